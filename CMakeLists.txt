@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.16)
+project(arcprof VERSION 0.1.0 LANGUAGES C)
+
+include(GNUInstallDirs)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1") # assertions stay on: a crash beats a wrong number
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set(engine_default ON)
+else()
+  set(engine_default OFF)
+endif()
+option(ARCPROF_ENGINE "Build the x86-64 engine behind 'arcprof run'" ${engine_default})
+option(ARCPROF_WERROR "Treat warnings as errors" OFF)
+option(ARCPROF_SANITIZE "Build all but the engine with ASan and UBSan" OFF)
+
+add_compile_definitions(_GNU_SOURCE ARCPROF_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+if(ARCPROF_WERROR)
+  add_compile_options(-Werror)
+endif()
+include_directories(src)
+
+find_package(Threads REQUIRED)
+foreach(library dw elf iberty zstd z Zydis)
+  find_library(LIB_${library} ${library} REQUIRED)
+  list(APPEND libraries ${LIB_${library}})
+endforeach()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/(engine/|cli/main\\.c)")
+add_library(arcprof_core STATIC ${sources})
+target_link_libraries(arcprof_core PUBLIC ${libraries} Threads::Threads m)
+target_compile_definitions(arcprof_core PUBLIC ARCPROF_HAS_ENGINE=$<BOOL:${ARCPROF_ENGINE}>)
+if(ARCPROF_SANITIZE)
+  set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(arcprof_core PUBLIC ${sanitize} -O1 -fno-omit-frame-pointer)
+  target_link_options(arcprof_core PUBLIC ${sanitize})
+endif()
+
+add_executable(arcprof src/cli/main.c)
+target_link_libraries(arcprof PRIVATE arcprof_core)
+install(TARGETS arcprof)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.c)
+add_executable(unit-tests EXCLUDE_FROM_ALL ${unit_tests})
+target_link_libraries(unit-tests PRIVATE arcprof_core)

@@ -1,0 +1,46 @@
+/* Heap allocation that cannot fail: running out of memory ends the process with status 2. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#ifndef MIN
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+
+void *xmalloc(size_t size);
+void *xcalloc(size_t count, size_t size);
+void *xreallocarray(void *old, size_t count, size_t size);
+char *xstrdup(const char *text);
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* A growing array. All zero is empty; `items` moves as it grows, so hold indexes. */
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        type *items; /* NOLINT(bugprone-macro-parentheses) */                                      \
+        size_t count, capacity;                                                                    \
+    }
+
+void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
+
+#define VEC_RESERVE(vec, needed)                                                                   \
+    ((needed) > (vec)->capacity ? (void)((vec)->items = vec_grow((vec)->items, &(vec)->capacity,   \
+                                                                 (needed), sizeof *(vec)->items))  \
+                                : (void)0)
+#define VEC_PUSH(vec, ...)                                                                         \
+    do {                                                                                           \
+        VEC_RESERVE(vec, (vec)->count + 1);                                                        \
+        (vec)->items[(vec)->count] = (__VA_ARGS__);                                                \
+        (vec)->count++;                                                                            \
+    } while (0)
+#define VEC_FREE(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
+#define VEC_SORT(vec, compare)                                                                     \
+    ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+
+/* -1, 0 or 1, for comparison functions. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,0 +1,32 @@
+/* Rows of a fixed-size key and some 64-bit values, numbered in order of arrival. Keys are compared
+ * as bytes, so a key type must have no padding. Pointers into a table last until it next grows. */
+#pragma once
+
+#include "base/hash.h"
+
+struct table {
+    size_t key_size, width; /* bytes in a key; values in a row */
+    size_t count, capacity;
+    char *keys;
+    int64_t *values;
+    struct hash_index index; /* covers the first index.count rows, and catches up on demand */
+};
+
+struct table table_make(size_t key_size, size_t width);
+void table_free(struct table *table);
+
+/* Returns the row with this key, adding one with zero values if there is none. */
+uint32_t table_intern(struct table *table, const void *key);
+bool table_find(struct table *table, const void *key, uint32_t *row);
+/* Adds a row with zero values and no look-up, so its key may repeat an earlier one. */
+uint32_t table_append(struct table *table, const void *key);
+/* Gives every row more values, zero at first, after those it has. */
+void table_widen(struct table *table, size_t width);
+
+static inline const void *table_key(const struct table *table, size_t row) {
+    return table->keys + row * table->key_size;
+}
+
+static inline int64_t *table_values(const struct table *table, size_t row) {
+    return table->values + row * table->width;
+}

@@ -1,0 +1,15 @@
+/* Reading a profile in any format, which is told by content. */
+#pragma once
+
+#include "model/profile.h"
+
+struct load_options {
+    const char *executable; /* gives a gmon.out its symbols; may be NULL */
+    /* Called now and then during a long read; `total` is 0 when unknown. May be NULL. */
+    void (*progress)(const char *path, uint64_t done, uint64_t total);
+};
+
+/* Fills `p`, fresh from profile_init(), from a plain, gzip or zstd file ("-" is standard input),
+ * and finishes it. `options` may be NULL. The caller frees `p` on failure too. */
+bool formats_load(const char *path, const struct load_options *options, struct profile *p,
+                  struct error *err);

@@ -1,0 +1,124 @@
+/* The checks after which a report may trust every id and sum in a profile. */
+#include "model/profile.h"
+
+static bool has_string(const struct profile *p, str_id id) {
+    return id.index < p->strings.texts.count;
+}
+
+static bool has_place(const struct profile *p, const struct place *place) {
+    return place->func.index < p->funcs.count && place->frame.index < p->inlines.count &&
+           has_string(p, place->file);
+}
+
+static bool object_is_sound(const struct profile *p, const void *key, size_t row) {
+    (void)row;
+    const struct object *object = key;
+    return has_string(p, object->path) && has_string(p, object->build_id);
+}
+
+static bool func_is_sound(const struct profile *p, const void *key, size_t row) {
+    (void)row;
+    const struct func *func = key;
+    return has_string(p, func->name) && has_string(p, func->symbol) &&
+           has_string(p, func->callers) && has_string(p, func->file) &&
+           func->object.index < p->objects.count;
+}
+
+static bool inline_is_sound(const struct profile *p, const void *key, size_t row) {
+    const struct inline_frame *frame = key;
+    return frame->parent.index < MAX(row, 1) && frame->func.index < p->funcs.count &&
+           has_string(p, frame->call_file);
+}
+
+static bool unit_is_sound(const struct profile *p, const void *key, size_t row) {
+    (void)row;
+    const struct unit *unit = key;
+    return has_string(p, unit->command) && has_string(p, unit->thread_name) &&
+           has_string(p, unit->trigger);
+}
+
+static bool context_is_sound(const struct profile *p, const void *key, size_t row) {
+    const struct context *context = key;
+    return context->parent.index < MAX(row, 1) && context->func.index < p->funcs.count &&
+           has_place(p, &context->site);
+}
+
+static bool self_is_sound(const struct profile *p, const void *key, size_t row) {
+    (void)row;
+    const struct self_key *self = key;
+    return has_place(p, &self->place) && self->unit.index < p->units.count &&
+           self->context.index < p->contexts.count;
+}
+
+static bool arc_is_sound(const struct profile *p, const void *key, size_t row) {
+    const struct arc_key *arc = key;
+    return has_place(p, &arc->site) && arc->unit.index < p->units.count &&
+           arc->callee.index < p->funcs.count && table_values(&p->arcs, row)[ARC_CALLS] >= 0;
+}
+
+static bool jump_is_sound(const struct profile *p, const void *key, size_t row) {
+    (void)row;
+    const struct jump_key *jump = key;
+    return has_place(p, &jump->from) && has_place(p, &jump->to) &&
+           jump->unit.index < p->units.count;
+}
+
+static bool stack_calls_is_sound(const struct profile *p, const void *key, size_t row) {
+    (void)row;
+    const struct stack_calls_key *calls = key;
+    return calls->unit.index < p->units.count && calls->context.index < p->contexts.count;
+}
+
+static const struct table_check {
+    const char *noun;
+    size_t offset;
+    bool (*is_sound)(const struct profile *p, const void *key, size_t row);
+} checks[] = {
+    {"object", offsetof(struct profile, objects), object_is_sound},
+    {"function", offsetof(struct profile, funcs), func_is_sound},
+    {"inlined call", offsetof(struct profile, inlines), inline_is_sound},
+    {"unit", offsetof(struct profile, units), unit_is_sound},
+    {"context", offsetof(struct profile, contexts), context_is_sound},
+    {"cost", offsetof(struct profile, self), self_is_sound},
+    {"arc", offsetof(struct profile, arcs), arc_is_sound},
+    {"jump", offsetof(struct profile, jumps), jump_is_sound},
+    {"stack cost", offsetof(struct profile, stack_self), self_is_sound},
+    {"stack call count", offsetof(struct profile, stack_calls), stack_calls_is_sound},
+};
+
+/* Bounds the sum of each column's magnitudes, so that no report's sum of some rows can wrap. */
+static bool sums_fit(const struct table *table) {
+    for (size_t column = 0; column < table->width; column++) {
+        uint64_t sum = 0;
+        for (size_t row = 0; row < table->count; row++) {
+            int64_t value = table_values(table, row)[column];
+            sum += value < 0 ? -(uint64_t)value : (uint64_t)value;
+            if (sum > INT64_MAX)
+                return false;
+        }
+    }
+    return true;
+}
+
+bool profile_finish(struct profile *p, const char *origin, struct error *err) {
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        const struct table *table = (const void *)((const char *)p + checks[i].offset);
+        for (size_t row = 0; row < table->count; row++) {
+            if (checks[i].is_sound(p, table_key(table, row), row))
+                continue;
+            error_set_cause(err, "%s is damaged: %s %zu refers to something that is not there",
+                            origin, checks[i].noun, row);
+            return error_set_remedy(err, "record or copy the profile again");
+        }
+        p->overflowed |= !sums_fit(table);
+    }
+    if (p->overflowed) {
+        error_set_cause(err, "the costs in %s add up to more than 64 bits hold (2^63 - 1)", origin);
+        return error_set_remedy(err, "sum fewer profiles, or record a shorter run");
+    }
+    memset(p->totals, 0, sizeof p->totals);
+    for (size_t row = 0; row < p->self.count; row++)
+        for (size_t event = 0; event < p->event_count; event++)
+            p->totals[event] += table_values(&p->self, row)[event];
+    return true;
+}

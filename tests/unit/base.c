@@ -1,0 +1,38 @@
+#include "unit.h"
+
+#include "base/table.h"
+#include "base/text.h"
+
+TEST(table_finds_appended_rows_after_widening) {
+    struct table table = table_make(sizeof(uint64_t), 1);
+    for (uint64_t key = 0; key < 1000; key++) {
+        uint32_t row = table_append(&table, &key);
+        table_values(&table, row)[0] = (int64_t)key * 3;
+    }
+    table_widen(&table, 2);
+    for (uint64_t key = 0; key < 1000; key++) {
+        const int64_t *values = table_values(&table, table_intern(&table, &key));
+        CHECK(values[0] == (int64_t)key * 3 && values[1] == 0);
+    }
+    CHECK(table.count == 1000);
+    table_free(&table);
+}
+
+TEST(text_groups_digits) {
+    CHECK(strcmp(text_grouped(999).text, "999") == 0);
+    CHECK(strcmp(text_grouped(-123456).text, "-123,456") == 0);
+    CHECK(strcmp(text_grouped(INT64_MIN).text, "-9,223,372,036,854,775,808") == 0);
+}
+
+TEST(text_matches_wildcards) {
+    CHECK(text_matches_wildcard("*::mod::*", "a::b::mod::f"));
+    CHECK(text_matches_wildcard("f?o*", "foo"));
+    CHECK(!text_matches_wildcard("f*x", "fxo"));
+}
+
+TEST(text_cannot_act_on_a_terminal) {
+    struct buffer b = {0};
+    text_append_printable(&b, "a\033[2J\xc2\x9b\xff\xc3\xa9");
+    CHECK(strcmp(buffer_text(&b), "a\\x1b[2J\\xc2\\x9b\\xff\xc3\xa9") == 0);
+    buffer_free(&b);
+}

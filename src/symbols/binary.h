@@ -1,0 +1,80 @@
+/* An ELF executable or shared library of any class, byte order and machine.
+ *
+ * Every address here and in the rest of src/symbols is a link-time address, and every pointer
+ * lasts until binary_close(). Parts are read on first use. One thread at a time may use a binary;
+ * different binaries share nothing. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct binary;
+
+/* A PT_LOAD entry. */
+struct segment {
+    uint64_t address, offset, file_size, memory_size;
+    bool is_executable;
+};
+
+struct section {
+    const char *name;
+    uint64_t address, size, flags; /* SHF_... */
+    uint32_t type;                 /* SHT_... */
+    const uint8_t *bytes;          /* as in the file; NULL if it holds none */
+};
+
+struct binary_info {
+    const char *path;
+    const char *build_id;    /* lower-case hex, or empty */
+    const char *interpreter; /* NULL if there is none */
+    uint16_t type, machine;  /* ET_..., EM_... */
+    uint8_t address_size;    /* 4 or 8 */
+    bool big_endian;
+    uint64_t entry;
+    const struct segment *segments;
+    size_t segment_count;
+    const struct section *sections; /* by ELF section index */
+    size_t section_count;
+};
+
+struct symbol {
+    const char *name; /* as in the file: mangled, perhaps with @VERSION */
+    uint64_t address, size;
+    uint32_t section;      /* an index into binary_info.sections, or SHN_UNDEF, SHN_ABS, ... */
+    uint8_t type, binding; /* STT_..., STB_... */
+};
+
+enum symbol_table {
+    SYMBOLS_STATIC,  /* .symtab */
+    SYMBOLS_DYNAMIC, /* .dynsym */
+    SYMBOLS_DEBUG,   /* the .symtab of the separate debug file */
+};
+
+/* These return NULL on failure. */
+struct binary *binary_open(const char *path, struct error *err);
+/* Takes over `fd`, also on failure. `path` names the file and leads to its debug file. */
+struct binary *binary_open_fd(int fd, const char *path, struct error *err);
+/* Copies an image of a file, such as the vdso. */
+struct binary *binary_open_image(const void *image, size_t size, const char *name,
+                                 struct error *err);
+/* Also stores what was read from DWARF in the cache, so close binaries before exiting, but after
+ * whatever the user waits for. Accepts NULL. */
+void binary_close(struct binary *b);
+
+const struct binary_info *binary_info(const struct binary *b);
+/* NULL if there is none of that name. */
+const struct section *binary_section(const struct binary *b, const char *name);
+/* The address of the byte at `offset` in the file, where an executable segment is preferred. The
+ * start of a segment's first page, as in /proc/PID/maps, counts as part of it. */
+bool binary_address_of_offset(const struct binary *b, uint64_t offset, uint64_t *address);
+/* The file's bytes at `address`, with `*size` set to how many follow in the segment; or NULL. */
+const uint8_t *binary_bytes(const struct binary *b, uint64_t address, size_t *size);
+
+/* A whole table in the file's order, null symbol included; `*count` is 0 if it is absent. */
+const struct symbol *binary_symbols(struct binary *b, enum symbol_table table, size_t *count);
+/* The DT_NEEDED names. */
+const char *const *binary_needed(struct binary *b, size_t *count);
+/* The separate debug file, found by build id, debuglink or debuginfod; or NULL. */
+const char *binary_debug_path(struct binary *b);

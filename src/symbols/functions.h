@@ -1,0 +1,26 @@
+/* A binary's code, divided into functions. Symbols and .eh_frame do the dividing; DWARF is not
+ * read. */
+#pragma once
+
+#include "symbols/binary.h"
+
+enum range_kind {
+    RANGE_FUNCTION, /* begins at a function's first instruction */
+    RANGE_COLD,   /* a part split off a function: f.cold, or nameless code that begins mid-frame */
+    RANGE_FILLER, /* padding, or code of which nothing is known; its start means nothing */
+    RANGE_PLT,    /* a whole section of stubs: .plt, .plt.sec, .plt.got or .iplt */
+};
+
+struct code_range {
+    uint64_t start, end;
+    const char *symbol; /* mangled, perhaps with @VERSION; NULL for code without a name */
+    enum range_kind kind;
+};
+
+/* Sorted, disjoint ranges that cover every executable segment. Of several symbols at one address,
+ * the one that Callgrind would show is kept. The table never changes, so any thread may read it. */
+const struct code_range *binary_ranges(struct binary *b, size_t *count);
+/* NULL outside the executable segments. */
+const struct code_range *binary_range_at(struct binary *b, uint64_t address);
+/* The name to show: demangled and without a version, or "lua5.4+0x1b3a0". */
+const char *binary_range_name(struct binary *b, const struct code_range *range);

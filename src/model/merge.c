@@ -1,0 +1,297 @@
+#include "model/merge.h"
+
+#include "base/buffer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* The maps take an id of `from` to the id of the same thing in `into`. */
+struct merger {
+    struct profile *into;
+    const struct profile *from;
+    int events[PROFILE_MAX_EVENTS];
+    str_id *strings; /* filled on demand, so that what is dropped takes no room */
+    object_id *objects;
+    func_id *funcs;
+    inline_id *inlines;
+    unit_id *units;
+    context_id *contexts;
+};
+
+static str_id map_string(struct merger *m, str_id id) {
+    if (id.index && !m->strings[id.index].index)
+        m->strings[id.index] = profile_string(m->into, profile_text(m->from, id));
+    return m->strings[id.index];
+}
+
+static void map_place(struct merger *m, struct place *place) {
+    place->func = m->funcs[place->func.index];
+    place->frame = m->inlines[place->frame.index];
+    place->file = map_string(m, place->file);
+}
+
+static void list_events(const struct profile *p, struct buffer *list) {
+    for (size_t i = 0; i < p->event_count; i++)
+        buffer_printf(list, "%s%s", i ? " " : "", profile_text(p, p->events[i].name));
+}
+
+static bool require_common_event(const struct merger *m, const char *origin, struct error *err) {
+    for (size_t i = 0; i < m->from->event_count; i++)
+        if (profile_find_event(m->into, profile_text(m->from, m->from->events[i].name)) >= 0)
+            return true;
+    struct buffer ours = {0}, theirs = {0};
+    list_events(m->into, &ours);
+    list_events(m->from, &theirs);
+    error_set_cause(err, "%s has no event in common with the profiles before it: it has %s, not %s",
+                    origin, buffer_text(&theirs), buffer_text(&ours));
+    buffer_free(&ours);
+    buffer_free(&theirs);
+    return error_set_remedy(err, "combine profiles that were recorded in the same way");
+}
+
+static void warn_of_unshared_events(struct profile *into, const struct profile *has,
+                                    const struct profile *lacks) {
+    for (size_t i = 0; i < has->event_count; i++) {
+        const char *name = profile_text(has, has->events[i].name);
+        if (profile_find_event(lacks, name) < 0)
+            profile_warn(
+                into, "Only some of the merged profiles have %s, so its figures cover those alone.",
+                name);
+    }
+}
+
+static bool merge_events(struct merger *m, const char *origin, struct error *err) {
+    if (m->into->event_count) {
+        if (!require_common_event(m, origin, err))
+            return false;
+        warn_of_unshared_events(m->into, m->into, m->from);
+        warn_of_unshared_events(m->into, m->from, m->into);
+    }
+    for (size_t i = 0; i < m->from->event_count; i++) {
+        const struct event *theirs = &m->from->events[i];
+        m->events[i] = profile_add_event(m->into, profile_text(m->from, theirs->name));
+        if (m->events[i] < 0) {
+            error_set_cause(err, "with %s there are more than %d events", origin,
+                            PROFILE_MAX_EVENTS);
+            return error_set_remedy(err, "combine profiles that were recorded in the same way");
+        }
+        struct event *ours = &m->into->events[m->events[i]];
+        if (!ours->description.index)
+            ours->description = map_string(m, theirs->description);
+        if (!ours->formula.index)
+            ours->formula = map_string(m, theirs->formula);
+        ours->self = MAX(ours->self, theirs->self);
+        ours->inclusive = MAX(ours->inclusive, theirs->inclusive);
+        ours->period = MAX(ours->period, theirs->period);
+    }
+    return true;
+}
+
+static void merge_flags(struct profile *into, uint32_t flags, bool is_first) {
+    uint32_t partial = (into->flags | flags) & PROFILE_STACKS_PARTIAL;
+    into->flags = is_first ? flags : (into->flags & flags) | partial;
+    if (into->flags & PROFILE_HAS_STACKS)
+        return;
+    into->flags &= ~(uint32_t)PROFILE_STACKS_PARTIAL;
+    table_free(&into->stack_self);
+    table_free(&into->stack_calls);
+}
+
+static const struct amount {
+    const char *key;
+    bool takes_largest; /* rather than the sum */
+} amounts[] = {{"wall_ns", true},
+               {"cpu_ns", false},
+               {"profiler_ns", false},
+               {"threads", false},
+               {"processes", false}};
+
+static void combine_fact(struct profile *into, struct fact *ours, const char *theirs) {
+    for (size_t i = 0; i < COUNT_OF(amounts); i++) {
+        if (strcmp(amounts[i].key, profile_text(into, ours->key)) != 0)
+            continue;
+        uint64_t a = strtoull(profile_text(into, ours->value), NULL, 10);
+        uint64_t b = strtoull(theirs, NULL, 10);
+        char text[24];
+        snprintf(text, sizeof text, "%" PRIu64, amounts[i].takes_largest ? MAX(a, b) : a + b);
+        ours->value = profile_string(into, text);
+    }
+}
+
+static void merge_facts(struct merger *m) {
+    struct table known = table_make(sizeof(str_id), 1); /* a key's first fact */
+    for (size_t i = m->into->facts.count; i--;) {
+        uint32_t row = table_intern(&known, &m->into->facts.items[i].key);
+        *table_values(&known, row) = (int64_t)i;
+    }
+    for (size_t i = 0; i < m->from->facts.count; i++) {
+        struct fact fact = m->from->facts.items[i];
+        fact.key = map_string(m, fact.key);
+        uint32_t row;
+        if (table_find(&known, &fact.key, &row))
+            combine_fact(m->into, &m->into->facts.items[*table_values(&known, row)],
+                         profile_text(m->from, fact.value));
+        else
+            VEC_PUSH(&m->into->facts, (struct fact){fact.key, map_string(m, fact.value)});
+    }
+    table_free(&known);
+    for (size_t i = 0; i < m->from->warnings.count; i++)
+        profile_warn(m->into, "%s", profile_text(m->from, m->from->warnings.items[i]));
+}
+
+static void merge_code(struct merger *m) {
+    for (uint32_t i = 1; i < m->from->objects.count; i++) {
+        struct object object = *profile_object(m->from, (object_id){i});
+        object.path = map_string(m, object.path);
+        object.build_id = map_string(m, object.build_id);
+        m->objects[i] = profile_add_object(m->into, &object);
+    }
+    for (uint32_t i = 1; i < m->from->funcs.count; i++) {
+        struct func func = *profile_func(m->from, (func_id){i});
+        func.name = map_string(m, func.name);
+        func.symbol = map_string(m, func.symbol);
+        func.callers = map_string(m, func.callers);
+        func.file = map_string(m, func.file);
+        func.object = m->objects[func.object.index];
+        m->funcs[i] = profile_add_func(m->into, &func);
+    }
+    for (uint32_t i = 1; i < m->from->inlines.count; i++) {
+        struct inline_frame frame = *profile_inline(m->from, (inline_id){i});
+        frame.parent = m->inlines[frame.parent.index];
+        frame.func = m->funcs[frame.func.index];
+        frame.call_file = map_string(m, frame.call_file);
+        m->inlines[i] = profile_add_inline(m->into, &frame);
+    }
+}
+
+/* What tells one process from another across files, such as the files of a process's threads. */
+struct process_key {
+    uint32_t pid, rank_plus_one;
+    str_id command;
+};
+
+static void merge_units(struct merger *m) {
+    struct table known = table_make(sizeof(struct process_key), 1); /* its number, until claimed */
+    int64_t last = 0;
+    for (uint32_t i = 1; i < m->into->units.count; i++) {
+        const struct unit *unit = profile_unit(m->into, (unit_id){i});
+        uint32_t row = table_intern(
+            &known, &(struct process_key){unit->pid, unit->rank_plus_one, unit->command});
+        *table_values(&known, row) = unit->process;
+        last = MAX(last, unit->process);
+    }
+    struct table numbers = table_make(sizeof(uint32_t), 1); /* their number: ours */
+    for (uint32_t i = 1; i < m->from->units.count; i++) {
+        struct unit unit = *profile_unit(m->from, (unit_id){i});
+        unit.command = map_string(m, unit.command);
+        unit.thread_name = map_string(m, unit.thread_name);
+        unit.trigger = map_string(m, unit.trigger);
+        uint32_t row = table_intern(&numbers, &unit.process);
+        int64_t *number = table_values(&numbers, row);
+        struct process_key key = {unit.pid, unit.rank_plus_one, unit.command};
+        if (unit.process && !*number && unit.pid && table_find(&known, &key, &row)) {
+            *number = *table_values(&known, row);
+            *table_values(&known, row) = 0;
+        }
+        if (unit.process && !*number)
+            *number = ++last;
+        unit.process = (uint32_t)*number;
+        m->units[i] = profile_add_unit(m->into, &unit);
+    }
+    table_free(&known);
+    table_free(&numbers);
+}
+
+/* Adds a row whose first `fixed` values are not costs. */
+static void add_row(struct merger *m, struct table *table, const void *key, const int64_t *values,
+                    size_t fixed) {
+    uint32_t row = table_intern(table, key);
+    profile_add_values(m->into, table, row, 0, values, fixed);
+    for (size_t i = 0; table->width > fixed && i < m->from->event_count; i++)
+        profile_add_values(m->into, table, row, fixed + (size_t)m->events[i], &values[fixed + i],
+                           1);
+}
+
+static void merge_self(struct merger *m, struct table *into, const struct table *from) {
+    for (size_t row = 0; row < from->count; row++) {
+        struct self_key key = *(const struct self_key *)table_key(from, row);
+        map_place(m, &key.place);
+        key.unit = m->units[key.unit.index];
+        key.context = m->contexts[key.context.index];
+        add_row(m, into, &key, table_values(from, row), 0);
+    }
+}
+
+static void merge_arcs_and_jumps(struct merger *m) {
+    const struct table *arcs = &m->from->arcs, *jumps = &m->from->jumps;
+    for (size_t row = 0; row < arcs->count; row++) {
+        struct arc_key key = *(const struct arc_key *)table_key(arcs, row);
+        map_place(m, &key.site);
+        key.unit = m->units[key.unit.index];
+        key.callee = m->funcs[key.callee.index];
+        add_row(m, &m->into->arcs, &key, table_values(arcs, row), ARC_INCLUSIVE);
+    }
+    for (size_t row = 0; row < jumps->count; row++) {
+        struct jump_key key = *(const struct jump_key *)table_key(jumps, row);
+        map_place(m, &key.from);
+        map_place(m, &key.to);
+        key.unit = m->units[key.unit.index];
+        add_row(m, &m->into->jumps, &key, table_values(jumps, row), JUMP_WIDTH);
+    }
+}
+
+static void merge_stacks(struct merger *m) {
+    for (uint32_t i = 1; i < m->from->contexts.count; i++) {
+        struct context context = *profile_context(m->from, (context_id){i});
+        map_place(m, &context.site);
+        context.parent = m->contexts[context.parent.index];
+        context.func = m->funcs[context.func.index];
+        m->contexts[i] = profile_add_context(m->into, &context);
+    }
+    merge_self(m, &m->into->stack_self, &m->from->stack_self);
+    const struct table *calls = &m->from->stack_calls;
+    for (size_t row = 0; row < calls->count; row++) {
+        struct stack_calls_key key = *(const struct stack_calls_key *)table_key(calls, row);
+        key.unit = m->units[key.unit.index];
+        key.context = m->contexts[key.context.index];
+        add_row(m, &m->into->stack_calls, &key, table_values(calls, row), 1);
+    }
+}
+
+static bool merge_all(struct merger *m, enum merge_units units, const char *origin,
+                      struct error *err) {
+    bool is_first = m->into->event_count == 0;
+    if (!merge_events(m, origin, err))
+        return false;
+    merge_flags(m->into, m->from->flags, is_first);
+    merge_facts(m);
+    merge_code(m);
+    if (units == MERGE_KEEP_UNITS)
+        merge_units(m);
+    merge_self(m, &m->into->self, &m->from->self);
+    merge_arcs_and_jumps(m);
+    if (m->into->flags & PROFILE_HAS_STACKS)
+        merge_stacks(m);
+    if (!m->into->overflowed)
+        return true;
+    error_set_cause(err, "with %s the costs add up to more than 64 bits hold (2^63 - 1)", origin);
+    return error_set_remedy(err, "sum fewer profiles");
+}
+
+bool profile_merge(struct profile *into, const struct profile *from, enum merge_units units,
+                   const char *origin, struct error *err) {
+    struct arena arena = {0};
+    struct merger m = {
+        .into = into,
+        .from = from,
+        .strings = arena_alloc(&arena, from->strings.texts.count, sizeof *m.strings),
+        .objects = arena_alloc(&arena, from->objects.count, sizeof *m.objects),
+        .funcs = arena_alloc(&arena, from->funcs.count, sizeof *m.funcs),
+        .inlines = arena_alloc(&arena, from->inlines.count, sizeof *m.inlines),
+        .units = arena_alloc(&arena, from->units.count, sizeof *m.units),
+        .contexts = arena_alloc(&arena, from->contexts.count, sizeof *m.contexts),
+    };
+    bool ok = merge_all(&m, units, origin, err);
+    arena_free(&arena);
+    return ok;
+}

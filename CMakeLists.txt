@@ -1,8 +1,6 @@
 cmake_minimum_required(VERSION 3.16)
 project(arcprof VERSION 0.1.0 LANGUAGES C)
 
-include(GNUInstallDirs)
-
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -34,6 +32,7 @@ foreach(library dw elf iberty zstd z Zydis)
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB engine_list CONFIGURE_DEPENDS src/engine/CMakeLists.txt)
 list(FILTER sources EXCLUDE REGEX "/src/(engine/|cli/main\\.c)")
 add_library(arcprof_core STATIC ${sources})
 target_link_libraries(arcprof_core PUBLIC ${libraries} Threads::Threads m)
@@ -46,7 +45,15 @@ endif()
 
 add_executable(arcprof src/cli/main.c)
 target_link_libraries(arcprof PRIVATE arcprof_core)
-install(TARGETS arcprof)
+install(TARGETS arcprof DESTINATION bin)
+
+if(ARCPROF_ENGINE AND engine_list)
+  add_subdirectory(src/engine)
+  set_target_properties(arcprof-engine PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                                  ${PROJECT_BINARY_DIR}/libexec/arcprof)
+  install(TARGETS arcprof-engine DESTINATION libexec/arcprof)
+endif()
+add_subdirectory(packaging)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.c)
 add_executable(unit-tests EXCLUDE_FROM_ALL ${unit_tests})

@@ -1,19 +1,68 @@
-# The front door; CMake does the building.
+# The front door; CMake does the building. `make help` lists the targets.
 PYTHON ?= /usr/bin/python3
 BUILD ?= $(if $(SAN),build-san,build)
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
 
-.PHONY: all test format lint
+NEED = scripts/install-packages.sh
+PYTEST = ARCPROF_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(if $(T),0,$(JOBS)) $(if $(T),-k '$(T)')
+CONFIGURE = $(if $(SAN),-DARCPROF_SANITIZE=ON -DARCPROF_ENGINE=OFF) $(CMAKE_FLAGS)
 
-all: $(BUILD)/CMakeCache.txt
+.PHONY: all configure help demo test test-build test-programs golden bench format lint install \
+	package compile_commands.json clean
+MAKEFLAGS += --no-print-directory
+
+all: configure ## build build/arcprof; CMAKE_FLAGS=... reaches CMake
 	@cmake --build $(BUILD) -j $(JOBS)
 
-$(BUILD)/CMakeCache.txt:
-	cmake -S . -B $(BUILD) -G Ninja -DARCPROF_SANITIZE=$(if $(SAN),ON,OFF) $(CMAKE_FLAGS)
+configure:
+	@scripts/configure.sh $(BUILD) $(CONFIGURE)
 
-test: all
+help: ## list these targets
+	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' Makefile | expand -t 24
+
+demo: ## install what is missing, build, and profile examples/wordcount.c
+	@$(NEED) build web
+	@$(MAKE) all
+	@scripts/demo.sh $(BUILD)
+
+test-build:
+	@$(NEED) build web test
+	@$(MAKE) all
 	@cmake --build $(BUILD) -j $(JOBS) --target unit-tests
-	ARCPROF_BUILD=$(BUILD) $(PYTHON) -m pytest -q -m '$(if $(SAN),sanitized,not programs)' $(if $(T),-k '$(T)')
 
-format:
-	git ls-files -co --exclude-standard '*.c' '*.h' '*.cc' '*.cpp' | xargs clang-format -i
+test: test-build ## run the tests; T=word chooses some, SAN=1 uses ASan and UBSan
+	$(PYTEST) -m '$(if $(SAN),sanitized and )not programs'
+
+test-programs: test-build ## profile large real programs
+	@$(NEED) bench
+	$(PYTEST) -m programs
+
+golden: ## rewrite tests/golden from today's output
+	@ARCPROF_UPDATE_GOLDEN=1 $(MAKE) test
+
+bench: ## measure speed and memory; B=suite chooses one, BENCH_FLAGS=--help lists more
+	@$(NEED) build bench
+	@$(MAKE) all
+	$(PYTHON) -m bench --build $(BUILD) $(BENCH_FLAGS) $(B)
+
+format: ## lay out the code
+	@scripts/lint.sh rewrite
+
+lint: configure ## check layout, run the linters and type checkers; L=check chooses some
+	@$(NEED) web lint
+	@BUILD=$(BUILD) JOBS=$(JOBS) PYTHON=$(PYTHON) scripts/lint.sh $(L)
+
+install: all ## install under PREFIX (and DESTDIR)
+	cmake --install $(BUILD) --prefix "$$(echo '$(PREFIX)' | sed "s|^~/|$$HOME/|")"
+
+package: ## make a Debian package and a relocatable tarball in build/package
+	@$(NEED) build web package
+	@$(MAKE) all
+	@packaging/package.sh $(BUILD)
+
+compile_commands.json: configure ## for editors and clang-tidy
+	ln -sf $(BUILD)/compile_commands.json $@
+
+clean: ## remove all that was built
+	rm -rf build build-san $(BUILD) compile_commands.json web/node_modules

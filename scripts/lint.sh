@@ -1,0 +1,70 @@
+#!/bin/bash
+# Usage: lint.sh [CHECK...]   where CHECK is layout, c, guests, python, shell or web; all by default
+#        lint.sh rewrite      lays the code out instead of checking it
+set -euo pipefail
+cd "$(dirname "$0")/.."
+BUILD=${BUILD:-build} JOBS=${JOBS:-$(nproc)} PYTHON=${PYTHON:-/usr/bin/python3}
+
+# The project's files that match these patterns, each ended by a NUL.
+files() {
+    git ls-files -z -co --exclude-standard -- "$@" | grep -zvxFf <(git ls-files -d; echo) || true
+}
+
+c_files() {
+    files '*.c' '*.h' '*.cc' '*.cpp'
+}
+
+tidy() {
+    xargs -0 -r -P "$JOBS" -I FILE clang-tidy --quiet FILE "$@" 2>&1 |
+        { grep -v '^[0-9]* warnings\? generated\.$' || true; }
+}
+
+check_rewrite() {
+    c_files | xargs -0 -r clang-format -i
+    if [ -x web/node_modules/.bin/biome ]; then
+        npm --prefix web run --silent format
+    fi
+}
+
+check_layout() {
+    c_files | xargs -0 -r -P "$JOBS" -n 40 clang-format --dry-run --Werror
+}
+
+own_code=('src/*.c' 'tests/unit/*.c' 'packaging/*.c' 'fuzz/*.c')
+
+check_c() {
+    files "${own_code[@]}" | tidy -p "$BUILD" --extra-arg=-Wno-error
+}
+
+# Programs that are there to be profiled are not in the compile database.
+check_guests() {
+    local flags=(-w -Iinclude -Isrc -D_GNU_SOURCE -fopenmp-simd) status=0
+    files '*.c' "${own_code[@]/#/:!}" | tidy -- "${flags[@]}" || status=1
+    files '*.cc' '*.cpp' | tidy -- "${flags[@]}" -std=c++17 || status=1
+    return $status
+}
+
+check_python() {
+    files '*.py' | xargs -0 -r "$PYTHON" -m flake8 &&
+        files '*.py' ':!tests/' | xargs -0 -r "$PYTHON" -m mypy --strict
+}
+
+check_shell() {
+    files '*.sh' .ci/run | xargs -0 -r shellcheck
+}
+
+check_web() {
+    [ -e web/package.json ] || return 0
+    scripts/web-modules.sh all && npm --prefix web run --silent lint
+}
+
+[ $# -gt 0 ] || set -- layout python shell web c guests
+failed=()
+for check in "$@"; do
+    [ "$check" = rewrite ] || echo "lint: $check"
+    "check_$check" || failed+=("$check")
+done
+if [ ${#failed[@]} -gt 0 ]; then
+    echo "lint failed: ${failed[*]}" >&2
+    exit 1
+fi

@@ -1,0 +1,93 @@
+#include "formats/reader.h"
+
+#include "base/buffer.h"
+
+/* Formats with a magic number come before those that are told by their looks. */
+static const struct reader {
+    const char *name;  /* the "format" fact, unless the reader sets a closer one */
+    const char *title; /* for the list of known formats */
+    format_probe *probe;
+    format_reader *read;
+} readers[] = {
+    {"callgrind", "Callgrind, Cachegrind", callgrind_probe, callgrind_read},
+};
+
+const char *probe_next_line(const uint8_t **head, size_t *size, size_t *length) {
+    while (*size) {
+        const char *line = (const char *)*head, *newline = memchr(line, '\n', *size);
+        const char *end = newline ? newline : line + *size;
+        size_t taken = (size_t)(end - line) + (newline != NULL);
+        *head += taken;
+        *size -= taken;
+        if (end - line >= 3 && memcmp(line, "\xef\xbb\xbf", 3) == 0)
+            line += 3;
+        while (line < end && (*line == ' ' || *line == '\t'))
+            line++;
+        while (end > line && (end[-1] == '\r' || end[-1] == ' ' || end[-1] == '\t'))
+            end--;
+        *length = (size_t)(end - line);
+        if (*length && *line != '#')
+            return line;
+    }
+    return NULL;
+}
+
+static bool refuse_unknown(const struct input *in, const uint8_t *head, size_t size,
+                           struct error *err) {
+    if (in->cut_short && size < INPUT_PEEK_SIZE) {
+        error_set_cause(err, "%s is cut short before its first record", in->name);
+        return error_set_remedy(err, "record or copy the profile again");
+    }
+    if (size == 0) {
+        error_set_cause(err, "%s is empty", in->name);
+        return error_set_remedy(err, "check that the profiled program ran to its end; with "
+                                     "--separate-threads, read the files that end in -01, -02");
+    }
+    if (size >= 2 && (memcmp(head, "\xff\xfe", 2) == 0 || memcmp(head, "\xfe\xff", 2) == 0)) {
+        error_set_cause(err, "%s is UTF-16 text, which no profiler writes", in->name);
+        return error_set_remedy(err, "convert it with 'iconv -f UTF-16 -t UTF-8'");
+    }
+    if (size >= 4 && memcmp(head, "\177ELF", 4) == 0) {
+        error_set_cause(err, "%s is a program, not a profile", in->name);
+        return error_set_remedy(err, "profile it first, with 'arcprof run' or 'arcprof sample'");
+    }
+    struct buffer titles = {0};
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        buffer_printf(&titles, "%s%s", i ? ", " : "", readers[i].title);
+    error_set_cause(err, "%s is not a profile in any known format", in->name);
+    error_set_remedy(err, "name a file in one of these, plain, gzip or zstd: %s",
+                     buffer_text(&titles));
+    buffer_free(&titles);
+    return false;
+}
+
+static bool read_any(struct input *in, const struct load_options *options, struct profile *p,
+                     struct error *err) {
+    size_t size;
+    const uint8_t *head = input_peek(in, &size);
+    if (!input_ok(in, err))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        if (!readers[i].probe(head, size))
+            continue;
+        if (!readers[i].read(in, options, p, err))
+            return false;
+        if (!profile_fact(p, "format"))
+            profile_add_fact(p, "format", "%s", readers[i].name);
+        return profile_finish(p, in->name, err);
+    }
+    return refuse_unknown(in, head, size, err);
+}
+
+bool formats_load(const char *path, const struct load_options *options, struct profile *p,
+                  struct error *err) {
+    static const struct load_options defaults;
+    struct input in;
+    if (!input_open(&in, path, err))
+        return false;
+    options = options ? options : &defaults;
+    in.progress = options->progress;
+    bool ok = read_any(&in, options, p, err);
+    input_close(&in);
+    return ok;
+}

@@ -1,0 +1,18 @@
+/* What a file format gives formats_load(): one row of the table in formats.c. */
+#pragma once
+
+#include "base/input.h"
+#include "formats/formats.h"
+
+/* Whether a file that starts with these bytes (at most INPUT_PEEK_SIZE, unpacked) is its kind. */
+typedef bool format_probe(const uint8_t *head, size_t size);
+/* Fills `p` from the start of `in`, but does not finish it. `options` is never NULL. */
+typedef bool format_reader(struct input *in, const struct load_options *options, struct profile *p,
+                           struct error *err);
+
+format_probe callgrind_probe;
+format_reader callgrind_read;
+
+/* For the probes of text formats: steps `*head` past a byte order mark, blank lines and comments,
+ * and past the line after them, which it returns without its line end. NULL if there is none. */
+const char *probe_next_line(const uint8_t **head, size_t *size, size_t *length);

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct cursor {
     const uint8_t *data;
@@ -46,4 +47,20 @@ static inline uint64_t cursor_varint(struct cursor *c) {
     }
     c->failed = true;
     return 0;
+}
+
+/* Signed LEB128, as in DWARF. */
+static inline int64_t cursor_signed_varint(struct cursor *c) {
+    size_t start = c->pos;
+    uint64_t value = cursor_varint(c);
+    size_t bits = 7 * (c->pos - start);
+    uint64_t sign = !c->failed && bits < 64 ? 1ULL << (bits - 1) : 0;
+    return (int64_t)((value ^ sign) - sign);
+}
+
+/* A string that ends in a NUL, or NULL. */
+static inline const char *cursor_string(struct cursor *c) {
+    size_t left = cursor_left(c);
+    return (const char *)cursor_take(c, (left ? strnlen((const char *)c->data + c->pos, left) : 0) +
+                                            1);
 }

@@ -1,0 +1,258 @@
+#include "symbols/internal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { PAGE = 4096, MAX_BUILD_ID = 64 };
+
+static const uint8_t *file_bytes(const struct binary *b, uint64_t offset, uint64_t size) {
+    return offset <= b->size && size <= b->size - offset ? b->bytes + offset : NULL;
+}
+
+static void read_build_id(struct binary *b, Elf_Data *notes) {
+    GElf_Nhdr note;
+    size_t name, text;
+    for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &text));) {
+        const uint8_t *bytes = notes->d_buf;
+        if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != 4 || note.n_descsz > MAX_BUILD_ID ||
+            memcmp(bytes + name, "GNU", 4) != 0)
+            continue;
+        char *hex = arena_alloc(&b->arena, 2 * note.n_descsz + 1, 1);
+        for (size_t i = 0; i < note.n_descsz; i++)
+            snprintf(hex + 2 * i, 3, "%02x", bytes[text + i]);
+        b->info.build_id = hex;
+    }
+}
+
+static void read_segments(struct binary *b) {
+    size_t count;
+    if (elf_getphdrnum(b->elf, &count) != 0 || count > b->size)
+        return;
+    struct segment *segments = arena_alloc(&b->arena, count, sizeof *segments);
+    b->info.segments = segments;
+    GElf_Phdr h;
+    for (size_t i = 0; i < count && gelf_getphdr(b->elf, (int)i, &h); i++) {
+        const char *bytes = (const char *)file_bytes(b, h.p_offset, h.p_filesz);
+        if (h.p_type == PT_LOAD && h.p_vaddr + h.p_memsz >= h.p_vaddr)
+            segments[b->info.segment_count++] =
+                (struct segment){h.p_vaddr, h.p_offset, h.p_filesz, h.p_memsz, h.p_flags & PF_X};
+        else if (h.p_type == PT_INTERP && bytes)
+            b->info.interpreter = arena_strndup(&b->arena, bytes, strnlen(bytes, h.p_filesz));
+        else if (h.p_type == PT_NOTE && bytes && !*b->info.build_id)
+            read_build_id(b, elf_getdata_rawchunk(b->elf, (int64_t)h.p_offset, h.p_filesz,
+                                                  h.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
+    }
+}
+
+static void read_sections(struct binary *b) {
+    size_t count, names;
+    if (elf_getshdrnum(b->elf, &count) != 0 || elf_getshdrstrndx(b->elf, &names) != 0 ||
+        count > b->size)
+        return;
+    struct section *sections = arena_alloc(&b->arena, count, sizeof *sections);
+    b->info.sections = sections;
+    GElf_Shdr h;
+    for (size_t i = 0; i < count && gelf_getshdr(elf_getscn(b->elf, i), &h); i++) {
+        const char *name = elf_strptr(b->elf, names, h.sh_name);
+        sections[b->info.section_count++] = (struct section){
+            .name = name ? name : "",
+            .address = h.sh_addr,
+            .size = h.sh_size,
+            .flags = h.sh_flags,
+            .type = h.sh_type,
+            .bytes = h.sh_type == SHT_NOBITS ? NULL : file_bytes(b, h.sh_offset, h.sh_size),
+        };
+        if (h.sh_type == SHT_NOTE && !*b->info.build_id)
+            read_build_id(b, elf_getdata(elf_getscn(b->elf, i), NULL));
+    }
+}
+
+static void start_libelf(void) {
+    elf_version(EV_CURRENT);
+}
+
+static struct binary *binary_new(int fd, const char *path) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_libelf);
+    struct binary *b = xcalloc(1, sizeof *b);
+    b->fd = fd;
+    b->info.path = arena_strdup(&b->arena, path);
+    b->info.build_id = "";
+    return b;
+}
+
+static struct binary *read_headers(struct binary *b, struct error *err) {
+    GElf_Ehdr header;
+    if (!b->elf || !gelf_getehdr(b->elf, &header) ||
+        !(b->bytes = (const uint8_t *)elf_rawfile(b->elf, &b->size))) {
+        error_set_cause(err, "%s is not an ELF executable or library", b->info.path);
+        binary_close(b);
+        return NULL;
+    }
+    b->info.type = header.e_type;
+    b->info.machine = header.e_machine;
+    b->info.entry = header.e_entry;
+    b->info.address_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    b->info.big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
+    read_sections(b);
+    read_segments(b);
+    return b;
+}
+
+struct binary *binary_open(const char *path, struct error *err) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO must not block us */
+    if (fd < 0) {
+        error_set_cause(err, "cannot open %s: %s", path, strerror(errno));
+        return NULL;
+    }
+    return binary_open_fd(fd, path, err);
+}
+
+struct binary *binary_open_fd(int fd, const char *path, struct error *err) {
+    struct binary *b = binary_new(fd, path);
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        b->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    return read_headers(b, err);
+}
+
+struct binary *binary_open_image(const void *image, size_t size, const char *name,
+                                 struct error *err) {
+    struct binary *b = binary_new(-1, name);
+    b->elf = elf_memory(memcpy(arena_alloc(&b->arena, size + 1, 1), image, size), size);
+    return read_headers(b, err);
+}
+
+void binary_close(struct binary *b) {
+    if (!b)
+        return;
+    lines_free(b->lines);
+    binary_close(b->debug);
+    free(b->static_symbols.items);
+    free(b->dynamic_symbols.items);
+    VEC_FREE(&b->ranges);
+    free(b->range_names);
+    elf_end(b->elf);
+    if (b->fd >= 0)
+        close(b->fd);
+    arena_free(&b->arena);
+    free(b);
+}
+
+const struct binary_info *binary_info(const struct binary *b) {
+    return &b->info;
+}
+
+const struct section *binary_section(const struct binary *b, const char *name) {
+    for (size_t i = 0; i < b->info.section_count; i++)
+        if (strcmp(b->info.sections[i].name, name) == 0)
+            return &b->info.sections[i];
+    return NULL;
+}
+
+bool binary_address_of_offset(const struct binary *b, uint64_t offset, uint64_t *address) {
+    const struct segment *best = NULL;
+    for (size_t i = 0; i < b->info.segment_count; i++) {
+        const struct segment *s = &b->info.segments[i];
+        if (offset >= s->offset - s->offset % PAGE && offset < s->offset + s->file_size &&
+            (!best || s->is_executable > best->is_executable ||
+             (s->is_executable == best->is_executable && offset >= s->offset)))
+            best = s;
+    }
+    if (best)
+        *address = best->address + (offset - best->offset);
+    return best;
+}
+
+const uint8_t *binary_bytes(const struct binary *b, uint64_t address, size_t *size) {
+    for (size_t i = 0; i < b->info.segment_count; i++) {
+        const struct segment *s = &b->info.segments[i];
+        uint64_t into = address - s->address;
+        if (into < s->file_size && file_bytes(b, s->offset, s->file_size)) {
+            *size = s->file_size - into;
+            return b->bytes + s->offset + into;
+        }
+    }
+    return NULL;
+}
+
+bool binary_holds_code(const struct binary *b, uint64_t address) {
+    for (size_t i = 0; i < b->info.section_count; i++) {
+        const struct section *s = &b->info.sections[i];
+        if ((s->flags & SHF_EXECINSTR) && address - s->address < s->size)
+            return true;
+    }
+    if (b->info.section_count || address == 0)
+        return false;
+    size_t size;
+    return binary_bytes(b, address, &size);
+}
+
+/* The contents of the first section of a type, and the section of its strings. */
+static Elf_Data *linked_data(const struct binary *b, uint32_t type, Elf_Data **strings) {
+    for (size_t i = 0; i < b->info.section_count; i++) {
+        Elf_Scn *section = elf_getscn(b->elf, i);
+        GElf_Shdr header;
+        if (b->info.sections[i].type != type || !gelf_getshdr(section, &header))
+            continue;
+        Elf_Data *text = *strings = elf_getdata(elf_getscn(b->elf, header.sh_link), NULL);
+        if (text && text->d_buf && text->d_size && !((char *)text->d_buf)[text->d_size - 1])
+            return elf_getdata(section, NULL);
+    }
+    return NULL;
+}
+
+static const char *string_at(const Elf_Data *strings, uint64_t offset) {
+    return offset < strings->d_size ? (const char *)strings->d_buf + offset : "";
+}
+
+static void read_symbols(const struct binary *b, uint32_t type, struct symbol_list *list) {
+    Elf_Data *strings, *data = linked_data(b, type, &strings);
+    list->is_read = true;
+    if (!data)
+        return;
+    size_t count = data->d_size / gelf_fsize(b->elf, ELF_T_SYM, 1, EV_CURRENT);
+    list->items = xreallocarray(NULL, count + 1, sizeof *list->items);
+    for (GElf_Sym s; list->count < count && gelf_getsym(data, (int)list->count, &s);)
+        list->items[list->count++] = (struct symbol){
+            .name = string_at(strings, s.st_name),
+            .address = s.st_value,
+            .size = s.st_size,
+            .section = s.st_shndx,
+            .type = GELF_ST_TYPE(s.st_info),
+            .binding = GELF_ST_BIND(s.st_info),
+        };
+}
+
+const struct symbol *binary_symbols(struct binary *b, enum symbol_table table, size_t *count) {
+    if (table == SYMBOLS_DEBUG) {
+        struct binary *debug = binary_debug_file(b);
+        *count = 0;
+        return debug ? binary_symbols(debug, SYMBOLS_STATIC, count) : NULL;
+    }
+    bool is_static = table == SYMBOLS_STATIC;
+    struct symbol_list *list = is_static ? &b->static_symbols : &b->dynamic_symbols;
+    if (!list->is_read)
+        read_symbols(b, is_static ? SHT_SYMTAB : SHT_DYNSYM, list);
+    *count = list->count;
+    return list->items;
+}
+
+const char *const *binary_needed(struct binary *b, size_t *count) {
+    Elf_Data *strings, *data = linked_data(b, SHT_DYNAMIC, &strings);
+    *count = 0;
+    if (!data)
+        return NULL;
+    const char **names = arena_alloc(&b->arena, data->d_size / sizeof(Elf32_Dyn), sizeof *names);
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
+        if (entry.d_tag == DT_NEEDED)
+            names[(*count)++] = string_at(strings, entry.d_un.d_val);
+    return names;
+}

@@ -1,0 +1,132 @@
+/* Left to itself, libdw inflates every section with zlib, and older versions know no zstd. So it
+ * gets a private view of the file in which the sections that we need are already inflated, and the
+ * others are gone. */
+#include "symbols/debug_sections.h"
+
+#include "base/text.h"
+
+#include <gelf.h>
+#include <libdeflate.h>
+#include <string.h>
+#include <zstd.h>
+
+enum { COMPRESS_ZSTD = 2, MAX_EXPANSION = 2048 };
+
+static const char *const needed[] = {"info", "abbrev",      "aranges", "line",   "line_str",
+                                     "str",  "str_offsets", "addr",    "ranges", "rnglists"};
+
+/* "info" for .debug_info and .zdebug_info; NULL for a section that is not DWARF. */
+static const char *dwarf_name(const char *section) {
+    bool is_dwarf = text_starts_with(section, ".debug_") || text_starts_with(section, ".zdebug_");
+    return is_dwarf ? strchr(section, '_') + 1 : NULL;
+}
+
+static bool is_needed(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        if (strcmp(name, needed[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool inflate_into(uint32_t method, const void *from, size_t from_size, void *to,
+                         size_t size) {
+    if (method == COMPRESS_ZSTD)
+        return ZSTD_decompress(to, size, from, from_size) == size;
+    struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
+    bool done = method == ELFCOMPRESS_ZLIB && state &&
+                libdeflate_zlib_decompress(state, from, from_size, to, size, NULL) == 0;
+    libdeflate_free_decompressor(state);
+    return done;
+}
+
+static bool inflate_section(struct debug_sections *d, Elf_Scn *scn, const struct section *raw) {
+    GElf_Chdr header;
+    size_t skip = gelf_fsize(d->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    Elf_Data *data = elf_getdata(scn, NULL);
+    if (!data || !raw->bytes || raw->size < skip || !gelf_getchdr(scn, &header) ||
+        header.ch_size / MAX_EXPANSION > raw->size)
+        return false;
+    char *bytes = malloc(header.ch_size + 1); /* not xmalloc: lines are not worth the run */
+    if (!bytes)
+        return false;
+    VEC_PUSH(&d->inflated, bytes);
+    if (!inflate_into(header.ch_type, raw->bytes + skip, raw->size - skip, bytes, header.ch_size))
+        return false;
+    bytes[header.ch_size] = '\0';
+    data->d_buf = bytes;
+    data->d_size = header.ch_size;
+    data->d_type = ELF_T_BYTE;
+    return true;
+}
+
+static void prepare_section(struct debug_sections *d, Elf_Scn *scn, const struct section *raw) {
+    const char *name = dwarf_name(raw->name);
+    GElf_Shdr header;
+    if (!name || !gelf_getshdr(scn, &header))
+        return;
+    if (!is_needed(name) || ((raw->flags & SHF_COMPRESSED) && !inflate_section(d, scn, raw)))
+        header.sh_type = SHT_NOBITS;
+    header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    gelf_update_shdr(scn, &header);
+}
+
+static struct cursor section_bytes(const struct debug_sections *d, const struct binary *file,
+                                   const char *wanted) {
+    struct cursor bytes = {.big_endian = file->info.big_endian};
+    for (size_t i = 0; i < file->info.section_count; i++) {
+        const char *name = dwarf_name(file->info.sections[i].name);
+        Elf_Data *data =
+            name && !strcmp(name, wanted) ? elf_getdata(elf_getscn(d->elf, i), NULL) : NULL;
+        if (data && data->d_buf) {
+            bytes.data = data->d_buf;
+            bytes.size = data->d_size;
+        }
+    }
+    return bytes;
+}
+
+static struct debug_sections *open_one(const struct binary *file) {
+    struct debug_sections *d = xcalloc(1, sizeof *d);
+    if (file->fd >= 0) {
+        d->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+    } else {
+        VEC_PUSH(&d->inflated, memcpy(xmalloc(file->size), file->bytes, file->size));
+        d->elf = elf_memory(d->inflated.items[0], file->size);
+    }
+    for (size_t i = 0; d->elf && i < file->info.section_count; i++)
+        prepare_section(d, elf_getscn(d->elf, i), &file->info.sections[i]);
+    d->dwarf = d->elf ? dwarf_begin_elf(d->elf, DWARF_C_READ, NULL) : NULL;
+    if (!d->dwarf) {
+        debug_sections_close(d);
+        return NULL;
+    }
+    d->line = section_bytes(d, file, "line");
+    d->line_str = section_bytes(d, file, "line_str");
+    d->str = section_bytes(d, file, "str");
+    return d;
+}
+
+struct debug_sections *debug_sections_open(const struct binary *file) {
+    struct debug_sections *d = open_one(file);
+    if (!d || !binary_section(file, ".gnu_debugaltlink"))
+        return d;
+    d->alt_file = binary_open_alt_file(file);
+    d->alt = d->alt_file ? open_one(d->alt_file) : NULL;
+    if (d->alt)
+        dwarf_setalt(d->dwarf, d->alt->dwarf);
+    d->is_incomplete = !d->alt;
+    return d;
+}
+
+void debug_sections_close(struct debug_sections *d) {
+    if (!d)
+        return;
+    dwarf_end(d->dwarf);
+    elf_end(d->elf);
+    debug_sections_close(d->alt);
+    binary_close(d->alt_file);
+    for (size_t i = 0; i < d->inflated.count; i++)
+        free(d->inflated.items[i]);
+    VEC_FREE(&d->inflated);
+    free(d);
+}

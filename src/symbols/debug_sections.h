@@ -1,0 +1,24 @@
+/* A file's DWARF, opened with libdw. */
+#pragma once
+
+#include "base/cursor.h"
+#include "symbols/internal.h"
+
+#include <elfutils/libdw.h>
+
+struct debug_sections {
+    Dwarf *dwarf;
+    struct cursor line, line_str, str; /* inflated; empty where absent */
+    bool is_incomplete;                /* a file that it refers to was not found */
+
+    Elf *elf;
+    VEC(void *) inflated;
+    struct binary *alt_file;
+    struct debug_sections *alt;
+};
+
+/* NULL if there is no readable DWARF. It reads only what never changes in `file`, so another thread
+ * may go on using that. */
+struct debug_sections *debug_sections_open(const struct binary *file);
+/* Accepts NULL. */
+void debug_sections_close(struct debug_sections *d);

@@ -1,0 +1,313 @@
+#include "symbols/digest.h"
+
+#include "base/table.h"
+#include "base/text.h"
+#include "symbols/entries.h"
+#include "symbols/line_program.h"
+#include "symbols/sort.h"
+
+#include <dwarf.h>
+
+/* Some of the code of an inlined call. */
+struct piece {
+    uint64_t start, end;
+    uint32_t call;
+};
+
+/* A function that was inlined, or that has code of its own, in this unit. */
+struct origin {
+    Dwarf_Die entry;
+    uint64_t address; /* of an out-of-line copy, or 0 */
+    bool is_described;
+    uint32_t name, decl_file, decl_line;
+};
+
+struct maker {
+    struct binary *binary;
+    struct scopes *scopes;
+    struct line_program program;
+    Dwarf_CU *unit;
+    int language;
+    uint32_t *file_texts; /* by file number; 0 until needed */
+    bool in_sequence;
+
+    VEC(struct digest_row) rows;
+    VEC(struct digest_row) ends; /* of sequences */
+    VEC(struct digest_span) spans;
+    VEC(struct digest_call) calls; /* `name` is an index into `origins` until they are described */
+    struct buffer text;
+
+    VEC(struct piece) pieces;
+    VEC(struct origin) origins;
+    struct table origin_rows; /* by the entry's address in memory */
+};
+
+static uint32_t add_text(struct maker *m, const char *text, size_t length) {
+    if (!length)
+        return 0;
+    uint32_t offset = (uint32_t)m->text.count;
+    buffer_append(&m->text, text, length);
+    buffer_append(&m->text, "", 1);
+    return offset;
+}
+
+static uint32_t file_text(struct maker *m, uint64_t file) {
+    if (file >= m->program.files.count)
+        return 0;
+    if (!m->file_texts[file]) {
+        const char *path = line_program_path(&m->program, file);
+        m->file_texts[file] = add_text(m, path, strlen(path));
+    }
+    return m->file_texts[file];
+}
+
+/* Like Callgrind, keeps the last of the rows at an address, be it a statement or not. */
+static void add_row(void *context, const struct program_row *row) {
+    struct maker *m = context;
+    if (m->in_sequence && m->rows.items[m->rows.count - 1].address == row->address)
+        m->rows.count--;
+    m->in_sequence = !row->ends_sequence;
+    if (row->ends_sequence)
+        VEC_PUSH(&m->ends, (struct digest_row){.address = row->address});
+    else
+        VEC_PUSH(&m->rows, (struct digest_row){row->address, file_text(m, row->file), row->line});
+}
+
+static void read_rows(struct maker *m) {
+    line_program_run(&m->program, m->binary, add_row, m);
+    /* Ends go first, so that a sequence that starts where another ends wins the address. */
+    for (size_t i = 0; i < m->rows.count; i++)
+        VEC_PUSH(&m->ends, m->rows.items[i]);
+    VEC_SORT_BY_ADDRESS(&m->ends);
+    m->rows.count = 0;
+    struct digest_row last = {0};
+    for (size_t i = 0; i < m->ends.count; i++) {
+        struct digest_row row = m->ends.items[i];
+        bool is_overridden = i + 1 < m->ends.count && m->ends.items[i + 1].address == row.address;
+        if (!is_overridden && (row.file != last.file || row.line != last.line))
+            VEC_PUSH(&m->rows, last = row);
+    }
+}
+
+static uint64_t number_of(Dwarf_Attribute *attribute) {
+    Dwarf_Word value;
+    return dwarf_formudata(attribute, &value) == 0 ? value : 0;
+}
+
+static bool find_origin(struct maker *m, Dwarf_Die *entry, uint32_t *row) {
+    Dwarf_Attribute link;
+    Dwarf_Die origin;
+    if (!dwarf_formref_die(dwarf_attr(entry, DW_AT_abstract_origin, &link), &origin))
+        return false;
+    *row = table_intern(&m->origin_rows, &origin.addr);
+    if (*row == m->origins.count)
+        VEC_PUSH(&m->origins, (struct origin){.entry = origin});
+    return true;
+}
+
+static bool visit_call(struct maker *m, Dwarf_Die *entry, uint32_t *call) {
+    uint32_t origin;
+    if (!find_origin(m, entry, &origin))
+        return true;
+    Dwarf_Attribute attribute;
+    Dwarf_Attribute *file = dwarf_attr(entry, DW_AT_call_file, &attribute);
+    struct digest_call made = {*call, origin,
+                               .call_file = file ? file_text(m, number_of(file)) : 0};
+    made.call_line = (uint32_t)number_of(dwarf_attr(entry, DW_AT_call_line, &attribute));
+    VEC_PUSH(&m->calls, made);
+    *call = (uint32_t)m->calls.count;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
+        if (start < end)
+            VEC_PUSH(&m->pieces, (struct piece){start, end, *call});
+    return true;
+}
+
+static bool visit_function(struct maker *m, Dwarf_Die *entry) {
+    Dwarf_Addr base, start, end;
+    uint32_t origin;
+    if (dwarf_ranges(entry, 0, &base, &start, &end) <= 0)
+        return !dwarf_hasattr(entry, DW_AT_declaration); /* it may enclose a lambda's code */
+    if (!binary_holds_code(m->binary, start))
+        return false;
+    if (find_origin(m, entry, &origin) && !m->origins.items[origin].address)
+        m->origins.items[origin].address = start;
+    return true;
+}
+
+static bool visit_entry(void *context, Dwarf_Die *entry, int tag, uint32_t *call) {
+    switch (tag) {
+    case DW_TAG_inlined_subroutine:
+        return visit_call(context, entry, call);
+    case DW_TAG_subprogram:
+        *call = 0;
+        return visit_function(context, entry);
+    case DW_TAG_lexical_block:
+    case DW_TAG_try_block:
+    case DW_TAG_catch_block:
+    case DW_TAG_namespace:
+    case DW_TAG_module:
+    case DW_TAG_class_type:
+    case DW_TAG_structure_type:
+    case DW_TAG_union_type:
+    case DW_TAG_enumeration_type:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool is_fortran(int language) {
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08;
+}
+
+static bool is_c(int language) {
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
+/* GCC gives no linkage name to a function that is local to its file. */
+static const char *symbol_of(struct maker *m, struct origin *o) {
+    Dwarf_Attribute attribute;
+    if (dwarf_attr_integrate(&o->entry, DW_AT_linkage_name, &attribute) ||
+        dwarf_attr_integrate(&o->entry, DW_AT_MIPS_linkage_name, &attribute))
+        return dwarf_formstring(&attribute);
+    const struct code_range *copy = o->address ? binary_range_at(m->binary, o->address) : NULL;
+    return copy && copy->start == o->address ? copy->symbol : NULL;
+}
+
+/* Spells the name as the function's own symbol would be shown, so that reports can join the two. */
+static uint32_t name_text(struct maker *m, struct origin *o) {
+    const char *symbol = symbol_of(m, o), *plain = dwarf_diename(&o->entry);
+    bool is_mangled = symbol && (text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R"));
+    if (is_mangled && m->language == DW_LANG_Rust)
+        return add_text(m, symbol, strlen(symbol));
+    if (is_mangled || (symbol && is_fortran(m->language)))
+        return add_text(m, symbol, strcspn(symbol, ".")); /* less a clone's suffix */
+    if (plain && (is_c(m->language) || is_fortran(m->language) || m->language == DW_LANG_Go))
+        return add_text(m, plain, strlen(plain));
+    struct buffer name = {0};
+    scopes_qualify(m->scopes, &o->entry, &name);
+    uint32_t text = add_text(m, name.items, name.count);
+    buffer_free(&name);
+    return text;
+}
+
+static uint32_t decl_file_text(struct maker *m, Dwarf_Die *entry) {
+    Dwarf_Attribute attribute;
+    if (!dwarf_attr_integrate(entry, DW_AT_decl_file, &attribute))
+        return 0;
+    if (attribute.cu == m->unit)
+        return file_text(m, number_of(&attribute));
+    /* After LTO or dwz the number is from another unit's table. */
+    Dwarf_Die unit;
+    const char *path = dwarf_decl_file(entry);
+    if (!path || !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+        return 0;
+    const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
+    folder = folder ? folder : m->program.build_folder;
+    if (!text_starts_with(path, folder))
+        path = line_program_join(&m->program, folder, path);
+    return add_text(m, path, strlen(path));
+}
+
+static void describe_calls(struct maker *m) {
+    for (size_t i = 0; i < m->calls.count; i++) {
+        struct digest_call *call = &m->calls.items[i];
+        struct origin *o = &m->origins.items[call->name];
+        if (!o->is_described) {
+            Dwarf_Attribute line;
+            o->is_described = true;
+            o->name = name_text(m, o);
+            o->decl_file = decl_file_text(m, &o->entry);
+            o->decl_line =
+                (uint32_t)number_of(dwarf_attr_integrate(&o->entry, DW_AT_decl_line, &line));
+        }
+        call->name = o->name;
+        call->decl_file = o->decl_file;
+        call->decl_line = o->decl_line;
+    }
+}
+
+/* The first span from `at` on that no piece has claimed, by union-find. */
+static size_t next_free(size_t *links, size_t at) {
+    for (; links[at] != at; at = links[at])
+        links[at] = links[links[at]];
+    return at;
+}
+
+/* Cuts the code at every piece's ends, and gives each span to the last piece that covers it, since
+ * children follow their parents. Compilers do not always nest the pieces exactly. */
+static void make_spans(struct maker *m) {
+    for (size_t i = 0; i < m->pieces.count; i++) {
+        VEC_PUSH(&m->spans, (struct digest_span){.address = m->pieces.items[i].start});
+        VEC_PUSH(&m->spans, (struct digest_span){.address = m->pieces.items[i].end});
+    }
+    VEC_SORT_BY_ADDRESS(&m->spans);
+    struct digest_span *spans = m->spans.items;
+    size_t count = 0;
+    for (size_t i = 0; i < m->spans.count; i++)
+        if (!count || spans[i].address != spans[count - 1].address)
+            spans[count++] = spans[i];
+    m->spans.count = count;
+
+    size_t *links = xreallocarray(NULL, count + 1, sizeof *links);
+    for (size_t i = 0; i < count; i++)
+        links[i] = i;
+    for (size_t i = m->pieces.count; i--;) {
+        const struct piece *piece = &m->pieces.items[i];
+        size_t at = VEC_COUNT_UP_TO(&m->spans, piece->start) - 1;
+        while (spans[at = next_free(links, at)].address < piece->end) {
+            spans[at].call = piece->call;
+            links[at] = at + 1;
+        }
+    }
+    free(links);
+}
+
+#define APPEND_AND_FREE(out, vec)                                                                  \
+    ((vec)->count ? buffer_append(out, (vec)->items, (vec)->count * sizeof *(vec)->items)          \
+                  : (void)0,                                                                       \
+     VEC_FREE(vec))
+
+static void write_and_free(struct maker *m, struct buffer *out) {
+    while (m->text.count % 8)
+        buffer_append(&m->text, "", 1);
+    struct digest_header header = {(uint32_t)m->rows.count, (uint32_t)m->spans.count,
+                                   (uint32_t)m->calls.count, (uint32_t)m->text.count};
+    buffer_append(out, &header, sizeof header);
+    APPEND_AND_FREE(out, &m->rows);
+    APPEND_AND_FREE(out, &m->spans);
+    APPEND_AND_FREE(out, &m->calls);
+    APPEND_AND_FREE(out, &m->text);
+    VEC_FREE(&m->ends);
+    VEC_FREE(&m->pieces);
+    VEC_FREE(&m->origins);
+    table_free(&m->origin_rows);
+    free(m->file_texts);
+    line_program_close(&m->program);
+}
+
+bool digest_make(struct buffer *out, struct binary *b, const struct debug_sections *d,
+                 struct scopes *scopes, uint64_t offset) {
+    struct maker m = {.binary = b, .scopes = scopes, .origin_rows = table_make(sizeof(void *), 0)};
+    buffer_append(&m.text, "", 1);
+    Dwarf_Die top, split;
+    uint8_t type = DW_UT_compile;
+    if (dwarf_offdie(d->dwarf, offset, &top) &&
+        dwarf_cu_info(top.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0) {
+        line_program_open(&m.program, d, &top);
+        m.file_texts = xcalloc(m.program.files.count + 1, sizeof *m.file_texts);
+        read_rows(&m);
+        Dwarf_Die *tree = type == DW_UT_skeleton && split.addr ? &split : &top;
+        m.unit = tree->cu;
+        m.language = dwarf_srclang(tree);
+        entries_walk(tree, visit_entry, &m);
+        describe_calls(&m);
+        make_spans(&m);
+    }
+    write_and_free(&m, out);
+    return type != DW_UT_skeleton;
+}

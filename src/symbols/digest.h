@@ -1,0 +1,48 @@
+/* What we keep of a compilation unit: one block of bytes without pointers, used alike in memory and
+ * in the cache. It is a digest_header, then the rows, the spans, the calls and the text. Strings
+ * are offsets into the text, which begins with the empty one. */
+#pragma once
+
+#include "base/buffer.h"
+#include "symbols/debug_sections.h"
+
+struct digest_header {
+    uint32_t row_count, span_count, call_count, text_size;
+};
+
+/* Rows and spans are sorted, and each holds until the next. */
+struct digest_row {
+    uint64_t address;
+    uint32_t file, line;
+};
+
+struct digest_span {
+    uint64_t address;
+    uint64_t call; /* the innermost, counting from 1; 0 for none */
+};
+
+struct digest_call {
+    uint32_t parent; /* as digest_span.call; always an earlier one */
+    uint32_t name;   /* mangled where possible, since few are ever shown */
+    uint32_t decl_file, decl_line, call_file, call_line;
+};
+
+/* Part of a unit's code. */
+struct unit_range {
+    uint64_t start, end;
+    uint64_t unit; /* an index into unit_map.offsets */
+};
+
+struct unit_map {
+    VEC(struct unit_range) ranges; /* sorted and disjoint */
+    VEC(uint64_t) offsets;         /* of each unit's top entry in .debug_info */
+};
+
+void unit_map_read(struct unit_map *map, const struct binary *b, Dwarf *dwarf);
+
+struct scopes;
+
+/* Appends the digest of the unit whose top entry is at `offset`. Returns false if it depends on a
+ * .dwo file, whose coming and going the cache would not notice. */
+bool digest_make(struct buffer *out, struct binary *b, const struct debug_sections *d,
+                 struct scopes *scopes, uint64_t offset);

@@ -1,0 +1,124 @@
+#include "symbols/entries.h"
+
+#include "base/table.h"
+#include "symbols/sort.h"
+
+#include <dwarf.h>
+
+enum { MAX_NAME_PARTS = 32 };
+
+void entries_walk(Dwarf_Die *unit, entry_visitor *visit, void *context) {
+    VEC(uint32_t) states = {0};
+    Dwarf_Die entry, next;
+    if (dwarf_child(unit, &entry) == 0)
+        VEC_PUSH(&states, 0);
+    while (states.count) {
+        int tag = dwarf_tag(&entry);
+        uint32_t state = states.items[states.count - 1];
+        if (tag == 0) {
+            /* The null entry that ends a level. Stepping over it finds the parent's sibling, for
+             * which dwarf_siblingof() would read the children again. */
+            states.count--;
+            next = (Dwarf_Die){.addr = (char *)entry.addr + 1, .cu = unit->cu};
+        } else if (visit(context, &entry, tag, &state) && dwarf_child(&entry, &next) == 0) {
+            VEC_PUSH(&states, state);
+        } else {
+            next.addr = NULL;
+            int status = dwarf_siblingof(&entry, &next); /* 1 leaves the null entry's address */
+            if (status < 0 || !next.addr)
+                break;
+            if (status > 0)
+                next = (Dwarf_Die){.addr = next.addr, .cu = unit->cu};
+        }
+        entry = next;
+    }
+    VEC_FREE(&states);
+}
+
+struct scope {
+    uint64_t address; /* of the entry in memory */
+    uint64_t parent;  /* counting from 1 */
+};
+
+typedef VEC(struct scope) scope_list;
+
+struct scopes {
+    struct table rows; /* by Dwarf_CU pointer */
+    VEC(scope_list) units;
+};
+
+struct scopes *scopes_new(void) {
+    struct scopes *scopes = xcalloc(1, sizeof *scopes);
+    scopes->rows = table_make(sizeof(Dwarf_CU *), 0);
+    return scopes;
+}
+
+void scopes_free(struct scopes *scopes) {
+    for (size_t i = 0; i < scopes->units.count; i++)
+        VEC_FREE(&scopes->units.items[i]);
+    VEC_FREE(&scopes->units);
+    table_free(&scopes->rows);
+    free(scopes);
+}
+
+static bool note_scope(void *context, Dwarf_Die *entry, int tag, uint32_t *parent) {
+    scope_list *list = context;
+    if (tag != DW_TAG_namespace && tag != DW_TAG_class_type && tag != DW_TAG_structure_type &&
+        tag != DW_TAG_union_type && tag != DW_TAG_subprogram)
+        return tag == DW_TAG_lexical_block;
+    VEC_PUSH(list, (struct scope){(uintptr_t)entry->addr, *parent});
+    *parent = (uint32_t)list->count;
+    return true;
+}
+
+static bool find_parent(struct scopes *scopes, Dwarf_Die *entry, Dwarf_Die *parent) {
+    uint32_t row = table_intern(&scopes->rows, &entry->cu);
+    if (row == scopes->units.count) {
+        VEC_PUSH(&scopes->units, (scope_list){0});
+        Dwarf_Die unit;
+        if (dwarf_diecu(entry, &unit, NULL, NULL))
+            entries_walk(&unit, note_scope, &scopes->units.items[row]);
+    }
+    const scope_list *list = &scopes->units.items[row];
+    size_t at = VEC_COUNT_UP_TO(list, (uintptr_t)entry->addr);
+    if (!at || list->items[at - 1].address != (uintptr_t)entry->addr || !list->items[at - 1].parent)
+        return false;
+    uintptr_t address = list->items[list->items[at - 1].parent - 1].address;
+    *parent = (Dwarf_Die){.addr = (void *)address, .cu = entry->cu};
+    return true;
+}
+
+/* The entry that stands in the scope: a definition may be outside its class. */
+static Dwarf_Die declaration_of(Dwarf_Die entry) {
+    for (int hops = 0; hops < 4; hops++) {
+        Dwarf_Attribute link;
+        Dwarf_Die target;
+        if ((!dwarf_attr(&entry, DW_AT_abstract_origin, &link) &&
+             !dwarf_attr(&entry, DW_AT_specification, &link)) ||
+            !dwarf_formref_die(&link, &target))
+            break;
+        entry = target;
+    }
+    return entry;
+}
+
+static void append_part(struct buffer *name, Dwarf_Die *part, Dwarf_Die *inner) {
+    const char *text = dwarf_diename(part), *member = inner ? dwarf_diename(inner) : NULL;
+    if (text)
+        buffer_puts(name, text);
+    else if (dwarf_tag(part) == DW_TAG_namespace)
+        buffer_puts(name, "(anonymous namespace)");
+    else
+        buffer_puts(name, member && !strncmp(member, "operator()", 10) ? "{lambda}" : "{unnamed}");
+}
+
+void scopes_qualify(struct scopes *scopes, Dwarf_Die *function, struct buffer *name) {
+    Dwarf_Die parts[MAX_NAME_PARTS] = {declaration_of(*function)}, parent;
+    size_t count = 1;
+    while (count < MAX_NAME_PARTS && find_parent(scopes, &parts[count - 1], &parent))
+        parts[count++] = declaration_of(parent);
+    while (count--) {
+        append_part(name, &parts[count], count ? &parts[count - 1] : NULL);
+        buffer_puts(name, count ? "::" : "");
+    }
+}

@@ -1,0 +1,20 @@
+/* The tree of DWARF entries: walking it, and naming the functions in it. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <elfutils/libdw.h>
+
+/* Gets an entry and what its parent's visit stored in `*state` (0 for the unit's children). Returns
+ * whether to visit the children. */
+typedef bool entry_visitor(void *context, Dwarf_Die *entry, int tag, uint32_t *state);
+
+/* Takes time linear in the unit's size, whatever its depth. */
+void entries_walk(Dwarf_Die *unit, entry_visitor *visit, void *context);
+
+/* Which namespace, type or function encloses which: entries do not know their parents. Filled a
+ * unit at a time, when a name needs it. */
+struct scopes *scopes_new(void);
+void scopes_free(struct scopes *scopes);
+/* Appends the function's name with those of its scopes: "ns::Type::method". */
+void scopes_qualify(struct scopes *scopes, Dwarf_Die *function, struct buffer *name);

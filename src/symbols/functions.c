@@ -1,0 +1,232 @@
+#include "base/text.h"
+#include "symbols/demangle.h"
+#include "symbols/eh_frame.h"
+#include "symbols/internal.h"
+#include "symbols/sort.h"
+
+#include <inttypes.h>
+
+/* Evidence that something starts at an address, from the weakest to the strongest. */
+enum mark_kind {
+    MARK_SECTION,
+    MARK_ENTRY,
+    MARK_FRAME,
+    MARK_MID_FRAME,
+    MARK_LOCAL_LABEL,
+    MARK_LABEL, /* global, or typed as a function; without a size */
+    MARK_SIZED,
+    MARK_PLT,
+};
+
+struct mark {
+    uint64_t address;
+    const char *name;
+    uint32_t size; /* 0 if unknown */
+    enum mark_kind kind;
+};
+
+typedef VEC(struct mark) mark_list;
+
+static void add_mark(mark_list *marks, uint64_t address, uint64_t size, const char *name,
+                     enum mark_kind kind) {
+    VEC_PUSH(marks, (struct mark){address, name, (uint32_t)MIN(size, UINT32_MAX), kind});
+}
+
+static void mark_frame(void *marks, uint64_t start, uint64_t end, bool begins_mid_frame) {
+    add_mark(marks, start, end - start, NULL, begins_mid_frame ? MARK_MID_FRAME : MARK_FRAME);
+}
+
+static void mark_sections(const struct binary *b, mark_list *marks) {
+    for (size_t i = 0; i < b->info.section_count; i++) {
+        const struct section *s = &b->info.sections[i];
+        if (!(s->flags & SHF_EXECINSTR) || !s->size)
+            continue;
+        if (!strcmp(s->name, ".plt") || text_starts_with(s->name, ".plt.") ||
+            !strcmp(s->name, ".iplt")) {
+            add_mark(marks, s->address, s->size, NULL, MARK_PLT);
+            continue;
+        }
+        bool is_function = !strcmp(s->name, ".init") || !strcmp(s->name, ".fini");
+        add_mark(marks, s->address, 0, NULL, is_function ? MARK_ENTRY : MARK_SECTION);
+        add_mark(marks, s->address + s->size, 0, NULL, MARK_SECTION);
+    }
+}
+
+/* Assemblers' own labels, ARM's mapping symbols and NASM's "function.label". */
+static bool is_internal_label(const struct symbol *s) {
+    return s->binding == STB_LOCAL && (*s->name == '$' || strchr(s->name, '.'));
+}
+
+static size_t mark_symbols(struct binary *b, enum symbol_table table, mark_list *marks) {
+    size_t count;
+    const struct symbol *symbols = binary_symbols(b, table, &count);
+    VEC_RESERVE(marks, marks->count + count);
+    for (const struct symbol *s = symbols; count && s < symbols + count; s++) {
+        bool is_function = s->type == STT_FUNC || s->type == STT_GNU_IFUNC;
+        if (s->section == SHN_UNDEF || s->section == SHN_ABS || (!is_function && s->type) ||
+            !*s->name)
+            continue;
+        if (!is_function &&
+            (!binary_holds_code(b, s->address) || (!s->size && is_internal_label(s))))
+            continue;
+        uint64_t thumb_bit = b->info.machine == EM_ARM;
+        add_mark(marks, s->address & ~thumb_bit, s->size, s->name,
+                 s->size                                  ? MARK_SIZED
+                 : is_function || s->binding != STB_LOCAL ? MARK_LABEL
+                                                          : MARK_LOCAL_LABEL);
+    }
+    return count;
+}
+
+static bool is_profiling_twin(const char *name, const char *other) {
+    return text_starts_with(name, "PMPI_") && strcmp(name + 1, other) == 0;
+}
+
+/* Callgrind's order: PMPI_X before MPI_X, then the shorter, the versioned, the alphabet. */
+static bool is_better_name(const char *a, const char *b) {
+    if (is_profiling_twin(a, b) || is_profiling_twin(b, a))
+        return *a == 'P';
+    size_t a_length = strcspn(a, "@"), b_length = strcspn(b, "@");
+    if (a_length != b_length)
+        return a_length < b_length;
+    if (a[a_length] != b[b_length])
+        return a[a_length];
+    return strcmp(a, b) < 0;
+}
+
+static bool is_better_mark(const struct mark *a, const struct mark *b) {
+    if (a->kind != b->kind)
+        return a->kind > b->kind;
+    if (a->size != b->size)
+        return a->size < b->size;
+    return a->name && is_better_name(a->name, b->name);
+}
+
+/* Leaves one mark an address: the best, with the greatest size that any of them had. */
+static void join_marks(mark_list *marks) {
+    size_t kept = 0;
+    for (size_t i = 0; i < marks->count;) {
+        struct mark best = marks->items[i];
+        uint32_t size = best.size;
+        for (i++; i < marks->count && marks->items[i].address == best.address; i++) {
+            size = MAX(size, marks->items[i].size);
+            if (is_better_mark(&marks->items[i], &best))
+                best = marks->items[i];
+        }
+        best.size = size;
+        marks->items[kept++] = best;
+    }
+    marks->count = kept;
+}
+
+static bool is_cold_name(const char *name) {
+    const char *suffix = strstr(name, ".cold");
+    return suffix &&
+           (suffix[5] == '\0' || (suffix[5] == '.' && suffix[6] >= '0' && suffix[6] <= '9'));
+}
+
+static enum range_kind range_kind_of(const struct mark *mark) {
+    if (mark->name)
+        return is_cold_name(mark->name) ? RANGE_COLD : RANGE_FUNCTION;
+    return mark->kind == MARK_PLT         ? RANGE_PLT
+           : mark->kind == MARK_SECTION   ? RANGE_FILLER
+           : mark->kind == MARK_MID_FRAME ? RANGE_COLD
+                                          : RANGE_FUNCTION;
+}
+
+/* Whether `inner`, which lies within the known size of `outer`, starts something of its own. */
+static bool splits(const struct mark *inner, const struct mark *outer) {
+    if (outer->kind == MARK_PLT)
+        return false;
+    if (inner->kind >= MARK_SIZED)
+        return true;
+    /* One frame entry may span several assembly functions. */
+    return outer->kind != MARK_SIZED && inner->kind == MARK_LABEL;
+}
+
+static void add_range(struct binary *b, uint64_t start, uint64_t end, const char *symbol,
+                      enum range_kind kind) {
+    if (start < end)
+        VEC_PUSH(&b->ranges, (struct code_range){start, end, symbol, kind});
+}
+
+static void divide(struct binary *b, const mark_list *marks, uint64_t start, uint64_t end) {
+    struct mark open = {.address = start, .kind = MARK_SECTION};
+    uint64_t known_end = 0; /* of `open`, if it has a size */
+    for (size_t i = start ? VEC_COUNT_UP_TO(marks, start - 1) : 0;; i++) {
+        bool is_last = i == marks->count || marks->items[i].address >= end;
+        struct mark next = is_last ? (struct mark){.address = end} : marks->items[i];
+        bool is_inside = next.address < known_end;
+        if (is_inside && !is_last && !splits(&next, &open))
+            continue;
+        uint64_t stop = known_end && !is_inside ? known_end : next.address;
+        add_range(b, open.address, stop, open.name, range_kind_of(&open));
+        add_range(b, stop, next.address, NULL, RANGE_FILLER);
+        if (is_last)
+            return;
+        known_end = MAX(is_inside ? known_end : 0, next.size ? next.address + next.size : 0);
+        open = next;
+    }
+}
+
+static void build_ranges(struct binary *b) {
+    mark_list marks = {0};
+    mark_sections(b, &marks);
+    if (b->info.entry)
+        add_mark(&marks, b->info.entry, 0, NULL, MARK_ENTRY);
+    if (!mark_symbols(b, SYMBOLS_STATIC, &marks))
+        mark_symbols(b, SYMBOLS_DEBUG, &marks);
+    mark_symbols(b, SYMBOLS_DYNAMIC, &marks);
+    eh_frame_walk(b, mark_frame, &marks);
+    VEC_SORT_BY_ADDRESS(&marks);
+    join_marks(&marks);
+
+    VEC_RESERVE(&b->ranges, 2 * marks.count);
+    uint64_t covered = 0;
+    for (size_t i = 0; i < b->info.segment_count; i++) {
+        const struct segment *s = &b->info.segments[i];
+        uint64_t end = s->address + s->memory_size;
+        if (s->is_executable && end > covered) {
+            divide(b, &marks, MAX(s->address, covered), end);
+            covered = end;
+        }
+    }
+    VEC_FREE(&marks);
+    b->has_ranges = true;
+}
+
+const struct code_range *binary_ranges(struct binary *b, size_t *count) {
+    if (!b->has_ranges)
+        build_ranges(b);
+    *count = b->ranges.count;
+    return b->ranges.items;
+}
+
+const struct code_range *binary_range_at(struct binary *b, uint64_t address) {
+    size_t count;
+    const struct code_range *ranges = binary_ranges(b, &count);
+    size_t before = count_up_to(ranges, count, sizeof *ranges, address);
+    return before && address < ranges[before - 1].end ? &ranges[before - 1] : NULL;
+}
+
+static const char *make_name(struct binary *b, const struct code_range *range) {
+    if (!range->symbol)
+        return arena_printf(&b->arena, "%s+0x%" PRIx64, text_base_name(b->info.path), range->start);
+    const char *name = range->symbol, *version = strchr(name + 1, '@');
+    if (version)
+        name = arena_strndup(&b->arena, name, (size_t)(version - name));
+    char *readable = demangle(name);
+    if (readable)
+        name = arena_strdup(&b->arena, readable);
+    free(readable);
+    return name;
+}
+
+const char *binary_range_name(struct binary *b, const struct code_range *range) {
+    if (!b->range_names)
+        b->range_names = xcalloc(b->ranges.count, sizeof *b->range_names);
+    const char **name = &b->range_names[range - b->ranges.items];
+    if (!*name)
+        *name = make_name(b, range);
+    return *name;
+}

@@ -9,6 +9,7 @@ static const struct reader {
     format_probe *probe;
     format_reader *read;
 } readers[] = {
+    {"arc", ".arc", arc_probe, arc_read},
     {"callgrind", "Callgrind, Cachegrind", callgrind_probe, callgrind_read},
 };
 

@@ -10,6 +10,8 @@ typedef bool format_probe(const uint8_t *head, size_t size);
 typedef bool format_reader(struct input *in, const struct load_options *options, struct profile *p,
                            struct error *err);
 
+format_probe arc_probe;
+format_reader arc_read;
 format_probe callgrind_probe;
 format_reader callgrind_read;
 

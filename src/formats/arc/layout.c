@@ -1,0 +1,40 @@
+#include "formats/arc/layout.h"
+
+#include <assert.h>
+
+#define AT(type, member) offsetof(struct type, member)
+#define HIGH_HALF (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 4 : 0)
+#define HALVES(offset) (offset) + 4 - HIGH_HALF, (offset) + HIGH_HALF
+#define PLACE(offset)                                                                              \
+    HALVES((offset) + AT(place, address)), (offset) + AT(place, func),                             \
+        (offset) + AT(place, frame), (offset) + AT(place, file), (offset) + AT(place, line)
+#define FIELDS(type, ...)                                                                          \
+    static const uint8_t type##_fields[] = {__VA_ARGS__};                                          \
+    static_assert(4 * sizeof type##_fields == sizeof(struct type), "a field is not stored")
+
+FIELDS(object, AT(object, path), AT(object, build_id));
+FIELDS(func, HALVES(AT(func, address)), AT(func, name), AT(func, symbol), AT(func, callers),
+       AT(func, object), AT(func, file), AT(func, line), AT(func, depth), AT(func, flags));
+FIELDS(inline_frame, AT(inline_frame, parent), AT(inline_frame, func), AT(inline_frame, call_file),
+       AT(inline_frame, call_line));
+FIELDS(unit, AT(unit, process), AT(unit, pid), AT(unit, parent_pid), AT(unit, thread),
+       AT(unit, part), AT(unit, rank_plus_one), AT(unit, command), AT(unit, thread_name),
+       AT(unit, trigger));
+FIELDS(context, PLACE(AT(context, site)), AT(context, parent), AT(context, func));
+FIELDS(self_key, PLACE(AT(self_key, place)), AT(self_key, unit), AT(self_key, context));
+FIELDS(arc_key, PLACE(AT(arc_key, site)), AT(arc_key, unit), AT(arc_key, callee));
+FIELDS(jump_key, PLACE(AT(jump_key, from)), PLACE(AT(jump_key, to)), AT(jump_key, unit),
+       AT(jump_key, is_conditional));
+FIELDS(stack_calls_key, AT(stack_calls_key, unit), AT(stack_calls_key, context));
+
+#define TABLE(tag, member, first_row, type)                                                        \
+    { tag, AT(profile, member), first_row, type##_fields, sizeof type##_fields }
+
+const struct arc_table arc_tables[] = {
+    TABLE("OBJS", objects, 1, object),       TABLE("FUNC", funcs, 1, func),
+    TABLE("INLN", inlines, 1, inline_frame), TABLE("UNIT", units, 1, unit),
+    TABLE("CTXT", contexts, 1, context),     TABLE("SELF", self, 0, self_key),
+    TABLE("ARCS", arcs, 0, arc_key),         TABLE("JUMP", jumps, 0, jump_key),
+    TABLE("STSF", stack_self, 0, self_key),  TABLE("STCL", stack_calls, 0, stack_calls_key),
+};
+const size_t arc_table_count = COUNT_OF(arc_tables);

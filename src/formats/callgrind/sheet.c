@@ -1,0 +1,117 @@
+#include "formats/callgrind/sheet.h"
+
+#include "formats/callgrind_name.h"
+
+enum { FLUSH_SIZE = 64 << 10 };
+
+static void choose_columns(struct sheet *s) {
+    const struct callgrind_options *options = s->options;
+    for (size_t i = 0; options->events && i < options->event_count; i++)
+        s->columns[s->column_count++] = options->events[i];
+    for (size_t i = 0; !options->events && i < s->p->event_count; i++)
+        if (!s->p->events[i].formula.index)
+            s->columns[s->column_count++] = (int)i;
+    memcpy(s->totals, s->p->totals, sizeof s->totals);
+    for (size_t row = 0; options->units && row < s->p->self.count; row++) {
+        const struct self_key *key = table_key(&s->p->self, row);
+        for (size_t i = 0; !sheet_has_unit(s, key->unit) && i < s->p->event_count; i++)
+            s->totals[i] -= table_values(&s->p->self, row)[i];
+    }
+}
+
+static void append_name(struct sheet *s, struct buffer *b, struct func func) {
+    const char *name = profile_text(s->p, func.name);
+    bool is_below_main = strcmp(name, "_start") == 0 || strcmp(name, "__libc_start_call_main") == 0;
+    if (s->options->valgrind_names && func.flags & FUNC_UNNAMED)
+        buffer_printf(b, "0x%016llx", (unsigned long long)func.address);
+    else if (s->options->valgrind_names && is_below_main)
+        buffer_puts(b, "(below main)");
+    else
+        buffer_puts(b, *name ? name : "???");
+    func.name = (str_id){0};
+    func.depth = s->options->fold_depths ? 0 : func.depth;
+    callgrind_append_name(b, s->p, &func);
+}
+
+void sheet_open(struct sheet *s, FILE *out, const struct profile *p,
+                const struct callgrind_options *options) {
+    *s = (struct sheet){.p = p,
+                        .options = options,
+                        .out = out,
+                        .funcs = table_make(sizeof(struct written_func), 0),
+                        .func_rows = xcalloc(p->funcs.count, sizeof *s->func_rows)};
+    choose_columns(s);
+    strings_init(&s->names);
+    struct buffer name = {0};
+    for (uint32_t i = 0; i < p->funcs.count; i++) {
+        const struct func *func = profile_func(p, (func_id){i});
+        name.count = 0;
+        append_name(s, &name, *func);
+        struct written_func written = {strings_intern(&s->names, name.items, name.count),
+                                       func->file, profile_object(p, func->object)->path};
+        s->func_rows[i] = table_intern(&s->funcs, &written);
+    }
+    buffer_free(&name);
+}
+
+static void flush(struct sheet *s) {
+    fwrite(s->text.items, 1, s->text.count, s->out);
+    s->text.count = 0;
+}
+
+void sheet_close(struct sheet *s) {
+    flush(s);
+    buffer_free(&s->text);
+    strings_free(&s->names);
+    table_free(&s->funcs);
+    free(s->func_rows);
+}
+
+void sheet_put_line(struct sheet *s, const char *key, const char *value) {
+    buffer_puts(&s->text, key);
+    value = value[strspn(value, " \t\r\n")] ? value : "???";
+    for (size_t length; value[length = strcspn(value, "\r\n")]; value += length + 1) {
+        buffer_append(&s->text, value, length);
+        sheet_put_char(s, ' ');
+    }
+    buffer_puts(&s->text, value);
+    sheet_put_char(s, '\n');
+}
+
+void sheet_put_descs(struct sheet *s) {
+    for (size_t i = 0; i < s->options->desc_count; i++)
+        sheet_put_line(s, "desc: ", s->options->descs[i]);
+}
+
+void sheet_put_command(struct sheet *s, const char *key) {
+    const char *command = s->options->command;
+    command = command ? command : profile_fact(s->p, "command");
+    sheet_put_line(s, key, command ? command : "");
+}
+
+void sheet_put_events(struct sheet *s) {
+    buffer_puts(&s->text, "events:");
+    for (size_t i = 0; i < s->column_count; i++) {
+        const char *name = profile_text(s->p, s->p->events[s->columns[i]].name);
+        sheet_put_char(s, ' ');
+        for (name = *name ? name : "???"; *name; name++)
+            sheet_put_char(s, (unsigned char)*name <= ' ' ? '_' : *name);
+    }
+    sheet_put_char(s, '\n');
+}
+
+void sheet_put_costs(struct sheet *s, const int64_t *costs, bool trim) {
+    size_t count = s->column_count;
+    while (trim && count > 1 && !costs[s->columns[count - 1]])
+        count--;
+    for (size_t i = 0; i < count; i++) {
+        int64_t cost = costs[s->columns[i]];
+        sheet_put_char(s, ' ');
+        if (cost < 0)
+            sheet_put_char(s, '-');
+        sheet_put_number(s, cost < 0 ? -(uint64_t)cost : (uint64_t)cost, 10);
+    }
+    sheet_put_char(s, '\n');
+    if (s->text.count >= FLUSH_SIZE)
+        flush(s);
+}

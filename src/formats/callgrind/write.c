@@ -1,0 +1,323 @@
+#include "formats/callgrind/sheet.h"
+
+/* Callgrind writes a step of 100 or more as an absolute position. */
+enum { LONGEST_STEP = 99, NONE = -1 };
+
+enum kind { KIND_SELF, KIND_CALL, KIND_JUMP, KIND_CONDITIONAL_JUMP };
+
+struct position {
+    uint64_t address;
+    str_id file;
+    uint32_t line;
+};
+
+/* What one cost line stands for, within a function. Rows with equal entries are summed. */
+struct entry {
+    struct position at, target;
+    uint32_t kind;
+    uint32_t target_func; /* a row of the sheet's functions */
+};
+
+struct name_ids {
+    uint32_t *by_string; /* 0 until the name is written */
+    uint32_t count;
+};
+
+/* The rows of one of the profile's tables, by written function. */
+struct grouping {
+    uint32_t *rows, *starts;
+};
+
+struct writer {
+    struct sheet s;
+    const struct profile *p;
+    const struct callgrind_options *options;
+    struct grouping self, arcs, jumps;
+    struct name_ids objects, files, names;
+
+    struct table entries; /* of the function being written; values as in `arcs` or `jumps` */
+    VEC(const struct entry *) sorted;
+
+    int64_t object, function_file; /* string indexes as last written, or NONE */
+    struct position last;
+    bool has_last;
+};
+
+/* Each of these keys starts with the place whose function the row belongs to. */
+static struct grouping group_rows(const struct sheet *s, const struct table *table, size_t count,
+                                  size_t unit_offset) {
+    struct grouping g = {xcalloc(count, sizeof *g.rows),
+                         xcalloc(s->funcs.count + 2, sizeof *g.starts)};
+    for (int pass = 0; pass < 2; pass++) {
+        for (uint32_t row = 0; row < count; row++) {
+            const struct place *place = table_key(table, row);
+            const unit_id *unit = (const void *)((const char *)place + unit_offset);
+            if (!sheet_has_unit(s, *unit))
+                continue;
+            uint32_t func = s->func_rows[place->func.index];
+            if (pass == 0)
+                g.starts[func + 2]++;
+            else
+                g.rows[g.starts[func + 1]++] = row;
+        }
+        for (size_t i = 1; pass == 0 && i < s->funcs.count + 2; i++)
+            g.starts[i] += g.starts[i - 1];
+    }
+    return g;
+}
+
+static struct position position_of(const struct writer *w, const struct place *place) {
+    return (struct position){w->options->dump_instr ? place->address : 0, place->file,
+                             w->options->dump_line ? place->line : 0};
+}
+
+static void add_entry(struct writer *w, const struct entry *entry, size_t first,
+                      const int64_t *values, size_t count) {
+    struct table *entries = &w->entries;
+    uint32_t row = (uint32_t)entries->count - 1;
+    const struct entry *last = entries->count ? table_key(entries, row) : NULL;
+    /* Instructions mostly come in order, and in runs of one line. Should an entry be added twice,
+     * the file only has a line more. */
+    if (last && entry->kind == KIND_SELF && entry->at.address > last->at.address)
+        row = table_append(entries, entry);
+    else if (!last || memcmp(last, entry, sizeof *entry) != 0)
+        row = table_intern(entries, entry);
+    for (size_t i = 0; i < count; i++)
+        table_values(entries, row)[first + i] += values[i];
+}
+
+static void gather_entries(struct writer *w, uint32_t func) {
+    const struct profile *p = w->p;
+    w->entries.count = 0;
+    hash_free(&w->entries.index);
+    for (uint32_t i = w->self.starts[func]; i < w->self.starts[func + 1]; i++) {
+        const struct self_key *key = table_key(&p->self, w->self.rows[i]);
+        add_entry(w, &(struct entry){.at = position_of(w, &key->place)}, ARC_INCLUSIVE,
+                  table_values(&p->self, w->self.rows[i]), p->event_count);
+    }
+    for (uint32_t i = w->arcs.starts[func]; i < w->arcs.starts[func + 1]; i++) {
+        const struct arc_key *key = table_key(&p->arcs, w->arcs.rows[i]);
+        const struct func *callee = profile_func(p, key->callee);
+        struct place start = {
+            .address = callee->address, .file = callee->file, .line = callee->line};
+        struct entry entry = {position_of(w, &key->site), position_of(w, &start), KIND_CALL,
+                              w->s.func_rows[key->callee.index]};
+        add_entry(w, &entry, 0, table_values(&p->arcs, w->arcs.rows[i]), p->arcs.width);
+    }
+    for (uint32_t i = w->jumps.starts[func]; i < w->jumps.starts[func + 1]; i++) {
+        const struct jump_key *key = table_key(&p->jumps, w->jumps.rows[i]);
+        struct entry entry = {position_of(w, &key->from), position_of(w, &key->to),
+                              key->is_conditional ? KIND_CONDITIONAL_JUMP : KIND_JUMP,
+                              w->s.func_rows[key->to.func.index]};
+        const int64_t *counts = table_values(&p->jumps, w->jumps.rows[i]);
+        if (counts[JUMP_TAKEN] > 0 && counts[JUMP_EXECUTED] > 0)
+            add_entry(w, &entry, 0, counts, JUMP_WIDTH);
+    }
+}
+
+static int compare_entries(const void *left, const void *right) {
+    const struct entry *a = *(const struct entry *const *)left;
+    const struct entry *b = *(const struct entry *const *)right;
+    if (a->at.address != b->at.address)
+        return COMPARE(a->at.address, b->at.address);
+    if (a->at.file.index != b->at.file.index)
+        return COMPARE(a->at.file.index, b->at.file.index);
+    return a->at.line != b->at.line ? COMPARE(a->at.line, b->at.line) : COMPARE(a, b);
+}
+
+static void put_name(struct writer *w, const char *key, struct name_ids *ids, str_id name) {
+    const char *text = strings_text(ids == &w->names ? &w->s.names : &w->p->strings, name);
+    const char *start = text + strspn(text, " \t\r\n");
+    bool looks_compressed = start[0] == '(' && start[1] >= '0' && start[1] <= '9';
+    if (!w->options->compress_strings && !looks_compressed) {
+        sheet_put_line(&w->s, key, text);
+        return;
+    }
+    uint32_t *id = &ids->by_string[name.index];
+    bool is_new = !*id;
+    *id = is_new ? ++ids->count : *id;
+    buffer_puts(&w->s.text, key);
+    sheet_put_char(&w->s, '(');
+    sheet_put_number(&w->s, *id, 10);
+    if (is_new)
+        sheet_put_line(&w->s, ") ", text);
+    else
+        buffer_append(&w->s.text, ")\n", 2);
+}
+
+static void put_coordinate(struct writer *w, uint64_t value, uint64_t last, bool is_address) {
+    uint64_t step = value > last ? value - last : last - value;
+    if (w->options->compress_pos && w->has_last && last && step <= LONGEST_STEP) {
+        sheet_put_char(&w->s, !step ? '*' : value > last ? '+' : '-');
+        if (step)
+            sheet_put_number(&w->s, step, 10);
+    } else if (is_address) {
+        buffer_append(&w->s.text, "0x", 2);
+        sheet_put_number(&w->s, value, 16);
+    } else {
+        sheet_put_number(&w->s, value, 10);
+    }
+}
+
+static bool has_line_column(const struct callgrind_options *options) {
+    return options->dump_line || !options->dump_instr; /* a cost line needs some position */
+}
+
+static void put_position(struct writer *w, const struct position *position) {
+    if (w->options->dump_instr)
+        put_coordinate(w, position->address, w->last.address, true);
+    if (w->options->dump_instr && has_line_column(w->options))
+        sheet_put_char(&w->s, ' ');
+    if (has_line_column(w->options))
+        put_coordinate(w, position->line, w->last.line, false);
+}
+
+static void put_call(struct writer *w, const struct entry *entry, const int64_t *values) {
+    const struct written_func *callee = table_key(&w->s.funcs, entry->target_func);
+    if (callee->object.index != w->object)
+        put_name(w, "cob=", &w->objects, callee->object);
+    if (callee->file.index != entry->at.file.index)
+        put_name(w, "cfi=", &w->files, callee->file);
+    put_name(w, "cfn=", &w->names, callee->name);
+    buffer_puts(&w->s.text, "calls=");
+    /* callgrind_annotate takes the cost after calls=0 for the caller's own. */
+    sheet_put_number(&w->s, w->p->flags & PROFILE_HAS_CALLS ? (uint64_t)values[ARC_CALLS] : 1, 10);
+}
+
+static void put_jump(struct writer *w, const struct entry *entry, const int64_t *values,
+                     uint32_t func) {
+    const struct written_func *target = table_key(&w->s.funcs, entry->target_func);
+    if (entry->target.file.index != entry->at.file.index)
+        put_name(w, "jfi=", &w->files, entry->target.file);
+    if (entry->target_func != func)
+        put_name(w, "jfn=", &w->names, target->name);
+    buffer_puts(&w->s.text, entry->kind == KIND_JUMP ? "jump=" : "jcnd=");
+    sheet_put_number(&w->s, (uint64_t)values[JUMP_TAKEN], 10);
+    if (entry->kind == KIND_JUMP)
+        return;
+    sheet_put_char(&w->s, '/');
+    sheet_put_number(&w->s, (uint64_t)values[JUMP_EXECUTED], 10);
+}
+
+static void put_entry(struct writer *w, const struct entry *entry, uint32_t func) {
+    const int64_t *values = table_values(
+        &w->entries, (size_t)(entry - (const struct entry *)table_key(&w->entries, 0)));
+    if (entry->at.file.index != w->last.file.index)
+        put_name(w, entry->at.file.index == w->function_file ? "fe=" : "fi=", &w->files,
+                 entry->at.file);
+    if (entry->kind != KIND_SELF) {
+        if (entry->kind == KIND_CALL)
+            put_call(w, entry, values);
+        else
+            put_jump(w, entry, values, func);
+        sheet_put_char(&w->s, ' ');
+        put_position(w, &entry->target);
+        sheet_put_char(&w->s, '\n');
+    }
+    put_position(w, &entry->at);
+    if (entry->kind == KIND_SELF || entry->kind == KIND_CALL)
+        sheet_put_costs(&w->s, values + ARC_INCLUSIVE, true);
+    else
+        buffer_append(&w->s.text, " \n", 2); /* callgrind_annotate needs the blank */
+    w->last = entry->at;
+    w->has_last = true;
+}
+
+static void put_function(struct writer *w, uint32_t row) {
+    gather_entries(w, row);
+    if (!w->entries.count)
+        return;
+    w->sorted.count = 0;
+    for (size_t i = 0; i < w->entries.count; i++)
+        VEC_PUSH(&w->sorted, table_key(&w->entries, i));
+    VEC_SORT(&w->sorted, compare_entries);
+
+    const struct written_func *func = table_key(&w->s.funcs, row);
+    sheet_put_char(&w->s, '\n');
+    if (func->object.index != w->object)
+        put_name(w, "ob=", &w->objects, func->object);
+    if (func->file.index != w->function_file || func->file.index != w->last.file.index)
+        put_name(w, "fl=", &w->files, func->file);
+    put_name(w, "fn=", &w->names, func->name);
+    w->object = func->object.index;
+    w->function_file = func->file.index;
+    w->last.file = func->file;
+    w->has_last = false;
+    for (size_t i = 0; i < w->sorted.count; i++)
+        put_entry(w, w->sorted.items[i], row);
+}
+
+/* callgrind_annotate reads the header up to "events:", and knows "event:" only there. */
+static void put_event_notes(struct writer *w) {
+    struct buffer note = {0};
+    for (size_t i = 0; i < w->p->event_count; i++) {
+        const struct event *event = &w->p->events[i];
+        bool is_derived = event->formula.index && !w->options->events, is_column = false;
+        for (size_t column = 0; column < w->s.column_count; column++)
+            is_column |= w->s.columns[column] == (int)i;
+        if (!is_derived && !(is_column && event->description.index))
+            continue;
+        note.count = 0;
+        buffer_puts(&note, profile_text(w->p, event->name));
+        if (is_derived)
+            buffer_printf(&note, " = %s", profile_text(w->p, event->formula));
+        if (event->description.index)
+            buffer_printf(&note, " : %s", profile_text(w->p, event->description));
+        sheet_put_line(&w->s, "event: ", buffer_text(&note));
+    }
+    buffer_free(&note);
+}
+
+static void put_header(struct writer *w) {
+    const struct callgrind_options *options = w->options;
+    struct buffer *text = &w->s.text;
+    if (options->continues_file) {
+        sheet_put_char(&w->s, '\n');
+    } else {
+        buffer_puts(text, "# callgrind format\nversion: 1\ncreator: arcprof-" ARCPROF_VERSION "\n");
+        if (options->pid)
+            buffer_printf(text, "pid: %u\n", options->pid);
+        sheet_put_command(&w->s, "cmd:  ");
+    }
+    buffer_printf(text, "part: %u\n", MAX(options->part, 1));
+    if (options->thread)
+        buffer_printf(text, "thread: %u\n", options->thread);
+    buffer_puts(text, "\n\n");
+    sheet_put_descs(&w->s);
+    if (!(w->p->flags & PROFILE_HAS_CALLS))
+        sheet_put_line(&w->s, "desc: ", "Calls: not counted; each call site says 1");
+    buffer_printf(text, "\npositions:%s%s\n", options->dump_instr ? " instr" : "",
+                  has_line_column(options) ? " line" : "");
+    put_event_notes(w);
+    sheet_put_events(&w->s);
+    buffer_puts(text, "summary:");
+    sheet_put_costs(&w->s, w->s.totals, true);
+    sheet_put_char(&w->s, '\n');
+}
+
+void callgrind_write(FILE *out, const struct profile *p, const struct callgrind_options *options) {
+    struct writer w = {.p = p, .options = options, .object = NONE, .function_file = NONE};
+    sheet_open(&w.s, out, p, options);
+    w.self = group_rows(&w.s, &p->self, p->self.count, offsetof(struct self_key, unit));
+    w.arcs = group_rows(&w.s, &p->arcs, p->arcs.count, offsetof(struct arc_key, unit));
+    w.jumps = group_rows(&w.s, &p->jumps, options->collect_jumps ? p->jumps.count : 0,
+                         offsetof(struct jump_key, unit));
+    w.objects.by_string = xcalloc(p->strings.texts.count, sizeof(uint32_t));
+    w.files.by_string = xcalloc(p->strings.texts.count, sizeof(uint32_t));
+    w.names.by_string = xcalloc(w.s.names.texts.count, sizeof(uint32_t));
+    w.entries = table_make(sizeof(struct entry), MAX(p->arcs.width, JUMP_WIDTH));
+
+    put_header(&w);
+    for (uint32_t func = 0; func < w.s.funcs.count; func++)
+        put_function(&w, func);
+    buffer_puts(&w.s.text, "\ntotals:");
+    sheet_put_costs(&w.s, w.s.totals, true);
+
+    void *arrays[] = {w.self.rows,       w.self.starts,    w.arcs.rows,    w.arcs.starts,
+                      w.jumps.rows,      w.jumps.starts,   w.sorted.items, w.objects.by_string,
+                      w.files.by_string, w.names.by_string};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    table_free(&w.entries);
+    sheet_close(&w.s);
+}

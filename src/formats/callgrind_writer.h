@@ -1,0 +1,35 @@
+/* Writing a finished profile in the Callgrind format, or in Cachegrind's subset of it. Errors stay
+ * on the stream, for output_commit() to find. */
+#pragma once
+
+#include "model/profile.h"
+
+#include <stdio.h>
+
+struct callgrind_options {
+    /* What goes into the part. The chosen units are summed. */
+    const bool *units; /* by unit_id; NULL takes all */
+    const int *events; /* the columns, as event indexes; NULL takes all but the derived ones */
+    size_t event_count;
+    bool fold_depths;    /* f'2 joins f, as with --separate-recs=1 */
+    bool valgrind_names; /* "(below main)", and 0x0000000000001b3a for code without a name */
+
+    /* The header. A number that is 0 is left out, but `part` is at least 1. */
+    const char *command; /* NULL takes the profile's */
+    uint32_t pid, part, thread;
+    const char *const *descs; /* each the text after "desc: " */
+    size_t desc_count;
+
+    /* Callgrind's options of these names. Cachegrind's subset has none of them. */
+    bool compress_strings, compress_pos, dump_line, dump_instr, collect_jumps;
+    bool continues_file; /* a later part under --combine-dumps, which starts at "part:" */
+};
+
+/* Callgrind's defaults: lines, with names and positions compressed. */
+#define CALLGRIND_DEFAULTS                                                                         \
+    ((struct callgrind_options){.compress_strings = true, .compress_pos = true, .dump_line = true})
+
+/* Writes one part, from its header to its "totals:" line. */
+void callgrind_write(FILE *out, const struct profile *p, const struct callgrind_options *options);
+/* Self costs by file, function and line, sorted as Cachegrind sorts them. Depths are folded. */
+void cachegrind_write(FILE *out, const struct profile *p, const struct callgrind_options *options);

@@ -1,0 +1,44 @@
+/* Shares out costs from callees to callers, so that nothing is lost or counted twice whatever the
+ * arcs claim. Private to src/analysis.
+ *
+ * The vertices of a cycle are taken together. A component's mass is its vertices' own cost and
+ * what its edges to other components bring in. It is split among the edges that enter it, by their
+ * weights, and what they do not claim makes it a root. */
+#pragma once
+
+#include "analysis/buckets.h"
+
+#define FLOW_SINK UINT32_MAX
+
+struct flow_edge {
+    uint32_t from, to; /* from FLOW_SINK: the share goes to no vertex */
+    int64_t weight;
+    int64_t share;  /* set by flow_solve(); 0 within a component */
+    bool estimated; /* set too: the weights did not settle the share */
+};
+
+struct flow {
+    struct components components;
+    int64_t *mass, *root_share; /* by component */
+};
+
+/* The arrays of the result live in `arena`; the caller frees its components. */
+struct flow flow_solve(const int64_t *own, size_t vertex_count, struct flow_edge *edges,
+                       size_t edge_count, struct arena *arena);
+
+/* Hands out `amount` in proportion to weights that add up to `whole`, with no rounding lost. */
+struct splitter {
+    int64_t amount, whole;
+    int64_t weight_given, amount_given;
+};
+
+static inline int64_t splitter_take(struct splitter *s, int64_t weight) {
+    s->weight_given += weight;
+    int64_t due = s->amount == s->whole
+                      ? s->weight_given
+                      : (int64_t)((long double)s->amount * s->weight_given / s->whole);
+    due = s->weight_given == s->whole ? s->amount : due;
+    int64_t share = due - s->amount_given;
+    s->amount_given = due;
+    return share;
+}

@@ -1,0 +1,13 @@
+/* Making names, paths and source text fit a column. Each appends at most `width` columns of the
+ * printable text, and gives up as little of it as it can. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* A C++ or Rust name loses, in turn: the standard library's spelling-out, nested template
+ * arguments, its return type, its parameters, all template arguments, and outer namespaces. */
+void shorten_name(struct buffer *b, const char *printable, size_t width);
+/* A path loses its first folders. */
+void shorten_path(struct buffer *b, const char *printable, size_t width);
+/* Other text loses its end. */
+void shorten_text(struct buffer *b, const char *printable, size_t width);

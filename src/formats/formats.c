@@ -10,7 +10,10 @@ static const struct reader {
     format_reader *read;
 } readers[] = {
     {"arc", ".arc", arc_probe, arc_read},
+    {"gperftools", "gperftools", gperftools_probe, gperftools_read},
     {"callgrind", "Callgrind, Cachegrind", callgrind_probe, callgrind_read},
+    {"pprof", "pprof", pprof_probe, pprof_read},
+    {"folded", "folded stacks", folded_probe, folded_read},
 };
 
 const char *probe_next_line(const uint8_t **head, size_t *size, size_t *length) {

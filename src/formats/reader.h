@@ -14,6 +14,12 @@ format_probe arc_probe;
 format_reader arc_read;
 format_probe callgrind_probe;
 format_reader callgrind_read;
+format_probe folded_probe;
+format_reader folded_read;
+format_probe gperftools_probe;
+format_reader gperftools_read;
+format_probe pprof_probe;
+format_reader pprof_read;
 
 /* For the probes of text formats: steps `*head` past a byte order mark, blank lines and comments,
  * and past the line after them, which it returns without its line end. NULL if there is none. */

@@ -27,13 +27,15 @@ static size_t group_by_line(const struct analysis *a, const void *context, const
 
 static size_t group_by_line_call(const struct analysis *a, const void *context,
                                  const struct site *site, bool is_call, struct membership *groups) {
+    const struct line_query *query = context;
     struct level levels[MAX_LEVELS];
     size_t level_count = analysis_levels(a, site, levels), count = 0;
     for (size_t i = !is_call; i < level_count; i++) {
         uint32_t callee = i ? levels[i - 1].node : host_of(a, site->callee);
-        if (is_wanted(context, &levels[i]) && !(i && callee == levels[i].node))
-            groups[count++] =
-                (struct membership){{{levels[i].file.index, levels[i].line, callee}}, i == 0};
+        uint32_t caller = query->grouping == LINES_JOINED ? NO_NODE : levels[i].node;
+        if (is_wanted(query, &levels[i]) && !(i && callee == levels[i].node))
+            groups[count++] = (struct membership){
+                {{levels[i].file.index, levels[i].line, callee, caller}}, i == 0};
     }
     return count;
 }
@@ -85,6 +87,7 @@ static void add_calls(struct line_costs *costs, const struct analysis *a,
         struct line_call call = {{words[0]},
                                  words[1],
                                  words[2],
+                                 words[3],
                                  is_counted ? table_values(&tally, rows[i].row)[TALLY_CALLS] : -1,
                                  tally_figures(a, &tally, rows[i].row, &costs->arena)};
         VEC_PUSH(&costs->calls, call);

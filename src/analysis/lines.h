@@ -17,6 +17,7 @@ struct line_call {
     str_id file;
     uint32_t line;
     uint32_t callee;
+    uint32_t caller;     /* NO_NODE under LINES_JOINED */
     int64_t calls;       /* -1 if unknown */
     struct figures cost; /* only the inclusive cost has a meaning */
 };
@@ -28,7 +29,7 @@ enum line_grouping {
 
 struct line_costs {
     VEC(struct line_cost) lines; /* by file id, line and node */
-    VEC(struct line_call) calls; /* by file id, line and callee */
+    VEC(struct line_call) calls; /* by file id, line, callee and caller */
     struct arena arena;
 };
 

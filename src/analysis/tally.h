@@ -9,7 +9,7 @@
 #include "analysis/hosts.h"
 
 struct tally_key {
-    uint32_t words[3];
+    uint32_t words[4];
 };
 
 struct membership {

@@ -23,6 +23,12 @@ uint32_t table_append(struct table *table, const void *key);
 /* Gives every row more values, zero at first, after those it has. */
 void table_widen(struct table *table, size_t width);
 
+/* Adds the key unless a row has it, and tells whether it did. */
+static inline bool table_add_new(struct table *table, const void *key) {
+    size_t known = table->count;
+    return table_intern(table, key) == known;
+}
+
 static inline const void *table_key(const struct table *table, size_t row) {
     return table->keys + row * table->key_size;
 }

@@ -4,7 +4,8 @@
  * and the empty name included), and callgrind_append_name() gives back a function's full name.
  * Each header line becomes a fact, in the file's order and under its own key (creator, pid, part,
  * thread, desc, positions, events, summary, totals, ...), but `cmd` is "command". The "format"
- * fact is "callgrind" or "cachegrind". */
+ * fact is "callgrind" or "cachegrind", and "short_lines" is there if some line leaves out its last
+ * costs. */
 #pragma once
 
 #include "base/buffer.h"

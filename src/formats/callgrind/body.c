@@ -226,6 +226,7 @@ static inline bool read_cost_line(struct parser *r, const char *text) {
         if (!count)
             return true;
     }
+    r->has_short_lines |= (size_t)count < r->column_count;
     if (pending == PENDING_CALL) {
         struct arc_key key = {place, r->unit, r->callee};
         sums = find_row(r, &r->p->arcs, &r->arc_rows, &key, sizeof key);
@@ -317,6 +318,10 @@ static bool read_fn(struct parser *r, const char *text) {
 
 static bool read_fl(struct parser *r, const char *text) {
     r->has_fl = true;
+    if (r->unspecified_function && r->producer == PRODUCER_CACHEGRIND) {
+        r->current.name = profile_string(r->p, r->unspecified_function);
+        r->function_is_open = false;
+    }
     bool ok = read_name(r, &r->files, text, &r->current.file);
     r->line_file = r->current.file;
     return ok;
@@ -463,12 +468,13 @@ static bool read_lines(struct parser *r) {
 
 bool callgrind_read(struct input *in, const struct load_options *options, struct profile *p,
                     struct error *err) {
-    (void)options;
+
     struct parser *r = xcalloc(1, sizeof *r);
     struct name_table *tables[] = {&r->objects, &r->files, &r->names};
     r->in = in;
     r->p = p;
     r->err = err;
+    r->unspecified_function = options->unspecified_function;
     r->processes = table_make(sizeof(uint32_t), 1);
     r->functions = table_make(sizeof(struct function_key), FUNCTION_WIDTH);
     table_intern(&r->functions, &r->current);
@@ -482,6 +488,8 @@ bool callgrind_read(struct input *in, const struct load_options *options, struct
     hash_free(&r->jump_rows.index);
     if (ok)
         parser_finish(r);
+    if (r->has_short_lines)
+        profile_add_fact(p, "short_lines", "yes");
 
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         VEC_FREE(&tables[i]->small);

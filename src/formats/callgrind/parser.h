@@ -46,10 +46,11 @@ struct parser {
     struct input *in;
     struct profile *p;
     struct error *err;
+    const char *unspecified_function;
 
     enum producer producer;
     bool has_signature; /* a line that Cachegrind never writes came before `events:` */
-    bool calls_are_uncounted, is_cut_short;
+    bool has_short_lines, calls_are_uncounted, is_cut_short;
     VEC(struct event_note) event_notes;
 
     /* The part. */

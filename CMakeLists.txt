@@ -33,9 +33,9 @@ endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB engine_list CONFIGURE_DEPENDS src/engine/CMakeLists.txt)
-list(FILTER sources EXCLUDE REGEX "/src/(engine/|cli/main\\.c)")
+list(FILTER sources EXCLUDE REGEX "/src/(engine/|record/sample/agent/|cli/main\\.c)")
 add_library(arcprof_core STATIC ${sources})
-target_link_libraries(arcprof_core PUBLIC ${libraries} Threads::Threads m)
+target_link_libraries(arcprof_core PUBLIC ${libraries} Threads::Threads m ${CMAKE_DL_LIBS})
 target_compile_definitions(arcprof_core PUBLIC ARCPROF_HAS_ENGINE=$<BOOL:${ARCPROF_ENGINE}>)
 if(ARCPROF_SANITIZE)
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -52,6 +52,14 @@ if(ARCPROF_ENGINE AND engine_list)
   set_target_properties(arcprof-engine PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                   ${PROJECT_BINARY_DIR}/libexec/arcprof)
   install(TARGETS arcprof-engine DESTINATION libexec/arcprof)
+endif()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_library(arcprof-timer MODULE src/record/sample/agent/agent.c)
+  target_link_libraries(arcprof-timer PRIVATE Threads::Threads rt ${CMAKE_DL_LIBS})
+  target_link_options(arcprof-timer PRIVATE -Wl,-z,now) # no lazy binding in a signal handler
+  set_target_properties(arcprof-timer PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY
+                                                           ${PROJECT_BINARY_DIR}/libexec/arcprof)
+  install(TARGETS arcprof-timer DESTINATION libexec/arcprof)
 endif()
 add_subdirectory(packaging)
 

@@ -133,6 +133,7 @@ void binary_close(struct binary *b) {
     if (!b)
         return;
     lines_free(b->lines);
+    frame_rules_free(b->rules);
     binary_close(b->debug);
     free(b->static_symbols.items);
     free(b->dynamic_symbols.items);

@@ -12,8 +12,9 @@
 
 enum { COMPRESS_ZSTD = 2, MAX_EXPANSION = 2048 };
 
-static const char *const needed[] = {"info", "abbrev",      "aranges", "line",   "line_str",
-                                     "str",  "str_offsets", "addr",    "ranges", "rnglists"};
+static const char *const needed[] = {"info",     "abbrev",   "aranges",     "line",
+                                     "line_str", "str",      "str_offsets", "addr",
+                                     "ranges",   "rnglists", "frame"};
 
 /* "info" for .debug_info and .zdebug_info; NULL for a section that is not DWARF. */
 static const char *dwarf_name(const char *section) {

@@ -43,3 +43,4 @@ struct binary *binary_dwarf_file(struct binary *b);
 struct binary *binary_open_alt_file(const struct binary *b);
 
 void lines_free(struct lines *lines);
+void frame_rules_free(struct frame_rules *rules);

@@ -1,0 +1,29 @@
+/* The memory that the timer method's agents, one in each sampled process, share with the sampler.
+ */
+#pragma once
+
+#include "symbols/unwind.h"
+
+#include <stdatomic.h>
+
+/* Its value is the path of the mailbox. */
+#define MAILBOX_VARIABLE "ARCPROF_SAMPLE_MAILBOX"
+
+enum { MAILBOX_SLOTS = 256, MAILBOX_STACK = 128 << 10 };
+enum slot_state { SLOT_FREE, SLOT_WRITING, SLOT_FULL };
+
+struct slot {
+    int32_t pid, tid;
+    uint32_t weight, stack_size;
+    bool is_first; /* of its program, which waits while the sampler reads its mappings */
+    uint64_t registers[UNWIND_REGISTERS];
+    uint8_t stack[MAILBOX_STACK];
+};
+
+struct mailbox {
+    int64_t period_ns;
+    atomic_bool is_closed;
+    atomic_uint lost, threads;
+    atomic_uchar states[MAILBOX_SLOTS];
+    struct slot slots[MAILBOX_SLOTS];
+};

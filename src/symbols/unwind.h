@@ -1,0 +1,37 @@
+/* Walks an x86-64 stack by the rules of .eh_frame or .debug_frame. The rule for an address is
+ * worked out once, and kept with its binary. */
+#pragma once
+
+#include "symbols/binary.h"
+
+/* DWARF's numbering: ax, dx, cx, bx, si, di, bp, sp, r8 to r15, and the instruction pointer. */
+enum { UNWIND_BP = 6, UNWIND_SP = 7, UNWIND_PC = 16, UNWIND_REGISTERS };
+
+/* The part of a stack that is at hand. */
+struct stack_view {
+    uint64_t address;
+    const uint8_t *bytes;
+    size_t size;
+    /* Moves the view to start at `address`, if it can. NULL when there is no more to be had. */
+    void (*move)(struct stack_view *view, uint64_t address);
+    int fd; /* for `move` */
+};
+
+struct unwinder {
+    uint64_t registers[UNWIND_REGISTERS];
+    bool is_after_call; /* the instruction pointer is a return address: the call is just before */
+    struct stack_view stack;
+};
+
+enum unwind_result {
+    UNWIND_MOVED,   /* the registers are now the caller's */
+    UNWIND_ROOT,    /* the thread started here */
+    UNWIND_CUT,     /* the caller lies beyond the view, or the rule leads nowhere */
+    UNWIND_NO_RULE, /* nothing has changed */
+};
+
+/* Leaves the frame of the instruction at the link-time `address` in `b`. */
+enum unwind_result unwind_step(struct unwinder *u, struct binary *b, uint64_t address);
+/* Two guesses for code without a rule: that it has no frame, or that it keeps a frame pointer. */
+enum unwind_result unwind_frameless(struct unwinder *u);
+enum unwind_result unwind_by_frame_pointer(struct unwinder *u);

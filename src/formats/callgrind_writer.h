@@ -6,6 +6,11 @@
 
 #include <stdio.h>
 
+/* "desc:" lines that carry what the format has no place for, and that the reader takes back. */
+#define CALLGRIND_WARNING_DESC "Warning: "
+#define CALLGRIND_ESTIMATED_DESC "Estimated: the inclusive costs of "
+#define CALLGRIND_UNCOUNTED_DESC "Calls: not counted; each call site says 1"
+
 struct callgrind_options {
     /* What goes into the part. The chosen units are summed. */
     const bool *units; /* by unit_id; NULL takes all */

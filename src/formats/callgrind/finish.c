@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "formats/callgrind_name.h"
+#include "formats/callgrind_writer.h"
 
 static const struct function_key *key_of(const struct parser *r, size_t row) {
     return table_key(&r->functions, row);
@@ -279,6 +280,17 @@ static void apply_event_notes(struct parser *r) {
     }
 }
 
+static void mark_estimates(struct profile *p) {
+    for (size_t i = 0; i < p->facts.count; i++) {
+        const char *value = profile_text(p, p->facts.items[i].value);
+        int event = text_starts_with(value, CALLGRIND_ESTIMATED_DESC)
+                        ? profile_find_event(p, value + strlen(CALLGRIND_ESTIMATED_DESC))
+                        : -1;
+        if (event >= 0)
+            p->events[event].inclusive = ACCURACY_ESTIMATED;
+    }
+}
+
 /* Producers that state their total only at the top are a little off as a rule. */
 static void check_leading_summary(struct parser *r) {
     const char *summary = profile_fact(r->p, "summary");
@@ -309,6 +321,7 @@ void parser_finish(struct parser *r) {
     if (r->address_position >= 0)
         p->flags |= PROFILE_HAS_ADDRESSES;
     apply_event_notes(r);
+    mark_estimates(p);
     if (r->producer == PRODUCER_CACHEGRIND && !p->arcs.count)
         profile_add_fact(p, "format", "cachegrind");
 }

@@ -2,11 +2,14 @@
 #include "formats/callgrind/parser.h"
 
 #include "base/text.h"
+#include "formats/callgrind_writer.h"
 
 #include <errno.h>
 
 /* Xdebug can append a run for each request of a web server. Later ones join the last of these. */
 enum { MAX_SEPARATE_RUNS = 100 };
+/* Every part of a file could bring one. */
+enum { MAX_WARNINGS = 100 };
 
 static size_t word_length(const char *text) {
     return strcspn(text, " \t");
@@ -117,7 +120,9 @@ static bool read_desc(struct parser *r, const char *value) {
     static const char trigger[] = "Trigger:";
     if (text_starts_with(value, trigger))
         r->next_unit.trigger = profile_string(r->p, skip_blanks(value + sizeof trigger - 1));
-    r->calls_are_uncounted |= text_starts_with(value, "Calls: not counted");
+    r->calls_are_uncounted |= strcmp(value, CALLGRIND_UNCOUNTED_DESC) == 0;
+    if (text_starts_with(value, CALLGRIND_WARNING_DESC) && r->p->warnings.count < MAX_WARNINGS)
+        profile_warn(r->p, "%s", value + strlen(CALLGRIND_WARNING_DESC));
     return true;
 }
 
@@ -193,7 +198,7 @@ static void check_sums(struct parser *r, const char *key, const char *value) {
         uint64_t sum = 0;
         for (size_t row = r->part_first_row; row < self->count; row++)
             sum += (uint64_t)table_values(self, row)[event];
-        if ((int64_t)sum == stated)
+        if ((int64_t)sum == stated || r->p->warnings.count >= MAX_WARNINGS)
             continue;
         profile_warn(r->p,
                      "The '%s:' line of %s says %s %s, but its cost lines add up to %s, which is "

@@ -285,7 +285,7 @@ static void put_header(struct writer *w) {
     buffer_puts(text, "\n\n");
     sheet_put_descs(&w->s);
     if (!(w->p->flags & PROFILE_HAS_CALLS))
-        sheet_put_line(&w->s, "desc: ", "Calls: not counted; each call site says 1");
+        sheet_put_line(&w->s, "desc: ", CALLGRIND_UNCOUNTED_DESC);
     buffer_printf(text, "\npositions:%s%s\n", options->dump_instr ? " instr" : "",
                   has_line_column(options) ? " line" : "");
     put_event_notes(w);

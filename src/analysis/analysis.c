@@ -188,7 +188,7 @@ void analysis_build(struct analysis *a, const struct profile *p,
     collect_sites(a);
     collect_calls(a);
     if (p->flags & PROFILE_HAS_DEPTHS)
-        a->with_depths = a->with_inclusive & ~options->without_depths;
+        a->with_depths = a->with_inclusive;
     stacks_index(a);
     a->with_inclusive |= a->with_stacks;
     nodes_make(a);

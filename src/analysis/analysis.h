@@ -56,8 +56,7 @@ struct site {
 
 struct analysis_options {
     const bool *units; /* which units to take in, by unit_id; NULL takes all. Must outlive it. */
-    event_set without_depths; /* in a joined profile: the events that came without them */
-    bool skip_arcs;           /* saves time, for a caller that needs neither arcs nor paths */
+    bool skip_arcs;    /* saves time, for a caller that needs neither arcs nor paths */
 };
 
 struct analysis {

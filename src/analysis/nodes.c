@@ -51,6 +51,7 @@ struct namer {
     struct strings names;
     struct table by_file;  /* node_key: the node */
     struct table by_name;  /* node_key without its file: the first host, and how many there are */
+    uint32_t *objects;     /* by object: the first that has its path or its build id */
     func_id *entered_from; /* by func: for a cold piece, a symbol of its name that jumps to it */
 };
 
@@ -117,7 +118,7 @@ static uint32_t choose_host(struct namer *n, uint32_t func, bool is_telling) {
     func_id parent = n->entered_from[func];
     if (parent.index && host_of(a, parent) != NO_NODE)
         return host_of(a, parent);
-    struct node_key key = {a->hosts->name[func], f->object.index, 0, false};
+    struct node_key key = {a->hosts->name[func], n->objects[f->object.index], 0, false};
     uint32_t row = table_intern(&n->by_name, &key);
     int64_t *namesakes = table_values(&n->by_name, row);
     if (!is_telling && namesakes[HOST_COUNT] == 1)
@@ -128,6 +129,20 @@ static uint32_t choose_host(struct namer *n, uint32_t func, bool is_telling) {
     if (node == known && namesakes[HOST_COUNT]++ == 0)
         namesakes[FIRST_HOST] = node;
     return node;
+}
+
+/* Profiles that are summed or joined may know one object by two paths, or without its build id. */
+static void match_objects(struct namer *n, struct arena *scratch) {
+    uint32_t *first_with = arena_alloc(scratch, n->p->strings.texts.count, sizeof *first_with);
+    n->objects = arena_alloc(scratch, n->p->objects.count, sizeof *n->objects);
+    for (uint32_t id = 1; id < n->p->objects.count; id++) {
+        const struct object *object = profile_object(n->p, (object_id){id});
+        uint32_t same = first_with[object->build_id.index];
+        same = same ? same : first_with[object->path.index];
+        n->objects[id] = same ? same : id;
+        first_with[object->build_id.index] = first_with[object->path.index] = n->objects[id];
+        first_with[0] = 0;
+    }
 }
 
 static void find_cold_entries(struct namer *n) {
@@ -165,7 +180,7 @@ static void make_hosts(struct namer *n, struct arena *scratch) {
 static void make_inlined(struct namer *n, uint32_t func) {
     struct hosts *h = n->a->hosts;
     const struct func *f = profile_func(n->p, (func_id){func});
-    struct node_key key = {h->name[func], f->object.index, f->file.index, true};
+    struct node_key key = {h->name[func], n->objects[f->object.index], f->file.index, true};
     h->inlined_node[func] = node_for(n, func, &key);
     if (!(h->use[func] & USED_AS_SYMBOL))
         n->a->node_of_func[func] = h->inlined_node[func];
@@ -224,6 +239,7 @@ void nodes_make(struct analysis *a) {
         a->node_of_func[func] = h->inlined_node[func] = NO_NODE;
         split_name(&n, func);
     }
+    match_objects(&n, &scratch);
     find_cold_entries(&n);
     make_hosts(&n, &scratch);
     use_all_frames(&n, &scratch);

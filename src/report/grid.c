@@ -27,8 +27,8 @@ static const char *keep_printable(struct grid *grid, const char *text) {
 }
 
 void grid_put(struct grid *grid, struct column column, struct cell cell) {
-    bool is_csv = grid->page->format == FORMAT_CSV;
-    const char *title = is_csv ? column.key : column.title;
+    bool is_data = !page_is_for_people(grid->page);
+    const char *title = is_data ? column.key : column.title;
     if (!title)
         return;
     if (grid->next_column++ == grid->columns.count) {
@@ -36,8 +36,8 @@ void grid_put(struct grid *grid, struct column column, struct cell cell) {
         column.title = keep_printable(grid, title);
         VEC_PUSH(&grid->columns, column);
     }
-    cell.text = keep_printable(grid, is_csv && cell.raw ? cell.raw : cell.text);
-    cell.prefix = keep_printable(grid, is_csv ? NULL : cell.prefix);
+    cell.text = keep_printable(grid, is_data && cell.raw ? cell.raw : cell.text);
+    cell.prefix = keep_printable(grid, is_data ? NULL : cell.prefix);
     if (!grid->is_mute)
         VEC_PUSH(&grid->cells, cell);
 }
@@ -53,7 +53,7 @@ void grid_note(struct grid *grid, enum tone tone, const char *text) {
 }
 
 struct cell grid_number(struct grid *grid, int64_t value) {
-    if (grid->page->format == FORMAT_CSV)
+    if (!page_is_for_people(grid->page))
         return (struct cell){.text = grid_printf(grid, "%" PRId64, value)};
     return (struct cell){.text = arena_strdup(&grid->arena, text_grouped(value).text)};
 }
@@ -73,6 +73,10 @@ struct cell grid_percent(struct grid *grid, int64_t part, int64_t whole) {
     return (struct cell){.text = grid_printf(grid, "%.2f%%", percent),
                          .raw = grid_printf(grid, "%.4f", percent),
                          .tone = heat(percent)};
+}
+
+void grid_put_flag(struct grid *grid, const char *key, bool value) {
+    grid_put(grid, (struct column){.key = key}, (struct cell){.text = value ? "true" : "false"});
 }
 
 void grid_put_bar(struct grid *grid, int64_t part, int64_t whole) {
@@ -122,6 +126,45 @@ static void write_csv(const struct grid *grid) {
     }
 }
 
+static void write_json_cell(const struct grid *grid, size_t row, size_t column, const char *key) {
+    const char *text = cell_at(grid, row, column).text;
+    if (grid->columns.items[column].kind != COLUMN_NUMBER)
+        json_string(grid->page->json, key, text);
+    else
+        json_literal(grid->page->json, key, *text ? text : "null");
+}
+
+/* Writes the cells whose keys start as that of `first` does, unless an earlier one has done so. */
+static void write_json_group(const struct grid *grid, size_t row, size_t first, size_t length) {
+    const struct column *columns = grid->columns.items;
+    for (size_t column = 0; column < first; column++)
+        if (strncmp(columns[column].title, columns[first].title, length + 1) == 0)
+            return;
+    char *group = xasprintf("%.*s", (int)length, columns[first].title);
+    json_begin_object(grid->page->json, group);
+    for (size_t column = first; column < grid->columns.count; column++)
+        if (strncmp(columns[column].title, columns[first].title, length + 1) == 0)
+            write_json_cell(grid, row, column, columns[column].title + length + 1);
+    json_end_object(grid->page->json);
+    free(group);
+}
+
+static void write_json(const struct grid *grid) {
+    json_begin_array(grid->page->json, grid->json_key);
+    for (size_t row = 1; row <= grid->row_count; row++) {
+        json_begin_object(grid->page->json, NULL);
+        for (size_t column = 0; column < grid->columns.count; column++) {
+            const char *key = grid->columns.items[column].title, *dot = strchr(key, '.');
+            if (dot)
+                write_json_group(grid, row, column, (size_t)(dot - key));
+            else
+                write_json_cell(grid, row, column, key);
+        }
+        json_end_object(grid->page->json);
+    }
+    json_end_array(grid->page->json);
+}
+
 static bool can_shrink(const struct grid *grid, size_t column) {
     enum column_kind kind = grid->columns.items[column].kind;
     return kind != COLUMN_NUMBER && kind != COLUMN_FIXED;
@@ -137,7 +180,7 @@ static void append_fitted(struct buffer *b, const struct grid *grid, size_t row,
     width = indent ? MAX(width, indent + LEAST_WIDTH) - indent : width;
     if (!can_shrink(grid, column) || grid->page->full_names)
         buffer_puts(b, cell.text);
-    else if (kind == COLUMN_NAME)
+    else if (kind == COLUMN_NAME || cell.is_name)
         shorten_name(b, cell.text, width);
     else if (kind == COLUMN_PATH)
         shorten_path(b, cell.text, width);
@@ -192,7 +235,8 @@ static void write_markdown(const struct grid *grid, const size_t *widths) {
 
 /* The width at which a column is still pleasant to read. */
 static size_t comfortable_width(const struct grid *grid, size_t column, size_t natural) {
-    static const size_t widths[] = {[COLUMN_NAME] = 30, [COLUMN_PATH] = 18, [COLUMN_TEXT] = 24};
+    static const size_t widths[] = {
+        [COLUMN_NAME] = 30, [COLUMN_PATH] = 18, [COLUMN_TEXT] = 24, [COLUMN_SOURCE] = 48};
     if (!can_shrink(grid, column))
         return natural;
     return MIN(natural, widths[grid->columns.items[column].kind]);
@@ -233,7 +277,7 @@ static bool squeeze(const struct grid *grid, size_t *widths) {
 }
 
 /* Starts from comfortable widths, drops or squeezes columns until they fit, and deals out what is
- * then left over, most of it to names. */
+ * then left over, most of it to the chief column. */
 static void fit_to_page(const struct grid *grid, size_t *widths) {
     size_t count = grid->columns.count, page = grid->page->width;
     size_t *natural = xcalloc(count, sizeof *natural);
@@ -249,7 +293,7 @@ static void fit_to_page(const struct grid *grid, size_t *widths) {
         before = left;
         for (size_t column = 0; column < count; column++) {
             const struct column *c = &grid->columns.items[column];
-            size_t step = c->kind == COLUMN_NAME && !c->spare ? 3 : 1;
+            size_t step = c->kind != COLUMN_PATH && !c->spare ? 3 : 1;
             step = widths[column] ? MIN(MIN(step, left), natural[column] - widths[column]) : 0;
             widths[column] += step;
             left -= step;
@@ -312,6 +356,8 @@ static void write_text(const struct grid *grid, size_t *widths) {
 void grid_finish(struct grid *grid) {
     if (grid->page->format == FORMAT_CSV) {
         write_csv(grid);
+    } else if (grid->page->format == FORMAT_JSON) {
+        write_json(grid);
     } else if (grid->row_count) {
         size_t *widths = arena_alloc(&grid->arena, grid->columns.count, sizeof *widths);
         for (size_t column = 0; column < grid->columns.count; column++)

@@ -1,4 +1,4 @@
-/* A table, written as aligned text that fits the page, as CSV or as Markdown.
+/* A table, written as aligned text that fits the page, as CSV, as Markdown or as JSON.
  *
  * Cells are put row by row, and every row has the same columns in the same order:
  *
@@ -14,11 +14,18 @@
 #include "report/page.h"
 
 /* All but numbers are left-aligned. Names, paths and text shrink when the page is narrow. */
-enum column_kind { COLUMN_NUMBER, COLUMN_NAME, COLUMN_PATH, COLUMN_TEXT, COLUMN_FIXED };
+enum column_kind {
+    COLUMN_NUMBER,
+    COLUMN_NAME,
+    COLUMN_PATH,
+    COLUMN_TEXT,
+    COLUMN_SOURCE,
+    COLUMN_FIXED
+};
 
 struct column {
     const char *title; /* for people; NULL leaves the column out of text and Markdown */
-    const char *key;   /* for CSV; NULL leaves it out of that */
+    const char *key;   /* for CSV and JSON, or NULL; JSON nests the keys "a.b" and "a.c" in "a" */
     enum column_kind kind;
     unsigned spare; /* a narrow page drops the column with the highest first; 0 is never dropped */
 };
@@ -27,15 +34,17 @@ struct column {
  * people. */
 struct cell {
     const char *text;
-    const char *raw;    /* for CSV, if it differs */
+    const char *raw;    /* for CSV and JSON, if it differs */
     const char *prefix; /* indentation, which is never shortened */
     enum tone tone;
+    bool is_name; /* it is shortened as a name, whatever its column */
 };
 
 struct grid {
     struct page *page;
-    bool hides_titles; /* in text */
-    bool is_mute;      /* rows define the columns, but are not written */
+    const char *json_key; /* of the array of rows */
+    bool hides_titles;    /* in text */
+    bool is_mute;         /* rows define the columns, but are not written */
     struct arena arena;
     VEC(struct column) columns;
     VEC(struct cell) cells;
@@ -59,5 +68,7 @@ struct cell grid_number(struct grid *grid, int64_t value);
 struct cell grid_count(struct grid *grid, int64_t value);
 /* "12.34%", coloured by size; empty if `whole` is 0. */
 struct cell grid_percent(struct grid *grid, int64_t part, int64_t whole);
+/* Puts a column of true or false, which only CSV and JSON show. */
+void grid_put_flag(struct grid *grid, const char *key, bool value);
 /* Puts a column with a bar, which only a terminal shows. */
 void grid_put_bar(struct grid *grid, int64_t part, int64_t whole);

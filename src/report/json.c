@@ -76,9 +76,13 @@ void json_end_array(struct json *json) {
     end(json, ']');
 }
 
-void json_null(struct json *json, const char *key) {
+void json_literal(struct json *json, const char *key, const char *text) {
     begin_member(json, key);
-    fputs("null", json->out);
+    fputs(text, json->out);
+}
+
+void json_null(struct json *json, const char *key) {
+    json_literal(json, key, "null");
 }
 
 void json_string(struct json *json, const char *key, const char *text) {
@@ -112,6 +116,5 @@ void json_double(struct json *json, const char *key, double value) {
 }
 
 void json_bool(struct json *json, const char *key, bool value) {
-    begin_member(json, key);
-    fputs(value ? "true" : "false", json->out);
+    json_literal(json, key, value ? "true" : "false");
 }

@@ -27,4 +27,6 @@ void json_count(struct json *json, const char *key, int64_t value);
 /* null if `value` is not finite. */
 void json_double(struct json *json, const char *key, double value);
 void json_bool(struct json *json, const char *key, bool value);
+/* `text` is already a number, true or false. */
+void json_literal(struct json *json, const char *key, const char *text);
 void json_null(struct json *json, const char *key);

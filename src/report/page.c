@@ -100,10 +100,6 @@ void page_append_markdown(struct buffer *b, const char *printable) {
     }
 }
 
-static bool is_for_people(const struct page *page) {
-    return page->format == FORMAT_TEXT || page->format == FORMAT_MARKDOWN;
-}
-
 void page_blank_line(struct page *page) {
     if (page->format == FORMAT_TEXT && page->started)
         fputc('\n', page->out);
@@ -132,7 +128,7 @@ PRINTF_LIKE(4, 0)
 static void write_block(struct page *page, enum tone tone, const char *markdown_prefix,
                         const char *format, va_list arguments) {
     char *text;
-    if (!is_for_people(page) || vasprintf(&text, format, arguments) < 0)
+    if (!page_is_for_people(page) || vasprintf(&text, format, arguments) < 0)
         return;
     struct buffer printable = {0}, markdown = {0};
     text_append_printable(&printable, text);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "report/json.h"
 
 #include <stdio.h>
 
@@ -17,9 +18,15 @@ struct page {
     enum page_format format;
     size_t width; /* in columns */
     bool colour, bars, unicode;
-    bool full_names; /* names and paths are never shortened, whatever the width */
-    bool started;    /* something was written, so a heading needs a blank line before it */
+    bool full_names;   /* names and paths are never shortened, whatever the width */
+    bool started;      /* something was written, so a heading needs a blank line before it */
+    struct json *json; /* in JSON: the open object that tables become members of */
 };
+
+/* Text and Markdown are for people; CSV and JSON hold data alone. */
+static inline bool page_is_for_people(const struct page *page) {
+    return page->format == FORMAT_TEXT || page->format == FORMAT_MARKDOWN;
+}
 
 /* Text for a terminal gets its width, bars and, unless NO_COLOR is set or TERM is dumb, colour.
  * Elsewhere the width is COLUMNS, or 120. */

@@ -1,0 +1,92 @@
+/* What `report` and `annotate` share: their common options, and the way from files to a view. */
+#pragma once
+
+#include "cli/cli.h"
+#include "cli/pager.h"
+#include "report/view.h"
+
+struct reading_config {
+    int format, colour;
+    const char *executable, *events;
+    string_list functions, focus, ignore, my_paths, source_folders, prefix_maps;
+    const char *process, *thread, *part;
+    double threshold; /* below 0 if not given */
+    uint64_t top;     /* 0 if not given */
+    uint64_t width;
+    bool all, full_names, no_pager;
+};
+
+option_parser parse_prefix_map;
+
+/* Rows of an option table, for a configuration of type `type` that starts with `reading`. */
+#define READING_OPTION(type, field, parser, ...)                                                   \
+    { __VA_ARGS__, .parse = (parser), .offset = offsetof(type, reading.field) }
+// clang-format off
+#define READING_OPTIONS(type)                                                                      \
+    READING_OPTION(type, events, parse_text, "events", 'e', "A,B",                                 \
+                   .help = "Show these events, or all; the first ranks the rows"),                 \
+    READING_OPTION(type, top, parse_count, "top", 'n', "N", .help = "Show at most N entries"),     \
+    READING_OPTION(type, threshold, parse_percent, "threshold", 0, "PERCENT",                      \
+                   .help = "Leave out what costs less than this"),                                 \
+    READING_OPTION(type, all, parse_flag, "all", 'a', .help = "Leave nothing out"),                \
+    READING_OPTION(type, focus, parse_list, "focus", 0, "PATTERN",                                 \
+                   .help = "Keep only the cost in and below these functions"),                     \
+    READING_OPTION(type, ignore, parse_list, "ignore", 0, "PATTERN",                               \
+                   .help = "Drop the cost in and below these functions"),                          \
+    READING_OPTION(type, process, parse_text, "process", 0, "WHICH",                               \
+                   .help = "Keep one process: its number, its pid or its program's name"),         \
+    READING_OPTION(type, thread, parse_text, "thread", 0, "WHICH",                                 \
+                   .help = "Keep one thread: its number or its name"),                             \
+    READING_OPTION(type, part, parse_text, "part", 0, "N", .help = "Keep one dump of the run"),    \
+    READING_OPTION(type, my_paths, parse_list, "my-path", 0, "PATTERN",                            \
+                   .help = "Count only these source files or objects as your code"),               \
+    READING_OPTION(type, source_folders, parse_list, "source-path", 'I', "DIR",                    \
+                   .help = "Look for source files here too"),                                      \
+    READING_OPTION(type, prefix_maps, parse_prefix_map, "prefix-map", 0, "OLD=NEW",                \
+                   .help = "Look under NEW for the files that the profile has under OLD"),         \
+    READING_OPTION(type, executable, parse_text, "exe", 0, "PROGRAM",                              \
+                   .help = "The program that wrote a gmon.out"),                                   \
+    READING_OPTION(type, format, parse_choice, "format", 0, FORMAT_CHOICES,                        \
+                   .default_text = "text", .help = "The form of the output"),                      \
+    READING_OPTION(type, full_names, parse_flag, "full-names", 0,                                  \
+                   .help = "Never shorten names and paths"),                                       \
+    READING_OPTION(type, width, parse_count, "width", 0, "COLUMNS",                                \
+                   .help = "Fit the text to this width, not the terminal's"),                      \
+    READING_OPTION(type, colour, parse_choice, "color", 0, "auto|always|never",                    \
+                   .default_text = "auto", .help = "When to use colour"),                          \
+    READING_OPTION(type, no_pager, parse_flag, "no-pager", 0, .help = "Do not start a pager")
+// clang-format on
+
+#define READING_CONFIG_INIT                                                                        \
+    { .threshold = -1 }
+
+/* It points into itself, so it must not move. */
+struct reading {
+    const struct reading_config *config;
+    struct profile profile;
+    struct analysis analysis;
+    struct sources sources;
+    struct ownership ownership;
+    struct page page;
+    struct view view;
+    struct pager pager;
+    struct json json;
+    bool *units;
+    bool *chosen;       /* by node: those that --function names; NULL without it */
+    const char *origin; /* the files, for people */
+    int64_t whole_totals[PROFILE_MAX_EVENTS]; /* before units and filters narrowed them */
+    struct arena arena;
+};
+
+/* Reads and analyses `files`, or the default profile. Call reading_free() whatever the result. */
+bool reading_open(struct reading *r, const struct reading_config *config, const string_list *files,
+                  struct error *err);
+/* Starts the output with the header. Nothing may fail between this and reading_end(). */
+void reading_begin(struct reading *r);
+bool reading_end(struct reading *r, struct error *err);
+void reading_free(struct reading *r);
+void reading_config_free(struct reading_config *config);
+
+/* Sets the view's threshold and returns the number of rows: the options', or else these. CSV and
+ * JSON leave nothing out unless asked to. */
+size_t reading_limits(struct reading *r, size_t top, double threshold);

@@ -1,0 +1,57 @@
+/* The user's costliest lines, with the library code that runs for each. */
+#include "report/view.h"
+
+#include <math.h>
+
+static void put_line(struct view *v, struct grid *grid, const struct my_line *line) {
+    size_t event = v->events[0];
+    const struct node *node = view_node(v, line->node);
+    bool estimated = line->estimated || v->a->profile->events[event].self == ACCURACY_ESTIMATED;
+    view_put_cost(v, grid,
+                  (struct cost_column){"cost", "cost", event, line->cost, estimated, .spare = 2});
+    grid_put_bar(grid, line->cost, v->a->totals[event]);
+    view_put_cost(v, grid, (struct cost_column){.key = "own", .event = event, .value = line->own});
+    grid_put_flag(grid, "estimated", estimated);
+    view_put_place(v, grid, (struct column){.title = "line"}, view_text(v, line->file), line->line,
+                   node->object);
+    view_put_function(grid, node, NULL);
+    struct cell library = {0};
+    if (line->library != NO_NODE) {
+        library.raw = view_node(v, line->library)->name;
+        library.text = line->own < line->cost / 2 ? library.raw : NULL;
+    }
+    grid_put(grid, (struct column){"mostly in", "library", COLUMN_NAME, 1}, library);
+    grid_end_row(grid);
+}
+
+bool view_my_code(struct view *v, size_t top, size_t with_source) {
+    size_t event = v->events[0];
+    struct my_code mine;
+    my_code_build(&mine, v->a, event, v->ownership);
+    struct grid grid = {.page = v->page, .json_key = "my_code"};
+    int64_t left_out = v->a->totals[event] - mine.outside;
+    for (size_t i = 0; i < mine.lines.count && grid.row_count < top; i++) {
+        const struct my_line *line = &mine.lines.items[i];
+        if (i && !view_reaches(v, line->cost))
+            continue;
+        put_line(v, &grid, line);
+        left_out -= line->cost;
+        if (grid.row_count <= with_source)
+            view_note_source(v, &grid, line->file, line->line);
+    }
+    size_t count = mine.lines.count;
+    if (count)
+        page_heading(v->page, "Your code (%s), with library cost charged to the calling line",
+                     view_event_noun(v, event));
+    grid_finish(&grid);
+    view_left_out(v, count - grid.row_count, "lines", left_out);
+    double outside =
+        v->a->totals[event] ? 100 * (double)mine.outside / (double)v->a->totals[event] : 0;
+    if (count && fabs(outside) >= (v->is_brief ? 10 : 0.005))
+        page_paragraph(v->page, TONE_DIM, "%.2f%% %s.", outside,
+                       event_set_has(v->a->with_inclusive, event)
+                           ? "ran outside your code, as a program's start-up does"
+                           : "is in library code, whose callers this profile does not record");
+    my_code_free(&mine);
+    return count > 0;
+}

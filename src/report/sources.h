@@ -1,0 +1,43 @@
+/* Finding and reading the source files that a profile names. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/profile.h"
+
+#include <time.h>
+
+enum { SOURCE_MAX_BYTES = 64 << 20 };
+
+struct source_options {
+    const char *const *folders; /* searched for ever shorter ends of a path that is not there */
+    size_t folder_count;
+    const char *const *maps; /* "OLD=NEW": replaces the start of a path; the first that fits wins */
+    size_t map_count;
+    const char *profile_path; /* relative paths are tried beside it too; may be NULL */
+};
+
+struct source {
+    const char *path; /* where it was found, or NULL */
+    bool is_newer;    /* it changed after the profile was made */
+    VEC(const char *) lines;
+};
+
+struct sources {
+    const struct profile *profile;
+    struct source_options options;
+    time_t made; /* 0 if unknown */
+    struct table known;
+    VEC(struct source *) files; /* by row of `known` */
+    struct arena arena;
+};
+
+void sources_init(struct sources *sources, const struct profile *p,
+                  const struct source_options *options);
+void sources_free(struct sources *sources);
+
+/* Where the regular file that the profile calls `name` is now, or NULL. */
+const char *sources_locate(struct sources *sources, const char *name);
+/* Reads the file on first use. Never NULL. */
+const struct source *sources_find(struct sources *sources, str_id file);
+/* Appends a line, which counts from 1, with its tabs expanded. Past the end there is nothing. */
+void source_append_line(struct buffer *b, const struct source *source, uint32_t line);

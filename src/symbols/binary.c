@@ -213,22 +213,33 @@ static const char *string_at(const Elf_Data *strings, uint64_t offset) {
     return offset < strings->d_size ? (const char *)strings->d_buf + offset : "";
 }
 
+struct symbol_reader binary_symbol_reader(const struct binary *b, uint32_t type) {
+    struct symbol_reader r = {0};
+    if ((r.data = linked_data(b, type, &r.strings)))
+        r.count = r.data->d_size / gelf_fsize(b->elf, ELF_T_SYM, 1, EV_CURRENT);
+    return r;
+}
+
+bool symbol_reader_next(struct symbol_reader *r, struct symbol *symbol) {
+    GElf_Sym s;
+    if (r->next == r->count || !gelf_getsym(r->data, (int)r->next++, &s))
+        return false;
+    *symbol = (struct symbol){
+        .name = string_at(r->strings, s.st_name),
+        .address = s.st_value,
+        .size = s.st_size,
+        .section = s.st_shndx,
+        .type = GELF_ST_TYPE(s.st_info),
+        .binding = GELF_ST_BIND(s.st_info),
+    };
+    return true;
+}
+
 static void read_symbols(const struct binary *b, uint32_t type, struct symbol_list *list) {
-    Elf_Data *strings, *data = linked_data(b, type, &strings);
-    list->is_read = true;
-    if (!data)
-        return;
-    size_t count = data->d_size / gelf_fsize(b->elf, ELF_T_SYM, 1, EV_CURRENT);
-    list->items = xreallocarray(NULL, count + 1, sizeof *list->items);
-    for (GElf_Sym s; list->count < count && gelf_getsym(data, (int)list->count, &s);)
-        list->items[list->count++] = (struct symbol){
-            .name = string_at(strings, s.st_name),
-            .address = s.st_value,
-            .size = s.st_size,
-            .section = s.st_shndx,
-            .type = GELF_ST_TYPE(s.st_info),
-            .binding = GELF_ST_BIND(s.st_info),
-        };
+    struct symbol_reader reader = binary_symbol_reader(b, type);
+    list->items = xreallocarray(NULL, reader.count + 1, sizeof *list->items);
+    while (symbol_reader_next(&reader, &list->items[list->count]))
+        list->count++;
 }
 
 const struct symbol *binary_symbols(struct binary *b, enum symbol_table table, size_t *count) {
@@ -239,7 +250,7 @@ const struct symbol *binary_symbols(struct binary *b, enum symbol_table table, s
     }
     bool is_static = table == SYMBOLS_STATIC;
     struct symbol_list *list = is_static ? &b->static_symbols : &b->dynamic_symbols;
-    if (!list->is_read)
+    if (!list->items)
         read_symbols(b, is_static ? SHT_SYMTAB : SHT_DYNSYM, list);
     *count = list->count;
     return list->items;

@@ -101,6 +101,7 @@ static struct debug_sections *open_one(const struct binary *file) {
         debug_sections_close(d);
         return NULL;
     }
+    d->aranges = section_bytes(d, file, "aranges");
     d->line = section_bytes(d, file, "line");
     d->line_str = section_bytes(d, file, "line_str");
     d->str = section_bytes(d, file, "str");

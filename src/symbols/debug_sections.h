@@ -8,8 +8,8 @@
 
 struct debug_sections {
     Dwarf *dwarf;
-    struct cursor line, line_str, str; /* inflated; empty where absent */
-    bool is_incomplete;                /* a file that it refers to was not found */
+    struct cursor aranges, line, line_str, str; /* inflated; empty where absent */
+    bool is_incomplete;                         /* a file that it refers to was not found */
 
     Elf *elf;
     VEC(void *) inflated;
@@ -22,3 +22,11 @@ struct debug_sections {
 struct debug_sections *debug_sections_open(const struct binary *file);
 /* Accepts NULL. */
 void debug_sections_close(struct debug_sections *d);
+
+/* The length that begins a unit of a DWARF section. It also tells the size of the unit's offsets.
+ */
+static inline uint64_t cursor_initial_length(struct cursor *c, size_t *offset_size) {
+    uint64_t length = cursor_uint(c, 4);
+    *offset_size = length == UINT32_MAX ? 8 : 4;
+    return length == UINT32_MAX ? cursor_uint(c, 8) : length;
+}

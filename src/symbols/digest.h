@@ -38,7 +38,7 @@ struct unit_map {
     VEC(uint64_t) offsets;         /* of each unit's top entry in .debug_info */
 };
 
-void unit_map_read(struct unit_map *map, const struct binary *b, Dwarf *dwarf);
+void unit_map_read(struct unit_map *map, const struct binary *b, const struct debug_sections *d);
 
 struct scopes;
 

@@ -6,12 +6,13 @@
 
 #include <inttypes.h>
 
+enum { SMALLEST_FRAME_ENTRY = 20 };
+
 /* Evidence that something starts at an address, from the weakest to the strongest. */
 enum mark_kind {
     MARK_SECTION,
     MARK_ENTRY,
     MARK_FRAME,
-    MARK_MID_FRAME,
     MARK_LOCAL_LABEL,
     MARK_LABEL, /* global, or typed as a function; without a size */
     MARK_SIZED,
@@ -22,18 +23,21 @@ struct mark {
     uint64_t address;
     const char *name;
     uint32_t size; /* 0 if unknown */
-    enum mark_kind kind;
+    uint8_t kind;  /* enum mark_kind */
+    bool is_cold;
 };
 
 typedef VEC(struct mark) mark_list;
 
 static void add_mark(mark_list *marks, uint64_t address, uint64_t size, const char *name,
                      enum mark_kind kind) {
-    VEC_PUSH(marks, (struct mark){address, name, (uint32_t)MIN(size, UINT32_MAX), kind});
+    VEC_PUSH(marks, (struct mark){address, name, (uint32_t)MIN(size, UINT32_MAX), kind, false});
 }
 
-static void mark_frame(void *marks, uint64_t start, uint64_t end, bool begins_mid_frame) {
-    add_mark(marks, start, end - start, NULL, begins_mid_frame ? MARK_MID_FRAME : MARK_FRAME);
+static void mark_frame(void *context, uint64_t start, uint64_t end, bool begins_mid_frame) {
+    mark_list *marks = context;
+    add_mark(marks, start, end - start, NULL, MARK_FRAME);
+    marks->items[marks->count - 1].is_cold = begins_mid_frame;
 }
 
 static void mark_sections(const struct binary *b, mark_list *marks) {
@@ -57,25 +61,35 @@ static bool is_internal_label(const struct symbol *s) {
     return s->binding == STB_LOCAL && (*s->name == '$' || strchr(s->name, '.'));
 }
 
-static size_t mark_symbols(struct binary *b, enum symbol_table table, mark_list *marks) {
-    size_t count;
-    const struct symbol *symbols = binary_symbols(b, table, &count);
-    VEC_RESERVE(marks, marks->count + count);
-    for (const struct symbol *s = symbols; count && s < symbols + count; s++) {
-        bool is_function = s->type == STT_FUNC || s->type == STT_GNU_IFUNC;
-        if (s->section == SHN_UNDEF || s->section == SHN_ABS || (!is_function && s->type) ||
-            !*s->name)
+/* "f.cold" from GCC, "f.cold.1" from older ones and from LLVM. */
+static bool is_cold_name(const char *name) {
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
+        if (text_starts_with(dot, ".cold") &&
+            (!dot[5] || (dot[5] == '.' && dot[6] >= '0' && dot[6] <= '9')))
+            return true;
+    return false;
+}
+
+static bool names_code(const struct binary *b, const struct symbol *s) {
+    if (s->section == SHN_UNDEF || s->section == SHN_ABS)
+        return false;
+    if (s->type == STT_FUNC || s->type == STT_GNU_IFUNC)
+        return true;
+    return s->type == STT_NOTYPE && *s->name && binary_holds_code(b, s->address) &&
+           (s->size || !is_internal_label(s));
+}
+
+/* Reads few names: in a large program, paging them in would cost more than all the rest. */
+static void mark_symbols(const struct binary *b, struct symbol_reader reader, mark_list *marks) {
+    uint64_t thumb_bit = b->info.machine == EM_ARM;
+    for (struct symbol s; symbol_reader_next(&reader, &s);) {
+        if (!names_code(b, &s))
             continue;
-        if (!is_function &&
-            (!binary_holds_code(b, s->address) || (!s->size && is_internal_label(s))))
-            continue;
-        uint64_t thumb_bit = b->info.machine == EM_ARM;
-        add_mark(marks, s->address & ~thumb_bit, s->size, s->name,
-                 s->size                                  ? MARK_SIZED
-                 : is_function || s->binding != STB_LOCAL ? MARK_LABEL
-                                                          : MARK_LOCAL_LABEL);
+        bool is_local = s.binding == STB_LOCAL;
+        enum mark_kind label = is_local && s.type == STT_NOTYPE ? MARK_LOCAL_LABEL : MARK_LABEL;
+        add_mark(marks, s.address & ~thumb_bit, s.size, s.name, s.size ? MARK_SIZED : label);
+        marks->items[marks->count - 1].is_cold = is_local && is_cold_name(s.name);
     }
-    return count;
 }
 
 static bool is_profiling_twin(const char *name, const char *other) {
@@ -119,19 +133,11 @@ static void join_marks(mark_list *marks) {
     marks->count = kept;
 }
 
-static bool is_cold_name(const char *name) {
-    const char *suffix = strstr(name, ".cold");
-    return suffix &&
-           (suffix[5] == '\0' || (suffix[5] == '.' && suffix[6] >= '0' && suffix[6] <= '9'));
-}
-
 static enum range_kind range_kind_of(const struct mark *mark) {
-    if (mark->name)
-        return is_cold_name(mark->name) ? RANGE_COLD : RANGE_FUNCTION;
-    return mark->kind == MARK_PLT         ? RANGE_PLT
-           : mark->kind == MARK_SECTION   ? RANGE_FILLER
-           : mark->kind == MARK_MID_FRAME ? RANGE_COLD
-                                          : RANGE_FUNCTION;
+    return mark->kind == MARK_PLT       ? RANGE_PLT
+           : mark->kind == MARK_SECTION ? RANGE_FILLER
+           : mark->is_cold              ? RANGE_COLD
+                                        : RANGE_FUNCTION;
 }
 
 /* Whether `inner`, which lies within the known size of `outer`, starts something of its own. */
@@ -170,13 +176,20 @@ static void divide(struct binary *b, const mark_list *marks, uint64_t start, uin
 }
 
 static void build_ranges(struct binary *b) {
+    struct symbol_reader all = binary_symbol_reader(b, SHT_SYMTAB);
+    struct symbol_reader exported = binary_symbol_reader(b, SHT_DYNSYM);
+    if (!all.count && binary_debug_file(b))
+        all = binary_symbol_reader(b->debug, SHT_SYMTAB);
+    const struct section *frames = binary_section(b, ".eh_frame");
     mark_list marks = {0};
+    VEC_RESERVE(&marks, all.count + exported.count +
+                            (frames && frames->bytes ? frames->size / SMALLEST_FRAME_ENTRY : 0));
     mark_sections(b, &marks);
     if (b->info.entry)
         add_mark(&marks, b->info.entry, 0, NULL, MARK_ENTRY);
-    if (!mark_symbols(b, SYMBOLS_STATIC, &marks))
-        mark_symbols(b, SYMBOLS_DEBUG, &marks);
-    mark_symbols(b, SYMBOLS_DYNAMIC, &marks);
+    mark_symbols(b, all, &marks);
+    if (exported.count > all.count) /* else they are among the others */
+        mark_symbols(b, exported, &marks);
     eh_frame_walk(b, mark_frame, &marks);
     VEC_SORT_BY_ADDRESS(&marks);
     join_marks(&marks);

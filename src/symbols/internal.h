@@ -8,9 +8,13 @@
 #include <libelf.h>
 
 struct symbol_list {
-    struct symbol *items;
+    struct symbol *items; /* NULL until read */
     size_t count;
-    bool is_read;
+};
+
+struct symbol_reader {
+    Elf_Data *data, *strings;
+    size_t next, count;
 };
 
 struct binary {
@@ -32,6 +36,10 @@ struct binary {
     struct lines *lines;
     struct frame_rules *rules;
 };
+
+/* Goes through the SHT_SYMTAB or the SHT_DYNSYM without keeping it. */
+struct symbol_reader binary_symbol_reader(const struct binary *b, uint32_t type);
+bool symbol_reader_next(struct symbol_reader *r, struct symbol *symbol);
 
 /* Whether `address` lies in code, as opposed to where linkers put the DWARF of discarded code. */
 bool binary_holds_code(const struct binary *b, uint64_t address);

@@ -81,10 +81,7 @@ static void read_old_entries(struct cursor *c, struct line_program *p) {
 
 static bool read_header(struct header_reader *r, struct line_program *p) {
     struct cursor *c = &r->c;
-    uint64_t length = cursor_uint(c, 4);
-    r->offset_size = length == UINT32_MAX ? 8 : 4;
-    if (length == UINT32_MAX)
-        length = cursor_uint(c, 8);
+    uint64_t length = cursor_initial_length(c, &r->offset_size);
     if (length > cursor_left(c))
         return false;
     c->size = c->pos + length;

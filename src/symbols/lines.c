@@ -88,7 +88,7 @@ static void *prepare(void *context) {
     if (l->cache_name)
         cache_open(&l->cache, l->cache_name);
     if (!load_map(l) && sections_of(l)) {
-        unit_map_read(&l->map, l->binary, l->sections->dwarf);
+        unit_map_read(&l->map, l->binary, l->sections);
         l->cache_is_behind = true;
     }
     l->units = xcalloc(l->map.offsets.count + 1, sizeof *l->units);

@@ -16,19 +16,33 @@ struct listed_range {
 
 typedef VEC(struct listed_range) listed_ranges;
 
-/* .debug_aranges, sorted by unit. */
-static listed_ranges read_listed(Dwarf *dwarf) {
+/* One unit's part of .debug_aranges. */
+static void read_listed_set(struct cursor set, size_t offset_size, listed_ranges *listed) {
+    cursor_take(&set, 2); /* version */
+    uint64_t offset = cursor_uint(&set, offset_size);
+    size_t width = cursor_uint(&set, 1);
+    if ((width != 4 && width != 8) || cursor_uint(&set, 1) != 0 /* no segments */)
+        return;
+    cursor_take(&set, -set.pos % (2 * width));
+    while (!set.failed) {
+        uint64_t start = cursor_uint(&set, width), length = cursor_uint(&set, width);
+        if (length)
+            VEC_PUSH(listed, (struct listed_range){offset, start, start + length});
+    }
+}
+
+/* Sorted by unit. dwarf_getaranges() would open every unit on the way. */
+static listed_ranges read_listed(struct cursor all) {
     listed_ranges listed = {0};
-    Dwarf_Aranges *all;
-    size_t count;
-    if (dwarf_getaranges(dwarf, &all, &count) != 0)
-        return listed;
-    for (size_t i = 0; i < count; i++) {
-        Dwarf_Addr start;
-        Dwarf_Word length;
-        Dwarf_Off offset;
-        if (dwarf_getarangeinfo(dwarf_onearange(all, i), &start, &length, &offset) == 0)
-            VEC_PUSH(&listed, (struct listed_range){offset, start, start + length});
+    while (cursor_left(&all)) {
+        size_t start = all.pos, offset_size;
+        uint64_t length = cursor_initial_length(&all, &offset_size);
+        size_t body = all.pos - start;
+        if (!cursor_take(&all, length))
+            break;
+        read_listed_set(
+            (struct cursor){all.data + start, all.pos - start, body, all.big_endian, false},
+            offset_size, &listed);
     }
     VEC_SORT_BY_ADDRESS(&listed);
     return listed;
@@ -60,14 +74,15 @@ static void drop_overlaps(struct unit_map *map) {
     map->ranges.count = kept;
 }
 
-void unit_map_read(struct unit_map *map, const struct binary *b, Dwarf *dwarf) {
-    listed_ranges listed = read_listed(dwarf);
+void unit_map_read(struct unit_map *map, const struct binary *b, const struct debug_sections *d) {
+    Dwarf *dwarf = d->dwarf;
+    listed_ranges listed = read_listed(d->aranges);
     size_t header_size, next_listed = 0;
     for (Dwarf_Off at = 0, next;
          dwarf_nextcu(dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0 && next > at;
          at = next) {
         uint64_t offset = at + header_size;
-        size_t end = VEC_COUNT_UP_TO(&listed, offset);
+        size_t end = VEC_COUNT_UP_TO(&listed, at);
         if (next_listed == end) /* clang lists nothing, and a link may mix compilers */
             add_own_ranges(map, b, dwarf, offset);
         for (; next_listed < end; next_listed++)

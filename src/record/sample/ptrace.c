@@ -21,6 +21,7 @@ enum {
     SYSCALL_STOP = SIGTRAP | 0x80,
     MEMORY_DEVICES = 1, /* the major number of /dev/zero and /dev/urandom */
     VIEW_SIZE = 16 << 10,
+    SHORTEST_SLICE_NS = 100 * 1000,
     PARTING_NS = 100 * 1000 * 1000,
 };
 
@@ -266,11 +267,27 @@ static bool any_is_disturbed(const struct tracer *tracer) {
     return found;
 }
 
+/* Every thread that we stop waits for us. A short time slice lets us in ahead of busy threads. */
+static void ask_for_prompt_wakeups(void) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0) {
+        attributes.slice_ns = SHORTEST_SLICE_NS;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
+    prctl(PR_SET_TIMERSLACK, 1L);
+}
+
 static void ptrace_run(struct session *s) {
     struct tracer *tracer = s->state;
     struct pollfd own;
     s->samples.misses_mappings = true;
-    prctl(PR_SET_TIMERSLACK, 1L);
+    ask_for_prompt_wakeups();
     if (s->target != s->child)
         session_meet_tasks(s);
     for (int64_t next_ns = monotonic_ns() + s->period_ns; !s->is_over;) {

@@ -58,13 +58,13 @@ static bool check_target(pid_t pid, struct error *err) {
 static void warn_of_unseen_time(const struct session *s, struct profile *p) {
     int64_t unseen_ns = s->cpu_ns - (s->samples.taken + s->samples.lost) * s->period_ns;
     if (unseen_ns > s->cpu_ns / 20 && unseen_ns > MAX(20 * (int64_t)MS, 3 * s->period_ns))
-        profile_warn(p, "%s ms of the %s ms of CPU time are in no sample: %s.",
-                     text_grouped(unseen_ns / MS).text, text_grouped(s->cpu_ns / MS).text,
-                     s->omits_kernel
-                         ? "this user may not sample the kernel (kernel.perf_event_paranoid "
-                           "is above 1), and short-lived threads can end before a sample"
-                         : "threads ended before their next sample, or were out of the "
-                           "sampler's reach");
+        profile_warn(
+            p, "%s ms of the %s ms of CPU time are in no sample: %s.",
+            text_grouped(unseen_ns / MS).text, text_grouped(s->cpu_ns / MS).text,
+            s->omits_kernel
+                ? "this user may not sample the kernel (kernel.perf_event_paranoid "
+                  "is above 1), and short-lived threads can end before a sample"
+                : "short-lived threads can end before a sample, and a busy machine skips some");
     else if (!s->samples.taken)
         profile_warn(p,
                      "The program used too little CPU time to be sampled; raise --rate, or count "

@@ -18,6 +18,7 @@ void samples_free(struct samples *s) {
     table_free(&s->nodes);
     table_free(&s->hits);
     VEC_FREE(&s->stack);
+    VEC_FREE(&s->last_path);
 }
 
 static struct binary *binary_of(const struct samples *s, const struct mapping *mapping) {
@@ -94,13 +95,20 @@ static void drop_stub(struct samples *s, size_t innermost) {
 /* Sets `*node` to the row of the innermost frame. Fails if a row is missing and may not be added.
  */
 static bool find_path(struct samples *s, bool may_add, uint32_t *node) {
-    for (size_t i = s->stack.count; i--;) {
-        struct node frame = s->stack.items[i];
-        frame.parent = i + 1 < s->stack.count ? *node + 1 : 0;
-        if (may_add)
-            *node = table_intern(&s->nodes, &frame);
-        else if (!table_find(&s->nodes, &frame, node))
-            return false;
+    VEC_RESERVE(&s->last_path, s->stack.count);
+    for (size_t depth = 0; depth < s->stack.count; depth++) {
+        struct node frame = s->stack.items[s->stack.count - 1 - depth];
+        frame.parent = depth ? *node + 1 : 0;
+        uint32_t *row = &s->last_path.items[depth];
+        if (depth >= s->last_path.count ||
+            memcmp(table_key(&s->nodes, *row), &frame, sizeof frame) != 0) {
+            if (may_add)
+                *row = table_intern(&s->nodes, &frame);
+            else if (!table_find(&s->nodes, &frame, row))
+                return false;
+            s->last_path.count = depth + 1;
+        }
+        *node = *row;
     }
     return true;
 }

@@ -31,7 +31,8 @@ struct samples {
     int64_t taken, lost, cut, guessed;
     bool is_full;
     bool misses_mappings; /* not every mapping is announced, so /proc is asked about strange code */
-    VEC(struct node) stack; /* the one being unwound, innermost first */
+    VEC(struct node) stack;  /* the one being unwound, innermost first */
+    VEC(uint32_t) last_path; /* rows of the last stack, outermost first: the next shares most */
 };
 
 struct sample {

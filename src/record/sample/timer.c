@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { POLL_NS = 2 * 1000 * 1000 };
@@ -56,7 +57,9 @@ static bool timer_open(struct session *s, struct error *err) {
             mmap(NULL, sizeof *t->mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, t->mailbox_fd, 0);
     bool ok = t->mailbox != MAP_FAILED;
     if (ok) {
-        t->mailbox->period_ns = s->period_ns;
+        struct timespec tick = {0}; /* timers on CPU time fire no more often */
+        clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+        t->mailbox->period_ns = s->period_ns = MAX(s->period_ns, tick.tv_nsec);
         set_variables(s, t, agent);
         s->state = t;
     } else {

@@ -91,7 +91,7 @@ static void warn_of_gaps(const struct samples *s, struct profile *p) {
                      "%s of %s stacks do not reach the start of their thread and are shown under "
                      "[cut stack], so their outer callers lack that time.",
                      text_grouped(s->cut).text, taken.text);
-    if (s->guessed)
+    if (s->guessed > 1 && s->guessed * 100 >= s->taken) /* start-up code always has a little */
         profile_warn(p,
                      "%s of %s stacks pass through code without unwind tables, whose callers were "
                      "guessed and may skip a function.",

@@ -1,0 +1,9 @@
+#pragma once
+
+#define INLINED inline __attribute__((always_inline))
+
+namespace space {
+template <typename T> struct Box {
+    static INLINED void inner(T n) { __asm__ volatile("pause" : : "r"(n)); }
+};
+} // namespace space

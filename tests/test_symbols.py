@@ -1,0 +1,307 @@
+"""Names, lines and inlined calls from ELF and DWARF, as tests/tools/symbols.c shows them."""
+
+import os
+import random
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from support import BUILD, TESTS, compile_program, require, run
+
+pytestmark = pytest.mark.sanitized
+
+PROGRAMS = TESTS / "programs" / "symbols"
+INLINED = PROGRAMS / "inlined.cc"
+
+
+def tool(action, path, text="", **variables):
+    env = {**os.environ, "DEBUGINFOD_URLS": "", "ARCPROF_NO_CACHE": "1", **variables}
+    output = run(BUILD / "symbols-tool", action, path, input=text, env=env).stdout
+    return [line.split("\t") for line in output.splitlines()]
+
+
+def locate(path, addresses, **variables):
+    text = "".join(f"{address:x}\n" for address in addresses)
+    return [row[1:] for row in tool("locate", path, text, **variables)]
+
+
+def addresses_of(path, function):
+    start, end = next(row[:2] for row in tool("ranges", path) if row[3] == function)
+    return range(int(start, 16), int(end, 16))
+
+
+def pause_in(path, function="main"):
+    span = addresses_of(path, function)
+    limits = f"--start-address={span.start}", f"--stop-address={span.stop}"
+    return int(re.search(r"(\w+):.*\bpause", run("objdump", "-d", *limits, path).stdout)[1], 16)
+
+
+def assert_chain(path, address, **variables):
+    """The `pause` of inlined.cc has its line, and all three calls above it."""
+    function, file, line, *calls = locate(path, [address], **variables)[0]
+    header, source = str(PROGRAMS / "inlined.h"), str(INLINED)
+    assert (function, file, line) == ("main", header, "7")
+    # A function that is local to its file has no mangled name in GCC's DWARF.
+    calls[5::5] = [name.removesuffix("(int)") for name in calls[5::5]]
+    assert calls == [
+        *("space::Box<int>::inner(int)", header, "7", source, "6"),
+        *("(anonymous namespace)::Local::middle", source, "6", source, "11"),
+        *("outer", source, "10", source, "15"),
+    ]
+
+
+@pytest.fixture(scope="module")
+def inlined(tmp_path_factory):
+    return compile_program(INLINED, tmp_path_factory.mktemp("inlined") / "inlined", "-O2", "-g")
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    output = tmp_path_factory.mktemp("library") / "library"
+    return compile_program(PROGRAMS / "library.cc", output, "-O2", "-g3")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "g++ -g -O0",
+        "g++ -gdwarf-4",
+        "g++ -gdwarf-5 -gdwarf64",
+        "g++ -g -gz=zlib",
+        "g++ -g -gz=zlib-gnu",
+        "g++ -gdwarf-4 -gsplit-dwarf",
+        "g++ -gdwarf-5 -gsplit-dwarf",
+        "g++ -g -flto",
+        "g++ -g -no-pie -ffunction-sections",
+        "clang++ -gdwarf-4",
+        "clang++ -gdwarf-5",
+        "clang++ -gdwarf-5 -gsplit-dwarf",
+    ],
+)
+def test_inline_chain(command, tmp_path):
+    compiler, *flags = command.split()
+    require(compiler)
+    source = os.path.relpath(INLINED, TESTS)  # so that paths must be joined to the build folder
+    run(compiler, "-O2", *flags, "-c", source, "-o", tmp_path / "a.o", cwd=TESTS)
+    run(compiler, "-O2", *flags, tmp_path / "a.o", "-o", tmp_path / "a", cwd=TESTS)
+    assert_chain(tmp_path / "a", pause_in(tmp_path / "a"))
+
+
+def test_zstd_sections(inlined, tmp_path):
+    if run("objcopy", "--compress-debug-sections=zstd", inlined, tmp_path / "a", status=None).returncode:
+        pytest.skip("needs an objcopy that knows zstd")
+    assert_chain(tmp_path / "a", pause_in(inlined))
+
+
+def test_dwz_alt_file(inlined, tmp_path):
+    require("dwz")
+    for name in "ab":
+        shutil.copy(inlined, tmp_path / name)
+    run("dwz", "-m", "common.debug", "a", "b", cwd=tmp_path)
+    assert (tmp_path / "common.debug").exists()
+    assert_chain(tmp_path / "a", pause_in(inlined))
+
+
+def split_debug(program, stripped, debug, *options):
+    debug.parent.mkdir(parents=True, exist_ok=True)
+    run("objcopy", "--only-keep-debug", program, debug)
+    run("objcopy", "--strip-all", *options, program, stripped)
+
+
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
+
+
+def test_debug_file_by_build_id(inlined, tmp_path):
+    name = build_id(inlined)
+    split_debug(inlined, tmp_path / "a", tmp_path / f"debug/.build-id/{name[:2]}/{name[2:]}.debug")
+    assert_chain(tmp_path / "a", pause_in(inlined), ARCPROF_DEBUG_PATH=str(tmp_path / "debug"))
+
+
+def test_debug_file_from_debuginfod(inlined, tmp_path):
+    if "libdebuginfod.so.1" not in run("/sbin/ldconfig", "-p").stdout:
+        pytest.skip("needs libdebuginfod")
+    split_debug(inlined, tmp_path / "a", tmp_path / f"server/buildid/{build_id(inlined)}/debuginfo")
+    client = {"DEBUGINFOD_URLS": f"file://{tmp_path}/server", "DEBUGINFOD_CACHE_PATH": f"{tmp_path}/c"}
+    assert_chain(tmp_path / "a", pause_in(inlined), **client)
+
+
+def test_debuglink_is_checked_by_its_crc(tmp_path):
+    program = compile_program(INLINED, tmp_path / "full", "-O2", "-g", "-Wl,--build-id=none")
+    debug = tmp_path / ".debug" / "a.debug"
+    split_debug(program, tmp_path / "a", debug, f"--add-gnu-debuglink={debug}")
+    assert_chain(tmp_path / "a", pause_in(program))
+    debug.write_bytes(debug.read_bytes() + b"changed")
+    start = addresses_of(program, "main").start
+    assert locate(tmp_path / "a", [pause_in(program)]) == [[f"a+{start:#x}", "", "0"]]
+
+
+def test_discarded_code_does_not_shadow_real_code(tmp_path):
+    """The linker moves the DWARF of a dropped function to address 0, from where a long one reaches
+    into a position-independent program's code."""
+    (tmp_path / "dead.cc").write_text(
+        f'#include "{INLINED}"\nvoid dead() {{\n' + '__asm__(".skip 64"); outer(1);\n' * 200 + "}\n"
+    )
+    flags = "-O2", "-g", "-ffunction-sections", "-Wl,--gc-sections"
+    program = compile_program(tmp_path / "dead.cc", tmp_path / "a", *flags)
+    assert_chain(program, pause_in(program))
+    assert "dead.cc" not in str(locate(program, range(0x1000, 0x1200)) + tool("rows", program))
+
+
+def test_assembly_labels(tmp_path):
+    program = compile_program(PROGRAMS / "labels.S", tmp_path / "a", "-nostdlib", "-static")
+    rows = [(int(b, 16) - int(a, 16), kind, name) for a, b, kind, name in tool("ranges", program)]
+    start = addresses_of(program, "_start").start
+    assert rows == [
+        (6, "function", "_start"),
+        (10, "filler", f"a+{start + 6:#x}"),
+        (2, "function", "sizeless"),
+        (1, "function", "PMPI_Send"),
+        (2, "cold", "work.cold"),
+        (1, "function", f"a+{start + 21:#x}"),
+        (2, "cold", f"a+{start + 22:#x}"),
+    ]
+
+
+@pytest.mark.parametrize("flags", ["-static", "-fcf-protection -Wl,-z,ibtplt"])
+def test_ranges_tile_the_code_and_mark_stubs(flags, tmp_path):
+    (tmp_path / "a.c").write_text('int puts(const char *);\nint main(void) { puts("a"); }\n')
+    program = compile_program(tmp_path / "a.c", tmp_path / "a", *flags.split())
+    rows = tool("ranges", program)
+    assert all(before[1] == after[0] != after[1] for before, after in zip(rows, rows[1:]))
+    sections = re.findall(r"\] \.i?plt\S* +PROGBITS +(\w+)", run("readelf", "-SW", program).stdout)
+    assert [int(row[0], 16) for row in rows if row[2] == "plt"] == [int(a, 16) for a in sections] != []
+
+
+@pytest.mark.parametrize("keep_sections", [True, False])
+def test_stripped_code_is_still_divided(library, keep_sections, tmp_path):
+    run("strip", library, "-o", tmp_path / "a")
+    if not keep_sections:
+        data = bytearray((tmp_path / "a").read_bytes())
+        data[0x28:0x30], data[0x3C:0x40] = bytes(8), bytes(4)
+        (tmp_path / "a").write_bytes(data)
+    named = [row[:2] for row in tool("ranges", library) if row[3] == "main" or "std::" in row[3]]
+    stripped = {(a, b): name for a, b, _, name in tool("ranges", tmp_path / "a")}
+    assert len(named) > 3 and all(stripped[a, b] == f"a+0x{a}" for a, b in named)
+
+
+def test_32_bit_file(tmp_path):
+    flags = "-m32", "-O2", "-g", "-nostdlib", "-Wl,-e,main"
+    program = compile_program(INLINED, tmp_path / "a", *flags)
+    assert_chain(program, pause_in(program))
+
+
+@pytest.mark.parametrize("flags", [[], ["-Csymbol-mangling-version=v0"]])
+def test_rust_names(flags, tmp_path):
+    program = compile_program(PROGRAMS / "names.rs", tmp_path / "a", "-O", "-g", *flags)
+    calls = locate(program, [pause_in(program, "names::shapes::rest")])[0]
+    source = str(PROGRAMS / "names.rs")
+    assert calls[-5:] == ["names::shapes::wait", source, "3", source, "10"]
+
+
+def test_fortran_inlined_name_is_the_symbol(tmp_path):
+    program = compile_program(PROGRAMS / "names.f90", tmp_path / "a", "-O3", "-g")
+    rows = locate(program, addresses_of(program, "main"))
+    assert ["5", "__shapes_MOD_grow"] in [row[2:4] for row in rows]
+    assert addresses_of(program, "__shapes_MOD_grow")
+
+
+def test_go_names(tmp_path):
+    require("go")
+    run("go", "build", "-o", tmp_path / "a", PROGRAMS / "names.go", timeout=180)
+    rows = locate(tmp_path / "a", addresses_of(tmp_path / "a", "main.main"))
+    assert [str(PROGRAMS / "names.go"), "6", "main.add"] in [row[1:4] for row in rows]
+
+
+def read_callgrind_places(path):
+    """Each object's instructions, with their function, file and line."""
+    objects, now, lines = {}, {}, iter(path.read_text().splitlines())
+    for line in lines:
+        key, _, value = line.partition("=")
+        if key == "calls":
+            next(lines)
+        elif line.startswith("0x"):
+            address, number = line.split()[:2]
+            place = re.sub(r"@.*|'\d+$", "", now["fn"]), Path(now["fl"]).name, number
+            objects.setdefault(now["ob"], {})[int(address, 16)] = place
+        else:
+            now["fl" if key in ("fi", "fe") else key] = value
+    return objects
+
+
+def test_lines_and_names_equal_callgrinds(library, tmp_path):
+    require("valgrind")
+    options = "--dump-instr=yes --compress-pos=no --compress-strings=no --show-below-main=yes"
+    out = tmp_path / "out"
+    run("valgrind", "--tool=callgrind", *options.split(), f"--callgrind-out-file={out}", library)
+    objects = read_callgrind_places(out)
+    for path in str(library), next(path for path in objects if "/libc.so" in path):
+        theirs = objects[path]
+        ours = dict(zip(theirs, locate(path, theirs)))
+        assert len(ours) > 500
+        assert {a: ours[a][2] for a in ours} == {a: theirs[a][2] for a in ours}
+        # Callgrind charges by the function that was called, which a jump may have left.
+        names = {place[0] for place in theirs.values() if not place[0].startswith("0x")}
+        assert names <= {place[0] for place in ours.values()}
+    own = objects[str(library)]
+    files = [Path(row[1]).name or "???" for row in locate(library, own)]
+    assert files == [place[1] for place in own.values()]
+
+
+class TestCache:
+    @staticmethod
+    def cached(program, folder, addresses):
+        return locate(program, addresses, ARCPROF_NO_CACHE="", XDG_CACHE_HOME=str(folder))
+
+    def test_is_used_instead_of_the_dwarf(self, library, tmp_path):
+        program, main = shutil.copy(library, tmp_path / "a"), addresses_of(library, "main")
+        expected = locate(program, main)
+        assert self.cached(program, tmp_path, main) == expected
+        before = program.stat()
+        program.write_bytes(program.read_bytes().replace(b"library.cc\0", b"changed.cc\0"))
+        os.utime(program, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert self.cached(program, tmp_path, main) == expected
+        os.utime(program)  # the build id is the same, but the file is not
+        assert self.cached(program, tmp_path, main) == locate(program, main) != expected
+
+    def test_damage_is_harmless(self, library, tmp_path):
+        main = addresses_of(library, "main")
+        expected = self.cached(library, tmp_path, main)
+        (file,) = (tmp_path / "arcprof" / "symbols").iterdir()
+        whole = file.read_bytes()
+        for at in 3, 9, 17, 26, 40, 50, 70, len(whole) // 2, len(whole) - 20:
+            for damaged in whole[:at], whole[:at] + bytes([whole[at] ^ 0x41]) + whole[at + 1:]:
+                file.write_bytes(damaged)
+                assert self.cached(library, tmp_path, main) == expected
+
+    def test_is_bounded(self, library, tmp_path):
+        folder = tmp_path / "arcprof" / "symbols"
+        folder.mkdir(parents=True)
+        for age in range(300):
+            (folder / str(age)).touch()
+            os.utime(folder / str(age), (0, 1000 - age))
+        self.cached(library, tmp_path, addresses_of(library, "main"))
+        names = {file.name for file in folder.iterdir()}
+        assert len(names) == 256 and "254" in names and "255" not in names
+
+    def test_can_be_off_or_unwritable(self, library, tmp_path):
+        main = addresses_of(library, "main")
+        expected = locate(library, main, XDG_CACHE_HOME=str(tmp_path))
+        assert not list(tmp_path.iterdir())
+        (tmp_path / "arcprof").touch()
+        assert self.cached(library, tmp_path, main) == expected
+
+
+def test_damaged_files_do_not_crash(inlined, tmp_path):
+    whole, chance = inlined.read_bytes(), random.Random(1)
+    used = [at for at in range(len(whole)) if any(whole[at:at + 8])]
+    text = "".join(f"{address:x}\n" for address in addresses_of(inlined, "main"))
+    for turn in range(int(os.environ.get("ARCPROF_FUZZ_TURNS", 60))):
+        data = bytearray(whole[: chance.randrange(len(whole))] if turn % 10 == 0 else whole)
+        for at in chance.sample(used, 25):
+            data[at:at + 1] = [chance.choice([0, 1, 0x80, 0xFF, chance.randrange(256)])]
+        (tmp_path / "a").write_bytes(data)
+        done = run(BUILD / "symbols-tool", "locate", tmp_path / "a", input=text, status=None,
+                   env={**os.environ, "DEBUGINFOD_URLS": ""})
+        assert done.returncode == 0 or "is not an ELF" in done.stderr, done.stderr

@@ -59,7 +59,7 @@ static const struct mapping *find_mapping(struct samples *s, struct process *pro
 /* Pushes frames on s->stack, and returns whether it came to the start of the thread. */
 static bool unwind(struct samples *s, struct process *process, struct unwinder *u, bool *guessed) {
     while (s->stack.count < SAMPLES_MAX_FRAMES) {
-        uint64_t pc = u->registers[UNWIND_PC] - u->is_after_call;
+        uint64_t return_address = u->registers[UNWIND_PC], pc = return_address - u->is_after_call;
         const struct mapping *mapping = find_mapping(s, process, pc, !*guessed);
         if (!mapping)
             return false;
@@ -75,6 +75,8 @@ static bool unwind(struct samples *s, struct process *process, struct unwinder *
             result = guess_caller(s, process, u);
             *guessed |= result == UNWIND_MOVED && process_mapping(process, u->registers[UNWIND_PC]);
         }
+        if (result == UNWIND_MOVED && !u->is_after_call) /* no call precedes a signal's trampoline */
+            s->stack.items[s->stack.count - 1].address = return_address - mapping->bias;
         if (result != UNWIND_MOVED)
             return result == UNWIND_ROOT;
     }

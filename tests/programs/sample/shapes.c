@@ -1,0 +1,142 @@
+/* Spends CPU time in the way that argv[1] names. Build it with -O2, so without frame pointers. */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FUNCTION __attribute__((noinline, noclone)) static
+#define NO_TAIL_CALL() __asm__ volatile("")
+
+static long cpu_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static inline __attribute__((always_inline)) void turns(long count) {
+    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(count));
+}
+
+FUNCTION void spin(long ms) {
+    for (long end = cpu_ms() + ms; cpu_ms() < end;)
+        turns(5000000);
+}
+
+FUNCTION void *in_thread(void *unused) {
+    pthread_setname_np(pthread_self(), "worker");
+    spin(60);
+    return unused;
+}
+
+FUNCTION void in_child(void) {
+    spin(60);
+    _exit(0);
+}
+
+FUNCTION void family(void) {
+    pthread_t thread;
+    if (fork() == 0)
+        in_child();
+    pthread_create(&thread, NULL, in_thread, NULL);
+    spin(120);
+    pthread_join(thread, NULL);
+    wait(NULL);
+}
+
+FUNCTION void handler(int number) {
+    spin(50 + number); /* NOLINT(bugprone-signal-handler) */
+    NO_TAIL_CALL();
+}
+
+FUNCTION void in_handler(void) {
+    signal(SIGUSR1, handler);
+    raise(SIGUSR1);
+    NO_TAIL_CALL();
+}
+
+FUNCTION void descend(int levels) {
+    if (levels)
+        descend(levels - 1);
+    else
+        spin(50);
+    NO_TAIL_CALL();
+}
+
+FUNCTION void recursion(void) {
+    descend(20);
+    NO_TAIL_CALL();
+}
+
+FUNCTION void too_deep(void) {
+    descend(20000);
+}
+
+FUNCTION void generated(void) {
+    /* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
+    static const char code[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
+    void *page = mmap(NULL, 4096, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    FILE *map = fopen(path, "w");
+    fprintf(map, "%lx 20 replaced\n%lx b jitted loop\n", (long)page, (long)page);
+    fclose(map);
+    puts(path);
+    memcpy(page, code, sizeof code);
+    for (long end = cpu_ms() + 50; cpu_ms() < end;)
+        ((void (*)(long))page)(5000000);
+}
+
+/* Counts the system calls that end early, which none does in a program that gets no signals. */
+FUNCTION void syscalls(void) {
+    static char block[4 << 20];
+    int zero = open("/dev/zero", O_RDONLY), poller = epoll_create(1), ends[2], early = 0;
+    if (pipe(ends) != 0)
+        abort();
+    if (fork() == 0) {
+        close(ends[1]);
+        while (read(ends[0], block, 4096) > 0)
+            continue;
+        _exit(0);
+    }
+    for (int i = 0; i < 30; i++) {
+        early += read(zero, block, sizeof block) != sizeof block;
+        early += write(ends[1], block, sizeof block) != sizeof block;
+        early += epoll_wait(poller, &(struct epoll_event){0}, 1, 1) != 0;
+    }
+    printf("%d ended early\n", early);
+}
+
+FUNCTION void *endless(void *unused) {
+    spin(20000);
+    return unused;
+}
+
+FUNCTION void server(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, endless, NULL);
+    puts("ready");
+    fflush(stdout);
+    getchar();
+}
+
+int main(int argc, char **argv) {
+#define SHAPE(name)                                                                                \
+    { #name, name }
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } shapes[] = {SHAPE(family),    SHAPE(in_handler), SHAPE(recursion), SHAPE(too_deep),
+                  SHAPE(generated), SHAPE(syscalls),   SHAPE(server)};
+    for (size_t i = 0; argc > 1 && i < sizeof shapes / sizeof *shapes; i++)
+        if (strcmp(argv[1], shapes[i].name) == 0)
+            shapes[i].run();
+    return 0;
+}

@@ -155,13 +155,16 @@ static void group_rows(struct summary *s) {
 static void fit_groups(struct summary *s) {
     const struct sheet *sheet = s->modern->sheet;
     int64_t running[PROFILE_MAX_EVENTS] = {0};
+    columns_fit(&s->columns, running, running);
     for (size_t i = 0; i < s->order.count; i++) {
         uint32_t group = s->order.items[i];
         costs_add(running, table_values(&s->groups, group), sheet->event_count);
         columns_fit(&s->columns, table_values(&s->groups, group), running);
-        for (size_t r = 0; r < buckets_size(&s->rows, group); r++)
-            columns_fit(&s->columns, table_values(&sheet->rows, buckets_items(&s->rows, group)[r]),
-                        NULL);
+        for (size_t r = 0; r < buckets_size(&s->rows, group); r++) {
+            const int64_t *costs = table_values(&sheet->rows, buckets_items(&s->rows, group)[r]);
+            if (passes_threshold(s->modern, costs))
+                columns_fit(&s->columns, costs, NULL);
+        }
     }
 }
 

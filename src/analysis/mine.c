@@ -138,6 +138,8 @@ static void judge_code(struct charger *c) {
 }
 
 static bool owns_level(struct charger *c, const struct level *level, object_id object) {
+    if (c->ownership && c->ownership->also_nodes && c->ownership->also_nodes[level->node])
+        return true;
     if (!is_unknown(c, level->file))
         return owns_source(c, level->file, object);
     return level->node < c->a->hosts->count && c->my_names[level->node];

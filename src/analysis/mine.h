@@ -9,6 +9,7 @@
 struct ownership {
     const char *const *patterns;
     size_t pattern_count;
+    const bool *also_nodes; /* by node: library functions that keep their own cost; may be NULL */
 };
 
 /* Either path may be empty. */

@@ -221,7 +221,7 @@ static void set_ownership(struct reading *r) {
         path += text_starts_with(path, "./") ? 2 : 0;
         patterns[i] = arena_printf(&r->arena, "*%s%s", path, strpbrk(path, "*?") ? "" : "*");
     }
-    r->ownership = (struct ownership){patterns, paths->count};
+    r->ownership = (struct ownership){.patterns = patterns, .pattern_count = paths->count};
 }
 
 static void set_page(struct reading *r) {

@@ -75,7 +75,8 @@ static bool unwind(struct samples *s, struct process *process, struct unwinder *
             result = guess_caller(s, process, u);
             *guessed |= result == UNWIND_MOVED && process_mapping(process, u->registers[UNWIND_PC]);
         }
-        if (result == UNWIND_MOVED && !u->is_after_call) /* no call precedes a signal's trampoline */
+        if (result == UNWIND_MOVED &&
+            !u->is_after_call) /* no call precedes a signal's trampoline */
             s->stack.items[s->stack.count - 1].address = return_address - mapping->bias;
         if (result != UNWIND_MOVED)
             return result == UNWIND_ROOT;

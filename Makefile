@@ -8,7 +8,7 @@ NEED = scripts/install-packages.sh
 PYTEST = ARCPROF_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(if $(T),0,$(JOBS)) $(if $(T),-k '$(T)')
 CONFIGURE = $(if $(SAN),-DARCPROF_SANITIZE=ON -DARCPROF_ENGINE=OFF) $(CMAKE_FLAGS)
 
-.PHONY: all configure help demo test test-build test-programs golden bench format lint install \
+.PHONY: all configure help demo test test-build test-programs golden bench fuzz format lint install \
 	package compile_commands.json clean
 MAKEFLAGS += --no-print-directory
 
@@ -45,6 +45,11 @@ bench: ## measure speed and memory; B=suite chooses one, BENCH_FLAGS=--help list
 	@$(NEED) build bench
 	@$(MAKE) all
 	$(PYTHON) -m bench --build $(BUILD) $(BENCH_FLAGS) $(B)
+
+fuzz: ## fuzz each parser for FUZZ_SECONDS=600; F=name chooses some
+	@$(NEED) build fuzz
+	@$(MAKE) all
+	@JOBS=$(JOBS) fuzz/run.sh $(BUILD) $(or $(FUZZ_SECONDS),600) $(F)
 
 format: ## lay out the code
 	@scripts/lint.sh rewrite

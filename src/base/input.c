@@ -144,7 +144,7 @@ static bool read_more(struct input *in) {
         s->buffer = vec_grow(s->buffer, &s->capacity, held + CHUNK_SIZE + SPARE, 1);
     char *to = s->buffer + held;
     size_t got = s->codec ? read_packed(in, to, CHUNK_SIZE) : read_file(in, to, CHUNK_SIZE);
-    in->next = s->buffer;
+    in->lines_end = in->next = s->buffer;
     in->end = to + got;
     s->ended = got == 0;
     return got && !s->failed;
@@ -179,7 +179,7 @@ bool input_open(struct input *in, const char *path, struct error *err) {
     struct input_source *s = in->source = xcalloc(1, sizeof *s);
     s->fd = fd;
     s->capacity = 2 * CHUNK_SIZE;
-    in->next = in->end = s->buffer = xmalloc(s->capacity);
+    in->lines_end = in->next = in->end = s->buffer = xmalloc(s->capacity);
     struct stat status;
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
         s->file_size = (uint64_t)status.st_size;
@@ -246,8 +246,10 @@ char *input_find_line_end(struct input *in) {
         char *end = memchr(in->next + searched, '\n', held - searched);
         if ((end ? (size_t)(end - in->next) : held) > INPUT_MAX_LINE)
             return refuse_long_line(in);
-        if (end)
+        if (end) {
+            in->lines_end = memrchr(end, '\n', (size_t)(in->end - end));
             return end;
+        }
         searched = held;
     } while (read_more(in));
     if (in->source->failed || in->next == in->end)

@@ -19,7 +19,8 @@ struct input {
     /* May be set after opening. Counts bytes of the file; `total` is 0 when unknown. */
     void (*progress)(const char *name, uint64_t done, uint64_t total);
 
-    char *next, *end; /* unpacked and not yet consumed */
+    char *next, *end;      /* unpacked and not yet consumed */
+    const char *lines_end; /* each line that starts before this is whole */
     struct input_source *source;
 };
 
@@ -33,6 +34,17 @@ bool input_ok(const struct input *in, struct error *err);
 const uint8_t *input_peek(struct input *in, size_t *size);
 /* All that is left, up to INPUT_MAX_WHOLE. The input owns the bytes, and a NUL follows them. */
 bool input_read_all(struct input *in, const uint8_t **data, size_t *size, struct error *err);
+
+/* For a parser that finds a line's end by itself, and so saves the search: the next line, up to and
+ * with its LF, or NULL if it takes input_line() to get it. Neither consumes nor counts it. */
+static inline const char *input_raw_line(const struct input *in) {
+    return in->next < in->lines_end ? in->next : NULL;
+}
+
+/* Consumes the line from input_raw_line(), whose LF is at `newline`. */
+static inline void input_skip_line(struct input *in, const char *newline) {
+    in->next += newline + 1 - in->next;
+}
 
 /* For input_line() alone: reads on until the buffer holds a line, and returns its end. */
 char *input_find_line_end(struct input *in);

@@ -36,3 +36,18 @@ static inline const void *table_key(const struct table *table, size_t row) {
 static inline int64_t *table_values(const struct table *table, size_t row) {
     return table->values + row * table->width;
 }
+
+/* table_append() for a hot loop, where `key_size` is a constant. Returns the row's values. */
+static inline int64_t *table_append_sized(struct table *table, const void *key, size_t key_size) {
+    if (table->count == table->capacity) {
+        uint32_t row = table_append(table, key);
+        return table_values(table, row);
+    }
+    memcpy(table->keys + table->count * key_size, key, key_size);
+    int64_t *values = table_values(table, table->count++);
+    if (table->width == 1)
+        *values = 0;
+    else
+        memset(values, 0, table->width * sizeof *values);
+    return values;
+}

@@ -69,43 +69,57 @@ static bool stack_calls_is_sound(const struct profile *p, const void *key, size_
     return calls->unit.index < p->units.count && calls->context.index < p->contexts.count;
 }
 
+/* Each table has a loop of its own, so that the test of a row is inlined. */
+#define FIND_UNSOUND(kind)                                                                         \
+    static size_t first_unsound_##kind(const struct profile *p, const struct table *table) {       \
+        size_t row = 0;                                                                            \
+        while (row < table->count && kind##_is_sound(p, table_key(table, row), row))               \
+            row++;                                                                                 \
+        return row;                                                                                \
+    }
+FIND_UNSOUND(object)
+FIND_UNSOUND(func)
+FIND_UNSOUND(inline)
+FIND_UNSOUND(unit)
+FIND_UNSOUND(context)
+FIND_UNSOUND(self)
+FIND_UNSOUND(arc)
+FIND_UNSOUND(jump)
+FIND_UNSOUND(stack_calls)
+
 static const struct table_check {
     const char *noun;
     size_t offset;
-    bool (*is_sound)(const struct profile *p, const void *key, size_t row);
+    size_t (*first_unsound)(const struct profile *p, const struct table *table);
 } checks[] = {
-    {"object", offsetof(struct profile, objects), object_is_sound},
-    {"function", offsetof(struct profile, funcs), func_is_sound},
-    {"inlined call", offsetof(struct profile, inlines), inline_is_sound},
-    {"unit", offsetof(struct profile, units), unit_is_sound},
-    {"context", offsetof(struct profile, contexts), context_is_sound},
-    {"cost", offsetof(struct profile, self), self_is_sound},
-    {"arc", offsetof(struct profile, arcs), arc_is_sound},
-    {"jump", offsetof(struct profile, jumps), jump_is_sound},
-    {"stack cost", offsetof(struct profile, stack_self), self_is_sound},
-    {"stack call count", offsetof(struct profile, stack_calls), stack_calls_is_sound},
+    {"object", offsetof(struct profile, objects), first_unsound_object},
+    {"function", offsetof(struct profile, funcs), first_unsound_func},
+    {"inlined call", offsetof(struct profile, inlines), first_unsound_inline},
+    {"unit", offsetof(struct profile, units), first_unsound_unit},
+    {"context", offsetof(struct profile, contexts), first_unsound_context},
+    {"cost", offsetof(struct profile, self), first_unsound_self},
+    {"arc", offsetof(struct profile, arcs), first_unsound_arc},
+    {"jump", offsetof(struct profile, jumps), first_unsound_jump},
+    {"stack cost", offsetof(struct profile, stack_self), first_unsound_self},
+    {"stack call count", offsetof(struct profile, stack_calls), first_unsound_stack_calls},
 };
 
 /* Bounds the sum of each column's magnitudes, so that no report's sum of some rows can wrap. */
 static bool sums_fit(const struct table *table) {
-    for (size_t column = 0; column < table->width; column++) {
-        uint64_t sum = 0;
-        for (size_t row = 0; row < table->count; row++) {
-            int64_t value = table_values(table, row)[column];
-            sum += value < 0 ? -(uint64_t)value : (uint64_t)value;
-            if (sum > INT64_MAX)
-                return false;
-        }
+    uint64_t sums[ARC_INCLUSIVE + PROFILE_MAX_EVENTS] = {0}, all = 0;
+    for (size_t row = 0; row < table->count; row++) {
+        const int64_t *values = table_values(table, row);
+        for (size_t i = 0; i < table->width; i++)
+            all |= sums[i] += values[i] < 0 ? -(uint64_t)values[i] : (uint64_t)values[i];
     }
-    return true;
+    return all <= INT64_MAX;
 }
 
 bool profile_finish(struct profile *p, const char *origin, struct error *err) {
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
         const struct table *table = (const void *)((const char *)p + checks[i].offset);
-        for (size_t row = 0; row < table->count; row++) {
-            if (checks[i].is_sound(p, table_key(table, row), row))
-                continue;
+        size_t row = checks[i].first_unsound(p, table);
+        if (row < table->count) {
             error_set_cause(err, "%s is damaged: %s %zu refers to something that is not there",
                             origin, checks[i].noun, row);
             return error_set_remedy(err, "record or copy the profile again");

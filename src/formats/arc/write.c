@@ -97,26 +97,28 @@ static inline uint32_t field_of(const char *key, size_t offset) {
     return field;
 }
 
-/* Which fields change follows no pattern, so they are chosen without a branch. */
+/* Up to eight fields: a byte that says which have changed, and by how much each has. */
+static inline uint8_t *put_fields(uint8_t *at, const uint8_t *fields, size_t count, const char *key,
+                                  const char *previous) {
+    uint8_t *mask_at = at++;
+    unsigned mask = 0;
+#pragma GCC unroll 8 /* gives each field a branch of its own, which most then never take */
+    for (size_t i = 0; i < count; i++) {
+        uint32_t step = field_of(key, fields[i]) - field_of(previous, fields[i]);
+        if (step) {
+            mask |= 1U << i;
+            at = put_varint(at, step << 1 ^ -(step >> 31));
+        }
+    }
+    *mask_at = (uint8_t)mask;
+    return at;
+}
+
 static inline uint8_t *put_key(uint8_t *at, const uint8_t *fields, size_t count, const char *key,
                                const char *previous) {
-    for (size_t first = 0; first < count; first += 8) {
-        uint8_t *mask_at = at++;
-        unsigned mask = 0, bit = 1;
-        for (size_t i = first; i < MIN(first + 8, count); i++, bit <<= 1) {
-            uint32_t step = field_of(key, fields[i]) - field_of(previous, fields[i]);
-            uint32_t code = step << 1 ^ -(step >> 31);
-            mask |= code ? bit : 0;
-            if (__builtin_expect(code >= 0x80, 0)) {
-                at = put_varint(at, code);
-            } else {
-                *at = (uint8_t)code;
-                at += code != 0;
-            }
-        }
-        *mask_at = (uint8_t)mask;
-    }
-    return at;
+    for (; count >= 8; count -= 8, fields += 8)
+        at = put_fields(at, fields, 8, key, previous);
+    return count ? put_fields(at, fields, count, key, previous) : at;
 }
 
 static void put_table(struct writer *w, const struct arc_table *layout) {

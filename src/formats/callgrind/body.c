@@ -6,6 +6,8 @@
 
 #include <stdarg.h>
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 enum { SMALL_IDS = 1 << 20, UNINDEXED_ROWS_A_BLOCK = 4096, EXCERPT = 40 };
 
 bool parser_fail(struct parser *r, const char *format, ...) {
@@ -23,8 +25,20 @@ static bool is_digit(char c) {
     return (unsigned char)(c - '0') < 10;
 }
 
+/* A line ends in a NUL or, straight from the input's buffer, in its LF or CRLF. */
+static inline bool ends_line(char c) {
+    return c == '\n' || c == '\0' || c == '\r';
+}
+
 static bool ends_field(char c) {
-    return c == ' ' || c == '\0' || c == '\t';
+    return c == ' ' || c == '\t' || ends_line(c);
+}
+
+/* From the end of a field to the next, or NULL if something else follows it. */
+static inline const char *next_field(const char *end) {
+    if (*end == ' ' && end[1] > ' ')
+        return end + 1;
+    return *end == '\n' ? end : ends_field(*end) ? skip_blanks(end) : NULL;
 }
 
 static const char *scan_long_number(const char *text, uint64_t *value) {
@@ -43,19 +57,22 @@ static const char *scan_long_number(const char *text, uint64_t *value) {
 }
 
 /* Returns the end of a decimal or 0x number, or NULL if there is none that fits 64 bits. */
-static inline const char *scan_number(const char *text, uint64_t *value) {
+static ALWAYS_INLINE const char *scan_number(const char *text, uint64_t *value) {
     const char *at = text;
     uint64_t sum = 0;
     for (; is_digit(*at); at++)
         sum = sum * 10 + (uint64_t)(*at - '0');
-    if (__builtin_expect((size_t)(at - text) - 1 >= 18 || *at == 'x', 0))
-        return scan_long_number(text, value);
+    if (__builtin_expect((size_t)(at - text) - 1 >= 18 || *at == 'x', 0)) {
+        uint64_t long_value; /* so that `value` can stay in a register */
+        at = scan_long_number(text, &long_value);
+        sum = long_value;
+    }
     *value = sum;
     return at;
 }
 
 static const char *refuse_number(struct parser *r, const char *text) {
-    int length = (int)MIN(strcspn(text, " \t"), EXCERPT);
+    int length = (int)MIN(strcspn(text, " \t\r\n"), EXCERPT);
     if (length)
         parser_fail(r, "'%.*s' is not a whole number that fits 64 bits", length, text);
     else
@@ -73,40 +90,46 @@ static inline const char *scan_count(struct parser *r, const char *text, int64_t
 }
 
 /* Moves `position` as the text says, and returns the next field. */
-static inline const char *scan_positions(struct parser *r, const char *text, uint64_t *position) {
-    for (size_t i = 0; i < r->position_count; i++) {
+static ALWAYS_INLINE const char *scan_positions(struct parser *r, const char *text,
+                                                uint64_t *position) {
+    for (uint64_t *last = position + r->position_count; position < last; position++) {
         char sign = *text;
         const char *end = text + 1;
         if (sign != '*') {
             bool is_relative = sign == '+' || sign == '-';
             uint64_t value = 0;
-            end = scan_number(text + is_relative, &value);
-            position[i] = (is_relative ? position[i] : 0) + (sign == '-' ? -value : value);
+            if (!(end = scan_number(text + is_relative, &value)))
+                return refuse_number(r, text);
+            *position = (is_relative ? *position : 0) + (sign == '-' ? -value : value);
         }
-        if (!end || !ends_field(*end))
+        if (!(end = next_field(end)))
             return refuse_number(r, text);
-        text = skip_blanks(end);
+        text = end;
     }
     return text;
 }
 
-/* Returns how many costs the line has, or -1. */
-static inline int scan_costs(struct parser *r, const char *text, int64_t *costs) {
-    size_t count = 0;
-    for (; *text; count++) {
-        if (count == r->column_count)
-            return parser_fail(r, "there are more costs than the %zu events", count) - 1;
-        bool is_negative = *text == '-';
-        uint64_t value = 0;
-        const char *end = *text == '.' ? text + 1 : scan_number(text + is_negative, &value);
-        if (!end || !ends_field(*end) || value > INT64_MAX) {
-            refuse_number(r, text);
-            return -1;
+/* Sets `*count` to how many costs the line has, and returns its end. */
+static ALWAYS_INLINE const char *scan_costs(struct parser *r, const char *text, int64_t *costs,
+                                            size_t *count) {
+    size_t found = 0;
+    for (size_t most = r->column_count; !ends_line(*text); found++) {
+        if (found == most) {
+            parser_fail(r, "there are more costs than the %zu events", most);
+            return NULL;
         }
-        costs[count] = is_negative ? -(int64_t)value : (int64_t)value;
-        text = skip_blanks(end);
+        uint64_t value = 0;
+        const char *end = is_digit(*text) ? scan_number(text, &value)
+                          : *text == '-'  ? scan_number(text + 1, &value)
+                          : *text == '.'  ? text + 1
+                                          : NULL;
+        if (!end || value > INT64_MAX || !(end = next_field(end)))
+            return refuse_number(r, text);
+        costs[found] = *text == '-' ? -(int64_t)value : (int64_t)value;
+        text = end;
     }
-    return (int)count;
+    *count = found;
+    return text;
 }
 
 #define VEC_COVER(vec, index)                                                                      \
@@ -174,74 +197,89 @@ static bool open_function(struct parser *r) {
     int64_t *values = table_values(&r->functions, r->function.index);
     bool is_first_block = values[FUNCTION_LAST_UNIT] != r->unit.index + 1;
     r->unindexed_rows_left = is_first_block ? UNINDEXED_ROWS_A_BLOCK : 0;
+    r->highest_address = is_first_block ? 0 : UINT64_MAX;
+    r->needs_first_line = !values[FUNCTION_FIRST_LINE];
     values[FUNCTION_LAST_UNIT] = r->unit.index + 1;
     return true;
 }
 
 /* Callgrind gives a function one block, whose rows are new; Xdebug gives it one for each call. So
- * only the rows of later or very long blocks are indexed, and a key may have a few rows. */
-static inline int64_t *find_row(struct parser *r, struct table *table, struct row_finder *finder,
-                                const void *key, size_t key_size) {
-    uint64_t hash = hash_bytes(key, key_size);
-    uint32_t *recent = &finder->recent[hash % RECENT_ROWS];
-    if (*recent < table->count && memcmp(table->keys + *recent * key_size, key, key_size) == 0)
-        return table_values(table, *recent);
+ * only the rows of later or very long blocks are indexed, and a key may have a few rows. Every key
+ * starts with a place; `rest` stands for its other fields. */
+static ALWAYS_INLINE int64_t *find_row(struct parser *r, struct table *table,
+                                       struct row_finder *finder, const void *key, size_t key_size,
+                                       uint64_t rest) {
+    const struct place *place = key;
+    uint64_t hash = hash_mix(place->address + ((uint64_t)place->line << 32), place->func.index);
+    hash = hash_mix(hash_mix(hash, (uint64_t)place->file.index << 32 | r->unit.index), rest);
+    struct recent_row *recent = &finder->recent[hash % RECENT_ROWS];
+    if (recent->hash == (uint32_t)(hash >> 32) && recent->row < table->count &&
+        memcmp(table->keys + recent->row * key_size, key, key_size) == 0)
+        return table_values(table, recent->row);
+    recent->hash = (uint32_t)(hash >> 32);
     if (r->unindexed_rows_left) {
         r->unindexed_rows_left--;
-        *recent = table_append(table, key);
-        return table_values(table, *recent);
+        recent->row = (uint32_t)table->count;
+        return table_append_sized(table, key, key_size);
     }
     struct hash_probe probe = hash_probe(&finder->index, hash);
-    while (hash_next(&finder->index, &probe, recent))
-        if (memcmp(table->keys + *recent * key_size, key, key_size) == 0)
-            return table_values(table, *recent);
-    *recent = table_append(table, key);
-    hash_insert(&finder->index, hash, *recent);
-    return table_values(table, *recent);
+    while (hash_next(&finder->index, &probe, &recent->row))
+        if (memcmp(table->keys + recent->row * key_size, key, key_size) == 0)
+            return table_values(table, recent->row);
+    recent->row = table_append(table, key);
+    hash_insert(&finder->index, hash, recent->row);
+    return table_values(table, recent->row);
 }
 
 static inline void add_to(struct parser *r, int64_t *sum, int64_t value) {
-    r->p->overflowed |= __builtin_add_overflow(*sum, value, sum);
+    if (__builtin_add_overflow(*sum, value, sum))
+        r->p->overflowed = true;
 }
 
-static void add_jump(struct parser *r, const struct place *from) {
-    struct jump_key key = {*from, r->jump_target, r->unit, r->jump_is_conditional};
-    int64_t *sums = find_row(r, &r->p->jumps, &r->jump_rows, &key, sizeof key);
+static ALWAYS_INLINE int64_t *self_row(struct parser *r) {
+    struct self_key key = {.place = place_at(r, r->position), .unit = r->unit};
+    if (r->needs_first_line && key.place.file.index == r->current.file.index) {
+        table_values(&r->functions, r->function.index)[FUNCTION_FIRST_LINE] = key.place.line;
+        r->needs_first_line = !key.place.line;
+    }
+    if (key.place.address <= r->highest_address)
+        return find_row(r, &r->p->self, &r->self_rows, &key, sizeof key, 0);
+    r->highest_address = key.place.address;
+    return table_append_sized(&r->p->self, &key, sizeof key);
+}
+
+/* Completes the call or the jump, and returns where the line's costs go. */
+static int64_t *complete_pending(struct parser *r, size_t cost_count) {
+    struct place from = place_at(r, r->position);
+    bool is_call = r->pending == PENDING_CALL;
+    r->pending = PENDING_NOTHING;
+    if (is_call) {
+        struct arc_key key = {from, r->unit, r->callee};
+        int64_t *sums = find_row(r, &r->p->arcs, &r->arc_rows, &key, sizeof key, r->callee.index);
+        add_to(r, &sums[ARC_CALLS], r->counts[0]);
+        return sums + ARC_INCLUSIVE;
+    }
+    struct jump_key key = {from, r->jump_target, r->unit, r->jump_is_conditional};
+    uint64_t rest = hash_mix(hash_mix(key.to.address, key.to.line),
+                             (uint64_t)key.to.func.index << 32 | key.to.file.index);
+    int64_t *sums = find_row(r, &r->p->jumps, &r->jump_rows, &key, sizeof key, rest);
     add_to(r, &sums[JUMP_EXECUTED], r->counts[JUMP_EXECUTED]);
     add_to(r, &sums[JUMP_TAKEN], r->counts[JUMP_TAKEN]);
+    return cost_count ? self_row(r) : NULL;
 }
 
-static inline bool read_cost_line(struct parser *r, const char *text) {
-    int64_t costs[PROFILE_MAX_EVENTS], *sums;
-    if (!r->function_is_open && !open_function(r))
-        return false;
-    int count = (text = scan_positions(r, text, r->position)) ? scan_costs(r, text, costs) : -1;
-    if (count < 0)
-        return false;
-    struct place place = place_at(r, r->position);
-    enum pending pending = r->pending;
-    r->pending = PENDING_NOTHING;
-    if (pending == PENDING_JUMP) {
-        add_jump(r, &place);
-        if (!count)
-            return true;
-    }
-    r->has_short_lines |= (size_t)count < r->column_count;
-    if (pending == PENDING_CALL) {
-        struct arc_key key = {place, r->unit, r->callee};
-        sums = find_row(r, &r->p->arcs, &r->arc_rows, &key, sizeof key);
-        add_to(r, &sums[ARC_CALLS], r->counts[0]);
-        sums += ARC_INCLUSIVE;
-    } else {
-        struct self_key key = {.place = place, .unit = r->unit};
-        sums = find_row(r, &r->p->self, &r->self_rows, &key, sizeof key);
-        int64_t *first_line = &table_values(&r->functions, r->function.index)[FUNCTION_FIRST_LINE];
-        if (!*first_line && place.file.index == r->current.file.index)
-            *first_line = place.line;
-    }
-    for (int i = 0; i < count; i++)
+/* Returns the end of the line, or NULL. */
+static ALWAYS_INLINE const char *read_cost_line(struct parser *r, const char *text) {
+    int64_t costs[PROFILE_MAX_EVENTS];
+    size_t count = 0;
+    if ((!r->function_is_open && !open_function(r)) ||
+        !(text = scan_positions(r, text, r->position)) ||
+        !(text = scan_costs(r, text, costs, &count)))
+        return NULL;
+    int64_t *sums = r->pending == PENDING_NOTHING ? self_row(r) : complete_pending(r, count);
+    for (size_t i = 0; i < count; i++)
         add_to(r, &sums[r->column_events[i]], costs[i]);
-    return true;
+    return text;
 }
 
 /* A target is relative to the last cost line, but does not move it. It may be missing, and what
@@ -390,12 +428,14 @@ static size_t key_length(const char *line, size_t size) {
 }
 
 static const struct specification *find_specification(const char *line, size_t length) {
-    char key[sizeof specifications->key] = {0};
-    for (size_t i = 0; i < length && i < sizeof key; i++)
-        key[i] = line[i];
-    for (size_t i = 0; i < COUNT_OF(specifications); i++)
-        if (memcmp(specifications[i].key, key, sizeof key) == 0)
+    for (size_t i = 0; i < COUNT_OF(specifications) && length < sizeof specifications->key; i++) {
+        const char *key = specifications[i].key;
+        size_t same = 0;
+        while (same < length && key[same] == line[same])
+            same++;
+        if (same == length && !key[same])
             return &specifications[i];
+    }
     return NULL;
 }
 
@@ -407,8 +447,10 @@ static bool read_other_line(struct parser *r, char *line, size_t size) {
     size_t indent = (size_t)(skip_blanks(line) - line);
     line += indent;
     size -= indent;
-    if (starts_cost_line(*line))
-        return read_cost_line(r, line);
+    if (starts_cost_line(*line)) {
+        const char *end = read_cost_line(r, line);
+        return end && (end == line + size || parser_fail(r, "it holds a stray NUL or CR"));
+    }
     if (!size || *line == '#') {
         r->has_signature |= size && text_starts_with(line, "# callgrind format");
         return true;
@@ -449,13 +491,28 @@ static void read_open_line(struct parser *r, char *line, size_t size) {
         profile_warn(r->p, "%s does not end with a newline, so it may be cut short.", r->in->name);
 }
 
+/* Most lines are cost lines, and short: finding their ends first would double the time. */
+static bool read_cost_lines(struct parser *r) {
+    struct input *in = r->in;
+    for (const char *line; (line = input_raw_line(in)) && starts_cost_line(*line);) {
+        in->line_number++;
+        if (!(line = read_cost_line(r, line)))
+            return false;
+        while (*line == '\r')
+            line++;
+        if (*line != '\n')
+            return parser_fail(r, "it holds a stray NUL or CR");
+        input_skip_line(in, line);
+    }
+    return true;
+}
+
 static bool read_lines(struct parser *r) {
     size_t size;
     for (char *line; (line = input_line(r->in, &size));) {
         if (r->in->line_is_open)
             read_open_line(r, line, size);
-        else if (!(starts_cost_line(*line) ? read_cost_line(r, line)
-                                           : read_other_line(r, line, size)))
+        else if (!read_other_line(r, line, size) || !read_cost_lines(r))
             return false;
     }
     if (!input_ok(r->in, r->err))

@@ -187,6 +187,10 @@ static bool read_event(struct parser *r, const char *value) {
 /* Warns if the part's cost lines do not add up to the figures on its closing line. */
 static void check_sums(struct parser *r, const char *key, const char *value) {
     const struct table *self = &r->p->self;
+    uint64_t sums[PROFILE_MAX_EVENTS] = {0};
+    for (size_t row = r->part_first_row; row < self->count; row++)
+        for (size_t event = 0; event < self->width; event++)
+            sums[event] += (uint64_t)table_values(self, row)[event];
     for (size_t column = 0; column < r->column_count && *value; column++) {
         char *end;
         errno = 0;
@@ -195,9 +199,7 @@ static void check_sums(struct parser *r, const char *key, const char *value) {
             return;
         value = skip_blanks(end);
         size_t event = r->column_events[column];
-        uint64_t sum = 0;
-        for (size_t row = r->part_first_row; row < self->count; row++)
-            sum += (uint64_t)table_values(self, row)[event];
+        uint64_t sum = sums[event];
         if ((int64_t)sum == stated || r->p->warnings.count >= MAX_WARNINGS)
             continue;
         profile_warn(r->p,

@@ -32,7 +32,9 @@ enum {
 
 /* Finds rows that may repeat, without the cost of indexing the many that never do. */
 struct row_finder {
-    uint32_t recent[RECENT_ROWS]; /* by hash: a guess at the row */
+    struct recent_row {
+        uint32_t hash, row;
+    } recent[RECENT_ROWS];
     struct hash_index index;
 };
 
@@ -74,6 +76,8 @@ struct parser {
     str_id line_file;
     uint64_t position[MAX_POSITIONS];
     size_t unindexed_rows_left;
+    uint64_t highest_address; /* a cost at a higher one is known to be new */
+    bool needs_first_line;
 
     /* The call or jump that the next cost line completes. */
     struct function_key target;

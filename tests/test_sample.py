@@ -1,0 +1,209 @@
+"""arcprof sample. Programs spin for set amounts of CPU time, so shares hold on a busy machine."""
+
+import os
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from support import ARCPROF, TESTS, arcprof, compile_program, report_json, run
+
+PROGRAMS = TESTS / "programs" / "sample"
+CASES = TESTS / "cases"
+MS = 1_000_000
+
+
+@pytest.fixture(scope="module")
+def shapes(tmp_path_factory):
+    output = tmp_path_factory.mktemp("sample") / "shapes"
+    return compile_program(PROGRAMS / "shapes.c", output, "-O2", "-g", "-pthread")
+
+
+def allowed(method, folder):
+    probe = arcprof("sample", "--method", method, "-o", folder / "probe.arc", "true", status=None)
+    if "is not available" in probe.stderr:
+        pytest.skip(f"this machine forbids sampling by {method}")
+    return method
+
+
+@pytest.fixture(params=["perf", "ptrace", "timer"])
+def method(request, tmp_path):
+    return allowed(request.param, tmp_path)
+
+
+@pytest.fixture
+def perf(tmp_path):
+    return allowed("perf", tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def stacks():
+    """Milliseconds by stack, in profile.arc."""
+    lines = arcprof("export", "--to", "folded", "-o", "-").stdout.splitlines()
+    return {stack: int(cost) / MS for stack, cost in (line.rsplit(" ", 1) for line in lines)}
+
+
+def time_under(frames):
+    return sum(cost for stack, cost in stacks().items() if f";{frames};" in f";{stack};")
+
+
+def sample(method, *command, **options):
+    return arcprof("sample", "--method", method, *command, **options)
+
+
+def test_only_the_true_stacks_appear(perf, tmp_path):
+    program = compile_program(CASES / "unequal-calls" / "prog.c", tmp_path / "prog", "-O2", "-g")
+    sample(perf, "--rate", "5000", program)
+    loops = Counter()
+    for stack, cost in stacks().items():
+        stack = stack.removesuffix(";[kernel]")
+        if stack.endswith(("lookup", "rebuild")) and ";main;" in stack:
+            loops[stack[stack.index(";main;") + 1:]] += cost
+    assert set(loops) == {"main;nightly;dispatch;rebuild", "main;interactive;dispatch;lookup"}
+    assert loops["main;nightly;dispatch;rebuild"] > 0.9 * sum(loops.values())
+
+
+def test_time_in_a_library(perf, tmp_path):
+    case = CASES / "time-outside-executable"
+    compile_program(case / "lib.c", tmp_path / "libwork.so", "-O2", "-g", "-fPIC", "-shared")
+    flags = "-O2", "-g", "-L.", "-lwork", "-Wl,-rpath,$ORIGIN"
+    sample(perf, compile_program(case / "prog.c", tmp_path / "prog", *flags))
+    assert 0.82 < time_under("main;lib_entry;churn") / sum(stacks().values()) < 0.96
+
+
+def test_threads_and_children(method, shapes):
+    sample(method, "sh", "-c", f"{shapes} family; exit")
+    least = 0.9 if method == "perf" else 0.1  # the others need the threads to be on a core
+    for frames, ms in ("family;spin", 120), ("family;in_child;spin", 60), ("in_thread;spin", 60):
+        assert least * ms <= time_under(frames) <= 1.4 * ms
+    facts = report_json()["facts"]
+    assert facts["sampler"] == method and int(facts["cut_stacks"]) <= 2
+    assert int(facts["threads"]) == 4 and 240 * MS <= int(facts["cpu_ns"]) < 400 * MS
+    assert time_under("_start") + time_under("start_thread") > 0.95 * sum(stacks().values())
+
+
+def test_stack_through_a_signal_handler_with_inlined_frame(method, shapes):
+    sample(method, shapes, "in_handler")
+    hottest = max(stacks().items(), key=lambda item: item[1])[0]
+    assert ";main;in_handler;" in hottest and ";handler;spin" in hottest
+    assert time_under("handler;spin;turns") > 0
+
+
+def test_recursion_counts_once(perf, shapes):
+    sample(perf, shapes, "recursion")
+    assert time_under("recursion;" + "descend;" * 21 + "spin") > 40
+    report = report_json()
+    (descend,) = (f for f in report["functions"] if f["name"] == "descend")
+    assert 40 * MS < descend["inclusive"]["cpu_ns"] <= report["totals"]["cpu_ns"]
+
+
+def test_cut_stacks_are_told(method, shapes):
+    done = sample(method, shapes, "too_deep")
+    assert "do not reach the start of their thread" in " ".join(done.stderr.split())
+    assert time_under("[cut stack];descend") >= time_under("spin") > 0
+
+
+def test_lost_samples_are_told(perf, shapes):
+    script = f"kill -STOP $PPID; {shapes} family; kill -CONT $PPID; {shapes} recursion"
+    sample(perf, "--rate", "5000", "sh", "-c", script)
+    report = report_json()
+    assert int(report["facts"]["lost_samples"]) > 500
+    assert any("samples were lost" in warning for warning in report["warnings"])
+
+
+def test_generated_code_is_named(method, shapes):
+    Path(sample(method, shapes, "generated").stdout.strip()).unlink()
+    assert time_under("main;generated;jitted loop") > 0
+
+
+def test_system_calls_are_not_disturbed(method, shapes):
+    assert sample(method, "--rate", "5000", shapes, "syscalls").stdout == "0 ended early\n"
+
+
+def test_static_program_that_is_deleted_and_has_no_names(perf, tmp_path):
+    flags = "-O2", "-static", "-s", "-pthread"
+    compile_program(PROGRAMS / "shapes.c", tmp_path / "gone", *flags)
+    with open("gone") as file:
+        os.unlink("gone")
+        sample(perf, f"/proc/self/fd/{file.fileno()}", "family", pass_fds=[file.fileno()])
+    report = report_json()
+    assert report["functions"][0]["name"].startswith("gone+0x")
+    assert int(report["facts"]["cut_stacks"]) <= 2
+    assert sum("to get names" in warning for warning in report["warnings"]) == 1
+
+
+@pytest.mark.parametrize("forbidden, used", [(1, "ptrace"), (2, "timer")])
+def test_fallback_in_a_container(forbidden, used, shapes, tmp_path):
+    allowed(used, tmp_path)
+    container = compile_program(PROGRAMS / "container.c", tmp_path / "container")
+    run(container, forbidden, ARCPROF, "sample", shapes, "recursion")
+    assert time_under("main;recursion;descend") > 0
+    warning = report_json()["warnings"][0]
+    assert warning.startswith("perf_event_open is not available") and f" {used}" in warning
+
+
+@pytest.mark.parametrize("how", ["perf", "ptrace"])
+@pytest.mark.parametrize("until", ["interrupted", "timed", "ended"])
+def test_running_process(how, until, shapes, tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([shapes, "server"], **pipes) as server:
+        server.stdout.readline()
+        attach = "sample", "--method", allowed(how, tmp_path), "--pid", server.pid
+        ending = {"interrupted": "kill -INT $PPID; exec sleep 30", "timed": "true"}
+        script = "sleep 0.3; " + ending.get(until, f"kill {server.pid}; exec sleep 30")
+        done = arcprof(*attach, "sh", "-c", script, status=None, timeout=20)
+        if "is not available" in done.stderr:
+            pytest.skip(f"this machine forbids attaching by {how}")
+        assert done.returncode == 0 and time_under("start_thread;endless;spin") > 0
+        assert report_json()["facts"]["command"] == f"{shapes} server"
+        server.stdin.close()
+        assert server.wait(10) == (-signal.SIGTERM if until == "ended" else 0)
+
+
+def test_streams_and_status_are_the_programs(method):
+    script = "cat; ls /proc/self/fd; grep -E 'Sig(Blk|Ign)' /proc/self/status; echo e >&2; exit 3"
+    native = run("sh", "-c", script, input="text\n", status=3)
+    done = sample(method, "-q", "sh", "-c", script, input="text\n", status=3)
+    assert (done.stdout, done.stderr) == (native.stdout, native.stderr)
+
+
+def test_signals_reach_the_program_and_leave_a_profile(method):
+    command = [ARCPROF, "sample", "--method", method, "sh", "-c", "echo; exec sleep 30"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as sampler:
+        sampler.stdout.readline()
+        sampler.terminate()
+        assert sampler.wait(10) == -signal.SIGTERM
+    assert report_json()["facts"]["exit"] == "signal 15"
+
+
+def test_last_profile_is_kept_and_ranks_get_their_own():
+    for word in "first", "second":
+        assert "Saved as profile.arc" in arcprof("sample", "echo", word).stderr
+    assert report_json("profile.arc.old")["facts"]["command"] == "echo first"
+    assert arcprof("sample", "true", env={**os.environ, "PMI_RANK": "3"}).stderr == ""
+    assert Path("profile.3.arc").exists()
+
+
+@pytest.mark.parametrize(
+    "words, status, message",
+    [
+        (["no-such-program"], 127, "no such program on PATH"),
+        (["./plain"], 126, "chmod +x"),
+        (["./script"], 127, "interpreter or loader is missing"),
+        (["-o", "missing/a.arc", "touch", "ran"], 125, "cannot write missing/a.arc"),
+        (["--rate", "0", "touch", "ran"], 125, "from 1 to 10000"),
+        (["--pid", "2147483647"], 125, "there is no process"),
+        ([], 125, "needs a program"),
+    ],
+)
+def test_own_failures(words, status, message):
+    Path("plain").touch()
+    Path("script").write_text("#!/no/such/shell\n")
+    Path("script").chmod(0o755)
+    assert message in arcprof("sample", *words, status=status).stderr
+    assert sorted(os.listdir()) == ["plain", "script"]

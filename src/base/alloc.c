@@ -38,6 +38,10 @@ void *xreallocarray(void *old, size_t count, size_t size) {
     return memory;
 }
 
+void *xrealloc(void *old, size_t size) {
+    return xreallocarray(old, size, 1);
+}
+
 char *xstrdup(const char *text) {
     return checked(strdup(text));
 }

@@ -97,15 +97,26 @@ static enum parse_result apply(struct parser *parser, const struct option_spec *
     return PARSE_ERROR;
 }
 
+static const struct option_spec *find_name(const struct command *command, const char *name,
+                                           size_t length) {
+    const struct option_spec *longer = NULL;
+    size_t longer_count = 0;
+    for (size_t i = 0; i < command->option_count; i++) {
+        const struct option_spec *spec = &command->options[i];
+        if (!spec->name || strncmp(spec->name, name, length) != 0)
+            continue;
+        if (!spec->name[length])
+            return spec;
+        longer = spec;
+        longer_count++;
+    }
+    return command->accepts_prefixes && longer_count == 1 ? longer : NULL;
+}
+
 static enum parse_result parse_name(struct parser *parser, const char *word) {
     const char *name = word + 2;
     size_t length = strcspn(name, "=");
-    const struct option_spec *found = NULL;
-    for (size_t i = 0; i < parser->command->option_count && !found; i++) {
-        const struct option_spec *spec = &parser->command->options[i];
-        if (spec->name && strlen(spec->name) == length && memcmp(spec->name, name, length) == 0)
-            found = spec;
-    }
+    const struct option_spec *found = find_name(parser->command, name, length);
     return apply(parser, found, word, name[length] ? name + length + 1 : NULL);
 }
 

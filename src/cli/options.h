@@ -32,6 +32,7 @@ struct command {
     size_t option_count;
     const char *link_name;     /* of a drop-in: the name that chooses it through a link */
     bool operand_ends_options; /* the first operand starts another program's command line */
+    bool accepts_prefixes;     /* as getopt_long() does: --fla for --flat, if it fits no other */
     /* argv[0] is the command's name. Returns the exit status. */
     int (*main)(int argc, char **argv);
 };

@@ -13,6 +13,7 @@ static const struct reader {
     {"gperftools", "gperftools", gperftools_probe, gperftools_read},
     {"callgrind", "Callgrind, Cachegrind", callgrind_probe, callgrind_read},
     {"pprof", "pprof", pprof_probe, pprof_read},
+    {"gmon", "gmon.out", gmon_probe, gmon_read},
     {"folded", "folded stacks", folded_probe, folded_read},
 };
 
@@ -65,33 +66,42 @@ static bool refuse_unknown(const struct input *in, const uint8_t *head, size_t s
     return false;
 }
 
-static bool read_any(struct input *in, const struct load_options *options, struct profile *p,
-                     struct error *err) {
+static const struct reader *find_reader(const uint8_t *head, size_t size) {
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        if (readers[i].probe(head, size))
+            return &readers[i];
+    return NULL;
+}
+
+const char *formats_identify(const uint8_t *head, size_t size) {
+    const struct reader *reader = find_reader(head, size);
+    return reader ? reader->name : NULL;
+}
+
+bool formats_read(struct input *in, const struct load_options *options, struct profile *p,
+                  struct error *err) {
+    static const struct load_options defaults;
     size_t size;
     const uint8_t *head = input_peek(in, &size);
     if (!input_ok(in, err))
         return false;
-    for (size_t i = 0; i < COUNT_OF(readers); i++) {
-        if (!readers[i].probe(head, size))
-            continue;
-        if (!readers[i].read(in, options, p, err))
-            return false;
-        if (!profile_fact(p, "format"))
-            profile_add_fact(p, "format", "%s", readers[i].name);
-        return profile_finish(p, in->name, err);
-    }
-    return refuse_unknown(in, head, size, err);
+    const struct reader *reader = find_reader(head, size);
+    if (!reader)
+        return refuse_unknown(in, head, size, err);
+    if (!reader->read(in, options ? options : &defaults, p, err))
+        return false;
+    if (!profile_fact(p, "format"))
+        profile_add_fact(p, "format", "%s", reader->name);
+    return profile_finish(p, in->name, err);
 }
 
 bool formats_load(const char *path, const struct load_options *options, struct profile *p,
                   struct error *err) {
-    static const struct load_options defaults;
     struct input in;
     if (!input_open(&in, path, err))
         return false;
-    options = options ? options : &defaults;
-    in.progress = options->progress;
-    bool ok = read_any(&in, options, p, err);
+    in.progress = options ? options->progress : NULL;
+    bool ok = formats_read(&in, options, p, err);
     input_close(&in);
     return ok;
 }

@@ -1,6 +1,7 @@
 /* Reading a profile in any format, which is told by content. */
 #pragma once
 
+#include "base/input.h"
 #include "model/profile.h"
 
 struct load_options {
@@ -16,3 +17,8 @@ struct load_options {
  * and finishes it. `options` may be NULL. The caller frees `p` on failure too. */
 bool formats_load(const char *path, const struct load_options *options, struct profile *p,
                   struct error *err);
+/* The same, from an input of which nothing has been consumed. */
+bool formats_read(struct input *in, const struct load_options *options, struct profile *p,
+                  struct error *err);
+/* The name of the format whose files begin as input_peek() shows, or NULL. */
+const char *formats_identify(const uint8_t *head, size_t size);

@@ -16,6 +16,8 @@ format_probe callgrind_probe;
 format_reader callgrind_read;
 format_probe folded_probe;
 format_reader folded_read;
+format_probe gmon_probe;
+format_reader gmon_read;
 format_probe gperftools_probe;
 format_reader gperftools_read;
 format_probe pprof_probe;

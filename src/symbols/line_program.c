@@ -99,6 +99,7 @@ static bool read_header(struct header_reader *r, struct line_program *p) {
     if (version < 2 || version > 5 || !p->line_range || !p->first_special)
         return false;
     p->operand_counts = cursor_take(c, p->first_special - 1U);
+    p->version = (uint8_t)version;
     if (version >= 5) {
         read_entries(r, p, true);
         read_entries(r, p, false);
@@ -147,6 +148,20 @@ const char *line_program_path(struct line_program *p, uint64_t file) {
             f->path = line_program_join(p, p->build_folder, f->path);
     }
     return f->path;
+}
+
+const char *line_program_verbatim_path(struct line_program *p, uint64_t file) {
+    if (file >= p->files.count)
+        return "";
+    const struct line_file *f = &p->files.items[file];
+    const char *path = f->name,
+               *folder = f->folder < p->folders.count ? p->folders.items[f->folder] : "";
+    /* Before DWARF 5, folder 0 is the build folder itself and not a path within it. */
+    if (*path && *path != '/' && *folder && (f->folder || p->version >= 5))
+        path = arena_printf(&p->arena, "%s/%s", folder, path);
+    if (*path && *path != '/' && *p->build_folder)
+        path = arena_printf(&p->arena, "%s/%s", p->build_folder, path);
+    return path;
 }
 
 /* The next three return whether the operation makes a row. */

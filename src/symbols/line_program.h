@@ -17,7 +17,7 @@ struct line_program {
     VEC(struct line_file) files;
     struct cursor code;
     const uint8_t *operand_counts;
-    uint8_t instruction_size, line_range, first_special;
+    uint8_t version, instruction_size, line_range, first_special;
     int8_t line_base;
     bool starts_as_statement;
 };
@@ -36,6 +36,8 @@ void line_program_open(struct line_program *p, const struct debug_sections *d, D
 void line_program_close(struct line_program *p);
 /* The path of a file by its number; empty if there is no such file. */
 const char *line_program_path(struct line_program *p, uint64_t file);
+/* The same with every "./" that the compiler wrote, as binutils print it. */
+const char *line_program_verbatim_path(struct line_program *p, uint64_t file);
 /* `name` as seen from `folder`; it lasts as long as `p`. */
 const char *line_program_join(struct line_program *p, const char *folder, const char *name);
 /* Visits the rows of the sequences that begin in the code of `b`. */

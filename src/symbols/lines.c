@@ -254,7 +254,7 @@ static void pass_row(void *context, const struct program_row *row) {
     struct line_walk *w = context;
     const char **path = &w->paths[MIN(row->file, w->program.files.count)];
     if (!*path)
-        *path = arena_strdup(w->arena, line_program_path(&w->program, row->file));
+        *path = arena_strdup(w->arena, line_program_verbatim_path(&w->program, row->file));
     w->saw_row = true;
     w->visit(w->context, &(struct line_row){row->address, *path, row->line, row->is_statement,
                                             row->ends_sequence});

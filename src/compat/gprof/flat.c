@@ -1,0 +1,163 @@
+#include "compat/gprof/reports.h"
+
+#include "base/sort.h"
+
+#include <math.h>
+
+struct call_unit {
+    const char *prefix;
+    double scale;
+};
+
+struct flat {
+    struct subject *s;
+    struct page *page;
+    struct call_unit per_call;
+    int time_decimals, call_decimals;
+    double total, sum;
+};
+
+static const struct call_unit call_units[] = {{"T", 1e-12}, {"G", 1e-9}, {"M", 1e-6}, {"K", 1e-3},
+                                              {" ", 1},     {"m", 1e3},  {"u", 1e6},  {"n", 1e9},
+                                              {"p", 1e12},  {"f", 1e15}, {"a", 1e18}};
+
+/* The unit that puts the largest total per call between 1 and 1000. */
+static struct call_unit fitting_unit(const struct subject *s) {
+    double largest = 0;
+    for (uint32_t i = 0; i < s->graph.function_count; i++) {
+        const struct call_node *node = &s->graph.nodes[i];
+        if (node->calls)
+            largest = fmax(largest, (node->self + node->children) / (double)node->calls);
+    }
+    if (largest == 0)
+        return s->from_gmon ? call_units[0] : (struct call_unit){" ", 1};
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(call_units) && call_units[i].scale * (largest / s->unit.rate) < 1)
+        i++;
+    return call_units[i];
+}
+
+static void choose_units(struct flat *f) {
+    const struct subject *s = f->s;
+    f->time_decimals = f->call_decimals = 2;
+    if (s->unit.singular) {
+        f->per_call = (struct call_unit){"", 1};
+    } else if (s->settings->is_bsd && s->unit.rate >= 1e4) {
+        f->per_call =
+            s->unit.rate >= 1e7 ? (struct call_unit){"n", 1e9} : (struct call_unit){"u", 1e6};
+        f->time_decimals = 3;
+        f->call_decimals = 0;
+    } else {
+        f->per_call = s->settings->traditional ? (struct call_unit){"m", 1e3} : fitting_unit(s);
+    }
+}
+
+void print_granularity(const struct subject *s, double total, struct page *page) {
+    const struct cost_unit *unit = &s->unit;
+    page_put(page, "\ngranularity: each sample hit covers ");
+    if (s->settings->is_bsd || !s->from_gmon)
+        page_printf(page, "%g byte(s)", unit->bin_bytes);
+    else
+        page_printf(page, "%.0f byte(s)", 2 * floor(unit->bin_bytes / 2));
+    if (total > 0)
+        page_printf(page, " for %.2f%% of %.2f %s\n\n", 100 / total, total / unit->rate,
+                    unit->name);
+}
+
+static void print_heading(struct flat *f) {
+    const struct cost_unit *unit = &f->s->unit;
+    if (f->s->settings->traditional)
+        print_granularity(f->s, f->total, f->page);
+    else
+        page_printf(f->page, "\nEach sample counts as %g %s.\n", 1 / unit->rate,
+                    unit->singular ? unit->singular : unit->name);
+    if (f->total <= 0) {
+        page_put(f->page, " no time accumulated\n\n");
+        f->total = 1;
+    }
+    int wide = 10 + unit->extra_width, narrow = 8 + unit->extra_width;
+    const char *per_call =
+        arena_printf(&f->s->arena, "%s%s/call", f->per_call.prefix, unit->symbol);
+    page_printf(f->page, "  %%   %*s %*s          %*s %*s          \n", wide, "cumulative", narrow,
+                "self  ", narrow, "self  ", narrow, "total ");
+    page_printf(f->page, " time %*.*s  %*.*s    calls %*s %*s  name    \n", wide - 1, wide - 1,
+                unit->name, narrow, narrow, unit->name, narrow, per_call, narrow, per_call);
+}
+
+static void put_column(const struct flat *f, int width, int decimals, double value) {
+    page_spaces(f->page, 1);
+    page_fixed(f->page, width + f->s->unit.extra_width, decimals, value);
+}
+
+static void print_calls(const struct flat *f, const struct call_node *node) {
+    double rate = f->s->unit.rate, total = node->self + node->children;
+    int column = 9 + f->s->unit.extra_width;
+    if (node->calls) {
+        double calls = (double)node->calls;
+        page_spaces(f->page, 1);
+        page_count(f->page, 8, node->calls);
+        put_column(f, 8, f->call_decimals, f->per_call.scale * node->self / rate / calls);
+        put_column(f, 8, f->call_decimals, f->per_call.scale * total / rate / calls);
+    } else if (f->s->settings->is_bsd && f->s->has_call_counts && total != 0) {
+        page_put(f->page, "        0");
+        put_column(f, 7, 2, 100 * node->self / total);
+        page_put(f->page, "%");
+        page_spaces(f->page, column);
+    } else {
+        page_spaces(f->page, 9 + 2 * column);
+    }
+    page_spaces(f->page, 2);
+}
+
+static void print_row(struct flat *f, uint32_t routine) {
+    struct subject *s = f->s;
+    const struct call_node *node = &s->graph.nodes[routine];
+    bool traditional = s->settings->traditional;
+    f->sum += node->self;
+    page_fixed(f->page, traditional ? 5 : 6, traditional ? 1 : 2, 100 * node->self / f->total);
+    put_column(f, traditional ? 10 : 9, f->time_decimals, f->sum / s->unit.rate);
+    put_column(f, 8, f->time_decimals, node->self / s->unit.rate);
+    print_calls(f, node);
+    page_put(f->page, traditional ? subject_citation(s, routine) : subject_label(s, routine));
+    if (!traditional)
+        page_put(f->page, "\n");
+}
+
+static int compare_rows(const void *context, uint32_t left, uint32_t right) {
+    const struct subject *s = context;
+    const struct call_node *a = &s->graph.nodes[left], *b = &s->graph.nodes[right];
+    int order = a->self != b->self ? COMPARE(b->self, a->self) : COMPARE(b->calls, a->calls);
+    const struct routine *list = s->routines.list.items;
+    return order ? order : strcmp(list[left].name, list[right].name);
+}
+
+static bool has_row(const struct subject *s, uint32_t routine) {
+    const struct call_node *node = &s->graph.nodes[routine];
+    return s->is_in_flat[routine] && (s->settings->shows_unused || node->calls || node->self != 0 ||
+                                      (s->settings->is_bsd && node->children != 0));
+}
+
+void print_flat_profile(struct subject *s, struct page *page) {
+    const struct gprof_settings *settings = s->settings;
+    struct flat f = {.s = s, .page = page, .total = s->flat_total};
+    page->has_report |= settings->is_bsd;
+    page_begin_report(page);
+    if (!settings->traditional) {
+        page_put(page, "Flat profile:\n");
+    } else if (!settings->brief) {
+        page_put(page, "\n\n\nflat profile:\n");
+        print_flat_legend(s, page);
+    }
+    choose_units(&f);
+    print_heading(&f);
+    VEC(uint32_t) rows = {0};
+    for (uint32_t i = 0; i < s->graph.function_count; i++)
+        if (has_row(s, i))
+            VEC_PUSH(&rows, i);
+    sort_ids(rows.items, rows.count, compare_rows, s);
+    for (size_t i = 0; i < rows.count; i++)
+        print_row(&f, rows.items[i]);
+    VEC_FREE(&rows);
+    if (!settings->brief && !settings->traditional)
+        print_flat_legend(s, page);
+}

@@ -1,0 +1,235 @@
+/* Source files with the calls of each function, and the executions of each basic block. */
+#include "compat/gprof/reports.h"
+
+#include "base/output.h"
+#include "base/sort.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "compat/gprof/symspec.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MARGIN = 16 };
+
+/* The first routine of a source line, with the calls of all of them. */
+struct source_line {
+    uint32_t number, routine;
+    bool is_shared;
+    uint64_t calls;
+};
+
+struct annotator {
+    struct subject *s;
+    struct page *page;
+    bool is_first_file;
+    uint64_t last_count; /* of the block that code without its own count carries on */
+
+    VEC(struct source_line) lines; /* of the present file, by number */
+    uint64_t calls, executable_lines, executed_lines;
+};
+
+static FILE *open_regular(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+}
+
+static FILE *open_under(struct subject *s, const char *name) {
+    FILE *file = open_regular(name);
+    const string_list *lists = &s->settings->source_paths;
+    for (size_t i = 0; *name != '/' && i < lists->count; i++) {
+        for (const char *at = lists->items[i]; !file && *at; at += *at == ':') {
+            int length = (int)strcspn(at, ":");
+            file = open_regular(arena_printf(&s->arena, "%.*s/%s", length, at, name));
+            at += length;
+        }
+    }
+    return file;
+}
+
+static FILE *open_source(struct subject *s, const char *path) {
+    FILE *file = open_under(s, path);
+    return file ? file : open_under(s, text_base_name(path));
+}
+
+struct counts {
+    struct buffer text;
+    uint64_t sum, last;
+};
+
+static void add_count(struct counts *counts, uint64_t count) {
+    buffer_printf(&counts->text, "%s%" PRIu64, counts->text.count ? "," : "", count);
+    counts->last = count;
+}
+
+static struct counts count_line(struct annotator *a, const struct source_line *line) {
+    const struct routine *routine = &a->s->routines.list.items[line->routine];
+    struct block_span blocks = subject_blocks(a->s, line->routine);
+    bool fills_in = a->s->settings->annotates_all_lines;
+    struct counts counts = {0};
+    if (routine->is_function)
+        a->last_count = line->calls;
+    bool carries_on =
+        !blocks.count || line->is_shared || blocks.items[0].address > routine->address;
+    if (routine->is_function || (fills_in && carries_on))
+        add_count(&counts, counts.sum = a->last_count);
+    for (size_t i = 0; i < blocks.count; i++) {
+        counts.sum += a->last_count = blocks.items[i].executions;
+        if (!fills_in || !counts.text.count || a->last_count != counts.last)
+            add_count(&counts, a->last_count);
+    }
+    return counts;
+}
+
+static void print_margin(struct annotator *a, const struct source_line *line, struct page *page) {
+    struct counts counts = count_line(a, line);
+    a->executable_lines++;
+    if (counts.text.count) {
+        a->executed_lines++;
+        bool is_rare = counts.sum < a->s->settings->least_count;
+        page_printf(page, "%*s -> ", MARGIN - 4, is_rare ? "#####" : buffer_text(&counts.text));
+    } else {
+        page_spaces(page, MARGIN);
+    }
+    buffer_free(&counts.text);
+}
+
+/* A file or a pipe gets the text as it is; a terminal must not act on it. */
+static void print_text(struct page *page, char *text, size_t length, bool is_terminal) {
+    if (!is_terminal) {
+        buffer_append(&page->text, text, length);
+        return;
+    }
+    while (*text) {
+        char *end = text + strcspn(text, "\t\r\n"), space = *end;
+        *end = '\0';
+        text_append_printable(&page->text, text);
+        if (space && space != '\r')
+            buffer_append(&page->text, &space, 1);
+        text = end + (space != '\0');
+    }
+}
+
+static void print_lines(struct annotator *a, FILE *source, struct page *page) {
+    bool is_terminal = isatty(fileno(page->stream));
+    char *text = NULL;
+    size_t capacity = 0, next = 0;
+    ssize_t length;
+    for (uint32_t number = 1; (length = getline(&text, &capacity, source)) > 0; number++) {
+        if (next < a->lines.count && a->lines.items[next].number == number)
+            print_margin(a, &a->lines.items[next++], page);
+        else
+            page_spaces(page, MARGIN);
+        print_text(page, text, (size_t)length, is_terminal);
+    }
+    free(text);
+}
+
+static int compare_calls(const void *context, uint32_t left, uint32_t right) {
+    const struct source_line *lines = context;
+    return COMPARE(lines[right].calls, lines[left].calls);
+}
+
+static void print_summary(const struct annotator *a, struct page *page) {
+    uint64_t length = a->s->settings->table_length;
+    if (length) {
+        page_printf(page, "\n\nTop %" PRIu64 " Lines:\n\n     Line      Count\n\n", length);
+        uint32_t *order = sort_range(a->lines.count, compare_calls, a->lines.items);
+        for (size_t i = 0; i < MIN(length, a->lines.count) && a->lines.items[order[i]].calls; i++)
+            page_printf(page, "%9u %10" PRIu64 "\n", a->lines.items[order[i]].number,
+                        a->lines.items[order[i]].calls);
+        free(order);
+    }
+    double lines = (double)a->executable_lines;
+    page_put(page, "\nExecution Summary:\n\n");
+    page_printf(page, "%9" PRIu64 "   Executable lines in this file\n", a->executable_lines);
+    page_printf(page, "%9" PRIu64 "   Lines executed\n", a->executed_lines);
+    page_printf(page, "%9.2f   Percent of the file executed\n",
+                lines > 0 ? 100 * (double)a->executed_lines / lines : 100);
+    page_printf(page, "\n%9" PRIu64 "   Total number of line executions\n", a->calls);
+    page_printf(page, "%9.2f   Average executions per line\n",
+                lines > 0 ? (double)a->calls / lines : 0);
+}
+
+static bool write_own_file(struct annotator *a, const char *path, FILE *source, struct error *err) {
+    struct output out;
+    if (!output_open(&out, arena_printf(&a->s->arena, "%s-ann", text_base_name(path)), 0666, err))
+        return false;
+    struct page page = {.stream = out.stream};
+    print_lines(a, source, &page);
+    print_summary(a, &page);
+    page_flush(&page);
+    return output_commit(&out, err);
+}
+
+static bool annotate_file(struct annotator *a, const char *path, struct error *err) {
+    FILE *source = open_source(a->s, path);
+    if (!source) {
+        cli_warn(arena_printf(&a->s->arena, "Cannot find %s; name its folder with -I.", path));
+        return true;
+    }
+    bool ok = true;
+    a->executable_lines = a->executed_lines = 0;
+    if (a->s->settings->annotates_into_files) {
+        ok = write_own_file(a, path, source, err);
+    } else {
+        page_put(a->page, a->is_first_file ? "" : "\n");
+        a->is_first_file = false;
+        page_begin_report(a->page);
+        page_printf(a->page, "*** File %s:\n", subject_printable(a->s, path));
+        print_lines(a, source, a->page);
+        print_summary(a, a->page);
+    }
+    fclose(source);
+    return ok;
+}
+
+/* gprof lists first the file that it met last. */
+static int compare_positions(const void *context, uint32_t left, uint32_t right) {
+    const struct routine *a = (const struct routine *)context + left;
+    const struct routine *b = (const struct routine *)context + right;
+    int order = COMPARE(b->file.index, a->file.index);
+    return order ? order : COMPARE(a->line, b->line);
+}
+
+/* Takes the routines of one file from the front of `ids`, and returns how many they are. */
+static size_t gather_lines(struct annotator *a, const uint32_t *ids, size_t count) {
+    const struct routine *list = a->s->routines.list.items;
+    size_t taken = 0;
+    a->lines.count = a->calls = 0;
+    for (; taken < count && list[ids[taken]].file.index == list[ids[0]].file.index; taken++) {
+        uint32_t id = ids[taken];
+        if (taken && list[id].line == list[ids[taken - 1]].line)
+            a->lines.items[a->lines.count - 1].is_shared = true;
+        else
+            VEC_PUSH(&a->lines, (struct source_line){.number = list[id].line, .routine = id});
+        a->lines.items[a->lines.count - 1].calls += a->s->graph.nodes[id].calls;
+        a->calls += a->s->graph.nodes[id].calls;
+    }
+    return taken;
+}
+
+bool print_annotated_source(struct subject *s, struct page *page, struct error *err) {
+    subject_need_positions(s);
+    const struct routine *list = s->routines.list.items;
+    bool *is_selected = symspec_select(s, &s->settings->source.selection, false), ok = true;
+    VEC(uint32_t) ids = {0};
+    for (uint32_t i = 0; i < s->graph.function_count; i++)
+        if (is_selected[i] && list[i].file.index && list[i].line)
+            VEC_PUSH(&ids, i);
+    if (!ids.count)
+        cli_warn("No function has a source line to annotate. Compile with -g.");
+    sort_ids(ids.items, ids.count, compare_positions, list);
+    struct annotator a = {.s = s, .page = page, .is_first_file = true};
+    for (size_t i = 0; ok && i < ids.count;) {
+        const char *path = strings_text(&s->routines.files, list[ids.items[i]].file);
+        i += gather_lines(&a, ids.items + i, ids.count - i);
+        if (a.calls || s->settings->shows_unused)
+            ok = annotate_file(&a, path, err);
+    }
+    VEC_FREE(&a.lines);
+    VEC_FREE(&ids);
+    free(is_selected);
+    return ok;
+}

@@ -1,0 +1,75 @@
+/* What gprof's reports are about: routines with their costs, from gmon.out files or from any other
+ * profile. Routine n is node n of the graph. */
+#pragma once
+
+#include "analysis/call_graph.h"
+#include "compat/gprof/settings.h"
+#include "model/profile.h"
+
+/* Costs in the graph are in samples, and print as samples divided by `rate`. */
+struct cost_unit {
+    const char *name;     /* "seconds" */
+    const char *singular; /* of a counted event, which has no SI prefixes: "instruction" */
+    const char *symbol;   /* "s" */
+    double rate;
+    double bin_bytes;
+    int extra_width; /* of the columns that hold costs */
+};
+
+struct block {
+    uint32_t routine;
+    uint64_t address, executions;
+};
+
+struct subject {
+    const struct gprof_settings *settings;
+    struct binary *binary; /* may be NULL */
+    struct routines routines;
+    bool has_positions; /* the routines have their files and lines */
+    bool by_line, from_gmon;
+    struct call_graph graph;
+    struct cost_unit unit;
+    bool has_times, has_arcs, has_call_counts;
+    double flat_total;
+    bool *is_in_flat;
+    VEC(struct block) blocks; /* by routine */
+    arc_ids cuts;
+
+    uint32_t *order;   /* the nodes as the graph lists them */
+    uint32_t *numbers; /* by node: its place in that order, from 1 */
+    const char **labels, **citations;
+    struct arena arena;
+};
+
+void subject_init(struct subject *s, const struct gprof_settings *settings);
+void subject_free(struct subject *s);
+
+/* Either fills the routines, their times and the arcs. `g` and `p` must outlive the subject. */
+struct object_map;
+bool subject_from_gmon(struct subject *s, struct gmon *g, struct object_map *map,
+                       struct error *err);
+bool subject_from_profile(struct subject *s, const struct profile *p, bool by_line,
+                          struct error *err);
+bool subject_write_sum(const struct subject *s, const struct gmon *g, struct error *err);
+
+/* Applies the user's choices, propagates time, and numbers the entries. */
+void subject_analyze(struct subject *s);
+
+/* Reads the line tables, if that has not been done. */
+void subject_need_positions(struct subject *s);
+/* The routine's file as the user wants it shown: a path or a base name. */
+const char *subject_file(const struct subject *s, uint32_t routine);
+
+/* These are safe to print. A name is the bare symbol; a label is demangled, with its position if
+ * that was asked for; a citation adds the cycle, the entry's number and a newline. */
+const char *subject_name(struct subject *s, uint32_t routine);
+const char *subject_label(struct subject *s, uint32_t routine);
+const char *subject_citation(struct subject *s, uint32_t routine);
+const char *subject_printable(struct subject *s, const char *text);
+
+struct block_span {
+    const struct block *items;
+    size_t count;
+};
+
+struct block_span subject_blocks(const struct subject *s, uint32_t routine);

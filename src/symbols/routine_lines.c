@@ -1,0 +1,145 @@
+/* The source positions of routines. As in gprof, the last line-table row at an address counts,
+ * whether or not it begins a statement. */
+#include "symbols/routines.h"
+
+#include "base/sort.h"
+#include "base/text.h"
+#include "symbols/lines.h"
+#include "symbols/sort.h"
+
+struct line_span {
+    uint64_t start, end;
+    const char *file;
+    uint32_t line;
+};
+
+struct line_spans {
+    VEC(struct line_span) list;
+    struct line_row last;
+};
+
+static void add_row(void *context, const struct line_row *row) {
+    struct line_spans *spans = context;
+    const struct line_row *last = &spans->last;
+    if (!last->ends_sequence && last->line && last->address < row->address)
+        VEC_PUSH(&spans->list,
+                 (struct line_span){last->address, row->address, last->file, last->line});
+    spans->last = *row;
+}
+
+static str_id intern_file(struct routines *r, const char *path) {
+    return strings_intern(&r->files, path, strlen(path));
+}
+
+static int compare_positions(const void *context, uint32_t left, uint32_t right) {
+    const struct routine *list = context;
+    return COMPARE(list[left].position, list[right].position);
+}
+
+static void locate_symbols(struct routines *r, const struct line_spans *spans) {
+    const char **paths = xcalloc(r->list.count + 1, sizeof *paths);
+    for (size_t i = 0, next = 0; i < r->list.count; i++) {
+        struct routine *routine = &r->list.items[i];
+        while (next < spans->list.count && spans->list.items[next].end <= routine->address)
+            next++;
+        if (next < spans->list.count && spans->list.items[next].start <= routine->address) {
+            paths[i] = spans->list.items[next].file;
+            routine->line = spans->list.items[next].line;
+        }
+    }
+    uint32_t *order = sort_range(r->list.count, compare_positions, r->list.items);
+    for (size_t i = 0; i < r->list.count; i++)
+        if (paths[order[i]])
+            r->list.items[order[i]].file = intern_file(r, paths[order[i]]);
+    free(order);
+    free(paths);
+}
+
+struct divider {
+    struct routines *r;
+    VEC(struct routine) list;
+    size_t next_symbol;
+    uint32_t owner;
+    const char *owner_name;
+    struct routine last; /* the line before, even if a symbol took its place */
+    const char *last_path;
+};
+
+/* The lines of a C function's clone go by the function's name, which is all that DWARF has. */
+static const char *source_name(struct routines *r, const char *symbol) {
+    symbol += *symbol == '.';
+    size_t length = strcspn(symbol, ".");
+    if (!symbol[length] || text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R"))
+        return symbol;
+    return arena_strndup(&r->names, symbol, length);
+}
+
+static void copy_symbols_up_to(struct divider *d, uint64_t address) {
+    for (; d->next_symbol < d->r->list.count; d->next_symbol++) {
+        struct routine symbol = d->r->list.items[d->next_symbol];
+        if (symbol.address > address)
+            return;
+        /* The last symbol may lie past all code, and gprof then leaves it out of the lines. */
+        if (symbol.address == symbol.end && d->next_symbol + 1 == d->r->list.count)
+            continue;
+        d->owner = symbol.owner = (uint32_t)d->list.count;
+        d->owner_name = source_name(d->r, symbol.name);
+        VEC_PUSH(&d->list, symbol);
+    }
+}
+
+static void add_line(struct divider *d, uint64_t address, const struct line_span *span,
+                     const struct inlined_call *inlined) {
+    copy_symbols_up_to(d, address);
+    if (!d->list.count)
+        return;
+    struct routine *before = &d->list.items[d->list.count - 1];
+    const char *name = !inlined           ? d->owner_name
+                       : *inlined->symbol ? inlined->symbol
+                                          : inlined->name;
+    str_id file = span->file == d->last_path ? d->last.file : intern_file(d->r, span->file);
+    d->last_path = span->file;
+    if (d->last.line == span->line && d->last.file.index == file.index &&
+        strcmp(d->last.name, name) == 0)
+        return;
+    d->last = (struct routine){.address = address,
+                               .end = before->end,
+                               .name = name,
+                               .file = file,
+                               .line = span->line,
+                               .owner = d->owner,
+                               .is_static = before->is_static};
+    if (before->address < address && address < before->end) {
+        before->end = address;
+        VEC_PUSH(&d->list, d->last);
+    }
+}
+
+static void divide(struct routines *r, struct binary *b, const struct line_spans *spans) {
+    struct divider d = {.r = r};
+    VEC_RESERVE(&d.list, r->list.count + spans->list.count);
+    for (size_t i = 0; i < spans->list.count; i++) {
+        const struct line_span *span = &spans->list.items[i];
+        for (uint64_t address = span->start; address < span->end;) {
+            struct location location = binary_locate(b, address);
+            add_line(&d, address, span, location.inlined);
+            address = location.end > address ? location.end : span->end;
+        }
+    }
+    copy_symbols_up_to(&d, UINT64_MAX);
+    free(r->list.items);
+    r->list.items = d.list.items;
+    r->list.count = d.list.count;
+    r->list.capacity = d.list.capacity;
+}
+
+bool routines_locate(struct routines *r, struct binary *b, bool by_line) {
+    struct line_spans spans = {0};
+    bool has_lines = binary_walk_lines(b, add_row, &spans);
+    VEC_SORT_BY_ADDRESS(&spans.list);
+    locate_symbols(r, &spans);
+    if (by_line)
+        divide(r, b, &spans);
+    VEC_FREE(&spans.list);
+    return has_lines;
+}

@@ -1,0 +1,5 @@
+#pragma once
+
+long evaluate(const char *text);
+int is_even(int n);
+void tick(int n);

@@ -157,7 +157,8 @@ static void settle_host(struct measurer *m, uint32_t host) {
         self[event] = m->sums[host * a->event_count + event].self;
         bool is_exact = settle_event(m, host, event, &inclusive[event]);
         bool is_shared = a->profile->events[event].inclusive == ACCURACY_ESTIMATED;
-        if (!is_exact || (is_shared && inclusive[event] != self[event]))
+        if (!is_exact || a->profile->events[event].self == ACCURACY_ESTIMATED ||
+            (is_shared && inclusive[event] != self[event]))
             node->cost.estimated |= (event_set)1 << event;
     }
     node->self_with_inlined = self;

@@ -82,7 +82,7 @@ struct charger {
     uint8_t *files;      /* by str_id: an enum verdict */
     bool *objects;       /* by object_id: it is the user's */
     bool *has_my_source; /* by object_id; code without a source there came from a static library */
-    bool *my_names;      /* by host: for code without a source, all that there is to go by */
+    bool *my_hosts;      /* by host: the function is the user's */
     struct table lines;  /* level: LINE_... */
     struct table library_costs; /* charge: the cost */
     int64_t outside;
@@ -130,30 +130,30 @@ static void judge_code(struct charger *c) {
         const struct func *func = profile_func(p, a->nodes.items[host].func);
         uint32_t object = func->object.index;
         if (!is_unknown(c, func->file))
-            c->my_names[host] = owns_source(c, func->file, func->object);
+            c->my_hosts[host] = owns_source(c, func->file, func->object);
         else
-            c->my_names[host] = c->objects[object] && !c->has_my_source[object] &&
+            c->my_hosts[host] = c->objects[object] && !c->has_my_source[object] &&
                                 !has_library_name(a->nodes.items[host].name);
     }
 }
 
-static bool owns_level(struct charger *c, const struct level *level, object_id object) {
-    if (c->ownership && c->ownership->also_nodes && c->ownership->also_nodes[level->node])
-        return true;
-    if (!is_unknown(c, level->file))
-        return owns_source(c, level->file, object);
-    return level->node < c->a->hosts->count && c->my_names[level->node];
-}
-
-/* `library` is the node that the site calls, or NO_NODE. */
-static struct charge find_charge(struct charger *c, const struct site *site, uint32_t library) {
+/* `callee` is the node that the site calls, or NO_NODE. */
+static struct charge find_charge(struct charger *c, const struct site *site, uint32_t callee) {
+    uint32_t library = callee;
     struct level levels[MAX_LEVELS];
     size_t count = analysis_levels(c->a, site, levels);
     object_id object = profile_func(c->a->profile, site->func)->object;
     for (size_t i = 0; i < count; library = levels[i++].node)
-        if (owns_level(c, &levels[i], object))
+        if (!is_unknown(c, levels[i].file) && owns_source(c, levels[i].file, object))
             return (struct charge){table_intern(&c->lines, &levels[i]), library};
-    return (struct charge){NO_LINE, NO_NODE};
+    /* Where inlined calls were not recorded, a header's line within the user's function is all
+     * that is known, and the function as a whole takes the cost. */
+    uint32_t host = levels[count - 1].node;
+    if (!c->my_hosts[host])
+        return (struct charge){NO_LINE, NO_NODE};
+    struct level whole = {host, profile_func(c->a->profile, c->a->nodes.items[host].func)->file, 0};
+    return (struct charge){table_intern(&c->lines, &whole),
+                           count > 1 ? levels[count - 2].node : callee};
 }
 
 static void pay(struct charger *c, struct charge charge, int64_t cost, bool estimated) {
@@ -276,7 +276,7 @@ void my_code_build(struct my_code *mine, const struct analysis *a, size_t event,
                         .files = arena_alloc(&scratch, p->strings.texts.count, sizeof *c.files),
                         .objects = arena_alloc(&scratch, p->objects.count, sizeof(bool)),
                         .has_my_source = arena_alloc(&scratch, p->objects.count, sizeof(bool)),
-                        .my_names = arena_alloc(&scratch, a->hosts->count, sizeof(bool)),
+                        .my_hosts = arena_alloc(&scratch, a->hosts->count, sizeof(bool)),
                         .lines = table_make(sizeof(struct level), LINE_WIDTH),
                         .library_costs = table_make(sizeof(struct charge), 1)};
     judge_code(&c);

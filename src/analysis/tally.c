@@ -161,7 +161,9 @@ static void settle(struct tallier *t, uint32_t group, uint32_t callee,
             is_exact = inclusive[event] == MAX(MAX(b->lower, b->safe), b->entered);
         }
         bool has_callees = raw[event] != tally_column(&t->tally, group, TALLY_SELF)[event];
-        if (!is_exact || (has_callees && a->profile->events[event].inclusive == ACCURACY_ESTIMATED))
+        const struct event *e = &a->profile->events[event];
+        if (!is_exact || e->self == ACCURACY_ESTIMATED ||
+            (has_callees && e->inclusive == ACCURACY_ESTIMATED))
             estimated |= (event_set)1 << event;
     }
     table_values(&t->tally, group)[TALLY_ESTIMATED] = (int64_t)estimated;

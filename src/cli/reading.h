@@ -57,9 +57,6 @@ option_parser parse_prefix_map;
     READING_OPTION(type, no_pager, parse_flag, "no-pager", 0, .help = "Do not start a pager")
 // clang-format on
 
-#define READING_CONFIG_INIT                                                                        \
-    { .threshold = -1 }
-
 /* It points into itself, so it must not move. */
 struct reading {
     const struct reading_config *config;
@@ -78,14 +75,14 @@ struct reading {
     struct arena arena;
 };
 
-/* Reads and analyses `files`, or the default profile. Call reading_free() whatever the result. */
-bool reading_open(struct reading *r, const struct reading_config *config, const string_list *files,
-                  struct error *err);
+/* A command's main(): parses the options into the configuration that starts with `config`, reads
+ * and analyses the files, and calls `write`. */
+int reading_main(const struct command *command, int argc, char **argv,
+                 struct reading_config *config,
+                 bool (*write)(struct reading *r, struct error *err));
 /* Starts the output with the header. Nothing may fail between this and reading_end(). */
 void reading_begin(struct reading *r);
 bool reading_end(struct reading *r, struct error *err);
-void reading_free(struct reading *r);
-void reading_config_free(struct reading_config *config);
 
 /* Sets the view's threshold and returns the number of rows: the options', or else these. CSV and
  * JSON leave nothing out unless asked to. */

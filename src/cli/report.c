@@ -85,7 +85,9 @@ static void write_overview(struct reading *r) {
         view_groups(v, BY_PART, reading_limits(r, 10, 0));
     write_branches(r, has_calls, r->config->all, false);
     if (r->analysis.arcs.count)
-        view_graph(v, NULL, reading_limits(r, 8, TREE_THRESHOLD), r->config->all ? ALL_ROWS : 5);
+        view_graph(v, (struct graph_options){.top = reading_limits(r, 10, USUAL_THRESHOLD),
+                                             .arc_top = r->config->all ? ALL_ROWS : 5,
+                                             .prefers_mine = !r->config->all});
 }
 
 static void write_sections(struct reading *r, const struct report_config *c) {
@@ -102,8 +104,10 @@ static void write_sections(struct reading *r, const struct report_config *c) {
                     reading_limits(r, ALL_ROWS, c->grouping >= BY_PROCESS ? 0 : USUAL_THRESHOLD));
     write_branches(r, c->hot_path, true, c->tree);
     if (c->graph || r->chosen)
-        view_graph(v, r->chosen, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD),
-                   r->chosen || c->reading.all ? ALL_ROWS : 10);
+        view_graph(v,
+                   (struct graph_options){.chosen = r->chosen,
+                                          .top = reading_limits(r, ALL_ROWS, USUAL_THRESHOLD),
+                                          .arc_top = r->chosen || c->reading.all ? ALL_ROWS : 10});
 }
 
 static bool check_request(const struct reading *r, const struct report_config *config,
@@ -121,7 +125,10 @@ static bool check_request(const struct reading *r, const struct report_config *c
     return true;
 }
 
-static bool write_report(struct reading *r, const struct report_config *config, struct error *err) {
+static bool write_report(struct reading *r, struct error *err) {
+    const struct report_config *config = (const void *)r->config;
+    if (!check_request(r, config, err))
+        return false;
     r->view.sort = (enum view_sort)config->sort;
     reading_begin(r);
     if (r->page.format == FORMAT_JSON)
@@ -140,20 +147,8 @@ static bool write_report(struct reading *r, const struct report_config *config, 
 }
 
 static int report_main(int argc, char **argv) {
-    struct report_config config = {.reading = READING_CONFIG_INIT, .grouping = -1};
-    string_list files = {0};
-    int status;
-    if (cli_parse(&report_command, argc, argv, &config, &files, EXIT_ERROR, &status)) {
-        struct reading r;
-        struct error err;
-        if (!reading_open(&r, &config.reading, &files, &err) || !check_request(&r, &config, &err) ||
-            !write_report(&r, &config, &err))
-            status = cli_fail(&err, EXIT_ERROR);
-        reading_free(&r);
-    }
-    reading_config_free(&config.reading);
-    VEC_FREE(&files);
-    return status;
+    struct report_config config = {.grouping = -1};
+    return reading_main(&report_command, argc, argv, &config.reading, write_report);
 }
 
 const struct command report_command = {

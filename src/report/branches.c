@@ -80,8 +80,10 @@ static void put_twig(struct tree_writer *w, const struct twig *twig) {
                              .is_blank = !t->self && page_is_for_people(v->page), .spare = 6});
     view_put_calls(grid, view_node(v, t->node), t->calls, 1);
     view_put_function(grid, view_node(v, t->node), draw_guides(w, twig));
+    const char *object =
+        t->call_file.index ? view_node(v, w->tree->nodes.items[t->parent].node)->object : "";
     view_put_place(v, grid, (struct column){.title = "called at", .spare = 4},
-                   view_text(v, t->call_file), t->call_line, "");
+                   view_text(v, t->call_file), t->call_line, object);
     grid_end_row(grid);
 }
 

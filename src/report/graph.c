@@ -120,37 +120,36 @@ static void put_arc_list(struct view *v, struct grid *grid, const index_list *no
     free(listed);
 }
 
-/* The C library's way down to `main` would fill a short list with nothing of use. */
-static bool *mark_start_up(const struct view *v, size_t top) {
-    bool *is_start_up = xcalloc(v->a->nodes.count, sizeof *is_start_up);
-    if (top == ALL_ROWS || v->a->main == NO_NODE)
-        return is_start_up;
-    struct analysis from_root = *v->a;
-    from_root.main = NO_NODE;
-    index_list path = analysis_path_to(&from_root, v->a->main, v->events[0]);
-    for (size_t i = 0; i + 1 < path.count; i++)
-        is_start_up[path.items[i]] = true;
-    VEC_FREE(&path);
-    return is_start_up;
+/* A short list takes the user's functions, if there are any: the libraries' start-up would fill it.
+ */
+static void choose_nodes(const struct view *v, index_list *nodes, const bool *chosen,
+                         bool is_short) {
+    size_t count = 0;
+    for (size_t i = 0; i < nodes->count; i++) {
+        const struct node *node = view_node(v, nodes->items[i]);
+        if (chosen ? chosen[nodes->items[i]]
+                   : !is_short ||
+                         (*node->file && ownership_covers(v->ownership, node->file, node->object)))
+            nodes->items[count++] = nodes->items[i];
+    }
+    nodes->count = count ? count : nodes->count;
 }
 
-void view_graph(struct view *v, const bool *chosen, size_t top, size_t arc_top) {
+void view_graph(struct view *v, struct graph_options options) {
+    const bool *chosen = options.chosen;
     struct view ranking = *v;
     ranking.threshold = chosen ? 0 : v->threshold;
     index_list nodes = view_rank_nodes(&ranking, v->sort == SORT_SELF ? SORT_INCLUSIVE : v->sort);
-    bool *is_start_up = mark_start_up(v, top);
-    size_t count = 0;
-    for (size_t i = 0; i < nodes.count; i++)
-        if (chosen ? chosen[nodes.items[i]] : !is_start_up[nodes.items[i]])
-            nodes.items[count++] = nodes.items[i];
-    nodes.count = MIN(count, top);
+    choose_nodes(v, &nodes, chosen, options.prefers_mine);
+    size_t count = nodes.count;
+    nodes.count = MIN(count, options.top);
     page_heading(v->page, "Call graph (%s): each function, its callers and its callees",
                  view_event_noun(v, v->events[0]));
     struct grid grid = {.page = v->page, .json_key = "graph"};
     if (!page_is_for_people(v->page))
         put_arc_list(v, &grid, &nodes);
     for (size_t i = 0; page_is_for_people(v->page) && i < nodes.count; i++)
-        put_entry(v, &grid, nodes.items[i], arc_top);
+        put_entry(v, &grid, nodes.items[i], options.arc_top);
     grid_finish(&grid);
     size_t left_out = (chosen ? count : v->a->nodes.count) - nodes.count;
     if (left_out)
@@ -158,6 +157,5 @@ void view_graph(struct view *v, const bool *chosen, size_t top, size_t arc_top) 
             v->page, TONE_DIM,
             "%zu more functions; --function NAME shows one, and --graph --all every one.",
             left_out);
-    free(is_start_up);
     VEC_FREE(&nodes);
 }

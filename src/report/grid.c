@@ -236,10 +236,14 @@ static void write_markdown(const struct grid *grid, const size_t *widths) {
 /* The width at which a column is still pleasant to read. */
 static size_t comfortable_width(const struct grid *grid, size_t column, size_t natural) {
     static const size_t widths[] = {
-        [COLUMN_NAME] = 30, [COLUMN_PATH] = 18, [COLUMN_TEXT] = 24, [COLUMN_SOURCE] = 48};
+        [COLUMN_NAME] = 30, [COLUMN_PATH] = 20, [COLUMN_TEXT] = 24, [COLUMN_SOURCE] = 40};
     if (!can_shrink(grid, column))
         return natural;
-    return MIN(natural, widths[grid->columns.items[column].kind]);
+    enum column_kind kind = grid->columns.items[column].kind;
+    size_t indent = 0;
+    for (size_t row = 1; kind == COLUMN_NAME && row <= grid->row_count; row++)
+        indent = MAX(indent, strlen(cell_at(grid, row, column).prefix));
+    return MIN(natural, indent + widths[kind]);
 }
 
 static size_t total_width(const struct grid *grid, const size_t *widths) {
@@ -293,7 +297,7 @@ static void fit_to_page(const struct grid *grid, size_t *widths) {
         before = left;
         for (size_t column = 0; column < count; column++) {
             const struct column *c = &grid->columns.items[column];
-            size_t step = c->kind != COLUMN_PATH && !c->spare ? 3 : 1;
+            size_t step = c->kind != COLUMN_PATH && !c->spare ? 2 : 1;
             step = widths[column] ? MIN(MIN(step, left), natural[column] - widths[column]) : 0;
             widths[column] += step;
             left -= step;
@@ -332,7 +336,9 @@ static void write_note(const struct grid *grid, const struct grid_note *note,
     size_t indent = 0, page = grid->page->width;
     for (size_t column = 0; column < grid->columns.count && !can_shrink(grid, column); column++)
         indent += widths[column] ? widths[column] + GAP : 0;
-    indent = *note->text ? MIN(indent, page / 2) : 0;
+    size_t spare =
+        grid->aligns_notes ? page / 2 : page - MIN(page_text_width(note->text), page - GAP);
+    indent = *note->text ? MIN(indent, spare) : 0;
     struct buffer fitted = {0};
     shorten_text(&fitted, note->text, page - indent);
     fprintf(grid->page->out, "%*s", (int)indent, "");

@@ -44,6 +44,7 @@ struct grid {
     struct page *page;
     const char *json_key; /* of the array of rows */
     bool hides_titles;    /* in text */
+    bool aligns_notes;    /* a long note is cut, not moved to the left */
     bool is_mute;         /* rows define the columns, but are not written */
     struct arena arena;
     VEC(struct column) columns;
@@ -55,7 +56,7 @@ struct grid {
 void grid_put(struct grid *grid, struct column column, struct cell cell);
 void grid_end_row(struct grid *grid);
 /* In text, a line of its own after the rows so far. It starts below the first column that is not a
- * number or fixed, and is cut to the page. */
+ * number or fixed, or further left if it is long, and is cut to the page. */
 void grid_note(struct grid *grid, enum tone tone, const char *text);
 /* Writes the table and frees it. */
 void grid_finish(struct grid *grid);

@@ -24,18 +24,24 @@ static void put_line(struct view *v, struct grid *grid, const struct my_line *li
     grid_end_row(grid);
 }
 
+static bool has_source(const struct view *v, const struct my_line *line) {
+    return line->file.index && strcmp(view_text(v, line->file), "???") != 0;
+}
+
 bool view_my_code(struct view *v, size_t top, size_t with_source) {
     size_t event = v->events[0];
     struct my_code mine;
     my_code_build(&mine, v->a, event, v->ownership);
     struct grid grid = {.page = v->page, .json_key = "my_code"};
     int64_t left_out = v->a->totals[event] - mine.outside;
+    bool lacks_line = false;
     for (size_t i = 0; i < mine.lines.count && grid.row_count < top; i++) {
         const struct my_line *line = &mine.lines.items[i];
         if (i && !view_reaches(v, line->cost))
             continue;
         put_line(v, &grid, line);
         left_out -= line->cost;
+        lacks_line |= !line->line && line->library != NO_NODE && has_source(v, line);
         if (grid.row_count <= with_source)
             view_note_source(v, &grid, line->file, line->line);
     }
@@ -45,6 +51,11 @@ bool view_my_code(struct view *v, size_t top, size_t with_source) {
                      view_event_noun(v, event));
     grid_finish(&grid);
     view_left_out(v, count - grid.row_count, "lines", left_out);
+    if (lacks_line && v->a->profile->inlines.count <= 1 &&
+        profile_find_event(v->a->profile, "Ir") >= 0)
+        page_paragraph(v->page, TONE_DIM,
+                       "Rows without a line hold code inlined from headers; 'arcprof run' traces "
+                       "it to lines.");
     double outside =
         v->a->totals[event] ? 100 * (double)mine.outside / (double)v->a->totals[event] : 0;
     if (count && fabs(outside) >= (v->is_brief ? 10 : 0.005))

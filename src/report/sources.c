@@ -3,11 +3,15 @@
 #include "base/text.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 void sources_init(struct sources *sources, const struct profile *p,
                   const struct source_options *options) {
     *sources =
         (struct sources){.profile = p, .options = *options, .known = table_make(sizeof(str_id), 0)};
+    char *here = getcwd(NULL, 0);
+    sources->working_folder = here ? arena_strdup(&sources->arena, here) : NULL;
+    free(here);
     const char *date = profile_fact(p, "date");
     struct stat status;
     if (date)

@@ -25,7 +25,8 @@ struct source {
 struct sources {
     const struct profile *profile;
     struct source_options options;
-    time_t made; /* 0 if unknown */
+    time_t made;                /* 0 if unknown */
+    const char *working_folder; /* or NULL */
     struct table known;
     VEC(struct source *) files; /* by row of `known` */
     struct arena arena;

@@ -3,6 +3,7 @@
 
 #include "analysis/metrics.h"
 #include "base/text.h"
+#include "report/shorten.h"
 
 #include <math.h>
 
@@ -234,12 +235,26 @@ void view_put_function(struct grid *grid, const struct node *node, const char *p
              (struct cell){.text = node ? node->object : NULL});
 }
 
+const char *view_short_name(const struct view *v, struct arena *arena, const struct node *node,
+                            size_t width) {
+    if (v->page->full_names)
+        return node->name;
+    struct buffer printable = {0}, shortened = {0};
+    text_append_printable(&printable, node->name);
+    shorten_name(&shortened, buffer_text(&printable), width);
+    const char *name = arena_strdup(arena, buffer_text(&shortened));
+    buffer_free(&printable);
+    buffer_free(&shortened);
+    return name;
+}
+
 const char *view_path(const struct view *v, const char *path) {
-    const char *directory = profile_fact(v->a->profile, "directory");
-    size_t length = directory ? strlen(directory) : 0;
-    if (length && !v->page->full_names && strncmp(path, directory, length) == 0 &&
-        path[length] == '/')
-        path += length + 1;
+    const char *folders[] = {v->sources->working_folder, profile_fact(v->a->profile, "directory")};
+    for (size_t i = 0; i < COUNT_OF(folders) && !v->page->full_names; i++) {
+        size_t length = folders[i] ? strlen(folders[i]) : 0;
+        if (length && strncmp(path, folders[i], length) == 0 && path[length] == '/')
+            path += length + 1;
+    }
     while (text_starts_with(path, "./"))
         path += 2;
     return path;
@@ -249,7 +264,8 @@ void view_put_place(const struct view *v, struct grid *grid, struct column colum
                     uint32_t line, const char *object) {
     bool has_file = *file && strcmp(file, "???") != 0;
     const char *path = view_path(v, has_file ? file : object);
-    if (!v->page->full_names && (*path == '/' || *path == '.' || !has_file))
+    if (!v->page->full_names &&
+        (*path == '/' || *path == '.' || !has_file || !ownership_covers(NULL, file, object)))
         path = text_base_name(path);
     column.kind = COLUMN_PATH;
     column.key = "file";

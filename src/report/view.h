@@ -28,15 +28,19 @@ struct view {
 
 #define ALL_ROWS SIZE_MAX
 
+struct graph_options {
+    const bool *chosen;  /* by node: the functions to show; NULL takes the costliest */
+    size_t top, arc_top; /* of the functions; of the callers, and of the callees, of each */
+    bool prefers_mine;
+};
+
 /* What ran, its totals and times, and the profile's warnings. `source` names the files read. */
 void view_header(struct view *v, const char *source);
 void view_functions(struct view *v, size_t top);
 /* Miss rates and estimated cycles by function; nothing if the profile has no such events. */
 void view_rates(struct view *v, size_t top);
 void view_groups(struct view *v, enum grouping grouping, size_t top);
-/* Callers and callees of the `chosen` nodes, or if that is NULL of the costliest. `top` limits the
- * functions, and `arc_top` the callers and the callees of each. */
-void view_graph(struct view *v, const bool *chosen, size_t top, size_t arc_top);
+void view_graph(struct view *v, struct graph_options options);
 void view_tree(struct view *v, const struct call_tree *tree, size_t top);
 /* `is_whole` keeps every step, where otherwise long runs of library functions are cut short. */
 void view_hot_path(struct view *v, const struct call_tree *tree, bool is_whole);
@@ -98,6 +102,9 @@ void view_put_function(struct grid *grid, const struct node *node, const char *p
 /* "file:line" for people, or the object's name without a file; two columns in CSV and JSON. */
 void view_put_place(const struct view *v, struct grid *grid, struct column column, const char *file,
                     uint32_t line, const char *object);
+/* A function's name for a sentence, in at most `width` columns. */
+const char *view_short_name(const struct view *v, struct arena *arena, const struct node *node,
+                            size_t width);
 /* A path as the user would type it: without the working directory. */
 const char *view_path(const struct view *v, const char *path);
 /* Puts a line's text below the row, if the source is at hand and has not changed. */

@@ -1,0 +1,158 @@
+/* arcprof annotate */
+#include "cli/reading.h"
+
+#include "report/listing.h"
+#include "symbols/binary.h"
+
+#include <elf.h>
+#include <sys/stat.h>
+
+enum syntax { SYNTAX_ATT, SYNTAX_INTEL };
+
+struct annotate_config {
+    struct reading_config reading;
+    bool machine_code, whole_files;
+    int syntax;
+    uint64_t context;
+};
+
+static const struct option_spec annotate_options[] = {
+    READING_OPTION(struct annotate_config, functions, parse_list, "function", 'f', "NAME",
+                   .help = "List all of this function, and nothing else"),
+    {.name = "asm",
+     .help = "List machine code, with how often each branch was taken",
+     .parse = parse_flag,
+     .offset = offsetof(struct annotate_config, machine_code)},
+    {.name = "syntax",
+     .arg = "att|intel",
+     .default_text = "att",
+     .help = "How machine code is written",
+     .parse = parse_choice,
+     .offset = offsetof(struct annotate_config, syntax)},
+    {.name = "context",
+     .letter = 'C',
+     .arg = "N",
+     .default_text = "2",
+     .help = "Show N lines around each costly one",
+     .parse = parse_count,
+     .offset = offsetof(struct annotate_config, context)},
+    {.name = "whole-files",
+     .help = "List your costly files from top to bottom",
+     .parse = parse_flag,
+     .offset = offsetof(struct annotate_config, whole_files)},
+    READING_OPTIONS(struct annotate_config),
+};
+
+struct opened_object {
+    struct binary *binary;
+    const char *why; /* there is none */
+};
+
+struct code_store {
+    struct reading *r;
+    struct opened_object *objects; /* by object_id */
+};
+
+/* Returns why the file's code is not the code that ran, or NULL. */
+static const char *check_binary(struct reading *r, const struct object *object,
+                                const struct binary_info *info) {
+    const char *build_id = profile_text(&r->profile, object->build_id);
+    struct stat status;
+    if (info->machine != EM_X86_64)
+        return "is not x86-64 code";
+    if (*build_id)
+        return strcmp(build_id, info->build_id) == 0 ? NULL : "is not the build that was profiled";
+    bool is_newer =
+        r->sources.made && stat(info->path, &status) == 0 && status.st_mtime > r->sources.made;
+    return is_newer ? "is newer than the profile" : NULL;
+}
+
+static struct opened_object open_object(struct reading *r, object_id id) {
+    const struct object *object = profile_object(&r->profile, id);
+    const char *name = profile_text(&r->profile, object->path);
+    const char *path = sources_locate(&r->sources, name);
+    struct error err;
+    struct binary *binary = path ? binary_open(path, &err) : NULL;
+    const char *fault = !path     ? "was not found (--source-path and --prefix-map find it too)"
+                        : !binary ? "cannot be read as an ELF file"
+                                  : check_binary(r, object, binary_info(binary));
+    if (!fault)
+        return (struct opened_object){binary, NULL};
+    binary_close(binary);
+    return (struct opened_object){NULL,
+                                  arena_printf(&r->arena, "%s %s, so only the counts are shown.",
+                                               *name ? name : "the code", fault)};
+}
+
+static const uint8_t *read_code(void *context, object_id id, uint64_t address, size_t *size,
+                                const char **why) {
+    struct code_store *store = context;
+    struct opened_object *object = &store->objects[id.index];
+    if (!object->binary && !object->why)
+        *object = open_object(store->r, id);
+    *why = object->why;
+    return object->binary ? binary_bytes(object->binary, address, size) : NULL;
+}
+
+static void write_machine_code(struct reading *r, const struct annotate_config *config) {
+    size_t count = r->profile.objects.count;
+    struct code_store store = {r, arena_alloc(&r->arena, count, sizeof *store.objects)};
+    struct listing_options options = {.chosen = r->chosen,
+                                      .top = reading_limits(r, r->chosen ? ALL_ROWS : 3, 1)};
+    listing_machine_code(&r->view, &options,
+                         &(struct machine_code){read_code, &store, config->syntax == SYNTAX_INTEL});
+    for (size_t i = 0; i < count; i++)
+        binary_close(store.objects[i].binary);
+}
+
+static void write_source(struct reading *r, const struct annotate_config *config) {
+    enum { LEADING_LINES = 3, USUAL_REGIONS = 20 };
+    bool is_complete = r->chosen || config->whole_files;
+    if (!r->chosen && page_is_for_people(&r->page)) {
+        struct view brief = r->view;
+        brief.is_brief = true;
+        brief.threshold = 1;
+        view_my_code(&brief, LEADING_LINES, 0);
+        r->view.showed_estimate = brief.showed_estimate;
+    }
+    size_t top = reading_limits(r, is_complete ? ALL_ROWS : USUAL_REGIONS, 0.5);
+    listing_source(&r->view,
+                   &(struct listing_options){r->chosen, top, config->context, config->whole_files});
+}
+
+static bool write_listing(struct reading *r, struct error *err) {
+    const struct annotate_config *config = (const void *)r->config;
+    if (config->machine_code && !(r->profile.flags & PROFILE_HAS_ADDRESSES)) {
+        error_set_cause(err, "there are no costs by instruction in %s%s", r->origin,
+                        config->reading.focus.count || config->reading.ignore.count
+                            ? " once it is filtered"
+                            : "");
+        return error_set_remedy(err,
+                                "record with 'arcprof run', or give Callgrind --dump-instr=yes "
+                                "--collect-jumps=yes");
+    }
+    reading_begin(r);
+    if (config->machine_code)
+        write_machine_code(r, config);
+    else
+        write_source(r, config);
+    view_remarks(&r->view);
+    return reading_end(r, err);
+}
+
+static int annotate_main(int argc, char **argv) {
+    struct annotate_config config = {0};
+    return reading_main(&annotate_command, argc, argv, &config.reading, write_listing);
+}
+
+const struct command annotate_command = {
+    .name = "annotate",
+    .operands = "[FILE...]",
+    .summary = "Show costs beside source lines or machine code",
+    .details = "Your own files come first, and in each the costliest regions. A line's inclusive "
+               "cost takes in the functions that it calls, inlined ones too. FILE is read as by "
+               "'arcprof report'; the default is " DEFAULT_PROFILE ".",
+    .options = annotate_options,
+    .option_count = COUNT_OF(annotate_options),
+    .main = annotate_main,
+};

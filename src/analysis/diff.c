@@ -157,6 +157,8 @@ static void fold_into_callers(struct diff *d, uint32_t function, enum side side)
         in[side].share += part;
         f->in[side].share -= part;
         f->inlined_into = caller;
+        if (d->functions.items[caller].took_in == NO_FUNCTION)
+            d->functions.items[caller].took_in = function;
     }
 }
 

@@ -46,6 +46,7 @@ struct diff_function {
     /* For a function that only one profile has, when the other does not record inlining: a caller
      * whose own cost moved the other way, and which took over its share. Else NO_FUNCTION. */
     uint32_t inlined_into;
+    uint32_t took_in; /* the costliest function that names this one there, or NO_FUNCTION */
 };
 
 struct diff_arc {

@@ -144,7 +144,8 @@ static struct identity masked(const struct identity *identity, unsigned traits) 
 }
 
 static uint32_t add_function(struct diff *d, const char *name) {
-    VEC_PUSH(&d->functions, (struct diff_function){.name = name, .inlined_into = NO_FUNCTION});
+    VEC_PUSH(&d->functions, (struct diff_function){
+                                .name = name, .inlined_into = NO_FUNCTION, .took_in = NO_FUNCTION});
     return (uint32_t)d->functions.count - 1;
 }
 
@@ -225,8 +226,8 @@ static void add_leftovers(struct matcher *m, enum side side, struct table *lefto
         int64_t *function = namesakes_of(leftovers, &m->identities[side][i], traits);
         const char *object = text_base_name(a->nodes.items[i].object);
         if (!*function && is_pooled)
-            *function = 1 + add_function(d, arena_printf(&d->arena, "(code without a name%s%s)",
-                                                         *object ? " in " : "", object));
+            *function = 1 + add_function(d, arena_printf(&d->arena, "%s%s0x...", object,
+                                                         *object ? "+" : ""));
         else if (!*function)
             *function = 1 + add_function(d, stable_name(m, side, i));
         d->function_of_node[side][i] = (uint32_t)*function - 1;

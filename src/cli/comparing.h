@@ -1,0 +1,20 @@
+/* What `diff` and `annotate --diff` share: the way from two files to a list of changes. */
+#pragma once
+
+#include "cli/reading.h"
+#include "report/changes.h"
+
+struct comparing_config {
+    const struct reading_config *reading;
+    const char *old_executable; /* NULL takes the new one's */
+    bool by_self;
+    const struct limit *limits;
+    size_t limit_count;
+    /* Writes the body, after the header for people. */
+    void (*write)(struct changes *changes, const void *state);
+    const void *state;
+};
+
+/* Compares the profiles, prints the result or an error, and returns the exit status. */
+int comparing_run(const struct comparing_config *config, const char *old_path,
+                  const char *new_path);

@@ -1,0 +1,97 @@
+/* arcprof diff */
+#include "cli/comparing.h"
+
+struct limits {
+    VEC(struct limit) list;
+    struct arena names;
+};
+
+struct diff_config {
+    struct reading_config reading;
+    struct comparing_config comparing;
+    struct limits limits;
+};
+
+static bool parse_limit(const struct option_spec *spec, const char *text, void *field,
+                        struct error *err) {
+    struct limits *limits = field;
+    const char *equals = strrchr(text, '=');
+    struct limit limit = {0};
+    if (!parse_percent(spec, equals ? equals + 1 : text, &limit.percent, err))
+        return error_set_remedy(
+            err, "give a percentage such as 1%%, or NAME=1%% for one function or event");
+    if (equals)
+        limit.name = arena_strndup(&limits->names, text, (size_t)(equals - text));
+    VEC_PUSH(&limits->list, limit);
+    return true;
+}
+
+static const struct option_spec diff_options[] = {
+    {.name = "fail-above",
+     .arg = "[NAME=]PERCENT",
+     .help = "Exit 1 if the total, or this function or event, grew by more",
+     .parse = parse_limit,
+     .offset = offsetof(struct diff_config, limits)},
+    READING_OPTION(struct diff_config, functions, parse_list, "function", 'f', "NAME",
+                   .help = "List this function, and apply a limit without a name to it"),
+    {.name = "self",
+     .help = "List library functions too, each with its own cost",
+     .parse = parse_flag,
+     .offset = offsetof(struct diff_config, comparing.by_self)},
+    {.name = "old-exe",
+     .arg = "PROGRAM",
+     .help = "The program that wrote OLD, if that is a gmon.out",
+     .parse = parse_text,
+     .offset = offsetof(struct diff_config, comparing.old_executable)},
+    READING_OPTIONS(struct diff_config),
+};
+
+static void write_functions(struct changes *changes, const void *state) {
+    (void)state;
+    if (changes->page->format != FORMAT_JSON)
+        changes_functions(changes);
+}
+
+static int run(struct diff_config *config, const string_list *files) {
+    if (files->count > 2) {
+        struct error err;
+        error_set_cause(&err, "diff compares two profiles, and %zu were given", files->count);
+        error_set_remedy(&err, "sum each side first with 'arcprof merge'");
+        return cli_fail(&err, EXIT_ERROR);
+    }
+    config->comparing.reading = &config->reading;
+    config->comparing.limits = config->limits.list.items;
+    config->comparing.limit_count = config->limits.list.count;
+    config->comparing.write = write_functions;
+    return comparing_run(&config->comparing,
+                         files->count ? files->items[0] : DEFAULT_PROFILE ".old",
+                         files->count == 2 ? files->items[1] : DEFAULT_PROFILE);
+}
+
+static int diff_main(int argc, char **argv) {
+    struct diff_config config = {.reading = READING_CONFIG_INIT};
+    string_list files = {0};
+    int status;
+    if (cli_parse(&diff_command, argc, argv, &config, &files, EXIT_ERROR, &status))
+        status = run(&config, &files);
+    reading_config_free(&config.reading);
+    VEC_FREE(&config.limits.list);
+    arena_free(&config.limits.names);
+    VEC_FREE(&files);
+    return status;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .operands = "[OLD [NEW]]",
+    .summary = "Say what changed between two profiles, and why",
+    .details = "OLD and NEW are profiles in any format that share an event; the defaults "
+               "are " DEFAULT_PROFILE ".old and " DEFAULT_PROFILE
+               ". 'arcprof annotate --diff OLD' shows the change by line.\n\n"
+               "--fail-above may repeat. NAME is an event, for its total, or a function, for its "
+               "inclusive cost; * and ? are wildcards. The exit status is 1 if a limit was passed, "
+               "and 2 for an error.",
+    .options = diff_options,
+    .option_count = COUNT_OF(diff_options),
+    .main = diff_main,
+};

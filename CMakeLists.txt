@@ -56,6 +56,7 @@ endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_library(arcprof-timer MODULE src/record/sample/agent/agent.c)
   target_link_libraries(arcprof-timer PRIVATE Threads::Threads rt ${CMAKE_DL_LIBS})
+  target_compile_options(arcprof-timer PRIVATE -O2 -U_FORTIFY_SOURCE) # musl has no __*_chk
   target_link_options(arcprof-timer PRIVATE -Wl,-z,now) # no lazy binding in a signal handler
   set_target_properties(arcprof-timer PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY
                                                            ${PROJECT_BINARY_DIR}/libexec/arcprof)

@@ -102,6 +102,11 @@ def test_recursion_counts_once(perf, shapes):
     assert 40 * MS < descend["inclusive"]["cpu_ns"] <= report["totals"]["cpu_ns"]
 
 
+def test_coroutine_has_a_root_of_its_own(perf, shapes):
+    sample(perf, shapes, "coroutine")
+    assert time_under("recursion;descend") > 40 and time_under("[cut stack]") <= 2
+
+
 def test_cut_stacks_are_told(method, shapes):
     done = sample(method, shapes, "too_deep")
     assert "do not reach the start of their thread" in " ".join(done.stderr.split())

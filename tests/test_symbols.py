@@ -192,6 +192,12 @@ def test_32_bit_file(tmp_path):
     assert_chain(program, pause_in(program))
 
 
+def test_lambda_is_known_by_its_line(library):
+    rows = locate(library, {int(row[0], 16) for row in tool("rows", library)})
+    calls = {tuple(row[3:6]) for row in rows}
+    assert ("main::{lambda at line 15}::operator()", str(PROGRAMS / "library.cc"), "15") in calls
+
+
 @pytest.mark.parametrize("flags", [[], ["-Csymbol-mangling-version=v0"]])
 def test_rust_names(flags, tmp_path):
     program = compile_program(PROGRAMS / "names.rs", tmp_path / "a", "-O", "-g", *flags)

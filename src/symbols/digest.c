@@ -219,11 +219,12 @@ static void describe_calls(struct maker *m) {
         struct origin *o = &m->origins.items[call->name];
         if (!o->is_described) {
             Dwarf_Attribute line;
+            Dwarf_Die declarer = scopes_declarer(m->scopes, &o->entry);
             o->is_described = true;
             o->name = name_text(m, o);
-            o->decl_file = decl_file_text(m, &o->entry);
+            o->decl_file = decl_file_text(m, &declarer);
             o->decl_line =
-                (uint32_t)number_of(dwarf_attr_integrate(&o->entry, DW_AT_decl_line, &line));
+                (uint32_t)number_of(dwarf_attr_integrate(&declarer, DW_AT_decl_line, &line));
         }
         call->name = o->name;
         call->decl_file = o->decl_file;

@@ -1,6 +1,7 @@
 #include "symbols/entries.h"
 
 #include "base/table.h"
+#include "base/text.h"
 #include "symbols/sort.h"
 
 #include <dwarf.h>
@@ -104,12 +105,24 @@ static Dwarf_Die declaration_of(Dwarf_Die entry) {
 
 static void append_part(struct buffer *name, Dwarf_Die *part, Dwarf_Die *inner) {
     const char *text = dwarf_diename(part), *member = inner ? dwarf_diename(inner) : NULL;
-    if (text)
+    int line;
+    if (text) {
         buffer_puts(name, text);
-    else if (dwarf_tag(part) == DW_TAG_namespace)
+    } else if (dwarf_tag(part) == DW_TAG_namespace) {
         buffer_puts(name, "(anonymous namespace)");
-    else
-        buffer_puts(name, member && !strncmp(member, "operator()", 10) ? "{lambda}" : "{unnamed}");
+    } else {
+        buffer_puts(name,
+                    member && text_starts_with(member, "operator()") ? "{lambda" : "{unnamed");
+        if (dwarf_decl_line(part, &line) == 0) /* or all of a function's lambdas would be one */
+            buffer_printf(name, " at line %d", line);
+        buffer_puts(name, "}");
+    }
+}
+
+Dwarf_Die scopes_declarer(struct scopes *scopes, Dwarf_Die *function) {
+    Dwarf_Die declaration = declaration_of(*function), parent;
+    bool is_located = dwarf_hasattr_integrate(function, DW_AT_decl_line);
+    return !is_located && find_parent(scopes, &declaration, &parent) ? parent : *function;
 }
 
 void scopes_qualify(struct scopes *scopes, Dwarf_Die *function, struct buffer *name) {

@@ -18,3 +18,6 @@ struct scopes *scopes_new(void);
 void scopes_free(struct scopes *scopes);
 /* Appends the function's name with those of its scopes: "ns::Type::method". */
 void scopes_qualify(struct scopes *scopes, Dwarf_Die *function, struct buffer *name);
+/* The entry that says where a function was declared: its own, or for one that the compiler wrote,
+ * such as a lambda's operator, its type's. */
+Dwarf_Die scopes_declarer(struct scopes *scopes, Dwarf_Die *function);

@@ -223,7 +223,7 @@ const struct code_range *binary_range_at(struct binary *b, uint64_t address) {
 }
 
 static const char *make_name(struct binary *b, const struct code_range *range) {
-    if (!range->symbol)
+    if (!range->symbol || !*range->symbol)
         return arena_printf(&b->arena, "%s+0x%" PRIx64, text_base_name(b->info.path), range->start);
     const char *name = range->symbol, *version = strchr(name + 1, '@');
     if (version)

@@ -105,11 +105,11 @@ static Dwarf_Frame *find_frame(struct binary *b, uint64_t address) {
     return table && dwarf_cfi_addrframe(table, address, &frame) == 0 ? frame : NULL;
 }
 
-/* Threads start in these, though their rules do not say so. */
+/* Threads, and Go's system stacks, start in these, though their rules do not say so. */
 static bool starts_threads(struct binary *b, uint64_t address, bool has_rule) {
-    static const char *const prefixes[] = {"_dl_start_user",      "runtime.goexit.abi0",
-                                           "runtime.mstart.abi0", "runtime.rt0_go",
-                                           "runtime.mcall",       "runtime.morestack.abi0"};
+    static const char *const prefixes[] = {
+        "_dl_start_user", "runtime.goexit.abi0",      "runtime.mstart.abi0",   "runtime.rt0_go",
+        "runtime.mcall",  "runtime.systemstack.abi0", "runtime.morestack.abi0"};
     if (has_rule && !b->rules->debug) /* saves dividing a C library into functions just yet */
         return false;
     const struct code_range *range = binary_range_at(b, address);

@@ -111,7 +111,7 @@ static bool is_in_syscall(const struct user_regs_struct *r) {
 
 static void take_sample(struct session *s, struct tracee *t, const struct user_regs_struct *r) {
     int64_t used_ns = cpu_time(t);
-    int64_t weight = used_ns ? (used_ns - t->charged_ns) / s->period_ns : 1;
+    int64_t weight = used_ns ? (used_ns - t->charged_ns + s->period_ns / 2) / s->period_ns : 1;
     if (weight <= 0)
         return;
     t->charged_ns += weight * s->period_ns;

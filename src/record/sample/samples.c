@@ -49,6 +49,12 @@ static enum unwind_result guess_caller(const struct samples *s, const struct pro
     return unwind_frameless(u);
 }
 
+/* A return address that no call pushed, such as makecontext() puts at the root of a coroutine. */
+static bool is_planted(struct binary *b, uint64_t return_address) {
+    const struct code_range *before = binary_range_at(b, return_address - 1);
+    return before && before->kind == RANGE_FILLER && before->end == return_address;
+}
+
 static const struct mapping *find_mapping(struct samples *s, struct process *process, uint64_t pc,
                                           bool may_ask) {
     if (!process_mapping(process, pc) && may_ask && s->misses_mappings)
@@ -71,12 +77,16 @@ static bool unwind(struct samples *s, struct process *process, struct unwinder *
         if (b)
             binary_prepare_lines(b);
         enum unwind_result result = b ? unwind_step(u, b, address) : UNWIND_NO_RULE;
+        if (result == UNWIND_NO_RULE && b && u->is_after_call && is_planted(b, address + 1)) {
+            s->stack.items[s->stack.count - 1].address++;
+            return true;
+        }
         if (result == UNWIND_NO_RULE) {
             result = guess_caller(s, process, u);
             *guessed |= result == UNWIND_MOVED && process_mapping(process, u->registers[UNWIND_PC]);
         }
-        if (result == UNWIND_MOVED &&
-            !u->is_after_call) /* no call precedes a signal's trampoline */
+        /* No call precedes a signal's trampoline. */
+        if (result == UNWIND_MOVED && !u->is_after_call)
             s->stack.items[s->stack.count - 1].address = return_address - mapping->bias;
         if (result != UNWIND_MOVED)
             return result == UNWIND_ROOT;

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define FUNCTION __attribute__((noinline, noclone)) static
@@ -79,6 +80,16 @@ FUNCTION void too_deep(void) {
     descend(20000);
 }
 
+FUNCTION void coroutine(void) {
+    static char stack[1 << 16];
+    ucontext_t back, context;
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    context.uc_link = &back;
+    makecontext(&context, recursion, 0);
+    swapcontext(&back, &context);
+}
+
 FUNCTION void generated(void) {
     /* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
     static const char code[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
@@ -134,7 +145,7 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } shapes[] = {SHAPE(family),    SHAPE(in_handler), SHAPE(recursion), SHAPE(too_deep),
-                  SHAPE(generated), SHAPE(syscalls),   SHAPE(server)};
+                  SHAPE(generated), SHAPE(syscalls),   SHAPE(server),    SHAPE(coroutine)};
     for (size_t i = 0; argc > 1 && i < sizeof shapes / sizeof *shapes; i++)
         if (strcmp(argv[1], shapes[i].name) == 0)
             shapes[i].run();

@@ -12,6 +12,6 @@ int main() {
         sums[std::to_string(i * 7 % 13)] += i;
         values.push_back(i * 31 % 17);
     }
-    std::sort(values.begin(), values.end(), [](int a, int b) { return a > b; });
+    std::sort(values.begin(), values.end(), [](int a, int b) { return a % 5 > b % 5; });
     std::printf("%zu %d\n", sums.size(), values[0]);
 }

@@ -109,6 +109,18 @@ static void restart_after_fork(void) {
     start_timer();
 }
 
+/* glibc's pthread_atfork() links to a function that musl lacks, and musl's programs load us too. */
+static void watch_forks(void) {
+    typedef void hook(void);
+    int (*in_glibc)(hook *, hook *, hook *, void *) = dlsym(RTLD_DEFAULT, "__register_atfork");
+    int (*standard)(hook *, hook *, hook *) =
+        in_glibc ? NULL : dlsym(RTLD_DEFAULT, "pthread_atfork");
+    if (in_glibc)
+        in_glibc(NULL, NULL, restart_after_fork, NULL);
+    else if (standard)
+        standard(NULL, NULL, restart_after_fork);
+}
+
 __attribute__((constructor)) static void start_process(void) {
     const char *path = getenv(MAILBOX_VARIABLE);
     int fd = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
@@ -126,7 +138,7 @@ __attribute__((constructor)) static void start_process(void) {
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     sigfillset(&action.sa_mask);
     sigaction(TIMER_SIGNAL, &action, NULL);
-    pthread_atfork(NULL, NULL, restart_after_fork);
+    watch_forks();
     start_thread();
 }
 

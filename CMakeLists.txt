@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 3.18)
 project(arcprof VERSION 0.1.0 LANGUAGES C)
 
 set(CMAKE_C_STANDARD 11)
@@ -42,6 +42,19 @@ if(ARCPROF_SANITIZE)
   target_compile_options(arcprof_core PUBLIC ${sanitize} -O1 -fno-omit-frame-pointer)
   target_link_options(arcprof_core PUBLIC ${sanitize})
 endif()
+
+# The browser view is one page, which the assembler takes in whole.
+set(page ${PROJECT_BINARY_DIR}/web/page.html)
+file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS web/src/*)
+add_custom_command(
+  OUTPUT ${page}
+  COMMAND ${PROJECT_SOURCE_DIR}/scripts/build-web.sh ${PROJECT_BINARY_DIR}/web
+  DEPENDS ${web_sources} web/build.js web/package-lock.json web/tsconfig.json
+  COMMENT "Building the browser view"
+  VERBATIM)
+set_source_files_properties(
+  src/report/html/html.c PROPERTIES OBJECT_DEPENDS ${page} COMPILE_OPTIONS -fno-lto
+                                    COMPILE_DEFINITIONS ARCPROF_VIEWER_PAGE="${page}")
 
 add_executable(arcprof src/cli/main.c)
 target_link_libraries(arcprof PRIVATE arcprof_core)

@@ -5,6 +5,11 @@ set -eu
 build=$1
 shift
 
+# An empty page stands for a browser view that could not be built; it may be possible now.
+if [ ! -s "$build/web/page.html" ] && command -v npm >/dev/null; then
+    rm -f "$build/web/page.html"
+fi
+
 if [ -e "$build/flags" ]; then
     if [ $# -eq 0 ] || [ "$*" = "$(cat "$build/flags")" ]; then exit 0; fi
 fi

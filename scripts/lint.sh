@@ -54,7 +54,6 @@ check_shell() {
 }
 
 check_web() {
-    [ -e web/package.json ] || return 0
     scripts/web-modules.sh all && npm --prefix web run --silent lint
 }
 

@@ -236,8 +236,8 @@ static void set_page(struct reading *r) {
         r->page.colour = config->colour == COLOUR_ALWAYS && config->format == FORMAT_TEXT;
 }
 
-static bool open_reading(struct reading *r, const struct reading_config *config,
-                         const string_list *files, struct error *err) {
+bool reading_open(struct reading *r, const struct reading_config *config, const string_list *files,
+                  struct error *err) {
     static const char *const default_files[] = {DEFAULT_PROFILE};
     *r = (struct reading){.config = config};
     profile_init(&r->profile);
@@ -317,14 +317,14 @@ size_t reading_limits(struct reading *r, size_t top, double threshold) {
     return config->top ? (size_t)config->top : is_whole || has_threshold ? ALL_ROWS : top;
 }
 
-static void free_reading(struct reading *r) {
+void reading_free(struct reading *r) {
     sources_free(&r->sources);
     analysis_free(&r->analysis);
     profile_free(&r->profile);
     arena_free(&r->arena);
 }
 
-static void free_config(struct reading_config *config) {
+void reading_config_free(struct reading_config *config) {
     string_list *lists[] = {&config->functions, &config->focus,          &config->ignore,
                             &config->my_paths,  &config->source_folders, &config->prefix_maps};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -340,11 +340,11 @@ int reading_main(const struct command *command, int argc, char **argv,
     if (cli_parse(command, argc, argv, config, &files, EXIT_ERROR, &status)) {
         struct reading r;
         struct error err;
-        if (!open_reading(&r, config, &files, &err) || !write(&r, &err))
+        if (!reading_open(&r, config, &files, &err) || !write(&r, &err))
             status = cli_fail(&err, EXIT_ERROR);
-        free_reading(&r);
+        reading_free(&r);
     }
-    free_config(config);
+    reading_config_free(config);
     VEC_FREE(&files);
     return status;
 }

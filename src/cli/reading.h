@@ -22,6 +22,15 @@ option_parser parse_prefix_map;
 #define READING_OPTION(type, field, parser, ...)                                                   \
     { __VA_ARGS__, .parse = (parser), .offset = offsetof(type, reading.field) }
 // clang-format off
+#define READING_SOURCE_OPTIONS(type)                                                               \
+    READING_OPTION(type, my_paths, parse_list, "my-path", 0, "PATTERN",                            \
+                   .help = "Count only these source files or objects as your code"),               \
+    READING_OPTION(type, source_folders, parse_list, "source-path", 'I', "DIR",                    \
+                   .help = "Look for source files here too"),                                      \
+    READING_OPTION(type, prefix_maps, parse_prefix_map, "prefix-map", 0, "OLD=NEW",                \
+                   .help = "Look under NEW for the files that the profile has under OLD"),         \
+    READING_OPTION(type, executable, parse_text, "exe", 0, "PROGRAM",                              \
+                   .help = "The program that wrote a gmon.out")
 #define READING_OPTIONS(type)                                                                      \
     READING_OPTION(type, events, parse_text, "events", 'e', "A,B",                                 \
                    .help = "Show these events, or all; the first ranks the rows"),                 \
@@ -38,14 +47,7 @@ option_parser parse_prefix_map;
     READING_OPTION(type, thread, parse_text, "thread", 0, "WHICH",                                 \
                    .help = "Keep one thread: its number or its name"),                             \
     READING_OPTION(type, part, parse_text, "part", 0, "N", .help = "Keep one dump of the run"),    \
-    READING_OPTION(type, my_paths, parse_list, "my-path", 0, "PATTERN",                            \
-                   .help = "Count only these source files or objects as your code"),               \
-    READING_OPTION(type, source_folders, parse_list, "source-path", 'I', "DIR",                    \
-                   .help = "Look for source files here too"),                                      \
-    READING_OPTION(type, prefix_maps, parse_prefix_map, "prefix-map", 0, "OLD=NEW",                \
-                   .help = "Look under NEW for the files that the profile has under OLD"),         \
-    READING_OPTION(type, executable, parse_text, "exe", 0, "PROGRAM",                              \
-                   .help = "The program that wrote a gmon.out"),                                   \
+    READING_SOURCE_OPTIONS(type),                                                                  \
     READING_OPTION(type, format, parse_choice, "format", 0, FORMAT_CHOICES,                        \
                    .default_text = "text", .help = "The form of the output"),                      \
     READING_OPTION(type, full_names, parse_flag, "full-names", 0,                                  \
@@ -80,6 +82,14 @@ struct reading {
 int reading_main(const struct command *command, int argc, char **argv,
                  struct reading_config *config,
                  bool (*write)(struct reading *r, struct error *err));
+/* Its steps, for a command that reads two profiles. Call reading_free() whatever the result. */
+#define READING_CONFIG_INIT                                                                        \
+    { .threshold = -1 }
+bool reading_open(struct reading *r, const struct reading_config *config, const string_list *files,
+                  struct error *err);
+void reading_free(struct reading *r);
+void reading_config_free(struct reading_config *config);
+
 /* Starts the output with the header. Nothing may fail between this and reading_end(). */
 void reading_begin(struct reading *r);
 bool reading_end(struct reading *r, struct error *err);

@@ -23,12 +23,8 @@ static const char *line_text(struct changes *c, struct buffer *b, enum side side
 }
 
 static uint64_t hash_text(void *changes, enum side side, str_id file, uint32_t line) {
-    struct buffer b = {0};
-    const char *text = line_text(changes, &b, side, file, line);
-    text += strspn(text, " ");
-    uint64_t hash = *text ? hash_bytes(text, strlen(text)) | 1 : 0;
-    buffer_free(&b);
-    return hash;
+    return sources_hash_line(((struct changes *)changes)->views[side]->sources, file, line,
+                             side == NEW);
 }
 
 static void put_change(struct listing *l, struct column column, int64_t old, int64_t current,

@@ -1,6 +1,7 @@
 /* `arcprof annotate`: costs beside source lines or machine code. */
 #pragma once
 
+#include "report/disassembly.h"
 #include "report/view.h"
 
 struct listing_options {
@@ -13,17 +14,6 @@ struct listing_options {
 /* The user's files come first, and within a file the costliest regions. In CSV and JSON it is a
  * table of lines, and in JSON also one of the calls that they make. */
 void listing_source(struct view *v, const struct listing_options *options);
-
-/* Gives the x86-64 code at a link-time address, and in `*size` how many bytes follow. Returns NULL
- * if there is none, with `*why` set to a sentence that says so. */
-typedef const uint8_t *code_reader(void *context, object_id object, uint64_t address, size_t *size,
-                                   const char **why);
-
-struct machine_code {
-    code_reader *read;
-    void *context;
-    bool is_intel; /* rather than AT&T syntax */
-};
 
 /* The profile must have addresses. */
 void listing_machine_code(struct view *v, const struct listing_options *options,

@@ -4,7 +4,6 @@
 #include "analysis/heap.h"
 #include "base/text.h"
 
-#include <Zydis/Zydis.h>
 #include <inttypes.h>
 
 enum fact_kind { FACT_COST, FACT_JUMP, FACT_CALL };
@@ -22,8 +21,6 @@ struct disassembler {
     struct view *v;
     const struct machine_code *code;
     VEC(struct code_fact) facts; /* by host, address, kind and callee */
-    ZydisDecoder decoder;
-    ZydisFormatter formatter;
 
     /* Of the function at hand. */
     const struct node *node;
@@ -101,27 +98,8 @@ static void gather_facts(struct disassembler *d, uint32_t *ranks) {
         qsort_r(d->facts.items, d->facts.count, sizeof *d->facts.items, compare_facts, ranks);
 }
 
-struct instruction {
-    size_t length; /* 0 if it could not be read */
-    bool is_branch;
-    char text[160];
-};
-
 static struct instruction decode(struct disassembler *d, uint64_t address) {
-    struct instruction result = {0};
-    ZydisDecodedInstruction decoded;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    size_t size;
-    const uint8_t *bytes = d->code->read(d->code->context, d->object, address, &size, &d->missing);
-    if (!bytes ||
-        !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&d->decoder, bytes, size, &decoded, operands)) ||
-        !ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&d->formatter, &decoded, operands,
-                                                      decoded.operand_count_visible, result.text,
-                                                      sizeof result.text, address, NULL)))
-        return (struct instruction){.text = "?"};
-    result.length = decoded.length;
-    result.is_branch = decoded.meta.category == ZYDIS_CATEGORY_COND_BR;
-    return result;
+    return disassemble(d->code, d->object, address, &d->missing);
 }
 
 /* What is known of one instruction. */
@@ -274,29 +252,12 @@ static void write_function(struct disassembler *d, const struct code_fact *facts
     d->grid = (struct grid){.page = v->page};
 }
 
-static void start_zydis(struct disassembler *d) {
-    static const struct {
-        ZydisFormatterProperty property;
-        ZyanUPointer value;
-    } properties[] = {{ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE},
-                      {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED},
-                      {ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED},
-                      {ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED},
-                      {ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE}};
-    ZydisDecoderInit(&d->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisFormatterInit(&d->formatter,
-                       d->code->is_intel ? ZYDIS_FORMATTER_STYLE_INTEL : ZYDIS_FORMATTER_STYLE_ATT);
-    for (size_t i = 0; i < COUNT_OF(properties); i++)
-        ZydisFormatterSetProperty(&d->formatter, properties[i].property, properties[i].value);
-}
-
 void listing_machine_code(struct view *v, const struct listing_options *options,
                           const struct machine_code *code) {
     struct disassembler d = {
         .v = v, .code = code, .grid = {.page = v->page, .json_key = "instructions"}};
     uint32_t *ranks = rank_hosts(v, options);
     gather_facts(&d, ranks);
-    start_zydis(&d);
     const struct code_fact *facts = d.facts.items;
     for (size_t at = 0, end = 0; at < d.facts.count; at = end) {
         while (end < d.facts.count && facts[end].host == facts[at].host)

@@ -138,3 +138,12 @@ void source_append_line(struct buffer *b, const struct source *source, uint32_t 
     while (b->count > start && b->items[b->count - 1] == ' ')
         b->count--;
 }
+
+uint64_t sources_hash_line(struct sources *sources, str_id file, uint32_t line, bool may_be_newer) {
+    const struct source *source = sources_find(sources, file);
+    if (!line || line > source->lines.count || (source->is_newer && !may_be_newer))
+        return 0;
+    const char *text = source->lines.items[line - 1];
+    text += strspn(text, " \t");
+    return *text ? hash_bytes(text, strlen(text)) | 1 : 0;
+}

@@ -42,3 +42,6 @@ const char *sources_locate(struct sources *sources, const char *name);
 const struct source *sources_find(struct sources *sources, str_id file);
 /* Appends a line, which counts from 1, with its tabs expanded. Past the end there is nothing. */
 void source_append_line(struct buffer *b, const struct source *source, uint32_t line);
+/* A hash of a line's text without its indentation, or 0 if the text is blank or not at hand. A
+ * file that is newer than the profile counts as at hand only if `may_be_newer`. */
+uint64_t sources_hash_line(struct sources *sources, str_id file, uint32_t line, bool may_be_newer);

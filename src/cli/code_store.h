@@ -1,0 +1,10 @@
+/* The machine code of a profile's objects, read from their files if those are the builds that ran.
+ */
+#pragma once
+
+#include "cli/reading.h"
+#include "report/disassembly.h"
+
+/* Files are opened on first use. `r` must outlive the store. */
+struct machine_code code_store_open(struct reading *r, bool is_intel);
+void code_store_close(struct machine_code *code);

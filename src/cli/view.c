@@ -1,0 +1,205 @@
+/* arcprof view: writes the browser view, and opens it. */
+#include "base/output.h"
+#include "base/text.h"
+#include "cli/code_store.h"
+#include "report/html/html.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct view_config {
+    struct reading_config reading;
+    const char *output;
+    bool no_source;
+};
+
+#define FIELD(name) .offset = offsetof(struct view_config, name)
+
+static const struct option_spec view_options[] = {
+    {.name = "output",
+     .letter = 'o',
+     .arg = "OUT.html",
+     .help = "Write the page here, and do not open it",
+     .parse = parse_text,
+     FIELD(output)},
+    {.name = "no-source",
+     .help = "Leave out source text and machine code",
+     .parse = parse_flag,
+     FIELD(no_source)},
+    READING_SOURCE_OPTIONS(struct view_config),
+};
+
+/* In the current folder, where a browser can read it even from a sandbox; failing that, in a new
+ * temporary one. */
+static char *default_output(const char *input) {
+    const char *name = strcmp(input, "-") ? text_base_name(input) : DEFAULT_PROFILE;
+    const char *temporary = getenv("TMPDIR");
+    char *folder = xasprintf("%s/arcprof-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    char *path = access(".", W_OK) != 0 && mkdtemp(folder) ? xasprintf("%s/%s.html", folder, name)
+                                                           : xasprintf("%s.html", name);
+    free(folder);
+    return path;
+}
+
+static bool check_not_input(const char *output, const string_list *inputs, struct error *err) {
+    struct stat out, in;
+    for (size_t i = 0; i < inputs->count && stat(output, &out) == 0; i++)
+        if (stat(inputs->items[i], &in) == 0 && S_ISREG(in.st_mode) && in.st_dev == out.st_dev &&
+            in.st_ino == out.st_ino) {
+            error_set_cause(err, "%s is the profile that is being read", output);
+            return error_set_remedy(err, "give -o another name, such as profile.html");
+        }
+    return true;
+}
+
+static void print_sources(const struct html_contents *contents) {
+    enum { MOST_NAMED = 3 };
+    size_t count = contents->sources.count;
+    if (!count) {
+        fputs("It holds no source text", stderr);
+    } else {
+        fprintf(stderr, "It holds source text from %zu file%s (", count, count == 1 ? "" : "s");
+        for (size_t i = 0; i < MIN(count, MOST_NAMED); i++) {
+            fputs(i ? ", " : "", stderr);
+            text_write_printable(stderr, text_base_name(contents->sources.items[i]));
+        }
+        fputs(count > MOST_NAMED ? ", ...)" : ")", stderr);
+    }
+    if (contents->instructions)
+        fputs(count ? " and machine code" : ", but machine code", stderr);
+    fputs(count || contents->instructions ? "; --no-source leaves that out.\n" : ".\n", stderr);
+    if (contents->missing_sources)
+        fprintf(stderr,
+                "%zu of your source files could not be found; --source-path or --prefix-map can "
+                "lead to them.\n",
+                contents->missing_sources);
+}
+
+static void print_summary(const char *path, const struct html_contents *contents) {
+    struct stat file;
+    if (strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode)) {
+        fputs("Wrote ", stderr);
+        text_write_printable(stderr, path);
+        fprintf(stderr, " (%.1f MB). ", (double)file.st_size / 1e6);
+    }
+    print_sources(contents);
+    if (contents->pruned)
+        fputs("To keep the page small, the cheapest functions, calls and lines are summed in rows "
+              "named \"(smaller ...)\".\n",
+              stderr);
+}
+
+static bool write_page(const char *path, const struct html_options *options, struct error *err) {
+    struct output out;
+    struct html_contents contents;
+    if (!output_open(&out, path, 0666, err))
+        return false;
+    bool ok = html_write(out.stream, options, &contents, err);
+    if (!ok)
+        output_abandon(&out);
+    else if ((ok = output_commit(&out, err)))
+        print_summary(path, &contents);
+    html_contents_free(&contents);
+    return ok;
+}
+
+/* The browser outlives us, so it keeps neither our terminal's signals nor our pipes. */
+static bool start_detached(const char *program, char *argument) {
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    pid_t pid;
+    char *argv[] = {(char *)program, argument, NULL};
+    bool started = posix_spawnp(&pid, program, &actions, &attributes, argv, environ) == 0;
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return started;
+}
+
+static bool is_set(const char *variable) {
+    const char *value = getenv(variable);
+    return value && *value;
+}
+
+static void open_in_browser(const char *path) {
+    char *absolute = realpath(path, NULL);
+    bool has_desktop = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
+    bool started =
+        absolute && ((is_set("BROWSER") && start_detached(getenv("BROWSER"), absolute)) ||
+                     (has_desktop && start_detached("xdg-open", absolute)));
+    fputs(started ? "Opening it in your browser.\n"
+                  : "No browser can be started here. Open the file in one, on any machine: it "
+                    "needs nothing else.\n",
+          stderr);
+    free(absolute);
+}
+
+static bool view(const struct view_config *config, const string_list *inputs, const char *output,
+                 struct error *err) {
+    if (inputs->count > 2) {
+        error_set_cause(err, "view shows one profile or compares two, but %zu were given",
+                        inputs->count);
+        return error_set_remedy(err, "sum them first with 'arcprof merge -o OUT FILE...'");
+    }
+    if (!html_check_viewer(err) || !check_not_input(output, inputs, err) ||
+        !output_check(output, err))
+        return false;
+    struct reading readings[2];
+    size_t opened = 0, last = inputs->count - 1;
+    bool ok = true;
+    for (; ok && opened < inputs->count; opened++)
+        ok = reading_open(&readings[opened], &config->reading,
+                          &(string_list){&inputs->items[opened], 1, 1}, err);
+    if (ok) {
+        struct machine_code code = code_store_open(&readings[last], false);
+        struct html_options options = {.now = {&readings[last].view, readings[last].origin},
+                                       .old = {last ? &readings[0].view : NULL, readings[0].origin},
+                                       .with_source = !config->no_source,
+                                       .code = &code};
+        ok = write_page(output, &options, err);
+        code_store_close(&code);
+    }
+    while (opened)
+        reading_free(&readings[--opened]);
+    return ok;
+}
+
+static int view_main(int argc, char **argv) {
+    struct view_config config = {.reading = READING_CONFIG_INIT};
+    string_list inputs = {0};
+    int status;
+    if (cli_parse(&view_command, argc, argv, &config, &inputs, EXIT_ERROR, &status)) {
+        if (!inputs.count)
+            VEC_PUSH(&inputs, DEFAULT_PROFILE);
+        char *output =
+            config.output ? xstrdup(config.output) : default_output(inputs.items[inputs.count - 1]);
+        struct error err;
+        if (!view(&config, &inputs, output, &err))
+            status = cli_fail(&err, EXIT_ERROR);
+        else if (!config.output)
+            open_in_browser(output);
+        free(output);
+    }
+    VEC_FREE(&inputs);
+    reading_config_free(&config.reading);
+    return status;
+}
+
+const struct command view_command = {
+    .name = "view",
+    .operands = "[FILE | OLD NEW]",
+    .summary = "Show a profile in a browser: flame graph, call graph and source",
+    .details =
+        "The page is one file that needs no server and no network. Without -o it is written\n"
+        "to FILE.html in the current folder, and opened with $BROWSER or xdg-open.\n"
+        "Given two profiles, it shows what changed. FILE is " DEFAULT_PROFILE " unless given.",
+    .options = view_options,
+    .option_count = COUNT_OF(view_options),
+    .main = view_main,
+};

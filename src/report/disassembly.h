@@ -1,0 +1,25 @@
+/* Machine code as text. */
+#pragma once
+
+#include "model/profile.h"
+
+/* Gives the x86-64 code at a link-time address, and in `*size` how many bytes follow. Returns NULL
+ * if there is none, with `*why` set to a sentence that says so. */
+typedef const uint8_t *code_reader(void *context, object_id object, uint64_t address, size_t *size,
+                                   const char **why);
+
+struct machine_code {
+    code_reader *read;
+    void *context;
+    bool is_intel; /* rather than AT&T syntax */
+};
+
+struct instruction {
+    size_t length; /* 0 if it could not be read */
+    bool is_branch;
+    char text[160];
+};
+
+/* Where the code cannot be read the text is "?", and `*why` may be set as by the reader. */
+struct instruction disassemble(const struct machine_code *code, object_id object, uint64_t address,
+                               const char **why);

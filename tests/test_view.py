@@ -1,0 +1,181 @@
+"""arcprof view: the command, the data in its page, and the page itself in Chromium."""
+
+import base64
+import gzip
+import json
+import os
+import random
+import re
+import shutil
+import time
+
+import pytest
+from support import BUILD, ROOT, TESTS, arcprof, compile_program, corpus, report_json, require, run
+
+FIXTURES = TESTS / "fixtures/view"
+HAS_VIEWER = (BUILD / "web/page.html").stat().st_size > 0
+PRUNED = 0
+COLUMNS = "func other line callee self total calls mine estimates".split()
+
+pytestmark = pytest.mark.skipif(not HAS_VIEWER, reason="needs Node.js when arcprof is built")
+
+
+def chunks(page):
+    found = re.findall(r'id="chunk-([\w-]+)">([^<]*)<', page)
+    return {name: json.loads(gzip.decompress(base64.b64decode(text))) for name, text in found}
+
+
+def view(*arguments, **options):
+    return chunks(arcprof("view", "-o", "-", *arguments, **options).stdout)
+
+
+def rows(table):
+    count = len(table[0])
+    return [dict(zip(COLUMNS, row)) for row in zip(*(c + [0] * (count - len(c)) for c in table))]
+
+
+def check_sums(data):
+    """Whatever was pruned, each table and each flame graph of the first event holds all cost."""
+    whole = data["slice-0-0"]
+    total = rows(whole["whole"])[0]["total"]
+    assert sum(row["self"] for row in rows(whole["functions"])) == total
+    named = {function[0] for function in data["head"]["functions"]}
+    for name in ["down", "up"] + ["myDown", "myUp"] * data["head"]["hasLibraries"]:
+        frames = rows(whole[name])
+        assert {frame["func"] for frame in frames} <= named
+        assert sum(frame["total"] for frame in frames[1:] if frame["other"] == 0) == total, name
+    return total
+
+
+@pytest.fixture
+def shop(tmp_path):
+    shutil.copytree(FIXTURES, tmp_path, dirs_exist_ok=True)
+    return tmp_path
+
+
+@pytest.mark.sanitized
+def test_says_that_sources_are_embedded_and_can_leave_them_out(shop):
+    done = arcprof("view", "-o", "-", "shop.out", cwd=shop)
+    assert "source text from 1 file (shop.txt)" in done.stderr
+    assert "skip blanks" in json.dumps(chunks(done.stdout))
+    done = arcprof("view", "--no-source", "-o", "-", "shop.out", cwd=shop)
+    assert "no source text" in done.stderr
+    assert "skip blanks" not in json.dumps(chunks(done.stdout))
+
+
+@pytest.mark.sanitized
+def test_without_output_it_opens_the_page(shop):
+    browser = shop / "browser"
+    browser.write_text('#!/bin/sh\necho "$1" >opening && mv opening opened\n')
+    browser.chmod(0o755)
+    arcprof("view", "shop.out", cwd=shop, env=os.environ | {"BROWSER": str(browser)})
+    deadline = time.time() + 20
+    while not (shop / "opened").exists() and time.time() < deadline:
+        time.sleep(0.01)
+    assert (shop / "opened").read_text() == f"{shop}/shop.out.html\n"
+    assert "No browser" in arcprof("view", "shop.out", cwd=shop, env={}).stderr
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        (["-o", "page.html", "absent.out"], "absent.out"),
+        (["-o", "page.html", "shop.out", "other.out"], "no event in common"),
+        (["-o", "page.html", "shop.out", "shop.out", "shop.out"], "arcprof merge"),
+        (["-o", "./shop.out", "shop.out"], "is the profile that is being read"),
+        (["-o", "no/folder.html", "shop.out"], "no/folder.html"),
+    ],
+)
+def test_errors_leave_the_files_alone(shop, arguments, message):
+    (shop / "other.out").write_text("events: Time\nfn=f\n1 1\n")
+    (shop / "page.html").write_text("earlier")
+    before = {path: path.read_bytes() for path in shop.iterdir()}
+    assert message in arcprof("view", *arguments, cwd=shop, status=2).stderr
+    assert {path: path.read_bytes() for path in shop.iterdir()} == before
+
+
+@pytest.mark.sanitized
+def test_what_is_pruned_is_summed():
+    rng = random.Random(1)
+    stacks = [
+        ";".join(f"f{rng.randrange(4 ** depth)}_{depth}" for depth in range(12)) + f" {weight}"
+        for weight in range(1, 12001)
+    ]
+    done = arcprof("view", "-o", "-", "-", input="\n".join(stacks) + "\n")
+    data = chunks(done.stdout)
+    assert "(smaller ...)" in done.stderr
+    assert check_sums(data) == sum(range(1, 12001))
+    assert PRUNED in [row["func"] for row in rows(data["slice-0-0"]["functions"])]
+    frames = rows(data["slice-0-0"]["down"])
+    below = [0] * len(frames)
+    for frame in frames[1:]:
+        below[frame["other"]] += frame["total"]
+    assert PRUNED in [frame["func"] for frame in frames]
+    for frame, children in zip(frames, below):
+        assert frame["func"] == PRUNED or frame["self"] + children == frame["total"]
+
+
+@pytest.mark.sanitized
+def test_a_very_deep_stack_is_cut_and_summed():
+    data = view("-", input=";".join(f"f{depth}" for depth in range(5000)) + " 9\n")
+    assert check_sums(data) == 9
+    for name in "down", "up":
+        frames = rows(data["slice-0-0"][name])
+        assert len(frames) < 1100 and (frames[-1]["func"], frames[-1]["total"]) == (PRUNED, 9)
+
+
+@pytest.mark.sanitized
+def test_threads_past_the_limit_share_a_scope():
+    parts = (f"part: 1\nthread: {n}\nevents: Ir\nfn=f\n1 {n}\n" for n in range(1, 71))
+    data = view("-", input="".join(parts))
+    labels = [scope["label"] for scope in data["head"]["scopes"]]
+    assert labels[1:] == [*(f"thread {n}" for n in range(7, 71)), "the 6 cheapest threads, summed"]
+    totals = [rows(data[f"slice-{n}-0"]["whole"])[0]["total"] for n in range(len(labels))]
+    assert totals == [sum(range(71)), *range(7, 71), sum(range(7))]
+
+
+@pytest.mark.sanitized
+def test_third_party_profiles():
+    patterns = "callgrind/xdebug*", "cachegrind/*", "other/*.folded"
+    for path in (path for pattern in patterns for path in corpus().glob(pattern)):
+        report = report_json(path)
+        assert check_sums(view(path)) == report["totals"][report["events"][0]], path
+
+
+def run_in_browser(name, folder):
+    require("chromium", "npm")
+    if run(ROOT / "scripts/web-modules.sh", "all", status=None, timeout=300).returncode:
+        pytest.skip("needs the packages of web/package.json, which npm could not fetch")
+    modules = ROOT / "web/node_modules"
+    script = folder / "test.cjs"
+    bundle = ["--bundle", "--platform=node", "--packages=external", f"--outfile={script}"]
+    run(modules / ".bin/esbuild", ROOT / f"web/test/{name}.test.ts", *bundle)
+    environment = os.environ | {"NODE_PATH": str(modules), "CHROMIUM": shutil.which("chromium")}
+    done = run("node", script, cwd=folder, env=environment, status=None, timeout=400)
+    assert done.returncode == 0 and "# fail 0" in done.stdout, done.stdout + done.stderr
+
+
+def write_page_and_report(profile, folder):
+    name = profile.partition(".")[0]
+    arcprof("view", "-o", f"{name}.html", profile, cwd=folder)
+    (folder / f"{name}.json").write_text(json.dumps(report_json(profile, cwd=folder)))
+
+
+def test_views_in_chromium(shop):
+    write_page_and_report("shop.out", shop)
+    old = (shop / "shop.out").read_text().replace("8 3000", "8 2000").replace("2 6000", "2 5000")
+    (shop / "old.out").write_text(old)
+    arcprof("view", "-o", "diff.html", "old.out", "shop.out", cwd=shop)
+    arcprof("view", "-o", "shared.html", "shared.out", cwd=shop)
+    (shop / "cut.html").write_bytes((shop / "shop.html").read_bytes()[:-2000])
+    run_in_browser("profile", shop)
+
+
+def test_inlining_and_machine_code_in_chromium(tmp_path):
+    if not (BUILD / "libexec/arcprof/arcprof-engine").exists():
+        pytest.skip("needs the engine")
+    program = compile_program(TESTS / "programs/view/inlined.c", tmp_path / "inlined", "-O2", "-g")
+    arcprof("run", "--stacks", "-o", "inlined.arc", program, cwd=tmp_path)
+    write_page_and_report("inlined.arc", tmp_path)
+    run_in_browser("program", tmp_path)

@@ -1,0 +1,78 @@
+// What every view is given: the data, the state, and the selection that links them.
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { Costed, EventInfo, Figures, Func, Head, Slice } from "./data";
+import type { State, Update } from "./state";
+
+export type Measure = "self" | "total" | "calls" | "mine";
+
+export interface Selection {
+  func: number;
+  file: number;
+  /** 0 if no line is selected. */
+  line: number;
+}
+
+export interface View {
+  head: Head;
+  slice: Slice;
+  event: EventInfo;
+  state: State;
+  update: Update;
+  selection: Selection;
+  /** "My code only" is on. */
+  mineOnly: boolean;
+  /** The measure that is shown as "self": with "my code only", it takes in library code. */
+  selfMeasure: Measure;
+  /** The functions that the search finds; undefined if there is no search. */
+  matches?: Set<number>;
+  /** What percentages are parts of: the total, or in a comparison the old total. */
+  base: number;
+  func(id: number): Func;
+  select(func: number, place?: { file: number; line: number }, transient?: boolean): void;
+}
+
+export const ViewContext = createContext<View | undefined>(undefined);
+
+export const useView = () => useContext(ViewContext) as View;
+
+/** The figure itself, or in a comparison its change. */
+export function shown(row: Costed, measure: Measure): number {
+  return row.now[measure] - (row.old?.[measure] ?? 0);
+}
+
+/** How large a thing is drawn. In a comparison, what appeared and what went both get room. */
+export function size(row: Costed, measure: Measure = "total"): number {
+  return Math.abs(row.now[measure]) + Math.abs(row.old?.[measure] ?? 0);
+}
+
+/** Orders the costliest first, or in a comparison the most changed. */
+export function byImportance(measure: Measure) {
+  return (a: Costed, b: Costed) =>
+    Math.abs(shown(b, measure)) - Math.abs(shown(a, measure)) ||
+    size(b, measure) - size(a, measure);
+}
+
+export function isEstimate(row: Costed, measure: Measure): boolean {
+  const of = (it?: Figures) =>
+    (measure === "total" && it?.estimated) || (measure === "mine" && it?.mineEstimated);
+  return Boolean(of(row.now) || of(row.old));
+}
+
+export const knowsCalls = (row: Costed) => row.now.calls >= 0 && (row.old?.calls ?? 0) >= 0;
+
+/** Finds names that hold the text, in any case; /text/ is a regular expression. */
+export function search(functions: Func[], text: string): Set<number> | undefined {
+  if (!text) return undefined;
+  const lower = text.toLowerCase();
+  let test = (name: string) => name.toLowerCase().includes(lower);
+  if (/^\/.+\/$/.test(text)) {
+    try {
+      const pattern = new RegExp(text.slice(1, -1), "i");
+      test = (name) => pattern.test(name);
+    } catch {
+      // Not an expression, so it is plain text.
+    }
+  }
+  return new Set(functions.filter((it) => test(it.name) || test(it.short)).map((it) => it.id));
+}

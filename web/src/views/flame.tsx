@@ -1,0 +1,227 @@
+// The flame graph, from callers down to callees or the other way.
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { fill } from "../colour";
+import type { FlameName } from "../data";
+import { isRealFunction, PRUNED, ROOT } from "../data";
+import { splitName } from "../format";
+import { reveal, rowsInSight, useViewport } from "../hooks";
+import type { View } from "../view";
+import { isEstimate, knowsCalls, size, useView } from "../view";
+import { costSentence, costText, Legend, Note, Squeezable } from "../widgets";
+import type { Box, Flame, Frame } from "./flame-layout";
+import { boxesOf, frameAt, layOutFlame, pathOf } from "./flame-layout";
+
+const ROW_HEIGHT = 20;
+
+const nameOf = (view: View, { row }: Frame) =>
+  row.func === PRUNED ? "(smaller or deeper calls)" : view.func(row.func).short;
+
+function FrameBox({ box, depth, zoomed, cursor }: BoxProps) {
+  const view = useView();
+  const { frame, width } = box;
+  const found = view.matches && box.members.some(({ row }) => view.matches?.has(row.func));
+  const classes = {
+    frame: true,
+    crowd: !frame,
+    found,
+    dim: view.matches ? !found : depth < zoomed.depth,
+    selected: frame?.row.func === view.selection.func && isRealFunction(view.selection.func),
+    cursor: frame && frame === cursor,
+    estimated: frame && isEstimate(frame.row, "total"),
+    pruned: frame?.row.func === PRUNED,
+  };
+  const colour = frame && fill(view.func(frame.row.func), frame.row);
+  return (
+    <div
+      class={Object.entries(classes)
+        .flatMap(([name, applies]) => (applies ? [name] : []))
+        .join(" ")}
+      style={{ left: box.x, top: depth * ROW_HEIGHT, width, "--fill": colour }}
+    >
+      {frame && width > 24 && <Squeezable name={nameOf(view, frame)} />}
+      {frame && width > 70 + 7 * splitName(nameOf(view, frame))[1].length && (
+        <small>{costText(view, frame.row, "total")}</small>
+      )}
+    </div>
+  );
+}
+
+interface BoxProps {
+  box: Box;
+  depth: number;
+  zoomed: Frame;
+  cursor?: Frame;
+}
+
+interface Hover {
+  frame: Frame;
+  x: number;
+  y: number;
+}
+
+function Tooltip({ frame, x, y, upward }: Hover & { upward: boolean }) {
+  const view = useView();
+  const { row } = frame;
+  const func = view.func(row.func);
+  const place = {
+    ...(x < innerWidth / 2 ? { left: x + 12 } : { right: innerWidth - x + 12 }),
+    ...(y < innerHeight - 160 ? { top: y + 16 } : { bottom: innerHeight - y + 12 }),
+  };
+  const label = !upward ? "Total here" : frame.depth === 1 ? "Self" : "Through this caller";
+  return (
+    <div class="tooltip" role="tooltip" style={place}>
+      <b>{row.func === PRUNED ? "The sum of calls too small or deep to be kept" : func.name}</b>
+      {func.inlined && <div class="faint">inlined</div>}
+      <div>
+        {label}: {costSentence(view, row, "total")}
+      </div>
+      {!upward && isRealFunction(row.func) && <div>Self: {costSentence(view, row, "self")}</div>}
+      {knowsCalls(row) && <div>Calls: {costSentence(view, row, "calls")}</div>}
+      {isEstimate(row, "total") && <div class="faint">Estimated from calls, not measured.</div>}
+    </div>
+  );
+}
+
+function neighbour(flame: Flame, frame: Frame, key: string): Frame | undefined {
+  const level = flame.levels[frame.depth] ?? [];
+  if (key === "ArrowUp") return frame.parent;
+  if (key === "ArrowDown") return frame.children[0];
+  return level[level.indexOf(frame) + (key === "ArrowLeft" ? -1 : 1)];
+}
+
+/** The selected function's widest frame. */
+function widestFrame(flame: Flame, func: number): Frame | undefined {
+  let widest: Frame | undefined;
+  for (const level of flame.levels)
+    for (const frame of level)
+      if (frame.row.func === func && frame.width > (widest?.width ?? 0)) widest = frame;
+  return widest;
+}
+
+function Caption({ upward, zoomed, target }: { upward: boolean; zoomed: Frame; target?: Frame }) {
+  const { slice, update } = useView();
+  const meaning = upward
+    ? "The top row is where the cost is spent, with callers below."
+    : "Each function stands above those that it calls.";
+  return (
+    <div class="caption">
+      <span class="faint">
+        {meaning} Width is cost{slice.whole.old && " in both runs"}. Double-click to zoom.
+      </span>
+      <span class="badge">from {slice.fromStacks ? "stacks" : "calls"}</span>
+      <Legend />
+      <button
+        type="button"
+        disabled={!target || target === zoomed}
+        onClick={() => target && update({ zoom: pathOf(target) })}
+      >
+        Zoom to selection
+      </button>
+      <button type="button" disabled={!zoomed.parent} onClick={() => update({ zoom: "" })}>
+        Reset
+      </button>
+    </div>
+  );
+}
+
+export function FlameGraph({ upward }: { upward: boolean }) {
+  const view = useView();
+  const { slice, state, selection, update } = view;
+  const name: FlameName = view.mineOnly ? (upward ? "myUp" : "myDown") : upward ? "up" : "down";
+  const flame = useMemo(() => layOutFlame(slice.flame(name)), [slice, name]);
+  const estimated = useMemo(
+    () => slice.flame(name).some((row) => isEstimate(row, "total")),
+    [slice, name],
+  );
+  const zoomed = frameAt(flame.root, state.zoom);
+  const scroller = useRef<HTMLDivElement>(null);
+  const viewport = useViewport(scroller);
+  const boxes = useMemo(
+    () => flame.levels.map((level) => boxesOf(level, zoomed, viewport.width)),
+    [flame, zoomed, viewport.width],
+  );
+  const [hover, setHover] = useState<Hover>();
+  const [picked, setPicked] = useState("");
+  const cursor = useMemo(() => {
+    const frame = frameAt(flame.root, picked);
+    return frame.row.func === selection.func ? frame : widestFrame(flame, selection.func);
+  }, [flame, picked, selection.func]);
+  useLayoutEffect(() => {
+    const top = zoomed.depth * ROW_HEIGHT;
+    if (scroller.current) scroller.current.scrollTop = Math.max(0, top - 2 * ROW_HEIGHT);
+  }, [zoomed]);
+
+  const frameUnder = (event: MouseEvent) => {
+    const area = (event.currentTarget as HTMLElement).getBoundingClientRect();
+    const x = event.clientX - area.left;
+    const y = event.clientY - area.top + (scroller.current?.scrollTop ?? 0);
+    const box = boxes[Math.floor(y / ROW_HEIGHT)]?.find((it) => x >= it.x && x < it.x + it.width);
+    return box?.members[Math.floor(((x - box.x) / box.width) * box.members.length)];
+  };
+  const pick = (frame: Frame | undefined, transient?: boolean) => {
+    if (!frame || frame.row.func === ROOT) return;
+    setPicked(pathOf(frame));
+    view.select(frame.row.func, undefined, transient);
+  };
+  const zoom = (frame?: Frame) => frame && update({ zoom: pathOf(frame) });
+  const handleKey = (event: KeyboardEvent) => {
+    if (event.key === "Enter") return zoom(cursor);
+    if (!event.key.startsWith("Arrow") || event.altKey) return;
+    event.preventDefault();
+    const next = cursor ? neighbour(flame, cursor, event.key) : flame.root.children[0];
+    if (!next) return;
+    pick(next, true);
+    if (next.depth <= zoomed.depth) zoom(zoomed.parent && next);
+    else if (!pathOf(next).startsWith(state.zoom)) zoom(flame.root);
+    reveal(scroller.current, next.depth * ROW_HEIGHT, (next.depth + 1) * ROW_HEIGHT);
+  };
+
+  const [first, last] = rowsInSight(viewport, ROW_HEIGHT);
+  const depth = boxes.filter((level) => level.length).length;
+  return (
+    <>
+      <Caption upward={upward} zoomed={zoomed} target={cursor} />
+      {estimated && (
+        <Note warn>
+          <b>Estimated.</b>{" "}
+          {slice.fromStacks
+            ? "Some stacks were not recorded whole, so the striped frames are estimates."
+            : "The profile has calls but no stacks, so striped frames are shared out in proportion. To measure them: arcprof run --stacks"}
+        </Note>
+      )}
+      {!slice.hasInclusive && <Note>The profile does not record who calls whom.</Note>}
+      {!size(slice.whole) && <Note>There is no cost to show.</Note>}
+      <div
+        class="scroll flame"
+        role="application"
+        aria-label="Flame graph"
+        ref={scroller}
+        tabIndex={0}
+        onKeyDown={handleKey}
+        onClick={(event) => pick(frameUnder(event))}
+        onDblClick={(event) => zoom(frameUnder(event))}
+        onMouseLeave={() => setHover(undefined)}
+        onMouseMove={(event) => {
+          const frame = frameUnder(event);
+          setHover(frame && { frame, x: event.clientX, y: event.clientY });
+        }}
+      >
+        {useMemo(
+          () => (
+            <div style={{ height: depth * ROW_HEIGHT }}>
+              {boxes.slice(first, last).map((level, index) => (
+                <div key={first + index}>
+                  {level.map((box) => (
+                    <FrameBox key={box.x} {...{ box, zoomed, cursor }} depth={first + index} />
+                  ))}
+                </div>
+              ))}
+            </div>
+          ),
+          [boxes, first, last, depth, zoomed, cursor],
+        )}
+      </div>
+      {hover && <Tooltip {...hover} upward={upward} />}
+    </>
+  );
+}

@@ -142,6 +142,11 @@ def test_static_program_that_is_deleted_and_has_no_names(perf, tmp_path):
     assert sum("to get names" in warning for warning in report["warnings"]) == 1
 
 
+def test_program_that_is_overwritten_after_its_run(perf, shapes):
+    sample(perf, "sh", "-c", f"cp {shapes} a; ./a recursion; sleep 0.2; cat /bin/true > a")
+    assert any("overwritten during the run" in warning for warning in report_json()["warnings"])
+
+
 @pytest.mark.parametrize("forbidden, used", [(1, "ptrace"), (2, "timer")])
 def test_fallback_in_a_container(forbidden, used, shapes, tmp_path):
     allowed(used, tmp_path)

@@ -217,7 +217,8 @@ def test_go_names(tmp_path):
     require("go")
     run("go", "build", "-o", tmp_path / "a", PROGRAMS / "names.go", timeout=180)
     rows = locate(tmp_path / "a", addresses_of(tmp_path / "a", "main.main"))
-    assert [str(PROGRAMS / "names.go"), "6", "main.add"] in [row[1:4] for row in rows]
+    source = str(PROGRAMS / "names.go")
+    assert [source, "6", "main.add", source] in [row[1:5] for row in rows]
 
 
 def read_callgrind_places(path):

@@ -91,6 +91,8 @@ static object_id add_object(struct places *places, const char *path, const char 
 
 object_id places_add_binary(struct places *places, struct binary *b) {
     const struct binary_info *info = binary_info(b);
+    if (binary_was_overwritten(b))
+        return places_add_unreadable(places, info->path, "it was overwritten during the run");
     object_id id = add_object(places, info->path, info->build_id);
     /* Two builds without ids may have had one path during the run. */
     for (unsigned copy = 2;

@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PAGE = 4096, MAX_BUILD_ID = 64 };
@@ -116,8 +115,7 @@ struct binary *binary_open(const char *path, struct error *err) {
 
 struct binary *binary_open_fd(int fd, const char *path, struct error *err) {
     struct binary *b = binary_new(fd, path);
-    struct stat status;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+    if (fstat(fd, &b->status) == 0 && S_ISREG(b->status.st_mode))
         b->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     return read_headers(b, err);
 }
@@ -148,6 +146,13 @@ void binary_close(struct binary *b) {
 
 const struct binary_info *binary_info(const struct binary *b) {
     return &b->info;
+}
+
+bool binary_was_overwritten(const struct binary *b) {
+    struct stat now;
+    return b->fd >= 0 && fstat(b->fd, &now) == 0 &&
+           (now.st_size != b->status.st_size ||
+            memcmp(&now.st_mtim, &b->status.st_mtim, sizeof now.st_mtim) != 0);
 }
 
 const struct section *binary_section(const struct binary *b, const char *name) {

@@ -64,6 +64,9 @@ struct binary *binary_open_image(const void *image, size_t size, const char *nam
 void binary_close(struct binary *b);
 
 const struct binary_info *binary_info(const struct binary *b);
+/* Whether the file was written in place since it was opened, as cp does and linkers do not. It is
+ * mapped, so nothing but its path and build id may then be used. */
+bool binary_was_overwritten(const struct binary *b);
 /* NULL if there is none of that name. */
 const struct section *binary_section(const struct binary *b, const char *name);
 /* The address of the byte at `offset` in the file, where an executable segment is preferred. The

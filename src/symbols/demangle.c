@@ -1,13 +1,14 @@
 #include "symbols/demangle.h"
 
-#include "base/text.h"
-
+/* Its xmalloc() and friends clash with base/alloc.h. */
 #include <libiberty/demangle.h>
+#include <stdbool.h>
+#include <string.h>
 
 char *demangle(const char *symbol) {
     const int options = DMGL_PARAMS | DMGL_ANSI;
-    bool is_itanium = text_starts_with(symbol, "_Z");
-    if (!is_itanium && !text_starts_with(symbol, "_R"))
+    bool is_itanium = strncmp(symbol, "_Z", 2) == 0;
+    if (!is_itanium && strncmp(symbol, "_R", 2) != 0)
         return NULL;
     /* Rust first: its legacy symbols are also valid C++ ones. */
     char *name = rust_demangle(symbol, options);

@@ -268,6 +268,22 @@ static void make_spans(struct maker *m) {
     free(links);
 }
 
+/* Go does not say where an inlined function was declared, but its code tells the file. */
+static void fill_decl_files(struct maker *m) {
+    struct digest_call *calls = m->calls.items;
+    for (size_t i = 0; i < m->calls.count; i++)
+        if (calls[i].parent && !calls[calls[i].parent - 1].decl_file)
+            calls[calls[i].parent - 1].decl_file = calls[i].call_file;
+    for (size_t i = 0; i < m->spans.count; i++) {
+        const struct digest_span *span = &m->spans.items[i];
+        size_t rows = span->call && !calls[span->call - 1].decl_file
+                          ? VEC_COUNT_UP_TO(&m->rows, span->address)
+                          : 0;
+        if (rows)
+            calls[span->call - 1].decl_file = m->rows.items[rows - 1].file;
+    }
+}
+
 #define APPEND_AND_FREE(out, vec)                                                                  \
     ((vec)->count ? buffer_append(out, (vec)->items, (vec)->count * sizeof *(vec)->items)          \
                   : (void)0,                                                                       \
@@ -308,6 +324,8 @@ bool digest_make(struct buffer *out, struct binary *b, const struct debug_sectio
         entries_walk(tree, visit_entry, &m);
         describe_calls(&m);
         make_spans(&m);
+        if (m.language == DW_LANG_Go)
+            fill_decl_files(&m);
     }
     write_and_free(&m, out);
     return type != DW_UT_skeleton;

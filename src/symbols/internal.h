@@ -6,6 +6,7 @@
 #include "symbols/functions.h"
 
 #include <libelf.h>
+#include <sys/stat.h>
 
 struct symbol_list {
     struct symbol *items; /* NULL until read */
@@ -20,7 +21,8 @@ struct symbol_reader {
 struct binary {
     struct binary_info info;
     struct arena arena;
-    int fd; /* -1 for an image */
+    int fd;             /* -1 for an image */
+    struct stat status; /* when it was opened */
     Elf *elf;
     const uint8_t *bytes; /* the whole file */
     size_t size;

@@ -14,7 +14,6 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
-#include <sys/stat.h>
 
 /* A smaller file is read about as fast as the cache is written. */
 enum { MIN_CACHED_FILE_SIZE = 256 << 10 };
@@ -60,9 +59,9 @@ static struct debug_sections *sections_of(struct lines *l) {
 
 /* The build id alone is not enough: strip, dwz and debugedit change a file and keep its id. */
 static char *make_cache_name(const struct binary *b, const struct binary *file) {
-    struct stat status;
-    if (!file || file->size < MIN_CACHED_FILE_SIZE || fstat(file->fd, &status) != 0)
+    if (!file || file->size < MIN_CACHED_FILE_SIZE || file->fd < 0)
         return NULL;
+    const struct stat status = file->status;
     uint64_t identity[] = {file->size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec, b->size,
                            *b->info.build_id ? 0 : status.st_ino};
     return xasprintf("%s-%016" PRIx64, *b->info.build_id ? b->info.build_id : "none",
@@ -299,7 +298,8 @@ void lines_free(struct lines *l) {
     if (!l)
         return;
     settled_lines(l->binary);
-    if (l->cache_name && l->cache_is_behind && !l->sections->is_incomplete)
+    if (l->cache_name && l->cache_is_behind && !l->sections->is_incomplete &&
+        !binary_was_overwritten(l->dwarf_file))
         update_cache(l);
     for (size_t i = 0; i < l->map.offsets.count; i++) {
         if (l->units[i]) {

@@ -321,7 +321,8 @@ static void perf_run(struct session *s) {
     }
     switch_events(p, PERF_EVENT_IOC_DISABLE);
     drain(s);
-    s->cpu_ns = counted_ns(p);
+    int64_t counted = counted_ns(p); /* it misses set-user-ID children; rusage misses orphans */
+    s->cpu_ns = MAX(s->cpu_ns, counted);
     free(fds);
     perf_free(p);
 }

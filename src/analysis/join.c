@@ -3,6 +3,7 @@
 #include "analysis/mine.h"
 #include "base/text.h"
 #include "model/merge.h"
+#include "model/ranks.h"
 
 struct join_group {
     struct profile sum;
@@ -107,6 +108,7 @@ static void defer_to(struct profile *first, struct join_group *later) {
         profile_warn(first, "The %s of %s is left out, since another of the profiles has it too.",
                      event_name(p, event), later->origin);
         clear_event(p, event);
+        ranks_forget(p);
     }
     if (first->flags & PROFILE_HAS_CALLS || !(p->flags & PROFILE_HAS_CALLS)) {
         clear_column(&p->arcs, ARC_CALLS);

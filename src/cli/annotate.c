@@ -2,6 +2,7 @@
 #include "cli/reading.h"
 
 #include "cli/code_store.h"
+#include "cli/comparing.h"
 #include "report/listing.h"
 
 enum syntax { SYNTAX_ATT, SYNTAX_INTEL };
@@ -11,6 +12,7 @@ struct annotate_config {
     bool machine_code, whole_files;
     int syntax;
     uint64_t context;
+    const char *baseline;
 };
 
 static const struct option_spec annotate_options[] = {
@@ -37,6 +39,11 @@ static const struct option_spec annotate_options[] = {
      .help = "List your costly files from top to bottom",
      .parse = parse_flag,
      .offset = offsetof(struct annotate_config, whole_files)},
+    {.name = "diff",
+     .arg = "OLD",
+     .help = "Show how each line's cost has changed since the profile OLD",
+     .parse = parse_text,
+     .offset = offsetof(struct annotate_config, baseline)},
     READING_OPTIONS(struct annotate_config),
 };
 
@@ -83,9 +90,30 @@ static bool write_listing(struct reading *r, struct error *err) {
     return reading_end(r, err);
 }
 
+static void write_changes(struct changes *changes, const void *state) {
+    const struct annotate_config *config = state;
+    changes_lines(changes, config->context);
+}
+
+static int run(const struct reading_config *reading, const string_list *files) {
+    const struct annotate_config *config = (const void *)reading;
+    if (!config->baseline)
+        return reading_run(reading, files, write_listing);
+    if (config->machine_code || config->whole_files || files->count > 1) {
+        struct error err;
+        error_set_cause(
+            &err, "--diff lists the source lines of the functions that changed, from two profiles");
+        error_set_remedy(&err, "leave out --asm, --whole-files and any further files");
+        return cli_fail(&err, EXIT_ERROR);
+    }
+    return comparing_run(
+        &(struct comparing_config){reading, .write = write_changes, .state = config},
+        config->baseline, files->count ? files->items[0] : DEFAULT_PROFILE);
+}
+
 static int annotate_main(int argc, char **argv) {
     struct annotate_config config = {0};
-    return reading_main(&annotate_command, argc, argv, &config.reading, write_listing);
+    return reading_main(&annotate_command, argc, argv, &config.reading, run);
 }
 
 const struct command annotate_command = {

@@ -8,7 +8,8 @@ struct limits {
 
 struct diff_config {
     struct reading_config reading;
-    struct comparing_config comparing;
+    const char *old_executable;
+    bool by_self;
     struct limits limits;
 };
 
@@ -37,12 +38,12 @@ static const struct option_spec diff_options[] = {
     {.name = "self",
      .help = "List library functions too, each with its own cost",
      .parse = parse_flag,
-     .offset = offsetof(struct diff_config, comparing.by_self)},
+     .offset = offsetof(struct diff_config, by_self)},
     {.name = "old-exe",
      .arg = "PROGRAM",
      .help = "The program that wrote OLD, if that is a gmon.out",
      .parse = parse_text,
-     .offset = offsetof(struct diff_config, comparing.old_executable)},
+     .offset = offsetof(struct diff_config, old_executable)},
     READING_OPTIONS(struct diff_config),
 };
 
@@ -52,32 +53,30 @@ static void write_functions(struct changes *changes, const void *state) {
         changes_functions(changes);
 }
 
-static int run(struct diff_config *config, const string_list *files) {
+static int run(const struct reading_config *reading, const string_list *files) {
+    const struct diff_config *config = (const void *)reading;
     if (files->count > 2) {
         struct error err;
         error_set_cause(&err, "diff compares two profiles, and %zu were given", files->count);
         error_set_remedy(&err, "sum each side first with 'arcprof merge'");
         return cli_fail(&err, EXIT_ERROR);
     }
-    config->comparing.reading = &config->reading;
-    config->comparing.limits = config->limits.list.items;
-    config->comparing.limit_count = config->limits.list.count;
-    config->comparing.write = write_functions;
-    return comparing_run(&config->comparing,
-                         files->count ? files->items[0] : DEFAULT_PROFILE ".old",
+    struct comparing_config comparing = {reading,
+                                         config->old_executable,
+                                         config->by_self,
+                                         config->limits.list.items,
+                                         config->limits.list.count,
+                                         .write = write_functions};
+    return comparing_run(&comparing, files->count ? files->items[0] : DEFAULT_PROFILE ".old",
                          files->count == 2 ? files->items[1] : DEFAULT_PROFILE);
 }
 
 static int diff_main(int argc, char **argv) {
-    struct diff_config config = {.reading = READING_CONFIG_INIT};
-    string_list files = {0};
-    int status;
-    if (cli_parse(&diff_command, argc, argv, &config, &files, EXIT_ERROR, &status))
-        status = run(&config, &files);
-    reading_config_free(&config.reading);
+    struct diff_config config = {0};
+    int status = reading_main(&diff_command, argc, argv, &config.reading, run);
     VEC_FREE(&config.limits.list);
     arena_free(&config.limits.names);
-    VEC_FREE(&files);
+
     return status;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include "analysis/balance.h"
 #include "analysis/filter.h"
 #include "analysis/join.h"
 #include "analysis/match.h"
@@ -33,7 +34,7 @@ static void show_progress(const char *path, uint64_t done, uint64_t total) {
     shows_progress = true;
 }
 
-static bool load_one(struct joiner *joiner, const char *path, const char *executable,
+static bool load_one(struct joiner *joiner, const char *path, const char *executable, bool is_alone,
                      struct error *err) {
     struct load_options options = {.executable = executable,
                                    .progress = isatty(STDERR_FILENO) ? show_progress : NULL};
@@ -45,6 +46,8 @@ static bool load_one(struct joiner *joiner, const char *path, const char *execut
     shows_progress = false;
     if (!ok)
         profile_free(&p);
+    else if (!is_alone && balance_rank_plus_one(&p))
+        balance_make_rank(&p, path);
     return ok && joiner_add(joiner, &p, path, err);
 }
 
@@ -54,7 +57,7 @@ static bool load_files(struct reading *r, const char *const *paths, size_t count
     struct profile joined;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = load_one(&joiner, paths[i], r->config->executable, err);
+        ok = load_one(&joiner, paths[i], r->config->executable, count == 1, err);
     ok = ok && joiner_finish(&joiner, &joined, err);
     const char *how = joiner.groups.count > 1 ? "joined" : "summed";
     r->origin = count == 1   ? (strcmp(paths[0], "-") == 0 ? "standard input" : paths[0])
@@ -248,6 +251,8 @@ bool reading_open(struct reading *r, const struct reading_config *config, const 
     const char *const *paths = files->count ? files->items : default_files;
     if (!load_files(r, paths, MAX(files->count, 1), err) || !choose_units(r, err))
         return false;
+    if (r->units || config->focus.count || config->ignore.count)
+        ranks_forget(&r->profile); /* they tell of the whole, and cannot be narrowed */
     analyse(r);
     if (!apply_filters(r, err))
         return false;
@@ -324,27 +329,31 @@ void reading_free(struct reading *r) {
     arena_free(&r->arena);
 }
 
-void reading_config_free(struct reading_config *config) {
+static void free_config(struct reading_config *config) {
     string_list *lists[] = {&config->functions, &config->focus,          &config->ignore,
                             &config->my_paths,  &config->source_folders, &config->prefix_maps};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         VEC_FREE(lists[i]);
 }
 
+int reading_run(const struct reading_config *config, const string_list *files,
+                bool (*write)(struct reading *r, struct error *err)) {
+    struct reading r;
+    struct error err;
+    bool ok = reading_open(&r, config, files, &err) && write(&r, &err);
+    reading_free(&r);
+    return ok ? 0 : cli_fail(&err, EXIT_ERROR);
+}
+
 int reading_main(const struct command *command, int argc, char **argv,
                  struct reading_config *config,
-                 bool (*write)(struct reading *r, struct error *err)) {
+                 int (*run)(const struct reading_config *config, const string_list *files)) {
     string_list files = {0};
     int status;
     config->threshold = -1;
-    if (cli_parse(command, argc, argv, config, &files, EXIT_ERROR, &status)) {
-        struct reading r;
-        struct error err;
-        if (!reading_open(&r, config, &files, &err) || !write(&r, &err))
-            status = cli_fail(&err, EXIT_ERROR);
-        reading_free(&r);
-    }
-    reading_config_free(config);
+    if (cli_parse(command, argc, argv, config, &files, EXIT_ERROR, &status))
+        status = run(config, &files);
+    free_config(config);
     VEC_FREE(&files);
     return status;
 }

@@ -77,19 +77,18 @@ struct reading {
     struct arena arena;
 };
 
-/* A command's main(): parses the options into the configuration that starts with `config`, reads
- * and analyses the files, and calls `write`. */
+/* A command's main(): parses the options into the configuration that starts with `config`, and
+ * returns what `run` does. */
 int reading_main(const struct command *command, int argc, char **argv,
                  struct reading_config *config,
-                 bool (*write)(struct reading *r, struct error *err));
-/* Its steps, for a command that reads two profiles. Call reading_free() whatever the result. */
-#define READING_CONFIG_INIT                                                                        \
-    { .threshold = -1 }
+                 int (*run)(const struct reading_config *config, const string_list *files));
+/* Opens a reading, calls `write`, prints any error, and returns the exit status. */
+int reading_run(const struct reading_config *config, const string_list *files,
+                bool (*write)(struct reading *r, struct error *err));
+/* Reads and analyses `files`, or the default profile. Call reading_free() whatever the result. */
 bool reading_open(struct reading *r, const struct reading_config *config, const string_list *files,
                   struct error *err);
 void reading_free(struct reading *r);
-void reading_config_free(struct reading_config *config);
-
 /* Starts the output with the header. Nothing may fail between this and reading_end(). */
 void reading_begin(struct reading *r);
 bool reading_end(struct reading *r, struct error *err);

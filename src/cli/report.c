@@ -5,7 +5,7 @@
 
 struct report_config {
     struct reading_config reading;
-    bool flat, graph, tree, hot_path, my_code, rates;
+    bool flat, graph, tree, hot_path, my_code, rates, imbalance;
     int grouping; /* below 0 if not given */
     int sort;
 };
@@ -25,6 +25,7 @@ static const struct option_spec report_options[] = {
                    .help = "The callers and callees of this function"),
     SECTION("tree", tree, "The call tree"),
     SECTION("rates", rates, "Each function's miss rates and estimated cycles"),
+    SECTION("imbalance", imbalance, "The ranks of a merged profile, and what they share unevenly"),
     {.name = "by",
      .arg = GROUPING_CHOICES,
      .help = "Cost grouped in this way",
@@ -43,7 +44,7 @@ static const double USUAL_THRESHOLD = 0.1, TREE_THRESHOLD = 0.5;
 
 static size_t count_sections(const struct report_config *c) {
     return (size_t)c->my_code + (c->flat || c->grouping == BY_FUNCTION) + c->hot_path +
-           (c->graph || c->reading.functions.count) + c->tree + c->rates +
+           (c->graph || c->reading.functions.count) + c->tree + c->rates + c->imbalance +
            (c->grouping > BY_FUNCTION);
 }
 
@@ -75,6 +76,7 @@ static void write_overview(struct reading *r) {
     struct view *v = &r->view;
     bool has_calls =
         event_set_has(r->analysis.with_inclusive, v->events[0]) && r->analysis.arcs.count;
+    view_imbalance(v, reading_limits(r, 5, TREE_THRESHOLD), r->config->all);
     view_my_code(v, reading_limits(r, 6, TREE_THRESHOLD), 3);
     write_waiting(r);
     view_functions(v, reading_limits(r, 25, USUAL_THRESHOLD));
@@ -97,6 +99,8 @@ static void write_sections(struct reading *r, const struct report_config *c) {
                        "All of the cost is in the system's code. --my-path says what is yours.");
     if ((c->flat || c->grouping == BY_FUNCTION) && v->page->format != FORMAT_JSON)
         view_functions(v, reading_limits(r, ALL_ROWS, v->sort == SORT_CALLS ? 0 : USUAL_THRESHOLD));
+    if (c->imbalance && v->page->format != FORMAT_JSON)
+        view_imbalance(v, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD), c->reading.all);
     if (c->rates)
         view_rates(v, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
     if (c->grouping > BY_FUNCTION)
@@ -116,6 +120,11 @@ static bool check_request(const struct reading *r, const struct report_config *c
     if (config->rates && !metrics_rates(&r->profile, rates)) {
         error_set_cause(err, "there are no cache or branch events in %s", r->origin);
         return error_set_remedy(err, "record them with 'arcprof run --cache --branches'");
+    }
+    if (config->imbalance && r->profile.ranks.count < 2) {
+        error_set_cause(err, "there are no ranks to compare in %s", r->origin);
+        return error_set_remedy(
+            err, "sum their files with 'arcprof merge', and report on all of the sum");
     }
     if (r->page.format == FORMAT_CSV && count_sections(config) > 1) {
         error_set_cause(err, "a CSV file holds one table, and %zu were asked for",
@@ -142,13 +151,19 @@ static bool write_report(struct reading *r, struct error *err) {
     if (r->page.format == FORMAT_JSON && config->grouping != BY_PROCESS &&
         view_count_units(&r->analysis, BY_PROCESS))
         view_groups(&r->view, BY_PROCESS, reading_limits(r, ALL_ROWS, 0));
+    if (r->page.format == FORMAT_JSON)
+        view_imbalance(&r->view, reading_limits(r, ALL_ROWS, 0), true);
     view_remarks(&r->view);
     return reading_end(r, err);
 }
 
+static int run(const struct reading_config *config, const string_list *files) {
+    return reading_run(config, files, write_report);
+}
+
 static int report_main(int argc, char **argv) {
     struct report_config config = {.grouping = -1};
-    return reading_main(&report_command, argc, argv, &config.reading, write_report);
+    return reading_main(&report_command, argc, argv, &config.reading, run);
 }
 
 const struct command report_command = {

@@ -170,25 +170,23 @@ static bool view(const struct view_config *config, const string_list *inputs, co
     return ok;
 }
 
+static int run(const struct reading_config *reading, const string_list *files) {
+    const struct view_config *config = (const void *)reading;
+    const char *default_file = DEFAULT_PROFILE;
+    const string_list inputs = files->count ? *files : (string_list){&default_file, 1, 1};
+    char *output =
+        config->output ? xstrdup(config->output) : default_output(inputs.items[inputs.count - 1]);
+    struct error err;
+    bool ok = view(config, &inputs, output, &err);
+    if (ok && !config->output)
+        open_in_browser(output);
+    free(output);
+    return ok ? 0 : cli_fail(&err, EXIT_ERROR);
+}
+
 static int view_main(int argc, char **argv) {
-    struct view_config config = {.reading = READING_CONFIG_INIT};
-    string_list inputs = {0};
-    int status;
-    if (cli_parse(&view_command, argc, argv, &config, &inputs, EXIT_ERROR, &status)) {
-        if (!inputs.count)
-            VEC_PUSH(&inputs, DEFAULT_PROFILE);
-        char *output =
-            config.output ? xstrdup(config.output) : default_output(inputs.items[inputs.count - 1]);
-        struct error err;
-        if (!view(&config, &inputs, output, &err))
-            status = cli_fail(&err, EXIT_ERROR);
-        else if (!config.output)
-            open_in_browser(output);
-        free(output);
-    }
-    VEC_FREE(&inputs);
-    reading_config_free(&config.reading);
-    return status;
+    struct view_config config = {0};
+    return reading_main(&view_command, argc, argv, &config.reading, run);
 }
 
 const struct command view_command = {

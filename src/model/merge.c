@@ -1,6 +1,7 @@
 #include "model/merge.h"
 
 #include "base/buffer.h"
+#include "model/ranks.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -258,6 +259,36 @@ static void merge_stacks(struct merger *m) {
     }
 }
 
+static void merge_ranks(struct merger *m) {
+    const struct profile *from = m->from;
+    uint32_t first = (uint32_t)m->into->ranks.count;
+    for (size_t row = 0; row < from->ranks.count; row++) {
+        const struct rank *rank = profile_rank(from, row);
+        table_append(&m->into->ranks,
+                     &(struct rank){rank->number_plus_one, map_string(m, rank->origin),
+                                    map_string(m, rank->host)});
+    }
+    for (size_t row = 0; row < from->rank_costs.count; row++) {
+        const struct rank_cost_key *key = table_key(&from->rank_costs, row);
+        uint32_t added =
+            table_append(&m->into->rank_costs,
+                         &(struct rank_cost_key){first + key->rank, map_string(m, key->event)});
+        profile_add_values(m->into, &m->into->rank_costs, added, 0,
+                           table_values(&from->rank_costs, row), RANK_WIDTH);
+    }
+    for (size_t row = 0; row < from->spreads.count; row++) {
+        const struct spread_key *theirs = table_key(&from->spreads, row);
+        struct spread_key key = {map_string(m, theirs->name), map_string(m, theirs->file),
+                                 map_string(m, theirs->object), map_string(m, theirs->event),
+                                 theirs->inlined};
+        int64_t values[SPREAD_WIDTH];
+        memcpy(values, table_values(&from->spreads, row), sizeof values);
+        values[SPREAD_SELF + SPREAD_MAX_RANK] += first;
+        values[SPREAD_INCLUSIVE + SPREAD_MAX_RANK] += first;
+        ranks_add_spread(m->into, &key, values);
+    }
+}
+
 static bool merge_all(struct merger *m, enum merge_units units, const char *origin,
                       struct error *err) {
     bool is_first = m->into->event_count == 0;
@@ -272,6 +303,10 @@ static bool merge_all(struct merger *m, enum merge_units units, const char *orig
     merge_arcs_and_jumps(m);
     if (m->into->flags & PROFILE_HAS_STACKS)
         merge_stacks(m);
+    if (m->from->ranks.count && (is_first || m->into->ranks.count))
+        merge_ranks(m);
+    else
+        ranks_forget(m->into);
     if (!m->into->overflowed)
         return true;
     error_set_cause(err, "with %s the costs add up to more than 64 bits hold (2^63 - 1)", origin);

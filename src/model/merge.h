@@ -9,9 +9,9 @@ enum merge_units {
 };
 
 /* Adds `from`, which is finished, into `into`, which is fresh from profile_init() or holds earlier
- * profiles. Events are matched by name, and one that only some profiles have gets a warning. Stacks
- * and call counts last only if every profile has them. Facts that are amounts add up; of the others
- * the first profile's stand.
+ * profiles. Events are matched by name, and one that only some profiles have gets a warning.
+ * Stacks, call counts and ranks last only if every profile has them. Facts that are amounts add up;
+ * of the others the first profile's stand.
  *
  * Fails, naming `origin`, if there is no event in common or a sum passes 64 bits; `into` is then
  * only fit to be freed. Call profile_finish() after the last addition. */

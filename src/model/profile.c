@@ -1,5 +1,7 @@
 #include "model/profile.h"
 
+#include "model/ranks.h"
+
 #include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -32,6 +34,9 @@ void profile_init(struct profile *p) {
         .jumps = table_make(sizeof(struct jump_key), JUMP_WIDTH),
         .stack_self = table_make(sizeof(struct self_key), 0),
         .stack_calls = table_make(sizeof(struct stack_calls_key), 1),
+        .ranks = table_make(sizeof(struct rank), 0),
+        .rank_costs = table_make(sizeof(struct rank_cost_key), RANK_WIDTH),
+        .spreads = table_make(sizeof(struct spread_key), SPREAD_WIDTH),
     };
     strings_init(&p->strings);
 }
@@ -41,6 +46,7 @@ void profile_free(struct profile *p) {
                               &p->self,    &p->arcs,  &p->jumps,   &p->stack_self, &p->stack_calls};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_free(tables[i]);
+    ranks_forget(p);
     VEC_FREE(&p->facts);
     VEC_FREE(&p->warnings);
     strings_free(&p->strings);

@@ -153,6 +153,8 @@ struct profile {
     struct table jumps;       /* jump_key: JUMP_EXECUTED, JUMP_TAKEN */
     struct table stack_self;  /* self_key: a cost for each event; by line, not by instruction */
     struct table stack_calls; /* stack_calls_key: the calls that entered the context */
+
+    struct table ranks, rank_costs, spreads; /* of a merged profile: see model/ranks.h */
 };
 
 void profile_init(struct profile *p);

@@ -1,5 +1,5 @@
 /* The checks after which a report may trust every id and sum in a profile. */
-#include "model/profile.h"
+#include "model/ranks.h"
 
 static bool has_string(const struct profile *p, str_id id) {
     return id.index < p->strings.texts.count;
@@ -69,6 +69,28 @@ static bool stack_calls_is_sound(const struct profile *p, const void *key, size_
     return calls->unit.index < p->units.count && calls->context.index < p->contexts.count;
 }
 
+static bool rank_is_sound(const struct profile *p, const void *key, size_t row) {
+    (void)row;
+    const struct rank *rank = key;
+    return has_string(p, rank->origin) && has_string(p, rank->host);
+}
+
+static bool rank_cost_is_sound(const struct profile *p, const void *key, size_t row) {
+    const struct rank_cost_key *cost = key;
+    const int64_t *values = table_values(&p->rank_costs, row);
+    return cost->rank < p->ranks.count && has_string(p, cost->event) && values[RANK_IN_MPI] >= 0 &&
+           values[RANK_IN_MPI] <= MAX(values[RANK_TOTAL], 0);
+}
+
+static bool spread_is_sound(const struct profile *p, const void *key, size_t row) {
+    const struct spread_key *spread = key;
+    const int64_t *values = table_values(&p->spreads, row);
+    return has_string(p, spread->name) && has_string(p, spread->file) &&
+           has_string(p, spread->object) && has_string(p, spread->event) &&
+           (uint64_t)values[SPREAD_SELF + SPREAD_MAX_RANK] < p->ranks.count &&
+           (uint64_t)values[SPREAD_INCLUSIVE + SPREAD_MAX_RANK] < p->ranks.count;
+}
+
 /* Each table has a loop of its own, so that the test of a row is inlined. */
 #define FIND_UNSOUND(kind)                                                                         \
     static size_t first_unsound_##kind(const struct profile *p, const struct table *table) {       \
@@ -86,6 +108,9 @@ FIND_UNSOUND(self)
 FIND_UNSOUND(arc)
 FIND_UNSOUND(jump)
 FIND_UNSOUND(stack_calls)
+FIND_UNSOUND(rank)
+FIND_UNSOUND(rank_cost)
+FIND_UNSOUND(spread)
 
 static const struct table_check {
     const char *noun;
@@ -102,6 +127,9 @@ static const struct table_check {
     {"jump", offsetof(struct profile, jumps), first_unsound_jump},
     {"stack cost", offsetof(struct profile, stack_self), first_unsound_self},
     {"stack call count", offsetof(struct profile, stack_calls), first_unsound_stack_calls},
+    {"rank", offsetof(struct profile, ranks), first_unsound_rank},
+    {"rank's cost", offsetof(struct profile, rank_costs), first_unsound_rank_cost},
+    {"spread over ranks", offsetof(struct profile, spreads), first_unsound_spread},
 };
 
 /* Bounds the sum of each column's magnitudes, so that no report's sum of some rows can wrap. */
@@ -124,7 +152,8 @@ bool profile_finish(struct profile *p, const char *origin, struct error *err) {
                             origin, checks[i].noun, row);
             return error_set_remedy(err, "record or copy the profile again");
         }
-        p->overflowed |= !sums_fit(table);
+        /* Nothing adds up the spreads, whose columns hold every event. */
+        p->overflowed |= table != &p->spreads && table != &p->rank_costs && !sums_fit(table);
     }
     if (p->overflowed) {
         error_set_cause(err, "the costs in %s add up to more than 64 bits hold (2^63 - 1)", origin);

@@ -40,6 +40,9 @@ void view_functions(struct view *v, size_t top);
 /* Miss rates and estimated cycles by function; nothing if the profile has no such events. */
 void view_rates(struct view *v, size_t top);
 void view_groups(struct view *v, enum grouping grouping, size_t top);
+/* The ranks of a merged profile, and the `top` functions that they share most unevenly; nothing if
+ * there are fewer than two. */
+void view_imbalance(struct view *v, size_t top, bool lists_all_ranks);
 void view_graph(struct view *v, struct graph_options options);
 void view_tree(struct view *v, const struct call_tree *tree, size_t top);
 /* `is_whole` keeps every step, where otherwise long runs of library functions are cut short. */

@@ -1,5 +1,7 @@
 #include "formats/arc/layout.h"
 
+#include "model/ranks.h"
+
 #include <assert.h>
 
 #define AT(type, member) offsetof(struct type, member)
@@ -26,6 +28,10 @@ FIELDS(arc_key, PLACE(AT(arc_key, site)), AT(arc_key, unit), AT(arc_key, callee)
 FIELDS(jump_key, PLACE(AT(jump_key, from)), PLACE(AT(jump_key, to)), AT(jump_key, unit),
        AT(jump_key, is_conditional));
 FIELDS(stack_calls_key, AT(stack_calls_key, unit), AT(stack_calls_key, context));
+FIELDS(rank, AT(rank, number_plus_one), AT(rank, origin), AT(rank, host));
+FIELDS(rank_cost_key, AT(rank_cost_key, rank), AT(rank_cost_key, event));
+FIELDS(spread_key, AT(spread_key, name), AT(spread_key, file), AT(spread_key, object),
+       AT(spread_key, event), AT(spread_key, inlined));
 
 #define TABLE(tag, member, first_row, type)                                                        \
     { tag, AT(profile, member), first_row, type##_fields, sizeof type##_fields }
@@ -36,5 +42,7 @@ const struct arc_table arc_tables[] = {
     TABLE("CTXT", contexts, 1, context),     TABLE("SELF", self, 0, self_key),
     TABLE("ARCS", arcs, 0, arc_key),         TABLE("JUMP", jumps, 0, jump_key),
     TABLE("STSF", stack_self, 0, self_key),  TABLE("STCL", stack_calls, 0, stack_calls_key),
+    TABLE("rank", ranks, 0, rank),           TABLE("rcst", rank_costs, 0, rank_cost_key),
+    TABLE("sprd", spreads, 0, spread_key),
 };
 const size_t arc_table_count = COUNT_OF(arc_tables);

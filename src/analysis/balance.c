@@ -1,0 +1,174 @@
+#include "analysis/balance.h"
+
+#include "analysis/analysis.h"
+
+/* MPI's C and Fortran names, and those of its profiling interface. The standard reserves them. */
+static bool is_mpi_function(const struct node *node) {
+    const char *name = node->name + (*node->name == 'P' || *node->name == 'p');
+    if (strncmp(name, "MPI_", 4) == 0 || strncmp(name, "MPIX_", 5) == 0)
+        return true;
+    size_t length = strlen(name);
+    return (strncmp(name, "mpi_", 4) == 0 && name[length - 1] == '_') ||
+           (strncmp(name, "ompi_", 5) == 0 && strcmp(name + length - 2, "_f") == 0);
+}
+
+static bool has_caller(const struct analysis *a, uint32_t node) {
+    for (uint32_t i = a->first_in[node]; i < a->first_in[node + 1]; i++)
+        if (a->arcs.items[a->in_arcs[i]].caller != node)
+            return true;
+    return false;
+}
+
+/* Marks the nodes that run with no MPI function on the stack, and sums their calls to MPI. */
+static void walk_outside_mpi(const struct analysis *a, bool *is_outside, int64_t *in_mpi) {
+    index_list pending = {0};
+    for (uint32_t node = 0; node < a->nodes.count; node++) {
+        is_outside[node] =
+            (node == a->main || !has_caller(a, node)) && !is_mpi_function(&a->nodes.items[node]);
+        if (is_outside[node])
+            VEC_PUSH(&pending, node);
+    }
+    while (pending.count) {
+        uint32_t node = pending.items[--pending.count];
+        for (uint32_t i = a->first_out[node]; i < a->first_out[node + 1]; i++) {
+            const struct node_arc *arc = &a->arcs.items[i];
+            if (is_mpi_function(&a->nodes.items[arc->callee])) {
+                for (size_t event = 0; event < a->event_count; event++)
+                    in_mpi[event] += MIN(MAX(arc->inclusive[event], 0),
+                                         MAX(a->totals[event], 0) - in_mpi[event]);
+            } else if (!is_outside[arc->callee]) {
+                is_outside[arc->callee] = true;
+                VEC_PUSH(&pending, arc->callee);
+            }
+        }
+    }
+    VEC_FREE(&pending);
+}
+
+uint32_t balance_rank_plus_one(const struct profile *p) {
+    for (uint32_t i = 1; i < p->units.count; i++)
+        if (profile_unit(p, (unit_id){i})->rank_plus_one)
+            return profile_unit(p, (unit_id){i})->rank_plus_one;
+    return 0;
+}
+
+static void add_spreads(struct profile *p, const struct analysis *a, const bool *is_outside) {
+    for (size_t i = 0; i < a->nodes.count; i++) {
+        const struct node *node = &a->nodes.items[i];
+        struct spread_key key = {profile_string(p, node->name), profile_string(p, node->file),
+                                 profile_string(p, node->object), .inlined = node->inlined};
+        for (size_t event = 0; event < a->event_count; event++) {
+            int64_t values[SPREAD_WIDTH] = {
+                [SPREAD_RANKS] = 1, [SPREAD_OUTSIDE_MPI] = is_outside[i]};
+            for (size_t figure = SPREAD_MIN; figure <= SPREAD_SUM; figure++) {
+                values[SPREAD_SELF + figure] = node->cost.self[event];
+                values[SPREAD_INCLUSIVE + figure] = node->cost.inclusive[event];
+            }
+            key.event = p->events[event].name;
+            if (!node->cost.self[event] && !node->cost.inclusive[event])
+                continue;
+            /* Two builds of one object have nodes of the same key, which are still one rank. */
+            uint32_t row = table_intern(&p->spreads, &key);
+            profile_add_values(p, &p->spreads, row, 0, values, SPREAD_WIDTH);
+            table_values(&p->spreads, row)[SPREAD_RANKS] = 1;
+        }
+    }
+}
+
+void balance_make_rank(struct profile *p, const char *origin) {
+    if (p->ranks.count)
+        return;
+    const char *host = profile_fact(p, "host");
+    struct analysis a;
+    analysis_build(&a, p, NULL);
+    bool *is_outside = xcalloc(a.nodes.count + 1, sizeof *is_outside);
+    int64_t in_mpi[PROFILE_MAX_EVENTS] = {0};
+    walk_outside_mpi(&a, is_outside, in_mpi);
+    table_append(&p->ranks, &(struct rank){balance_rank_plus_one(p), profile_string(p, origin),
+                                           profile_string(p, host ? host : "")});
+    for (size_t event = 0; event < p->event_count; event++) {
+        uint32_t row =
+            table_append(&p->rank_costs, &(struct rank_cost_key){0, p->events[event].name});
+        table_values(&p->rank_costs, row)[RANK_TOTAL] = p->totals[event];
+        table_values(&p->rank_costs, row)[RANK_IN_MPI] = in_mpi[event];
+    }
+    add_spreads(p, &a, is_outside);
+    free(is_outside);
+    analysis_free(&a);
+}
+
+static int compare_loads(const void *left, const void *right, void *profile) {
+    const struct rank_load *a = left, *b = right;
+    int order = COMPARE(b->work, a->work);
+    return order ? order : ranks_compare(profile, a->rank, b->rank);
+}
+
+static void widen(struct range *range, int64_t value, uint32_t rank, bool is_first) {
+    if (is_first || value > range->max) {
+        range->max = value;
+        range->max_rank = rank;
+    }
+    range->min = is_first ? value : MIN(range->min, value);
+    range->mean += (double)value;
+}
+
+static void list_ranks(struct balance *b, const struct profile *p, str_id event) {
+    for (size_t row = 0; row < p->rank_costs.count; row++) {
+        const struct rank_cost_key *key = table_key(&p->rank_costs, row);
+        const int64_t *costs = table_values(&p->rank_costs, row);
+        if (key->event.index == event.index)
+            VEC_PUSH(&b->ranks, (struct rank_load){key->rank, costs[RANK_TOTAL], costs[RANK_IN_MPI],
+                                                   costs[RANK_TOTAL] - costs[RANK_IN_MPI]});
+    }
+    if (!b->ranks.count)
+        return;
+    qsort_r(b->ranks.items, b->ranks.count, sizeof *b->ranks.items, compare_loads, (void *)p);
+    for (size_t i = 0; i < b->ranks.count; i++) {
+        widen(&b->work, b->ranks.items[i].work, b->ranks.items[i].rank, i == 0);
+        widen(&b->in_mpi, b->ranks.items[i].in_mpi, b->ranks.items[i].rank, i == 0);
+    }
+    b->work.mean /= (double)b->ranks.count;
+    b->in_mpi.mean /= (double)b->ranks.count;
+}
+
+static struct range read_range(const int64_t *figures, bool some_lack_it, size_t rank_count) {
+    return (struct range){some_lack_it ? MIN(figures[SPREAD_MIN], 0) : figures[SPREAD_MIN],
+                          some_lack_it ? MAX(figures[SPREAD_MAX], 0) : figures[SPREAD_MAX],
+                          (double)figures[SPREAD_SUM] / (double)rank_count,
+                          (uint32_t)figures[SPREAD_MAX_RANK]};
+}
+
+static int compare_functions(const void *left, const void *right, void *profile) {
+    const struct function_load *a = left, *b = right;
+    int order = COMPARE((double)b->self.max - b->self.mean, (double)a->self.max - a->self.mean);
+    const str_id texts[][2] = {{a->key->name, b->key->name},
+                               {a->key->file, b->key->file},
+                               {a->key->object, b->key->object}};
+    for (size_t i = 0; !order && i < COUNT_OF(texts); i++)
+        order = strcmp(profile_text(profile, texts[i][0]), profile_text(profile, texts[i][1]));
+    return order ? order : COMPARE(a->key->inlined, b->key->inlined);
+}
+
+void balance_build(struct balance *b, const struct profile *p, size_t event) {
+    *b = (struct balance){0};
+    list_ranks(b, p, p->events[event].name);
+    for (size_t row = 0; b->ranks.count && row < p->spreads.count; row++) {
+        const struct spread_key *key = table_key(&p->spreads, row);
+        const int64_t *values = table_values(&p->spreads, row);
+        bool some_lack_it = values[SPREAD_RANKS] < (int64_t)b->ranks.count;
+        if (key->event.index == p->events[event].name.index)
+            VEC_PUSH(&b->functions,
+                     (struct function_load){
+                         key, read_range(values + SPREAD_SELF, some_lack_it, b->ranks.count),
+                         read_range(values + SPREAD_INCLUSIVE, some_lack_it, b->ranks.count),
+                         b->in_mpi.max && !values[SPREAD_OUTSIDE_MPI]});
+    }
+    if (b->functions.count)
+        qsort_r(b->functions.items, b->functions.count, sizeof *b->functions.items,
+                compare_functions, (void *)p);
+}
+
+void balance_free(struct balance *b) {
+    VEC_FREE(&b->ranks);
+    VEC_FREE(&b->functions);
+}

@@ -98,13 +98,15 @@ bool folded_probe(const uint8_t *head, size_t size) {
 static void add_stack(struct reader *r, const char *text, const struct folded_line *line) {
     const char *end = text + line->stack_length;
     r->frames.count = 0;
-    for (const char *stop; text < end; text = stop + 1) {
+    for (const char *stop; text <= end && line->stack_length; text = stop + 1) {
         stop = memchr(text, ';', (size_t)(end - text));
         stop = stop ? stop : end;
         struct func func = {.name = strings_intern(&r->p->strings, text, (size_t)(stop - text))};
+        if (!func.name.index)
+            func.name = profile_string(r->p, "[unknown]");
         if (!r->frames.count && strcmp(profile_text(r->p, func.name), ESTIMATED_STACKS_MARK) == 0)
             r->is_estimated = true;
-        else if (func.name.index)
+        else
             VEC_PUSH(&r->frames, (struct place){.func = profile_add_func(r->p, &func)});
     }
     stack_input_add(r->p, r->frames.items, r->frames.count, line->values);

@@ -135,7 +135,7 @@ static void join_marks(mark_list *marks) {
 
 static enum range_kind range_kind_of(const struct mark *mark) {
     return mark->kind == MARK_PLT       ? RANGE_PLT
-           : mark->kind == MARK_SECTION ? RANGE_FILLER
+           : mark->kind == MARK_SECTION ? RANGE_UNKNOWN
            : mark->is_cold              ? RANGE_COLD
                                         : RANGE_FUNCTION;
 }
@@ -167,7 +167,7 @@ static void divide(struct binary *b, const mark_list *marks, uint64_t start, uin
             continue;
         uint64_t stop = known_end && !is_inside ? known_end : next.address;
         add_range(b, open.address, stop, open.name, range_kind_of(&open));
-        add_range(b, stop, next.address, NULL, RANGE_FILLER);
+        add_range(b, stop, next.address, NULL, RANGE_UNKNOWN);
         if (is_last)
             return;
         known_end = MAX(is_inside ? known_end : 0, next.size ? next.address + next.size : 0);

@@ -52,7 +52,7 @@ static enum unwind_result guess_caller(const struct samples *s, const struct pro
 /* A return address that no call pushed, such as makecontext() puts at the root of a coroutine. */
 static bool is_planted(struct binary *b, uint64_t return_address) {
     const struct code_range *before = binary_range_at(b, return_address - 1);
-    return before && before->kind == RANGE_FILLER && before->end == return_address;
+    return before && before->kind == RANGE_UNKNOWN && before->end == return_address;
 }
 
 static const struct mapping *find_mapping(struct samples *s, struct process *process, uint64_t pc,

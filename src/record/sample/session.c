@@ -11,12 +11,6 @@ enum { REFRESH_NS = 100 * 1000 * 1000 };
 
 static const int watched[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE};
 
-int64_t monotonic_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 /* The parent sends variables and then one more NUL. Without that, it has given up. */
 static _Noreturn void be_child(const struct session *s, int go_fd, int failure_fd, const char *path,
                                char *const *argv) {

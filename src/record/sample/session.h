@@ -1,6 +1,7 @@
 /* One run of the sampler: the program, the wait for its end, and the ways of taking samples. */
 #pragma once
 
+#include "record/clock.h"
 #include "record/sample/proc.h"
 #include "record/sample/samples.h"
 
@@ -36,8 +37,6 @@ struct sample_method {
 };
 
 extern const struct sample_method perf_method, ptrace_method, timer_method;
-
-int64_t monotonic_ns(void);
 
 /* Forks a child, unless `argv` is empty, that waits for session_release() to run `path`. */
 bool session_open(struct session *s, const char *path, char *const *argv, struct error *err);

@@ -1,0 +1,156 @@
+#include "base/output.h"
+#include "cli/launching.h"
+#include "cli/run_output.h"
+#include "record/destination.h"
+
+enum { THREADS_APART = 32, SAMPLE_PERIOD_NS = 1000 * 1000, MOST_CONTEXTS = 4 * 1000 * 1000 };
+enum start { START_ON, START_IN_REGIONS, START_OFF };
+
+struct run_config {
+    const char *output;
+    bool quiet, stacks, time, cache, branches;
+    uint64_t max_contexts;
+    string_list regions;
+    int start;
+    struct machine_choice machine;
+};
+
+#define FIELD(name) offsetof(struct run_config, name)
+#define FLAG(option, text)                                                                         \
+    { .name = #option, .help = (text), .parse = parse_flag, .offset = FIELD(option) }
+
+static const struct option_spec options[] = {
+    {.name = "output",
+     .letter = 'o',
+     .arg = "FILE",
+     .help = "Write the profile to FILE instead of " DEFAULT_PROFILE,
+     .parse = parse_text,
+     .offset = FIELD(output)},
+    {.name = "quiet",
+     .letter = 'q',
+     .help = "Print no summary",
+     .parse = parse_flag,
+     .offset = FIELD(quiet)},
+    FLAG(stacks, "Count every calling context apart"),
+    {.name = "max-contexts",
+     .arg = "N",
+     .default_text = "200000",
+     .help = "With --stacks, fall back to arcs after N contexts in a thread",
+     .parse = parse_count,
+     .offset = FIELD(max_contexts)},
+    FLAG(time, "Also sample CPU time, and measure waiting"),
+    FLAG(cache, "Simulate the caches"),
+    FLAG(branches, "Simulate branch prediction"),
+    {.name = "region",
+     .arg = "FUNCTION",
+     .help = "Count only while FUNCTION runs, in all threads; it may repeat and hold * or ?",
+     .parse = parse_list,
+     .offset = FIELD(regions)},
+    {.name = "start",
+     .arg = "on|regions|off",
+     .default_text = "on",
+     .help = "Count from the start, in the regions of arcprof.h, or after 'arcprof control on'",
+     .parse = parse_choice,
+     .offset = FIELD(start)},
+    MACHINE_OPTIONS(FIELD(machine)),
+};
+
+static bool check_request(const struct run_config *config, char *const *argv, const char *output,
+                          struct error *err) {
+    if (!*argv) {
+        error_set_cause(err, "run needs a program");
+        return error_set_remedy(err, "arcprof run ./program; see 'arcprof run --help'");
+    }
+    if (strcmp(output, "-") == 0) {
+        error_set_cause(err, "standard output is the program's, so the profile cannot go there");
+        return error_set_remedy(err, "name a file after -o");
+    }
+    if (config->max_contexts < 1 || config->max_contexts > MOST_CONTEXTS)
+        return error_set_cause(err, "--max-contexts takes a number from 1 to %d", MOST_CONTEXTS);
+    return true;
+}
+
+static struct recording plan(const struct run_config *config) {
+    const struct machine_choice *machine = &config->machine;
+    bool cache = config->cache || machine->i1.size || machine->d1.size || machine->ll.size;
+    struct recording recording = {
+        .engine = {.events = 1 << EVENT_IR | (cache ? EVENTS_CACHE : 0) |
+                             (config->branches ? EVENTS_BRANCHES : 0) |
+                             (config->time ? EVENTS_TIME : 0),
+                   .context_limit = config->stacks ? (uint32_t)config->max_contexts : 0,
+                   .separate_threads = THREADS_APART,
+                   .sample_period_ns = config->time ? SAMPLE_PERIOD_NS : 0,
+                   .collect_at_start = config->start != START_IN_REGIONS && !config->regions.count},
+        .rules = {.usual.depths = 2, .is_lenient = true},
+        .instruments_at_start = config->start != START_OFF,
+        .wants_stacks = config->stacks,
+        .separates_threads = true,
+        .ends_with_root = true,
+    };
+    for (size_t i = 0; i < config->regions.count; i++)
+        VEC_PUSH(&recording.rules.list,
+                 (struct rule){config->regions.items[i], RULE_HOOK, RANGE_REGION, false});
+    return recording;
+}
+
+static void make_repeatable(struct run_output *output) {
+    const char *obstacle = machine_fix_addresses();
+    if (obstacle)
+        run_output_warn(output, obstacle);
+    if (output->rank <= 0)
+        fputs("arcprof: " REPEATABLE_NOTICE "\n", stderr);
+}
+
+/* Returns only on failure. */
+static int launch(const struct run_config *config, char *const *argv, const char *path) {
+    struct error err;
+    struct launch launch = {0};
+    struct recording recording = plan(config);
+    if (check_request(config, argv, path, &err) && launch_prepare(&launch, *argv, &err) &&
+        machine_configure(&config->machine, &recording.engine, &err) && output_check(path, &err)) {
+        struct run_output output = {.path = path,
+                                    .argv = argv,
+                                    .keeps_old = !config->output,
+                                    .is_quiet = config->quiet,
+                                    .rank = destination_rank()};
+        struct recorder_client client = run_output_client(&output);
+        if (recording.engine.repeatable)
+            make_repeatable(&output);
+        launch_keep_output(&launch, path);
+        launch_start(&launch, &recording, &client, argv, &err);
+    }
+    VEC_FREE(&recording.rules.list);
+    return cli_fail(&err, launch_status(&launch, EXIT_RUN_FAILED));
+}
+
+static int run_main(int argc, char **argv) {
+    struct run_config config = {.machine.cpu = CPU_UNCHOSEN};
+    string_list words = {0};
+    int status;
+    if (cli_parse(&run_command, argc, argv, &config, &words, EXIT_RUN_FAILED, &status)) {
+        VEC_PUSH(&words, NULL);
+        char *path = config.output ? xstrdup(config.output) : destination_default();
+        status = launch(&config, (char *const *)words.items, path);
+        free(path);
+    }
+    VEC_FREE(&config.regions);
+    VEC_FREE(&words);
+    return status;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .operands = "[--] PROGRAM [ARGUMENT...]",
+    .summary = "Count a program's instructions and calls exactly",
+    .details = "The program needs no rebuild; with -g it also gets costs by line. All its threads, "
+               "libraries and child processes go into one profile, and the profile before it is "
+               "kept as " DEFAULT_PROFILE ".old for 'arcprof diff'. Under an MPI or Slurm launcher "
+               "each rank writes profile.RANK.arc.\n\n"
+               "A summary goes to standard error, and the exit status is the program's. 125 means "
+               "that arcprof failed, 126 that the program cannot run, and 127 that it was not "
+               "found.",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .operand_ends_options = true,
+    .main = run_main,
+};

@@ -1,0 +1,184 @@
+#include "cli/run_output.h"
+
+#include "base/text.h"
+#include "cli/cli.h"
+#include "record/destination.h"
+#include "record/machine.h"
+#include "record/process.h"
+#include "report/summary.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+enum { MAX_WARNINGS = 20 };
+
+void run_output_warn(struct run_output *output, const char *sentence) {
+    if (output->warnings.texts.count <= MAX_WARNINGS)
+        strings_intern(&output->warnings, sentence, strlen(sentence));
+    else
+        output->unshown_warnings++;
+}
+
+static void warn(struct recorder *r, struct process *process, const char *sentence, bool is_fatal) {
+    struct run_output *output = r->client->context;
+    run_output_warn(output, sentence);
+    if (!is_fatal)
+        return;
+    struct error err;
+    error_set_cause(&err, "%s", sentence);
+    cli_fail(&err, 0);
+    output->engine_failed |= process->is_root;
+}
+
+static void add_facts(struct profile *p, const struct recorder *r, bool is_over) {
+    const struct run_output *output = r->client->context;
+    struct buffer command = {0};
+    for (char *const *word = output->argv; *word; word++)
+        buffer_printf(&command, "%s%s", word == output->argv ? "" : " ", *word);
+    profile_add_fact(p, "command", "%s", buffer_text(&command));
+    buffer_free(&command);
+    destination_add_facts(p);
+    machine_add_facts(p, &r->recording->engine);
+    if (!is_over)
+        return;
+    if (r->exit_is_known)
+        profile_add_fact(p, "exit", r->exit_signal ? "signal %d" : "%d",
+                         r->exit_signal ? r->exit_signal : r->exit_status);
+    profile_add_fact(p, "wall_ns", "%" PRId64, r->wall_ns);
+    profile_add_fact(p, "cpu_ns", "%" PRId64, r->cpu_ns);
+    profile_add_fact(p, "threads", "%" PRIu64, r->thread_count);
+    profile_add_fact(p, "processes", "%" PRIu64, r->process_count);
+    if (r->recording->engine.events & EVENTS_TIME)
+        profile_add_fact(p, "profiler_ns", "%" PRId64, r->profiler_ns);
+}
+
+static struct profile *open_profile(struct recorder *r, bool is_over) {
+    const struct run_output *output = r->client->context;
+    struct profile *p = recorder_open_profile(r);
+    add_facts(p, r, is_over);
+    for (uint32_t i = 1; i < output->warnings.texts.count; i++)
+        profile_warn(p, "%s", strings_text(&output->warnings, (str_id){i}));
+    if (output->unshown_warnings)
+        profile_warn(p, "Up to %s more warnings are left out.",
+                     text_grouped((int64_t)output->unshown_warnings).text);
+    if (p->flags & PROFILE_STACKS_PARTIAL)
+        profile_warn(p,
+                     "A thread passed %s calling contexts, so its later stacks have lost their "
+                     "callers; costs of functions and arcs are still exact. --max-contexts raises "
+                     "the limit.",
+                     text_grouped(r->recording->engine.context_limit).text);
+    return p;
+}
+
+static bool save(struct recorder *r, const struct profile *p, const char *path, bool keeps_old) {
+    struct error err;
+    if (recorder_close_profile(r, &err) && destination_write(p, path, keeps_old, &err))
+        return true;
+    cli_fail(&err, 0);
+    return false;
+}
+
+static void save_live_dump(struct recorder *r, struct process *process, const struct part *part) {
+    struct run_output *output = r->client->context;
+    struct profile *p = open_profile(r, false);
+    archive_publish_part(r, process, part, output->rank);
+    free(output->dumped_file);
+    output->dumped_file = xasprintf("%s.%u", output->path, ++output->dumps);
+    if (!save(r, p, output->dumped_file, false)) {
+        free(output->dumped_file);
+        output->dumped_file = NULL;
+    }
+}
+
+/* Nothing will hold the root back when it ends as a native program, so the file must be there now.
+ */
+static void save_early(struct recorder *r, struct process *root, const struct part *part) {
+    struct run_output *output = r->client->context;
+    struct profile *p = open_profile(r, false);
+    archive_publish(&output->archive, r, output->rank, false);
+    archive_publish_part(r, root, part, output->rank);
+    if (save(r, p, output->path, output->keeps_old))
+        output->keeps_old = false;
+}
+
+static void take_part(struct recorder *r, struct process *process, const struct part *part) {
+    struct run_output *output = r->client->context;
+    if (part->cause == PART_DUMPED_LIVE)
+        save_live_dump(r, process, part);
+    if (part->cause != PART_INTERRUPTED)
+        archive_add_part(&output->archive, r, process, part);
+    else if (process->is_root)
+        save_early(r, process, part);
+}
+
+static const char *dumped_file(struct recorder *r) {
+    return ((const struct run_output *)r->client->context)->dumped_file;
+}
+
+static void warn_of_empty_regions(struct profile *p, const struct recording *recording) {
+    bool any_matched = false;
+    for (size_t i = 0; i < recording->rules.list.count; i++) {
+        const struct rule *rule = &recording->rules.list.items[i];
+        any_matched |= rule->was_matched;
+        if (!rule->was_matched)
+            profile_warn(p,
+                         "No function matches --region %s; it may be inlined, stripped, or need "
+                         "its namespace or a * in its name.",
+                         rule->pattern);
+    }
+    if (p->self.count)
+        return;
+    if (!recording->instruments_at_start)
+        profile_warn(p, "Nothing was counted, because counting was never switched on.");
+    else if (!recording->engine.collect_at_start && (any_matched || !recording->rules.list.count))
+        profile_warn(p, "Nothing was counted, because the program entered no region.");
+}
+
+struct saving {
+    const struct run_output *output;
+    const struct profile *profile;
+    struct error err;
+    bool ok;
+};
+
+static void *save_final(void *context) {
+    struct saving *s = context;
+    s->ok = destination_write(s->profile, s->output->path, s->output->keeps_old, &s->err);
+    return NULL;
+}
+
+static void finish(struct recorder *r) {
+    struct run_output *output = r->client->context;
+    struct profile *p = open_profile(r, true);
+    archive_publish(&output->archive, r, output->rank, true);
+    if (output->engine_failed && !p->self.count)
+        return; /* nothing ran, so keep the last profile */
+    warn_of_empty_regions(p, r->recording);
+    struct saving saving = {.output = output, .profile = p};
+    if (!recorder_close_profile(r, &saving.err)) {
+        cli_fail(&saving.err, 0);
+        return;
+    }
+    namer_conclude(r->namer);
+    /* The file and the summary each take about as long, and only read the profile. */
+    pthread_t writer;
+    bool shows_summary = !output->is_quiet && output->rank <= 0;
+    bool has_writer = shows_summary && pthread_create(&writer, NULL, save_final, &saving) == 0;
+    if (shows_summary)
+        summary_print(stderr, p, output->path);
+    if (has_writer)
+        pthread_join(writer, NULL);
+    else
+        save_final(&saving);
+    if (!saving.ok)
+        cli_fail(&saving.err, 0);
+}
+
+struct recorder_client run_output_client(struct run_output *output) {
+    strings_init(&output->warnings);
+    return (struct recorder_client){.context = output,
+                                    .take_part = take_part,
+                                    .dumped_file = dumped_file,
+                                    .warn = warn,
+                                    .finish = finish};
+}

@@ -1,0 +1,166 @@
+#include "record/harvest.h"
+
+#include "record/contexts.h"
+
+/* An event that follows from how often an instruction ran. */
+struct trait_column {
+    uint8_t mask, shift, column;
+};
+
+static const struct {
+    enum engine_event event;
+    enum instruction_trait mask;
+} trait_events[] = {{EVENT_DR, TRAIT_READS},
+                    {EVENT_DW, TRAIT_WRITE},
+                    {EVENT_BC, TRAIT_BC},
+                    {EVENT_BI, TRAIT_BI},
+                    {EVENT_GE, TRAIT_GE}};
+
+struct pass {
+    const struct snapshot *s;
+    const struct code *code;
+    const struct bank *bank;
+    struct pen *pen;
+    struct context_tree *tree; /* NULL without contexts */
+    int64_t *seen;             /* NULL if there was no harvest before and will be none after */
+    int64_t *runs;
+    bool is_last;
+    uint32_t events;
+    size_t columns;
+    struct trait_column traits[COUNT_OF(trait_events)];
+    size_t trait_count;
+};
+
+void harvester_free(struct harvester *h) {
+    pen_free(&h->pen);
+    pen_free(&h->context_pen);
+    VEC_FREE(&h->runs);
+    table_free(&h->lines);
+    VEC_FREE(&h->line_spots);
+}
+
+static int64_t take(const struct pass *pass, size_t slot) {
+    int64_t now = pass->s->slots.items[slot];
+    if (!pass->seen)
+        return now;
+    int64_t before = pass->seen[slot];
+    pass->seen[slot] = now;
+    return (int64_t)((uint64_t)now - (uint64_t)before);
+}
+
+/* A snapshot of a running thread can miss a call just as it returns. The next one will have it. */
+static int64_t take_growth(const struct pass *pass, size_t slot) {
+    bool shrank = !pass->is_last && pass->s->slots.items[slot] < pass->seen[slot];
+    return shrank ? 0 : take(pass, slot);
+}
+
+static void add_runs(const struct pass *pass, const struct step *step, int64_t runs) {
+    const struct fragment *f = code_fragment(pass->code, step->fragment);
+    const struct fragment_instruction *instructions = step->executed ? fragment_instructions(f) : 0;
+    for (size_t i = 0; i < step->executed; i++) {
+        int64_t *costs = pen_row(pass->pen, PAGE_SELF, f->spots[i]);
+        costs[0] += runs;
+        for (size_t t = 0; t < pass->trait_count; t++) {
+            struct trait_column trait = pass->traits[t];
+            costs[trait.column] += runs * ((instructions[i].traits & trait.mask) >> trait.shift);
+        }
+    }
+    if (f->lead) /* otherwise nothing ran before it */
+        pass->runs[step->fragment] += runs;
+    if (step->kind != STEP_CALL && step->detail)
+        *pen_row(pass->pen, PAGE_JUMPS, step->detail) += runs;
+}
+
+static int64_t take_exit(const struct pass *pass, const struct step *step) {
+    size_t slot = snapshot_slot(pass->s, pass->bank, step->slot, 1);
+    return slot == NO_SLOT ? 0 : take(pass, slot);
+}
+
+static int64_t take_child(const struct pass *pass, const struct step *step) {
+    int64_t runs = pass->runs[step->slot];
+    pass->runs[step->slot] = 0;
+    return runs;
+}
+
+static int64_t take_call(const struct pass *pass, const struct step *step) {
+    size_t width = ARC_SLOT_EVENTS + pass->columns;
+    size_t slot = snapshot_slot(pass->s, pass->bank, step->slot, width + (pass->tree != NULL));
+    if (slot == NO_SLOT)
+        return 0;
+    int64_t values[ARC_SLOT_EVENTS + EVENT_KINDS] = {0}, any = 0;
+    for (size_t i = 0; i < width; i++)
+        any |= values[i] = take_growth(pass, slot + i);
+    uint32_t arc = code_call(pass->code, step->detail)->arc;
+    if (any && pass->tree)
+        contexts_add_call(pass->tree, arc, (uint32_t)pass->s->slots.items[slot + width], values);
+    else if (any)
+        add_saturating(pen_row(pass->pen, PAGE_ARCS, arc), values, width);
+    return values[ARC_SLOT_CALLS];
+}
+
+static void take_costs(const struct pass *pass, const struct step *step) {
+    size_t slot =
+        snapshot_slot(pass->s, pass->bank, step->slot, (size_t)__builtin_popcount(step->detail));
+    for (uint32_t events = step->detail; events && slot != NO_SLOT; events &= events - 1) {
+        int event = __builtin_ctz(events);
+        int64_t cost = take(pass, slot++);
+        if (!cost || !(pass->events >> event & 1))
+            continue;
+        uint32_t spot = code_fragment(pass->code, step->fragment)->spots[step->executed];
+        pen_row(pass->pen, PAGE_SELF, spot)[event_column(pass->events, event)] += cost;
+    }
+}
+
+static void take_bank(const struct pass *pass) {
+    for (size_t i = pass->bank->step_count; i--;) {
+        const struct step *step = &pass->bank->steps[i];
+        int64_t runs = 0;
+        if (step->kind == STEP_EXIT)
+            runs = take_exit(pass, step);
+        else if (step->kind == STEP_CHILD)
+            runs = take_child(pass, step);
+        else if (step->kind == STEP_CALL)
+            runs = take_call(pass, step);
+        else
+            take_costs(pass, step);
+        if (runs)
+            add_runs(pass, step, runs);
+    }
+}
+
+/* Returns `count` values, of which the new ones are zero. */
+static int64_t *extend(slot_memory *values, size_t count) {
+    if (count > values->count) {
+        VEC_RESERVE(values, count);
+        memset(values->items + values->count, 0, (count - values->count) * sizeof *values->items);
+        values->count = count;
+    }
+    return values->items;
+}
+
+void harvest(struct harvester *h, const struct snapshot *s, const struct code *code,
+             slot_memory *seen, bool is_last, struct ledger *into) {
+    uint32_t events = h->config->events;
+    struct pass pass = {.s = s, .code = code, .is_last = is_last, .events = events};
+    pass.columns = event_column(events, EVENT_KINDS);
+    pass.runs = extend(&h->runs, LAYER_END(code->fragments));
+    pass.seen = is_last && !seen->count ? NULL : extend(seen, s->slots.count);
+    for (size_t i = 0; i < COUNT_OF(trait_events); i++)
+        if (events >> trait_events[i].event & 1)
+            pass.traits[pass.trait_count++] =
+                (struct trait_column){trait_events[i].mask, __builtin_ctz(trait_events[i].mask),
+                                      event_column(events, trait_events[i].event)};
+
+    pen_open(&h->pen, into);
+    pass.tree = h->config->context_limit ? contexts_open(h, s, code) : NULL;
+    pass.pen = pass.tree ? &h->context_pen : &h->pen;
+    for (size_t i = 0; i < s->banks.count; i++) {
+        pass.bank = &s->banks.items[i];
+        take_bank(&pass);
+        if (pass.tree)
+            contexts_advance(pass.tree);
+    }
+    if (pass.tree)
+        contexts_close(pass.tree);
+    pen_close(&h->pen);
+}

@@ -1,0 +1,30 @@
+/* Turns a snapshot's counts of paths into costs of instructions, arcs and jumps. */
+#pragma once
+
+#include "record/ledger.h"
+#include "record/snapshot.h"
+
+/* The slots as they were last harvested. The engine never resets them for a dump, so each harvest
+ * is a difference. All zero is a thread that was never harvested. */
+typedef VEC(int64_t) slot_memory;
+
+/* Keeps its working memory from one harvest to the next. */
+struct harvester {
+    const struct engine_config *config;
+    struct atlas *atlas;
+    struct namer *namer;
+    bool wants_stacks; /* contexts are recorded for their own sake, not to rename functions */
+    bool met_context_limit;
+
+    struct pen pen, context_pen;
+    slot_memory runs;         /* by fragment; all zero between harvests */
+    struct table lines;       /* a place without its address: the spot that stands for it */
+    VEC(uint32_t) line_spots; /* by spot; 0 until asked for */
+};
+
+void harvester_free(struct harvester *h);
+
+/* Adds to `into` what was counted since `seen`. Unless this is the last harvest of these slots, it
+ * brings `seen` up to date. */
+void harvest(struct harvester *h, const struct snapshot *s, const struct code *code,
+             slot_memory *seen, bool is_last, struct ledger *into);

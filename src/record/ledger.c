@@ -1,0 +1,215 @@
+#include "record/ledger.h"
+
+#include "symbols/sort.h"
+
+struct ledger ledger_make(size_t columns) {
+    return (struct ledger){
+        .pages = {[PAGE_SELF] = table_make(sizeof(uint32_t), columns),
+                  [PAGE_ARCS] = table_make(sizeof(uint32_t), ARC_INCLUSIVE + columns),
+                  [PAGE_JUMPS] = table_make(sizeof(uint32_t), 1)},
+        .stack_self = table_make(sizeof(struct stack_line), columns),
+        .stack_calls = table_make(sizeof(context_id), 1),
+    };
+}
+
+void ledger_free(struct ledger *ledger) {
+    for (int page = 0; page < PAGE_KINDS; page++)
+        table_free(&ledger->pages[page]);
+    table_free(&ledger->stack_self);
+    table_free(&ledger->stack_calls);
+}
+
+size_t ledger_rows(const struct ledger *ledger) {
+    size_t rows = ledger->stack_self.count + ledger->stack_calls.count;
+    for (int page = 0; page < PAGE_KINDS; page++)
+        rows += ledger->pages[page].count;
+    return rows;
+}
+
+void ledger_sum(const struct ledger *ledger, int64_t *totals) {
+    const struct table *self = &ledger->pages[PAGE_SELF];
+    for (size_t row = 0; row < self->count; row++)
+        add_saturating(totals, table_values(self, row), self->width);
+}
+
+static void set_row(struct pen *pen, enum ledger_page page, uint32_t id, uint32_t value) {
+    size_t known = pen->rows[page].count;
+    if (id >= known) {
+        size_t needed = (size_t)id + 1024;
+        VEC_RESERVE(&pen->rows[page], needed);
+        memset(pen->rows[page].items + known, 0, (needed - known) * sizeof(uint32_t));
+        pen->rows[page].count = needed;
+    }
+    pen->rows[page].items[id] = value;
+}
+
+void pen_open(struct pen *pen, struct ledger *ledger) {
+    pen->ledger = ledger;
+    for (int page = 0; page < PAGE_KINDS; page++)
+        for (uint32_t row = 0; row < ledger->pages[page].count; row++)
+            set_row(pen, page, ledger_id(ledger, page, row), row + 1);
+}
+
+void pen_close(struct pen *pen) {
+    for (int page = 0; page < PAGE_KINDS; page++)
+        for (size_t row = 0; row < pen->ledger->pages[page].count; row++)
+            pen->rows[page].items[ledger_id(pen->ledger, page, row)] = 0;
+    pen->ledger = NULL;
+}
+
+void pen_free(struct pen *pen) {
+    for (int page = 0; page < PAGE_KINDS; page++)
+        VEC_FREE(&pen->rows[page]);
+}
+
+uint32_t pen_add_row(struct pen *pen, enum ledger_page page, uint32_t id) {
+    uint32_t row = table_append(&pen->ledger->pages[page], &id);
+    set_row(pen, page, id, row + 1);
+    return row + 1;
+}
+
+static void add_table(struct table *into, const struct table *from) {
+    for (size_t row = 0; row < from->count; row++) {
+        uint32_t sum = table_intern(into, table_key(from, row));
+        add_saturating(table_values(into, sum), table_values(from, row), from->width);
+    }
+}
+
+void ledger_move(struct ledger *into, struct ledger *from, struct pen *pen) {
+    if (!ledger_rows(into)) {
+        struct ledger empty = *into;
+        *into = *from;
+        *from = empty;
+        return;
+    }
+    pen_open(pen, into);
+    for (int page = 0; page < PAGE_KINDS; page++)
+        for (size_t row = 0; row < from->pages[page].count; row++)
+            add_saturating(pen_row(pen, page, ledger_id(from, page, row)),
+                           table_values(&from->pages[page], row), from->pages[page].width);
+    pen_close(pen);
+    add_table(&into->stack_self, &from->stack_self);
+    add_table(&into->stack_calls, &from->stack_calls);
+    ledger_free(from);
+}
+
+struct publisher {
+    const struct ledger *ledger;
+    const struct atlas *atlas;
+    const struct pen *pen;
+    struct namer *namer;
+    struct profile *p;
+    unit_id unit;
+};
+
+struct ranked {
+    uint64_t rank;
+    uint64_t id;
+};
+
+typedef VEC(struct ranked) ranked_list;
+
+/* Near enough to the order of function and address, which makes files small and reports fast. */
+static uint64_t rank_of(const struct atlas *atlas, uint32_t stretch_id) {
+    struct stretch stretch = atlas_stretch(atlas, stretch_id);
+    uint64_t start = atlas_routine(atlas, (uint32_t)stretch.routine).address >> STRETCH_BITS;
+    return stretch.routine << 12 | (((stretch.address >> STRETCH_BITS) - start) & 0xfff);
+}
+
+/* Adds a row unless it is all zero. No cost is below zero: that would be left over from a count
+ * taken while its thread ran. */
+static void append(struct table *table, const void *key, const int64_t *values) {
+    int64_t any = 0;
+    for (size_t i = 0; i < table->width; i++)
+        any |= MAX(values[i], 0);
+    if (!any)
+        return;
+    int64_t *row = table_values(table, table_append(table, key));
+    for (size_t i = 0; i < table->width; i++)
+        row[i] = MAX(values[i], 0);
+}
+
+static void publish_self(const struct publisher *b) {
+    const struct atlas *atlas = b->atlas;
+    const struct table *self = &b->ledger->pages[PAGE_SELF];
+    bool *is_listed = xcalloc(atlas->stretches.count, sizeof *is_listed);
+    ranked_list order = {0};
+    for (size_t row = 0; row < self->count; row++) {
+        uint32_t stretch = atlas->spots.items[ledger_id(b->ledger, PAGE_SELF, row)].stretch;
+        if (!is_listed[stretch])
+            VEC_PUSH(&order, (struct ranked){rank_of(atlas, stretch), stretch});
+        is_listed[stretch] = true;
+    }
+    VEC_SORT_BY_ADDRESS(&order);
+    for (size_t i = 0; i < order.count; i++) {
+        uint32_t spot = atlas->first_spots.items[order.items[i].id];
+        for (; spot; spot = atlas->spots.items[spot].next) {
+            uint32_t row = pen_find(b->pen, PAGE_SELF, spot);
+            if (row)
+                append(&b->p->self, &(struct self_key){namer_place(b->namer, spot), b->unit, {0}},
+                       table_values(self, row - 1));
+        }
+    }
+    VEC_FREE(&order);
+    free(is_listed);
+}
+
+static void publish_arcs(const struct publisher *b) {
+    const struct table *arcs = &b->ledger->pages[PAGE_ARCS];
+    ranked_list order = {0};
+    for (size_t row = 0; row < arcs->count; row++) {
+        uint32_t site = atlas_arc(b->atlas, ledger_id(b->ledger, PAGE_ARCS, row)).site;
+        if (site)
+            VEC_PUSH(&order,
+                     (struct ranked){rank_of(b->atlas, b->atlas->spots.items[site].stretch), row});
+    }
+    VEC_SORT_BY_ADDRESS(&order);
+    for (size_t i = 0; i < order.count; i++) {
+        size_t row = order.items[i].id;
+        struct atlas_arc arc = atlas_arc(b->atlas, ledger_id(b->ledger, PAGE_ARCS, row));
+        struct arc_key key = {namer_place(b->namer, arc.site), b->unit,
+                              namer_func(b->namer, arc.callee)};
+        append(&b->p->arcs, &key, table_values(arcs, row));
+    }
+    VEC_FREE(&order);
+}
+
+static void publish_jumps(const struct publisher *b) {
+    const struct table *jumps = &b->ledger->pages[PAGE_JUMPS];
+    for (size_t row = 0; row < jumps->count; row++) {
+        struct atlas_jump jump = atlas_jump(b->atlas, ledger_id(b->ledger, PAGE_JUMPS, row));
+        int64_t taken = *table_values(jumps, row), counts[JUMP_WIDTH] = {taken, taken};
+        uint32_t self = pen_find(b->pen, PAGE_SELF, jump.from);
+        if (jump.is_conditional && self)
+            counts[JUMP_EXECUTED] = *table_values(&b->ledger->pages[PAGE_SELF], self - 1);
+        struct jump_key key = {namer_place(b->namer, jump.from), namer_place(b->namer, jump.to),
+                               b->unit, jump.is_conditional};
+        append(&b->p->jumps, &key, counts);
+    }
+}
+
+static void publish_stacks(const struct publisher *b) {
+    const struct table *self = &b->ledger->stack_self, *calls = &b->ledger->stack_calls;
+    for (size_t row = 0; row < self->count; row++) {
+        const struct stack_line *line = table_key(self, row);
+        struct self_key key = {namer_place(b->namer, line->spot), b->unit, line->context};
+        key.place.address = 0;
+        key.place.func = profile_context(b->p, line->context)->func;
+        append(&b->p->stack_self, &key, table_values(self, row));
+    }
+    for (size_t row = 0; row < calls->count; row++) {
+        struct stack_calls_key key = {b->unit, *(const context_id *)table_key(calls, row)};
+        append(&b->p->stack_calls, &key, table_values(calls, row));
+    }
+}
+
+void ledger_publish(struct ledger *ledger, unit_id unit, const struct atlas *atlas,
+                    struct namer *namer, struct pen *pen) {
+    pen_open(pen, ledger);
+    struct publisher b = {ledger, atlas, pen, namer, namer_settle(namer), unit};
+    publish_self(&b);
+    publish_arcs(&b);
+    publish_jumps(&b);
+    publish_stacks(&b);
+    pen_close(pen);
+}

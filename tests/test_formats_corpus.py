@@ -52,7 +52,7 @@ def test_expected_figures():
 @pytest.mark.parametrize("name", ["iperf", "vertx"])
 def test_folded_stacks_come_back(name):
     path = corpus() / "other" / f"{name}.folded"
-    original = path.read_text().replace("; ", ";[unknown] ")
+    original = path.read_text().replace(";  ", ";[unknown] ")
     assert parse_folded(export("folded", path)) == parse_folded(original)
 
 

@@ -35,7 +35,7 @@ static void find_hot_line(struct hot_path *path, const struct call_tree *tree,
         path->line_cost = (int64_t)((long double)path->line_cost * t->self / everywhere);
         path->line_estimated = true;
     }
-    path->line_estimated |= !tree->from_stacks && t->estimated;
+    path->line_estimated |= !tree->from_stacks && t->split_by_guess;
 }
 
 struct hot_path call_tree_hot_path(const struct call_tree *tree, const struct analysis *a) {

@@ -163,7 +163,7 @@ static void pay(struct charger *c, struct charge charge, int64_t cost, bool esti
     }
     int64_t *values = table_values(&c->lines, charge.line);
     values[LINE_COST] += cost;
-    values[LINE_ESTIMATED] |= estimated && cost;
+    values[LINE_ESTIMATED] |= estimated;
     if (charge.library == NO_NODE) {
         values[LINE_OWN] += cost;
     } else {
@@ -224,7 +224,7 @@ static void charge_arcs(struct charger *c, struct arena *scratch) {
     struct flow flow = flow_solve(unowned, func_count, edges, a->calls.count, scratch);
     bool is_shared = a->profile->events[c->event].inclusive == ACCURACY_ESTIMATED;
     for (size_t row = 0; row < a->calls.count; row++)
-        if (edges[row].from == FLOW_SINK && edges[row].share)
+        if (edges[row].from == FLOW_SINK && (edges[row].share || edges[row].estimated))
             pay(c, charges[row], edges[row].share, edges[row].estimated || is_shared);
     for (uint32_t component = 0; component < flow.components.count; component++)
         c->outside += flow.root_share[component];

@@ -125,6 +125,7 @@ static void spread_func(struct estimator *e, uint32_t func, struct splitter *spl
     const struct analysis *a = e->g->a;
     const struct table *frames = &a->hosts->frames;
     uint32_t at = e->placed_at[func];
+    e->g->tree->nodes.items[at].split_by_guess |= estimated;
     for (uint32_t i = e->sites.first[func]; i < e->sites.first[func + 1]; i++, e->budget--) {
         uint32_t row = e->sites.order[i];
         int64_t cost = splitter_take(splitter, table_values(frames, row)[e->g->tree->event]);
@@ -140,6 +141,9 @@ static void spread_func(struct estimator *e, uint32_t func, struct splitter *spl
         if (e->flow.components.of_node[edge->to] == e->flow.components.of_node[func])
             heap_push(&e->frontier, edge->weight, row);
         struct share share = {splitter_take(splitter, edge->share), estimated || edge->estimated};
+        bool recurses_inlined = edge->to == func && site_at(&a->calls, row)->frame.index;
+        e->g->tree->nodes.items[at].split_by_guess |=
+            recurses_inlined || (edge->estimated && !share.cost);
         if (!share.cost)
             continue;
         uint32_t callee = descend_call(e->g, at, site_at(&a->calls, row), share);
@@ -217,6 +221,7 @@ static void grow_from_arcs(struct grower *g) {
         }
         struct tree_node *t = &g->tree->nodes.items[arrival->at];
         t->self += arrival->share.cost;
+        t->split_by_guess = true;
         t->cut |= e.calls.first[arrival->func] != e.calls.first[arrival->func + 1];
     }
     VEC_FREE(&e.arrivals);
@@ -238,11 +243,15 @@ static int compare_branches(const void *left, const void *right, void *grower) {
 static void link_branches(struct grower *g) {
     struct tree_node *nodes = g->tree->nodes.items;
     size_t count = g->tree->nodes.count;
+    for (size_t i = 1; i < count; i++) {
+        nodes[i].estimated |= nodes[nodes[i].parent].split_by_guess;
+        nodes[i].split_by_guess |= nodes[i].estimated;
+    }
     for (size_t i = count - 1; i > 0; i--) {
         nodes[i].total += nodes[i].self;
         nodes[nodes[i].parent].total += nodes[i].total;
         nodes[i].calls = nodes[i].estimated ? -1 : nodes[i].calls;
-        g->tree->estimated |= nodes[i].estimated || nodes[i].cut;
+        g->tree->estimated |= nodes[i].split_by_guess;
     }
     struct arena scratch = {0};
     struct buckets children =

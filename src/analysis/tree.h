@@ -13,9 +13,10 @@ struct tree_node {
     int64_t self, total;
     int64_t calls; /* -1 if unknown */
     str_id call_file;
-    uint32_t call_line; /* in the parent: the costliest place that makes this call */
-    bool estimated;     /* `total` was shared out, not measured */
-    bool cut;           /* the work ran out here, so `self` holds the cost of callees too */
+    uint32_t call_line;  /* in the parent: the costliest place that makes this call */
+    bool estimated;      /* `total` was shared out, not measured */
+    bool split_by_guess; /* so was its division between `self` and its callees */
+    bool cut;            /* the work ran out here, so `self` holds the cost of callees too */
 };
 
 struct call_tree {

@@ -74,10 +74,10 @@ static void put_twig(struct tree_writer *w, const struct twig *twig) {
              grid_count(grid, t->parent ? (int64_t)t->parent : -1));
     grid_put(grid, (struct column){.key = "depth"}, grid_number(grid, twig->depth));
     put_total(v, grid, w->tree, t->total, t->estimated);
-    view_put_cost(
-        v, grid,
-        (struct cost_column){"self", "self", w->tree->event, t->self, t->estimated || t->cut,
-                             .is_blank = !t->self && page_is_for_people(v->page), .spare = 6});
+    view_put_cost(v, grid,
+                  (struct cost_column){"self", "self", w->tree->event, t->self, t->split_by_guess,
+                                       .is_blank = !t->self && page_is_for_people(v->page),
+                                       .spare = 6});
     view_put_calls(grid, view_node(v, t->node), t->calls, 1);
     view_put_function(grid, view_node(v, t->node), draw_guides(w, twig));
     const char *object =

@@ -9,6 +9,7 @@ static void put_line(struct view *v, struct grid *grid, const struct my_line *li
     bool estimated = line->estimated || v->a->profile->events[event].self == ACCURACY_ESTIMATED;
     view_put_cost(v, grid,
                   (struct cost_column){"cost", "cost", event, line->cost, estimated, .spare = 2});
+    view_put_margin(v, grid, event, line->cost);
     grid_put_bar(grid, line->cost, v->a->totals[event]);
     view_put_cost(v, grid, (struct cost_column){.key = "own", .event = event, .value = line->own});
     grid_put_flag(grid, "estimated", estimated);

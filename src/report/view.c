@@ -156,7 +156,7 @@ void view_put_cost(struct view *v, struct grid *grid, struct cost_column cost) {
              marked(v, grid, percent, cost.estimated));
 }
 
-static void put_margin(const struct view *v, struct grid *grid, size_t event, int64_t cost) {
+void view_put_margin(const struct view *v, struct grid *grid, size_t event, int64_t cost) {
     const struct event *e = &v->a->profile->events[event];
     if (e->self != ACCURACY_SAMPLED)
         return;
@@ -166,10 +166,10 @@ static void put_margin(const struct view *v, struct grid *grid, size_t event, in
         cell.text = grid_printf(grid, "%.1f", margin);
         cell.raw = grid_printf(grid, "%.4f", margin);
     }
-    grid_put(grid,
-             (struct column){.title = "+/-",
-                             .key = event_key(v, grid, "self_percent", "_margin", event)},
-             cell);
+    grid_put(
+        grid,
+        (struct column){.title = "+/-", .key = event_key(v, grid, "margin", "_percent", event)},
+        cell);
 }
 
 static void put_speed(const struct view *v, struct grid *grid, const int64_t *costs) {
@@ -193,7 +193,7 @@ static void put_event(struct view *v, struct grid *grid, const struct figures *f
     self.title = !leads && by_inclusive ? NULL : self.title;
     view_put_cost(v, grid, self);
     if (self.title)
-        put_margin(v, grid, event, self.value);
+        view_put_margin(v, grid, event, self.value);
     if (leads)
         grid_put_bar(grid, by_inclusive ? figures->inclusive[event] : self.value,
                      v->a->totals[event]);

@@ -95,6 +95,8 @@ struct cost_column {
 };
 
 void view_put_cost(struct view *v, struct grid *grid, struct cost_column cost);
+/* The sampling error of a cost; no column for an event that is not sampled. */
+void view_put_margin(const struct view *v, struct grid *grid, size_t event, int64_t cost);
 /* The self cost of the first event with its sampling error, a bar and, if `inclusive` is set, the
  * inclusive cost; then the other events. */
 void view_put_figures(struct view *v, struct grid *grid, const struct figures *figures);

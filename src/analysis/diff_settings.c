@@ -16,6 +16,8 @@ static void list_events(const struct profile *p, struct buffer *list) {
 const char *diff_choose_event(const struct profile *old, const char *old_name,
                               const struct profile *current, const char *new_name,
                               struct error *err) {
+    if (profile_find_event(old, "Ir") >= 0 && profile_find_event(current, "Ir") >= 0)
+        return "Ir";
     for (size_t i = 0; i < current->event_count; i++)
         if (profile_find_event(old, profile_text(current, current->events[i].name)) >= 0)
             return profile_text(current, current->events[i].name);

@@ -276,6 +276,7 @@ static ALWAYS_INLINE const char *read_cost_line(struct parser *r, const char *te
         !(text = scan_positions(r, text, r->position)) ||
         !(text = scan_costs(r, text, costs, &count)))
         return NULL;
+    r->has_short_lines |= count < r->column_count;
     int64_t *sums = r->pending == PENDING_NOTHING ? self_row(r) : complete_pending(r, count);
     for (size_t i = 0; i < count; i++)
         add_to(r, &sums[r->column_events[i]], costs[i]);

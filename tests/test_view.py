@@ -153,7 +153,9 @@ def run_in_browser(name, folder):
     run(modules / ".bin/esbuild", ROOT / f"web/test/{name}.test.ts", *bundle)
     environment = os.environ | {"NODE_PATH": str(modules), "CHROMIUM": shutil.which("chromium")}
     done = run("node", script, cwd=folder, env=environment, status=None, timeout=400)
-    assert done.returncode == 0 and "# fail 0" in done.stdout, done.stdout + done.stderr
+    print(done.stdout, done.stderr)
+    assert done.returncode == 0
+    assert re.search(r" pass [1-9]", done.stdout)
 
 
 def write_page_and_report(profile, folder):

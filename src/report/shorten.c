@@ -144,8 +144,8 @@ static const char *trim_token(struct trimmer *t, const char *at) {
     t->word_start = out->count;
     t->in_operator |= !t->depth && text_starts_with(at, "operator");
     t->past_parameters |= *at == '(' && !t->depth;
-    t->depth += *at == '<' || *at == '(';
-    t->depth -= t->depth && (*at == '>' || *at == ')');
+    t->depth += *at == '<' || *at == '(' || *at == '{';
+    t->depth -= t->depth && (*at == '>' || *at == ')' || *at == '}');
     t->templates += opens_arguments;
     t->templates -= t->templates && *at == '>';
     buffer_append(out, at, length);

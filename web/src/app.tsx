@@ -7,8 +7,8 @@ import { Panes } from "./panes";
 import { Shortcuts } from "./shortcuts";
 import type { State } from "./state";
 import { useUrlState } from "./state";
-import type { Selection, View } from "./view";
-import { byImportance, search, ViewContext } from "./view";
+import type { Measure, Start, View } from "./view";
+import { byImportance, search, shown, ViewContext } from "./view";
 
 export function Damaged({ error }: { error: unknown }) {
   return (
@@ -20,10 +20,13 @@ export function Damaged({ error }: { error: unknown }) {
 }
 
 /** Where to look first: the costliest line, or in a comparison the most changed function. */
-function startingPoint(slice: Slice): Selection {
+function startingPoint(head: Head, slice: Slice): Start {
   if (slice.hot && !slice.whole.old) return slice.hot;
   const rows = [...slice.functions.values()].filter((row) => isRealFunction(row.func));
-  return { func: rows.sort(byImportance("self"))[0]?.func ?? PRUNED, file: 0, line: 0 };
+  const top = (measure: Measure) => rows.sort(byImportance(measure))[0];
+  const [mine, any] = [head.hasLibraries ? top("mine") : undefined, top("self")];
+  const isMine = mine && any && Math.abs(shown(mine, "mine")) * 2 > Math.abs(shown(any, "self"));
+  return { func: (isMine ? mine : any)?.func ?? PRUNED, file: 0, line: 0, mine: Boolean(isMine) };
 }
 
 /** The last slice stays on screen until the next is ready. */
@@ -33,13 +36,17 @@ function useSlice(head: Head, state: State) {
     0,
   );
   const scope = state.scope < head.scopes.length ? state.scope : 0;
-  const [loaded, setLoaded] = useState<{ slice: Slice; event: EventInfo; start: Selection }>();
+  const [loaded, setLoaded] = useState<{ slice: Slice; event: EventInfo; start: Start }>();
   const [error, setError] = useState<unknown>();
   useLayoutEffect(() => {
     let wanted = true;
     loadSlice(scope, event).then((slice) => {
       if (wanted)
-        setLoaded({ slice, event: head.events[event] as EventInfo, start: startingPoint(slice) });
+        setLoaded({
+          slice,
+          event: head.events[event] as EventInfo,
+          start: startingPoint(head, slice),
+        });
     }, setError);
     return () => {
       wanted = false;

@@ -10,6 +10,8 @@ export interface EventInfo {
   name: string;
   description: string;
   accuracy: "exact" | "sampled" | "estimated";
+  /** What one sample adds; 0 if the event is not sampled. */
+  period: number;
 }
 
 /** A part of the profile: all of it, a process or rank, a thread or a dump. */
@@ -37,6 +39,8 @@ export interface Head {
   events: EventInfo[];
   scopes: Scope[];
   paths: string[];
+  /** The entries of `paths` whose text is embedded. */
+  sources: number[];
   /** By id, with holes where a function was pruned. */
   functions: Func[];
   /** There is both the user's code and other code. */
@@ -115,7 +119,8 @@ export interface Source {
 export type Level = [func: number, file: number, line: number];
 
 export interface Code {
-  /** In order of address within each symbol. `gap` says that the one before it is not listed. */
+  /** In order of address within each symbol. `gap` says that the one before it is not listed, and a
+   * negative `chain`, ~n, that it has no cost and stands after one with chain n. */
   instructions: [address: string, text: string, chain: number, gap: boolean][];
   /** From the innermost inlined function out to the symbol. */
   chains: Level[][];
@@ -159,7 +164,8 @@ function toRows<Key extends string>(columns: Columns, ...keys: Key[]): Row<Key>[
   return (columns[0] ?? []).map((_, index) => {
     const row: Record<string, unknown> = { now: figures(KEY_COLUMNS, index) };
     if (compared) row.old = figures(KEY_COLUMNS + FIGURE_COLUMNS, index);
-    for (const [column, key] of keys.entries()) row[key] = at(column, index);
+    for (let column = 0; column < keys.length; column++)
+      row[keys[column] as Key] = at(column, index);
     return row as Row<Key>;
   });
 }

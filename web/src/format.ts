@@ -55,17 +55,20 @@ export function growth(old: number, now: number): string {
   return signed(now - old, (size) => percent(size, old));
 }
 
-/** Parts a name into its namespaces or folders, which can give way when there is no room, and the
- * rest, which tells it from its neighbours. */
-export function splitName(name: string): [qualifier: string, leaf: string] {
-  let [depth, cut] = [0, 0];
-  for (const { 0: mark, index } of name.matchAll(/operator\b|::|->|[\\/<>()[\]{}]/g)) {
-    if (mark === "operator" && depth === 0) break;
+/** Parts a name into its namespaces or folders, the word that tells it from its neighbours, and its
+ * arguments. The first and the last can give way when there is no room. */
+export function splitName(name: string): [qualifier: string, leaf: string, tail: string] {
+  let [depth, start, end] = [0, 0, name.length];
+  const marks = /\boperator\b(?:\(\)|\[\]|[<>=\-/]*)|::|->|\+(?=0x)|[\\/<>()[\]{}]/g;
+  for (const { 0: mark, index } of name.matchAll(marks)) {
+    if (mark.startsWith("operator")) continue;
+    if ("<(".includes(mark) && depth === 0 && index > start) end = Math.min(end, index);
     if ("<([{".includes(mark)) depth++;
     else if (">)]}".includes(mark)) depth--;
-    else if (depth === 0 && index + mark.length < name.length) cut = index + mark.length;
+    else if (depth === 0 && index + mark.length < name.length)
+      [start, end] = [index + mark.length, name.length];
   }
-  return [name.slice(0, cut), name.slice(cut)];
+  return [name.slice(0, start), name.slice(start, end), name.slice(end)];
 }
 
 export const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);

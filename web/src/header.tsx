@@ -3,9 +3,9 @@ import type { ProfileInfo } from "./data";
 import { isRealFunction } from "./data";
 import { amount, baseName, duration, growth, percent, plural } from "./format";
 import { showHelp, switchTheme } from "./shortcuts";
-import type { Selection } from "./view";
+import type { Start } from "./view";
 import { shown, useView } from "./view";
-import { costSentence, Toggle, trend } from "./widgets";
+import { costText, MEANINGS, Toggle, trend } from "./widgets";
 
 const FACTS: Record<string, (value: string) => string> = {
   wall_ns: (value) => `${duration(Number(value))} wall`,
@@ -39,7 +39,11 @@ function Title() {
         </b>{" "}
         {event.description || event.name}{" "}
         {before && <b class={trend(slice.whole, "total")}>{growth(before.total, now.total)}</b>}
-        {event.accuracy !== "exact" && <span class="badge">{event.accuracy}</span>}
+        {event.accuracy !== "exact" && (
+          <span class="badge">
+            {event.period ? plural(Math.round(now.total / event.period), "sample") : event.accuracy}
+          </span>
+        )}
       </span>
       <span class="facts" title={allFacts.join("\n")}>
         {facts.filter(Boolean).join(" · ")}
@@ -48,34 +52,32 @@ function Title() {
   );
 }
 
-function StartHere({ start }: { start: Selection }) {
+function StartHere({ start }: { start: Start }) {
   const view = useView();
   const { hot, whole } = view.slice;
   const row = view.slice.functions.get(start.func);
   if (!row || !isRealFunction(start.func)) return <span class="start" />;
-  if (whole.old && !shown(row, "self"))
+  const measure = start.mine ? "mine" : "self";
+  if (whole.old && !shown(row, measure))
     return <span class="start">No function's own cost has changed.</span>;
-  const func = view.func(start.func);
-  const place = start.line
-    ? `${baseName(view.head.paths[start.file] ?? "")}:${start.line} in `
-    : "";
+  const file = baseName(view.head.paths[start.file] ?? "");
+  const place = `${start.line ? `at ${file}:${start.line} ` : ""}in ${view.func(start.func).short}`;
   const cost =
     whole.old || !hot
-      ? costSentence(view, row, "self")
+      ? costText(view, row, measure, false)
       : `${hot.estimated ? "~" : ""}${percent(hot.cost, view.base)}`;
-  const withLibraries = !whole.old && hot?.mine;
   return (
     <button
       type="button"
       class="start link"
-      title={
-        withLibraries ? "Your costliest code, with the library code that ran for it" : func.name
-      }
+      title={MEANINGS[measure]}
       onClick={() => view.update({ fn: -1, file: 0, line: 0, detail: "" })}
     >
-      <b>{whole.old ? "Changed most" : withLibraries ? "Costliest in my code" : "Costliest"}:</b>{" "}
-      {cost} {whole.old || !start.line ? "in" : "at"} {place}
-      {func.short}
+      <b>
+        {whole.old ? "Changed most" : "Costliest"}
+        {start.mine && " in my code"}:
+      </b>{" "}
+      {cost} {place}
     </button>
   );
 }
@@ -138,7 +140,7 @@ function Warnings() {
   );
 }
 
-export function Header({ start }: { start: Selection }) {
+export function Header({ start }: { start: Start }) {
   const { head, state, update } = useView();
   return (
     <header>

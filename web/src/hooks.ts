@@ -47,7 +47,7 @@ export function reveal(element: HTMLElement | null, top: number, bottom: number)
 export function centre(parent: HTMLElement | null, child: Element | null | undefined): void {
   if (!parent || !child) return;
   const [outer, inner] = [parent.getBoundingClientRect(), child.getBoundingClientRect()];
-  if (inner.top < outer.top + 2 * inner.height || inner.bottom > outer.bottom - inner.height)
+  if (inner.top < outer.top + 2 * inner.height || inner.bottom > outer.bottom - 3 * inner.height)
     parent.scrollTop += inner.top - outer.top - outer.height / 2.5;
 }
 

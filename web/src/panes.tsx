@@ -117,17 +117,20 @@ function Splitter({ axis, set }: { axis: "x" | "y"; set(percent: number): void }
 }
 
 export function Panes() {
-  const { slice, selection } = useView();
+  const { head, slice, state, selection } = useView();
   const [x, setX] = useState(34);
   const [y, setY] = useState(48);
-  const hasLines = slice.lines.get(selection.func)?.some((row) => row.line > 0);
+  const hasSource = slice.lines.get(selection.func)?.some((row) => head.sources.includes(row.file));
   return (
-    <main style={{ "--x": `${x}%`, "--y": `${y}%` }}>
+    <main class={slice.whole.old && "compared"} style={{ "--x": `${x}%`, "--y": `${y}%` }}>
       <FunctionTable />
       <Splitter axis="x" set={setX} />
       <Pane pane="overview" usual="down" />
       <Splitter axis="y" set={setY} />
-      <Pane pane="detail" usual={hasLines ? "source" : "calls"}>
+      <Pane
+        pane="detail"
+        usual={hasSource || state.code || !slice.callers.size ? "source" : "calls"}
+      >
         <SelectionSummary />
       </Pane>
     </main>

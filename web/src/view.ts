@@ -13,6 +13,11 @@ export interface Selection {
   line: number;
 }
 
+/** Where to look first. `mine` says that it was chosen with the library code that ran for it. */
+export interface Start extends Selection {
+  mine: boolean;
+}
+
 export interface View {
   head: Head;
   slice: Slice;

@@ -99,23 +99,25 @@ export function CallsCell({ row, short }: { row: Costed; short?: boolean }) {
 }
 
 /** A name that keeps its telling part when it is squeezed. */
-export function Squeezable({ name }: { name: string }) {
-  const [qualifier, leaf] = splitName(name);
+export function Squeezable({ name, bare }: { name: string; bare?: boolean }) {
+  const [qualifier, leaf, tail] = splitName(name);
   return (
     <>
-      {qualifier && <span class="qualifier">{qualifier}</span>}
+      {qualifier && !bare && <span class="qualifier">{qualifier}</span>}
       <span class="leaf">{leaf}</span>
+      {tail && <span class="tail">{tail}</span>}
     </>
   );
 }
 
 /** A function's short name, marked with whose code it is. */
-export function Name({ func }: { func: Func }) {
+export function Name({ func, place }: { func: Func; place?: string }) {
   const kind = !isRealFunction(func.id) ? "summed" : func.mine ? "mine" : "library";
   return (
     <span class={`name ${kind}`} title={func.name}>
       <Squeezable name={func.short} />
       {func.inlined && <small>inlined</small>}
+      {place && !func.name.startsWith(place) && <small class="place">{place}</small>}
     </span>
   );
 }

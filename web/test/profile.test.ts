@@ -160,6 +160,7 @@ inBrowser({
     ]);
     await page.locator(".functions").getByTitle(ODD_NAME).click();
     await expectSelected(page, ODD_NAME);
+    await tab(page, "Source");
     await expectTexts(page.locator(".source .path"), ['<b>"odd".txt']);
     for (const name of ["Bottom up", "Call graph", "Callers and callees"]) await tab(page, name);
     assert.equal(await page.locator("img").count(), 0);

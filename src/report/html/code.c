@@ -15,6 +15,8 @@ struct code_writer {
     struct json *json;
     struct table chains; /* struct site: the distinct places, without their addresses */
     size_t count;        /* of the instructions written */
+    uint64_t next;       /* the address after the last of them; 0 at the start of a function */
+    uint32_t chain;      /* of the last that has a cost */
 };
 
 static const struct place *place_of(const struct profile *p, uint32_t row) {
@@ -31,6 +33,32 @@ static bool starts_instruction(const struct profile *p, const uint32_t *rows, si
     return i == 0 || place_of(p, rows[i])->address != place_of(p, rows[i - 1])->address;
 }
 
+static void write_instruction(struct code_writer *w, uint64_t address,
+                              const struct instruction *instruction, int64_t chain) {
+    char digits[sizeof address * 2 + 1];
+    snprintf(digits, sizeof digits, "%" PRIx64, address);
+    json_begin_array(w->json, NULL);
+    json_string(w->json, NULL, digits);
+    json_string(w->json, NULL, instruction->text);
+    json_int(w->json, NULL, chain);
+    json_bool(w->json, NULL, address != w->next);
+    json_end_array(w->json);
+    w->next = address + instruction->length;
+    w->count++;
+}
+
+/* A short stretch without cost is listed too, so that a sampled loop reads whole. */
+static void bridge_gap(struct code_writer *w, object_id object, uint64_t address) {
+    enum { LONGEST_BRIDGE = 48 };
+    const char *why;
+    while (w->next && w->next < address && address - w->next <= LONGEST_BRIDGE) {
+        struct instruction idle = disassemble(w->doc->options->code, object, w->next, &why);
+        if (!idle.length || w->next + idle.length > address)
+            return;
+        write_instruction(w, w->next, &idle, ~(int64_t)w->chain);
+    }
+}
+
 /* `rows` are one function's, by address. Its code is written whole or not at all. */
 static void write_function(struct code_writer *w, const uint32_t *rows, size_t count,
                            size_t budget) {
@@ -44,22 +72,15 @@ static void write_function(struct code_writer *w, const uint32_t *rows, size_t c
     if (w->count + needed > budget ||
         !code->read(code->context, object, place_of(p, rows[0])->address, &size, &why))
         return;
-    uint64_t next = 0;
+    w->next = 0;
     for (size_t i = 0; i < count; i++) {
         const struct place *place = place_of(p, rows[i]);
         if (starts_instruction(p, rows, i)) {
+            bridge_gap(w, object, place->address);
             struct instruction instruction = disassemble(code, object, place->address, &why);
             struct site site = {place->func, place->frame, place->file, place->line, {0}};
-            char address[sizeof place->address * 2 + 1];
-            snprintf(address, sizeof address, "%" PRIx64, place->address);
-            json_begin_array(w->json, NULL);
-            json_string(w->json, NULL, address);
-            json_string(w->json, NULL, instruction.text);
-            json_int(w->json, NULL, table_intern(&w->chains, &site));
-            json_bool(w->json, NULL, place->address != next);
-            json_end_array(w->json);
-            next = place->address + instruction.length;
-            w->count++;
+            w->chain = table_intern(&w->chains, &site);
+            write_instruction(w, place->address, &instruction, w->chain);
         }
         VEC_PUSH(&w->doc->embedded_costs, (struct embedded_cost){rows[i], (uint32_t)w->count - 1});
     }

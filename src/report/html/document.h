@@ -51,7 +51,8 @@ struct document {
     VEC(struct page_func) funcs;
     bool has_libraries; /* and the user's code too */
     struct strings paths;
-    uint32_t *path_of_file;    /* by the new profile's str_id; 0 until it is first asked for */
+    uint32_t *path_of_file; /* by the new profile's str_id; 0 until it is first asked for */
+    index_list embedded_paths;
     struct table wanted_lines; /* wanted_line: its largest share of a total, in billionths */
     VEC(struct embedded_cost) embedded_costs;
     struct arena arena;

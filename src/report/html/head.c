@@ -4,7 +4,7 @@
 #include "report/html/document.h"
 #include "report/shorten.h"
 
-enum { SHORT_NAME_WIDTH = 48, LONG_NAME_WIDTH = 200 };
+enum { SHORT_NAME_WIDTH = 72, LONG_NAME_WIDTH = 200 };
 
 static void write_profile(struct json *json, const struct html_profile *source) {
     const struct profile *p = source->view->a->profile;
@@ -39,6 +39,7 @@ static void write_events(struct json *json, const struct document *doc) {
         const char *noun = view_event_noun(doc->options->now.view, (size_t)(event - p->events));
         bool is_known = strcmp(noun, profile_text(p, event->name)) != 0;
         json_string(json, "description", is_known ? noun : profile_text(p, event->description));
+        json_int(json, "period", event->period);
         json_string(json, "accuracy", accuracies[event->self]);
         json_end_object(json);
     }
@@ -98,6 +99,10 @@ void head_write(struct document *doc) {
     for (uint32_t id = 0; id < doc->funcs.count; id++)
         if (doc->funcs.items[id].is_used)
             write_func(json, doc, id);
+    json_end_array(json);
+    json_begin_array(json, "sources");
+    for (size_t i = 0; i < doc->embedded_paths.count; i++)
+        json_int(json, NULL, doc->embedded_paths.items[i]);
     json_end_array(json);
     json_begin_array(json, "paths");
     for (size_t i = 0; i < doc->paths.texts.count; i++)

@@ -76,8 +76,9 @@ static void find_owners(struct document *doc) {
     struct page_func *funcs = doc->funcs.items + FIRST_REAL_FUNC;
     for (size_t i = 0; i < count; i++) {
         const struct node *node = funcs[i].node;
-        funcs[i].is_mine =
-            ownership_covers(doc->options->now.view->ownership, node->file, node->object);
+        bool is_code = node->name[0] != '['; /* unlike "[kernel]" */
+        funcs[i].is_mine = is_code && ownership_covers(doc->options->now.view->ownership,
+                                                       node->file, node->object);
         mine += funcs[i].is_mine;
     }
     doc->has_libraries = mine && mine < count;
@@ -134,6 +135,7 @@ bool html_write(FILE *out, const struct html_options *options, struct html_conte
 
     if (old)
         diff_free(&doc.diff);
+    VEC_FREE(&doc.embedded_paths);
     VEC_FREE(&doc.events);
     VEC_FREE(&doc.scopes);
     VEC_FREE(&doc.funcs);

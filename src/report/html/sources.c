@@ -106,6 +106,7 @@ void sources_write(struct document *doc) {
             continue;
         }
         bytes += write_source(doc, &by_path, path, source);
+        VEC_PUSH(&doc->embedded_paths, path);
         VEC_PUSH(&contents->sources, xstrdup(source->path));
     }
     VEC_FREE(&costliest);

@@ -28,6 +28,7 @@ function ArcTable({ end, label }: { end: "caller" | "callee"; label: string }) {
   const all = (end === "caller" ? slice.callers : slice.callees).get(selection.func) ?? [];
   const arcs = [...all].sort(byImportance("total"));
   const scale = arcs[0] ? Math.abs(shown(arcs[0], "total")) : 0;
+  const counted = arcs.some(knowsCalls);
   const delta = slice.whole.old ? "Δ " : "";
   return (
     <div class={`${end}s ${state.counts ? "counts" : ""}`}>
@@ -36,8 +37,8 @@ function ArcTable({ end, label }: { end: "caller" | "callee"; label: string }) {
           <tr>
             <th class="name">{label}</th>
             <th title="Cost of these calls, with everything below them">{delta}Cost</th>
-            <th class="wide">{delta}Calls</th>
-            <th class={delta ? "wide" : ""}>Per call</th>
+            {counted && <th class="wide">{delta}Calls</th>}
+            {counted && <th class={delta ? "wide" : ""}>Per call</th>}
           </tr>
         </thead>
         <tbody>
@@ -48,13 +49,13 @@ function ArcTable({ end, label }: { end: "caller" | "callee"; label: string }) {
                 {arc.caller === arc.callee && <small> itself</small>}
               </td>
               <CostCell row={arc} measure="total" scale={scale} />
-              <CallsCell row={arc} />
-              <PerCallCell arc={arc} />
+              {counted && <CallsCell row={arc} />}
+              {counted && <PerCallCell arc={arc} />}
             </tr>
           ))}
         </tbody>
       </table>
-      {!arcs.length && <Note>{end === "caller" ? "Nothing calls it." : "It calls nothing."}</Note>}
+      {!arcs.length && <Note>None.</Note>}
       {arcs.length > limit && (
         <button type="button" class="link note" onClick={() => setLimit(Infinity)}>
           Show {grouped(arcs.length - limit)} more
@@ -69,8 +70,8 @@ export function CallsView() {
   if (!slice.callers.size) return <Note>The profile does not record who calls whom.</Note>;
   return (
     <section class="scroll arcs" aria-label="Callers and callees" tabIndex={0} key={selection.func}>
-      <ArcTable end="caller" label="Called by" />
-      <ArcTable end="callee" label="It calls" />
+      <ArcTable end="caller" label="Callers" />
+      <ArcTable end="callee" label="Callees" />
     </section>
   );
 }

@@ -3,7 +3,6 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { fill } from "../colour";
 import type { FlameName } from "../data";
 import { isRealFunction, PRUNED, ROOT } from "../data";
-import { splitName } from "../format";
 import { reveal, rowsInSight, useViewport } from "../hooks";
 import type { View } from "../view";
 import { isEstimate, knowsCalls, size, useView } from "../view";
@@ -38,8 +37,8 @@ function FrameBox({ box, depth, zoomed, cursor }: BoxProps) {
         .join(" ")}
       style={{ left: box.x, top: depth * ROW_HEIGHT, width, "--fill": colour }}
     >
-      {frame && width > 24 && <Squeezable name={nameOf(view, frame)} />}
-      {frame && width > 70 + 7 * splitName(nameOf(view, frame))[1].length && (
+      {frame && width > 24 && <Squeezable name={nameOf(view, frame)} bare={width < 100} />}
+      {frame && width > 70 + 7 * Math.min(nameOf(view, frame).length, 28) && (
         <small>{costText(view, frame.row, "total")}</small>
       )}
     </div>
@@ -101,8 +100,8 @@ function widestFrame(flame: Flame, func: number): Frame | undefined {
 function Caption({ upward, zoomed, target }: { upward: boolean; zoomed: Frame; target?: Frame }) {
   const { slice, update } = useView();
   const meaning = upward
-    ? "The top row is where the cost is spent, with callers below."
-    : "Each function stands above those that it calls.";
+    ? "Where the cost is spent, with callers below."
+    : "Callers stand above what they call.";
   return (
     <div class="caption">
       <span class="faint">
@@ -186,7 +185,10 @@ export function FlameGraph({ upward }: { upward: boolean }) {
           <b>Estimated.</b>{" "}
           {slice.fromStacks
             ? "Some stacks were not recorded whole, so the striped frames are estimates."
-            : "The profile has calls but no stacks, so striped frames are shared out in proportion. To measure them: arcprof run --stacks"}
+            : "The profile has calls but no stacks, so striped frames are shared out in proportion."}
+          {!slice.fromStacks &&
+            view.event.name === "Ir" &&
+            " Record with --stacks to measure them."}
         </Note>
       )}
       {!slice.hasInclusive && <Note>The profile does not record who calls whom.</Note>}

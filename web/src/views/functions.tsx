@@ -133,8 +133,7 @@ export function FunctionTable() {
                   onClick={() => view.select(row.func)}
                 >
                   <td>
-                    <Name func={func} />
-                    <small> {baseName(view.head.paths[func.file] || func.object)}</small>
+                    <Name func={func} place={baseName(view.head.paths[func.file] || func.object)} />
                   </td>
                   <CostCell row={row} measure={selfMeasure} scale={scales.self} />
                   {slice.hasInclusive &&

@@ -66,8 +66,12 @@ function linksOf({ slice, isVisible }: GraphOptions, func: number, toward: Direc
 }
 
 /** Grows outward along the costliest calls, so that each function is joined to the centre. */
-function grow(options: GraphOptions, chosen: Map<number, Link | undefined>, toward: Direction) {
-  const limit = toward === "caller" ? Math.ceil(options.nodeCount * 0.4) : options.nodeCount;
+function grow(
+  options: GraphOptions,
+  chosen: Map<number, Link | undefined>,
+  toward: Direction,
+  limit: number,
+) {
   const frontier: { link: Link; rank: number }[] = [];
   const reach = (func: number, most: number) => {
     const links = linksOf(options, func, toward).sort((a, b) => b.weight - a.weight);
@@ -98,8 +102,8 @@ function chooseLinks(options: GraphOptions, chosen: Map<number, Link | undefined
 
 export function layOutGraph(options: GraphOptions) {
   const chosen = new Map<number, Link | undefined>([[options.centre, undefined]]);
-  grow(options, chosen, "caller");
-  grow(options, chosen, "callee");
+  grow(options, chosen, "callee", Math.ceil(options.nodeCount * 0.6));
+  grow(options, chosen, "caller", options.nodeCount);
   const links = chooseLinks(options, chosen);
   const between = links.filter((link) => link.caller !== link.callee);
 

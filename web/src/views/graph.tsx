@@ -61,8 +61,6 @@ function Edge({ edge, heaviest }: { edge: GraphEdge; heaviest: number }) {
   const { arc, caller, callee } = edge;
   const cycleOf = (func: number) => view.slice.functions.get(func)?.cycle;
   const inCycle = caller === callee || (cycleOf(caller) && cycleOf(caller) === cycleOf(callee));
-  const calls = arc && knowsCalls(arc) ? `${callsText(arc, compact)}×` : "";
-  const cost = arc && caller !== callee ? costText(view, arc, "total") : "";
   return (
     <g class={`edge ${inCycle ? "cycle" : ""} ${arc ? trend(arc, "total") : "indirect"}`}>
       <path
@@ -70,10 +68,18 @@ function Edge({ edge, heaviest }: { edge: GraphEdge; heaviest: number }) {
         stroke-width={1 + 3 * Math.sqrt(edge.weight / heaviest)}
         marker-end="url(#arrow)"
       />
-      <text x={edge.label.x} y={edge.label.y + 4}>
-        {arc ? [cost, calls].filter(Boolean).join(" · ") : "via a library"}
-      </text>
     </g>
+  );
+}
+
+function EdgeLabel({ edge: { arc, caller, callee, label } }: { edge: GraphEdge }) {
+  const view = useView();
+  const calls = arc && knowsCalls(arc) ? `${callsText(arc, compact)}×` : "";
+  const cost = arc && caller !== callee ? costText(view, arc, "total") : "";
+  return (
+    <span class="edge-label" style={{ left: label.x, top: label.y }}>
+      {arc ? [cost, calls].filter(Boolean).join(" · ") : "via a library"}
+    </span>
   );
 }
 
@@ -133,6 +139,9 @@ function Drawing({ nodeCount, fit }: { nodeCount: number; fit: boolean }) {
               <Edge key={`${edge.caller} ${edge.callee}`} edge={edge} heaviest={heaviest} />
             ))}
           </svg>
+          {graph.edges.map((edge) => (
+            <EdgeLabel key={`${edge.caller} ${edge.callee}`} edge={edge} />
+          ))}
           {graph.nodes.map((node) => (
             <NodeBox key={node.func} node={node} />
           ))}

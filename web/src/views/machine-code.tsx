@@ -21,13 +21,14 @@ function entriesOf(code: Code, func: number, nameOf: (func: number) => string): 
   const entries: Entry[] = [];
   let previous = { index: -2, host: func };
   for (const [index, [, , chain, gap]] of code.instructions.entries()) {
-    const level = levels[chain];
-    const host = code.chains[chain]?.at(-1)?.[0];
+    const near = chain < 0 ? ~chain : chain;
+    const level = levels[near];
+    const host = code.chains[near]?.at(-1)?.[0];
     if (!level || host === undefined) continue;
     if (host !== previous.host) entries.push({ heading: `in ${nameOf(host)}` });
     else if (entries.length && (gap || index !== previous.index + 1))
       entries.push({ heading: "⋯" });
-    entries.push({ index, level });
+    entries.push({ index, level: chain < 0 ? undefined : level });
     previous = { index, host };
   }
   return entries;
@@ -87,7 +88,7 @@ export function MachineCode({ code }: { code: Code }) {
                   </tr>
                 ) : (
                   <tr
-                    class={`line ${isSelected(entry) ? "selected" : ""}`}
+                    class={`line ${isSelected(entry) ? "selected" : entry.level ? "" : "outside"}`}
                     onClick={() => view.select(selection.func, { file, line })}
                   >
                     <HeatCell row={rowOf(entry)} measure="self" scale={scale} />

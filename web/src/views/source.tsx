@@ -50,8 +50,8 @@ function toggleFolds(view: View, paths: string[]): void {
 function Remark({ depth, children }: { depth: number; children: preact.ComponentChildren }) {
   return (
     <tr class="remark" style={{ "--depth": depth }}>
-      <td colSpan={2} />
-      <td colSpan={2}>{children}</td>
+      <td colSpan={3} />
+      <td>{children}</td>
     </tr>
   );
 }
@@ -141,14 +141,10 @@ function FileLines({ file, rows, nesting }: { file: number; rows: LineRow[]; nes
     return known.length ? () => setOpened([...opened, ...known]) : undefined;
   };
   const self = view.func(func).mine ? view.selfMeasure : "self";
-  const missing = view.head.withSource
-    ? "the file was not found, or costs too little to be embedded"
-    : "the page was written with --no-source";
   return (
     <>
       <Remark depth={depth}>
         <span class="path">{path}</span>
-        {!source && `: ${missing}`}
         {source?.stale && <b class="stale"> is newer than the profile, so lines may have moved</b>}
       </Remark>
       {lines.map((line, index) => {
@@ -257,6 +253,9 @@ function Listing() {
       </Note>
     );
   const scale = Math.abs(shown(hottest, "total"));
+  const missing = view.head.withSource
+    ? "No text: the file was not found, or costs too little to be embedded"
+    : "No text: the page was written with --no-source";
   const delta = view.slice.whole.old ? "Δ " : "";
   return (
     <section
@@ -271,7 +270,7 @@ function Listing() {
             <th title="Cost of the line's own code">{delta}Self</th>
             <th title="Cost of the line with all that it calls">{delta}Total</th>
             <th>Line</th>
-            <th />
+            <th class="missing">{!view.head.sources.includes(hottest.file) && missing}</th>
           </tr>
         </thead>
         <tbody>

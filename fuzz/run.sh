@@ -5,18 +5,24 @@
 set -eu
 arcprof=$1/arcprof work=$1/fuzz seconds=$2
 shift 2
-fixtures=tests/fixtures/formats
 
 # Writes the inputs that target $1 starts from into the folder $2.
 seed() {
-    for file in "$fixtures"/*; do
+    for file in tests/fixtures/formats/* fuzz/seeds/*; do
         name=${file##*/}
         case $1:$name in
-        callgrind:*.out | folded:*.folded | gperftools:*.prof) cp "$file" "$2" ;;
+        callgrind:*.out | folded:*.folded | gperftools:*.prof | gmon:*.gmon) cp "$file" "$2" ;;
+        *:*.gmon | *:*.c) ;; # no profile by itself
         arc:*) "$arcprof" export --to arc -o "$2/$name.arc" "$file" ;;
         pprof:*) "$arcprof" export --to pprof "$file" | gzip -d >"$2/$name.pb" ;;
         esac
     done
+    if [ "$1" = elf ]; then
+        for version in 4 5; do
+            cc -O2 -gdwarf-$version -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro \
+                -o "$2/$version.so" fuzz/seeds/library.c
+        done
+    fi
 }
 
 # shellcheck disable=SC2046 # the names have no blanks
@@ -26,6 +32,6 @@ for target in "$@"; do
     cmake --build "$work" -j "${JOBS:-2}" --target "fuzz_$target"
     mkdir -p "$work/corpus/$target" "$work/found"
     seed "$target" "$work/corpus/$target" 2>"$work/seed.log"
-    "$work/fuzz_$target" -max_total_time="$seconds" -max_len=4096 -timeout=25 -rss_limit_mb=2048 \
+    "$work/fuzz_$target" -max_total_time="$seconds" -max_len=8192 -timeout=25 -rss_limit_mb=2048 \
         -print_final_stats=1 -artifact_prefix="$work/found/$target-" "$work/corpus/$target"
 done

@@ -62,6 +62,12 @@ def test_callgrind_annotate_reads_the_export(options, tmp_path):
     assert done.stderr == "" and re.search(r"^140 .* PROGRAM TOTALS", done.stdout, re.M)
 
 
+def test_namesakes_get_ids_of_their_own(tmp_path):
+    """KCachegrind joins functions that share an id."""
+    path = write(tmp_path, "events: Ir\nfl=a.c\nfn=f\n1 1\nfl=b.c\nfn=f\n1 2\n")
+    assert re.findall(r"^fn=.*", export("callgrind", path), re.M) == ["fn=(1) f", "fn=(2) f"]
+
+
 def test_warnings_travel(tmp_path):
     cut = write(tmp_path, FEATURES.read_bytes()[:-12], "cut")
     for to in "callgrind", "pprof", "arc":

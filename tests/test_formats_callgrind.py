@@ -157,6 +157,7 @@ def zstd(data):
 
 FORMS = {
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "trailing blanks": lambda data: data.replace(b"\n", b" \n"),
     "bom": lambda data: b"\xef\xbb\xbf" + data,
     "no last newline": lambda data: data.rstrip(),
     "gzip": gzip.compress,
@@ -189,6 +190,11 @@ def test_cut_short(end, total, tmp_path):
     assert len(report["warnings"]) == 1 and "cut short" in report["warnings"][0]
 
 
+def test_xdebug_cut_inside_a_number(tmp_path):
+    report = read(tmp_path, "creator: xdebug 3.2.0\nevents: T M\nfn=f\n1 500 0\n\nfn=f\n1 12")
+    assert report["totals"]["T"] == 500 and "cut short" in report["warnings"][0]
+
+
 @pytest.mark.parametrize("pack", [gzip.compress, zstd])
 def test_compressed_file_cut_short(pack, tmp_path):
     lines = (b"%d 1000\n" % line for line in random.Random(1).choices(range(999), k=99999))
@@ -204,6 +210,7 @@ def test_compressed_file_cut_short(pack, tmp_path):
         ("", "is empty"),
         ("Dear reader,\nthis is a letter.\n", "not a profile in any known format"),
         ("events: A\n".encode("utf-16"), "UTF-16"),
+        (FEATURES.replace(b"\n", b"\r"), "CR alone"),
         (b"\x7fELF\2\1\1", "is a program"),
         (gzip.compress(FEATURES)[:-8] + bytes(8), "gzip data cannot be unpacked"),
         ("version: 1\ncmd: a\n", "no 'events:' line"),

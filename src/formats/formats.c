@@ -85,6 +85,10 @@ bool formats_read(struct input *in, const struct load_options *options, struct p
     const uint8_t *head = input_peek(in, &size);
     if (!input_ok(in, err))
         return false;
+    if (memchr(head, '\r', size) && !memchr(head, '\n', size) && !memchr(head, '\0', size)) {
+        error_set_cause(err, "%s ends its lines with CR alone, which no profiler does", in->name);
+        return error_set_remedy(err, "convert it with \"tr '\\r' '\\n'\"");
+    }
     const struct reader *reader = find_reader(head, size);
     if (!reader)
         return refuse_unknown(in, head, size, err);

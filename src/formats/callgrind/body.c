@@ -460,8 +460,11 @@ static bool read_other_line(struct parser *r, char *line, size_t size) {
     if (r->pending == PENDING_CALL)
         return parser_fail(r, "the line after calls= is not a cost line");
     const struct specification *specification;
-    if (line[length] == '=' && (specification = find_specification(line, length)))
+    if (line[length] == '=' && (specification = find_specification(line, length))) {
+        while (line[size - 1] == ' ' || line[size - 1] == '\t')
+            line[--size] = '\0';
         return specification->read(r, line + length + 1);
+    }
     if (length && line[length] == ':') {
         line[length] = '\0';
         return parser_read_header(r, line, skip_blanks(line + length + 1));
@@ -476,17 +479,30 @@ static bool read_other_line(struct parser *r, char *line, size_t size) {
     return parser_fail(r, "'%.*s' is not a line of the Callgrind format", EXCERPT, line);
 }
 
-/* The last line has no newline. Where a closing line is due, part of this one is missing. Otherwise
- * it may well be whole: yappi and many editors end a file so. */
+static size_t count_fields(const char *text) {
+    size_t count = 0;
+    for (; *(text = skip_blanks(text)); text += strcspn(text, " \t"))
+        count++;
+    return count;
+}
+
+/* Whether a last line without a newline is only the start of one. Where no closing line is due, it
+ * may well be whole: yappi and many editors end a file so. */
+static bool is_fragment(const struct parser *r, const char *line) {
+    if (r->in->cut_short)
+        return true;
+    if (r->part_has_end || text_starts_with(line, "totals:") || text_starts_with(line, "summary:"))
+        return false;
+    if (r->producer == PRODUCER_XDEBUG) /* it writes every cost, so the time is whole or not */
+        return r->column_count < 2 || count_fields(line) < r->position_count + r->column_count;
+    return r->producer != PRODUCER_OTHER || r->parts_have_totals;
+}
+
 static void read_open_line(struct parser *r, char *line, size_t size) {
-    bool is_closing = text_starts_with(line, "totals:") || text_starts_with(line, "summary:");
-    if (!*skip_blanks(line) && size == strlen(line))
-        return;
-    bool expects_end = r->producer == PRODUCER_CALLGRIND || r->producer == PRODUCER_CACHEGRIND ||
-                       r->parts_have_totals;
     const char *creator = profile_fact(r->p, "creator");
-    if (r->in->cut_short || (expects_end && !is_closing && !r->part_has_end) ||
-        !read_other_line(r, line, size))
+    if (skip_blanks(line) == line + size)
+        return;
+    if (is_fragment(r, line) || !read_other_line(r, line, size))
         r->is_cut_short = true;
     else if (starts_cost_line(*line) && !(creator && strcmp(creator, "yappi") == 0))
         profile_warn(r->p, "%s does not end with a newline, so it may be cut short.", r->in->name);

@@ -18,8 +18,10 @@ struct entry {
     uint32_t target_func; /* a row of the sheet's functions */
 };
 
+/* The ids of compressed names: of files and objects by string, and of functions by row. Namesakes
+ * need ids of their own, since KCachegrind takes an id for the function and not for its name. */
 struct name_ids {
-    uint32_t *by_string; /* 0 until the name is written */
+    uint32_t *ids; /* 0 until the name is written */
     uint32_t count;
 };
 
@@ -125,15 +127,15 @@ static int compare_entries(const void *left, const void *right) {
     return a->at.line != b->at.line ? COMPARE(a->at.line, b->at.line) : COMPARE(a, b);
 }
 
-static void put_name(struct writer *w, const char *key, struct name_ids *ids, str_id name) {
-    const char *text = strings_text(ids == &w->names ? &w->s.names : &w->p->strings, name);
+static void put_text(struct writer *w, const char *key, struct name_ids *ids, size_t index,
+                     const char *text) {
     const char *start = text + strspn(text, " \t\r\n");
     bool looks_compressed = start[0] == '(' && start[1] >= '0' && start[1] <= '9';
     if (!w->options->compress_strings && !looks_compressed) {
         sheet_put_line(&w->s, key, text);
         return;
     }
-    uint32_t *id = &ids->by_string[name.index];
+    uint32_t *id = &ids->ids[index];
     bool is_new = !*id;
     *id = is_new ? ++ids->count : *id;
     buffer_puts(&w->s.text, key);
@@ -143,6 +145,15 @@ static void put_name(struct writer *w, const char *key, struct name_ids *ids, st
         sheet_put_line(&w->s, ") ", text);
     else
         buffer_append(&w->s.text, ")\n", 2);
+}
+
+static void put_name(struct writer *w, const char *key, struct name_ids *ids, str_id name) {
+    put_text(w, key, ids, name.index, profile_text(w->p, name));
+}
+
+static void put_function_name(struct writer *w, const char *key, uint32_t row) {
+    const struct written_func *func = table_key(&w->s.funcs, row);
+    put_text(w, key, &w->names, row, strings_text(&w->s.names, func->name));
 }
 
 static void put_coordinate(struct writer *w, uint64_t value, uint64_t last, bool is_address) {
@@ -178,7 +189,7 @@ static void put_call(struct writer *w, const struct entry *entry, const int64_t 
         put_name(w, "cob=", &w->objects, callee->object);
     if (callee->file.index != entry->at.file.index)
         put_name(w, "cfi=", &w->files, callee->file);
-    put_name(w, "cfn=", &w->names, callee->name);
+    put_function_name(w, "cfn=", entry->target_func);
     buffer_puts(&w->s.text, "calls=");
     /* callgrind_annotate takes the cost after calls=0 for the caller's own. */
     sheet_put_number(&w->s, w->p->flags & PROFILE_HAS_CALLS ? (uint64_t)values[ARC_CALLS] : 1, 10);
@@ -186,11 +197,10 @@ static void put_call(struct writer *w, const struct entry *entry, const int64_t 
 
 static void put_jump(struct writer *w, const struct entry *entry, const int64_t *values,
                      uint32_t func) {
-    const struct written_func *target = table_key(&w->s.funcs, entry->target_func);
     if (entry->target.file.index != entry->at.file.index)
         put_name(w, "jfi=", &w->files, entry->target.file);
     if (entry->target_func != func)
-        put_name(w, "jfn=", &w->names, target->name);
+        put_function_name(w, "jfn=", entry->target_func);
     buffer_puts(&w->s.text, entry->kind == KIND_JUMP ? "jump=" : "jcnd=");
     sheet_put_number(&w->s, (uint64_t)values[JUMP_TAKEN], 10);
     if (entry->kind == KIND_JUMP)
@@ -238,7 +248,7 @@ static void put_function(struct writer *w, uint32_t row) {
         put_name(w, "ob=", &w->objects, func->object);
     if (func->file.index != w->function_file || func->file.index != w->last.file.index)
         put_name(w, "fl=", &w->files, func->file);
-    put_name(w, "fn=", &w->names, func->name);
+    put_function_name(w, "fn=", row);
     w->object = func->object.index;
     w->function_file = func->file.index;
     w->last.file = func->file;
@@ -302,9 +312,9 @@ void callgrind_write(FILE *out, const struct profile *p, const struct callgrind_
     w.arcs = group_rows(&w.s, &p->arcs, p->arcs.count, offsetof(struct arc_key, unit));
     w.jumps = group_rows(&w.s, &p->jumps, options->collect_jumps ? p->jumps.count : 0,
                          offsetof(struct jump_key, unit));
-    w.objects.by_string = xcalloc(p->strings.texts.count, sizeof(uint32_t));
-    w.files.by_string = xcalloc(p->strings.texts.count, sizeof(uint32_t));
-    w.names.by_string = xcalloc(w.s.names.texts.count, sizeof(uint32_t));
+    w.objects.ids = xcalloc(p->strings.texts.count, sizeof(uint32_t));
+    w.files.ids = xcalloc(p->strings.texts.count, sizeof(uint32_t));
+    w.names.ids = xcalloc(w.s.funcs.count, sizeof(uint32_t));
     w.entries = table_make(sizeof(struct entry), MAX(p->arcs.width, JUMP_WIDTH));
 
     put_header(&w);
@@ -313,9 +323,8 @@ void callgrind_write(FILE *out, const struct profile *p, const struct callgrind_
     buffer_puts(&w.s.text, "\ntotals:");
     sheet_put_costs(&w.s, w.s.totals, true);
 
-    void *arrays[] = {w.self.rows,       w.self.starts,    w.arcs.rows,    w.arcs.starts,
-                      w.jumps.rows,      w.jumps.starts,   w.sorted.items, w.objects.by_string,
-                      w.files.by_string, w.names.by_string};
+    void *arrays[] = {w.self.rows,    w.self.starts,  w.arcs.rows,   w.arcs.starts, w.jumps.rows,
+                      w.jumps.starts, w.sorted.items, w.objects.ids, w.files.ids,   w.names.ids};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     table_free(&w.entries);

@@ -7,7 +7,7 @@ const report = readReport("shop.json");
 const MARKUP = "</script><img src=x onerror=alert(1)>";
 const ODD_NAME = `${MARKUP}"'&amp;`;
 
-const tableNames = (page: Page) => page.locator(".functions td .name");
+const tableNames = (page: Page) => page.locator(".functions td .leaf");
 const tab = (page: Page, name: string) => page.getByRole("tab", { name }).click();
 
 async function checkTable(page: Page, event: string) {

@@ -89,7 +89,8 @@ def test_inline_chain(command, tmp_path):
 
 
 def test_zstd_sections(inlined, tmp_path):
-    if run("objcopy", "--compress-debug-sections=zstd", inlined, tmp_path / "a", status=None).returncode:
+    option = "--compress-debug-sections=zstd"
+    if run("objcopy", option, inlined, tmp_path / "a", status=None).returncode:
         pytest.skip("needs an objcopy that knows zstd")
     assert_chain(tmp_path / "a", pause_in(inlined))
 
@@ -123,8 +124,12 @@ def test_debug_file_from_debuginfod(inlined, tmp_path):
     if "libdebuginfod.so.1" not in run("/sbin/ldconfig", "-p").stdout:
         pytest.skip("needs libdebuginfod")
     split_debug(inlined, tmp_path / "a", tmp_path / f"server/buildid/{build_id(inlined)}/debuginfo")
-    client = {"DEBUGINFOD_URLS": f"file://{tmp_path}/server", "DEBUGINFOD_CACHE_PATH": f"{tmp_path}/c"}
-    assert_chain(tmp_path / "a", pause_in(inlined), **client)
+    assert_chain(
+        tmp_path / "a",
+        pause_in(inlined),
+        DEBUGINFOD_URLS=f"file://{tmp_path}/server",
+        DEBUGINFOD_CACHE_PATH=str(tmp_path / "client"),
+    )
 
 
 def test_debuglink_is_checked_by_its_crc(tmp_path):
@@ -171,7 +176,8 @@ def test_ranges_tile_the_code_and_mark_stubs(flags, tmp_path):
     rows = tool("ranges", program)
     assert all(before[1] == after[0] != after[1] for before, after in zip(rows, rows[1:]))
     sections = re.findall(r"\] \.i?plt\S* +PROGBITS +(\w+)", run("readelf", "-SW", program).stdout)
-    assert [int(row[0], 16) for row in rows if row[2] == "plt"] == [int(a, 16) for a in sections] != []
+    stubs = [int(row[0], 16) for row in rows if row[2] == "plt"]
+    assert stubs and stubs == [int(address, 16) for address in sections]
 
 
 @pytest.mark.parametrize("keep_sections", [True, False])
@@ -281,6 +287,18 @@ class TestCache:
             for damaged in whole[:at], whole[:at] + bytes([whole[at] ^ 0x41]) + whole[at + 1:]:
                 file.write_bytes(damaged)
                 assert self.cached(library, tmp_path, main) == expected
+
+    def test_system_library_is_completed_at_the_second_miss(self, tmp_path):
+        libc = os.path.realpath(run("gcc", "-print-file-name=libc.so.6").stdout.strip())
+        starts = [addresses_of(libc, name).start for name in ("malloc", "qsort", "getenv")]
+        expected = locate(libc, starts)
+        if not expected[0][1]:
+            pytest.skip("needs the C library's debug file")
+        sizes = []
+        for start, place in zip(starts, expected):
+            assert self.cached(libc, tmp_path, [start]) == [place]
+            sizes += [file.stat().st_size for file in (tmp_path / "arcprof" / "symbols").iterdir()]
+        assert sizes[0] < sizes[1] == sizes[2]
 
     def test_is_bounded(self, library, tmp_path):
         folder = tmp_path / "arcprof" / "symbols"

@@ -12,7 +12,8 @@ from bench.programs import PROFILE, Workload, prepare
 
 LEAST_SHARE = 5
 PERF_RECORD = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "1000", "-o", "perf.data"]
-PERF_REPORT = ["perf", "report", "--stdio", "-i", "perf.data"]
+# With inlined frames, which arcprof does resolve, perf can take minutes.
+PERF_REPORT = ["perf", "report", "--stdio", "--no-inline", "-i", "perf.data"]
 
 
 def output_of(command: Command, folder: Path) -> str:
@@ -29,7 +30,7 @@ def then_report(record: Command, report: Command) -> Command:
 def compare_shares(bench: Bench, workload: Workload) -> tuple[str, str]:
     """Sample one run with both tools. Return the part of our stacks that are whole, and the widest
     gap between the two shares of a large function that has a name."""
-    ours = [bench.arcprof, "sample", "--quiet", "-o", PROFILE, *workload.command]
+    ours: Command = [bench.arcprof, "sample", "--quiet", "-o", PROFILE, *workload.command]
     output_of([*PERF_RECORD, *ours], workload.folder)
     report = json.loads(
         output_of([bench.arcprof, "report", "--format", "json", PROFILE], workload.folder)

@@ -17,6 +17,9 @@
 
 /* A smaller file is read about as fast as the cache is written. */
 enum { MIN_CACHED_FILE_SIZE = 256 << 10 };
+/* A debug file up to this size, such as the C library's, is digested whole in a tenth of a second.
+ */
+enum { MAX_COMPLETED_FILE_SIZE = 8 << 20 };
 enum { BLOCK_RANGES, BLOCK_OFFSETS, BLOCK_UNITS /* + unit */ };
 
 struct unit_lines {
@@ -277,8 +280,18 @@ bool binary_walk_lines(struct binary *b, line_visitor *visit, void *context) {
     return w.saw_row;
 }
 
-static void update_cache(const struct lines *l) {
+/* A compressed file that is in the cache and had to be inflated again would go on costing that
+ * for every unit that some later run is the first to enter. */
+static bool is_worth_completing(const struct lines *l) {
+    const struct section *info = binary_section(l->dwarf_file, ".debug_info");
+    return l->cache.bytes && l->dwarf_file != l->binary && info && (info->flags & SHF_COMPRESSED) &&
+           l->dwarf_file->size <= MAX_COMPLETED_FILE_SIZE;
+}
+
+static void update_cache(struct lines *l) {
     const struct unit_map *map = &l->map;
+    for (size_t i = is_worth_completing(l) ? map->offsets.count : 0; i--;)
+        unit_of(l, i);
     size_t count = BLOCK_UNITS + map->offsets.count;
     struct block *blocks = xcalloc(count, sizeof *blocks);
     blocks[BLOCK_RANGES] =

@@ -1,8 +1,9 @@
 #include "symbols/unwind.h"
 
-#include "base/table.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "symbols/debug_sections.h"
+#include "symbols/sort.h"
 
 #include <dwarf.h>
 
@@ -28,8 +29,8 @@ struct frame_rules {
     Dwarf_CFI *eh_frame;
     struct debug_sections *debug; /* for .debug_frame */
     bool debug_was_opened;
-    struct table starts; /* an address: the index of its rule's first step, plus one */
-    VEC(struct step) steps;
+    VEC(struct step) steps;   /* each rule follows a step's room that holds its address */
+    struct hash_index starts; /* by address: where that room is */
 };
 
 void frame_rules_free(struct frame_rules *rules) {
@@ -37,7 +38,7 @@ void frame_rules_free(struct frame_rules *rules) {
         return;
     dwarf_cfi_end(rules->eh_frame);
     debug_sections_close(rules->debug);
-    table_free(&rules->starts);
+    hash_free(&rules->starts);
     VEC_FREE(&rules->steps);
     free(rules);
 }
@@ -119,24 +120,37 @@ static bool starts_threads(struct binary *b, uint64_t address, bool has_rule) {
     return range && range->start == b->info.entry;
 }
 
+static uint32_t add_rule(struct binary *b, uint64_t address) {
+    struct frame_rules *rules = b->rules;
+    uint32_t start = (uint32_t)rules->steps.count;
+    _Static_assert(sizeof(struct step) == sizeof address, "an address takes the room of one step");
+    VEC_RESERVE(&rules->steps, start + 1);
+    memcpy(&rules->steps.items[rules->steps.count++], &address, sizeof address);
+    Dwarf_Frame *frame = find_frame(b, address);
+    uint8_t last = starts_threads(b, address, frame) ? OP_ROOT
+                   : frame                           ? add_frame(rules, frame)
+                                                     : OP_NO_RULE;
+    VEC_PUSH(&rules->steps, (struct step){.op = last});
+    free(frame);
+    return start;
+}
+
+/* The sampler's hottest path, so a look-up touches only a slot and the rule itself. */
 static const struct step *rule_at(struct binary *b, uint64_t address) {
     if (!b->rules) {
         b->rules = xcalloc(1, sizeof *b->rules);
         b->rules->eh_frame = dwarf_getcfi_elf(b->elf);
-        b->rules->starts = table_make(sizeof address, 1);
     }
     struct frame_rules *rules = b->rules;
-    int64_t *start = table_values(&rules->starts, table_intern(&rules->starts, &address));
-    if (!*start) {
-        *start = (int64_t)rules->steps.count + 1;
-        Dwarf_Frame *frame = find_frame(b, address);
-        uint8_t last = starts_threads(b, address, frame) ? OP_ROOT
-                       : frame                           ? add_frame(rules, frame)
-                                                         : OP_NO_RULE;
-        VEC_PUSH(&rules->steps, (struct step){.op = last});
-        free(frame);
-    }
-    return &rules->steps.items[*start - 1];
+    uint64_t hash = hash_mix(0, address);
+    uint32_t start;
+    for (struct hash_probe probe = hash_probe(&rules->starts, hash);
+         hash_next(&rules->starts, &probe, &start);)
+        if (address_of_item(rules->steps.items, start, sizeof(struct step)) == address)
+            return &rules->steps.items[start + 1];
+    start = add_rule(b, address);
+    hash_insert(&rules->starts, hash, start);
+    return &rules->steps.items[start + 1];
 }
 
 static bool view_holds(const struct stack_view *view, uint64_t address) {

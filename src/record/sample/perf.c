@@ -23,6 +23,7 @@ enum {
     USUAL_RING = 512 << 10, /* what any user may lock for each CPU */
     ALL_RINGS = 64 << 20,
     MAX_STACK = 65528, /* a record's size has 16 bits */
+    USUAL_PERIOD_NS = 1000 * 1000,
     IDLE_NS = 20 * 1000 * 1000,
 };
 
@@ -144,7 +145,7 @@ static bool perf_open(struct session *s, struct error *err) {
     p->attr = make_attr(s);
     p->cpu_count = (size_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
     p->rings = xcalloc(p->cpu_count, sizeof *p->rings);
-    p->ring_size = MAX_RING;
+    p->ring_size = s->period_ns < USUAL_PERIOD_NS ? MAX_RING : MAX_RING / 2;
     while (p->ring_size > USUAL_RING && p->ring_size * p->cpu_count > ALL_RINGS)
         p->ring_size /= 2;
 

@@ -1,6 +1,7 @@
 #include "record/modules.h"
 
 #include "symbols/functions.h"
+#include "symbols/lines.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -87,6 +88,7 @@ static int64_t adopt(struct modules *m, struct binary *binary, struct error *err
         return -1;
     struct module *module = add_module(m);
     module->binary = binary;
+    binary_prepare_lines(binary);
     if (m->rules->list.count)
         apply_rules(m, module);
     if (publish_ranges(m, module))

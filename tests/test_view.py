@@ -34,6 +34,11 @@ def rows(table):
     return [dict(zip(COLUMNS, row)) for row in zip(*(c + [0] * (count - len(c)) for c in table))]
 
 
+def scopes(data):
+    labels = [scope["label"] for scope in data["head"]["scopes"]]
+    return labels, [rows(data[f"slice-{n}-0"]["whole"])[0]["total"] for n in range(len(labels))]
+
+
 def check_sums(data):
     """Whatever was pruned, each table and each flame graph of the first event holds all cost."""
     whole = data["slice-0-0"]
@@ -82,7 +87,6 @@ def test_without_output_it_opens_the_page(shop):
     [
         (["-o", "page.html", "absent.out"], "absent.out"),
         (["-o", "page.html", "shop.out", "other.out"], "no event in common"),
-        (["-o", "page.html", "shop.out", "shop.out", "shop.out"], "arcprof merge"),
         (["-o", "./shop.out", "shop.out"], "is the profile that is being read"),
         (["-o", "no/folder.html", "shop.out"], "no/folder.html"),
     ],
@@ -128,11 +132,29 @@ def test_a_very_deep_stack_is_cut_and_summed():
 @pytest.mark.sanitized
 def test_threads_past_the_limit_share_a_scope():
     parts = (f"part: 1\nthread: {n}\nevents: Ir\nfn=f\n1 {n}\n" for n in range(1, 71))
-    data = view("-", input="".join(parts))
-    labels = [scope["label"] for scope in data["head"]["scopes"]]
+    labels, totals = scopes(view("-", input="".join(parts)))
     assert labels[1:] == [*(f"thread {n}" for n in range(7, 71)), "the 6 cheapest threads, summed"]
-    totals = [rows(data[f"slice-{n}-0"]["whole"])[0]["total"] for n in range(len(labels))]
     assert totals == [sum(range(71)), *range(7, 71), sum(range(7))]
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("options, pids", [(["--sum"], [10, 20]), ([], [10, 20, 30])])
+def test_several_files_are_added_up_with_a_choice_of_process(tmp_path, options, pids):
+    for pid in pids:
+        (tmp_path / str(pid)).write_text(f"pid: {pid}\ncmd: job\nevents: Ir\nfn=f\n1 {pid}\n")
+    labels, totals = scopes(view(*options, *pids, cwd=tmp_path))
+    assert labels[1:] == [f"process {pid}: job" for pid in pids]
+    assert totals == [sum(pids), *pids]
+
+
+def test_a_choice_of_rank(tmp_path):
+    for rank in "012":
+        environment = os.environ | {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": "3"}
+        busy = "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"
+        arcprof("sample", "sh", "-c", busy, cwd=tmp_path, env=environment)
+    labels, totals = scopes(view(*tmp_path.iterdir()))
+    assert labels[1:] == ["rank 0", "rank 1", "rank 2"]
+    assert totals[0] == sum(totals[1:])
 
 
 @pytest.mark.sanitized

@@ -12,7 +12,7 @@
 struct view_config {
     struct reading_config reading;
     const char *output;
-    bool no_source;
+    bool no_source, sum;
 };
 
 #define FIELD(name) .offset = offsetof(struct view_config, name)
@@ -28,12 +28,22 @@ static const struct option_spec view_options[] = {
      .help = "Leave out source text and machine code",
      .parse = parse_flag,
      FIELD(no_source)},
+    {.name = "sum",
+     .help = "Add up two profiles instead of comparing them",
+     .parse = parse_flag,
+     FIELD(sum)},
     READING_SOURCE_OPTIONS(struct view_config),
 };
 
+static bool compares(const struct view_config *config, const string_list *inputs) {
+    return inputs->count == 2 && !config->sum;
+}
+
 /* In the current folder, where a browser can read it even from a sandbox; failing that, in a new
  * temporary one. */
-static char *default_output(const char *input) {
+static char *default_output(const struct view_config *config, const string_list *inputs) {
+    bool is_sum = inputs->count > 1 && !compares(config, inputs);
+    const char *input = is_sum ? "-" : inputs->items[inputs->count - 1];
     const char *name = strcmp(input, "-") ? text_base_name(input) : DEFAULT_PROFILE;
     const char *temporary = getenv("TMPDIR");
     char *folder = xasprintf("%s/arcprof-XXXXXX", temporary && *temporary ? temporary : "/tmp");
@@ -142,20 +152,15 @@ static void open_in_browser(const char *path) {
 
 static bool view(const struct view_config *config, const string_list *inputs, const char *output,
                  struct error *err) {
-    if (inputs->count > 2) {
-        error_set_cause(err, "view shows one profile or compares two, but %zu were given",
-                        inputs->count);
-        return error_set_remedy(err, "sum them first with 'arcprof merge -o OUT FILE...'");
-    }
     if (!html_check_viewer(err) || !check_not_input(output, inputs, err) ||
         !output_check(output, err))
         return false;
     struct reading readings[2];
-    size_t opened = 0, last = inputs->count - 1;
+    size_t opened = 0, last = compares(config, inputs), each = last ? 1 : inputs->count;
     bool ok = true;
-    for (; ok && opened < inputs->count; opened++)
+    for (; ok && opened <= last; opened++)
         ok = reading_open(&readings[opened], &config->reading,
-                          &(string_list){&inputs->items[opened], 1, 1}, err);
+                          &(string_list){&inputs->items[opened], each, each}, err);
     if (ok) {
         struct machine_code code = code_store_open(&readings[last], false);
         struct html_options options = {.now = {&readings[last].view, readings[last].origin},
@@ -174,8 +179,7 @@ static int run(const struct reading_config *reading, const string_list *files) {
     const struct view_config *config = (const void *)reading;
     const char *default_file = DEFAULT_PROFILE;
     const string_list inputs = files->count ? *files : (string_list){&default_file, 1, 1};
-    char *output =
-        config->output ? xstrdup(config->output) : default_output(inputs.items[inputs.count - 1]);
+    char *output = config->output ? xstrdup(config->output) : default_output(config, &inputs);
     struct error err;
     bool ok = view(config, &inputs, output, &err);
     if (ok && !config->output)
@@ -191,12 +195,12 @@ static int view_main(int argc, char **argv) {
 
 const struct command view_command = {
     .name = "view",
-    .operands = "[FILE | OLD NEW]",
+    .operands = "[FILE... | OLD NEW]",
     .summary = "Show a profile in a browser: flame graph, call graph and source",
-    .details =
-        "The page is one file that needs no server and no network. Without -o it is written\n"
-        "to FILE.html in the current folder, and opened with $BROWSER or xdg-open.\n"
-        "Given two profiles, it shows what changed. FILE is " DEFAULT_PROFILE " unless given.",
+    .details = "The page is one file that needs no server and no network. Without -o it is written "
+               "to FILE.html in the current folder, and opened with $BROWSER or xdg-open. Two "
+               "profiles are compared. More are added up, with a choice of rank or process in the "
+               "page. The default is " DEFAULT_PROFILE ".",
     .options = view_options,
     .option_count = COUNT_OF(view_options),
     .main = view_main,

@@ -71,7 +71,7 @@ export function splitName(name: string): [qualifier: string, leaf: string, tail:
   return [name.slice(0, start), name.slice(start, end), name.slice(end)];
 }
 
-export const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+export const baseName = (path: string) => path.replace(/^.*[\\/]/s, "");
 
 export const plural = (count: number, noun: string) =>
   `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -118,11 +118,14 @@ function Splitter({ axis, set }: { axis: "x" | "y"; set(percent: number): void }
 
 export function Panes() {
   const { head, slice, state, selection } = useView();
-  const [x, setX] = useState(34);
+  const [x, setX] = useState<number>();
   const [y, setY] = useState(48);
   const hasSource = slice.lines.get(selection.func)?.some((row) => head.sources.includes(row.file));
   return (
-    <main class={slice.whole.old && "compared"} style={{ "--x": `${x}%`, "--y": `${y}%` }}>
+    <main
+      class={slice.whole.old && "compared"}
+      style={{ "--x": x ? `${x}%` : `max(34%, ${state.counts ? 540 : 430}px)`, "--y": `${y}%` }}
+    >
       <FunctionTable />
       <Splitter axis="x" set={setX} />
       <Pane pane="overview" usual="down" />

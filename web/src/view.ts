@@ -66,7 +66,8 @@ export function isEstimate(row: Costed, measure: Measure): boolean {
 
 export const knowsCalls = (row: Costed) => row.now.calls >= 0 && (row.old?.calls ?? 0) >= 0;
 
-/** Finds names that hold the text, in any case; /text/ is a regular expression. */
+/** Finds names that hold the text, in any case; /text/ is a regular expression. Short names come
+ * first, or "alloc" would find every function that takes a container. */
 export function search(functions: Func[], text: string): Set<number> | undefined {
   if (!text) return undefined;
   const lower = text.toLowerCase();
@@ -79,5 +80,7 @@ export function search(functions: Func[], text: string): Set<number> | undefined
       // Not an expression, so it is plain text.
     }
   }
-  return new Set(functions.filter((it) => test(it.name) || test(it.short)).map((it) => it.id));
+  const found = functions.filter((func) => test(func.short));
+  const anywhere = found.length ? found : functions.filter((func) => test(func.name));
+  return new Set(anywhere.map((func) => func.id));
 }

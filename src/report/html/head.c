@@ -23,6 +23,10 @@ static void write_warnings(struct json *json, const struct document *doc) {
     json_begin_array(json, "warnings");
     for (size_t i = 0; doc->side_count == 1 && i < p->warnings.count; i++)
         json_string(json, NULL, profile_text(p, p->warnings.items[i]));
+    if (doc->side_count == 1 && p->ranks.count > 1)
+        json_string(json, NULL,
+                    "This profile is the sum of several ranks. To choose among them, give their "
+                    "own files to 'arcprof view'.");
     for (size_t i = 0; i < doc->diff.warnings.count; i++)
         json_string(json, NULL, doc->diff.warnings.items[i]);
     json_end_array(json);

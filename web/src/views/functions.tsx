@@ -142,7 +142,7 @@ export function FunctionTable() {
                     ) : (
                       <td />
                     ))}
-                  {hasCalls && <CallsCell row={row} short={!state.counts} />}
+                  {hasCalls && <CallsCell row={row} short />}
                 </tr>
               );
             })}

@@ -161,7 +161,8 @@ export function CallGraph() {
     <>
       <div class="caption">
         <span class="faint">
-          The costliest calls around the selection. Dashes mark recursion, and +N calls not drawn.
+          The costliest calls around the selection. Dashes mark recursion; +N counts calls not
+          drawn.
         </span>
         <Legend />
         <button type="button" disabled={step === 0} onClick={() => update({ nodes: step - 1 })}>

@@ -17,6 +17,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+enum { CONTROL_MAX_REQUEST = 16 << 10 };
+
 enum control_verb {
     CONTROL_STATUS,
     CONTROL_STACK,
@@ -31,14 +33,17 @@ enum control_verb {
 
 extern const char *const control_verbs[CONTROL_VERBS];
 
-/* The socket of the recorder with this pid. Returns the address's length. */
-socklen_t control_address(struct sockaddr_un *address, pid_t recorder);
+/* A socket's name is made of the user id, the tool (run, callgrind or cachegrind) and a pid. */
+#define CONTROL_NAME_START "arcprof/%u/%s"
+
+/* Returns the address's length. */
+socklen_t control_address(struct sockaddr_un *address, const char *name);
 bool control_peer_is_us(int socket);
 
 /* ---- In the recorder ---- */
 
 /* Returns the socket, or -1: a run does not depend on it. */
-int control_listen(void);
+int control_listen(const struct engine_config *config);
 /* Answers one caller. */
 void control_serve(struct recorder *r);
 
@@ -68,10 +73,20 @@ struct live_process {
 /* All zero is empty. Its texts are safe to print. */
 struct live_processes {
     VEC(struct live_process) list; /* by pid */
+    size_t run_count;              /* the recorders that they belong to */
     struct arena arena;
 };
 
-/* Asks every recorder of this user. Fails if one did not answer in time. */
-bool control_ask(enum control_verb verb, const char *label, const char *const *targets,
-                 size_t target_count, struct live_processes *answer, struct error *err);
+struct control_request {
+    enum control_verb verb;
+    const char *label;          /* of a dump, or NULL */
+    const char *tool;           /* NULL takes every tool's runs */
+    const char *const *targets; /* pids or program names; none means all */
+    size_t target_count;
+};
+
+/* Asks every recorder of this user. Fails, before it acts on any, if a target is not running, and
+ * afterwards if a recorder did not answer in time. */
+bool control_ask(const struct control_request *request, struct live_processes *answer,
+                 struct error *err);
 void control_free(struct live_processes *answer);

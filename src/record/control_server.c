@@ -9,16 +9,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_REQUEST = 16 << 10, MAX_FRAMES_SHOWN = 10000, PATIENCE_S = 2, BACKLOG = 16 };
+enum { MAX_FRAMES_SHOWN = 10000, PATIENCE_S = 2, BACKLOG = 16 };
 
 const char *const control_verbs[CONTROL_VERBS] = {"status", "stack", "dump", "zero",
                                                   "on",     "off",   "kill", "list"};
 
-socklen_t control_address(struct sockaddr_un *address, pid_t recorder) {
+socklen_t control_address(struct sockaddr_un *address, const char *name) {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "arcprof/%u/%d",
-                          geteuid(), recorder);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+    snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "%s", name);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1));
 }
 
 bool control_peer_is_us(int socket) {
@@ -27,9 +26,16 @@ bool control_peer_is_us(int socket) {
     return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
-int control_listen(void) {
+int control_listen(const struct engine_config *config) {
+    const char *tool = !config->is_valgrind    ? "run"
+                       : config->is_cachegrind ? "cachegrind"
+                                               : "callgrind";
+    char name[64];
+    /* A pid is unique only within a container, and containers may share these names. */
+    snprintf(name, sizeof name, CONTROL_NAME_START "/%d-%" PRId64, geteuid(), tool, getpid(),
+             monotonic_ns());
     struct sockaddr_un address;
-    socklen_t size = control_address(&address, getpid());
+    socklen_t size = control_address(&address, name);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || (bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, BACKLOG) == 0))
         return fd;
@@ -190,7 +196,7 @@ void control_serve(struct recorder *r) {
     struct timeval patience = {.tv_sec = PATIENCE_S};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    char request[MAX_REQUEST];
+    char request[CONTROL_MAX_REQUEST];
     ssize_t size = control_peer_is_us(fd) ? recv(fd, request, sizeof request, MSG_WAITALL) : 0;
     struct buffer out = {0};
     if (size > 0 && request[size - 1] == '\n') {

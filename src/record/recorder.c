@@ -156,7 +156,7 @@ void recorder_main(struct recording *recording, const struct recorder_client *cl
     root->is_root = true;
     if (client->prepare)
         client->prepare(client->context);
-    r->control_socket = control_listen();
+    r->control_socket = control_listen(&recording->engine);
     modules_init(&r->modules, &r->file, &recording->rules);
     atlas_init(&r->atlas);
     r->namer = namer_new(&r->atlas, recording->rules.shows_symbols);

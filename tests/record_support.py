@@ -1,0 +1,106 @@
+"""What the tests of run, valgrind and control share."""
+
+import contextlib
+import re
+import subprocess
+import time
+from collections import Counter
+
+import pytest
+from support import BUILD, TESTS, compile_program, report_json
+
+LINKS = BUILD / "libexec/arcprof/bin"
+PROGRAMS = TESTS / "programs/record"
+
+needs_engine = pytest.mark.skipif(
+    not (BUILD / "libexec/arcprof/arcprof-engine").exists(), reason="this build has no engine"
+)
+
+_built = {}
+
+
+def build(factory, source, *flags):
+    """Compile a program once for all the tests of this process."""
+    if (source, flags) not in _built:
+        output = factory.mktemp("program") / source.stem
+        _built[source, flags] = compile_program(source, output, "-g", "-pthread", *flags)
+    return _built[source, flags]
+
+
+@pytest.fixture
+def modes(tmp_path_factory, tmp_path, monkeypatch):
+    """programs/record/modes.c. The test runs in an empty folder, with no standing options."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.delenv("VALGRIND_OPTS", raising=False)
+    return build(tmp_path_factory, PROGRAMS / "modes.c", "-O0")
+
+
+class Report:
+    """A profile in any format, as `arcprof report` sees it."""
+
+    def __init__(self, *arguments):
+        self.json = report_json(*arguments)
+        self.totals = self.json["totals"]
+        self.warnings = " ".join(self.json["warnings"])
+        self.functions = {f["name"]: f for f in self.json["functions"]}
+        self.arcs = {(a["caller"], a["callee"]): a for a in self.json["arcs"]}
+
+    def calls(self, name):
+        return self.functions[name]["calls"] if name in self.functions else 0
+
+
+class Dump:
+    """A Callgrind file as it is written, read by other code than arcprof's."""
+
+    def __init__(self, path):
+        self.text = path.read_text()
+        self.self_cost, self.calls, self.inclusive = Counter(), Counter(), Counter()
+        names, function, callee, in_call = {}, None, None, False
+        columns = len((self.header("positions") or ["line"])[0].split())
+        for line in self.text.splitlines():
+            if match := re.fullmatch(r"(c?fn|jfn)=(?:\((\d+)\) ?)?(.*)", line):
+                name = names[match[2]] = match[3] or names[match[2]]
+                function = name if match[1] == "fn" else function
+                callee = name if match[1] == "cfn" else callee
+            elif line.startswith("calls="):
+                self.calls[function, callee] += int(line[6:].split()[0])
+                in_call = True
+            elif re.match(r"[-+*\d]", line):
+                cost = int((line.split() + ["0"])[columns])
+                if in_call:
+                    self.inclusive[function, callee] += cost
+                else:
+                    self.self_cost[function] += cost
+                in_call = False
+
+    def header(self, key):
+        return re.findall(rf"^{key}: *(.*)", self.text, re.MULTILINE)
+
+
+def wait_until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
+
+@contextlib.contextmanager
+def started(*command):
+    """Start a scene that says "ready", and yield its process once it has."""
+    pipe = subprocess.PIPE
+    words = [str(word) for word in command]
+    with subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            yield process
+        finally:
+            process.kill()
+
+
+def order(server, count):
+    """Have the `serve` scene call leaf() so often."""
+    server.stdin.write(f"{count}\n")
+    server.stdin.flush()
+    assert server.stdout.readline() == "ready\n"

@@ -153,7 +153,7 @@ static int main_rank(const struct node *node) {
     const char *name = node->name;
     if (strcmp(name, "main") == 0 || strcmp(name, "{main}") == 0)
         return node->inlined ? 0 : 1;
-    bool is_rust = text_ends_with(name, "::main") && text_ends_with(node->file, ".rs") &&
+    bool is_rust = text_ends_with(name, "::main") &&
                    strchr(name, ':') == name + strlen(name) - strlen("::main");
     return is_rust || strcmp(name, "MAIN__") == 0 || strcmp(name, "main.main") == 0 ? 2 : 0;
 }

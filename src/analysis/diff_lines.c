@@ -17,7 +17,7 @@ void diff_lines_build(struct diff_lines *lines) {
     const struct diff *d = lines->d;
     for (enum side side = OLD; side < SIDES; side++) {
         struct line_costs *costs = &lines->costs[side];
-        line_costs_build(costs, d->analyses[side], LINES_BY_NODE, NO_NODE);
+        line_costs_build(costs, d->analyses[side], LINES_BY_NODE, NULL);
         uint32_t *functions = arena_alloc(&costs->arena, costs->lines.count, sizeof *functions);
         for (size_t i = 0; i < costs->lines.count; i++)
             functions[i] = d->function_of_node[side][costs->lines.items[i].node];

@@ -4,14 +4,11 @@
 
 struct line_query {
     enum line_grouping grouping;
-    uint32_t only;
     const bool *chosen;
 };
 
 static bool is_wanted(const struct line_query *query, const struct level *level) {
-    if (query->chosen)
-        return query->chosen[level->node];
-    return query->only == NO_NODE || query->only == level->node;
+    return !query->chosen || query->chosen[level->node];
 }
 
 static size_t group_by_line(const struct analysis *a, const void *context, const struct site *site,
@@ -100,16 +97,8 @@ static void add_calls(struct line_costs *costs, const struct analysis *a,
 }
 
 void line_costs_build(struct line_costs *costs, const struct analysis *a,
-                      enum line_grouping grouping, uint32_t only) {
-    struct line_query query = {grouping, only, NULL};
-    *costs = (struct line_costs){0};
-    add_lines(costs, a, &query);
-    add_calls(costs, a, &query);
-}
-
-void line_costs_choose(struct line_costs *costs, const struct analysis *a,
-                       enum line_grouping grouping, const bool *chosen) {
-    struct line_query query = {grouping, NO_NODE, chosen};
+                      enum line_grouping grouping, const bool *chosen) {
+    struct line_query query = {grouping, chosen};
     *costs = (struct line_costs){0};
     add_lines(costs, a, &query);
     add_calls(costs, a, &query);

@@ -33,10 +33,7 @@ struct line_costs {
     struct arena arena;
 };
 
-/* Takes in the lines of node `only`, or all of them if that is NO_NODE. */
+/* Takes in the lines of the nodes that `chosen` marks, or all of them if that is NULL. */
 void line_costs_build(struct line_costs *costs, const struct analysis *a,
-                      enum line_grouping grouping, uint32_t only);
-/* The same for the nodes that `chosen` marks, or all of them if that is NULL. */
-void line_costs_choose(struct line_costs *costs, const struct analysis *a,
-                       enum line_grouping grouping, const bool *chosen);
+                      enum line_grouping grouping, const bool *chosen);
 void line_costs_free(struct line_costs *costs);

@@ -33,6 +33,9 @@ static const char *const system_files[] = {
     "php:internal",
     "~",
     "<*>",
+    "./*/./*",
+    "/build/glibc-*",
+    "*\\site-packages\\*",
 };
 
 static const char *const system_objects[] = {
@@ -107,8 +110,8 @@ static bool owns_source(struct charger *c, str_id file, object_id object) {
 
 static bool has_library_name(const char *name) {
     static const char *const prefixes[] = {
-        "std::",    "core::", "alloc::",      "__gnu_cxx::", "<core::",
-        "<alloc::", "<std::", "(below main)", "_start"};
+        "std::",        "core::", "alloc::", "__gnu_cxx::", "<core::",     "<alloc::",    "<std::",
+        "(below main)", "_start", "__rust",  "__rdl_",      "hashbrown::", "<hashbrown::"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (text_starts_with(name, prefixes[i]))
             return true;

@@ -80,14 +80,11 @@ static bool has_extension(const char *path, const char *const *extensions) {
 }
 
 /* Whether a symbol's file tells it from others of its name. It may only be where its first
- * instruction was inlined from, and Cachegrind names a function again for every such file. */
+ * instruction was inlined from. */
 static bool file_is_telling(const struct namer *n, const struct func *func) {
     static const char *const headers[] = {"h",   "hh",  "hpp", "hxx", "H", "tcc",
                                           "inc", "inl", "ipp", "def", NULL};
-    static const char *const units[] = {"c", "cc", "cpp", "cxx", "C", "f", "f90", "F90", NULL};
     const char *file = profile_text(n->p, func->file);
-    if (!n->p->arcs.count && !n->p->stack_self.count)
-        return has_extension(file, units);
     return *file && strcmp(file, "???") != 0 && !has_extension(file, headers) &&
            !strstr(file, "/include/c++/") && !text_starts_with(file, "/rustc/");
 }

@@ -56,7 +56,8 @@ static uint32_t descend_call(struct grower *g, uint32_t at, const struct site *c
 
 static void add_calls(struct grower *g, uint32_t at, const struct site *call, int64_t calls) {
     struct tree_node *t = &g->tree->nodes.items[at];
-    if (g->a->profile->flags & PROFILE_HAS_CALLS && !analysis_is_continuation(g->a, call))
+    if (g->a->profile->flags & PROFILE_HAS_CALLS && !analysis_is_continuation(g->a, call) &&
+        analysis_node_at(g->a, call->func, call->frame) != t->node)
         t->calls = MAX(t->calls, 0) + calls;
 }
 

@@ -11,7 +11,7 @@ struct tree_node {
     uint32_t parent;                    /* comes before its children */
     uint32_t first_child, next_sibling; /* costliest first; 0 ends the list */
     int64_t self, total;
-    int64_t calls; /* -1 if unknown */
+    int64_t calls; /* from the parent; -1 if unknown */
     str_id call_file;
     uint32_t call_line;  /* in the parent: the costliest place that makes this call */
     bool estimated;      /* `total` was shared out, not measured */

@@ -153,9 +153,8 @@ void view_graph(struct view *v, struct graph_options options) {
     grid_finish(&grid);
     size_t left_out = (chosen ? count : v->a->nodes.count) - nodes.count;
     if (left_out)
-        page_paragraph(
-            v->page, TONE_DIM,
-            "%zu more functions; --function NAME shows one, and --graph --all every one.",
-            left_out);
+        page_paragraph(v->page, TONE_DIM,
+                       "Other functions: %zu; --function NAME shows one, --graph --all every one.",
+                       left_out);
     VEC_FREE(&nodes);
 }

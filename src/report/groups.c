@@ -87,7 +87,7 @@ static void group_units(struct grouper *g) {
 }
 
 static void group_lines(struct grouper *g) {
-    line_costs_build(&g->lines, g->v->a, LINES_BY_NODE, NO_NODE);
+    line_costs_build(&g->lines, g->v->a, LINES_BY_NODE, NULL);
     for (size_t i = 0; i < g->lines.lines.count; i++) {
         const struct line_cost *line = &g->lines.lines.items[i];
         VEC_PUSH(&g->groups,

@@ -23,6 +23,7 @@ static void write_list(struct view *v, struct buffer *list) {
 }
 
 static void write_title(struct view *v, const char *source) {
+    enum { LEAST_COMMAND = 40 };
     const struct profile *p = v->a->profile;
     const char *command = profile_fact(p, "command"), *ending = profile_fact(p, "exit");
     struct buffer printable = {0}, title = {0}, tail = {0};
@@ -36,7 +37,9 @@ static void write_title(struct view *v, const char *source) {
     text_append_printable(&printable, command ? command : source ? source : "the program");
     size_t used = title.count + tail.count, room = MIN(v->page->width, 100);
     shorten_text(&title, buffer_text(&printable),
-                 v->page->full_names || !command ? SIZE_MAX : MAX(room, used + 30) - used);
+                 v->page->full_names || !command
+                     ? SIZE_MAX
+                     : (room >= used + LEAST_COMMAND ? room - used : room - title.count));
     page_paragraph(v->page, TONE_BOLD, "%s%s", buffer_text(&title), buffer_text(&tail));
     buffer_free(&printable);
     buffer_free(&title);
@@ -56,7 +59,7 @@ static void write_totals(struct view *v) {
             continue;
         buffer_printf(next_item(&list, ", "), "%s%s %s", e->self == ACCURACY_ESTIMATED ? "~" : "",
                       view_amount(v, event, total).text, noun);
-        if (e->self == ACCURACY_SAMPLED && e->period > 1)
+        if (e->self == ACCURACY_SAMPLED && e->period > 1 && profile_find_event(p, "samples") < 0)
             buffer_printf(&list, " in %s samples", text_grouped(total / e->period).text);
         else if (e->formula.index)
             buffer_printf(&list, " (= %s)", view_text(v, e->formula));
@@ -147,7 +150,9 @@ static void explain_estimates(struct view *v) {
         : event_set_has(a->with_stacks, event)
             ? "recursion is folded in this profile's stacks, or some were cut."
         : event_set_has(a->with_depths, event)
-            ? "arcs alone do not settle it. 'arcprof run --stacks' records whole stacks."
+            ? (profile_find_event(a->profile, "Ir") < 0
+                   ? "the profile's arcs do not settle it."
+                   : "arcs alone do not settle it; 'arcprof run --stacks' does.")
             : "this profile does not tell recursion levels apart, so a function in a cycle is "
               "given at most the cost of the cycle.";
     page_paragraph(v->page, TONE_DIM, "~ marks an estimate: %s", why);

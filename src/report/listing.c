@@ -1,41 +1,8 @@
 /* Costs beside source lines. */
-#include "report/listing.h"
+#include "report/lister.h"
 
 #include "analysis/heap.h"
-#include "analysis/lines.h"
 #include "base/text.h"
-
-/* A run of the sorted lines or calls. */
-struct span {
-    size_t first, end;
-};
-
-struct listed_file {
-    str_id name;
-    struct span lines, calls;
-    int64_t heat;
-    bool is_mine;
-};
-
-struct region {
-    uint32_t first, last; /* lines, context included */
-    int64_t heat;
-};
-
-struct lister {
-    struct view *v;
-    const struct listing_options *options;
-    struct line_costs costs;
-    /* By line. Heat ranks regions: a line's own cost and, if it is the user's, that of the library
-     * code that ran for it. Inclusive cost would put `main` first. */
-    int64_t *heat;
-    int64_t *untraced; /* on a function's first line: heat that no line of it is known to have */
-    bool *is_untraced; /* by node: it has much of that, so all its lines are listed */
-    uint32_t *nodes;   /* the function that most of the line's cost is in */
-    bool *is_seed;     /* the line is reason enough for a region */
-    VEC(struct listed_file) files;
-    size_t regions_left, regions_dropped;
-};
 
 void listing_put_costs(struct view *v, struct grid *grid, const int64_t *self,
                        const int64_t *inclusive, event_set estimated) {
@@ -76,150 +43,6 @@ struct cell listing_call_cell(struct grid *grid, const struct node *callee, int6
                          .prefix = grid_printf(grid, "%*s-> %s", (int)indent, "", how),
                          .tone = TONE_CYAN,
                          .is_name = true};
-}
-
-/* The first of `lines` that is not before the place. */
-static size_t find_line(const struct lister *l, str_id file, uint32_t line) {
-    size_t low = 0, high = l->costs.lines.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct line_cost *at = &l->costs.lines.items[middle];
-        if (at->file.index != file.index ? at->file.index < file.index : at->line < line)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static bool is_line(const struct lister *l, size_t at, str_id file, uint32_t line) {
-    return at < l->costs.lines.count && l->costs.lines.items[at].file.index == file.index &&
-           l->costs.lines.items[at].line == line;
-}
-
-static void name_lines(struct lister *l) {
-    const struct analysis *a = l->v->a;
-    int64_t *most = xcalloc(l->costs.lines.count, sizeof *most);
-    for (size_t table = 0; table < 2; table++) {
-        const struct table *rows = table ? &a->calls : &a->sites;
-        for (size_t row = 0; row < rows->count; row++) {
-            struct level levels[MAX_LEVELS];
-            int64_t cost =
-                llabs(table_values(rows, row)[l->v->events[0] + (table ? ARC_INCLUSIVE : 0)]);
-            for (size_t i = analysis_levels(a, table_key(rows, row), levels); i--;) {
-                size_t at = find_line(l, levels[i].file, levels[i].line);
-                bool is_wanted = !l->options->chosen || l->options->chosen[levels[i].node];
-                if (!is_wanted || !is_line(l, at, levels[i].file, levels[i].line) ||
-                    cost < most[at])
-                    continue;
-                most[at] = cost;
-                l->nodes[at] = levels[i].node;
-            }
-        }
-    }
-    free(most);
-}
-
-static void weigh_lines(struct lister *l) {
-    size_t event = l->v->events[0], count = l->costs.lines.count;
-    int64_t *untraced = xcalloc(l->v->a->nodes.count, sizeof *untraced);
-    struct my_code mine;
-    my_code_build(&mine, l->v->a, event, l->v->ownership);
-    for (size_t i = 0; i < mine.lines.count; i++) {
-        const struct my_line *line = &mine.lines.items[i];
-        size_t at = find_line(l, line->file, line->line);
-        if (!line->line)
-            untraced[line->node] += llabs(line->cost);
-        else if (is_line(l, at, line->file, line->line))
-            l->heat[at] += line->cost - line->own;
-    }
-    my_code_free(&mine);
-    for (size_t i = 0; i < count; i++) {
-        const struct line_cost *line = &l->costs.lines.items[i];
-        uint32_t node = l->nodes[i];
-        l->heat[i] = llabs(l->heat[i] + line->cost.self[event]);
-        if (!line->line || !untraced[node] ||
-            strcmp(view_text(l->v, line->file), view_node(l->v, node)->file) != 0)
-            continue;
-        l->is_untraced[node] = view_reaches(l->v, untraced[node]);
-        l->untraced[i] = untraced[node];
-        untraced[node] = 0;
-    }
-    free(untraced);
-}
-
-/* Of a library only the lines that cost much themselves are of interest. */
-static struct listed_file survey_file(struct lister *l, size_t first) {
-    const struct line_cost *lines = l->costs.lines.items;
-    const struct view *v = l->v;
-    struct listed_file file = {.name = lines[first].file, .lines = {first, first}};
-    const char *path = view_text(v, file.name);
-    file.is_mine = ownership_covers(v->ownership, path, view_node(v, l->nodes[first])->object);
-    for (size_t i = first; i < l->costs.lines.count && lines[i].file.index == file.name.index;
-         i++) {
-        file.lines.end = i + 1;
-        file.heat += lines[i].line ? l->heat[i] + l->untraced[i] : 0;
-        bool leads_to_cost =
-            l->is_untraced[l->nodes[i]] || view_reaches(v, lines[i].cost.inclusive[v->events[0]]);
-        l->is_seed[i] = lines[i].line && (l->options->chosen || view_reaches(v, l->heat[i]) ||
-                                          (file.is_mine && leads_to_cost));
-    }
-    return file;
-}
-
-static int compare_files(const void *left, const void *right, void *view) {
-    const struct listed_file *l = left, *r = right;
-    int order = l->is_mine != r->is_mine ? r->is_mine - l->is_mine : COMPARE(r->heat, l->heat);
-    return order ? order : strcmp(view_text(view, l->name), view_text(view, r->name));
-}
-
-static void survey_files(struct lister *l) {
-    size_t call = 0;
-    for (size_t first = 0; first < l->costs.lines.count;) {
-        struct listed_file file = survey_file(l, first);
-        file.calls.first = call;
-        while (call < l->costs.calls.count &&
-               l->costs.calls.items[call].file.index == file.name.index)
-            call++;
-        file.calls.end = call;
-        first = file.lines.end;
-        VEC_PUSH(&l->files, file);
-    }
-    if (l->files.count)
-        qsort_r(l->files.items, l->files.count, sizeof *l->files.items, compare_files, l->v);
-}
-
-typedef VEC(struct region) region_list;
-
-static int compare_regions(const void *left, const void *right) {
-    const struct region *l = left, *r = right;
-    return l->heat != r->heat ? COMPARE(r->heat, l->heat) : COMPARE(l->first, r->first);
-}
-
-static region_list find_regions(const struct lister *l, const struct listed_file *file,
-                                const struct source *source) {
-    enum { GAP_IN_FUNCTION = 20 };
-    bool is_whole =
-        source->path && l->options->whole_files && (file->is_mine || l->options->chosen);
-    uint64_t context = !source->path ? 0
-                       : is_whole    ? UINT32_MAX
-                                     : MIN(l->options->context, UINT32_MAX);
-    uint64_t gap = !source->path ? UINT32_MAX : l->options->chosen ? GAP_IN_FUNCTION : 1;
-    region_list regions = {0};
-    for (size_t i = file->lines.first; i < file->lines.end; i++) {
-        uint32_t line = l->costs.lines.items[i].line;
-        if (!l->is_seed[i])
-            continue;
-        uint32_t first = line > context ? line - (uint32_t)context : 1;
-        if (!regions.count || first > regions.items[regions.count - 1].last + gap + 1)
-            VEC_PUSH(&regions, (struct region){.first = first});
-        struct region *region = &regions.items[regions.count - 1];
-        region->last = (uint32_t)MAX(MIN(line + context, source->lines.count), line);
-        region->heat += l->heat[i] + l->untraced[i];
-    }
-    if (!l->options->chosen)
-        VEC_SORT(&regions, compare_regions);
-    return regions;
 }
 
 struct region_writer {
@@ -314,7 +137,7 @@ static void put_region(struct region_writer *w, const struct region *region) {
             w->margin = MIN(w->margin, strspn(w->text.items, " "));
     if (w->grid.row_count)
         grid_note(&w->grid, TONE_DIM, "...");
-    size_t at = find_line(l, w->file->name, region->first);
+    size_t at = lister_find_line(l, w->file->name, region->first);
     for (uint32_t line = region->first; line <= readable; line++) {
         bool has_cost = at < w->file->lines.end && l->costs.lines.items[at].line == line;
         put_line(w, line, has_cost ? at++ : SIZE_MAX);
@@ -356,7 +179,7 @@ static bool write_file(struct lister *l, const struct listed_file *file) {
     const struct source *source = sources_find(l->v->sources, file->name);
     if (!source->path && !file->is_mine && !l->options->chosen)
         return false;
-    region_list regions = find_regions(l, file, source);
+    region_list regions = lister_regions(l, file, source);
     size_t count = MIN(regions.count, l->regions_left);
     l->regions_left -= count;
     l->regions_dropped += regions.count - count;
@@ -395,7 +218,7 @@ static void write_files(struct lister *l) {
                        "or its file costs little.",
                        100 * (double)unlisted / total);
     if (l->regions_dropped)
-        page_paragraph(v->page, TONE_DIM, "%zu more regions; --all lists every one.",
+        page_paragraph(v->page, TONE_DIM, "Other regions: %zu; --all lists them.",
                        l->regions_dropped);
 }
 
@@ -448,23 +271,13 @@ static void write_call_table(struct lister *l) {
 }
 
 void listing_source(struct view *v, const struct listing_options *options) {
-    struct lister l = {.v = v, .options = options, .regions_left = options->top};
-    line_costs_choose(&l.costs, v->a, LINES_JOINED, options->chosen);
-    size_t count = l.costs.lines.count;
-    l.heat = arena_alloc(&l.costs.arena, count, sizeof *l.heat);
-    l.untraced = arena_alloc(&l.costs.arena, count, sizeof *l.untraced);
-    l.is_untraced = arena_alloc(&l.costs.arena, v->a->nodes.count, sizeof *l.is_untraced);
-    l.nodes = arena_alloc(&l.costs.arena, count, sizeof *l.nodes);
-    l.is_seed = arena_alloc(&l.costs.arena, count, sizeof *l.is_seed);
-    name_lines(&l);
-    weigh_lines(&l);
-    survey_files(&l);
+    struct lister l;
+    lister_init(&l, v, options);
     if (page_is_for_people(v->page))
         write_files(&l);
     else
         write_line_table(&l);
     if (v->page->format == FORMAT_JSON)
         write_call_table(&l);
-    VEC_FREE(&l.files);
-    line_costs_free(&l.costs);
+    lister_free(&l);
 }

@@ -105,16 +105,25 @@ void page_blank_line(struct page *page) {
         fputc('\n', page->out);
 }
 
-/* A word longer than the line is left whole, since it may be a path to copy. */
+/* Where to end a line that could run to `end`: between the items of a list or a sum if that wastes
+ * little, else between words. A word longer than the line is left whole, as it may be a path. */
+static size_t find_break(const char *text, size_t end) {
+    enum { LONGEST_ITEM = 24 };
+    if (!text[end])
+        return end;
+    for (size_t at = end; at && at + LONGEST_ITEM > end; at--)
+        if (text[at] == ' ' && strchr(",+", text[at - 1]))
+            return at;
+    for (size_t at = end; at; at--)
+        if (text[at] == ' ')
+            return at;
+    return end + strcspn(text + end, " ");
+}
+
 static void write_wrapped(const struct page *page, enum tone tone, char *text) {
     size_t width = MIN(page->width, PROSE_WIDTH);
     for (size_t indent = 0; *text; indent = 2) {
-        size_t end = page_text_fit(text, width - indent);
-        size_t cut = end;
-        while (text[end] && cut && text[cut] != ' ')
-            cut--;
-        if (!cut)
-            cut = end + strcspn(text + end, " ");
+        size_t cut = find_break(text, page_text_fit(text, width - indent));
         char *rest = text + cut + strspn(text + cut, " ");
         text[cut] = '\0';
         fprintf(page->out, "%*s", (int)indent, "");

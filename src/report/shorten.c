@@ -166,6 +166,8 @@ static void drop_scopes(struct buffer *b, const char *name, size_t width) {
         rest = next;
     struct buffer bare = {0};
     for (const char *at = rest; *at;) {
+        if (strcmp(at, " const") == 0)
+            break;
         bool is_filler = text_starts_with(at, "(" DOTS ")") || text_starts_with(at, "<" DOTS ">");
         buffer_append(&bare, at, is_filler ? 0 : 1);
         at += is_filler ? DOTS_WIDTH + 2 : 1;

@@ -31,8 +31,9 @@ void view_choose_events(struct view *v) {
     show_event(v, time);
     show_if_counted(v, profile_find_event(p, "wait_ns"));
     bool is_foreign = !v->event_count;
+    int samples = profile_find_event(p, "samples"); /* pprof has the same again as time */
     for (int event = 0; is_foreign && event < (int)p->event_count; event++)
-        if (v->event_count < FOREIGN_EVENTS)
+        if (v->event_count < FOREIGN_EVENTS && (event != samples || !page_is_for_people(v->page)))
             show_if_counted(v, event);
     for (int event = 0; event < (int)p->event_count; event++)
         if (!v->event_count || !page_is_for_people(v->page))
@@ -64,8 +65,10 @@ struct number_text view_duration(int64_t nanoseconds) {
 }
 
 struct number_text view_amount(const struct view *v, size_t event, int64_t value) {
-    return text_ends_with(view_event_name(v, event), "_ns") ? view_duration(value)
-                                                            : text_grouped(value);
+    const struct event *e = &v->a->profile->events[event];
+    bool is_time = text_ends_with(view_text(v, e->name), "_ns") ||
+                   text_ends_with(view_text(v, e->description), " in nanoseconds");
+    return is_time ? view_duration(value) : text_grouped(value);
 }
 
 bool view_reaches(const struct view *v, int64_t cost) {
@@ -111,8 +114,8 @@ index_list view_rank_nodes(const struct view *v, enum view_sort sort) {
 void view_left_out(struct view *v, size_t count, const char *noun, int64_t cost) {
     double total = fabs((double)v->a->totals[v->events[0]]);
     if (count && !v->is_brief)
-        page_paragraph(v->page, TONE_DIM, "%s more %s with %.2f%% in all; --all lists every one.",
-                       text_grouped((int64_t)count).text, noun,
+        page_paragraph(v->page, TONE_DIM, "Other %s: %s, with %.2f%% in all; --all lists them.",
+                       noun, text_grouped((int64_t)count).text,
                        total ? 100 * (double)cost / total : 0);
 }
 
@@ -166,10 +169,11 @@ void view_put_margin(const struct view *v, struct grid *grid, size_t event, int6
         cell.text = grid_printf(grid, "%.1f", margin);
         cell.raw = grid_printf(grid, "%.4f", margin);
     }
-    grid_put(
-        grid,
-        (struct column){.title = "+/-", .key = event_key(v, grid, "margin", "_percent", event)},
-        cell);
+    grid_put(grid,
+             (struct column){.title = "+/-",
+                             .spare = event == v->events[0] ? 0 : 6,
+                             .key = event_key(v, grid, "margin", "_percent", event)},
+             cell);
 }
 
 static void put_speed(const struct view *v, struct grid *grid, const int64_t *costs) {
@@ -264,9 +268,9 @@ void view_put_place(const struct view *v, struct grid *grid, struct column colum
                     uint32_t line, const char *object) {
     bool has_file = *file && strcmp(file, "???") != 0;
     const char *path = view_path(v, has_file ? file : object);
-    if (!v->page->full_names &&
-        (*path == '/' || *path == '.' || !has_file || !ownership_covers(NULL, file, object)))
-        path = text_base_name(path);
+    if (!v->page->full_names && (strchr("/.", *path) || strchr(path, '\\') || !has_file ||
+                                 !ownership_covers(NULL, file, object)))
+        path = strrchr(path, '\\') ? strrchr(path, '\\') + 1 : text_base_name(path);
     column.kind = COLUMN_PATH;
     column.key = "file";
     grid_put(grid, column,

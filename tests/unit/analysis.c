@@ -190,7 +190,7 @@ TEST(analysis_functions_and_arcs_are_exact_or_bounded) {
 
 static void check_lines(struct world *w, struct analysis *a) {
     struct line_costs costs;
-    line_costs_choose(&costs, a, LINES_BY_NODE, NULL);
+    line_costs_build(&costs, a, LINES_BY_NODE, NULL);
     int64_t self = 0;
     for (size_t i = 0; i < costs.lines.count; i++) {
         const struct line_cost *line = &costs.lines.items[i];

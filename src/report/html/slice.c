@@ -208,7 +208,7 @@ static void open_scoped(struct scoped *scoped, const struct page_side *side, con
         if (a->node_of_func[func] != NO_NODE)
             scoped->ids[a->node_of_func[func]] =
                 side->func_of_node[side->whole->node_of_func[func]];
-    line_costs_build(&scoped->lines, a, LINES_BY_NODE, NO_NODE);
+    line_costs_build(&scoped->lines, a, LINES_BY_NODE, NULL);
 }
 
 void slices_write(struct document *doc, size_t scope, double first_share, double other_share) {

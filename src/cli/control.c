@@ -62,8 +62,6 @@ static void print_stack(struct page *page, const struct live_process *p,
     page_heading(page,
                  "Thread %" PRId64 " (%s): open calls, innermost first, with their cost so far",
                  thread->number, thread->name);
-    if (!thread->frames.count)
-        page_paragraph(page, TONE_PLAIN, "Calls are not followed while counting is off.");
     struct grid grid = {.page = page};
     for (size_t i = 0; i < thread->frames.count; i++) {
         const struct live_frame *frame = &thread->frames.items[i];

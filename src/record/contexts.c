@@ -75,7 +75,7 @@ static void describe(struct context_tree *t, size_t bank) {
     bool has_parent = above < bank && from->arc < LAYER_END(t->code->calls);
     const struct node *parent = has_parent ? &t->nodes[above] : NULL;
     uint32_t site = parent ? atlas_arc(t->h->atlas, code_call(t->code, from->arc)->arc).site : 0;
-    t->h->met_context_limit |= !from->parent;
+    t->h->met_context_limit |= !from->parent && from->arc;
 
     struct node *node = &t->nodes[bank];
     node->routine = variant->routine;

@@ -82,8 +82,8 @@ static void put_stack(struct recorder *r, const struct process *p, struct buffer
         struct atlas_arc arc = atlas_arc(&r->atlas, code_call(p->code, open.call)->arc);
         put_function(r, arc.callee, out);
         buffer_printf(out, "\t%" PRId64,
-                      open.slot == NO_SLOT ? 1 : MAX(s->slots.items[open.slot], 1));
-        put_costs(out, snapshot_cost(s, i), clocked);
+                      open.slot == NO_SLOT ? 0 : MAX(s->slots.items[open.slot], 1));
+        put_costs(out, snapshot_cost(s, i), s->thread.is_collecting ? clocked : 0);
         outermost_site = arc.site;
         shown++;
     }

@@ -139,6 +139,7 @@ void process_close_thread(struct recorder *r, struct process *p, struct thread *
     if (p->state < PROCESS_OVER)
         take_last_counts(r, p, thread);
     session_punch(&r->file, thread->block);
+    VEC_PUSH(&p->spent_blocks, thread->block);
     p->threads.count--;
     memmove(thread, thread + 1,
             (size_t)(p->threads.items + p->threads.count - thread) * sizeof *thread);
@@ -195,12 +196,15 @@ void process_conclude(struct recorder *r, struct process *p, enum part_cause cau
 void process_free(struct recorder *r, struct process *p) {
     for (size_t i = 0; i < p->threads.count; i++)
         session_punch(&r->file, p->threads.items[i].block);
+    for (size_t i = 0; i < p->spent_blocks.count; i++)
+        session_punch(&r->file, p->spent_blocks.items[i]);
     munmap(p->shared, sizeof *p->shared);
     session_punch(&r->file, p->block);
     if (p->pidfd >= 0)
         close(p->pidfd);
     code_release(p->code);
     VEC_FREE(&p->threads);
+    VEC_FREE(&p->spent_blocks);
     VEC_FREE(&p->books);
     free(p->command);
     free(p->program);

@@ -64,6 +64,7 @@ struct process {
     struct process_block *shared;
     struct code *code;
     VEC(struct thread) threads;
+    VEC(uint64_t) spent_blocks; /* of ended threads, which may touch them on their way out */
 };
 
 enum part_cause {

@@ -56,8 +56,6 @@ static void read_block(struct snapshot *s, const struct source *from) {
     VEC_RESERVE(&s->slots, s->slots.count);
     session_read(from->file, from->block, THREAD_SLOTS, s->slots.items, 8 * s->slots.count);
     keep_lasting_frames(s, from);
-    if (!s->thread.is_collecting)
-        s->frames.count = 0;
 }
 
 static void list_layers(struct snapshot *s, const struct code *code) {
@@ -184,12 +182,14 @@ static void cost_open_calls(struct snapshot *s, const struct source *from) {
         totals[0] += instructions_in(s, from->code, &s->banks.items[i]);
     for (size_t i = s->open.count; i--;) {
         struct frame *frame = frame_at(s, i);
-        uint64_t weight = frame_is_slow(frame) ? frame->weight : 1;
+        int64_t weight = frame_is_slow(frame) ? frame->weight : 1;
         if (frame_is_slow(frame) && !frame->arc)
             memcpy(totals, frame->start, clocked * sizeof *totals);
         for (size_t column = 0; column < clocked; column++) {
-            int64_t cost = (int64_t)(weight * totals[column] - (uint64_t)frame->start[column]);
-            frame->start[column] = MAX(cost, 0);
+            int64_t *cost = &frame->start[column];
+            int64_t elapsed = (int64_t)(totals[column] - (uint64_t)*cost);
+            if (__builtin_mul_overflow(MAX(elapsed, 0), weight, cost))
+                *cost = INT64_MAX;
         }
         if (s->open.items[i].slot != NO_SLOT)
             add_saturating(s->slots.items + s->open.items[i].slot + ARC_SLOT_EVENTS, frame->start,
@@ -207,9 +207,10 @@ void snapshot_take(struct snapshot *s, const struct session_file *file, uint64_t
     else
         list_layers(s, code);
     identify_calls(s, code);
-    count_open_calls(s, &from);
-    if (s->open.count)
+    if (s->open.count && s->thread.is_collecting) {
+        count_open_calls(s, &from);
         cost_open_calls(s, &from);
+    }
 }
 
 void snapshot_free(struct snapshot *s) {

@@ -38,7 +38,8 @@ void snapshot_free(struct snapshot *s);
 
 /* The position in `banks` of the context that starts at slot `context`, or NO_SLOT. */
 size_t snapshot_bank_of(const struct snapshot *s, uint64_t context);
-/* What an open call has cost so far, by column, for the clocked events. */
+/* What an open call has cost so far, by column, for the clocked events; unless the thread is not
+ * collecting. */
 const int64_t *snapshot_cost(const struct snapshot *s, size_t open_call);
 
 /* Where `count` of a record's slots lie in `slots`; NO_SLOT if they were never used. */

@@ -36,11 +36,11 @@ check_c() {
     files "${own_code[@]}" | tidy -p "$BUILD" --extra-arg=-Wno-error
 }
 
-# Programs that are there to be profiled are not in the compile database.
+# Programs that are there to be profiled are not in the compile database, and may well be slow.
 check_guests() {
-    local flags=(-w -Iinclude -Isrc -D_GNU_SOURCE -fopenmp-simd) status=0
-    files '*.c' "${own_code[@]/#/:!}" | tidy -- "${flags[@]}" || status=1
-    files '*.cc' '*.cpp' | tidy -- "${flags[@]}" -std=c++17 || status=1
+    local flags=('--checks=-performance-*' -- -w -Iinclude -Isrc -D_GNU_SOURCE -fopenmp-simd) status=0
+    files '*.c' "${own_code[@]/#/:!}" | tidy "${flags[@]}" || status=1
+    files '*.cc' '*.cpp' | tidy "${flags[@]}" -std=c++17 || status=1
     return $status
 }
 

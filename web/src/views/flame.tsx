@@ -149,6 +149,11 @@ export function FlameGraph({ upward }: { upward: boolean }) {
     const top = zoomed.depth * ROW_HEIGHT;
     if (scroller.current) scroller.current.scrollTop = Math.max(0, top - 2 * ROW_HEIGHT);
   }, [zoomed]);
+  // A choice made in another view is brought into sight; the first view starts from the top.
+  useLayoutEffect(() => {
+    if (cursor && state.fn >= 0 && !scroller.current?.matches(":hover"))
+      reveal(scroller.current, cursor.depth * ROW_HEIGHT, (cursor.depth + 1) * ROW_HEIGHT);
+  }, [cursor, state.fn]);
 
   const frameUnder = (event: MouseEvent) => {
     const area = (event.currentTarget as HTMLElement).getBoundingClientRect();
@@ -171,7 +176,7 @@ export function FlameGraph({ upward }: { upward: boolean }) {
     if (!next) return;
     pick(next, true);
     if (next.depth <= zoomed.depth) zoom(zoomed.parent && next);
-    else if (!pathOf(next).startsWith(state.zoom)) zoom(flame.root);
+    else if (zoomed.parent && !pathOf(next).startsWith(`${pathOf(zoomed)}.`)) zoom(flame.root);
     reveal(scroller.current, next.depth * ROW_HEIGHT, (next.depth + 1) * ROW_HEIGHT);
   };
 
@@ -202,6 +207,7 @@ export function FlameGraph({ upward }: { upward: boolean }) {
         onKeyDown={handleKey}
         onClick={(event) => pick(frameUnder(event))}
         onDblClick={(event) => zoom(frameUnder(event))}
+        onScroll={() => setHover(undefined)}
         onMouseLeave={() => setHover(undefined)}
         onMouseMove={(event) => {
           const frame = frameUnder(event);

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <math.h>
+
 /* Rows by instruction come in runs of one line, which spares most look-ups. */
 static int64_t *find_site(struct table *table, const struct site *site, uint32_t *last) {
     if (!table->count || memcmp(table_key(table, *last), site, sizeof *site) != 0)
@@ -62,16 +64,24 @@ static void collect_calls(struct analysis *a) {
 
 static size_t group_by_inlined(const struct analysis *a, const void *context,
                                const struct site *site, bool is_call, struct membership *groups) {
-    (void)context;
+    const bool *wanted = context;
     struct level levels[MAX_LEVELS];
     size_t level_count = analysis_levels(a, site, levels), count = 0;
     for (size_t i = 0; i < level_count; i++)
-        if (levels[i].node >= a->hosts->count)
+        if (wanted[levels[i].node])
             groups[count++] = (struct membership){{{levels[i].node}}, i == 0 && !is_call};
     return count;
 }
 
-static void measure_nodes(struct analysis *a) {
+static bool reaches(const struct analysis *a, const int64_t *costs, double fraction) {
+    for (size_t event = 0; event < a->event_count; event++)
+        if (costs[event] && fabs((double)costs[event]) >= fraction * fabs((double)a->totals[event]))
+            return true;
+    return fraction == 0;
+}
+
+static void measure_nodes(struct analysis *a, double least_inlined) {
+    bool *wanted = xcalloc(a->nodes.count, sizeof *wanted);
     const struct table *frames = &a->hosts->frames;
     int64_t *self = arena_alloc(&a->arena, a->nodes.count * a->event_count, sizeof *self);
     for (size_t row = 0; row < frames->count; row++) {
@@ -82,10 +92,14 @@ static void measure_nodes(struct analysis *a) {
     for (size_t i = 0; i < a->nodes.count; i++) {
         struct node *node = &a->nodes.items[i];
         node->cost.self = self + i * a->event_count;
-        if (node->inlined)
-            node->self_with_inlined = node->cost.inclusive = node->cost.self;
+        if (!node->inlined)
+            continue;
+        node->self_with_inlined = node->cost.inclusive = node->cost.self;
+        wanted[i] = reaches(a, node->cost.self, least_inlined);
+        node->cost.estimated = wanted[i] ? 0 : ~(event_set)0;
     }
-    struct table tally = tally_groups(a, frames, group_by_inlined, NULL);
+    struct table tally = tally_groups(a, frames, group_by_inlined, wanted);
+    free(wanted);
     for (size_t row = 0; row < tally.count; row++) {
         struct node *node = &a->nodes.items[*(const uint32_t *)table_key(&tally, row)];
         node->cost.inclusive = tally_copy(a, tally_column(&tally, row, TALLY_INCLUSIVE), &a->arena);
@@ -193,7 +207,7 @@ void analysis_build(struct analysis *a, const struct profile *p,
     a->with_inclusive |= a->with_stacks;
     nodes_make(a);
     hosts_measure(a);
-    measure_nodes(a);
+    measure_nodes(a, options->least_inlined);
     if (!options->skip_arcs)
         measure_arcs(a);
     find_main(a);

@@ -57,6 +57,9 @@ struct site {
 struct analysis_options {
     const bool *units; /* which units to take in, by unit_id; NULL takes all. Must outlive it. */
     bool skip_arcs;    /* saves time, for a caller that needs neither arcs nor paths */
+    /* Saves more, for a list of the top self costs: an inlined node whose self cost is below this
+     * fraction of every total gets no inclusive cost, and is marked as estimated. */
+    double least_inlined;
 };
 
 struct analysis {

@@ -239,7 +239,9 @@ static int compare_lines(const void *left, const void *right, void *analysis) {
     const struct analysis *a = analysis;
     if (l->cost != r->cost)
         return COMPARE(r->cost, l->cost);
-    int order = strcmp(profile_text(a->profile, l->file), profile_text(a->profile, r->file));
+    int order = l->file.index == r->file.index
+                    ? 0
+                    : strcmp(profile_text(a->profile, l->file), profile_text(a->profile, r->file));
     if (!order)
         order = COMPARE(l->line, r->line);
     return order ? order

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "report/view.h"
 
+static const double THRESHOLD = 0.5; /* percent */
+
 /* A path as one word of a command line, after a space; nothing for the default profile. */
 static void append_operand(struct buffer *b, const char *path) {
     static const char plain[] =
@@ -59,7 +61,8 @@ static void write_summary(struct view *v, const char *path) {
 void summary_print(FILE *out, const struct profile *p, const char *path) {
     struct analysis a;
     struct sources sources;
-    analysis_build(&a, p, &(struct analysis_options){.skip_arcs = true});
+    analysis_build(&a, p,
+                   &(struct analysis_options){.skip_arcs = true, .least_inlined = THRESHOLD / 100});
     sources_init(&sources, p, &(struct source_options){0});
     /* Standard error has no buffer, and the program's children may still be writing to it. */
     struct page page = page_for(out, FORMAT_TEXT);
@@ -68,7 +71,7 @@ void summary_print(FILE *out, const struct profile *p, const char *path) {
     FILE *memory = open_memstream(&text, &size);
     page.out = memory ? memory : out;
     struct view v = {
-        .page = &page, .a = &a, .sources = &sources, .threshold = 0.5, .is_brief = true};
+        .page = &page, .a = &a, .sources = &sources, .threshold = THRESHOLD, .is_brief = true};
     view_choose_events(&v);
     write_summary(&v, path);
     if (memory && fclose(memory) == 0)

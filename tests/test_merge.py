@@ -86,6 +86,15 @@ def test_merge_takes_any_formats_and_a_list(tmp_path):
     assert spread(report_json("--events=Dr", "sum", cwd=tmp_path), "f")[:3] == [3, 3, 3]
 
 
+def test_merge_keeps_one_warning_of_a_kind(tmp_path):
+    names = [f"out.{n}" for n in range(5)]
+    for name in names:
+        (tmp_path / name).write_text("events: Ir\nfn=f\n1 10")
+    arcprof("merge", "-o", "sum", *names, cwd=tmp_path)
+    first, more = report_json("sum", cwd=tmp_path)["warnings"]
+    assert first.startswith("out.0 does not end") and more.startswith("More of the merged")
+
+
 def test_merge_says_when_a_profile_counts_twice(ranks, tmp_path):
     arcprof("merge", "-o", "sum", ranks[0], cwd=tmp_path)
     said = arcprof("merge", "-o", "sum", "sum", ranks[1], "./" + ranks[1], cwd=tmp_path).stderr

@@ -1,15 +1,15 @@
 #include "analysis/balance.h"
 
 #include "analysis/analysis.h"
+#include "base/text.h"
 
-/* MPI's C and Fortran names, and those of its profiling interface. The standard reserves them. */
+/* MPI's C and Fortran names, and those of its profiling interface. The standard reserves them.
+ * A tail call can hide them from a sampled stack, so the library's file counts too. */
 static bool is_mpi_function(const struct node *node) {
     const char *name = node->name + (*node->name == 'P' || *node->name == 'p');
-    if (strncmp(name, "MPI_", 4) == 0 || strncmp(name, "MPIX_", 5) == 0)
-        return true;
-    size_t length = strlen(name);
-    return (strncmp(name, "mpi_", 4) == 0 && name[length - 1] == '_') ||
-           (strncmp(name, "ompi_", 5) == 0 && strcmp(name + length - 2, "_f") == 0);
+    return text_starts_with(name, "MPI_") || text_starts_with(name, "MPIX_") ||
+           (text_starts_with(name, "mpi_") && text_ends_with(name, "_")) ||
+           text_starts_with(text_base_name(node->object), "libmpi");
 }
 
 static bool has_caller(const struct analysis *a, uint32_t node) {

@@ -7,6 +7,7 @@
 #include "formats/arc.h"
 #include "formats/formats.h"
 
+#include <ctype.h>
 #include <sys/stat.h>
 
 struct merge_config {
@@ -40,7 +41,8 @@ struct file_key {
 struct merging {
     const struct merge_config *config;
     struct profile sum;
-    struct table files; /* file_key: those added so far */
+    struct table files;    /* file_key: those added so far */
+    struct table warnings; /* by the hash of a kind: the first rank that had it, plus one */
 };
 
 static bool identify(const char *path, struct file_key *key) {
@@ -57,6 +59,37 @@ static void warn_of(const char *path, const char *sentence_end) {
     free(sentence);
 }
 
+/* Warnings that differ only in a name or a number end alike. */
+static uint64_t kind_of_warning(const char *sentence) {
+    enum { TELLING_LETTERS = 24 };
+    uint64_t hash = 0;
+    for (size_t end = strlen(sentence), taken = 0; end-- && taken < TELLING_LETTERS;) {
+        if (isalpha((unsigned char)sentence[end])) {
+            hash = hash_mix(hash, (uint8_t)sentence[end]);
+            taken++;
+        }
+    }
+    return hash;
+}
+
+/* A thousand ranks would bury the report in warnings, so the first of each kind stands for all. */
+static void take_warnings(struct merging *m, struct profile *p, const char *path) {
+    for (size_t i = 0; i < p->warnings.count; i++) {
+        const char *sentence = profile_text(p, p->warnings.items[i]);
+        uint64_t kind = kind_of_warning(sentence);
+        uint32_t row = table_intern(&m->warnings, &kind);
+        int64_t *seen_in = table_values(&m->warnings, row), file = (int64_t)m->sum.ranks.count + 1;
+        *seen_in = *seen_in ? *seen_in : file;
+        if (*seen_in != file)
+            profile_warn(&m->sum, "More of the merged profiles have such warnings.");
+        else if (p->ranks.count || strstr(sentence, path))
+            profile_warn(&m->sum, "%s", sentence);
+        else
+            profile_warn(&m->sum, "%s: %s", path, sentence);
+    }
+    p->warnings.count = 0;
+}
+
 static bool add_file(struct merging *m, const char *path, struct error *err) {
     struct file_key key;
     if (identify(path, &key) && !table_add_new(&m->files, &key))
@@ -65,6 +98,7 @@ static bool add_file(struct merging *m, const char *path, struct error *err) {
     profile_init(&p);
     bool ok = formats_load(path, &m->config->load, &p, err);
     if (ok) {
+        take_warnings(m, &p, path);
         balance_make_rank(&p, path);
         ok = profile_merge(&m->sum, &p, MERGE_COLLAPSE_UNITS, path, err);
     }
@@ -137,7 +171,8 @@ static bool merge_files(const struct merge_config *config, const string_list *pa
         error_set_cause(err, "merge needs a file to write");
         return error_set_remedy(err, "give one: arcprof merge -o OUT FILE...");
     }
-    struct merging m = {config, .files = table_make(sizeof(struct file_key), 0)};
+    struct merging m = {config, .files = table_make(sizeof(struct file_key), 0),
+                        .warnings = table_make(sizeof(uint64_t), 1)};
     profile_init(&m.sum);
     bool ok = output_check(config->output, err);
     for (size_t i = 0; ok && i < paths->count; i++)
@@ -145,6 +180,7 @@ static bool merge_files(const struct merge_config *config, const string_list *pa
     ok = ok && (!config->list || add_listed_files(&m, err)) && write_sum(&m, err);
     profile_free(&m.sum);
     table_free(&m.files);
+    table_free(&m.warnings);
     return ok;
 }
 

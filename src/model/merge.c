@@ -52,13 +52,17 @@ static bool require_common_event(const struct merger *m, const char *origin, str
 
 static void warn_of_unshared_events(struct profile *into, const struct profile *has,
                                     const struct profile *lacks) {
+    struct buffer names = {0};
     for (size_t i = 0; i < has->event_count; i++) {
         const char *name = profile_text(has, has->events[i].name);
         if (profile_find_event(lacks, name) < 0)
-            profile_warn(
-                into, "Only some of the merged profiles have %s, so its figures cover those alone.",
-                name);
+            buffer_printf(&names, "%s%s", names.count ? ", " : "", name);
     }
+    if (names.count)
+        profile_warn(into,
+                     "Only some of the merged profiles have %s, so those figures cover them alone.",
+                     buffer_text(&names));
+    buffer_free(&names);
 }
 
 static bool merge_events(struct merger *m, const char *origin, struct error *err) {

@@ -121,11 +121,14 @@ static void put_function(struct view *v, struct grid *grid, const struct functio
 
 static void write_functions(struct view *v, const struct balance *b, size_t top) {
     struct grid grid = {.page = v->page, .json_key = "functions"};
+    double period = (double)v->a->profile->events[v->events[0]].period;
     bool is_selective = page_is_for_people(v->page) && v->threshold > 0;
     for (size_t i = 0, shown = 0; i < b->functions.count && shown < top; i++) {
         const struct function_load *f = &b->functions.items[i];
         double excess = (double)f->self.max - f->self.mean;
-        if (is_selective && (f->in_mpi || excess <= v->threshold / 100 * fabs(b->work.mean)))
+        double chance = 2 * sqrt(fabs(f->self.mean) * period) + period;
+        if (is_selective &&
+            (f->in_mpi || excess <= chance || excess <= v->threshold / 100 * fabs(b->work.mean)))
             continue;
         if (!shown++)
             page_blank_line(v->page);

@@ -194,5 +194,6 @@ const struct command cg_annotate_command = {
                "earlier.",
     .options = options,
     .option_count = COUNT_OF(options),
+    .accepts_prefixes = true,
     .main = cg_annotate_main,
 };

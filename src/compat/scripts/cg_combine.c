@@ -159,6 +159,7 @@ const struct command cg_diff_command = {
     .details = "The result is a Cachegrind file for cg_annotate. 'arcprof diff' says more.",
     .options = diff_options,
     .option_count = COUNT_OF(diff_options),
+    .accepts_prefixes = true,
     .main = cg_diff_main,
 };
 

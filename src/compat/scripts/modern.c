@@ -192,7 +192,7 @@ static void print_group(struct summary *s, uint32_t group, const int64_t *runnin
 
 /* Lists the names of the printed groups in `listed`, unless that is NULL. */
 static void print_summary(const struct modern *m, bool by_file, name_list *listed) {
-    struct summary s = {m, by_file, .columns = {m}};
+    struct summary s = {m, by_file, .columns = {.modern = m}};
     group_rows(&s);
     fit_groups(&s);
     layout_heading(by_file ? "-- File:function summary" : "-- Function:file summary");

@@ -1,0 +1,38 @@
+"""The benchmark's harness must see a process that detaches itself, as the recorder does."""
+
+import sys
+
+from support import ROOT, run
+
+# The parent ends only once the grandchild holds its memory; the grandchild then lives on.
+DETACHING = """
+import os, time
+ready, told = os.pipe()
+if os.fork() == 0:
+    os.setsid()
+    if os.fork() == 0:
+        held = b"x" * 100_000_000
+        while time.process_time() < 0.3:
+            pass
+        os.write(told, b".")
+        time.sleep(0.5)
+    os._exit(0)
+os.read(ready, 1)
+"""
+
+
+def measure(expression, program, **options):
+    script = f"import sys; from bench.measure import *; command = sys.argv[1:]; print({expression})"
+    return run(sys.executable, "-c", script, sys.executable, "-c", program, cwd=ROOT, **options)
+
+
+def test_detached_memory_is_counted():
+    assert 100e6 < int(measure("peak_memory(command)", DETACHING).stdout) < 160e6
+
+
+def test_detached_cpu_time_is_counted():
+    assert float(measure("timed(command).cpu", DETACHING).stdout) >= 0.29
+
+
+def test_a_failed_command_gives_no_figure():
+    assert "exit 3" in measure("timed(command)", "raise SystemExit(3)", status=1).stderr

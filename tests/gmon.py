@@ -1,6 +1,7 @@
 """Writes and reads gmon.out files, and makes small ELF files to go with them."""
 
 import random
+import re
 import struct
 from dataclasses import dataclass, field
 
@@ -103,3 +104,10 @@ def elf(symbols, width=8, order="<", machine=EM_X86_64, code=bytes(0x400), descr
     header += pack("HHIPPPI", 2, machine, 1, 0x1000, header_size, 0x1000 + len(body), 0)
     header += pack("6H", header_size, len(segment), 1, len(headers[0]), len(headers), 4)
     return (header + segment).ljust(0x800, b"\0") + opd.ljust(0x800, b"\0") + body + b"".join(headers)
+
+
+def flat_rows(report):
+    """The flat profile of a GNU-style report, as {name: (self cost, calls or None)}."""
+    row = r"^ *[\d.]+ +[\d.]+ +([\d.]+) +(?:(\d+) +[\d.]+ +[\d.]+ +)?(\S.*)$"
+    rows = re.findall(row, report.split("\f")[0], re.M)
+    return {name: (float(cost), int(calls) if calls else None) for cost, calls, name in rows}

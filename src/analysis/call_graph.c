@@ -1,38 +1,34 @@
 #include "analysis/call_graph.h"
 
-struct call_graph call_graph_make(uint32_t function_count) {
+#include <string.h>
+
+struct call_graph call_graph_make(uint32_t function_count, size_t expected_arcs) {
     /* A cycle has at least two members. */
     size_t most_nodes = (size_t)function_count + function_count / 2 + 1;
-    return (struct call_graph){.function_count = function_count,
-                               .nodes = xcalloc(most_nodes, sizeof(struct call_node))};
+    struct call_graph g = {.function_count = function_count,
+                           .nodes = xreallocarray(NULL, most_nodes, sizeof *g.nodes)};
+    memset(g.nodes, 0, function_count * sizeof *g.nodes);
+    VEC_RESERVE(&g.arcs, expected_arcs);
+    return g;
+}
+
+static void free_lists(struct arc_lists *lists) {
+    free(lists->first);
+    free(lists->arcs);
 }
 
 void call_graph_free(struct call_graph *g) {
     free(g->nodes);
     VEC_FREE(&g->arcs);
-    hash_free(&g->arc_index);
-    free(g->out.first);
-    free(g->out.arcs);
-    free(g->in.first);
-    free(g->in.arcs);
+    free_lists(&g->out);
+    free_lists(&g->in);
     components_free(&g->components);
     *g = (struct call_graph){0};
 }
 
-struct call_arc *call_graph_add_arc(struct call_graph *g, uint32_t caller, uint32_t callee,
-                                    uint64_t calls) {
-    uint64_t hash = hash_mix(hash_mix(0, caller), callee);
-    struct hash_probe probe = hash_probe(&g->arc_index, hash);
-    for (uint32_t id; hash_next(&g->arc_index, &probe, &id);) {
-        struct call_arc *arc = &g->arcs.items[id];
-        if (arc->caller == caller && arc->callee == callee) {
-            arc->calls += calls;
-            return arc;
-        }
-    }
-    hash_insert(&g->arc_index, hash, (uint32_t)g->arcs.count);
-    VEC_PUSH(&g->arcs, (struct call_arc){.caller = caller, .callee = callee, .calls = calls});
-    return &g->arcs.items[g->arcs.count - 1];
+void call_graph_add_arc(struct call_graph *g, uint32_t caller, uint32_t callee, uint64_t calls,
+                        double cost) {
+    VEC_PUSH(&g->arcs, (struct call_arc){caller, callee, calls, .children = cost});
 }
 
 static struct arc_lists list_arcs(const struct call_graph *g, bool by_caller) {
@@ -49,9 +45,36 @@ static struct arc_lists list_arcs(const struct call_graph *g, bool by_caller) {
     return lists;
 }
 
+/* Going by caller needs no hash table, whose cache misses would be the largest cost. */
+static void merge_arcs(struct call_graph *g) {
+    struct arc_lists out = list_arcs(g, true);
+    struct call_arc *arcs = g->arcs.items;
+    struct {
+        uint32_t caller_plus_one, arc;
+    } *latest = xcalloc((size_t)g->function_count + 1, sizeof *latest); /* by callee */
+    for (size_t i = g->arcs.count; i--;) {
+        struct call_arc *arc = &arcs[out.arcs[i]];
+        if (latest[arc->callee].caller_plus_one == arc->caller + 1) {
+            arcs[latest[arc->callee].arc].calls += arc->calls;
+            arcs[latest[arc->callee].arc].children += arc->children;
+            arc->is_cut = true;
+        } else {
+            latest[arc->callee].caller_plus_one = arc->caller + 1;
+            latest[arc->callee].arc = out.arcs[i];
+        }
+    }
+    size_t kept = 0;
+    for (size_t id = 0; id < g->arcs.count; id++)
+        if (!arcs[id].is_cut)
+            arcs[kept++] = arcs[id];
+    g->arcs.count = kept;
+    free(latest);
+    free_lists(&out);
+}
+
 void call_graph_link(struct call_graph *g) {
     if (!g->out.first) {
-        hash_free(&g->arc_index);
+        merge_arcs(g);
         g->out = list_arcs(g, true);
         g->in = list_arcs(g, false);
     }
@@ -88,22 +111,24 @@ static void count_call(struct call_node *node, const struct call_arc *arc) {
 
 static void count_calls(struct call_graph *g) {
     for (size_t id = 0; id < g->arcs.count; id++) {
-        const struct call_arc *arc = &g->arcs.items[id];
+        struct call_arc *arc = &g->arcs.items[id];
         struct call_node *callee = &g->nodes[arc->callee];
+        __builtin_prefetch(&g->nodes[g->arcs.items[MIN(id + 16, g->arcs.count - 1)].callee].calls);
+        arc->is_inner = callee->component == g->nodes[arc->caller].component;
         if (arc->caller == arc->callee) {
             callee->inner_calls += arc->calls;
             continue;
         }
         count_call(callee, arc);
-        if (callee->cycle && !call_graph_is_inner(g, arc))
+        if (callee->cycle && !arc->is_inner)
             count_call(call_graph_cycle(g, callee->cycle), arc);
         else if (callee->cycle && !arc->is_cut)
             call_graph_cycle(g, callee->cycle)->inner_calls += arc->calls;
     }
 }
 
-static bool passes_time(const struct call_graph *g, const struct call_arc *arc) {
-    return !arc->is_cut && !call_graph_is_inner(g, arc);
+static bool passes_time(const struct call_arc *arc) {
+    return !arc->is_cut && !arc->is_inner;
 }
 
 /* The part of the callee's (or its cycle's) time that an arc stands for. */
@@ -119,7 +144,7 @@ static double measured_entries(const struct call_graph *g, struct id_span member
     for (uint32_t i = 0; g->is_measured && i < members.count; i++) {
         struct id_span in = arc_list(&g->in, members.ids[i]);
         for (uint32_t j = 0; j < in.count; j++)
-            if (passes_time(g, &g->arcs.items[in.ids[j]]))
+            if (passes_time(&g->arcs.items[in.ids[j]]))
                 total += g->arcs.items[in.ids[j]].children;
     }
     return total;
@@ -132,7 +157,7 @@ static void inherit(const struct call_graph *g, struct id_span members, struct c
         struct id_span in = arc_list(&g->in, members.ids[i]);
         for (uint32_t j = 0; j < in.count; j++) {
             const struct call_arc *arc = &g->arcs.items[in.ids[j]];
-            if (!passes_time(g, arc))
+            if (!passes_time(arc))
                 continue;
             const struct call_node *caller = &g->nodes[arc->caller];
             whole->is_printed |= caller->is_printed;
@@ -162,10 +187,31 @@ static void apply_choices(struct call_graph *g, struct call_node *node,
     g->kept_total += node->kept_self;
 }
 
+/* Asks for the arcs, and then for their other ends, of the functions that are soon to be visited:
+ * callers on the way down from the roots (a `step` of -1), and callees on the way up. */
+PREFETCHER prefetch_ahead(const struct call_graph *g, const uint32_t *order, size_t at, int step) {
+    const struct arc_lists *lists = step < 0 ? &g->in : &g->out;
+    if (at < 4 || at + 4 >= g->function_count)
+        return;
+    const uint32_t *now = order + at;
+    __builtin_prefetch(&lists->first[now[4 * step]]);
+    __builtin_prefetch(&g->nodes[now[4 * step]].fraction);
+    __builtin_prefetch(arc_list(lists, now[3 * step]).ids);
+    call_graph_prefetch(g, arc_list(lists, now[2 * step]));
+    struct id_span arcs = arc_list(lists, now[step]);
+    for (uint32_t i = 0; i < MIN(arcs.count, 64); i++) {
+        const struct call_arc *arc = &g->arcs.items[arcs.ids[i]];
+        const struct call_node *other = &g->nodes[step < 0 ? arc->caller : arc->callee];
+        __builtin_prefetch(other);
+        __builtin_prefetch(&other->is_printed);
+    }
+}
+
 static void choose_from_roots(struct call_graph *g, const uint32_t *order) {
     for (uint32_t component = g->components.count; component--;) {
         struct id_span members = call_graph_members(g, component);
         struct call_node *whole = call_graph_whole(g, members.ids[0]);
+        prefetch_ahead(g, order, g->components.first[component], -1);
         inherit(g, members, whole);
         for (uint32_t i = members.count; i--;)
             apply_choices(g, &g->nodes[order[g->components.first[component] + i]], whole);
@@ -192,10 +238,10 @@ static void gather(struct call_graph *g, uint32_t function, double *full) {
         struct call_arc *arc = &g->arcs.items[out.ids[i]];
         const struct call_node *whole = call_graph_whole(g, arc->callee);
         double share = 0;
-        if (passes_time(g, arc)) {
+        if (passes_time(arc)) {
             full[caller->component] += arc->children;
             if (caller->fraction != 0 && g->nodes[arc->callee].fraction != 0)
-                share = share_of(g, arc, whole, full[whole->component]);
+                share = share_of(g, arc, whole, g->is_measured ? full[whole->component] : 0);
         }
         arc->self = whole->self * share;
         arc->children = whole->children * share;
@@ -226,8 +272,10 @@ void call_graph_propagate(struct call_graph *g) {
     uint32_t *order = order_functions(g);
     choose_from_roots(g, order);
     double *full = xcalloc((size_t)g->components.count + 1, sizeof *full);
-    for (uint32_t i = 0; i < g->function_count; i++)
+    for (uint32_t i = 0; i < g->function_count; i++) {
+        prefetch_ahead(g, order, i, 1);
         gather(g, order[i], full);
+    }
     free(full);
     free(order);
 }

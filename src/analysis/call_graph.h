@@ -7,7 +7,6 @@
 
 #include "analysis/cycles.h"
 #include "base/alloc.h"
-#include "base/hash.h"
 
 /* What the user asked about a function. Including beats excluding. */
 struct choice {
@@ -37,6 +36,7 @@ struct call_arc {
      * propagation, `children` holds all of a measured cost. */
     double self, children;
     bool is_cut;
+    bool is_inner; /* set by the propagation: see call_graph_is_inner() */
 };
 
 /* Arc ids by function, the latest arc first. */
@@ -53,21 +53,21 @@ struct call_graph {
     uint32_t function_count, cycle_count;
     struct call_node *nodes; /* the functions, and then the cycles */
     VEC(struct call_arc) arcs;
-    struct hash_index arc_index;
     struct arc_lists out, in;
     struct components components;
     double kept_total; /* what 100% stands for */
 };
 
-struct call_graph call_graph_make(uint32_t function_count);
+struct call_graph call_graph_make(uint32_t function_count, size_t expected_arcs);
 void call_graph_free(struct call_graph *g);
 
-/* Adds to the arc from `caller` to `callee`, which lasts until the next is added. The calls of all
- * arcs together must fit 64 bits. */
-struct call_arc *call_graph_add_arc(struct call_graph *g, uint32_t caller, uint32_t callee,
-                                    uint64_t calls);
+/* Adds to the arc from `caller` to `callee`. The calls of all arcs together must fit 64 bits.
+ * `cost` counts only in a measured graph. */
+void call_graph_add_arc(struct call_graph *g, uint32_t caller, uint32_t callee, uint64_t calls,
+                        double cost);
 
-/* Fills `out`, `in` and `components`, which passes over cut arcs. No arc may be added later. */
+/* Leaves one arc for each pair, in order of first arrival, and fills `out`, `in` and `components`,
+ * which passes over cut arcs. No arc may be added later. */
 void call_graph_link(struct call_graph *g);
 void call_graph_propagate(struct call_graph *g);
 
@@ -105,4 +105,15 @@ static inline struct id_span arc_list(const struct arc_lists *lists, uint32_t fu
 static inline struct id_span call_graph_members(const struct call_graph *g, uint32_t component) {
     return (struct id_span){g->components.members + g->components.first[component],
                             components_size(&g->components, component)};
+}
+
+/* For a function that only prefetches: GCC takes it to have no effect, and drops calls of it. */
+#define PREFETCHER __attribute__((always_inline)) static inline void
+
+/* A list's arcs lie anywhere in memory; asking for all at once lets the cache misses overlap. */
+PREFETCHER call_graph_prefetch(const struct call_graph *g, struct id_span arcs) {
+    for (uint32_t i = 0; i < MIN(arcs.count, 64); i++) {
+        __builtin_prefetch(&g->arcs.items[arcs.ids[i]]);
+        __builtin_prefetch(&g->arcs.items[arcs.ids[i]].is_cut);
+    }
 }

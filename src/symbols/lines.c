@@ -7,6 +7,7 @@
 #include "symbols/demangle.h"
 #include "symbols/digest.h"
 #include "symbols/entries.h"
+#include "symbols/function_runs.h"
 #include "symbols/line_program.h"
 #include "symbols/sort.h"
 
@@ -278,6 +279,12 @@ bool binary_walk_lines(struct binary *b, line_visitor *visit, void *context) {
         line_program_close(&w.program);
     }
     return w.saw_row;
+}
+
+void binary_walk_functions(struct binary *b, run_visitor *visit, void *context) {
+    struct debug_sections *d = sections_of(settled_lines(b));
+    if (d)
+        function_runs_walk(b, d->dwarf, visit, context);
 }
 
 /* A compressed file that is in the cache and had to be inflated again would go on costing that

@@ -42,3 +42,16 @@ typedef void line_visitor(void *context, const struct line_row *row);
 /* Visits every row of every unit in the file's order, but for code that the linker discarded.
  * Addresses ascend within a sequence. Returns whether there was any row. */
 bool binary_walk_lines(struct binary *b, line_visitor *visit, void *context);
+
+/* A run of a function's code, or of an inlined copy's. */
+struct function_run {
+    uint64_t start, end;
+    uint64_t entry;      /* the start of the function's first run */
+    const char *name;    /* the linkage name, or else the plain one */
+    bool name_is_symbol; /* as a linkage name is, and any name in C */
+};
+
+typedef void run_visitor(void *context, const struct function_run *run);
+
+/* Visits every run, those of a function before those of what was inlined into it. */
+void binary_walk_functions(struct binary *b, run_visitor *visit, void *context);

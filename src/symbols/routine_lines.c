@@ -3,7 +3,7 @@
 #include "symbols/routines.h"
 
 #include "base/sort.h"
-#include "base/text.h"
+#include "symbols/functions.h"
 #include "symbols/lines.h"
 #include "symbols/sort.h"
 
@@ -55,24 +55,20 @@ static void locate_symbols(struct routines *r, const struct line_spans *spans) {
     free(paths);
 }
 
+typedef VEC(struct function_run) run_list;
+
 struct divider {
     struct routines *r;
     VEC(struct routine) list;
     size_t next_symbol;
     uint32_t owner;
-    const char *owner_name;
+    struct binary *b;
+    run_list runs; /* by start */
+    size_t next_run;
+    run_list open;       /* the runs around the present address, the innermost last */
     struct routine last; /* the line before, even if a symbol took its place */
     const char *last_path;
 };
-
-/* The lines of a C function's clone go by the function's name, which is all that DWARF has. */
-static const char *source_name(struct routines *r, const char *symbol) {
-    symbol += *symbol == '.';
-    size_t length = strcspn(symbol, ".");
-    if (!symbol[length] || text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R"))
-        return symbol;
-    return arena_strndup(&r->names, symbol, length);
-}
 
 static void copy_symbols_up_to(struct divider *d, uint64_t address) {
     for (; d->next_symbol < d->r->list.count; d->next_symbol++) {
@@ -83,20 +79,49 @@ static void copy_symbols_up_to(struct divider *d, uint64_t address) {
         if (symbol.address == symbol.end && d->next_symbol + 1 == d->r->list.count)
             continue;
         d->owner = symbol.owner = (uint32_t)d->list.count;
-        d->owner_name = source_name(d->r, symbol.name);
         VEC_PUSH(&d->list, symbol);
     }
 }
 
+static void add_run(void *context, const struct function_run *run) {
+    VEC_PUSH((run_list *)context, *run);
+}
+
+/* Without a linkage name, a function goes by the symbol at its entry, if there is one. */
+static const char *name_of_run(const struct divider *d, const struct function_run *run) {
+    if (run->name_is_symbol)
+        return run->name;
+    const struct code_range *range = binary_range_at(d->b, run->entry);
+    return range && range->start == run->entry && range->symbol ? range->symbol : run->name;
+}
+
+/* The innermost function at an address, or NULL. Addresses must ascend. Lowers `*end` to where
+ * that may change. */
+static const char *function_at(struct divider *d, uint64_t address, uint64_t *end) {
+    for (; d->next_run < d->runs.count && d->runs.items[d->next_run].start <= address;
+         d->next_run++) {
+        struct function_run run = d->runs.items[d->next_run];
+        run.name = name_of_run(d, &run);
+        VEC_PUSH(&d->open, run);
+    }
+    while (d->open.count && d->open.items[d->open.count - 1].end <= address)
+        d->open.count--;
+    if (d->next_run < d->runs.count)
+        *end = MIN(*end, d->runs.items[d->next_run].start);
+    if (!d->open.count)
+        return NULL;
+    *end = MIN(*end, d->open.items[d->open.count - 1].end);
+    return d->open.items[d->open.count - 1].name;
+}
+
 static void add_line(struct divider *d, uint64_t address, const struct line_span *span,
-                     const struct inlined_call *inlined) {
+                     const char *name) {
     copy_symbols_up_to(d, address);
     if (!d->list.count)
         return;
     struct routine *before = &d->list.items[d->list.count - 1];
-    const char *name = !inlined           ? d->owner_name
-                       : *inlined->symbol ? inlined->symbol
-                                          : inlined->name;
+    if (!name)
+        name = d->list.items[d->owner].name;
     str_id file = span->file == d->last_path ? d->last.file : intern_file(d->r, span->file);
     d->last_path = span->file;
     if (d->last.line == span->line && d->last.file.index == file.index &&
@@ -116,21 +141,27 @@ static void add_line(struct divider *d, uint64_t address, const struct line_span
 }
 
 static void divide(struct routines *r, struct binary *b, const struct line_spans *spans) {
-    struct divider d = {.r = r};
+    struct divider d = {.r = r, .b = b};
+    binary_walk_functions(b, add_run, &d.runs);
+    VEC_SORT_BY_ADDRESS(&d.runs);
     VEC_RESERVE(&d.list, r->list.count + spans->list.count);
+    uint64_t address = 0;
     for (size_t i = 0; i < spans->list.count; i++) {
         const struct line_span *span = &spans->list.items[i];
-        for (uint64_t address = span->start; address < span->end;) {
-            struct location location = binary_locate(b, address);
-            add_line(&d, address, span, location.inlined);
-            address = location.end > address ? location.end : span->end;
+        for (address = MAX(address, span->start); address < span->end;) {
+            uint64_t end = span->end;
+            add_line(&d, address, span, function_at(&d, address, &end));
+            address = end;
         }
     }
+    VEC_FREE(&d.runs);
+    VEC_FREE(&d.open);
     copy_symbols_up_to(&d, UINT64_MAX);
     free(r->list.items);
     r->list.items = d.list.items;
     r->list.count = d.list.count;
     r->list.capacity = d.list.capacity;
+    routines_reindex(r);
 }
 
 bool routines_locate(struct routines *r, struct binary *b, bool by_line) {

@@ -15,6 +15,7 @@ void routines_init(struct routines *r) {
 
 void routines_free(struct routines *r) {
     VEC_FREE(&r->list);
+    free(r->index.first);
     strings_free(&r->files);
     arena_free(&r->names);
 }
@@ -33,13 +34,36 @@ const struct section *routines_section_at(const struct binary *b, uint64_t addre
     return NULL;
 }
 
+void routines_reindex(struct routines *r) {
+    const struct routine *list = r->list.items;
+    struct routine_index *index = &r->index;
+    free(index->first);
+    *index = (struct routine_index){0};
+    if (r->list.count < 2)
+        return;
+    uint64_t span = list[r->list.count - 1].address - list[0].address;
+    while (span >> index->shift >= 2 * r->list.count)
+        index->shift++;
+    index->slices = (span >> index->shift) + 1;
+    index->first = xcalloc(index->slices + 1, sizeof *index->first);
+    for (size_t i = 0; i < r->list.count; i++)
+        index->first[((list[i].address - list[0].address) >> index->shift) + 1]++;
+    for (size_t slice = 0; slice < index->slices; slice++)
+        index->first[slice + 1] += index->first[slice];
+}
+
 uint32_t routines_find(const struct routines *r, uint64_t address) {
-    const struct routine *at = r->list.items;
-    if (!r->list.count || address < at->address)
+    const struct routine *list = r->list.items;
+    size_t before = 0, count = r->list.count;
+    if (!count || address < list[0].address)
         return NO_ROUTINE;
-    for (size_t count = r->list.count; count > 1; count -= count / 2)
-        at += at[count / 2].address <= address ? count / 2 : 0;
-    return address < at->end ? (uint32_t)(at - r->list.items) : NO_ROUTINE;
+    uint64_t slice = (address - list[0].address) >> r->index.shift;
+    if (slice < r->index.slices) {
+        before = r->index.first[slice];
+        count = r->index.first[slice + 1] - before;
+    }
+    before += count_up_to(list + before, count, sizeof *list, address);
+    return address < list[before - 1].end ? (uint32_t)before - 1 : NO_ROUTINE;
 }
 
 void routines_filter(struct routines *r, const bool *keep) {
@@ -54,6 +78,7 @@ void routines_filter(struct routines *r, const bool *keep) {
         }
     }
     r->list.count = kept;
+    routines_reindex(r);
 }
 
 /* Of the symbols at one address, the lowest wins. */
@@ -91,6 +116,7 @@ static void put_in_order(struct routines *r, const struct binary *b, bool keeps_
             i + 1 < count ? sorted[i + 1].address : MAX(sorted[i].address, end_of_code(b));
     }
     r->list.count = count;
+    routines_reindex(r);
 }
 
 static void add(struct routines *r, struct routine routine) {
@@ -99,8 +125,8 @@ static void add(struct routines *r, struct routine routine) {
 }
 
 /* GNU gprof takes a local symbol with no `$`, and no dot but in .N, .clone.N and .constprop.N. */
-static bool gprof_takes_local(const char *name) {
-    if (!*name || strchr(name, '$') || strstr(name, "__gnu_compiled"))
+static bool is_plain_name(const char *name) {
+    if (strchr(name, '$') || strstr(name, "__gnu_compiled"))
         return false;
     for (const char *at = name + strcspn(name, "."); *at;) {
         if (*at != '.')
@@ -113,6 +139,18 @@ static bool gprof_takes_local(const char *name) {
         at += digits;
     }
     return true;
+}
+
+/* After a suffix, its check runs on into the next name of the string table. */
+static bool gprof_takes_local(const struct section *names, const char *name) {
+    for (int hops = 0; hops < 100 && is_plain_name(name); hops++) {
+        size_t length = strlen(name);
+        uintptr_t next = names ? (uintptr_t)name + length + 1 - (uintptr_t)names->bytes : 0;
+        if (!names || next >= names->size || !strchr(name, '.'))
+            return length || hops;
+        name += length + 1;
+    }
+    return false;
 }
 
 static bool is_function_type(const struct binary_info *info, const struct symbol *symbol) {
@@ -145,7 +183,7 @@ static bool is_wanted(const struct routine *routine, const struct routine_rules 
 }
 
 static void add_symbol(struct routines *r, const struct binary *b, const struct symbol *symbol,
-                       const struct routine_rules *rules) {
+                       const struct section *names, const struct routine_rules *rules) {
     const struct binary_info *info = binary_info(b);
     struct routine routine = {.address = symbol->address,
                               .name = symbol->name,
@@ -168,8 +206,8 @@ static void add_symbol(struct routines *r, const struct binary *b, const struct 
             add(r, routine);
         return;
     }
-    routine.is_optional =
-        symbol->type == STT_GNU_IFUNC || (routine.is_static && !gprof_takes_local(routine.name));
+    routine.is_optional = symbol->type == STT_GNU_IFUNC ||
+                          (routine.is_static && !gprof_takes_local(names, routine.name));
     /* gprof lists every weak symbol that is not typed as data, such as data_start. */
     bool is_weak = is_defined && symbol->binding == STB_WEAK && symbol->type != STT_OBJECT;
     if ((is_in_code || is_weak) && (routine.is_function || !routine.is_optional))
@@ -192,8 +230,9 @@ bool routines_read_elf(struct routines *r, struct binary *b, const struct routin
     const struct symbol *symbols = binary_symbols(b, SYMBOLS_STATIC, &count);
     if (!count)
         symbols = binary_symbols(b, SYMBOLS_DEBUG, &count);
+    const struct section *names = binary_section(b, ".strtab");
     for (size_t i = 0; i < count; i++)
-        add_symbol(r, b, &symbols[i], rules);
+        add_symbol(r, b, &symbols[i], names, rules);
     if (!r->list.count) {
         error_set_cause(err, "%s has no symbols for its code: it is stripped", info->path);
         return error_set_remedy(err, "name an unstripped copy of the same build, or link again "

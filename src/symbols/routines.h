@@ -20,8 +20,16 @@ struct routine {
     bool is_optional;
 };
 
+/* Narrows a search: first[n] routines begin before the nth equal slice of the code. */
+struct routine_index {
+    uint32_t *first;
+    size_t slices;
+    unsigned shift;
+};
+
 struct routines {
-    VEC(struct routine) list; /* by address */
+    VEC(struct routine) list;   /* by address */
+    struct routine_index index; /* may be empty */
     /* Numbered in the order that symbols, and then lines, first name them. */
     struct strings files;
     struct arena names;
@@ -52,6 +60,8 @@ void routines_filter(struct routines *r, const bool *keep);
  * Returns whether the binary has any line information. */
 bool routines_locate(struct routines *r, struct binary *b, bool by_line);
 
+/* For whoever changes the list. */
+void routines_reindex(struct routines *r);
 /* The routine that holds the address, or NO_ROUTINE. */
 uint32_t routines_find(const struct routines *r, uint64_t address);
 

@@ -1,7 +1,5 @@
 #include "compat/gprof/reports.h"
 
-#include "base/sort.h"
-
 #include <math.h>
 
 struct call_unit {
@@ -11,7 +9,7 @@ struct call_unit {
 
 struct flat {
     struct subject *s;
-    struct page *page;
+    struct sheet *sheet;
     struct call_unit per_call;
     int time_decimals, call_decimals;
     double total, sum;
@@ -52,41 +50,41 @@ static void choose_units(struct flat *f) {
     }
 }
 
-void print_granularity(const struct subject *s, double total, struct page *page) {
+void print_granularity(const struct subject *s, double total, struct sheet *sheet) {
     const struct cost_unit *unit = &s->unit;
-    page_put(page, "\ngranularity: each sample hit covers ");
+    sheet_put(sheet, "\ngranularity: each sample hit covers ");
     if (s->settings->is_bsd || !s->from_gmon)
-        page_printf(page, "%g byte(s)", unit->bin_bytes);
+        sheet_printf(sheet, "%g byte(s)", unit->bin_bytes);
     else
-        page_printf(page, "%.0f byte(s)", 2 * floor(unit->bin_bytes / 2));
+        sheet_printf(sheet, "%.0f byte(s)", 2 * floor(unit->bin_bytes / 2));
     if (total > 0)
-        page_printf(page, " for %.2f%% of %.2f %s\n\n", 100 / total, total / unit->rate,
-                    unit->name);
+        sheet_printf(sheet, " for %.2f%% of %.2f %s\n\n", 100 / total, total / unit->rate,
+                     unit->name);
 }
 
 static void print_heading(struct flat *f) {
     const struct cost_unit *unit = &f->s->unit;
     if (f->s->settings->traditional)
-        print_granularity(f->s, f->total, f->page);
+        print_granularity(f->s, f->total, f->sheet);
     else
-        page_printf(f->page, "\nEach sample counts as %g %s.\n", 1 / unit->rate,
-                    unit->singular ? unit->singular : unit->name);
+        sheet_printf(f->sheet, "\nEach sample counts as %g %s.\n", 1 / unit->rate,
+                     unit->singular ? unit->singular : unit->name);
     if (f->total <= 0) {
-        page_put(f->page, " no time accumulated\n\n");
+        sheet_put(f->sheet, " no time accumulated\n\n");
         f->total = 1;
     }
     int wide = 10 + unit->extra_width, narrow = 8 + unit->extra_width;
     const char *per_call =
         arena_printf(&f->s->arena, "%s%s/call", f->per_call.prefix, unit->symbol);
-    page_printf(f->page, "  %%   %*s %*s          %*s %*s          \n", wide, "cumulative", narrow,
-                "self  ", narrow, "self  ", narrow, "total ");
-    page_printf(f->page, " time %*.*s  %*.*s    calls %*s %*s  name    \n", wide - 1, wide - 1,
-                unit->name, narrow, narrow, unit->name, narrow, per_call, narrow, per_call);
+    sheet_printf(f->sheet, "  %%   %*s %*s          %*s %*s          \n", wide, "cumulative",
+                 narrow, "self  ", narrow, "self  ", narrow, "total ");
+    sheet_printf(f->sheet, " time %*.*s  %*.*s    calls %*s %*s  name    \n", wide - 1, wide - 1,
+                 unit->name, narrow, narrow, unit->name, narrow, per_call, narrow, per_call);
 }
 
 static void put_column(const struct flat *f, int width, int decimals, double value) {
-    page_spaces(f->page, 1);
-    page_fixed(f->page, width + f->s->unit.extra_width, decimals, value);
+    sheet_spaces(f->sheet, 1);
+    sheet_fixed(f->sheet, width + f->s->unit.extra_width, decimals, value);
 }
 
 static void print_calls(const struct flat *f, const struct call_node *node) {
@@ -94,19 +92,19 @@ static void print_calls(const struct flat *f, const struct call_node *node) {
     int column = 9 + f->s->unit.extra_width;
     if (node->calls) {
         double calls = (double)node->calls;
-        page_spaces(f->page, 1);
-        page_count(f->page, 8, node->calls);
+        sheet_spaces(f->sheet, 1);
+        sheet_count(f->sheet, 8, node->calls);
         put_column(f, 8, f->call_decimals, f->per_call.scale * node->self / rate / calls);
         put_column(f, 8, f->call_decimals, f->per_call.scale * total / rate / calls);
     } else if (f->s->settings->is_bsd && f->s->has_call_counts && total != 0) {
-        page_put(f->page, "        0");
+        sheet_put(f->sheet, "        0");
         put_column(f, 7, 2, 100 * node->self / total);
-        page_put(f->page, "%");
-        page_spaces(f->page, column);
+        sheet_put(f->sheet, "%");
+        sheet_spaces(f->sheet, column);
     } else {
-        page_spaces(f->page, 9 + 2 * column);
+        sheet_spaces(f->sheet, 9 + 2 * column);
     }
-    page_spaces(f->page, 2);
+    sheet_spaces(f->sheet, 2);
 }
 
 static void print_row(struct flat *f, uint32_t routine) {
@@ -114,21 +112,22 @@ static void print_row(struct flat *f, uint32_t routine) {
     const struct call_node *node = &s->graph.nodes[routine];
     bool traditional = s->settings->traditional;
     f->sum += node->self;
-    page_fixed(f->page, traditional ? 5 : 6, traditional ? 1 : 2, 100 * node->self / f->total);
+    sheet_fixed(f->sheet, traditional ? 5 : 6, traditional ? 1 : 2, 100 * node->self / f->total);
     put_column(f, traditional ? 10 : 9, f->time_decimals, f->sum / s->unit.rate);
     put_column(f, 8, f->time_decimals, node->self / s->unit.rate);
     print_calls(f, node);
-    page_put(f->page, traditional ? subject_citation(s, routine) : subject_label(s, routine));
+    sheet_put(f->sheet,
+              traditional ? subject_citation(s, routine)->text : subject_label(s, routine));
     if (!traditional)
-        page_put(f->page, "\n");
+        sheet_put(f->sheet, "\n");
 }
 
-static int compare_rows(const void *context, uint32_t left, uint32_t right) {
-    const struct subject *s = context;
-    const struct call_node *a = &s->graph.nodes[left], *b = &s->graph.nodes[right];
-    int order = a->self != b->self ? COMPARE(b->self, a->self) : COMPARE(b->calls, a->calls);
-    const struct routine *list = s->routines.list.items;
-    return order ? order : strcmp(list[left].name, list[right].name);
+static uint64_t calls_of(const struct subject *s, uint32_t routine) {
+    return s->graph.nodes[routine].calls;
+}
+
+static uint64_t self_of(const struct subject *s, uint32_t routine) {
+    return cost_key(s->graph.nodes[routine].self);
 }
 
 static bool has_row(const struct subject *s, uint32_t routine) {
@@ -137,27 +136,28 @@ static bool has_row(const struct subject *s, uint32_t routine) {
                                       (s->settings->is_bsd && node->children != 0));
 }
 
-void print_flat_profile(struct subject *s, struct page *page) {
+void print_flat_profile(struct subject *s, struct sheet *sheet) {
     const struct gprof_settings *settings = s->settings;
-    struct flat f = {.s = s, .page = page, .total = s->flat_total};
-    page->has_report |= settings->is_bsd;
-    page_begin_report(page);
+    struct flat f = {.s = s, .sheet = sheet, .total = s->flat_total};
+    sheet->has_report |= settings->is_bsd;
+    sheet_begin_report(sheet);
     if (!settings->traditional) {
-        page_put(page, "Flat profile:\n");
+        sheet_put(sheet, "Flat profile:\n");
     } else if (!settings->brief) {
-        page_put(page, "\n\n\nflat profile:\n");
-        print_flat_legend(s, page);
+        sheet_put(sheet, "\n\n\nflat profile:\n");
+        print_flat_legend(s, sheet);
     }
     choose_units(&f);
     print_heading(&f);
     VEC(uint32_t) rows = {0};
     for (uint32_t i = 0; i < s->graph.function_count; i++)
-        if (has_row(s, i))
-            VEC_PUSH(&rows, i);
-    sort_ids(rows.items, rows.count, compare_rows, s);
+        if (has_row(s, s->by_name[i]))
+            VEC_PUSH(&rows, s->by_name[i]);
+    subject_sort(s, rows.items, rows.count, calls_of);
+    subject_sort(s, rows.items, rows.count, self_of);
     for (size_t i = 0; i < rows.count; i++)
         print_row(&f, rows.items[i]);
     VEC_FREE(&rows);
     if (!settings->brief && !settings->traditional)
-        print_flat_legend(s, page);
+        print_flat_legend(s, sheet);
 }

@@ -94,14 +94,15 @@ static void add_arcs(struct subject *s, const struct gmon *g, const call_sites *
         uint32_t caller, callee;
         if (gmon_resolve_arc(table_key(&g->arcs, row), &s->routines, s->binary, &caller, &callee) &&
             arc_filter_passes(&filter, caller, callee))
-            call_graph_add_arc(&s->graph, caller, callee, (uint64_t)*table_values(&g->arcs, row));
+            call_graph_add_arc(&s->graph, caller, callee, (uint64_t)*table_values(&g->arcs, row),
+                               0);
     }
     arc_filter_free(&filter);
     for (size_t i = 0; i < static_calls->count; i++) {
         uint32_t caller = routines_find(&s->routines, static_calls->items[i].address);
         uint32_t callee = routines_find(&s->routines, static_calls->items[i].target);
         if (caller != NO_ROUTINE && callee != NO_ROUTINE)
-            call_graph_add_arc(&s->graph, caller, callee, 0);
+            call_graph_add_arc(&s->graph, caller, callee, 0, 0);
     }
     s->has_arcs = g->arcs.count > 0 || s->settings->is_bsd;
     s->has_call_counts = true;
@@ -137,7 +138,7 @@ bool subject_from_gmon(struct subject *s, struct gmon *g, struct object_map *map
     s->from_gmon = true;
     bool ok = read_routines(s, g, map, &static_calls, err);
     if (ok) {
-        s->graph = call_graph_make((uint32_t)s->routines.list.count);
+        s->graph = call_graph_make((uint32_t)s->routines.list.count, g->arcs.count);
         add_samples(s, g);
         add_arcs(s, g, &static_calls);
         add_blocks(s, g);

@@ -137,8 +137,8 @@ static void add_arcs(struct builder *b) {
         uint64_t calls = s->has_call_counts ? (uint64_t)values[ARC_CALLS] : 0;
         has_costs |= values[ARC_INCLUSIVE + b->event] != 0;
         if (arc_filter_passes(&filter, caller, callee))
-            call_graph_add_arc(&s->graph, caller, callee, calls)->children +=
-                (double)values[ARC_INCLUSIVE + b->event] / b->period;
+            call_graph_add_arc(&s->graph, caller, callee, calls,
+                               (double)values[ARC_INCLUSIVE + b->event] / b->period);
     }
     arc_filter_free(&filter);
     s->has_arcs = arcs->count > 0;
@@ -162,7 +162,7 @@ bool subject_from_profile(struct subject *s, const struct profile *p, bool by_li
     s->has_call_counts = p->flags & PROFILE_HAS_CALLS;
     choose_unit(&b);
     add_routines(&b);
-    s->graph = call_graph_make((uint32_t)s->routines.list.count);
+    s->graph = call_graph_make((uint32_t)s->routines.list.count, by_line ? 0 : p->arcs.count);
     add_self_costs(&b);
     if (!by_line)
         add_arcs(&b);

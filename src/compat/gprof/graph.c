@@ -5,43 +5,50 @@
 #include <inttypes.h>
 
 enum { LEAD_WIDTH = 12, CALLS_WIDTH = 7 };
+enum { RANK_SELF_CALL, RANK_IN_CYCLE };
 
 /* An arc as one line of an entry, with all that sorting and printing it takes. */
 struct arc_line {
-    enum { RANK_SELF_CALL, RANK_IN_CYCLE, RANK_OTHER } rank;
+    uint64_t rank; /* RANK_SELF_CALL, RANK_IN_CYCLE, or above them the key of the arc's cost */
     struct call_arc arc;
+    struct citation other;
+};
+
+struct line_key {
+    uint64_t rank, calls;
 };
 
 struct printer {
     struct subject *s;
     const struct call_graph *g;
-    struct page *page;
+    struct sheet *sheet;
     int self_width, children_width;
     double total;
     VEC(struct arc_line) lines;
+    VEC(struct line_key) keys;
     VEC(uint32_t) ids;
 };
 
 static void put_times(const struct printer *p, double self, double children) {
-    page_spaces(p->page, 1);
-    page_fixed(p->page, p->self_width, 2, self / p->s->unit.rate);
-    page_spaces(p->page, 1);
-    page_fixed(p->page, p->children_width, 2, children / p->s->unit.rate);
+    sheet_spaces(p->sheet, 1);
+    sheet_fixed(p->sheet, p->self_width, 2, self / p->s->unit.rate);
+    sheet_spaces(p->sheet, 1);
+    sheet_fixed(p->sheet, p->children_width, 2, children / p->s->unit.rate);
 }
 
 /* "  12+3  " or "  12/30 ". Without a sign, there is no second number. */
 static void put_calls(const struct printer *p, uint64_t first, const char *sign, uint64_t second) {
     if (!p->s->has_call_counts) {
-        page_spaces(p->page, 2 * (1 + CALLS_WIDTH));
+        sheet_spaces(p->sheet, 2 * (1 + CALLS_WIDTH));
         return;
     }
-    page_spaces(p->page, 1);
-    page_count(p->page, CALLS_WIDTH, first);
+    sheet_spaces(p->sheet, 1);
+    sheet_count(p->sheet, CALLS_WIDTH, first);
     if (sign) {
-        page_put(p->page, sign);
-        page_count(p->page, -CALLS_WIDTH, second);
+        sheet_put(p->sheet, sign);
+        sheet_count(p->sheet, -CALLS_WIDTH, second);
     } else {
-        page_spaces(p->page, 1 + CALLS_WIDTH);
+        sheet_spaces(p->sheet, 1 + CALLS_WIDTH);
     }
 }
 
@@ -51,80 +58,115 @@ static void put_node_calls(const struct printer *p, const struct call_node *node
 
 static void put_lead(const struct printer *p, uint32_t id) {
     const struct call_node *node = &p->g->nodes[id];
-    char number[16];
-    snprintf(number, sizeof number, "[%u]", p->s->numbers[id]);
-    /* gprof cuts a number of five digits short, to "[12345". A longer one would be wrong. */
-    page_printf(p->page, p->s->numbers[id] < 100000 ? "%-6.6s " : "%s ", number);
-    page_fixed(p->page, 5, 1, 100 * (node->kept_self + node->kept_children) / p->total);
+    uint32_t number = p->s->numbers[id];
+    int digits =
+        1 + (number > 9) + (number > 99) + (number > 999) + (number > 9999) + (number > 99999);
+    sheet_put(p->sheet, "[");
+    sheet_count(p->sheet, 0, number);
+    /* gprof cuts a number of five digits short, to "[12345". Cutting a longer one would falsify it.
+     */
+    sheet_put(p->sheet, digits == 5 ? "" : "]");
+    sheet_spaces(p->sheet, MAX(5 - digits, 1));
+    sheet_fixed(p->sheet, 5, 1, 100 * (node->kept_self + node->kept_children) / p->total);
     put_times(p, node->kept_self, node->kept_children);
 }
 
-static void put_name(const struct printer *p, int indent, uint32_t routine) {
-    page_spaces(p->page, indent);
-    page_put(p->page, subject_citation(p->s, routine));
+static void put_name(const struct printer *p, int indent, const struct citation *citation) {
+    sheet_spaces(p->sheet, indent);
+    sheet_write(p->sheet, citation->text, citation->length);
 }
 
-static void print_arc(const struct printer *p, const struct arc_line *line, uint32_t other) {
+static void print_arc(const struct printer *p, const struct arc_line *line,
+                      uint64_t sharing_calls) {
     const struct call_arc *arc = &line->arc;
-    if (line->rank != RANK_OTHER || arc->is_cut) {
-        page_spaces(p->page, LEAD_WIDTH + 2 + p->self_width + p->children_width);
+    if (line->rank <= RANK_IN_CYCLE || arc->is_cut) {
+        sheet_spaces(p->sheet, LEAD_WIDTH + 2 + p->self_width + p->children_width);
         put_calls(p, arc->calls, NULL, 0);
     } else {
-        page_spaces(p->page, LEAD_WIDTH);
+        sheet_spaces(p->sheet, LEAD_WIDTH);
         put_times(p, arc->self, arc->children);
-        put_calls(p, arc->calls, "/", call_graph_whole(p->g, arc->callee)->sharing_calls);
+        put_calls(p, arc->calls, "/", sharing_calls);
     }
-    put_name(p, 5, other);
+    put_name(p, 5, &line->other);
 }
 
-static int compare_ascending(const void *context, uint32_t left, uint32_t right) {
-    const struct arc_line *a = (const struct arc_line *)context + left;
-    const struct arc_line *b = (const struct arc_line *)context + right;
-    if (a->rank != b->rank)
-        return COMPARE(a->rank, b->rank);
-    int order = COMPARE(a->arc.self + a->arc.children, b->arc.self + b->arc.children);
-    return order ? order : COMPARE(a->arc.calls, b->arc.calls);
+static int compare_lines(const void *context, uint32_t left, uint32_t right) {
+    const struct line_key *keys = context;
+    return keys[left].rank != keys[right].rank ? COMPARE(keys[left].rank, keys[right].rank)
+                                               : COMPARE(keys[left].calls, keys[right].calls);
 }
 
-static int compare_descending(const void *context, uint32_t one, uint32_t another) {
-    return -compare_ascending(context, one, another);
+/* Most lists are short, and counting each line's place takes no branch that could be mispredicted.
+ */
+static void sort_lines(const struct line_key *keys, uint32_t *ids, uint32_t count) {
+    enum { MOST_COUNTED = 24 };
+    if (count > MOST_COUNTED) {
+        for (uint32_t i = 0; i < count; i++)
+            ids[i] = i;
+        sort_ids(ids, count, compare_lines, keys);
+        return;
+    }
+    uint8_t places[MOST_COUNTED] = {0};
+    for (uint32_t i = 1; i < count; i++) {
+        uint8_t place = 0;
+        for (uint32_t j = 0; j < i; j++) {
+            bool is_before = (keys[i].rank < keys[j].rank) |
+                             ((keys[i].rank == keys[j].rank) & (keys[i].calls < keys[j].calls));
+            places[j] += is_before;
+            place += !is_before;
+        }
+        places[i] = place;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        ids[places[i]] = i;
 }
 
 /* The costliest arcs stand next to the function. Tied ones stay in the order of the file. */
-static void print_arcs(struct printer *p, struct id_span arcs, bool are_callers) {
+static void print_arcs(struct printer *p, uint32_t routine, bool are_callers) {
+    struct id_span arcs = arc_list(are_callers ? &p->g->in : &p->g->out, routine);
+    const struct citation *own = subject_citation(p->s, routine);
     VEC_RESERVE(&p->lines, arcs.count);
+    VEC_RESERVE(&p->keys, arcs.count);
     VEC_RESERVE(&p->ids, arcs.count);
+    uint64_t reversal = are_callers ? 0 : UINT64_MAX;
+    /* Each step of arc, citation and text misses the cache. Short loops let the misses overlap. */
+    for (uint32_t i = 0; i < arcs.count; i++) {
+        const struct call_arc *arc = &p->g->arcs.items[arcs.ids[arcs.count - 1 - i]];
+        __builtin_prefetch(&p->s->citations[are_callers ? arc->caller : arc->callee]);
+        p->lines.items[i].arc = *arc;
+    }
     for (uint32_t i = 0; i < arcs.count; i++) {
         struct arc_line *line = &p->lines.items[i];
-        line->arc = p->g->arcs.items[arcs.ids[arcs.count - 1 - i]];
-        line->rank = line->arc.caller == line->arc.callee    ? RANK_SELF_CALL
-                     : call_graph_is_inner(p->g, &line->arc) ? RANK_IN_CYCLE
-                                                             : RANK_OTHER;
-        p->ids.items[i] = i;
+        uint32_t other = are_callers ? line->arc.caller : line->arc.callee;
+        line->other = *subject_citation(p->s, other);
+        __builtin_prefetch(line->other.text);
+        line->rank = other == routine ? RANK_SELF_CALL
+                     : line->other.component == own->component
+                         ? RANK_IN_CYCLE
+                         : cost_key(line->arc.self + line->arc.children);
+        p->keys.items[i] = (struct line_key){line->rank ^ reversal, line->arc.calls ^ reversal};
     }
-    sort_ids(p->ids.items, arcs.count, are_callers ? compare_ascending : compare_descending,
-             p->lines.items);
+    sort_lines(p->keys.items, p->ids.items, arcs.count);
     for (uint32_t i = 0; i < arcs.count; i++) {
         const struct arc_line *line = &p->lines.items[p->ids.items[i]];
-        print_arc(p, line, are_callers ? line->arc.caller : line->arc.callee);
+        print_arc(p, line, (are_callers ? own : &line->other)->sharing_calls);
     }
 }
 
 static void print_function(struct printer *p, uint32_t routine) {
     const struct call_node *node = &p->g->nodes[routine];
-    struct id_span callers = arc_list(&p->g->in, routine);
-    if (!callers.count) {
-        page_spaces(p->page, LEAD_WIDTH + 2 + p->self_width + p->children_width + 21);
-        page_put(p->page, "<spontaneous>\n");
+    if (!arc_list(&p->g->in, routine).count) {
+        sheet_spaces(p->sheet, LEAD_WIDTH + 2 + p->self_width + p->children_width + 21);
+        sheet_put(p->sheet, "<spontaneous>\n");
     }
-    print_arcs(p, callers, true);
+    print_arcs(p, routine, true);
     put_lead(p, routine);
     if (node->calls || node->inner_calls)
         put_node_calls(p, node);
     else
-        page_spaces(p->page, 2 * (1 + CALLS_WIDTH));
-    put_name(p, 1, routine);
-    print_arcs(p, arc_list(&p->g->out, routine), false);
+        sheet_spaces(p->sheet, 2 * (1 + CALLS_WIDTH));
+    put_name(p, 1, subject_citation(p->s, routine));
+    print_arcs(p, routine, false);
 }
 
 static int compare_members(const void *context, uint32_t left, uint32_t right) {
@@ -138,42 +180,42 @@ static void print_cycle(struct printer *p, uint32_t id) {
     const struct call_node *cycle = &p->g->nodes[id];
     put_lead(p, id);
     put_node_calls(p, cycle);
-    page_printf(p->page, " <cycle %u as a whole>%c[%u]\n", cycle->cycle,
-                p->s->settings->is_bsd ? '\t' : ' ', p->s->numbers[id]);
+    sheet_printf(p->sheet, " <cycle %u as a whole>%c[%u]\n", cycle->cycle,
+                 p->s->settings->is_bsd ? '\t' : ' ', p->s->numbers[id]);
     struct id_span members = call_graph_members(p->g, cycle->component);
     VEC_RESERVE(&p->ids, members.count);
     memcpy(p->ids.items, members.ids, members.count * sizeof *members.ids);
     sort_ids(p->ids.items, members.count, compare_members, p->g);
     for (uint32_t i = 0; i < members.count; i++) {
         const struct call_node *member = &p->g->nodes[p->ids.items[i]];
-        page_spaces(p->page, LEAD_WIDTH);
+        sheet_spaces(p->sheet, LEAD_WIDTH);
         put_times(p, member->kept_self, member->kept_children);
         put_node_calls(p, member);
-        put_name(p, 5, p->ids.items[i]);
+        put_name(p, 5, subject_citation(p->s, p->ids.items[i]));
     }
 }
 
 static void print_heading(struct printer *p) {
     const struct gprof_settings *settings = p->s->settings;
     int extra = p->s->unit.extra_width;
-    page_begin_report(p->page);
+    sheet_begin_report(p->sheet);
     if (!settings->traditional)
-        page_put(p->page, settings->brief ? "\t\t\tCall graph\n\n"
-                                          : "\t\t     Call graph (explanation follows)\n\n");
-    print_granularity(p->s, p->total, p->page);
+        sheet_put(p->sheet, settings->brief ? "\t\t\tCall graph\n\n"
+                                            : "\t\t     Call graph (explanation follows)\n\n");
+    print_granularity(p->s, p->total, p->sheet);
     if (p->total <= 0) {
-        page_put(p->page, " no time propagated\n\n");
+        sheet_put(p->sheet, " no time propagated\n\n");
         p->total = 1;
     }
     if (!settings->traditional) {
-        page_printf(p->page, "index %% time %*s  %*s    called     name\n", 7 + extra, "self",
-                    8 + extra, "children");
+        sheet_printf(p->sheet, "index %% time %*s  %*s    called     name\n", 7 + extra, "self",
+                     8 + extra, "children");
         return;
     }
-    page_printf(p->page, "%*s       parents \n", 46 + 2 * extra, "called/total");
-    page_printf(p->page, "index  %%time %*s %*s  called+self    name    \tindex\n", 7 + extra,
-                "self", 11 + extra, settings->is_bsd ? "descendents" : "descendants");
-    page_printf(p->page, "%*s       children\n\n", 46 + 2 * extra, "called/total");
+    sheet_printf(p->sheet, "%*s       parents \n", 46 + 2 * extra, "called/total");
+    sheet_printf(p->sheet, "index  %%time %*s %*s  called+self    name    \tindex\n", 7 + extra,
+                 "self", 11 + extra, settings->is_bsd ? "descendents" : "descendants");
+    sheet_printf(p->sheet, "%*s       children\n\n", 46 + 2 * extra, "called/total");
 }
 
 static bool has_entry(const struct subject *s, uint32_t id) {
@@ -184,49 +226,72 @@ static bool has_entry(const struct subject *s, uint32_t id) {
                                 node->kept_self != 0 || node->kept_children != 0);
 }
 
-void print_call_graph(struct subject *s, struct page *page) {
+/* Entries come in order of cost, which is none in memory. Each step of this needs the one before.
+ */
+PREFETCHER prefetch_entries(const struct printer *p, const uint32_t *next, uint32_t count) {
+    const struct call_graph *g = p->g;
+    const struct arc_lists *sides[] = {&g->in, &g->out};
+    if (count < 4 || MAX(next[1], MAX(next[2], next[3])) >= g->function_count)
+        return;
+    __builtin_prefetch(&g->nodes[next[3]]);
+    __builtin_prefetch(&g->nodes[next[3]].is_printed);
+    __builtin_prefetch(&p->s->citations[next[3]]);
+    for (size_t side = 0; side < COUNT_OF(sides); side++) {
+        __builtin_prefetch(&sides[side]->first[next[3]]);
+        __builtin_prefetch(arc_list(sides[side], next[2]).ids);
+        call_graph_prefetch(g, arc_list(sides[side], next[1]));
+    }
+}
+
+void print_call_graph(struct subject *s, struct sheet *sheet) {
     bool traditional = s->settings->traditional;
     struct printer p = {.s = s,
                         .g = &s->graph,
-                        .page = page,
+                        .sheet = sheet,
                         .self_width = 7 + s->unit.extra_width,
                         .children_width = (traditional ? 11 : 7) + s->unit.extra_width,
                         .total = s->graph.kept_total};
     if (traditional && !s->settings->brief) {
-        page_put(page, "\n\n\ncall graph profile:\n");
-        print_graph_legend(s, page);
+        sheet_put(sheet, "\n\n\ncall graph profile:\n");
+        print_graph_legend(s, sheet);
     }
     print_heading(&p);
+    /* Making the citations in order of address is several times faster than on demand. */
+    for (uint32_t i = 0; i < p.g->function_count; i++)
+        if (p.g->nodes[i].is_printed && arc_list(&p.g->out, i).count)
+            subject_citation(s, i);
     for (uint32_t place = 0; place < p.g->function_count + p.g->cycle_count; place++) {
         uint32_t id = s->order[place];
         if (!has_entry(s, id))
             continue;
+        prefetch_entries(&p, s->order + place, p.g->function_count + p.g->cycle_count - place);
         if (id < p.g->function_count)
             print_function(&p, id);
         else
             print_cycle(&p, id);
-        page_put(page, traditional ? "\n-----------------------------------------------\n\n"
-                                   : "-----------------------------------------------\n");
+        sheet_put(sheet, traditional ? "\n-----------------------------------------------\n\n"
+                                     : "-----------------------------------------------\n");
     }
     if (!traditional && !s->settings->brief)
-        print_graph_legend(s, page);
+        print_graph_legend(s, sheet);
     VEC_FREE(&p.lines);
+    VEC_FREE(&p.keys);
     VEC_FREE(&p.ids);
 }
 
-void print_cuts(struct subject *s, struct page *page) {
+void print_cuts(struct subject *s, struct sheet *sheet) {
     if (!s->settings->largest_cycle) {
-        page_put(page, "\n");
+        sheet_put(sheet, "\n");
         return;
     }
-    page_printf(page,
-                "\n\nThe following arcs were deleted from the propagation calculation\n"
-                "to reduce the maximum cycle size to %" PRIu64 ":\n",
-                s->settings->largest_cycle);
+    sheet_printf(sheet,
+                 "\n\nThe following arcs were deleted from the propagation calculation\n"
+                 "to reduce the maximum cycle size to %" PRIu64 ":\n",
+                 s->settings->largest_cycle);
     for (size_t i = 0; i < s->cuts.count; i++) {
         const struct call_arc *arc = &s->graph.arcs.items[s->cuts.items[i]];
-        page_printf(page, "\t%s to %s with %" PRIu64 " calls\n", subject_label(s, arc->caller),
-                    subject_label(s, arc->callee), arc->calls);
+        sheet_printf(sheet, "\t%s to %s with %" PRIu64 " calls\n", subject_label(s, arc->caller),
+                     subject_label(s, arc->callee), arc->calls);
     }
-    page_put(page, s->cuts.count ? "\f\n" : "\tNone\n\n");
+    sheet_put(sheet, s->cuts.count ? "\f\n" : "\tNone\n\n");
 }

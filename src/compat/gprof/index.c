@@ -1,13 +1,6 @@
 #include "compat/gprof/reports.h"
 
-#include "base/sort.h"
-
 enum { COLUMNS = 3 };
-
-static int compare_names(const void *context, uint32_t left, uint32_t right) {
-    const struct routine *list = context;
-    return strcmp(list[left].name, list[right].name);
-}
 
 static const char *name_of(struct subject *s, uint32_t id) {
     if (id >= s->graph.function_count)
@@ -25,19 +18,20 @@ static const char *name_of(struct subject *s, uint32_t id) {
 }
 
 /* `used` is the width of the line so far, but for the spaces around numbers. */
-static void print_item(struct subject *s, struct page *page, uint32_t id, int start, int *used) {
+static void print_item(struct subject *s, struct sheet *sheet, uint32_t id, int start, int *used) {
     char number[16];
     const char *name = name_of(s, id);
     *used += snprintf(number, sizeof number, s->graph.nodes[id].is_printed ? "[%u]" : "(%u)",
                       s->numbers[id]);
     if (s->settings->traditional) {
-        page_printf(page, s->numbers[id] < 100000 ? "%6.6s %-19.19s" : "%s %-19.19s", number, name);
+        sheet_printf(sheet, s->numbers[id] < 100000 ? "%6.6s %-19.19s" : "%s %-19.19s", number,
+                     name);
         return;
     }
-    page_spaces(page, 1 + MAX(start + 5 - *used, 0));
-    page_put(page, number);
-    page_spaces(page, 1);
-    page_put(page, name);
+    sheet_spaces(sheet, 1 + MAX(start + 5 - *used, 0));
+    sheet_put(sheet, number);
+    sheet_spaces(sheet, 1);
+    sheet_put(sheet, name);
     *used = MAX(*used, start + 5) + (int)strlen(name);
 }
 
@@ -47,25 +41,24 @@ static bool is_listed(const struct subject *s, uint32_t routine) {
            (!s->has_call_counts && node->children != 0);
 }
 
-void print_index(struct subject *s, struct page *page) {
+void print_index(struct subject *s, struct sheet *sheet) {
     enum { WIDEST = 1 << 20 };
     const struct call_graph *g = &s->graph;
     VEC(uint32_t) ids = {0};
     for (uint32_t i = 0; i < g->function_count; i++)
-        if (is_listed(s, i))
-            VEC_PUSH(&ids, i);
-    sort_ids(ids.items, ids.count, compare_names, s->routines.list.items);
+        if (is_listed(s, s->by_name[i]))
+            VEC_PUSH(&ids, s->by_name[i]);
     for (uint32_t i = 0; i < g->cycle_count; i++)
         VEC_PUSH(&ids, g->function_count + i);
 
-    page_put(page, "\f\nIndex by function name\n\n");
+    sheet_put(sheet, "\f\nIndex by function name\n\n");
     int column_width = ((int)MAX(MIN(s->settings->index_width, WIDEST), 1) - 1) / COLUMNS;
     size_t rows = (ids.count + COLUMNS - 1) / COLUMNS;
     for (size_t row = 0; row < rows; row++) {
         int used = 0, start = 0;
         for (size_t i = row; i < ids.count; i += rows, start += column_width)
-            print_item(s, page, ids.items[i], start, &used);
-        page_put(page, "\n");
+            print_item(s, sheet, ids.items[i], start, &used);
+        sheet_put(sheet, "\n");
     }
     VEC_FREE(&ids);
 }

@@ -18,7 +18,7 @@ struct link {
 
 struct orderer {
     struct subject *s;
-    struct page *page;
+    struct sheet *sheet;
     const struct call_arc *arcs;
     struct link *links;
     bool *is_used;             /* by arc */
@@ -30,10 +30,10 @@ static int compare_calls(const void *context, uint32_t left, uint32_t right) {
     return COMPARE(arcs[right].calls, arcs[left].calls);
 }
 
-static struct orderer orderer_make(struct subject *s, struct page *page) {
+static struct orderer orderer_make(struct subject *s, struct sheet *sheet) {
     const struct call_graph *g = &s->graph;
     struct orderer o = {.s = s,
-                        .page = page,
+                        .sheet = sheet,
                         .arcs = g->arcs.items,
                         .links = xcalloc((size_t)g->function_count + 1, sizeof *o.links),
                         .is_used = xcalloc(g->arcs.count + 1, sizeof *o.is_used)};
@@ -54,8 +54,8 @@ static void orderer_free(struct orderer *o) {
 
 static void place(const struct orderer *o, uint32_t routine) {
     o->links[routine].is_placed = true;
-    page_put(o->page, subject_name(o->s, routine));
-    page_put(o->page, "\n");
+    sheet_put(o->sheet, subject_name(o->s, routine));
+    sheet_put(o->sheet, "\n");
 }
 
 static uint32_t *ends_of(const struct orderer *o, uint32_t routine) {
@@ -177,9 +177,9 @@ static void place_hubs(struct orderer *o, uint32_t *called, size_t count) {
     VEC_FREE(&between);
 }
 
-void print_function_order(struct subject *s, struct page *page) {
+void print_function_order(struct subject *s, struct sheet *sheet) {
     const struct call_graph *g = &s->graph;
-    struct orderer o = orderer_make(s, page);
+    struct orderer o = orderer_make(s, sheet);
     VEC(uint32_t) called = {0};
     for (uint32_t i = 0; i < g->function_count; i++) {
         o.links[i].is_placed = !g->nodes[i].calls;
@@ -210,7 +210,7 @@ static int compare_objects(const void *context, uint32_t left, uint32_t right) {
 }
 
 static void print_objects_without_code(struct subject *s, struct object_map *map,
-                                       struct page *page) {
+                                       struct sheet *sheet) {
     bool *is_listed = xcalloc(map->strings.texts.count, sizeof *is_listed);
     for (uint32_t i = 0; i < s->graph.function_count; i++) {
         const char *name = s->routines.list.items[i].name;
@@ -221,21 +221,21 @@ static void print_objects_without_code(struct subject *s, struct object_map *map
     for (size_t i = 0; i < map->objects.count; i++) {
         str_id object = map->objects.items[order[i]];
         if (!is_listed[object.index])
-            page_printf(page, "%s\n", subject_printable(s, strings_text(&map->strings, object)));
+            sheet_printf(sheet, "%s\n", subject_printable(s, strings_text(&map->strings, object)));
         is_listed[object.index] = true;
     }
     free(order);
     free(is_listed);
 }
 
-void print_file_order(struct subject *s, struct object_map *map, struct page *page) {
-    struct orderer o = orderer_make(s, page);
+void print_file_order(struct subject *s, struct object_map *map, struct sheet *sheet) {
+    struct orderer o = orderer_make(s, sheet);
     for (size_t id = 0; id < s->graph.arcs.count; id++)
         o.is_used[id] = !map->is_object[o.arcs[id].caller] || !map->is_object[o.arcs[id].callee];
     place_chains(&o, &o.listed, false);
     for (uint32_t i = 0; i < s->graph.function_count; i++)
         if (map->is_object[i] && !o.links[i].is_placed)
             place(&o, i);
-    print_objects_without_code(s, map, page);
+    print_objects_without_code(s, map, sheet);
     orderer_free(&o);
 }

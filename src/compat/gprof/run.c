@@ -14,7 +14,7 @@ struct session {
     struct subject subject;
     struct subject lines; /* of a profile that is no gmon.out, for the flat profile of -l */
     struct plan plan;
-    struct page page;
+    struct sheet sheet;
     struct error err;
 };
 
@@ -109,42 +109,42 @@ static void print_file_info(struct session *x) {
                                                       "basic-block count"};
     for (size_t i = 0; i < x->inputs.gmon.files.count; i++) {
         const struct gmon_file *file = &x->inputs.gmon.files.items[i];
-        page_printf(&x->page, "File `%s' (version %d) contains:\n",
-                    subject_printable(&x->subject, file->name),
-                    file->layout == GMON_GNU ? GMON_GNU_VERSION : 0);
+        sheet_printf(&x->sheet, "File `%s' (version %d) contains:\n",
+                     subject_printable(&x->subject, file->name),
+                     file->layout == GMON_GNU ? GMON_GNU_VERSION : 0);
         for (int tag = 0; tag < GMON_TAG_COUNT; tag++)
-            page_printf(&x->page, "\t%zu %s record%s\n", file->records[tag], kinds[tag],
-                        file->records[tag] == 1 ? "" : "s");
+            sheet_printf(&x->sheet, "\t%zu %s record%s\n", file->records[tag], kinds[tag],
+                         file->records[tag] == 1 ? "" : "s");
     }
-    x->page.has_report = true;
+    x->sheet.has_report = true;
 }
 
 static bool print_reports(struct session *x) {
     const struct gprof_settings *settings = x->settings;
     struct subject *s = &x->subject;
-    struct page *page = &x->page;
+    struct sheet *sheet = &x->sheet;
     if (settings->prints_file_info)
         print_file_info(x);
     if (settings->is_bsd)
-        print_cuts(s, page);
+        print_cuts(s, sheet);
     if (x->plan.graph && settings->traditional)
-        print_call_graph(s, page);
+        print_call_graph(s, sheet);
     if (x->plan.flat && x->lines.by_line)
         subject_analyze(&x->lines);
     if (x->plan.flat)
-        print_flat_profile(x->lines.by_line ? &x->lines : s, page);
+        print_flat_profile(x->lines.by_line ? &x->lines : s, sheet);
     if (x->plan.graph && !settings->traditional)
-        print_call_graph(s, page);
+        print_call_graph(s, sheet);
     if (x->plan.graph || (settings->is_bsd && s->has_arcs))
-        print_index(s, page);
+        print_index(s, sheet);
     if (x->plan.counts)
-        print_execution_counts(s, page);
-    if (x->plan.source && !print_annotated_source(s, page, &x->err))
+        print_execution_counts(s, sheet);
+    if (x->plan.source && !print_annotated_source(s, sheet, &x->err))
         return false;
     if (settings->orders_functions)
-        print_function_order(s, page);
+        print_function_order(s, sheet);
     if (settings->object_map)
-        print_file_order(s, &x->map, page);
+        print_file_order(s, &x->map, sheet);
     return true;
 }
 
@@ -160,11 +160,11 @@ static bool run(struct session *x, const string_list *operands) {
 }
 
 int gprof_run(const struct gprof_settings *settings, const string_list *operands) {
-    struct session x = {.settings = settings, .page.stream = stdout};
+    struct session x = {.settings = settings, .sheet.stream = stdout};
     subject_init(&x.subject, settings);
     subject_init(&x.lines, settings);
     bool ok = run(&x, operands);
-    page_flush(&x.page);
+    sheet_flush(&x.sheet);
     subject_free(&x.subject);
     subject_free(&x.lines);
     if (settings->object_map)

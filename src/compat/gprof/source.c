@@ -22,7 +22,7 @@ struct source_line {
 
 struct annotator {
     struct subject *s;
-    struct page *page;
+    struct sheet *sheet;
     bool is_first_file;
     uint64_t last_count; /* of the block that code without its own count carries on */
 
@@ -82,46 +82,46 @@ static struct counts count_line(struct annotator *a, const struct source_line *l
     return counts;
 }
 
-static void print_margin(struct annotator *a, const struct source_line *line, struct page *page) {
+static void print_margin(struct annotator *a, const struct source_line *line, struct sheet *sheet) {
     struct counts counts = count_line(a, line);
     a->executable_lines++;
     if (counts.text.count) {
         a->executed_lines++;
         bool is_rare = counts.sum < a->s->settings->least_count;
-        page_printf(page, "%*s -> ", MARGIN - 4, is_rare ? "#####" : buffer_text(&counts.text));
+        sheet_printf(sheet, "%*s -> ", MARGIN - 4, is_rare ? "#####" : buffer_text(&counts.text));
     } else {
-        page_spaces(page, MARGIN);
+        sheet_spaces(sheet, MARGIN);
     }
     buffer_free(&counts.text);
 }
 
 /* A file or a pipe gets the text as it is; a terminal must not act on it. */
-static void print_text(struct page *page, char *text, size_t length, bool is_terminal) {
+static void print_text(struct sheet *sheet, char *text, size_t length, bool is_terminal) {
     if (!is_terminal) {
-        buffer_append(&page->text, text, length);
+        buffer_append(&sheet->text, text, length);
         return;
     }
     while (*text) {
         char *end = text + strcspn(text, "\t\r\n"), space = *end;
         *end = '\0';
-        text_append_printable(&page->text, text);
+        text_append_printable(&sheet->text, text);
         if (space && space != '\r')
-            buffer_append(&page->text, &space, 1);
+            buffer_append(&sheet->text, &space, 1);
         text = end + (space != '\0');
     }
 }
 
-static void print_lines(struct annotator *a, FILE *source, struct page *page) {
-    bool is_terminal = isatty(fileno(page->stream));
+static void print_lines(struct annotator *a, FILE *source, struct sheet *sheet) {
+    bool is_terminal = isatty(fileno(sheet->stream));
     char *text = NULL;
     size_t capacity = 0, next = 0;
     ssize_t length;
     for (uint32_t number = 1; (length = getline(&text, &capacity, source)) > 0; number++) {
         if (next < a->lines.count && a->lines.items[next].number == number)
-            print_margin(a, &a->lines.items[next++], page);
+            print_margin(a, &a->lines.items[next++], sheet);
         else
-            page_spaces(page, MARGIN);
-        print_text(page, text, (size_t)length, is_terminal);
+            sheet_spaces(sheet, MARGIN);
+        print_text(sheet, text, (size_t)length, is_terminal);
     }
     free(text);
 }
@@ -131,35 +131,35 @@ static int compare_calls(const void *context, uint32_t left, uint32_t right) {
     return COMPARE(lines[right].calls, lines[left].calls);
 }
 
-static void print_summary(const struct annotator *a, struct page *page) {
+static void print_summary(const struct annotator *a, struct sheet *sheet) {
     uint64_t length = a->s->settings->table_length;
     if (length) {
-        page_printf(page, "\n\nTop %" PRIu64 " Lines:\n\n     Line      Count\n\n", length);
+        sheet_printf(sheet, "\n\nTop %" PRIu64 " Lines:\n\n     Line      Count\n\n", length);
         uint32_t *order = sort_range(a->lines.count, compare_calls, a->lines.items);
         for (size_t i = 0; i < MIN(length, a->lines.count) && a->lines.items[order[i]].calls; i++)
-            page_printf(page, "%9u %10" PRIu64 "\n", a->lines.items[order[i]].number,
-                        a->lines.items[order[i]].calls);
+            sheet_printf(sheet, "%9u %10" PRIu64 "\n", a->lines.items[order[i]].number,
+                         a->lines.items[order[i]].calls);
         free(order);
     }
     double lines = (double)a->executable_lines;
-    page_put(page, "\nExecution Summary:\n\n");
-    page_printf(page, "%9" PRIu64 "   Executable lines in this file\n", a->executable_lines);
-    page_printf(page, "%9" PRIu64 "   Lines executed\n", a->executed_lines);
-    page_printf(page, "%9.2f   Percent of the file executed\n",
-                lines > 0 ? 100 * (double)a->executed_lines / lines : 100);
-    page_printf(page, "\n%9" PRIu64 "   Total number of line executions\n", a->calls);
-    page_printf(page, "%9.2f   Average executions per line\n",
-                lines > 0 ? (double)a->calls / lines : 0);
+    sheet_put(sheet, "\nExecution Summary:\n\n");
+    sheet_printf(sheet, "%9" PRIu64 "   Executable lines in this file\n", a->executable_lines);
+    sheet_printf(sheet, "%9" PRIu64 "   Lines executed\n", a->executed_lines);
+    sheet_printf(sheet, "%9.2f   Percent of the file executed\n",
+                 lines > 0 ? 100 * (double)a->executed_lines / lines : 100);
+    sheet_printf(sheet, "\n%9" PRIu64 "   Total number of line executions\n", a->calls);
+    sheet_printf(sheet, "%9.2f   Average executions per line\n",
+                 lines > 0 ? (double)a->calls / lines : 0);
 }
 
 static bool write_own_file(struct annotator *a, const char *path, FILE *source, struct error *err) {
     struct output out;
     if (!output_open(&out, arena_printf(&a->s->arena, "%s-ann", text_base_name(path)), 0666, err))
         return false;
-    struct page page = {.stream = out.stream};
-    print_lines(a, source, &page);
-    print_summary(a, &page);
-    page_flush(&page);
+    struct sheet sheet = {.stream = out.stream};
+    print_lines(a, source, &sheet);
+    print_summary(a, &sheet);
+    sheet_flush(&sheet);
     return output_commit(&out, err);
 }
 
@@ -174,12 +174,12 @@ static bool annotate_file(struct annotator *a, const char *path, struct error *e
     if (a->s->settings->annotates_into_files) {
         ok = write_own_file(a, path, source, err);
     } else {
-        page_put(a->page, a->is_first_file ? "" : "\n");
+        sheet_put(a->sheet, a->is_first_file ? "" : "\n");
         a->is_first_file = false;
-        page_begin_report(a->page);
-        page_printf(a->page, "*** File %s:\n", subject_printable(a->s, path));
-        print_lines(a, source, a->page);
-        print_summary(a, a->page);
+        sheet_begin_report(a->sheet);
+        sheet_printf(a->sheet, "*** File %s:\n", subject_printable(a->s, path));
+        print_lines(a, source, a->sheet);
+        print_summary(a, a->sheet);
     }
     fclose(source);
     return ok;
@@ -210,7 +210,7 @@ static size_t gather_lines(struct annotator *a, const uint32_t *ids, size_t coun
     return taken;
 }
 
-bool print_annotated_source(struct subject *s, struct page *page, struct error *err) {
+bool print_annotated_source(struct subject *s, struct sheet *sheet, struct error *err) {
     subject_need_positions(s);
     const struct routine *list = s->routines.list.items;
     bool *is_selected = symspec_select(s, &s->settings->source.selection, false), ok = true;
@@ -221,7 +221,7 @@ bool print_annotated_source(struct subject *s, struct page *page, struct error *
     if (!ids.count)
         cli_warn("No function has a source line to annotate. Compile with -g.");
     sort_ids(ids.items, ids.count, compare_positions, list);
-    struct annotator a = {.s = s, .page = page, .is_first_file = true};
+    struct annotator a = {.s = s, .sheet = sheet, .is_first_file = true};
     for (size_t i = 0; ok && i < ids.count;) {
         const char *path = strings_text(&s->routines.files, list[ids.items[i]].file);
         i += gather_lines(&a, ids.items + i, ids.count - i);

@@ -1,11 +1,8 @@
 #include "compat/gprof/subject.h"
 
 #include "base/sort.h"
-#include "base/text.h"
 #include "compat/gprof/symspec.h"
-
-#include <inttypes.h>
-#include <libiberty/demangle.h>
+#include "symbols/sort.h"
 
 void subject_init(struct subject *s, const struct gprof_settings *settings) {
     *s = (struct subject){.settings = settings};
@@ -18,7 +15,8 @@ void subject_free(struct subject *s) {
     free(s->is_in_flat);
     VEC_FREE(&s->blocks);
     VEC_FREE(&s->cuts);
-    free(s->order);
+    free(s->by_name);
+    buffer_free(&s->scratch.text);
     arena_free(&s->arena);
 }
 
@@ -53,20 +51,61 @@ static void choose_graph(struct subject *s) {
     free(timed);
 }
 
-static int compare_entries(const void *context, uint32_t left, uint32_t right) {
-    const struct subject *s = context;
-    const struct call_node *a = &s->graph.nodes[left], *b = &s->graph.nodes[right];
-    int order = COMPARE(b->kept_self + b->kept_children, a->kept_self + a->kept_children);
-    bool a_is_cycle = left >= s->graph.function_count,
-         b_is_cycle = right >= s->graph.function_count;
-    if (order || a_is_cycle || b_is_cycle)
-        return order ? order : b_is_cycle - a_is_cycle;
-    const char *a_name = s->routines.list.items[left].name;
-    const char *b_name = s->routines.list.items[right].name;
-    order = (*a_name == '_') - (*b_name == '_');
-    if (!order)
-        order = COMPARE(b->calls, a->calls);
-    return order ? order : strcmp(a_name, b_name);
+void subject_sort(const struct subject *s, uint32_t *nodes, size_t count, node_key *key) {
+    struct {
+        uint64_t key, node;
+    } *items = xcalloc(count + 1, sizeof *items);
+    for (size_t i = 0; i < count; i++) {
+        items[i].key = ~key(s, nodes[i]);
+        items[i].node = nodes[i];
+    }
+    sort_by_address(items, count, sizeof *items);
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = (uint32_t)items[i].node;
+    free(items);
+}
+
+uint64_t cost_key(double cost) {
+    uint64_t bits;
+    memcpy(&bits, &cost, sizeof bits);
+    return cost < 0 ? ~bits : bits | (uint64_t)1 << 63;
+}
+
+static int compare_names(const void *context, uint32_t left, uint32_t right) {
+    const char *const *names = context;
+    return names[left] == names[right] ? 0 : strcmp(names[left], names[right]);
+}
+
+static void order_names(struct subject *s) {
+    const char **names = xcalloc(s->routines.list.count + 1, sizeof *names);
+    for (size_t i = 0; i < s->routines.list.count; i++)
+        names[i] = s->routines.list.items[i].name;
+    s->by_name = sort_range(s->routines.list.count, compare_names, names);
+    free(names);
+}
+
+/* Cycles come first, then names without a leading underscore, then the most called. */
+static uint64_t entry_rank(const struct subject *s, uint32_t node) {
+    if (node >= s->graph.function_count)
+        return UINT64_MAX;
+    return (uint64_t)(*s->routines.list.items[node].name != '_') << 63 | s->graph.nodes[node].calls;
+}
+
+static uint64_t entry_cost(const struct subject *s, uint32_t node) {
+    return cost_key(s->graph.nodes[node].kept_self + s->graph.nodes[node].kept_children);
+}
+
+static void number_entries(struct subject *s) {
+    const struct call_graph *g = &s->graph;
+    uint32_t count = g->function_count + g->cycle_count;
+    s->order = arena_alloc(&s->arena, (size_t)count + 1, sizeof *s->order);
+    s->numbers = arena_alloc(&s->arena, (size_t)count + 1, sizeof *s->numbers);
+    for (uint32_t i = 0; i < count; i++)
+        s->order[i] = i < g->function_count ? s->by_name[i] : i;
+    subject_sort(s, s->order, count, entry_rank);
+    subject_sort(s, s->order, count, entry_cost);
+    for (uint32_t place = 0; place < count; place++)
+        s->numbers[s->order[place]] = place + 1;
 }
 
 void subject_analyze(struct subject *s) {
@@ -78,80 +117,9 @@ void subject_analyze(struct subject *s) {
     call_graph_propagate(g);
     s->labels = arena_alloc(&s->arena, (size_t)g->function_count + 1, sizeof *s->labels);
     s->citations = arena_alloc(&s->arena, (size_t)g->function_count + 1, sizeof *s->citations);
-    if (!s->has_arcs)
-        return;
-    uint32_t count = g->function_count + g->cycle_count;
-    s->order = sort_range(count, compare_entries, s);
-    s->numbers = arena_alloc(&s->arena, (size_t)count + 1, sizeof *s->numbers);
-    for (uint32_t place = 0; place < count; place++)
-        s->numbers[s->order[place]] = place + 1;
-}
-
-const char *subject_printable(struct subject *s, const char *text) {
-    const char *at = text;
-    while (*at >= ' ' && *at <= '~')
-        at++;
-    if (!*at)
-        return text;
-    struct buffer b = {0};
-    text_append_printable(&b, text);
-    text = arena_strdup(&s->arena, buffer_text(&b));
-    buffer_free(&b);
-    return text;
-}
-
-const char *subject_file(const struct subject *s, uint32_t routine) {
-    const char *path = strings_text(&s->routines.files, s->routines.list.items[routine].file);
-    return s->settings->shows_paths ? path : text_base_name(path);
-}
-
-const char *subject_name(struct subject *s, uint32_t routine) {
-    return subject_printable(s, s->routines.list.items[routine].name);
-}
-
-/* The dot of a PowerPC entry point and a symbol's version stay around the readable name. */
-static const char *demangled(struct subject *s, const char *name) {
-    size_t dots = strspn(name, ".");
-    if (name[dots] != '_' && (s->settings->demangling & DMGL_GNAT) == 0)
-        return name;
-    size_t length = strcspn(name + dots, "@");
-    char *readable = cplus_demangle(arena_strndup(&s->arena, name + dots, length),
-                                    s->settings->demangling | DMGL_ANSI | DMGL_PARAMS);
-    if (readable)
-        name = arena_printf(&s->arena, "%.*s%s%s", (int)dots, name, readable, name + dots + length);
-    free(readable);
-    return name;
-}
-
-const char *subject_label(struct subject *s, uint32_t routine) {
-    if (s->labels[routine])
-        return s->labels[routine];
-    const struct gprof_settings *settings = s->settings;
-    const struct routine *r = &s->routines.list.items[routine];
-    const char *label = r->name;
-    if (settings->demangling && (!settings->traditional || !s->from_gmon))
-        label = demangled(s, label);
-    if (settings->shows_file_names)
-        subject_need_positions(s);
-    if (s->by_line && r->file.index)
-        label = arena_printf(&s->arena, "%s (%s:%u @ %" PRIx64 ")", label, subject_file(s, routine),
-                             r->line, r->address);
-    else if (settings->shows_file_names && r->file.index)
-        label = arena_printf(&s->arena, "%s (%s:%u)", label, subject_file(s, routine), r->line);
-    return s->labels[routine] = subject_printable(s, label);
-}
-
-const char *subject_citation(struct subject *s, uint32_t routine) {
-    if (s->citations[routine])
-        return s->citations[routine];
-    const struct call_node *node = &s->graph.nodes[routine];
-    char cycle[24] = "", number[24] = "";
-    if (node->cycle)
-        snprintf(cycle, sizeof cycle, " <cycle %u>", node->cycle);
-    if (s->numbers)
-        snprintf(number, sizeof number, node->is_printed ? " [%u]" : " (%u)", s->numbers[routine]);
-    return s->citations[routine] =
-               arena_printf(&s->arena, "%s%s%s\n", subject_label(s, routine), cycle, number);
+    order_names(s);
+    if (s->has_arcs)
+        number_entries(s);
 }
 
 static size_t first_block(const struct subject *s, uint32_t routine) {

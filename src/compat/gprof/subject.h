@@ -4,6 +4,7 @@
 
 #include "analysis/call_graph.h"
 #include "compat/gprof/settings.h"
+#include "compat/gprof/sheet.h"
 #include "model/profile.h"
 
 /* Costs in the graph are in samples, and print as samples divided by `rate`. */
@@ -21,6 +22,13 @@ struct block {
     uint64_t address, executions;
 };
 
+/* How the graph refers to a routine, with what an arc's line needs to know of it. */
+struct citation {
+    const char *text; /* the label, the cycle, the entry's number and a newline */
+    uint32_t length, component;
+    uint64_t sharing_calls; /* of the routine, or of its cycle */
+};
+
 struct subject {
     const struct gprof_settings *settings;
     struct binary *binary; /* may be NULL */
@@ -35,9 +43,12 @@ struct subject {
     VEC(struct block) blocks; /* by routine */
     arc_ids cuts;
 
+    uint32_t *by_name; /* the routines in the byte order of their symbols */
     uint32_t *order;   /* the nodes as the graph lists them */
     uint32_t *numbers; /* by node: its place in that order, from 1 */
-    const char **labels, **citations;
+    const char **labels;
+    struct citation *citations;
+    struct sheet scratch;
     struct arena arena;
 };
 
@@ -61,11 +72,18 @@ void subject_need_positions(struct subject *s);
 const char *subject_file(const struct subject *s, uint32_t routine);
 
 /* These are safe to print. A name is the bare symbol; a label is demangled, with its position if
- * that was asked for; a citation adds the cycle, the entry's number and a newline. */
+ * that was asked for. */
 const char *subject_name(struct subject *s, uint32_t routine);
 const char *subject_label(struct subject *s, uint32_t routine);
-const char *subject_citation(struct subject *s, uint32_t routine);
 const char *subject_printable(struct subject *s, const char *text);
+
+const struct citation *subject_citation(struct subject *s, uint32_t routine);
+
+/* Sorts nodes by a key, from the highest down. Tied ones keep their order. */
+typedef uint64_t node_key(const struct subject *s, uint32_t node);
+void subject_sort(const struct subject *s, uint32_t *nodes, size_t count, node_key *key);
+/* A key that sorts as the cost does. */
+uint64_t cost_key(double cost);
 
 struct block_span {
     const struct block *items;

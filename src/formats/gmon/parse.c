@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "formats/reader.h"
 
+#include <endian.h>
 #include <math.h>
 
 enum { SPROF_VERSION = 0x1ffff };
@@ -56,8 +57,18 @@ static bool refuse_mixture(const struct parser *p, const char *fault) {
     return error_set_remedy(p->err, "sum only profiles of one build of one executable");
 }
 
+/* cursor_uint() for 1, 2, 4 or 8 bytes, in one load: a file has millions of these. */
+static inline uint64_t read_uint(struct parser *p, size_t size) {
+    if (p->c.failed || cursor_left(&p->c) < sizeof(uint64_t))
+        return cursor_uint(&p->c, size);
+    uint64_t word;
+    memcpy(&word, cursor_take(&p->c, size), sizeof word);
+    size_t unused = 64 - 8 * size;
+    return (p->c.big_endian ? be64toh(word) : le64toh(word) << unused) >> unused;
+}
+
 static uint64_t read_address(struct parser *p) {
-    return cursor_uint(&p->c, p->g->target.address_size);
+    return read_uint(p, p->g->target.address_size);
 }
 
 /* No single count can overflow while their total does not. */
@@ -128,7 +139,7 @@ static bool read_bins(struct parser *p, const struct histogram_header *header) {
     if (p->g->histograms.count > MOST_HISTOGRAMS)
         return refuse(p, "there are histograms of more than 4096 ranges");
     for (size_t i = 0; i < h->bin_count; i++) {
-        uint64_t samples = cursor_uint(&p->c, header->bin_size);
+        uint64_t samples = read_uint(p, header->bin_size);
         if (!samples)
             continue;
         if (!add_to_total(p, &p->g->samples, samples))
@@ -144,7 +155,7 @@ static bool read_arc(struct parser *p, size_t count_size, size_t padding) {
     struct gmon_arc arc;
     arc.caller = read_address(p);
     arc.callee = read_address(p);
-    uint64_t calls = cursor_uint(&p->c, count_size);
+    uint64_t calls = read_uint(p, count_size);
     cursor_take(&p->c, padding);
     if (p->c.failed)
         return refuse_truncated(p, "call record");

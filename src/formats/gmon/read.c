@@ -89,7 +89,7 @@ static void add_arcs(struct converter *c) {
         if (!gmon_resolve_arc(table_key(&c->g->arcs, row), c->r, c->b, &arc.site, &arc.callee))
             continue;
         call_graph_add_arc(&c->graph, c->r->list.items[arc.site].owner, arc.callee,
-                           (uint64_t)arc.calls);
+                           (uint64_t)arc.calls, 0);
         VEC_PUSH(&arcs, arc);
     }
     call_graph_propagate(&c->graph);
@@ -120,7 +120,7 @@ static void convert(const struct gmon *g, const struct routines *r, struct binar
                           .p = p,
                           .object = profile_add_object(p, &object),
                           .funcs = xcalloc(r->list.count + 1, sizeof *c.funcs),
-                          .graph = call_graph_make((uint32_t)r->list.count)};
+                          .graph = call_graph_make((uint32_t)r->list.count, g->arcs.count)};
     profile_add_fact(p, "command", "%s", info->path);
     if (g->arcs.count)
         p->flags |= PROFILE_HAS_CALLS;

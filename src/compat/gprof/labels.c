@@ -1,0 +1,99 @@
+/* The names under which reports show routines. */
+#include "compat/gprof/subject.h"
+
+#include "base/text.h"
+
+#include <libiberty/demangle.h>
+
+const char *subject_printable(struct subject *s, const char *text) {
+    const char *at = text;
+    while (*at >= ' ' && *at <= '~')
+        at++;
+    if (!*at)
+        return text;
+    struct buffer b = {0};
+    text_append_printable(&b, text);
+    text = arena_strdup(&s->arena, buffer_text(&b));
+    buffer_free(&b);
+    return text;
+}
+
+const char *subject_file(const struct subject *s, uint32_t routine) {
+    const char *path = strings_text(&s->routines.files, s->routines.list.items[routine].file);
+    return s->settings->shows_paths ? path : text_base_name(path);
+}
+
+const char *subject_name(struct subject *s, uint32_t routine) {
+    return subject_printable(s, s->routines.list.items[routine].name);
+}
+
+/* The dot of a PowerPC entry point and a symbol's version stay around the readable name. */
+static const char *demangled(struct subject *s, const char *name) {
+    int dots = *name == '.';
+    if (name[dots] != '_' && (s->settings->demangling & DMGL_GNAT) == 0)
+        return name;
+    size_t length = strcspn(name + dots, "@");
+    char *readable = cplus_demangle(arena_strndup(&s->arena, name + dots, length),
+                                    s->settings->demangling | DMGL_ANSI | DMGL_PARAMS);
+    if (readable)
+        name = arena_printf(&s->arena, "%.*s%s%s", dots, name, readable, name + dots + length);
+    free(readable);
+    return name;
+}
+
+static const char *take_scratch(struct subject *s) {
+    size_t length = s->scratch.text.count;
+    s->scratch.text.count = 0;
+    return arena_strndup(&s->arena, s->scratch.text.items, length);
+}
+
+static const char *with_position(struct subject *s, const char *name, uint32_t routine) {
+    const struct routine *r = &s->routines.list.items[routine];
+    sheet_put(&s->scratch, name);
+    sheet_put(&s->scratch, " (");
+    sheet_put(&s->scratch, subject_file(s, routine));
+    sheet_put(&s->scratch, ":");
+    sheet_count(&s->scratch, 0, r->line);
+    if (s->by_line) {
+        sheet_put(&s->scratch, " @ ");
+        sheet_hex(&s->scratch, r->address);
+    }
+    sheet_put(&s->scratch, ")");
+    return take_scratch(s);
+}
+
+const char *subject_label(struct subject *s, uint32_t routine) {
+    if (s->labels[routine])
+        return s->labels[routine];
+    const struct gprof_settings *settings = s->settings;
+    const struct routine *r = &s->routines.list.items[routine];
+    const char *label = r->name;
+    if (settings->demangling && (!settings->traditional || !s->from_gmon))
+        label = demangled(s, label);
+    if (settings->shows_file_names)
+        subject_need_positions(s);
+    if ((s->by_line || settings->shows_file_names) && r->file.index)
+        label = with_position(s, label, routine);
+    return s->labels[routine] = subject_printable(s, label);
+}
+
+const struct citation *subject_citation(struct subject *s, uint32_t routine) {
+    struct citation *citation = &s->citations[routine];
+    if (citation->text)
+        return citation;
+    const struct call_node *node = &s->graph.nodes[routine];
+    sheet_put(&s->scratch, subject_label(s, routine));
+    if (node->cycle)
+        sheet_printf(&s->scratch, " <cycle %u>", node->cycle);
+    if (s->numbers) {
+        sheet_put(&s->scratch, node->is_printed ? " [" : " (");
+        sheet_count(&s->scratch, 0, s->numbers[routine]);
+        sheet_put(&s->scratch, node->is_printed ? "]" : ")");
+    }
+    sheet_put(&s->scratch, "\n");
+    citation->length = (uint32_t)s->scratch.text.count;
+    citation->text = take_scratch(s);
+    citation->component = node->component;
+    citation->sharing_calls = call_graph_whole(&s->graph, routine)->sharing_calls;
+    return citation;
+}

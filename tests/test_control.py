@@ -80,7 +80,8 @@ def test_callgrind_control_has_callgrinds_layout(modes):
         assert title in callgrind_control()
         statistics = callgrind_control("-s", server.pid)
         assert "threads: 1, thread IDs: 1\n  Events collected: Ir Bc Bcm Bi Bim\n" in statistics
-        assert re.search(r"\[ \d\]  serve \(1 x\)\n +\[ \d\]  main", callgrind_control("-b", server.pid))
+        frames = callgrind_control("-b", server.pid)
+        assert re.search(r"\[ \d\]  serve \(1 x\)\n +\[ \d\]  main", frames)
         totals = callgrind_control("-e", "Ir,Bc", server.pid)
         assert re.search(r"Totals: *Ir +Bc \n   Th 1 +[\d,]+ +[\d,]+ \n", totals)
         assert callgrind_control("-z", server.pid) == title + "  OK.\n"

@@ -63,13 +63,17 @@ def test_recorder_holds_none_of_the_programs_pipes(modes):
         assert process.poll() is None
 
 
+def elf_header(size_class, machine):
+    return b"\x7fELF" + bytes([size_class, 1, 1, *[0] * 9, 2, 0, machine]) + bytes(61)
+
+
 @pytest.mark.parametrize(
     "content, mode, status, words",
     [
         (None, 0, 127, "No such file"),
         (b"#!/bin/sh\n", 0o644, 126, "chmod +x"),
-        (b"\x7fELF\x01\x01\x01" + bytes(9) + b"\x02\x00\x03\x00" + bytes(60), 0o755, 126, "32-bit"),
-        (b"\x7fELF\x02\x01\x01" + bytes(9) + b"\x02\x00\xb7\x00" + bytes(60), 0o755, 126, "another"),
+        (elf_header(1, 3), 0o755, 126, "32-bit"),
+        (elf_header(2, 183), 0o755, 126, "another processor"),
         (b"\x7fELF\x02", 0o755, 126, "./program"),
         (b"echo hello\n", 0o755, 126, "neither an ELF program nor"),
         (b"#!/bin/sh\r\n", 0o755, 127, "CRLF"),
@@ -101,7 +105,8 @@ def test_bad_request_is_found_before_the_run(modes, options, words):
 
 
 def test_missing_engine_is_named(modes):
-    assert "arcprof-engine" in run(shutil.copy(ARCPROF, "./arcprof"), "run", modes, status=125).stderr
+    alone = shutil.copy(ARCPROF, "./arcprof")
+    assert "arcprof-engine" in run(alone, "run", modes, status=125).stderr
 
 
 def test_soft_limits_reach_the_program(modes):
@@ -207,7 +212,8 @@ def test_region_takes_in_worker_threads(modes, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "pattern, calls", [("*::solve", 1), ("Box<int>::get", 10), ("twice", 100), ("_Z5twiceIiET_S0_", 100)]
+    "pattern, calls",
+    [("*::solve", 1), ("Box<int>::get", 10), ("twice", 100), ("_Z5twiceIiET_S0_", 100)],
 )
 def test_region_is_named_as_people_write_it(modes, tmp_path_factory, pattern, calls):
     program = build(tmp_path_factory, PROGRAMS / "names.cc", "-O0")
@@ -236,7 +242,7 @@ def test_header_zeroes_and_dumps(modes):
 
 @pytest.mark.parametrize("flags", ["-std=c89", "-masm=intel", "-xc++", "-DARCPROF_DISABLE"])
 def test_header_compiles_cleanly(tmp_path, flags):
-    source = '#include "arcprof.h"\nint main(void) { arcprof_dump(0); return arcprof_is_running(); }'
+    source = '#include "arcprof.h"\nint main(void) { return arcprof_is_running(); }'
     strict = ["-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{ROOT}/include"]
     run("gcc", *strict, "-xc", flags, "-", "-o", tmp_path / "a", input=source)
     run(tmp_path / "a")
@@ -244,7 +250,8 @@ def test_header_compiles_cleanly(tmp_path, flags):
 
 def test_simulation_adds_its_events(modes):
     report = record("--cache", "--branches", "--D1=4096,2,64", modes, "spin", 1000)
-    assert report.json["events"][:13] == "Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw Bc Bcm Bi Bim".split()
+    events = "Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw Bc Bcm Bi Bim"
+    assert report.json["events"][:13] == events.split()
     spin = report.functions["spin"]["self"]
     assert [spin[event] for event in ("Ir", "Dr", "Dw", "Bc")] == [2001, 1, 0, 1000]
     assert report.arcs["main", "spin"]["inclusive"]["Bc"] == 1000

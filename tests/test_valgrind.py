@@ -111,7 +111,8 @@ def test_names_of_files_are_expanded(modes):
 
 
 def test_forked_child_has_its_own_file_and_log(modes):
-    valgrind("--tool=callgrind", "--callgrind-out-file=out.%n", "--log-file=log.%n", modes, "forks", 2)
+    names = ["--callgrind-out-file=out.%n", "--log-file=log.%n"]
+    valgrind("--tool=callgrind", *names, modes, "forks", 2)
     assert [Dump(Path(name)).calls["work", "leaf"] for name in files("out.*")] == [1000, 7, 7]
     for name in ("log.1", "log.2", "log.3"):
         assert re.search("Command: .*Parent PID: .*I   refs", Path(name).read_text(), re.DOTALL)
@@ -200,7 +201,8 @@ def test_names_can_stay_mangled(modes, tmp_path_factory):
 
 def test_dumps_are_numbered_and_add_up(modes):
     options = ["--zero-before=paths", "--dump-after=left", "--dump-before=right"]
-    log = valgrind("--tool=callgrind", "--callgrind-out-file=out", *options, modes, "paths", 10).stderr
+    options += ["--tool=callgrind", "--callgrind-out-file=out"]
+    log = valgrind(*options, modes, "paths", 10).stderr
     dumps = [Dump(Path(name)) for name in ("out.1", "out.2", "out")]
     assert [dump.header("part") for dump in dumps] == [["1"], ["2"], ["3"]]
     assert [dump.self_cost["leaf"] for dump in dumps] == [20, 0, 60]

@@ -15,15 +15,22 @@ void table_free(struct table *table) {
     *table = table_make(table->key_size, table->width);
 }
 
-uint32_t table_append(struct table *table, const void *key) {
-    assert(table->count < UINT32_MAX - 1);
-    if (table->count == table->capacity) {
-        table->keys = vec_grow(table->keys, &table->capacity, table->count + 1, table->key_size);
+size_t table_extend(struct table *table, size_t count) {
+    size_t first = table->count;
+    table->count += count;
+    assert(table->count < UINT32_MAX);
+    if (table->count > table->capacity) {
+        table->keys = vec_grow(table->keys, &table->capacity, table->count, table->key_size);
         table->values = xreallocarray(table->values, table->capacity, table->width * 8);
     }
-    memcpy(table->keys + table->count * table->key_size, key, table->key_size);
-    memset(table_values(table, table->count), 0, table->width * 8);
-    return (uint32_t)table->count++;
+    return first;
+}
+
+uint32_t table_append(struct table *table, const void *key) {
+    size_t row = table_extend(table, 1);
+    memcpy(table->keys + row * table->key_size, key, table->key_size);
+    memset(table_values(table, row), 0, table->width * 8);
+    return (uint32_t)row;
 }
 
 static bool find_hashed(struct table *table, const void *key, uint64_t hash, uint32_t *row) {

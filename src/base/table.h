@@ -20,6 +20,8 @@ uint32_t table_intern(struct table *table, const void *key);
 bool table_find(struct table *table, const void *key, uint32_t *row);
 /* Adds a row with zero values and no look-up, so its key may repeat an earlier one. */
 uint32_t table_append(struct table *table, const void *key);
+/* Adds `count` rows whose keys and values the caller must fill in, and returns the first. */
+size_t table_extend(struct table *table, size_t count);
 /* Gives every row more values, zero at first, after those it has. */
 void table_widen(struct table *table, size_t width);
 

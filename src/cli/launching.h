@@ -1,4 +1,4 @@
-/* What `run` and the Valgrind drop-in share on the command line. */
+/* What the commands that start a program share on the command line. */
 #pragma once
 
 #include "cli/cli.h"
@@ -6,6 +6,19 @@
 #include "record/machine.h"
 
 option_parser parse_geometry; /* struct cache_geometry */
+
+/* The rows for a `const char *` and a `bool` at these offsets. */
+#define RECORDING_OPTIONS(output, quiet)                                                           \
+    {.name = "output",                                                                             \
+     .letter = 'o',                                                                                \
+     .arg = "FILE",                                                                                \
+     .help = "Write the profile to FILE instead of " DEFAULT_PROFILE,                              \
+     .parse = parse_text,                                                                          \
+     .offset = (output)},                                                                          \
+    {                                                                                              \
+        .name = "quiet", .letter = 'q', .help = "Print no summary", .parse = parse_flag,           \
+        .offset = (quiet)                                                                          \
+    }
 
 #define GEOMETRY_OPTION(option, what, field)                                                       \
     {                                                                                              \

@@ -20,17 +20,7 @@ struct run_config {
     { .name = #option, .help = (text), .parse = parse_flag, .offset = FIELD(option) }
 
 static const struct option_spec options[] = {
-    {.name = "output",
-     .letter = 'o',
-     .arg = "FILE",
-     .help = "Write the profile to FILE instead of " DEFAULT_PROFILE,
-     .parse = parse_text,
-     .offset = FIELD(output)},
-    {.name = "quiet",
-     .letter = 'q',
-     .help = "Print no summary",
-     .parse = parse_flag,
-     .offset = FIELD(quiet)},
+    RECORDING_OPTIONS(FIELD(output), FIELD(quiet)),
     FLAG(stacks, "Count every calling context apart"),
     {.name = "max-contexts",
      .arg = "N",

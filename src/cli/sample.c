@@ -1,6 +1,6 @@
 #include "record/sample/sample.h"
 #include "base/output.h"
-#include "cli/cli.h"
+#include "cli/launching.h"
 #include "record/destination.h"
 #include "record/program.h"
 #include "report/summary.h"
@@ -38,17 +38,7 @@ static bool parse_pid(const struct option_spec *spec, const char *text, void *fi
 #define FIELD(name) offsetof(struct sample_config, name)
 
 static const struct option_spec options[] = {
-    {.name = "output",
-     .letter = 'o',
-     .arg = "FILE",
-     .help = "Write the profile to FILE instead of " DEFAULT_PROFILE,
-     .parse = parse_text,
-     .offset = FIELD(output)},
-    {.name = "quiet",
-     .letter = 'q',
-     .help = "Print no summary",
-     .parse = parse_flag,
-     .offset = FIELD(quiet)},
+    RECORDING_OPTIONS(FIELD(output), FIELD(quiet)),
     {.name = "rate",
      .arg = "HZ",
      .default_text = "1000",

@@ -116,42 +116,71 @@ static uint64_t rank_of(const struct atlas *atlas, uint32_t stretch_id) {
     return stretch.routine << 12 | (((stretch.address >> STRETCH_BITS) - start) & 0xfff);
 }
 
-/* Adds a row unless it is all zero. No cost is below zero: that would be left over from a count
- * taken while its thread ran. */
-static void append(struct table *table, const void *key, const int64_t *values) {
-    int64_t any = 0;
-    for (size_t i = 0; i < table->width; i++)
-        any |= MAX(values[i], 0);
-    if (!any)
-        return;
-    int64_t *row = table_values(table, table_append(table, key));
-    for (size_t i = 0; i < table->width; i++)
-        row[i] = MAX(values[i], 0);
+/* A cost below zero can only be left over from a count taken while its thread ran. */
+static bool has_cost(const int64_t *values, size_t count) {
+    bool any = false;
+    for (size_t i = 0; i < count; i++)
+        any |= values[i] > 0;
+    return any;
 }
 
-static void publish_self(const struct publisher *b) {
-    const struct atlas *atlas = b->atlas;
+static void copy_costs(int64_t *to, const int64_t *from, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = MAX(from[i], 0);
+}
+
+static void append(struct table *table, const void *key, const int64_t *values) {
+    if (has_cost(values, table->width))
+        copy_costs(table_values(table, table_append(table, key)), values, table->width);
+}
+
+/* Where the rows of a stretch go: from `first` on, one for each bit of `offsets`. */
+struct berth {
+    uint32_t first, offsets;
+};
+
+/* Adds the rows to the profile, unfilled, and returns their berths by stretch. */
+static struct berth *make_berths(const struct publisher *b) {
     const struct table *self = &b->ledger->pages[PAGE_SELF];
-    bool *is_listed = xcalloc(atlas->stretches.count, sizeof *is_listed);
-    ranked_list order = {0};
+    struct berth *berths = xcalloc(b->atlas->stretches.count, sizeof *berths);
     for (size_t row = 0; row < self->count; row++) {
-        uint32_t stretch = atlas->spots.items[ledger_id(b->ledger, PAGE_SELF, row)].stretch;
-        if (!is_listed[stretch])
-            VEC_PUSH(&order, (struct ranked){rank_of(atlas, stretch), stretch});
-        is_listed[stretch] = true;
+        struct spot spot = b->atlas->spots.items[ledger_id(b->ledger, PAGE_SELF, row)];
+        if (has_cost(table_values(self, row), self->width))
+            berths[spot.stretch].offsets |= 1U << spot.offset;
     }
+    ranked_list order = {0};
+    for (uint32_t stretch = 0; stretch < b->atlas->stretches.count; stretch++)
+        if (berths[stretch].offsets)
+            VEC_PUSH(&order, (struct ranked){rank_of(b->atlas, stretch), stretch});
     VEC_SORT_BY_ADDRESS(&order);
+    size_t end = b->p->self.count;
     for (size_t i = 0; i < order.count; i++) {
-        uint32_t spot = atlas->first_spots.items[order.items[i].id];
-        for (; spot; spot = atlas->spots.items[spot].next) {
-            uint32_t row = pen_find(b->pen, PAGE_SELF, spot);
-            if (row)
-                append(&b->p->self, &(struct self_key){namer_place(b->namer, spot), b->unit, {0}},
-                       table_values(self, row - 1));
-        }
+        berths[order.items[i].id].first = (uint32_t)end;
+        end += (size_t)__builtin_popcount(berths[order.items[i].id].offsets);
     }
+    table_extend(&b->p->self, end - b->p->self.count);
     VEC_FREE(&order);
-    free(is_listed);
+    return berths;
+}
+
+/* Reading in the ledger's order and writing in the profile's misses the CPU's cache far less than
+ * the reverse. */
+static void publish_self(const struct publisher *b) {
+    const struct table *self = &b->ledger->pages[PAGE_SELF];
+    struct berth *berths = make_berths(b);
+    struct self_key *keys = (struct self_key *)(void *)b->p->self.keys;
+    for (size_t row = 0; row < self->count; row++) {
+        uint32_t id = ledger_id(b->ledger, PAGE_SELF, row);
+        struct spot spot = b->atlas->spots.items[id];
+        struct berth berth = berths[spot.stretch];
+        uint32_t bit = 1U << spot.offset;
+        if (!(berth.offsets & bit))
+            continue;
+        size_t to = berth.first + (size_t)__builtin_popcount(berth.offsets & (bit - 1));
+        keys[to] = (struct self_key){namer_place(b->namer, id), b->unit, {0}};
+        copy_costs(table_values(&b->p->self, to), table_values(self, row), self->width);
+    }
+    free(berths);
 }
 
 static void publish_arcs(const struct publisher *b) {
@@ -205,11 +234,13 @@ static void publish_stacks(const struct publisher *b) {
 
 void ledger_publish(struct ledger *ledger, unit_id unit, const struct atlas *atlas,
                     struct namer *namer, struct pen *pen) {
-    pen_open(pen, ledger);
     struct publisher b = {ledger, atlas, pen, namer, namer_settle(namer), unit};
     publish_self(&b);
     publish_arcs(&b);
-    publish_jumps(&b);
     publish_stacks(&b);
-    pen_close(pen);
+    if (ledger->pages[PAGE_JUMPS].count) {
+        pen_open(pen, ledger);
+        publish_jumps(&b);
+        pen_close(pen);
+    }
 }

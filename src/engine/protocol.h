@@ -168,6 +168,7 @@ struct process_block {
      * image before. */
     char program[PROTOCOL_PATH_MAX];   /* the file to load: ELF, or at first also a #! script */
     char exec_name[PROTOCOL_PATH_MAX]; /* the path as given to execve; empty means `program` */
+    int32_t program_fd_plus_one;       /* if not 0: inherited, and loaded instead of `program` */
 
     _Alignas(64) uint8_t ring[RING_SIZE];
 };

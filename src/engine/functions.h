@@ -1,0 +1,42 @@
+/* Functions and their variants. Both last as long as the process image. */
+#pragma once
+
+#include "engine/code_map.h"
+
+/* A function at one recursion depth. Each has translations, and so counters, of its own. */
+struct variant {
+    struct function *function;
+    struct variant *deeper;
+    uint32_t id, depth;
+    uint32_t slots_taken; /* with contexts */
+};
+
+struct function {
+    uint64_t start, end;
+    struct object *object;
+    struct variant *outermost;
+    uint32_t hooks;     /* RANGE_HOOKS */
+    uint32_t active_id; /* of its byte among a thread's active bytes; 0 if it cannot recurse */
+    uint8_t last_depth; /* deeper activations share this depth's variant */
+    bool is_resolver;   /* of lazy binding: the jump that leaves it is its caller's call */
+};
+
+enum { MAX_ACTIVE_BYTES = 2 * MIB };
+
+/* The function that a call to `pc` enters. */
+struct function *function_at(const struct spot *spot, uint64_t pc);
+struct variant *function_variant(struct function *function, uint32_t depth);
+struct variant *variant_by_id(uint32_t id);
+/* One past the highest active_id. */
+uint32_t functions_active_bytes(void);
+void functions_forget_slots(void);
+
+static inline bool function_holds(const struct function *function, uint64_t pc) {
+    return pc >= function->start && pc < function->end;
+}
+
+/* A thread's active byte holds the depth of the function's next activation. Entering this variant
+ * raises it by one, and leaving puts it back. */
+static inline bool variant_raises_depth(const struct variant *variant) {
+    return variant->function->active_id && variant->depth < variant->function->last_depth;
+}

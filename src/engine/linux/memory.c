@@ -1,0 +1,106 @@
+/* System calls that change what is code. Those that touch code keep the engine's lock, so that no
+ * thread translates from memory that the code map describes wrongly. */
+#include "engine/linux/syscalls.h"
+
+#include "engine/x86/cache.h"
+
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+static uint64_t end_of(uint64_t start, uint64_t length) {
+    return start + align_up(length, PAGE);
+}
+
+static void keep_off_cache(uint64_t start, uint64_t end) {
+    if (start % PAGE || !cache_overlaps(start, end))
+        return;
+    char sentence[200];
+    text_format(
+        sentence, sizeof sentence,
+        "The program claims the addresses from 0x%lx to 0x%lx, where the profiler keeps its "
+        "code; try 'arcprof sample'.",
+        start, end);
+    engine_fail(sentence);
+}
+
+/* The translator reads code, so none may be execute-only. */
+static int make_readable(uint64_t *protection) {
+    *protection |= (*protection & PROT_EXEC) ? PROT_READ : 0;
+    return (int)*protection;
+}
+
+long sys_mmap(struct thread *t) {
+    struct syscall call = syscall_of(t);
+    uint64_t wanted = call.arguments[0], length = call.arguments[1], flags = call.arguments[3];
+    int protection = make_readable(&call.arguments[2]);
+    bool is_fixed = flags & MAP_FIXED;
+    if (is_fixed)
+        keep_off_cache(wanted, end_of(wanted, length));
+    if (!(protection & PROT_EXEC) &&
+        !(is_fixed && code_map_overlaps(wanted, end_of(wanted, length))))
+        return syscall_run(t, &call);
+    long start = syscall_run_locked(t, &call);
+    if (!is_error(start))
+        code_map_add((uint64_t)start, end_of((uint64_t)start, length), protection,
+                     flags & MAP_SHARED, (flags & MAP_ANONYMOUS) ? -1 : (int)call.arguments[4],
+                     call.arguments[5]);
+    return start;
+}
+
+long sys_munmap(struct thread *t) {
+    struct syscall call = syscall_of(t);
+    uint64_t start = call.arguments[0], end = end_of(start, call.arguments[1]);
+    keep_off_cache(start, end);
+    if (!code_map_overlaps(start, end))
+        return syscall_run(t, &call);
+    long result = syscall_run_locked(t, &call);
+    if (result == 0)
+        code_map_remove(start, end);
+    return result;
+}
+
+long sys_mprotect(struct thread *t) {
+    struct syscall call = syscall_of(t);
+    uint64_t start = call.arguments[0], end = end_of(start, call.arguments[1]);
+    int protection = make_readable(&call.arguments[2]);
+    if (cache_overlaps(start, end))
+        return -ENOMEM; /* natively nothing is there */
+    if (!(protection & PROT_EXEC) && !code_map_overlaps(start, end))
+        return syscall_run(t, &call);
+    long result = syscall_run_locked(t, &call);
+    if (result == 0 && (protection & PROT_GROWSDOWN))
+        start = MIN(start, engine.main_stack_low);
+    if (result == 0 && start < end)
+        code_map_protect(start, end, protection);
+    return result;
+}
+
+long sys_mremap(struct thread *t) {
+    struct syscall call = syscall_of(t);
+    uint64_t old = call.arguments[0], old_end = end_of(old, call.arguments[1]);
+    uint64_t length = call.arguments[2], flags = call.arguments[3], wanted = call.arguments[4];
+    bool is_fixed = flags & MREMAP_FIXED;
+    if (is_fixed)
+        keep_off_cache(wanted, end_of(wanted, length));
+    if (!code_map_overlaps(old, old + 1) &&
+        !(is_fixed && code_map_overlaps(wanted, end_of(wanted, length))))
+        return syscall_run(t, &call);
+    int protection = code_map_locate(old).is_executable ? PROT_EXEC : PROT_NONE;
+    long start = syscall_run_locked(t, &call);
+    if (is_error(start))
+        return start;
+    if (old_end > old)
+        code_map_remove(old, old_end);
+    code_map_add((uint64_t)start, end_of((uint64_t)start, length), protection, true, -1, 0);
+    return start;
+}
+
+long sys_shmat(struct thread *t) {
+    struct syscall call = syscall_of(t);
+    long start = syscall_run_locked(t, &call);
+    struct shmid_ds segment;
+    if (!is_error(start) && SYS(shmctl, call.arguments[0], IPC_STAT, &segment) == 0)
+        code_map_add((uint64_t)start, end_of((uint64_t)start, segment.shm_segsz),
+                     (call.arguments[2] & SHM_EXEC) ? PROT_EXEC : PROT_NONE, true, -1, 0);
+    return start;
+}

@@ -1,0 +1,174 @@
+/* How threads and processes begin and end. The kernel gets the program's own arguments; the child
+ * leaves whatever stack they gave it for an engine stack at its first instruction. */
+#include "engine/linux/syscalls.h"
+
+#include "engine/calls.h"
+#include "engine/channel.h"
+#include "engine/dispatch.h"
+#include "engine/linux/repeatable.h"
+#include "engine/timing.h"
+#include "engine/world.h"
+#include "engine/x86/switch.h"
+
+struct clone_request {
+    uint64_t flags;
+    uint64_t stack_low, stack_top; /* 0 where not given */
+};
+
+static bool read_request(const struct syscall *call, struct clone_request *request) {
+    struct clone_args arguments;
+    switch (call->number) {
+    case SYS_fork:
+        *request = (struct clone_request){0};
+        return true;
+    case SYS_vfork:
+        *request = (struct clone_request){.flags = CLONE_VM | CLONE_VFORK};
+        return true;
+    case SYS_clone:
+        *request = (struct clone_request){(uint32_t)call->arguments[0], 0, call->arguments[1]};
+        return true;
+    default:
+        if (call->arguments[1] < CLONE_ARGS_SIZE_VER0 ||
+            !guest_read(&arguments, call->arguments[0], CLONE_ARGS_SIZE_VER0))
+            return false;
+        *request = (struct clone_request){arguments.flags, arguments.stack,
+                                          arguments.stack + arguments.stack_size};
+        return true;
+    }
+}
+
+static void prepare_child(struct thread *child, struct thread *parent,
+                          const struct clone_request *request) {
+    memcpy(child->gpr, parent->gpr, sizeof child->gpr);
+    child->flags = parent->flags;
+    child->pc = parent->pc;
+    child->cpu->guest_gs = parent->cpu->guest_gs;
+    syscall_set_result(child, 0);
+    child->stack_low = parent->stack_low;
+    child->stack_high = parent->stack_high;
+    if (request->stack_top) {
+        child->gpr[RSP] = child->stack_high = request->stack_top;
+        child->stack_low = request->stack_low ? request->stack_low : request->stack_top;
+    }
+    child->is_toggled_on =
+        (request->flags & CLONE_THREAD) ? engine.config.collect_at_start : parent->is_toggled_on;
+    child->is_vfork_child = (request->flags & CLONE_VM) && (request->flags & CLONE_VFORK);
+    child->clears_handlers = request->flags & CLONE_CLEAR_SIGHAND;
+    signals_inherit(child, parent, request->flags);
+    repeatable_seed_child(child, parent);
+}
+
+static long clone_in_this_memory(struct thread *t, const struct syscall *call,
+                                 const struct clone_request *request) {
+    struct thread *child = thread_obtain(!(request->flags & CLONE_THREAD) || !thread_is_own(t));
+    prepare_child(child, t, request);
+    bool waits = child->is_vfork_child;
+    if (waits)
+        world_leave(t);
+    long result = switch_clone(call->number, call->arguments, child, dispatch_first);
+    if (waits)
+        world_return(t);
+    if (waits || is_error(result)) {
+        thread_end(child);
+        child->is_gone = true;
+    }
+    return result;
+}
+
+static struct process_block *forked_process;
+
+static void begin_forked(struct thread *t) {
+    engine.lock = (struct lock){0};
+    engine.stopper = NULL;
+    engine.pid = (uint32_t)SYS(getpid);
+    channel_adopt(forked_process);
+    for (struct thread *other; (other = engine.threads);) {
+        engine.threads = other->next;
+        thread_destroy(other);
+    }
+    engine.threads_started = engine.threads_alive = 0;
+    thread_announce(t, false);
+    dispatch_first(t);
+}
+
+static void send_fork_record(enum record_type type, uint64_t block, long pid) {
+    struct record_fork *record = channel_begin(type, sizeof *record);
+    record->block = block;
+    record->pid = (uint32_t)MAX(pid, 0);
+    channel_commit();
+}
+
+/* The parent's counters and frames stay shared after a fork, so the child's are made beforehand. */
+static long fork_process(struct thread *t, const struct syscall *call,
+                         const struct clone_request *request) {
+    uint64_t block = channel_take_block();
+    forked_process = channel_map_process(block);
+    struct thread *child = thread_create();
+    prepare_child(child, t, request);
+    calls_inherit(child, t);
+    send_fork_record(RECORD_FORK, block, 0);
+    long result = switch_clone(call->number, call->arguments, child, begin_forked);
+    send_fork_record(RECORD_FORKED, block, result);
+    channel_wake_recorder();
+    thread_destroy(child);
+    channel_unmap_process(forked_process);
+    return result;
+}
+
+long sys_clone(struct thread *t) {
+    struct syscall call = syscall_of(t);
+    struct clone_request request;
+    if (!read_request(&call, &request))
+        return call.arguments[1] < CLONE_ARGS_SIZE_VER0 ? -EINVAL : -EFAULT;
+    if (!signals_block_all(t))
+        return SYSCALL_INTERRUPTED;
+    long result = (request.flags & CLONE_VM) ? clone_in_this_memory(t, &call, &request)
+                                             : fork_process(t, &call, &request);
+    signals_restore_mask(t);
+    return result;
+}
+
+/* For a thread, or a child in borrowed memory, while the address space lives on. */
+static void leave_address_space(struct thread *t) {
+    timing_stop(t);
+    thread_note_name(t);
+    if (t->is_vfork_child) /* its parent cleans up, whether it exits or execs */
+        t->shared->state = THREAD_DEAD;
+    else
+        thread_end(t);
+    lock_release(&engine.lock);
+}
+
+void process_end(struct thread *t, int status, int signal) {
+    if (!thread_is_own(t)) {
+        leave_address_space(t);
+        return;
+    }
+    timing_stop(t);
+    world_stop_for_good(t);
+    for (struct thread *each = engine.threads; each; each = each->next)
+        if (each->shared->state != THREAD_DEAD && thread_is_own(each))
+            thread_note_name(each);
+    channel_end(status, signal);
+}
+
+static long end_by(struct thread *t, long number) {
+    int status = (int)syscall_argument(t, 0);
+    if (!signals_block_all(t))
+        return SYSCALL_INTERRUPTED;
+    _Atomic uint32_t unread;
+    _Atomic uint32_t *is_gone = t->is_vfork_child ? &unread : &t->is_gone;
+    if (number == SYS_exit && thread_is_own(t) && engine.threads_alive > 1)
+        leave_address_space(t);
+    else
+        process_end(t, status & 0xff, 0);
+    switch_exit_thread(status, is_gone, number);
+}
+
+long sys_exit(struct thread *t) {
+    return end_by(t, SYS_exit);
+}
+
+long sys_exit_group(struct thread *t) {
+    return end_by(t, SYS_exit_group);
+}

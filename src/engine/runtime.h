@@ -1,0 +1,102 @@
+/* What the engine has in place of a C library. It keeps off the program's heap and TLS. */
+#pragma once
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+enum { PAGE = 4096, KIB = 1 << 10, MIB = 1 << 20 };
+
+static inline uint64_t align_down(uint64_t value, uint64_t alignment) {
+    return value & ~(alignment - 1);
+}
+
+static inline uint64_t align_up(uint64_t value, uint64_t alignment) {
+    return align_down(value + alignment - 1, alignment);
+}
+
+/* SYS(close, fd) makes a system call, and yields its result or a negated errno. */
+long raw_syscall(long number, long a, long b, long c, long d, long e, long f);
+#define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                    \
+    raw_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+static inline bool is_error(long result) {
+    return result < 0 && result > -PAGE;
+}
+
+uint64_t clock_ns(int clock);
+void futex_wait(_Atomic uint32_t *word, uint32_t expected, uint32_t timeout_ms);
+void futex_wake(_Atomic uint32_t *word);
+
+struct lock {
+    _Atomic uint32_t state; /* 0 free, 1 held, 2 held and wanted */
+};
+
+void lock_take(struct lock *lock);
+void lock_release(struct lock *lock);
+
+/* Copies to or from the program's memory. False if it faulted. */
+bool guest_copy(void *to, const void *from, size_t size);
+
+static inline bool guest_read(void *to, uint64_t address, size_t size) {
+    return guest_copy(to, (const void *)address, size);
+}
+
+static inline bool guest_write(uint64_t address, const void *from, size_t size) {
+    return guest_copy((void *)address, from, size);
+}
+
+/* False if it faulted or does not fit; `to` then holds a start of it. */
+bool guest_read_string(char *to, uint64_t address, size_t size);
+
+/* Like snprintf, for %s, %d, %u, %lx and %02x. Returns the length written. */
+size_t text_format(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3);
+
+/* Zeroed private pages that cost nothing until touched. Running out is fatal. */
+void *pages_map(size_t size);
+void pages_unmap(void *pages, size_t size);
+
+/* The engine's heap; the caller holds the engine's lock. Memory comes zeroed. */
+void *heap_alloc(size_t size);
+void heap_free(void *memory, size_t size);
+
+#define VECTOR(type)                                                                               \
+    struct {                                                                                       \
+        type *items; /* NOLINT(bugprone-macro-parentheses) */                                      \
+        size_t count, capacity;                                                                    \
+    }
+void *vector_grow(void *items, size_t *capacity, size_t item_size);
+#define VECTOR_PUSH(vector, ...)                                                                   \
+    do {                                                                                           \
+        if ((vector)->count == (vector)->capacity)                                                 \
+            (vector)->items =                                                                      \
+                vector_grow((vector)->items, &(vector)->capacity, sizeof *(vector)->items);        \
+        (vector)->items[(vector)->count++] = (__VA_ARGS__);                                        \
+    } while (0)
+#define VECTOR_FREE(vector)                                                                        \
+    (heap_free((vector)->items, (vector)->capacity * sizeof *(vector)->items),                     \
+     (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
+
+/* A hash map on the engine's heap. All zero is empty. A key's `address` is never UINT64_MAX. */
+struct map {
+    struct map_entry *entries;
+    size_t mask, count;
+};
+
+/* The value under a key, 0 if it is new. The pointer lasts until the next map_at(). */
+uint32_t *map_at(struct map *map, uint64_t address, uint32_t tag);
+uint32_t map_get(const struct map *map, uint64_t address, uint32_t tag);
+void map_free(struct map *map);
+
+/* Tells the user why the program cannot go on, and ends it with status 125. */
+_Noreturn void engine_fail(const char *sentence);

@@ -1,0 +1,73 @@
+#include "engine/world.h"
+
+#include <time.h>
+
+static _Atomic uint32_t resumptions;
+
+static void poke(const struct thread *t) {
+    siginfo_t info = {.si_signo = SIGSEGV, .si_errno = POKE_MARK, .si_code = SI_QUEUE};
+    SYS(rt_tgsigqueueinfo, t->shared->pid, t->shared->tid, SIGSEGV, &info);
+}
+
+void world_park(struct thread *t) {
+    while (engine.stopper && engine.stopper != t) {
+        uint32_t seen = resumptions;
+        t->shared->state = THREAD_PARKED;
+        lock_release(&engine.lock);
+        futex_wait(&resumptions, seen, 0);
+        world_return(t);
+    }
+}
+
+static bool others_run(const struct thread *t) {
+    for (const struct thread *other = engine.threads; other; other = other->next)
+        if (other != t && other->shared->state == THREAD_RUNNING)
+            return true;
+    return false;
+}
+
+static void stop(struct thread *t, uint32_t patience) {
+    enum { YIELDS = 20 };
+    world_park(t);
+    engine.stopper = t;
+    for (struct thread *other = engine.threads; other; other = other->next) {
+        if (other == t)
+            continue;
+        other->shared->attention |= ATTENTION_STOP;
+        if (other->shared->state == THREAD_RUNNING)
+            poke(other);
+    }
+    for (uint32_t round = 0; round < patience && others_run(t); round++) {
+        lock_release(&engine.lock);
+        if (round < YIELDS)
+            SYS(sched_yield);
+        else
+            SYS(nanosleep, (&(struct timespec){0, 50000}));
+        lock_take(&engine.lock);
+    }
+}
+
+void world_stop(struct thread *t) {
+    stop(t, UINT32_MAX);
+}
+
+void world_stop_for_good(struct thread *t) {
+    stop(t, 20000); /* a second or two */
+}
+
+void world_resume(void) {
+    engine.stopper = NULL;
+    resumptions++;
+    if (engine.threads->next)
+        futex_wake(&resumptions);
+}
+
+void world_leave(struct thread *t) {
+    t->shared->state = THREAD_IN_SYSCALL;
+    lock_release(&engine.lock);
+}
+
+void world_return(struct thread *t) {
+    lock_take(&engine.lock);
+    t->shared->state = THREAD_RUNNING;
+}

@@ -1,0 +1,16 @@
+/* What the host's CPU can do, and what the program is told about it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct cpu_features {
+    bool has_gs_base_instructions, has_quick_loop, has_transactions;
+};
+
+extern struct cpu_features cpu_features;
+
+/* `hwcap2` is the kernel's AT_HWCAP2. */
+void cpu_features_detect(uint64_t hwcap2);
+/* Carries out the program's cpuid. */
+void cpu_features_answer(uint64_t gpr[16]);

@@ -1,0 +1,25 @@
+/* What an address in translated code means for the program. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum mark_flag {
+    MARK_UNSAFE = 1,  /* a fault here can be undone, but a signal must wait */
+    MARK_COUNTED = 2, /* the fragment's last exit has already been counted */
+    MARK_REP = 4,     /* at a string instruction that has run since cpu->rep_count was saved */
+    MARK_REP_32 = 8,  /* ... with ecx as its count */
+};
+
+struct cache_position {
+    const struct fragment *fragment;
+    uint8_t index; /* of the instruction that has not yet run */
+    uint8_t mode, flags;
+    uint8_t spilled; /* a register whose value is in cpu->spill, or NO_GPR */
+    bool is_safe;    /* the registers are exactly the program's, between two instructions */
+};
+
+/* Both are safe in a signal handler. */
+bool cache_holds(uint64_t address);
+/* Leaves `fragment` NULL if the address is in no fragment's code. */
+struct cache_position cache_position_of(uint64_t address);

@@ -1,0 +1,13 @@
+/* The general registers, by their numbers in machine code. */
+#pragma once
+
+enum gpr { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, NO_GPR };
+
+/* Translated code keeps the top frame in r10 and the instruction clock in r11, until the program
+ * needs one of them. A mode tells which of the two hold the program's values; the other value of
+ * each is then in the thread's `struct cpu`. Calls and returns happen in mode 0. */
+#define FRAME_GPR R10
+#define CLOCK_GPR R11
+enum mode { MODE_GUEST_R10 = 1, MODE_GUEST_R11 = 2 };
+
+enum { FLAG_TRAP = 0x100, FLAG_DIRECTION = 0x400, FLAG_ALIGNMENT = 0x40000 };

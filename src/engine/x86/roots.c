@@ -1,0 +1,56 @@
+#include "engine/x86/writer.h"
+
+/* A copy spares its path a counter and a jump, and costs room in the CPU's instruction cache. */
+enum { MAX_COPIES = 2 };
+
+static struct map roots; /* a code address, or else the number of copies so far */
+
+static uint32_t tag_of(const struct variant *variant, unsigned mode) {
+    return variant->id << 2 | mode;
+}
+
+const uint8_t *roots_find(const struct variant *variant, uint64_t pc, unsigned mode) {
+    uint32_t value = map_get(&roots, pc, tag_of(variant, mode));
+    return value > MAX_COPIES ? cache_pointer(value) : NULL;
+}
+
+bool roots_allow_copy(const struct variant *variant, uint64_t pc, unsigned mode) {
+    uint32_t *value = map_at(&roots, pc, tag_of(variant, mode));
+    if (*value >= MAX_COPIES)
+        return false;
+    ++*value;
+    return true;
+}
+
+void roots_add(struct fragment *root) {
+    uint32_t *value = map_at(&roots, root->pc, tag_of(root->variant, root->mode));
+    if (*value > MAX_COPIES)
+        root->trampoline = *value;
+    *value = root->code;
+}
+
+void roots_forget(void) {
+    map_free(&roots);
+}
+
+/* Every discarded version of a root jumps to one trampoline, so that code that links to an old one
+ * is never more than two jumps from the newest. */
+void translate_discard(const struct fragment *fragment) {
+    struct fragment *root = fragment->root;
+    uint32_t *value = map_at(&roots, root->pc, tag_of(root->variant, root->mode));
+    if (*value != root->code)
+        return;
+    if (!root->trampoline) {
+        x64_keep_in_line(&cache_stubs, 1, 4);
+        root->trampoline = cache_address(x64_jump(&cache_stubs, routines.enter) - 1);
+    }
+    struct exit *exit = cache_alloc_note(sizeof *exit);
+    *exit = (struct exit){.variant = root->variant,
+                          .target = root->pc,
+                          .patch = root->trampoline + 1,
+                          .kind = EXIT_ENTRY,
+                          .mode = root->mode};
+    x64_retarget(cache_pointer(exit->patch), exit_stub(exit));
+    x64_overwrite_with_jump(cache_pointer(root->code), cache_pointer(root->trampoline));
+    *value = root->trampoline;
+}

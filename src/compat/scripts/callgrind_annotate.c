@@ -195,6 +195,21 @@ static void print_functions(struct annotator *a) {
     VEC_FREE(&rows);
 }
 
+/* Most of a large profile is in files that are not at hand, whose lines are not worth sorting. */
+static void add_lines_to_annotate(struct annotator *a) {
+    const struct classic *c = &a->classic;
+    size_t count = a->sheet.strings.texts.count;
+    bool *tried = arena_alloc(&a->sheet.strings.arena, count, sizeof *tried);
+    bool *wanted = arena_alloc(&a->sheet.strings.arena, count, sizeof *wanted);
+    for (size_t i = 0; i < c->files.count; i++) {
+        str_id file = c->files.items[i];
+        if (!tried[file.index] && (c->options->annotate || i < c->user_file_count))
+            wanted[file.index] = classic_has_source(c, sheet_text(&a->sheet, file));
+        tried[file.index] = true;
+    }
+    sheet_source_add_lines(&a->source, wanted);
+}
+
 static void print_notes(const struct annotator *a) {
     fflush(stdout);
     if (a->showed_recursion)
@@ -207,7 +222,7 @@ static void print_notes(const struct annotator *a) {
 }
 
 static bool annotate(struct annotator *a, const char *path, struct error *err) {
-    if (!sheet_source_load(&a->source, path, 1, err))
+    if (!sheet_source_load(&a->source, path, err))
         return false;
     const char *totals_note = choose_totals(a);
     calls_build(&a->calls, &a->source, a->config->inclusive);
@@ -216,6 +231,7 @@ static bool annotate(struct annotator *a, const char *path, struct error *err) {
     print_header(a);
     classic_print_settings_and_totals(&a->classic, totals_note);
     print_functions(a);
+    add_lines_to_annotate(a);
     classic_print_sources(&a->classic);
     print_notes(a);
     return true;

@@ -34,15 +34,12 @@ static bool same_row(const struct place *a, const struct place *b) {
 }
 
 static void list_rows(struct calls *calls) {
-    const struct table *self = &calls->source->profile.self;
-    const struct place *last = NULL;
-    for (size_t i = 0; i < self->count; i++) {
-        const struct place *place = &((const struct self_key *)table_key(self, i))->place;
-        if (same_row(last, place))
-            continue;
-        uint32_t row = list_place(calls, place, true);
+    const struct sheet_source *source = calls->source;
+    for (size_t i = 0; i < source->stretches.count; i++) {
+        const struct self_key *key =
+            table_key(&source->profile.self, source->stretches.items[i].first);
+        uint32_t row = list_place(calls, &key->place, true);
         calls->rows.items[row].has_costs = true;
-        last = place;
     }
 }
 

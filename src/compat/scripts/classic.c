@@ -33,17 +33,21 @@ FILE *classic_find_source(const struct classic *c, const char *name, const char 
     return source;
 }
 
+bool classic_has_source(const struct classic *c, const char *name) {
+    const char *folder;
+    struct timespec modified;
+    FILE *source = classic_find_source(c, name, &folder, &modified);
+    return source && fclose(source) == 0;
+}
+
 static bool find_user_files(struct classic *c, struct error *err) {
     for (size_t i = 0; i < c->user_file_count; i++) {
-        const char *name = c->user_files[i], *folder;
-        struct timespec modified;
-        FILE *source = classic_find_source(c, name, &folder, &modified);
-        if (!source) {
+        const char *name = c->user_files[i];
+        if (!classic_has_source(c, name)) {
             error_set_cause(err, "cannot find or read the source file %s", name);
             return error_set_remedy(err, "name the folder that holds it with --include=DIR");
         }
-        fclose(source);
-        strings_intern(&c->sheet->strings, name, strlen(name));
+        VEC_PUSH(&c->files, strings_intern(&c->sheet->strings, name, strlen(name)));
     }
     return true;
 }

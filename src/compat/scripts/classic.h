@@ -70,7 +70,7 @@ struct classic {
     struct event_list shown, sorted;
     double thresholds[PROFILE_MAX_EVENTS]; /* for each of `sorted` */
     VEC(const char *) folders;             /* where sources are looked for; the first is "" */
-    VEC(str_id) files;                     /* of the rows that were printed; they may repeat */
+    VEC(str_id) files; /* the user's, then those of the printed rows; they may repeat */
     bool left_calls_out;
 };
 
@@ -106,8 +106,9 @@ void classic_print_sum(const struct classic *c, const int64_t *costs, const char
 /* "file:function (2,000x)" for the callee of an edge with these values. */
 void classic_print_callee(const struct classic *c, uint32_t edge, const int64_t *values);
 
-/* Prints the user's files and, if asked, those in `files`. */
+/* Prints the user's files and, if asked, the rest of `files`. */
 void classic_print_sources(struct classic *c);
+bool classic_has_source(const struct classic *c, const char *name);
 /* Opens the file in the first of `folders` that has it, and tells which. */
 FILE *classic_find_source(const struct classic *c, const char *name, const char **folder,
                           struct timespec *modified);

@@ -137,17 +137,11 @@ static bool print_file(struct listing *l, str_id file, const char *chooser) {
 void classic_print_sources(struct classic *c) {
     struct listing l = {.classic = c};
     struct table done = table_make(sizeof(str_id), 0);
-    for (size_t i = 0; i < c->user_file_count; i++) {
-        const char *name = c->user_files[i];
-        str_id file = strings_intern(&c->sheet->strings, name, strlen(name));
-        if (table_add_new(&done, &file))
-            print_file(&l, file, "User");
-    }
     VEC(str_id) missing = {0};
-    for (size_t i = 0; c->options->annotate && i < c->files.count; i++) {
+    for (size_t i = 0; i < (c->options->annotate ? c->files.count : c->user_file_count); i++) {
         str_id file = c->files.items[i];
         if (strcmp(sheet_text(c->sheet, file), UNKNOWN_NAME) != 0 && table_add_new(&done, &file) &&
-            !print_file(&l, file, "Auto"))
+            !print_file(&l, file, i < c->user_file_count ? "User" : "Auto"))
             VEC_PUSH(&missing, file);
     }
     if (missing.count) {

@@ -116,38 +116,66 @@ static void describe_input(struct sheet *sheet, const struct profile *p, const c
     VEC_PUSH(&sheet->inputs, input);
 }
 
-static bool add_costs(struct sheet_source *source, int sign) {
+static const struct place *place_at(const struct table *self, size_t index) {
+    return &((const struct self_key *)table_key(self, index))->place;
+}
+
+static void find_stretches(struct sheet_source *source) {
+    const struct table *self = &source->profile.self;
+    for (uint32_t first = 0, end = 0; first < self->count; first = end) {
+        const struct place *place = place_at(self, first);
+        while (end < self->count && place_at(self, end)->func.index == place->func.index &&
+               place_at(self, end)->file.index == place->file.index)
+            end++;
+        VEC_PUSH(&source->stretches,
+                 (struct stretch){sheet_source_row(source, place->func, place->file), first, end});
+    }
+}
+
+static void add_signed(int64_t *sums, const struct sheet_source *source, size_t index) {
+    const struct table *self = &source->profile.self;
+    const int64_t *costs = table_values(self, index);
+    for (size_t event = self->width; event--;)
+        sums[event] += source->is_subtracted ? -costs[event] : costs[event];
+}
+
+/* Within one finished profile no sum can overflow, so the check is made once for each. */
+static bool add_costs(struct sheet_source *source) {
     struct sheet *sheet = source->sheet;
     const struct table *self = &source->profile.self;
-    /* Only later inputs are worth a look-up, which keeps their sum as small as one of them. */
-    uint32_t (*find_line)(struct table *, const void *) =
-        sheet->lines.count ? table_intern : table_append;
-    const struct place *last = NULL;
-    struct line_key key;
-    for (size_t i = 0; i < self->count; i++) {
-        const struct place *place = &((const struct self_key *)table_key(self, i))->place;
-        if (!last || last->func.index != place->func.index ||
-            last->file.index != place->file.index) {
-            key.row = sheet_source_row(source, place->func, place->file);
-            key.file = sheet_row(sheet, key.row)->file;
-        }
-        last = place;
-        key.line = place->line;
-        uint32_t line = find_line(&sheet->lines, &key);
-        for (size_t event = 0; event < sheet->event_count; event++) {
-            int64_t cost = sign * table_values(self, i)[event];
-            int64_t *magnitude = &sheet->magnitudes[event];
-            if (__builtin_add_overflow(*magnitude, llabs(cost), magnitude))
-                return false;
-            sheet->totals[event] += cost;
-            table_values(&sheet->rows, key.row)[event] += cost;
-            table_values(&sheet->lines, line)[event] += cost;
-        }
+    for (size_t event = 0; event < sheet->event_count; event++) {
+        int64_t magnitude = 0;
+        for (size_t i = 0; i < self->count; i++)
+            magnitude += llabs(table_values(self, i)[event]);
+        if (__builtin_add_overflow(sheet->magnitudes[event], magnitude, &sheet->magnitudes[event]))
+            return false;
+        sheet->totals[event] += (source->is_subtracted ? -1 : 1) * source->profile.totals[event];
+    }
+    for (size_t s = 0; s < source->stretches.count; s++) {
+        struct stretch stretch = source->stretches.items[s];
+        for (size_t i = stretch.first; i < stretch.end; i++)
+            add_signed(table_values(&sheet->rows, stretch.row), source, i);
     }
     return true;
 }
 
-bool sheet_source_load(struct sheet_source *source, const char *path, int sign, struct error *err) {
+void sheet_source_add_lines(struct sheet_source *source, const bool *files) {
+    struct sheet *sheet = source->sheet;
+    /* Only later inputs are worth a look-up, which keeps their sum as small as one of them. */
+    uint32_t (*find_line)(struct table *, const void *) =
+        sheet->lines.count ? table_intern : table_append;
+    for (size_t s = 0; s < source->stretches.count; s++) {
+        struct stretch stretch = source->stretches.items[s];
+        struct line_key key = {sheet_row(sheet, stretch.row)->file, stretch.row, 0};
+        for (size_t i = stretch.first; (!files || files[key.file.index]) && i < stretch.end; i++) {
+            key.line = place_at(&source->profile.self, i)->line;
+            uint32_t line = find_line(&sheet->lines, &key);
+            add_signed(table_values(&sheet->lines, line), source, i);
+        }
+    }
+}
+
+bool sheet_source_load(struct sheet_source *source, const char *path, struct error *err) {
     struct profile *p = &source->profile;
     profile_init(p);
     struct load_options options = {.unspecified_function = UNSPECIFIED_FUNCTION};
@@ -158,7 +186,8 @@ bool sheet_source_load(struct sheet_source *source, const char *path, int sign, 
     describe_input(source->sheet, p, path);
     source->files = xcalloc(p->strings.texts.count, sizeof *source->files);
     source->functions = xcalloc(p->funcs.count, sizeof *source->functions);
-    if (add_costs(source, sign))
+    find_stretches(source);
+    if (add_costs(source))
         return true;
     error_set_cause(err, "with %s the costs add up to more than 64 bits hold (2^63 - 1)", path);
     return error_set_remedy(err, "sum fewer profiles");
@@ -166,6 +195,7 @@ bool sheet_source_load(struct sheet_source *source, const char *path, int sign, 
 
 void sheet_source_close(struct sheet_source *source) {
     profile_free(&source->profile);
+    VEC_FREE(&source->stretches);
     free(source->files);
     free(source->functions);
 }
@@ -174,8 +204,11 @@ bool sheet_load_all(struct sheet *sheet, const string_list *paths, bool is_diff,
                     const struct renaming *renaming, struct error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < paths->count; i++) {
-        struct sheet_source source = {.sheet = sheet, .renaming = renaming};
-        ok = sheet_source_load(&source, paths->items[i], is_diff && i == 0 ? -1 : 1, err);
+        struct sheet_source source = {
+            .sheet = sheet, .renaming = renaming, .is_subtracted = is_diff && i == 0};
+        ok = sheet_source_load(&source, paths->items[i], err);
+        if (ok)
+            sheet_source_add_lines(&source, NULL);
         sheet_source_close(&source);
     }
     return ok;

@@ -55,22 +55,30 @@ struct sheet {
     struct buckets lines_by_file;
 };
 
+/* Rows `first` to `end` - 1 of a profile's `self`, which all go to one row of the sheet. */
+struct stretch {
+    uint32_t row, first, end;
+};
+
 /* One profile on its way into a sheet. */
 struct sheet_source {
     struct sheet *sheet;
     struct profile profile;
     const struct renaming *renaming;
-    bool keeps_levels;         /* f'2 and f'caller are rows of their own, as for Callgrind */
+    bool keeps_levels; /* f'2 and f'caller are rows of their own, as for Callgrind */
+    bool is_subtracted;
+    VEC(struct stretch) stretches;
     str_id *files, *functions; /* the sheet's names plus one, by str_id and by func_id */
 };
 
 void sheet_init(struct sheet *sheet);
 void sheet_free(struct sheet *sheet);
 
-/* Reads the profile at `path`, prints its warnings, and adds its costs, or takes them away if
- * `sign` is -1. The caller sets `sheet`, `renaming` and `keeps_levels` beforehand, and closes the
- * source on failure too. */
-bool sheet_source_load(struct sheet_source *source, const char *path, int sign, struct error *err);
+/* Reads the profile at `path`, prints its warnings, and adds its costs to the rows. The caller sets
+ * `sheet`, `renaming` and the flags beforehand, and closes the source on failure too. */
+bool sheet_source_load(struct sheet_source *source, const char *path, struct error *err);
+/* Adds its costs to the lines of the chosen `files`, by the sheet's str_id, or of all if NULL. */
+void sheet_source_add_lines(struct sheet_source *source, const bool *files);
 void sheet_source_close(struct sheet_source *source);
 /* Finds or makes the row of a function's code in a file. Both ids are the profile's. */
 uint32_t sheet_source_row(struct sheet_source *source, func_id func, str_id file);

@@ -4,10 +4,6 @@
 
 #include <math.h>
 
-static int64_t saturated_sum(int64_t a, int64_t b) {
-    return diff_change(-b, a);
-}
-
 int64_t diff_inclusive(const struct diff *d, uint32_t function, enum side side, size_t event) {
     const struct analysis *a = d->analyses[side];
     int64_t sum = 0;

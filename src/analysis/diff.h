@@ -110,10 +110,7 @@ const char *diff_cause_text(enum cause cause);
 
 /* new - old, kept within 64 bits. */
 static inline int64_t diff_change(int64_t old, int64_t current) {
-    int64_t change;
-    if (__builtin_sub_overflow(current, old, &change) || change == INT64_MIN)
-        return current > old ? INT64_MAX : -INT64_MAX;
-    return change;
+    return saturated_sum(current, -old);
 }
 
 /* The node to take a function's file, line and object from. */

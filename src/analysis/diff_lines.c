@@ -61,7 +61,7 @@ static entry_list list_entries(const struct diff_lines *lines, uint32_t function
         }
         struct line_side *sum = &list.items[kept - 1].side;
         sum->self += list.items[i].side.self;
-        sum->inclusive = diff_change(-list.items[i].side.inclusive, sum->inclusive);
+        sum->inclusive = saturated_sum(sum->inclusive, list.items[i].side.inclusive);
         sum->estimated |= list.items[i].side.estimated;
     }
     list.count = kept;

@@ -8,11 +8,6 @@
 
 enum { MOST_NAMES = 4 };
 
-static void list_events(const struct profile *p, struct buffer *list) {
-    for (size_t i = 0; i < p->event_count; i++)
-        buffer_printf(list, "%s%s", i ? ", " : "", profile_text(p, p->events[i].name));
-}
-
 const char *diff_choose_event(const struct profile *old, const char *old_name,
                               const struct profile *current, const char *new_name,
                               struct error *err) {
@@ -22,8 +17,8 @@ const char *diff_choose_event(const struct profile *old, const char *old_name,
         if (profile_find_event(old, profile_text(current, current->events[i].name)) >= 0)
             return profile_text(current, current->events[i].name);
     struct buffer lists[SIDES] = {0};
-    list_events(old, &lists[OLD]);
-    list_events(current, &lists[NEW]);
+    profile_list_events(old, &lists[OLD]);
+    profile_list_events(current, &lists[NEW]);
     error_set_cause(err, "the profiles have no event in common: %s has %s, and %s has %s", old_name,
                     buffer_text(&lists[OLD]), new_name, buffer_text(&lists[NEW]));
     error_set_remedy(err, "record both in the same way, with 'arcprof run' or 'arcprof sample'");
@@ -188,13 +183,27 @@ static void judge_sampling(struct diff *d) {
              d->event_name, 200 * sqrt(variance) / fabs((double)d->totals[OLD]));
 }
 
-void diff_compare_settings(struct diff *d) {
-    for (enum side side = OLD; side < SIDES; side++) {
-        const struct profile *p = d->analyses[side]->profile;
-        for (size_t i = 0; i < p->warnings.count; i++)
-            WARN(d, "%s profile: %s", side == OLD ? "Old" : "New",
-                 profile_text(p, p->warnings.items[i]));
+static bool has_warning(const struct profile *p, const char *sentence) {
+    for (size_t i = 0; i < p->warnings.count; i++)
+        if (strcmp(profile_text(p, p->warnings.items[i]), sentence) == 0)
+            return true;
+    return false;
+}
+
+static void take_warnings(struct diff *d, enum side side) {
+    const struct profile *p = d->analyses[side]->profile;
+    for (size_t i = 0; i < p->warnings.count; i++) {
+        const char *sentence = profile_text(p, p->warnings.items[i]);
+        if (!has_warning(d->analyses[!side]->profile, sentence))
+            WARN(d, "%s profile: %s", side == OLD ? "Old" : "New", sentence);
+        else if (side == OLD)
+            WARN(d, "Both profiles: %s", sentence);
     }
+}
+
+void diff_compare_settings(struct diff *d) {
+    take_warnings(d, OLD);
+    take_warnings(d, NEW);
     compare_machines(d);
     compare_commands(d);
     compare_libraries(d);

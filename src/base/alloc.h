@@ -46,3 +46,11 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* a + b, or the nearest value whose magnitude fits. */
+static inline int64_t saturated_sum(int64_t a, int64_t b) {
+    int64_t sum;
+    if (__builtin_add_overflow(a, b, &sum) || sum == INT64_MIN)
+        return a < 0 ? -INT64_MAX : INT64_MAX;
+    return sum;
+}

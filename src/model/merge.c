@@ -31,18 +31,13 @@ static void map_place(struct merger *m, struct place *place) {
     place->file = map_string(m, place->file);
 }
 
-static void list_events(const struct profile *p, struct buffer *list) {
-    for (size_t i = 0; i < p->event_count; i++)
-        buffer_printf(list, "%s%s", i ? " " : "", profile_text(p, p->events[i].name));
-}
-
 static bool require_common_event(const struct merger *m, const char *origin, struct error *err) {
     for (size_t i = 0; i < m->from->event_count; i++)
         if (profile_find_event(m->into, profile_text(m->from, m->from->events[i].name)) >= 0)
             return true;
     struct buffer ours = {0}, theirs = {0};
-    list_events(m->into, &ours);
-    list_events(m->from, &theirs);
+    profile_list_events(m->into, &ours);
+    profile_list_events(m->from, &theirs);
     error_set_cause(err, "%s has no event in common with the profiles before it: it has %s, not %s",
                     origin, buffer_text(&theirs), buffer_text(&ours));
     buffer_free(&ours);

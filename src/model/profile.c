@@ -59,6 +59,11 @@ int profile_find_event(const struct profile *p, const char *name) {
     return -1;
 }
 
+void profile_list_events(const struct profile *p, struct buffer *list) {
+    for (size_t i = 0; i < p->event_count; i++)
+        buffer_printf(list, "%s%s", i ? ", " : "", profile_text(p, p->events[i].name));
+}
+
 int profile_add_event(struct profile *p, const char *name) {
     int known = profile_find_event(p, name);
     if (known >= 0 || p->event_count == PROFILE_MAX_EVENTS)

@@ -6,6 +6,7 @@
  * A profile is not thread-safe. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/intern.h"
 #include "base/table.h"
@@ -168,6 +169,8 @@ bool profile_finish(struct profile *p, const char *origin, struct error *err);
  * PROFILE_MAX_EVENTS. */
 int profile_add_event(struct profile *p, const char *name);
 int profile_find_event(const struct profile *p, const char *name);
+/* Appends the events' names, with commas between them. */
+void profile_list_events(const struct profile *p, struct buffer *list);
 
 void profile_add_fact(struct profile *p, const char *key, const char *format, ...)
     PRINTF_LIKE(3, 4);

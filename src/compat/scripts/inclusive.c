@@ -15,12 +15,6 @@ struct sums {
     int64_t *cycle_costs;         /* by component */
 };
 
-/* Self costs fit in 64 bits and so do the calls, but under recursion their sum need not. */
-static int64_t saturated_sum(int64_t a, int64_t b) {
-    int64_t sum;
-    return __builtin_add_overflow(a, b, &sum) ? (a < 0 ? -INT64_MAX : INT64_MAX) : sum;
-}
-
 static uint32_t home_of(const struct calls *calls, uint32_t row) {
     return calls->rows.items[row].home;
 }

@@ -153,6 +153,8 @@ def test_report_reads_a_gmon_out(parser):
     assert (functions["tick"]["calls"], functions["tick"]["self"]["cpu_ns"]) == (722, 722 * 10**7)
     assert functions["main"]["inclusive"]["cpu_ns"] == pytest.approx(8 * 10**9, abs=100)
     assert any("estimates" in warning for warning in report["warnings"])
+    table = arcprof("report", "--all", "--exe", "a.out", "gmon.out", cwd=parser).stdout
+    assert re.search(r"^ +0 +0\.00% .*~.* product ", table, re.M), "a cycle's member is estimated"
     assert "--exe" in arcprof("report", "gmon.out", cwd=parser, status=2).stderr
 
 

@@ -154,19 +154,20 @@ static void settle_host(struct measurer *m, uint32_t host) {
     struct node *node = &a->nodes.items[host];
     int64_t *self = arena_alloc(&a->arena, a->event_count, sizeof *self);
     int64_t *inclusive = m->inclusive + host * a->event_count;
+    const struct components *c = &a->hosts->components;
+    bool is_in_cycle = components_size(c, c->of_node[host]) > 1;
     for (size_t event = 0; event < a->event_count; event++) {
         self[event] = m->sums[host * a->event_count + event].self;
         bool is_exact = settle_event(m, host, event, &inclusive[event]);
         bool is_shared = a->profile->events[event].inclusive == ACCURACY_ESTIMATED;
         if (!is_exact || a->profile->events[event].self == ACCURACY_ESTIMATED ||
-            (is_shared && inclusive[event] != self[event]))
+            (is_shared && (inclusive[event] != self[event] || is_in_cycle)))
             node->cost.estimated |= (event_set)1 << event;
     }
     node->self_with_inlined = self;
     node->cost.inclusive = inclusive;
-    const struct components *c = &a->hosts->components;
     node->recursive = m->shapes[host].has_depth || m->shapes[host].calls_itself ||
-                      (!a->with_depths && components_size(c, c->of_node[host]) > 1);
+                      (!a->with_depths && is_in_cycle);
 }
 
 static void mark_outermost(struct measurer *m) {

@@ -37,7 +37,7 @@ static void put_times(const struct printer *p, double self, double children) {
 }
 
 /* "  12+3  " or "  12/30 ". Without a sign, there is no second number. */
-static void put_calls(const struct printer *p, uint64_t first, const char *sign, uint64_t second) {
+static void put_calls(const struct printer *p, uint64_t first, char sign, uint64_t second) {
     if (!p->s->has_call_counts) {
         sheet_spaces(p->sheet, 2 * (1 + CALLS_WIDTH));
         return;
@@ -45,7 +45,7 @@ static void put_calls(const struct printer *p, uint64_t first, const char *sign,
     sheet_spaces(p->sheet, 1);
     sheet_count(p->sheet, CALLS_WIDTH, first);
     if (sign) {
-        sheet_put(p->sheet, sign);
+        sheet_write(p->sheet, &sign, 1);
         sheet_count(p->sheet, -CALLS_WIDTH, second);
     } else {
         sheet_spaces(p->sheet, 1 + CALLS_WIDTH);
@@ -53,7 +53,7 @@ static void put_calls(const struct printer *p, uint64_t first, const char *sign,
 }
 
 static void put_node_calls(const struct printer *p, const struct call_node *node) {
-    put_calls(p, node->sharing_calls, node->inner_calls ? "+" : NULL, node->inner_calls);
+    put_calls(p, node->sharing_calls, node->inner_calls ? '+' : 0, node->inner_calls);
 }
 
 static void put_lead(const struct printer *p, uint32_t id) {
@@ -81,11 +81,11 @@ static void print_arc(const struct printer *p, const struct arc_line *line,
     const struct call_arc *arc = &line->arc;
     if (line->rank <= RANK_IN_CYCLE || arc->is_cut) {
         sheet_spaces(p->sheet, LEAD_WIDTH + 2 + p->self_width + p->children_width);
-        put_calls(p, arc->calls, NULL, 0);
+        put_calls(p, arc->calls, 0, 0);
     } else {
         sheet_spaces(p->sheet, LEAD_WIDTH);
         put_times(p, arc->self, arc->children);
-        put_calls(p, arc->calls, "/", sharing_calls);
+        put_calls(p, arc->calls, '/', sharing_calls);
     }
     put_name(p, 5, &line->other);
 }

@@ -132,6 +132,10 @@ static void convert(const struct gmon *g, const struct routines *r, struct binar
         profile_warn(p, "Inclusive times are estimates: a gmon.out has no stacks, so a function's "
                         "time is shared among its callers as if every call cost the same. "
                         "'arcprof run' measures them.");
+    if (c.graph.cycle_count && g->samples)
+        profile_warn(
+            p, "A gmon.out cannot tell how time passes between functions that call each other in a "
+               "cycle, so those calls show no time. 'arcprof gprof' shows each cycle as a whole.");
     if (g->blocks.count)
         profile_warn(p, "The basic-block counts are left out; 'arcprof gprof -l -A' shows them.");
     call_graph_free(&c.graph);

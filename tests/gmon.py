@@ -103,7 +103,8 @@ def elf(symbols, width=8, order="<", machine=EM_X86_64, code=bytes(0x400), descr
     header = b"\x7fELF" + pack("BBB9x", width // 4, 1 if order == "<" else 2, 1)
     header += pack("HHIPPPI", 2, machine, 1, 0x1000, header_size, 0x1000 + len(body), 0)
     header += pack("6H", header_size, len(segment), 1, len(headers[0]), len(headers), 4)
-    return (header + segment).ljust(0x800, b"\0") + opd.ljust(0x800, b"\0") + body + b"".join(headers)
+    front = (header + segment).ljust(0x800, b"\0") + opd.ljust(0x800, b"\0")
+    return front + body + b"".join(headers)
 
 
 def flat_rows(report):

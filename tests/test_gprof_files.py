@@ -108,6 +108,11 @@ def test_gmon_mingw_counts_are_32_bits(tmp_path):
     (tmp_path / "symbols").write_text("".join(f"{at:x} T {name}\n" for name, at, _ in SYMBOLS))
     assert flat_rows(gprof(tmp_path, "-S", "symbols", *operands).stdout) == ROWS
 
+    (tmp_path / "gmon.0").write_bytes(replace(profile, arcs=[(0x1010, 0x1308, 2**31)] * 3).bsd44())
+    gprof(tmp_path, "-s", "-O4.4bsd", "-S", "symbols", *operands)
+    rows = flat_rows(gprof(tmp_path, "-S", "symbols", "a.out", "gmon.sum").stdout)
+    assert rows["leaf"][1] == 3 * 2**31
+
 
 def test_gmon_histograms_coexist_and_add_up(tmp_path):
     profile = sample()

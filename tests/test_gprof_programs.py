@@ -53,7 +53,7 @@ def test_gprof_case_clone_symbols(tmp_path):
 @pytest.mark.parametrize("padding", [0, 5, 10])
 def test_gprof_cold_part_keeps_its_cost_and_calls(tmp_path, padding):
     filler = tmp_path / "filler.s"
-    filler.write_text(f'.section .text.unlikely,"ax"\n.skip {padding}\n.section .note.GNU-stack,""\n')
+    filler.write_text(f'.section .note.GNU-stack\n.section .text.unlikely,"ax"\n.skip {padding}\n')
     record(tmp_path, filler, SOURCES / "cold.c")
     set_samples(tmp_path, {"check.cold": 100})
     report = gprof(tmp_path).stdout

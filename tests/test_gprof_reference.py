@@ -202,7 +202,8 @@ def test_gprof_matches_on_random_graphs(tmp_path, seed):
         gmon.arcs.append((0x1010 + 32 * caller, 0x1008 + 32 * callee, chance.choice([1, 1, 2, 90])))
     (tmp_path / "gmon.out").write_bytes(gmon.gnu())
     a, b, c = chance.sample(names, 3)
-    for options in ["", "-T -z", "-r", "-a", f"-E {a} -e {b}", f"-F {a} -F {b} -N {c}", f"-P{a} -q"]:
+    choices = [f"-E {a} -e {b}", f"-F {a} -F {b} -N {c}", f"-P{a} -q"]
+    for options in ["", "-T -z", "-r", "-a", *choices]:
         assert_same(tmp_path, options)
 
 

@@ -1,4 +1,4 @@
-"""Reports on a gmon.out of 20,000 functions and 200,000 arcs, and of ten times that, beside gprof."""
+"""Reports on a gmon.out of 20,000 functions and 200,000 arcs, beside GNU gprof."""
 
 import random
 import struct

@@ -38,7 +38,8 @@ static uint64_t largest_bin(const struct gmon_histogram *h) {
 }
 
 static void put_arcs(const struct writer *w, const struct table *arcs, bool is_tagged) {
-    size_t count_size = is_tagged ? 4 : w->g->target.address_size;
+    size_t field_size = is_tagged ? 4 : w->g->target.address_size;
+    size_t count_size = w->g->target.has_short_counts ? 4 : field_size;
     for (size_t row = 0; row < arcs->count; row++) {
         const struct gmon_arc *arc = table_key(arcs, row);
         uint64_t calls = (uint64_t)*table_values(arcs, row);
@@ -48,6 +49,7 @@ static void put_arcs(const struct writer *w, const struct table *arcs, bool is_t
             put_address(w, arc->caller);
             put_address(w, arc->callee);
             put(w, portion(calls, round, count_size), count_size);
+            put(w, 0, field_size - count_size);
         }
     }
 }

@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 
 from bench.harness import Bench, Table, have, megabytes, ratio
-from bench.measure import BenchError, Command, peak_memory, timed
+from bench.measure import BenchError, peak_memory, timed
 
 FUNCTIONS, CALLS_EACH, FUNCTIONS_PER_FILE = 20_000, 10, 500
 BASE, CALL_SIZE, FUNCTION_SIZE = 0x400000, 5, 64
@@ -75,7 +75,7 @@ def run(bench: Bench) -> None:
     for name, options in REPORTS.items():
         if not bench.wants(name):
             continue
-        ours: Command = [bench.arcprof, "gprof", "-b", *options]
+        ours: list[str | Path] = [bench.arcprof, "gprof", "-b", *options]
         best = bench.race({
             "theirs": ["gprof", "-b", *options, *small],
             "ours": [*ours, *small],

@@ -1,5 +1,6 @@
 /* BSD gprof's command line: one letter to an argument, with its values in the next ones. */
 #include "cli/cli.h"
+#include "compat/gprof/binutils.h"
 #include "compat/gprof/settings.h"
 
 #include <stddef.h>
@@ -109,6 +110,7 @@ static int bsd_main(int argc, char **argv) {
     string_list operands = {0};
     struct error err;
     int status = 0;
+    binutils_find_style("auto", &settings.demangling); /* for profiles that are no gmon.out */
     enum parse_result result = parse_arguments(argc, argv, &settings, &operands, &err);
     if (result == PARSE_HELP)
         options_print_help(&bsd_gprof_command, stdout);

@@ -1,8 +1,8 @@
 /* GNU gprof's command line. */
 #include "cli/cli.h"
+#include "compat/gprof/binutils.h"
 #include "compat/gprof/settings.h"
 
-#include <libiberty/demangle.h>
 #include <stddef.h>
 
 struct gnu_config {
@@ -54,9 +54,7 @@ static bool parse_layout(const struct option_spec *spec, const char *text, void 
 
 static bool parse_style(const struct option_spec *spec, const char *text, void *field,
                         struct error *err) {
-    enum demangling_styles style = cplus_demangle_name_to_style(text ? text : "auto");
-    *(int *)field = spec->arg && style != no_demangling ? style : 0;
-    if (style != unknown_demangling)
+    if (binutils_find_style(!spec->arg ? "none" : text ? text : "auto", field))
         return true;
     error_set_cause(err, "the demangling style '%s' is unknown", text);
     return error_set_remedy(err, "give auto, gnu-v3, rust, dlang, gnat, java or none");
@@ -174,13 +172,13 @@ static int gnu_main(int argc, char **argv) {
     string_list operands = {0};
     int status;
     char **given = argv;
-    expandargv(&argc, &argv);
+    binutils_expand_arguments(&argc, &argv);
     if (cli_parse(&gprof_command, argc, argv, &config, &operands, EXIT_ERROR, &status))
         status = run_parsed(&config, &operands);
     gprof_settings_free(&config.settings);
     VEC_FREE(&operands);
     if (argv != given)
-        freeargv(argv);
+        binutils_free_arguments(argv);
     return status;
 }
 

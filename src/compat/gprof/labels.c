@@ -2,8 +2,7 @@
 #include "compat/gprof/subject.h"
 
 #include "base/text.h"
-
-#include <libiberty/demangle.h>
+#include "compat/gprof/binutils.h"
 
 const char *subject_printable(struct subject *s, const char *text) {
     const char *at = text;
@@ -27,16 +26,10 @@ const char *subject_name(struct subject *s, uint32_t routine) {
     return subject_printable(s, s->routines.list.items[routine].name);
 }
 
-/* The dot of a PowerPC entry point and a symbol's version stay around the readable name. */
 static const char *demangled(struct subject *s, const char *name) {
-    int dots = *name == '.';
-    if (name[dots] != '_' && (s->settings->demangling & DMGL_GNAT) == 0)
-        return name;
-    size_t length = strcspn(name + dots, "@");
-    char *readable = cplus_demangle(arena_strndup(&s->arena, name + dots, length),
-                                    s->settings->demangling | DMGL_ANSI | DMGL_PARAMS);
+    char *readable = binutils_demangle(name, s->settings->demangling);
     if (readable)
-        name = arena_printf(&s->arena, "%.*s%s%s", dots, name, readable, name + dots + length);
+        name = arena_strdup(&s->arena, readable);
     free(readable);
     return name;
 }
@@ -68,7 +61,7 @@ const char *subject_label(struct subject *s, uint32_t routine) {
     const struct gprof_settings *settings = s->settings;
     const struct routine *r = &s->routines.list.items[routine];
     const char *label = r->name;
-    if (settings->demangling && (!settings->traditional || !s->from_gmon))
+    if (!settings->traditional || !s->from_gmon)
         label = demangled(s, label);
     if (settings->shows_file_names)
         subject_need_positions(s);

@@ -37,7 +37,7 @@ struct gprof_settings {
     uint64_t largest_cycle; /* 0 for no limit */
 
     bool brief, shows_unused, shows_paths, shows_file_names;
-    int demangling; /* libiberty's DMGL_ style, or 0 for none */
+    int demangling; /* a style from binutils_find_style() */
     uint64_t index_width;
 
     string_list source_paths; /* each a list of directories, parted by colons */

@@ -135,6 +135,15 @@ def test_wrapper_script_is_followed(modes):
     assert Report("--process", "1").calls("leaf") == 0
 
 
+def test_child_that_cannot_be_followed_is_named_only_if_it_ran(modes):
+    source = 'void _start(void) { __asm__("int $0x80" :: "a"(1), "b"(5)); }'
+    run("gcc", "-m32", "-nostdlib", "-static", "-xc", "-", "-o", "old", input=source)
+    Path("text").write_text("true")
+    warnings = record("sh", "-c", "./text; ./old; exit", status=5).warnings
+    assert "./old ran natively" in warnings and "./text" not in warnings
+    assert "32-bit" in record("sh", "-c", "exec ./old", status=5).warnings
+
+
 def test_many_processes_are_summed_and_none_is_lost(modes):
     report = record(modes, "forks", 300)
     assert report.calls("leaf") == 1000 + 300 * 7

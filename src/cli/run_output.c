@@ -97,6 +97,8 @@ static void save_early(struct recorder *r, struct process *root, const struct pa
     struct profile *p = open_profile(r, false);
     archive_publish(&output->archive, r, output->rank, false);
     archive_publish_part(r, root, part, output->rank);
+    for (size_t i = 0; i < root->native_execs.count; i++)
+        profile_warn(p, "%s", root->native_execs.items[i].warning);
     if (save(r, p, output->path, output->keeps_old))
         output->keeps_old = false;
 }

@@ -111,11 +111,8 @@ void process_harvest_thread(struct recorder *r, struct process *p, struct thread
     struct snapshot *s = &r->snapshot;
     snapshot_take(s, &r->file, thread->block, p->code, &r->recording->engine);
     struct book *book = book_of(r, p, book_number(r, &s->thread));
-    if (s->thread.number) {
-        process_set_pid(p, (pid_t)s->thread.pid); /* a child may end before its parent tells */
-        if (book->thread && s->thread.name[0])
-            memcpy(book->name, s->thread.name, sizeof s->thread.name);
-    }
+    if (s->thread.number && book->thread && s->thread.name[0])
+        memcpy(book->name, s->thread.name, sizeof s->thread.name);
     int64_t before[EVENT_KINDS] = {0}, after[EVENT_KINDS] = {0};
     if (!is_last)
         ledger_sum(&book->ledger, before);
@@ -183,6 +180,8 @@ void process_conclude(struct recorder *r, struct process *p, enum part_cause cau
         return;
     for (size_t i = 0; i < p->threads.count; i++)
         take_last_counts(r, p, &p->threads.items[i]);
+    for (size_t i = 0; i < p->native_execs.count; i++)
+        r->client->warn(r, p, p->native_execs.items[i].warning, false);
     p->state = PROCESS_OVER;
     code_release(p->code);
     p->code = NULL;
@@ -202,6 +201,9 @@ void process_free(struct recorder *r, struct process *p) {
     session_punch(&r->file, p->block);
     if (p->pidfd >= 0)
         close(p->pidfd);
+    for (size_t i = 0; i < p->native_execs.count; i++)
+        free(p->native_execs.items[i].warning);
+    VEC_FREE(&p->native_execs);
     code_release(p->code);
     VEC_FREE(&p->threads);
     VEC_FREE(&p->spent_blocks);

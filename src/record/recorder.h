@@ -31,6 +31,12 @@ struct thread {
     int64_t totals[EVENT_KINDS]; /* by column, in this part, as of the last harvest */
 };
 
+/* An exec that cannot be followed. It may yet fail, so its warning waits for the process's end. */
+struct native_exec {
+    uint64_t block;
+    char *warning;
+};
+
 enum process_state {
     PROCESS_AWAITED, /* an exec may be about to start it */
     PROCESS_RUNNING,
@@ -49,6 +55,7 @@ struct process {
     bool is_forked; /* it runs its parent's program */
     uint32_t part;  /* the current one, from 1 */
     VEC(struct book) books;
+    VEC(struct native_exec) native_execs;
     void *client_data; /* given to free() with the process */
 
     enum process_state state;

@@ -85,11 +85,6 @@ static bool on_thread_start(struct recorder *r, struct process *p, const void *r
     if (!block || block >= r->file.shared->next_block)
         return false;
     VEC_PUSH(&p->threads, (struct thread){.block = block});
-    if (!p->pid) {
-        struct thread_block header;
-        session_read(&r->file, block, 0, &header, sizeof header);
-        process_set_pid(p, header.number ? (pid_t)header.pid : 0);
-    }
     return true;
 }
 
@@ -125,6 +120,18 @@ static bool on_forked(struct recorder *r, struct process *p, const void *record)
     return true;
 }
 
+static void note_native_exec(struct process *p, const struct record_exec *exec) {
+    char *warning = xasprintf("%s ran natively and is not in the profile, because %.*s.",
+                              exec->arguments, (int)sizeof exec->obstacle, exec->obstacle);
+    for (size_t i = 0; i < p->native_execs.count; i++) {
+        if (strcmp(p->native_execs.items[i].warning, warning) == 0) {
+            free(warning);
+            return;
+        }
+    }
+    VEC_PUSH(&p->native_execs, (struct native_exec){exec->block, warning});
+}
+
 static bool on_exec(struct recorder *r, struct process *p, const void *record) {
     const struct record_exec *exec = record;
     if (exec->arguments_size > bytes_from(exec, exec->arguments) ||
@@ -133,8 +140,7 @@ static bool on_exec(struct recorder *r, struct process *p, const void *record) {
     bool follow =
         !r->client->follows || r->client->follows(r, exec->arguments, exec->arguments_size);
     if (follow && exec->obstacle[0])
-        process_warn(r, p, "%s ran natively and is not in the profile, because %.*s.",
-                     exec->arguments, (int)sizeof exec->obstacle, exec->obstacle);
+        note_native_exec(p, exec);
     follow = follow && !exec->obstacle[0] && process_add(r, p, exec->block, (pid_t)exec->pid);
     p->shared->reply = (struct reply){.follow = follow};
     if (exec->image_survives)
@@ -155,6 +161,12 @@ static bool on_exec_failed(struct recorder *r, struct process *p, const void *re
     struct process *awaited = find_process(r, exec->block);
     if (awaited && awaited->state == PROCESS_AWAITED)
         awaited->state = PROCESS_GONE;
+    for (size_t i = 0; i < p->native_execs.count; i++) {
+        if (p->native_execs.items[i].block == exec->block) {
+            free(p->native_execs.items[i].warning);
+            p->native_execs.items[i] = p->native_execs.items[--p->native_execs.count];
+        }
+    }
     if (!exec->image_survives && p->state == PROCESS_IN_EXEC)
         p->state = PROCESS_RUNNING;
     return true;
@@ -257,6 +269,13 @@ static void note_damage(struct recorder *r, struct process *p, uint32_t type) {
     p->is_damaged = true;
 }
 
+/* A forked child may run, and even end, before its parent has told its pid. */
+static void learn_pid(const struct recorder *r, struct process *p) {
+    struct thread_block first;
+    session_read(&r->file, p->threads.items[0].block, 0, &first, sizeof first);
+    process_set_pid(p, first.number ? (pid_t)first.pid : 0);
+}
+
 /* Returns whether the writer waits for the answer. */
 static bool handle(struct recorder *r, struct process *p, const struct record *record) {
     if (record->type == RECORD_PAD)
@@ -266,6 +285,8 @@ static bool handle(struct recorder *r, struct process *p, const struct record *r
         note_damage(r, p, record->type);
         return true;
     }
+    if (!p->pid && p->threads.count)
+        learn_pid(r, p);
     if (kind->is_request)
         p->shared->reply = (struct reply){0};
     /* After damage the ids are out of step, but children and the end can still be served. */

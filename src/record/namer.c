@@ -17,25 +17,29 @@ struct source_line {
     uint32_t line;
 };
 
-typedef VEC(struct question) question_list;
+/* Copies of what is new in the atlas, whose arrays move as it grows. */
+struct batch {
+    VEC(struct question) spots;
+    VEC(struct routine) routines;
+};
 
 struct namer {
     const struct atlas *atlas;
     bool shows_symbols;
-    size_t fed;         /* spots */
-    VEC(func_id) funcs; /* by routine; 0 until asked for */
+    uint32_t spots_fed, routines_fed;
 
     pthread_t thread;
     bool has_thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    question_list waiting;
+    struct batch waiting;
     bool is_busy, must_stop;
 
     /* The thread's own while it is busy. */
     struct profile profile;
     struct places *places;
     VEC(struct source_line) lines; /* by spot */
+    VEC(func_id) funcs;            /* by routine; for generated code, 0 until asked for */
 };
 
 static object_id object_of(struct namer *n, struct module *module) {
@@ -45,33 +49,61 @@ static object_id object_of(struct namer *n, struct module *module) {
     return module->object;
 }
 
-static void answer(struct namer *n, question_list *questions) {
-    VEC_RESERVE(&n->lines, n->lines.count + questions->count);
-    for (size_t i = 0; i < questions->count; i++) {
-        struct question q = questions->items[i];
-        struct place place = {0};
-        /* Generated code has no lines, and its names must wait until its map is whole. */
-        if (q.module && q.module->binary)
-            place = places_at(n->places, object_of(n, q.module), q.address, 0);
-        n->lines.items[n->lines.count++] =
-            (struct source_line){place.frame, place.file, place.line};
+static func_id make_func(struct namer *n, struct routine routine) {
+    struct profile *p = &n->profile;
+    object_id object = object_of(n, routine.module);
+    struct func func = *profile_func(p, places_func(n->places, object, routine.address, 0));
+    /* Where no function is known to start, each entry that was called is one. */
+    if (func.flags & FUNC_UNNAMED && func.address != routine.address) {
+        const char *path = profile_text(p, profile_object(p, object)->path);
+        char *name = xasprintf("%s+0x%" PRIx64, text_base_name(path), routine.address);
+        func.name = profile_string(p, name);
+        func.address = routine.address;
+        free(name);
     }
-    VEC_FREE(questions);
+    if (n->shows_symbols && func.symbol.index) {
+        func.name = func.symbol;
+        func.symbol = (str_id){0};
+    }
+    func.depth = routine.depth;
+    func.callers = routine.callers;
+    return profile_add_func(p, &func);
+}
+
+/* Generated code has no lines, and its names must wait until its map is whole. */
+static bool is_in_file(const struct module *module) {
+    return module && module->binary;
+}
+
+static void answer(struct namer *n, struct batch *batch) {
+    for (size_t i = 0; i < batch->routines.count; i++) {
+        struct routine routine = batch->routines.items[i];
+        VEC_PUSH(&n->funcs, is_in_file(routine.module) ? make_func(n, routine) : (func_id){0});
+    }
+    for (size_t i = 0; i < batch->spots.count; i++) {
+        struct question q = batch->spots.items[i];
+        struct place place = {0};
+        if (is_in_file(q.module))
+            place = places_at(n->places, object_of(n, q.module), q.address, 0);
+        VEC_PUSH(&n->lines, (struct source_line){place.frame, place.file, place.line});
+    }
+    VEC_FREE(&batch->spots);
+    VEC_FREE(&batch->routines);
 }
 
 static void *work(void *context) {
     struct namer *n = context;
     pthread_mutex_lock(&n->lock);
     while (!n->must_stop) {
-        if (!n->waiting.count) {
+        if (!n->waiting.spots.count) {
             pthread_cond_wait(&n->changed, &n->lock);
             continue;
         }
-        question_list questions = n->waiting;
-        n->waiting = (question_list){0};
+        struct batch batch = n->waiting;
+        n->waiting = (struct batch){0};
         n->is_busy = true;
         pthread_mutex_unlock(&n->lock);
-        answer(n, &questions);
+        answer(n, &batch);
         pthread_mutex_lock(&n->lock);
         n->is_busy = false;
         pthread_cond_broadcast(&n->changed);
@@ -101,7 +133,8 @@ void namer_free(struct namer *n) {
         pthread_join(n->thread, NULL);
     namer_conclude(n);
     profile_free(&n->profile);
-    VEC_FREE(&n->waiting);
+    VEC_FREE(&n->waiting.spots);
+    VEC_FREE(&n->waiting.routines);
     VEC_FREE(&n->lines);
     VEC_FREE(&n->funcs);
     free(n);
@@ -110,15 +143,16 @@ void namer_free(struct namer *n) {
 /* Call it with the lock held. */
 static void ask(struct namer *n) {
     const struct atlas *a = n->atlas;
-    VEC_RESERVE(&n->waiting, n->waiting.count + a->spots.count - n->fed);
-    for (; n->fed < a->spots.count; n->fed++)
-        n->waiting.items[n->waiting.count++] =
-            (struct question){atlas_routine(a, atlas_spot_routine(a, (uint32_t)n->fed)).module,
-                              atlas_spot_address(a, (uint32_t)n->fed)};
+    for (; n->routines_fed < a->routines.count; n->routines_fed++)
+        VEC_PUSH(&n->waiting.routines, atlas_routine(a, n->routines_fed));
+    for (; n->spots_fed < a->spots.count; n->spots_fed++) {
+        struct module *module = atlas_routine(a, atlas_spot_routine(a, n->spots_fed)).module;
+        VEC_PUSH(&n->waiting.spots, (struct question){module, atlas_spot_address(a, n->spots_fed)});
+    }
 }
 
 void namer_feed(struct namer *n) {
-    if (n->fed == n->atlas->spots.count)
+    if (n->spots_fed == n->atlas->spots.count)
         return;
     pthread_mutex_lock(&n->lock);
     ask(n);
@@ -136,30 +170,9 @@ struct profile *namer_settle(struct namer *n) {
     return &n->profile;
 }
 
-static func_id make_func(struct namer *n, struct routine routine) {
-    struct profile *p = &n->profile;
-    object_id object = object_of(n, routine.module);
-    struct func func = *profile_func(p, places_func(n->places, object, routine.address, 0));
-    /* Where no function is known to start, each entry that was called is one. */
-    if (func.flags & FUNC_UNNAMED && func.address != routine.address) {
-        const char *path = profile_text(p, profile_object(p, object)->path);
-        char *name = xasprintf("%s+0x%" PRIx64, text_base_name(path), routine.address);
-        func.name = profile_string(p, name);
-        func.address = routine.address;
-        free(name);
-    }
-    if (n->shows_symbols && func.symbol.index) {
-        func.name = func.symbol;
-        func.symbol = (str_id){0};
-    }
-    func.depth = routine.depth;
-    func.callers = routine.callers;
-    return profile_add_func(p, &func);
-}
-
 func_id namer_func(struct namer *n, uint32_t routine) {
-    while (n->funcs.count <= routine)
-        VEC_PUSH(&n->funcs, (func_id){0});
+    if (routine >= n->funcs.count)
+        namer_settle(n);
     if (routine && !n->funcs.items[routine].index)
         n->funcs.items[routine] = make_func(n, atlas_routine(n->atlas, routine));
     return n->funcs.items[routine];

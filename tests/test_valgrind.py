@@ -301,7 +301,8 @@ def test_sqlite_command_lines(modes):
     [name] = files("cachegrind.out.*")
     total = int(Dump(Path(name)).header("summary")[0])
     assert re.search(rf"I\s+refs:\s+{total:,}\n", log) and "Collected" not in log
-    text = run(LINKS / "cg_annotate", "--show=Ir", "--auto=yes", "--context=40", name).stdout
+    options = ["--show=Ir", "--auto=yes", "--context=40"]
+    text = run(LINKS / "cg_annotate", *options, name, env={"ARCPROF_CG_LAYOUT": "old"}).stdout
     assert f"-- Auto-annotated source: {PROGRAMS}/modes.c" in text
     assert re.search(r"^ *400,000 .* leaf\(\);", text, re.MULTILINE)
 

@@ -2,6 +2,8 @@
 
 #include "record/contexts.h"
 
+enum { PREFETCH_STEPS = 6 };
+
 /* An event that follows from how often an instruction ran. */
 struct trait_column {
     uint8_t mask, shift, column;
@@ -111,9 +113,20 @@ static void take_costs(const struct pass *pass, const struct step *step) {
     }
 }
 
+/* A step's fragment may be far older than the step, and so are its spots and their rows. */
+static void prefetch(const struct pass *pass, const struct step *step) {
+    __builtin_prefetch(code_fragment(pass->code, step[-3 * PREFETCH_STEPS].fragment));
+    __builtin_prefetch(code_fragment(pass->code, step[-2 * PREFETCH_STEPS].fragment)->spots);
+    const struct fragment *soon = code_fragment(pass->code, step[-PREFETCH_STEPS].fragment);
+    if (soon->count && soon->spots[0] < pass->pen->rows[PAGE_SELF].count)
+        __builtin_prefetch(&pass->pen->rows[PAGE_SELF].items[soon->spots[0]]);
+}
+
 static void take_bank(const struct pass *pass) {
     for (size_t i = pass->bank->step_count; i--;) {
         const struct step *step = &pass->bank->steps[i];
+        if (!pass->tree && i >= 3 * PREFETCH_STEPS)
+            prefetch(pass, step);
         int64_t runs = 0;
         if (step->kind == STEP_EXIT)
             runs = take_exit(pass, step);

@@ -134,18 +134,30 @@ static void append(struct table *table, const void *key, const int64_t *values) 
         copy_costs(table_values(table, table_append(table, key)), values, table->width);
 }
 
+/* The compiler's built-in is a call where popcnt cannot be assumed. */
+static uint32_t count_bits(uint32_t bits) {
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+}
+
 /* Where the rows of a stretch go: from `first` on, one for each bit of `offsets`. */
 struct berth {
     uint32_t first, offsets;
 };
 
+static const int64_t *self_costs(const struct publisher *b, uint32_t spot) {
+    uint32_t row = pen_find(b->pen, PAGE_SELF, spot);
+    return row ? table_values(&b->ledger->pages[PAGE_SELF], row - 1) : NULL;
+}
+
 /* Adds the rows to the profile, unfilled, and returns their berths by stretch. */
-static struct berth *make_berths(const struct publisher *b) {
-    const struct table *self = &b->ledger->pages[PAGE_SELF];
+static struct berth *make_berths(const struct publisher *b, size_t spot_count) {
     struct berth *berths = xcalloc(b->atlas->stretches.count, sizeof *berths);
-    for (size_t row = 0; row < self->count; row++) {
-        struct spot spot = b->atlas->spots.items[ledger_id(b->ledger, PAGE_SELF, row)];
-        if (has_cost(table_values(self, row), self->width))
+    for (uint32_t id = 1; id < spot_count; id++) {
+        const int64_t *costs = self_costs(b, id);
+        struct spot spot = b->atlas->spots.items[id];
+        if (costs && has_cost(costs, b->p->self.width))
             berths[spot.stretch].offsets |= 1U << spot.offset;
     }
     ranked_list order = {0};
@@ -156,29 +168,31 @@ static struct berth *make_berths(const struct publisher *b) {
     size_t end = b->p->self.count;
     for (size_t i = 0; i < order.count; i++) {
         berths[order.items[i].id].first = (uint32_t)end;
-        end += (size_t)__builtin_popcount(berths[order.items[i].id].offsets);
+        end += count_bits(berths[order.items[i].id].offsets);
     }
     table_extend(&b->p->self, end - b->p->self.count);
     VEC_FREE(&order);
     return berths;
 }
 
-/* Reading in the ledger's order and writing in the profile's misses the CPU's cache far less than
- * the reverse. */
+/* Going through the spots in their own order, and scattering the rows, misses the CPU's cache far
+ * less than gathering them would. */
 static void publish_self(const struct publisher *b) {
-    const struct table *self = &b->ledger->pages[PAGE_SELF];
-    struct berth *berths = make_berths(b);
-    struct self_key *keys = (struct self_key *)(void *)b->p->self.keys;
-    for (size_t row = 0; row < self->count; row++) {
-        uint32_t id = ledger_id(b->ledger, PAGE_SELF, row);
+    struct table *self = &b->p->self;
+    size_t spot_count = 0;
+    for (size_t row = 0; row < b->ledger->pages[PAGE_SELF].count; row++)
+        spot_count = MAX(spot_count, (size_t)ledger_id(b->ledger, PAGE_SELF, row) + 1);
+    struct berth *berths = make_berths(b, spot_count);
+    struct self_key *keys = (struct self_key *)(void *)self->keys;
+    for (uint32_t id = 1; id < spot_count; id++) {
+        const int64_t *costs = self_costs(b, id);
+        if (!costs || !has_cost(costs, self->width))
+            continue;
         struct spot spot = b->atlas->spots.items[id];
         struct berth berth = berths[spot.stretch];
-        uint32_t bit = 1U << spot.offset;
-        if (!(berth.offsets & bit))
-            continue;
-        size_t to = berth.first + (size_t)__builtin_popcount(berth.offsets & (bit - 1));
-        keys[to] = (struct self_key){namer_place(b->namer, id), b->unit, {0}};
-        copy_costs(table_values(&b->p->self, to), table_values(self, row), self->width);
+        size_t row = berth.first + count_bits(berth.offsets & ((1U << spot.offset) - 1));
+        keys[row] = (struct self_key){namer_place(b->namer, id), b->unit, {0}};
+        copy_costs(table_values(self, row), costs, self->width);
     }
     free(berths);
 }
@@ -208,9 +222,9 @@ static void publish_jumps(const struct publisher *b) {
     for (size_t row = 0; row < jumps->count; row++) {
         struct atlas_jump jump = atlas_jump(b->atlas, ledger_id(b->ledger, PAGE_JUMPS, row));
         int64_t taken = *table_values(jumps, row), counts[JUMP_WIDTH] = {taken, taken};
-        uint32_t self = pen_find(b->pen, PAGE_SELF, jump.from);
-        if (jump.is_conditional && self)
-            counts[JUMP_EXECUTED] = *table_values(&b->ledger->pages[PAGE_SELF], self - 1);
+        const int64_t *costs = self_costs(b, jump.from);
+        if (jump.is_conditional && costs)
+            counts[JUMP_EXECUTED] = costs[0];
         struct jump_key key = {namer_place(b->namer, jump.from), namer_place(b->namer, jump.to),
                                b->unit, jump.is_conditional};
         append(&b->p->jumps, &key, counts);
@@ -235,12 +249,10 @@ static void publish_stacks(const struct publisher *b) {
 void ledger_publish(struct ledger *ledger, unit_id unit, const struct atlas *atlas,
                     struct namer *namer, struct pen *pen) {
     struct publisher b = {ledger, atlas, pen, namer, namer_settle(namer), unit};
+    pen_open(pen, ledger);
     publish_self(&b);
     publish_arcs(&b);
+    publish_jumps(&b);
     publish_stacks(&b);
-    if (ledger->pages[PAGE_JUMPS].count) {
-        pen_open(pen, ledger);
-        publish_jumps(&b);
-        pen_close(pen);
-    }
+    pen_close(pen);
 }

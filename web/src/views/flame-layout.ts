@@ -99,3 +99,20 @@ export function boxesOf(level: Frame[], zoomed: Frame, pixels: number): Box[] {
   }
   return boxes.filter((box) => box.width >= 0.4);
 }
+
+/** The frame that an arrow key leads to. */
+export function neighbour(flame: Flame, frame: Frame, key: string): Frame | undefined {
+  const level = flame.levels[frame.depth] ?? [];
+  if (key === "ArrowUp") return frame.parent;
+  if (key === "ArrowDown") return frame.children[0];
+  return level[level.indexOf(frame) + (key === "ArrowLeft" ? -1 : 1)];
+}
+
+/** A function's widest frame. */
+export function widestFrame(flame: Flame, func: number): Frame | undefined {
+  let widest: Frame | undefined;
+  for (const level of flame.levels)
+    for (const frame of level)
+      if (frame.row.func === func && frame.width > (widest?.width ?? 0)) widest = frame;
+  return widest;
+}

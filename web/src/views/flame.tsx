@@ -7,13 +7,20 @@ import { reveal, rowsInSight, useViewport } from "../hooks";
 import type { View } from "../view";
 import { isEstimate, knowsCalls, size, useView } from "../view";
 import { costSentence, costText, Legend, Note, Squeezable } from "../widgets";
-import type { Box, Flame, Frame } from "./flame-layout";
-import { boxesOf, frameAt, layOutFlame, pathOf } from "./flame-layout";
+import type { Box, Frame } from "./flame-layout";
+import { boxesOf, frameAt, layOutFlame, neighbour, pathOf, widestFrame } from "./flame-layout";
 
 const ROW_HEIGHT = 20;
 
 const nameOf = (view: View, { row }: Frame) =>
   row.func === PRUNED ? "(smaller or deeper calls)" : view.func(row.func).short;
+
+interface BoxProps {
+  box: Box;
+  depth: number;
+  zoomed: Frame;
+  cursor?: Frame;
+}
 
 function FrameBox({ box, depth, zoomed, cursor }: BoxProps) {
   const view = useView();
@@ -45,11 +52,24 @@ function FrameBox({ box, depth, zoomed, cursor }: BoxProps) {
   );
 }
 
-interface BoxProps {
-  box: Box;
-  depth: number;
-  zoomed: Frame;
-  cursor?: Frame;
+interface FramesProps extends Pick<BoxProps, "zoomed" | "cursor"> {
+  boxes: Box[][];
+  first: number;
+  last: number;
+}
+
+function Frames({ boxes, first, last, ...marks }: FramesProps) {
+  return (
+    <div style={{ height: boxes.filter((level) => level.length).length * ROW_HEIGHT }}>
+      {[...boxes.entries()].slice(first, last).map(([depth, level]) => (
+        <div key={depth}>
+          {level.map((box) => (
+            <FrameBox key={box.x} box={box} depth={depth} {...marks} />
+          ))}
+        </div>
+      ))}
+    </div>
+  );
 }
 
 interface Hover {
@@ -81,21 +101,8 @@ function Tooltip({ frame, x, y, upward }: Hover & { upward: boolean }) {
   );
 }
 
-function neighbour(flame: Flame, frame: Frame, key: string): Frame | undefined {
-  const level = flame.levels[frame.depth] ?? [];
-  if (key === "ArrowUp") return frame.parent;
-  if (key === "ArrowDown") return frame.children[0];
-  return level[level.indexOf(frame) + (key === "ArrowLeft" ? -1 : 1)];
-}
-
-/** The selected function's widest frame. */
-function widestFrame(flame: Flame, func: number): Frame | undefined {
-  let widest: Frame | undefined;
-  for (const level of flame.levels)
-    for (const frame of level)
-      if (frame.row.func === func && frame.width > (widest?.width ?? 0)) widest = frame;
-  return widest;
-}
+const revealFrame = (scroller: HTMLElement | null, { depth }: Frame) =>
+  reveal(scroller, depth * ROW_HEIGHT, (depth + 1) * ROW_HEIGHT);
 
 function Caption({ upward, zoomed, target }: { upward: boolean; zoomed: Frame; target?: Frame }) {
   const { slice, update } = useView();
@@ -123,15 +130,34 @@ function Caption({ upward, zoomed, target }: { upward: boolean; zoomed: Frame; t
   );
 }
 
+function Notes({ name }: { name: FlameName }) {
+  const { slice, event } = useView();
+  const estimated = useMemo(
+    () => slice.flame(name).some((row) => isEstimate(row, "total")),
+    [slice, name],
+  );
+  return (
+    <>
+      {estimated && (
+        <Note warn>
+          <b>Estimated.</b>{" "}
+          {slice.fromStacks
+            ? "Some stacks were not recorded whole, so the striped frames are estimates."
+            : "The profile has calls but no stacks, so striped frames are shared out in proportion."}
+          {!slice.fromStacks && event.name === "Ir" && " Record with --stacks to measure them."}
+        </Note>
+      )}
+      {!slice.hasInclusive && <Note>The profile does not record who calls whom.</Note>}
+      {!size(slice.whole) && <Note>There is no cost to show.</Note>}
+    </>
+  );
+}
+
 export function FlameGraph({ upward }: { upward: boolean }) {
   const view = useView();
   const { slice, state, selection, update } = view;
   const name: FlameName = view.mineOnly ? (upward ? "myUp" : "myDown") : upward ? "up" : "down";
   const flame = useMemo(() => layOutFlame(slice.flame(name)), [slice, name]);
-  const estimated = useMemo(
-    () => slice.flame(name).some((row) => isEstimate(row, "total")),
-    [slice, name],
-  );
   const zoomed = frameAt(flame.root, state.zoom);
   const scroller = useRef<HTMLDivElement>(null);
   const viewport = useViewport(scroller);
@@ -152,7 +178,7 @@ export function FlameGraph({ upward }: { upward: boolean }) {
   // A choice made in another view is brought into sight; the first view starts from the top.
   useLayoutEffect(() => {
     if (cursor && state.fn >= 0 && !scroller.current?.matches(":hover"))
-      reveal(scroller.current, cursor.depth * ROW_HEIGHT, (cursor.depth + 1) * ROW_HEIGHT);
+      revealFrame(scroller.current, cursor);
   }, [cursor, state.fn]);
 
   const frameUnder = (event: MouseEvent) => {
@@ -177,27 +203,19 @@ export function FlameGraph({ upward }: { upward: boolean }) {
     pick(next, true);
     if (next.depth <= zoomed.depth) zoom(zoomed.parent && next);
     else if (zoomed.parent && !pathOf(next).startsWith(`${pathOf(zoomed)}.`)) zoom(flame.root);
-    reveal(scroller.current, next.depth * ROW_HEIGHT, (next.depth + 1) * ROW_HEIGHT);
+    revealFrame(scroller.current, next);
   };
 
   const [first, last] = rowsInSight(viewport, ROW_HEIGHT);
-  const depth = boxes.filter((level) => level.length).length;
+  // Kept from one drawing to the next, so that moving the mouse redraws only the tooltip.
+  const frames = useMemo(
+    () => <Frames {...{ boxes, first, last, zoomed, cursor }} />,
+    [boxes, first, last, zoomed, cursor],
+  );
   return (
     <>
       <Caption upward={upward} zoomed={zoomed} target={cursor} />
-      {estimated && (
-        <Note warn>
-          <b>Estimated.</b>{" "}
-          {slice.fromStacks
-            ? "Some stacks were not recorded whole, so the striped frames are estimates."
-            : "The profile has calls but no stacks, so striped frames are shared out in proportion."}
-          {!slice.fromStacks &&
-            view.event.name === "Ir" &&
-            " Record with --stacks to measure them."}
-        </Note>
-      )}
-      {!slice.hasInclusive && <Note>The profile does not record who calls whom.</Note>}
-      {!size(slice.whole) && <Note>There is no cost to show.</Note>}
+      <Notes name={name} />
       <div
         class="scroll flame"
         role="application"
@@ -214,20 +232,7 @@ export function FlameGraph({ upward }: { upward: boolean }) {
           setHover(frame && { frame, x: event.clientX, y: event.clientY });
         }}
       >
-        {useMemo(
-          () => (
-            <div style={{ height: depth * ROW_HEIGHT }}>
-              {boxes.slice(first, last).map((level, index) => (
-                <div key={first + index}>
-                  {level.map((box) => (
-                    <FrameBox key={box.x} {...{ box, zoomed, cursor }} depth={first + index} />
-                  ))}
-                </div>
-              ))}
-            </div>
-          ),
-          [boxes, first, last, depth, zoomed, cursor],
-        )}
+        {frames}
       </div>
       {hover && <Tooltip {...hover} upward={upward} />}
     </>

@@ -49,7 +49,11 @@ def large_profile():
     return ("positions: instr line\nevents: A\n" + "".join(lines)).encode()
 
 
-@pytest.mark.parametrize("make", [inlined_pprof, large_profile, (FIXTURES / "xdebug.out").read_bytes])
+def xdebug_profile():
+    return (FIXTURES / "xdebug.out").read_bytes()
+
+
+@pytest.mark.parametrize("make", [inlined_pprof, large_profile, xdebug_profile])
 def test_nothing_is_lost(make, tmp_path):
     source = write(tmp_path, make(), "source")
     before, after = report_json(source), read(tmp_path, export("arc", source, text=False))

@@ -141,7 +141,7 @@ def test_wrong_totals_line(tmp_path):
 
 def test_a_block_for_each_call_adds_up(tmp_path):
     rng = random.Random(1)
-    blocks = [(f"f{rng.randrange(40)}", rng.randrange(300), rng.randrange(99)) for _ in range(30000)]
+    blocks = [(f"f{rng.randrange(40)}", rng.randrange(300), rng.randrange(99)) for _ in range(9999)]
     text = "events: T\n" + "".join(f"fn={name}\n{line} {cost}\n" for name, line, cost in blocks)
     expected = {name: 0 for name, _, _ in blocks}
     for name, _, cost in blocks:

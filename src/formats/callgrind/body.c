@@ -1,14 +1,12 @@
 /* The lines of a Callgrind file. Costs are summed as they come, so memory follows the functions
  * and lines that the file names, not its size. */
-#include "formats/callgrind/parser.h"
+#include "formats/callgrind/scan.h"
 
 #include "base/text.h"
 
 #include <stdarg.h>
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
-enum { SMALL_IDS = 1 << 20, UNINDEXED_ROWS_A_BLOCK = 4096, EXCERPT = 40 };
+enum { SMALL_IDS = 1 << 20, UNINDEXED_ROWS_A_BLOCK = 4096 };
 
 bool parser_fail(struct parser *r, const char *format, ...) {
     char what[256];
@@ -19,117 +17,6 @@ bool parser_fail(struct parser *r, const char *format, ...) {
     error_set_cause(r->err, "%s, line %llu: %s", r->in->name,
                     (unsigned long long)r->in->line_number, what);
     return error_set_remedy(r->err, "mend or delete that line, or record the profile again");
-}
-
-static bool is_digit(char c) {
-    return (unsigned char)(c - '0') < 10;
-}
-
-/* A line ends in a NUL or, straight from the input's buffer, in its LF or CRLF. */
-static inline bool ends_line(char c) {
-    return c == '\n' || c == '\0' || c == '\r';
-}
-
-static bool ends_field(char c) {
-    return c == ' ' || c == '\t' || ends_line(c);
-}
-
-/* From the end of a field to the next, or NULL if something else follows it. */
-static inline const char *next_field(const char *end) {
-    if (*end == ' ' && end[1] > ' ')
-        return end + 1;
-    return *end == '\n' ? end : ends_field(*end) ? skip_blanks(end) : NULL;
-}
-
-static const char *scan_long_number(const char *text, uint64_t *value) {
-    unsigned base = text[0] == '0' && text[1] == 'x' ? 16 : 10;
-    const char *first = text + (base == 16 ? 2 : 0);
-    *value = 0;
-    for (text = first;; text++) {
-        unsigned letter = (unsigned char)(*text | 0x20) - 'a';
-        unsigned digit = is_digit(*text) ? (unsigned)(*text - '0') : letter < 6 ? letter + 10 : 16;
-        if (digit >= base)
-            return text > first ? text : NULL;
-        if (__builtin_mul_overflow(*value, base, value) ||
-            __builtin_add_overflow(*value, digit, value))
-            return NULL;
-    }
-}
-
-/* Returns the end of a decimal or 0x number, or NULL if there is none that fits 64 bits. */
-static ALWAYS_INLINE const char *scan_number(const char *text, uint64_t *value) {
-    const char *at = text;
-    uint64_t sum = 0;
-    for (; is_digit(*at); at++)
-        sum = sum * 10 + (uint64_t)(*at - '0');
-    if (__builtin_expect((size_t)(at - text) - 1 >= 18 || *at == 'x', 0)) {
-        uint64_t long_value; /* so that `value` can stay in a register */
-        at = scan_long_number(text, &long_value);
-        sum = long_value;
-    }
-    *value = sum;
-    return at;
-}
-
-static const char *refuse_number(struct parser *r, const char *text) {
-    int length = (int)MIN(strcspn(text, " \t\r\n"), EXCERPT);
-    if (length)
-        parser_fail(r, "'%.*s' is not a whole number that fits 64 bits", length, text);
-    else
-        parser_fail(r, "a number is missing");
-    return NULL;
-}
-
-static inline const char *scan_count(struct parser *r, const char *text, int64_t *count) {
-    uint64_t value;
-    const char *end = scan_number(text, &value);
-    if (!end || value > INT64_MAX)
-        return refuse_number(r, text);
-    *count = (int64_t)value;
-    return end;
-}
-
-/* Moves `position` as the text says, and returns the next field. */
-static ALWAYS_INLINE const char *scan_positions(struct parser *r, const char *text,
-                                                uint64_t *position) {
-    for (uint64_t *last = position + r->position_count; position < last; position++) {
-        char sign = *text;
-        const char *end = text + 1;
-        if (sign != '*') {
-            bool is_relative = sign == '+' || sign == '-';
-            uint64_t value = 0;
-            if (!(end = scan_number(text + is_relative, &value)))
-                return refuse_number(r, text);
-            *position = (is_relative ? *position : 0) + (sign == '-' ? -value : value);
-        }
-        if (!(end = next_field(end)))
-            return refuse_number(r, text);
-        text = end;
-    }
-    return text;
-}
-
-/* Sets `*count` to how many costs the line has, and returns its end. */
-static ALWAYS_INLINE const char *scan_costs(struct parser *r, const char *text, int64_t *costs,
-                                            size_t *count) {
-    size_t found = 0;
-    for (size_t most = r->column_count; !ends_line(*text); found++) {
-        if (found == most) {
-            parser_fail(r, "there are more costs than the %zu events", most);
-            return NULL;
-        }
-        uint64_t value = 0;
-        const char *end = is_digit(*text) ? scan_number(text, &value)
-                          : *text == '-'  ? scan_number(text + 1, &value)
-                          : *text == '.'  ? text + 1
-                                          : NULL;
-        if (!end || value > INT64_MAX || !(end = next_field(end)))
-            return refuse_number(r, text);
-        costs[found] = *text == '-' ? -(int64_t)value : (int64_t)value;
-        text = end;
-    }
-    *count = found;
-    return text;
 }
 
 #define VEC_COVER(vec, index)                                                                      \
@@ -338,7 +225,7 @@ static bool read_jump(struct parser *r, const char *text) {
 
 /* Callgrind writes TAKEN/EXECUTED; its manual says EXECUTED TAKEN. */
 static bool read_jcnd(struct parser *r, const char *text) {
-    int64_t first, second;
+    int64_t first = 0, second = 0;
     if (!(text = scan_count(r, skip_blanks(text), &first)))
         return false;
     bool has_slash = *text == '/';
@@ -405,7 +292,7 @@ static bool read_frfn(struct parser *r, const char *text) {
 }
 
 static bool read_rec(struct parser *r, const char *text) {
-    int64_t unused;
+    int64_t unused = 0;
     return scan_count(r, skip_blanks(text), &unused);
 }
 

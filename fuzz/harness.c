@@ -66,7 +66,7 @@ static void write_and_read_back(enum writer writer, const struct profile *p) {
     /* Arcs derived from stacks can pass 64 bits where the first profile's did not. */
     bool is_read = formats_load(fuzz_file(bytes, size), NULL, &again, &err);
     require(is_read || writer > CALLGRIND_PLAIN, err.cause);
-    if (is_read && writer < FOLDED && !p->events[0].formula.index)
+    if (is_read && writer < FOLDED)
         require(again.totals[0] == p->totals[0], "the total changed on the way");
     profile_free(&again);
     free(bytes);

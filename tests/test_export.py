@@ -68,6 +68,11 @@ def test_namesakes_get_ids_of_their_own(tmp_path):
     assert re.findall(r"^fn=.*", export("callgrind", path), re.M) == ["fn=(1) f", "fn=(2) f"]
 
 
+def test_samples_do_not_come_back_as_exact(tmp_path):
+    report = read(tmp_path, export("callgrind", FIXTURES / "stacks.folded"))
+    assert report["event_details"]["samples"]["accuracy"] == "sampled"
+
+
 def test_warnings_travel(tmp_path):
     cut = write(tmp_path, FEATURES.read_bytes()[:-12], "cut")
     for to in "callgrind", "pprof", "arc":

@@ -26,9 +26,10 @@ def test_relative_positions_and_targets():
     """A call's or a jump's target does not move the position."""
     text = export("callgrind", "--instructions", FIXTURES / "features.out")
     assert (
-        "fn=(1) main\n0x1000 10 5 1\n+4 +1 6\njcnd=2/3 +16 +4\n* * \nfi=(2) inline.h\n+4 200 20\n"
+        "fn=(1) main\n0x1000 10 5 1 15\n+4 +1 6 0 6\njcnd=2/3 +16 +4\n* * \n"
+        "fi=(2) inline.h\n+4 200 20 0 20\n"
     ) in text
-    assert "\n0x2000 30 49 4\n" in text and "\n+8 +2 60 2\n" in text
+    assert "\n0x2000 30 49 4 89\n" in text and "\n+8 +2 60 2 80\n" in text
 
 
 def test_combined_dumps():
@@ -176,7 +177,7 @@ def test_forms_of_one_file(form, tmp_path):
 
 def test_standard_input():
     done = arcprof("export", "--to", "callgrind", "-", input=gzip.compress(FEATURES), text=False)
-    assert b"totals: 140 7\n" in done.stdout
+    assert b"totals: 140 7 210\n" in done.stdout
 
 
 @pytest.mark.parametrize(

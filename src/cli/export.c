@@ -3,10 +3,10 @@
 
 #include "base/output.h"
 #include "base/text.h"
+#include "cli/loading.h"
 #include "export/export.h"
 #include "formats/arc.h"
 #include "formats/callgrind_writer.h"
-#include "formats/formats.h"
 
 #include <unistd.h>
 
@@ -28,10 +28,13 @@ static void write_callgrind(FILE *out, const struct profile *p,
         if (is_desc && descs.count < 3 && strstr(value, " cache: "))
             VEC_PUSH(&descs, value); /* the others describe one part */
     }
-    for (size_t i = 0; i < p->event_count; i++)
-        if (p->events[i].inclusive == ACCURACY_ESTIMATED)
-            VEC_PUSH(&descs, arena_printf(&arena, CALLGRIND_ESTIMATED_DESC "%s",
-                                          profile_text(p, p->events[i].name)));
+    for (const struct event *event = p->events; event < p->events + p->event_count; event++) {
+        const char *name = profile_text(p, event->name);
+        if (event->self == ACCURACY_SAMPLED)
+            VEC_PUSH(&descs, arena_printf(&arena, CALLGRIND_SAMPLED_DESC "%s", name));
+        if (event->inclusive == ACCURACY_ESTIMATED)
+            VEC_PUSH(&descs, arena_printf(&arena, CALLGRIND_ESTIMATED_DESC "%s", name));
+    }
     for (size_t i = 0; i < p->warnings.count; i++)
         VEC_PUSH(&descs, arena_printf(&arena, CALLGRIND_WARNING_DESC "%s",
                                       profile_text(p, p->warnings.items[i])));
@@ -180,8 +183,7 @@ static int export_main(int argc, char **argv) {
         struct profile p;
         profile_init(&p);
         if (!check_usage(&config, files.count, &err) ||
-            !formats_load(path, &(struct load_options){.executable = config.executable}, &p,
-                          &err) ||
+            !cli_load(path, config.executable, &p, &err) ||
             !check_profile(&p, path, &config, &err) || !write_profile(&p, &config, &err))
             status = cli_fail(&err, EXIT_ERROR);
         profile_free(&p);

@@ -6,12 +6,11 @@
 #include "analysis/match.h"
 #include "analysis/metrics.h"
 #include "base/text.h"
-#include "formats/formats.h"
+#include "cli/loading.h"
 
 #include <unistd.h>
 
 enum { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
-enum { LONG_READ_BYTES = 32 << 20 };
 
 bool parse_prefix_map(const struct option_spec *spec, const char *text, void *field,
                       struct error *err) {
@@ -21,29 +20,11 @@ bool parse_prefix_map(const struct option_spec *spec, const char *text, void *fi
     return error_set_remedy(err, "give OLD=NEW, such as /build/src=./src");
 }
 
-static bool shows_progress;
-
-static void show_progress(const char *path, uint64_t done, uint64_t total) {
-    if (MAX(done, total) < LONG_READ_BYTES)
-        return;
-    fputs("\r\033[KReading ", stderr);
-    text_write_printable(stderr, text_base_name(path));
-    fprintf(stderr, ": %llu MB", (unsigned long long)(done >> 20));
-    if (total)
-        fprintf(stderr, " (%.0f%%)", 100 * (double)done / (double)total);
-    shows_progress = true;
-}
-
 static bool load_one(struct joiner *joiner, const char *path, const char *executable, bool is_alone,
                      struct error *err) {
-    struct load_options options = {.executable = executable,
-                                   .progress = isatty(STDERR_FILENO) ? show_progress : NULL};
     struct profile p;
     profile_init(&p);
-    bool ok = formats_load(path, &options, &p, err);
-    if (shows_progress)
-        fputs("\r\033[K", stderr);
-    shows_progress = false;
+    bool ok = cli_load(path, executable, &p, err);
     if (!ok)
         profile_free(&p);
     else if (!is_alone && balance_rank_plus_one(&p))

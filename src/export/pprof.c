@@ -178,7 +178,8 @@ static void put_notes(struct writer *w, size_t event, bool is_estimated) {
     if (command)
         put_comment(w, "Command: ", command);
     if (is_estimated)
-        put_comment(w, ESTIMATED_STACKS_MARK, " The stacks are estimates; flat costs are exact.");
+        put_comment(w, ESTIMATED_STACKS_MARK,
+                    " The stacks are estimates; flat costs are as recorded.");
     for (size_t i = 0; i < p->warnings.count; i++)
         put_comment(w, "Warning: ", profile_text(p, p->warnings.items[i]));
     proto_put_number(&w->file, PPROF_TIME_NANOS, date ? strtoull(date, NULL, 10) * 1000000000 : 0);

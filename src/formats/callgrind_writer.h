@@ -8,13 +8,14 @@
 
 /* "desc:" lines that carry what the format has no place for, and that the reader takes back. */
 #define CALLGRIND_WARNING_DESC "Warning: "
+#define CALLGRIND_SAMPLED_DESC "Sampled: the costs of "
 #define CALLGRIND_ESTIMATED_DESC "Estimated: the inclusive costs of "
 #define CALLGRIND_UNCOUNTED_DESC "Calls: not counted; each call site says 1"
 
 struct callgrind_options {
     /* What goes into the part. The chosen units are summed. */
     const bool *units; /* by unit_id; NULL takes all */
-    const int *events; /* the columns, as event indexes; NULL takes all but the derived ones */
+    const int *events; /* the columns, as event indexes; NULL takes all */
     size_t event_count;
     bool fold_depths;    /* f'2 joins f, as with --separate-recs=1 */
     bool valgrind_names; /* "(below main)", and 0x0000000000001b3a for code without a name */

@@ -280,14 +280,19 @@ static void apply_event_notes(struct parser *r) {
     }
 }
 
-static void mark_estimates(struct profile *p) {
+static struct event *event_after(struct profile *p, const char *prefix, const char *desc) {
+    int event = text_starts_with(desc, prefix) ? profile_find_event(p, desc + strlen(prefix)) : -1;
+    return event < 0 ? NULL : &p->events[event];
+}
+
+static void mark_accuracy(struct profile *p) {
     for (size_t i = 0; i < p->facts.count; i++) {
-        const char *value = profile_text(p, p->facts.items[i].value);
-        int event = text_starts_with(value, CALLGRIND_ESTIMATED_DESC)
-                        ? profile_find_event(p, value + strlen(CALLGRIND_ESTIMATED_DESC))
-                        : -1;
-        if (event >= 0)
-            p->events[event].inclusive = ACCURACY_ESTIMATED;
+        const char *desc = profile_text(p, p->facts.items[i].value);
+        struct event *event = event_after(p, CALLGRIND_SAMPLED_DESC, desc);
+        if (event)
+            event->self = event->inclusive = ACCURACY_SAMPLED;
+        else if ((event = event_after(p, CALLGRIND_ESTIMATED_DESC, desc)))
+            event->inclusive = ACCURACY_ESTIMATED;
     }
 }
 
@@ -321,7 +326,7 @@ void parser_finish(struct parser *r) {
     if (r->address_position >= 0)
         p->flags |= PROFILE_HAS_ADDRESSES;
     apply_event_notes(r);
-    mark_estimates(p);
+    mark_accuracy(p);
     if (r->producer == PRODUCER_CACHEGRIND && !p->arcs.count)
         profile_add_fact(p, "format", "cachegrind");
 }

@@ -6,11 +6,9 @@ enum { FLUSH_SIZE = 64 << 10 };
 
 static void choose_columns(struct sheet *s) {
     const struct callgrind_options *options = s->options;
-    for (size_t i = 0; options->events && i < options->event_count; i++)
-        s->columns[s->column_count++] = options->events[i];
-    for (size_t i = 0; !options->events && i < s->p->event_count; i++)
-        if (!s->p->events[i].formula.index)
-            s->columns[s->column_count++] = (int)i;
+    s->column_count = options->events ? options->event_count : s->p->event_count;
+    for (size_t i = 0; i < s->column_count; i++)
+        s->columns[i] = options->events ? options->events[i] : (int)i;
     memcpy(s->totals, s->p->totals, sizeof s->totals);
     for (size_t row = 0; options->units && row < s->p->self.count; row++) {
         const struct self_key *key = table_key(&s->p->self, row);

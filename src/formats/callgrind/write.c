@@ -257,25 +257,17 @@ static void put_function(struct writer *w, uint32_t row) {
         put_entry(w, w->sorted.items[i], row);
 }
 
-/* callgrind_annotate reads the header up to "events:", and knows "event:" only there. */
+/* A derived event is a column like any other, since callgrind_annotate cannot work one out. */
 static void put_event_notes(struct writer *w) {
-    struct buffer note = {0};
-    for (size_t i = 0; i < w->p->event_count; i++) {
-        const struct event *event = &w->p->events[i];
-        bool is_derived = event->formula.index && !w->options->events, is_column = false;
-        for (size_t column = 0; column < w->s.column_count; column++)
-            is_column |= w->s.columns[column] == (int)i;
-        if (!is_derived && !(is_column && event->description.index))
+    for (size_t i = 0; i < w->s.column_count; i++) {
+        const struct event *event = &w->p->events[w->s.columns[i]];
+        if (!event->description.index)
             continue;
-        note.count = 0;
-        buffer_puts(&note, profile_text(w->p, event->name));
-        if (is_derived)
-            buffer_printf(&note, " = %s", profile_text(w->p, event->formula));
-        if (event->description.index)
-            buffer_printf(&note, " : %s", profile_text(w->p, event->description));
-        sheet_put_line(&w->s, "event: ", buffer_text(&note));
+        char *note = xasprintf("%s : %s", profile_text(w->p, event->name),
+                               profile_text(w->p, event->description));
+        sheet_put_line(&w->s, "event: ", note);
+        free(note);
     }
-    buffer_free(&note);
 }
 
 static void put_header(struct writer *w) {

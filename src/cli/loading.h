@@ -1,0 +1,8 @@
+/* Reading a profile for a person who waits. */
+#pragma once
+
+#include "model/profile.h"
+
+/* formats_load(), which shows how far a long read has come if stderr is a terminal. `executable`
+ * may be NULL. */
+bool cli_load(const char *path, const char *executable, struct profile *p, struct error *err);

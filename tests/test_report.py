@@ -312,3 +312,15 @@ def test_no_figure_of_the_corpus_passes_the_total():
         assert sum(function["self"][event] for function in report["functions"]) == total, path
         rows = report["functions"] + report["arcs"]
         assert all(row["inclusive"][event] <= total for row in rows), path
+
+
+def test_a_line_that_calls_only_your_own_code_is_exact(tmp_path):
+    path = write(tmp_path, SHOP.read_text().replace("price.constprop.0", "price"))
+    assert not any(line["estimated"] for line in report_json(path, "--my-code")["my_code"])
+
+
+def test_all_that_gprof_shares_out_is_marked():
+    folder = corpus() / "gmon" / "x86-64-pie"
+    report = report_json("--exe", folder / "ring", folder / "gmon.out")
+    callers = {arc["caller"] for arc in report["arcs"] if arc["caller"] != arc["callee"]}
+    assert {f["name"] for f in report["functions"] if f["estimated"]} == callers

@@ -26,7 +26,7 @@ static void share_component(struct solver *s, uint32_t component) {
         if (edge->weight <= 0)
             continue;
         edge->share = splitter_take(&splitter, edge->weight);
-        edge->estimated = s->doubtful[component] || (shared != claimed && claimants > 1);
+        edge->estimated = s->doubtful[component] || (shared && shared != claimed && claimants > 1);
         if (edge->from == FLOW_SINK)
             continue;
         uint32_t caller = s->flow.components.of_node[edge->from];

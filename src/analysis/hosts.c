@@ -16,7 +16,7 @@ struct shape {
     bool has_entry;       /* `entry` is set */
     bool several_entries; /* and so is another */
     bool reentered;       /* some such call comes from its own component */
-    bool calls_itself, has_depth;
+    bool calls_itself, calls_others, has_depth;
 };
 
 struct measurer {
@@ -103,6 +103,7 @@ static void add_call(struct measurer *m, size_t row) {
     bool to_outer = profile_func(a->profile, call->callee)->depth == 0;
     note_call(m, call, values[ARC_CALLS], in_cycle);
     m->shapes[callee].has_depth |= !to_outer;
+m->shapes[caller].calls_others |= caller != callee;
     for (size_t event = 0; event < a->event_count; event++) {
         int64_t cost = values[ARC_INCLUSIVE + event];
         struct sums *from = &m->sums[caller * a->event_count + event];
@@ -161,7 +162,7 @@ static void settle_host(struct measurer *m, uint32_t host) {
         bool is_exact = settle_event(m, host, event, &inclusive[event]);
         bool is_shared = a->profile->events[event].inclusive == ACCURACY_ESTIMATED;
         if (!is_exact || a->profile->events[event].self == ACCURACY_ESTIMATED ||
-            (is_shared && (inclusive[event] != self[event] || is_in_cycle)))
+            (is_shared && m->shapes[host].calls_others))
             node->cost.estimated |= (event_set)1 << event;
     }
     node->self_with_inlined = self;

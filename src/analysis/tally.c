@@ -100,6 +100,7 @@ static bool may_reenter(struct tallier *t, uint32_t start, uint32_t stamp, uint3
 struct bounds {
     int64_t host_raw, host_outermost; /* within the host at hand */
     int64_t upper, lower;
+bool has_calls;
     int64_t safe;    /* the group's own cost, and its calls that cannot lead back to it */
     int64_t entered; /* its calls that enter the outermost activation of their one callee */
 };
@@ -131,7 +132,8 @@ static void add_entry(struct tallier *t, const struct entry *entry, bool is_safe
     for (size_t event = 0; event < a->event_count; event++) {
         struct bounds *b = &bounds[event];
         bool has_depths = event_set_has(a->with_depths, event);
-        raw[event] = add_saturating(raw[event], costs[event]);
+        b->has_calls |= entry->is_call;
+raw[event] = add_saturating(raw[event], costs[event]);
         b->host_raw = add_saturating(b->host_raw, costs[event]);
         b->safe = add_saturating(b->safe, is_safe ? costs[event] : 0);
         if (has_depths && is_outermost)
@@ -160,10 +162,10 @@ static void settle(struct tallier *t, uint32_t group, uint32_t callee,
                     MIN(inclusive[event], a->nodes.items[callee].cost.inclusive[event]);
             is_exact = inclusive[event] == MAX(MAX(b->lower, b->safe), b->entered);
         }
-        bool has_callees = raw[event] != tally_column(&t->tally, group, TALLY_SELF)[event];
+        
         const struct event *e = &a->profile->events[event];
         if (!is_exact || e->self == ACCURACY_ESTIMATED ||
-            (has_callees && e->inclusive == ACCURACY_ESTIMATED))
+            (b->has_calls && e->inclusive == ACCURACY_ESTIMATED))
             estimated |= (event_set)1 << event;
     }
     table_values(&t->tally, group)[TALLY_ESTIMATED] = (int64_t)estimated;

@@ -64,7 +64,7 @@ static void put_rate(struct grid *grid, const struct rate *rate, const int64_t *
 void view_rates(struct view *v, size_t top) {
     struct rate rates[MAX_RATES];
     size_t rate_count = metrics_rates(v->a->profile, rates);
-    if (!rate_count)
+    if (!rate_count || (!v->a->nodes.count && page_is_for_people(v->page)))
         return;
     int cycles = profile_find_event(v->a->profile, CYCLES_EVENT);
     struct view by_cycles = *v;

@@ -29,10 +29,20 @@ static bool has_source(const struct view *v, const struct my_line *line) {
     return line->file.index && strcmp(view_text(v, line->file), "???") != 0;
 }
 
+/* Without lines or library cost, the list would only repeat the flat profile. */
+static bool adds_to_functions(const struct my_code *mine) {
+    for (size_t i = 0; i < mine->lines.count; i++)
+        if (mine->lines.items[i].line || mine->lines.items[i].library != NO_NODE)
+            return true;
+    return false;
+}
+
 bool view_my_code(struct view *v, size_t top, size_t with_source) {
     size_t event = v->events[0];
     struct my_code mine;
     my_code_build(&mine, v->a, event, v->ownership);
+    if ((v->is_brief || v->is_overview) && !adds_to_functions(&mine))
+        mine.lines.count = 0;
     struct grid grid = {.page = v->page, .json_key = "my_code"};
     int64_t left_out = v->a->totals[event] - mine.outside;
     bool lacks_line = false;
@@ -57,6 +67,8 @@ bool view_my_code(struct view *v, size_t top, size_t with_source) {
         page_paragraph(v->page, TONE_DIM,
                        "Rows without a line hold code inlined from headers; 'arcprof run' traces "
                        "it to lines.");
+    if (count && !has_source(v, mine.lines.items) && profile_fact(v->a->profile, "directory"))
+        page_paragraph(v->page, TONE_DIM, "Build with -g to see lines and inlined functions.");
     double outside =
         v->a->totals[event] ? 100 * (double)mine.outside / (double)v->a->totals[event] : 0;
     if (count && fabs(outside) >= (v->is_brief ? 10 : 0.005))

@@ -26,6 +26,7 @@ int main() {
         record.tags.assign(10, std::string(40, 'x'));
     std::vector<size_t> counts(4);
     std::vector<std::thread> threads;
+    threads.reserve(counts.size());
     for (size_t &count : counts)
         threads.emplace_back([&] { count = scan(records); });
     for (std::thread &thread : threads)

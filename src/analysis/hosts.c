@@ -103,7 +103,7 @@ static void add_call(struct measurer *m, size_t row) {
     bool to_outer = profile_func(a->profile, call->callee)->depth == 0;
     note_call(m, call, values[ARC_CALLS], in_cycle);
     m->shapes[callee].has_depth |= !to_outer;
-m->shapes[caller].calls_others |= caller != callee;
+    m->shapes[caller].calls_others |= caller != callee;
     for (size_t event = 0; event < a->event_count; event++) {
         int64_t cost = values[ARC_INCLUSIVE + event];
         struct sums *from = &m->sums[caller * a->event_count + event];

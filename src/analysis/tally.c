@@ -100,7 +100,7 @@ static bool may_reenter(struct tallier *t, uint32_t start, uint32_t stamp, uint3
 struct bounds {
     int64_t host_raw, host_outermost; /* within the host at hand */
     int64_t upper, lower;
-bool has_calls;
+    bool has_calls;
     int64_t safe;    /* the group's own cost, and its calls that cannot lead back to it */
     int64_t entered; /* its calls that enter the outermost activation of their one callee */
 };
@@ -133,7 +133,7 @@ static void add_entry(struct tallier *t, const struct entry *entry, bool is_safe
         struct bounds *b = &bounds[event];
         bool has_depths = event_set_has(a->with_depths, event);
         b->has_calls |= entry->is_call;
-raw[event] = add_saturating(raw[event], costs[event]);
+        raw[event] = add_saturating(raw[event], costs[event]);
         b->host_raw = add_saturating(b->host_raw, costs[event]);
         b->safe = add_saturating(b->safe, is_safe ? costs[event] : 0);
         if (has_depths && is_outermost)
@@ -162,7 +162,7 @@ static void settle(struct tallier *t, uint32_t group, uint32_t callee,
                     MIN(inclusive[event], a->nodes.items[callee].cost.inclusive[event]);
             is_exact = inclusive[event] == MAX(MAX(b->lower, b->safe), b->entered);
         }
-        
+
         const struct event *e = &a->profile->events[event];
         if (!is_exact || e->self == ACCURACY_ESTIMATED ||
             (b->has_calls && e->inclusive == ACCURACY_ESTIMATED))

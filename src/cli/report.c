@@ -75,7 +75,7 @@ static void write_waiting(struct reading *r) {
 static void write_overview(struct reading *r) {
     struct view *v = &r->view;
     v->is_overview = true;
-bool has_calls =
+    bool has_calls =
         event_set_has(r->analysis.with_inclusive, v->events[0]) && r->analysis.arcs.count;
     view_imbalance(v, reading_limits(r, 5, TREE_THRESHOLD), r->config->all);
     view_my_code(v, reading_limits(r, 6, TREE_THRESHOLD), 3);

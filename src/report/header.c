@@ -160,7 +160,8 @@ static void explain_estimates(struct view *v) {
 
 void view_remarks(struct view *v) {
     const struct analysis *a = v->a;
-    bool is_sampled = false, lacks_inclusive = a->nodes.count && !event_set_has(a->with_inclusive, v->events[0]);
+    bool is_sampled = false,
+         lacks_inclusive = a->nodes.count && !event_set_has(a->with_inclusive, v->events[0]);
     for (size_t i = 0; i < v->event_count; i++)
         is_sampled |= metrics_margin(&a->profile->events[v->events[i]], 0, 0) >= 0;
     if (!v->is_brief && (v->showed_estimate || is_sampled || lacks_inclusive))

@@ -207,8 +207,9 @@ static void write_files(struct lister *l) {
                 unlisted += l->costs.lines.items[n].cost.self[v->events[0]];
     }
     double total = (double)llabs(v->a->totals[v->events[0]]);
-    if (!listed_any || unlisted || l->regions_dropped) page_blank_line(v->page);
- if (!listed_any)
+    if (!listed_any || unlisted || l->regions_dropped)
+        page_blank_line(v->page);
+    if (!listed_any)
         page_paragraph(v->page, TONE_PLAIN,
                        "There is no source to show. Build with -g so that the profile has lines, "
                        "say where the sources are with --source-path, or try --asm.");

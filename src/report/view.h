@@ -23,8 +23,8 @@ struct view {
     enum view_sort sort;
     double threshold;     /* rows below this percentage of the total are left out */
     bool is_brief;        /* a section of the summary: no remarks on what was left out */
-    bool is_overview; /* no section was asked for, so one that adds nothing is left out */
-bool showed_estimate; /* so view_remarks() has to explain the mark */
+    bool is_overview;     /* no section was asked for, so one that adds nothing is left out */
+    bool showed_estimate; /* so view_remarks() has to explain the mark */
 };
 
 #define ALL_ROWS SIZE_MAX

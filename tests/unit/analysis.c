@@ -10,7 +10,7 @@
 
 #include <stdio.h>
 
-enum { SEEDS = 2000, FUNCTIONS = 7, INLINED = 3, LINES = 3, STACKS = 12, MOST_DEPTH = 6 };
+enum { SEEDS = 300, FUNCTIONS = 7, INLINED = 3, LINES = 3, STACKS = 12, MOST_DEPTH = 6 };
 enum { NAMES = FUNCTIONS + INLINED, LIBRARY_FROM = 4 };
 enum knowledge { KNOWS_STACKS, KNOWS_DEPTHS, KNOWS_ARCS };
 

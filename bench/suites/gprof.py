@@ -9,7 +9,7 @@ from bench.measure import BenchError, peak_memory, timed
 
 FUNCTIONS, CALLS_EACH, FUNCTIONS_PER_FILE = 20_000, 10, 500
 BASE, CALL_SIZE, FUNCTION_SIZE = 0x400000, 5, 64
-REPORTS = {"graph": [], "flat": ["-p"], "lines": ["-l"]}
+REPORTS: dict[str, list[str]] = {"graph": [], "flat": ["-p"], "lines": ["-l"]}
 
 
 def choose_callees(count: int, chance: random.Random) -> list[list[int]]:

@@ -161,7 +161,7 @@ static void finish(struct recorder *r) {
         cli_fail(&saving.err, 0);
         return;
     }
-    namer_conclude(r->namer);
+    recorder_seal_profile(r);
     /* The file and the summary each take about as long, and only read the profile. */
     pthread_t writer;
     bool shows_summary = !output->is_quiet && output->rank <= 0;
@@ -178,6 +178,7 @@ static void finish(struct recorder *r) {
 
 struct recorder_client run_output_client(struct run_output *output) {
     strings_init(&output->warnings);
+    archive_init(&output->archive);
     return (struct recorder_client){.context = output,
                                     .take_part = take_part,
                                     .dumped_file = dumped_file,

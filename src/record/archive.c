@@ -22,11 +22,8 @@ static struct volume *find_sum(const struct archive *a, const char *program) {
     return NULL;
 }
 
-static struct volume *sum_for(struct archive *a, const struct recorder *r,
-                              const struct process *p) {
-    const char *program = text_base_name(p->program);
-    if (!find_sum(a, program) && a->sums >= ARCHIVE_MAX_SUMS)
-        program = OTHER_PROGRAMS;
+static struct volume *sum_for(struct archive *a, const struct recorder *r, const struct process *p,
+                              const char *program) {
     if (!find_sum(a, program)) {
         a->sums++;
         VEC_PUSH(&a->volumes, (struct volume){.unit.process = p->number,
@@ -38,15 +35,37 @@ static struct volume *sum_for(struct archive *a, const struct recorder *r,
     return find_sum(a, program);
 }
 
+void archive_init(struct archive *a) {
+    *a = (struct archive){0};
+    strings_init(&a->programs);
+}
+
+/* The name under which a process is summed. */
+static const char *meet_program(struct archive *a, const struct process *p, bool *is_first) {
+    const char *name = text_base_name(p->program);
+    size_t known = a->programs.texts.count;
+    for (uint32_t i = 0; i < known; i++)
+        if (strcmp(strings_text(&a->programs, (str_id){i}), name) == 0)
+            return name;
+    if (known > ARCHIVE_MAX_PROGRAMS)
+        return OTHER_PROGRAMS;
+    strings_intern(&a->programs, name, strlen(name));
+    *is_first = true;
+    return name;
+}
+
 void archive_add_part(struct archive *a, struct recorder *r, struct process *p,
                       const struct part *part) {
     size_t rows = 0;
     for (size_t i = 0; i < p->books.count; i++)
         rows += ledger_rows(&p->books.items[i].ledger);
     bool is_dump = part_is_dump(part);
-    bool has_room = a->volumes.count - a->sums < ARCHIVE_MAX_BOOKS &&
-                    (!a->rows || a->rows + rows <= ARCHIVE_MAX_ROWS);
-    bool is_apart = has_room || (p->is_root && part->cause == PART_LAST);
+    bool has_room =
+        a->volumes.count - a->sums < ARCHIVE_MAX_BOOKS && a->rows + rows <= ARCHIVE_MAX_ROWS;
+    /* A program's first process costs no more apart than as the start of a sum. */
+    bool is_first = false;
+    const char *program = meet_program(a, p, &is_first);
+    bool is_apart = has_room || is_first || (p->is_root && part->cause == PART_LAST);
     a->rows += is_apart ? rows : 0;
     a->summed_parts += !is_apart && is_dump;
     a->summed_processes += !is_apart && !is_dump;
@@ -57,7 +76,8 @@ void archive_add_part(struct archive *a, struct recorder *r, struct process *p,
             VEC_PUSH(&a->volumes, describe(p, book, part));
             a->volumes.items[a->volumes.count - 1].ledger = ledger_make(r->columns);
         }
-        struct volume *v = is_apart ? &a->volumes.items[a->volumes.count - 1] : sum_for(a, r, p);
+        struct volume *v =
+            is_apart ? &a->volumes.items[a->volumes.count - 1] : sum_for(a, r, p, program);
         ledger_move(&v->ledger, &book->ledger, &r->harvester.pen);
     }
 }

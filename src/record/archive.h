@@ -6,8 +6,8 @@
 
 enum {
     ARCHIVE_MAX_BOOKS = 256,
-    ARCHIVE_MAX_ROWS = 1500 * 1000,
-    ARCHIVE_MAX_SUMS = 256, /* programs */
+    ARCHIVE_MAX_ROWS = 750 * 1000,
+    ARCHIVE_MAX_PROGRAMS = 256,
 };
 
 struct volume {
@@ -18,14 +18,15 @@ struct volume {
     struct ledger ledger;
 };
 
-/* All zero is empty. */
 struct archive {
     VEC(struct volume) volumes;
     size_t rows, sums;
+    struct strings programs; /* that were met, by name */
     uint64_t summed_processes, summed_parts;
     bool has_summed_threads;
 };
 
+void archive_init(struct archive *a);
 /* Moves in the books that the part closes. */
 void archive_add_part(struct archive *a, struct recorder *r, struct process *p,
                       const struct part *part);

@@ -135,8 +135,6 @@ void namer_free(struct namer *n) {
     profile_free(&n->profile);
     VEC_FREE(&n->waiting.spots);
     VEC_FREE(&n->waiting.routines);
-    VEC_FREE(&n->lines);
-    VEC_FREE(&n->funcs);
     free(n);
 }
 
@@ -189,4 +187,6 @@ void namer_conclude(struct namer *n) {
     if (n->places)
         places_finish(n->places);
     n->places = NULL;
+    VEC_FREE(&n->lines);
+    VEC_FREE(&n->funcs);
 }

@@ -1,6 +1,7 @@
 #include "record/process.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { EXEC_PATIENCE_NS = 30 * 1000 * 1000 };
+enum { EXEC_PATIENCE_NS = 30 * 1000 * 1000, MANY_FRAGMENTS = 50 * 1000 };
 
 void process_warn(struct recorder *r, struct process *p, const char *format, ...) {
     char sentence[2 * PROTOCOL_PATH_MAX];
@@ -175,6 +176,18 @@ void process_end_part(struct recorder *r, struct process *p, struct part *part,
     p->part += part != NULL;
 }
 
+/* A profile is about to be made, and the memory of a large program's records makes room for it. */
+static void release_code(struct recorder *r, struct process *p) {
+    bool is_large = p->code->fragments.count > MANY_FRAGMENTS;
+    code_release(p->code);
+    p->code = NULL;
+    if (!is_large)
+        return;
+    snapshot_free(&r->snapshot);
+    VEC_FREE(&r->harvester.runs);
+    malloc_trim(0);
+}
+
 void process_conclude(struct recorder *r, struct process *p, enum part_cause cause) {
     if (p->state != PROCESS_RUNNING && p->state != PROCESS_IN_EXEC)
         return;
@@ -183,8 +196,7 @@ void process_conclude(struct recorder *r, struct process *p, enum part_cause cau
     for (size_t i = 0; i < p->native_execs.count; i++)
         r->client->warn(r, p, p->native_execs.items[i].warning, false);
     p->state = PROCESS_OVER;
-    code_release(p->code);
-    p->code = NULL;
+    release_code(r, p);
     r->process_count += !p->is_successor;
     r->cpu_ns += cause == PART_REPLACED ? 0 : p->cpu_ns;
     struct part part = {cause, "Program termination", 0};

@@ -79,3 +79,9 @@ bool recorder_close_profile(struct recorder *r, struct error *err) {
     clamp_arcs(p);
     return profile_finish(p, "the recording", err);
 }
+
+void recorder_seal_profile(struct recorder *r) {
+    namer_conclude(r->namer);
+    harvester_free(&r->harvester);
+    atlas_free(&r->atlas);
+}

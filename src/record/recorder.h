@@ -151,5 +151,9 @@ struct profile *recorder_open_profile(struct recorder *r);
 void recorder_publish(struct recorder *r, struct ledger *ledger, unit_id unit);
 bool recorder_close_profile(struct recorder *r, struct error *err);
 
+/* After the last profile is closed: adds the warning on code without names, and frees all that
+ * went into it. */
+void recorder_seal_profile(struct recorder *r);
+
 /* As Callgrind names them. */
 const char *recorder_event_name(enum engine_event event);

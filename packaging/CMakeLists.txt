@@ -26,12 +26,6 @@ install(FILES ${PROJECT_BINARY_DIR}/web/licenses.txt DESTINATION share/doc/arcpr
 # The tarball brings its libraries in lib/arcprof. Unlike RUNPATH, RPATH also serves the libraries
 # that those load. The build has the same path, because the one that CMake would leave room for in
 # its place is all colons, which mean the current folder.
-function(find_libraries_at target path)
-  if(TARGET ${target})
-    set_target_properties(${target} PROPERTIES INSTALL_RPATH ${path} BUILD_WITH_INSTALL_RPATH ON
-                                               INSTALL_RPATH_USE_LINK_PATH ON)
-    set_property(TARGET ${target} APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
-  endif()
-endfunction()
-find_libraries_at(arcprof $ORIGIN/../lib/arcprof)
-find_libraries_at(arcprof-engine $ORIGIN/../../lib/arcprof)
+set_target_properties(arcprof PROPERTIES INSTALL_RPATH $ORIGIN/../lib/arcprof
+                                         BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+target_link_options(arcprof PRIVATE LINKER:--disable-new-dtags)

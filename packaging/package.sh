@@ -24,9 +24,9 @@ stage() {
     cmake --install "$build" --strip --prefix "$1" >/dev/null
 }
 
-# The programs under a prefix, one a line.
+# The programs under a prefix that load libraries, one a line. The engine loads none.
 programs() {
-    find "$1/bin" "$1/libexec" -type f
+    find "$1/bin" "$1/libexec" -type f ! -name arcprof-engine
 }
 
 # The libraries that they load, but for the C library's own, which every system has.
@@ -52,8 +52,12 @@ add_license() {
     done
 }
 
+# libiberty is linked in, and the engine's decoding tables are made from Zydis.
 add_static_licenses() {
-    add_license "$1" "$(sed -n 's/^LIB_iberty:FILEPATH=//p' "$build/CMakeCache.txt")"
+    local library
+    for library in iberty Zydis; do
+        add_license "$1" "$(sed -n "s/^LIB_$library:FILEPATH=//p" "$build/CMakeCache.txt")"
+    done
 }
 
 make_tarball() {

@@ -11,7 +11,7 @@ show() {
 
 show "${CC:-cc}" -O2 -g examples/wordcount.c -o "$build/wordcount"
 show "$build/arcprof" run --quiet "$build/wordcount"
-show "$build/arcprof" report --top 8
+show "$build/arcprof" report --top 4
 cat <<END
 
 The profile is in profile.arc. Try next:

@@ -50,7 +50,8 @@ static void print_threads(struct page *page, const struct live_process *p) {
          t++) {
         grid_put(&grid, (struct column){.title = "thread", .key = "thread"},
                  grid_number(&grid, t->number));
-        grid_put(&grid, (struct column){.title = "tid", .key = "tid"}, (struct cell){.text = grid_printf(&grid, "%" PRId64, t->tid)});
+        grid_put(&grid, (struct column){.title = "tid", .key = "tid"},
+                 (struct cell){.text = grid_printf(&grid, "%" PRId64, t->tid)});
         put_costs(&grid, p, t->costs, p->event_count, p->event_count);
         put_name(&grid, "name", t->name);
     }

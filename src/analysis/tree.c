@@ -112,6 +112,7 @@ struct estimator {
     struct heap waiting;              /* arrivals */
     struct heap frontier;             /* calls within the cycle at hand */
     uint32_t *placed_at, *placed_for; /* by func: its tree node, for this arrival plus one */
+    bool *calls_only_as_root;         /* by func */
     int64_t budget;
 };
 
@@ -153,6 +154,20 @@ static void spread_func(struct estimator *e, uint32_t func, struct splitter *spl
     }
 }
 
+/* `clone` is a root in the new thread, where it calls, and is called in the old one, where it does
+ * not. Returns whether the arrival was at such a func, whose cost then needs no sharing out. */
+static bool spread_thread_start(struct estimator *e, struct arrival arrival, int64_t mass) {
+    if (!e->calls_only_as_root[arrival.func])
+        return false;
+    int64_t own = arrival.share.cost;
+    if (!e->g->tree->nodes.items[arrival.at].parent) {
+        spread_func(e, arrival.func, &(struct splitter){.amount = mass, .whole = mass}, false);
+        own -= mass;
+    }
+    e->g->tree->nodes.items[arrival.at].self += own;
+    return true;
+}
+
 /* The funcs of a cycle are each placed once, below the costliest call that leads to them. */
 static void spread(struct estimator *e, uint32_t number) {
     const struct analysis *a = e->g->a;
@@ -163,6 +178,8 @@ static void spread(struct estimator *e, uint32_t number) {
                      a->profile->events[e->g->tree->event].inclusive == ACCURACY_ESTIMATED;
     e->placed_at[arrival.func] = arrival.at;
     e->placed_for[arrival.func] = number + 1;
+    if (spread_thread_start(e, arrival, splitter.whole))
+        return;
     bool is_cycle = components_size(&e->flow.components, component) > 1;
     spread_func(e, arrival.func, &splitter, estimated || is_cycle);
     while (e->frontier.count) {
@@ -175,6 +192,36 @@ static void spread(struct estimator *e, uint32_t number) {
                                                         (struct share){next.weight, true});
         spread_func(e, call->callee.index, &splitter, true);
     }
+}
+
+/* A root that is called too, in no cycle and with nothing inlined in it. */
+static bool may_start_threads(const struct estimator *e, uint32_t func, const int64_t *own) {
+    uint32_t component = e->flow.components.of_node[func], first = e->sites.first[func];
+    int64_t called = e->flow.mass[component] - e->flow.root_share[component];
+    return e->flow.root_share[component] > 0 && called > 0 && called <= own[func] &&
+           components_size(&e->flow.components, component) == 1 &&
+           e->sites.first[func + 1] == first + 1 &&
+           !site_at(&e->g->a->hosts->frames, e->sites.order[first])->frame.index;
+}
+
+static void find_thread_starts(struct estimator *e, const int64_t *own) {
+    enum { CALLS = 1, IS_CALLED = 2 };
+    const struct profile *p = e->g->a->profile;
+    struct table roles = table_make(sizeof(struct edge), 1); /* by func and unit */
+    for (uint32_t func = 0; func < p->funcs.count; func++)
+        e->calls_only_as_root[func] = may_start_threads(e, func, own);
+    for (size_t row = 0; row < p->arcs.count; row++) {
+        const struct arc_key *arc = table_key(&p->arcs, row);
+        for (int role = CALLS; role <= IS_CALLED; role++) {
+            uint32_t func = role == CALLS ? arc->site.func.index : arc->callee.index;
+            if (!e->calls_only_as_root[func])
+                continue;
+            uint32_t known = table_intern(&roles, &(struct edge){func, arc->unit.index});
+            *table_values(&roles, known) |= role;
+            e->calls_only_as_root[func] = *table_values(&roles, known) != (CALLS | IS_CALLED);
+        }
+    }
+    table_free(&roles);
 }
 
 static void start_at_roots(struct estimator *e) {
@@ -202,6 +249,7 @@ static void grow_from_arcs(struct grower *g) {
                                                 frames->count, funcs),
                           .placed_at = arena_alloc(&scratch, funcs, sizeof *e.placed_at),
                           .placed_for = arena_alloc(&scratch, funcs, sizeof *e.placed_for),
+                          .calls_only_as_root = arena_alloc(&scratch, funcs, sizeof(bool)),
                           .budget = LEAST_BUDGET + 2 * (int64_t)(a->calls.count + frames->count)};
     int64_t *own = arena_alloc(&scratch, funcs, sizeof *own);
     for (size_t row = 0; row < frames->count; row++)
@@ -212,6 +260,7 @@ static void grow_from_arcs(struct grower *g) {
                                .to = site_at(&a->calls, row)->callee.index,
                                .weight = table_values(&a->calls, row)[ARC_INCLUSIVE + event]};
     e.flow = flow_solve(own, funcs, e.edges, a->calls.count, &scratch);
+    find_thread_starts(&e, own);
     start_at_roots(&e);
     while (e.waiting.count) {
         uint32_t number = heap_pop(&e.waiting).item;

@@ -21,7 +21,7 @@ static void put_line(struct view *v, struct grid *grid, const struct my_line *li
         library.raw = view_node(v, line->library)->name;
         library.text = line->own < line->cost / 2 ? library.raw : NULL;
     }
-    grid_put(grid, (struct column){"mostly in", "library", COLUMN_NAME, 1}, library);
+    grid_put(grid, (struct column){"costliest call", "library", COLUMN_NAME, 1}, library);
     grid_end_row(grid);
 }
 
@@ -74,7 +74,7 @@ bool view_my_code(struct view *v, size_t top, size_t with_source) {
     if (count && fabs(outside) >= (v->is_brief ? 10 : 0.005))
         page_paragraph(v->page, TONE_DIM, "%.2f%% %s.", outside,
                        event_set_has(v->a->with_inclusive, event)
-                           ? "ran outside your code, as a program's start-up does"
+                           ? "has none of your code on the stack: start-up, for example"
                            : "is in library code, whose callers this profile does not record");
     my_code_free(&mine);
     return count > 0;

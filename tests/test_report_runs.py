@@ -1,0 +1,108 @@
+"""The summary, report and annotate on real runs."""
+
+import json
+import re
+
+import pytest
+
+from support import TESTS, arcprof, compile_program, report_json
+
+PROGRAMS = TESTS / "programs" / "report"
+CASES = TESTS / "cases"
+
+
+def record(source, folder, *flags, options=()):
+    """Build and run a program in `folder`, and return its summary."""
+    program = compile_program(source, folder / "prog", *flags)
+    return arcprof("run", *options, program, cwd=folder, env={"COLUMNS": "80"}).stderr
+
+
+def functions(folder):
+    listed = report_json(cwd=folder)["functions"]
+    return {f["name"]: f for f in listed if f["object"].endswith("/prog")}
+
+
+def annotate_json(folder, *options):
+    return json.loads(arcprof("annotate", "--format=json", *options, cwd=folder).stdout)
+
+
+def marked_line(source):
+    lines = source.read_text().splitlines()
+    return next(number for number, text in enumerate(lines, 1) if "the costly line" in text)
+
+
+@pytest.fixture(scope="module")
+def inlined(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inlined")
+    record(CASES / "inlined-function" / "prog.c", folder, "-O2", "-g")
+    return folder
+
+
+def test_inlined_functions_have_rows_of_their_own(inlined):
+    rows = functions(inlined)
+    assert (rows["handle"]["calls"], rows["handle"]["inlined"]) == (1000, False)
+    assert rows["handle"]["self_with_inlined"] == rows["handle"]["inclusive"]
+    for name, loop in [("checksum", 18_000_000), ("parse", 2_000_000), ("burn", 20_000_000)]:
+        row = rows[name]
+        assert (row["inlined"], row["calls"], row["estimated"]) == (True, None, [])
+        assert loop <= row["inclusive"]["Ir"] <= loop + 2000  # the loops' counters are set too
+    assert rows["burn"]["self"] == rows["burn"]["inclusive"]
+
+
+def test_a_line_has_the_cost_of_what_is_inlined_on_it(inlined):
+    lines = {line["source"].strip(): line for line in annotate_json(inlined)["lines"]}
+    assert lines["parse();"]["inclusive"]["Ir"] // 10_000 == 200
+    assert lines["checksum();"]["inclusive"]["Ir"] // 10_000 == 1800
+    assert "-> inlined checksum" in arcprof("annotate", cwd=inlined).stdout
+
+
+def test_machine_code_has_counts_and_branches(inlined):
+    rows = annotate_json(inlined, "--asm", "--function=burn")["instructions"]
+    loops = [(row["self"]["Ir"], row["taken"]) for row in rows if row["instruction"][:3] == "jnz"]
+    assert loops == [(1_000_000, 999_000), (9_000_000, 8_999_000)]
+    assert "1,000 calls to handle" in arcprof("annotate", "--asm", "-f", "main", cwd=inlined).stdout
+
+
+def test_machine_code_of_another_build_is_not_shown(tmp_path):
+    source = CASES / "inlined-function" / "prog.c"
+    record(source, tmp_path, "-O2", "-Wl,--build-id")
+    compile_program(source, tmp_path / "prog", "-O0", "-Wl,--build-id")
+    text = arcprof("annotate", "--asm", cwd=tmp_path).stdout
+    assert "not the build" in text and "9,000,000" in text and "jnz" not in text
+
+
+@pytest.mark.parametrize("options", [[], ["--stacks"]])
+def test_recursion_counts_an_instruction_once(options, tmp_path):
+    record(CASES / "recursion-over-100" / "prog.c", tmp_path, "-O2", "-g", options=options)
+    rows = functions(tmp_path)
+    assert [rows[name]["calls"] for name in ("eval", "apply", "leaf")] == [2100, 2000, 100]
+    whole = sum(rows[name]["self"]["Ir"] for name in ("eval", "apply", "leaf"))
+    assert (rows["eval"]["inclusive"]["Ir"], rows["eval"]["estimated"]) == (whole, [])
+    assert whole - 1000 < rows["apply"]["inclusive"]["Ir"] < whole
+    assert rows["apply"]["estimated"] == []
+
+
+@pytest.mark.parametrize(
+    "name, flags",
+    [
+        ("copies_strings.cpp", ["-O2", "-g", "-pthread"]),
+        ("copies_strings.cpp", ["-O0", "-g", "-pthread"]),
+        ("copies_strings.rs", ["-O", "-g"]),
+        ("sums_columns.f90", ["-O2", "-g"]),
+    ],
+)
+def test_the_summary_names_the_costly_line(name, flags, tmp_path):
+    summary = record(PROGRAMS / name, tmp_path, *flags)
+    lines = summary.splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 80, summary
+    assert re.search(r"\w:(\d+) ", summary)[1] == str(marked_line(PROGRAMS / name)), summary
+    assert re.search(r"wall time, .* CPU time, \d+ threads?, [\d.]+ cores busy", summary)
+    assert "arcprof report" in lines[-1]
+
+
+def test_the_hottest_path_of_a_thread_is_exact_down_to_shared_code(tmp_path):
+    record(PROGRAMS / "copies_strings.cpp", tmp_path, "-O2", "-g", "-pthread")
+    report = report_json("--hot-path", cwd=tmp_path)
+    step = next(step for step in report["hot_path"] if step["function"].startswith("count_long"))
+    function = next(f for f in report["functions"] if f["name"] == step["function"])
+    assert (step["inclusive"], step["estimated"]) == (function["inclusive"], False)

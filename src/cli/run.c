@@ -74,6 +74,7 @@ static struct recording plan(const struct run_config *config) {
         .rules = {.usual.depths = 2, .is_lenient = true},
         .instruments_at_start = config->start != START_OFF,
         .wants_stacks = config->stacks,
+        .wants_jumps = true,
         .separates_threads = true,
         .ends_with_root = true,
     };

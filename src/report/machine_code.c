@@ -209,7 +209,7 @@ static void put_instruction(struct disassembler *d, const struct code_fact *fact
     struct instruction instruction = decode(d, facts->place->address);
     /* A branch that was never taken has no jump, and one that leaves the function is a call. */
     int instructions = profile_find_event(p, "Ir");
-    if (instruction.is_branch && p->jumps.count && instructions >= 0) {
+    if ((instruction.is_branch || t.is_conditional) && p->jumps.count && instructions >= 0) {
         for (size_t i = at; !t.is_conditional && i < count; i++)
             t.taken += facts[i].values[ARC_CALLS];
         t.is_conditional = true;
@@ -265,6 +265,9 @@ void listing_machine_code(struct view *v, const struct listing_options *options,
         write_function(&d, facts + at, end - at);
     }
     grid_finish(&d.grid);
+    if (d.facts.count && !v->a->profile->jumps.count)
+        page_paragraph(v->page, TONE_DIM,
+                       "This profile does not record how often branches were taken.");
     if (!d.facts.count)
         page_paragraph(v->page, TONE_PLAIN, "No function reaches the threshold; try --all.");
     VEC_FREE(&d.facts);

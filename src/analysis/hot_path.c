@@ -38,12 +38,18 @@ static void find_hot_line(struct hot_path *path, const struct call_tree *tree,
     path->line_estimated |= !tree->from_stacks && t->split_by_guess;
 }
 
+static bool leads_on(const struct tree_node *nodes, uint32_t at) {
+    const struct tree_node *child = &nodes[nodes[at].first_child];
+    return nodes[at].first_child && child->total > nodes[at].self &&
+           (!at || child->total >= nodes[0].total / 100);
+}
+
 struct hot_path call_tree_hot_path(const struct call_tree *tree, const struct analysis *a) {
     const struct tree_node *nodes = tree->nodes.items;
     struct hot_path path = {0};
     bool is_below_main = false;
     uint32_t at = 0;
-    while (nodes[at].first_child && nodes[nodes[at].first_child].total > nodes[at].self) {
+    while (leads_on(nodes, at)) {
         at = nodes[at].first_child;
         if (nodes[at].node == a->main && !is_below_main) {
             is_below_main = true;

@@ -38,6 +38,6 @@ struct hot_path {
     bool line_estimated;
 };
 
-/* Follows the costliest callee for as long as it costs more than the function's own code. The
- * caller frees `steps` with VEC_FREE(). */
+/* Follows the costliest callee for as long as it costs more than the function's own code, and 1% of
+ * the total. The caller frees `steps` with VEC_FREE(). */
 struct hot_path call_tree_hot_path(const struct call_tree *tree, const struct analysis *a);

@@ -176,9 +176,12 @@ void view_hot_path(struct view *v, const struct call_tree *tree, bool is_whole) 
         return;
     struct hot_path path = call_tree_hot_path(tree, v->a);
     struct grid grid = {.page = v->page, .json_key = "hot_path"};
+    bool has_mine = false;
+    for (size_t step = 0; step < path.steps.count; step++)
+        has_mine |= !is_library_step(v, tree, &path, step);
+    is_whole |= !has_mine || v->page->format != FORMAT_TEXT;
     for (size_t step = 0; step < path.steps.count; step++) {
-        size_t skipped =
-            is_whole || v->page->format != FORMAT_TEXT ? 0 : skippable_steps(v, tree, &path, step);
+        size_t skipped = is_whole ? 0 : skippable_steps(v, tree, &path, step);
         if (skipped)
             grid_note(&grid, TONE_DIM, grid_printf(&grid, "(%zu more library functions)", skipped));
         step += skipped;

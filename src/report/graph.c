@@ -120,6 +120,14 @@ static void put_arc_list(struct view *v, struct grid *grid, const index_list *no
     free(listed);
 }
 
+static bool is_above_main(const struct view *v, uint32_t node) {
+    size_t event = v->events[0];
+    if (v->a->main == NO_NODE)
+        return false;
+    int64_t in_main = view_node(v, v->a->main)->cost.inclusive[event];
+    return in_main > v->a->totals[event] / 2 && view_node(v, node)->cost.inclusive[event] > in_main;
+}
+
 /* A short list takes the user's functions, if there are any: the libraries' start-up would fill it.
  */
 static void choose_nodes(const struct view *v, index_list *nodes, const bool *chosen,
@@ -132,7 +140,10 @@ static void choose_nodes(const struct view *v, index_list *nodes, const bool *ch
                          (*node->file && ownership_covers(v->ownership, node->file, node->object)))
             nodes->items[count++] = nodes->items[i];
     }
-    nodes->count = count ? count : nodes->count;
+    for (size_t i = 0, listed = count; !listed && i < nodes->count; i++)
+        if (!is_above_main(v, nodes->items[i]))
+            nodes->items[count++] = nodes->items[i];
+    nodes->count = count;
 }
 
 void view_graph(struct view *v, struct graph_options options) {

@@ -100,6 +100,12 @@ def test_diff_matches_across_builds(old, new, tmp_path):
     assert len(result["functions"]) == 2 and not changes(result)
 
 
+def test_diff_does_not_blame_the_caller_for_another_routine(tmp_path):
+    routines = [(LIBC + "__strlen_avx2", 30), (LIBC + "__strlen_sse2", 50)]
+    write_pair(tmp_path, *({"main": (5, {f: 3}), f: (cost, {})} for f, cost in routines))
+    assert changes(diff_json(tmp_path)) == {"strlen": (20, "other routine")}
+
+
 def test_diff_keeps_namesakes_apart(tmp_path):
     def program(root, first, second):
         a, b = f"{root}/p|{root}/a/mod.rs|init", f"{root}/p|{root}/b/mod.rs|init"

@@ -33,11 +33,12 @@ static void measure_side(struct diff *d, enum side side) {
     size_t event = d->event[side];
     d->nodes[side] =
         buckets_make(&d->arena, functions, sizeof *functions, a->nodes.count, d->functions.count);
-    const int64_t *inlined_calls = diff_count_inlined_calls(a, &d->arena);
+    const struct inlined_calls *inlined_calls = diff_count_inlined_calls(a, &d->arena);
     for (size_t i = 0; i < a->nodes.count; i++) {
         const struct node *node = &a->nodes.items[i];
         add_node(&d->functions.items[functions[i]].in[side], node, event,
-                 node->inlined ? inlined_calls[i] : node->calls);
+                 node->inlined ? inlined_calls[i].entries : node->calls);
+        d->functions.items[functions[i]].in[side].inlined_copies += inlined_calls[i].copies;
     }
     for (uint32_t f = 0; f < d->functions.count; f++)
         d->functions.items[f].in[side].inclusive = diff_inclusive(d, f, side, event);
@@ -174,6 +175,20 @@ static void fold_unrecorded_inlining(struct diff *d, enum side side) {
     VEC_FREE(&alone);
 }
 
+/* An estimate counts the turns of the loop around an inlined call, so it also changes with how far
+ * that loop is unrolled. It then moves by a power of two, or far more than the cost does; and the
+ * cost of a turn changes with it. */
+static bool seems_unrolled_otherwise(const struct diff_function *f, double explained) {
+    const struct diff_figures *old = &f->in[OLD], *current = &f->in[NEW];
+    if (!old->calls || old->calls == current->calls ||
+        !(old->calls_estimated || current->calls_estimated))
+        return false;
+    double doublings = log2((double)current->calls / (double)old->calls);
+    bool is_power_of_two = fabs(doublings) > 0.5 && fabs(doublings - round(doublings)) < 0.05;
+    return explained > 2 || (is_power_of_two && old->inlined_copies == current->inlined_copies &&
+                             fabs(explained - 1) > 0.02);
+}
+
 static enum cause find_cause(struct diff_function *f) {
     const struct diff_figures *old = &f->in[OLD], *current = &f->in[NEW];
     if (!f->change)
@@ -186,10 +201,15 @@ static enum cause find_cause(struct diff_function *f) {
         old->calls ? (double)(current->calls - old->calls) * (double)old->share / (double)old->calls
                    : 0;
     double explained = from_calls / (double)f->change;
-    /* Unrolling changes an estimated count too, and then the cost does not follow it. */
-    bool is_doubtful = (old->calls_estimated || current->calls_estimated) && explained > 2;
-    f->from_calls = is_doubtful || fabs(from_calls) >= 0x1p63 ? 0 : llround(from_calls);
-    if (explained >= 0.5 && !is_doubtful)
+    if (seems_unrolled_otherwise(f, explained)) {
+        for (enum side side = OLD; side < SIDES; side++) {
+            f->in[side].calls = f->in[side].calls_estimated ? -1 : f->in[side].calls;
+            f->in[side].calls_estimated = false;
+        }
+        from_calls = explained = 0;
+    }
+    f->from_calls = fabs(from_calls) >= 0x1p63 ? 0 : llround(from_calls);
+    if (explained >= 0.5)
         return f->change > 0 ? CAUSE_MORE_CALLS : CAUSE_FEWER_CALLS;
     return f->change > 0 ? CAUSE_DEARER_CALLS : CAUSE_CHEAPER_CALLS;
 }

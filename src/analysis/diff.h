@@ -30,7 +30,8 @@ struct diff_figures {
     const struct node *node; /* the costliest of them; NULL if the profile lacks the function */
     int64_t calls;           /* -1 if unknown */
     int64_t self, inclusive;
-    int64_t share;        /* its self cost, with or without library code: see `charges_libraries` */
+    int64_t share; /* its self cost, with or without library code: see `charges_libraries` */
+    uint32_t inlined_copies;
     bool calls_estimated; /* those of inlined copies are worked out from instruction counts */
     bool inclusive_estimated, share_estimated;
     bool only_inlined;

@@ -4,11 +4,14 @@
  * that the compiler hoisted out of a loop, or rare paths. */
 #include "analysis/diff_parts.h"
 
+enum { LONGEST_INSTRUCTION = 15 };
+
 struct instruction {
     uint64_t address;
     func_id func;
     inline_id frame;
     int64_t count;
+    bool has_line; /* code that the compiler merged from several places has a frame by chance */
 };
 
 typedef VEC(struct instruction) instruction_list;
@@ -28,7 +31,7 @@ static instruction_list list_instructions(const struct analysis *a, size_t event
         int64_t count = table_values(self, row)[event];
         if (count > 0 && analysis_has_unit(a, key->unit))
             VEC_PUSH(&list, (struct instruction){key->place.address, key->place.func,
-                                                 key->place.frame, count});
+                                                 key->place.frame, count, key->place.line != 0});
     }
     VEC_SORT(&list, compare_instructions);
     size_t kept = 0;
@@ -60,22 +63,31 @@ static void cross(const struct profile *p, struct table *copies, func_id func, i
 
 static void find_crossings(const struct analysis *a, size_t event, struct table *copies) {
     instruction_list list = list_instructions(a, event);
+    inline_id frame = {0}; /* of the last instruction with a line */
+    int64_t flow = 0;      /* the most that can have run straight on from there */
     for (size_t i = 0; i < list.count; i++) {
         const struct instruction *here = &list.items[i];
-        if (i && here[-1].func.index == here->func.index)
-            cross(a->profile, copies, here->func, here[-1].frame, here->frame,
-                  MIN(here[-1].count, here->count));
-        else /* the symbol may start within a copy */
-            cross(a->profile, copies, here->func, (inline_id){0}, here->frame, here->count);
+        if (!i || here[-1].func.index != here->func.index) {
+            frame.index = 0; /* the symbol may start within a copy */
+            flow = here->count;
+        } else if (here->address - here[-1].address > LONGEST_INSTRUCTION) {
+            flow = 0;
+        }
+        flow = MIN(flow, here->count);
+        if (!here->has_line)
+            continue;
+        cross(a->profile, copies, here->func, frame, here->frame, flow);
+        frame = here->frame;
+        flow = here->count;
     }
     VEC_FREE(&list);
 }
 
-int64_t *diff_count_inlined_calls(const struct analysis *a, struct arena *arena) {
+struct inlined_calls *diff_count_inlined_calls(const struct analysis *a, struct arena *arena) {
     const struct profile *p = a->profile;
-    int64_t *calls = arena_alloc(arena, a->nodes.count + 1, sizeof *calls);
+    struct inlined_calls *calls = arena_alloc(arena, a->nodes.count + 1, sizeof *calls);
     for (size_t node = 0; node < a->nodes.count; node++)
-        calls[node] = -1;
+        calls[node].entries = -1;
     int event = profile_find_event(p, "Ir");
     if (event < 0 || !(p->flags & PROFILE_HAS_ADDRESSES) || p->inlines.count == 1)
         return calls;
@@ -84,9 +96,11 @@ int64_t *diff_count_inlined_calls(const struct analysis *a, struct arena *arena)
     for (size_t row = 0; row < copies.count; row++) {
         const struct copy_key *copy = table_key(&copies, row);
         uint32_t node = analysis_node_at(a, copy->func, copy->frame);
-        if (node != NO_NODE && a->nodes.items[node].inlined &&
-            __builtin_add_overflow(MAX(calls[node], 0), *table_values(&copies, row), &calls[node]))
-            calls[node] = INT64_MAX;
+        if (node == NO_NODE || !a->nodes.items[node].inlined || !*table_values(&copies, row))
+            continue;
+        calls[node].entries =
+            saturated_sum(MAX(calls[node].entries, 0), *table_values(&copies, row));
+        calls[node].copies++;
     }
     table_free(&copies);
     return calls;

@@ -11,8 +11,13 @@ bool diff_append_stable_name(struct buffer *b, const char *name);
 /* Makes `functions`, with their names alone, and `function_of_node`. */
 void diff_match(struct diff *d);
 
-/* By node: how often the inlined copies were entered, or -1 if the profile cannot tell. */
-int64_t *diff_count_inlined_calls(const struct analysis *a, struct arena *arena);
+struct inlined_calls {
+    int64_t entries; /* -1 if the profile cannot tell */
+    uint32_t copies; /* the places that it was inlined at, and ran */
+};
+
+/* By node. */
+struct inlined_calls *diff_count_inlined_calls(const struct analysis *a, struct arena *arena);
 
 /* Makes `warnings` and `changed_libraries`. */
 void diff_compare_settings(struct diff *d);

@@ -202,11 +202,12 @@ static void take_warnings(struct diff *d, enum side side) {
 }
 
 void diff_compare_settings(struct diff *d) {
-    take_warnings(d, OLD);
-    take_warnings(d, NEW);
+
     compare_machines(d);
     compare_commands(d);
     compare_libraries(d);
     compare_routines(d);
     judge_sampling(d);
+    take_warnings(d, OLD);
+    take_warnings(d, NEW);
 }

@@ -137,6 +137,16 @@ static void judge_code(struct charger *c) {
         else
             c->my_hosts[host] = c->objects[object] && !c->has_my_source[object] &&
                                 !has_library_name(a->nodes.items[host].name);
+        c->my_hosts[host] |=
+            c->ownership && c->ownership->also_nodes && c->ownership->also_nodes[host];
+    }
+    /* A function whose first instruction was inlined from a library has that library's file. */
+    for (size_t row = 0; row < a->sites.count; row++) {
+        const struct site *site = site_at(&a->sites, row);
+        if (!site->frame.index && !is_unknown(c, site->file) &&
+            profile_func(p, site->func)->file.index != site->file.index && p->inlines.count > 1 &&
+            owns_source(c, site->file, profile_func(p, site->func)->object))
+            c->my_hosts[host_of(a, site->func)] = true;
     }
 }
 

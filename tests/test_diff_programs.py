@@ -1,0 +1,121 @@
+"""`arcprof diff` on what `arcprof run` records of real builds."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from support import ARCPROF, ROOT, TESTS, arcprof, compile_program, require, run
+
+PLANTED = TESTS / "programs/diff"
+
+
+def profile_build(folder, name, text, *flags):
+    """Build and profile `text` in a folder of its own."""
+    folder.mkdir()
+    (folder / name).write_text(text)
+    usual = ["-O", "-g", f"-Cmetadata={folder.name}"] if name.endswith(".rs") else ["-O2", "-g"]
+    compile_program(name, folder / "planted", *usual, *flags)
+    arcprof("run", "--quiet", "--repeatable", "./planted", cwd=folder)
+    return folder / "profile.arc"
+
+
+def diff_json(*arguments, **options):
+    return json.loads(arcprof("diff", "--format=json", *arguments, **options).stdout)
+
+
+def differences(result):
+    return [warning for warning in result["warnings"] if not warning.startswith("Both profiles")]
+
+
+@pytest.fixture(scope="module", params=["planted.c", "planted.cc", "planted.rs"])
+def baseline(request, tmp_path_factory):
+    text = (PLANTED / request.param).read_text()
+    folder = tmp_path_factory.mktemp("builds")
+    return request.param, text, profile_build(folder / "base", request.param, text)
+
+
+@pytest.mark.parametrize(
+    "folder, constant, cause",
+    [("long", "CHECKSUM_LENGTH", "dearer calls"), ("many", "CHECKSUM_CALLS", "more calls")],
+)
+def test_diff_names_a_regression_in_an_inlined_function(baseline, folder, constant, cause):
+    name, text, old = baseline
+    moved = "// Every line has moved.\n" * 7
+    text = moved + re.sub(f"({constant}[^=;]*= )10", r"\g<1>13", text, count=1)
+    new = profile_build(old.parent.with_name(folder), name, text)
+    result = diff_json("--fail-above=1%", old, new, status=1)
+    first = result["functions"][0]
+    assert 1.5 < result["percent"] < 5 and not differences(result)
+    assert "checksum" in first["name"] and first["new"]["inlined"]
+    assert first["cause"] == cause and first["change"] > 0.9 * result["change"]
+    assert first["path"][0].endswith("main") and "handle" in first["path"][-2]
+    listing = arcprof("annotate", "--diff", old, new).stdout
+    assert re.search(r"(?m)^[ \d,+]*\+[\d,]{6,} .* seed = .*31", listing)
+
+
+def test_diff_of_two_builds_of_one_source_is_nothing(baseline):
+    name, text, old = baseline
+    new = profile_build(old.parent.with_name("same"), name, text)
+    result = diff_json("--fail-above=0", old, new)
+    assert (result["change"], result["functions"], differences(result)) == (0, [], [])
+
+
+def test_diff_does_not_take_less_unrolling_for_more_calls(tmp_path):
+    text = (PLANTED / "unrolled.c").read_text()
+    old = profile_build(tmp_path / "old", "unrolled.c", text)
+    new = profile_build(tmp_path / "new", "unrolled.c", text, "-DDEARER")
+    first = diff_json(old, new)["functions"][0]
+    assert (first["name"], first["cause"]) == ("mix", "dearer calls")
+
+
+def test_diff_matches_a_function_that_is_no_longer_inlined(tmp_path):
+    text = (PLANTED / "planted.c").read_text()
+    old = profile_build(tmp_path / "old", "planted.c", text)
+    new = profile_build(tmp_path / "new", "planted.c", text, "-fno-inline")
+    result = diff_json("--function=checksum", old, new)
+    (function,) = result["functions"]
+    assert (function["old"]["inlined"], function["new"]["inlined"]) == (True, False)
+    assert function["old"]["calls"] == function["new"]["calls"] == 1000
+
+
+def test_diff_pairs_the_routines_that_the_c_library_chooses(tmp_path):
+    if " avx2" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("needs a CPU with AVX2")
+    compile_program(TESTS / "cases/cpu-dependent-counts/prog.c", tmp_path / "prog", "-O2", "-g")
+    features = "-AVX512F,-AVX512VL,-AVX2,-AVX,-AVX_Fast_Unaligned_Load,-ERMS"
+    older = {**os.environ, "GLIBC_TUNABLES": f"glibc.cpu.hwcaps={features}"}
+    for env in None, older:
+        arcprof("run", "--quiet", "./prog", cwd=tmp_path, env=env)
+    result = diff_json(cwd=tmp_path)
+    assert {f["name"] for f in result["functions"][:3]} == {"strlen", "memcpy", "memcmp"}
+    assert {f["cause"] for f in result["functions"][:3]} == {"other routine"}
+    (shuffle,) = [f for f in result["functions"] if f["name"] == "shuffle"]
+    assert shuffle["old"]["self"] == shuffle["new"]["self"] and shuffle["new"]["calls"] == 20000
+    assert "GLIBC_TUNABLES differs" in result["warnings"][0]
+    assert "chose other routines" in result["warnings"][1]
+
+
+def test_diff_warns_of_another_cpu_level(tmp_path):
+    for level in "native", "x86-64-v2":
+        arcprof("run", "--quiet", f"--cpu={level}", "true", cwd=tmp_path)
+    assert "The CPU level differs" in diff_json(cwd=tmp_path)["warnings"][0]
+
+
+def test_diff_recipe_for_ci_works(tmp_path):
+    require("git", "make", "gcc")
+    recipe = re.search(r"```sh\n(#!/bin/sh.*?)```", (ROOT / "docs/diff.md").read_text(), re.S)
+    (tmp_path / "profile-gate.sh").write_text(recipe.group(1))
+    (tmp_path / "Makefile").write_text("CFLAGS = -O2 -g\nbenchmark:\n")
+    text = (PLANTED / "planted.c").read_text()
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    run(*git, "init", cwd=tmp_path)
+    for version in text, text.replace("LENGTH = 100", "LENGTH = 130"):
+        (tmp_path / "benchmark.c").write_text(version)
+        run(*git, "add", ".", cwd=tmp_path)
+        run(*git, "commit", "-m", "a version", cwd=tmp_path)
+    env = {**os.environ, "PATH": f"{ARCPROF.parent}:{os.environ['PATH']}", "TMPDIR": str(tmp_path)}
+    for base, status, verdict in ("HEAD", 0, "no change"), ("HEAD~", 1, "| checksum | dearer"):
+        run("sh", "-e", "profile-gate.sh", base, cwd=tmp_path, env=env, status=status)
+        assert verdict in (tmp_path / "profile.md").read_text()

@@ -17,7 +17,8 @@ def profile_build(folder, name, text, *flags):
     (folder / name).write_text(text)
     usual = ["-O", "-g", f"-Cmetadata={folder.name}"] if name.endswith(".rs") else ["-O2", "-g"]
     compile_program(name, folder / "planted", *usual, *flags)
-    arcprof("run", "--quiet", "--repeatable", "./planted", cwd=folder)
+    # The loader reads the environment, in which pytest names the current test.
+    arcprof("run", "--quiet", "--repeatable", "./planted", cwd=folder, env={})
     return folder / "profile.arc"
 
 

@@ -80,6 +80,26 @@ static bool reaches(const struct analysis *a, const int64_t *costs, double fract
     return fraction == 0;
 }
 
+/* A symbol has the line of its first instruction. Where that was inlined from elsewhere, the line
+ * that made the call says better where the function is. */
+static void place_hosts(struct analysis *a) {
+    for (size_t row = 0; row < a->sites.count; row++) {
+        const struct site *site = site_at(&a->sites, row);
+        const struct func *func = profile_func(a->profile, site->func);
+        struct node *node = &a->nodes.items[host_of(a, site->func)];
+        if (!site->frame.index || site->file.index != func->file.index ||
+            site->line != func->line || node->func.index != site->func.index)
+            continue;
+        struct level levels[MAX_LEVELS];
+        size_t count = analysis_levels(a, site, levels);
+        struct level outermost = levels[count - 1];
+        if (outermost.file.index && outermost.file.index != func->file.index) {
+            node->file = profile_text(a->profile, outermost.file);
+            node->line = outermost.line;
+        }
+    }
+}
+
 static void measure_nodes(struct analysis *a, double least_inlined) {
     bool *wanted = xcalloc(a->nodes.count, sizeof *wanted);
     const struct table *frames = &a->hosts->frames;
@@ -206,6 +226,7 @@ void analysis_build(struct analysis *a, const struct profile *p,
     stacks_index(a);
     a->with_inclusive |= a->with_stacks;
     nodes_make(a);
+    place_hosts(a);
     hosts_measure(a);
     measure_nodes(a, options->least_inlined);
     if (!options->skip_arcs)

@@ -150,9 +150,10 @@ static void put_function(struct listing *l, const diff_line_list *pairs) {
     put_plain_lines(l, 0, l->wanted);
 }
 
-static void write_heading(const struct listing *l) {
+static void write_heading(const struct listing *l, const diff_line_list *pairs) {
     const struct diff_function *f = l->function;
-    struct view *v = l->c->views[f->in[NEW].node ? NEW : OLD];
+    enum side side = f->in[NEW].node ? NEW : OLD;
+    struct view *v = l->c->views[side];
     struct grid texts = {.page = l->c->page};
     const char *file = diff_node(f)->file;
     struct buffer name = {0};
@@ -160,9 +161,12 @@ static void write_heading(const struct listing *l) {
     page_heading(l->c->page, "%s%s%s: %s, %s", buffer_text(&name), *file ? " in " : "",
                  view_path(v, file), changes_amount(l->c, &texts, f->change).text,
                  diff_cause_text(f->cause));
-    const struct source *source =
-        sources_find(v->sources, profile_func(v->a->profile, diff_node(f)->func)->file);
-    if (*file && !source->path)
+    str_id home = {0};
+    for (size_t i = 0; i < pairs->count && !home.index; i++)
+        if (strcmp(view_text(v, pairs->items[i].in[side].file), file) == 0)
+            home = pairs->items[i].in[side].file;
+    const struct source *source = sources_find(v->sources, home);
+    if (home.index && !source->path)
         page_paragraph(l->c->page, TONE_DIM,
                        "The source was not found; --source-path and --prefix-map say where it is.");
     else if (source->is_newer && f->in[NEW].node)
@@ -183,7 +187,7 @@ void changes_lines(struct changes *c, size_t context) {
         l = (struct listing){c, l.grid, &c->d->functions.items[c->rows.items[i]],
                              .context = l.context};
         diff_line_list pairs = diff_lines_of(&lines, c->rows.items[i]);
-        write_heading(&l);
+        write_heading(&l, &pairs);
         put_function(&l, &pairs);
         VEC_FREE(&pairs);
         if (for_people) {

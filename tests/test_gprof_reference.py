@@ -104,6 +104,21 @@ def test_gprof_writes_the_same_sum(built, options):
     assert (folder / "gmon.sum").read_bytes() == expected
 
 
+@pytest.mark.parametrize("layout", [Gmon.gnu, Gmon.bsd44, lambda g: g.old_bsd(padded=False)])
+def test_gprof_matches_without_arcs(built, layout):
+    folder = built("c")
+    histograms = read_gmon(folder / "gmon.out").histograms
+    (folder / "samples.out").write_bytes(layout(Gmon(histograms)))
+    assert_same(folder, "a.out samples.out")
+
+
+@pytest.mark.parametrize("padded", [False, True])
+def test_gprof_tells_whether_an_old_header_is_padded(built, padded):
+    folder = built("c")
+    (folder / "old.out").write_bytes(read_gmon(folder / "gmon.out").old_bsd(padded))
+    assert arcprof("gprof", "-b", "a.out", "old.out", cwd=folder).stdout == assert_same(folder, "")
+
+
 def test_gprof_reads_options_from_a_file_and_a_profile_from_stdin(built):
     folder = built("c")
     (folder / "options").write_text("-q\n'-eproduct' -z\n")

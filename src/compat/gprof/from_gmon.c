@@ -104,7 +104,8 @@ static void add_arcs(struct subject *s, const struct gmon *g, const call_sites *
         if (caller != NO_ROUTINE && callee != NO_ROUTINE)
             call_graph_add_arc(&s->graph, caller, callee, 0, 0);
     }
-    s->has_arcs = g->arcs.count > 0 || s->settings->is_bsd;
+    /* A BSD file has a graph even when it has no arcs. */
+    s->has_arcs = g->arcs.count || s->settings->is_bsd || g->files.items[0].layout != GMON_GNU;
     s->has_call_counts = true;
 }
 

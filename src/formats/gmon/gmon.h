@@ -38,6 +38,7 @@ struct gmon_arc {
 struct gmon_file {
     const char *name;
     enum gmon_layout layout;
+    size_t header_size; /* in a BSD layout */
     size_t records[GMON_TAG_COUNT];
 };
 

@@ -222,11 +222,19 @@ static bool read_gnu(struct parser *p) {
     return true;
 }
 
-/* Hosts with 64-bit addresses differ on padding the old header. Nothing tells which did but that
- * the bins come out even. */
-static bool old_header_is_padded(const struct gmon_histogram *range, uint64_t size) {
+/* Best is as many bins as glibc makes for the range; next, bins that divide it evenly. */
+static int likelihood(const struct gmon_histogram *range, uint64_t bin_count) {
     uint64_t bytes = range->high - range->low;
-    return size >= 24 && (size < 26 || bytes % ((size - 24) / 2) == 0 || bytes % ((size - 20) / 2));
+    return bin_count == (bytes / 2 + 7) / 8 * 4 ? 2 : bin_count && bytes % bin_count == 0;
+}
+
+/* Hosts with 64-bit addresses differ on padding the old header, and the file does not say. */
+static bool old_header_is_padded(const struct gmon_histogram *range, uint64_t size,
+                                 uint64_t padding) {
+    if (size < 24)
+        return false;
+    int padded = likelihood(range, (size - 24) / 2), unpadded = likelihood(range, (size - 20) / 2);
+    return padded != unpadded ? padded > unpadded : !padding;
 }
 
 /* Leaves the cursor at the bins. False if this is no BSD header. */
@@ -237,7 +245,8 @@ static bool read_bsd_header(struct cursor *c, size_t address_size, enum gmon_lay
     h->range.high = cursor_uint(c, address_size);
     uint64_t size = cursor_uint(c, 4);
     struct cursor ahead = *c;
-    if (cursor_uint(&ahead, 4) == GMON_BSD44_VERSION) {
+    uint64_t next_word = cursor_uint(&ahead, 4);
+    if (next_word == GMON_BSD44_VERSION) {
         *c = ahead;
         *layout = GMON_BSD44;
         h->rate = (uint32_t)cursor_uint(c, 4);
@@ -247,7 +256,7 @@ static bool read_bsd_header(struct cursor *c, size_t address_size, enum gmon_lay
         cursor_take(c, GMON_SPARE_SIZE - 4);
     } else {
         *layout = GMON_OLD_BSD;
-        if (address_size == 8 && old_header_is_padded(&h->range, size))
+        if (address_size == 8 && old_header_is_padded(&h->range, size, next_word))
             cursor_take(c, 4);
     }
     h->range.bin_count = (size - c->pos) / h->bin_size;
@@ -265,6 +274,7 @@ static bool read_bsd(struct parser *p, enum gmon_layout wanted) {
     if (!read_bsd_header(&p->c, target->address_size, &p->file.layout, &h))
         return p->c.failed ? refuse_truncated(p, "header")
                            : refuse(p, "this is not the header of a gmon.out file");
+    p->file.header_size = p->c.pos;
     if (wanted == GMON_BSD44 && p->file.layout != wanted)
         return refuse(p, "the header is not in the 4.4BSD layout that was asked for");
     if (!read_bins(p, &h))

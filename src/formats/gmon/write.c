@@ -116,12 +116,17 @@ static void put_bsd(const struct writer *w, const struct table *arcs, enum gmon_
     for (uint64_t largest = largest_bin(h); largest > largest_of_size(bin_size);)
         bin_size *= 2;
     bool is_old = layout == GMON_OLD_BSD && bin_size == 2 && w->g->rate == GMON_USUAL_RATE;
-    size_t header_size = is_old ? 3 * address_size : 2 * address_size + 12 + GMON_SPARE_SIZE;
+    /* The old header is padded only if the first file's was: GNU gprof expects no padding. */
+    const struct gmon_file *first = w->g->files.items;
+    size_t common_size = 2 * address_size + 4;
+    size_t header_size = !is_old                         ? common_size + 8 + GMON_SPARE_SIZE
+                         : first->layout == GMON_OLD_BSD ? first->header_size
+                                                         : common_size;
     put_address(w, h->low);
     put_address(w, h->high);
     put(w, header_size + h->bin_count * bin_size, 4);
     if (is_old) {
-        put(w, 0, address_size - 4);
+        put(w, 0, header_size - common_size);
     } else {
         put(w, GMON_BSD44_VERSION, 4);
         put(w, w->g->rate, 4);

@@ -173,6 +173,9 @@ def test_callers_become_part_of_names(modes):
     dump = callgrind("--separate-callers=2", modes, "paths", 10)
     assert (dump.self_cost["leaf'work'left"], dump.self_cost["leaf'work'right"]) == (20, 60)
     assert dump.inclusive["work'right'paths", "leaf'work'right"] == 60
+    assert "paths'main'(below main)" in dump.self_cost
+    dump = callgrind("--separate-callers=2", modes, "descend", 9)
+    assert dump.self_cost["leaf'descend'main"] == 18
     dump = callgrind("--separate-callers1=work", modes, "paths", 10)
     assert (dump.calls["work'left", "leaf"], dump.calls["right", "work'right"]) == (10, 1)
 
@@ -199,6 +202,12 @@ def test_names_can_stay_mangled(modes, tmp_path_factory):
     assert "_ZN3BoxIiE3getEv" in callgrind("--demangle=no", program).self_cost
 
 
+def test_callers_of_a_toggled_function_have_a_count(modes):
+    dump = callgrind("--toggle-collect=left", modes, "paths", 10)
+    assert (dump.calls["main", "paths"], dump.self_cost["leaf"]) == (1, 20)
+    assert "calls=0" not in dump.text
+
+
 def test_dumps_are_numbered_and_add_up(modes):
     options = ["--zero-before=paths", "--dump-after=left", "--dump-before=right"]
     options += ["--tool=callgrind", "--callgrind-out-file=out"]
@@ -206,6 +215,7 @@ def test_dumps_are_numbered_and_add_up(modes):
     dumps = [Dump(Path(name)) for name in ("out.1", "out.2", "out")]
     assert [dump.header("part") for dump in dumps] == [["1"], ["2"], ["3"]]
     assert [dump.self_cost["leaf"] for dump in dumps] == [20, 0, 60]
+    assert [dump.calls["paths", "right"] for dump in dumps] == [0, 0, 1]
     triggers = ["--dump-after=left", "--dump-before=right", "Program termination"]
     assert [dump.header("desc: Trigger")[0] for dump in dumps] == triggers
     assert f"Collected : {sum(int(dump.header('totals')[0]) for dump in dumps)}\n" in log

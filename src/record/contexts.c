@@ -66,6 +66,13 @@ static uint32_t rename_routine(struct context_tree *t, uint32_t routine_id, uint
     return atlas_add_routine(t->h->atlas, routine);
 }
 
+static bool is_same_function(const struct context_tree *t, const struct node *a,
+                             const struct node *b) {
+    struct routine first = atlas_routine(t->h->atlas, a->routine);
+    struct routine second = atlas_routine(t->h->atlas, b->routine);
+    return first.module == second.module && first.address == second.address;
+}
+
 static void describe(struct context_tree *t, size_t bank) {
     const struct context_node *from = t->s->banks.items[bank].node;
     if (!from->variant || from->variant >= LAYER_END(t->code->variants))
@@ -83,6 +90,10 @@ static void describe(struct context_tree *t, size_t bank) {
         node->context = add_context(t, parent, site, variant->routine);
     } else if (parent && parent->routine) {
         node->caller = parent->payer ? parent->caller : (uint32_t)above + 1;
+        /* As in Callgrind, a function that calls itself is not among its own callers. */
+        const struct node *caller = node->caller ? &t->nodes[node->caller - 1] : NULL;
+        if (caller && !variant->treatment.is_skipped && is_same_function(t, caller, node))
+            node->caller = caller->caller;
         if (variant->treatment.is_skipped)
             node->payer = spot_in(t, parent, site);
         else if (variant->treatment.callers)

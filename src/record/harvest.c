@@ -26,6 +26,7 @@ struct pass {
     struct context_tree *tree; /* NULL without contexts */
     int64_t *seen;             /* NULL if there was no harvest before and will be none after */
     int64_t *runs;
+    size_t owed_slot, held_slot; /* arcs that get one call more, and one fewer; or NO_SLOT */
     bool is_last;
     uint32_t events;
     size_t columns;
@@ -92,12 +93,14 @@ static int64_t take_call(const struct pass *pass, const struct step *step) {
     int64_t values[ARC_SLOT_EVENTS + EVENT_KINDS] = {0}, any = 0;
     for (size_t i = 0; i < width; i++)
         any |= values[i] = take_growth(pass, slot + i);
+    int64_t runs = values[ARC_SLOT_CALLS];
+    any |= values[ARC_SLOT_CALLS] += (slot == pass->owed_slot) - (slot == pass->held_slot);
     uint32_t arc = code_call(pass->code, step->detail)->arc;
     if (any && pass->tree)
         contexts_add_call(pass->tree, arc, (uint32_t)pass->s->slots.items[slot + width], values);
     else if (any)
         add_saturating(pen_row(pass->pen, PAGE_ARCS, arc), values, width);
-    return values[ARC_SLOT_CALLS];
+    return runs;
 }
 
 static void take_costs(const struct pass *pass, const struct step *step) {
@@ -142,7 +145,7 @@ static void take_bank(const struct pass *pass) {
 }
 
 /* Returns `count` values, of which the new ones are zero. */
-static int64_t *extend(slot_memory *values, size_t count) {
+static int64_t *extend(count_list *values, size_t count) {
     if (count > values->count) {
         VEC_RESERVE(values, count);
         memset(values->items + values->count, 0, (count - values->count) * sizeof *values->items);
@@ -152,12 +155,17 @@ static int64_t *extend(slot_memory *values, size_t count) {
 }
 
 void harvest(struct harvester *h, const struct snapshot *s, const struct code *code,
-             slot_memory *seen, bool is_last, struct ledger *into) {
+             struct slot_memory *seen, bool is_last, struct ledger *into) {
     uint32_t events = h->config->events;
     struct pass pass = {.s = s, .code = code, .is_last = is_last, .events = events};
     pass.columns = event_column(events, EVENT_KINDS);
     pass.runs = extend(&h->runs, LAYER_END(code->fragments));
-    pass.seen = is_last && !seen->count ? NULL : extend(seen, s->slots.count);
+    pass.seen = is_last && !seen->slots.count ? NULL : extend(&seen->slots, s->slots.count);
+    pass.owed_slot = seen->held_slot_plus_one - 1;
+    pass.held_slot =
+        seen->holds_back_call && s->open.count ? s->open.items[s->open.count - 1].slot : NO_SLOT;
+    seen->held_slot_plus_one = pass.held_slot + 1;
+    seen->holds_back_call = false;
     for (size_t i = 0; i < COUNT_OF(trait_events); i++)
         if (events >> trait_events[i].event & 1)
             pass.traits[pass.trait_count++] =

@@ -4,9 +4,16 @@
 #include "record/ledger.h"
 #include "record/snapshot.h"
 
-/* The slots as they were last harvested. The engine never resets them for a dump, so each harvest
- * is a difference. All zero is a thread that was never harvested. */
-typedef VEC(int64_t) slot_memory;
+typedef VEC(int64_t) count_list;
+
+/* What a thread's last harvest saw. The engine never resets slots for a dump, so each harvest is a
+ * difference. All zero is a thread that was never harvested. */
+struct slot_memory {
+    count_list slots;
+    /* Set it to have the next harvest leave the innermost open call to the one after. */
+    bool holds_back_call;
+    size_t held_slot_plus_one;
+};
 
 /* Keeps its working memory from one harvest to the next. */
 struct harvester {
@@ -17,7 +24,7 @@ struct harvester {
     bool met_context_limit;
 
     struct pen pen, context_pen;
-    slot_memory runs;         /* by fragment; all zero between harvests */
+    count_list runs;          /* by fragment; all zero between harvests */
     struct table lines;       /* a place without its address: the spot that stands for it */
     VEC(uint32_t) line_spots; /* by spot; 0 until asked for */
 };
@@ -27,4 +34,4 @@ void harvester_free(struct harvester *h);
 /* Adds to `into` what was counted since `seen`. Unless this is the last harvest of these slots, it
  * brings `seen` up to date. */
 void harvest(struct harvester *h, const struct snapshot *s, const struct code *code,
-             slot_memory *seen, bool is_last, struct ledger *into);
+             struct slot_memory *seen, bool is_last, struct ledger *into);

@@ -126,7 +126,7 @@ void process_harvest_thread(struct recorder *r, struct process *p, struct thread
 
 static void take_last_counts(struct recorder *r, struct process *p, struct thread *thread) {
     process_harvest_thread(r, p, thread, true);
-    VEC_FREE(&thread->seen);
+    VEC_FREE(&thread->seen.slots);
     const struct thread_block *header = &r->snapshot.thread;
     r->profiler_ns += (int64_t)header->profiler_ns;
     if (header->number > (p->is_successor ? 1 : 0))
@@ -174,6 +174,7 @@ void process_end_part(struct recorder *r, struct process *p, struct part *part,
         return;
     discard_books(p, ended);
     p->part += part != NULL;
+    p->was_zeroed |= part == NULL;
 }
 
 /* A profile is about to be made, and the memory of a large program's records makes room for it. */

@@ -27,7 +27,7 @@ struct book {
 
 struct thread {
     uint64_t block;
-    slot_memory seen;
+    struct slot_memory seen;
     int64_t totals[EVENT_KINDS]; /* by column, in this part, as of the last harvest */
 };
 
@@ -54,6 +54,7 @@ struct process {
     bool is_root;   /* it has the launched pid */
     bool is_forked; /* it runs its parent's program */
     uint32_t part;  /* the current one, from 1 */
+    bool was_zeroed;
     VEC(struct book) books;
     VEC(struct native_exec) native_execs;
     void *client_data; /* given to free() with the process */

@@ -193,6 +193,9 @@ static bool on_dump(struct recorder *r, struct process *p, const void *record) {
     /* Under `run`, threads are kept apart unasked, and a request is meant for all of them. */
     bool is_for_all = dump->cause == DUMP_EVERY_BLOCKS || !r->recording->engine.is_valgrind;
     char *trigger = dump->cause == DUMP_ZERO ? NULL : trigger_of(r, p, dump);
+    struct thread *thread = process_find_thread(p, dump->thread_block);
+    if (thread) /* the call that it is dumped before has just been made */
+        thread->seen.holds_back_call = dump->cause == DUMP_BEFORE;
     struct part part = {PART_DUMPED, trigger, 0};
     process_end_part(r, p, trigger ? &part : NULL, is_for_all ? 0 : dump->thread_block);
     free(trigger);
@@ -203,7 +206,7 @@ static bool on_recycle(struct recorder *r, struct process *p, const void *record
     (void)record;
     for (size_t i = 0; i < p->threads.count; i++) {
         process_harvest_thread(r, p, &p->threads.items[i], false);
-        VEC_FREE(&p->threads.items[i].seen);
+        VEC_FREE(&p->threads.items[i].seen.slots);
     }
     p->code = code_recycle(p->code);
     return true;

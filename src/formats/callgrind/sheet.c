@@ -17,18 +17,32 @@ static void choose_columns(struct sheet *s) {
     }
 }
 
+static void append_word(const struct sheet *s, struct buffer *b, const char *name, size_t length) {
+    static const char *const below_main[] = {"_start", "__libc_start_call_main"};
+    for (size_t i = 0; s->options->valgrind_names && i < COUNT_OF(below_main); i++) {
+        if (strlen(below_main[i]) == length && memcmp(below_main[i], name, length) == 0) {
+            buffer_puts(b, "(below main)");
+            return;
+        }
+    }
+    buffer_append(b, name, length);
+}
+
 static void append_name(struct sheet *s, struct buffer *b, struct func func) {
-    const char *name = profile_text(s->p, func.name);
-    bool is_below_main = strcmp(name, "_start") == 0 || strcmp(name, "__libc_start_call_main") == 0;
+    const char *name = profile_text(s->p, func.name), *callers = profile_text(s->p, func.callers);
+    name = *name ? name : "???";
     if (s->options->valgrind_names && func.flags & FUNC_UNNAMED)
         buffer_printf(b, "0x%016llx", (unsigned long long)func.address);
-    else if (s->options->valgrind_names && is_below_main)
-        buffer_puts(b, "(below main)");
     else
-        buffer_puts(b, *name ? name : "???");
-    func.name = (str_id){0};
+        append_word(s, b, name, strlen(name));
+    func.name = func.callers = (str_id){0};
     func.depth = s->options->fold_depths ? 0 : func.depth;
     callgrind_append_name(b, s->p, &func);
+    for (size_t length; *callers; callers += 1 + length) {
+        length = strcspn(callers + 1, "'");
+        buffer_append(b, callers, 1);
+        append_word(s, b, callers + 1, length);
+    }
 }
 
 void sheet_open(struct sheet *s, FILE *out, const struct profile *p,

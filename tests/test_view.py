@@ -196,10 +196,21 @@ def test_views_in_chromium(shop):
     run_in_browser("profile", shop)
 
 
-def test_inlining_and_machine_code_in_chromium(tmp_path):
+def profile_inlined(folder, *options):
     if not (BUILD / "libexec/arcprof/arcprof-engine").exists():
         pytest.skip("needs the engine")
-    program = compile_program(TESTS / "programs/view/inlined.c", tmp_path / "inlined", "-O2", "-g")
-    arcprof("run", "--stacks", "-o", "inlined.arc", program, cwd=tmp_path)
+    program = compile_program(TESTS / "programs/view/inlined.c", folder / "inlined", "-O2", "-g")
+    arcprof("run", "--stacks", *options, "-o", "inlined.arc", program, cwd=folder)
+    return folder / "inlined.arc"
+
+
+def test_inlining_and_machine_code_in_chromium(tmp_path):
+    profile_inlined(tmp_path)
     write_page_and_report("inlined.arc", tmp_path)
     run_in_browser("program", tmp_path)
+
+
+def test_stacks_cut_at_the_limit_give_way_to_an_estimate(tmp_path):
+    whole = view(profile_inlined(tmp_path, "--max-contexts", "3"))["slice-0-0"]
+    assert not whole["fromStacks"]
+    assert len([frame for frame in rows(whole["down"])[1:] if frame["other"] == 0]) == 1

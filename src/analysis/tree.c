@@ -318,8 +318,30 @@ static void link_branches(struct grower *g) {
     arena_free(&scratch);
 }
 
+/* Past its limit of contexts a run keeps exact arcs, but its stacks lose their callers. Where that
+ * befell much of the cost, a tree estimated from the arcs is nearer the truth. */
+static bool stacks_are_usable(const struct analysis *a, size_t event) {
+    enum { MOST_LOST_ONE_IN = 10 };
+    const struct profile *p = a->profile;
+    if (!event_set_has(a->with_stacks, event))
+        return false;
+    if (!(p->flags & PROFILE_STACKS_PARTIAL) || !(p->flags & PROFILE_HAS_CALLS))
+        return true;
+    bool *is_called = xcalloc(p->funcs.count, sizeof *is_called);
+    for (size_t row = 0; row < a->calls.count; row++)
+        is_called[site_at(&a->calls, row)->callee.index] = true;
+    int64_t lost = 0;
+    for (uint32_t id = 1; id < p->contexts.count; id++) {
+        const struct context *context = profile_context(p, (context_id){id});
+        if (!context->parent.index && is_called[context->func.index])
+            lost += a->hosts->stacks.totals[id * a->event_count + event];
+    }
+    free(is_called);
+    return lost <= a->totals[event] / MOST_LOST_ONE_IN;
+}
+
 void call_tree_build(struct call_tree *tree, const struct analysis *a, size_t event) {
-    *tree = (struct call_tree){.event = event, .from_stacks = event_set_has(a->with_stacks, event)};
+    *tree = (struct call_tree){.event = event, .from_stacks = stacks_are_usable(a, event)};
     struct grower g = {tree, a, table_make(sizeof(struct edge), 1)};
     table_intern(&g.branches, &(struct edge){NO_NODE, NO_NODE});
     VEC_PUSH(&tree->nodes, (struct tree_node){.node = NO_NODE, .calls = -1});

@@ -1,7 +1,7 @@
 /* The call tree of one event, with inlined functions as nodes. It is exact where the profile has
- * stacks. Otherwise a function's cost is shared out among its callers' paths in proportion, the
- * costliest paths first, until a fixed amount of work is done. The self costs always add up to
- * the analysis's total. */
+ * stacks, unless a limit cut the callers off many of them. Otherwise a function's cost is shared
+ * out among its callers' paths in proportion, the costliest paths first, until a fixed amount of
+ * work is done. The self costs always add up to the analysis's total. */
 #pragma once
 
 #include "analysis/analysis.h"

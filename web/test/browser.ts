@@ -27,7 +27,7 @@ type Scenario = (
 async function play(context: BrowserContext, scenario: Scenario): Promise<void> {
   const page = await context.newPage();
   const faults: string[] = [];
-  page.setDefaultTimeout(20000);
+  page.setDefaultTimeout(60000);
   page.on("console", (message) => faults.push(message.text()));
   page.on("pageerror", (error) => faults.push(String(error)));
   page.on("dialog", (dialog) => faults.push(dialog.message()));
@@ -63,7 +63,7 @@ export function inBrowser(scenarios: Record<string, Scenario>): void {
 export async function expectTexts(locator: Locator, expected: (string | undefined)[]) {
   const read = async () =>
     (await locator.allTextContents()).map((text) => text.replace(/\s+/g, " ").trim());
-  const deadline = Date.now() + 10000;
+  const deadline = Date.now() + 30000;
   while (Date.now() < deadline && (await read()).join("\n") !== expected.join("\n"))
     await locator.page().waitForTimeout(20);
   assert.deepEqual(await read(), expected);

@@ -1,5 +1,5 @@
-/* The numbers on the lines of a Callgrind file, where the reader spends most of its time. A function
- * that takes the parser returns NULL with its error set. */
+/* The numbers on the lines of a Callgrind file, where the reader spends most of its time. A
+ * function that takes the parser returns NULL with its error set. */
 #pragma once
 
 #include "formats/callgrind/parser.h"

@@ -143,8 +143,8 @@ function Notes({ name }: { name: FlameName }) {
           <b>Estimated.</b>{" "}
           {slice.fromStacks
             ? "Some stacks were not recorded whole, so the striped frames are estimates."
-            : "The profile has calls but no stacks, so striped frames are shared out in proportion."}
-          {!slice.fromStacks && event.name === "Ir" && " Record with --stacks to measure them."}
+            : "The profile has calls but not whole stacks, so striped frames are shared out in proportion."}
+          {!slice.fromStacks && event.name === "Ir" && " A run with --stacks measures them."}
         </Note>
       )}
       {!slice.hasInclusive && <Note>The profile does not record who calls whom.</Note>}

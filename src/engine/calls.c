@@ -154,6 +154,7 @@ static void leave_segment(struct thread *t) {
 void calls_pop_barrier(struct thread *t) {
     leave_segment(t);
     const int64_t *stopped = t->cpu->frame->start;
+    simulation_set_clock_back(t, t->cpu->clock - stopped[0]);
     t->shared->clock_offset += stopped[0] - t->cpu->clock;
     copy_clocks(thread_view_block(t)->totals, stopped);
     t->cpu->clock = stopped[0];

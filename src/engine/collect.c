@@ -81,7 +81,8 @@ static void follow_instrumentation(struct thread *t) {
     if (engine.is_instrumenting == (process->instrument != 0))
         return;
     engine.is_instrumenting = !engine.is_instrumenting;
-    engine.wants_recycle |= engine.clocked_count > 1; /* simulation is part of the translations */
+    /* Simulation is part of the translations, and so is the count of blocks. */
+    engine.wants_recycle |= engine.clocked_count > 1 || engine.config.dump_every_blocks;
     t->must_stop_others = true;
 }
 

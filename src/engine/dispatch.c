@@ -10,6 +10,7 @@
 #include "engine/world.h"
 #include "engine/x86/cpu_features.h"
 #include "engine/x86/decode.h"
+#include "engine/x86/simulate.h"
 #include "engine/x86/translate.h"
 
 /* Hands all counts to the recorder, drops all translations, and starts again from zero. */
@@ -24,6 +25,7 @@ static void recycle(struct thread *t) {
             thread_clear_slots(each);
         }
         engine.wants_recycle = false;
+        simulation_follow_instrumentation();
         slots_forget();
         arcs_forget();
         code_map_forget_translations();
@@ -92,6 +94,7 @@ static void resume_at(struct thread *t, const uint8_t *code, unsigned mode) {
 /* The thread is between two instructions, with its counts exact. */
 static void run_on(struct thread *t) {
     const uint8_t *code = NULL;
+    simulate_check_blocks(t);
     while (!code) {
         if (take_attention(t, ATTENTION_STOP))
             world_park(t);
@@ -119,6 +122,8 @@ void dispatch_rewind(struct thread *t, uint64_t pc) {
 static void stop_within(struct thread *t, const struct fragment *fragment, uint32_t index) {
     slots_count_path(t, fragment, index, 1);
     t->cpu->clock += fragment->before + index;
+    if (fragment->path)
+        simulate_count_path(t, fragment, index);
     t->pc = fragment_address(fragment, index);
 }
 
@@ -158,7 +163,10 @@ static const uint8_t *on_stale(struct thread *t, struct exit *exit) {
 }
 
 static const uint8_t *on_syscall(struct thread *t, struct exit *exit) {
+    bool may_move_fs = (uint32_t)t->gpr[RAX] == SYS_arch_prctl;
     syscalls_handle(t, last_instruction(exit));
+    if (may_move_fs)
+        simulation_note_fs_base(t);
     return NULL;
 }
 
@@ -216,6 +224,8 @@ void dispatch_interrupted(struct thread *t) {
     if (stop->flags & MARK_COUNTED)
         slots_count_path(t, fragment, fragment->count, -1);
     if (stop->flags & MARK_REP) {
+        if (fragment->path)
+            simulate_interrupted_turns(t);
         uint64_t turns = t->cpu->rep_count - t->gpr[RCX];
         turns &= (stop->flags & MARK_REP_32) ? UINT32_MAX : UINT64_MAX;
         slots_add_self(t, fragment, stop->index, EVENT_IR, (int64_t)turns);

@@ -354,6 +354,7 @@ struct record_warning {
 
 /* Offsets in its block. Slot n is the int64_t at THREAD_SLOTS + 8 * n. */
 #define THREAD_SLOTS ((uint64_t)4096)
+#define THREAD_SIMULATION ((uint64_t)3 << 30) /* only the engine uses it */
 #define THREAD_FRAMES ((uint64_t)1 << 32)
 
 enum thread_state { THREAD_RUNNING, THREAD_IN_SYSCALL, THREAD_PARKED, THREAD_DEAD };

@@ -26,7 +26,7 @@ enum {
     SIGNAL_STACK_SIZE = 48 * KIB,
     STACKS_SIZE = SIGNAL_STACK_SIZE + 80 * KIB - 2 * KIB, /* the struct shares the hottest page */
     THREAD_SIZE = (STACKS_SIZE + sizeof(struct thread) + PAGE - 1) / PAGE * PAGE,
-    VIEW_PRIVATE_SIZE = MAX_ACTIVE_BYTES + PAGE,
+    VIEW_PRIVATE_SIZE = SIMULATION_SIZE + MAX_ACTIVE_BYTES + PAGE,
 };
 
 size_t thread_slot_capacity(void) {
@@ -53,6 +53,7 @@ struct thread *thread_create(void) {
     t->shared = channel_map(t->cpu + 1, t->block, 0, view_size() - VIEW_PRIVATE_SIZE);
     t->shared->is_collecting = true;
     t->shared->state = THREAD_PARKED;
+    simulation_map_view(t);
     contexts_start(t);
     calls_start(t);
     return t;
@@ -76,6 +77,7 @@ void thread_announce(struct thread *t, bool is_borrower) {
 
 void thread_destroy(struct thread *t) {
     calls_free(t);
+    cache_model_release(t->caches);
     for (int view = 0; view < 2; view++)
         map_free(&t->shared_contexts[view]);
     if (t->views[VIEW_DISCARDED])
@@ -122,6 +124,7 @@ void thread_begin(struct thread *t) {
     t->shared->tid = (uint32_t)SYS(gettid);
     t->shared->attention |= ATTENTION_CONTROL | ATTENTION_STOP;
     t->shared->state = THREAD_RUNNING;
+    simulation_begin(t);
     timing_start(t);
 }
 
@@ -166,8 +169,10 @@ void thread_choose_view(struct thread *t, int view) {
     *t->cpu = *from;
     t->cpu->next_slot = next_slot;
     memcpy(thread_view_block(t)->totals, from_block->totals, sizeof from_block->totals);
-    if (is_new)
+    if (is_new) {
+        simulation_map_view(t);
         contexts_start(t);
+    }
 }
 
 void thread_load_gs(const struct thread *t) {

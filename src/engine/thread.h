@@ -7,10 +7,12 @@
 
 #include "engine/functions.h"
 #include "engine/linux/signals.h"
+#include "engine/simulation.h"
 #include "engine/x86/registers.h"
 
 /* What translated code reaches through gs, at negative offsets. */
 struct cpu {
+    struct simulation_cpu simulation;
     uint32_t context, next_slot; /* with contexts: the current one, and the first free slot */
     uint64_t guest_gs;
     uint64_t rep_count; /* rcx before a string instruction */
@@ -62,6 +64,7 @@ struct thread {
         uint64_t last_cpu_ns, remaining_ns;
     } sampling;
 
+    struct cache_model *caches; /* NULL without cache simulation */
     uint64_t random_state;
     struct actions *own_actions; /* of a child that shares memory, but not handlers */
     bool is_vfork_child, clears_handlers;

@@ -106,6 +106,7 @@ static long fork_process(struct thread *t, const struct syscall *call,
     struct thread *child = thread_create();
     prepare_child(child, t, request);
     calls_inherit(child, t);
+    simulation_inherit(child, t);
     send_fork_record(RECORD_FORK, block, 0);
     long result = switch_clone(call->number, call->arguments, child, begin_forked);
     send_fork_record(RECORD_FORKED, block, result);

@@ -20,6 +20,7 @@ struct fragment {
     uint32_t id;
     uint32_t before;           /* instructions on the path from the root */
     uint32_t code, trampoline; /* of a root; the second only once checked code has been replaced */
+    uint32_t path;             /* what simulation knows of it, or 0 */
     uint8_t count;
     uint8_t mode;        /* at its start */
     uint8_t stub_pushed; /* bytes, by the end of this fragment */

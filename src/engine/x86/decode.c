@@ -130,14 +130,14 @@ static void scan_modrm(struct instruction *in, struct scan *s) {
     s->at += size;
 }
 
-static uint8_t needed_mode(const struct instruction *in, unsigned rex) {
+static uint16_t named_registers(const struct instruction *in, unsigned rex) {
     unsigned flags = in->form.flags, used = 1U << in->base;
     used |= (flags & FORM_VSIB) ? 0 : 1U << in->index;
     used |= (flags & FORM_REG_GPR) ? 1U << in->reg : 0;
     used |= (flags & FORM_RM_GPR) ? 1U << in->rm : 0;
     used |= (flags & FORM_VVVV_GPR) ? 1U << in->vvvv : 0;
     used |= (flags & FORM_OPCODE_GPR) ? 1U << ((in->opcode & 7) | (rex & REX_B) << 3) : 0;
-    return used >> R10 & (MODE_GUEST_R10 | MODE_GUEST_R11);
+    return (uint16_t)used;
 }
 
 static bool is_string(uint8_t opcode) {
@@ -214,7 +214,8 @@ static bool scan_instruction(struct instruction *in) {
     else if (in->has_67 && in->form.immediate_size == 8 && (in->opcode & 0xfc) == 0xa0)
         in->form.immediate_size = 4;
     in->length = (uint8_t)(s.at + in->form.immediate_size);
-    in->mode = needed_mode(in, s.rex);
+    in->named = named_registers(in, s.rex);
+    in->mode = in->named >> R10 & (MODE_GUEST_R10 | MODE_GUEST_R11);
     return in->form.flags && in->length <= MAX_LENGTH;
 }
 

@@ -35,13 +35,14 @@ enum instruction_kind {
     KIND_TRUNCATED, /* it runs past the bytes that may be fetched */
 };
 
-enum { PREFIX_FS = 0x64, PREFIX_GS = 0x65, CLIENT_REQUEST_LENGTH = 19 };
+enum { PREFIX_FS = 0x64, PREFIX_GS = 0x65, PREFIX_ADDRESS_32 = 0x67, CLIENT_REQUEST_LENGTH = 19 };
 enum repeat { REPEAT_NONE, REPEAT_F3, REPEAT_F2 };
 
 struct instruction {
     uint64_t pc;
     uint8_t bytes[24]; /* a copy, since another thread may be changing the original */
     struct form form;
+    uint16_t named; /* a bit for each general register that its fields name */
     uint8_t length, kind;
     uint8_t mode; /* the bits of enum mode that it needs */
     uint8_t encoding, map, opcode;

@@ -3,6 +3,7 @@
 
 #include "engine/slots.h"
 #include "engine/x86/cpu_features.h"
+#include "engine/x86/simulate.h"
 #include "engine/x86/switch.h"
 
 struct routines routines;
@@ -44,6 +45,7 @@ void emit_routines(void) {
     x64_store_immediate(e, CPU(exit), (int32_t)cache_address(miss));
     routines.enter = e->at;
     x64_jump_through(e, x64_at(NO_GPR, (int32_t)cache_address(enter)));
+    routines.simulate = emit_simulate_routine(e);
     for (uint32_t chunk = 1; has_contexts() && chunk < CONTEXT_CHUNKS; chunk++)
         routines.add_chunk[chunk] = emit_add_chunk(e, chunk);
 }
@@ -132,8 +134,8 @@ struct x64_mem emit_slot(struct emitter *e, uint32_t slot) {
     return slot_numbered_by(RCX, 8 * (slot - chunk_first_slot(chunk)));
 }
 
-static void emit_add_keeping_flags(struct emitter *e, struct x64_mem sum, int32_t amount,
-                                   enum gpr scratch) {
+void emit_add_keeping_flags(struct emitter *e, struct x64_mem sum, int32_t amount,
+                            enum gpr scratch) {
     x64_load(e, scratch, sum);
     x64_lea(e, scratch, x64_at(scratch, amount));
     x64_store(e, sum, scratch);
@@ -159,6 +161,8 @@ void emit_increment(struct emitter *e, uint32_t slot, enum dead_flags dead, enum
 
 void emit_clock(struct writer *w, enum dead_flags dead) {
     int32_t length = (int32_t)(w->fragment->before + w->executed);
+    if (w->fragment->path)
+        emit_path_totals(w, dead);
     if (!(w->mode & MODE_GUEST_R11)) {
         x64_lea(w->e, CLOCK_GPR, x64_at(CLOCK_GPR, length));
     } else if (dead == FLAGS_DEAD) {

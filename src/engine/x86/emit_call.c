@@ -13,8 +13,9 @@ static struct x64_mem frame_start(struct x64_mem first, uint32_t column) {
     return x64_offset(first, 8 * (int32_t)column);
 }
 
-static struct x64_mem running_total(uint32_t column) {
-    return x64_gs((int32_t)(offsetof(struct thread_block, totals) + 8 * column));
+/* While instrumentation is off, nobody reads the others. */
+static uint32_t running_clocks(void) {
+    return engine.is_instrumenting ? engine.clocked_count : 1;
 }
 
 static struct x64_mem active_byte(const struct variant *variant) {
@@ -75,7 +76,7 @@ static struct variant *emit_choose_variant(struct writer *w, struct function *ca
 static void emit_rich_frame(struct writer *w, struct arc *arc) {
     struct emitter *e = w->e;
     x64_store(e, CPU(spill), RCX);
-    for (uint32_t column = 1; column < engine.clocked_count; column++) {
+    for (uint32_t column = 1; column < running_clocks(); column++) {
         x64_load(e, RCX, running_total(column));
         x64_store(e, frame_start(NEXT_FRAME(start), column), RCX);
     }
@@ -94,7 +95,7 @@ static void emit_rich_frame(struct writer *w, struct arc *arc) {
 }
 
 static bool has_rich_frames(void) {
-    return has_contexts() || engine.clocked_count > 1;
+    return has_contexts() || running_clocks() > 1;
 }
 
 static void emit_check_sp(struct emitter *e, enum dead_flags dead, const uint8_t *miss) {
@@ -120,7 +121,7 @@ static void emit_rich_accounting(struct emitter *e, const struct arc *arc, enum 
     }
     struct x64_mem slots = emit_slot(e, arc->slot);
     x64_increment(e, slots);
-    for (uint32_t column = 0; column < engine.clocked_count; column++) {
+    for (uint32_t column = 0; column < running_clocks(); column++) {
         if (column == 0)
             x64_move(e, RAX, CLOCK_GPR);
         else
@@ -193,9 +194,9 @@ void emit_call(struct writer *w, struct function *callee, uint64_t target) {
     struct call call = fragment_call(w->fragment, w->executed);
     call.callee = emit_choose_variant(w, callee, target);
     struct arc *arc = arc_create(&call);
+    emit_clock(w, FLAGS_LIVE);
     if (has_rich_frames())
         emit_rich_frame(w, arc);
-    emit_clock(w, FLAGS_LIVE);
     /* r10 moves last, so a full shadow stack faults before the frame counts. */
     x64_store(e, NEXT_FRAME(start), CLOCK_GPR);
     x64_store_immediate(e, NEXT_FRAME(landing), 0);

@@ -70,12 +70,16 @@ void x64_store8_immediate(struct emitter *e, struct x64_mem memory, uint8_t valu
     x64_byte(e, value);
 }
 
-void x64_add_immediate(struct emitter *e, struct x64_mem memory, int32_t value) {
-    x64_op(e, true, fits_8(value) ? 0x83 : 0x81, 0, memory);
+static void short_immediate(struct emitter *e, int32_t value) {
     if (fits_8(value))
         x64_byte(e, (uint8_t)value);
     else
         x64_dword(e, (uint32_t)value);
+}
+
+void x64_add_immediate(struct emitter *e, struct x64_mem memory, int32_t value) {
+    x64_op(e, true, fits_8(value) ? 0x83 : 0x81, 0, memory);
+    short_immediate(e, value);
 }
 
 void x64_compare32_immediate(struct emitter *e, struct x64_mem memory, uint32_t value) {
@@ -86,6 +90,67 @@ void x64_compare32_immediate(struct emitter *e, struct x64_mem memory, uint32_t 
 void x64_compare8_immediate(struct emitter *e, struct x64_mem memory, uint8_t value) {
     x64_op(e, false, 0x80, 7, memory);
     x64_byte(e, value);
+}
+
+static void op_immediate(struct emitter *e, bool wide, unsigned extension, enum gpr reg,
+                         int32_t value) {
+    op_direct(e, wide, fits_8(value) ? 0x83 : 0x81, extension, reg);
+    short_immediate(e, value);
+}
+
+void x64_compare_immediate(struct emitter *e, enum gpr reg, int32_t value) {
+    op_immediate(e, true, 7, reg, value);
+}
+
+void x64_and32_immediate(struct emitter *e, enum gpr reg, int32_t value) {
+    op_immediate(e, false, 4, reg, value);
+}
+
+void x64_multiply32(struct emitter *e, enum gpr reg, uint32_t value) {
+    op_direct(e, false, 0x69, reg, reg);
+    x64_dword(e, value);
+}
+
+void x64_shift_right32(struct emitter *e, enum gpr reg, unsigned count) {
+    op_direct(e, false, 0xc1, 5, reg);
+    x64_byte(e, count);
+}
+
+void x64_shift_right_signed(struct emitter *e, enum gpr reg, unsigned count) {
+    op_direct(e, true, 0xc1, 7, reg);
+    x64_byte(e, count);
+}
+
+void x64_set_if(struct emitter *e, unsigned condition, enum gpr reg) {
+    op_direct(e, false, 0x0f90 | condition, 0, reg);
+}
+
+void x64_widen_al(struct emitter *e, enum gpr to) {
+    op_direct(e, false, 0x0fb6, to, RAX);
+}
+
+void x64_widen_signed(struct emitter *e, enum gpr to, enum gpr from, unsigned size) {
+    op_direct(e, true, size == 2 ? 0x0fbf : size == 4 ? 0x63 : 0x8b, to, from);
+}
+
+void x64_store_vector(struct emitter *e, struct x64_mem memory, unsigned reg, unsigned size) {
+    if (memory.segment)
+        x64_byte(e, memory.segment);
+    if (size == 64 || reg >= 16) /* vmovdqu32 */
+        x64_dword(e, 0x087ef162 ^ high_bit(reg) << 15 ^ (reg >> 4) << 12 ^ size / 32 << 29);
+    else {
+        x64_byte(e, 0xc5); /* vmovdqu */
+        x64_byte(e, 0xfa ^ high_bit(reg) << 7 ^ size / 32 << 2);
+    }
+    x64_byte(e, 0x7f);
+    x64_modrm(e, reg, memory);
+}
+
+void x64_store_mask(struct emitter *e, struct x64_mem memory, unsigned reg, bool wide) {
+    if (memory.segment)
+        x64_byte(e, memory.segment);
+    x64_dword(e, 0x9178e1c4 | wide << 23); /* kmovw, kmovq */
+    x64_modrm(e, reg, memory);
 }
 
 void x64_move(struct emitter *e, enum gpr to, enum gpr from) {

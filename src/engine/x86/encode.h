@@ -19,7 +19,7 @@ struct x64_mem {
     uint8_t segment; /* a prefix byte, or 0 */
 };
 
-enum condition { IF_OVERFLOW = 0, IF_EQUAL = 4, IF_NOT_EQUAL = 5, IF_SIGN = 8 };
+enum condition { IF_OVERFLOW = 0, IF_EQUAL = 4, IF_NOT_EQUAL = 5, IF_ABOVE = 7, IF_SIGN = 8 };
 
 static inline struct x64_mem x64_at(enum gpr base, int32_t displacement) {
     return (struct x64_mem){displacement, base, NO_GPR, 0, 0};
@@ -73,10 +73,12 @@ X64_REG_MEM(load32, false, 0x8b)
 X64_REG_MEM(load8, false, 0x0fb6)
 X64_REG_MEM(lea, true, 0x8d)
 X64_REG_MEM(lea32, false, 0x8d)
+X64_REG_MEM(add, true, 0x03)
 X64_REG_MEM(subtract, true, 0x2b)
 X64_REG_MEM(compare, true, 0x3b)
 X64_MEM_REG(store, true, 0x89)
 X64_MEM_REG(store32, false, 0x89)
+X64_MEM_REG(store8, false, 0x88)
 X64_MEM_REG(add_to, true, 0x01)
 X64_MEM(increment, true, 0xff, 0)
 X64_MEM(jump_through, false, 0xff, 4)
@@ -89,7 +91,20 @@ void x64_add_immediate(struct emitter *e, struct x64_mem memory, int32_t value);
 void x64_compare32_immediate(struct emitter *e, struct x64_mem memory, uint32_t value);
 void x64_compare8_immediate(struct emitter *e, struct x64_mem memory, uint8_t value);
 
+void x64_compare_immediate(struct emitter *e, enum gpr reg, int32_t value);
+void x64_and32_immediate(struct emitter *e, enum gpr reg, int32_t value);
+void x64_multiply32(struct emitter *e, enum gpr reg, uint32_t value);
+void x64_shift_right32(struct emitter *e, enum gpr reg, unsigned count);
+void x64_shift_right_signed(struct emitter *e, enum gpr reg, unsigned count);
+
 /* None of these changes the flags. */
+void x64_set_if(struct emitter *e, unsigned condition,
+                enum gpr reg); /* the low byte of r8 to r15 */
+void x64_widen_al(struct emitter *e, enum gpr to);
+void x64_widen_signed(struct emitter *e, enum gpr to, enum gpr from, unsigned size);
+/* `size` bytes of a vector register; 16 or 64 bits of a mask register. `memory` has no register. */
+void x64_store_vector(struct emitter *e, struct x64_mem memory, unsigned reg, unsigned size);
+void x64_store_mask(struct emitter *e, struct x64_mem memory, unsigned reg, bool wide);
 void x64_move(struct emitter *e, enum gpr to, enum gpr from);
 void x64_move32(struct emitter *e, enum gpr to, enum gpr from);
 void x64_move_immediate(struct emitter *e, enum gpr to, uint64_t value);

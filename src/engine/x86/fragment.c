@@ -4,6 +4,7 @@
 #include "engine/channel.h"
 #include "engine/slots.h"
 #include "engine/x86/cpu_features.h"
+#include "engine/x86/simulate.h"
 
 static uint32_t fragment_count;
 
@@ -91,6 +92,8 @@ struct fragment *fragment_create(const struct writer *w, const struct instructio
         record->instructions[i] =
             (struct fragment_instruction){all[i].length, fragment->stub ? 0 : traits_of(&all[i])};
     }
+    if (simulate_is_on())
+        simulate_describe(fragment, w, all, record->instructions);
     channel_commit();
 
     uint8_t last = count ? all[count - 1].kind : KIND_PLAIN;
@@ -186,6 +189,8 @@ static bool emit_body(struct writer *w, const struct instruction *all, uint32_t 
             w->mark_flags |= MARK_COUNTED;
             emit_mark(w, i, 0);
         }
+        if (w->fragment->path)
+            emit_probes(w, all, i);
         w->executed = i + 1;
         if (in->kind >= KIND_JUMP || is_loop_end(w, in)) {
             emit_last(w, in);
@@ -222,6 +227,8 @@ void emit_fragment(struct writer *w) {
     emit_mark(w, 0, 0);
     if (fragment->is_checked && count)
         emit_check(w, all);
+    if (fragment->path && count)
+        probes_start(w, all);
     if (!emit_body(w, all, count))
         return;
     if (all[count].kind >= KIND_REFUSED)

@@ -5,6 +5,8 @@
  * the target into a table of its own, whose buckets lead to chains of edges. */
 #include "engine/x86/writer.h"
 
+#include "engine/x86/simulate.h"
+
 enum { SMALL_TABLE = 256, LARGE_TABLE = 65536, MAX_IN_SMALL_TABLE = 384 };
 
 struct site {
@@ -41,6 +43,7 @@ void emit_indirect(struct writer *w, const struct instruction *in) {
     w->mark->spilled = RCX;
     x64_store(e, CPU(spill), RCX);
     emit_load_target(e, in);
+    emit_indirect_probe(w, in);
     if (in->kind == KIND_CALL_INDIRECT) {
         if (w->mode) {
             emit_mode(w, 0);

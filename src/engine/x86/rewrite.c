@@ -2,8 +2,7 @@
 #include "engine/x86/writer.h"
 
 #include "engine/slots.h"
-
-enum { PREFIX_ADDRESS_32 = 0x67 };
+#include "engine/x86/simulate.h"
 
 static bool is_in_reach(const struct instruction *in) {
     return !in->has_67 && in->address <= INT32_MAX;
@@ -105,6 +104,7 @@ static void emit_rep_string(struct writer *w, const struct instruction *in, uint
     copy_bytes(e, in, 0, in->length);
     x64_store(e, CPU(spill), RCX);
     emit_save_flags(e);
+    emit_turns_probe(w);
     if ((in->opcode & 6) == 6) { /* cmps, scas */
         unsigned goes_on = in->repeat == REPEAT_F3 ? IF_EQUAL : IF_NOT_EQUAL;
         uint8_t *ran_out = x64_short(e, SHORT_IF | goes_on, NULL);

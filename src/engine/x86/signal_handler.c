@@ -62,7 +62,7 @@ static void leave_cache(struct thread *t, struct machine_context *context,
 
 static void seek_attention(struct thread *t, struct machine_context *context) {
     uint64_t *rip = &context->registers[REG_RIP];
-    if (cache_holds(*rip)) {
+    if (cache_holds(*rip) || is_between(*rip, switch_simulate_window, switch_simulate_leave)) {
         struct cache_position position = cache_position_of(*rip);
         if (position.is_safe) {
             leave_cache(t, context, position);
@@ -115,6 +115,8 @@ static void on_fault(struct thread *t, siginfo_t *info, struct machine_context *
     uint64_t *rip = &context->registers[REG_RIP];
     if (*rip == (uint64_t)guest_copy_access) {
         *rip = (uint64_t)guest_copy_failed;
+    } else if (*rip == (uint64_t)switch_simulate_attend) {
+        ++*rip;
     } else if (*rip == (uint64_t)switch_raise) {
         ++*rip;
         if (!t->signals.is_held)

@@ -16,6 +16,23 @@
 .macro RESTORE name
     mov THREAD_GPR(number)(%rax), %\name
 .endm
+/* Saves the registers, and leaves the thread in rdi. */
+.macro ENTER_ENGINE
+    mov %rax, %gs:CPU_SAVED_RAX
+    mov %gs:CPU_SELF, %rax
+    EACH_GPR_BUT_RAX SAVE
+    mov %gs:CPU_SAVED_RAX, %rcx
+    mov %rcx, THREAD_GPR(0)(%rax)
+    mov THREAD_STACK_TOP(%rax), %rsp
+    pushf
+    pop %rcx
+    mov %rcx, THREAD_FLAGS(%rax)
+    test $0x40400, %ecx             /* C needs DF clear, and AC too */
+    jz 1f
+    push $2
+    popf
+1:  mov %rax, %rdi
+.endm
 .macro SYSCALL_ARGUMENTS array
     mov 0(\array), %rdi
     mov 16(\array), %rdx
@@ -37,20 +54,7 @@ END(_start)
 start_stack_top:
 
 FUNCTION(switch_enter)
-    mov %rax, %gs:CPU_SAVED_RAX
-    mov %gs:CPU_SELF, %rax
-    EACH_GPR_BUT_RAX SAVE
-    mov %gs:CPU_SAVED_RAX, %rcx
-    mov %rcx, THREAD_GPR(0)(%rax)
-    mov THREAD_STACK_TOP(%rax), %rsp
-    pushf
-    pop %rcx
-    mov %rcx, THREAD_FLAGS(%rax)
-    test $0x40400, %ecx             /* C needs DF clear, and AC too */
-    jz 1f
-    push $2
-    popf
-1:  mov %rax, %rdi
+    ENTER_ENGINE
     call dispatch_exit
     jmp switch_resume
 END(switch_enter)
@@ -84,6 +88,26 @@ LABEL(switch_attend)
     hlt
 LABEL(switch_resume_end)
 END(switch_run)
+
+FUNCTION(switch_simulate)
+    ENTER_ENGINE
+    call simulate_site
+    mov %gs:CPU_SELF, %rax
+    mov THREAD_SHARED(%rax), %rcx
+    testl $0x40400, THREAD_FLAGS(%rax)
+    jz switch_simulate_window
+    push THREAD_FLAGS(%rax)
+    popf
+LABEL(switch_simulate_window)
+    cmpl $0, (%rcx)
+    je 1f
+LABEL(switch_simulate_attend)
+    hlt
+1:  EACH_GPR_BUT_RAX RESTORE
+    mov THREAD_GPR(0)(%rax), %rax
+LABEL(switch_simulate_leave)
+    jmp *%gs:CPU_LINK
+END(switch_simulate)
 
 /* Until the system call has run, a signal's handler moves rip to switch_syscall_interrupted. The
  * kernel itself moves it back to the syscall instruction when it wants a restart. */

@@ -16,6 +16,11 @@ void switch_enter(void);
 _Noreturn void switch_run(struct thread *t, void (*body)(struct thread *t));
 extern const uint8_t switch_resume[], switch_attend[], switch_resume_end[];
 
+/* Calls simulate_site() and goes on at cpu->link, keeping all but the arithmetic flags. From the
+ * window on it can be stepped, like translated code; a signal that came earlier makes it fault. */
+void switch_simulate(void);
+extern const uint8_t switch_simulate_window[], switch_simulate_attend[], switch_simulate_leave[];
+
 /* Makes a system call unless `*attention` is or becomes set first, or the kernel wants a restart:
  * then it returns SYSCALL_INTERRUPTED. */
 long switch_syscall(long number, const uint64_t arguments[6], _Atomic uint32_t *attention);

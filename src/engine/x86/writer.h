@@ -9,6 +9,10 @@
 #define FRAME(field) x64_at(FRAME_GPR, (int32_t)offsetof(struct frame, field))
 #define NEXT_FRAME(field) x64_offset(FRAME(field), (int32_t)engine.frame_size)
 
+static inline struct x64_mem running_total(uint32_t column) {
+    return x64_gs((int32_t)(offsetof(struct thread_block, totals) + 8 * column));
+}
+
 enum { MAX_FRAGMENT = 48 };
 
 enum next_step { NEXT_NOTHING, NEXT_ROOT, NEXT_CHILD };
@@ -52,7 +56,7 @@ void roots_forget(void);
 /* ---- emit.c: pieces of sequences ---- */
 
 struct routines {
-    const uint8_t *enter, *return_miss, *add_chunk[CONTEXT_CHUNKS];
+    const uint8_t *enter, *simulate, *return_miss, *add_chunk[CONTEXT_CHUNKS];
 };
 extern struct routines routines;
 void emit_routines(void);
@@ -74,6 +78,8 @@ void emit_save_flags(struct emitter *e);
 void emit_restore_flags(struct emitter *e);
 /* The operand for a slot. With contexts it is formed in rcx. */
 struct x64_mem emit_slot(struct emitter *e, uint32_t slot);
+void emit_add_keeping_flags(struct emitter *e, struct x64_mem sum, int32_t amount,
+                            enum gpr scratch);
 enum scratch { RCX_IS_LIVE, RCX_IS_SPILLED };
 void emit_increment(struct emitter *e, uint32_t slot, enum dead_flags dead, enum scratch scratch);
 /* Moves the clock past the path so far. */

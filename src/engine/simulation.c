@@ -1,0 +1,72 @@
+#include "engine/simulation.h"
+
+#include "engine/channel.h"
+#include "engine/thread.h"
+
+#include <asm/prctl.h>
+#include <sys/mman.h>
+
+static bool has_tables(void) {
+    return engine.config.events & (EVENTS_CACHE | EVENTS_BRANCHES);
+}
+
+struct simulation_tables *simulation_tables(const struct thread *t) {
+    return (struct simulation_tables *)((char *)thread_view_block(t) + SIMULATION_FROM_GS);
+}
+
+void simulation_map_view(struct thread *t) {
+    if (has_tables())
+        channel_map(simulation_tables(t), t->block, THREAD_SIMULATION, SIMULATION_SIZE);
+}
+
+static void empty(struct thread *t) {
+    if (has_tables() && SYS(madvise, simulation_tables(t), SIMULATION_SIZE, MADV_REMOVE) != 0)
+        memset(simulation_tables(t), 0, SIMULATION_SIZE);
+    cache_model_release(t->caches);
+    t->caches = engine.config.events & EVENTS_CACHE ? cache_model_create() : NULL;
+}
+
+void simulation_begin(struct thread *t) {
+    if (t->shared->lifetimes > 1)
+        empty(t);
+    else if (!t->caches && (engine.config.events & EVENTS_CACHE))
+        t->caches = cache_model_create();
+    t->cpu->simulation.blocks_left = (int64_t)MIN(engine.config.dump_every_blocks, INT64_MAX);
+    simulation_note_fs_base(t);
+}
+
+void simulation_inherit(struct thread *child, const struct thread *parent) {
+    if (has_tables())
+        *simulation_tables(child) = *simulation_tables(parent);
+    if (parent->caches)
+        child->caches = cache_model_share(parent->caches);
+}
+
+void simulation_follow_instrumentation(void) {
+    static bool was_off;
+    if (was_off != engine.is_instrumenting)
+        return;
+    was_off = !was_off;
+    for (struct thread *t = engine.threads; t && was_off; t = t->next)
+        empty(t);
+}
+
+void simulation_set_clock_back(struct thread *t, int64_t instructions) {
+    if (t->caches)
+        cache_model_age(t->caches, simulation_tables(t)->hints,
+                        STAMPS_PER_INSTRUCTION * instructions);
+}
+
+void simulation_note_fs_base(struct thread *t) {
+    if (engine.config.events & EVENTS_CACHE)
+        SYS(arch_prctl, ARCH_GET_FS, &t->cpu->simulation.fs_base);
+}
+
+bool simulation_branch(struct thread *t, uint64_t pc, bool is_taken) {
+    struct simulation_tables *tables = simulation_tables(t);
+    uint8_t *counter = &tables->counters[pc % BRANCH_ADDRESSES][tables->history];
+    unsigned step = counter_step(*counter, is_taken);
+    *counter = (uint8_t)step;
+    tables->history = (uint8_t)(2 * (tables->history + is_taken));
+    return step & MISPREDICTED;
+}

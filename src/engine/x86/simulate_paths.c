@@ -1,0 +1,101 @@
+/* The events that follow from a path alone. */
+#include "engine/x86/simulate_sites.h"
+
+#include "engine/calls.h"
+#include "engine/collect.h"
+
+enum { BLOCKS = EVENT_KINDS };
+
+static const struct {
+    uint8_t event, trait;
+} kinds[] = {{EVENT_DR, TRAIT_READS}, {EVENT_DW, TRAIT_WRITE}, {EVENT_BC, TRAIT_BC},
+             {EVENT_BI, TRAIT_BI},    {EVENT_GE, TRAIT_GE},    {BLOCKS, TRAIT_JUMP}};
+
+struct path {
+    uint16_t before[COUNT_OF(kinds)];
+    uint8_t traits[]; /* with TRAIT_JUMP for whatever ends a basic block */
+};
+
+static int32_t path_sum(const struct fragment *fragment, uint32_t executed, size_t kind) {
+    const struct path *path = cache_pointer(fragment->path);
+    int32_t sum = 0;
+    for (uint32_t i = 0; i < executed; i++)
+        sum += path->traits[i] & kinds[kind].trait;
+    return path->before[kind] + (sum >> __builtin_ctz(kinds[kind].trait));
+}
+
+void simulate_describe(struct fragment *fragment, const struct writer *w,
+                       const struct instruction *all, struct fragment_instruction *described) {
+    struct path *path = cache_alloc_note(sizeof *path + fragment->count);
+    fragment->path = cache_address(path);
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+        if (fragment != fragment->root && w->fragment->path)
+            path->before[kind] = (uint16_t)path_sum(w->fragment, w->executed, kind);
+    for (uint32_t i = 0; i < fragment->count; i++) {
+        uint8_t traits = accesses_of(&all[i]).traits;
+        described[i].traits |= traits;
+        path->traits[i] = traits | (all[i].kind >= KIND_BRANCH ? TRAIT_JUMP : 0);
+    }
+}
+
+/* What the path adds to one counter, and that counter's offset from gs. */
+static int32_t path_change(const struct fragment *fragment, uint32_t executed, size_t kind,
+                           int32_t *offset) {
+    uint32_t event = kinds[kind].event, events = engine.config.events;
+    if (event == BLOCKS) {
+        *offset = SIMULATION(blocks_left).displacement;
+        return engine.config.dump_every_blocks ? -path_sum(fragment, executed, kind) : 0;
+    }
+    if (!(events >> event & 1))
+        return 0;
+    *offset = running_total(event_column(events, event)).displacement;
+    return path_sum(fragment, executed, kind);
+}
+
+void emit_path_totals(struct writer *w, enum dead_flags dead) {
+    struct emitter *e = w->e;
+    bool has_borrowed = false;
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        int32_t offset, change = path_change(w->fragment, w->executed, kind, &offset);
+        if (change && dead == FLAGS_DEAD) {
+            x64_add_immediate(e, x64_gs(offset), change);
+        } else if (change) {
+            if (!has_borrowed)
+                x64_store(e, SIMULATION(borrowed[R11 - R8]), R11);
+            has_borrowed = true;
+            emit_add_keeping_flags(e, x64_gs(offset), change, R11);
+        }
+    }
+    if (has_borrowed)
+        x64_load(e, R11, SIMULATION(borrowed[R11 - R8]));
+}
+
+void simulate_count_path(struct thread *t, const struct fragment *fragment, uint32_t executed) {
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        int32_t offset, change = path_change(fragment, executed, kind, &offset);
+        if (change)
+            *(int64_t *)((char *)thread_view_block(t) + offset) += change;
+    }
+}
+
+void emit_block_check(struct writer *w) {
+    struct emitter *e = w->e;
+    x64_store(e, CPU(spill), RCX);
+    x64_load8(e, RCX, x64_offset(SIMULATION(blocks_left), 7)); /* its sign, without the flags */
+    uint8_t *is_early = x64_short(e, SHORT_IF_RCX_ZERO, NULL);
+    x64_load(e, RCX, CPU(spill));
+    emit_counted_exit(w, EXIT_DISPATCH, w->fragment->pc);
+    x64_land(e, is_early);
+    x64_load(e, RCX, CPU(spill));
+    emit_mark(w, 0, 0);
+}
+
+void simulate_check_blocks(struct thread *t) {
+    int64_t *left = &t->cpu->simulation.blocks_left;
+    if (*left >= 0)
+        return;
+    *left = MAX(*left + (int64_t)engine.config.dump_every_blocks, 0);
+    struct variant *variant = calls_current_variant(t);
+    if (variant)
+        collect_ask_dump(t, DUMP_EVERY_BLOCKS, variant);
+}

@@ -25,14 +25,18 @@ static bool is_fault(int number, const siginfo_t *info) {
     return may_be && info->si_code > 0;
 }
 
-static void hold(struct thread *t, const siginfo_t *info, struct machine_context *context,
-                 bool is_a_fault) {
-    struct signal_state *s = &t->signals;
+static void save_vector_state(struct signal_state *s, const struct machine_context *context) {
     const uint32_t *software = (const uint32_t *)(context->vector_state + SOFTWARE_BYTES);
     s->vector_state_size = software[0] == FP_XSTATE_MAGIC1 ? software[1] : LEGACY_VECTOR_STATE;
     if (s->vector_state_size > sizeof s->vector_state)
         engine_fail("This CPU has more vector state than the profiler can pass to a handler.");
     memcpy(s->vector_state, context->vector_state, s->vector_state_size);
+}
+
+static void hold(struct thread *t, const siginfo_t *info, struct machine_context *context,
+                 bool is_a_fault) {
+    struct signal_state *s = &t->signals;
+    save_vector_state(s, context);
     s->held = *info;
     s->held_context = *context;
     s->is_held = true;
@@ -45,6 +49,8 @@ static void stop_stepping(struct thread *t, struct machine_context *context) {
     if (!t->signals.is_stepping)
         return;
     t->signals.is_stepping = false;
+    if (t->signals.is_held) /* the steps may have run one of the program's instructions */
+        save_vector_state(&t->signals, context);
     context->registers[REG_EFL] &= ~(uint64_t)FLAG_TRAP;
     context->mask = t->signals.is_held ? HOLDING_MASK : kernel_mask(t->signals.mask);
 }
@@ -200,7 +206,5 @@ bool signals_raise(struct thread *t, int number, int code, uint64_t address) {
 }
 
 void signals_raise_access_fault(struct thread *t, uint64_t address) {
-    unsigned char is_resident;
-    bool is_mapped = SYS(mincore, align_down(address, PAGE), PAGE, &is_resident) == 0;
-    signals_raise(t, SIGSEGV, is_mapped ? SEGV_ACCERR : SEGV_MAPERR, address);
+    signals_raise(t, SIGSEGV, page_is_mapped(address) ? SEGV_ACCERR : SEGV_MAPERR, address);
 }

@@ -178,7 +178,7 @@ void calls_start(struct thread *t) {
 void calls_free(struct thread *t) {
     while (t->barrier)
         free_barrier(t);
-    pages_unmap(t->frames, t->frames_size + PAGE);
+    calls_unmap(t);
 }
 
 void calls_charge(struct thread *t, enum engine_event event, int64_t cost) {

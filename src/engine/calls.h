@@ -71,6 +71,7 @@ void calls_charge(struct thread *t, enum engine_event event, int64_t cost);
 
 /* Gives the shadow stack `size` bytes, wherever they fit. */
 void calls_resize(struct thread *t, size_t size);
+void calls_unmap(struct thread *t);
 /* Makes room for another frame, by merging tail calls or by growing. Moves t->cpu->frame, and a
  * half-written frame above it. Takes no lock, so a signal handler may call it. */
 void calls_make_room(struct thread *t);

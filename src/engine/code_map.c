@@ -72,6 +72,17 @@ struct spot code_map_locate(uint64_t pc) {
     return spot;
 }
 
+size_t spot_fetchable(const struct spot *spot, uint64_t pc) {
+    uint64_t next_page = align_down(pc, PAGE) + PAGE, end = spot->fetch_end;
+    uint8_t byte;
+    if (!spot->is_checked)
+        return end - pc;
+    if (!guest_read(&byte, pc, 1))
+        return 0;
+    bool is_near_end = next_page - pc < 32 && next_page < end; /* the decoder reads ahead */
+    return (is_near_end && !guest_read(&byte, next_page, 1) ? next_page : end) - pc;
+}
+
 static void insert(size_t i, struct region region) {
     VECTOR_PUSH(&regions, region);
     memmove(regions.items + i + 1, regions.items + i, (regions.count - 1 - i) * sizeof region);

@@ -22,6 +22,8 @@ struct spot {
 
 /* From then on, translations are taken to depend on the memory at `pc`. */
 struct spot code_map_locate(uint64_t pc);
+/* The bytes that can be read at `pc`. Generated code may be mapped beyond the end of its file. */
+size_t spot_fetchable(const struct spot *spot, uint64_t pc);
 
 static inline bool spot_holds(const struct spot *spot, uint64_t pc) {
     return pc >= spot->start && pc < spot->end;

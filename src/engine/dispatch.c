@@ -46,11 +46,14 @@ static bool take_attention(struct thread *t, uint32_t bit) {
 /* The instruction at t->pc cannot run: do what the CPU would, or refuse it by name. */
 static void reject_instruction(struct thread *t, const struct spot *spot) {
     struct instruction in = {.kind = KIND_TRUNCATED};
-    if (spot->is_executable)
-        decode(&in, t->pc, spot->fetch_end - t->pc);
+    size_t size = spot->is_executable ? spot_fetchable(spot, t->pc) : 0;
+    if (size)
+        decode(&in, t->pc, size);
     char sentence[256];
-    if (in.kind == KIND_TRUNCATED) {
-        signals_raise_access_fault(t, spot->is_executable ? spot->fetch_end : t->pc);
+    if (in.kind == KIND_TRUNCATED && t->pc + size < spot->fetch_end) {
+        signals_raise(t, SIGBUS, BUS_ADRERR, t->pc + size);
+    } else if (in.kind == KIND_TRUNCATED) {
+        signals_raise_access_fault(t, t->pc + size);
     } else if (in.kind == KIND_REFUSED) {
         text_format(sentence, sizeof sentence,
                     "The program uses %s at 0x%lx, which the profiler cannot run; try 'arcprof "
@@ -163,8 +166,12 @@ static const uint8_t *on_stale(struct thread *t, struct exit *exit) {
 }
 
 static const uint8_t *on_syscall(struct thread *t, struct exit *exit) {
+    uint64_t pc = last_instruction(exit);
     bool may_move_fs = (uint32_t)t->gpr[RAX] == SYS_arch_prctl;
-    syscalls_handle(t, last_instruction(exit));
+    if (*(const uint8_t *)pc == OPCODE_INTERRUPT)
+        syscalls_handle_legacy(t, pc);
+    else
+        syscalls_handle(t, pc);
     if (may_move_fs)
         simulation_note_fs_base(t);
     return NULL;

@@ -32,6 +32,11 @@ void pages_unmap(void *pages, size_t size) {
     SYS(munmap, pages, size);
 }
 
+bool page_is_mapped(uint64_t address) {
+    unsigned char is_resident;
+    return SYS(mincore, align_down(address, PAGE), PAGE, &is_resident) == 0;
+}
+
 static unsigned size_class(size_t size) {
     return size <= 1U << SMALLEST_CLASS ? SMALLEST_CLASS : 64 - __builtin_clzl(size - 1);
 }

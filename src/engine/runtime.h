@@ -65,6 +65,7 @@ size_t text_format(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3
 /* Zeroed private pages that cost nothing until touched. Running out is fatal. */
 void *pages_map(size_t size);
 void pages_unmap(void *pages, size_t size);
+bool page_is_mapped(uint64_t address);
 
 /* The engine's heap; the caller holds the engine's lock. Memory comes zeroed. */
 void *heap_alloc(size_t size);

@@ -7,6 +7,7 @@ enum {
     NEAR = 1024,
     /* A context switch saves registers under its return address. */
     SAVED_REGISTERS = 256,
+    LARGE_FRAME = 64 * KIB,
     MAX_JUMPS_BACK = 4,
 };
 
@@ -46,7 +47,8 @@ static bool unwinding_explains(const struct thread *t, uint64_t sp, uint64_t pc)
     return false;
 }
 
-static void suspend_segment(struct thread *t) {
+/* `sp` is where the stack was left, or 0 if that is just under its top frame. */
+static void suspend_segment(struct thread *t, uint64_t sp) {
     size_t count =
         (size_t)((char *)t->cpu->frame - (char *)barrier_frame(t, t->barrier)) / engine.frame_size;
     if (count == 0)
@@ -57,10 +59,20 @@ static void suspend_segment(struct thread *t) {
     stack->frames[0].call.caller = NULL;
     stack->frames[0].call.site = 0;
     uint64_t top = stack->frames[stack->count - 1].sp;
-    stack->low = top - SAVED_REGISTERS;
+    stack->low = (top - sp < LARGE_FRAME ? sp : top) - SAVED_REGISTERS;
     stack->high = MAX(stack->frames[0].sp, top);
     t->last_suspended = top;
     suspended_add(stack);
+}
+
+/* A handler that switches stacks takes along the calls that its signal interrupted. */
+static void suspend_all(struct thread *t) {
+    suspend_segment(t, 0);
+    while (t->barrier->below) {
+        uint64_t sp = barrier_frame(t, t->barrier)->sp;
+        calls_pop_barrier(t);
+        suspend_segment(t, sp);
+    }
 }
 
 /* Go moves a stack to make it larger, and then goes on where it left off. */
@@ -78,7 +90,7 @@ static struct suspended *find_moved_stack(const struct thread *t, uint64_t sp, u
 static void switch_stacks(struct thread *t, struct suspended *next) {
     if (next)
         suspended_remove(next);
-    suspend_segment(t);
+    suspend_all(t);
     if (!next)
         return;
     for (size_t i = 0; i < next->count; i++)
@@ -186,12 +198,27 @@ void transfer_arrive(struct thread *t, enum transfer_kind kind, uint64_t site) {
     enter_by_jump(t, &spot, variant == source ? site : 0);
 }
 
+void transfer_leave_handler(struct thread *t) {
+    const struct barrier *barrier = t->barrier;
+    uint64_t sp = t->gpr[RSP];
+    if (barrier->below) {
+        bool is_unchanged = barrier->interrupted_pc == t->pc && barrier_frame(t, barrier)->sp == sp;
+        calls_pop_barrier(t);
+        if (is_unchanged)
+            return;
+    } else if (suspended_find(sp)) {
+        calls_leave_all(t);
+        switch_stacks(t, suspended_find(sp));
+    }
+    transfer_arrive(t, TRANSFER_JUMP, 0);
+}
+
 void transfer_call(struct thread *t, const struct call *call, uint64_t sp, bool may_have_switched) {
     struct spot spot = code_map_locate(t->pc);
     if (!spot.is_executable)
         return;
     if (may_have_switched && (!is_on_top_segment(t, sp) || suspended_find(sp)))
-        suspend_segment(t);
+        suspend_all(t);
     struct call made = *call;
     made.callee = calls_next_variant(t, function_at(&spot, t->pc));
     calls_enter(t, &made, sp);

@@ -13,6 +13,8 @@ void transfer_arrive(struct thread *t, enum transfer_kind kind, uint64_t site);
 void transfer_call(struct thread *t, const struct call *call, uint64_t sp, bool may_have_switched);
 /* Makes the function at t->pc the root of an empty segment. */
 void transfer_start_root(struct thread *t);
+/* After sigreturn, with the registers restored. */
+void transfer_leave_handler(struct thread *t);
 
 /* Whether the stack pointer is still inside the top frame. */
 bool transfer_stack_is_unchanged(const struct thread *t);

@@ -231,6 +231,7 @@ long sys_execve(struct thread *t) {
         return run_exec(t, &call);
     if (!thread_is_own(t))
         return try_exec(t, &attempt, call);
+    process_wait_for_borrowers(t);
     world_stop(t); /* a successful exec ends the other threads wherever they are */
     thread_note_name(t);
     long result = try_exec(t, &attempt, call);

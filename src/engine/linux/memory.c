@@ -104,3 +104,21 @@ long sys_shmat(struct thread *t) {
                      (call.arguments[2] & SHM_EXEC) ? PROT_EXEC : PROT_NONE, true, -1, 0);
     return start;
 }
+
+long sys_shmdt(struct thread *t) {
+    struct syscall call = syscall_of(t);
+    uint64_t start = call.arguments[0], end = start;
+    long result = syscall_run_locked(t, &call);
+    while (result == 0 && code_map_overlaps(end, end + 1) && !page_is_mapped(end))
+        end += PAGE;
+    if (end > start)
+        code_map_remove(start, end);
+    return result;
+}
+
+/* Filling the engine's sparse mappings would take gigabytes. */
+long sys_mlockall(struct thread *t) {
+    struct syscall call = syscall_of(t);
+    call.arguments[0] |= call.arguments[0] ? MCL_ONFAULT : 0;
+    return syscall_run(t, &call);
+}

@@ -10,6 +10,10 @@
 #include "engine/world.h"
 #include "engine/x86/switch.h"
 
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <time.h>
+
 struct clone_request {
     uint64_t flags;
     uint64_t stack_low, stack_top; /* 0 where not given */
@@ -140,12 +144,30 @@ static void leave_address_space(struct thread *t) {
     lock_release(&engine.lock);
 }
 
+static bool has_vfork_child(void) {
+    for (const struct thread *each = engine.threads; each; each = each->next)
+        if (each->is_vfork_child && !each->is_gone)
+            return true;
+    return false;
+}
+
+void process_wait_for_borrowers(struct thread *t) {
+    enum { PATIENCE_MS = 5000 };
+    for (int waited_ms = 0; waited_ms < PATIENCE_MS && has_vfork_child(); waited_ms++) {
+        world_leave(t);
+        SYS(nanosleep, (&(struct timespec){0, 1000000}));
+        world_return(t);
+        world_park(t);
+    }
+}
+
 void process_end(struct thread *t, int status, int signal) {
     if (!thread_is_own(t)) {
         leave_address_space(t);
         return;
     }
     timing_stop(t);
+    process_wait_for_borrowers(t);
     world_stop_for_good(t);
     for (struct thread *each = engine.threads; each; each = each->next)
         if (each->shared->state != THREAD_DEAD && thread_is_own(each))
@@ -172,4 +194,17 @@ long sys_exit(struct thread *t) {
 
 long sys_exit_group(struct thread *t) {
     return end_by(t, SYS_exit_group);
+}
+
+/* LeakSanitizer stops the program's threads from a child in the same memory. None of them may stop
+ * while it has the engine's lock, so the tracer keeps it until then. */
+long sys_ptrace(struct thread *t) {
+    struct syscall call = syscall_of(t);
+    if (call.arguments[0] != PTRACE_ATTACH || thread_is_own(t))
+        return syscall_run(t, &call);
+    long result = syscall_run_locked(t, &call);
+    siginfo_t info;
+    if (result == 0)
+        SYS(waitid, P_PID, call.arguments[1], &info, WSTOPPED | WEXITED | WNOWAIT | __WALL);
+    return result;
 }

@@ -87,6 +87,8 @@ static const struct rule {
     [SYS_pkey_mprotect] = {sys_mprotect},
     [SYS_mremap] = {sys_mremap},
     [SYS_shmat] = {sys_shmat},
+    [SYS_shmdt] = {sys_shmdt},
+    [SYS_mlockall] = {sys_mlockall},
 
     [SYS_rt_sigaction] = {sys_rt_sigaction},
     [SYS_rt_sigprocmask] = {sys_rt_sigprocmask},
@@ -107,6 +109,7 @@ static const struct rule {
     [SYS_execveat] = {sys_execve},
     [SYS_exit] = {sys_exit},
     [SYS_exit_group] = {sys_exit_group},
+    [SYS_ptrace] = {sys_ptrace},
 
     [SYS_readlink] = {sys_readlink},
     [SYS_readlinkat] = {sys_readlink},

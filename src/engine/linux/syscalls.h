@@ -13,6 +13,8 @@ enum { SYSCALL_NO_RESULT = -513 };
 
 /* The thread has just counted the syscall instruction at `pc`. */
 void syscalls_handle(struct thread *t, uint64_t pc);
+/* The same for int 0x80. */
+void syscalls_handle_legacy(struct thread *t, uint64_t pc);
 
 static inline uint64_t syscall_argument(const struct thread *t, int index) {
     static const uint8_t registers[] = {RDI, RSI, RDX, R10, R8, R9};
@@ -37,11 +39,17 @@ long sys_munmap(struct thread *t);
 long sys_mprotect(struct thread *t);
 long sys_mremap(struct thread *t);
 long sys_shmat(struct thread *t);
+long sys_shmdt(struct thread *t);
+long sys_mlockall(struct thread *t);
 
 /* process.c */
 long sys_clone(struct thread *t); /* also clone3, fork and vfork */
 long sys_exit(struct thread *t);
 long sys_exit_group(struct thread *t);
+long sys_ptrace(struct thread *t);
+/* Before the address space goes: a child made by vfork needs the engine until it has called exec.
+ */
+void process_wait_for_borrowers(struct thread *t);
 /* Finishes the profile. The caller must then end the process, without the engine's help. */
 void process_end(struct thread *t, int status, int signal);
 

@@ -155,8 +155,8 @@ static uint8_t one_byte_kind(const struct instruction *in) {
                    : KIND_PLAIN;
     case 0xc7:
         return modrm == 0xf8 ? KIND_XBEGIN : KIND_PLAIN;
-    case 0xcd:
-        return modrm == 3 ? KIND_BREAKPOINT : KIND_PLAIN;
+    case OPCODE_INTERRUPT:
+        return modrm == 3 ? KIND_BREAKPOINT : modrm == 0x80 ? KIND_SYSCALL : KIND_PLAIN;
     case 0x8e:
         return (in->reg & 7) == 5 ? KIND_REFUSED : KIND_PLAIN;
     case 0x8f:

@@ -36,6 +36,7 @@ enum instruction_kind {
 };
 
 enum { PREFIX_FS = 0x64, PREFIX_GS = 0x65, PREFIX_ADDRESS_32 = 0x67, CLIENT_REQUEST_LENGTH = 19 };
+enum { OPCODE_INTERRUPT = 0xcd };
 enum repeat { REPEAT_NONE, REPEAT_F3, REPEAT_F2 };
 
 struct instruction {

@@ -30,7 +30,7 @@ static uint32_t read_instructions(const struct writer *w, uint64_t pc, struct in
     }
     for (uint32_t count = 0;;) {
         struct instruction *in = &all[count];
-        decode(in, pc, w->spot.fetch_end - pc);
+        decode(in, pc, spot_fetchable(&w->spot, pc));
         if (in->kind == KIND_RANDOM && !engine.config.repeatable)
             in->kind = KIND_PLAIN;
         if (in->kind == KIND_XBEGIN && !cpu_features.has_transactions)

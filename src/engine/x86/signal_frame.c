@@ -162,14 +162,7 @@ long sys_rt_sigreturn(struct thread *t) {
     context_to_thread(t, &saved);
     t->pc = saved.registers[REG_RIP];
     signals_set_alternate_stack(t, saved.stack);
-
-    const struct barrier *barrier = t->barrier;
-    bool is_unchanged = barrier->below && barrier->interrupted_pc == t->pc &&
-                        barrier_frame(t, barrier)->sp == t->gpr[RSP];
-    if (barrier->below)
-        calls_pop_barrier(t);
-    if (!is_unchanged)
-        transfer_arrive(t, TRANSFER_JUMP, 0);
+    transfer_leave_handler(t);
     signals_send_deferred(t);
     return SYSCALL_NO_RESULT;
 }

@@ -54,7 +54,7 @@ const uint8_t *translate_entry(struct thread *t, struct variant *variant, uint64
     if (!spot.is_executable)
         return NULL;
     struct instruction in;
-    decode(&in, pc, spot.fetch_end - pc);
+    decode(&in, pc, spot_fetchable(&spot, pc));
     return in.kind < KIND_REFUSED ? emit_root(t, variant, pc, 0) : NULL;
 }
 

@@ -36,10 +36,19 @@ check_c() {
     files "${own_code[@]}" | tidy -p "$BUILD" --extra-arg=-Wno-error
 }
 
+# Clang lacks GCC's raw strings in C, so it gets copies in which they are empty.
+copy_hazards() {
+    rm -rf "$BUILD/hazards" && mkdir -p "$BUILD/hazards"
+    cp .clang-tidy tests/hazards/*.[ch] "$BUILD/hazards"
+    perl -0pi -e 's/R"\((.*?)\)"/q("") . "\n" x ($1 =~ tr{\n}{})/gse' "$BUILD"/hazards/*.[ch]
+    printf '%s\0' "$BUILD"/hazards/*.c
+}
+
 # Programs that are there to be profiled are not in the compile database, and may well be slow.
 check_guests() {
     local flags=('--checks=-performance-*' -- -w -Iinclude -Isrc -D_GNU_SOURCE -fopenmp-simd) status=0
-    files '*.c' "${own_code[@]/#/:!}" | tidy "${flags[@]}" || status=1
+    files '*.c' "${own_code[@]/#/:!}" ':!tests/hazards' | tidy "${flags[@]}" || status=1
+    copy_hazards | tidy "${flags[@]}" || status=1
     files '*.cc' '*.cpp' | tidy "${flags[@]}" -std=c++17 || status=1
     return $status
 }

@@ -1,0 +1,72 @@
+"""Random code ends in the same state as natively, with the counts that single-stepping gives.
+
+ARCPROF_SEEDS=500 makes a long run, and ARCPROF_FIRST_SEED moves it."""
+
+import os
+import re
+from collections import Counter
+
+import pytest
+import random_code
+from hazard import TINY_CACHE, is_available
+from record_support import Dump, build, needs_engine
+from support import TESTS, arcprof, run
+
+pytestmark = needs_engine
+
+FIRST = int(os.environ.get("ARCPROF_FIRST_SEED", 0))
+SEEDS = range(FIRST, FIRST + int(os.environ.get("ARCPROF_SEEDS", 12)))
+INSTRUCTIONS = 2_000_000  # in each profiled run
+
+# Whether the code is in a library, and where it is copied to. All are at the same address in every
+# run, and either within reach of the code cache or far from it.
+PLACES = [(False, 0), (True, 0), (False, 0x20000000), (False, 0x200000000000)]
+MODES = [[], ["--separate-callers=2"], ["--collect-jumps=yes", "--collect-systime=yes"]]
+
+
+def link(seed, is_library, folder, driver):
+    source, program = folder / "random.s", folder / "random"
+    source.write_text(random_code.program(seed))
+    if is_library:
+        library = folder / "librandom.so"
+        run("gcc", "-shared", "-Wl,-Ttext-segment=0x100000000000", source, "-o", library)
+    run("gcc", "-no-pie", "-pthread", driver, library if is_library else source, "-o", program)
+    return program
+
+
+def counts_by_offset(text):
+    """The self cost of each instruction of the random code, which starts at the lowest of them."""
+    counts, is_random, in_call = Counter(), False, False
+    for line in text.splitlines():
+        if line.startswith("fn="):
+            is_random = re.match(r"fn=(random_|0x0*20000)", line)
+        elif line.startswith("0x") and is_random and not in_call:
+            address, _, cost = (line.split() + ["0"])[:3]
+            counts[int(address, 16)] += int(cost)
+        in_call = line.startswith("calls=")
+    return {address - min(counts): cost for address, cost in counts.items() if cost}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_code(seed, tmp_path, tmp_path_factory):
+    if not (is_available("avx2") and is_available("bmi2")):
+        pytest.skip("needs AVX2 and BMI2")
+    driver = build(tmp_path_factory, TESTS / "programs/engine/differential.c", "-O2", "-c")
+    is_library, address = PLACES[seed % len(PLACES)]
+    program = link(seed, is_library, tmp_path, driver)
+    steps = dict(map(int, line.split()) for line in run(program, address, 0).stdout.splitlines())
+    is_recycling = seed % 5 == 4
+    rounds = 1 + INSTRUCTIONS // (20 if is_recycling else 1) // sum(steps.values())
+
+    output = tmp_path / "out"
+    options = ["--dump-instr=yes", "--compress-pos=no", "--compress-strings=no"]
+    options += [f"--callgrind-out-file={output}", *MODES[seed % len(MODES)]]
+    command = [program, address, rounds, *["threads"] * (seed % 7 < 2)]
+    environment = {**os.environ, **(TINY_CACHE if is_recycling else {})}
+    done = arcprof("valgrind", "--tool=callgrind", *options, *command, env=environment)
+
+    assert done.stdout == run(program, address, 1).stdout
+    assert counts_by_offset(output.read_text()) == {at: n * rounds for at, n in steps.items()}
+    inclusive = Dump(output).inclusive
+    called = [cost for (caller, _), cost in inclusive.items() if caller.startswith("run_once")]
+    assert sum(called) == sum(steps.values()) * rounds

@@ -131,7 +131,9 @@ function Caption({ upward, zoomed, target }: { upward: boolean; zoomed: Frame; t
 }
 
 function Notes({ name }: { name: FlameName }) {
-  const { slice, event } = useView();
+  const { head, slice, event } = useView();
+  const metLimit = head.warnings.some((warning) => warning.includes("--max-contexts"));
+  const suggestsStacks = !slice.fromStacks && event.name === "Ir" && !metLimit;
   const estimated = useMemo(
     () => slice.flame(name).some((row) => isEstimate(row, "total")),
     [slice, name],
@@ -144,7 +146,7 @@ function Notes({ name }: { name: FlameName }) {
           {slice.fromStacks
             ? "Some stacks were not recorded whole, so the striped frames are estimates."
             : "The profile has calls but not whole stacks, so striped frames are shared out in proportion."}
-          {!slice.fromStacks && event.name === "Ir" && " A run with --stacks measures them."}
+          {suggestsStacks && " A run with --stacks measures them."}
         </Note>
       )}
       {!slice.hasInclusive && <Note>The profile does not record who calls whom.</Note>}

@@ -72,7 +72,7 @@ static int64_t stamp_of(const struct level *level, const struct hints *hints,
                         const struct way *way) {
     uint32_t hint = hint_in(level, way->line);
     int64_t hinted = hints->stamps[hint], own = way->stamp;
-    return (way->line != 0) & (hints->lines[hint] == way->line) ? hinted : own;
+    return ((way->line != 0) & (hints->lines[hint] == way->line)) ? hinted : own;
 }
 
 static void age_ways(const struct level *level, struct hints *hints, struct way *ways, size_t count,

@@ -104,6 +104,15 @@ def test_bad_request_is_found_before_the_run(modes, options, words):
     assert words in done.stderr and done.stdout == ""
 
 
+def test_profile_that_cannot_be_written_is_saved_elsewhere(modes, monkeypatch):
+    monkeypatch.setenv("TMPDIR", ".")
+    os.mkdir("gone")
+    done = arcprof("run", "-o", "gone/out.arc", "sh", "-c", f"rmdir gone; {modes} paths 1")
+    [name] = os.listdir()
+    assert "cannot write gone/out.arc" in done.stderr and f"{name} instead" in done.stderr
+    assert Report(name).calls("leaf") == 4
+
+
 def test_missing_engine_is_named(modes):
     alone = shutil.copy(ARCPROF, "./arcprof")
     assert "arcprof-engine" in run(alone, "run", modes, status=125).stderr

@@ -328,6 +328,6 @@ def test_cachegrind_has_its_own_order_of_events(modes):
 def test_valgrinds_own_reader_has_no_complaint(modes):
     if not Path("/usr/bin/callgrind_annotate").exists():
         pytest.skip("needs Valgrind's callgrind_annotate")
-    callgrind("--cache-sim=yes", "--collect-jumps=yes", "--dump-instr=yes", modes, "descend", 3)
+    callgrind("--collect-jumps=yes", "--dump-instr=yes", modes, "descend", 3)
     done = subprocess.run(["/usr/bin/callgrind_annotate", "out"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

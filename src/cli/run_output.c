@@ -1,5 +1,6 @@
 #include "cli/run_output.h"
 
+#include "base/output.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "record/destination.h"
@@ -9,8 +10,9 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <unistd.h>
 
-enum { MAX_WARNINGS = 20 };
+enum { MAX_WARNINGS = 20, MANY_ROWS = 100 * 1000 };
 
 void run_output_warn(struct run_output *output, const char *sentence) {
     if (output->warnings.texts.count <= MAX_WARNINGS)
@@ -149,6 +151,44 @@ static void *save_final(void *context) {
     return NULL;
 }
 
+/* The run may have taken hours, so its profile goes wherever it can. Returns that path, or NULL. */
+static char *save_elsewhere(const struct saving *failed) {
+    struct error err = failed->err, second;
+    const char *folder = getenv("TMPDIR");
+    char *path = xasprintf("%s/arcprof-XXXXXX.arc", folder && *folder ? folder : "/tmp");
+    int fd = mkstemps(path, strlen(".arc"));
+    bool ok = fd >= 0 && close(fd) == 0 && destination_write(failed->profile, path, false, &second);
+    if (ok)
+        error_set_remedy(&err, "the profile was saved as %s instead; move it from there", path);
+    else if (fd >= 0)
+        unlink(path);
+    cli_fail(&err, 0);
+    if (ok)
+        return path;
+    free(path);
+    return NULL;
+}
+
+static void save_and_sum_up(const struct run_output *output, const struct profile *p) {
+    struct saving saving = {.output = output, .profile = p};
+    bool shows_summary = !output->is_quiet && output->rank <= 0;
+    /* For a large profile both take long, and they only read it. */
+    pthread_t writer;
+    bool overlaps = shows_summary && p->self.count > MANY_ROWS &&
+                    output_check(output->path, &saving.err) &&
+                    pthread_create(&writer, NULL, save_final, &saving) == 0;
+    if (overlaps) {
+        summary_print(stderr, p, output->path);
+        pthread_join(writer, NULL);
+    } else {
+        save_final(&saving);
+    }
+    char *refuge = saving.ok ? NULL : save_elsewhere(&saving);
+    if (shows_summary && !overlaps && (saving.ok || refuge))
+        summary_print(stderr, p, refuge ? refuge : output->path);
+    free(refuge);
+}
+
 static void finish(struct recorder *r) {
     struct run_output *output = r->client->context;
     struct profile *p = open_profile(r, true);
@@ -156,24 +196,13 @@ static void finish(struct recorder *r) {
     if (output->engine_failed && !p->self.count)
         return; /* nothing ran, so keep the last profile */
     warn_of_empty_regions(p, r->recording);
-    struct saving saving = {.output = output, .profile = p};
-    if (!recorder_close_profile(r, &saving.err)) {
-        cli_fail(&saving.err, 0);
+    struct error err;
+    if (!recorder_close_profile(r, &err)) {
+        cli_fail(&err, 0);
         return;
     }
     recorder_seal_profile(r);
-    /* The file and the summary each take about as long, and only read the profile. */
-    pthread_t writer;
-    bool shows_summary = !output->is_quiet && output->rank <= 0;
-    bool has_writer = shows_summary && pthread_create(&writer, NULL, save_final, &saving) == 0;
-    if (shows_summary)
-        summary_print(stderr, p, output->path);
-    if (has_writer)
-        pthread_join(writer, NULL);
-    else
-        save_final(&saving);
-    if (!saving.ok)
-        cli_fail(&saving.err, 0);
+    save_and_sum_up(output, p);
 }
 
 struct recorder_client run_output_client(struct run_output *output) {

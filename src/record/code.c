@@ -42,6 +42,7 @@ void code_release(struct code *c) {
         VEC_FREE(&c->fragments);
         VEC_FREE(&c->calls);
         VEC_FREE(&c->steps);
+        VEC_FREE(&c->new_spots);
         arena_free(&c->arena);
         free(c);
         c = parent;
@@ -84,7 +85,7 @@ static uint32_t jump_to(const struct code *c, const struct code_reader *reader, 
         return 0;
     struct fragment_instruction last = fragment_instructions(f)[executed - 1];
     const struct variant *variant = code_variant(c, f->variant);
-    uint32_t from = f->spots[executed - 1];
+    uint32_t from = fragment_spot(f, executed - 1);
     target -= variant->bias;
     if (!(last.traits & TRAIT_JUMP) ||
         target == atlas_spot_address(reader->atlas, from) + last.length)
@@ -94,6 +95,27 @@ static uint32_t jump_to(const struct code *c, const struct code_reader *reader, 
     return atlas_add_jump(reader->atlas, jump);
 }
 
+static void find_spots(struct code *c, const struct code_reader *reader,
+                       const struct record_fragment *record, struct fragment *f) {
+    const struct variant *variant = code_variant(c, record->variant);
+    uint64_t address = (f->is_stub ? record->charged_to : record->pc) - variant->bias;
+    VEC_RESERVE(&c->new_spots, f->count);
+    uint32_t *spots = c->new_spots.items;
+    bool counts_up = true;
+    for (size_t i = 0; i < f->count; i++) {
+        spots[i] = atlas_add_spot(reader->atlas, variant->routine, address);
+        counts_up &= spots[i] == spots[0] + i;
+        address += f->is_stub ? 0 : record->instructions[i].length;
+    }
+    f->first_spot = spots[0];
+    size_t more = reader->wants_jumps || reader->wants_traits ? sizeof *record->instructions : 0;
+    if (counts_up && !more)
+        return;
+    uint32_t *kept = arena_alloc(&c->arena, f->count, sizeof *kept + more);
+    f->spots = memcpy(kept, spots, f->count * sizeof *kept);
+    memcpy(kept + f->count, record->instructions, f->count * more);
+}
+
 static bool add_fragment(struct code *c, const struct code_reader *reader,
                          const struct record_fragment *record) {
     size_t count = record->count, bytes = count * sizeof *record->instructions;
@@ -101,16 +123,10 @@ static bool add_fragment(struct code *c, const struct code_reader *reader,
         !record->variant || record->variant >= LAYER_END(c->variants) ||
         !has_point(c, record->parent, record->parent ? record->parent_executed : 0))
         return false;
-    const struct variant *variant = code_variant(c, record->variant);
-    uint32_t *spots = arena_alloc(&c->arena, count, sizeof *spots + sizeof *record->instructions);
-    uint64_t address = (record->charged_to ? record->charged_to : record->pc) - variant->bias;
-    for (size_t i = 0; i < count; i++) {
-        spots[i] = atlas_add_spot(reader->atlas, variant->routine, address);
-        address += record->charged_to ? 0 : record->instructions[i].length;
-    }
+    struct fragment f = {
+        .variant = record->variant, .count = record->count, .is_stub = record->charged_to != 0};
     if (count)
-        memcpy(spots + count, record->instructions, bytes);
-    struct fragment f = {spots, record->variant, 0, record->count, record->charged_to != 0};
+        find_spots(c, reader, record, &f);
     if (record->parent) {
         f.lead = code_fragment(c, record->parent)->lead + record->parent_executed;
         uint32_t jump =

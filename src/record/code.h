@@ -17,8 +17,10 @@ struct variant {
 };
 
 struct fragment {
-    const uint32_t *spots; /* by instruction; their fragment_instructions follow */
-    uint32_t variant;
+    /* By instruction, and then their fragment_instructions if the reader wants them. NULL if it
+     * does not, and the spots count up from the first. */
+    const uint32_t *spots;
+    uint32_t first_spot, variant;
     uint32_t lead; /* the instructions on the path from the root of its tree */
     uint16_t count;
     bool is_stub;
@@ -59,6 +61,7 @@ struct code {
     LAYER(struct step) steps;
     size_t slot_count; /* in use, without contexts */
     struct arena arena;
+    VEC(uint32_t) new_spots; /* of the fragment being read */
 };
 
 /* What reading a record needs besides the code. */
@@ -66,7 +69,7 @@ struct code_reader {
     struct atlas *atlas;
     struct modules *modules;
     uint32_t columns; /* events that are on */
-    bool wants_jumps;
+    bool wants_jumps, wants_traits;
 };
 
 struct code *code_new(void);
@@ -91,6 +94,11 @@ CODE_ITEM(fragment, fragment, fragments)
 CODE_ITEM(call, call, calls)
 CODE_ITEM(step, step, steps)
 
+static inline uint32_t fragment_spot(const struct fragment *f, size_t index) {
+    return f->spots ? f->spots[index] : f->first_spot + (uint32_t)index;
+}
+
+/* Only where jumps or traits are wanted. */
 static inline const struct fragment_instruction *fragment_instructions(const struct fragment *f) {
     return (const void *)(f->spots + f->count);
 }

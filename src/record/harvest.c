@@ -59,13 +59,13 @@ static int64_t take_growth(const struct pass *pass, size_t slot) {
 
 static void add_runs(const struct pass *pass, const struct step *step, int64_t runs) {
     const struct fragment *f = code_fragment(pass->code, step->fragment);
-    const struct fragment_instruction *instructions = step->executed ? fragment_instructions(f) : 0;
     for (size_t i = 0; i < step->executed; i++) {
-        int64_t *costs = pen_row(pass->pen, PAGE_SELF, f->spots[i]);
+        int64_t *costs = pen_row(pass->pen, PAGE_SELF, fragment_spot(f, i));
         costs[0] += runs;
         for (size_t t = 0; t < pass->trait_count; t++) {
             struct trait_column trait = pass->traits[t];
-            costs[trait.column] += runs * ((instructions[i].traits & trait.mask) >> trait.shift);
+            costs[trait.column] +=
+                runs * ((fragment_instructions(f)[i].traits & trait.mask) >> trait.shift);
         }
     }
     if (f->lead) /* otherwise nothing ran before it */
@@ -111,7 +111,7 @@ static void take_costs(const struct pass *pass, const struct step *step) {
         int64_t cost = take(pass, slot++);
         if (!cost || !(pass->events >> event & 1))
             continue;
-        uint32_t spot = code_fragment(pass->code, step->fragment)->spots[step->executed];
+        uint32_t spot = fragment_spot(code_fragment(pass->code, step->fragment), step->executed);
         pen_row(pass->pen, PAGE_SELF, spot)[event_column(pass->events, event)] += cost;
     }
 }
@@ -121,8 +121,8 @@ static void prefetch(const struct pass *pass, const struct step *step) {
     __builtin_prefetch(code_fragment(pass->code, step[-3 * PREFETCH_STEPS].fragment));
     __builtin_prefetch(code_fragment(pass->code, step[-2 * PREFETCH_STEPS].fragment)->spots);
     const struct fragment *soon = code_fragment(pass->code, step[-PREFETCH_STEPS].fragment);
-    if (soon->count && soon->spots[0] < pass->pen->rows[PAGE_SELF].count)
-        __builtin_prefetch(&pass->pen->rows[PAGE_SELF].items[soon->spots[0]]);
+    if (soon->first_spot < pass->pen->rows[PAGE_SELF].count)
+        __builtin_prefetch(&pass->pen->rows[PAGE_SELF].items[soon->first_spot]);
 }
 
 static void take_bank(const struct pass *pass) {

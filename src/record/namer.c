@@ -38,8 +38,9 @@ struct namer {
     /* The thread's own while it is busy. */
     struct profile profile;
     struct places *places;
-    VEC(struct source_line) lines; /* by spot */
-    VEC(func_id) funcs;            /* by routine; for generated code, 0 until asked for */
+    VEC(struct source_line) lines;
+    VEC(uint32_t) line_of_spot; /* neighbours often share one */
+    VEC(func_id) funcs;         /* by routine; for generated code, 0 until asked for */
 };
 
 static object_id object_of(struct namer *n, struct module *module) {
@@ -75,6 +76,12 @@ static bool is_in_file(const struct module *module) {
     return module && module->binary;
 }
 
+static void add_line(struct namer *n, struct source_line line) {
+    if (!n->lines.count || memcmp(&n->lines.items[n->lines.count - 1], &line, sizeof line) != 0)
+        VEC_PUSH(&n->lines, line);
+    VEC_PUSH(&n->line_of_spot, (uint32_t)n->lines.count - 1);
+}
+
 static void answer(struct namer *n, struct batch *batch) {
     for (size_t i = 0; i < batch->routines.count; i++) {
         struct routine routine = batch->routines.items[i];
@@ -85,7 +92,7 @@ static void answer(struct namer *n, struct batch *batch) {
         struct place place = {0};
         if (is_in_file(q.module))
             place = places_at(n->places, object_of(n, q.module), q.address, 0);
-        VEC_PUSH(&n->lines, (struct source_line){place.frame, place.file, place.line});
+        add_line(n, (struct source_line){place.frame, place.file, place.line});
     }
     VEC_FREE(&batch->spots);
     VEC_FREE(&batch->routines);
@@ -177,7 +184,7 @@ func_id namer_func(struct namer *n, uint32_t routine) {
 }
 
 struct place namer_place(struct namer *n, uint32_t spot) {
-    struct source_line line = n->lines.items[spot];
+    struct source_line line = n->lines.items[n->line_of_spot.items[spot]];
     return (struct place){atlas_spot_address(n->atlas, spot),
                           namer_func(n, atlas_spot_routine(n->atlas, spot)), line.frame, line.file,
                           line.line};
@@ -188,5 +195,6 @@ void namer_conclude(struct namer *n) {
         places_finish(n->places);
     n->places = NULL;
     VEC_FREE(&n->lines);
+    VEC_FREE(&n->line_of_spot);
     VEC_FREE(&n->funcs);
 }

@@ -6,12 +6,14 @@
 #include "record/ring.h"
 
 #include <assert.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 enum { BUSY_TICK_MS = 10, IDLE_TICK_MS = 40, TICKS_UNTIL_IDLE = 100, SURVIVORS_NAMED = 3 };
+enum { LARGE_ARRAY = 512 << 10 };
 
 static_assert(sizeof(pthread_mutex_t) <= sizeof((struct session *)0)->recorder_life, "too small");
 
@@ -154,6 +156,9 @@ void recorder_main(struct recording *recording, const struct recorder_client *cl
         _exit(1);
     close(ready);
     root->is_root = true;
+    /* Left to itself, malloc would come to grow large arrays by copying, and keep the old copies.
+     */
+    mallopt(M_MMAP_THRESHOLD, LARGE_ARRAY);
     if (client->prepare)
         client->prepare(client->context);
     r->control_socket = control_listen(&recording->engine);

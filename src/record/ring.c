@@ -75,8 +75,10 @@ static bool on_object(struct recorder *r, struct process *p, const void *record)
 }
 
 static bool on_code(struct recorder *r, struct process *p, const void *record) {
+    const uint32_t traits = EVENTS_CACHE | EVENTS_BRANCHES | EVENTS_BUS;
     struct code_reader reader = {&r->atlas, &r->modules, (uint32_t)r->columns,
-                                 r->recording->wants_jumps};
+                                 r->recording->wants_jumps,
+                                 (r->recording->engine.events & traits) != 0};
     return code_add_record(p->code, &reader, p->pid, record);
 }
 

@@ -9,11 +9,11 @@ add_custom_command(OUTPUT forms.c COMMAND make-forms forms.c DEPENDS make-forms)
 set(freestanding -ffreestanding -fbuiltin -fPIE -fvisibility=hidden -mgeneral-regs-only
                  -fno-stack-protector -fcf-protection=none -fno-sanitize=all -U_FORTIFY_SOURCE)
 
-add_library(arcprof_decoder STATIC x86/decode.c x86/encode.c forms.c)
+add_library(arcprof_decoder STATIC x86/decode.c x86/encode.c x86/rebase.c forms.c)
 target_compile_options(arcprof_decoder PRIVATE ${freestanding})
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.c *.S)
-list(FILTER engine_sources EXCLUDE REGEX "/x86/(make_forms|decode|encode)\\.c")
+list(FILTER engine_sources EXCLUDE REGEX "/x86/(make_forms|decode|encode|rebase)\\.c")
 add_executable(arcprof-engine ${engine_sources})
 target_compile_options(arcprof-engine PRIVATE ${freestanding})
 target_link_options(arcprof-engine PRIVATE -nostdlib -static-pie -Wl,-z,noexecstack)

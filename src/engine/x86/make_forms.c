@@ -127,10 +127,12 @@ static struct form try_modrm(const struct prefix *prefix, unsigned opcode, unsig
     struct form form = describe(bytes);
     if (form.flags || prefix->encoding == ENCODING_LEGACY)
         return form;
-    if (prefix->encoding == ENCODING_VEX)
-        bytes[2] ^= 8 << 3;
-    else
-        bytes[3] |= 1;
+    bytes[2] ^= 8 << 3;
+    form = describe(bytes);
+    if (form.flags || prefix->encoding == ENCODING_VEX)
+        return form;
+    bytes[2] ^= 8 << 3;
+    bytes[3] |= 1;
     return describe(bytes);
 }
 

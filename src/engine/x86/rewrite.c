@@ -2,6 +2,7 @@
 #include "engine/x86/writer.h"
 
 #include "engine/slots.h"
+#include "engine/x86/rebase.h"
 #include "engine/x86/simulate.h"
 
 static bool is_in_reach(const struct instruction *in) {
@@ -46,44 +47,19 @@ void emit_load_target(struct emitter *e, const struct instruction *in) {
     x64_load(e, RCX, memory);
 }
 
-static void copy_bytes(struct emitter *e, const struct instruction *in, unsigned from,
-                       unsigned to) {
-    for (unsigned i = from; i < to; i++)
-        x64_byte(e, in->bytes[i]);
-}
-
-/* The same instruction, with [base] as its memory operand. */
-static void emit_with_base(struct emitter *e, const struct instruction *in, enum gpr base) {
-    for (unsigned i = 0; i < in->extension_at; i++)
-        if (in->bytes[i] != PREFIX_GS && in->bytes[i] != PREFIX_ADDRESS_32 &&
-            (in->bytes[i] & 0xf0) != 0x40)
-            x64_byte(e, in->bytes[i]);
-    uint8_t *extension = e->at;
-    copy_bytes(e, in, in->extension_at, in->modrm_at);
-    if (in->encoding == ENCODING_LEGACY && (extension[0] & 0xf0) == 0x40)
-        extension[0] &= ~3; /* X and B */
-    else if (in->encoding != ENCODING_LEGACY && extension[0] != 0xc5)
-        extension[1] |= 0x60; /* the same two, inverted */
-    x64_modrm(e, in->reg, x64_at(base, 0));
-    copy_bytes(e, in, in->length - in->form.immediate_size, in->length);
-}
-
 static bool is_wide_legacy(const struct instruction *in, uint8_t opcode) {
     return in->encoding == ENCODING_LEGACY && in->map == 0 && in->opcode == opcode && in->w;
 }
 
 static void emit_through_scratch(struct writer *w, const struct instruction *in) {
-    /* No instruction with a memory operand uses these three without naming them. */
-    enum gpr scratch = in->reg != RSI && in->vvvv != RSI   ? RSI
-                       : in->reg != RDI && in->vvvv != RDI ? RDI
-                                                           : RBP;
+    enum gpr scratch = rebase_scratch(in);
     bool loads_register = is_wide_legacy(in, 0x8b) && in->reg != RSP && in->reg < R8;
     if (loads_register)
         scratch = in->reg;
     w->mark->spilled = scratch;
     x64_store(w->e, CPU(spill), scratch);
     emit_address(w->e, in, scratch);
-    emit_with_base(w->e, in, scratch);
+    rebase(w->e, in, scratch);
     if (!loads_register)
         x64_load(w->e, scratch, CPU(spill));
 }
@@ -101,7 +77,8 @@ static void emit_rep_string(struct writer *w, const struct instruction *in, uint
     struct emitter *e = w->e;
     x64_store(e, CPU(rep_count), RCX);
     emit_mark(w, index, MARK_REP | (in->has_67 ? MARK_REP_32 : 0));
-    copy_bytes(e, in, 0, in->length);
+    memcpy(e->at, in->bytes, in->length);
+    e->at += in->length;
     x64_store(e, CPU(spill), RCX);
     emit_save_flags(e);
     emit_turns_probe(w);

@@ -36,9 +36,12 @@ static void narrow_to_range(struct spot *spot, uint64_t pc) {
         spot->end = MIN(spot->end, object->ranges[0].address + object->bias);
         return;
     }
-    const struct range *range = object->ranges;
-    for (uint32_t left = object->range_count; left > 1; left -= left / 2)
-        range += range[left / 2].address <= address ? left / 2 : 0;
+    uint64_t step = (address - object->ranges[0].address) >> object->step_log2;
+    const struct range *last = object->ranges + object->range_count - 1;
+    const struct range *range =
+        address >= last->address ? last : object->ranges + object->index[step];
+    while (range < last && range[1].address <= address)
+        range++;
     spot->range = (uint32_t)(range - object->ranges);
     spot->flags = range->flags;
     spot->start = range->address + object->bias;
@@ -117,7 +120,7 @@ static void join_neighbours(void) {
 }
 
 const uint8_t *code_map_page_token(uint64_t address) {
-    uint32_t *token = map_at(&page_tokens, address / PAGE * KIB, 0);
+    uint32_t *token = map_at(&page_tokens, address / PAGE, 0);
     if (!*token)
         *token = cache_address(cache_alloc_data(1));
     return cache_pointer(*token);
@@ -125,7 +128,7 @@ const uint8_t *code_map_page_token(uint64_t address) {
 
 static void set_tokens(uint64_t start, uint64_t end, bool is_executable) {
     for (uint64_t page = start; page_tokens.count && page < end; page += PAGE) {
-        uint8_t *token = cache_pointer(map_get(&page_tokens, page / PAGE * KIB, 0));
+        uint8_t *token = cache_pointer(map_get(&page_tokens, page / PAGE, 0));
         if (token)
             *token = !is_executable;
     }
@@ -185,6 +188,21 @@ void code_map_protect(uint64_t start, uint64_t end, int protection) {
     join_neighbours();
 }
 
+/* A binary search would miss the CPU's cache at most of its steps. */
+static void index_ranges(struct object *object) {
+    const struct range *ranges = object->ranges;
+    uint64_t span = ranges[object->range_count - 1].address - ranges[0].address;
+    while (span >> object->step_log2 > object->range_count)
+        object->step_log2++;
+    object->index = heap_alloc(((span >> object->step_log2) + 1) * sizeof *object->index);
+    for (uint32_t step = 0, range = 0; step <= span >> object->step_log2; step++) {
+        uint64_t address = ranges[0].address + ((uint64_t)step << object->step_log2);
+        while (range + 1 < object->range_count && ranges[range + 1].address <= address)
+            range++;
+        object->index[step] = range;
+    }
+}
+
 static struct object *ask_for_object(uint64_t start, uint64_t end, int fd, uint64_t file_offset,
                                      const char *path) {
     size_t path_size = strlen(path) + 1, image_size = fd < 0 ? end - start : 0;
@@ -202,11 +220,14 @@ static struct object *ask_for_object(uint64_t start, uint64_t end, int fd, uint6
 
     static const struct range one_filler = {0, RANGE_FILLER, 2};
     struct object *object = heap_alloc(sizeof *object);
-    *object =
-        (struct object){id, (uint32_t)MAX(reply.range_count, 1), reply.bias, &one_filler, NULL};
+    *object = (struct object){.id = id,
+                              .range_count = (uint32_t)MAX(reply.range_count, 1),
+                              .bias = reply.bias,
+                              .ranges = &one_filler};
     if (reply.range_count)
         object->ranges =
             channel_map(NULL, reply.table_block, 0, reply.range_count * sizeof(struct range));
+    index_ranges(object);
     object->functions = heap_alloc(object->range_count * sizeof *object->functions);
     return object;
 }

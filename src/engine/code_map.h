@@ -7,6 +7,9 @@ struct object {
     uint32_t id, range_count;
     uint64_t bias;
     const struct range *ranges;
+    uint32_t
+        *index; /* for each step of code from the first range on, the range that holds its start */
+    uint32_t step_log2;
     struct function **functions; /* by range; made when first needed */
 };
 

@@ -13,6 +13,8 @@
 #include "engine/x86/simulate.h"
 #include "engine/x86/translate.h"
 
+enum { MAX_POPPED_ARGUMENTS = 512, LONG_RETURNS_TO_ADAPT = 2000 };
+
 /* Hands all counts to the recorder, drops all translations, and starts again from zero. */
 static void recycle(struct thread *t) {
     world_stop(t);
@@ -26,6 +28,7 @@ static void recycle(struct thread *t) {
         }
         engine.wants_recycle = false;
         simulation_follow_instrumentation();
+        engine.has_long_returns = engine.long_returns_seen >= LONG_RETURNS_TO_ADAPT;
         slots_forget();
         arcs_forget();
         code_map_forget_translations();
@@ -127,6 +130,8 @@ static void stop_within(struct thread *t, const struct fragment *fragment, uint3
     t->cpu->clock += fragment->before + index;
     if (fragment->path)
         simulate_count_path(t, fragment, index);
+    if (fragment->fold)
+        translate_unfold(t, fragment, index);
     t->pc = fragment_address(fragment, index);
 }
 
@@ -149,7 +154,12 @@ static const uint8_t *on_transfer(struct thread *t, struct exit *exit) {
 
 static const uint8_t *on_return(struct thread *t, struct exit *exit) {
     t->gpr[RCX] = t->cpu->spill;
-    t->pc = exit->fragment ? t->cpu->target : *(const uint64_t *)(t->gpr[RSP] - 8);
+    bool is_noted = exit->fragment || engine.has_long_returns;
+    t->pc = is_noted ? t->cpu->target : *(const uint64_t *)(t->gpr[RSP] - 8);
+    const struct frame *top = t->cpu->frame;
+    const struct arc *arc = frame_arc(top);
+    if (arc && arc->call.return_pc == t->pc && t->gpr[RSP] - top->sp - 1 < MAX_POPPED_ARGUMENTS)
+        engine.wants_recycle |= ++engine.long_returns_seen == LONG_RETURNS_TO_ADAPT;
     transfer_arrive(t, TRANSFER_RETURN, 0);
     return NULL;
 }
@@ -162,6 +172,11 @@ static const uint8_t *on_new_context(struct thread *t, struct exit *exit) {
 static const uint8_t *on_stale(struct thread *t, struct exit *exit) {
     translate_discard(exit->fragment);
     stop_within(t, exit->fragment, 0);
+    return NULL;
+}
+
+static const uint8_t *on_unfold(struct thread *t, struct exit *exit) {
+    stop_within(t, exit->fragment, exit->executed);
     return NULL;
 }
 
@@ -202,9 +217,9 @@ static exit_handler *const exit_handlers[] = {
     [EXIT_EDGE] = translate_link,    [EXIT_GUARD] = translate_link,
     [EXIT_ENTRY] = translate_link,   [EXIT_INDIRECT] = translate_link,
     [EXIT_CONTEXT] = on_new_context, [EXIT_STALE] = on_stale,
-    [EXIT_TRANSFER] = on_transfer,   [EXIT_RETURN] = on_return,
-    [EXIT_SYSCALL] = on_syscall,     [EXIT_SPECIAL] = on_special,
-    [EXIT_DISPATCH] = on_dispatch,
+    [EXIT_UNFOLD] = on_unfold,       [EXIT_TRANSFER] = on_transfer,
+    [EXIT_RETURN] = on_return,       [EXIT_SYSCALL] = on_syscall,
+    [EXIT_SPECIAL] = on_special,     [EXIT_DISPATCH] = on_dispatch,
 };
 
 void dispatch_exit(struct thread *t) {

@@ -22,6 +22,10 @@ struct engine {
 
     bool wants_recycle;    /* all translations must go before the program runs on */
     bool is_instrumenting; /* as the translations assume */
+    /* Callees pop their arguments, as in V8, so a return's stack pointer proves nothing. Returns
+     * then leave their target in cpu->target. */
+    bool has_long_returns;
+    uint32_t long_returns_seen;
     uint32_t open_regions;
 };
 

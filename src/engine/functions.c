@@ -41,8 +41,9 @@ static struct function *add_function(const struct spot *spot, uint64_t start) {
         .object = spot->object,
         .hooks = spot->flags & RANGE_HOOKS,
         .last_depth = (uint8_t)(MIN(MAX(depths, 2), INT8_MAX) - 1),
+        .shape = is_named ? lookahead_shape(spot) : SHAPE_ANY,
     };
-    if (!is_named || !lookahead_is_leaf(spot))
+    if (function->shape == SHAPE_ANY)
         function->active_id = take_active_id();
     function->outermost = add_variant(function, 0);
     return function;
@@ -75,7 +76,10 @@ uint32_t functions_active_bytes(void) {
     return last_active_id + 1;
 }
 
-void functions_forget_slots(void) {
-    for (size_t i = 0; i < variants.count; i++)
+void functions_forget_translations(void) {
+    for (size_t i = 0; i < variants.count; i++) {
         variants.items[i]->slots_taken = 0;
+        variants.items[i]->dead_flags_plus_one = 0;
+        map_free(&variants.items[i]->roots);
+    }
 }

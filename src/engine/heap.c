@@ -86,9 +86,7 @@ struct map_entry {
 };
 
 static struct map_entry *probe(const struct map *map, uint64_t address, uint32_t tag) {
-    /* Code near in the program stays near in the table, which is too large for the CPU's caches. */
-    uint64_t neighbourhood = ((address >> 8) + ((uint64_t)tag << 32)) * 0x9e3779b97f4a7c15U;
-    for (size_t i = (neighbourhood >> 36) + (address >> 4 & 15);; i++) {
+    for (size_t i = (address + ((uint64_t)tag << 24)) * 0x9e3779b97f4a7c15U >> 36;; i++) {
         struct map_entry *entry = &map->entries[i & map->mask];
         if (!entry->address_plus_one ||
             (entry->address_plus_one == address + 1 && entry->tag == tag))
@@ -97,7 +95,7 @@ static struct map_entry *probe(const struct map *map, uint64_t address, uint32_t
 }
 
 static void grow(struct map *map) {
-    size_t old_count = map->entries ? map->mask + 1 : 0, count = MAX(4 * old_count, 256);
+    size_t old_count = map->entries ? map->mask + 1 : 0, count = MAX(2 * old_count, 4);
     size_t size = count * sizeof(struct map_entry);
     struct map grown = {heap_alloc(size), count - 1, map->count};
     if (size >= 4 * MIB)
@@ -112,7 +110,7 @@ static void grow(struct map *map) {
 }
 
 uint32_t *map_at(struct map *map, uint64_t address, uint32_t tag) {
-    if (2 * map->count >= map->mask)
+    if (4 * map->count >= 3 * map->mask)
         grow(map);
     struct map_entry *entry = probe(map, address, tag);
     if (!entry->address_plus_one) {

@@ -195,6 +195,7 @@ enum record_type {
     RECORD_RECYCLE, /* request: take every thread's counts; the slots then restart from zero */
     RECORD_END,     /* request: the process ends once it is answered */
     RECORD_WARNING,
+    RECORD_FOLDED_CALL,
 };
 
 struct record {
@@ -284,6 +285,14 @@ struct record_arc {
     uint32_t slot, fragment, executed;
     uint32_t caller, callee; /* variants; the caller is 0 for a root, such as a signal handler */
     uint32_t landing;        /* what its frames hold; 0 if they are all slow */
+};
+
+/* Comes straight after its fragment's record. Each run that reaches the fragment has just returned
+ * from one more call, whose instructions are the last `cost` on the path. Not with contexts. */
+struct record_folded_call {
+    struct record header;
+    uint64_t site;
+    uint32_t fragment, callee, cost;
 };
 
 /* Slots from `slot` on hold self costs of one instruction that its count does not tell, one for

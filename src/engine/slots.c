@@ -51,7 +51,6 @@ void slots_check_room(const struct thread *t) {
 void slots_forget(void) {
     slots_taken = 0;
     map_free(&partial_slots);
-    functions_forget_slots();
 }
 
 uint32_t slots_add_exit(const struct fragment *fragment, uint32_t executed, uint64_t target) {

@@ -164,6 +164,18 @@ static bool add_arc(struct code *c, const struct code_reader *reader,
     return add_step(c, step, ARC_SLOT_EVENTS + reader->columns);
 }
 
+static bool add_folded_call(struct code *c, const struct code_reader *reader,
+                            const struct record_folded_call *record) {
+    if (!has_point(c, record->fragment, 0) || record->callee >= LAYER_END(c->variants))
+        return false;
+    const struct variant *caller = code_variant(c, code_fragment(c, record->fragment)->variant);
+    struct atlas_arc arc = {.callee = code_variant(c, record->callee)->routine};
+    arc.site = atlas_add_spot(reader->atlas, caller->routine, record->site - caller->bias);
+    VEC_PUSH(&c->steps, (struct step){record->cost, atlas_add_arc(reader->atlas, arc),
+                                      record->fragment, 0, STEP_FOLDED});
+    return true;
+}
+
 static bool add_cost(struct code *c, const struct record_cost *record) {
     struct step step = {record->slot, record->events, record->fragment, record->index, STEP_COST};
     return record->index < UINT16_MAX && has_point(c, record->fragment, record->index + 1) &&
@@ -181,6 +193,8 @@ bool code_add_record(struct code *c, const struct code_reader *reader, pid_t pid
         return add_exit(c, reader, (const void *)record);
     case RECORD_ARC:
         return add_arc(c, reader, (const void *)record);
+    case RECORD_FOLDED_CALL:
+        return add_folded_call(c, reader, (const void *)record);
     default:
         return add_cost(c, (const void *)record);
     }

@@ -31,14 +31,14 @@ struct call {
     uint32_t caller, slot, landing;
 };
 
-enum step_kind { STEP_EXIT, STEP_CALL, STEP_CHILD, STEP_COST };
+enum step_kind { STEP_EXIT, STEP_CALL, STEP_CHILD, STEP_COST, STEP_FOLDED };
 
 /* A way out of a fragment after `executed` instructions, or a cost of the instruction at that
  * index. A step comes before all the steps of the fragment that it leads to, so one backward pass
  * carries every count to the root. */
 struct step {
-    uint32_t slot;   /* STEP_CHILD: the child's id instead */
-    uint32_t detail; /* STEP_CALL: the call; STEP_COST: its events; otherwise a jump, or 0 */
+    uint32_t slot;   /* instead, for STEP_CHILD the child's id, and for STEP_FOLDED the cost */
+    uint32_t detail; /* CALL: the call; COST: its events; FOLDED: the arc; else a jump, or 0 */
     uint32_t fragment;
     uint16_t executed, kind;
 };
@@ -78,7 +78,7 @@ struct code *code_fork(struct code *parent);
 struct code *code_recycle(struct code *old);
 void code_release(struct code *c);
 
-/* Adds a variant, fragment, exit, arc or cost of process `pid`. False if it makes no sense. */
+/* Adds a record about the code of process `pid`. False if it makes no sense. */
 bool code_add_record(struct code *c, const struct code_reader *reader, pid_t pid,
                      const struct record *record);
 

@@ -103,6 +103,14 @@ static int64_t take_call(const struct pass *pass, const struct step *step) {
     return runs;
 }
 
+/* The fragment's runs are complete by now, and its STEP_CHILD comes next. */
+static void take_folded_call(const struct pass *pass, const struct step *step) {
+    int64_t runs = pass->runs[step->fragment];
+    if (runs)
+        add_saturating(pen_row(pass->pen, PAGE_ARCS, step->detail),
+                       (const int64_t[]){runs, runs * step->slot}, ARC_INCLUSIVE + 1);
+}
+
 static void take_costs(const struct pass *pass, const struct step *step) {
     size_t slot =
         snapshot_slot(pass->s, pass->bank, step->slot, (size_t)__builtin_popcount(step->detail));
@@ -137,6 +145,8 @@ static void take_bank(const struct pass *pass) {
             runs = take_child(pass, step);
         else if (step->kind == STEP_CALL)
             runs = take_call(pass, step);
+        else if (step->kind == STEP_FOLDED)
+            take_folded_call(pass, step);
         else
             take_costs(pass, step);
         if (runs)

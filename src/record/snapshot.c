@@ -163,7 +163,8 @@ static uint64_t instructions_in(const struct snapshot *s, const struct code *cod
                                 const struct bank *bank) {
     uint64_t sum = 0;
     for (const struct step *step = bank->steps; step < bank->steps + bank->step_count; step++) {
-        size_t slot = step->kind == STEP_CHILD ? NO_SLOT : snapshot_slot(s, bank, step->slot, 1);
+        bool has_slot = step->kind != STEP_CHILD && step->kind != STEP_FOLDED;
+        size_t slot = !has_slot ? NO_SLOT : snapshot_slot(s, bank, step->slot, 1);
         uint64_t count = slot == NO_SLOT ? 0 : (uint64_t)s->slots.items[slot];
         if (count && step->kind != STEP_COST)
             sum += count * (code_fragment(code, step->fragment)->lead + step->executed);

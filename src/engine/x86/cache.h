@@ -11,11 +11,18 @@ struct stub {
     uint64_t site, return_pc;
 };
 
+/* A call whose callee runs as part of the caller's path; see fold.c. */
+struct fold {
+    struct call call;
+    uint32_t before; /* instructions on the path up to the callee's first */
+};
+
 /* Adjacent instructions, translated for one path through a variant; see record_fragment. */
 struct fragment {
     uint64_t pc;
     struct variant *variant;
     const struct stub *stub;
+    const struct fold *fold;
     struct fragment *root;
     uint32_t id;
     uint32_t before;           /* instructions on the path from the root */
@@ -47,7 +54,8 @@ enum exit_kind {
     EXIT_ENTRY,    /* of a root */
     EXIT_INDIRECT, /* of one more target, which is in rcx */
     EXIT_CONTEXT,
-    EXIT_STALE, /* checked code has changed */
+    EXIT_STALE,  /* checked code has changed */
+    EXIT_UNFOLD, /* a folded call is about to return somewhere else */
     /* The engine's work. These come after the path has been counted. */
     EXIT_TRANSFER,
     EXIT_RETURN,

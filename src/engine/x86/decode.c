@@ -101,10 +101,11 @@ static struct form unknown_vector_form(const struct instruction *in) {
     };
 }
 
+/* For a size of 1 or 4, without a branch. Any other gives 0. */
 static int32_t signed_at(const uint8_t *bytes, unsigned size) {
     int32_t value;
     memcpy(&value, bytes, sizeof value);
-    return size == 1 ? (int8_t)value : size == 4 ? value : 0;
+    return (value & -(int32_t)(size == 4)) | ((int8_t)value & -(int32_t)(size == 1));
 }
 
 static void scan_modrm(struct instruction *in, struct scan *s) {
@@ -126,7 +127,8 @@ static void scan_modrm(struct instruction *in, struct scan *s) {
     if (has_base)
         in->base = base | (s->rex & REX_B) << 3;
     unsigned size = mod == 1 ? 1 : mod == 2 || !has_base ? 4 : 0;
-    in->displacement = signed_at(in->bytes + s->at, size) * (size == 1 ? in->form.disp8_scale : 1);
+    in->displacement_at = (uint8_t)s->at;
+    in->displacement_size = (uint8_t)size;
     s->at += size;
 }
 
@@ -219,6 +221,70 @@ static bool scan_instruction(struct instruction *in) {
     return in->form.flags && in->length <= MAX_LENGTH;
 }
 
+static void scan_shape(struct instruction *in) {
+    in->length = 1;
+    in->encoding = ENCODING_LEGACY;
+    in->map = in->repeat = in->segment = in->scale_log2 = 0;
+    in->displacement_at = in->displacement_size = 0;
+    in->has_66 = in->has_67 = in->has_lock = in->has_memory = in->is_rip_relative = false;
+    in->reg = in->rm = in->vvvv = in->base = in->index = NO_GPR;
+    in->kind = scan_instruction(in) ? kind_of(in) : KIND_INVALID;
+    if (in->kind == KIND_CLIENT_REQUEST)
+        in->length = CLIENT_REQUEST_LENGTH;
+}
+
+/* Compilers use a few thousand beginnings over and over, so their shapes are remembered. Scanning
+ * one costs several mispredicted branches, and was a third of the time spent on cold code. */
+enum {
+    SHAPE_AT = offsetof(struct instruction, form),
+    SHAPE_SIZE = offsetof(struct instruction, displacement) - SHAPE_AT,
+    REMEMBERED_BITS = 11,
+};
+
+static struct remembered {
+    uint64_t key; /* the deciding bytes, under a 1 bit */
+    uint8_t shape[SHAPE_SIZE];
+} remembered[1 << REMEMBERED_BITS];
+
+/* By 0F and opcode: whether a ModRM byte has been seen to follow. */
+static bool takes_modrm[2][256];
+
+/* How many bytes decide the shape, for an instruction with no prefix but REX. */
+static unsigned deciding_length(uint64_t bytes) {
+    unsigned has_rex = (bytes & 0xf0) == 0x40;
+    bytes >>= 8 * has_rex;
+    unsigned map = (uint8_t)bytes == 0x0f;
+    bytes >>= 8 * map;
+    unsigned modrm = bytes >> 8 & 0xff, has_modrm = takes_modrm[map][(uint8_t)bytes];
+    return has_rex + map + 1 + has_modrm + (has_modrm & ((modrm & 7) == RSP) & (modrm < 0xc0));
+}
+
+static bool can_remember(const struct instruction *in, unsigned length) {
+    if (in->kind >= KIND_CLIENT_REQUEST || in->encoding != ENCODING_LEGACY || in->map > 1 ||
+        in->extension_at || (in->map == 0 && in->opcode == OPCODE_INTERRUPT) ||
+        (in->opcode == 0xc1 && in->rm == RDI)) /* as a client request starts */
+        return false;
+    takes_modrm[in->map][in->opcode] |= (in->form.flags & FORM_MODRM) != 0;
+    return length >= (unsigned)in->length - in->form.immediate_size - in->displacement_size;
+}
+
+static void find_shape(struct instruction *in) {
+    uint64_t first;
+    memcpy(&first, in->bytes, sizeof first);
+    unsigned length = deciding_length(first);
+    uint64_t top = (uint64_t)1 << 8 * length, key = (first & (top - 1)) | top;
+    struct remembered *entry = &remembered[key * 0x9e3779b97f4a7c15U >> (64 - REMEMBERED_BITS)];
+    if (entry->key == key) {
+        memcpy((char *)in + SHAPE_AT, entry->shape, SHAPE_SIZE);
+        return;
+    }
+    scan_shape(in);
+    if (can_remember(in, length)) {
+        entry->key = key;
+        memcpy(entry->shape, (char *)in + SHAPE_AT, SHAPE_SIZE);
+    }
+}
+
 void decode(struct instruction *in, uint64_t pc, size_t available) {
     in->pc = pc;
     if (available >= sizeof in->bytes) {
@@ -227,17 +293,13 @@ void decode(struct instruction *in, uint64_t pc, size_t available) {
         memset(in->bytes, 0, sizeof in->bytes);
         memcpy(in->bytes, (const void *)pc, available);
     }
-    in->length = 1;
-    in->encoding = ENCODING_LEGACY;
-    in->map = in->repeat = in->segment = in->scale_log2 = 0;
-    in->has_66 = in->has_67 = in->has_lock = in->has_memory = in->is_rip_relative = false;
-    in->reg = in->rm = in->vvvv = in->base = in->index = NO_GPR;
-    in->kind = scan_instruction(in) ? kind_of(in) : KIND_INVALID;
+    find_shape(in);
     if (in->length > available)
         in->kind = KIND_TRUNCATED;
-    if (in->kind == KIND_CLIENT_REQUEST)
-        in->length = CLIENT_REQUEST_LENGTH;
-    if (in->is_rip_relative) {
+    if (in->has_memory) {
+        unsigned size = in->displacement_size;
+        in->displacement = signed_at(in->bytes + in->displacement_at, size) *
+                           (size == 1 ? in->form.disp8_scale : 1);
         in->address = instruction_end(in) + (uint64_t)(int64_t)in->displacement;
         in->address &= in->has_67 ? UINT32_MAX : UINT64_MAX;
     } else if (in->kind != KIND_PLAIN && in->kind < KIND_REFUSED) {

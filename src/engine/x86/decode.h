@@ -42,6 +42,7 @@ enum repeat { REPEAT_NONE, REPEAT_F3, REPEAT_F2 };
 struct instruction {
     uint64_t pc;
     uint8_t bytes[24]; /* a copy, since another thread may be changing the original */
+    /* From here to `displacement`, all follows from the bytes up to the ModRM or SIB byte. */
     struct form form;
     uint16_t named; /* a bit for each general register that its fields name */
     uint8_t length, kind;
@@ -55,11 +56,12 @@ struct instruction {
     /* The ModRM memory operand. A rip-relative one has no base, and `address` instead. */
     bool has_memory, is_rip_relative;
     uint8_t base, index, scale_log2;
+    uint8_t displacement_at, displacement_size;
     int32_t displacement;
     uint64_t address; /* also a direct branch's target */
 };
 
-/* Reads at most `available` bytes at `pc`. */
+/* Reads at most `available` bytes at `pc`. Not thread-safe. */
 void decode(struct instruction *in, uint64_t pc, size_t available);
 /* What to call an instruction of KIND_REFUSED. */
 const char *decode_refusal(const struct instruction *in);

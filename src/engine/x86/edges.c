@@ -25,12 +25,6 @@ void emit_goto_root(struct writer *w, struct variant *variant, uint64_t pc, bool
     }
 }
 
-static void follow_in_line(struct writer *w, uint64_t target, const struct stub *stub) {
-    w->next = NEXT_CHILD;
-    w->next_pc = target;
-    w->next_stub = stub;
-}
-
 static bool unrolls(struct writer *w, uint64_t target) {
     const struct fragment *root = w->fragment->root;
     uint32_t length = w->fragment->before + w->executed;
@@ -82,6 +76,8 @@ static void emit_call_edge(struct writer *w, const struct spot *spot, uint64_t t
         emit_counted_exit(w, EXIT_TRANSFER, target);
         return;
     }
+    if (!is_jump && fold_call(w, callee, target))
+        return;
     if (is_jump)
         emit_tail_sp(w);
     emit_mode(w, 0);
@@ -116,6 +112,11 @@ void emit_edge(struct writer *w, uint64_t target) {
     const struct fragment *fragment = w->fragment;
     bool is_near = spot_holds(&w->spot, target);
     bool is_call = fragment->ends_in_call && w->executed == fragment->count;
+    if (fragment->fold) {
+        follow_in_line(w, target, NULL);
+        w->next_fold = fragment->fold;
+        return;
+    }
     if (is_near && !is_call && !fragment->stub) {
         emit_local(w, &w->spot, target);
         return;

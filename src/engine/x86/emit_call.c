@@ -44,7 +44,7 @@ void emit_tail_sp(struct writer *w) {
 /* Leaves unless the callee's next activation has this variant's depth. */
 static void emit_guard(struct writer *w, const struct variant *callee, uint64_t target) {
     struct emitter *e = w->e;
-    if (lookahead_dead_flags(&w->spot, target) == FLAGS_DEAD) {
+    if (lookahead_dead_flags_in(callee->function, target) == FLAGS_DEAD) {
         x64_compare8_immediate(e, active_byte(callee), (uint8_t)callee->depth);
         emit_exit(w, IF_NOT_EQUAL, EXIT_GUARD, target);
         return;
@@ -110,6 +110,17 @@ static void emit_check_sp(struct emitter *e, enum dead_flags dead, const uint8_t
     emit_short_unless_match(e, miss);
 }
 
+/* The difference's top byte is 0 unless it is negative. */
+static void emit_check_sp_has_passed(struct emitter *e, const uint8_t *miss) {
+    x64_load(e, RCX, FRAME(sp));
+    x64_not(e, RCX);
+    x64_lea(e, RCX, x64_sum(RSP, RCX, 1));
+    x64_swap_bytes(e, RCX);
+    x64_widen_cx(e);
+    emit_rcx_less(e, 0);
+    emit_short_unless_match(e, miss);
+}
+
 static void emit_rich_accounting(struct emitter *e, const struct arc *arc, enum dead_flags dead) {
     if (dead == FLAGS_DEAD)
         x64_store(e, CPU(spill_rax), RAX);
@@ -171,7 +182,10 @@ static const uint8_t *emit_landing(struct writer *w, const struct arc *arc) {
         emit_rcx_less(e, return_pc);
         emit_short_unless_match(e, miss);
     }
-    emit_check_sp(e, dead, miss);
+    if (!engine.has_long_returns)
+        emit_check_sp(e, dead, miss);
+    else if (!return_pc)
+        emit_check_sp_has_passed(e, miss);
     x64_store(e, FRAME(landing), RCX); /* 0: the recorder finds the top of the stack by it */
     if (has_rich_frames())
         emit_rich_accounting(e, arc, dead);
@@ -183,7 +197,7 @@ static const uint8_t *emit_landing(struct writer *w, const struct arc *arc) {
     if (return_pc) {
         x64_load(e, RCX, CPU(spill));
     } else { /* the same return ends the frame below */
-        x64_load(e, RCX, x64_at(RSP, -8));
+        x64_load(e, RCX, engine.has_long_returns ? CPU(target) : x64_at(RSP, -8));
         x64_jump_through(e, FRAME(landing));
     }
     return landing;
@@ -229,11 +243,12 @@ void emit_return(struct writer *w, const struct instruction *in) {
     w->mark->spilled = RCX;
     x64_pop(e, RCX);
     emit_clock(w, FLAGS_LIVE);
-    if (in->kind == KIND_RETURN) {
+    if (in->kind == KIND_RETURN_POP || engine.has_long_returns)
+        x64_store(e, CPU(target), RCX);
+    if (in->kind == KIND_RETURN_POP)
+        x64_lea(e, RSP, x64_at(RSP, in->bytes[in->length - 2] | in->bytes[in->length - 1] << 8));
+    if (in->kind == KIND_RETURN || engine.has_long_returns)
         x64_jump_through(e, FRAME(landing));
-        return;
-    }
-    x64_store(e, CPU(target), RCX);
-    x64_lea(e, RSP, x64_at(RSP, in->bytes[in->length - 2] | in->bytes[in->length - 1] << 8));
-    emit_exit(w, ALWAYS, EXIT_RETURN, 0);
+    else
+        emit_exit(w, ALWAYS, EXIT_RETURN, 0);
 }

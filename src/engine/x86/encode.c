@@ -19,7 +19,10 @@ static void rex(struct emitter *e, bool wide, unsigned reg, unsigned index, unsi
         x64_byte(e, 0x40 | bits);
 }
 
-void x64_modrm(struct emitter *e, unsigned reg, struct x64_mem m) {
+/* With constant arguments, which most are, nearly all of these two folds away. */
+#define FOLDED __attribute__((always_inline)) inline
+
+FOLDED void x64_modrm(struct emitter *e, unsigned reg, struct x64_mem m) {
     bool has_base = m.base != NO_GPR;
     bool has_sib = !has_base || m.index != NO_GPR || (m.base & 7) == RSP;
     unsigned base = has_base ? m.base & 7 : RBP;
@@ -35,7 +38,8 @@ void x64_modrm(struct emitter *e, unsigned reg, struct x64_mem m) {
         x64_dword(e, (uint32_t)m.displacement);
 }
 
-void x64_op(struct emitter *e, bool wide, unsigned opcode, unsigned reg, struct x64_mem memory) {
+FOLDED void x64_op(struct emitter *e, bool wide, unsigned opcode, unsigned reg,
+                   struct x64_mem memory) {
     struct emitter local = *e; /* stays in a register: a store of a byte could alias *e */
     if (memory.segment)
         x64_byte(&local, memory.segment);

@@ -72,6 +72,7 @@ struct fragment *fragment_create(const struct writer *w, const struct instructio
     fragment->is_checked = w->spot.is_checked;
     if (parent) {
         fragment->stub = w->next_stub;
+        fragment->fold = w->next_fold;
         fragment->stub_pushed = parent->stub_pushed;
         fragment->before = parent->before + w->executed;
         fragment->has_set_sp = parent->has_set_sp;
@@ -95,6 +96,8 @@ struct fragment *fragment_create(const struct writer *w, const struct instructio
     if (simulate_is_on())
         simulate_describe(fragment, w, all, record->instructions);
     channel_commit();
+    if (parent && parent->fold && !fragment->fold)
+        fold_announce(parent->fold, fragment);
 
     uint8_t last = count ? all[count - 1].kind : KIND_PLAIN;
     fragment->ends_in_call = last == KIND_CALL || last == KIND_CALL_INDIRECT;
@@ -162,7 +165,10 @@ static void emit_last(struct writer *w, const struct instruction *in) {
         break;
     case KIND_RETURN:
     case KIND_RETURN_POP:
-        emit_return(w, in);
+        if (w->fragment->fold)
+            fold_return(w);
+        else
+            emit_return(w, in);
         break;
     case KIND_FAULTING:
         emit_instruction(w, in, w->executed - 1);
@@ -176,7 +182,8 @@ static void emit_last(struct writer *w, const struct instruction *in) {
 
 /* False if the last instruction has seen to what follows. */
 static bool emit_body(struct writer *w, const struct instruction *all, uint32_t count) {
-    uint32_t counter_at = count ? place_for_return_counter(all, count) : 0;
+    uint32_t counter_at =
+        count && !w->fragment->fold ? place_for_return_counter(all, count) : count;
     for (uint32_t i = 0; i < count; i++) {
         const struct instruction *in = &all[i];
         if (in->mode & ~w->mode) {

@@ -3,19 +3,15 @@
 /* A copy spares its path a counter and a jump, and costs room in the CPU's instruction cache. */
 enum { MAX_COPIES = 2 };
 
-static struct map roots; /* a code address, or else the number of copies so far */
-
-static uint32_t tag_of(const struct variant *variant, unsigned mode) {
-    return variant->id << 2 | mode;
-}
+/* A variant's map holds, by address and mode, a root's code or else the number of copies so far. */
 
 const uint8_t *roots_find(const struct variant *variant, uint64_t pc, unsigned mode) {
-    uint32_t value = map_get(&roots, pc, tag_of(variant, mode));
+    uint32_t value = map_get(&variant->roots, pc, mode);
     return value > MAX_COPIES ? cache_pointer(value) : NULL;
 }
 
-bool roots_allow_copy(const struct variant *variant, uint64_t pc, unsigned mode) {
-    uint32_t *value = map_at(&roots, pc, tag_of(variant, mode));
+bool roots_allow_copy(struct variant *variant, uint64_t pc, unsigned mode) {
+    uint32_t *value = map_at(&variant->roots, pc, mode);
     if (*value >= MAX_COPIES)
         return false;
     ++*value;
@@ -23,21 +19,17 @@ bool roots_allow_copy(const struct variant *variant, uint64_t pc, unsigned mode)
 }
 
 void roots_add(struct fragment *root) {
-    uint32_t *value = map_at(&roots, root->pc, tag_of(root->variant, root->mode));
+    uint32_t *value = map_at(&root->variant->roots, root->pc, root->mode);
     if (*value > MAX_COPIES)
         root->trampoline = *value;
     *value = root->code;
-}
-
-void roots_forget(void) {
-    map_free(&roots);
 }
 
 /* Every discarded version of a root jumps to one trampoline, so that code that links to an old one
  * is never more than two jumps from the newest. */
 void translate_discard(const struct fragment *fragment) {
     struct fragment *root = fragment->root;
-    uint32_t *value = map_at(&roots, root->pc, tag_of(root->variant, root->mode));
+    uint32_t *value = map_at(&root->variant->roots, root->pc, root->mode);
     if (*value != root->code)
         return;
     if (!root->trampoline) {

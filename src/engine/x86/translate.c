@@ -4,13 +4,13 @@
 
 /* Instructions to translate ahead of need. What follows in line saves a jump and a trip to the
  * engine if it runs, and wastes time and room if it does not. */
-enum { BUDGET = 64 };
+enum { BUDGET = 24 };
 
 static struct map lone_instructions;
 
 void translate_forget(void) {
     cache_clear();
-    roots_forget();
+    functions_forget_translations();
     fragments_forget();
     map_free(&lone_instructions);
     emit_routines();

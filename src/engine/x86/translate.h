@@ -14,6 +14,9 @@ const uint8_t *translate_link(struct thread *t, struct exit *exit);
 /* Takes the tree that holds this fragment of checked code out of use. */
 void translate_discard(const struct fragment *fragment);
 
+/* Opens the frame of the folded call that the thread has stopped in, and has counted up to. */
+void translate_unfold(struct thread *t, const struct fragment *fragment, uint32_t executed);
+
 /* A fragment of one instruction and no code, for the engine to charge. It is of the thread's
  * current variant; NULL if there is none. */
 const struct fragment *translate_lone_instruction(struct thread *t, uint64_t pc);

@@ -41,7 +41,15 @@ struct writer {
     enum next_step next;
     uint64_t next_pc;
     const struct stub *next_stub;
+    const struct fold *next_fold;
 };
+
+static inline void follow_in_line(struct writer *w, uint64_t target, const struct stub *stub) {
+    w->next = NEXT_CHILD;
+    w->next_pc = target;
+    w->next_stub = stub;
+    w->next_fold = NULL;
+}
 
 /* ---- roots.c: the code for (address, variant, mode) ---- */
 
@@ -49,9 +57,8 @@ struct writer {
 const uint8_t *roots_find(const struct variant *variant, uint64_t pc, unsigned mode);
 /* Whether another path may have a copy of its own of the code here, rather than a counter and a
  * jump to a root. Takes one from the allowance. */
-bool roots_allow_copy(const struct variant *variant, uint64_t pc, unsigned mode);
+bool roots_allow_copy(struct variant *variant, uint64_t pc, unsigned mode);
 void roots_add(struct fragment *root);
-void roots_forget(void);
 
 /* ---- emit.c: pieces of sequences ---- */
 
@@ -124,6 +131,14 @@ void emit_tail_sp(struct writer *w);
 /* The frame, the jump to `target`, the landing, and what follows the call. Mode 0. */
 void emit_call(struct writer *w, struct function *callee, uint64_t target);
 void emit_return(struct writer *w, const struct instruction *in);
+
+/* ---- fold.c ---- */
+
+/* Goes on in the callee, if it is small enough. The return address has been pushed. */
+bool fold_call(struct writer *w, struct function *callee, uint64_t target);
+void fold_return(struct writer *w);
+/* `after` is the fragment that follows the return. */
+void fold_announce(const struct fold *fold, const struct fragment *after);
 
 /* ---- indirect.c ---- */
 

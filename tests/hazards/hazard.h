@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -123,6 +124,7 @@ static inline void expect_exit(pid_t child, int code) {
 
 // What the process holds in memory now, shared pages included.
 static inline long resident_kib(void) {
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); // one huge page would look like a leak
     long size, resident;
     FILE *file = fopen("/proc/self/statm", "r");
     CHECK(file && fscanf(file, "%ld %ld", &size, &resident) == 2 && fclose(file) == 0);

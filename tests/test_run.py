@@ -153,6 +153,15 @@ def test_child_that_cannot_be_followed_is_named_only_if_it_ran(modes):
     assert "32-bit" in record("sh", "-c", "exec ./old", status=5).warnings
 
 
+def test_pids_of_another_namespace_do_not_mislead(modes):
+    unshare = ["unshare", "--pid", "--fork"]
+    if run(*unshare, "true", status=None).returncode:
+        pytest.skip("needs the right to make a pid namespace")
+    report = record(*unshare, "sh", "-c", f"{modes} forks 40; exec {modes} paths 1")
+    assert report.calls("leaf") == 1000 + 40 * 7 + 4
+    assert "killed" not in report.warnings and "outlived" not in report.warnings
+
+
 def test_many_processes_are_summed_and_none_is_lost(modes):
     report = record(modes, "forks", 300)
     assert report.calls("leaf") == 1000 + 300 * 7

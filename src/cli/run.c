@@ -111,6 +111,7 @@ static int launch(const struct run_config *config, char *const *argv, const char
         launch_start(&launch, &recording, &client, argv, &err);
     }
     VEC_FREE(&recording.rules.list);
+    launch_free(&launch);
     return cli_fail(&err, launch_status(&launch, EXIT_RUN_FAILED));
 }
 

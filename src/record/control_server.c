@@ -175,7 +175,8 @@ static void answer(struct recorder *r, char *request, struct buffer *out) {
         verb++;
     for (size_t i = 0; label && verb < CONTROL_VERBS && i < r->processes.count; i++) {
         struct process *p = r->processes.items[i];
-        if (p->state != PROCESS_RUNNING || p->has_ended || !p->pid || !is_target(p, request))
+        if (p->state != PROCESS_RUNNING || p->has_ended || !process_is_reachable(r, p) ||
+            !is_target(p, request))
             continue;
         put_process(r, p, out);
         act(r, p, verb, label, out);

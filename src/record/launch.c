@@ -100,6 +100,12 @@ bool launch_prepare(struct launch *l, const char *name, struct error *err) {
     return l->engine != NULL;
 }
 
+void launch_free(struct launch *l) {
+    free(l->program);
+    free(l->engine);
+    VEC_FREE(&l->kept);
+}
+
 void launch_keep_output(struct launch *l, const char *path) {
     static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
     if (strcmp(path, "/dev/stdout") == 0)

@@ -17,6 +17,7 @@ bool launch_prepare(struct launch *l, const char *name, struct error *err);
 /* Lets the recorder write to `path` even if it names one of our descriptors, as /dev/stdout does.
  */
 void launch_keep_output(struct launch *l, const char *path);
+void launch_free(struct launch *l);
 /* Returns only on failure. */
 void launch_start(struct launch *l, struct recording *recording,
                   const struct recorder_client *client, char *const *argv, struct error *err);

@@ -113,7 +113,11 @@ static int64_t find_image(struct modules *m, const struct record_object *object,
 static int64_t find_file(struct modules *m, const struct record_object *object, struct error *err) {
     char link[64];
     snprintf(link, sizeof link, "/proc/%u/fd/%d", object->pid, object->fd);
-    int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    /* In another pid namespace, that pid is somebody else's. */
+    char target[PROTOCOL_PATH_MAX] = "";
+    bool is_same =
+        readlink(link, target, sizeof target - 1) > 0 && strcmp(target, object->path) == 0;
+    int fd = is_same ? open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd < 0)
         fd = open(object->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) {

@@ -20,7 +20,7 @@ void process_warn(struct recorder *r, struct process *p, const char *format, ...
     r->client->warn(r, p, sentence, false);
 }
 
-struct process *process_add(struct recorder *r, struct process *parent, uint64_t block, pid_t pid) {
+struct process *process_add(struct recorder *r, struct process *parent, uint64_t block) {
     struct process_block *shared = session_map(&r->file, block, sizeof *shared);
     if (!shared) {
         /* Its engine would wait for ever, so let all of them run on unrecorded. */
@@ -30,23 +30,59 @@ struct process *process_add(struct recorder *r, struct process *parent, uint64_t
     }
     struct process *p = xmalloc(sizeof *p);
     *p = (struct process){.part = 1, .pidfd = -1, .block = block, .shared = shared};
-    process_set_pid(p, pid);
     VEC_PUSH(&r->processes, p);
     return p;
 }
 
-void process_set_pid(struct process *p, pid_t pid) {
-    if (p->pid || !pid)
+static void watch(struct process *p, pid_t pid) {
+    if (p->watched_pid || !pid)
         return;
-    p->pid = pid;
+    p->watched_pid = pid;
     p->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 }
 
+pid_t process_own_pid(const struct recorder *r, const struct process *p) {
+    for (size_t i = 0; i < p->threads.count; i++) {
+        struct thread_block thread;
+        session_read(&r->file, p->threads.items[i].block, 0, &thread, sizeof thread);
+        if (thread.number && thread.pid)
+            return (pid_t)thread.pid;
+    }
+    return 0;
+}
+
+bool process_is_reachable(const struct recorder *r, const struct process *p) {
+    return !p->is_hidden && p->watched_pid && p->watched_pid == process_own_pid(r, p);
+}
+
+void process_note_parent(const struct recorder *r, struct process *p,
+                         const struct process *parent) {
+    p->parent_pid = parent->pid;
+    pid_t own = process_own_pid(r, parent);
+    p->is_hidden =
+        parent->is_hidden || (own != parent->watched_pid && (parent->watched_pid || own == 1));
+    if (p->is_hidden)
+        watch(p, parent->watched_pid);
+}
+
+void process_note_predecessor(struct process *p, const struct process *old) {
+    p->predecessor = old->block;
+    p->pid = old->pid;
+    p->is_hidden = old->is_hidden;
+    watch(p, old->watched_pid);
+}
+
+void process_set_pid(struct process *p, pid_t pid) {
+    p->pid = p->pid ? p->pid : pid;
+    if (!p->is_hidden && (pid != 1 || p->is_root))
+        watch(p, pid);
+}
+
 bool process_looks_dead(const struct process *p) {
-    if (kill(p->pid, 0) != 0 && errno == ESRCH)
+    if (kill(p->watched_pid, 0) != 0 && errno == ESRCH)
         return true;
     char path[32], line[256];
-    snprintf(path, sizeof path, "/proc/%d/status", p->pid);
+    snprintf(path, sizeof path, "/proc/%d/status", p->watched_pid);
     FILE *status = fopen(path, "re");
     bool is_zombie = false, is_alone = false; /* a main thread may end before the others */
     while (status && fgets(line, sizeof line, status)) {
@@ -59,11 +95,11 @@ bool process_looks_dead(const struct process *p) {
 }
 
 bool process_has_left(const struct process *p) {
-    if (p->state != PROCESS_IN_EXEC || p->exec_is_followed ||
+    if (p->state != PROCESS_IN_EXEC || p->exec_is_followed || p->is_hidden ||
         monotonic_ns() - p->exec_ns < EXEC_PATIENCE_NS)
         return false;
     char path[32], line[512];
-    snprintf(path, sizeof path, "/proc/%d/maps", p->pid);
+    snprintf(path, sizeof path, "/proc/%d/maps", p->watched_pid);
     FILE *maps = fopen(path, "re"); /* a set-user-id program shuts us out */
     bool has_session = false;
     while (maps && !has_session && fgets(line, sizeof line, maps))
@@ -75,7 +111,10 @@ bool process_has_left(const struct process *p) {
 
 void process_note_cpu_time(struct process *p) {
     clockid_t clock;
-    int64_t now = p->pid && clock_getcpuclockid(p->pid, &clock) == 0 ? clock_ns(clock) : 0;
+    int64_t now =
+        !p->is_hidden && p->watched_pid && clock_getcpuclockid(p->watched_pid, &clock) == 0
+            ? clock_ns(clock)
+            : 0;
     p->cpu_ns = MAX(p->cpu_ns, now);
 }
 
@@ -129,7 +168,7 @@ static void take_last_counts(struct recorder *r, struct process *p, struct threa
     VEC_FREE(&thread->seen.slots);
     const struct thread_block *header = &r->snapshot.thread;
     r->profiler_ns += (int64_t)header->profiler_ns;
-    if (header->number > (p->is_successor ? 1 : 0))
+    if (header->number > (p->predecessor ? 1 : 0))
         r->thread_count += MAX(header->lifetimes, 1);
 }
 
@@ -198,7 +237,7 @@ void process_conclude(struct recorder *r, struct process *p, enum part_cause cau
         r->client->warn(r, p, p->native_execs.items[i].warning, false);
     p->state = PROCESS_OVER;
     release_code(r, p);
-    r->process_count += !p->is_successor;
+    r->process_count += !p->predecessor;
     r->cpu_ns += cause == PART_REPLACED ? 0 : p->cpu_ns;
     struct part part = {cause, "Program termination", 0};
     r->client->take_part(r, p, &part);

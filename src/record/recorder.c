@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum { BUSY_TICK_MS = 10, IDLE_TICK_MS = 40, TICKS_UNTIL_IDLE = 100, SURVIVORS_NAMED = 3 };
-enum { LARGE_ARRAY = 512 << 10 };
+enum { LARGE_ARRAY = 512 << 10, ORPHAN_PATIENCE_NS = 2 * 1000 * 1000 * 1000 };
 
 static_assert(sizeof(pthread_mutex_t) <= sizeof((struct session *)0)->recorder_life, "too small");
 
@@ -39,8 +39,10 @@ static bool notice_deaths(struct recorder *r) {
         struct process *p = r->processes.items[i];
         if (p->is_root && !p->has_ended)
             process_note_cpu_time(p); /* SIGKILL would leave no other word of it */
-        p->is_dead =
-            p->pidfd >= 0 ? r->polls.items[i].revents != 0 : p->pid && process_looks_dead(p);
+        p->is_dead = p->pidfd >= 0 ? r->polls.items[i].revents != 0
+                                   : p->watched_pid && process_looks_dead(p);
+        if (!p->pid && p->orphaned_ns && monotonic_ns() - p->orphaned_ns > ORPHAN_PATIENCE_NS)
+            p->state = PROCESS_GONE;
         /* The recording of a root that has left still ends when that process does. */
         if (!(p->is_root && r->recording->ends_with_root))
             p->is_dead |= process_has_left(p);
@@ -64,6 +66,9 @@ static void bury(struct recorder *r, struct process *p) {
                      text_base_name(p->program));
     r->root_is_over |= p->is_root && r->recording->ends_with_root;
     process_conclude(r, p, has_left ? PART_LEFT : PART_LAST);
+    for (size_t i = 0; i < r->processes.count; i++)
+        if (!r->processes.items[i]->pid && r->processes.items[i]->parent_pid == p->pid)
+            r->processes.items[i]->orphaned_ns = monotonic_ns();
     p->state = PROCESS_GONE;
 }
 
@@ -71,11 +76,12 @@ static bool serve_once(struct recorder *r) {
     bool has_caller = notice_deaths(r), was_busy = false;
     for (size_t i = 0; i < r->processes.count; i++)
         was_busy |= ring_serve(r, r->processes.items[i]);
+    for (size_t i = 0; i < r->processes.count; i++)
+        if (r->processes.items[i]->is_dead && r->processes.items[i]->state != PROCESS_GONE)
+            bury(r, r->processes.items[i]);
     size_t kept = 0;
     for (size_t i = 0; i < r->processes.count; i++) {
         struct process *p = r->processes.items[i];
-        if (p->is_dead && p->state != PROCESS_GONE)
-            bury(r, p);
         if (p->state == PROCESS_GONE)
             process_free(r, p);
         else
@@ -151,11 +157,12 @@ void recorder_main(struct recording *recording, const struct recorder_client *cl
                                 .file = file};
     struct recorder *r = &recorder;
     snprintf(file.shared->path, sizeof file.shared->path, "/proc/%d/fd/%d", getpid(), file.fd);
-    struct process *root = process_add(r, NULL, root_block, root_pid);
+    struct process *root = process_add(r, NULL, root_block);
     if (!root || !show_life(file.shared) || write(ready, "", 1) != 1)
         _exit(1);
     close(ready);
     root->is_root = true;
+    process_set_pid(root, root_pid);
     /* Left to itself, malloc would come to grow large arrays by copying, and keep the old copies.
      */
     mallopt(M_MMAP_THRESHOLD, LARGE_ARRAY);

@@ -65,8 +65,13 @@ struct process {
     bool is_dead;          /* as the kernel says */
     bool is_damaged;       /* a record made no sense, so later ones are only answered */
     bool exec_is_followed; /* in PROCESS_IN_EXEC */
-    bool is_successor;     /* its pid had an image before */
+    /* Below a new pid namespace, pids mean nothing to the recorder. It then watches the namespace's
+     * first process, with which all the others end. */
+    bool is_hidden;
+    pid_t watched_pid; /* 0 until known */
     int pidfd;
+    uint64_t predecessor; /* the block of the image that it replaces, or 0 */
+    int64_t orphaned_ns;  /* when its parent died without telling whether the fork took place */
     int64_t exec_ns, cpu_ns;
     uint64_t block;
     struct process_block *shared;

@@ -31,24 +31,20 @@ static void set_command(struct process *p, const char *words, size_t size) {
 }
 
 static void replace_predecessor(struct recorder *r, struct process *p) {
-    for (size_t i = 0; i < r->processes.count; i++) {
-        struct process *old = r->processes.items[i];
-        if (old->pid != p->pid || old->state != PROCESS_IN_EXEC)
-            continue;
-        ring_serve(r, old);
-        process_conclude(r, old, PART_REPLACED);
-        old->state = PROCESS_GONE;
-        p->is_root = old->is_root;
-        p->is_successor = true;
-        old->is_root = false;
-    }
+    struct process *old = find_process(r, p->predecessor);
+    if (!old)
+        return;
+    ring_serve(r, old);
+    process_conclude(r, old, PART_REPLACED);
+    old->state = PROCESS_GONE;
+    p->is_root = old->is_root;
+    old->is_root = false;
 }
 
 static bool on_start(struct recorder *r, struct process *p, const void *record) {
     const struct record_start *start = record;
     if (p->state != PROCESS_AWAITED || start->arguments_size > bytes_from(start, start->arguments))
         return false;
-    process_set_pid(p, (pid_t)start->pid);
     replace_predecessor(r, p);
     p->state = PROCESS_RUNNING;
     p->number = ++r->last_number;
@@ -98,12 +94,12 @@ static bool on_thread_end(struct recorder *r, struct process *p, const void *rec
 }
 
 static bool on_fork(struct recorder *r, struct process *p, const void *record) {
-    struct process *child = process_add(r, p, ((const struct record_fork *)record)->block, 0);
+    struct process *child = process_add(r, p, ((const struct record_fork *)record)->block);
     if (!child)
         return true;
     child->state = PROCESS_RUNNING;
     child->number = ++r->last_number;
-    child->parent_pid = p->pid;
+    process_note_parent(r, child, p);
     child->is_forked = true;
     child->command = xstrdup(p->command);
     child->program = xstrdup(p->program);
@@ -112,13 +108,13 @@ static bool on_fork(struct recorder *r, struct process *p, const void *record) {
 }
 
 static bool on_forked(struct recorder *r, struct process *p, const void *record) {
-    (void)p;
     const struct record_fork *fork = record;
     struct process *child = find_process(r, fork->block);
     if (child && fork->pid)
         process_set_pid(child, (pid_t)fork->pid);
     else if (child)
         child->state = PROCESS_GONE;
+    (void)p;
     return true;
 }
 
@@ -143,11 +139,16 @@ static bool on_exec(struct recorder *r, struct process *p, const void *record) {
         !r->client->follows || r->client->follows(r, exec->arguments, exec->arguments_size);
     if (follow && exec->obstacle[0])
         note_native_exec(p, exec);
-    follow = follow && !exec->obstacle[0] && process_add(r, p, exec->block, (pid_t)exec->pid);
-    p->shared->reply = (struct reply){.follow = follow};
+    struct process *next = follow && !exec->obstacle[0] ? process_add(r, p, exec->block) : NULL;
+    follow = p->shared->reply.follow = next != NULL;
+    if (next && exec->image_survives) {
+        process_note_parent(r, next, p);
+        process_set_pid(next, (pid_t)exec->pid);
+    } else if (next) {
+        process_note_predecessor(next, p);
+    }
     if (exec->image_survives)
         return true;
-    process_set_pid(p, (pid_t)exec->pid);
     if (!follow) {
         process_note_cpu_time(p);
         process_end_part(r, p, &(struct part){PART_INTERRUPTED, "Program termination", 0}, 0);
@@ -225,7 +226,7 @@ static bool on_end(struct recorder *r, struct process *p, const void *record) {
         r->exit_is_known = true;
         r->wall_ns = monotonic_ns() - r->start_ns;
     }
-    if (r->recording->ends_with_root)
+    if (r->recording->ends_with_root && !p->is_hidden)
         r->root_is_over |= p->is_root;
     else
         process_conclude(r, p, PART_LAST);
@@ -275,13 +276,6 @@ static void note_damage(struct recorder *r, struct process *p, uint32_t type) {
     p->is_damaged = true;
 }
 
-/* A forked child may run, and even end, before its parent has told its pid. */
-static void learn_pid(const struct recorder *r, struct process *p) {
-    struct thread_block first;
-    session_read(&r->file, p->threads.items[0].block, 0, &first, sizeof first);
-    process_set_pid(p, first.number ? (pid_t)first.pid : 0);
-}
-
 /* Returns whether the writer waits for the answer. */
 static bool handle(struct recorder *r, struct process *p, const struct record *record) {
     if (record->type == RECORD_PAD)
@@ -291,8 +285,8 @@ static bool handle(struct recorder *r, struct process *p, const struct record *r
         note_damage(r, p, record->type);
         return true;
     }
-    if (!p->pid && p->threads.count)
-        learn_pid(r, p);
+    if (!p->pid) /* a forked child may run, and even end, before its parent has told */
+        process_set_pid(p, process_own_pid(r, p));
     if (kind->is_request)
         p->shared->reply = (struct reply){0};
     /* After damage the ids are out of step, but children and the end can still be served. */

@@ -71,6 +71,8 @@ static int launch(const struct valgrind_config *config) {
         client.prepare = prepare_recorder;
         launch_start(&launch, &recording, &client, config->program, &err);
     }
+    free(dumps.log.first_file);
+    launch_free(&launch);
     return cli_fail(&err, launch_status(&launch, EXIT_BAD_USAGE));
 }
 

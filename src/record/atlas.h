@@ -21,39 +21,55 @@ struct spot {
     uint32_t stretch : 32 - STRETCH_BITS, offset : STRETCH_BITS;
 };
 
+/* It also lists the arcs and jumps that start in it. A recording looks up millions of these, nearly
+ * always close to the last, and a hash table would miss the CPU's cache every time. */
 struct stretch {
-    uint64_t address, routine;
+    uint64_t address;
+    uint32_t routine;
+    uint32_t first_spot, first_arc, first_jump;
 };
 
 struct atlas_arc {
     uint32_t site;   /* a spot */
     uint32_t callee; /* a routine */
+    uint32_t next;   /* in the stretch */
 };
 
 struct atlas_jump {
     uint32_t from, to; /* spots */
     uint32_t is_conditional;
+    uint32_t next; /* in the stretch */
 };
 
+typedef VEC(uint32_t) stretch_directory;
+
 struct atlas {
-    struct table routines, stretches, arcs, jumps; /* keys only */
-    VEC(uint32_t) first_spots;                     /* by stretch */
+    struct table routines;              /* keys only */
+    VEC(stretch_directory) directories; /* by routine: its stretches, from its address on */
+    struct table far_stretches;         /* those that lie elsewhere */
+    VEC(struct stretch) stretches;
     VEC(struct spot) spots;
-    uint32_t last_stretch;
+    VEC(struct atlas_arc) arcs;
+    VEC(struct atlas_jump) jumps;
+    struct table crowded; /* the arcs and jumps that their stretch does not list */
+    uint32_t last_spot;
 };
 
 void atlas_init(struct atlas *a);
 void atlas_free(struct atlas *a);
+uint32_t atlas_add_routine(struct atlas *a, struct routine routine);
 uint32_t atlas_add_spot(struct atlas *a, uint32_t routine, uint64_t address);
+uint32_t atlas_add_arc(struct atlas *a, struct atlas_arc arc);
+uint32_t atlas_add_jump(struct atlas *a, struct atlas_jump jump);
+
+static inline struct routine atlas_routine(const struct atlas *a, uint32_t id) {
+    return ((const struct routine *)(const void *)a->routines.keys)[id];
+}
 
 #define ATLAS_THING(name, type, field)                                                             \
-    static inline uint32_t atlas_add_##name(struct atlas *a, struct type thing) {                  \
-        return table_intern(&a->field, &thing);                                                    \
-    }                                                                                              \
     static inline struct type atlas_##name(const struct atlas *a, uint32_t id) {                   \
-        return ((const struct type *)(const void *)a->field.keys)[id];                             \
+        return a->field.items[id];                                                                 \
     }
-ATLAS_THING(routine, routine, routines)
 ATLAS_THING(stretch, stretch, stretches)
 ATLAS_THING(arc, atlas_arc, arcs)
 ATLAS_THING(jump, atlas_jump, jumps)
@@ -63,5 +79,5 @@ static inline uint64_t atlas_spot_address(const struct atlas *a, uint32_t spot) 
 }
 
 static inline uint32_t atlas_spot_routine(const struct atlas *a, uint32_t spot) {
-    return (uint32_t)atlas_stretch(a, a->spots.items[spot].stretch).routine;
+    return atlas_stretch(a, a->spots.items[spot].stretch).routine;
 }

@@ -91,7 +91,7 @@ static uint32_t jump_to(const struct code *c, const struct code_reader *reader, 
         target == atlas_spot_address(reader->atlas, from) + last.length)
         return 0;
     struct atlas_jump jump = {from, atlas_add_spot(reader->atlas, variant->routine, target),
-                              (last.traits & TRAIT_CONDITIONAL) != 0};
+                              (last.traits & TRAIT_CONDITIONAL) != 0, 0};
     return atlas_add_jump(reader->atlas, jump);
 }
 

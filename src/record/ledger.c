@@ -112,8 +112,8 @@ typedef VEC(struct ranked) ranked_list;
 /* Near enough to the order of function and address, which makes files small and reports fast. */
 static uint64_t rank_of(const struct atlas *atlas, uint32_t stretch_id) {
     struct stretch stretch = atlas_stretch(atlas, stretch_id);
-    uint64_t start = atlas_routine(atlas, (uint32_t)stretch.routine).address >> STRETCH_BITS;
-    return stretch.routine << 12 | (((stretch.address >> STRETCH_BITS) - start) & 0xfff);
+    uint64_t start = atlas_routine(atlas, stretch.routine).address >> STRETCH_BITS;
+    return (uint64_t)stretch.routine << 12 | (((stretch.address >> STRETCH_BITS) - start) & 0xfff);
 }
 
 /* A cost below zero can only be left over from a count taken while its thread ran. */

@@ -5,6 +5,7 @@ import re
 import subprocess
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from support import BUILD, TESTS, compile_program, report_json
@@ -25,6 +26,10 @@ def build(factory, source, *flags):
         output = factory.mktemp("program") / source.stem
         _built[source, flags] = compile_program(source, output, "-g", "-pthread", *flags)
     return _built[source, flags]
+
+
+def cpu_has(flag):
+    return flag in Path("/proc/cpuinfo").read_text().split()
 
 
 @pytest.fixture

@@ -4,49 +4,79 @@
 
 #define NEVER_USED (INT64_MIN / 2) /* leaves room for ageing */
 
-struct way {
-    uint64_t line; /* its address, or 0 */
-    int64_t stamp;
+struct shape {
+    uint32_t line_size, line_bits, set_mask, ways;
 };
 
-struct level {
-    uint32_t line_size, line_bits, set_mask, ways, multiplier;
+/* The arrays are by way, set after set. */
+struct first_level {
+    struct shape shape;
+    uint32_t multiplier;
+    struct hints *hints;
+    int64_t latest;   /* the stamp of the last access that came here */
+    uint64_t *lines;  /* addresses, or 0 */
+    int64_t **stamps; /* each leads to its line's hint, or else to its own stamp */
+    int64_t *own_stamps;
+    uint32_t *unhinted; /* by set: how many of its lines have no hint */
 };
 
 struct cache_model {
-    struct level first[SIDES], last;
-    struct way *ways[SIDES];
+    struct first_level first[SIDES];
+    struct shape last;
     uint64_t *last_lines; /* each set has its newest first */
     size_t size;
     uint32_t users;
 };
 
-static size_t lines_in(struct cache_geometry geometry) {
-    return geometry.size / geometry.line;
+static struct shape shape_of(struct cache_geometry geometry) {
+    return (struct shape){geometry.line, (uint32_t)__builtin_ctz(geometry.line),
+                          geometry.size / geometry.line / geometry.ways - 1, geometry.ways};
 }
 
-static struct level level_of(struct cache_geometry geometry) {
-    return (struct level){geometry.line, (uint32_t)__builtin_ctz(geometry.line),
-                          (uint32_t)lines_in(geometry) / geometry.ways - 1, geometry.ways,
-                          hint_multiplier(geometry.line)};
+static size_t lines_in(struct shape shape) {
+    return (shape.set_mask + 1UL) * shape.ways;
 }
 
-struct cache_model *cache_model_create(void) {
-    enum { HEADER = 128 };
-    _Static_assert(sizeof(struct cache_model) <= HEADER, "the ways follow it");
-    const struct engine_config *config = &engine.config;
-    size_t code = lines_in(config->i1), both = code + lines_in(config->d1);
-    size_t size = HEADER + both * sizeof(struct way) + lines_in(config->ll) * sizeof(uint64_t);
-    struct cache_model *model = pages_map(size);
-    struct way *ways = (struct way *)((char *)model + HEADER);
-    *model = (struct cache_model){.first = {level_of(config->i1), level_of(config->d1)},
-                                  .last = level_of(config->ll),
-                                  .ways = {ways, ways + code},
-                                  .last_lines = (uint64_t *)(ways + both),
+static size_t set_of(struct shape shape, uint64_t line) {
+    return line >> shape.line_bits & shape.set_mask;
+}
+
+enum { HOST_LINE = 64, FIRST_LEVEL_ARRAYS = 4 };
+
+static size_t array_size(struct shape shape) {
+    return align_up(lines_in(shape) * sizeof(uint64_t), HOST_LINE);
+}
+
+static struct first_level start_level(struct shape shape, struct hints *hints, char *memory) {
+    size_t size = array_size(shape);
+    struct first_level level = {.shape = shape,
+                                .multiplier = hint_multiplier(shape.line_size),
+                                .hints = hints,
+                                .latest = NEVER_USED,
+                                .lines = (uint64_t *)memory,
+                                .stamps = (int64_t **)(memory + size),
+                                .own_stamps = (int64_t *)(memory + 2 * size),
+                                .unhinted = (uint32_t *)(memory + 3 * size)};
+    for (size_t way = 0; way < lines_in(shape); way++)
+        *(level.stamps[way] = &level.own_stamps[way]) = NEVER_USED;
+    return level;
+}
+
+struct cache_model *cache_model_create(struct hints hints[SIDES]) {
+    struct shape code = shape_of(engine.config.i1), data = shape_of(engine.config.d1),
+                 last = shape_of(engine.config.ll);
+    size_t code_at = align_up(sizeof(struct cache_model), HOST_LINE);
+    size_t data_at = code_at + FIRST_LEVEL_ARRAYS * array_size(code);
+    size_t last_at = data_at + FIRST_LEVEL_ARRAYS * array_size(data);
+    size_t size = last_at + array_size(last);
+    char *memory = pages_map(size);
+    struct cache_model *model = (struct cache_model *)memory;
+    *model = (struct cache_model){.first = {start_level(code, &hints[SIDE_CODE], memory + code_at),
+                                            start_level(data, &hints[SIDE_DATA], memory + data_at)},
+                                  .last = last,
+                                  .last_lines = (uint64_t *)(memory + last_at),
                                   .size = size,
                                   .users = 1};
-    for (size_t i = 0; i < both; i++)
-        ways[i].stamp = NEVER_USED;
     return model;
 }
 
@@ -55,73 +85,94 @@ struct cache_model *cache_model_share(struct cache_model *model) {
     return model;
 }
 
+static bool has_hint(const struct first_level *level, size_t way) {
+    return level->stamps[way] != &level->own_stamps[way];
+}
+
+void cache_model_move_hints(struct cache_model *model, struct hints hints[SIDES]) {
+    for (int side = 0; side < SIDES; side++) {
+        struct first_level *level = &model->first[side];
+        for (size_t way = 0; way < lines_in(level->shape); way++)
+            if (has_hint(level, way))
+                level->stamps[way] = &hints[side].stamps[level->stamps[way] - level->hints->stamps];
+        level->hints = &hints[side];
+    }
+}
+
 void cache_model_release(struct cache_model *model) {
     if (model && --model->users == 0)
         pages_unmap(model, model->size);
 }
 
-static size_t first_way(const struct level *level, uint64_t line) {
-    return (line >> level->line_bits & level->set_mask) * level->ways;
+static void age_ways(const struct first_level *level, size_t first, size_t count, int64_t amount) {
+    for (size_t way = first; way < first + count; way++)
+        *level->stamps[way] -= amount;
 }
 
-static uint32_t hint_in(const struct level *level, uint64_t line) {
-    return (uint32_t)line * level->multiplier >> (32 - HINT_BITS);
+/* The line's way; or, if it is not resident, the one after its set. */
+static size_t find_way(const struct first_level *level, uint64_t line) {
+    size_t way = set_of(level->shape, line) * level->shape.ways, end = way + level->shape.ways;
+    while (way < end && level->lines[way] != line)
+        way++;
+    return way;
 }
 
-static int64_t stamp_of(const struct level *level, const struct hints *hints,
-                        const struct way *way) {
-    uint32_t hint = hint_in(level, way->line);
-    int64_t hinted = hints->stamps[hint], own = way->stamp;
-    return ((way->line != 0) & (hints->lines[hint] == way->line)) ? hinted : own;
-}
-
-static void age_ways(const struct level *level, struct hints *hints, struct way *ways, size_t count,
-                     int64_t amount) {
-    for (struct way *way = ways; way < ways + count; way++) {
-        uint32_t hint = hint_in(level, way->line);
-        way->stamp -= amount;
-        if (way->line && hints->lines[hint] == way->line)
-            hints->stamps[hint] -= amount;
-    }
-}
-
-/* The line stays resident, so its way takes the stamp back. */
-static void displace_hint(const struct level *level, const struct hints *hints, struct way *ways,
-                          uint32_t hint) {
-    struct way *set = ways + first_way(level, hints->lines[hint]);
-    for (struct way *way = set; way < set + level->ways; way++)
-        way->stamp = way->line == hints->lines[hint] ? hints->stamps[hint] : way->stamp;
-}
-
-static bool misses_first(const struct level *level, struct hints *hints, struct way *ways,
-                         uint64_t line, int64_t now) {
-    struct way *set = ways + first_way(level, line), *chosen = set;
-    int64_t oldest = INT64_MAX, newest = INT64_MIN;
-    for (struct way *way = set; way < set + level->ways; way++) {
-        int64_t stamp = stamp_of(level, hints, way);
-        newest = MAX(newest, stamp);
-        stamp = way->line == line ? INT64_MIN : stamp;
+static inline size_t oldest_of(int64_t *const *stamps, size_t count) {
+    int64_t oldest = *stamps[0];
+    size_t chosen = 0;
+#pragma GCC unroll 8
+    for (size_t way = 1; way < count; way++) {
+        int64_t stamp = *stamps[way];
         chosen = stamp < oldest ? way : chosen;
         oldest = MIN(oldest, stamp);
     }
-    if (newest >= now)
-        age_ways(level, hints, set, level->ways, newest - now + 1);
+    return chosen;
+}
 
-    bool misses = chosen->line != line;
-    uint64_t *hinted = &hints->lines[hint_in(level, chosen->line)];
-    *hinted = *hinted == chosen->line ? 0 : *hinted;
-    chosen->line = line;
-    uint32_t hint = hint_in(level, line);
-    if (hints->lines[hint])
-        displace_hint(level, hints, ways, hint);
-    hints->lines[hint] = line;
-    hints->stamps[hint] = now;
+static __attribute__((noinline)) void take_hint_away(const struct first_level *level,
+                                                     uint32_t hint) {
+    uint64_t line = level->hints->lines[hint];
+    size_t way = find_way(level, line);
+    *(level->stamps[way] = &level->own_stamps[way]) = level->hints->stamps[hint];
+    level->unhinted[set_of(level->shape, line)]++;
+}
+
+static void give_hint(const struct first_level *level, size_t way, uint32_t hint, uint64_t line) {
+    if (level->hints->lines[hint])
+        take_hint_away(level, hint);
+    level->hints->lines[hint] = level->lines[way] = line;
+    level->stamps[way] = &level->hints->stamps[hint];
+}
+
+static inline __attribute__((always_inline)) bool misses_first(struct first_level *level,
+                                                               uint64_t line, int64_t now) {
+    struct hints *hints = level->hints;
+    size_t set = set_of(level->shape, line), ways = level->shape.ways, first = set * ways;
+    uint32_t hint = (uint32_t)line * level->multiplier >> (32 - HINT_BITS);
+    if (now <= level->latest)
+        age_ways(level, first, ways, level->latest - now + 1);
+    bool misses = false;
+    if (hints->lines[hint] != line) { /* so the line at 0, which can only fault, always hits */
+        size_t way = level->unhinted[set] ? find_way(level, line) : first + ways;
+        misses = way == first + ways;
+        if (misses) /* nearly every CPU has 8 ways, and the constant unrolls the search */
+            way = first + (ways == 8 ? oldest_of(level->stamps + first, 8)
+                                     : oldest_of(level->stamps + first, ways));
+        if (has_hint(level, way))
+            hints->lines[level->stamps[way] - hints->stamps] = 0;
+        else if (level->lines[way])
+            level->unhinted[set]--;
+        give_hint(level, way, hint, line);
+    }
+    hints->stamps[hint] = level->latest = now;
     return misses;
 }
 
-static bool misses_last(const struct cache_model *model, uint64_t line) {
-    uint64_t *set = model->last_lines + first_way(&model->last, line), moved = line;
-    for (uint64_t *way = set; way < set + model->last.ways; way++) {
+static inline bool misses_last(const struct cache_model *model, uint64_t line) {
+    size_t ways = model->last.ways;
+    uint64_t *set = model->last_lines + set_of(model->last, line) * ways, moved = line;
+    __builtin_prefetch(set + 2 * ways); /* a walk through memory will want it soon */
+    for (uint64_t *way = set; way < set + ways; way++) {
         uint64_t next = *way;
         *way = moved;
         if (next == line || next == 0)
@@ -131,14 +182,15 @@ static bool misses_last(const struct cache_model *model, uint64_t line) {
     return true;
 }
 
-enum outcome cache_model_access(struct cache_model *model, struct hints *hints, enum side side,
-                                uint64_t address, uint32_t size, int64_t stamp) {
-    const struct level level = model->first[side];
+/* Counts lengths, not ends: a wild address is simulated before it faults, and may wrap. */
+static __attribute__((noinline)) enum outcome access_lines(struct cache_model *model,
+                                                           struct first_level *level,
+                                                           uint64_t address, uint32_t size,
+                                                           int64_t stamp) {
     bool misses = false;
-    /* Lengths, not ends: a wild address is simulated before it faults, and may wrap. */
-    uint64_t first = align_down(address, level.line_size);
-    for (uint64_t at = 0; at < address - first + size; at += level.line_size)
-        misses |= misses_first(&level, &hints[side], model->ways[side], first + at, stamp);
+    uint64_t first = align_down(address, level->shape.line_size);
+    for (uint64_t at = 0; at < address - first + size; at += level->shape.line_size)
+        misses |= misses_first(level, first + at, stamp);
     if (!misses)
         return OUTCOME_HIT;
     misses = false;
@@ -148,10 +200,19 @@ enum outcome cache_model_access(struct cache_model *model, struct hints *hints, 
     return misses ? OUTCOME_LAST_MISS : OUTCOME_FIRST_MISS;
 }
 
-void cache_model_age(struct cache_model *model, struct hints *hints, int64_t amount) {
-    for (int side = 0; side < SIDES; side++) {
-        const struct level *level = &model->first[side];
-        age_ways(level, &hints[side], model->ways[side], (level->set_mask + 1UL) * level->ways,
-                 amount);
+enum outcome cache_model_access(struct cache_model *model, enum side side, uint64_t address,
+                                uint32_t size, int64_t stamp) {
+    struct first_level *level = &model->first[side];
+    if ((address ^ (address + size - 1)) >= MIN(level->shape.line_size, model->last.line_size))
+        return access_lines(model, level, address, size, stamp);
+    if (!misses_first(level, align_down(address, level->shape.line_size), stamp))
+        return OUTCOME_HIT;
+    return OUTCOME_FIRST_MISS + misses_last(model, align_down(address, model->last.line_size));
+}
+
+void cache_model_age(struct cache_model *model, int64_t amount) {
+    for (struct first_level *level = model->first; level < model->first + SIDES; level++) {
+        age_ways(level, 0, lines_in(level->shape), amount);
+        level->latest -= amount;
     }
 }

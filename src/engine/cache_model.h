@@ -15,7 +15,7 @@ enum { HINT_BITS = 13, HINTS = 1 << HINT_BITS };
 struct hints {
     uint64_t lines[HINTS]; /* the address of a resident line, or 0 */
     uint64_t gap[264];     /* keeps a line and its stamp out of one set of the host's cache */
-    int64_t stamps[HINTS]; /* newer than the one in the line's way */
+    int64_t stamps[HINTS];
 };
 
 /* Neighbouring lines get neighbouring hints, but arrays a power of two apart do not collide. */
@@ -30,18 +30,20 @@ static inline uint32_t hint_of(uint64_t line, uint32_t line_size) {
 enum side { SIDE_CODE, SIDE_DATA, SIDES };
 enum outcome { OUTCOME_HIT, OUTCOME_FIRST_MISS, OUTCOME_LAST_MISS };
 
-/* The caches of one thread. Their hints, an array by side, are kept where its code can reach. */
+/* The caches of one thread. */
 struct cache_model;
 
-/* Empty. Needs hints that are all zero. */
-struct cache_model *cache_model_create(void);
-/* For a fork: each process then releases the user that it does not have. */
+/* Empty. The hints, which must be zero, lie where the thread's translated code can reach them. */
+struct cache_model *cache_model_create(struct hints hints[SIDES]);
+/* For a fork: each process then releases the user that it does not have, and the child turns to its
+ * copy of the hints. */
 struct cache_model *cache_model_share(struct cache_model *model);
+void cache_model_move_hints(struct cache_model *model, struct hints hints[SIDES]);
 void cache_model_release(struct cache_model *model);
 
-/* One access, of at least a byte, is at most one miss. Its lines become the newest in their sets
- * even if `stamp` is not. Takes no lock and makes no call. */
-enum outcome cache_model_access(struct cache_model *model, struct hints *hints, enum side side,
-                                uint64_t address, uint32_t size, int64_t stamp);
+/* One access, of at least a byte, is at most one miss. Several in a row may have the same stamp,
+ * and still keep their order. Takes no lock. */
+enum outcome cache_model_access(struct cache_model *model, enum side side, uint64_t address,
+                                uint32_t size, int64_t stamp);
 /* Follows a clock that has been set back. */
-void cache_model_age(struct cache_model *model, struct hints *hints, int64_t amount);
+void cache_model_age(struct cache_model *model, int64_t amount);

@@ -10,6 +10,7 @@
 #include "engine/world.h"
 #include "engine/x86/cpu_features.h"
 #include "engine/x86/decode.h"
+#include "engine/x86/fixed_cpu.h"
 #include "engine/x86/simulate.h"
 #include "engine/x86/translate.h"
 
@@ -198,6 +199,8 @@ static const uint8_t *on_special(struct thread *t, struct exit *exit) {
     decode(&in, pc, exit->target - pc);
     if (in.kind == KIND_CPUID)
         cpu_features_answer(t->gpr);
+    else if (in.kind == KIND_XGETBV)
+        t->gpr[RAX] = fixed_cpu_state_mask(), t->gpr[RDX] = 0;
     else if (in.kind == KIND_RANDOM)
         repeatable_instruction(t, &in);
     else if (in.kind == KIND_CLIENT_REQUEST)

@@ -10,34 +10,38 @@ static bool has_tables(void) {
     return engine.config.events & (EVENTS_CACHE | EVENTS_BRANCHES);
 }
 
-struct simulation_tables *simulation_tables(const struct thread *t) {
-    return (struct simulation_tables *)((char *)thread_view_block(t) + SIMULATION_FROM_GS);
-}
-
 void simulation_map_view(struct thread *t) {
     if (has_tables())
-        channel_map(simulation_tables(t), t->block, THREAD_SIMULATION, SIMULATION_SIZE);
+        channel_map(simulation_tables(thread_view_block(t)), t->block, THREAD_SIMULATION,
+                    SIMULATION_SIZE);
+}
+
+static struct hints *hints_of(const struct thread *t) {
+    return simulation_tables(t->shared)->hints;
 }
 
 static void empty(struct thread *t) {
-    if (has_tables() && SYS(madvise, simulation_tables(t), SIMULATION_SIZE, MADV_REMOVE) != 0)
-        memset(simulation_tables(t), 0, SIMULATION_SIZE);
+    if (has_tables() &&
+        SYS(madvise, simulation_tables(t->shared), SIMULATION_SIZE, MADV_REMOVE) != 0)
+        memset(simulation_tables(t->shared), 0, SIMULATION_SIZE);
     cache_model_release(t->caches);
-    t->caches = engine.config.events & EVENTS_CACHE ? cache_model_create() : NULL;
+    t->caches = engine.config.events & EVENTS_CACHE ? cache_model_create(hints_of(t)) : NULL;
 }
 
 void simulation_begin(struct thread *t) {
     if (t->shared->lifetimes > 1)
         empty(t);
-    else if (!t->caches && (engine.config.events & EVENTS_CACHE))
-        t->caches = cache_model_create();
+    else if (t->caches)
+        cache_model_move_hints(t->caches, hints_of(t));
+    else if (engine.config.events & EVENTS_CACHE)
+        t->caches = cache_model_create(hints_of(t));
     t->cpu->simulation.blocks_left = (int64_t)MIN(engine.config.dump_every_blocks, INT64_MAX);
     simulation_note_fs_base(t);
 }
 
 void simulation_inherit(struct thread *child, const struct thread *parent) {
     if (has_tables())
-        *simulation_tables(child) = *simulation_tables(parent);
+        *simulation_tables(child->shared) = *simulation_tables(parent->shared);
     if (parent->caches)
         child->caches = cache_model_share(parent->caches);
 }
@@ -53,8 +57,7 @@ void simulation_follow_instrumentation(void) {
 
 void simulation_set_clock_back(struct thread *t, int64_t instructions) {
     if (t->caches)
-        cache_model_age(t->caches, simulation_tables(t)->hints,
-                        STAMPS_PER_INSTRUCTION * instructions);
+        cache_model_age(t->caches, STAMPS_PER_INSTRUCTION * instructions);
 }
 
 void simulation_note_fs_base(struct thread *t) {
@@ -63,7 +66,7 @@ void simulation_note_fs_base(struct thread *t) {
 }
 
 bool simulation_branch(struct thread *t, uint64_t pc, bool is_taken) {
-    struct simulation_tables *tables = simulation_tables(t);
+    struct simulation_tables *tables = simulation_tables(t->shared);
     uint8_t *counter = &tables->counters[pc % BRANCH_ADDRESSES][tables->history];
     unsigned step = counter_step(*counter, is_taken);
     *counter = (uint8_t)step;

@@ -48,9 +48,10 @@ static inline unsigned counter_step(unsigned counter, bool is_taken) {
     return next | ((counter >= 2) != is_taken ? MISPREDICTED : 0);
 }
 
-struct thread;
+static inline struct simulation_tables *simulation_tables(struct thread_block *view) {
+    return (struct simulation_tables *)((char *)view + SIMULATION_FROM_GS);
+}
 
-struct simulation_tables *simulation_tables(const struct thread *t);
 /* Maps the tables under the thread's current view, which is new. */
 void simulation_map_view(struct thread *t);
 /* Starts a thread cold, unless it has inherited. Called on that thread. */

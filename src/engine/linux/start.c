@@ -8,6 +8,7 @@
 #include "engine/linux/loader.h"
 #include "engine/linux/repeatable.h"
 #include "engine/x86/cpu_features.h"
+#include "engine/x86/fixed_cpu.h"
 #include "engine/x86/switch.h"
 #include "engine/x86/translate.h"
 
@@ -90,6 +91,8 @@ static void configure(const struct initial_stack *stack) {
         MIN(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA)) != RLIM_INFINITY;
     engine.pid = (uint32_t)SYS(getpid);
     cpu_features_detect(*auxiliary(stack, AT_HWCAP2));
+    for (Elf64_auxv_t *entry = stack->auxv; cpu_is_fixed() && entry->a_type != AT_NULL; entry++)
+        entry->a_un.a_val = fixed_cpu_auxiliary(entry->a_type, entry->a_un.a_val);
 }
 
 static void announce(const struct initial_stack *stack) {
@@ -161,6 +164,10 @@ static struct loaded load(const struct initial_stack *stack, int fd) {
     *auxiliary(stack, AT_PHNUM) = loaded.program.header_count;
     *auxiliary(stack, AT_ENTRY) = loaded.program.entry;
     *auxiliary(stack, AT_BASE) = loaded.interpreter.bias;
+    /* The vdso's clocks start again whenever the kernel ticks, so their cost varies. */
+    for (Elf64_auxv_t *entry = stack->auxv; entry->a_type != AT_NULL; entry++)
+        if (entry->a_type == AT_SYSINFO_EHDR && engine.config.repeatable)
+            *entry = (Elf64_auxv_t){AT_IGNORE, {0}};
     if (*auxiliary(stack, AT_SYSINFO_EHDR))
         loader_add_vdso(*auxiliary(stack, AT_SYSINFO_EHDR));
     describe_to_kernel(stack, &loaded.program, random);

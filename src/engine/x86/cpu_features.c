@@ -1,6 +1,6 @@
 #include "engine/x86/cpu_features.h"
 
-#include "engine/engine.h"
+#include "engine/x86/fixed_cpu.h"
 #include "engine/x86/registers.h"
 
 #include <cpuid.h>
@@ -33,7 +33,10 @@ void cpu_features_detect(uint64_t hwcap2) {
 
 void cpu_features_answer(uint64_t gpr[16]) {
     uint32_t leaf = (uint32_t)gpr[RAX], subleaf = (uint32_t)gpr[RCX], r[4];
-    __cpuid_count(leaf, subleaf, r[EAX], r[EBX], r[ECX], r[EDX]);
+    if (cpu_is_fixed())
+        fixed_cpu_identify(leaf, subleaf, r);
+    else
+        __cpuid_count(leaf, subleaf, r[EAX], r[EBX], r[ECX], r[EDX]);
     for (size_t i = 0; i < COUNT_OF(hidden); i++)
         if (hidden[i].leaf == leaf &&
             (hidden[i].subleaf == ANY_SUBLEAF || hidden[i].subleaf == (int)subleaf))

@@ -173,6 +173,8 @@ static uint8_t two_byte_kind(const struct instruction *in) {
         return KIND_GS_BASE;
     if (in->opcode == 0xc7 && !in->repeat && !in->has_memory && (in->reg & 6) == 6)
         return KIND_RANDOM;
+    if (in->opcode == 0x01 && in->bytes[in->modrm_at] == 0xd0)
+        return KIND_XGETBV;
     return two_byte_kinds[in->opcode];
 }
 

@@ -26,6 +26,7 @@ enum instruction_kind {
     /* The engine carries these out. */
     KIND_SYSCALL,
     KIND_CPUID,
+    KIND_XGETBV,
     KIND_RANDOM, /* rdrand, rdseed */
     KIND_BREAKPOINT,
     KIND_CLIENT_REQUEST,

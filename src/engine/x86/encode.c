@@ -129,6 +129,11 @@ void x64_set_if(struct emitter *e, unsigned condition, enum gpr reg) {
     op_direct(e, false, 0x0f90 | condition, 0, reg);
 }
 
+void x64_extract_eax(struct emitter *e, struct x64_mem mask) {
+    x64_dword(e, 0xf57ae2c4);
+    x64_modrm(e, RAX, mask);
+}
+
 void x64_widen_al(struct emitter *e, enum gpr to) {
     op_direct(e, false, 0x0fb6, to, RAX);
 }

@@ -99,7 +99,8 @@ void x64_shift_right_signed(struct emitter *e, enum gpr reg, unsigned count);
 
 /* None of these changes the flags. */
 void x64_set_if(struct emitter *e, unsigned condition,
-                enum gpr reg); /* the low byte of r8 to r15 */
+                enum gpr reg);                                /* the low byte of r8 to r15 */
+void x64_extract_eax(struct emitter *e, struct x64_mem mask); /* pext; `mask` has no register */
 void x64_widen_al(struct emitter *e, enum gpr to);
 void x64_widen_signed(struct emitter *e, enum gpr to, enum gpr from, unsigned size);
 /* `size` bytes of a vector register; 16 or 64 bits of a mask register. `memory` has no register. */

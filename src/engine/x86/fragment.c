@@ -4,6 +4,7 @@
 #include "engine/channel.h"
 #include "engine/slots.h"
 #include "engine/x86/cpu_features.h"
+#include "engine/x86/fixed_cpu.h"
 #include "engine/x86/simulate.h"
 
 static uint32_t fragment_count;
@@ -31,7 +32,8 @@ static uint32_t read_instructions(const struct writer *w, uint64_t pc, struct in
     for (uint32_t count = 0;;) {
         struct instruction *in = &all[count];
         decode(in, pc, spot_fetchable(&w->spot, pc));
-        if (in->kind == KIND_RANDOM && !engine.config.repeatable)
+        if ((in->kind == KIND_RANDOM && !engine.config.repeatable) ||
+            (in->kind == KIND_XGETBV && !cpu_is_fixed()))
             in->kind = KIND_PLAIN;
         if (in->kind == KIND_XBEGIN && !cpu_features.has_transactions)
             in->kind = KIND_FAULTING;

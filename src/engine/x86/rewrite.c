@@ -2,6 +2,7 @@
 #include "engine/x86/writer.h"
 
 #include "engine/slots.h"
+#include "engine/x86/fixed_cpu.h"
 #include "engine/x86/rebase.h"
 #include "engine/x86/simulate.h"
 
@@ -64,6 +65,21 @@ static void emit_through_scratch(struct writer *w, const struct instruction *in)
         x64_load(w->e, scratch, CPU(spill));
 }
 
+/* xsave or its kin, with less in its mask. The address is formed first, since it may use rax. */
+static void emit_narrowed(struct writer *w, const struct instruction *in) {
+    struct emitter *e = w->e;
+    uint32_t *mask = cache_alloc_data(sizeof *mask);
+    *mask = fixed_cpu_state_mask();
+    w->mark->spilled = RSI; /* after a fault rax stays narrowed, to the same effect */
+    x64_store(e, CPU(spill), RSI);
+    emit_address(e, in, RSI);
+    x64_store(e, CPU(spill_rax), RAX);
+    x64_extract_eax(e, x64_at(NO_GPR, (int32_t)cache_address(mask)));
+    rebase(e, in, RSI);
+    x64_load(e, RAX, CPU(spill_rax));
+    x64_load(e, RSI, CPU(spill));
+}
+
 static void emit_gs_base(struct emitter *e, const struct instruction *in) {
     bool is_write = in->reg & 2;
     if (is_write && !in->w)
@@ -113,6 +129,8 @@ void emit_instruction(struct writer *w, const struct instruction *in, uint32_t i
         emit_rep_string(w, in, index);
     } else if (in->kind == KIND_GS_BASE) {
         emit_gs_base(e, in);
+    } else if (fixed_cpu_narrows(in)) {
+        emit_narrowed(w, in);
     } else if (is_far && is_wide_legacy(in, 0x8d)) {
         x64_move_immediate(e, in->reg, in->address);
     } else if (is_far || uses_gs) {

@@ -31,11 +31,10 @@ static int64_t *slots_of(struct thread *t, const struct probe_site *site) {
     return slots_in_context(t, t->cpu->context, site->slot_plus_one - 1);
 }
 
-static void simulate_access(struct thread *t, struct probe_site *site, uint64_t address,
-                            int64_t stamp) {
+static inline void simulate_access(struct thread *t, struct probe_site *site, uint64_t address,
+                                   int64_t stamp) {
     enum side side = site->miss == EVENT_I1MR ? SIDE_CODE : SIDE_DATA;
-    enum outcome outcome = cache_model_access(t->caches, simulation_tables(t)->hints, side, address,
-                                              site->size, stamp);
+    enum outcome outcome = cache_model_access(t->caches, side, address, site->size, stamp);
     if (outcome == OUTCOME_HIT)
         return;
     if (!site->slot_plus_one)
@@ -58,8 +57,7 @@ struct tally {
 
 static void tally_access(struct tally *tally, uint64_t address, uint32_t size, bool is_write) {
     struct thread *t = tally->thread;
-    enum outcome outcome = cache_model_access(t->caches, simulation_tables(t)->hints, SIDE_DATA,
-                                              address, size, tally->stamp);
+    enum outcome outcome = cache_model_access(t->caches, SIDE_DATA, address, size, tally->stamp);
     tally->costs[is_write ? EVENT_D1MW : EVENT_D1MR] += outcome != OUTCOME_HIT;
     tally->costs[is_write ? EVENT_DLMW : EVENT_DLMR] += outcome == OUTCOME_LAST_MISS;
 }
@@ -162,7 +160,8 @@ static uint64_t lane_offset(const struct simulation_cpu *cpu, const struct lanes
     return (uint64_t)wide << site->scale_log2;
 }
 
-static void simulate_lanes(struct thread *t, const struct lanes_site *site, int64_t stamp) {
+static __attribute__((noinline)) void simulate_lanes(struct thread *t,
+                                                     const struct lanes_site *site, int64_t stamp) {
     const struct simulation_cpu *cpu = &t->cpu->simulation;
     struct tally tally = {.thread = t, .stamp = stamp};
     uint64_t address = t->gpr[site->site.first], bits = enabled_lanes(cpu, site);
@@ -191,7 +190,8 @@ void simulate_site(struct thread *t) {
     int64_t stamp = STAMPS_PER_INSTRUCTION * clock + site->stamp;
     t->cpu->link = site->resume;
     if (site->kind == SITE_HINTED) {
-        uint64_t hinted = simulation_tables(t)->hints[SIDE_DATA].lines[t->gpr[site->second]];
+        uint64_t hinted =
+            simulation_tables(thread_view_block(t))->hints[SIDE_DATA].lines[t->gpr[site->second]];
         simulate_access(t, site, t->gpr[site->first] + hinted, stamp);
     } else if (site->kind == SITE_CONSTANT) {
         simulate_access(t, site, site->address, stamp);

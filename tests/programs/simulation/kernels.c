@@ -10,10 +10,7 @@ static double left[SIDE][SIDE], right[SIDE][SIDE], product[SIDE][SIDE];
 static int sorted[SORTED], walked[WALKED];
 static uint32_t seed = 1;
 
-static uint32_t next_random(void) {
-    seed = seed * 1664525 + 1013904223;
-    return seed >> 8;
-}
+#define NEXT_RANDOM() ((seed = seed * 1664525 + 1013904223) >> 8)
 
 KERNEL void fill(void) {
     for (int i = 0; i < SORTED; i++)
@@ -60,7 +57,7 @@ KERNEL int search(int wanted) {
 KERNEL int searches(void) {
     int found = 0;
     for (int i = 0; i < 20000; i++)
-        found += search((int)(next_random() % (3 * SORTED)));
+        found += search((int)(NEXT_RANDOM() % (3 * SORTED)));
     return found;
 }
 
@@ -76,12 +73,12 @@ KERNEL long dispatch(void) {
     static int (*const volatile functions[])(int) = {twice, thrice};
     long sum = 0;
     for (int i = 0; i < 20000; i++)
-        sum += functions[next_random() >> 12 & 1](i);
+        sum += functions[NEXT_RANDOM() >> 12 & 1](i);
     return sum;
 }
 
 KERNEL long recurse(int depth) { /* NOLINT(misc-no-recursion) */
-    volatile char frame[200];
+    volatile char frame[184]; /* an odd multiple of 16 in all, so the stack's place is no matter */
     frame[0] = (char)depth;
     return (depth ? recurse(depth - 1) : 0) + frame[0];
 }

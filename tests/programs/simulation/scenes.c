@@ -1,0 +1,146 @@
+/* The simulated caches across regions, threads, forks, signals, faults and generated code. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define STEP __attribute__((noipa)) static
+
+enum { LINE = 64, PAGE = 4096, LINES = 64, LARGE = 1 << 20, SIGNALS = 40 };
+
+static _Alignas(PAGE) char data[16 * PAGE], large[LARGE];
+static volatile sig_atomic_t signals;
+
+STEP void touch(const volatile char *first, int count, long stride) {
+    for (int i = 0; i < count; i++)
+        (void)first[i * stride];
+}
+
+STEP void *measured(void *unused) {
+    touch(data, LINES, LINE);
+    return unused;
+}
+
+static void warm(void) {
+    touch(data, LINES, LINE);
+    measured(NULL);
+}
+
+static void switch_instrumentation(int is_on) {
+    uint64_t request[6] = {0x43540005 - is_on}, answer = 0;
+    __asm__ volatile("rol $3, %%rdi; rol $13, %%rdi; rol $61, %%rdi; rol $51, %%rdi\n"
+                     "xchg %%rbx, %%rbx"
+                     : "+d"(answer)
+                     : "a"(request)
+                     : "cc", "memory");
+}
+
+static void switched(void) {
+    touch(data, LINES, LINE);
+    switch_instrumentation(0);
+    measured(NULL);
+    switch_instrumentation(1);
+    measured(NULL);
+}
+
+static void threads(void) {
+    touch(data, LINES, LINE);
+    for (int i = 0; i < 3; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, measured, NULL);
+        pthread_join(thread, NULL);
+    }
+}
+
+static void forked(void) {
+    touch(data, LINES, LINE);
+    if (fork() == 0)
+        measured(NULL);
+    wait(NULL);
+}
+
+static void count_signal(int number) {
+    (void)number;
+    signals++;
+}
+
+STEP void fill(void) {
+    void *at = large;
+    size_t size = LARGE;
+    __asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(0) : "memory");
+}
+
+STEP void sweep(void) {
+    touch(large, LARGE / LINE, LINE);
+}
+
+/* Nearly all the time goes to misses, so that is where the signals land. */
+static void interrupted(void) {
+    signal(SIGALRM, count_signal);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+    do {
+        sweep();
+        fill();
+    } while (signals < SIGNALS);
+}
+
+static void fill_set(int number) {
+    (void)number;
+    touch(large, LARGE / LINE, 0);
+    touch(data + PAGE + 2048, 8, PAGE);
+}
+
+STEP void reuse(void) {
+    touch(data + 2048, 1, 0);
+    touch(data + 2048 + 9L * PAGE, 1, 0);
+    touch(data + 2048, 1, 0);
+}
+
+/* What a long handler used must be older than what comes after it. */
+static void after_handler(void) {
+    signal(SIGUSR1, fill_set);
+    raise(SIGUSR1);
+    reuse();
+}
+
+static void unprotect(int number) {
+    (void)number;
+    mprotect(data, PAGE, PROT_READ);
+}
+
+static void retried(void) {
+    signal(SIGSEGV, unprotect);
+    mprotect(data, PAGE, PROT_NONE);
+    measured(NULL);
+}
+
+STEP void run_generated(void (*code)(void *)) {
+    for (long i = 0; i < LINES; i++)
+        code(data + i * LINE);
+}
+
+static void generated(void) {
+    char *code =
+        mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(code, "\x8a\x07\xc3", 4); /* mov (%rdi), %al; ret */
+    run_generated((void (*)(void *))code);
+    code[0] = '\x88'; /* now a store */
+    run_generated((void (*)(void *))code);
+}
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenes[] = {
+        {"warm", warm},       {"switched", switched},       {"threads", threads},
+        {"forked", forked},   {"interrupted", interrupted}, {"after_handler", after_handler},
+        {"retried", retried}, {"generated", generated}};
+    for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++)
+        if (strcmp(argv[1], scenes[i].name) == 0)
+            scenes[i].run();
+}

@@ -1,0 +1,241 @@
+"""Simulated caches and branch predictors: by reasoning, and against Callgrind and Cachegrind."""
+
+import random
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from record_support import Report, build, cpu_has, needs_engine
+from support import ARCPROF, TESTS, arcprof, require, run
+
+pytestmark = needs_engine
+
+PROGRAMS = TESTS / "programs/simulation"
+CACHES = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=262144,8,64"]
+SIMULATE = ["--cache-sim=yes", "--branch-sim=yes", *CACHES]
+MISSES = ["I1mr", "D1mr", "D1mw", "ILmr", "DLmr", "DLmw", "Bcm", "Bim"]
+
+
+def profile(folder, launcher, tool, *arguments, **options):
+    output = folder / "out"
+    run(*launcher, f"--tool={tool}", f"--{tool}-out-file={output}", *arguments, **options)
+    return Report(output)
+
+
+def ours(folder, *arguments, tool="callgrind", **options):
+    return profile(folder, [ARCPROF, "valgrind"], tool, *arguments, **options)
+
+
+def build_accesses(factory):
+    if not cpu_has("avx2"):
+        pytest.skip("needs AVX2")
+    return build(factory, PROGRAMS / "accesses_main.c", "-O1", PROGRAMS / "accesses.S")
+
+
+@pytest.fixture(scope="module")
+def accesses(tmp_path_factory):
+    program = build_accesses(tmp_path_factory)
+    return ours(tmp_path_factory.mktemp("run"), *SIMULATE, "--collect-bus=yes", program)
+
+
+@pytest.fixture
+def scenes(tmp_path_factory, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return build(tmp_path_factory, PROGRAMS / "scenes.c", "-O1", "-Wl,-z,now")
+
+
+def record(*arguments):
+    arcprof("run", "-q", *CACHES, *arguments)
+    return Report()
+
+
+# Each function's `ret` is one more read, which hits.
+@pytest.mark.parametrize(
+    "name, expected",
+    [
+        ("reads_lines", dict(Dr=201, D1mr=100, DLmr=100, Bc=100)),
+        ("straddles", dict(Dr=5, D1mr=2, Dw=1, D1mw=1)),
+        ("keeps_recent_line", dict(Dr=13, D1mr=10, DLmr=9)),
+        ("thrashes_set", dict(Dw=90, D1mw=90, DLmw=9, Bc=10)),
+        ("modifies", dict(Dr=1, Dw=2, D1mr=0, D1mw=2)),
+        ("locks", dict(Dr=4, Dw=3, D1mr=3, D1mw=0, Bc=3, Ge=3)),
+        ("compares_and_swaps", dict(Dr=1, Dw=2, D1mw=2, Bc=0, Ge=2)),
+        ("uses_stack", dict(Dr=12, Dw=11, D1mr=1, D1mw=3)),
+        ("leaves_frame", dict(Dr=2, Dw=1, D1mr=0)),
+        ("fills", dict(Ir=1005, Dr=1, Dw=1000, D1mw=16, Bc=1002)),
+        ("copies", dict(Dr=82, Dw=81, D1mr=11, D1mw=11, Bc=81)),
+        ("copies_down", dict(Dr=641, Dw=640, D1mr=10, D1mw=10)),
+        ("compares", dict(Dr=241, D1mr=3, Bc=241)),
+        ("tests_far_bit", dict(Dr=3, D1mr=1)),
+        ("translates", dict(Dr=3, D1mr=1)),
+        ("only_hints", dict(Dr=2, D1mr=1)),
+        ("borrows_every_register", dict(Dw=8, D1mw=8)),
+        ("fetches_lines", dict(Ir=101, I1mr=16, ILmr=16)),
+        ("gathers", dict(Dr=3 + 6, Dw=1, D1mr=1 + 4, D1mw=0)),
+        ("masks", dict(Dr=2 + 6, Dw=6, D1mr=1, D1mw=2)),
+        ("uses_thread_storage", dict(Dr=5, D1mr=1)),
+    ],
+)
+def test_counts_follow_by_reasoning(accesses, name, expected):
+    costs = accesses.functions[name]["self"]
+    assert {event: costs[event] for event in expected} == expected
+    assert accesses.arcs["main", name]["inclusive"] == costs
+
+
+def test_cachegrind_counts_a_modification_as_a_read(tmp_path_factory, tmp_path):
+    report = ours(tmp_path, *SIMULATE, build_accesses(tmp_path_factory), tool="cachegrind")
+    for name, reads, misses in ("modifies", 3, 2), ("locks", 7, 3), ("compares_and_swaps", 3, 2):
+        costs = report.functions[name]["self"]
+        assert (costs["Dr"], costs["D1mr"], costs["Dw"]) == (reads, misses, 0)
+
+
+def test_each_kind_of_event_stands_alone(tmp_path_factory, tmp_path, accesses):
+    program = build_accesses(tmp_path_factory)
+    for option, event in ("--branch-sim=yes", "Bc"), ("--collect-bus=yes", "Ge"):
+        report = ours(tmp_path, option, program)
+        assert "Dr" not in report.totals
+        for arc in ("main", "locks"), ("main", "fills"):
+            assert report.arcs[arc]["inclusive"][event] == accesses.arcs[arc]["inclusive"][event]
+
+
+@pytest.mark.parametrize("tool, level", [("callgrind", "-O2"), ("cachegrind", "-O1")])
+def test_kernels_agree_with_valgrind(tmp_path_factory, tmp_path, tool, level):
+    require("valgrind")
+    program = build(tmp_path_factory, PROGRAMS / "kernels.c", level)
+    options = [*SIMULATE, *(["--separate-recs=1"] if tool == "callgrind" else []), program]
+    # Chasing branches makes Cachegrind count instructions that were skipped.
+    theirs = profile(tmp_path, ["valgrind", "--vex-guest-chase=no"], tool, *options).functions
+    mine = ours(tmp_path, *options, tool=tool).functions
+    compared = Counter()
+    for name in "fill strided product_by_columns product_by_rows search dispatch recurse".split():
+        expected, found = theirs[name]["self"], mine[name]["self"]
+        assert found["Ir"] == expected["Ir"], name
+        for event in "Dr", "Dw", "Bc", "Bi":
+            assert found[event] == pytest.approx(expected[event], rel=0.01), (name, event)
+        for event in (event for event in MISSES if expected[event] > 1000):
+            assert found[event] == pytest.approx(expected[event], rel=0.03), (name, event)
+            compared[event] += 1
+    assert compared.keys() >= {"D1mr", "D1mw", "DLmr", "DLmw", "Bcm", "Bim"}
+
+
+class Cache:
+    """The model in its plainest form."""
+
+    def __init__(self, size, ways, line):
+        self.sets, self.ways, self.line = [[] for _ in range(size // ways // line)], ways, line
+
+    def misses(self, address, size):
+        missed = False
+        for line in range(address // self.line, (address + size - 1) // self.line + 1):
+            lines = self.sets[line % len(self.sets)]
+            missed |= line not in lines
+            lines[:] = [line, *(other for other in lines if other != line)][: self.ways]
+        return missed
+
+
+@pytest.mark.parametrize(
+    "first, last",
+    [
+        ((1024, 1, 16), (8192, 2, 32)),
+        ((3072, 3, 32), (24576, 6, 128)),
+        ((2048, 32, 64), (65536, 16, 64)),
+        ((1 << 21, 2, 64), (1 << 22, 4, 64)),
+    ],
+)
+def test_random_accesses_agree_with_a_plain_model(tmp_path, first, last):
+    base, chooser = 0x10000000, random.Random(6)
+    near = [chooser.randrange(1 << 24) for _ in range(first[0] // first[2] // 2 % 3000 + 8)]
+    loads = {1: "movb {}, %al", 4: "adc {}, %eax", 8: "add {}, %r11", 16: "movups {}, %xmm0"}
+    caches, expected, lines = (Cache(*first), Cache(*last)), Counter(), []
+    code = Cache(1 << 20, 16, 64)
+    for pc in range(0x400000, 0x400000 + 16 * 8000, 16):
+        offset = chooser.choice(near) + chooser.randrange(100)
+        size = chooser.choice(list(loads))
+        operand = chooser.choice([f"{base + offset}(%rbx)", f"area + {offset}(%rip)"])
+        # With 16 bytes to each, the fetches, which share the last level, are known too.
+        lines += [loads[size].format(operand), ".balign 16"]
+        if code.misses(pc, 1):
+            caches[1].misses(pc, 1)
+        if caches[0].misses(base + offset, size):
+            expected["D1mr"] += 1
+            expected["DLmr"] += caches[1].misses(base + offset, size)
+    start = [".globl _start", "_start:"]  # rbx starts at 0
+    end = ["mov $60, %eax", "xor %edi, %edi", "syscall", ".bss", "area: .skip 17 << 20", ""]
+    places = ["-nostdlib", "-static", "-Wl,-Ttext=0x400000", f"-Wl,-Tbss={base:#x}"]
+    source = "\n".join(start + lines + end)
+    run("gcc", "-xassembler", "-", *places, "-Wl,--build-id=none", "-o", tmp_path / "a", input=source)
+    geometry = [f"--{name}={a},{b},{c}" for name, (a, b, c) in (("D1", first), ("LL", last))]
+    totals = ours(tmp_path, "--cache-sim=yes", "--I1=1048576,16,64", *geometry, tmp_path / "a").totals
+    assert {event: totals[event] for event in expected} == expected
+    assert totals["Dr"] == 8000 > expected["D1mr"] > expected["DLmr"] > 0
+
+
+@pytest.mark.parametrize("options", [[], ["--stacks"]])
+def test_inclusive_costs_add_up(tmp_path_factory, tmp_path, monkeypatch, options):
+    monkeypatch.chdir(tmp_path)
+    program = build(tmp_path_factory, PROGRAMS / "kernels.c", "-O1")
+    report = record("--branches", *options, program)
+    for caller, callees in ("searches", ["search"]), ("dispatch", ["twice", "thrice"]):
+        parts = [Counter(report.functions[name]["self"]) for name in (caller, *callees)]
+        assert +Counter(report.arcs["main", caller]["inclusive"]) == sum(parts, Counter())
+    assert report.functions["dispatch"]["self"]["Bim"] == pytest.approx(10000, rel=0.05)
+
+
+def test_recycling_code_changes_no_event(scenes, monkeypatch):
+    monkeypatch.setenv("ARCPROF_CODE_CACHE", "0000000")
+    plain = record("--branches", "--repeatable", scenes, "warm").totals
+    monkeypatch.setenv("ARCPROF_CODE_CACHE", "0x10000")
+    assert record("--branches", "--repeatable", scenes, "warm").totals == plain
+
+
+def measured(report):
+    return report.functions["measured"]["inclusive"]
+
+
+def test_caches_stay_warm_while_not_collecting(scenes):
+    costs = measured(record("--region=measured", scenes, "warm"))
+    assert (costs["Dr"] > 64, costs["DLmr"]) == (True, 0)
+
+
+def test_switching_instrumentation_empties_the_caches(scenes, tmp_path):
+    report = ours(tmp_path, *SIMULATE, scenes, "switched")
+    assert (report.calls("measured"), measured(report)["DLmr"]) == (1, 64)
+
+
+def test_each_thread_starts_cold(scenes):
+    assert measured(record(scenes, "threads"))["DLmr"] == 3 * 64
+
+
+def test_forked_child_starts_warm(scenes):
+    arcprof("valgrind", "--tool=callgrind", *SIMULATE, scenes, "forked")
+    reports = [Report(path) for path in Path().glob("callgrind.out.*")]
+    [child] = [report for report in reports if report.calls("measured")]
+    assert (measured(child)["Dr"] > 64, measured(child)["DLmr"]) == (True, 0)
+
+
+@pytest.mark.parametrize("options", [[], ["--stacks"]])
+def test_signals_lose_no_access(scenes, options):
+    report = record("--branches", *options, scenes, "interrupted")
+    turns, lines = report.calls("sweep"), (1 << 20) // 64
+    sweep, fill = (report.arcs["interrupted", name]["inclusive"] for name in ("sweep", "fill"))
+    assert (sweep["Dr"], sweep["Bc"]) == (turns * (lines + 2), turns * (lines + 1))
+    assert (fill["Dw"], fill["Bc"]) == (turns << 20, (turns << 20) + turns)
+    assert fill["D1mw"] == turns * lines
+    assert 0 <= sweep["D1mr"] - turns * lines <= 2 * turns  # the returns may miss too
+    assert fill == report.functions["fill"]["self"]
+
+
+def test_lines_of_a_handler_grow_old(scenes):
+    assert record(scenes, "after_handler").functions["reuse"]["inclusive"]["D1mr"] == 2
+
+
+def test_retried_access_counts_once(scenes):
+    costs = record(scenes, "retried").functions["touch"]["self"]
+    assert (costs["Dr"], costs["DLmr"]) == (64 + 1, 64)
+
+
+def test_generated_code_is_simulated(scenes):
+    costs = record("--branches", scenes, "generated").functions["run_generated"]
+    called = Counter(costs["inclusive"]) - Counter(costs["self"])
+    assert [called[event] for event in ("Dr", "Dw", "D1mr", "D1mw")] == [64 + 128, 64, 64, 0]
+    assert costs["self"]["Bi"] == 128

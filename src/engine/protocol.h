@@ -415,7 +415,7 @@ static inline uint32_t frame_size(const struct engine_config *config) {
  * each context has slots of its own, in chunks that double in size and appear when first used.
  * Contexts and chunks are named by the number of their first slot in the thread's block. A run of
  * slots never crosses chunks. */
-enum { CONTEXT_CHUNKS = 16, CONTEXT_FIRST_CHUNK = 8 };
+enum { CONTEXT_CHUNKS = 14, CONTEXT_FIRST_CHUNK = 16 };
 
 struct context_node {
     uint32_t previous; /* the list of all of them starts at `last_context` */

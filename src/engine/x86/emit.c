@@ -120,10 +120,15 @@ void emit_restore_flags(struct emitter *e) {
 }
 
 struct x64_mem emit_slot(struct emitter *e, uint32_t slot) {
+    if (has_contexts())
+        x64_load32(e, RCX, CPU(context));
+    return emit_slot_of_rcx(e, slot);
+}
+
+struct x64_mem emit_slot_of_rcx(struct emitter *e, uint32_t slot) {
     if (!has_contexts())
         return x64_gs((int32_t)(THREAD_SLOTS + 8 * slot));
     uint32_t chunk = chunk_of_slot(slot);
-    x64_load32(e, RCX, CPU(context));
     if (chunk == 0)
         return slot_numbered_by(RCX, 8 * (CONTEXT_NODE_SLOTS + slot));
     x64_load32(e, RCX, chunk_field(chunk));

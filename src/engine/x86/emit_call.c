@@ -81,12 +81,12 @@ static void emit_rich_frame(struct writer *w, struct arc *arc) {
         x64_store(e, frame_start(NEXT_FRAME(start), column), RCX);
     }
     if (has_contexts()) {
-        x64_load32(e, RCX, CPU(context));
-        x64_store(e, frame_start(NEXT_FRAME(start), engine.clocked_count), RCX);
         struct exit *exit = exit_create(w, EXIT_CONTEXT, 0, sizeof *exit);
         exit->arc = arc;
         exit->linked = cache_address(e->at);
-        x64_load32(e, RCX, emit_slot(e, arc->slot + ARC_SLOT_EVENTS + engine.event_count));
+        x64_load32(e, RCX, CPU(context));
+        x64_store(e, frame_start(NEXT_FRAME(start), engine.clocked_count), RCX);
+        x64_load32(e, RCX, emit_slot_of_rcx(e, arc->slot + ARC_SLOT_EVENTS + engine.event_count));
         x64_short(e, SHORT_IF_RCX_ZERO, e->at + 2 + 3);
         x64_hidden_jump(e, exit_stub(exit));
         x64_store32(e, CPU(context), RCX);
@@ -130,7 +130,7 @@ static void emit_rich_accounting(struct emitter *e, const struct arc *arc, enum 
         x64_load32(e, RCX, frame_start(FRAME(start), engine.clocked_count));
         x64_store32(e, CPU(context), RCX);
     }
-    struct x64_mem slots = emit_slot(e, arc->slot);
+    struct x64_mem slots = emit_slot_of_rcx(e, arc->slot);
     x64_increment(e, slots);
     for (uint32_t column = 0; column < running_clocks(); column++) {
         if (column == 0)

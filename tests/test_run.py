@@ -284,6 +284,14 @@ def test_simulation_adds_its_events(modes):
     assert report.arcs["main", "spin"]["inclusive"]["Bc"] == 1000
 
 
+def test_stacks_and_simulation_together_fit_in_memory(modes):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+
+    report = record("--stacks", "--cache", modes, "paths", 10, preexec_fn=limit)
+    assert report.arcs["work", "leaf"]["inclusive"]["Dr"] == 40
+
+
 def test_time_tells_work_from_waiting(modes):
     report = record("--time", modes, "nap", 200)
     assert report.functions["nap"]["inclusive"]["wait_ns"] > 190_000_000

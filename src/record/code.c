@@ -69,7 +69,7 @@ static bool has_point(const struct code *c, uint32_t fragment, uint32_t executed
 }
 
 static bool add_step(struct code *c, struct step step, uint32_t slots) {
-    if (step.slot + (uint64_t)slots > (THREAD_FRAMES - THREAD_SLOTS) / 8)
+    if (step.slot + (uint64_t)slots > (THREAD_SIMULATION - THREAD_SLOTS) / 8)
         return false;
     if (slots)
         c->slot_count = MAX(c->slot_count, (size_t)step.slot + slots);
@@ -80,9 +80,9 @@ static bool add_step(struct code *c, struct step step, uint32_t slots) {
 /* The jump that takes a fragment to `target` after `executed` instructions, or 0. */
 static uint32_t jump_to(const struct code *c, const struct code_reader *reader, uint32_t fragment,
                         uint32_t executed, uint64_t target) {
-    const struct fragment *f = code_fragment(c, fragment);
-    if (!reader->wants_jumps || !executed || !target || f->is_stub)
+    if (!reader->wants_jumps || !executed || !target || code_fragment(c, fragment)->is_stub)
         return 0;
+    const struct fragment *f = code_fragment(c, fragment);
     struct fragment_instruction last = fragment_instructions(f)[executed - 1];
     const struct variant *variant = code_variant(c, f->variant);
     uint32_t from = fragment_spot(f, executed - 1);

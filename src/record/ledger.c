@@ -2,6 +2,10 @@
 
 #include "symbols/sort.h"
 
+#include <pthread.h>
+
+enum { ROWS_WORTH_A_THREAD = 50 * 1000 };
+
 struct ledger ledger_make(size_t columns) {
     return (struct ledger){
         .pages = {[PAGE_SELF] = table_make(sizeof(uint32_t), columns),
@@ -167,6 +171,9 @@ static struct berth *make_berths(const struct publisher *b, size_t spot_count) {
     VEC_SORT_BY_ADDRESS(&order);
     size_t end = b->p->self.count;
     for (size_t i = 0; i < order.count; i++) {
+        /* Once a routine is named, its places only read the namer, from any thread. */
+        namer_func(b->namer,
+                   (uint32_t)atlas_stretch(b->atlas, (uint32_t)order.items[i].id).routine);
         berths[order.items[i].id].first = (uint32_t)end;
         end += count_bits(berths[order.items[i].id].offsets);
     }
@@ -175,25 +182,47 @@ static struct berth *make_berths(const struct publisher *b, size_t spot_count) {
     return berths;
 }
 
+/* Some of the spots, for one thread to fill in. */
+struct share {
+    const struct publisher *b;
+    const struct berth *berths;
+    uint32_t first, end;
+};
+
 /* Going through the spots in their own order, and scattering the rows, misses the CPU's cache far
  * less than gathering them would. */
-static void publish_self(const struct publisher *b) {
-    struct table *self = &b->p->self;
-    size_t spot_count = 0;
-    for (size_t row = 0; row < b->ledger->pages[PAGE_SELF].count; row++)
-        spot_count = MAX(spot_count, (size_t)ledger_id(b->ledger, PAGE_SELF, row) + 1);
-    struct berth *berths = make_berths(b, spot_count);
+static void *fill_rows(void *context) {
+    const struct share share = *(const struct share *)context;
+    const struct publisher *b = share.b;
+    const struct table *self = &b->p->self;
     struct self_key *keys = (struct self_key *)(void *)self->keys;
-    for (uint32_t id = 1; id < spot_count; id++) {
+    for (uint32_t id = share.first; id < share.end; id++) {
         const int64_t *costs = self_costs(b, id);
         if (!costs || !has_cost(costs, self->width))
             continue;
         struct spot spot = b->atlas->spots.items[id];
-        struct berth berth = berths[spot.stretch];
+        struct berth berth = share.berths[spot.stretch];
         size_t row = berth.first + count_bits(berth.offsets & ((1U << spot.offset) - 1));
         keys[row] = (struct self_key){namer_place(b->namer, id), b->unit, {0}};
         copy_costs(table_values(self, row), costs, self->width);
     }
+    return NULL;
+}
+
+static void publish_self(const struct publisher *b) {
+    size_t rows = b->ledger->pages[PAGE_SELF].count;
+    uint32_t end = 0;
+    for (size_t row = 0; row < rows; row++)
+        end = MAX(end, ledger_id(b->ledger, PAGE_SELF, row) + 1);
+    struct berth *berths = make_berths(b, end);
+    struct share ours = {b, berths, 0, end}, theirs = {b, berths, end / 2, end};
+    pthread_t helper;
+    bool has_helper =
+        rows > ROWS_WORTH_A_THREAD && pthread_create(&helper, NULL, fill_rows, &theirs) == 0;
+    ours.end = has_helper ? theirs.first : end;
+    fill_rows(&ours);
+    if (has_helper)
+        pthread_join(helper, NULL);
     free(berths);
 }
 

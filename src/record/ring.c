@@ -108,13 +108,13 @@ static bool on_fork(struct recorder *r, struct process *p, const void *record) {
 }
 
 static bool on_forked(struct recorder *r, struct process *p, const void *record) {
+    (void)p;
     const struct record_fork *fork = record;
     struct process *child = find_process(r, fork->block);
     if (child && fork->pid)
         process_set_pid(child, (pid_t)fork->pid);
     else if (child)
         child->state = PROCESS_GONE;
-    (void)p;
     return true;
 }
 

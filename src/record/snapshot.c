@@ -50,7 +50,7 @@ static void read_block(struct snapshot *s, const struct source *from) {
     s->slots.count = from->code->slot_count;
     if (from->config->context_limit) {
         /* A chunk or a node may end in a page that was never touched. */
-        uint64_t end = session_extent(from->file, from->block, THREAD_FRAMES);
+        uint64_t end = session_extent(from->file, from->block, THREAD_SIMULATION);
         s->slots.count = MAX(end, THREAD_SLOTS) / 8;
     }
     VEC_RESERVE(&s->slots, s->slots.count);

@@ -1,4 +1,4 @@
-"""Programs of tests/cases on which other profilers go wrong, with counts that follow by reasoning."""
+"""Programs of tests/cases on which other profilers go wrong, with counts known by reasoning."""
 
 import pytest
 from record_support import Report, needs_engine

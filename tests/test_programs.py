@@ -123,7 +123,8 @@ def test_cpython_suite(name):
         pytest.skip("needs CPython's test suite")
 
     def failures(*launcher):
-        done = run(*launcher, python, "-m", "test", "-v", f"test_{name}", status=None, timeout=PATIENCE)
+        command = [*launcher, python, "-m", "test", "-v", f"test_{name}"]
+        done = run(*command, status=None, timeout=PATIENCE)
         Path(f"{len(launcher)}.log").write_text(done.stdout + done.stderr)
         assert "\nRan " in done.stdout
         return {line for line in done.stdout.splitlines() if line.startswith(("FAIL:", "ERROR:"))}

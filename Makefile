@@ -35,7 +35,7 @@ test: test-build ## run the tests; T=word chooses some, SAN=1 uses ASan and UBSa
 	$(PYTEST) -m '$(if $(SAN),sanitized and )not programs'
 
 test-programs: test-build ## profile large real programs
-	@$(NEED) bench
+	@$(NEED) programs
 	$(PYTEST) -m programs
 
 golden: ## rewrite tests/golden from today's output

@@ -21,7 +21,7 @@ INSTRUCTIONS = 2_000_000  # in each profiled run
 # Whether the code is in a library, and where it is copied to. All are at the same address in every
 # run, and either within reach of the code cache or far from it.
 PLACES = [(False, 0), (True, 0), (False, 0x20000000), (False, 0x200000000000)]
-MODES = [[], ["--separate-callers=2"], ["--collect-jumps=yes", "--collect-systime=yes"]]
+MODES = ["", "--separate-callers=2", "--cache-sim=yes --branch-sim=yes --collect-systime=yes"]
 
 
 def link(seed, is_library, folder, driver):
@@ -60,7 +60,7 @@ def test_random_code(seed, tmp_path, tmp_path_factory):
 
     output = tmp_path / "out"
     options = ["--dump-instr=yes", "--compress-pos=no", "--compress-strings=no"]
-    options += [f"--callgrind-out-file={output}", *MODES[seed % len(MODES)]]
+    options += [f"--callgrind-out-file={output}", *MODES[seed % len(MODES)].split()]
     command = [program, address, rounds, *["threads"] * (seed % 7 < 2)]
     environment = {**os.environ, **(TINY_CACHE if is_recycling else {})}
     done = arcprof("valgrind", "--tool=callgrind", *options, *command, env=environment)

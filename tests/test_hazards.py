@@ -21,7 +21,7 @@ IN_EVERY_MODE = {
     "tail_calls",
     "timer_interrupts",
 }
-MODES = [["--stacks"], ["--time"]]
+MODES = [["--stacks"], ["--time"], ["--cache", "--branches"]]
 
 
 def each(sources):

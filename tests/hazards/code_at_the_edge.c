@@ -35,6 +35,7 @@ static void check_end_of_file(void) {
     CHECK(try(code + PAGE - sizeof seven) == 7);
     CHECK(try(code + PAGE) == -SIGBUS && fault_address == code + PAGE);
     CHECK(pwrite(fd, seven, sizeof seven, PAGE) == sizeof seven && try(code + PAGE) == 7);
+    CHECK(ftruncate(fd, PAGE) == 0 && try(code + PAGE) == -SIGBUS);
 }
 
 static void check_end_of_mapping(void) {

@@ -11,9 +11,10 @@ static bool starts_by_killing_flags(const struct instruction *in, uint32_t count
 }
 
 static void emit_compare_bytes(struct emitter *e, struct x64_mem code, const uint8_t *bytes,
-                               int32_t size, const uint8_t *stale) {
-    for (int32_t at = 0; at < size; at += size < 4 ? 1 : 4) {
-        if (size < 4) {
+                               int32_t size, const uint8_t *stale, bool must_align) {
+    bool is_bytewise = size < 4 || must_align;
+    for (int32_t at = 0; at < size; at += is_bytewise ? 1 : 4) {
+        if (is_bytewise) {
             x64_compare8_immediate(e, x64_offset(code, at), bytes[at]);
         } else {
             uint32_t word;
@@ -48,10 +49,18 @@ void emit_check(struct writer *w, const struct instruction *instructions) {
         x64_jump_if(e, IF_NOT_EQUAL, stale);
     }
     x64_move_immediate(e, RCX, fragment->pc);
-    emit_compare_bytes(e, x64_at(RCX, 0), bytes, size, stale);
+    emit_compare_bytes(e, x64_at(RCX, 0), bytes, size, stale, w->thread->flags & FLAG_ALIGNMENT);
     if (!starts_by_killing_flags(instructions, fragment->count))
         x64_flags_from_ax(e);
     x64_load(e, RAX, CPU(spill_rax));
     x64_load(e, RCX, CPU(spill));
     emit_mark(w, 0, 0);
+}
+
+size_t translate_check_at(uint64_t address, struct cache_position position) {
+    if (!position.fragment->is_checked || position.is_safe || position.spilled != NO_GPR)
+        return 0;
+    struct instruction in;
+    decode(&in, address, sizeof in.bytes);
+    return in.map == 0 && (in.opcode | 1) == 0x81 && in.base == RCX ? in.length : 0;
 }

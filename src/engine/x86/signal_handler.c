@@ -8,8 +8,8 @@
 #include "engine/calls.h"
 #include "engine/dispatch.h"
 #include "engine/timing.h"
-#include "engine/x86/cache.h"
 #include "engine/x86/switch.h"
+#include "engine/x86/translate.h"
 
 #include <sys/ucontext.h>
 
@@ -110,6 +110,12 @@ static void on_cache_fault(struct thread *t, siginfo_t *info, struct machine_con
     struct cache_position position = cache_position_of(rip);
     if (!position.fragment)
         fail_in_handler("The profiler's own code failed; please report this", info, rip);
+    size_t length = translate_check_at(rip, position);
+    if (length) { /* the code is gone, or the program has turned on alignment checks: it is stale */
+        context->registers[REG_RIP] += length;
+        context->registers[REG_EFL] &= ~(uint64_t)FLAG_ZERO;
+        return;
+    }
     if ((uint64_t)info->si_addr == rip)
         info->si_addr = (void *)fragment_address(position.fragment, position.index);
     if (!t->signals.is_held) /* otherwise that one goes first, and the fault will come again */
@@ -161,6 +167,8 @@ static bool is_own_signal(const siginfo_t *info) {
 
 void signals_handler(int number, siginfo_t *info, void *raw_context) {
     struct machine_context *context = raw_context;
+    if (context->registers[REG_EFL] & FLAG_ALIGNMENT) /* the kernel leaves it on */
+        switch_clear_flags();
     struct thread *t = thread_current();
     struct signal_state *s = &t->signals;
     uint64_t rip = context->registers[REG_RIP];

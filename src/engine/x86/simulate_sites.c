@@ -5,7 +5,6 @@
 enum {
     LAST_LEVEL = EVENT_ILMR - EVENT_I1MR, /* from a first-level miss's event */
     DATA_EVENTS = EVENTS_CACHE & ~(1 << EVENT_I1MR | 1 << EVENT_ILMR),
-    FLAG_ZERO = 0x40,
     /* After this many turns the history is full and its counter is saturated. */
     LEARNING_TURNS = 16,
 };

@@ -160,6 +160,12 @@ FUNCTION(switch_handler_restorer)
     syscall
 END(switch_handler_restorer)
 
+FUNCTION(switch_clear_flags)
+    push $2
+    popf
+    ret
+END(switch_clear_flags)
+
 FUNCTION(switch_raise)
     hlt
     ret

@@ -33,6 +33,7 @@ bool switch_sigreturn(void *context, _Atomic uint32_t *attention);
 extern const uint8_t switch_sigreturn_window[], switch_sigreturn_instruction[],
     switch_sigreturn_interrupted[];
 void switch_handler_restorer(void);
+void switch_clear_flags(void);
 /* Faults at its first byte, so that the kernel writes a signal frame. */
 void switch_raise(void);
 

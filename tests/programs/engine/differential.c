@@ -63,10 +63,14 @@ static void step(void) {
             printf("%ld %ld\n", offset, counts[offset]);
 }
 
-/* Each signal asks for the next, so that a slow machine still gets on. */
+/* Each signal asks for the next, and waits longer while the program does not get on. */
 static void on_alarm(int number, siginfo_t *info, void *context) {
     static unsigned turn;
-    struct itimerval timer = {.it_value.tv_usec = 10 + turn++ * 7 % 90};
+    static greg_t last_rip, patience;
+    greg_t rip = ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    patience = rip == last_rip ? (2 * patience + 10) % 100000 : patience * 7 / 8;
+    last_rip = rip;
+    struct itimerval timer = {.it_value.tv_usec = 10 + turn++ * 7 % 90 + patience};
     setitimer(ITIMER_REAL, &timer, NULL);
     __asm__ volatile("vzeroall; fninit" ::: "memory");
 }

@@ -331,3 +331,14 @@ def test_valgrinds_own_reader_has_no_complaint(modes):
     callgrind("--collect-jumps=yes", "--dump-instr=yes", modes, "descend", 3)
     done = subprocess.run(["/usr/bin/callgrind_annotate", "out"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_debug_files_are_found_in_the_extra_folder(modes):
+    require("objcopy", "readelf")
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", modes).stdout)[1]
+    folder = Path("debug/.build-id", build_id[:2])
+    folder.mkdir(parents=True)
+    run("objcopy", "--only-keep-debug", modes, folder / f"{build_id[2:]}.debug")
+    run("objcopy", "--strip-all", modes, "bare")
+    assert "work" not in callgrind("./bare", "paths", 1).self_cost
+    assert "work" in callgrind("--extra-debuginfo-path=debug", "./bare", "paths", 1).self_cost

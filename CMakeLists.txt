@@ -49,7 +49,7 @@ target_link_libraries(arcprof_core PUBLIC ${libraries} Threads::Threads m ${CMAK
 target_compile_definitions(arcprof_core PUBLIC ARCPROF_HAS_ENGINE=$<BOOL:${ARCPROF_ENGINE}>)
 if(ARCPROF_SANITIZE)
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_compile_options(arcprof_core PUBLIC ${sanitize} -O1 -fno-omit-frame-pointer)
+  target_compile_options(arcprof_core PUBLIC ${sanitize} -O0 -fno-omit-frame-pointer)
   target_link_options(arcprof_core PUBLIC ${sanitize})
 endif()
 

@@ -1,8 +1,8 @@
 /* Parses a gmon.out, analyses it over made-up routines, and checks that its sum reads back. */
 #include "harness.h"
 
-#include "analysis/call_graph.h"
 #include "formats/gmon/resolve.h"
+#include "graph/call_graph.h"
 
 #include <assert.h>
 

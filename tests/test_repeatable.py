@@ -65,7 +65,7 @@ def test_ten_runs_agree_to_the_instruction(tmp_path, language):
     if language == "rust":
         command = [compile_program(PROGRAMS / "hash_map.rs", tmp_path / "hash_map")]
     else:
-        command = ["perl", "-e", PERL] if language == "perl" else ["/usr/bin/python3", "-Ic", PYTHON]
+        command = {"perl": ["perl", "-e", PERL]}.get(language, ["/usr/bin/python3", "-Ic", PYTHON])
         require(command[0])
 
     def outcome(*options):

@@ -163,9 +163,10 @@ def test_random_accesses_agree_with_a_plain_model(tmp_path, first, last):
     end = ["mov $60, %eax", "xor %edi, %edi", "syscall", ".bss", "area: .skip 17 << 20", ""]
     places = ["-nostdlib", "-static", "-Wl,-Ttext=0x400000", f"-Wl,-Tbss={base:#x}"]
     source = "\n".join(start + lines + end)
-    run("gcc", "-xassembler", "-", *places, "-Wl,--build-id=none", "-o", tmp_path / "a", input=source)
+    program = tmp_path / "a"
+    run("gcc", "-xassembler", "-", *places, "-Wl,--build-id=none", "-o", program, input=source)
     geometry = [f"--{name}={a},{b},{c}" for name, (a, b, c) in (("D1", first), ("LL", last))]
-    totals = ours(tmp_path, "--cache-sim=yes", "--I1=1048576,16,64", *geometry, tmp_path / "a").totals
+    totals = ours(tmp_path, "--cache-sim=yes", "--I1=1048576,16,64", *geometry, program).totals
     assert {event: totals[event] for event in expected} == expected
     assert totals["Dr"] == 8000 > expected["D1mr"] > expected["DLmr"] > 0
 

@@ -1,9 +1,9 @@
 /* A stable counting sort, which also serves as an index from a key to its items. */
 #pragma once
 
-#include "analysis/cycles.h"
 #include "base/arena.h"
 #include "base/table.h"
+#include "graph/cycles.h"
 
 /* The items with key k are order[first[k]] to order[first[k + 1] - 1]. */
 struct buckets {

@@ -107,7 +107,7 @@ static void add_call(struct measurer *m, size_t row) {
     for (size_t event = 0; event < a->event_count; event++) {
         int64_t cost = values[ARC_INCLUSIVE + event];
         struct sums *from = &m->sums[caller * a->event_count + event];
-        from->by_depth = add_saturating(from->by_depth, from_outer ? cost : 0);
+        from->by_depth = saturated_sum(from->by_depth, from_outer ? cost : 0);
         from->in_members += caller == callee && to_outer ? cost : 0;
         from->calls_out += caller != callee ? cost : 0;
         from->leaving += in_cycle ? 0 : cost;
@@ -121,7 +121,7 @@ static void total_components(struct measurer *m) {
         int64_t *totals = m->component_totals + a->hosts->components.of_node[host] * a->event_count;
         for (size_t event = 0; event < a->event_count; event++) {
             const struct sums *s = &m->sums[host * a->event_count + event];
-            totals[event] = add_saturating(totals[event], add_saturating(s->self, s->leaving));
+            totals[event] = saturated_sum(totals[event], saturated_sum(s->self, s->leaving));
         }
     }
 }
@@ -131,8 +131,8 @@ static bool settle_event(const struct measurer *m, uint32_t host, size_t event, 
     const struct analysis *a = m->a;
     const struct sums *s = &m->sums[host * a->event_count + event];
     const struct shape *shape = &m->shapes[host];
-    int64_t least = add_saturating(s->self, s->leaving);
-    int64_t raw = add_saturating(s->self, s->calls_out);
+    int64_t least = saturated_sum(s->self, s->leaving);
+    int64_t raw = saturated_sum(s->self, s->calls_out);
     if (event_set_has(a->with_negatives, event)) {
         *cost = least;
         return least == raw;

@@ -46,14 +46,6 @@ static inline void add_costs(int64_t *sums, const int64_t *costs, size_t count) 
         sums[i] += costs[i];
 }
 
-/* A sum of upper bounds may pass 64 bits where no true cost does. */
-static inline int64_t add_saturating(int64_t left, int64_t right) {
-    int64_t sum;
-    if (__builtin_add_overflow(left, right, &sum))
-        return left < 0 ? INT64_MIN : INT64_MAX;
-    return sum;
-}
-
 /* Makes the nodes, without costs, for the funcs that `use` marks. */
 void nodes_make(struct analysis *a);
 /* Gives the hosts their calls, `self_with_inlined` and inclusive costs, and settles

@@ -46,7 +46,7 @@ size_t metrics_rates(const struct profile *p, struct rate *rates) {
 int64_t metrics_sum(event_set events, const int64_t *costs) {
     int64_t sum = 0;
     for (; events; events &= events - 1)
-        sum = add_saturating(sum, costs[__builtin_ctzll(events)]);
+        sum = saturated_sum(sum, costs[__builtin_ctzll(events)]);
     return sum;
 }
 

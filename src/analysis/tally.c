@@ -109,7 +109,7 @@ static void close_host(const struct analysis *a, uint32_t host, struct bounds *b
     for (size_t event = 0; event < a->event_count; event++) {
         struct bounds *b = &bounds[event];
         int64_t share = MIN(b->host_raw, a->nodes.items[host].cost.inclusive[event]);
-        b->upper = add_saturating(b->upper, share);
+        b->upper = saturated_sum(b->upper, share);
         b->lower = MAX(b->lower, b->host_outermost);
         b->host_raw = b->host_outermost = 0;
     }
@@ -133,11 +133,11 @@ static void add_entry(struct tallier *t, const struct entry *entry, bool is_safe
         struct bounds *b = &bounds[event];
         bool has_depths = event_set_has(a->with_depths, event);
         b->has_calls |= entry->is_call;
-        raw[event] = add_saturating(raw[event], costs[event]);
-        b->host_raw = add_saturating(b->host_raw, costs[event]);
-        b->safe = add_saturating(b->safe, is_safe ? costs[event] : 0);
+        raw[event] = saturated_sum(raw[event], costs[event]);
+        b->host_raw = saturated_sum(b->host_raw, costs[event]);
+        b->safe = saturated_sum(b->safe, is_safe ? costs[event] : 0);
         if (has_depths && is_outermost)
-            b->host_outermost = add_saturating(b->host_outermost, costs[event]);
+            b->host_outermost = saturated_sum(b->host_outermost, costs[event]);
         b->entered += has_depths && enters ? costs[event] : 0;
     }
 }

@@ -3,6 +3,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "formats/arc.h"
 #include "record/destination.h"
 #include "record/machine.h"
 #include "record/process.h"
@@ -74,7 +75,7 @@ static struct profile *open_profile(struct recorder *r, bool is_over) {
 
 static bool save(struct recorder *r, const struct profile *p, const char *path, bool keeps_old) {
     struct error err;
-    if (recorder_close_profile(r, &err) && destination_write(p, path, keeps_old, &err))
+    if (recorder_close_profile(r, &err) && arc_write(p, path, keeps_old, &err))
         return true;
     cli_fail(&err, 0);
     return false;
@@ -147,7 +148,7 @@ struct saving {
 
 static void *save_final(void *context) {
     struct saving *s = context;
-    s->ok = destination_write(s->profile, s->output->path, s->output->keeps_old, &s->err);
+    s->ok = arc_write(s->profile, s->output->path, s->output->keeps_old, &s->err);
     return NULL;
 }
 
@@ -157,7 +158,7 @@ static char *save_elsewhere(const struct saving *failed) {
     const char *folder = getenv("TMPDIR");
     char *path = xasprintf("%s/arcprof-XXXXXX.arc", folder && *folder ? folder : "/tmp");
     int fd = mkstemps(path, strlen(".arc"));
-    bool ok = fd >= 0 && close(fd) == 0 && destination_write(failed->profile, path, false, &second);
+    bool ok = fd >= 0 && close(fd) == 0 && arc_write(failed->profile, path, false, &second);
     if (ok)
         error_set_remedy(&err, "the profile was saved as %s instead; move it from there", path);
     else if (fd >= 0)

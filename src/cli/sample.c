@@ -1,6 +1,7 @@
 #include "record/sample/sample.h"
 #include "base/output.h"
 #include "cli/launching.h"
+#include "formats/arc.h"
 #include "record/destination.h"
 #include "record/program.h"
 #include "report/summary.h"
@@ -91,8 +92,8 @@ static int record(const struct sample_config *config, char *const *argv, const c
     struct sample_request request = {config->rate, config->method, (pid_t)config->pid, path, argv};
     struct profile p;
     profile_init(&p);
-    bool ok = sample_record(&request, &p, &result, &err) &&
-              destination_write(&p, output, !config->output, &err);
+    bool ok =
+        sample_record(&request, &p, &result, &err) && arc_write(&p, output, !config->output, &err);
     if (ok && !config->quiet && destination_rank() <= 0)
         summary_print(stderr, &p, output);
     profile_free(&p);

@@ -36,4 +36,4 @@ static inline bool has_contexts(void) {
 }
 
 /* _start calls it, with the stack that the kernel made for the program. */
-_Noreturn void engine_start(uint64_t *stack);
+_Noreturn void engine_start(uint64_t *sp);

@@ -1,8 +1,5 @@
 #include "record/destination.h"
 
-#include "base/output.h"
-#include "formats/arc.h"
-
 #include <limits.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -31,20 +28,6 @@ int destination_rank(void) {
 char *destination_default(void) {
     int rank = destination_rank();
     return rank < 0 ? xstrdup("profile.arc") : xasprintf("profile.%d.arc", rank);
-}
-
-bool destination_write(const struct profile *p, const char *path, bool keep_old,
-                       struct error *err) {
-    struct output out;
-    if (!output_open(&out, path, 0666, err))
-        return false;
-    arc_write_stream(p, out.stream);
-    if (keep_old && out.temporary && fflush(out.stream) == 0 && !ferror(out.stream)) {
-        char *old = xasprintf("%s.old", path);
-        rename(out.path, old);
-        free(old);
-    }
-    return output_commit(&out, err);
 }
 
 void destination_add_facts(struct profile *p) {

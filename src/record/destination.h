@@ -7,8 +7,6 @@
 int destination_rank(void);
 /* "profile.arc", or "profile.RANK.arc" for a rank; to be freed. */
 char *destination_default(void);
-/* Writes a finished profile. With `keep_old`, a file that was at `path` becomes PATH.old. */
-bool destination_write(const struct profile *p, const char *path, bool keep_old, struct error *err);
 
 /* Adds the facts creator, directory, host and date. */
 void destination_add_facts(struct profile *p);

@@ -79,7 +79,5 @@ const uint8_t *binary_bytes(const struct binary *b, uint64_t address, size_t *si
 const struct symbol *binary_symbols(struct binary *b, enum symbol_table table, size_t *count);
 /* The DT_NEEDED names. */
 const char *const *binary_needed(struct binary *b, size_t *count);
-/* The separate debug file, found by build id, debuglink or debuginfod; or NULL. */
-const char *binary_debug_path(struct binary *b);
 /* Whether neither the binary nor a debug file has a full symbol table. */
 bool binary_is_stripped(struct binary *b);

@@ -131,10 +131,6 @@ struct binary *binary_debug_file(struct binary *b) {
     return b->debug;
 }
 
-const char *binary_debug_path(struct binary *b) {
-    return binary_debug_file(b) ? b->debug->info.path : NULL;
-}
-
 struct binary *binary_dwarf_file(struct binary *b) {
     if (has_dwarf(b))
         return b;

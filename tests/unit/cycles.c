@@ -1,8 +1,8 @@
 #include "unit.h"
 
-#include "analysis/cycles.h"
 #include "base/alloc.h"
 #include "base/hash.h"
+#include "graph/cycles.h"
 
 enum { NODES = 12, MOST_EDGES = 3 };
 

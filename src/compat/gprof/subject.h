@@ -2,9 +2,9 @@
  * profile. Routine n is node n of the graph. */
 #pragma once
 
-#include "analysis/call_graph.h"
 #include "compat/gprof/settings.h"
 #include "compat/gprof/sheet.h"
+#include "graph/call_graph.h"
 #include "model/profile.h"
 
 /* Costs in the graph are in samples, and print as samples divided by `rate`. */

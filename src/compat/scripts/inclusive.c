@@ -2,8 +2,8 @@
  * any other its own code and the calls it makes. Under recursion those sums count an instruction
  * many times, so there the deeper levels (f'2) join the outermost one, whose sum is right; and a
  * row with no such level is bounded by the cost of its whole cycle. */
-#include "analysis/cycles.h"
 #include "compat/scripts/calls.h"
+#include "graph/cycles.h"
 
 struct sums {
     struct calls *calls;

@@ -38,10 +38,6 @@ static inline struct x64_mem x64_offset(struct x64_mem memory, int32_t offset) {
     return memory;
 }
 
-static inline bool x64_fits_32(int64_t value) {
-    return value == (int32_t)value;
-}
-
 static inline void x64_byte(struct emitter *e, unsigned byte) {
     *e->at++ = (uint8_t)byte;
 }

@@ -1,7 +1,7 @@
 /* A gmon.out as a profile. The file has no inclusive times, so gprof's estimate stands in. */
-#include "analysis/call_graph.h"
 #include "formats/gmon/resolve.h"
 #include "formats/reader.h"
+#include "graph/call_graph.h"
 #include "symbols/demangle.h"
 
 #include <math.h>

@@ -9,16 +9,11 @@ struct table rows_make(size_t side_count) {
 }
 
 /* Inclusive costs that overlap can pass 64 bits when pruned rows are summed. */
-static int64_t add_saturating(int64_t a, int64_t b) {
-    int64_t sum;
-    return __builtin_add_overflow(a, b, &sum) ? (a < 0 ? -INT64_MAX : INT64_MAX) : sum;
-}
-
 static void add_figures(struct row_figures *sum, struct row_figures part) {
-    sum->self = add_saturating(sum->self, part.self);
-    sum->total = add_saturating(sum->total, part.total);
-    sum->mine = add_saturating(sum->mine, part.mine);
-    sum->calls = sum->calls < 0 || part.calls < 0 ? -1 : add_saturating(sum->calls, part.calls);
+    sum->self = saturated_sum(sum->self, part.self);
+    sum->total = saturated_sum(sum->total, part.total);
+    sum->mine = saturated_sum(sum->mine, part.mine);
+    sum->calls = sum->calls < 0 || part.calls < 0 ? -1 : saturated_sum(sum->calls, part.calls);
     sum->estimates |= part.estimates;
 }
 
@@ -43,7 +38,7 @@ int64_t rows_weight(const struct table *rows, size_t row) {
     int64_t weight = 0;
     for (size_t side = 0; side < rows_side_count(rows); side++) {
         const struct row_figures *figures = &rows_figures(rows, row)[side];
-        weight = add_saturating(weight, MAX(magnitude(figures->self), magnitude(figures->total)));
+        weight = saturated_sum(weight, MAX(magnitude(figures->self), magnitude(figures->total)));
     }
     return weight;
 }

@@ -1,5 +1,5 @@
 /* Tarjan's algorithm, with the path kept in an array. */
-#include "analysis/cycles.h"
+#include "graph/cycles.h"
 
 #include "base/alloc.h"
 

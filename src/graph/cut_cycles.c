@@ -1,7 +1,7 @@
 /* BSD gprof's -C. Each pass cuts, in every cycle that is too large, the arc that most loops run
  * through. A spanning tree from the cycle's entries is never cut, so all time still finds a way up.
  */
-#include "analysis/call_graph.h"
+#include "graph/call_graph.h"
 
 #include "base/sort.h"
 

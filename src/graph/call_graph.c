@@ -1,4 +1,4 @@
-#include "analysis/call_graph.h"
+#include "graph/call_graph.h"
 
 #include <string.h>
 

@@ -5,8 +5,8 @@
  * Sums are formed in gprof's order, so that they round and tie as gprof's do. */
 #pragma once
 
-#include "analysis/cycles.h"
 #include "base/alloc.h"
+#include "graph/cycles.h"
 
 /* What the user asked about a function. Including beats excluding. */
 struct choice {

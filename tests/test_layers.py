@@ -1,0 +1,41 @@
+"""Each folder of src includes only what the table in docs/architecture.md allows it."""
+
+import re
+
+import pytest
+from support import ROOT
+
+FOLDERS = sorted(path.name for path in (ROOT / "src").iterdir())
+
+
+def read_table():
+    """By folder: the folders and single headers that its row names."""
+    table = {}
+    text = (ROOT / "docs/architecture.md").read_text()
+    for folders, uses in re.findall(r"(?m)^\| (`src/.*?) \|.*\|(.*)\|$", text):
+        named = set(re.findall(r"[\w/.]+", uses))
+        for folder in re.findall(r"src/(\w+)", folders):
+            table[folder] = set(FOLDERS) - named if "but" in named else named
+    return table
+
+
+def allowed(folder):
+    table, found, waiting = read_table(), set(), [folder]
+    assert folder in table, f"docs/architecture.md has no row for src/{folder}"
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            waiting += table.get(name, set()) & set(FOLDERS)
+    return found | table[folder]
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_layer_reaches_only_downward(folder):
+    may_use = allowed(folder)
+    strays = [
+        f"{path.relative_to(ROOT)} includes {header}"
+        for path in (ROOT / "src" / folder).rglob("*.[chS]")
+        for header in re.findall(r'(?m)^#include "(.*)"', path.read_text())
+        if not {header, header.split("/")[0]} & may_use
+    ]
+    assert strays == []

@@ -30,26 +30,30 @@ check_layout() {
     c_files | xargs -0 -r -P "$JOBS" -n 40 clang-format --dry-run --Werror
 }
 
-own_code=('src/*.c' 'tests/unit/*.c' 'packaging/*.c' 'fuzz/*.c')
+own_code=('src/*.c' 'tests/unit/*.c' 'tests/tools/*.c' 'packaging/*.c' 'fuzz/*.c')
 
 check_c() {
     files "${own_code[@]}" | tidy -p "$BUILD" --extra-arg=-Wno-error
 }
 
 # Clang lacks GCC's raw strings in C, so it gets copies in which they are empty.
-copy_hazards() {
-    rm -rf "$BUILD/hazards" && mkdir -p "$BUILD/hazards"
-    cp .clang-tidy tests/hazards/*.[ch] "$BUILD/hazards"
-    perl -0pi -e 's/R"\((.*?)\)"/q("") . "\n" x ($1 =~ tr{\n}{})/gse' "$BUILD"/hazards/*.[ch]
-    printf '%s\0' "$BUILD"/hazards/*.c
+copy_guests() {
+    local copies=$BUILD/guests
+    rm -rf "$copies" && mkdir -p "$copies"
+    files .clang-tidy '*.[ch]' ':!src' "${own_code[@]/#/:!}" | xargs -0 cp --parents -t "$copies"
+    find "$copies" -name '*.[ch]' -exec \
+        perl -0pi -e 's/\bR"\((.*?)\)"/q("") . "\n" x ($1 =~ tr#\n##)/gse' {} +
+    find "$copies" -name '*.c' -print0
 }
 
-# Programs that are there to be profiled are not in the compile database, and may well be slow.
+# Programs that are there to be profiled are not in the compile database. They may well be slow,
+# and do odd things in signal handlers, whose parameters they seldom need.
 check_guests() {
-    local flags=('--checks=-performance-*' -- -w -Iinclude -Isrc -D_GNU_SOURCE -fopenmp-simd) status=0
-    files '*.c' "${own_code[@]/#/:!}" ':!tests/hazards' | tidy "${flags[@]}" || status=1
-    copy_hazards | tidy "${flags[@]}" || status=1
-    files '*.cc' '*.cpp' | tidy "${flags[@]}" -std=c++17 || status=1
+    local checks='-performance-*,-bugprone-signal-handler,-misc-unused-parameters' status=0
+    local flags=("--checks=$checks" -- -w -Iinclude -Isrc -D_GNU_SOURCE -fopenmp-simd)
+    copy_guests | tidy "${flags[@]}" || status=1
+    # Boost is installed only for `make test-programs`.
+    files '*.cc' '*.cpp' ':!tests/programs/engine/fibers.cc' | tidy "${flags[@]}" -std=c++17 || status=1
     return $status
 }
 

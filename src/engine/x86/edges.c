@@ -54,6 +54,10 @@ static void emit_local(struct writer *w, const struct spot *spot, uint64_t targe
         follow_in_line(w, target, NULL);
         return;
     }
+    if (!fragment->is_checked && lookahead_returns_soon(spot, target)) {
+        follow_in_line(w, target, NULL); /* hardly longer than a counter and a jump */
+        return;
+    }
     emit_count(w, target, lookahead_dead_flags(spot, target));
     emit_goto_root(w, w->variant, target, true);
 }

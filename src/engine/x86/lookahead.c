@@ -2,7 +2,13 @@
 
 #include "engine/x86/decode.h"
 
-enum { MAX_LOOKAHEAD = 16, MAX_LEAF_SIZE = 1024, MAX_SMALL_COUNT = 24, MAX_SMALL_BRANCHES = 4 };
+enum {
+    MAX_LOOKAHEAD = 16,
+    MAX_EPILOGUE = 12,
+    MAX_LEAF_SIZE = 1024,
+    MAX_SMALL_COUNT = 24,
+    MAX_SMALL_BRANCHES = 4
+};
 
 enum dead_flags lookahead_dead_flags(const struct spot *near, uint64_t pc) {
     struct spot spot = *near;
@@ -37,6 +43,15 @@ enum dead_flags lookahead_dead_flags_in(struct function *function, uint64_t pc) 
     if (!*known)
         *known = 1 + lookahead_dead_flags(&nowhere, pc);
     return *known - 1;
+}
+
+bool lookahead_returns_soon(const struct spot *spot, uint64_t pc) {
+    struct instruction in = {.kind = KIND_PLAIN};
+    for (int i = 0;
+         i < MAX_EPILOGUE && in.kind == KIND_PLAIN && !spot->is_checked && spot_holds(spot, pc);
+         i++, pc += in.length)
+        decode(&in, pc, spot->fetch_end - pc);
+    return in.kind == KIND_RETURN;
 }
 
 static bool is_padding(const struct instruction *in) {

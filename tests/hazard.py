@@ -10,21 +10,15 @@ import subprocess
 import tempfile
 import time
 from collections import Counter, defaultdict
-from pathlib import Path
 
 import pytest
-from record_support import Dump
+from record_support import Dump, cpu_has
 from support import ARCPROF, TESTS, arcprof, run
 
 SOURCES = sorted(p for p in (TESTS / "hazards").iterdir() if p.suffix in (".c", ".cc", ".S", ".go"))
 FACTS = ("calls", "self", "inclusive", "absent")
 SETTINGS = ("hazard", "build", "needs", "options", "exit", "callgrind-fails")
 TINY_CACHE = {"ARCPROF_CODE_CACHE": "32768"}
-
-
-def is_available(need):
-    flags = re.search(r"^flags\s*:(.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return need in flags[1].split() or shutil.which(need)
 
 
 class Outcome:
@@ -97,7 +91,7 @@ class Hazard:
 
     def build(self, folder):
         for need in " ".join(self.header["needs"]).split():
-            if not is_available(need):
+            if not (cpu_has(need) or shutil.which(need)):
                 pytest.skip(f"needs {need}")
         self.folder, self.program = folder, folder / self.source.stem
         for command in self.header["build"]:

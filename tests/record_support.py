@@ -13,9 +13,8 @@ from support import BUILD, TESTS, compile_program, report_json
 LINKS = BUILD / "libexec/arcprof/bin"
 PROGRAMS = TESTS / "programs/record"
 
-needs_engine = pytest.mark.skipif(
-    not (BUILD / "libexec/arcprof/arcprof-engine").exists(), reason="this build has no engine"
-)
+HAS_ENGINE = (BUILD / "libexec/arcprof/arcprof-engine").exists()
+needs_engine = pytest.mark.skipif(not HAS_ENGINE, reason="this build has no engine")
 
 _built = {}
 
@@ -30,16 +29,6 @@ def build(factory, source, *flags):
 
 def cpu_has(flag):
     return flag in Path("/proc/cpuinfo").read_text().split()
-
-
-@pytest.fixture
-def modes(tmp_path_factory, tmp_path, monkeypatch):
-    """programs/record/modes.c. The test runs in an empty folder, with no standing options."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
-    monkeypatch.delenv("VALGRIND_OPTS", raising=False)
-    return build(tmp_path_factory, PROGRAMS / "modes.c", "-O0")
 
 
 class Report:

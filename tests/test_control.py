@@ -6,11 +6,10 @@ import socket
 from pathlib import Path
 
 import pytest
-from record_support import LINKS, Dump, Report, modes, needs_engine, order, started, wait_until
+from record_support import LINKS, Dump, Report, needs_engine, order, started, wait_until
 from support import ARCPROF, arcprof, run
 
 pytestmark = needs_engine
-__all__ = ["modes"]
 
 CALLGRIND = [LINKS / "valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=out"]
 
@@ -35,7 +34,7 @@ def test_blocked_program_is_listed_with_its_counts_and_stack(modes):
         stack = control("stack", server.pid)
         assert re.search(r"fgets\n.* serve\n.* main\n", stack)
         finish(server)
-    assert str(server.pid) not in control()
+    assert not re.search(rf"^{server.pid} ", control(), re.MULTILINE)
     assert Report().arcs["main", "serve"]["calls"] == 1
 
 

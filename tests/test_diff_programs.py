@@ -3,9 +3,9 @@
 import json
 import os
 import re
-from pathlib import Path
 
 import pytest
+from record_support import cpu_has
 from support import ARCPROF, ROOT, TESTS, arcprof, compile_program, require, run
 
 PLANTED = TESTS / "programs/diff"
@@ -82,7 +82,7 @@ def test_diff_matches_a_function_that_is_no_longer_inlined(tmp_path):
 
 
 def test_diff_pairs_the_routines_that_the_c_library_chooses(tmp_path):
-    if " avx2" not in Path("/proc/cpuinfo").read_text():
+    if not cpu_has("avx2"):
         pytest.skip("needs a CPU with AVX2")
     compile_program(TESTS / "cases/cpu-dependent-counts/prog.c", tmp_path / "prog", "-O2", "-g")
     features = "-AVX512F,-AVX512VL,-AVX2,-AVX,-AVX_Fast_Unaligned_Load,-ERMS"

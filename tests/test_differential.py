@@ -8,8 +8,8 @@ from collections import Counter
 
 import pytest
 import random_code
-from hazard import TINY_CACHE, is_available
-from record_support import Dump, build, needs_engine
+from hazard import TINY_CACHE
+from record_support import Dump, build, cpu_has, needs_engine
 from support import TESTS, arcprof, run
 
 pytestmark = needs_engine
@@ -49,7 +49,7 @@ def counts_by_offset(text):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_code(seed, tmp_path, tmp_path_factory):
-    if not (is_available("avx2") and is_available("bmi2")):
+    if not (cpu_has("avx2") and cpu_has("bmi2")):
         pytest.skip("needs AVX2 and BMI2")
     driver = build(tmp_path_factory, TESTS / "programs/engine/differential.c", "-O2", "-c")
     is_library, address = PLACES[seed % len(PLACES)]

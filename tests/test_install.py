@@ -6,6 +6,7 @@ import shlex
 import shutil
 
 import pytest
+from record_support import HAS_ENGINE
 from support import BUILD, ROOT, arcprof, require, run
 
 PROFILE = "events: Ir\nfn=main\n1 7\n"
@@ -29,7 +30,7 @@ def long_options(command):
 
 def check_main_job(prefix, folder):
     """Profile a program if this build can, and read the profile through a drop-in's link."""
-    if (BUILD / "libexec/arcprof/arcprof-engine").exists():
+    if HAS_ENGINE:
         run(prefix / "bin/arcprof", "run", "-o", "p", "true", cwd=folder)
     else:
         (folder / "p").write_text(PROFILE)

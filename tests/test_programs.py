@@ -12,16 +12,11 @@ import pytest
 from record_support import Report, build, needs_engine, started, wait_until
 from support import ARCPROF, ROOT, TESTS, arcprof, compile_program, require, run
 
-pytestmark = [needs_engine, pytest.mark.programs]
+pytestmark = [needs_engine, pytest.mark.programs, pytest.mark.usefixtures("in_empty_folder")]
 
 SOURCES = TESTS / "programs/engine"
 PATIENCE = 3000  # seconds
 MIB = 1 << 20
-
-
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def sane(path, *objects):

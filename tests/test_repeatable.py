@@ -6,16 +6,11 @@ import pytest
 from record_support import Report, build, cpu_has, needs_engine
 from support import TESTS, arcprof, assert_golden, compile_program, require, run
 
-pytestmark = needs_engine
+pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
 PROGRAMS = TESTS / "programs/simulation"
 PYTHON = "d = {str(n): n for n in range(500)}; s = set(d); print(next(iter(s)), len(sorted(s)))"
 PERL = "my %h = map { $_ => rand } 1 .. 500; my @k = sort keys %h; print((keys %h)[0], \\%h)"
-
-
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize("level, flag", [("x86-64-v2", "sse4_2"), ("x86-64-v3", "avx2")])

@@ -8,11 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from record_support import PROGRAMS, Report, build, modes, needs_engine, started, wait_until
+from record_support import PROGRAMS, Report, build, needs_engine, started, wait_until
 from support import ARCPROF, ROOT, TESTS, arcprof, require, run
 
 pytestmark = needs_engine
-__all__ = ["modes"]
 
 
 def record(*arguments, **options):

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from support import ARCPROF, TESTS, arcprof, compile_program, report_json, run
 
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
+
 PROGRAMS = TESTS / "programs" / "sample"
 CASES = TESTS / "cases"
 MS = 1_000_000
@@ -35,11 +37,6 @@ def method(request, tmp_path):
 @pytest.fixture
 def perf(tmp_path):
     return allowed("perf", tmp_path)
-
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def stacks():

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from record_support import Report, build, modes, needs_engine  # noqa: F401
+from record_support import Report, build, needs_engine, wait_until
 from support import ARCPROF, BUILD, TESTS, arcprof, compile_program, run
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("modes")]
@@ -110,7 +110,8 @@ def test_job_control(crowd, shell_is_profiled):
         terminal.answer(job + "\n", "ready")
         terminal.answer("\x1a", "Stopped")
         terminal.answer("fg\n", "threads 10")
-        time.sleep(0.3)  # the shell names the job before it hands over the terminal
+        # The shell names the job before it hands over the terminal.
+        wait_until(lambda: os.tcgetpgrp(terminal.fd) != terminal.pid)
         terminal.answer("\x03", "prompt> ")
         terminal.answer("echo status $?\n", "status 130")
         if shell_is_profiled:

@@ -7,11 +7,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from record_support import LINKS, PROGRAMS, Dump, build, modes, needs_engine
+from record_support import LINKS, PROGRAMS, Dump, build, needs_engine
 from support import ROOT, TESTS, require, run
 
 pytestmark = needs_engine
-__all__ = ["modes"]
 
 CACHES = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64"]
 

@@ -10,6 +10,7 @@ import shutil
 import time
 
 import pytest
+from record_support import HAS_ENGINE
 from support import BUILD, ROOT, TESTS, arcprof, compile_program, corpus, report_json, require, run
 
 FIXTURES = TESTS / "fixtures/view"
@@ -197,7 +198,7 @@ def test_views_in_chromium(shop):
 
 
 def profile_inlined(folder, *options):
-    if not (BUILD / "libexec/arcprof/arcprof-engine").exists():
+    if not HAS_ENGINE:
         pytest.skip("needs the engine")
     program = compile_program(TESTS / "programs/view/inlined.c", folder / "inlined", "-O2", "-g")
     arcprof("run", "--stacks", *options, "-o", "inlined.arc", program, cwd=folder)

@@ -1,0 +1,29 @@
+"""Keeps the tests apart from whatever started them, and holds the fixtures that many share."""
+
+import os
+import signal
+
+import pytest
+from record_support import PROGRAMS, build
+
+# A background job or nohup ignores these, and every program that a test starts would inherit that.
+for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGTTIN:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.SIG_DFL)
+signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+for name in "DEBUGINFOD_URLS", "VALGRIND_OPTS", "GPROF_PATH", "ARCPROF_CG_LAYOUT", "COLUMNS":
+    os.environ.pop(name, None)
+
+
+@pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def modes(in_empty_folder, tmp_path_factory, tmp_path, monkeypatch):
+    """programs/record/modes.c. The test runs in an empty folder, with no standing options."""
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    return build(tmp_path_factory, PROGRAMS / "modes.c", "-O0")

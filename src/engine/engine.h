@@ -11,7 +11,7 @@ struct engine {
     struct lock lock;
     struct engine_config config;
     uint32_t event_count, clocked_count, frame_size; /* follow from `config` */
-    bool is_short_of_addresses;                      /* ulimit -v or -d is set: reserve less */
+    uint64_t address_limit; /* the lower of ulimit -v and -d; UINT64_MAX if there is none */
     uint32_t pid;
     uint64_t main_stack_low;            /* as far as the first stack may grow */
     char executable[PROTOCOL_PATH_MAX]; /* what /proc/self/exe should lead to */

@@ -31,7 +31,7 @@ enum {
 
 size_t thread_slot_capacity(void) {
     size_t slots = has_contexts() ? 128 * MIB : 16 * MIB;
-    return engine.is_short_of_addresses ? slots / 16 : slots;
+    return engine.address_limit != UINT64_MAX ? slots / 16 : slots;
 }
 
 static size_t view_size(void) {

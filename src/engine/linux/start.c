@@ -87,8 +87,7 @@ static void configure(const struct initial_stack *stack) {
     engine.clocked_count = event_column(engine.config.events, EVENT_FIRST_RARE);
     engine.frame_size = frame_size(&engine.config);
     engine.is_instrumenting = process->instrument;
-    engine.is_short_of_addresses =
-        MIN(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA)) != RLIM_INFINITY;
+    engine.address_limit = MIN(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA));
     engine.pid = (uint32_t)SYS(getpid);
     cpu_features_detect(*auxiliary(stack, AT_HWCAP2));
     for (Elf64_auxv_t *entry = stack->auxv; cpu_is_fixed() && entry->a_type != AT_NULL; entry++)

@@ -60,7 +60,7 @@ static void divide(uint8_t *start, size_t size) {
 }
 
 void cache_create(void) {
-    size_t size = engine.is_short_of_addresses ? USUAL_SIZE / 4 : USUAL_SIZE;
+    size_t size = engine.address_limit / 16 < USUAL_SIZE ? USUAL_SIZE / 4 : USUAL_SIZE;
     for (; size >= SMALLEST_SIZE; size /= 2) {
         for (int64_t end = CACHE_USUAL_START + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE;;
              end -= USUAL_SIZE / 4) {

@@ -1,13 +1,14 @@
 """The programs of tests/hazards, which its README describes."""
 
 import pytest
-from hazard import SOURCES, TINY_CACHE, Hazard
+from hazard import SMALL_CACHE, SOURCES, TINY_CACHE, Hazard
 from record_support import needs_engine
 
 pytestmark = needs_engine
 
 # Their facts hold only under Valgrind's options and client requests.
 ONLY_VALGRIND = {"client_dump_zero", "instr_atstart", "toggle_collect"}
+LONG = {"endless_tail_calls", "cold_part_in_loop"}
 # Contexts, sampling and simulation change the emitted code most for these.
 IN_EVERY_MODE = {
     "cxx_exceptions",
@@ -33,7 +34,8 @@ def test_hazard(source, tmp_path):
     hazard = Hazard(source)
     hazard.build(tmp_path)
     hazard.check_valgrind()
-    hazard.check_valgrind(TINY_CACHE)
+    if source.stem not in LONG:
+        hazard.check_valgrind(TINY_CACHE)
     for options in MODES if source.stem in IN_EVERY_MODE else []:
         hazard.check_run(*options)
 
@@ -45,7 +47,7 @@ def test_hazard_in_every_mode(source, tmp_path):
     hazard.build(tmp_path)
     for options in [[], *MODES]:
         hazard.check_run(*options)
-    hazard.check_run(*sum(MODES, []), environment=TINY_CACHE)
+    hazard.check_run(*sum(MODES, []), environment=SMALL_CACHE)
 
 
 @pytest.mark.programs

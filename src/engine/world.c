@@ -51,8 +51,9 @@ void world_stop(struct thread *t) {
     stop(t, UINT32_MAX);
 }
 
-void world_stop_for_good(struct thread *t) {
+bool world_stop_for_good(struct thread *t) {
     stop(t, 20000); /* a second or two */
+    return !others_run(t);
 }
 
 void world_resume(void) {

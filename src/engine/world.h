@@ -6,8 +6,9 @@
 /* The caller is between two of the program's instructions. The engine's lock is let go meanwhile,
  * so translations may have been recycled by the time this returns. */
 void world_stop(struct thread *t);
-/* The same for a process that is ending: it gives up on a thread that does not answer. */
-void world_stop_for_good(struct thread *t);
+/* The same for a process that is ending: it gives up on a thread that does not answer, and
+ * then returns false. */
+bool world_stop_for_good(struct thread *t);
 void world_resume(void);
 /* Waits while another thread has the world stopped. */
 void world_park(struct thread *t);

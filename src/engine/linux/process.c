@@ -8,6 +8,7 @@
 #include "engine/linux/repeatable.h"
 #include "engine/timing.h"
 #include "engine/world.h"
+#include "engine/x86/cache.h"
 #include "engine/x86/switch.h"
 
 #include <sys/ptrace.h>
@@ -168,7 +169,8 @@ void process_end(struct thread *t, int status, int signal) {
     }
     timing_stop(t);
     process_wait_for_borrowers(t);
-    world_stop_for_good(t);
+    if (world_stop_for_good(t))
+        cache_release(); /* the recorder needs the most memory from here on */
     for (struct thread *each = engine.threads; each; each = each->next)
         if (each->shared->state != THREAD_DEAD && thread_is_own(each))
             thread_note_name(each);

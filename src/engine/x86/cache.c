@@ -86,6 +86,11 @@ void cache_clear(void) {
     mark_count = 0;
 }
 
+void cache_release(void) {
+    SYS(madvise, areas[0].start, areas[AREAS - 1].end - areas[0].start, MADV_DONTNEED);
+    SYS(madvise, marks, mark_capacity * sizeof *marks, MADV_DONTNEED);
+}
+
 bool cache_overlaps(uint64_t start, uint64_t end) {
     return start < (uint64_t)areas[AREAS - 1].end && end > (uint64_t)areas[0].start;
 }

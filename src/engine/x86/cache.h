@@ -100,6 +100,8 @@ static inline void *cache_pointer(uint32_t address) {
 
 void cache_create(void);
 void cache_clear(void);
+/* Gives its memory back, when no thread will run again. */
+void cache_release(void);
 bool cache_overlaps(uint64_t start, uint64_t end);
 /* Asks for recycling when an area runs low. Each run of the translator starts with this. */
 void cache_check_room(void);

@@ -87,6 +87,8 @@ def test_recursion_counts_an_instruction_once(options, tmp_path):
     [
         ("copies_strings.cpp", ["-O2", "-g", "-pthread"]),
         ("copies_strings.cpp", ["-O0", "-g", "-pthread"]),
+        ("copies_record.cpp", ["-O2", "-g"]),
+        ("copies_record.cpp", ["-O0", "-g"]),
         ("copies_strings.rs", ["-O", "-g"]),
         ("sums_columns.f90", ["-O2", "-g"]),
     ],
@@ -106,3 +108,38 @@ def test_the_hottest_path_of_a_thread_is_exact_down_to_shared_code(tmp_path):
     step = next(step for step in report["hot_path"] if step["function"].startswith("count_long"))
     function = next(f for f in report["functions"] if f["name"] == step["function"])
     assert (step["inclusive"], step["estimated"]) == (function["inclusive"], False)
+
+
+def test_stacks_past_their_limit_give_way_to_arcs(tmp_path):
+    source = PROGRAMS / "copies_record.cpp"
+    record(source, tmp_path, "-O2", "-g", options=["--stacks", "--max-contexts=100"])
+    arcprof("run", "-q", "-o", "arcs.arc", tmp_path / "prog", cwd=tmp_path)
+    cut = report_json("--my-code", cwd=tmp_path)
+    assert any("--max-contexts" in warning for warning in cut["warnings"])
+    top, whole = cut["my_code"][0], report_json("--my-code", "arcs.arc", cwd=tmp_path)["my_code"][0]
+    assert (top["line"], top["cost"]) == (marked_line(source), whole["cost"])
+    share = re.search(r"([\d.]+)% with its library", arcprof("annotate", cwd=tmp_path).stdout)
+    assert 80 < float(share[1]) <= 100
+
+    export = arcprof("export", "--to=folded", cwd=tmp_path)
+    stacks = [line.rsplit(" ", 1) for line in export.stdout.splitlines()]
+    below_main = sum(int(cost) for stack, cost in stacks if "main" in stack.split(";"))
+    assert below_main == pytest.approx(functions(tmp_path)["main"]["inclusive"]["Ir"], rel=0.01)
+    assert "estimates" in export.stderr
+
+
+def test_a_header_is_one_file_however_it_was_included(tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "spin.h").write_text(
+        "static inline void spin(void) { for (volatile int i = 0; i < 1000; i++) {} }\n"
+    )
+    (tmp_path / "lib" / "far.c").write_text('#include "../spin.h"\nvoid far(void) { spin(); }\n')
+    (tmp_path / "main.c").write_text(
+        '#include "spin.h"\nvoid far(void);\nint main(void) { far(); spin(); }\n'
+    )
+    record(tmp_path / "main.c", tmp_path, "-O2", "-g", tmp_path / "lib" / "far.c")
+    report = report_json("--my-code", "--by=file", cwd=tmp_path)
+    assert [f["name"] for f in report["functions"]].count("spin") == 1
+    for section in "my_code", "files":
+        paths = [row["file"] for row in report[section] if "spin.h" in (row["file"] or "")]
+        assert paths == [str(tmp_path / "spin.h")]

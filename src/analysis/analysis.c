@@ -4,11 +4,17 @@
 
 #include <math.h>
 
+struct site_finder {
+    struct table *table;
+    struct hash_index *by_func;
+    uint32_t last;
+};
+
 /* Rows by instruction come in runs of one line, which spares most look-ups. */
-static int64_t *find_site(struct table *table, const struct site *site, uint32_t *last) {
-    if (!table->count || memcmp(table_key(table, *last), site, sizeof *site) != 0)
-        *last = table_intern(table, site);
-    return table_values(table, *last);
+static inline int64_t *find_site(struct site_finder *f, struct site site) {
+    if (!f->table->count || memcmp(table_key(f->table, f->last), &site, sizeof site) != 0)
+        f->last = table_intern_grouped(f->table, &f->by_func[site.func.index], &site, sizeof site);
+    return table_values(f->table, f->last);
 }
 
 static event_set events_where_negative(const int64_t *costs, size_t count) {
@@ -18,32 +24,31 @@ static event_set events_where_negative(const int64_t *costs, size_t count) {
     return set;
 }
 
-static void collect_sites(struct analysis *a) {
+static void collect_sites(struct analysis *a, struct site_finder f) {
     const struct table *self = &a->profile->self;
-    uint32_t last = 0;
     for (size_t row = 0; row < self->count; row++) {
         const struct self_key *key = table_key(self, row);
         const struct place *at = &key->place;
+        struct site site = {at->func, at->frame, analysis_file(a, at->file), at->line, {0}};
         if (analysis_has_unit(a, key->unit))
-            add_costs(find_site(&a->sites,
-                                &(struct site){at->func, at->frame, at->file, at->line, {0}},
-                                &last),
-                      table_values(self, row), a->event_count);
+            add_costs(find_site(&f, site), table_values(self, row), a->event_count);
     }
+}
+
+static void collect_frames(struct analysis *a, struct site_finder f) {
     for (size_t row = 0; row < a->sites.count; row++) {
         struct site frame = {.func = site_at(&a->sites, row)->func,
                              .frame = site_at(&a->sites, row)->frame};
         const int64_t *costs = table_values(&a->sites, row);
-        add_costs(find_site(&a->hosts->frames, &frame, &last), costs, a->event_count);
+        add_costs(find_site(&f, frame), costs, a->event_count);
         add_costs(a->totals, costs, a->event_count);
         a->with_negatives |= events_where_negative(costs, a->event_count);
         a->hosts->use[frame.func.index] |= USED_AS_SYMBOL;
     }
 }
 
-static void collect_calls(struct analysis *a) {
+static void collect_calls(struct analysis *a, struct site_finder f) {
     const struct table *arcs = &a->profile->arcs;
-    uint32_t last = 0;
     for (size_t row = 0; row < arcs->count; row++) {
         const struct arc_key *key = table_key(arcs, row);
         const struct place *at = &key->site;
@@ -52,14 +57,22 @@ static void collect_calls(struct analysis *a) {
             a->with_inclusive |= (event_set)(values[ARC_INCLUSIVE + event] != 0) << event;
         if (!analysis_has_unit(a, key->unit))
             continue;
-        struct site call = {at->func, at->frame, at->file, at->line, key->callee};
-        add_costs(find_site(&a->calls, &call, &last), values, ARC_INCLUSIVE + a->event_count);
+        struct site call = {at->func, at->frame, analysis_file(a, at->file), at->line, key->callee};
+        add_costs(find_site(&f, call), values, ARC_INCLUSIVE + a->event_count);
         a->with_negatives |= events_where_negative(values + ARC_INCLUSIVE, a->event_count);
         a->hosts->use[at->func.index] |= USED_AS_SYMBOL;
         a->hosts->use[key->callee.index] |= USED_AS_SYMBOL;
     }
     for (size_t event = 0; arcs->count && event < a->event_count; event++)
         a->with_inclusive |= (event_set)(a->totals[event] == 0) << event;
+}
+
+static void collect(struct analysis *a, struct table *table,
+                    void (*fill)(struct analysis *, struct site_finder)) {
+    struct hash_index *by_func = xcalloc(a->profile->funcs.count, sizeof *by_func);
+    fill(a, (struct site_finder){table, by_func, 0});
+    hash_free_each(by_func, a->profile->funcs.count);
+    free(by_func);
 }
 
 static size_t group_by_inlined(const struct analysis *a, const void *context,
@@ -87,13 +100,13 @@ static void place_hosts(struct analysis *a) {
         const struct site *site = site_at(&a->sites, row);
         const struct func *func = profile_func(a->profile, site->func);
         struct node *node = &a->nodes.items[host_of(a, site->func)];
-        if (!site->frame.index || site->file.index != func->file.index ||
+        if (!site->frame.index || site->file.index != analysis_file(a, func->file).index ||
             site->line != func->line || node->func.index != site->func.index)
             continue;
         struct level levels[MAX_LEVELS];
         size_t count = analysis_levels(a, site, levels);
         struct level outermost = levels[count - 1];
-        if (outermost.file.index && outermost.file.index != func->file.index) {
+        if (outermost.file.index && outermost.file.index != site->file.index) {
             node->file = profile_text(a->profile, outermost.file);
             node->line = outermost.line;
         }
@@ -219,8 +232,10 @@ void analysis_build(struct analysis *a, const struct profile *p,
     a->hosts = arena_alloc(&a->arena, 1, sizeof *a->hosts);
     a->hosts->use = arena_alloc(&a->arena, p->funcs.count, sizeof *a->hosts->use);
     a->hosts->frames = table_make(sizeof(struct site), p->event_count);
-    collect_sites(a);
-    collect_calls(a);
+    files_match(a);
+    collect(a, &a->sites, collect_sites);
+    collect(a, &a->hosts->frames, collect_frames);
+    collect(a, &a->calls, collect_calls);
     if (p->flags & PROFILE_HAS_DEPTHS)
         a->with_depths = a->with_inclusive;
     stacks_index(a);
@@ -228,6 +243,7 @@ void analysis_build(struct analysis *a, const struct profile *p,
     nodes_make(a);
     place_hosts(a);
     hosts_measure(a);
+    stacks_judge(a);
     measure_nodes(a, options->least_inlined);
     if (!options->skip_arcs)
         measure_arcs(a);

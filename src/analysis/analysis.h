@@ -74,11 +74,13 @@ struct analysis {
      * numbers are in_arcs[first_in[n]] to in_arcs[first_in[n + 1] - 1]. */
     uint32_t *first_out, *first_in, *in_arcs;
     uint32_t *node_of_func; /* by func_id; NO_NODE where the chosen units never ran it */
+    str_id *same_file;      /* by str_id: see analysis_file() */
     uint32_t main;          /* the program's main function, or NO_NODE */
 
     event_set with_inclusive; /* recorded on arcs or stacks; for the rest, inclusive is only self */
     event_set with_depths;    /* recursion levels tell the outermost call from the others */
     event_set with_stacks;    /* the stacks hold all of the cost */
+    event_set trusted_stacks; /* and tell more than the arcs: a limit has cut few of them short */
     event_set whole_stacks;   /* and no recursion or limit has cut a caller out of them */
     event_set with_negatives; /* some cost is below 0, so a part may exceed the whole */
 
@@ -96,6 +98,12 @@ void analysis_free(struct analysis *a);
 
 static inline bool analysis_has_unit(const struct analysis *a, unit_id unit) {
     return !a->units || a->units[unit.index];
+}
+
+/* One id for all spellings of a file, such as `a/../util.h` and `util.h`. Sites and levels have it.
+ */
+static inline str_id analysis_file(const struct analysis *a, str_id file) {
+    return a->same_file[file.index];
 }
 
 /* The node of the code at `frame` within the symbol `func`. A function that was inlined into

@@ -73,6 +73,7 @@ static void charge_libraries(struct diff *d, enum side side, const struct owners
             f->cause == CAUSE_OTHER_ROUTINE || diff_is_in_changed_library(d, &a->nodes.items[node]);
     }
     ownership.also_nodes = stands_alone;
+    ownership.keeps_implicit = true; /* one build may spell out what the other leaves implicit */
     struct my_code mine;
     my_code_build(&mine, a, d->event[side], &ownership);
     for (size_t i = 0; i < mine.lines.count; i++) {

@@ -46,6 +46,8 @@ static inline void add_costs(int64_t *sums, const int64_t *costs, size_t count) 
         sums[i] += costs[i];
 }
 
+/* Fills `same_file`. */
+void files_match(struct analysis *a);
 /* Makes the nodes, without costs, for the funcs that `use` marks. */
 void nodes_make(struct analysis *a);
 /* Gives the hosts their calls, `self_with_inlined` and inclusive costs, and settles
@@ -54,6 +56,8 @@ void hosts_measure(struct analysis *a);
 
 /* Sets `with_stacks`, and indexes the stacks if there are any. */
 void stacks_index(struct analysis *a);
+/* Sets `trusted_stacks`. */
+void stacks_judge(struct analysis *a);
 /* The call that enters a context. Its func is 0 for a root. */
 struct site stacks_call_into(const struct profile *p, uint32_t context);
 /* Where a row of `stack_self` spent its cost. */

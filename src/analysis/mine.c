@@ -86,7 +86,9 @@ struct charger {
     bool *objects;       /* by object_id: it is the user's */
     bool *has_my_source; /* by object_id; code without a source there came from a static library */
     bool *my_hosts;      /* by host: the function is the user's */
-    struct table lines;  /* level: LINE_... */
+    bool *is_implicit;   /* by node: see find_implicit() */
+    struct hash_index *lines_by_node;
+    struct table lines;         /* level: LINE_... */
     struct table library_costs; /* charge: the cost */
     int64_t outside;
 };
@@ -97,7 +99,8 @@ struct charge {
 };
 
 static bool is_unknown(const struct charger *c, str_id file) {
-    return !file.index || strcmp(profile_text(c->a->profile, file), "???") == 0;
+    const char *path = profile_text(c->a->profile, file);
+    return !*path || (*path == '?' && strcmp(path, "???") == 0);
 }
 
 static bool owns_source(struct charger *c, str_id file, object_id object) {
@@ -141,13 +144,57 @@ static void judge_code(struct charger *c) {
             c->ownership && c->ownership->also_nodes && c->ownership->also_nodes[host];
     }
     /* A function whose first instruction was inlined from a library has that library's file. */
-    for (size_t row = 0; row < a->sites.count; row++) {
+    for (size_t row = 0; row < a->sites.count && p->inlines.count > 1; row++) {
         const struct site *site = site_at(&a->sites, row);
         if (!site->frame.index && !is_unknown(c, site->file) &&
-            profile_func(p, site->func)->file.index != site->file.index && p->inlines.count > 1 &&
+            analysis_file(a, profile_func(p, site->func)->file).index != site->file.index &&
             owns_source(c, site->file, profile_func(p, site->func)->object))
             c->my_hosts[host_of(a, site->func)] = true;
     }
+}
+
+/* Whether the name is of a destructor, an assignment or a constructor that takes a reference. */
+static bool copies_or_destroys(const char *name) {
+    const char *open = strchr(name, '('), *member = NULL;
+    for (const char *at = name; open && (at = strstr(at, "::")) && at < open;)
+        member = at += 2;
+    if (!member)
+        return false;
+    if (*member == '~' || text_starts_with(member, "operator=("))
+        return true;
+    size_t length = (size_t)(open - member);
+    const char *parameter = memmem(open, strlen(open), member, length);
+    return parameter && memmem(name, (size_t)(member - name), member, length) &&
+           (text_ends_with(parameter, " const&)") || text_ends_with(parameter, "&&)"));
+}
+
+static void rule_out_implicit(struct charger *c, const struct table *sites) {
+    for (size_t row = 0; row < sites->count; row++) {
+        struct level levels[MAX_LEVELS];
+        for (size_t i = analysis_levels(c->a, site_at(sites, row), levels); i--;)
+            c->is_implicit[levels[i].node] &=
+                !levels[i].line || levels[i].line == c->a->nodes.items[levels[i].node].line;
+    }
+}
+
+/* The members that a C++ compiler writes have all their code on the line of the class, where there
+ * is nothing to change. The line that copies or destroys the object takes their cost. */
+static void find_implicit(struct charger *c) {
+    const struct analysis *a = c->a;
+    bool has_any = false;
+    for (size_t i = 0; i < a->nodes.count; i++)
+        has_any |= c->is_implicit[i] =
+            a->nodes.items[i].line && copies_or_destroys(a->nodes.items[i].name);
+    if (!has_any)
+        return;
+    rule_out_implicit(c, &a->sites);
+    rule_out_implicit(c, &a->calls);
+    for (size_t host = 0; host < a->hosts->count; host++)
+        c->my_hosts[host] &= !c->is_implicit[host];
+}
+
+static uint32_t find_line(struct charger *c, const struct level *level) {
+    return table_intern_grouped(&c->lines, &c->lines_by_node[level->node], level, sizeof *level);
 }
 
 /* `callee` is the node that the site calls, or NO_NODE. */
@@ -157,16 +204,16 @@ static struct charge find_charge(struct charger *c, const struct site *site, uin
     size_t count = analysis_levels(c->a, site, levels);
     object_id object = profile_func(c->a->profile, site->func)->object;
     for (size_t i = 0; i < count; library = levels[i++].node)
-        if (!is_unknown(c, levels[i].file) && owns_source(c, levels[i].file, object))
-            return (struct charge){table_intern(&c->lines, &levels[i]), library};
+        if (!is_unknown(c, levels[i].file) && owns_source(c, levels[i].file, object) &&
+            !c->is_implicit[levels[i].node])
+            return (struct charge){find_line(c, &levels[i]), library};
     /* Where inlined calls were not recorded, a header's line within the user's function is all
      * that is known, and the function as a whole takes the cost. */
     uint32_t host = levels[count - 1].node;
     if (!c->my_hosts[host])
         return (struct charge){NO_LINE, NO_NODE};
     struct level whole = {host, profile_func(c->a->profile, c->a->nodes.items[host].func)->file, 0};
-    return (struct charge){table_intern(&c->lines, &whole),
-                           count > 1 ? levels[count - 2].node : callee};
+    return (struct charge){find_line(c, &whole), count > 1 ? levels[count - 2].node : callee};
 }
 
 static void pay(struct charger *c, struct charge charge, int64_t cost, bool estimated) {
@@ -258,7 +305,12 @@ static int compare_lines(const void *left, const void *right, void *analysis) {
                  : analysis_compare_nodes(&a->nodes.items[l->node], &a->nodes.items[r->node]);
 }
 
-static void list_lines(const struct charger *c, struct my_code *mine, struct arena *scratch) {
+static void list_lines(const struct charger *c, struct my_code *mine, int64_t least,
+                       struct arena *scratch) {
+    int64_t most = 0;
+    for (size_t row = 0; row < c->lines.count; row++)
+        most = MAX(most, table_values(&c->lines, row)[LINE_COST]);
+    least = MIN(least, most);
     uint32_t *best = arena_alloc(scratch, c->lines.count, sizeof *best); /* a row, plus one */
     for (uint32_t row = 0; row < c->library_costs.count; row++) {
         uint32_t line = ((const struct charge *)table_key(&c->library_costs, row))->line;
@@ -270,7 +322,8 @@ static void list_lines(const struct charger *c, struct my_code *mine, struct are
         const struct level *level = table_key(&c->lines, row);
         const int64_t *values = table_values(&c->lines, row);
         const struct charge *chief = best[row] ? table_key(&c->library_costs, best[row] - 1) : NULL;
-        if (values[LINE_COST])
+        mine->line_count += values[LINE_COST] != 0;
+        if (values[LINE_COST] < 0 || values[LINE_COST] >= MAX(least, 1))
             VEC_PUSH(&mine->lines,
                      (struct my_line){level->file, level->line, level->node, values[LINE_COST],
                                       values[LINE_OWN], chief ? chief->library : NO_NODE,
@@ -283,6 +336,11 @@ static void list_lines(const struct charger *c, struct my_code *mine, struct are
 
 void my_code_build(struct my_code *mine, const struct analysis *a, size_t event,
                    const struct ownership *ownership) {
+    my_code_build_top(mine, a, event, ownership, 0);
+}
+
+void my_code_build_top(struct my_code *mine, const struct analysis *a, size_t event,
+                       const struct ownership *ownership, int64_t least) {
     const struct profile *p = a->profile;
     struct arena scratch = {0};
     struct charger c = {.a = a,
@@ -292,15 +350,21 @@ void my_code_build(struct my_code *mine, const struct analysis *a, size_t event,
                         .objects = arena_alloc(&scratch, p->objects.count, sizeof(bool)),
                         .has_my_source = arena_alloc(&scratch, p->objects.count, sizeof(bool)),
                         .my_hosts = arena_alloc(&scratch, a->hosts->count, sizeof(bool)),
+                        .is_implicit = arena_alloc(&scratch, a->nodes.count, sizeof(bool)),
+                        .lines_by_node =
+                            arena_alloc(&scratch, a->nodes.count, sizeof *c.lines_by_node),
                         .lines = table_make(sizeof(struct level), LINE_WIDTH),
                         .library_costs = table_make(sizeof(struct charge), 1)};
     judge_code(&c);
-    if (event_set_has(a->with_stacks, event))
+    if (!ownership || !ownership->keeps_implicit)
+        find_implicit(&c);
+    if (event_set_has(a->trusted_stacks, event))
         charge_stacks(&c, &scratch);
     else
         charge_arcs(&c, &scratch);
     *mine = (struct my_code){.outside = c.outside};
-    list_lines(&c, mine, &scratch);
+    list_lines(&c, mine, least, &scratch);
+    hash_free_each(c.lines_by_node, a->nodes.count);
     table_free(&c.lines);
     table_free(&c.library_costs);
     arena_free(&scratch);

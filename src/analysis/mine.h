@@ -10,6 +10,7 @@ struct ownership {
     const char *const *patterns;
     size_t pattern_count;
     const bool *also_nodes; /* by node: library functions that keep their own cost; may be NULL */
+    bool keeps_implicit;    /* so do the members that a C++ compiler wrote */
 };
 
 /* Either path may be empty. */
@@ -27,10 +28,14 @@ struct my_line {
 
 struct my_code {
     VEC(struct my_line) lines; /* costliest first */
+    size_t line_count;         /* with those that were too cheap to list */
     int64_t outside;           /* cost with none of the user's code on the stack */
 };
 
 /* The lines and `outside` add up to the total. `ownership` may be NULL. */
 void my_code_build(struct my_code *mine, const struct analysis *a, size_t event,
                    const struct ownership *ownership);
+/* Quicker: leaves out the lines that cost less than `least`, but for the costliest. */
+void my_code_build_top(struct my_code *mine, const struct analysis *a, size_t event,
+                       const struct ownership *ownership, int64_t least);
 void my_code_free(struct my_code *mine);

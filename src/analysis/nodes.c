@@ -99,7 +99,7 @@ static uint32_t node_for(struct namer *n, uint32_t func, const struct node_key *
     const char *whole = profile_text(n->p, f->name);
     VEC_PUSH(&a->nodes,
              (struct node){.name = strcmp(name, whole) == 0 ? whole : arena_strdup(&a->arena, name),
-                           .file = profile_text(n->p, f->file),
+                           .file = profile_text(n->p, analysis_file(a, f->file)),
                            .object = profile_text(n->p, profile_object(n->p, f->object)->path),
                            .line = f->line,
                            .func = {func},
@@ -120,7 +120,7 @@ static uint32_t choose_host(struct namer *n, uint32_t func, bool is_telling) {
     int64_t *namesakes = table_values(&n->by_name, row);
     if (!is_telling && namesakes[HOST_COUNT] == 1)
         return (uint32_t)namesakes[FIRST_HOST];
-    key.file = f->file.index;
+    key.file = analysis_file(a, f->file).index;
     size_t known = a->nodes.count;
     uint32_t node = node_for(n, func, &key);
     if (node == known && namesakes[HOST_COUNT]++ == 0)
@@ -177,7 +177,8 @@ static void make_hosts(struct namer *n, struct arena *scratch) {
 static void make_inlined(struct namer *n, uint32_t func) {
     struct hosts *h = n->a->hosts;
     const struct func *f = profile_func(n->p, (func_id){func});
-    struct node_key key = {h->name[func], n->objects[f->object.index], f->file.index, true};
+    struct node_key key = {h->name[func], n->objects[f->object.index],
+                           analysis_file(n->a, f->file).index, true};
     h->inlined_node[func] = node_for(n, func, &key);
     if (!(h->use[func] & USED_AS_SYMBOL))
         n->a->node_of_func[func] = h->inlined_node[func];
@@ -266,13 +267,14 @@ bool analysis_is_continuation(const struct analysis *a, const struct site *call)
 }
 
 size_t analysis_levels(const struct analysis *a, const struct site *site, struct level *levels) {
-    struct level level = {.file = site->file, .line = site->line};
+    struct level level = {.file = analysis_file(a, site->file), .line = site->line};
     size_t count = 0;
     for (inline_id id = site->frame; id.index && count < MAX_LEVELS - 1;) {
         const struct inline_frame *frame = profile_inline(a->profile, id);
         level.node = analysis_node_at(a, site->func, id);
         levels[count++] = level;
-        level = (struct level){.file = frame->call_file, .line = frame->call_line};
+        level =
+            (struct level){.file = analysis_file(a, frame->call_file), .line = frame->call_line};
         id = frame->parent;
     }
     level.node = host_of(a, site->func);

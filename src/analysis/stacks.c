@@ -63,3 +63,27 @@ void stacks_index(struct analysis *a) {
         if (s->totals[event] == a->totals[event])
             a->with_stacks |= (event_set)1 << event;
 }
+
+/* Past its limit of contexts a run keeps exact arcs, but its stacks lose their callers. Where that
+ * befell more than a trifle of the cost, the arcs are nearer the truth. */
+void stacks_judge(struct analysis *a) {
+    enum { MOST_LOST_ONE_IN = 1000 };
+    const struct profile *p = a->profile;
+    a->trusted_stacks = a->with_stacks;
+    if (!a->with_stacks || !(p->flags & PROFILE_STACKS_PARTIAL) || !(p->flags & PROFILE_HAS_CALLS))
+        return;
+    /* A thread starts in a function that others call, such as clone(), but no call enters it. */
+    bool *is_entered = xcalloc(p->contexts.count, sizeof *is_entered);
+    for (size_t row = 0; row < p->stack_calls.count; row++) {
+        const struct stack_calls_key *key = table_key(&p->stack_calls, row);
+        is_entered[key->context.index] |= *table_values(&p->stack_calls, row) > 0;
+    }
+    int64_t lost[PROFILE_MAX_EVENTS] = {0};
+    for (uint32_t id = 1; id < p->contexts.count; id++)
+        if (!profile_context(p, (context_id){id})->parent.index && is_entered[id])
+            add_costs(lost, a->hosts->stacks.totals + id * a->event_count, a->event_count);
+    for (size_t event = 0; event < a->event_count; event++)
+        if (lost[event] > a->totals[event] / MOST_LOST_ONE_IN)
+            a->trusted_stacks &= ~((event_set)1 << event);
+    free(is_entered);
+}

@@ -8,6 +8,7 @@ struct grower {
     struct call_tree *tree;
     const struct analysis *a;
     struct table branches; /* by tree node, edge (parent, node): the cost of its chief call */
+    int64_t least;         /* inclusive cost of a function whose callees are wanted */
 };
 
 /* What a site adds to the tree. */
@@ -116,7 +117,22 @@ struct estimator {
     int64_t budget;
 };
 
+/* The tree node keeps the cost of its callees as its own. */
+static void cut_short(struct estimator *e, struct arrival arrival) {
+    struct tree_node *t = &e->g->tree->nodes.items[arrival.at];
+    t->self += arrival.share.cost;
+    t->split_by_guess = true;
+    t->cut |= e->calls.first[arrival.func] != e->calls.first[arrival.func + 1];
+}
+
 static void arrive(struct estimator *e, uint32_t at, uint32_t func, struct share share) {
+    const struct grower *g = e->g;
+    const struct node *host = &g->a->nodes.items[host_of(g->a, (func_id){func})];
+    bool is_root = !g->tree->nodes.items[at].parent;
+    if (g->least > 0 && !is_root && host->cost.inclusive[g->tree->event] < g->least) {
+        cut_short(e, (struct arrival){at, func, share});
+        return;
+    }
     heap_push(&e->waiting, share.cost, (uint32_t)e->arrivals.count);
     VEC_PUSH(&e->arrivals, (struct arrival){at, func, share});
 }
@@ -262,18 +278,10 @@ static void grow_from_arcs(struct grower *g) {
     e.flow = flow_solve(own, funcs, e.edges, a->calls.count, &scratch);
     find_thread_starts(&e, own);
     start_at_roots(&e);
-    while (e.waiting.count) {
-        uint32_t number = heap_pop(&e.waiting).item;
-        const struct arrival *arrival = &e.arrivals.items[number];
-        if (e.budget > 0) {
-            spread(&e, number);
-            continue;
-        }
-        struct tree_node *t = &g->tree->nodes.items[arrival->at];
-        t->self += arrival->share.cost;
-        t->split_by_guess = true;
-        t->cut |= e.calls.first[arrival->func] != e.calls.first[arrival->func + 1];
-    }
+    while (e.waiting.count && e.budget > 0)
+        spread(&e, heap_pop(&e.waiting).item);
+    for (size_t i = 0; i < e.waiting.count; i++)
+        cut_short(&e, e.arrivals.items[e.waiting.items[i].item]);
     VEC_FREE(&e.arrivals);
     VEC_FREE(&e.waiting);
     VEC_FREE(&e.frontier);
@@ -318,31 +326,15 @@ static void link_branches(struct grower *g) {
     arena_free(&scratch);
 }
 
-/* Past its limit of contexts a run keeps exact arcs, but its stacks lose their callers. Where that
- * befell much of the cost, a tree estimated from the arcs is nearer the truth. */
-static bool stacks_are_usable(const struct analysis *a, size_t event) {
-    enum { MOST_LOST_ONE_IN = 10 };
-    const struct profile *p = a->profile;
-    if (!event_set_has(a->with_stacks, event))
-        return false;
-    if (!(p->flags & PROFILE_STACKS_PARTIAL) || !(p->flags & PROFILE_HAS_CALLS))
-        return true;
-    bool *is_called = xcalloc(p->funcs.count, sizeof *is_called);
-    for (size_t row = 0; row < a->calls.count; row++)
-        is_called[site_at(&a->calls, row)->callee.index] = true;
-    int64_t lost = 0;
-    for (uint32_t id = 1; id < p->contexts.count; id++) {
-        const struct context *context = profile_context(p, (context_id){id});
-        if (!context->parent.index && is_called[context->func.index])
-            lost += a->hosts->stacks.totals[id * a->event_count + event];
-    }
-    free(is_called);
-    return lost <= a->totals[event] / MOST_LOST_ONE_IN;
+void call_tree_build(struct call_tree *tree, const struct analysis *a, size_t event) {
+    call_tree_build_top(tree, a, event, 0);
 }
 
-void call_tree_build(struct call_tree *tree, const struct analysis *a, size_t event) {
-    *tree = (struct call_tree){.event = event, .from_stacks = stacks_are_usable(a, event)};
-    struct grower g = {tree, a, table_make(sizeof(struct edge), 1)};
+void call_tree_build_top(struct call_tree *tree, const struct analysis *a, size_t event,
+                         int64_t least) {
+    *tree =
+        (struct call_tree){.event = event, .from_stacks = event_set_has(a->trusted_stacks, event)};
+    struct grower g = {tree, a, table_make(sizeof(struct edge), 1), least};
     table_intern(&g.branches, &(struct edge){NO_NODE, NO_NODE});
     VEC_PUSH(&tree->nodes, (struct tree_node){.node = NO_NODE, .calls = -1});
     if (tree->from_stacks)

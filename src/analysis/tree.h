@@ -1,5 +1,5 @@
 /* The call tree of one event, with inlined functions as nodes. It is exact where the profile has
- * stacks, unless a limit cut the callers off many of them. Otherwise a function's cost is shared
+ * stacks, unless a limit cut the callers off some of them. Otherwise a function's cost is shared
  * out among its callers' paths in proportion, the costliest paths first, until a fixed amount of
  * work is done. The self costs always add up to the analysis's total. */
 #pragma once
@@ -28,6 +28,9 @@ struct call_tree {
 };
 
 void call_tree_build(struct call_tree *tree, const struct analysis *a, size_t event);
+/* Quicker: a tree from arcs is cut at each function whose inclusive cost is below `least`. */
+void call_tree_build_top(struct call_tree *tree, const struct analysis *a, size_t event,
+                         int64_t least);
 void call_tree_free(struct call_tree *tree);
 
 struct hot_path {

@@ -30,3 +30,8 @@ void hash_free(struct hash_index *index) {
     free(index->slots);
     *index = (struct hash_index){0};
 }
+
+void hash_free_each(struct hash_index *indexes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        hash_free(&indexes[i]);
+}

@@ -64,3 +64,5 @@ static inline bool hash_next(const struct hash_index *index, struct hash_probe *
 
 void hash_insert(struct hash_index *index, uint64_t hash, uint32_t id);
 void hash_free(struct hash_index *index);
+/* Frees what each of `count` indexes holds, and not the array. */
+void hash_free_each(struct hash_index *indexes, size_t count);

@@ -53,3 +53,19 @@ static inline int64_t *table_append_sized(struct table *table, const void *key, 
         memset(values, 0, table->width * sizeof *values);
     return values;
 }
+
+/* table_intern() for a large table whose keys come in groups, each with a small index of its own
+ * that stays in the CPU's cache. Equal keys must come with one index. `key_size` is a constant. */
+static inline uint32_t table_intern_grouped(struct table *table, struct hash_index *group,
+                                            const void *key, size_t key_size) {
+    uint64_t hash = hash_bytes(key, key_size);
+    struct hash_probe probe = hash_probe(group, hash);
+    uint32_t row;
+    while (hash_next(group, &probe, &row))
+        if (memcmp(table->keys + row * key_size, key, key_size) == 0)
+            return row;
+    row = (uint32_t)table->count;
+    table_append_sized(table, key, key_size);
+    hash_insert(group, hash, row);
+    return row;
+}

@@ -165,9 +165,13 @@ static bool write_profile(const struct profile *p, const struct export_config *c
     } else {
         struct analysis a;
         analysis_build(&a, p, NULL);
-        if (format->export(out.stream, &a, &config->options) && !a.with_stacks)
-            cli_warn("The profile has arcs but no stacks, so the exported stacks are estimates; "
-                     "totals and self costs are kept. 'arcprof run --stacks' records true ones.");
+        if (format->export(out.stream, &a, &config->options) && !a.trusted_stacks)
+            cli_warn(
+                a.with_stacks
+                    ? "The exported stacks are therefore estimates, made from the arcs; totals and "
+                      "self costs are kept."
+                    : "The profile has arcs but no stacks, so the exported stacks are estimates; "
+                      "totals and self costs are kept. 'arcprof run --stacks' records true ones.");
         analysis_free(&a);
     }
     return output_commit(&out, err);

@@ -52,7 +52,10 @@ static void write_branches(struct reading *r, bool hot_path, bool is_whole, bool
     if (!hot_path && !whole_tree)
         return;
     struct call_tree tree;
-    call_tree_build(&tree, &r->analysis, r->view.events[0]);
+    size_t event = r->view.events[0];
+    /* Well below the 1% at which the hottest path ends. */
+    int64_t least = whole_tree ? 0 : r->analysis.totals[event] / 1000;
+    call_tree_build_top(&tree, &r->analysis, event, least);
     if (hot_path)
         view_hot_path(&r->view, &tree, is_whole);
     if (whole_tree)

@@ -223,11 +223,11 @@ static void add_estimated(struct stack_set *set, const struct analysis *a, event
 struct stack_set stack_set_build(const struct analysis *a, event_set events) {
     struct stack_set set = {.frames = table_make(sizeof(struct stack_frame), a->event_count)};
     table_intern(&set.frames, &(struct stack_frame){.node = NO_NODE});
-    if (events & a->with_stacks)
-        add_recorded(&set, a, events & a->with_stacks);
-    add_estimated(&set, a, events & ~a->with_stacks);
+    if (events & a->trusted_stacks)
+        add_recorded(&set, a, events & a->trusted_stacks);
+    add_estimated(&set, a, events & ~a->trusted_stacks);
     for (size_t event = 0; event < a->event_count; event++) {
-        bool is_recorded = event_set_has(a->with_stacks, event);
+        bool is_recorded = event_set_has(a->trusted_stacks, event);
         if (event_set_has(events, event))
             set.is_estimated |= is_recorded
                                     ? a->profile->events[event].inclusive == ACCURACY_ESTIMATED

@@ -45,7 +45,9 @@ static void weigh_lines(struct lister *l) {
     size_t event = l->v->events[0], count = l->costs.lines.count;
     int64_t *untraced = xcalloc(l->v->a->nodes.count, sizeof *untraced);
     struct my_code mine;
-    my_code_build(&mine, l->v->a, event, l->v->ownership);
+    struct ownership ownership = l->v->ownership ? *l->v->ownership : (struct ownership){0};
+    ownership.keeps_implicit = true; /* their own cost is listed, on the line of the class */
+    my_code_build(&mine, l->v->a, event, &ownership);
     for (size_t i = 0; i < mine.lines.count; i++) {
         const struct my_line *line = &mine.lines.items[i];
         size_t at = lister_find_line(l, line->file, line->line);

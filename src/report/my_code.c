@@ -40,9 +40,10 @@ static bool adds_to_functions(const struct my_code *mine) {
 bool view_my_code(struct view *v, size_t top, size_t with_source) {
     size_t event = v->events[0];
     struct my_code mine;
-    my_code_build(&mine, v->a, event, v->ownership);
+    double least = v->threshold / 100 * fabs((double)v->a->totals[event]);
+    my_code_build_top(&mine, v->a, event, v->ownership, (int64_t)MIN(least, 0x1p62));
     if ((v->is_brief || v->is_overview) && !adds_to_functions(&mine))
-        mine.lines.count = 0;
+        mine.line_count = mine.lines.count = 0;
     struct grid grid = {.page = v->page, .json_key = "my_code"};
     int64_t left_out = v->a->totals[event] - mine.outside;
     bool lacks_line = false;
@@ -56,7 +57,7 @@ bool view_my_code(struct view *v, size_t top, size_t with_source) {
         if (grid.row_count <= with_source)
             view_note_source(v, &grid, line->file, line->line);
     }
-    size_t count = mine.lines.count;
+    size_t count = mine.line_count;
     if (count)
         page_heading(v->page, "Your code (%s), with library cost charged to the calling line",
                      view_event_noun(v, event));

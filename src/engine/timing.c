@@ -42,6 +42,15 @@ void timing_stop(struct thread *t) {
     t->sampling.timer = -1;
 }
 
+uint64_t timing_rest(const struct thread *t) {
+    return is_sampling(t) ? set_timer(t, 0) : 0;
+}
+
+void timing_resume(const struct thread *t, uint64_t rested) {
+    if (rested)
+        set_timer(t, rested);
+}
+
 static int64_t take_cpu_time(struct thread *t) {
     uint64_t before = t->sampling.last_cpu_ns;
     t->sampling.last_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);

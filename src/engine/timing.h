@@ -8,6 +8,9 @@ struct fragment;
 /* A thread's own timer, which sends SIGSEGV with POKE_MARK as its value. */
 void timing_start(struct thread *t);
 void timing_stop(struct thread *t);
+/* Around a wait in the engine, which the timer would only interrupt. */
+uint64_t timing_rest(const struct thread *t);
+void timing_resume(const struct thread *t, uint64_t rested);
 
 /* The timer fell in the profiler's own code. Safe in a signal handler. */
 void timing_sample_profiler(struct thread *t);

@@ -1,5 +1,7 @@
 #include "engine/world.h"
 
+#include "engine/timing.h"
+
 #include <time.h>
 
 static _Atomic uint32_t resumptions;
@@ -14,8 +16,10 @@ void world_park(struct thread *t) {
         uint32_t seen = resumptions;
         t->shared->state = THREAD_PARKED;
         lock_release(&engine.lock);
+        uint64_t rested = timing_rest(t);
         futex_wait(&resumptions, seen, 0);
         world_return(t);
+        timing_resume(t, rested);
     }
 }
 

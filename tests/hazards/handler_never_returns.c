@@ -14,7 +14,7 @@ static void escape(int number, siginfo_t *info, void *context) {
 }
 
 KEEP static void attempt(long turn) {
-    volatile char padding[3000];
+    volatile unsigned char padding[3000];
     padding[0] = 0;
     if (turn % 2)
         raise(SIGUSR1);

@@ -40,6 +40,6 @@ int main(void) {
         for (int i = 0; i < 8; i++)
             in[i] = (round * 8 + i) / 7.0;
         (round % 2 ? with_mmx : with_x87)(in, out);
-        CHECK(memcmp(in, out, sizeof in) == 0);
+        CHECK(memcmp(in, out, sizeof in) == 0); // NOLINT(bugprone-*): the bits must be the same
     }
 }

@@ -210,8 +210,10 @@ enum outcome cache_model_access(struct cache_model *model, enum side side, uint6
     return OUTCOME_FIRST_MISS + misses_last(model, align_down(address, model->last.line_size));
 }
 
-void cache_model_age(struct cache_model *model, int64_t amount) {
-    for (struct first_level *level = model->first; level < model->first + SIDES; level++) {
+void cache_model_age(struct cache_model *model, int64_t instructions) {
+    for (int side = 0; side < SIDES; side++) {
+        struct first_level *level = &model->first[side];
+        int64_t amount = stamp_at(side, instructions);
         age_ways(level, 0, lines_in(level->shape), amount);
         level->latest -= amount;
     }

@@ -30,6 +30,11 @@ static inline uint32_t hint_of(uint64_t line, uint32_t line_size) {
 enum side { SIDE_CODE, SIDE_DATA, SIDES };
 enum outcome { OUTCOME_HIT, OUTCOME_FIRST_MISS, OUTCOME_LAST_MISS };
 
+/* Time is the instruction clock. An instruction's second data access adds 1 to this. */
+static inline int64_t stamp_at(enum side side, int64_t clock) {
+    return side == SIDE_DATA ? 2 * clock : clock;
+}
+
 /* The caches of one thread. */
 struct cache_model;
 
@@ -46,4 +51,4 @@ void cache_model_release(struct cache_model *model);
 enum outcome cache_model_access(struct cache_model *model, enum side side, uint64_t address,
                                 uint32_t size, int64_t stamp);
 /* Follows a clock that has been set back. */
-void cache_model_age(struct cache_model *model, int64_t amount);
+void cache_model_age(struct cache_model *model, int64_t instructions);

@@ -57,7 +57,7 @@ void simulation_follow_instrumentation(void) {
 
 void simulation_set_clock_back(struct thread *t, int64_t instructions) {
     if (t->caches)
-        cache_model_age(t->caches, STAMPS_PER_INSTRUCTION * instructions);
+        cache_model_age(t->caches, instructions);
 }
 
 void simulation_note_fs_base(struct thread *t) {

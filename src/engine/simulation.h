@@ -10,8 +10,6 @@ enum {
     BRANCH_ADDRESSES = 128, /* conditional branches are told apart by this many low addresses */
     BRANCH_HISTORIES = 256, /* the last 7 outcomes, doubled so that a byte's overflow drops one */
     INDIRECT_ADDRESSES = 512,
-    /* An instruction's accesses are stamped with this many times the clock, and 0 or 1 more. */
-    STAMPS_PER_INSTRUCTION = 2,
 };
 
 /* What translated code looks up. Both of a thread's views map the same pages, under their active

@@ -154,9 +154,20 @@ struct accesses accesses_of(const struct instruction *in) {
     return all;
 }
 
-bool accesses_is_stack_step(const struct instruction *in, int32_t *step) {
-    bool names_rsp = in->named & 1U << RSP;
-    *step = (in->form.flags & FORM_PUSHES) ? -in->form.stack_size : in->form.stack_size;
-    return (is_legacy(in, 0, 0x50, 0xf0) && !names_rsp) || is_legacy(in, 0, 0x68, 0xfd) ||
-           in->kind == KIND_CALL || in->kind == KIND_RETURN;
+uint32_t accesses_registers(const struct instruction *in, const struct access *access) {
+    uint32_t operand = 1U << in->base | 1U << in->index;
+    const uint32_t by_place[] = {[PLACE_OPERAND] = operand,
+                                 [PLACE_BIT] = operand | 1U << in->reg,
+                                 [PLACE_REGISTER] = 1U << access->base,
+                                 [PLACE_TRANSLATE] = 1U << RBX | 1U << RAX,
+                                 [PLACE_CONSTANT] = 0};
+    return by_place[access->place] & ~(1U << NO_GPR);
+}
+
+int32_t accesses_stack_step(const struct instruction *in) {
+    bool is_step = (is_legacy(in, 0, 0x50, 0xf0) && !(in->named & 1U << RSP)) ||
+                   is_legacy(in, 0, 0x68, 0xfd) || in->kind == KIND_CALL || in->kind == KIND_RETURN;
+    return !is_step                         ? 0
+           : (in->form.flags & FORM_PUSHES) ? -in->form.stack_size
+                                            : in->form.stack_size;
 }

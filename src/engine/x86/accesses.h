@@ -41,6 +41,7 @@ struct accesses accesses_of(const struct instruction *in);
 uint32_t accesses_vector_length(const struct instruction *in);
 /* The number of an EVEX instruction's mask register; 0 is none. */
 uint32_t accesses_mask_register(const struct instruction *in);
-/* Whether it only moves one register or constant to or from the stack, and by how much rsp moves.
- */
-bool accesses_is_stack_step(const struct instruction *in, int32_t *step);
+/* A bit for each general register that its address depends on. */
+uint32_t accesses_registers(const struct instruction *in, const struct access *access);
+/* How far rsp moves, if it only pushes or pops another register or a constant; otherwise 0. */
+int32_t accesses_stack_step(const struct instruction *in);

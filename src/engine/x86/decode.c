@@ -94,7 +94,7 @@ static bool scan_vector(struct instruction *in, struct scan *s) {
 static struct form unknown_vector_form(const struct instruction *in) {
     return (struct form){
         .flags = FORM_VALID | FORM_MODRM | FORM_REG_GPR | FORM_RM_GPR | FORM_VVVV_GPR |
-                 FORM_READS_FLAGS | FORM_LOADS,
+                 FORM_READS_FLAGS | FORM_LOADS | FORM_WRITES_REG | FORM_WRITES_UNNAMED,
         .memory_size = 16,
         .immediate_size = in->map == 3,
         .disp8_scale = 1,

@@ -21,6 +21,9 @@ enum form_flag {
     /* Implicit accesses of `stack_size` bytes. */
     FORM_PUSHES = 1 << 12,
     FORM_POPS = 1 << 13,
+    /* Of general registers: the one that `reg` names; one that no field names. */
+    FORM_WRITES_REG = 1 << 14,
+    FORM_WRITES_UNNAMED = 1 << 15,
 };
 
 struct form {

@@ -199,7 +199,7 @@ static bool emit_body(struct writer *w, const struct instruction *all, uint32_t 
             emit_mark(w, i, 0);
         }
         if (w->fragment->path)
-            emit_probes(w, all, i);
+            emit_probes(w, i);
         w->executed = i + 1;
         if (in->kind >= KIND_JUMP || is_loop_end(w, in)) {
             emit_last(w, in);

@@ -53,9 +53,10 @@ static uint16_t register_field(const ZydisDecodedOperand *operand) {
     ZydisRegisterClass class = ZydisRegisterGetClass(operand->reg.value);
     if (class < ZYDIS_REGCLASS_GPR8 || class > ZYDIS_REGCLASS_GPR64)
         return 0;
+    bool writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
     switch (operand->encoding) {
     case ZYDIS_OPERAND_ENCODING_MODRM_REG:
-        return FORM_REG_GPR;
+        return FORM_REG_GPR | (writes ? FORM_WRITES_REG : 0);
     case ZYDIS_OPERAND_ENCODING_MODRM_RM:
         return FORM_RM_GPR;
     case ZYDIS_OPERAND_ENCODING_NDSNDD:
@@ -63,7 +64,7 @@ static uint16_t register_field(const ZydisDecodedOperand *operand) {
     case ZYDIS_OPERAND_ENCODING_OPCODE:
         return FORM_OPCODE_GPR;
     default:
-        return 0;
+        return writes ? FORM_WRITES_UNNAMED : 0;
     }
 }
 

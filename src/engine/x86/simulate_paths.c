@@ -12,6 +12,7 @@ static const struct {
              {EVENT_BI, TRAIT_BI},    {EVENT_GE, TRAIT_GE},    {BLOCKS, TRAIT_JUMP}};
 
 struct path {
+    struct fetched fetched;
     uint16_t before[COUNT_OF(kinds)];
     uint8_t traits[]; /* with TRAIT_JUMP for whatever ends a basic block */
 };
@@ -24,13 +25,37 @@ static int32_t path_sum(const struct fragment *fragment, uint32_t executed, size
     return path->before[kind] + (sum >> __builtin_ctz(kinds[kind].trait));
 }
 
+enum fetch_need fetched_add(struct fetched *known, uint64_t line) {
+    struct cache_geometry i1 = engine.config.i1;
+    uint32_t set = (uint32_t)(line & (i1.size / i1.ways - 1)) >> __builtin_ctz(i1.line);
+    uint64_t *newest = &known->newest[set % COUNT_OF(known->newest)], bit = 1UL << set % 64;
+    if (*newest == line)
+        return FETCH_NOTHING;
+    bool is_later = known->sets & bit;
+    *newest = line;
+    known->sets |= bit;
+    return is_later ? FETCH_LATER_IN_SET : FETCH_FIRST_IN_SET;
+}
+
+struct fetched simulate_fetched_before(const struct fragment *fragment) {
+    return ((const struct path *)cache_pointer(fragment->path))->fetched;
+}
+
+static void continue_path(struct path *path, const struct fragment *parent, uint32_t executed) {
+    uint64_t size = engine.config.i1.line, end = fragment_address(parent, executed);
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+        path->before[kind] = (uint16_t)path_sum(parent, executed, kind);
+    path->fetched = simulate_fetched_before(parent);
+    for (uint64_t line = align_down(parent->pc, size); executed && line < end; line += size)
+        fetched_add(&path->fetched, line);
+}
+
 void simulate_describe(struct fragment *fragment, const struct writer *w,
                        const struct instruction *all, struct fragment_instruction *described) {
     struct path *path = cache_alloc_note(sizeof *path + fragment->count);
     fragment->path = cache_address(path);
-    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
-        if (fragment != fragment->root && w->fragment->path)
-            path->before[kind] = (uint16_t)path_sum(w->fragment, w->executed, kind);
+    if (fragment != fragment->root && w->fragment->path)
+        continue_path(path, w->fragment, w->executed);
     for (uint32_t i = 0; i < fragment->count; i++) {
         uint8_t traits = accesses_of(&all[i]).traits;
         described[i].traits |= traits;

@@ -1,34 +1,10 @@
-/* The code that shows an instruction's fetch and accesses to the simulated caches. A probe finds
- * its line among the hints of cache_model.h and stamps it, or else leaves for simulate_sites.c.
- *
- * Probes come before their instruction, and leave the program's registers as they were. So a fault
- * or a signal there needs no undoing: the probes run again, and then hit. */
-#include "engine/x86/simulate_sites.h"
+/* The code that shows one fetch or access to the simulated caches. */
+#include "engine/x86/simulate_group.h"
 
 #include "engine/slots.h"
 #include "engine/x86/switch.h"
 
-/* No instruction uses these without naming them. */
-static const uint8_t borrowable[] = {R8, R9, R12, R13, R14, R15};
-
-/* The translator writes one fragment at a time. */
-static struct {
-    const struct instruction *all;
-    uint64_t flags_live; /* a bit for each instruction, before it */
-    uint32_t probed;     /* instructions whose probes have been written */
-    uint32_t saved;      /* a bit for each register whose copy is up to date */
-    uint64_t line;       /* the newest in the instruction cache, or 0 if unknown */
-    struct probe_site *turns;
-} plan;
-
-/* Probes that run together, before one instruction. */
-struct group {
-    struct writer *w;
-    uint32_t start, index; /* that instruction, and the one being probed */
-    int32_t sp_offset;     /* of the second, from the first */
-    enum gpr first, second;
-    bool holds_flags; /* in ax */
-};
+static struct probe_site *turns_site; /* of the instruction being written */
 
 const uint8_t *emit_simulate_routine(struct emitter *e) {
     const uint8_t *start = e->at;
@@ -39,84 +15,6 @@ const uint8_t *emit_simulate_routine(struct emitter *e) {
     return start;
 }
 
-void probes_start(struct writer *w, const struct instruction *all) {
-    uint32_t count = w->fragment->count;
-    plan.all = all;
-    plan.flags_live = plan.probed = plan.saved = 0;
-    plan.line = 0;
-    if (engine.config.dump_every_blocks && w->fragment == w->fragment->root)
-        emit_block_check(w);
-    if (!simulates(EVENTS_CACHE))
-        return;
-    bool is_live =
-        w->fragment->is_checked || lookahead_dead_flags(&w->spot, all[count - 1].pc) != FLAGS_DEAD;
-    for (uint32_t i = count; i--;) {
-        unsigned flags = all[i].form.flags;
-        if (i + 1 < count)
-            is_live = all[i].kind != KIND_PLAIN || (flags & FORM_READS_FLAGS) ||
-                      (is_live && !(flags & FORM_KILLS_CARRY));
-        plan.flags_live |= (uint64_t)is_live << i;
-    }
-}
-
-/* ---- Registers and flags ---- */
-
-/* A register that the program leaves alone needs saving only once, and its reloads delay nothing.
- */
-static enum gpr choose_register(const struct group *g, enum gpr other) {
-    enum gpr best = NO_GPR;
-    uint32_t best_score = 0;
-    for (size_t i = 0; i < COUNT_OF(borrowable); i++) {
-        uint32_t reg = borrowable[i], use = g->start;
-        while (use < g->w->fragment->count && !(plan.all[use].named >> reg & 1))
-            use++;
-        uint32_t score = 2 * (use - g->start) + (use > g->start && (plan.saved >> reg & 1));
-        if (reg != other && score > best_score) {
-            best = reg;
-            best_score = score;
-        }
-    }
-    return best;
-}
-
-static struct x64_mem copy_of(enum gpr reg) {
-    return x64_offset(SIMULATION(borrowed), 8 * (int32_t)(reg - R8));
-}
-
-static enum gpr borrow(struct group *g, enum gpr *reg) {
-    if (*reg != NO_GPR)
-        return *reg;
-    *reg = choose_register(g, reg == &g->first ? g->second : g->first);
-    if (!(plan.saved >> *reg & 1))
-        x64_store(g->w->e, copy_of(*reg), *reg);
-    plan.saved |= 1U << *reg;
-    return *reg;
-}
-
-static void hold_flags(struct group *g) {
-    if (g->holds_flags || !(plan.flags_live >> g->start & 1))
-        return;
-    x64_store(g->w->e, CPU(spill_rax), RAX);
-    x64_flags_to_ax(g->w->e);
-    g->holds_flags = true;
-}
-
-static void release_flags(struct group *g) {
-    if (!g->holds_flags)
-        return;
-    x64_flags_from_ax(g->w->e);
-    x64_load(g->w->e, RAX, CPU(spill_rax));
-    g->holds_flags = false;
-}
-
-static void close_group(struct group *g) {
-    release_flags(g);
-    if (g->first != NO_GPR)
-        x64_load(g->w->e, g->first, copy_of(g->first));
-    if (g->second != NO_GPR)
-        x64_load(g->w->e, g->second, copy_of(g->second));
-}
-
 /* ---- Sites and stamps ---- */
 
 static struct probe_site *create_site(const struct group *g, enum site_kind kind, size_t size,
@@ -124,11 +22,11 @@ static struct probe_site *create_site(const struct group *g, enum site_kind kind
     const struct fragment *fragment = g->w->fragment;
     struct probe_site *site = cache_alloc_note(size);
     site->fragment = cache_address(fragment);
-    site->stamp = (uint16_t)(STAMPS_PER_INSTRUCTION * (fragment->before + g->index) + order);
     site->kind = (uint8_t)kind;
     site->index = (uint8_t)g->index;
     site->mode = (uint8_t)g->w->mode;
     site->miss = (uint8_t)miss;
+    site->stamp = (uint16_t)(stamp_at(side_of(site), fragment->before + g->index) + order);
     site->first = g->first;
     site->second = g->second;
     return site;
@@ -145,13 +43,18 @@ static const uint8_t *site_stub(const struct probe_site *site) {
     return stub;
 }
 
+static struct x64_mem stamp_of(struct x64_mem hint) {
+    return x64_offset(hint, offsetof(struct hints, stamps));
+}
+
+/* stamp_at(), from the clock at the path's start. */
 static void emit_stamp(const struct group *g, const struct probe_site *site, struct x64_mem hint) {
     struct emitter *e = g->w->e;
     enum gpr clock = CLOCK_GPR;
     if (g->w->mode & MODE_GUEST_R11)
         x64_load(e, clock = g->first, CPU(clock));
-    x64_lea(e, g->first, x64_sum(clock, clock, site->stamp));
-    x64_store(e, x64_offset(hint, offsetof(struct hints, stamps)), g->first);
+    x64_lea(e, g->first, x64_sum(clock, side_of(site) == SIDE_DATA ? clock : NO_GPR, site->stamp));
+    x64_store(e, stamp_of(hint), g->first);
 }
 
 static struct x64_mem first_hint(enum side side) {
@@ -160,26 +63,36 @@ static struct x64_mem first_hint(enum side side) {
 
 /* ---- Probes ---- */
 
-/* Only one of the lines that the bytes touch, `line`, is not already the newest of its set. */
-static void emit_constant_probe(struct group *g, struct probe_site *site, uint64_t line) {
-    struct emitter *e = g->w->e;
-    bool is_code = site->miss == EVENT_I1MR;
-    uint32_t line_size = is_code ? engine.config.i1.line : engine.config.d1.line;
-    struct x64_mem hint = x64_offset(first_hint(is_code ? SIDE_CODE : SIDE_DATA),
-                                     (int32_t)(8 * hint_of(line, line_size)));
-    x64_move_immediate(e, borrow(g, &g->first), line);
-    hold_flags(g);
-    x64_compare(e, g->first, hint);
-    x64_jump_if(e, IF_NOT_EQUAL, site_stub(site));
-    emit_stamp(g, site, hint);
-    site->resume = cache_address(e->at);
-}
-
 static void emit_visit(struct group *g, struct probe_site *site) {
-    hold_flags(g);
+    group_hold_flags(g);
     emit_name_site(g->w->e, site);
     x64_jump(g->w->e, routines.simulate);
     site->resume = cache_address(g->w->e->at);
+}
+
+/* Within 64 KiB no two lines share a hint, so the 32 bits above those tell which line has it. */
+static void emit_constant_probe(struct group *g, struct probe_site *site, uint64_t line,
+                                bool is_first_in_set) {
+    struct emitter *e = g->w->e;
+    enum side side = side_of(site);
+    uint32_t size = side == SIDE_CODE ? engine.config.i1.line : engine.config.d1.line;
+    struct x64_mem hint = x64_offset(first_hint(side), (int32_t)(8 * hint_of(line, size)));
+    if ((line >> 16) - 1 >= UINT32_MAX) {
+        emit_visit(g, site);
+        return;
+    }
+    /* Only the order within a set counts, so there the clock at the path's start will do. */
+    bool has_stamp = is_first_in_set && !(g->w->mode & MODE_GUEST_R11);
+    if (!has_stamp)
+        group_borrow(g, g->first);
+    group_hold_flags(g);
+    x64_compare32_immediate(e, x64_offset(hint, 2), (uint32_t)(line >> 16));
+    x64_jump_if(e, IF_NOT_EQUAL, site_stub(site));
+    if (has_stamp)
+        x64_store(e, stamp_of(hint), CLOCK_GPR);
+    else
+        emit_stamp(g, site, hint);
+    site->resume = cache_address(e->at);
 }
 
 static struct probe_site *constant_site(struct group *g, enum engine_event miss, uint32_t order,
@@ -190,37 +103,36 @@ static struct probe_site *constant_site(struct group *g, enum engine_event miss,
     return site;
 }
 
-static void emit_fetch(struct group *g, const struct instruction *in) {
-    uint64_t size = engine.config.i1.line, known = plan.line;
-    uint64_t first = align_down(in->pc, size), last = align_down(instruction_end(in) - 1, size);
-    plan.line = last;
-    if (first == known && last == known)
-        return;
-    struct probe_site *site = constant_site(g, EVENT_I1MR, 1, in->pc, in->length);
-    if (last - first > size) {
-        emit_visit(g, site);
-        return;
+/* If one of an instruction's lines is absent, its site sees to all, and the others then hit. */
+void emit_fetch_probes(struct group *g, const struct instruction *in, struct fetched *known) {
+    struct cache_geometry i1 = engine.config.i1;
+    uint64_t first = align_down(in->pc, i1.line), end = instruction_end(in);
+    bool has_few_sets = i1.size / i1.ways < end - first; /* its own lines would tie */
+    for (uint64_t line = first; line < end; line += i1.line) {
+        enum fetch_need need = fetched_add(known, line);
+        if (need != FETCH_NOTHING && !has_few_sets)
+            emit_constant_probe(g, constant_site(g, EVENT_I1MR, 0, in->pc, in->length), line,
+                                need == FETCH_FIRST_IN_SET);
     }
-    if (first != known && first != last) {
-        /* If the first line is absent, the engine sees to both, and the second then hits. */
-        emit_constant_probe(g, constant_site(g, EVENT_I1MR, 0, in->pc, in->length), first);
-    }
-    emit_constant_probe(g, site, last);
+    if (has_few_sets)
+        emit_visit(g, constant_site(g, EVENT_I1MR, 0, in->pc, in->length));
 }
 
 static void emit_bit_offset(struct group *g, const struct instruction *in) {
     struct emitter *e = g->w->e;
-    x64_widen_signed(e, borrow(g, &g->second), in->reg, in->form.memory_size);
-    hold_flags(g);
+    x64_widen_signed(e, group_borrow(g, g->second), in->reg, in->form.memory_size);
+    group_hold_flags(g);
     x64_shift_right_signed(e, g->second, 3);
     x64_lea(e, g->first, x64_sum(g->first, g->second, 0));
 }
 
 static void emit_place(struct group *g, const struct instruction *in, const struct access *access) {
     struct emitter *e = g->w->e;
-    enum gpr to = borrow(g, &g->first);
-    if (access->place == PLACE_TRANSLATE || (in->named & 1U << RAX))
-        release_flags(g);
+    enum gpr to = group_borrow(g, g->first);
+    uint32_t registers = accesses_registers(in, access);
+    int32_t offset = (int32_t)access->offset + ((registers & 1U << RSP) ? g->sp_offset : 0);
+    if (registers & 1U << RAX)
+        group_release_flags(g);
     if (access->place == PLACE_CONSTANT) {
         x64_move_immediate(e, to, (uint64_t)access->offset);
     } else if (access->place == PLACE_TRANSLATE) {
@@ -229,15 +141,15 @@ static void emit_place(struct group *g, const struct instruction *in, const stru
     } else if (access->place == PLACE_REGISTER) {
         if (in->has_67 && access->base >= RSI)
             x64_byte(e, PREFIX_ADDRESS_32);
-        x64_lea(e, to, x64_at(access->base, (int32_t)access->offset + g->sp_offset));
+        x64_lea(e, to, x64_at(access->base, offset));
     } else {
         emit_address(e, in, to);
-        if (access->offset)
-            x64_lea(e, to, x64_at(to, (int32_t)access->offset));
+        if (offset)
+            x64_lea(e, to, x64_at(to, offset));
         if (access->place == PLACE_BIT)
             emit_bit_offset(g, in);
     }
-    hold_flags(g);
+    group_hold_flags(g);
     if (access->segment == PREFIX_FS)
         x64_add(e, to, SIMULATION(fs_base));
 }
@@ -246,25 +158,44 @@ static enum engine_event miss_of(const struct access *access) {
     return access->is_write ? EVENT_D1MW : EVENT_D1MR;
 }
 
-static void emit_access(struct group *g, const struct instruction *in, const struct access *access,
-                        uint32_t order) {
+static struct probe_site *hinted_site(const struct group *g, const struct access *access,
+                                      uint32_t order) {
+    struct probe_site *site = create_site(g, SITE_HINTED, sizeof *site, miss_of(access), order);
+    site->size = (uint16_t)access->size;
+    return site;
+}
+
+void skip_access_probe(struct group *g, const struct access *access) {
+    struct probe_site *site = hinted_site(g, access, 0);
+    site->address = (uint64_t)(int64_t)g->sp_offset;
+    if (g->last_skipped)
+        g->last_skipped->skipped = cache_address(site);
+    else
+        g->first_skipped = site;
+    g->last_skipped = site;
+}
+
+void emit_access_probe(struct group *g, const struct instruction *in, const struct access *access,
+                       uint32_t order) {
     struct emitter *e = g->w->e;
     uint32_t line = engine.config.d1.line;
     if (access->place == PLACE_CONSTANT && !access->segment) {
         uint64_t address = (uint64_t)access->offset;
         struct probe_site *site = constant_site(g, miss_of(access), order, address, access->size);
         if (address % line + access->size <= line)
-            emit_constant_probe(g, site, align_down(address, line));
+            emit_constant_probe(g, site, align_down(address, line), false);
         else
             emit_visit(g, site);
         return;
     }
     emit_place(g, in, access);
     struct x64_mem hint = first_hint(SIDE_DATA);
-    hint.index = borrow(g, &g->second);
+    hint.index = group_borrow(g, g->second);
     hint.scale_log2 = 3;
-    struct probe_site *site = create_site(g, SITE_HINTED, sizeof *site, miss_of(access), order);
-    site->size = (uint16_t)access->size;
+    struct probe_site *site = hinted_site(g, access, order);
+    site->address = (uint64_t)(int64_t)g->sp_offset;
+    site->skipped = cache_address(g->first_skipped);
+    g->first_skipped = g->last_skipped = NULL;
 
     x64_move32(e, g->second, g->first);
     x64_and32_immediate(e, g->second, -(int32_t)line);
@@ -285,7 +216,7 @@ static void take_slots(const struct group *g, struct probe_site *site) {
     site->slot_plus_one = 1 + slots_add_cost(g->w->fragment, g->index, site_events(site));
 }
 
-static void emit_lanes(struct group *g, const struct instruction *in, const struct accesses *all) {
+void emit_lanes_probe(struct group *g, const struct instruction *in, const struct accesses *all) {
     struct emitter *e = g->w->e;
     bool is_gather = all->lanes == LANES_GATHERED, is_evex = in->encoding == ENCODING_EVEX;
     uint32_t length = accesses_vector_length(in), index_size = in->opcode & 1 ? 8 : 4;
@@ -317,8 +248,7 @@ static void emit_lanes(struct group *g, const struct instruction *in, const stru
 }
 
 /* The site is named beforehand, for a signal that interrupts the instruction. */
-static void emit_turns_site(struct group *g, const struct instruction *in,
-                            const struct accesses *all) {
+void emit_turns_site(struct group *g, const struct instruction *in, const struct accesses *all) {
     struct turns_site *site = (struct turns_site *)create_site(g, SITE_TURNS, sizeof *site, 0, 0);
     site->site.address = in->pc;
     site->accesses = *all;
@@ -326,70 +256,13 @@ static void emit_turns_site(struct group *g, const struct instruction *in,
     site->compares = (in->opcode & 6) == 6;
     site->goes_on_if_equal = in->repeat == REPEAT_F3;
     take_slots(g, &site->site);
-    emit_name_site(g->w->e, plan.turns = &site->site);
+    emit_name_site(g->w->e, turns_site = &site->site);
 }
 
 void emit_turns_probe(struct writer *w) {
     if (!simulates(EVENTS_CACHE | EVENTS_BRANCHES))
         return;
     x64_jump(w->e, routines.simulate);
-    plan.turns->resume = cache_address(w->e->at);
+    turns_site->resume = cache_address(w->e->at);
     x64_flags_from_ax(w->e);
-}
-
-static void emit_instruction_probes(struct group *g, const struct instruction *in) {
-    struct accesses all = accesses_of(in);
-    bool has_caches = simulates(EVENTS_CACHE);
-    if (has_caches)
-        emit_fetch(g, in);
-    if (in->kind == KIND_REP_STRING) {
-        emit_turns_site(g, in, &all);
-        return;
-    }
-    if (has_caches && all.lanes)
-        emit_lanes(g, in, &all);
-    for (uint32_t i = 0; has_caches && !all.lanes && i < all.count; i++)
-        emit_access(g, in, &all.items[i], i);
-    if ((all.traits & TRAIT_BC) && simulates(EVENTS_BRANCHES)) {
-        release_flags(g);
-        enum gpr first = borrow(g, &g->first);
-        emit_branch_probe(g->w, in, g->index, first, borrow(g, &g->second));
-    }
-}
-
-static bool writes_fs_base(const struct instruction *in) {
-    return in->encoding == ENCODING_LEGACY && in->map == 1 && in->opcode == 0xae &&
-           in->repeat == REPEAT_F3 && !in->has_memory && (in->reg & 7) == 2;
-}
-
-/* A run of pushes or pops, with a call or a return after it, has known addresses from its start.
- * One group then serves it all, which matters most where the flags are live. */
-static void emit_group(struct writer *w, uint32_t index) {
-    struct group g = {.w = w, .start = index, .index = index, .first = NO_GPR, .second = NO_GPR};
-    const struct instruction *in = &plan.all[index];
-    if (writes_fs_base(in)) {
-        x64_store_immediate(w->e, SIMULATION(fs_base), 0);
-        x64_op(w->e, in->w, 0x89, in->rm, SIMULATION(fs_base));
-    }
-    emit_instruction_probes(&g, in);
-    for (int32_t step, next_step; ++g.index < w->fragment->count; in++) {
-        if (!accesses_is_stack_step(in, &step) || !accesses_is_stack_step(in + 1, &next_step))
-            break;
-        g.sp_offset += step;
-        emit_instruction_probes(&g, in + 1);
-    }
-    plan.probed = g.index;
-    close_group(&g);
-}
-
-void emit_probes(struct writer *w, const struct instruction *all, uint32_t index) {
-    const uint8_t *start = w->e->at;
-    if (index >= plan.probed && simulates(EVENTS_CACHE | EVENTS_BRANCHES))
-        emit_group(w, index);
-    plan.saved &= ~(uint32_t)all[index].named;
-    /* Unlike a cache's, a predictor's probe must not run twice. */
-    bool has_predicted = simulates(EVENTS_BRANCHES) &&
-                         (all[index].kind == KIND_BRANCH || all[index].kind == KIND_LOOP);
-    if (w->e->at != start)
-        emit_mark(w, index, has_predicted ? MARK_UNSAFE : 0);
 }

@@ -32,8 +32,7 @@ static int64_t *slots_of(struct thread *t, const struct probe_site *site) {
 
 static inline void simulate_access(struct thread *t, struct probe_site *site, uint64_t address,
                                    int64_t stamp) {
-    enum side side = site->miss == EVENT_I1MR ? SIDE_CODE : SIDE_DATA;
-    enum outcome outcome = cache_model_access(t->caches, side, address, site->size, stamp);
+    enum outcome outcome = cache_model_access(t->caches, side_of(site), address, site->size, stamp);
     if (outcome == OUTCOME_HIT)
         return;
     if (!site->slot_plus_one)
@@ -44,6 +43,14 @@ static inline void simulate_access(struct thread *t, struct probe_site *site, ui
     totals[0]++;
     slots[1] += outcome == OUTCOME_LAST_MISS;
     totals[LAST_LEVEL] += outcome == OUTCOME_LAST_MISS;
+}
+
+static __attribute__((noinline)) void
+simulate_skipped(struct thread *t, const struct probe_site *last, uint64_t address, int64_t stamp) {
+    for (struct probe_site *site = cache_pointer(last->skipped); site;
+         site = cache_pointer(site->skipped))
+        simulate_access(t, site, address + site->address - last->address,
+                        stamp + site->stamp - last->stamp);
 }
 
 /* ---- Instructions of many accesses ---- */
@@ -131,7 +138,7 @@ static void simulate_turns(struct thread *t, const struct turns_site *site, int6
 void simulate_interrupted_turns(struct thread *t) {
     if (t->cpu->simulation.site && simulates(EVENTS_CACHE | EVENTS_BRANCHES)) {
         const struct turns_site *site = (const struct turns_site *)t->cpu->simulation.site;
-        simulate_turns(t, site, STAMPS_PER_INSTRUCTION * t->cpu->clock, false);
+        simulate_turns(t, site, stamp_at(SIDE_DATA, t->cpu->clock), false);
     }
 }
 
@@ -186,12 +193,15 @@ static __attribute__((noinline)) void simulate_lanes(struct thread *t,
 void simulate_site(struct thread *t) {
     struct probe_site *site = (struct probe_site *)t->cpu->simulation.site;
     int64_t clock = (site->mode & MODE_GUEST_R11) ? t->cpu->clock : (int64_t)t->gpr[CLOCK_GPR];
-    int64_t stamp = STAMPS_PER_INSTRUCTION * clock + site->stamp;
+    int64_t stamp = stamp_at(side_of(site), clock) + site->stamp;
     t->cpu->link = site->resume;
     if (site->kind == SITE_HINTED) {
         uint64_t hinted =
             simulation_tables(thread_view_block(t))->hints[SIDE_DATA].lines[t->gpr[site->second]];
-        simulate_access(t, site, t->gpr[site->first] + hinted, stamp);
+        uint64_t address = t->gpr[site->first] + hinted;
+        if (site->skipped)
+            simulate_skipped(t, site, address, stamp);
+        simulate_access(t, site, address, stamp);
     } else if (site->kind == SITE_CONSTANT) {
         simulate_access(t, site, site->address, stamp);
     } else if (site->kind == SITE_TURNS) {

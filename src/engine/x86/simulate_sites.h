@@ -15,6 +15,9 @@ enum site_kind {
 struct probe_site {
     uint64_t address;
     uint32_t fragment, resume;
+    /* SITE_HINTED: a list of the pushes or pops before it that have no probes. `address` is then
+     * each one's offset in the stack. */
+    uint32_t skipped;
     _Atomic uint32_t slot_plus_one; /* most sites never miss, so they get slots when they do */
     uint16_t stamp, size;           /* the stamp is relative to the clock's */
     uint8_t kind, index, mode;
@@ -33,6 +36,10 @@ struct lanes_site {
     uint8_t lanes, count, index_size, scale_log2;
     bool has_mask_bits; /* rather than a vector whose lanes' signs tell */
 };
+
+static inline enum side side_of(const struct probe_site *site) {
+    return site->miss == EVENT_I1MR ? SIDE_CODE : SIDE_DATA;
+}
 
 /* The events in a site's slots. */
 uint32_t site_events(const struct probe_site *site);

@@ -2,7 +2,9 @@
 
 #include "engine/engine.h"
 
-#define NEVER_USED (INT64_MIN / 2) /* leaves room for ageing */
+#include <sys/mman.h>
+
+#define NEVER_USED (INT64_MIN / 16) /* leaves room for ageing, and for oldest_of_8() */
 
 struct shape {
     uint32_t line_size, line_bits, set_mask, ways;
@@ -41,7 +43,7 @@ static size_t set_of(struct shape shape, uint64_t line) {
     return line >> shape.line_bits & shape.set_mask;
 }
 
-enum { HOST_LINE = 64, FIRST_LEVEL_ARRAYS = 4 };
+enum { HOST_LINE = 64, HUGE_PAGE = 2 * MIB, FIRST_LEVEL_ARRAYS = 4 };
 
 static size_t array_size(struct shape shape) {
     return align_up(lines_in(shape) * sizeof(uint64_t), HOST_LINE);
@@ -62,14 +64,16 @@ static struct first_level start_level(struct shape shape, struct hints *hints, c
     return level;
 }
 
-struct cache_model *cache_model_create(struct hints hints[SIDES]) {
+struct cache_model *cache_model_create(struct hints hints[SIDES], bool uses_huge_pages) {
     struct shape code = shape_of(engine.config.i1), data = shape_of(engine.config.d1),
                  last = shape_of(engine.config.ll);
     size_t code_at = align_up(sizeof(struct cache_model), HOST_LINE);
     size_t data_at = code_at + FIRST_LEVEL_ARRAYS * array_size(code);
     size_t last_at = data_at + FIRST_LEVEL_ARRAYS * array_size(data);
     size_t size = last_at + array_size(last);
+    size = uses_huge_pages ? align_up(size, HUGE_PAGE) : size;
     char *memory = pages_map(size);
+    SYS(madvise, memory, size, uses_huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     struct cache_model *model = (struct cache_model *)memory;
     *model = (struct cache_model){.first = {start_level(code, &hints[SIDE_CODE], memory + code_at),
                                             start_level(data, &hints[SIDE_DATA], memory + data_at)},
@@ -117,16 +121,24 @@ static size_t find_way(const struct first_level *level, uint64_t line) {
     return way;
 }
 
-static inline size_t oldest_of(int64_t *const *stamps, size_t count) {
+static size_t oldest_of(int64_t *const *stamps, size_t count) {
     int64_t oldest = *stamps[0];
     size_t chosen = 0;
-#pragma GCC unroll 8
     for (size_t way = 1; way < count; way++) {
         int64_t stamp = *stamps[way];
         chosen = stamp < oldest ? way : chosen;
         oldest = MIN(oldest, stamp);
     }
     return chosen;
+}
+
+/* The usual case. A way's number rides in its stamp's lowest bits, so nothing needs predicting. */
+static inline size_t oldest_of_8(int64_t *const *stamps) {
+    int64_t oldest[2] = {*stamps[0] * 8, *stamps[1] * 8 + 1};
+#pragma GCC unroll 6
+    for (int way = 2; way < 8; way++)
+        oldest[way % 2] = MIN(oldest[way % 2], *stamps[way] * 8 + way);
+    return (size_t)MIN(oldest[0], oldest[1]) % 8;
 }
 
 static __attribute__((noinline)) void take_hint_away(const struct first_level *level,
@@ -155,8 +167,8 @@ static inline __attribute__((always_inline)) bool misses_first(struct first_leve
     if (hints->lines[hint] != line) { /* so the line at 0, which can only fault, always hits */
         size_t way = level->unhinted[set] ? find_way(level, line) : first + ways;
         misses = way == first + ways;
-        if (misses) /* nearly every CPU has 8 ways, and the constant unrolls the search */
-            way = first + (ways == 8 ? oldest_of(level->stamps + first, 8)
+        if (misses)
+            way = first + (ways == 8 ? oldest_of_8(level->stamps + first)
                                      : oldest_of(level->stamps + first, ways));
         if (has_hint(level, way))
             hints->lines[level->stamps[way] - hints->stamps] = 0;
@@ -203,6 +215,7 @@ static __attribute__((noinline)) enum outcome access_lines(struct cache_model *m
 enum outcome cache_model_access(struct cache_model *model, enum side side, uint64_t address,
                                 uint32_t size, int64_t stamp) {
     struct first_level *level = &model->first[side];
+    __builtin_prefetch(model->last_lines + set_of(model->last, address) * model->last.ways);
     if ((address ^ (address + size - 1)) >= MIN(level->shape.line_size, model->last.line_size))
         return access_lines(model, level, address, size, stamp);
     if (!misses_first(level, align_down(address, level->shape.line_size), stamp))

@@ -38,8 +38,9 @@ static inline int64_t stamp_at(enum side side, int64_t clock) {
 /* The caches of one thread. */
 struct cache_model;
 
-/* Empty. The hints, which must be zero, lie where the thread's translated code can reach them. */
-struct cache_model *cache_model_create(struct hints hints[SIDES]);
+/* Empty. The hints, which must be zero, lie where the thread's translated code can reach them.
+ * Huge pages are quicker, but take all the memory at once. */
+struct cache_model *cache_model_create(struct hints hints[SIDES], bool uses_huge_pages);
 /* For a fork: each process then releases the user that it does not have, and the child turns to its
  * copy of the hints. */
 struct cache_model *cache_model_share(struct cache_model *model);
@@ -47,7 +48,7 @@ void cache_model_move_hints(struct cache_model *model, struct hints hints[SIDES]
 void cache_model_release(struct cache_model *model);
 
 /* One access, of at least a byte, is at most one miss. Several in a row may have the same stamp,
- * and still keep their order. Takes no lock. */
+ * and still keep their order. Takes no lock, and may run with any direction flag. */
 enum outcome cache_model_access(struct cache_model *model, enum side side, uint64_t address,
                                 uint32_t size, int64_t stamp);
 /* Follows a clock that has been set back. */

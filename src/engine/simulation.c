@@ -20,12 +20,16 @@ static struct hints *hints_of(const struct thread *t) {
     return simulation_tables(t->shared)->hints;
 }
 
+static struct cache_model *create_caches(const struct thread *t) {
+    return cache_model_create(hints_of(t), t->shared->number == 1);
+}
+
 static void empty(struct thread *t) {
     if (has_tables() &&
         SYS(madvise, simulation_tables(t->shared), SIMULATION_SIZE, MADV_REMOVE) != 0)
         memset(simulation_tables(t->shared), 0, SIMULATION_SIZE);
     cache_model_release(t->caches);
-    t->caches = engine.config.events & EVENTS_CACHE ? cache_model_create(hints_of(t)) : NULL;
+    t->caches = engine.config.events & EVENTS_CACHE ? create_caches(t) : NULL;
 }
 
 void simulation_begin(struct thread *t) {
@@ -34,7 +38,8 @@ void simulation_begin(struct thread *t) {
     else if (t->caches)
         cache_model_move_hints(t->caches, hints_of(t));
     else if (engine.config.events & EVENTS_CACHE)
-        t->caches = cache_model_create(hints_of(t));
+        t->caches = create_caches(t);
+    t->cpu->simulation.stack = (uint64_t)t->stack_top;
     t->cpu->simulation.blocks_left = (int64_t)MIN(engine.config.dump_every_blocks, INT64_MAX);
     simulation_note_fs_base(t);
 }

@@ -31,8 +31,9 @@ struct simulation_cpu {
     uint8_t indices[64], mask[32]; /* copies of a gather's or a masked move's registers */
     uint64_t borrowed[8];          /* by register less R8: the program's values */
     uint64_t fs_base;
-    int64_t blocks_left; /* until the next periodic dump */
-    uint64_t site;       /* the struct site that needs the engine's help */
+    uint64_t stack, guest_sp; /* for calls among translated code */
+    int64_t blocks_left;      /* until the next periodic dump */
+    uint64_t site;            /* the struct site that needs the engine's help */
 };
 
 static inline bool simulates(uint32_t events) {

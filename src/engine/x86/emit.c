@@ -46,6 +46,7 @@ void emit_routines(void) {
     routines.enter = e->at;
     x64_jump_through(e, x64_at(NO_GPR, (int32_t)cache_address(enter)));
     routines.simulate = emit_simulate_routine(e);
+    emit_totals_routines(e);
     for (uint32_t chunk = 1; has_contexts() && chunk < CONTEXT_CHUNKS; chunk++)
         routines.add_chunk[chunk] = emit_add_chunk(e, chunk);
 }

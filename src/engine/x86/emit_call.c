@@ -72,14 +72,46 @@ static struct variant *emit_choose_variant(struct writer *w, struct function *ca
     return variant;
 }
 
+static void emit_charge(struct emitter *e, struct x64_mem slots, uint32_t column) {
+    if (column == 0)
+        x64_move(e, RAX, CLOCK_GPR);
+    else
+        x64_load(e, RAX, running_total(column));
+    x64_subtract(e, RAX, frame_start(FRAME(start), column));
+    x64_add_to(e, x64_offset(slots, 8 * (ARC_SLOT_EVENTS + (int32_t)column)), RAX);
+}
+
+/* In line, these would be a sixth of a simulated program's code. */
+void emit_totals_routines(struct emitter *e) {
+    routines.save_totals = e->at;
+    for (uint32_t column = 1; column < engine.clocked_count; column++) {
+        x64_load(e, RCX, running_total(column));
+        x64_store(e, frame_start(NEXT_FRAME(start), column), RCX);
+    }
+    x64_return(e);
+
+    routines.charge_totals = e->at; /* rcx is the offset of the arc's slots */
+    struct x64_mem slots = x64_gs(0);
+    slots.base = RCX;
+    for (uint32_t column = 0; column < engine.clocked_count; column++)
+        emit_charge(e, slots, column);
+    x64_return(e);
+}
+
+/* A real call, so that the return is predicted; but not on the program's stack. */
+static void emit_run_routine(struct emitter *e, const uint8_t *routine) {
+    x64_store(e, CPU(simulation.guest_sp), RSP);
+    x64_load(e, RSP, CPU(simulation.stack));
+    x64_call(e, routine);
+    x64_load(e, RSP, CPU(simulation.guest_sp));
+}
+
 /* Saves the other clocks and the context in the frame, and enters the callee's context. */
 static void emit_rich_frame(struct writer *w, struct arc *arc) {
     struct emitter *e = w->e;
     x64_store(e, CPU(spill), RCX);
-    for (uint32_t column = 1; column < running_clocks(); column++) {
-        x64_load(e, RCX, running_total(column));
-        x64_store(e, frame_start(NEXT_FRAME(start), column), RCX);
-    }
+    if (running_clocks() > 1)
+        emit_run_routine(e, routines.save_totals);
     if (has_contexts()) {
         struct exit *exit = exit_create(w, EXIT_CONTEXT, 0, sizeof *exit);
         exit->arc = arc;
@@ -132,13 +164,12 @@ static void emit_rich_accounting(struct emitter *e, const struct arc *arc, enum 
     }
     struct x64_mem slots = emit_slot_of_rcx(e, arc->slot);
     x64_increment(e, slots);
-    for (uint32_t column = 0; column < running_clocks(); column++) {
-        if (column == 0)
-            x64_move(e, RAX, CLOCK_GPR);
-        else
-            x64_load(e, RAX, running_total(column));
-        x64_subtract(e, RAX, frame_start(FRAME(start), column));
-        x64_add_to(e, x64_offset(slots, 8 * (ARC_SLOT_EVENTS + (int32_t)column)), RAX);
+    if (running_clocks() > 1) {
+        slots.segment = 0;
+        x64_lea32(e, RCX, slots);
+        emit_run_routine(e, routines.charge_totals);
+    } else {
+        emit_charge(e, slots, 0);
     }
     if (dead == FLAGS_DEAD)
         x64_load(e, RAX, CPU(spill_rax));
@@ -208,7 +239,7 @@ void emit_call(struct writer *w, struct function *callee, uint64_t target) {
     struct call call = fragment_call(w->fragment, w->executed);
     call.callee = emit_choose_variant(w, callee, target);
     struct arc *arc = arc_create(&call);
-    emit_clock(w, FLAGS_LIVE);
+    emit_clock(w, w->fragment->path ? lookahead_dead_flags_in(callee, target) : FLAGS_LIVE);
     if (has_rich_frames())
         emit_rich_frame(w, arc);
     /* r10 moves last, so a full shadow stack faults before the frame counts. */

@@ -252,6 +252,15 @@ uint8_t *x64_jump_if(struct emitter *e, unsigned condition, const uint8_t *targe
     return near_displacement(e, target);
 }
 
+void x64_call(struct emitter *e, const uint8_t *target) {
+    x64_byte(e, 0xe8);
+    near_displacement(e, target);
+}
+
+void x64_return(struct emitter *e) {
+    x64_byte(e, 0xc3);
+}
+
 void x64_jump_to_register(struct emitter *e, enum gpr reg) {
     op_direct(e, false, 0xff, 4, reg);
 }

@@ -119,6 +119,8 @@ void x64_flags_from_ax(struct emitter *e);
 /* Near jumps return the place of their 32-bit displacement. */
 uint8_t *x64_jump(struct emitter *e, const uint8_t *target);
 uint8_t *x64_jump_if(struct emitter *e, unsigned condition, const uint8_t *target);
+void x64_call(struct emitter *e, const uint8_t *target);
+void x64_return(struct emitter *e);
 void x64_jump_to_register(struct emitter *e, enum gpr reg);
 /* A nop of 8 bytes whose last 5 are a jump, for a short branch to land on. Returns that jump. */
 uint8_t *x64_hidden_jump(struct emitter *e, const uint8_t *target);

@@ -1,6 +1,7 @@
 #include "engine/x86/simulate_sites.h"
 
 #include "engine/slots.h"
+#include "engine/x86/switch.h"
 
 enum {
     LAST_LEVEL = EVENT_ILMR - EVENT_I1MR, /* from a first-level miss's event */
@@ -18,7 +19,18 @@ uint32_t site_events(const struct probe_site *site) {
     return misses;
 }
 
-static __attribute__((noinline)) void take_slots(struct probe_site *site) {
+static struct probe_site *current_site(const struct thread *t) {
+    return (struct probe_site *)t->cpu->simulation.site;
+}
+
+static int64_t stamp_of(const struct thread *t, const struct probe_site *site) {
+    int64_t clock = (site->mode & MODE_GUEST_R11) ? t->cpu->clock : (int64_t)t->gpr[CLOCK_GPR];
+    return stamp_at(side_of(site), clock) + site->stamp;
+}
+
+static void take_slots(struct thread *t, uint64_t flags) {
+    (void)flags;
+    struct probe_site *site = current_site(t);
     lock_take(&engine.lock);
     if (!site->slot_plus_one)
         site->slot_plus_one =
@@ -26,17 +38,20 @@ static __attribute__((noinline)) void take_slots(struct probe_site *site) {
     lock_release(&engine.lock);
 }
 
-static int64_t *slots_of(struct thread *t, const struct probe_site *site) {
-    return slots_in_context(t, t->cpu->context, site->slot_plus_one - 1);
+static inline int64_t *slots_of(struct thread *t, const struct probe_site *site) {
+    uint32_t slot = site->slot_plus_one - 1;
+    return has_contexts() ? slots_in_context(t, t->cpu->context, slot) : thread_slots(t) + slot;
 }
 
-static inline void simulate_access(struct thread *t, struct probe_site *site, uint64_t address,
-                                   int64_t stamp) {
+static inline __attribute__((always_inline)) void
+simulate_access(struct thread *t, struct probe_site *site, uint64_t address, int64_t stamp) {
     enum outcome outcome = cache_model_access(t->caches, side_of(site), address, site->size, stamp);
     if (outcome == OUTCOME_HIT)
         return;
-    if (!site->slot_plus_one)
-        take_slots(site);
+    if (!site->slot_plus_one) {
+        t->cpu->simulation.site = (uint64_t)site;
+        switch_plainly(t, take_slots);
+    }
     /* The caches' events come first, so each is its own column. */
     int64_t *slots = slots_of(t, site), *totals = thread_view_block(t)->totals + site->miss;
     slots[0]++;
@@ -166,8 +181,7 @@ static uint64_t lane_offset(const struct simulation_cpu *cpu, const struct lanes
     return (uint64_t)wide << site->scale_log2;
 }
 
-static __attribute__((noinline)) void simulate_lanes(struct thread *t,
-                                                     const struct lanes_site *site, int64_t stamp) {
+static void simulate_lanes(struct thread *t, const struct lanes_site *site, int64_t stamp) {
     const struct simulation_cpu *cpu = &t->cpu->simulation;
     struct tally tally = {.thread = t, .stamp = stamp};
     uint64_t address = t->gpr[site->site.first], bits = enabled_lanes(cpu, site);
@@ -190,23 +204,30 @@ static __attribute__((noinline)) void simulate_lanes(struct thread *t,
     charge(&tally, &site->site);
 }
 
+static void simulate_many(struct thread *t, uint64_t flags) {
+    const struct probe_site *site = current_site(t);
+    if (site->kind == SITE_LANES) {
+        simulate_lanes(t, (const struct lanes_site *)site, stamp_of(t, site));
+        return;
+    }
+    t->flags = (flags & ~(uint64_t)FLAG_ZERO) | (t->gpr[RAX] >> 8 & FLAG_ZERO); /* from lahf */
+    simulate_turns(t, (const struct turns_site *)site, stamp_of(t, site), true);
+}
+
 void simulate_site(struct thread *t) {
-    struct probe_site *site = (struct probe_site *)t->cpu->simulation.site;
-    int64_t clock = (site->mode & MODE_GUEST_R11) ? t->cpu->clock : (int64_t)t->gpr[CLOCK_GPR];
-    int64_t stamp = stamp_at(side_of(site), clock) + site->stamp;
+    struct probe_site *site = current_site(t);
     t->cpu->link = site->resume;
+    if (site->kind > SITE_HINTED) {
+        switch_plainly(t, simulate_many);
+        return;
+    }
+    uint64_t address = site->address;
+    int64_t stamp = stamp_of(t, site);
     if (site->kind == SITE_HINTED) {
-        uint64_t hinted =
-            simulation_tables(thread_view_block(t))->hints[SIDE_DATA].lines[t->gpr[site->second]];
-        uint64_t address = t->gpr[site->first] + hinted;
+        const struct hints *hints = &simulation_tables(thread_view_block(t))->hints[SIDE_DATA];
+        address = t->gpr[site->first] + hints->lines[t->gpr[site->second]];
         if (site->skipped)
             simulate_skipped(t, site, address, stamp);
-        simulate_access(t, site, address, stamp);
-    } else if (site->kind == SITE_CONSTANT) {
-        simulate_access(t, site, site->address, stamp);
-    } else if (site->kind == SITE_TURNS) {
-        simulate_turns(t, (const struct turns_site *)site, stamp, true);
-    } else {
-        simulate_lanes(t, (const struct lanes_site *)site, stamp);
     }
+    simulate_access(t, site, address, stamp);
 }

@@ -24,14 +24,7 @@
     mov %gs:CPU_SAVED_RAX, %rcx
     mov %rcx, THREAD_GPR(0)(%rax)
     mov THREAD_STACK_TOP(%rax), %rsp
-    pushf
-    pop %rcx
-    mov %rcx, THREAD_FLAGS(%rax)
-    test $0x40400, %ecx             /* C needs DF clear, and AC too */
-    jz 1f
-    push $2
-    popf
-1:  mov %rax, %rdi
+    mov %rax, %rdi
 .endm
 .macro SYSCALL_ARGUMENTS array
     mov 0(\array), %rdi
@@ -55,7 +48,14 @@ start_stack_top:
 
 FUNCTION(switch_enter)
     ENTER_ENGINE
-    call dispatch_exit
+    pushf
+    pop %rcx
+    mov %rcx, THREAD_FLAGS(%rax)
+    test $0x40400, %ecx             /* C needs DF clear, and AC too */
+    jz 1f
+    push $2
+    popf
+1:  call dispatch_exit
     jmp switch_resume
 END(switch_enter)
 
@@ -89,15 +89,26 @@ LABEL(switch_attend)
 LABEL(switch_resume_end)
 END(switch_run)
 
+FUNCTION(switch_plainly)
+    pushf
+    mov %rsi, %rax
+    mov (%rsp), %rsi
+    test $0x40400, %esi
+    jnz 1f
+    pop %rsi
+    jmp *%rax
+1:  push $2
+    popf
+    call *%rax
+    popf
+    ret
+END(switch_plainly)
+
 FUNCTION(switch_simulate)
     ENTER_ENGINE
     call simulate_site
     mov %gs:CPU_SELF, %rax
     mov THREAD_SHARED(%rax), %rcx
-    testl $0x40400, THREAD_FLAGS(%rax)
-    jz switch_simulate_window
-    push THREAD_FLAGS(%rax)
-    popf
 LABEL(switch_simulate_window)
     cmpl $0, (%rcx)
     je 1f

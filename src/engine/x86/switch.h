@@ -21,6 +21,10 @@ extern const uint8_t switch_resume[], switch_attend[], switch_resume_end[];
 void switch_simulate(void);
 extern const uint8_t switch_simulate_window[], switch_simulate_attend[], switch_simulate_leave[];
 
+/* pushf is slow, so simulate_site() runs with the program's direction and alignment flags. This
+ * calls `body` without them, and tells it the flags as they were. */
+void switch_plainly(struct thread *t, void (*body)(struct thread *t, uint64_t flags));
+
 /* Makes a system call unless `*attention` is or becomes set first, or the kernel wants a restart:
  * then it returns SYSCALL_INTERRUPTED. */
 long switch_syscall(long number, const uint64_t arguments[6], _Atomic uint32_t *attention);

@@ -63,7 +63,8 @@ void roots_add(struct fragment *root);
 /* ---- emit.c: pieces of sequences ---- */
 
 struct routines {
-    const uint8_t *enter, *simulate, *return_miss, *add_chunk[CONTEXT_CHUNKS];
+    const uint8_t *enter, *simulate, *save_totals, *charge_totals, *return_miss,
+        *add_chunk[CONTEXT_CHUNKS];
 };
 extern struct routines routines;
 void emit_routines(void);
@@ -127,6 +128,7 @@ void emit_goto_root(struct writer *w, struct variant *variant, uint64_t pc, bool
 
 /* ---- emit_call.c ---- */
 
+void emit_totals_routines(struct emitter *e);
 void emit_push_return(struct writer *w, uint64_t return_pc);
 /* Notes the stack pointer for a jump that turns out to be a call. */
 void emit_tail_sp(struct writer *w);

@@ -70,6 +70,8 @@ def record(*arguments):
         ("translates", dict(Dr=3, D1mr=1)),
         ("only_hints", dict(Dr=2, D1mr=1)),
         ("borrows_every_register", dict(Dw=8, D1mw=8)),
+        ("moves_its_addresses", dict(Dr=10, D1mr=7)),
+        ("pushes_across_lines", dict(Dw=5, D1mw=2)),
         ("fetches_lines", dict(Ir=101, I1mr=16, ILmr=16)),
         ("gathers", dict(Dr=3 + 6, Dw=1, D1mr=1 + 4, D1mw=0)),
         ("masks", dict(Dr=2 + 6, Dw=6, D1mr=1, D1mw=2)),
@@ -80,6 +82,23 @@ def test_counts_follow_by_reasoning(accesses, name, expected):
     costs = accesses.functions[name]["self"]
     assert {event: costs[event] for event in expected} == expected
     assert accesses.arcs["main", name]["inclusive"] == costs
+
+
+def test_miss_in_a_run_of_pushes_goes_to_its_own_line(tmp_path_factory, tmp_path):
+    options = ["--compress-pos=no", "--compress-strings=no", build_accesses(tmp_path_factory)]
+    ours(tmp_path, *SIMULATE, *options)
+    block = (tmp_path / "out").read_text().split("\nfn=pushes_across_lines\n")[1].split("\n\n")[0]
+    rows = [line.split() + ["0"] * 6 for line in block.splitlines() if line[0].isdigit()]
+    source = (PROGRAMS / "accesses.S").read_text().splitlines()
+    third = source.index("    push %rbx /* misses */") + 1
+    assert [int(row[0]) for row in rows if row[6] != "0"] == [third - 2, third]
+
+
+def test_periodic_dumps_come_as_often_as_asked(scenes):
+    arcprof("valgrind", "--tool=callgrind", "--dump-every-bb=100000", scenes, "sweeps")
+    parts = [Report(path) for path in Path().glob("callgrind.out.*")]
+    assert sum(part.calls("sweep") for part in parts) == 64
+    assert len(parts) in (11, 12)  # a block for each of 2 ** 20 lines, and a few to start
 
 
 def test_cachegrind_counts_a_modification_as_a_read(tmp_path_factory, tmp_path):

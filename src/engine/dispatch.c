@@ -200,7 +200,7 @@ static const uint8_t *on_special(struct thread *t, struct exit *exit) {
     if (in.kind == KIND_CPUID)
         cpu_features_answer(t->gpr);
     else if (in.kind == KIND_XGETBV)
-        t->gpr[RAX] = fixed_cpu_state_mask(), t->gpr[RDX] = 0;
+        fixed_cpu_answer_xgetbv(t->gpr);
     else if (in.kind == KIND_RANDOM)
         repeatable_instruction(t, &in);
     else if (in.kind == KIND_CLIENT_REQUEST)

@@ -61,6 +61,8 @@ static void divide(uint8_t *start, size_t size) {
 
 void cache_create(void) {
     size_t size = engine.address_limit / 16 < USUAL_SIZE ? USUAL_SIZE / 4 : USUAL_SIZE;
+    if ((engine.config.events & EVENTS_CACHE) && engine.address_limit / 16 >= 3 * size)
+        size *= 3; /* for the probes */
     for (; size >= SMALLEST_SIZE; size /= 2) {
         for (int64_t end = CACHE_USUAL_START + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE;;
              end -= USUAL_SIZE / 4) {

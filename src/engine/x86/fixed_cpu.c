@@ -76,6 +76,11 @@ uint32_t fixed_cpu_state_mask(void) {
     return engine.config.cpu_level == CPU_X86_64_V3 ? AVX_STATE : SSE_STATE;
 }
 
+void fixed_cpu_answer_xgetbv(uint64_t gpr[16]) {
+    gpr[RAX] = fixed_cpu_state_mask();
+    gpr[RDX] = 0;
+}
+
 bool fixed_cpu_narrows(const struct instruction *in) {
     unsigned extension = in->reg & 7;
     if (engine.config.cpu_level != CPU_X86_64_V3 || in->encoding != ENCODING_LEGACY ||

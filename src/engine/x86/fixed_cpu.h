@@ -13,6 +13,7 @@ static inline bool cpu_is_fixed(void) {
 void fixed_cpu_identify(uint32_t leaf, uint32_t subleaf, uint32_t registers[4]);
 /* XCR0: the kinds of register state that it has. */
 uint32_t fixed_cpu_state_mask(void);
+void fixed_cpu_answer_xgetbv(uint64_t gpr[16]);
 /* Whether this is xsave or one of its kin. The real CPU may have more state than the program has
  * made room for, so their mask in eax must be narrowed. */
 bool fixed_cpu_narrows(const struct instruction *in);

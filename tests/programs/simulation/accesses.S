@@ -156,6 +156,38 @@ CASE borrows_every_register
     .endr
 END borrows_every_register
 
+/* Each address depends on the instruction before it, and is in a new line. */
+CASE moves_its_addresses
+    mov %rdi, %rax
+    add (%rax), %rcx
+    inc %ah
+    add (%rax), %rcx
+    lea 1024(%rdi), %rax
+    add (%rax), %rcx
+    add $1024, %rax     /* the short form, which names no register */
+    add (%rax), %rcx
+    lea 4088(%rdi), %rsi
+    add (%rsi), %rcx
+    lodsq
+    add (%rsi), %rcx
+    lea 8192(%rdi), %rdx
+    push %rdx
+    pop %rsi
+    add (%rsi), %rcx
+END moves_its_addresses
+
+/* The third push starts a line. */
+CASE pushes_across_lines
+    mov %rsp, %rdx
+    lea 4096 + 16(%rdi), %rsp
+    push %rbx
+    push %rbx
+    push %rbx /* misses */
+    push %rbx
+    push %rbx
+    mov %rdx, %rsp
+END pushes_across_lines
+
 CASE fetches_lines
     .rept 100
     movabs $1 << 40, %rax /* 10 bytes, so many straddle */

@@ -78,6 +78,11 @@ STEP void sweep(void) {
     touch(large, LARGE / LINE, LINE);
 }
 
+static void sweeps(void) {
+    for (int i = 0; i < 64; i++)
+        sweep();
+}
+
 /* Nearly all the time goes to misses, so that is where the signals land. */
 static void interrupted(void) {
     signal(SIGALRM, count_signal);
@@ -136,10 +141,15 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {
-        {"warm", warm},       {"switched", switched},       {"threads", threads},
-        {"forked", forked},   {"interrupted", interrupted}, {"after_handler", after_handler},
-        {"retried", retried}, {"generated", generated}};
+    } scenes[] = {{"warm", warm},
+                  {"sweeps", sweeps},
+                  {"switched", switched},
+                  {"threads", threads},
+                  {"forked", forked},
+                  {"interrupted", interrupted},
+                  {"after_handler", after_handler},
+                  {"retried", retried},
+                  {"generated", generated}};
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0)
             scenes[i].run();

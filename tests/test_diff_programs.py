@@ -5,8 +5,10 @@ import os
 import re
 
 import pytest
-from record_support import cpu_has
+from record_support import cpu_has, needs_engine
 from support import ARCPROF, ROOT, TESTS, arcprof, compile_program, require, run
+
+pytestmark = needs_engine
 
 PLANTED = TESTS / "programs/diff"
 

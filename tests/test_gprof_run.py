@@ -5,7 +5,10 @@ import re
 import pytest
 
 from gmon import flat_rows
+from record_support import needs_engine
 from support import TESTS, arcprof, compile_program, report_json
+
+pytestmark = needs_engine
 
 SOURCES = TESTS / "programs" / "gprof"
 

@@ -3,7 +3,10 @@
 import os
 
 import pytest
+from record_support import needs_engine
 from support import ARCPROF, TESTS, arcprof, report_json, require, run
+
+pytestmark = needs_engine
 
 # Shared memory and the loopback interface only.
 LAUNCHERS = {

@@ -5,7 +5,10 @@ import re
 
 import pytest
 
+from record_support import needs_engine
 from support import TESTS, arcprof, compile_program, report_json
+
+pytestmark = needs_engine
 
 PROGRAMS = TESTS / "programs" / "report"
 CASES = TESTS / "cases"

@@ -3,7 +3,7 @@
 import shutil
 
 from bench.harness import ROOT, Bench, Table, have, megabytes
-from bench.measure import peak_memory, timed
+from bench.measure import Command, peak_memory, timed
 from bench.programs import PROFILE, prepare, under_arcprof
 
 
@@ -13,7 +13,7 @@ def run(bench: Bench) -> None:
     workload = next(prepare(bench, only="compiler"))
     timed([*under_arcprof(bench, "--stacks"), *workload.command], workload.folder)
     page = bench.scratch / "page.html"
-    command = [bench.arcprof, "view", "-o", page, workload.folder / PROFILE]
+    command: Command = [bench.arcprof, "view", "-o", page, workload.folder / PROFILE]
     writing = bench.race({"view": command})["view"]
     timed([ROOT / "scripts/web-modules.sh", "all"])
     browser = str(shutil.which("chromium"))

@@ -39,6 +39,10 @@ def run(bench: Bench) -> None:
     table = Table("program", *PARTS)
     for name in "workloads.tsv", "varied.tsv":
         for workload in prepare(bench, name):
-            native = count_samples(workload, []).total()
-            samples = count_samples(workload, under_arcprof(bench))
+            turns = [
+                (count_samples(workload, []), count_samples(workload, under_arcprof(bench)))
+                for _ in range(bench.runs)
+            ]
+            native = min(plain.total() for plain, _ in turns)
+            samples = min((profiled for _, profiled in turns), key=Counter.total)
             table.row(workload.name, *(ratio(samples[part] / native) for part in PARTS))

@@ -211,3 +211,9 @@ def test_annotate_diff_follows_moved_lines(tmp_path):
     assert lines == [(None, 8, 30), (4, 10, 20)]
     (tmp_path / "b").touch()
     assert_golden("diff/annotate.txt", arcprof("annotate", "--diff=a", "b", cwd=tmp_path).stdout)
+
+
+def test_diff_of_samples_does_not_claim_that_a_function_went(tmp_path):
+    for name, stacks in ("old", "main;seen 5\nmain;rare 1\n"), ("new", "main;seen 6\n"):
+        (tmp_path / name).write_text(stacks)
+    assert changes(diff_json(tmp_path, "old", "new"))["rare"] == (-1, "costs less")

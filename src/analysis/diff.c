@@ -27,6 +27,12 @@ static void add_node(struct diff_figures *in, const struct node *node, size_t ev
     in->self += node->cost.self[event];
 }
 
+/* A function that is in no sample may well have run. */
+static bool misses_functions(const struct diff *d, enum side side) {
+    const struct profile *p = d->analyses[side]->profile;
+    return p->events[d->event[side]].self == ACCURACY_SAMPLED && !(p->flags & PROFILE_HAS_CALLS);
+}
+
 static void measure_side(struct diff *d, enum side side) {
     const struct analysis *a = d->analyses[side];
     const uint32_t *functions = d->function_of_node[side];
@@ -40,8 +46,12 @@ static void measure_side(struct diff *d, enum side side) {
                  node->inlined ? inlined_calls[i].entries : node->calls);
         d->functions.items[functions[i]].in[side].inlined_copies += inlined_calls[i].copies;
     }
-    for (uint32_t f = 0; f < d->functions.count; f++)
-        d->functions.items[f].in[side].inclusive = diff_inclusive(d, f, side, event);
+    for (uint32_t f = 0; f < d->functions.count; f++) {
+        struct diff_figures *in = &d->functions.items[f].in[side];
+        in->inclusive = diff_inclusive(d, f, side, event);
+        if (!in->node && misses_functions(d, side))
+            in->calls = -1;
+    }
     for (const struct node_arc *arc = a->arcs.items; arc < a->arcs.items + a->arcs.count; arc++) {
         uint32_t row = table_intern(
             &d->arcs, &(struct diff_arc){functions[arc->caller], functions[arc->callee]});
@@ -194,7 +204,7 @@ static enum cause find_cause(struct diff_function *f) {
     const struct diff_figures *old = &f->in[OLD], *current = &f->in[NEW];
     if (!f->change)
         return CAUSE_NONE;
-    if (!old->node || !current->node)
+    if ((!old->node && !old->calls) || (!current->node && !current->calls))
         return old->node ? CAUSE_WENT : CAUSE_APPEARED;
     if (old->calls < 0 || current->calls < 0 || !old->calls != !current->calls)
         return f->change > 0 ? CAUSE_COSTS_MORE : CAUSE_COSTS_LESS;

@@ -78,6 +78,13 @@ static void write_waiting(struct reading *r) {
 static void write_overview(struct reading *r) {
     struct view *v = &r->view;
     v->is_overview = true;
+    /* A short run of a -pg build has call counts and not one sample. */
+    if (!r->analysis.totals[v->events[0]] && !r->analysis.with_negatives &&
+        r->profile.flags & PROFILE_HAS_CALLS && r->analysis.arcs.count) {
+        v->sort = SORT_CALLS;
+        view_functions(v, reading_limits(r, 25, 0));
+        return;
+    }
     bool has_calls =
         event_set_has(r->analysis.with_inclusive, v->events[0]) && r->analysis.arcs.count;
     view_imbalance(v, reading_limits(r, 5, TREE_THRESHOLD), r->config->all);

@@ -149,7 +149,9 @@ static void describe_library_call(const struct changes *c, struct grid *grid, ui
     const int64_t *calls = table_values(&c->d->arcs, row) + DIFF_ARC_CALLS;
     buffer_printf(b, "; %s in ", changes_amount(c, grid, diff_change(costs[OLD], costs[NEW])).text);
     changes_append_name(c->page, b, c->d->functions.items[arc->callee].name, STEP_WIDTH);
-    if (calls[OLD] >= 0 && calls[NEW] >= 0 && calls[OLD] != calls[NEW])
+    bool are_counted = c->d->analyses[OLD]->profile->flags & c->d->analyses[NEW]->profile->flags &
+                       PROFILE_HAS_CALLS;
+    if (are_counted && calls[OLD] >= 0 && calls[NEW] >= 0 && calls[OLD] != calls[NEW])
         buffer_printf(b, " (%s %s %s calls)", text_grouped(calls[OLD]).text, arrow(c->page),
                       text_grouped(calls[NEW]).text);
 }

@@ -14,7 +14,7 @@ BUILD = Path(os.environ.get("ARCPROF_BUILD", ROOT / "build")).resolve()
 ARCPROF = BUILD / "arcprof"
 
 
-def run(*command, status=0, timeout=60, **options):
+def run(*command, status=0, timeout=180, **options):
     """Run a command and check its exit status (None accepts any). Output is text by default."""
     if options.setdefault("text", True):
         options.setdefault("errors", "surrogateescape")

@@ -96,7 +96,7 @@ static bool reaches(const struct analysis *a, const int64_t *costs, double fract
 /* A symbol has the line of its first instruction. Where that was inlined from elsewhere, the line
  * that made the call says better where the function is. */
 static void place_hosts(struct analysis *a) {
-    for (size_t row = 0; row < a->sites.count; row++) {
+    for (size_t row = 0; row < a->sites.count && a->profile->inlines.count > 1; row++) {
         const struct site *site = site_at(&a->sites, row);
         const struct func *func = profile_func(a->profile, site->func);
         struct node *node = &a->nodes.items[host_of(a, site->func)];

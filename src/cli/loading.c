@@ -22,12 +22,16 @@ static void show_progress(const char *path, uint64_t done, uint64_t total) {
     shows_progress = true;
 }
 
-bool cli_load(const char *path, const char *executable, struct profile *p, struct error *err) {
-    struct load_options options = {.executable = executable,
-                                   .progress = isatty(STDERR_FILENO) ? show_progress : NULL};
+bool cli_load_with(const char *path, struct load_options options, struct profile *p,
+                   struct error *err) {
+    options.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
     bool ok = formats_load(path, &options, p, err);
     if (shows_progress)
         fputs("\r\033[K", stderr);
     shows_progress = false;
     return ok;
+}
+
+bool cli_load(const char *path, const char *executable, struct profile *p, struct error *err) {
+    return cli_load_with(path, (struct load_options){.executable = executable}, p, err);
 }

@@ -20,11 +20,11 @@ bool parse_prefix_map(const struct option_spec *spec, const char *text, void *fi
     return error_set_remedy(err, "give OLD=NEW, such as /build/src=./src");
 }
 
-static bool load_one(struct joiner *joiner, const char *path, const char *executable, bool is_alone,
-                     struct error *err) {
+static bool load_one(struct joiner *joiner, const char *path, struct load_options options,
+                     bool is_alone, struct error *err) {
     struct profile p;
     profile_init(&p);
-    bool ok = cli_load(path, executable, &p, err);
+    bool ok = cli_load_with(path, options, &p, err);
     if (!ok)
         profile_free(&p);
     else if (!is_alone && balance_rank_plus_one(&p))
@@ -38,7 +38,10 @@ static bool load_files(struct reading *r, const char *const *paths, size_t count
     struct profile joined;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = load_one(&joiner, paths[i], r->config->executable, count == 1, err);
+        ok = load_one(&joiner, paths[i],
+                      (struct load_options){.executable = r->config->executable,
+                                            .drops_addresses = r->config->drops_addresses},
+                      count == 1, err);
     ok = ok && joiner_finish(&joiner, &joined, err);
     const char *how = joiner.groups.count > 1 ? "joined" : "summed";
     r->origin = count == 1   ? (strcmp(paths[0], "-") == 0 ? "standard input" : paths[0])

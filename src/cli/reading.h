@@ -14,6 +14,7 @@ struct reading_config {
     uint64_t top;     /* 0 if not given */
     uint64_t width;
     bool all, full_names, no_pager;
+    bool drops_addresses; /* set by a command that shows nothing finer than a line */
 };
 
 option_parser parse_prefix_map;

@@ -173,7 +173,7 @@ static int run(const struct reading_config *config, const string_list *files) {
 }
 
 static int report_main(int argc, char **argv) {
-    struct report_config config = {.grouping = -1};
+    struct report_config config = {.reading.drops_addresses = true, .grouping = -1};
     return reading_main(&report_command, argc, argv, &config.reading, run);
 }
 

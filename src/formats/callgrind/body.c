@@ -436,6 +436,7 @@ bool callgrind_read(struct input *in, const struct load_options *options, struct
     r->p = p;
     r->err = err;
     r->unspecified_function = options->unspecified_function;
+    r->drops_addresses = options->drops_addresses;
     r->processes = table_make(sizeof(uint32_t), 1);
     r->functions = table_make(sizeof(struct function_key), FUNCTION_WIDTH);
     table_intern(&r->functions, &r->current);

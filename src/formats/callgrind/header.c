@@ -135,7 +135,7 @@ static bool read_positions(struct parser *r, const char *value) {
         if (length == 4 && text_starts_with(value, "line"))
             r->line_position = (int)r->position_count;
         else if (text_starts_with(value, "instr") || text_starts_with(value, "addr"))
-            r->address_position = (int)r->position_count;
+            r->address_position = r->drops_addresses ? -1 : (int)r->position_count;
         else if (length != 2 || !text_starts_with(value, "bb"))
             return parser_fail(r, "a position must be instr, bb or line");
         r->position_count++;

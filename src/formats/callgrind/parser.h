@@ -57,6 +57,7 @@ struct parser {
 
     /* The part. */
     size_t position_count, column_count;
+    bool drops_addresses;
     int address_position, line_position; /* -1 if absent */
     uint8_t column_events[PROFILE_MAX_EVENTS];
     struct unit next_unit;

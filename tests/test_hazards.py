@@ -6,8 +6,8 @@ from record_support import needs_engine
 
 pytestmark = needs_engine
 
-# Their facts hold only under Valgrind's options and client requests.
-ONLY_VALGRIND = {"client_dump_zero", "instr_atstart", "toggle_collect"}
+# Their facts hold only under Valgrind's options, client requests and rules for exec.
+ONLY_VALGRIND = {"client_dump_zero", "instr_atstart", "toggle_collect", "vfork_spawn"}
 LONG = {"endless_tail_calls", "cold_part_in_loop"}
 # Contexts, sampling and simulation change the emitted code most for these.
 IN_EVERY_MODE = {

@@ -15,7 +15,9 @@ static int tracer(void *unused) {
     for (long turn = 0; turn < 100; turn = leaf(turn)) {
         if (ptrace(PTRACE_ATTACH, getppid(), NULL, NULL) != 0)
             continue; // a container may forbid it
-        CHECK(waitpid(getppid(), NULL, __WALL) == getppid());
+        int status;
+        while (waitpid(getppid(), &status, __WALL) > 0 && WSTOPSIG(status) != SIGSTOP)
+            CHECK(ptrace(PTRACE_CONT, getppid(), NULL, (long)WSTOPSIG(status)) == 0);
         CHECK(ptrace(PTRACE_DETACH, getppid(), NULL, NULL) == 0);
         usleep(100);
     }

@@ -217,6 +217,9 @@ static void simulate_many(struct thread *t, uint64_t flags) {
 void simulate_site(struct thread *t) {
     struct probe_site *site = current_site(t);
     t->cpu->link = site->resume;
+    if (!has_contexts()) /* in a large program they are as cold as the code that follows */
+        __builtin_prefetch(thread_slots(t) + site->slot_plus_one - 1, 1);
+    __builtin_prefetch(cache_pointer(site->resume));
     if (site->kind > SITE_HINTED) {
         switch_plainly(t, simulate_many);
         return;

@@ -131,6 +131,15 @@ def test_stacks_past_their_limit_give_way_to_arcs(tmp_path):
     assert "estimates" in export.stderr
 
 
+@pytest.mark.parametrize("rounds, warns", [(1, False), (1_000_000, True)])
+def test_missing_names_are_told_only_where_they_matter(rounds, warns, tmp_path):
+    source = tmp_path / "spin.c"
+    source.write_text(f"int main(void) {{ for (volatile int i = 0; i < {rounds}; i++) {{}} }}\n")
+    record(source, tmp_path, "-O2", "-s")
+    told = [w for w in report_json(cwd=tmp_path)["warnings"] if "to get names" in w and "prog" in w]
+    assert len(told) == warns
+
+
 def test_a_header_is_one_file_however_it_was_included(tmp_path):
     (tmp_path / "lib").mkdir()
     (tmp_path / "spin.h").write_text(

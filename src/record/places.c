@@ -42,15 +42,41 @@ static const char *object_name(const struct profile *p, object_id id) {
     return text_base_name(profile_text(p, profile_object(p, id)->path));
 }
 
+/* By object: whether its nameless functions have 1% of some event. The caller frees it. */
+static bool *weigh_nameless(const struct profile *p) {
+    size_t events = p->event_count;
+    double totals[PROFILE_MAX_EVENTS] = {0};
+    double *sums = xcalloc(p->objects.count * events, sizeof *sums);
+    for (size_t row = 0; row < p->self.count; row++) {
+        const struct self_key *key = table_key(&p->self, row);
+        const struct func *func = profile_func(p, key->place.func);
+        for (size_t event = 0; event < events; event++) {
+            double cost = (double)table_values(&p->self, row)[event];
+            totals[event] += cost;
+            if (func->flags & FUNC_UNNAMED)
+                sums[func->object.index * events + event] += cost;
+        }
+    }
+    bool *matters = xcalloc(p->objects.count, sizeof *matters);
+    for (size_t object = 0; object < p->objects.count; object++)
+        for (size_t event = 0; event < events; event++)
+            matters[object] |= sums[object * events + event] > totals[event] / 100;
+    free(sums);
+    return matters;
+}
+
 static void warn_of_missing_names(struct places *places) {
+    bool *matters = weigh_nameless(places->profile);
     struct buffer names = {0};
     size_t count = 0;
     for (uint32_t i = 0; i < places->sources.count; i++) {
         const struct source *s = &places->sources.items[i];
-        if (s->lacked_names && s->pid)
+        if (!s->lacked_names || !matters[i])
+            continue;
+        if (s->pid)
             profile_warn(places->profile, "Some code was generated at run time and has no names; "
                                           "have the runtime write /tmp/perf-PID.map to get them.");
-        else if (s->lacked_names && ++count <= MAX_OBJECTS_NAMED)
+        else if (++count <= MAX_OBJECTS_NAMED)
             buffer_printf(&names, "%s%s", count > 1 ? ", " : "",
                           object_name(places->profile, (object_id){i}));
     }
@@ -58,11 +84,10 @@ static void warn_of_missing_names(struct places *places) {
         buffer_printf(&names, " and %zu more", count - MAX_OBJECTS_NAMED);
     if (count)
         profile_warn(places->profile,
-                     "Some functions of %s have no names and are shown by address; to get names, "
-                     "use a build that is not stripped, install its debug package or set "
-                     "DEBUGINFOD_URLS.",
+                     "Costly code in %s is stripped; to get names, install its debug symbols.",
                      buffer_text(&names));
     buffer_free(&names);
+    free(matters);
 }
 
 void places_finish(struct places *places) {

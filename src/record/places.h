@@ -10,7 +10,7 @@ struct places;
 
 /* `p` and every binary that is added must outlive the result. */
 struct places *places_new(struct profile *p);
-/* Adds the warning on how to get names, if any code that was asked about had none, and frees. */
+/* Adds the warning on how to get names, if costly code in the profile has none, and frees. */
 void places_finish(struct places *places);
 
 /* Addresses in the object are link-time addresses. Adding a binary again gives the same id. */

@@ -198,15 +198,17 @@ long sys_exit_group(struct thread *t) {
     return end_by(t, SYS_exit_group);
 }
 
-/* LeakSanitizer stops the program's threads from a child in the same memory. None of them may stop
- * while it has the engine's lock, so the tracer keeps it until then. */
+/* LeakSanitizer stops the program's threads from a child in the same memory. They must be parked
+ * by then: a stopped thread could neither give up the engine's lock nor answer a poke. */
 long sys_ptrace(struct thread *t) {
     struct syscall call = syscall_of(t);
     if (call.arguments[0] != PTRACE_ATTACH || thread_is_own(t))
         return syscall_run(t, &call);
+    world_stop(t);
     long result = syscall_run_locked(t, &call);
     siginfo_t info;
     if (result == 0)
         SYS(waitid, P_PID, call.arguments[1], &info, WSTOPPED | WEXITED | WNOWAIT | __WALL);
+    world_resume();
     return result;
 }

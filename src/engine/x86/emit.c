@@ -126,18 +126,25 @@ struct x64_mem emit_slot(struct emitter *e, uint32_t slot) {
     return emit_slot_of_rcx(e, slot);
 }
 
-struct x64_mem emit_slot_of_rcx(struct emitter *e, uint32_t slot) {
+struct x64_mem emit_used_slot_of_rcx(struct emitter *e, uint32_t slot) {
     if (!has_contexts())
         return x64_gs((int32_t)(THREAD_SLOTS + 8 * slot));
     uint32_t chunk = chunk_of_slot(slot);
     if (chunk == 0)
         return slot_numbered_by(RCX, 8 * (CONTEXT_NODE_SLOTS + slot));
     x64_load32(e, RCX, chunk_field(chunk));
-    x64_short(e, SHORT_IF_RCX_ZERO, e->at + 2 + 3);
-    x64_hidden_jump(e, cache_stubs.at);
-    x64_store_immediate(&cache_stubs, CPU(link), (int32_t)cache_address(e->at));
-    x64_jump(&cache_stubs, routines.add_chunk[chunk]);
     return slot_numbered_by(RCX, 8 * (slot - chunk_first_slot(chunk)));
+}
+
+struct x64_mem emit_slot_of_rcx(struct emitter *e, uint32_t slot) {
+    struct x64_mem operand = emit_used_slot_of_rcx(e, slot);
+    if (has_contexts() && chunk_of_slot(slot) != 0) {
+        x64_short(e, SHORT_IF_RCX_ZERO, e->at + 2 + 3);
+        x64_hidden_jump(e, cache_stubs.at);
+        x64_store_immediate(&cache_stubs, CPU(link), (int32_t)cache_address(e->at));
+        x64_jump(&cache_stubs, routines.add_chunk[chunk_of_slot(slot)]);
+    }
+    return operand;
 }
 
 void emit_add_keeping_flags(struct emitter *e, struct x64_mem sum, int32_t amount,
@@ -157,9 +164,9 @@ void emit_increment(struct emitter *e, uint32_t slot, enum dead_flags dead, enum
     } else if (!has_contexts()) {
         emit_add_keeping_flags(e, counter, 1, RCX);
     } else {
-        x64_store(e, CPU(spill_rax), RAX);
-        emit_add_keeping_flags(e, counter, 1, RAX);
-        x64_load(e, RAX, CPU(spill_rax));
+        x64_store(e, CPU(saved_rdx), RDX); /* not rax: at a return, the caller is waiting for it */
+        emit_add_keeping_flags(e, counter, 1, RDX);
+        x64_load(e, RDX, CPU(saved_rdx));
     }
     if (spills_rcx)
         x64_load(e, RCX, CPU(spill));

@@ -153,24 +153,50 @@ static void emit_check_sp_has_passed(struct emitter *e, const uint8_t *miss) {
     emit_short_unless_match(e, miss);
 }
 
+/* Goes back to the caller's context, and returns the operand for the arc's slots. */
+static struct x64_mem emit_arc_slots(struct emitter *e, const struct arc *arc) {
+    if (has_contexts()) {
+        x64_load32(e, RCX, frame_start(FRAME(start), engine.clocked_count));
+        x64_store32(e, CPU(context), RCX);
+    }
+    return emit_used_slot_of_rcx(e, arc->slot);
+}
+
+/* The clock lends its register, so that the callee's result in rax waits for no spill. */
+static void emit_context_accounting(struct emitter *e, const struct arc *arc,
+                                    enum dead_flags dead) {
+    struct x64_mem calls = emit_arc_slots(e, arc),
+                   inclusive = x64_offset(calls, 8 * ARC_SLOT_EVENTS);
+    if (dead == FLAGS_DEAD) {
+        x64_increment(e, calls);
+        x64_subtract(e, CLOCK_GPR, FRAME(start));
+        x64_add_to(e, inclusive, CLOCK_GPR);
+        x64_add(e, CLOCK_GPR, FRAME(start));
+        return;
+    }
+    x64_store(e, FRAME(arc), RDX);
+    emit_add_keeping_flags(e, calls, 1, RDX);
+    x64_load(e, RDX, FRAME(start));
+    x64_not(e, RDX);
+    x64_lea(e, CLOCK_GPR, x64_sum(CLOCK_GPR, RDX, 1));
+    x64_load(e, RDX, inclusive);
+    x64_lea(e, RDX, x64_sum(RDX, CLOCK_GPR, 0));
+    x64_store(e, inclusive, RDX);
+    x64_load(e, RDX, FRAME(start));
+    x64_lea(e, CLOCK_GPR, x64_sum(CLOCK_GPR, RDX, 0));
+    x64_load(e, RDX, FRAME(arc));
+}
+
 static void emit_rich_accounting(struct emitter *e, const struct arc *arc, enum dead_flags dead) {
     if (dead == FLAGS_DEAD)
         x64_store(e, CPU(spill_rax), RAX);
     else
         emit_save_flags(e);
-    if (has_contexts()) {
-        x64_load32(e, RCX, frame_start(FRAME(start), engine.clocked_count));
-        x64_store32(e, CPU(context), RCX);
-    }
-    struct x64_mem slots = emit_slot_of_rcx(e, arc->slot);
+    struct x64_mem slots = emit_arc_slots(e, arc);
     x64_increment(e, slots);
-    if (running_clocks() > 1) {
-        slots.segment = 0;
-        x64_lea32(e, RCX, slots);
-        emit_run_routine(e, routines.charge_totals);
-    } else {
-        emit_charge(e, slots, 0);
-    }
+    slots.segment = 0;
+    x64_lea32(e, RCX, slots);
+    emit_run_routine(e, routines.charge_totals);
     if (dead == FLAGS_DEAD)
         x64_load(e, RAX, CPU(spill_rax));
     else
@@ -218,8 +244,10 @@ static const uint8_t *emit_landing(struct writer *w, const struct arc *arc) {
     else if (!return_pc)
         emit_check_sp_has_passed(e, miss);
     x64_store(e, FRAME(landing), RCX); /* 0: the recorder finds the top of the stack by it */
-    if (has_rich_frames())
+    if (running_clocks() > 1)
         emit_rich_accounting(e, arc, dead);
+    else if (has_contexts())
+        emit_context_accounting(e, arc, dead);
     else
         emit_accounting(e, arc, dead);
     if (variant_raises_depth(arc->call.callee))

@@ -90,6 +90,8 @@ void emit_add_keeping_flags(struct emitter *e, struct x64_mem sum, int32_t amoun
                             enum gpr scratch);
 /* The same when rcx already holds the current context. */
 struct x64_mem emit_slot_of_rcx(struct emitter *e, uint32_t slot);
+/* The same for a slot that the context is known to have. */
+struct x64_mem emit_used_slot_of_rcx(struct emitter *e, uint32_t slot);
 enum scratch { RCX_IS_LIVE, RCX_IS_SPILLED };
 void emit_increment(struct emitter *e, uint32_t slot, enum dead_flags dead, enum scratch scratch);
 /* Moves the clock past the path so far. */

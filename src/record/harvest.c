@@ -1,5 +1,6 @@
 #include "record/harvest.h"
 
+#include "record/agenda.h"
 #include "record/contexts.h"
 
 enum { PREFETCH_STEPS = 6 };
@@ -133,25 +134,37 @@ static void prefetch(const struct pass *pass, const struct step *step) {
         __builtin_prefetch(&pass->pen->rows[PAGE_SELF].items[soon->first_spot]);
 }
 
+/* True if runs went on to the step that leads to this one's fragment. */
+static inline bool take_step(const struct pass *pass, const struct step *step) {
+    int64_t runs = 0;
+    if (step->kind == STEP_EXIT)
+        runs = take_exit(pass, step);
+    else if (step->kind == STEP_CHILD)
+        runs = take_child(pass, step);
+    else if (step->kind == STEP_CALL)
+        runs = take_call(pass, step);
+    else if (step->kind == STEP_FOLDED)
+        take_folded_call(pass, step);
+    else
+        take_costs(pass, step);
+    if (runs)
+        add_runs(pass, step, runs);
+    return runs && code_fragment(pass->code, step->fragment)->lead;
+}
+
 static void take_bank(const struct pass *pass) {
     for (size_t i = pass->bank->step_count; i--;) {
-        const struct step *step = &pass->bank->steps[i];
         if (!pass->tree && i >= 3 * PREFETCH_STEPS)
-            prefetch(pass, step);
-        int64_t runs = 0;
-        if (step->kind == STEP_EXIT)
-            runs = take_exit(pass, step);
-        else if (step->kind == STEP_CHILD)
-            runs = take_child(pass, step);
-        else if (step->kind == STEP_CALL)
-            runs = take_call(pass, step);
-        else if (step->kind == STEP_FOLDED)
-            take_folded_call(pass, step);
-        else
-            take_costs(pass, step);
-        if (runs)
-            add_runs(pass, step, runs);
+            prefetch(pass, &pass->bank->steps[i]);
+        take_step(pass, &pass->bank->steps[i]);
     }
+}
+
+static void take_due_steps(const struct pass *pass, struct agenda *agenda) {
+    agenda_open(agenda, pass->bank);
+    for (size_t i; (i = agenda_take(agenda)) != NO_STEP;)
+        if (take_step(pass, &pass->bank->steps[i]))
+            agenda_add_child(agenda, pass->bank->steps[i].fragment);
 }
 
 /* Returns `count` values, of which the new ones are zero. */
@@ -185,12 +198,20 @@ void harvest(struct harvester *h, const struct snapshot *s, const struct code *c
     pen_open(&h->pen, into);
     pass.tree = h->config->context_limit ? contexts_open(h, s, code) : NULL;
     pass.pen = pass.tree ? &h->context_pen : &h->pen;
+    /* After an earlier harvest, even a slot that is zero may have changed. */
+    bool skips_zeros = pass.tree && !pass.seen;
+    struct agenda agenda =
+        skips_zeros ? agenda_make(s, code, ARC_SLOT_EVENTS + pass.columns) : (struct agenda){0};
     for (size_t i = 0; i < s->banks.count; i++) {
         pass.bank = &s->banks.items[i];
-        take_bank(&pass);
+        if (skips_zeros)
+            take_due_steps(&pass, &agenda);
+        else
+            take_bank(&pass);
         if (pass.tree)
             contexts_advance(pass.tree);
     }
+    agenda_free(&agenda);
     if (pass.tree)
         contexts_close(pass.tree);
     pen_close(&h->pen);

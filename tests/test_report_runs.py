@@ -71,7 +71,8 @@ def test_machine_code_of_another_build_is_not_shown(tmp_path):
     record(source, tmp_path, "-O2", "-Wl,--build-id")
     compile_program(source, tmp_path / "prog", "-O0", "-Wl,--build-id")
     text = arcprof("annotate", "--asm", cwd=tmp_path).stdout
-    assert "not the build" in text and "8,999,000 (99.9%)" in text and "jnz" not in text
+    assert "not the build" in " ".join(text.split())  # it wraps where the path's length has it
+    assert "8,999,000 (99.9%)" in text and "jnz" not in text
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])

@@ -1,4 +1,4 @@
-"""arcprof annotate, on a profile that was written by hand."""
+"""arcprof annotate, on a profile made up for the tests."""
 
 import json
 import os

@@ -43,7 +43,7 @@ static size_t set_of(struct shape shape, uint64_t line) {
     return line >> shape.line_bits & shape.set_mask;
 }
 
-enum { HOST_LINE = 64, HUGE_PAGE = 2 * MIB, FIRST_LEVEL_ARRAYS = 4 };
+enum { HOST_LINE = 64, FIRST_LEVEL_ARRAYS = 4 };
 
 static size_t array_size(struct shape shape) {
     return align_up(lines_in(shape) * sizeof(uint64_t), HOST_LINE);

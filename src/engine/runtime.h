@@ -14,7 +14,7 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
-enum { PAGE = 4096, KIB = 1 << 10, MIB = 1 << 20 };
+enum { PAGE = 4096, KIB = 1 << 10, MIB = 1 << 20, HUGE_PAGE = 2 * MIB };
 
 static inline uint64_t align_down(uint64_t value, uint64_t alignment) {
     return value & ~(alignment - 1);

@@ -6,7 +6,6 @@ enum {
     USUAL_SIZE = 224 * MIB,
     SMALLEST_SIZE = 3584 * KIB, /* fits under a non-PIE program that fills the rest of 2 GiB */
     ALIGNMENT = 64 * KIB,
-    HUGE_PAGE = 2 * MIB,
     /* Short programs stay within small pages at the start of each area. */
     SMALL_PAGES = 256 * KIB,
     ONE_RUN = 96 * KIB, /* the most that one run of the translator adds to an area */

@@ -11,9 +11,9 @@ struct slow_arc {
     uint32_t next; /* with the same site and callee */
 };
 
-static struct map slow_arcs;
+static CARRIED struct map slow_arcs;
 static uint32_t *arcs_by_id; /* never moves: signal handlers read it without the lock */
-static uint32_t arc_count;
+static CARRIED uint32_t arc_count;
 
 static size_t index_size(void) {
     return (cache_notes_capacity() / sizeof(struct arc) + 1) * sizeof *arcs_by_id;
@@ -43,7 +43,7 @@ void arc_announce(const struct arc *arc, const struct fragment *fragment, uint32
     channel_commit();
 }
 
-struct arc *arc_slow(const struct call *call) {
+static struct arc *find_slow(const struct call *call) {
     uint32_t *first = map_at(&slow_arcs, call->site, call->callee->id);
     struct slow_arc *slow = cache_pointer(*first);
     for (; slow; slow = cache_pointer(slow->next))
@@ -54,8 +54,13 @@ struct arc *arc_slow(const struct call *call) {
     *first = cache_address(slow);
     number(&slow->arc, call);
     arc_announce(&slow->arc, NULL, 0, 0);
-    arc_index(&slow->arc);
     return &slow->arc;
+}
+
+struct arc *arc_slow(const struct call *call) {
+    struct arc *arc = find_slow(call);
+    arc_index(arc); /* a warm start brings the arcs, but not the index */
+    return arc;
 }
 
 void arc_index(const struct arc *arc) {

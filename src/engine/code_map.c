@@ -1,6 +1,5 @@
 #include "engine/code_map.h"
 
-#include "engine/channel.h"
 #include "engine/x86/cache.h"
 
 #include <sys/mman.h>
@@ -13,9 +12,10 @@ struct region {
     bool is_executable, is_checked, is_translated;
 };
 
-static VECTOR(struct region) regions;
+static CARRIED VECTOR(struct region) regions;
+static CARRIED VECTOR(struct region) assumed; /* by the translations of earlier images */
 static struct map page_tokens;
-static uint32_t object_count;
+static bool has_met_checked_code;
 
 static size_t first_ending_after(uint64_t address) {
     size_t low = 0, high = regions.count;
@@ -55,6 +55,7 @@ struct spot code_map_locate(uint64_t pc) {
     if (i == regions.count || region->start > pc || !region->is_executable)
         return (struct spot){0};
     region->is_translated = true;
+    has_met_checked_code |= region->is_checked;
     struct spot spot = {
         .is_executable = true,
         .is_checked = region->is_checked,
@@ -136,15 +137,36 @@ static void set_tokens(uint64_t start, uint64_t end, bool is_executable) {
 
 void code_map_forget_translations(void) {
     map_free(&page_tokens);
+    assumed.count = 0;
     for (size_t i = 0; i < regions.count; i++)
         regions.items[i].is_translated = false;
+}
+
+bool code_map_can_be_carried(void) {
+    return !has_met_checked_code && objects_are_settled();
+}
+
+/* Whether such translations take any of these addresses for other code than that of `except`. */
+static bool is_assumed(uint64_t start, uint64_t end, const struct object *except) {
+    for (const struct region *each = assumed.items; each < assumed.items + assumed.count; each++)
+        if (each->start < end && each->end > start && each->object != except)
+            return true;
+    return false;
+}
+
+void code_map_start_warm(void) {
+    for (size_t i = 0; i < regions.count; i++)
+        if (regions.items[i].is_translated)
+            VECTOR_PUSH(&assumed, regions.items[i]);
+    regions.count = 0;
+    objects_expect();
 }
 
 /* Makes sure that what was translated from a region does not run unchecked again. */
 static void distrust(struct region *region) {
     if (region->is_checked)
         set_tokens(region->start, region->end, false);
-    else if (region->is_translated)
+    else if (region->is_translated || is_assumed(region->start, region->end, NULL))
         engine.wants_recycle = true;
 }
 
@@ -157,6 +179,7 @@ void code_map_remove(uint64_t start, uint64_t end) {
 }
 
 static void add_region(uint64_t start, uint64_t end, struct object *object, bool is_checked) {
+    engine.wants_recycle |= is_assumed(start, end, is_checked ? NULL : object);
     insert(first_ending_after(start), (struct region){start, end, object, true, is_checked, false});
     set_tokens(start, end, true);
 }
@@ -171,8 +194,10 @@ void code_map_protect(uint64_t start, uint64_t end, int protection) {
     split_at(end);
     for (uint64_t at = start; at < end; at = regions.items[i++].end) {
         uint64_t next = i < regions.count ? MIN(regions.items[i].start, end) : end;
-        if (next > at)
+        if (next > at) {
+            engine.wants_recycle |= is_assumed(at, next, NULL);
             insert(i, (struct region){.start = at, .end = next, .is_checked = true});
+        }
         struct region *region = &regions.items[i];
         bool is_executable = protection & PROT_EXEC, is_writable = protection & PROT_WRITE;
         if (region->is_executable && (!is_executable || (is_writable && !region->is_checked)))
@@ -188,67 +213,16 @@ void code_map_protect(uint64_t start, uint64_t end, int protection) {
     join_neighbours();
 }
 
-/* A binary search would miss the CPU's cache at most of its steps. */
-static void index_ranges(struct object *object) {
-    const struct range *ranges = object->ranges;
-    uint64_t span = ranges[object->range_count - 1].address - ranges[0].address;
-    while (span >> object->step_log2 > object->range_count)
-        object->step_log2++;
-    object->index = heap_alloc(((span >> object->step_log2) + 1) * sizeof *object->index);
-    for (uint32_t step = 0, range = 0; step <= span >> object->step_log2; step++) {
-        uint64_t address = ranges[0].address + ((uint64_t)step << object->step_log2);
-        while (range + 1 < object->range_count && ranges[range + 1].address <= address)
-            range++;
-        object->index[step] = range;
-    }
-}
-
-static struct object *ask_for_object(uint64_t start, uint64_t end, int fd, uint64_t file_offset,
-                                     const char *path) {
-    size_t path_size = strlen(path) + 1, image_size = fd < 0 ? end - start : 0;
-    struct record_object *record =
-        channel_begin(RECORD_OBJECT, sizeof *record + path_size + image_size);
-    *record = (struct record_object){
-        record->header, start, end, file_offset, (uint32_t)SYS(getpid), fd, (uint32_t)image_size};
-    memcpy(record->path, path, path_size);
-    memcpy(record->path + path_size, (const void *)start, image_size);
-    uint32_t id = ++object_count;
-    bool is_answered = channel_request();
-    struct reply reply = is_answered ? process->reply : (struct reply){0};
-    if (is_answered && !reply.table_block)
-        return NULL;
-
-    static const struct range one_filler = {0, RANGE_FILLER, 2};
-    struct object *object = heap_alloc(sizeof *object);
-    *object = (struct object){.id = id,
-                              .range_count = (uint32_t)MAX(reply.range_count, 1),
-                              .bias = reply.bias,
-                              .ranges = &one_filler};
-    if (reply.range_count)
-        object->ranges =
-            channel_map(NULL, reply.table_block, 0, reply.range_count * sizeof(struct range));
-    index_ranges(object);
-    object->functions = heap_alloc(object->range_count * sizeof *object->functions);
-    return object;
-}
-
 void code_map_add(uint64_t start, uint64_t end, int protection, bool is_shared, int fd,
                   uint64_t file_offset) {
     code_map_remove(start, end);
     if (!(protection & PROT_EXEC))
         return;
-    struct object *object = NULL;
-    if (fd >= 0) {
-        char link[40], path[PROTOCOL_PATH_MAX];
-        text_format(link, sizeof link, "/proc/thread-self/fd/%d", fd);
-        long length = SYS(readlink, link, path, sizeof path - 1);
-        path[MAX(length, 0)] = '\0';
-        object = ask_for_object(start, end, fd, file_offset, path);
-    }
+    struct object *object = fd >= 0 ? objects_map(start, end, fd, file_offset) : NULL;
     add_region(start, end, object, !object || is_shared || (protection & PROT_WRITE));
     join_neighbours();
 }
 
 void code_map_add_vdso(uint64_t start, uint64_t end) {
-    add_region(start, end, ask_for_object(start, end, -1, 0, "[vdso]"), false);
+    add_region(start, end, objects_map(start, end, -1, 0), false);
 }

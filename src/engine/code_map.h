@@ -1,17 +1,7 @@
 /* Which memory holds code, what file it came from, and whether it can change unannounced. */
 #pragma once
 
-#include "engine/engine.h"
-
-struct object {
-    uint32_t id, range_count;
-    uint64_t bias;
-    const struct range *ranges;
-    uint32_t
-        *index; /* for each step of code from the first range on, the range that holds its start */
-    uint32_t step_log2;
-    struct function **functions; /* by range; made when first needed */
-};
+#include "engine/objects.h"
 
 /* What is known about an address. */
 struct spot {
@@ -48,3 +38,9 @@ bool code_map_overlaps(uint64_t start, uint64_t end);
 /* A byte in the code cache's reach that is 0 while the page of checked code may be executed. */
 const uint8_t *code_map_page_token(uint64_t address);
 void code_map_forget_translations(void);
+
+/* Whether all translations are of files that can be recognised again. */
+bool code_map_can_be_carried(void);
+/* The map is another image's, which had the translations. Empties it, but keeps in mind what they
+ * assume: mapping anything else there has them recycled. */
+void code_map_start_warm(void);

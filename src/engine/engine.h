@@ -12,6 +12,7 @@ struct engine {
     struct engine_config config;
     uint32_t event_count, clocked_count, frame_size; /* follow from `config` */
     uint64_t address_limit; /* the lower of ulimit -v and -d; UINT64_MAX if there is none */
+    uint64_t stack_limit;
     uint32_t pid;
     uint64_t main_stack_low;            /* as far as the first stack may grow */
     char executable[PROTOCOL_PATH_MAX]; /* what /proc/self/exe should lead to */

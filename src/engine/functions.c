@@ -3,9 +3,9 @@
 #include "engine/channel.h"
 #include "engine/x86/lookahead.h"
 
-static VECTOR(struct variant *) variants;
-static struct map nameless; /* (entry, object) to the id of the outermost variant */
-static uint32_t last_active_id;
+static CARRIED VECTOR(struct variant *) variants;
+static CARRIED struct map nameless; /* (entry, object) to the id of the outermost variant */
+static CARRIED uint32_t last_active_id;
 
 static struct variant *add_variant(struct function *function, uint32_t depth) {
     struct variant *variant = heap_alloc(sizeof *variant);

@@ -3,12 +3,15 @@
 
 #include <sys/mman.h>
 
-enum { SMALLEST_CLASS = 4, LARGEST_CLASS = 15, SLAB_SIZE = 256 * KIB };
+enum { SMALLEST_CLASS = 4, LARGEST_CLASS = 15, SLAB_SIZE = 256 * KIB, RESERVE = 32 * MIB };
 
-static struct {
+static CARRIED struct {
     void *free[LARGEST_CLASS + 1];
     char *next;
     size_t left;
+    char *reserve;
+    size_t reserve_used;
+    bool has_outgrown_reserve;
 } heap;
 
 /* Far under the kernel's own choices, so that the engine never fills a hole that the program has
@@ -20,9 +23,13 @@ static uint64_t next_hint(size_t size) {
     return align_down((uint64_t)&heap, PAGE) - zone - (atomic_fetch_add(&used, size) + size) % zone;
 }
 
+static long map_zeros(uint64_t address, size_t size, int flags) {
+    return SYS(mmap, address, size, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1);
+}
+
 void *pages_map(size_t size) {
-    long pages = SYS(mmap, next_hint(size), size, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    long pages = map_zeros(next_hint(size), size, 0);
     if (is_error(pages))
         engine_fail("There is no memory left for the profiler; raise the limit (ulimit -v).");
     return (void *)pages;
@@ -37,6 +44,43 @@ bool page_is_mapped(uint64_t address) {
     return SYS(mincore, align_down(address, PAGE), PAGE, &is_resident) == 0;
 }
 
+void heap_reserve(void) {
+    heap.reserve = pages_map(RESERVE);
+    SYS(madvise, heap.reserve, RESERVE, MADV_NOHUGEPAGE);
+}
+
+struct piece heap_piece(void) {
+    return (struct piece){.start = heap.has_outgrown_reserve ? NULL : heap.reserve,
+                          .size = heap.reserve_used};
+}
+
+bool heap_move(void *start) {
+    if (start == heap.reserve)
+        return true;
+    long moved = map_zeros((uint64_t)start, RESERVE, 0);
+    if (!is_error(moved))
+        pages_unmap(moved == (long)start ? heap.reserve : (void *)moved, RESERVE);
+    heap.reserve = moved == (long)start ? start : heap.reserve;
+    return heap.reserve == start;
+}
+
+static void *take_pages(size_t size) {
+    size = align_up(size, PAGE);
+    if (!heap.reserve || size > RESERVE - heap.reserve_used) {
+        heap.has_outgrown_reserve = true;
+        return pages_map(size);
+    }
+    heap.reserve_used += size;
+    return heap.reserve + heap.reserve_used - size;
+}
+
+static void give_pages_back(void *pages, size_t size) {
+    if (heap.reserve && (uint64_t)pages - (uint64_t)heap.reserve < RESERVE)
+        SYS(madvise, pages, size, MADV_DONTNEED);
+    else
+        pages_unmap(pages, size);
+}
+
 static unsigned size_class(size_t size) {
     return size <= 1U << SMALLEST_CLASS ? SMALLEST_CLASS : 64 - __builtin_clzl(size - 1);
 }
@@ -44,7 +88,7 @@ static unsigned size_class(size_t size) {
 void *heap_alloc(size_t size) {
     unsigned class = size_class(size);
     if (class > LARGEST_CLASS)
-        return pages_map(size);
+        return take_pages(size);
     size = (size_t)1 << class;
     void *memory = heap.free[class];
     if (memory) {
@@ -52,7 +96,7 @@ void *heap_alloc(size_t size) {
         return memset(memory, 0, size);
     }
     if (heap.left < size) {
-        heap.next = pages_map(SLAB_SIZE);
+        heap.next = take_pages(SLAB_SIZE);
         heap.left = SLAB_SIZE;
     }
     heap.next += size;
@@ -63,7 +107,7 @@ void *heap_alloc(size_t size) {
 void heap_free(void *memory, size_t size) {
     unsigned class = size_class(size);
     if (class > LARGEST_CLASS) {
-        pages_unmap(memory, size);
+        give_pages_back(memory, size);
     } else if (memory) {
         *(void **)memory = heap.free[class];
         heap.free[class] = memory;

@@ -3,7 +3,8 @@
  *
  * They share one sparse memory file, cut into blocks of BLOCK_SIZE. Either side takes a fresh block
  * with an atomic increment; numbers are never reused, and the recorder punches out a block that it
- * has finished with. Block 0 is the session; the others are processes, threads and range tables.
+ * has finished with. Block 0 is the session; the others are processes, threads, range tables and
+ * saved translations.
  *
  * A process describes its translated code in a ring of records, and its threads count in slots.
  * The recorder only ever reads slots and frames, so it can do so at any time, even after SIGKILL.
@@ -14,7 +15,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define SESSION_MAGIC 0x3130666f72706361U /* changes with the layout */
+#define SESSION_MAGIC 0x3230666f72706361U /* changes with the layout */
 #define BLOCK_SIZE ((uint64_t)1 << 34)
 #define SESSION_FILE_SIZE ((uint64_t)1 << 62)
 
@@ -145,8 +146,14 @@ struct range {
 
 enum { RING_SIZE = 1 << 19 };
 
+struct file_identity {
+    uint64_t device, inode, size, changed_s, changed_ns;
+};
+
 struct reply {
-    uint64_t table_block; /* RECORD_OBJECT: holds the ranges; 0 if the file is no ELF object */
+    /* RECORD_OBJECT: holds the ranges; 0 if the file is no ELF object.
+     * RECORD_OFFER: is to hold the translations; 0 if they are not wanted. */
+    uint64_t block;
     uint64_t range_count;
     uint64_t bias; /* RECORD_OBJECT: run-time address less link-time address */
     bool follow;   /* RECORD_EXEC: run the new program under the engine */
@@ -169,6 +176,10 @@ struct process_block {
     char program[PROTOCOL_PATH_MAX];   /* the file to load: ELF, or at first also a #! script */
     char exec_name[PROTOCOL_PATH_MAX]; /* the path as given to execve; empty means `program` */
     int32_t program_fd_plus_one;       /* if not 0: inherited, and loaded instead of `program` */
+
+    /* Filled by the recorder before an exec; see warm_start.h. */
+    uint64_t saved_block; /* or 0 */
+    bool may_offer;
 
     _Alignas(64) uint8_t ring[RING_SIZE];
 };
@@ -196,6 +207,8 @@ enum record_type {
     RECORD_END,     /* request: the process ends once it is answered */
     RECORD_WARNING,
     RECORD_FOLDED_CALL,
+    RECORD_OFFER, /* request */
+    RECORD_SAVED, /* the block that the offer got is filled */
 };
 
 struct record {
@@ -207,6 +220,7 @@ struct record {
 struct record_start {
     struct record header;
     uint32_t pid, parent_pid;
+    bool is_warm;            /* it continues the ids of `saved_block`, as a forked child would */
     uint32_t arguments_size; /* cut to 32 KiB */
     char arguments[];
 };
@@ -325,11 +339,17 @@ struct record_fork {
 struct record_exec {
     struct record header;
     uint64_t block;
+    struct file_identity program; /* the ELF file, after any #! lines */
     uint32_t pid;
     bool image_survives; /* the caller is a vfork child, so this image goes on for its parent */
     char obstacle[63];   /* why it cannot be followed ("it is a 32-bit program"), or empty */
     uint32_t arguments_size;
     char arguments[]; /* the path, then the arguments */
+};
+
+struct record_offer {
+    struct record header;
+    uint64_t size; /* in bytes */
 };
 
 enum dump_cause {

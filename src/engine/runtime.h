@@ -13,6 +13,9 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+/* For a variable that describes translations, and so is part of a warm start. It may point only into
+ * the heap and the code cache. */
+#define CARRIED __attribute__((section("carried")))
 
 enum { PAGE = 4096, KIB = 1 << 10, MIB = 1 << 20, HUGE_PAGE = 2 * MIB };
 
@@ -70,6 +73,20 @@ bool page_is_mapped(uint64_t address);
 /* The engine's heap; the caller holds the engine's lock. Memory comes zeroed. */
 void *heap_alloc(size_t size);
 void heap_free(void *memory, size_t size);
+
+/* Memory that a warm start saves. */
+struct piece {
+    void *start;
+    size_t size;
+    bool is_code, is_hot;
+};
+
+/* Before any use: lets the heap begin as one piece. */
+void heap_reserve(void);
+/* Its `start` is NULL if the heap is not in one piece. */
+struct piece heap_piece(void);
+/* Moves a reserved heap that is still empty. False if the place is taken. */
+bool heap_move(void *start);
 
 #define VECTOR(type)                                                                               \
     struct {                                                                                       \

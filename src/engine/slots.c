@@ -4,8 +4,8 @@
 #include "engine/channel.h"
 #include "engine/x86/cache.h"
 
-static uint32_t slots_taken; /* by all variants; with contexts, by the caller of roots */
-static struct map partial_slots;
+static CARRIED uint32_t slots_taken; /* by all variants; with contexts, by the caller of roots */
+static CARRIED struct map partial_slots;
 
 uint32_t slots_take(struct variant *variant, uint32_t count) {
     uint32_t *taken = has_contexts() && variant ? &variant->slots_taken : &slots_taken;

@@ -6,6 +6,7 @@
 #include "engine/timing.h"
 #include "engine/x86/assembly.h"
 #include "engine/x86/cpu_features.h"
+#include "engine/x86/switch.h"
 
 #include <asm/prctl.h>
 #include <fcntl.h>
@@ -49,6 +50,8 @@ struct thread *thread_create(void) {
     t->stack_top = t;
     t->cpu = t->views[VIEW_COUNTED] = cpu_in(mapping + THREAD_SIZE);
     t->cpu->self = t;
+    t->cpu->enter = switch_enter;
+    t->cpu->simulate = switch_simulate;
     t->block = channel_take_block();
     t->shared = channel_map(t->cpu + 1, t->block, 0, view_size() - VIEW_PRIVATE_SIZE);
     t->shared->is_collecting = true;

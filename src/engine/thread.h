@@ -14,6 +14,8 @@
 struct cpu {
     struct simulation_cpu simulation;
     uint32_t context, next_slot; /* with contexts: the current one, and the first free slot */
+    /* Translated code holds no address in the engine, which each image has somewhere else. */
+    void (*enter)(void), (*simulate)(void);
     uint64_t guest_gs;
     uint64_t rep_count; /* rcx before a string instruction */
     uint64_t saved_flags;

@@ -11,12 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct identity {
-    uint64_t device, inode, size, changed_s, changed_ns;
-};
-
 void modules_init(struct modules *m, const struct session_file *file, struct rules *rules) {
-    *m = (struct modules){file, rules, .known = table_make(sizeof(struct identity), 1)};
+    *m = (struct modules){file, rules, .known = table_make(sizeof(struct file_identity), 1)};
 }
 
 void modules_free(struct modules *m) {
@@ -97,14 +93,14 @@ static int64_t adopt(struct modules *m, struct binary *binary, struct error *err
     return -1;
 }
 
-static int64_t *known_value(struct modules *m, const struct identity *identity) {
+static int64_t *known_value(struct modules *m, const struct file_identity *identity) {
     return table_values(&m->known, table_intern(&m->known, identity));
 }
 
 static int64_t find_image(struct modules *m, const struct record_object *object,
                           struct error *err) {
     const char *image = object->path + strlen(object->path) + 1;
-    int64_t *known = known_value(m, &(struct identity){.size = object->image_size});
+    int64_t *known = known_value(m, &(struct file_identity){.size = object->image_size});
     if (!*known)
         *known = adopt(m, binary_open_image(image, object->image_size, "[vdso]", err), err);
     return *known;
@@ -131,7 +127,7 @@ static int64_t find_file(struct modules *m, const struct record_object *object, 
         close(fd);
         return -1;
     }
-    struct identity identity = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
+    struct file_identity identity = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
                                 (uint64_t)status.st_mtim.tv_sec, (uint64_t)status.st_mtim.tv_nsec};
     int64_t *known = known_value(m, &identity);
     if (*known)
@@ -157,7 +153,7 @@ struct module *modules_open(struct modules *m, const struct record_object *objec
 }
 
 struct module *modules_generated(struct modules *m, pid_t pid) {
-    int64_t *known = known_value(m, &(struct identity){.inode = (uint64_t)pid});
+    int64_t *known = known_value(m, &(struct file_identity){.inode = (uint64_t)pid});
     if (!*known) {
         add_module(m)->pid = pid;
         *known = (int64_t)m->all.count;

@@ -257,6 +257,7 @@ void process_free(struct recorder *r, struct process *p) {
         free(p->native_execs.items[i].warning);
     VEC_FREE(&p->native_execs);
     code_release(p->code);
+    warm_starts_leave(&r->warm_starts, &p->warmth);
     VEC_FREE(&p->threads);
     VEC_FREE(&p->spent_blocks);
     VEC_FREE(&p->books);

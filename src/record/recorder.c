@@ -170,6 +170,7 @@ void recorder_main(struct recording *recording, const struct recorder_client *cl
         client->prepare(client->context);
     r->control_socket = control_listen(&recording->engine);
     modules_init(&r->modules, &r->file, &recording->rules);
+    warm_starts_init(&r->warm_starts, &r->file);
     atlas_init(&r->atlas);
     r->namer = namer_new(&r->atlas, recording->rules.shows_symbols);
     r->harvester = (struct harvester){.config = &recording->engine,

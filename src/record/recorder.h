@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "record/harvest.h"
+#include "record/warm_starts.h"
 
 #include <poll.h>
 
@@ -76,6 +77,7 @@ struct process {
     uint64_t block;
     struct process_block *shared;
     struct code *code;
+    struct warmth warmth;
     VEC(struct thread) threads;
     VEC(uint64_t) spent_blocks; /* of ended threads, which may touch them on their way out */
 };
@@ -127,6 +129,7 @@ struct recorder {
 
     struct session_file file;
     struct modules modules;
+    struct warm_starts warm_starts;
     struct atlas atlas;
     struct namer *namer;
     struct harvester harvester;

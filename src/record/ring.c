@@ -45,11 +45,13 @@ static bool on_start(struct recorder *r, struct process *p, const void *record) 
     const struct record_start *start = record;
     if (p->state != PROCESS_AWAITED || start->arguments_size > bytes_from(start, start->arguments))
         return false;
+    p->code = warm_starts_begin(&r->warm_starts, &p->warmth, start->is_warm);
+    if (!p->code)
+        return false;
     replace_predecessor(r, p);
     p->state = PROCESS_RUNNING;
     p->number = ++r->last_number;
     p->parent_pid = (pid_t)start->parent_pid;
-    p->code = code_new();
     set_command(p, start->arguments, start->arguments_size);
     if (r->client->start)
         r->client->start(r, p);
@@ -104,6 +106,7 @@ static bool on_fork(struct recorder *r, struct process *p, const void *record) {
     child->command = xstrdup(p->command);
     child->program = xstrdup(p->program);
     child->code = code_fork(p->code);
+    child->warmth = warm_starts_fork(&p->warmth);
     return true;
 }
 
@@ -141,6 +144,8 @@ static bool on_exec(struct recorder *r, struct process *p, const void *record) {
         note_native_exec(p, exec);
     struct process *next = follow && !exec->obstacle[0] ? process_add(r, p, exec->block) : NULL;
     follow = p->shared->reply.follow = next != NULL;
+    if (next)
+        next->warmth = warm_starts_prepare(&r->warm_starts, &exec->program, next->shared);
     if (next && exec->image_survives) {
         process_note_parent(r, next, p);
         process_set_pid(next, (pid_t)exec->pid);
@@ -215,6 +220,18 @@ static bool on_recycle(struct recorder *r, struct process *p, const void *record
     return true;
 }
 
+static bool on_offer(struct recorder *r, struct process *p, const void *record) {
+    uint64_t size = ((const struct record_offer *)record)->size;
+    if (!p->is_damaged)
+        p->shared->reply.block = warm_starts_weigh_offer(&r->warm_starts, &p->warmth, size);
+    return true;
+}
+
+static bool on_saved(struct recorder *r, struct process *p, const void *record) {
+    (void)record;
+    return warm_starts_note_saved(&r->warm_starts, &p->warmth, p->code);
+}
+
 static bool on_end(struct recorder *r, struct process *p, const void *record) {
     const struct record_end *end = record;
     p->has_ended = true;
@@ -263,6 +280,8 @@ static const struct record_kind {
     [RECORD_EXEC_FAILED] = {on_exec_failed, offsetof(struct record_exec, arguments), false, false},
     [RECORD_DUMP] = {on_dump, offsetof(struct record_dump, label), true, true},
     [RECORD_RECYCLE] = {on_recycle, sizeof(struct record), true, true},
+    [RECORD_OFFER] = {on_offer, sizeof(struct record_offer), true, true},
+    [RECORD_SAVED] = {on_saved, sizeof(struct record), false, true},
     [RECORD_END] = {on_end, sizeof(struct record_end), true, false},
     [RECORD_WARNING] = {on_warning, offsetof(struct record_warning, sentence), false, false},
 };

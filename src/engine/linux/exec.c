@@ -4,6 +4,8 @@
 
 #include "engine/channel.h"
 #include "engine/linux/loader.h"
+#include "engine/objects.h"
+#include "engine/warm_start.h"
 #include "engine/world.h"
 
 #include <fcntl.h>
@@ -172,6 +174,7 @@ static bool send_exec_record(enum record_type type, const struct thread *t,
     size += channel_pack_arguments(packed + size, MAX_ARGUMENTS_SIZE, attempt->argv);
     struct record_exec *record = channel_begin(type, sizeof *record + size);
     record->block = attempt->block;
+    record->program = file_identity_of(attempt->plan.fd);
     record->pid = t->shared->pid;
     record->image_survives = !thread_is_own(t);
     text_format(record->obstacle, sizeof record->obstacle, "%s",
@@ -234,6 +237,7 @@ long sys_execve(struct thread *t) {
     process_wait_for_borrowers(t);
     world_stop(t); /* a successful exec ends the other threads wherever they are */
     thread_note_name(t);
+    warm_start_offer();
     long result = try_exec(t, &attempt, call);
     world_resume();
     return result;

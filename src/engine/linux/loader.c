@@ -78,7 +78,7 @@ static void map_segment(const Elf64_Phdr *s, int fd, uint64_t bias) {
 
 /* Returns the bias. A program goes just under the code cache if it can, where translated code
  * reaches its data, and pushes its return addresses, with one instruction. */
-static uint64_t reserve(const struct image *image, uint64_t alignment, const uint64_t *random) {
+static uint64_t reserve(const struct image *image, int fd, uint64_t alignment, const uint64_t *random) {
     uint64_t size = image->end - image->start;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     if (image->is_fixed) {
@@ -91,6 +91,8 @@ static uint64_t reserve(const struct image *image, uint64_t alignment, const uin
     uint64_t hint = random && size < LOW_SPACE
                         ? align_down(CACHE_USUAL_START - size - *random % (LOW_SPACE / 8), PAGE)
                         : 0;
+    uint64_t expected = objects_expected_bias(fd);
+    hint = expected ? expected + align_down(image->start, alignment) : hint;
     long area = SYS(mmap, hint, size, PROT_NONE, flags, -1);
     if (is_error(area))
         fail("The program", "there is no room for it");
@@ -113,7 +115,7 @@ static struct image map_image(const struct elf *elf, const uint64_t *random) {
         if (elf->header.e_phoff - s->p_offset < s->p_filesz)
             image.headers = s->p_vaddr + elf->header.e_phoff - s->p_offset;
     }
-    image.bias = reserve(&image, alignment, random);
+    image.bias = reserve(&image, elf->fd, alignment, random);
     image.start += image.bias;
     image.end += image.bias;
     image.headers += image.bias;

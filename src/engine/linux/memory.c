@@ -36,6 +36,8 @@ long sys_mmap(struct thread *t) {
     bool is_fixed = flags & MAP_FIXED;
     if (is_fixed)
         keep_off_cache(wanted, end_of(wanted, length));
+    else if (!wanted && !call.arguments[5] && (flags & ~MAP_DENYWRITE) == MAP_PRIVATE)
+        call.arguments[0] = objects_expected_bias((int)call.arguments[4]); /* perhaps a library */
     if (!(protection & PROT_EXEC) &&
         !(is_fixed && code_map_overlaps(wanted, end_of(wanted, length))))
         return syscall_run(t, &call);

@@ -7,6 +7,7 @@
 #include "engine/dispatch.h"
 #include "engine/linux/repeatable.h"
 #include "engine/timing.h"
+#include "engine/warm_start.h"
 #include "engine/world.h"
 #include "engine/x86/cache.h"
 #include "engine/x86/switch.h"
@@ -169,8 +170,10 @@ void process_end(struct thread *t, int status, int signal) {
     }
     timing_stop(t);
     process_wait_for_borrowers(t);
-    if (world_stop_for_good(t))
+    if (world_stop_for_good(t)) {
+        warm_start_offer();
         cache_release(); /* the recorder needs the most memory from here on */
+    }
     for (struct thread *each = engine.threads; each; each = each->next)
         if (each->shared->state != THREAD_DEAD && thread_is_own(each))
             thread_note_name(each);

@@ -7,6 +7,7 @@
 #include "engine/dispatch.h"
 #include "engine/linux/loader.h"
 #include "engine/linux/repeatable.h"
+#include "engine/warm_start.h"
 #include "engine/x86/cpu_features.h"
 #include "engine/x86/fixed_cpu.h"
 #include "engine/x86/switch.h"
@@ -81,6 +82,10 @@ static uint64_t soft_limit(int resource) {
     return limit.rlim_cur;
 }
 
+static bool is_randomised(void) {
+    return !engine.config.repeatable && !(SYS(personality, UINT32_MAX) & ADDR_NO_RANDOMIZE);
+}
+
 static void configure(const struct initial_stack *stack) {
     engine.config = session->config;
     engine.event_count = event_column(engine.config.events, EVENT_KINDS);
@@ -88,13 +93,16 @@ static void configure(const struct initial_stack *stack) {
     engine.frame_size = frame_size(&engine.config);
     engine.is_instrumenting = process->instrument;
     engine.address_limit = MIN(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA));
+    engine.stack_limit = align_up(MIN(soft_limit(RLIMIT_STACK), LARGEST_STACK), PAGE);
     engine.pid = (uint32_t)SYS(getpid);
+    if (engine.address_limit == UINT64_MAX && is_randomised())
+        heap_reserve(); /* otherwise there are no warm starts */
     cpu_features_detect(*auxiliary(stack, AT_HWCAP2));
     for (Elf64_auxv_t *entry = stack->auxv; cpu_is_fixed() && entry->a_type != AT_NULL; entry++)
         entry->a_un.a_val = fixed_cpu_auxiliary(entry->a_type, entry->a_un.a_val);
 }
 
-static void announce(const struct initial_stack *stack) {
+static void announce(const struct initial_stack *stack, bool is_warm) {
     size_t size = 0;
     for (char **argument = stack->argv; *argument; argument++)
         size += strlen(*argument) + 1;
@@ -102,6 +110,7 @@ static void announce(const struct initial_stack *stack) {
     struct record_start *record = channel_begin(RECORD_START, sizeof *record + size);
     record->pid = engine.pid;
     record->parent_pid = (uint32_t)SYS(getppid);
+    record->is_warm = is_warm;
     record->arguments_size = channel_pack_arguments(record->arguments, size, (uint64_t)stack->argv);
     channel_commit();
 }
@@ -155,9 +164,7 @@ static void describe_to_kernel(const struct initial_stack *stack, const struct i
 }
 
 static struct loaded load(const struct initial_stack *stack, int fd) {
-    bool is_randomised =
-        !engine.config.repeatable && !(SYS(personality, UINT32_MAX) & ADDR_NO_RANDOMIZE);
-    uint64_t random = is_randomised ? (uint64_t)stack->sp / 16 * 0x9e3779b97f4a7c15U >> 32 : 0;
+    uint64_t random = is_randomised() ? (uint64_t)stack->sp / 16 * 0x9e3779b97f4a7c15U >> 32 : 0;
     struct loaded loaded = loader_load(fd, random);
     *auxiliary(stack, AT_PHDR) = loaded.program.headers;
     *auxiliary(stack, AT_PHNUM) = loaded.program.header_count;
@@ -182,8 +189,7 @@ static struct thread *create_first_thread(const struct initial_stack *stack,
     t->flags = INITIAL_FLAGS;
     t->is_toggled_on = engine.config.collect_at_start;
     t->stack_high = stack_high;
-    t->stack_low = engine.main_stack_low =
-        stack_high - align_up(MIN(soft_limit(RLIMIT_STACK), LARGEST_STACK), PAGE);
+    t->stack_low = engine.main_stack_low = stack_high - engine.stack_limit;
     if (loaded->program.wants_executable_stack) {
         int protection = PROT_READ | PROT_WRITE | PROT_EXEC;
         SYS(mprotect, stack_high - PAGE, PAGE, protection | PROT_GROWSDOWN);
@@ -207,15 +213,17 @@ void engine_start(uint64_t *sp) {
     int fd = process->program_fd_plus_one ? process->program_fd_plus_one - 1
                                           : (int)SYS(open, process->program, O_RDONLY | O_CLOEXEC);
     exec_interpreter_if_script(fd, session_fd, block, (uint64_t)stack.argv, (uint64_t)stack.envp);
-    SYS(close, session_fd);
     configure(&stack);
-    announce(&stack);
+    bool is_warm = warm_start_take(session_fd);
+    SYS(close, session_fd);
+    announce(&stack, is_warm);
     take_identity(&stack, fd);
     struct loaded loaded = load(&stack, fd);
     SYS(close, fd);
 
     cache_create();
-    translate_forget();
+    if (!is_warm)
+        translate_forget();
     struct thread *t = create_first_thread(&stack, &loaded, stack_high);
     signals_start(t);
     switch_run(t, dispatch_first);

@@ -17,8 +17,8 @@ struct area {
     unsigned fourteenths;
 };
 
-struct emitter cache_code, cache_stubs;
-static struct emitter next_data, next_note;
+CARRIED struct emitter cache_code, cache_stubs;
+static CARRIED struct emitter next_data, next_note;
 
 enum { CODE, STUBS, DATA, NOTES, AREAS };
 static struct area areas[AREAS] = {
@@ -29,7 +29,7 @@ static struct area areas[AREAS] = {
 };
 
 static struct mark *marks;
-static _Atomic size_t mark_count;
+static CARRIED _Atomic size_t mark_count;
 static size_t mark_capacity;
 
 static bool try_to_map(uint64_t start, size_t size) {
@@ -58,13 +58,16 @@ static void divide(uint8_t *start, size_t size) {
     prefer_huge_pages((uint8_t *)marks, (uint8_t *)(marks + mark_capacity));
 }
 
+#define USUAL_END (CACHE_USUAL_START + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE)
+
 void cache_create(void) {
+    if (marks)
+        return;
     size_t size = engine.address_limit / 16 < USUAL_SIZE ? USUAL_SIZE / 4 : USUAL_SIZE;
     if ((engine.config.events & EVENTS_CACHE) && engine.address_limit / 16 >= 3 * size)
         size *= 3; /* for the probes */
     for (; size >= SMALLEST_SIZE; size /= 2) {
-        for (int64_t end = CACHE_USUAL_START + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE;;
-             end -= USUAL_SIZE / 4) {
+        for (int64_t end = USUAL_END;; end -= USUAL_SIZE / 4) {
             uint64_t start = (uint64_t)MAX(end - (int64_t)size, ALIGNMENT);
             if (try_to_map(start, size)) {
                 divide((uint8_t *)start, size);
@@ -78,10 +81,29 @@ void cache_create(void) {
                 "limit (ulimit -v), or allow writable, executable mappings.");
 }
 
+bool cache_is_at_usual_place(void) {
+    return (uint64_t)areas[AREAS - 1].end == USUAL_END;
+}
+
+static size_t used_in(const struct area *area) {
+    return (size_t)(area->next->at - area->start);
+}
+
+size_t cache_code_size(void) {
+    return used_in(&areas[CODE]);
+}
+
+void cache_list_pieces(struct piece pieces[CACHE_PIECES]) {
+    _Static_assert(CACHE_PIECES == AREAS + 1, "the areas and the marks");
+    for (int i = 0; i < AREAS; i++)
+        pieces[i] = (struct piece){areas[i].start, used_in(&areas[i]), i < DATA, i == CODE};
+    pieces[AREAS] = (struct piece){.start = marks, .size = mark_count * sizeof *marks};
+}
+
 void cache_clear(void) {
     for (struct area *area = areas; area < areas + AREAS; area++) {
         if (area >= areas + DATA)
-            memset(area->start, 0, (size_t)(area->next->at - area->start));
+            memset(area->start, 0, used_in(area));
         area->next->at = area->start;
     }
     mark_count = 0;
@@ -117,10 +139,10 @@ static void check_room(size_t used, size_t capacity) {
 
 void cache_check_room(void) {
     for (const struct area *area = areas; area < areas + AREAS; area++)
-        check_room((size_t)(area->next->at - area->start), (size_t)(area->end - area->start));
+        check_room(used_in(area), (size_t)(area->end - area->start));
     check_room(mark_count * sizeof *marks, mark_capacity * sizeof *marks);
     uint32_t limit = engine.config.cache_size;
-    engine.wants_recycle |= limit && cache_code.at - areas[CODE].start > MAX(limit, 8 * KIB);
+    engine.wants_recycle |= limit && cache_code_size() > MAX(limit, 8 * KIB);
 }
 
 static void *take(const struct area *area, size_t size) {

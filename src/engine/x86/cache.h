@@ -98,7 +98,13 @@ static inline void *cache_pointer(uint32_t address) {
 /* Where the cache goes unless the program is in the way. */
 #define CACHE_USUAL_START 0x71c00000U
 
+/* Unless it exists. */
 void cache_create(void);
+bool cache_is_at_usual_place(void);
+size_t cache_code_size(void);
+enum { CACHE_PIECES = 5 };
+/* The parts that are in use. */
+void cache_list_pieces(struct piece pieces[CACHE_PIECES]);
 void cache_clear(void);
 /* Gives its memory back, when no thread will run again. */
 void cache_release(void);

@@ -4,9 +4,8 @@
 #include "engine/slots.h"
 #include "engine/x86/cpu_features.h"
 #include "engine/x86/simulate.h"
-#include "engine/x86/switch.h"
 
-struct routines routines;
+CARRIED struct routines routines;
 
 static struct x64_mem slot_numbered_by(enum gpr reg, size_t offset) {
     struct x64_mem memory = x64_gs((int32_t)(THREAD_SLOTS + offset));
@@ -38,13 +37,11 @@ void emit_routines(void) {
     struct emitter *e = &cache_code;
     struct exit *miss = cache_alloc_note(sizeof *miss);
     miss->kind = EXIT_RETURN;
-    void (**enter)(void) = cache_alloc_data(sizeof *enter);
-    *enter = switch_enter;
 
     routines.return_miss = e->at; /* the slow landing */
     x64_store_immediate(e, CPU(exit), (int32_t)cache_address(miss));
     routines.enter = e->at;
-    x64_jump_through(e, x64_at(NO_GPR, (int32_t)cache_address(enter)));
+    x64_jump_through(e, CPU(enter));
     routines.simulate = emit_simulate_routine(e);
     emit_totals_routines(e);
     for (uint32_t chunk = 1; has_contexts() && chunk < CONTEXT_CHUNKS; chunk++)

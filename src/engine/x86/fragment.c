@@ -7,7 +7,7 @@
 #include "engine/x86/fixed_cpu.h"
 #include "engine/x86/simulate.h"
 
-static uint32_t fragment_count;
+static CARRIED uint32_t fragment_count;
 
 static bool is_branch(const struct instruction *in) {
     return in->kind == KIND_BRANCH || in->kind == KIND_LOOP;

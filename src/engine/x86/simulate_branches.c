@@ -4,7 +4,7 @@
 
 #include "engine/slots.h"
 
-static uint32_t *steps; /* counter_step(), by twice the counter plus the outcome */
+static CARRIED uint32_t *steps; /* counter_step(), by twice the counter plus the outcome */
 
 void branch_probes_start(void) {
     enum { STEPS = 8 };

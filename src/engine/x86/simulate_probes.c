@@ -2,15 +2,12 @@
 #include "engine/x86/simulate_group.h"
 
 #include "engine/slots.h"
-#include "engine/x86/switch.h"
 
 static struct probe_site *turns_site; /* of the instruction being written */
 
 const uint8_t *emit_simulate_routine(struct emitter *e) {
     const uint8_t *start = e->at;
-    void (**enter)(void) = cache_alloc_data(sizeof *enter);
-    *enter = switch_simulate;
-    x64_jump_through(e, x64_at(NO_GPR, (int32_t)cache_address(enter)));
+    x64_jump_through(e, CPU(simulate));
     branch_probes_start();
     return start;
 }

@@ -6,7 +6,7 @@
  * engine if it runs, and wastes time and room if it does not. */
 enum { BUDGET = 24 };
 
-static struct map lone_instructions;
+static CARRIED struct map lone_instructions;
 
 void translate_forget(void) {
     cache_clear();

@@ -1,0 +1,114 @@
+#include "engine/warm_start.h"
+
+#include "engine/channel.h"
+#include "engine/code_map.h"
+#include "engine/x86/cache.h"
+
+#include <sys/mman.h>
+
+extern char __start_carried[] __attribute__((visibility("hidden")));
+extern char __stop_carried[] __attribute__((visibility("hidden")));
+
+/* All that must be as it was, besides the session's configuration. */
+struct conditions {
+    uint64_t cache_start, stack_limit, is_instrumenting;
+};
+
+/* A block holds a page with this and the variables, and then the pieces. */
+struct header {
+    struct conditions conditions;
+    void *heap;
+    bool has_long_returns;
+    uint32_t long_returns_seen;
+};
+
+enum { PIECES = 1 + CACHE_PIECES };
+
+static size_t code_taken;
+
+static struct conditions conditions_now(void) {
+    return (struct conditions){cache_slow_landing(), engine.stack_limit, engine.is_instrumenting};
+}
+
+static size_t variables_size(void) {
+    return (size_t)(__stop_carried - __start_carried);
+}
+
+static void list_pieces(struct piece pieces[PIECES]) {
+    pieces[0] = heap_piece();
+    cache_list_pieces(pieces + 1);
+    for (struct piece *piece = pieces; piece < pieces + PIECES; piece++)
+        piece->size = align_up(piece->size, PAGE);
+}
+
+static void read_whole(int fd, void *to, size_t size, uint64_t offset) {
+    if ((size_t)SYS(pread64, fd, to, size, offset) != size)
+        engine_fail("The profiler cannot read its saved translations; free some memory.");
+}
+
+/* A cold piece is mapped, since few of its pages will be touched. */
+static void take_piece(struct piece piece, int fd, uint64_t offset) {
+    int protection = PROT_READ | PROT_WRITE | (piece.is_code ? PROT_EXEC : 0);
+    if (piece.is_hot ||
+        is_error(SYS(mmap, piece.start, piece.size, protection, MAP_PRIVATE | MAP_FIXED, fd, offset)))
+        read_whole(fd, piece.start, piece.size, offset);
+}
+
+bool warm_start_take(int session_fd) {
+    if (!process->saved_block || !heap_piece().start)
+        return false;
+    uint64_t offset = process->saved_block * BLOCK_SIZE;
+    struct header header;
+    read_whole(session_fd, &header, sizeof header, offset);
+    cache_create();
+    struct conditions now = conditions_now();
+    if (memcmp(&header.conditions, &now, sizeof now) != 0 || !heap_move(header.heap))
+        return false;
+    read_whole(session_fd, __start_carried, variables_size(), offset + sizeof header);
+    engine.has_long_returns = header.has_long_returns;
+    engine.long_returns_seen = header.long_returns_seen;
+
+    struct piece pieces[PIECES];
+    list_pieces(pieces);
+    offset += PAGE;
+    for (struct piece *piece = pieces; piece < pieces + PIECES; offset += piece++->size)
+        take_piece(*piece, session_fd, offset);
+    code_map_start_warm();
+    code_taken = cache_code_size();
+    return true;
+}
+
+static bool is_worth_saving(void) {
+    return process->may_offer && cache_code_size() > code_taken + code_taken / 4 &&
+           heap_piece().start && cache_is_at_usual_place() && code_map_can_be_carried() &&
+           !engine.wants_recycle;
+}
+
+static void save(const struct piece pieces[PIECES], uint64_t block, size_t size) {
+    char *saved = channel_map(NULL, block, 0, size), *next = saved + PAGE;
+    SYS(madvise, saved, size, MADV_POPULATE_WRITE);
+    *(struct header *)saved = (struct header){conditions_now(), pieces[0].start,
+                                              engine.has_long_returns, engine.long_returns_seen};
+    memcpy(saved + sizeof(struct header), __start_carried, variables_size());
+    for (const struct piece *piece = pieces; piece < pieces + PIECES; next += piece++->size)
+        memcpy(next, piece->start, piece->size);
+    pages_unmap(saved, size);
+}
+
+void warm_start_offer(void) {
+    if (!is_worth_saving())
+        return;
+    process->may_offer = false;
+    struct piece pieces[PIECES];
+    list_pieces(pieces);
+    size_t size = PAGE;
+    for (const struct piece *piece = pieces; piece < pieces + PIECES; piece++)
+        size += piece->size;
+    struct record_offer *offer = channel_begin(RECORD_OFFER, sizeof *offer);
+    offer->size = size;
+    if (!channel_request() || !process->reply.block)
+        return;
+    save(pieces, process->reply.block, size);
+    channel_begin(RECORD_SAVED, sizeof(struct record));
+    channel_commit();
+}

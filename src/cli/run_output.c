@@ -106,6 +106,10 @@ static void save_early(struct recorder *r, struct process *root, const struct pa
         output->keeps_old = false;
 }
 
+static struct backlog *backlog_for(struct recorder *r, const struct process *process) {
+    return archive_backlog_for(&((struct run_output *)r->client->context)->archive, process);
+}
+
 static void take_part(struct recorder *r, struct process *process, const struct part *part) {
     struct run_output *output = r->client->context;
     if (part->cause == PART_DUMPED_LIVE)
@@ -210,7 +214,8 @@ struct recorder_client run_output_client(struct run_output *output) {
     strings_init(&output->warnings);
     archive_init(&output->archive);
     return (struct recorder_client){.context = output,
-                                    .take_part = take_part,
+                                    .backlog_for = backlog_for,
+.take_part = take_part,
                                     .dumped_file = dumped_file,
                                     .warn = warn,
                                     .finish = finish};

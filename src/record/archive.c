@@ -30,7 +30,7 @@ static struct volume *sum_for(struct archive *a, const struct recorder *r, const
                                               .command = xstrdup(program),
                                               .trigger = xstrdup(""),
                                               .is_sum = true,
-                                              .ledger = ledger_make(r->columns)});
+                                              .ledger = ledger_make(r->columns), .backlog.ledger = ledger_make(r->columns)});
     }
     return find_sum(a, program);
 }
@@ -54,6 +54,11 @@ static const char *meet_program(struct archive *a, const struct process *p, bool
     return name;
 }
 
+struct backlog *archive_backlog_for(const struct archive *a, const struct process *p) {
+    struct volume *sum = p->is_root ? NULL : find_sum(a, text_base_name(p->program));
+    return sum ? &sum->backlog : NULL;
+}
+
 void archive_add_part(struct archive *a, struct recorder *r, struct process *p,
                       const struct part *part) {
     size_t rows = 0;
@@ -65,7 +70,8 @@ void archive_add_part(struct archive *a, struct recorder *r, struct process *p,
     /* A program's first process costs no more apart than as the start of a sum. */
     bool is_first = false;
     const char *program = meet_program(a, p, &is_first);
-    bool is_apart = has_room || is_first || (p->is_root && part->cause == PART_LAST);
+    bool is_apart =
+        !p->backlog && (has_room || is_first || (p->is_root && part->cause == PART_LAST));
     a->rows += is_apart ? rows : 0;
     a->summed_parts += !is_apart && is_dump;
     a->summed_processes += !is_apart && !is_dump;
@@ -78,7 +84,7 @@ void archive_add_part(struct archive *a, struct recorder *r, struct process *p,
         }
         struct volume *v =
             is_apart ? &a->volumes.items[a->volumes.count - 1] : sum_for(a, r, p, program);
-        ledger_move(&v->ledger, &book->ledger, &r->harvester.pen);
+        ledger_move(p->backlog ? &p->backlog->ledger : &v->ledger, &book->ledger, &r->harvester.pen);
     }
 }
 
@@ -106,6 +112,8 @@ void archive_publish(struct archive *a, struct recorder *r, int rank, bool empti
     struct profile *p = namer_settle(r->namer);
     for (size_t i = 0; i < a->volumes.count; i++) {
         struct volume *v = &a->volumes.items[i];
+        if (v->is_sum)
+            harvest_backlog(&r->harvester, &v->backlog, &v->ledger);
         recorder_publish(r, &v->ledger, add_unit(p, v, rank));
         if (empties)
             ledger_free(&v->ledger);

@@ -16,6 +16,7 @@ struct volume {
     char thread_name[sizeof((struct book *)0)->name];
     bool is_sum;
     struct ledger ledger;
+    struct backlog backlog; /* of a sum */
 };
 
 struct archive {
@@ -27,6 +28,8 @@ struct archive {
 };
 
 void archive_init(struct archive *a);
+/* Once one process of a program has been summed, so are all later ones but the root. */
+struct backlog *archive_backlog_for(const struct archive *a, const struct process *p);
 /* Moves in the books that the part closes. */
 void archive_add_part(struct archive *a, struct recorder *r, struct process *p,
                       const struct part *part);

@@ -19,7 +19,8 @@ struct code *code_fork(struct code *parent) {
                        .fragments.base = LAYER_END(parent->fragments),
                        .calls.base = LAYER_END(parent->calls),
                        .steps.base = LAYER_END(parent->steps),
-                       .slot_count = parent->slot_count};
+                       .slot_count = parent->slot_count,
+ .inherited_slots = parent->slot_count};
     parent->references++;
     return c;
 }

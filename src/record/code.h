@@ -59,7 +59,7 @@ struct code {
     LAYER(struct fragment) fragments;
     LAYER(struct call) calls;
     LAYER(struct step) steps;
-    size_t slot_count; /* in use, without contexts */
+    size_t slot_count, inherited_slots; /* without contexts: in use, and in use by the parent */
     struct arena arena;
     VEC(uint32_t) new_spots; /* of the fragment being read */
 };

@@ -177,23 +177,86 @@ static int64_t *extend(count_list *values, size_t count) {
     return values->items;
 }
 
+static struct pass start_pass(struct harvester *h, const struct snapshot *s,
+                              const struct code *code, count_list *runs) {
+    uint32_t events = h->config->events;
+    struct pass pass = {.s = s,
+                        .code = code,
+                        .pen = &h->pen,
+                        .runs = extend(runs, LAYER_END(code->fragments)),
+                        .owed_slot = NO_SLOT,
+                        .held_slot = NO_SLOT,
+                        .is_last = true,
+                        .events = events,
+                        .columns = event_column(events, EVENT_KINDS)};
+    for (size_t i = 0; i < COUNT_OF(trait_events); i++)
+        if (events >> trait_events[i].event & 1)
+            pass.traits[pass.trait_count++] =
+                (struct trait_column){trait_events[i].mask, __builtin_ctz(trait_events[i].mask),
+                                      event_column(events, trait_events[i].event)};
+    return pass;
+}
+
+static void take_inherited(struct harvester *h, struct backlog *backlog) {
+    if (!backlog->code)
+        return;
+    struct snapshot s = {.slots = {backlog->slots.items, backlog->slots.count, 0}};
+    snapshot_list_layers(&s, backlog->code);
+    struct pass pass = start_pass(h, &s, backlog->code, &backlog->runs);
+    pen_open(&h->pen, &backlog->ledger);
+    for (pass.bank = s.banks.items; pass.bank < s.banks.items + s.banks.count; pass.bank++)
+        take_bank(&pass);
+    pen_close(&h->pen);
+    snapshot_free(&s); /* and with it the slots */
+    VEC_FREE(&backlog->runs);
+    code_release(backlog->code);
+    *backlog = (struct backlog){.ledger = backlog->ledger};
+}
+
+void harvest_backlog(struct harvester *h, struct backlog *backlog, struct ledger *into) {
+    take_inherited(h, backlog);
+    ledger_move(into, &backlog->ledger, &h->pen);
+}
+
+void harvest_lazily(struct harvester *h, const struct snapshot *s, const struct code *code,
+                    struct backlog *backlog) {
+    if (!code->parent || h->config->context_limit) {
+        harvest(h, s, code, &(struct slot_memory){0}, true, &backlog->ledger);
+        return;
+    }
+    if (backlog->code != code->parent) {
+        take_inherited(h, backlog);
+        backlog->code = code->parent;
+        backlog->code->references++;
+    }
+    add_saturating(extend(&backlog->slots, code->inherited_slots), s->slots.items,
+                   code->inherited_slots);
+    struct pass pass = start_pass(h, s, code, &h->runs);
+    pass.bank = s->banks.items; /* the image's own layer */
+    pen_open(&h->pen, &backlog->ledger);
+    take_bank(&pass);
+    pen_close(&h->pen);
+
+    int64_t *runs = extend(&backlog->runs, code->fragments.base);
+    for (size_t i = 0; i < pass.bank->step_count; i++) {
+        uint32_t fragment = pass.bank->steps[i].fragment;
+        if (fragment < code->fragments.base) {
+            runs[fragment] += pass.runs[fragment];
+            pass.runs[fragment] = 0;
+        }
+    }
+}
+
 void harvest(struct harvester *h, const struct snapshot *s, const struct code *code,
              struct slot_memory *seen, bool is_last, struct ledger *into) {
-    uint32_t events = h->config->events;
-    struct pass pass = {.s = s, .code = code, .is_last = is_last, .events = events};
-    pass.columns = event_column(events, EVENT_KINDS);
-    pass.runs = extend(&h->runs, LAYER_END(code->fragments));
+    struct pass pass = start_pass(h, s, code, &h->runs);
+    pass.is_last = is_last;
     pass.seen = is_last && !seen->slots.count ? NULL : extend(&seen->slots, s->slots.count);
     pass.owed_slot = seen->held_slot_plus_one - 1;
     pass.held_slot =
         seen->holds_back_call && s->open.count ? s->open.items[s->open.count - 1].slot : NO_SLOT;
     seen->held_slot_plus_one = pass.held_slot + 1;
     seen->holds_back_call = false;
-    for (size_t i = 0; i < COUNT_OF(trait_events); i++)
-        if (events >> trait_events[i].event & 1)
-            pass.traits[pass.trait_count++] =
-                (struct trait_column){trait_events[i].mask, __builtin_ctz(trait_events[i].mask),
-                                      event_column(events, trait_events[i].event)};
 
     pen_open(&h->pen, into);
     pass.tree = h->config->context_limit ? contexts_open(h, s, code) : NULL;

@@ -15,6 +15,14 @@ struct slot_memory {
     size_t held_slot_plus_one;
 };
 
+/* Threads whose costs will be summed anyway. For the code that they inherited, adding their slots is
+ * far less work than harvesting each. All zero but for the ledger is empty. */
+struct backlog {
+    struct code *code;
+    count_list slots, runs;
+    struct ledger ledger; /* all else */
+};
+
 /* Keeps its working memory from one harvest to the next. */
 struct harvester {
     const struct engine_config *config;
@@ -35,3 +43,8 @@ void harvester_free(struct harvester *h);
  * brings `seen` up to date. */
 void harvest(struct harvester *h, const struct snapshot *s, const struct code *code,
              struct slot_memory *seen, bool is_last, struct ledger *into);
+/* In place of the only harvest of a thread. */
+void harvest_lazily(struct harvester *h, const struct snapshot *s, const struct code *code,
+                    struct backlog *backlog);
+/* Empties the backlog. */
+void harvest_backlog(struct harvester *h, struct backlog *backlog, struct ledger *into);

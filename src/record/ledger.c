@@ -80,6 +80,8 @@ static void add_table(struct table *into, const struct table *from) {
 }
 
 void ledger_move(struct ledger *into, struct ledger *from, struct pen *pen) {
+    if (!ledger_rows(from))
+        return;
     if (!ledger_rows(into)) {
         struct ledger empty = *into;
         *into = *from;

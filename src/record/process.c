@@ -156,7 +156,10 @@ void process_harvest_thread(struct recorder *r, struct process *p, struct thread
     int64_t before[EVENT_KINDS] = {0}, after[EVENT_KINDS] = {0};
     if (!is_last)
         ledger_sum(&book->ledger, before);
-    harvest(&r->harvester, s, p->code, &thread->seen, is_last, &book->ledger);
+    if (p->backlog && !thread->seen.slots.count)
+        harvest_lazily(&r->harvester, s, p->code, p->backlog);
+    else
+        harvest(&r->harvester, s, p->code, &thread->seen, is_last, &book->ledger);
     if (!is_last)
         ledger_sum(&book->ledger, after);
     for (size_t i = 0; i < r->columns; i++)
@@ -231,6 +234,7 @@ static void release_code(struct recorder *r, struct process *p) {
 void process_conclude(struct recorder *r, struct process *p, enum part_cause cause) {
     if (p->state != PROCESS_RUNNING && p->state != PROCESS_IN_EXEC)
         return;
+    p->backlog = r->client->backlog_for ? r->client->backlog_for(r, p) : NULL;
     for (size_t i = 0; i < p->threads.count; i++)
         take_last_counts(r, p, &p->threads.items[i]);
     for (size_t i = 0; i < p->native_execs.count; i++)
@@ -241,6 +245,7 @@ void process_conclude(struct recorder *r, struct process *p, enum part_cause cau
     r->cpu_ns += cause == PART_REPLACED ? 0 : p->cpu_ns;
     struct part part = {cause, "Program termination", 0};
     r->client->take_part(r, p, &part);
+    p->backlog = NULL;
     discard_books(p, &part);
 }
 

@@ -56,6 +56,7 @@ struct process {
     bool is_forked; /* it runs its parent's program */
     uint32_t part;  /* the current one, from 1 */
     bool was_zeroed;
+    struct backlog *backlog; /* which has some of its last part */
     VEC(struct book) books;
     VEC(struct native_exec) native_execs;
     void *client_data; /* given to free() with the process */
@@ -107,6 +108,8 @@ struct recorder_client {
     void (*start)(struct recorder *r, struct process *process);
     /* Optional: whether to follow an exec. `words` are its path and arguments, each with a NUL. */
     bool (*follows)(struct recorder *r, const char *words, size_t size);
+    /* Optional: a backlog, if the process that is ending will be summed with others; or NULL. */
+    struct backlog *(*backlog_for)(struct recorder *r, const struct process *process);
     /* Takes what it wants of the books that the part closes; the rest of them is then discarded. */
     void (*take_part)(struct recorder *r, struct process *process, const struct part *part);
     /* The file that the last PART_DUMPED_LIVE was written to, or NULL. */

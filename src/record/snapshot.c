@@ -58,7 +58,7 @@ static void read_block(struct snapshot *s, const struct source *from) {
     keep_lasting_frames(s, from);
 }
 
-static void list_layers(struct snapshot *s, const struct code *code) {
+void snapshot_list_layers(struct snapshot *s, const struct code *code) {
     for (size_t end = LAYER_END(code->steps); code; end = code->steps.base, code = code->parent)
         VEC_PUSH(&s->banks, (struct bank){code->steps.items, end - code->steps.base, NULL});
 }
@@ -206,7 +206,7 @@ void snapshot_take(struct snapshot *s, const struct session_file *file, uint64_t
     if (config->context_limit)
         list_contexts(s, code);
     else
-        list_layers(s, code);
+        snapshot_list_layers(s, code);
     identify_calls(s, code);
     if (s->open.count && s->thread.is_collecting) {
         count_open_calls(s, &from);

@@ -35,6 +35,8 @@ struct snapshot {
 void snapshot_take(struct snapshot *s, const struct session_file *file, uint64_t block,
                    const struct code *code, const struct engine_config *config);
 void snapshot_free(struct snapshot *s);
+/* Gives it a bank for each layer of the code, the newest first. */
+void snapshot_list_layers(struct snapshot *s, const struct code *code);
 
 /* The position in `banks` of the context that starts at slot `context`, or NO_SLOT. */
 size_t snapshot_bank_of(const struct snapshot *s, uint64_t context);

@@ -11,7 +11,7 @@ extern char __stop_carried[] __attribute__((visibility("hidden")));
 
 /* All that must be as it was, besides the session's configuration. */
 struct conditions {
-    uint64_t cache_start, stack_limit, is_instrumenting;
+    uint64_t cache_start, cache_size, stack_limit, is_instrumenting;
 };
 
 /* A block holds a page with this and the variables, and then the pieces. */
@@ -27,7 +27,7 @@ enum { PIECES = 1 + CACHE_PIECES };
 static size_t code_taken;
 
 static struct conditions conditions_now(void) {
-    return (struct conditions){cache_slow_landing(), engine.stack_limit, engine.is_instrumenting};
+    return (struct conditions){cache_slow_landing(), cache_notes_capacity(), engine.stack_limit, engine.is_instrumenting};
 }
 
 static size_t variables_size(void) {
@@ -60,7 +60,7 @@ bool warm_start_take(int session_fd) {
     uint64_t offset = process->saved_block * BLOCK_SIZE;
     struct header header;
     read_whole(session_fd, &header, sizeof header, offset);
-    cache_create();
+    cache_create(header.conditions.cache_start);
     struct conditions now = conditions_now();
     if (memcmp(&header.conditions, &now, sizeof now) != 0 || !heap_move(header.heap))
         return false;
@@ -80,7 +80,7 @@ bool warm_start_take(int session_fd) {
 
 static bool is_worth_saving(void) {
     return process->may_offer && cache_code_size() > code_taken + code_taken / 4 &&
-           heap_piece().start && cache_is_at_usual_place() && code_map_can_be_carried() &&
+           heap_piece().start && code_map_can_be_carried() &&
            !engine.wants_recycle;
 }
 

@@ -32,14 +32,6 @@ static struct mark *marks;
 static CARRIED _Atomic size_t mark_count;
 static size_t mark_capacity;
 
-static bool try_to_map(uint64_t start, size_t size) {
-    long mapped = SYS(mmap, start, size, PROT_READ | PROT_WRITE | PROT_EXEC,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-    if ((uint64_t)mapped != start && !is_error(mapped))
-        pages_unmap((void *)mapped, size);
-    return (uint64_t)mapped == start;
-}
-
 static void prefer_huge_pages(uint8_t *start, const uint8_t *end) {
     uint64_t huge = align_up((uint64_t)start + 1, HUGE_PAGE);
     if (huge < (uint64_t)end)
@@ -58,31 +50,35 @@ static void divide(uint8_t *start, size_t size) {
     prefer_huge_pages((uint8_t *)marks, (uint8_t *)(marks + mark_capacity));
 }
 
-#define USUAL_END (CACHE_USUAL_START + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE)
+static bool try_to_map(uint64_t start, size_t size) {
+    long mapped = SYS(mmap, start, size, PROT_READ | PROT_WRITE | PROT_EXEC,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    if ((uint64_t)mapped == start)
+        divide((uint8_t *)start, size);
+    else if (!is_error(mapped))
+        pages_unmap((void *)mapped, size);
+    return (uint64_t)mapped == start;
+}
 
-void cache_create(void) {
+void cache_create(uint64_t wanted_start) {
     if (marks)
         return;
     size_t size = engine.address_limit / 16 < USUAL_SIZE ? USUAL_SIZE / 4 : USUAL_SIZE;
     if ((engine.config.events & EVENTS_CACHE) && engine.address_limit / 16 >= 3 * size)
         size *= 3; /* for the probes */
+    if (wanted_start && try_to_map(wanted_start, size))
+        return;
     for (; size >= SMALLEST_SIZE; size /= 2) {
-        for (int64_t end = USUAL_END;; end -= USUAL_SIZE / 4) {
+        for (int64_t end = CACHE_USUAL_START + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE;; end -= USUAL_SIZE / 4) {
             uint64_t start = (uint64_t)MAX(end - (int64_t)size, ALIGNMENT);
-            if (try_to_map(start, size)) {
-                divide((uint8_t *)start, size);
+            if (try_to_map(start, size))
                 return;
-            }
             if (start == ALIGNMENT)
                 break;
         }
     }
     engine_fail("The profiler cannot map executable memory in the lowest 2 GiB; raise the memory "
                 "limit (ulimit -v), or allow writable, executable mappings.");
-}
-
-bool cache_is_at_usual_place(void) {
-    return (uint64_t)areas[AREAS - 1].end == USUAL_END;
 }
 
 static size_t used_in(const struct area *area) {

@@ -98,9 +98,8 @@ static inline void *cache_pointer(uint32_t address) {
 /* Where the cache goes unless the program is in the way. */
 #define CACHE_USUAL_START 0x71c00000U
 
-/* Unless it exists. */
-void cache_create(void);
-bool cache_is_at_usual_place(void);
+/* Unless it exists. `wanted_start` may be 0. */
+void cache_create(uint64_t wanted_start);
 size_t cache_code_size(void);
 enum { CACHE_PIECES = 5 };
 /* The parts that are in use. */

@@ -215,7 +215,7 @@ struct recorder_client run_output_client(struct run_output *output) {
     archive_init(&output->archive);
     return (struct recorder_client){.context = output,
                                     .backlog_for = backlog_for,
-.take_part = take_part,
+                                    .take_part = take_part,
                                     .dumped_file = dumped_file,
                                     .warn = warn,
                                     .finish = finish};

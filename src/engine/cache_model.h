@@ -1,21 +1,24 @@
 /* Callgrind's cache model: two first-level caches over one last level, each with true LRU.
  *
  * A first-level hit must cost translated code a few instructions and no unpredictable branch. So a
- * line's age is not its place in its set but a stamp, the time of its last use, and resident lines
- * are found through a hash table of hints. A hit only compares the hint and stores the stamp. All
- * else comes here: misses, accesses across lines, and lines whose hint another has taken. */
+ * line's age is not its place in its set but a stamp, the time of its last use, and a hash table of
+ * hints leads to its way. A hit only compares the line there and stores the stamp. All else comes
+ * here: misses, accesses across lines, and lines whose hint another has taken. */
 #pragma once
 
 #include "engine/protocol.h"
 
 #include <stddef.h>
 
-enum { HINT_BITS = 13, HINTS = 1 << HINT_BITS };
+enum { HINT_BITS = 13, HINTS = 1 << HINT_BITS, MAX_HINTED_WAYS = 8192 };
 
-struct hints {
-    uint64_t lines[HINTS]; /* the address of a resident line, or 0 */
-    uint64_t gap[264];     /* keeps a line and its stamp out of one set of the host's cache */
-    int64_t stamps[HINTS];
+/* What translated code sees of a first-level cache; of a larger one, nothing. Ways are numbered set
+ * after set, and the first set is a spare that stays empty. */
+struct hinted_ways {
+    uint16_t hints[HINTS];           /* 0, or a way whose line has this hint */
+    uint64_t lines[MAX_HINTED_WAYS]; /* addresses, or 0 */
+    uint64_t gap[264]; /* keeps a line and its stamp out of one set of the host's cache */
+    int64_t stamps[MAX_HINTED_WAYS];
 };
 
 /* Neighbouring lines get neighbouring hints, but arrays a power of two apart do not collide. */
@@ -23,8 +26,8 @@ static inline uint32_t hint_multiplier(uint32_t line_size) {
     return (1U << (32 - HINT_BITS)) / line_size + 25;
 }
 
-static inline uint32_t hint_of(uint64_t line, uint32_t line_size) {
-    return (uint32_t)line * hint_multiplier(line_size) >> (32 - HINT_BITS);
+static inline uint32_t hint_of(uint64_t line, uint32_t multiplier) {
+    return (uint32_t)line * multiplier >> (32 - HINT_BITS);
 }
 
 enum side { SIDE_CODE, SIDE_DATA, SIDES };
@@ -38,13 +41,13 @@ static inline int64_t stamp_at(enum side side, int64_t clock) {
 /* The caches of one thread. */
 struct cache_model;
 
-/* Empty. The hints, which must be zero, lie where the thread's translated code can reach them.
- * Huge pages are quicker, but take all the memory at once. */
-struct cache_model *cache_model_create(struct hints hints[SIDES], bool uses_huge_pages);
+/* Empty. `ways`, which must be zero, lie where the thread's translated code can reach them. Huge
+ * pages are quicker, but take all the memory at once. */
+struct cache_model *cache_model_create(struct hinted_ways ways[SIDES], bool uses_huge_pages);
 /* For a fork: each process then releases the user that it does not have, and the child turns to its
- * copy of the hints. */
+ * copy of the ways. */
 struct cache_model *cache_model_share(struct cache_model *model);
-void cache_model_move_hints(struct cache_model *model, struct hints hints[SIDES]);
+void cache_model_move_ways(struct cache_model *model, struct hinted_ways ways[SIDES]);
 void cache_model_release(struct cache_model *model);
 
 /* One access, of at least a byte, is at most one miss. Several in a row may have the same stamp,

@@ -59,9 +59,9 @@ static bool request(const struct file_mapping *mapping, int fd) {
     size_t path_size = strlen(path) + 1, image_size = fd < 0 ? mapping->end - mapping->start : 0;
     struct record_object *record =
         channel_begin(RECORD_OBJECT, sizeof *record + path_size + image_size);
-    *record = (struct record_object){
-        record->header,        mapping->start, mapping->end,        mapping->file_offset,
-        (uint32_t)SYS(getpid), fd,             (uint32_t)image_size};
+    *record = (struct record_object){record->header,       mapping->start,        mapping->end,
+                                     mapping->file_offset, (uint32_t)SYS(getpid), fd,
+                                     (uint32_t)image_size};
     memcpy(record->path, path, path_size);
     memcpy(record->path + path_size, (const void *)mapping->start, image_size);
     return channel_request();

@@ -13,8 +13,8 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
-/* For a variable that describes translations, and so is part of a warm start. It may point only into
- * the heap and the code cache. */
+/* For a variable that describes translations, and so is part of a warm start. It may point only
+ * into the heap and the code cache. */
 #define CARRIED __attribute__((section("carried")))
 
 enum { PAGE = 4096, KIB = 1 << 10, MIB = 1 << 20, HUGE_PAGE = 2 * MIB };

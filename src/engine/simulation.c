@@ -6,6 +6,8 @@
 #include <asm/prctl.h>
 #include <sys/mman.h>
 
+CARRIED unsigned usually_borrowed;
+
 static bool has_tables(void) {
     return engine.config.events & (EVENTS_CACHE | EVENTS_BRANCHES);
 }
@@ -16,12 +18,12 @@ void simulation_map_view(struct thread *t) {
                     SIMULATION_SIZE);
 }
 
-static struct hints *hints_of(const struct thread *t) {
-    return simulation_tables(t->shared)->hints;
+static struct hinted_ways *ways_of(const struct thread *t) {
+    return simulation_tables(t->shared)->caches;
 }
 
 static struct cache_model *create_caches(const struct thread *t) {
-    return cache_model_create(hints_of(t), t->shared->number == 1);
+    return cache_model_create(ways_of(t), t->shared->number == 1);
 }
 
 static void empty(struct thread *t) {
@@ -36,7 +38,7 @@ void simulation_begin(struct thread *t) {
     if (t->shared->lifetimes > 1)
         empty(t);
     else if (t->caches)
-        cache_model_move_hints(t->caches, hints_of(t));
+        cache_model_move_ways(t->caches, ways_of(t));
     else if (engine.config.events & EVENTS_CACHE)
         t->caches = create_caches(t);
     t->cpu->simulation.stack = (uint64_t)t->stack_top;

@@ -15,7 +15,7 @@ enum {
 /* What translated code looks up. Both of a thread's views map the same pages, under their active
  * bytes, so the caches stay warm while collection is off. */
 struct simulation_tables {
-    struct hints hints[SIDES];
+    struct hinted_ways caches[SIDES];
     uint64_t targets[INDIRECT_ADDRESSES];
     uint8_t counters[BRANCH_ADDRESSES][BRANCH_HISTORIES];
     uint8_t history;
@@ -33,12 +33,15 @@ struct simulation_cpu {
     uint64_t fs_base;
     uint64_t stack, guest_sp; /* for calls among translated code */
     int64_t blocks_left;      /* until the next periodic dump */
-    uint64_t site;            /* the struct site that needs the engine's help */
+    uint32_t site;            /* the struct site that needs the engine's help */
 };
 
 static inline bool simulates(uint32_t events) {
     return engine.is_instrumenting && (engine.config.events & events);
 }
+
+/* The registers that translations have borrowed in mode 0; see x86/registers.h. */
+extern unsigned usually_borrowed;
 
 /* A two-bit counter's next value, plus MISPREDICTED if it predicted otherwise. */
 enum { MISPREDICTED = 0x100 };

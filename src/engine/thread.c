@@ -199,6 +199,8 @@ void thread_clear_slots(struct thread *t) {
 }
 
 void thread_take_registers(struct thread *t, unsigned mode) {
+    for (unsigned left = borrowed_in(mode); left; left &= left - 1)
+        t->gpr[__builtin_ctz(left)] = t->cpu->simulation.borrowed[__builtin_ctz(left) - R8];
     if (!(mode & MODE_GUEST_R10)) {
         t->cpu->frame = (struct frame *)t->gpr[FRAME_GPR];
         t->gpr[FRAME_GPR] = t->cpu->guest_r10;
@@ -210,6 +212,7 @@ void thread_take_registers(struct thread *t, unsigned mode) {
 }
 
 void thread_give_registers(struct thread *t, unsigned mode) {
+    memcpy(t->cpu->simulation.borrowed, t->gpr + R8, sizeof t->cpu->simulation.borrowed);
     if (!(mode & MODE_GUEST_R10)) {
         t->cpu->guest_r10 = t->gpr[FRAME_GPR];
         t->gpr[FRAME_GPR] = (uint64_t)t->cpu->frame;

@@ -126,6 +126,10 @@ void thread_load_gs(const struct thread *t);
 /* Zeroes the slots of both views. */
 void thread_clear_slots(struct thread *t);
 
-/* Between the saved r10 and r11, as translated code has them in `mode`, and the program's. */
+static inline unsigned borrowed_in(unsigned mode) {
+    return usually_borrowed ^ registers_of_mode(mode);
+}
+
+/* Between the saved registers, as translated code has them in `mode`, and the program's. */
 void thread_take_registers(struct thread *t, unsigned mode);
 void thread_give_registers(struct thread *t, unsigned mode);

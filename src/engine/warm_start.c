@@ -27,7 +27,8 @@ enum { PIECES = 1 + CACHE_PIECES };
 static size_t code_taken;
 
 static struct conditions conditions_now(void) {
-    return (struct conditions){cache_slow_landing(), cache_notes_capacity(), engine.stack_limit, engine.is_instrumenting};
+    return (struct conditions){cache_slow_landing(), cache_notes_capacity(), engine.stack_limit,
+                               engine.is_instrumenting};
 }
 
 static size_t variables_size(void) {
@@ -49,8 +50,8 @@ static void read_whole(int fd, void *to, size_t size, uint64_t offset) {
 /* A cold piece is mapped, since few of its pages will be touched. */
 static void take_piece(struct piece piece, int fd, uint64_t offset) {
     int protection = PROT_READ | PROT_WRITE | (piece.is_code ? PROT_EXEC : 0);
-    if (piece.is_hot ||
-        is_error(SYS(mmap, piece.start, piece.size, protection, MAP_PRIVATE | MAP_FIXED, fd, offset)))
+    if (piece.is_hot || is_error(SYS(mmap, piece.start, piece.size, protection,
+                                     MAP_PRIVATE | MAP_FIXED, fd, offset)))
         read_whole(fd, piece.start, piece.size, offset);
 }
 
@@ -80,8 +81,7 @@ bool warm_start_take(int session_fd) {
 
 static bool is_worth_saving(void) {
     return process->may_offer && cache_code_size() > code_taken + code_taken / 4 &&
-           heap_piece().start && code_map_can_be_carried() &&
-           !engine.wants_recycle;
+           heap_piece().start && code_map_can_be_carried() && !engine.wants_recycle;
 }
 
 static void save(const struct piece pieces[PIECES], uint64_t block, size_t size) {

@@ -30,7 +30,8 @@ static struct volume *sum_for(struct archive *a, const struct recorder *r, const
                                               .command = xstrdup(program),
                                               .trigger = xstrdup(""),
                                               .is_sum = true,
-                                              .ledger = ledger_make(r->columns), .backlog.ledger = ledger_make(r->columns)});
+                                              .ledger = ledger_make(r->columns),
+                                              .backlog.ledger = ledger_make(r->columns)});
     }
     return find_sum(a, program);
 }
@@ -84,7 +85,8 @@ void archive_add_part(struct archive *a, struct recorder *r, struct process *p,
         }
         struct volume *v =
             is_apart ? &a->volumes.items[a->volumes.count - 1] : sum_for(a, r, p, program);
-        ledger_move(p->backlog ? &p->backlog->ledger : &v->ledger, &book->ledger, &r->harvester.pen);
+        ledger_move(p->backlog ? &p->backlog->ledger : &v->ledger, &book->ledger,
+                    &r->harvester.pen);
     }
 }
 

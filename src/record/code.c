@@ -20,7 +20,7 @@ struct code *code_fork(struct code *parent) {
                        .calls.base = LAYER_END(parent->calls),
                        .steps.base = LAYER_END(parent->steps),
                        .slot_count = parent->slot_count,
- .inherited_slots = parent->slot_count};
+                       .inherited_slots = parent->slot_count};
     parent->references++;
     return c;
 }

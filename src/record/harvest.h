@@ -15,8 +15,8 @@ struct slot_memory {
     size_t held_slot_plus_one;
 };
 
-/* Threads whose costs will be summed anyway. For the code that they inherited, adding their slots is
- * far less work than harvesting each. All zero but for the ledger is empty. */
+/* Threads whose costs will be summed anyway. For the code that they inherited, adding their slots
+ * is far less work than harvesting each. All zero but for the ledger is empty. */
 struct backlog {
     struct code *code;
     count_list slots, runs;

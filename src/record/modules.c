@@ -128,7 +128,8 @@ static int64_t find_file(struct modules *m, const struct record_object *object, 
         return -1;
     }
     struct file_identity identity = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
-                                (uint64_t)status.st_mtim.tv_sec, (uint64_t)status.st_mtim.tv_nsec};
+                                     (uint64_t)status.st_mtim.tv_sec,
+                                     (uint64_t)status.st_mtim.tv_nsec};
     int64_t *known = known_value(m, &identity);
     if (*known)
         close(fd);

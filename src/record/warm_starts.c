@@ -18,7 +18,8 @@ struct program_starts {
 };
 
 void warm_starts_init(struct warm_starts *w, const struct session_file *file) {
-    *w = (struct warm_starts){.file = file, .programs = table_make(sizeof(struct file_identity), 0)};
+    *w =
+        (struct warm_starts){.file = file, .programs = table_make(sizeof(struct file_identity), 0)};
 }
 
 static struct saved_code *hold(struct saved_code *saved) {
@@ -85,7 +86,8 @@ bool warm_starts_note_saved(struct warm_starts *w, struct warmth *image, struct 
     struct program_starts *starts = starts_of(w, image);
     let_go(w, &starts->latest);
     starts->latest = image->saving;
-    starts->latest->code = code_fork(code); /* as it is now: an exec may fail, and the image go on */
+    starts->latest->code =
+        code_fork(code); /* as it is now: an exec may fail, and the image go on */
     starts->is_being_saved = false;
     image->saving = NULL;
     return true;

@@ -78,7 +78,8 @@ static void map_segment(const Elf64_Phdr *s, int fd, uint64_t bias) {
 
 /* Returns the bias. A program goes just under the code cache if it can, where translated code
  * reaches its data, and pushes its return addresses, with one instruction. */
-static uint64_t reserve(const struct image *image, int fd, uint64_t alignment, const uint64_t *random) {
+static uint64_t reserve(const struct image *image, int fd, uint64_t alignment,
+                        const uint64_t *random) {
     uint64_t size = image->end - image->start;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     if (image->is_fixed) {

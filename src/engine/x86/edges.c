@@ -14,6 +14,7 @@ enum {
 };
 
 void emit_goto_root(struct writer *w, struct variant *variant, uint64_t pc, bool may_inline) {
+    emit_mode(w, w->mode & MODE_ROOT);
     const uint8_t *code = roots_find(variant, pc, w->mode);
     if (code) {
         x64_jump(w->e, code);
@@ -28,7 +29,8 @@ void emit_goto_root(struct writer *w, struct variant *variant, uint64_t pc, bool
 static bool unrolls(struct writer *w, uint64_t target) {
     const struct fragment *root = w->fragment->root;
     uint32_t length = w->fragment->before + w->executed;
-    if (root != w->loop.root || root->pc != target || root->mode != w->mode || root->is_checked)
+    if (root != w->loop.root || root->pc != target || root->mode != (w->mode & MODE_ROOT) ||
+        root->is_checked)
         return false;
     if (!w->loop.turn_length)
         w->loop.turn_length = length;
@@ -43,14 +45,14 @@ static void emit_local(struct writer *w, const struct spot *spot, uint64_t targe
         return;
     }
     bool is_wanted = w->is_live || w->budget > 0;
-    bool has_root = roots_find(w->variant, target, w->mode);
+    bool has_root = roots_find(w->variant, target, w->mode & MODE_ROOT);
     if (!is_wanted && !has_root) {
         emit_exit(w, ALWAYS, EXIT_EDGE, target);
         return;
     }
     bool may_be_loop = !fragment->ends_indirect && target < fragment_address(fragment, w->executed);
     if (!has_root && !may_be_loop && spot->is_checked == fragment->is_checked &&
-        fragment->before < MAX_PATH && roots_allow_copy(w->variant, target, w->mode)) {
+        fragment->before < MAX_PATH && roots_allow_copy(w->variant, target, w->mode & MODE_ROOT)) {
         follow_in_line(w, target, NULL);
         return;
     }

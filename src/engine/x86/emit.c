@@ -38,6 +38,7 @@ void emit_routines(void) {
     struct exit *miss = cache_alloc_note(sizeof *miss);
     miss->kind = EXIT_RETURN;
 
+    usually_borrowed = simulates(EVENTS_CACHE | EVENTS_BRANCHES) ? 1 << R8 | 1 << R9 : 0;
     routines.return_miss = e->at; /* the slow landing */
     x64_store_immediate(e, CPU(exit), (int32_t)cache_address(miss));
     routines.enter = e->at;
@@ -60,7 +61,20 @@ static void emit_swap(struct emitter *e, enum gpr reg, bool to_guest, struct x64
     x64_load(e, reg, to_guest ? guests : ours);
 }
 
+static void emit_borrowing(struct writer *w, unsigned mode) {
+    for (unsigned left = registers_of_mode(mode ^ w->mode); left; left &= left - 1) {
+        enum gpr reg = __builtin_ctz(left);
+        struct x64_mem copy = x64_offset(CPU(simulation.borrowed), 8 * (int32_t)(reg - R8));
+        if (!(borrowed_in(mode) >> reg & 1))
+            x64_load(w->e, reg, copy);
+        else if (!(w->copied >> reg & 1))
+            x64_store(w->e, copy, reg);
+        w->copied |= 1U << reg;
+    }
+}
+
 void emit_mode(struct writer *w, unsigned mode) {
+    emit_borrowing(w, mode);
     if ((mode ^ w->mode) & MODE_GUEST_R10)
         emit_swap(w->e, FRAME_GPR, mode & MODE_GUEST_R10, CPU(frame), CPU(guest_r10));
     if ((mode ^ w->mode) & MODE_GUEST_R11)

@@ -66,6 +66,7 @@ void x64_op(struct emitter *e, bool wide, unsigned opcode, unsigned reg, struct 
     }
 X64_REG_MEM(load, true, 0x8b)
 X64_REG_MEM(load32, false, 0x8b)
+X64_REG_MEM(load16, false, 0x0fb7)
 X64_REG_MEM(load8, false, 0x0fb6)
 X64_REG_MEM(lea, true, 0x8d)
 X64_REG_MEM(lea32, false, 0x8d)

@@ -188,8 +188,8 @@ static bool emit_body(struct writer *w, const struct instruction *all, uint32_t 
         count && !w->fragment->fold ? place_for_return_counter(all, count) : count;
     for (uint32_t i = 0; i < count; i++) {
         const struct instruction *in = &all[i];
-        if (in->mode & ~w->mode) {
-            emit_mode(w, w->mode | in->mode);
+        if (mode_for(w, in) != w->mode) {
+            emit_mode(w, mode_for(w, in));
             emit_mark(w, i, 0);
         }
         if (i == counter_at) {
@@ -230,6 +230,7 @@ void emit_fragment(struct writer *w) {
             x64_keep_in_line(w->e, 0, 8);
         fragment->code = cache_address(w->e->at);
         roots_add(fragment);
+        w->copied = 0;
         w->loop.root = fragment;
         w->loop.side_exits = w->loop.turn_length = 0;
     }

@@ -7,10 +7,11 @@ enum {
     /* No more than a set's usual ways, so that probes that run again still hit. */
     MAX_GROUP_ACCESSES = 8,
     LOW_REGISTERS = 0xff,
+    EXTENSION_ADD = 0,
+    EXTENSION_SUB = 5,
+    MAX_SP_CHANGE = 1 << 20,
+    WORTH_OF_BORROWED = 6, /* in instructions until a register is needed */
 };
-
-/* No instruction uses these without naming them. */
-static const uint8_t borrowable[] = {R8, R9, R12, R13, R14, R15};
 
 /* The translator writes one fragment at a time. */
 static struct {
@@ -18,7 +19,6 @@ static struct {
     uint64_t flags_live; /* a bit for each instruction, before it */
     uint32_t probed;     /* instructions whose accesses have their probes */
     uint32_t fetched;    /* and whose fetches have */
-    uint32_t saved;      /* a bit for each register whose copy is up to date */
     struct fetched known;
 } plan;
 
@@ -38,7 +38,7 @@ static uint64_t live_flags(const struct writer *w, const struct instruction *all
 
 void probes_start(struct writer *w, const struct instruction *all) {
     plan.all = all;
-    plan.probed = plan.fetched = plan.saved = 0;
+    plan.probed = plan.fetched = 0;
     plan.known = simulate_fetched_before(w->fragment);
     plan.flags_live = simulates(EVENTS_CACHE) ? live_flags(w, all) : 0;
     if (engine.config.dump_every_blocks && w->fragment == w->fragment->root)
@@ -47,14 +47,17 @@ void probes_start(struct writer *w, const struct instruction *all) {
 
 /* ---- Registers and flags ---- */
 
-/* A register that the program leaves alone is saved only once, and its reloads delay nothing. */
+/* Those that the program leaves alone the longest, with a liking for those that cost nothing now.
+ */
 static void choose_registers(struct group *g) {
-    uint32_t best = 0, next_best = 0;
-    for (size_t i = 0; i < COUNT_OF(borrowable); i++) {
-        uint32_t reg = borrowable[i], use = g->start;
+    uint32_t borrowed = borrowed_in(g->w->mode), best = 0, next_best = 0;
+    for (uint32_t left = BORROWABLE & ~plan.all[g->start].named; left; left &= left - 1) {
+        uint32_t reg = (uint32_t)__builtin_ctz(left), use = g->start;
         while (use < g->w->fragment->count && !(plan.all[use].named >> reg & 1))
             use++;
-        uint32_t score = (2 * (use - g->start) + (plan.saved >> reg & 1)) << 4 | reg;
+        uint32_t score = use - g->start + (usually_borrowed >> reg & 1) +
+                         ((borrowed >> reg & 1) ? WORTH_OF_BORROWED : 0);
+        score = score << 4 | reg;
         next_best = MAX(next_best, MIN(best, score));
         best = MAX(best, score);
     }
@@ -62,15 +65,8 @@ static void choose_registers(struct group *g) {
     g->second = next_best & 15;
 }
 
-static struct x64_mem copy_of(enum gpr reg) {
-    return x64_offset(SIMULATION(borrowed), 8 * (int32_t)(reg - R8));
-}
-
 enum gpr group_borrow(struct group *g, enum gpr reg) {
-    if (!(plan.saved >> reg & 1))
-        x64_store(g->w->e, copy_of(reg), reg);
-    plan.saved |= 1U << reg;
-    g->borrowed |= 1U << reg;
+    emit_mode(g->w, g->w->mode ^ mode_bits_of(1U << reg & ~borrowed_in(g->w->mode)));
     return reg;
 }
 
@@ -90,12 +86,6 @@ void group_release_flags(struct group *g) {
     g->holds_flags = false;
 }
 
-static void close_group(struct group *g) {
-    group_release_flags(g);
-    for (uint32_t left = g->borrowed; left; left &= left - 1)
-        x64_load(g->w->e, __builtin_ctz(left), copy_of(__builtin_ctz(left)));
-}
-
 /* ---- Reaching ahead ---- */
 
 static bool writes_fs_base(const struct instruction *in) {
@@ -103,10 +93,24 @@ static bool writes_fs_base(const struct instruction *in) {
            in->repeat == REPEAT_F3 && !in->has_memory && (in->reg & 7) == 2;
 }
 
-/* By bit; perhaps too many. A step of the stack does not count as writing rsp. */
+/* How far rsp moves, if the instruction pushes, pops, or adds a constant to it; otherwise 0. */
+static int32_t sp_change(const struct instruction *in) {
+    bool is_arithmetic = in->encoding == ENCODING_LEGACY && in->map == 0 && in->w &&
+                         (in->opcode | 2) == 0x83 && in->rm == RSP;
+    if (!is_arithmetic || ((in->reg & 7) != EXTENSION_ADD && (in->reg & 7) != EXTENSION_SUB))
+        return accesses_stack_step(in);
+    int32_t amount = (int8_t)in->bytes[in->length - 1];
+    if (in->form.immediate_size == sizeof amount)
+        memcpy(&amount, in->bytes + in->length - sizeof amount, sizeof amount);
+    if (amount < -MAX_SP_CHANGE || amount > MAX_SP_CHANGE)
+        return 0;
+    return (in->reg & 7) == EXTENSION_ADD ? amount : -amount;
+}
+
+/* By bit; perhaps too many. A known change does not count as writing rsp. */
 static uint32_t written_registers(const struct instruction *in) {
     unsigned flags = in->form.flags;
-    if (accesses_stack_step(in))
+    if (sp_change(in))
         return (flags & FORM_POPS) ? in->named : 0;
     uint32_t written = (flags & FORM_WRITES_REG) ? 1U << in->reg : 0;
     if (in->has_memory)
@@ -132,7 +136,7 @@ static bool may_move_here(const struct group *g, uint32_t index) {
 
 static bool can_probe_early(const struct group *g, const struct instruction *in,
                             const struct accesses *all, uint32_t written) {
-    uint32_t changed = written | 1U << g->first | 1U << g->second;
+    uint32_t changed = written | 1U << g->first | 1U << g->second | borrowed_in(g->w->mode);
     changed |= (~g->w->mode & (MODE_GUEST_R10 | MODE_GUEST_R11)) << R10;
     if (all->lanes || in->kind == KIND_REP_STRING)
         return false;
@@ -184,7 +188,7 @@ static void emit_cache_probes(struct group *g) {
         if (!goes_straight_on(g, g->index))
             return;
         written |= written_registers(in);
-        g->sp_offset += accesses_stack_step(in);
+        g->sp_offset += sp_change(in);
     }
 }
 
@@ -213,7 +217,7 @@ static void emit_group(struct writer *w, uint32_t index) {
     if (has_cache_probes)
         emit_cache_probes(&g);
     emit_own_probes(&g, in);
-    close_group(&g);
+    group_release_flags(&g);
 }
 
 void emit_probes(struct writer *w, uint32_t index) {
@@ -224,7 +228,7 @@ void emit_probes(struct writer *w, uint32_t index) {
         x64_store_immediate(w->e, SIMULATION(fs_base), 0);
         x64_op(w->e, in->w, 0x89, in->rm, SIMULATION(fs_base));
     }
-    plan.saved &= ~(uint32_t)in->named;
+    w->copied &= ~written_registers(in);
     /* Unlike a cache's, a predictor's probe must not run twice. */
     bool has_predicted =
         simulates(EVENTS_BRANCHES) && (in->kind == KIND_BRANCH || in->kind == KIND_LOOP);

@@ -1,7 +1,7 @@
 /* Probes that run together, before one instruction, and share their scratch registers. A probe
  * finds its line among the hints of cache_model.h and stamps it, or else leaves for its site.
  *
- * A group leaves the program's registers as they were. So a fault or a signal after it needs no
+ * A group changes no register that it has not borrowed. So a fault or a signal after it needs no
  * undoing: the probes of the instructions that are left run again, and then hit. */
 #pragma once
 
@@ -11,7 +11,6 @@ struct group {
     struct writer *w;
     uint32_t start, index; /* that instruction, and the one being probed */
     enum gpr first, second;
-    uint32_t borrowed; /* which of the two have been changed, by bit */
     bool must_keep_flags;
     bool holds_flags;  /* in ax */
     int32_t sp_offset; /* at `index`, from rsp at `start` */

@@ -42,22 +42,27 @@ static const uint8_t *site_stub(const struct probe_site *site) {
     return stub;
 }
 
-static struct x64_mem stamp_of(struct x64_mem hint) {
-    return x64_offset(hint, offsetof(struct hints, stamps));
+/* An element of one of the arrays in a side's `struct hinted_ways`. */
+#define WAYS(side, array, index)                                                                   \
+    element_of(side, offsetof(struct hinted_ways, array),                                          \
+               sizeof((struct hinted_ways *)0)->array[0], index)
+
+static struct x64_mem element_of(enum side side, size_t array, size_t size, enum gpr index) {
+    struct x64_mem element =
+        x64_offset(SIMULATION_TABLE(caches), (int32_t)(side * sizeof(struct hinted_ways) + array));
+    element.index = index;
+    element.scale_log2 = index == NO_GPR ? 0 : (uint8_t)__builtin_ctzl(size);
+    return element;
 }
 
-/* stamp_at(), from the clock at the path's start. */
-static void emit_stamp(const struct group *g, const struct probe_site *site, struct x64_mem hint) {
+/* stamp_at(), from the clock at the path's start, for the way in the second register. */
+static void emit_stamp(const struct group *g, const struct probe_site *site) {
     struct emitter *e = g->w->e;
     enum gpr clock = CLOCK_GPR;
     if (g->w->mode & MODE_GUEST_R11)
         x64_load(e, clock = g->first, CPU(clock));
     x64_lea(e, g->first, x64_sum(clock, side_of(site) == SIDE_DATA ? clock : NO_GPR, site->stamp));
-    x64_store(e, stamp_of(hint), g->first);
-}
-
-static struct x64_mem first_hint(enum side side) {
-    return x64_offset(SIMULATION_TABLE(hints), (int32_t)(side * sizeof(struct hints)));
+    x64_store(e, WAYS(side_of(site), stamps, g->second), g->first);
 }
 
 /* ---- Probes ---- */
@@ -75,7 +80,7 @@ static void emit_constant_probe(struct group *g, struct probe_site *site, uint64
     struct emitter *e = g->w->e;
     enum side side = side_of(site);
     uint32_t size = side == SIDE_CODE ? engine.config.i1.line : engine.config.d1.line;
-    struct x64_mem hint = x64_offset(first_hint(side), (int32_t)(8 * hint_of(line, size)));
+    int32_t hint_offset = (int32_t)(sizeof(uint16_t) * hint_of(line, hint_multiplier(size)));
     if ((line >> 16) - 1 >= UINT32_MAX) {
         emit_visit(g, site);
         return;
@@ -85,12 +90,13 @@ static void emit_constant_probe(struct group *g, struct probe_site *site, uint64
     if (!has_stamp)
         group_borrow(g, g->first);
     group_hold_flags(g);
-    x64_compare32_immediate(e, x64_offset(hint, 2), (uint32_t)(line >> 16));
+    x64_load16(e, group_borrow(g, g->second), x64_offset(WAYS(side, hints, NO_GPR), hint_offset));
+    x64_compare32_immediate(e, x64_offset(WAYS(side, lines, g->second), 2), (uint32_t)(line >> 16));
     x64_jump_if(e, IF_NOT_EQUAL, site_stub(site));
     if (has_stamp)
-        x64_store(e, stamp_of(hint), CLOCK_GPR);
+        x64_store(e, WAYS(side, stamps, g->second), CLOCK_GPR);
     else
-        emit_stamp(g, site, hint);
+        emit_stamp(g, site);
     site->resume = cache_address(e->at);
 }
 
@@ -188,9 +194,7 @@ void emit_access_probe(struct group *g, const struct instruction *in, const stru
         return;
     }
     emit_place(g, in, access);
-    struct x64_mem hint = first_hint(SIDE_DATA);
-    hint.index = group_borrow(g, g->second);
-    hint.scale_log2 = 3;
+    group_borrow(g, g->second);
     struct probe_site *site = hinted_site(g, access, order);
     site->address = (uint64_t)(int64_t)g->sp_offset;
     site->skipped = cache_address(g->first_skipped);
@@ -200,14 +204,15 @@ void emit_access_probe(struct group *g, const struct instruction *in, const stru
     x64_and32_immediate(e, g->second, -(int32_t)line);
     x64_multiply32(e, g->second, hint_multiplier(line));
     x64_shift_right32(e, g->second, 32 - HINT_BITS);
-    x64_subtract(e, g->first, hint);
+    x64_load16(e, g->second, WAYS(SIDE_DATA, hints, g->second));
+    x64_subtract(e, g->first, WAYS(SIDE_DATA, lines, g->second));
     if (access->size > line) {
         emit_visit(g, site);
         return;
     }
     x64_compare_immediate(e, g->first, (int32_t)(line - access->size));
     x64_jump_if(e, IF_ABOVE, site_stub(site));
-    emit_stamp(g, site, hint);
+    emit_stamp(g, site);
     site->resume = cache_address(e->at);
 }
 

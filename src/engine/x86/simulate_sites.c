@@ -20,7 +20,7 @@ uint32_t site_events(const struct probe_site *site) {
 }
 
 static struct probe_site *current_site(const struct thread *t) {
-    return (struct probe_site *)t->cpu->simulation.site;
+    return cache_pointer(t->cpu->simulation.site);
 }
 
 static int64_t stamp_of(const struct thread *t, const struct probe_site *site) {
@@ -49,7 +49,7 @@ simulate_access(struct thread *t, struct probe_site *site, uint64_t address, int
     if (outcome == OUTCOME_HIT)
         return;
     if (!site->slot_plus_one) {
-        t->cpu->simulation.site = (uint64_t)site;
+        t->cpu->simulation.site = cache_address(site);
         switch_plainly(t, take_slots);
     }
     /* The caches' events come first, so each is its own column. */
@@ -152,7 +152,7 @@ static void simulate_turns(struct thread *t, const struct turns_site *site, int6
 
 void simulate_interrupted_turns(struct thread *t) {
     if (t->cpu->simulation.site && simulates(EVENTS_CACHE | EVENTS_BRANCHES)) {
-        const struct turns_site *site = (const struct turns_site *)t->cpu->simulation.site;
+        const struct turns_site *site = cache_pointer(t->cpu->simulation.site);
         simulate_turns(t, site, stamp_at(SIDE_DATA, t->cpu->clock), false);
     }
 }
@@ -227,8 +227,9 @@ void simulate_site(struct thread *t) {
     uint64_t address = site->address;
     int64_t stamp = stamp_of(t, site);
     if (site->kind == SITE_HINTED) {
-        const struct hints *hints = &simulation_tables(thread_view_block(t))->hints[SIDE_DATA];
-        address = t->gpr[site->first] + hints->lines[t->gpr[site->second]];
+        const struct hinted_ways *ways =
+            &simulation_tables(thread_view_block(t))->caches[SIDE_DATA];
+        address = t->gpr[site->first] + ways->lines[t->gpr[site->second]];
         if (site->skipped)
             simulate_skipped(t, site, address, stamp);
     }

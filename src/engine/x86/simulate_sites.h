@@ -7,7 +7,7 @@
 
 enum site_kind {
     SITE_CONSTANT, /* an access at `address` */
-    SITE_HINTED,   /* at the `first` register plus the hint that the `second` numbers */
+    SITE_HINTED,   /* at the `first` register plus the line in the way that the `second` numbers */
     SITE_TURNS,    /* a struct turns_site */
     SITE_LANES,    /* a struct lanes_site; the operand's address is in `first` */
 };

@@ -16,6 +16,12 @@
 .macro RESTORE name
     mov THREAD_GPR(number)(%rax), %\name
 .endm
+/* C keeps rbx, rbp and r12 to r15. */
+.macro RESTORE_IF_CHANGED name
+    .if number != 3 && number != 5 && number < 12
+    RESTORE \name
+    .endif
+.endm
 /* Saves the registers, and leaves the thread in rdi. */
 .macro ENTER_ENGINE
     mov %rax, %gs:CPU_SAVED_RAX
@@ -114,7 +120,7 @@ LABEL(switch_simulate_window)
     je 1f
 LABEL(switch_simulate_attend)
     hlt
-1:  EACH_GPR_BUT_RAX RESTORE
+1:  EACH_GPR_BUT_RAX RESTORE_IF_CHANGED
     mov THREAD_GPR(0)(%rax), %rax
 LABEL(switch_simulate_leave)
     jmp *%gs:CPU_LINK

@@ -24,6 +24,7 @@ struct writer {
     /* The place on the path: after `executed` instructions of `fragment`, which is in `spot`. */
     struct fragment *fragment;
     uint32_t executed, mode;
+    uint32_t copied; /* registers that are not borrowed, but whose copies are up to date */
     struct spot spot;
     struct mark *mark;
     uint8_t mark_flags; /* for all marks from here on */
@@ -71,6 +72,10 @@ void emit_routines(void);
 
 void emit_mark(struct writer *w, uint32_t index, uint8_t flags);
 void emit_mode(struct writer *w, unsigned mode);
+/* The mode nearest to the writer's in which the instruction finds its registers. */
+static inline unsigned mode_for(const struct writer *w, const struct instruction *in) {
+    return (w->mode | in->mode) ^ mode_bits_of(borrowed_in(w->mode) & in->named);
+}
 
 /* A note and a stub for leaving at the writer's place. `size` lets the note be a larger struct. */
 struct exit *exit_create(const struct writer *w, enum exit_kind kind, uint64_t target, size_t size);

@@ -62,6 +62,14 @@ def test_callgrind_annotate_reads_the_export(options, tmp_path):
     assert done.stderr == "" and re.search(r"^140 .* PROGRAM TOTALS", done.stdout, re.M)
 
 
+def test_open_call_is_not_read_as_self_cost(tmp_path):
+    require("callgrind_annotate")
+    dump = "creator: callgrind-3\nevents: Ir\nfn=f\n1 10\ncfn=g\ncalls=0 1\n1 90\nfn=g\n1 90\n"
+    path = write(tmp_path, export("callgrind", write(tmp_path, dump + "totals: 100\n", "dump")))
+    table = run("callgrind_annotate", "--auto=no", path).stdout
+    assert re.findall(r"(?m)^ *(\d+) .*:(\w)\b", table) == [("90", "g"), ("10", "f")]
+
+
 def test_namesakes_get_ids_of_their_own(tmp_path):
     """KCachegrind joins functions that share an id."""
     path = write(tmp_path, "events: Ir\nfl=a.c\nfn=f\n1 1\nfl=b.c\nfn=f\n1 2\n")

@@ -119,6 +119,13 @@ def test_forked_child_has_its_own_file_and_log(modes):
     assert log.count("I   refs") == 1
 
 
+def test_calls_open_at_a_fork_have_a_count(modes):
+    valgrind("--tool=callgrind", "--callgrind-out-file=out.%n", modes, "forks", 1)
+    child = Dump(Path("out.2"))
+    assert child.calls["(below main)", "main"] == 1
+    assert "calls=0" not in child.text
+
+
 @pytest.mark.parametrize(
     "options, calls",
     [

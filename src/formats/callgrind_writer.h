@@ -20,6 +20,10 @@ struct callgrind_options {
     bool fold_depths;    /* f'2 joins f, as with --separate-recs=1 */
     bool valgrind_names; /* "(below main)", and 0x0000000000001b3a for code without a name */
 
+    /* A call that was already open when counting began has a cost and no count. Valgrind's
+     * callgrind_annotate takes the cost after calls=0 for the caller's own, so this writes 1. */
+    bool counts_open_calls;
+
     /* The header. A number that is 0 is left out, but `part` is at least 1. */
     const char *command; /* NULL takes the profile's */
     uint32_t pid, part, thread;
@@ -31,9 +35,12 @@ struct callgrind_options {
     bool continues_file; /* a later part under --combine-dumps, which starts at "part:" */
 };
 
-/* Callgrind's defaults: lines, with names and positions compressed. */
+/* For a whole profile: lines, with names and positions compressed as Callgrind has them. */
 #define CALLGRIND_DEFAULTS                                                                         \
-    ((struct callgrind_options){.compress_strings = true, .compress_pos = true, .dump_line = true})
+    ((struct callgrind_options){.compress_strings = true,                                          \
+                                .compress_pos = true,                                              \
+                                .dump_line = true,                                                 \
+                                .counts_open_calls = true})
 
 /* Writes one part, from its header to its "totals:" line. */
 void callgrind_write(FILE *out, const struct profile *p, const struct callgrind_options *options);

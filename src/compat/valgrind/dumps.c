@@ -91,17 +91,7 @@ static uint32_t shown_events(const struct recorder *r) {
     return r->recording->engine.events & ~(is_nsec ? 0 : 1U << EVENT_SYS_CPU_NS);
 }
 
-/* A call that was made while collection was off has a cost and no count. Callgrind counts it all
- * the same, and its callgrind_annotate takes the cost of an arc without calls for the caller's own.
- */
-static void count_uncollected_calls(struct profile *p) {
-    for (size_t row = 0; row < p->arcs.count; row++)
-        if (!table_values(&p->arcs, row)[ARC_CALLS])
-            table_values(&p->arcs, row)[ARC_CALLS] = 1;
-}
-
-static struct profile *make_profile(struct recorder *r, const struct process *process,
-                                    struct book *book, struct error *err) {
+static struct profile *make_profile(struct recorder *r, struct book *book, struct error *err) {
     static const struct {
         int64_t ns;
         const char *description;
@@ -111,8 +101,6 @@ static struct profile *make_profile(struct recorder *r, const struct process *pr
                  [SYSTIME_NSEC] = {1, "sysTime (elapsed ns)"}};
     struct profile *p = recorder_open_profile(r);
     recorder_publish(r, &book->ledger, (unit_id){0});
-    if (process->part == 1 && !process->was_zeroed && !process->is_forked)
-        count_uncollected_calls(p);
     int systime = dumps_of(r)->config->callgrind.collect_systime;
     if (systime != SYSTIME_NO) {
         size_t column = event_column(r->recording->engine.events, EVENT_SYS_TIME_NS);
@@ -195,14 +183,18 @@ static bool write_book(struct recorder *r, struct process *p, const struct part 
         thread = r->recording->engine.separate_threads + 1;
     free(d->last_file);
     d->last_file = name_file(d, p, part, thread);
-    const struct profile *profile = make_profile(r, p, book, err);
+    const struct profile *profile = make_profile(r, book, err);
     struct output out;
     off_t size = progress->combined_size;
     if (!profile || !(size ? open_to_append(&out, d->last_file, size, err)
                            : output_open(&out, d->last_file, FILE_MODE, err)))
         return false;
+    /* Callgrind counts a call from before a fork, or made while collection was off. One that is
+     * open across a dump or a zero it counts in the earlier part alone. */
+    bool is_from_start = p->part == 1 && !p->was_zeroed;
     write_part(out.stream, r, profile,
                (struct callgrind_options){.valgrind_names = !config->show_below_main,
+                                          .counts_open_calls = is_from_start,
                                           .command = p->command,
                                           .pid = (uint32_t)p->pid,
                                           .part = p->part,

@@ -191,8 +191,8 @@ static void put_call(struct writer *w, const struct entry *entry, const int64_t 
         put_name(w, "cfi=", &w->files, callee->file);
     put_function_name(w, "cfn=", entry->target_func);
     buffer_puts(&w->s.text, "calls=");
-    /* callgrind_annotate takes the cost after calls=0 for the caller's own. */
-    sheet_put_number(&w->s, w->p->flags & PROFILE_HAS_CALLS ? (uint64_t)values[ARC_CALLS] : 1, 10);
+    int64_t calls = w->p->flags & PROFILE_HAS_CALLS ? values[ARC_CALLS] : 1;
+    sheet_put_number(&w->s, (uint64_t)MAX(calls, w->options->counts_open_calls), 10);
 }
 
 static void put_jump(struct writer *w, const struct entry *entry, const int64_t *values,

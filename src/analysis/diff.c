@@ -1,6 +1,6 @@
 #include "analysis/diff_parts.h"
 
-#include "analysis/heap.h"
+#include "base/heap.h"
 
 #include <math.h>
 

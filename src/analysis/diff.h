@@ -5,8 +5,8 @@
  * change, and the shares add up to it exactly. Both analyses must outlive the diff. */
 #pragma once
 
-#include "analysis/buckets.h"
 #include "analysis/mine.h"
+#include "base/buckets.h"
 
 enum side { OLD, NEW, SIDES };
 

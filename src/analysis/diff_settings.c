@@ -1,7 +1,7 @@
 /* Whether two profiles can be compared: their events, and how each was recorded. */
 #include "analysis/diff_parts.h"
 
-#include "analysis/heap.h"
+#include "base/heap.h"
 #include "base/text.h"
 
 #include <math.h>

@@ -6,7 +6,7 @@
  * weights, and what they do not claim makes it a root. */
 #pragma once
 
-#include "analysis/buckets.h"
+#include "graph/cycles.h"
 
 #define FLOW_SINK UINT32_MAX
 

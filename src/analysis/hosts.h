@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/buckets.h"
+#include "graph/cycles.h"
 
 /* In the order in which they choose their host. */
 enum piece { PIECE_WHOLE, PIECE_CLONE, PIECE_PART, PIECE_COLD };

@@ -1,8 +1,8 @@
 #include "analysis/tree.h"
 
 #include "analysis/flow.h"
-#include "analysis/heap.h"
 #include "analysis/hosts.h"
+#include "base/heap.h"
 
 struct grower {
     struct call_tree *tree;

@@ -1,7 +1,7 @@
 #include "export/stack_set.h"
 
-#include "analysis/buckets.h"
 #include "analysis/tree.h"
+#include "base/buckets.h"
 
 /* Bounds on made-up stacks: how many an event has besides one for each line, and their depth. */
 enum { MAX_PATHS = 50000, MAX_DEPTH = 256 };

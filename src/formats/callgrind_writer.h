@@ -13,8 +13,7 @@
 #define CALLGRIND_UNCOUNTED_DESC "Calls: not counted; each call site says 1"
 
 struct callgrind_options {
-    /* What goes into the part. The chosen units are summed. */
-    const bool *units; /* by unit_id; NULL takes all */
+    /* What goes into the part. The profile's units are summed. */
     const int *events; /* the columns, as event indexes; NULL takes all */
     size_t event_count;
     bool fold_depths;    /* f'2 joins f, as with --separate-recs=1 */

@@ -5,6 +5,15 @@
 
 #include <string.h>
 
+struct adjacency adjacency_make(struct arena *arena, const struct edge *edges, size_t edge_count,
+                                size_t node_count) {
+    struct buckets b =
+        buckets_make(arena, (const uint32_t *)edges, sizeof *edges, edge_count, node_count);
+    for (uint32_t i = 0; i < b.first[node_count]; i++)
+        b.order[i] = edges[b.order[i]].to;
+    return (struct adjacency){(uint32_t)node_count, b.first, b.order};
+}
+
 /* Above every real rank, so a node that has its component lowers no other's `low`. */
 static const uint32_t RANK_CLOSED = UINT32_MAX;
 

@@ -1,6 +1,8 @@
 /* Strongly connected components of a directed graph, in linear time and constant C stack. */
 #pragma once
 
+#include "base/buckets.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -11,6 +13,14 @@ struct adjacency {
     const uint32_t *first; /* node_count + 1 entries */
     const uint32_t *targets;
 };
+
+struct edge {
+    uint32_t from, to;
+};
+
+/* Edges that start at `node_count` or above are left out. */
+struct adjacency adjacency_make(struct arena *arena, const struct edge *edges, size_t edge_count,
+                                size_t node_count);
 
 /* Components are numbered from the leaves up: an edge never leads to a higher number. Component c
  * holds members[first[c]] to members[first[c + 1] - 1], in the order that a depth-first search met

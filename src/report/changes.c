@@ -1,6 +1,6 @@
 #include "report/changes.h"
 
-#include "analysis/heap.h"
+#include "base/heap.h"
 #include "base/text.h"
 #include "report/shorten.h"
 

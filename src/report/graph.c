@@ -1,7 +1,7 @@
 /* The call graph: each function between its callers and its callees. */
 #include "report/view.h"
 
-#include "analysis/heap.h"
+#include "base/heap.h"
 
 struct graph_row {
     const struct node *node; /* or NULL, and then `label` */

@@ -1,7 +1,7 @@
 /* Costs beside source lines. */
 #include "report/lister.h"
 
-#include "analysis/heap.h"
+#include "base/heap.h"
 #include "base/text.h"
 
 void listing_put_costs(struct view *v, struct grid *grid, const int64_t *self,

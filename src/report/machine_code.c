@@ -1,7 +1,7 @@
 /* Costs beside machine code. */
 #include "report/listing.h"
 
-#include "analysis/heap.h"
+#include "base/heap.h"
 #include "base/text.h"
 
 #include <inttypes.h>

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "formats/callgrind_name.h"
 #include "formats/callgrind_writer.h"
+#include "graph/cycles.h"
 
 static const struct function_key *key_of(const struct parser *r, size_t row) {
     return table_key(&r->functions, row);
@@ -116,32 +117,19 @@ static size_t describe_functions(struct parser *r, struct func *funcs, uint32_t 
     return count;
 }
 
-/* Peels off functions that nothing left calls; only cycles withstand that. */
 static bool has_cycle(const struct table *arcs, const uint32_t *families, size_t count) {
-    uint32_t *callers = xcalloc(count, sizeof *callers), *ready = xcalloc(count, sizeof *ready);
-    uint32_t *first = xcalloc(count, sizeof *first), *next = xcalloc(arcs->count, sizeof *next);
-    for (uint32_t row = 0; row < arcs->count; row++) {
+    struct arena scratch = {0};
+    struct edge *edges = arena_alloc(&scratch, arcs->count, sizeof *edges);
+    for (size_t row = 0; row < arcs->count; row++) {
         const struct arc_key *arc = table_key(arcs, row);
-        callers[families[arc->callee.index]]++;
-        next[row] = first[families[arc->site.func.index]];
-        first[families[arc->site.func.index]] = row + 1;
+        edges[row] = (struct edge){families[arc->site.func.index], families[arc->callee.index]};
     }
-    size_t peeled = 0;
-    for (uint32_t family = 0; family < count; family++)
-        if (!callers[family])
-            ready[peeled++] = family;
-    for (size_t i = 0; i < peeled; i++) {
-        for (uint32_t link = first[ready[i]]; link; link = next[link - 1]) {
-            const struct arc_key *arc = table_key(arcs, link - 1);
-            if (--callers[families[arc->callee.index]] == 0)
-                ready[peeled++] = families[arc->callee.index];
-        }
-    }
-    free(callers);
-    free(ready);
-    free(first);
-    free(next);
-    return peeled < count;
+    struct adjacency graph = adjacency_make(&scratch, edges, arcs->count, count);
+    struct components components = components_find(&graph);
+    bool found = components.count < count;
+    components_free(&components);
+    arena_free(&scratch);
+    return found;
 }
 
 /* A file does not say whether --separate-recs was on. It was if some name has a depth and no

@@ -9,12 +9,6 @@ static void choose_columns(struct sheet *s) {
     s->column_count = options->events ? options->event_count : s->p->event_count;
     for (size_t i = 0; i < s->column_count; i++)
         s->columns[i] = options->events ? options->events[i] : (int)i;
-    memcpy(s->totals, s->p->totals, sizeof s->totals);
-    for (size_t row = 0; options->units && row < s->p->self.count; row++) {
-        const struct self_key *key = table_key(&s->p->self, row);
-        for (size_t i = 0; !sheet_has_unit(s, key->unit) && i < s->p->event_count; i++)
-            s->totals[i] -= table_values(&s->p->self, row)[i];
-    }
 }
 
 static void append_word(const struct sheet *s, struct buffer *b, const char *name, size_t length) {

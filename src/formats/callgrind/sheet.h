@@ -15,7 +15,6 @@ struct sheet {
     const struct callgrind_options *options;
     int columns[PROFILE_MAX_EVENTS];
     size_t column_count;
-    int64_t totals[PROFILE_MAX_EVENTS]; /* by event, of the chosen units */
 
     struct strings names;
     struct table funcs;  /* written_func: functions that would be written alike are one */
@@ -29,10 +28,6 @@ void sheet_open(struct sheet *s, FILE *out, const struct profile *p,
                 const struct callgrind_options *options);
 /* Writes what is left, and frees. */
 void sheet_close(struct sheet *s);
-
-static inline bool sheet_has_unit(const struct sheet *s, unit_id unit) {
-    return !s->options->units || s->options->units[unit.index];
-}
 
 /* `key`, then `value` on the same line whatever it holds, or "???" if it is empty. */
 void sheet_put_line(struct sheet *s, const char *key, const char *value);

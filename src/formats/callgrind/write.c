@@ -1,3 +1,4 @@
+#include "base/buckets.h"
 #include "formats/callgrind/sheet.h"
 
 /* Callgrind writes a step of 100 or more as an absolute position. */
@@ -25,17 +26,13 @@ struct name_ids {
     uint32_t count;
 };
 
-/* The rows of one of the profile's tables, by written function. */
-struct grouping {
-    uint32_t *rows, *starts;
-};
-
 struct writer {
     struct sheet s;
     const struct profile *p;
     const struct callgrind_options *options;
-    struct grouping self, arcs, jumps;
+    struct buckets self, arcs, jumps; /* rows of the profile's tables, by written function */
     struct name_ids objects, files, names;
+    struct arena arena;
 
     struct table entries; /* of the function being written; values as in `arcs` or `jumps` */
     VEC(const struct entry *) sorted;
@@ -46,26 +43,13 @@ struct writer {
 };
 
 /* Each of these keys starts with the place whose function the row belongs to. */
-static struct grouping group_rows(const struct sheet *s, const struct table *table, size_t count,
-                                  size_t unit_offset) {
-    struct grouping g = {xcalloc(count, sizeof *g.rows),
-                         xcalloc(s->funcs.count + 2, sizeof *g.starts)};
-    for (int pass = 0; pass < 2; pass++) {
-        for (uint32_t row = 0; row < count; row++) {
-            const struct place *place = table_key(table, row);
-            const unit_id *unit = (const void *)((const char *)place + unit_offset);
-            if (!sheet_has_unit(s, *unit))
-                continue;
-            uint32_t func = s->func_rows[place->func.index];
-            if (pass == 0)
-                g.starts[func + 2]++;
-            else
-                g.rows[g.starts[func + 1]++] = row;
-        }
-        for (size_t i = 1; pass == 0 && i < s->funcs.count + 2; i++)
-            g.starts[i] += g.starts[i - 1];
-    }
-    return g;
+static struct buckets group_rows(struct writer *w, const struct table *table, size_t count) {
+    uint32_t *funcs = xcalloc(count, sizeof *funcs);
+    for (size_t row = 0; row < count; row++)
+        funcs[row] = w->s.func_rows[((const struct place *)table_key(table, row))->func.index];
+    struct buckets rows = buckets_make(&w->arena, funcs, sizeof *funcs, count, w->s.funcs.count);
+    free(funcs);
+    return rows;
 }
 
 static struct position position_of(const struct writer *w, const struct place *place) {
@@ -92,26 +76,26 @@ static void gather_entries(struct writer *w, uint32_t func) {
     const struct profile *p = w->p;
     w->entries.count = 0;
     hash_free(&w->entries.index);
-    for (uint32_t i = w->self.starts[func]; i < w->self.starts[func + 1]; i++) {
-        const struct self_key *key = table_key(&p->self, w->self.rows[i]);
+    for (uint32_t i = w->self.first[func]; i < w->self.first[func + 1]; i++) {
+        const struct self_key *key = table_key(&p->self, w->self.order[i]);
         add_entry(w, &(struct entry){.at = position_of(w, &key->place)}, ARC_INCLUSIVE,
-                  table_values(&p->self, w->self.rows[i]), p->event_count);
+                  table_values(&p->self, w->self.order[i]), p->event_count);
     }
-    for (uint32_t i = w->arcs.starts[func]; i < w->arcs.starts[func + 1]; i++) {
-        const struct arc_key *key = table_key(&p->arcs, w->arcs.rows[i]);
+    for (uint32_t i = w->arcs.first[func]; i < w->arcs.first[func + 1]; i++) {
+        const struct arc_key *key = table_key(&p->arcs, w->arcs.order[i]);
         const struct func *callee = profile_func(p, key->callee);
         struct place start = {
             .address = callee->address, .file = callee->file, .line = callee->line};
         struct entry entry = {position_of(w, &key->site), position_of(w, &start), KIND_CALL,
                               w->s.func_rows[key->callee.index]};
-        add_entry(w, &entry, 0, table_values(&p->arcs, w->arcs.rows[i]), p->arcs.width);
+        add_entry(w, &entry, 0, table_values(&p->arcs, w->arcs.order[i]), p->arcs.width);
     }
-    for (uint32_t i = w->jumps.starts[func]; i < w->jumps.starts[func + 1]; i++) {
-        const struct jump_key *key = table_key(&p->jumps, w->jumps.rows[i]);
+    for (uint32_t i = w->jumps.first[func]; i < w->jumps.first[func + 1]; i++) {
+        const struct jump_key *key = table_key(&p->jumps, w->jumps.order[i]);
         struct entry entry = {position_of(w, &key->from), position_of(w, &key->to),
                               key->is_conditional ? KIND_CONDITIONAL_JUMP : KIND_JUMP,
                               w->s.func_rows[key->to.func.index]};
-        const int64_t *counts = table_values(&p->jumps, w->jumps.rows[i]);
+        const int64_t *counts = table_values(&p->jumps, w->jumps.order[i]);
         if (counts[JUMP_TAKEN] > 0 && counts[JUMP_EXECUTED] > 0)
             add_entry(w, &entry, 0, counts, JUMP_WIDTH);
     }
@@ -293,32 +277,29 @@ static void put_header(struct writer *w) {
     put_event_notes(w);
     sheet_put_events(&w->s);
     buffer_puts(text, "summary:");
-    sheet_put_costs(&w->s, w->s.totals, true);
+    sheet_put_costs(&w->s, w->p->totals, true);
     sheet_put_char(&w->s, '\n');
 }
 
 void callgrind_write(FILE *out, const struct profile *p, const struct callgrind_options *options) {
     struct writer w = {.p = p, .options = options, .object = NONE, .function_file = NONE};
     sheet_open(&w.s, out, p, options);
-    w.self = group_rows(&w.s, &p->self, p->self.count, offsetof(struct self_key, unit));
-    w.arcs = group_rows(&w.s, &p->arcs, p->arcs.count, offsetof(struct arc_key, unit));
-    w.jumps = group_rows(&w.s, &p->jumps, options->collect_jumps ? p->jumps.count : 0,
-                         offsetof(struct jump_key, unit));
-    w.objects.ids = xcalloc(p->strings.texts.count, sizeof(uint32_t));
-    w.files.ids = xcalloc(p->strings.texts.count, sizeof(uint32_t));
-    w.names.ids = xcalloc(w.s.funcs.count, sizeof(uint32_t));
+    w.self = group_rows(&w, &p->self, p->self.count);
+    w.arcs = group_rows(&w, &p->arcs, p->arcs.count);
+    w.jumps = group_rows(&w, &p->jumps, options->collect_jumps ? p->jumps.count : 0);
+    w.objects.ids = arena_alloc(&w.arena, p->strings.texts.count, sizeof(uint32_t));
+    w.files.ids = arena_alloc(&w.arena, p->strings.texts.count, sizeof(uint32_t));
+    w.names.ids = arena_alloc(&w.arena, w.s.funcs.count, sizeof(uint32_t));
     w.entries = table_make(sizeof(struct entry), MAX(p->arcs.width, JUMP_WIDTH));
 
     put_header(&w);
     for (uint32_t func = 0; func < w.s.funcs.count; func++)
         put_function(&w, func);
     buffer_puts(&w.s.text, "\ntotals:");
-    sheet_put_costs(&w.s, w.s.totals, true);
+    sheet_put_costs(&w.s, p->totals, true);
 
-    void *arrays[] = {w.self.rows,    w.self.starts,  w.arcs.rows,   w.arcs.starts, w.jumps.rows,
-                      w.jumps.starts, w.sorted.items, w.objects.ids, w.files.ids,   w.names.ids};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        free(arrays[i]);
+    VEC_FREE(&w.sorted);
+    arena_free(&w.arena);
     table_free(&w.entries);
     sheet_close(&w.s);
 }

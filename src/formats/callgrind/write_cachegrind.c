@@ -22,8 +22,6 @@ static struct table sum_lines(const struct sheet *s) {
     struct table lines = table_make(sizeof(struct line_key), p->event_count);
     for (size_t row = 0; row < p->self.count; row++) {
         const struct self_key *self = table_key(&p->self, row);
-        if (!sheet_has_unit(s, self->unit))
-            continue;
         const struct written_func *func =
             table_key(&s->funcs, s->func_rows[self->place.func.index]);
         struct line_key key = {self->place.file, func->name, self->place.line};
@@ -62,7 +60,7 @@ void cachegrind_write(FILE *out, const struct profile *p, const struct callgrind
         sheet_put_costs(&s, table_values(&lines, line->row), false);
     }
     buffer_puts(&s.text, "summary:");
-    sheet_put_costs(&s, s.totals, false);
+    sheet_put_costs(&s, p->totals, false);
     VEC_FREE(&sorted);
     table_free(&lines);
     sheet_close(&s);

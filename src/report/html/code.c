@@ -1,5 +1,5 @@
 /* Embeds the instructions that ran in the costliest functions, each with its inlined calls. */
-#include "analysis/heap.h"
+#include "base/heap.h"
 #include "report/html/chunk.h"
 #include "report/html/document.h"
 

@@ -1,6 +1,6 @@
 #include "report/html/flame.h"
 
-#include "analysis/heap.h"
+#include "base/heap.h"
 
 /* Deeper frames are summed, or one long chain of calls would use up the budget. */
 enum { MAX_DEPTH = 1000 };

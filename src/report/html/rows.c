@@ -1,6 +1,6 @@
 #include "report/html/rows.h"
 
-#include "analysis/heap.h"
+#include "base/heap.h"
 
 enum { FIGURE_COUNT = sizeof(struct row_figures) / sizeof(int64_t) };
 

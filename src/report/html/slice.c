@@ -1,7 +1,7 @@
 /* Prunes each slice to its budget and writes it. What is pruned is summed into rows of its own. */
 #include "report/html/slice.h"
 
-#include "analysis/buckets.h"
+#include "graph/cycles.h"
 #include "report/html/chunk.h"
 #include "report/html/flame.h"
 

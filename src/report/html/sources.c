@@ -1,7 +1,7 @@
 /* Embeds the source of the costliest files: all of a short file, and of a long one the lines
  * around those that have a cost. */
-#include "analysis/buckets.h"
-#include "analysis/heap.h"
+#include "base/buckets.h"
+#include "base/heap.h"
 #include "report/html/chunk.h"
 #include "report/html/document.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/heap.h"
+#include "base/heap.h"
 
 int weighted_compare(const void *left, const void *right) {
     const struct weighted *l = left, *r = right;

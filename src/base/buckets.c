@@ -1,4 +1,4 @@
-#include "analysis/buckets.h"
+#include "base/buckets.h"
 
 static uint32_t key_at(const uint32_t *keys, size_t stride, size_t item) {
     return keys[item * (stride / sizeof *keys)];
@@ -19,13 +19,4 @@ struct buckets buckets_make(struct arena *arena, const uint32_t *keys, size_t st
         if (key_at(keys, stride, i) < key_count)
             b.order[b.first[key_at(keys, stride, i) + 1]++] = (uint32_t)i;
     return b;
-}
-
-struct adjacency adjacency_make(struct arena *arena, const struct edge *edges, size_t edge_count,
-                                size_t node_count) {
-    struct buckets b =
-        buckets_make(arena, (const uint32_t *)edges, sizeof *edges, edge_count, node_count);
-    for (uint32_t i = 0; i < b.first[node_count]; i++)
-        b.order[i] = edges[b.order[i]].to;
-    return (struct adjacency){(uint32_t)node_count, b.first, b.order};
 }

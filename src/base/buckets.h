@@ -3,7 +3,6 @@
 
 #include "base/arena.h"
 #include "base/table.h"
-#include "graph/cycles.h"
 
 /* The items with key k are order[first[k]] to order[first[k + 1] - 1]. */
 struct buckets {
@@ -28,11 +27,3 @@ static inline size_t buckets_size(const struct buckets *buckets, size_t key) {
 static inline uint32_t *buckets_items(const struct buckets *buckets, size_t key) {
     return buckets->order + buckets->first[key];
 }
-
-struct edge {
-    uint32_t from, to;
-};
-
-/* Edges that start at `node_count` or above are left out. */
-struct adjacency adjacency_make(struct arena *arena, const struct edge *edges, size_t edge_count,
-                                size_t node_count);

@@ -31,7 +31,7 @@ static void collect_sites(struct analysis *a, struct site_finder f) {
         const struct place *at = &key->place;
         struct site site = {at->func, at->frame, analysis_file(a, at->file), at->line, {0}};
         if (analysis_has_unit(a, key->unit))
-            add_costs(find_site(&f, site), table_values(self, row), a->event_count);
+            costs_add(find_site(&f, site), table_values(self, row), a->event_count);
     }
 }
 
@@ -40,8 +40,8 @@ static void collect_frames(struct analysis *a, struct site_finder f) {
         struct site frame = {.func = site_at(&a->sites, row)->func,
                              .frame = site_at(&a->sites, row)->frame};
         const int64_t *costs = table_values(&a->sites, row);
-        add_costs(find_site(&f, frame), costs, a->event_count);
-        add_costs(a->totals, costs, a->event_count);
+        costs_add(find_site(&f, frame), costs, a->event_count);
+        costs_add(a->totals, costs, a->event_count);
         a->with_negatives |= events_where_negative(costs, a->event_count);
         a->hosts->use[frame.func.index] |= USED_AS_SYMBOL;
     }
@@ -58,7 +58,7 @@ static void collect_calls(struct analysis *a, struct site_finder f) {
         if (!analysis_has_unit(a, key->unit))
             continue;
         struct site call = {at->func, at->frame, analysis_file(a, at->file), at->line, key->callee};
-        add_costs(find_site(&f, call), values, ARC_INCLUSIVE + a->event_count);
+        costs_add(find_site(&f, call), values, ARC_INCLUSIVE + a->event_count);
         a->with_negatives |= events_where_negative(values + ARC_INCLUSIVE, a->event_count);
         a->hosts->use[at->func.index] |= USED_AS_SYMBOL;
         a->hosts->use[key->callee.index] |= USED_AS_SYMBOL;
@@ -120,7 +120,7 @@ static void measure_nodes(struct analysis *a, double least_inlined) {
     for (size_t row = 0; row < frames->count; row++) {
         uint32_t node =
             analysis_node_at(a, site_at(frames, row)->func, site_at(frames, row)->frame);
-        add_costs(self + node * a->event_count, table_values(frames, row), a->event_count);
+        costs_add(self + node * a->event_count, table_values(frames, row), a->event_count);
     }
     for (size_t i = 0; i < a->nodes.count; i++) {
         struct node *node = &a->nodes.items[i];

@@ -122,7 +122,7 @@ static void list_ranks(struct balance *b, const struct profile *p, str_id event)
     }
     if (!b->ranks.count)
         return;
-    qsort_r(b->ranks.items, b->ranks.count, sizeof *b->ranks.items, compare_loads, (void *)p);
+    VEC_SORT_WITH(&b->ranks, compare_loads, p);
     for (size_t i = 0; i < b->ranks.count; i++) {
         widen(&b->work, b->ranks.items[i].work, b->ranks.items[i].rank, i == 0);
         widen(&b->in_mpi, b->ranks.items[i].in_mpi, b->ranks.items[i].rank, i == 0);
@@ -163,9 +163,7 @@ void balance_build(struct balance *b, const struct profile *p, size_t event) {
                          read_range(values + SPREAD_INCLUSIVE, some_lack_it, b->ranks.count),
                          b->in_mpi.max && !values[SPREAD_OUTSIDE_MPI]});
     }
-    if (b->functions.count)
-        qsort_r(b->functions.items, b->functions.count, sizeof *b->functions.items,
-                compare_functions, (void *)p);
+    VEC_SORT_WITH(&b->functions, compare_functions, p);
 }
 
 void balance_free(struct balance *b) {

@@ -246,8 +246,7 @@ static void explain(struct diff *d) {
         if (f->change)
             VEC_PUSH(&d->changed, i);
     }
-    if (d->changed.count)
-        qsort_r(d->changed.items, d->changed.count, sizeof *d->changed.items, compare_changes, d);
+    VEC_SORT_WITH(&d->changed, compare_changes, d);
 }
 
 void diff_build(struct diff *d, const struct analysis *old, const struct analysis *current,

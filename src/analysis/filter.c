@@ -26,7 +26,7 @@ static bool place_matches(const struct filter *f, const struct place *place) {
 
 static void keep_row(struct table *kept, const struct table *table, size_t row) {
     uint32_t added = table_append(kept, table_key(table, row));
-    add_costs(table_values(kept, added), table_values(table, row), table->width);
+    costs_add(table_values(kept, added), table_values(table, row), table->width);
 }
 
 static void replace_table(struct table *table, struct table with) {

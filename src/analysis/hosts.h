@@ -41,11 +41,6 @@ static inline uint32_t host_of(const struct analysis *a, func_id func) {
     return a->node_of_func[func.index];
 }
 
-static inline void add_costs(int64_t *sums, const int64_t *costs, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        sums[i] += costs[i];
-}
-
 /* Fills `same_file`. */
 void files_match(struct analysis *a);
 /* Makes the nodes, without costs, for the funcs that `use` marks. */

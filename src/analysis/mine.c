@@ -329,9 +329,7 @@ static void list_lines(const struct charger *c, struct my_code *mine, int64_t le
                                       values[LINE_OWN], chief ? chief->library : NO_NODE,
                                       values[LINE_ESTIMATED]});
     }
-    if (mine->lines.count)
-        qsort_r(mine->lines.items, mine->lines.count, sizeof *mine->lines.items, compare_lines,
-                (void *)c->a);
+    VEC_SORT_WITH(&mine->lines, compare_lines, c->a);
 }
 
 void my_code_build(struct my_code *mine, const struct analysis *a, size_t event,

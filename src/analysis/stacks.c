@@ -24,7 +24,7 @@ static void index_rows(struct analysis *a, struct stacks *s) {
             continue;
         s->live[key->context.index] = true;
         a->hosts->use[key->place.func.index] |= USED_AS_SYMBOL;
-        add_costs(s->totals + key->context.index * a->event_count, table_values(rows, row),
+        costs_add(s->totals + key->context.index * a->event_count, table_values(rows, row),
                   a->event_count);
     }
     s->rows = buckets_make(&a->arena, contexts, sizeof *contexts, rows->count,
@@ -43,7 +43,7 @@ static void index_contexts(struct analysis *a, struct stacks *s) {
             continue;
         s->live[parents[id]] = true;
         a->hosts->use[context->func.index] |= USED_AS_SYMBOL;
-        add_costs(s->totals + parents[id] * events, s->totals + id * events, events);
+        costs_add(s->totals + parents[id] * events, s->totals + id * events, events);
     }
     s->children = buckets_make(&a->arena, parents, sizeof *parents, count, count);
     free(parents);
@@ -81,7 +81,7 @@ void stacks_judge(struct analysis *a) {
     int64_t lost[PROFILE_MAX_EVENTS] = {0};
     for (uint32_t id = 1; id < p->contexts.count; id++)
         if (!profile_context(p, (context_id){id})->parent.index && is_entered[id])
-            add_costs(lost, a->hosts->stacks.totals + id * a->event_count, a->event_count);
+            costs_add(lost, a->hosts->stacks.totals + id * a->event_count, a->event_count);
     for (size_t event = 0; event < a->event_count; event++)
         if (lost[event] > a->totals[event] / MOST_LOST_ONE_IN)
             a->trusted_stacks &= ~((event_set)1 << event);

@@ -124,7 +124,7 @@ static void add_entry(struct tallier *t, const struct entry *entry, bool is_safe
         table_values(&t->tally, entry->group)[TALLY_CALLS] += entry->owns ? costs[ARC_CALLS] : 0;
         costs += ARC_INCLUSIVE;
     } else if (entry->owns) {
-        add_costs(tally_column(&t->tally, entry->group, TALLY_SELF), costs, a->event_count);
+        costs_add(tally_column(&t->tally, entry->group, TALLY_SELF), costs, a->event_count);
     }
     int64_t *raw = tally_column(&t->tally, entry->group, TALLY_RAW);
     bool is_outermost = a->hosts->outermost[site->func.index];
@@ -223,7 +223,7 @@ static void open_site(struct stack_walk *w, const struct site *site, bool is_cal
         if (group == w->open.count)
             VEC_PUSH(&w->open, 0);
         if (w->open.items[group]++ == 0)
-            add_costs(tally_column(&w->tally, group, TALLY_INCLUSIVE), costs, w->a->event_count);
+            costs_add(tally_column(&w->tally, group, TALLY_INCLUSIVE), costs, w->a->event_count);
         VEC_PUSH(&w->opened, group);
     }
 }
@@ -325,7 +325,7 @@ struct table tally_groups(const struct analysis *a, const struct table *sites,
 
 int64_t *tally_copy(const struct analysis *a, const int64_t *costs, struct arena *arena) {
     int64_t *copy = arena_alloc(arena, a->event_count, sizeof *copy);
-    add_costs(copy, costs, a->event_count);
+    costs_add(copy, costs, a->event_count);
     return copy;
 }
 

@@ -44,6 +44,12 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 #define VEC_SORT(vec, compare)                                                                     \
     ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 
+/* The same with a comparison that takes `context` as its third argument. */
+#define VEC_SORT_WITH(vec, compare, context)                                                       \
+    ((vec)->count                                                                                  \
+         ? qsort_r((vec)->items, (vec)->count, sizeof *(vec)->items, compare, (void *)(context))   \
+         : (void)0)
+
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

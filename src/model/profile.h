@@ -179,6 +179,12 @@ const char *profile_fact(const struct profile *p, const char *key);
 /* A warning that the profile already has is not added again. */
 void profile_warn(struct profile *p, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* For sums within a finished profile, which cannot overflow. */
+static inline void costs_add(int64_t *sums, const int64_t *costs, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        sums[i] += costs[i];
+}
+
 /* Adds `count` values to a row of one of the profile's tables, from column `first` on. */
 static inline void profile_add_values(struct profile *p, struct table *table, uint32_t row,
                                       size_t first, const int64_t *values, size_t count) {

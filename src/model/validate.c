@@ -161,7 +161,6 @@ bool profile_finish(struct profile *p, const char *origin, struct error *err) {
     }
     memset(p->totals, 0, sizeof p->totals);
     for (size_t row = 0; row < p->self.count; row++)
-        for (size_t event = 0; event < p->event_count; event++)
-            p->totals[event] += table_values(&p->self, row)[event];
+        costs_add(p->totals, table_values(&p->self, row), p->event_count);
     return true;
 }

@@ -49,8 +49,7 @@ static uint32_t find_group(struct grouper *g, struct unit_key key, struct group 
 }
 
 static void add_to_group(struct grouper *g, uint32_t row, const int64_t *costs) {
-    for (size_t event = 0; event < g->sums.width; event++)
-        table_values(&g->sums, row)[event] += costs[event];
+    costs_add(table_values(&g->sums, row), costs, g->sums.width);
 }
 
 static void group_paths(struct grouper *g) {
@@ -178,8 +177,7 @@ void view_groups(struct view *v, enum grouping grouping, size_t top) {
     kind->gather(&g);
     for (size_t row = 0; row < g.sums.count; row++)
         g.groups.items[row].cost.self = table_values(&g.sums, row);
-    if (g.groups.count)
-        qsort_r(g.groups.items, g.groups.count, sizeof *g.groups.items, compare_groups, v);
+    VEC_SORT_WITH(&g.groups, compare_groups, v);
     page_heading(v->page, "%c%s (%s)", kind->plural[0] - 'a' + 'A', kind->plural + 1,
                  view_event_noun(v, v->events[0]));
     struct grid grid = {.page = v->page, .json_key = kind->plural};

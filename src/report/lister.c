@@ -108,8 +108,7 @@ static void survey_files(struct lister *l) {
         first = file.lines.end;
         VEC_PUSH(&l->files, file);
     }
-    if (l->files.count)
-        qsort_r(l->files.items, l->files.count, sizeof *l->files.items, compare_files, l->v);
+    VEC_SORT_WITH(&l->files, compare_files, l->v);
 }
 
 static int compare_regions(const void *left, const void *right) {

@@ -94,8 +94,7 @@ static void gather_facts(struct disassembler *d, uint32_t *ranks) {
                  (struct code_fact){&key->site, table_values(&p->arcs, row), FACT_CALL,
                                     .callee = d->v->a->node_of_func[key->callee.index]});
     }
-    if (d->facts.count)
-        qsort_r(d->facts.items, d->facts.count, sizeof *d->facts.items, compare_facts, ranks);
+    VEC_SORT_WITH(&d->facts, compare_facts, ranks);
 }
 
 static struct instruction decode(struct disassembler *d, uint64_t address) {
@@ -178,8 +177,7 @@ static void put_call(struct disassembler *d, const struct code_fact *facts, size
     const struct node *callee = view_node(d->v, facts->callee);
     int64_t sums[ARC_INCLUSIVE + PROFILE_MAX_EVENTS] = {0}, *costs = sums + ARC_INCLUSIVE;
     for (size_t i = 0; i < count; i++)
-        for (size_t column = 0; column < ARC_INCLUSIVE + a->event_count; column++)
-            sums[column] += facts[i].values[column];
+        costs_add(sums, facts[i].values, ARC_INCLUSIVE + a->event_count);
     event_set estimated = callee->recursive && d->node->recursive ? ~(event_set)0 : 0;
     for (size_t event = 0; event < a->event_count; event++) {
         estimated |= (event_set)(a->profile->events[event].inclusive == ACCURACY_ESTIMATED)
@@ -197,8 +195,7 @@ static void put_instruction(struct disassembler *d, const struct code_fact *fact
     struct tallies t = {0};
     size_t at = 0;
     for (; at < count && facts[at].kind == FACT_COST; at++)
-        for (size_t event = 0; event < p->event_count; event++)
-            t.self[event] += facts[at].values[event];
+        costs_add(t.self, facts[at].values, p->event_count);
     for (; at < count && facts[at].kind == FACT_JUMP; at++) {
         t.is_conditional |= facts[at].is_conditional;
         t.executed += facts[at].values[JUMP_EXECUTED];

@@ -105,9 +105,8 @@ index_list view_rank_nodes(const struct view *v, enum view_sort sort) {
             (!v->is_brief && view_reaches(v, cost->inclusive[v->events[0]])))
             VEC_PUSH(&ranked, node);
     }
-    if (ranked.count)
-        qsort_r(ranked.items, ranked.count, sizeof *ranked.items, compare_ranked,
-                &(struct ranking){v, sort});
+    struct ranking ranking = {v, sort};
+    VEC_SORT_WITH(&ranked, compare_ranked, &ranking);
     return ranked;
 }
 

@@ -192,8 +192,7 @@ row_list classic_begin_table(const struct classic *c, struct widths *widths) {
         VEC_PUSH(&rows, row);
         classic_widen(c, widths, classic_row_costs(c, row));
     }
-    if (rows.count)
-        qsort_r(rows.items, rows.count, sizeof *rows.items, compare_rows, (void *)c);
+    VEC_SORT_WITH(&rows, compare_rows, c);
     layout_rule();
     classic_print_events(c, widths, " file:function");
     layout_rule();

@@ -37,8 +37,7 @@ static void collect_calls(struct listing *l, str_id file) {
     l->calls = calls_from_file(l->classic->calls, file, &l->classic->left_calls_out);
     for (uint32_t row = 0; row < l->calls.count; row++)
         VEC_PUSH(&l->order, row);
-    if (l->order.count)
-        qsort_r(l->order.items, l->order.count, sizeof *l->order.items, compare_calls, l);
+    VEC_SORT_WITH(&l->order, compare_calls, l);
 }
 
 static void print_line(void *state, uint32_t line, const int64_t *costs, char *text) {
@@ -145,7 +144,7 @@ void classic_print_sources(struct classic *c) {
             VEC_PUSH(&missing, file);
     }
     if (missing.count) {
-        qsort_r(missing.items, missing.count, sizeof *missing.items, sheet_compare_texts, c->sheet);
+        VEC_SORT_WITH(&missing, sheet_compare_texts, c->sheet);
         layout_heading("The following files chosen for auto-annotation could not be found:");
         for (size_t i = 0; i < missing.count; i++)
             layout_format("  %s\n", sheet_text(c->sheet, missing.items[i]));

@@ -148,8 +148,7 @@ static void group_rows(struct summary *s) {
     for (uint32_t group = 0; group < s->groups.count; group++)
         if (is_listed(s, group))
             VEC_PUSH(&s->order, group);
-    if (s->order.count)
-        qsort_r(s->order.items, s->order.count, sizeof *s->order.items, compare_groups, s);
+    VEC_SORT_WITH(&s->order, compare_groups, s);
 }
 
 static void fit_groups(struct summary *s) {

@@ -127,7 +127,7 @@ static enum fate print_file(const struct modern *m, str_id file, const struct bu
             table_key(&sheet->origins, buckets_items(origins, file.index)[i]);
         VEC_PUSH(&o.names, origin->original);
     }
-    qsort_r(o.names.items, o.names.count, sizeof *o.names.items, sheet_compare_texts, sheet);
+    VEC_SORT_WITH(&o.names, sheet_compare_texts, sheet);
     layout_rule();
     layout_format("-- Annotated source file: %s\n", sheet_text(sheet, file));
     layout_rule();
@@ -180,8 +180,7 @@ void modern_print_sources(const struct modern *m, name_list *files) {
         fates[i] = i == unknown.index ? FILE_UNKNOWN : BELOW_THRESHOLD;
     struct buckets origins = buckets_of_table(&sheet->strings.arena, &sheet->origins,
                                               offsetof(struct origin_key, file), name_count);
-    if (files->count)
-        qsort_r(files->items, files->count, sizeof *files->items, sheet_compare_texts, sheet);
+    VEC_SORT_WITH(files, sheet_compare_texts, sheet);
     for (size_t i = 0; i < files->count; i++)
         if (files->items[i].index != unknown.index)
             fates[files->items[i].index] = print_file(m, files->items[i], &origins);

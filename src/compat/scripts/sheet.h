@@ -96,11 +96,6 @@ static inline const struct row_key *sheet_row(const struct sheet *sheet, size_t 
     return table_key(&sheet->rows, row);
 }
 
-static inline void costs_add(int64_t *sums, const int64_t *costs, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        sums[i] += costs[i];
-}
-
 /* The costs of one file by line: a table with a uint32_t key, in rising order. The sheet must have
  * all its lines and names by the first call. The caller frees the table. */
 struct table sheet_file_lines(struct sheet *sheet, str_id file);

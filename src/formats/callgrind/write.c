@@ -68,8 +68,7 @@ static void add_entry(struct writer *w, const struct entry *entry, size_t first,
         row = table_append(entries, entry);
     else if (!last || memcmp(last, entry, sizeof *entry) != 0)
         row = table_intern(entries, entry);
-    for (size_t i = 0; i < count; i++)
-        table_values(entries, row)[first + i] += values[i];
+    costs_add(table_values(entries, row) + first, values, count);
 }
 
 static void gather_entries(struct writer *w, uint32_t func) {

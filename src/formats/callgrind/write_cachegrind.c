@@ -26,8 +26,7 @@ static struct table sum_lines(const struct sheet *s) {
             table_key(&s->funcs, s->func_rows[self->place.func.index]);
         struct line_key key = {self->place.file, func->name, self->place.line};
         uint32_t line = table_intern(&lines, &key);
-        for (size_t event = 0; event < p->event_count; event++)
-            table_values(&lines, line)[event] += table_values(&p->self, row)[event];
+        costs_add(table_values(&lines, line), table_values(&p->self, row), p->event_count);
     }
     return lines;
 }

@@ -117,16 +117,7 @@ static void defer_to(struct profile *first, struct join_group *later) {
     } else {
         clear_column(&first->arcs, ARC_CALLS);
     }
-    size_t kept = 0;
-    for (size_t i = 0; i < p->facts.count; i++) {
-        const char *key = profile_text(p, p->facts.items[i].key);
-        bool is_amount = false;
-        for (size_t n = 0; n < COUNT_OF(amounts); n++)
-            is_amount |= strcmp(key, amounts[n]) == 0;
-        if (!is_amount)
-            p->facts.items[kept++] = p->facts.items[i];
-    }
-    p->facts.count = kept;
+    profile_drop_facts(p, amounts, COUNT_OF(amounts));
 }
 
 static bool lend_events(struct profile *to, const struct profile *from, struct error *err) {

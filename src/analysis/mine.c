@@ -99,8 +99,7 @@ struct charge {
 };
 
 static bool is_unknown(const struct charger *c, str_id file) {
-    const char *path = profile_text(c->a->profile, file);
-    return !*path || (*path == '?' && strcmp(path, "???") == 0);
+    return !file_is_known(profile_text(c->a->profile, file));
 }
 
 static bool owns_source(struct charger *c, str_id file, object_id object) {

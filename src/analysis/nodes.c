@@ -85,8 +85,8 @@ static bool file_is_telling(const struct namer *n, const struct func *func) {
     static const char *const headers[] = {"h",   "hh",  "hpp", "hxx", "H", "tcc",
                                           "inc", "inl", "ipp", "def", NULL};
     const char *file = profile_text(n->p, func->file);
-    return *file && strcmp(file, "???") != 0 && !has_extension(file, headers) &&
-           !strstr(file, "/include/c++/") && !text_starts_with(file, "/rustc/");
+    return file_is_known(file) && !has_extension(file, headers) && !strstr(file, "/include/c++/") &&
+           !text_starts_with(file, "/rustc/");
 }
 
 static uint32_t node_for(struct namer *n, uint32_t func, const struct node_key *key) {

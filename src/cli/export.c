@@ -144,10 +144,9 @@ static bool check_profile(const struct profile *p, const char *path, struct expo
     if (event >= 0)
         return true;
     struct buffer names = {0};
-    for (size_t i = 0; i < p->event_count; i++)
-        buffer_printf(&names, " %s", profile_text(p, p->events[i].name));
+    profile_list_events(p, &names);
     error_set_cause(err, "%s has no event '%s'", path, config->event);
-    error_set_remedy(err, "choose one of:%s", buffer_text(&names));
+    error_set_remedy(err, "choose one of: %s", buffer_text(&names));
     buffer_free(&names);
     return false;
 }

@@ -123,15 +123,7 @@ static bool add_listed_files(struct merging *m, struct error *err) {
 static void drop_facts_of_one(struct profile *p) {
     static const char *const keys[] = {"format", "summary", "totals", "pid",
                                        "part",   "thread",  "rank"};
-    size_t kept = 0;
-    for (size_t i = 0; i < p->facts.count; i++) {
-        bool is_dropped = false;
-        for (size_t k = 0; k < COUNT_OF(keys); k++)
-            is_dropped |= strcmp(profile_text(p, p->facts.items[i].key), keys[k]) == 0;
-        if (!is_dropped)
-            p->facts.items[kept++] = p->facts.items[i];
-    }
-    p->facts.count = kept;
+    profile_drop_facts(p, keys, COUNT_OF(keys));
 }
 
 static void warn_of_mixed_builds(struct profile *p) {

@@ -169,8 +169,7 @@ static bool apply_filters(struct reading *r, struct error *err) {
 
 static bool unknown_event(const struct reading *r, const char *name, struct error *err) {
     struct buffer known = {0};
-    for (size_t event = 0; event < r->profile.event_count; event++)
-        buffer_printf(&known, "%s%s", event ? ", " : "", view_event_name(&r->view, event));
+    profile_list_events(&r->profile, &known);
     error_set_cause(err, "there is no event '%s' in %s", name, r->origin);
     error_set_remedy(err, "choose from %s", buffer_text(&known));
     buffer_free(&known);

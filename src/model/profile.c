@@ -14,6 +14,9 @@ static_assert(sizeof(struct self_key) == 32, "padding");
 static_assert(sizeof(struct arc_key) == 32, "padding");
 static_assert(sizeof(struct jump_key) == 56, "padding");
 
+const char *const accuracy_names[] = {
+    [ACCURACY_EXACT] = "exact", [ACCURACY_SAMPLED] = "sampled", [ACCURACY_ESTIMATED] = "estimated"};
+
 static struct table make_things(size_t size) {
     static const char unknown[64];
     assert(size <= sizeof unknown);
@@ -98,6 +101,18 @@ const char *profile_fact(const struct profile *p, const char *key) {
         if (strcmp(profile_text(p, p->facts.items[i].key), key) == 0)
             return profile_text(p, p->facts.items[i].value);
     return NULL;
+}
+
+void profile_drop_facts(struct profile *p, const char *const *keys, size_t key_count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < p->facts.count; i++) {
+        bool is_dropped = false;
+        for (size_t k = 0; k < key_count; k++)
+            is_dropped |= strcmp(profile_text(p, p->facts.items[i].key), keys[k]) == 0;
+        if (!is_dropped)
+            p->facts.items[kept++] = p->facts.items[i];
+    }
+    p->facts.count = kept;
 }
 
 void profile_warn(struct profile *p, const char *format, ...) {

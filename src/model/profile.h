@@ -24,6 +24,7 @@ DECLARE_ID(unit_id);
 DECLARE_ID(context_id);
 
 enum accuracy { ACCURACY_EXACT, ACCURACY_SAMPLED, ACCURACY_ESTIMATED };
+extern const char *const accuracy_names[];
 
 /* Our own events are Callgrind's (Ir, Dr, ...), `cpu_ns` (sampled) and `wait_ns`. */
 struct event {
@@ -176,6 +177,8 @@ void profile_add_fact(struct profile *p, const char *key, const char *format, ..
     PRINTF_LIKE(3, 4);
 /* The first value under `key`, or NULL. */
 const char *profile_fact(const struct profile *p, const char *key);
+/* Drops every fact that has one of these keys. */
+void profile_drop_facts(struct profile *p, const char *const *keys, size_t key_count);
 /* A warning that the profile already has is not added again. */
 void profile_warn(struct profile *p, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -205,6 +208,11 @@ static inline str_id profile_string(struct profile *p, const char *text) {
 
 static inline const char *profile_text(const struct profile *p, str_id id) {
     return strings_text(&p->strings, id);
+}
+
+/* Valgrind's formats spell an unknown file "???", and their reader keeps that. */
+static inline bool file_is_known(const char *path) {
+    return *path && (*path != '?' || strcmp(path, "???") != 0);
 }
 
 /* For each kind of thing: profile_add_func(p, &func) interns it, and profile_func(p, id) reads. */

@@ -58,8 +58,7 @@ static void group_paths(struct grouper *g) {
         const struct site *site = table_key(&a->sites, row);
         const struct func *func = profile_func(a->profile, site->func);
         str_id path = profile_object(a->profile, func->object)->path;
-        bool has_file = site->file.index && strcmp(view_text(g->v, site->file), "???") != 0;
-        bool by_file = g->grouping == BY_FILE && has_file;
+        bool by_file = g->grouping == BY_FILE && file_is_known(view_text(g->v, site->file));
         path = by_file ? site->file : path;
         struct group group = {.name = view_text(g->v, path), .number = by_file};
         add_to_group(g, find_group(g, (struct unit_key){path.index, by_file}, group),

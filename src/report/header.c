@@ -74,8 +74,8 @@ static void write_rates(struct view *v) {
     for (size_t i = 0, count = metrics_rates(p, rates); i < count; i++) {
         double accesses = (double)metrics_sum(rates[i].accesses, v->a->totals);
         if (accesses > 0)
-            buffer_printf(list.count ? next_item(&list, ", ") : &list, "%s%s %.2f%%",
-                          list.count ? "" : "Simulated miss rates: ", rates[i].key,
+            buffer_printf(&list, "%s%s %.2f%%",
+                          list.count ? ", " : "Simulated miss rates: ", rates[i].key,
                           100 * (double)metrics_sum(rates[i].misses, v->a->totals) / accesses);
     }
     write_list(v, &list);

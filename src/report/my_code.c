@@ -26,7 +26,7 @@ static void put_line(struct view *v, struct grid *grid, const struct my_line *li
 }
 
 static bool has_source(const struct view *v, const struct my_line *line) {
-    return line->file.index && strcmp(view_text(v, line->file), "???") != 0;
+    return file_is_known(view_text(v, line->file));
 }
 
 /* Without lines or library cost, the list would only repeat the flat profile. */

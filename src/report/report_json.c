@@ -21,7 +21,6 @@ static void write_event_names(const struct view *v, const char *key, event_set e
 }
 
 static void write_event_details(const struct view *v) {
-    static const char *const accuracies[] = {"exact", "sampled", "estimated"};
     struct json *json = v->page->json;
     json_begin_object(json, "event_details");
     for (size_t i = 0; i < v->event_count; i++) {
@@ -30,7 +29,7 @@ static void write_event_details(const struct view *v) {
         json_string(json, "description",
                     event->description.index ? view_text(v, event->description) : NULL);
         json_string(json, "formula", event->formula.index ? view_text(v, event->formula) : NULL);
-        json_string(json, "accuracy", accuracies[event->self]);
+        json_string(json, "accuracy", accuracy_names[event->self]);
         json_count(json, "period", event->period > 0 ? event->period : -1);
         json_bool(json, "has_inclusive", event_set_has(v->a->with_inclusive, v->events[i]));
         json_bool(json, "has_stacks", event_set_has(v->a->with_stacks, v->events[i]));
@@ -62,8 +61,7 @@ static void write_facts(const struct view *v) {
     struct table seen = table_make(sizeof(str_id), 0);
     json_begin_object(v->page->json, "facts");
     for (size_t i = 0; i < p->facts.count; i++) {
-        size_t known = seen.count;
-        if (table_intern(&seen, &p->facts.items[i].key) == known)
+        if (table_add_new(&seen, &p->facts.items[i].key))
             json_string(v->page->json, view_text(v, p->facts.items[i].key),
                         view_text(v, p->facts.items[i].value));
     }

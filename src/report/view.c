@@ -265,7 +265,7 @@ const char *view_path(const struct view *v, const char *path) {
 
 void view_put_place(const struct view *v, struct grid *grid, struct column column, const char *file,
                     uint32_t line, const char *object) {
-    bool has_file = *file && strcmp(file, "???") != 0;
+    bool has_file = file_is_known(file);
     const char *path = view_path(v, has_file ? file : object);
     if (!v->page->full_names && (strchr("/.", *path) || strchr(path, '\\') || !has_file ||
                                  !ownership_covers(NULL, file, object)))

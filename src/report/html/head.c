@@ -33,7 +33,6 @@ static void write_warnings(struct json *json, const struct document *doc) {
 }
 
 static void write_events(struct json *json, const struct document *doc) {
-    static const char *const accuracies[] = {"exact", "sampled", "estimated"};
     const struct profile *p = doc->sides[SIDE_NOW].profile;
     json_begin_array(json, "events");
     for (size_t i = 0; i < doc->events.count; i++) {
@@ -44,7 +43,7 @@ static void write_events(struct json *json, const struct document *doc) {
         bool is_known = strcmp(noun, profile_text(p, event->name)) != 0;
         json_string(json, "description", is_known ? noun : profile_text(p, event->description));
         json_int(json, "period", event->period);
-        json_string(json, "accuracy", accuracies[event->self]);
+        json_string(json, "accuracy", accuracy_names[event->self]);
         json_end_object(json);
     }
     json_end_array(json);

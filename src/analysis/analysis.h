@@ -131,6 +131,8 @@ int analysis_compare_nodes(const struct node *left, const struct node *right);
 
 typedef VEC(uint32_t) index_list;
 
+/* Whether no other node calls it. */
+bool analysis_is_root(const struct analysis *a, uint32_t node);
 /* The costliest way that leads to `node`, as nodes from `main` (or else from a function that
  * nothing calls) down to `node` itself. The caller frees the list with VEC_FREE(). */
 index_list analysis_path_to(const struct analysis *a, uint32_t node, size_t event);

@@ -12,19 +12,12 @@ static bool is_mpi_function(const struct node *node) {
            text_starts_with(text_base_name(node->object), "libmpi");
 }
 
-static bool has_caller(const struct analysis *a, uint32_t node) {
-    for (uint32_t i = a->first_in[node]; i < a->first_in[node + 1]; i++)
-        if (a->arcs.items[a->in_arcs[i]].caller != node)
-            return true;
-    return false;
-}
-
 /* Marks the nodes that run with no MPI function on the stack, and sums their calls to MPI. */
 static void walk_outside_mpi(const struct analysis *a, bool *is_outside, int64_t *in_mpi) {
     index_list pending = {0};
     for (uint32_t node = 0; node < a->nodes.count; node++) {
-        is_outside[node] =
-            (node == a->main || !has_caller(a, node)) && !is_mpi_function(&a->nodes.items[node]);
+        is_outside[node] = (node == a->main || analysis_is_root(a, node)) &&
+                           !is_mpi_function(&a->nodes.items[node]);
         if (is_outside[node])
             VEC_PUSH(&pending, node);
     }

@@ -3,7 +3,7 @@
 
 #include "base/heap.h"
 
-static bool is_root(const struct analysis *a, uint32_t node) {
+bool analysis_is_root(const struct analysis *a, uint32_t node) {
     for (uint32_t i = a->first_in[node]; i < a->first_in[node + 1]; i++)
         if (a->arcs.items[a->in_arcs[i]].caller != node)
             return false;
@@ -16,7 +16,7 @@ index_list analysis_path_to(const struct analysis *a, uint32_t node, size_t even
     struct heap arcs = {0};
     uint32_t top = node;
     next_plus_one[node] = node + 1;
-    while (top != a->main && !is_root(a, top)) {
+    while (top != a->main && !analysis_is_root(a, top)) {
         for (uint32_t i = a->first_in[top]; i < a->first_in[top + 1]; i++)
             heap_push(&arcs, a->arcs.items[a->in_arcs[i]].inclusive[event], a->in_arcs[i]);
         const struct node_arc *arc = NULL;

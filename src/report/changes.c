@@ -65,10 +65,7 @@ static void write_total(const struct changes *c, const char *event, bool leads) 
 
 void changes_append_name(const struct page *page, struct buffer *b, const char *name,
                          size_t width) {
-    struct buffer printable = {0};
-    text_append_printable(&printable, name);
-    shorten_name(b, buffer_text(&printable), page->full_names ? SIZE_MAX : width);
-    buffer_free(&printable);
+    shorten_raw_name(b, name, page->full_names ? SIZE_MAX : width);
 }
 
 void changes_gate(const struct changes *c, struct page *page) {

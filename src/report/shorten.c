@@ -200,3 +200,10 @@ void shorten_name(struct buffer *b, const char *printable, size_t width) {
     buffer_free(&spelled);
     buffer_free(&trimmed);
 }
+
+void shorten_raw_name(struct buffer *b, const char *name, size_t width) {
+    struct buffer printable = {0};
+    text_append_printable(&printable, name);
+    shorten_name(b, buffer_text(&printable), width);
+    buffer_free(&printable);
+}

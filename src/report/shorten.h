@@ -7,6 +7,8 @@
 /* A C++ or Rust name loses, in turn: the standard library's spelling-out, nested template
  * arguments, its return type, its parameters, all template arguments, and outer namespaces. */
 void shorten_name(struct buffer *b, const char *printable, size_t width);
+/* The same for a name as a profile has it, which may not be printable. */
+void shorten_raw_name(struct buffer *b, const char *name, size_t width);
 /* A path loses its first folders. */
 void shorten_path(struct buffer *b, const char *printable, size_t width);
 /* Other text loses its end. */

@@ -242,11 +242,9 @@ const char *view_short_name(const struct view *v, struct arena *arena, const str
                             size_t width) {
     if (v->page->full_names)
         return node->name;
-    struct buffer printable = {0}, shortened = {0};
-    text_append_printable(&printable, node->name);
-    shorten_name(&shortened, buffer_text(&printable), width);
+    struct buffer shortened = {0};
+    shorten_raw_name(&shortened, node->name, width);
     const char *name = arena_strdup(arena, buffer_text(&shortened));
-    buffer_free(&printable);
     buffer_free(&shortened);
     return name;
 }

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-
-/* The release whose scripts these stand in for. */
-#define SCRIPTS_VERSION "3.27.1"
+#include "compat/release.h"
 
 /* The statuses of the Python scripts. Those in Perl use EXIT_ERROR. */
 enum { EXIT_SCRIPT_FAILED = 1, EXIT_SCRIPT_USAGE = 2 };
@@ -28,7 +26,7 @@ enum { EXIT_SCRIPT_FAILED = 1, EXIT_SCRIPT_USAGE = 2 };
 
 /* Returns 0. */
 static inline int script_print_version(const struct command *command) {
-    printf("%s-" SCRIPTS_VERSION "\n", command->name);
+    printf("%s-" VALGRIND_RELEASE "\n", command->name);
     return 0;
 }
 

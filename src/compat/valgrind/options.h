@@ -2,9 +2,7 @@
 #pragma once
 
 #include "cli/launching.h"
-
-/* The release whose defaults and layouts we follow. */
-#define VALGRIND_RELEASE "3.27.1"
+#include "compat/release.h"
 
 enum system_time { SYSTIME_NO, SYSTIME_YES, SYSTIME_MSEC, SYSTIME_USEC, SYSTIME_NSEC };
 

@@ -64,11 +64,10 @@ static void write_func(struct json *json, struct document *doc, uint32_t id) {
     static const struct node nowhere = {.file = "", .object = ""};
     const struct page_func *func = &doc->funcs.items[id];
     const struct node *node = func->node ? func->node : &nowhere;
-    struct buffer printable = {0}, shortened = {0};
-    text_append_printable(&printable, func->name);
+    struct buffer shortened = {0};
     /* The page squeezes namespaces and folders itself, to the room that it has. */
     size_t width = strpbrk(func->name, "<(") ? SHORT_NAME_WIDTH : LONG_NAME_WIDTH;
-    shorten_name(&shortened, buffer_text(&printable), width);
+    shorten_raw_name(&shortened, func->name, width);
     json_begin_array(json, NULL);
     json_int(json, NULL, id);
     json_string(json, NULL, func->name);
@@ -79,7 +78,6 @@ static void write_func(struct json *json, struct document *doc, uint32_t id) {
     json_bool(json, NULL, node->inlined);
     json_bool(json, NULL, func->is_mine);
     json_end_array(json);
-    buffer_free(&printable);
     buffer_free(&shortened);
 }
 

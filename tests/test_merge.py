@@ -2,10 +2,12 @@
 
 import gzip
 import random
+import socket
+import subprocess
 
 import pytest
 from made_profiles import write_profile
-from support import arcprof, assert_golden, report_json
+from support import ARCPROF, arcprof, assert_golden, report_json
 
 pytestmark = pytest.mark.sanitized
 
@@ -124,3 +126,13 @@ def test_merge_needs_an_output_and_inputs(ranks, tmp_path):
     assert "needs a file to write" in arcprof("merge", *ranks, cwd=tmp_path, status=2).stderr
     assert "no profiles" in arcprof("merge", "-o", "sum", cwd=tmp_path, status=2).stderr
     assert "no ranks" in arcprof("report", "--imbalance", ranks[0], cwd=tmp_path, status=2).stderr
+
+
+def test_warning_is_one_write_so_that_ranks_do_not_mix(ranks, tmp_path):
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with ours, theirs:
+        command = [ARCPROF, "merge", "-o", "sum", ranks[0], ranks[0]]
+        subprocess.run(command, stderr=theirs, cwd=tmp_path, check=True)
+        first_write = ours.recv(1000).decode()
+    assert first_write.startswith("arcprof: warning: out.0 is given")
+    assert first_write.endswith("each time.\n")

@@ -8,10 +8,14 @@ const struct command *const commands[] = {
 #undef COMMAND
     NULL};
 
+/* In one write, so that the messages of a job's ranks do not mix within a line. */
 static void print_line(const char *prefix, const char *text) {
-    fputs(prefix, stderr);
-    text_write_printable(stderr, text);
-    fputc('\n', stderr);
+    struct buffer line = {0};
+    buffer_puts(&line, prefix);
+    text_append_printable(&line, text);
+    buffer_puts(&line, "\n");
+    fputs(buffer_text(&line), stderr);
+    buffer_free(&line);
 }
 
 int cli_fail(const struct error *err, int status) {

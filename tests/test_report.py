@@ -287,7 +287,7 @@ def test_errors_name_the_remedy(options, words, tmp_path):
 
 def test_a_full_disk_is_an_error():
     done = run("sh", "-c", '"$0" report "$1" >/dev/full', ARCPROF, SHOP, status=2)
-    assert "cannot write" in done.stderr
+    assert done.stderr.count("cannot write") == 1 and "No space left" in done.stderr
 
 
 def test_deep_and_branching_graphs_finish(tmp_path):

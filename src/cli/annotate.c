@@ -87,7 +87,8 @@ static bool write_listing(struct reading *r, struct error *err) {
     else
         write_source(r, config);
     view_remarks(&r->view);
-    return reading_end(r, err);
+    reading_end(r);
+    return true;
 }
 
 static void write_changes(struct changes *changes, const void *state) {

@@ -135,7 +135,7 @@ static bool compare(struct comparing *c, struct error *err) {
     return choose_named_rows(c, err) && gate_check(&c->gate, &c->diff, &gate, err);
 }
 
-static bool write_changes(struct comparing *c, struct error *err) {
+static void write_changes(struct comparing *c) {
     struct reading *r = &c->sides[NEW];
     r->pager = pager_open(!r->config->no_pager && r->page.format == FORMAT_TEXT);
     r->page.out = r->json.out = r->pager.stream;
@@ -147,13 +147,11 @@ static bool write_changes(struct comparing *c, struct error *err) {
     c->config->write(&c->changes, c->config->state);
     for (size_t i = 0; r->page.format == FORMAT_CSV && i < c->diff.warnings.count; i++)
         cli_warn(c->diff.warnings.items[i]);
-    if (!reading_end(r, err))
-        return false;
+    reading_end(r);
     /* The output is bound for a file, and the job's log should still say why it failed. */
     struct page log = page_for(stderr, FORMAT_TEXT);
     if (c->gate.failures && r->page.format != FORMAT_TEXT)
         changes_gate(&c->changes, &log);
-    return true;
 }
 
 int comparing_run(const struct comparing_config *config, const char *old_path,
@@ -162,7 +160,9 @@ int comparing_run(const struct comparing_config *config, const char *old_path,
     c->config = config;
     struct error err;
     bool ok = open_sides(c, (const char *[]){old_path, new_path}, &err) && choose_events(c, &err) &&
-              compare(c, &err) && write_changes(c, &err);
+              compare(c, &err);
+    if (ok)
+        write_changes(c);
     int status = !ok ? cli_fail(&err, EXIT_ERROR) : c->gate.failures ? EXIT_GATE : 0;
     VEC_FREE(&c->changes.rows);
     VEC_FREE(&c->gate.checks);

@@ -55,5 +55,6 @@ int main(int argc, char **argv) {
         return status;
     struct error err;
     error_set_cause(&err, "cannot write standard output: %s", strerror(errno ? errno : EIO));
+    error_set_remedy(&err, "check where it goes");
     return cli_fail(&err, EXIT_ERROR);
 }

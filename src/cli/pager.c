@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,13 +25,7 @@ struct pager pager_open(bool wanted) {
     return (struct pager){stream, true};
 }
 
-bool pager_close(struct pager *pager, struct error *err) {
-    if (pager->is_piped) {
+void pager_close(struct pager *pager) {
+    if (pager->is_piped)
         pclose(pager->stream);
-        return true;
-    }
-    if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
-        return true;
-    error_set_cause(err, "cannot write the report: %s", strerror(errno));
-    return error_set_remedy(err, "check where standard output goes");
 }

@@ -1,8 +1,7 @@
 /* Standard output, through a pager when it is a terminal. */
 #pragma once
 
-#include "base/error.h"
-
+#include <stdbool.h>
 #include <stdio.h>
 
 struct pager {
@@ -13,5 +12,5 @@ struct pager {
 /* The pager is the shell command in ARCPROF_PAGER or PAGER, or else less if it is installed. An
  * empty command, or `wanted` false, means none. */
 struct pager pager_open(bool wanted);
-/* Waits for the pager. Fails if the output could not be written; a reader that left is no fault. */
-bool pager_close(struct pager *pager, struct error *err);
+/* Waits for the pager. A failure to write standard output is left for main() to find. */
+void pager_close(struct pager *pager);

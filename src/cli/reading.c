@@ -291,10 +291,10 @@ void reading_begin(struct reading *r) {
         cli_warn(profile_text(&r->profile, r->profile.warnings.items[i]));
 }
 
-bool reading_end(struct reading *r, struct error *err) {
+void reading_end(struct reading *r) {
     if (r->page.format == FORMAT_JSON)
         json_end_object(&r->json);
-    return pager_close(&r->pager, err);
+    pager_close(&r->pager);
 }
 
 size_t reading_limits(struct reading *r, size_t top, double threshold) {

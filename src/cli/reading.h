@@ -92,7 +92,7 @@ bool reading_open(struct reading *r, const struct reading_config *config, const 
 void reading_free(struct reading *r);
 /* Starts the output with the header. Nothing may fail between this and reading_end(). */
 void reading_begin(struct reading *r);
-bool reading_end(struct reading *r, struct error *err);
+void reading_end(struct reading *r);
 
 /* Sets the view's threshold and returns the number of rows: the options', or else these. CSV and
  * JSON leave nothing out unless asked to. */

@@ -165,7 +165,8 @@ static bool write_report(struct reading *r, struct error *err) {
     if (r->page.format == FORMAT_JSON)
         view_imbalance(&r->view, reading_limits(r, ALL_ROWS, 0), true);
     view_remarks(&r->view);
-    return reading_end(r, err);
+    reading_end(r);
+    return true;
 }
 
 static int run(const struct reading_config *config, const string_list *files) {

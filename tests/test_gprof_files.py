@@ -282,3 +282,4 @@ def test_report_of_a_gmon_without_samples_shows_its_calls(tmp_path):
     idle = replace(sample(), histograms=[(0x1000, 0x1400, [0] * 256)])
     text = arcprof("report", "--exe", *prepare(tmp_path, idle.gnu()), cwd=tmp_path).stdout
     assert "Functions by calls" in text and " 30 " in text and "Hottest path" not in text
+    assert "+/-" not in text

@@ -163,7 +163,8 @@ void view_remarks(struct view *v) {
     bool is_sampled = false,
          lacks_inclusive = a->nodes.count && !event_set_has(a->with_inclusive, v->events[0]);
     for (size_t i = 0; i < v->event_count; i++)
-        is_sampled |= metrics_margin(&a->profile->events[v->events[i]], 0, 0) >= 0;
+        is_sampled |=
+            a->totals[v->events[i]] && metrics_margin(&a->profile->events[v->events[i]], 0, 0) >= 0;
     if (!v->is_brief && (v->showed_estimate || is_sampled || lacks_inclusive))
         page_blank_line(v->page);
     if (v->showed_estimate)

@@ -165,7 +165,7 @@ void view_put_margin(const struct view *v, struct grid *grid, size_t event, int6
     double margin = 100 * metrics_margin(e, cost, v->a->totals[event]);
     struct cell cell = {.tone = TONE_DIM};
     if (margin >= 0) {
-        cell.text = grid_printf(grid, "%.1f", margin);
+        cell.text = v->a->totals[event] ? grid_printf(grid, "%.1f", margin) : NULL;
         cell.raw = grid_printf(grid, "%.4f", margin);
     }
     grid_put(grid,

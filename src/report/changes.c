@@ -8,7 +8,8 @@
 
 enum { MOST_LISTED = 6, STEP_WIDTH = 36, PATH_WIDTH = 100 };
 
-struct number_text changes_percent(int64_t change, int64_t whole) {
+/* "+3.00%", with more decimals where two would round a change to nothing; "new" from 0. */
+static struct number_text changes_percent(int64_t change, int64_t whole) {
     struct number_text result = {"new"};
     if (change && !whole)
         return result;

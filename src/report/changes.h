@@ -30,8 +30,6 @@ void changes_lines(struct changes *c, size_t context);
 /* The members of the page's open object, but for "lines". */
 void changes_json(struct changes *c);
 
-/* "+3.00%", with more decimals where two would round a change to nothing; "new" from 0. */
-struct number_text changes_percent(int64_t change, int64_t whole);
 /* "+1,234" or "-12.3 ms", of the diff's event. */
 struct cell changes_amount(const struct changes *c, struct grid *grid, int64_t change);
 /* Appends a name, printable and shortened to `width` unless the page wants it in full. */

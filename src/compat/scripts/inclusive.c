@@ -3,7 +3,6 @@
  * many times, so there the deeper levels (f'2) join the outermost one, whose sum is right; and a
  * row with no such level is bounded by the cost of its whole cycle. */
 #include "compat/scripts/calls.h"
-
 #include "graph/cycles.h"
 
 struct sums {

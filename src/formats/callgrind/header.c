@@ -59,7 +59,7 @@ bool parser_begin_body(struct parser *r) {
     return true;
 }
 
-void parser_end_part(struct parser *r) {
+static void end_part(struct parser *r) {
     if (!r->in_body)
         return;
     r->is_cut_short |= !r->part_has_end && r->producer != PRODUCER_OTHER;
@@ -71,7 +71,7 @@ void parser_end_part(struct parser *r) {
 }
 
 void parser_begin_run(struct parser *r) {
-    parser_end_part(r);
+    end_part(r);
     r->next_unit = (struct unit){0};
     r->current = (struct function_key){0};
     r->line_file = (str_id){0};
@@ -278,7 +278,7 @@ bool parser_read_header(struct parser *r, const char *key, const char *value) {
     if (header->traits & STARTS_RUN && r->in_body)
         parser_begin_run(r);
     if (header->traits & STARTS_PART)
-        parser_end_part(r);
+        end_part(r);
     r->has_signature |= header->traits & NOT_CACHEGRIND;
     profile_add_fact(r->p, header->read == read_cmd ? "command" : key, "%s", value);
     return header->read(r, value);

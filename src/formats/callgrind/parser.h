@@ -103,8 +103,6 @@ bool parser_read_header(struct parser *r, const char *key, const char *value);
 /* Called before each line of a part's body, and before the header of another run. */
 bool parser_begin_body(struct parser *r);
 void parser_begin_run(struct parser *r);
-void parser_end_part(struct parser *r);
-
 void parser_finish(struct parser *r);
 
 static inline const char *skip_blanks(const char *text) {

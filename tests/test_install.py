@@ -69,7 +69,7 @@ def complete_in_bash(prefix, *words):
     script = f"""source "$1"; COMP_WORDS=(arcprof {shlex.join(words)}); COMP_CWORD={len(words)}
         _arcprof; echo "${{COMPREPLY[*]}}" """
     path = prefix / "share/bash-completion/completions/arcprof"
-    return run("bash", "-c", script, "bash", path).stdout.split()
+    return run("bash", "-u", "-c", script, "bash", path).stdout.split()
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ static void write_bash_command(FILE *out, const struct command *command) {
 void write_bash_completion(FILE *out) {
     fputs("# shellcheck shell=bash\n"
           "_arcprof() {\n"
-          "    local word=${COMP_WORDS[COMP_CWORD]} options runs_program i option\n"
+          "    local word=${COMP_WORDS[COMP_CWORD]} options= runs_program= option= i\n"
           "    local -A values\n"
           "    COMPREPLY=()\n"
           "    if ((COMP_CWORD == 1)) || [[ ${COMP_WORDS[1]} == help ]]; then\n"
@@ -98,7 +98,7 @@ void write_bash_completion(FILE *out) {
           "    done\n"
           "    [[ $word == = ]] && word=\n"
           "    if [[ $option ]]; then\n"
-          "        mapfile -t COMPREPLY < <(compgen -W \"${values[$option]}\" -- \"$word\")\n"
+          "        mapfile -t COMPREPLY < <(compgen -W \"${values[$option]-}\" -- \"$word\")\n"
           "    elif [[ $word == -* ]]; then\n"
           "        mapfile -t COMPREPLY < <(compgen -W \"$options\" -- \"$word\")\n"
           "        [[ ${COMPREPLY[*]} != *= ]] || compopt -o nospace 2>/dev/null\n"

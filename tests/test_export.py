@@ -171,7 +171,7 @@ def test_odd_names_stay_text(tmp_path):
         ([FEATURES], "--to"),
         (["--to", "svg", FEATURES], "callgrind|pprof"),
         (["--to", "dot", FEATURES, FEATURES], "merge"),
-        (["--to", "dot", "--event", "Dr", FEATURES], "Ir Miss Cost"),
+        (["--to", "dot", "--event", "Dr", FEATURES], "Ir, Miss, Cost"),
         (["--to", "callgrind", "--event", "Ir", FEATURES], "every event"),
         (["--to", "dot", "--instructions", FEATURES], "only to --to callgrind"),
         (["--to", "callgrind", "--instructions", FIXTURES / "xdebug.out"], "by instruction"),

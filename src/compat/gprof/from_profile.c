@@ -70,10 +70,9 @@ static bool choose_event(struct builder *b, struct error *err) {
     if (b->event >= 0)
         return true;
     struct buffer names = {0};
-    for (size_t i = 0; i < b->p->event_count; i++)
-        buffer_printf(&names, " %s", profile_text(b->p, b->p->events[i].name));
+    profile_list_events(b->p, &names);
     error_set_cause(err, "the profile has no event '%s'", name ? name : "Ir");
-    error_set_remedy(err, "give --event one of:%s", buffer_text(&names));
+    error_set_remedy(err, "give --event one of: %s", buffer_text(&names));
     buffer_free(&names);
     return false;
 }

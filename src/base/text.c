@@ -84,6 +84,17 @@ void text_append_printable(struct buffer *b, const char *text) {
     }
 }
 
+void text_append_printable_lines(struct buffer *b, const char *text) {
+    while (*text) {
+        size_t length = strcspn(text, "\t\r\n");
+        char *piece = xasprintf("%.*s", (int)length, text);
+        text_append_printable(b, piece);
+        free(piece);
+        for (text += length; *text && strchr("\t\r\n", *text); text++)
+            buffer_append(b, text, *text != '\r');
+    }
+}
+
 void text_write_printable(FILE *out, const char *text) {
     struct buffer printable = {0};
     text_append_printable(&printable, text);

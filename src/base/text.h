@@ -24,4 +24,6 @@ size_t text_utf8_length(const char *text);
 /* Appends `text` with control characters and malformed UTF-8 spelled as \xNN, so that it cannot
  * act on a terminal. */
 void text_append_printable(struct buffer *b, const char *text);
+/* The same for lines of text, which keep their tabs and line feeds and lose any CR. */
+void text_append_printable_lines(struct buffer *b, const char *text);
 void text_write_printable(FILE *out, const char *text);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/stack_input.h"
 #include "model/stacks.h"
+#include "symbols/sort.h"
 
 #include <stdio.h>
 
@@ -74,10 +75,6 @@ static void read_maps_line(struct reader *r, const char *line) {
     VEC_PUSH(&r->mappings, mapping);
 }
 
-static int compare_mappings(const void *left, const void *right) {
-    return COMPARE(((const struct mapping *)left)->start, ((const struct mapping *)right)->start);
-}
-
 static void read_maps(struct reader *r, const uint8_t *text, size_t size) {
     size_t length;
     for (const char *line; (line = probe_next_line(&text, &size, &length));) {
@@ -85,19 +82,13 @@ static void read_maps(struct reader *r, const uint8_t *text, size_t size) {
         snprintf(copy, sizeof copy, "%.*s", (int)MIN(length, sizeof copy - 1), line);
         read_maps_line(r, copy);
     }
-    VEC_SORT(&r->mappings, compare_mappings);
+    VEC_SORT_BY_ADDRESS(&r->mappings);
 }
 
 static struct mapping *mapping_at(struct reader *r, uint64_t address) {
-    size_t low = 0, high = r->mappings.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (r->mappings.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && address < r->mappings.items[low - 1].end ? &r->mappings.items[low - 1] : NULL;
+    size_t before = VEC_COUNT_UP_TO(&r->mappings, address);
+    struct mapping *m = before ? &r->mappings.items[before - 1] : NULL;
+    return m && address < m->end ? m : NULL;
 }
 
 static struct place place_at(struct reader *r, uint64_t address) {

@@ -16,7 +16,7 @@ void stack_input_mark_estimated(struct profile *p, const char *origin);
 
 /* A file mapped into the profiled process. */
 struct mapping {
-    uint64_t start, end, offset;
+    uint64_t start, end, offset; /* `start` is first, to sort by */
     object_id object;
     struct binary *binary; /* NULL until needed, and if it cannot be used */
     bool was_tried, lacked_names;

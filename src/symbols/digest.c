@@ -163,11 +163,6 @@ static bool is_fortran(int language) {
            language == DW_LANG_Fortran08;
 }
 
-static bool is_c(int language) {
-    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-           language == DW_LANG_C11;
-}
-
 /* GCC gives no linkage name to a function that is local to its file. */
 static const char *symbol_of(struct maker *m, struct origin *o) {
     Dwarf_Attribute attribute;
@@ -186,7 +181,8 @@ static uint32_t name_text(struct maker *m, struct origin *o) {
         return add_text(m, symbol, strlen(symbol));
     if (is_mangled || (symbol && is_fortran(m->language)))
         return add_text(m, symbol, strcspn(symbol, ".")); /* less a clone's suffix */
-    if (plain && (is_c(m->language) || is_fortran(m->language) || m->language == DW_LANG_Go))
+    if (plain &&
+        (language_is_c(m->language) || is_fortran(m->language) || m->language == DW_LANG_Go))
         return add_text(m, plain, strlen(plain));
     struct buffer name = {0};
     scopes_qualify(m->scopes, &o->entry, &name);

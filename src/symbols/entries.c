@@ -36,6 +36,11 @@ void entries_walk(Dwarf_Die *unit, entry_visitor *visit, void *context) {
     VEC_FREE(&states);
 }
 
+bool language_is_c(int language) {
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
 struct scope {
     uint64_t address; /* of the entry in memory */
     uint64_t parent;  /* counting from 1 */

@@ -12,6 +12,9 @@ typedef bool entry_visitor(void *context, Dwarf_Die *entry, int tag, uint32_t *s
 /* Takes time linear in the unit's size, whatever its depth. */
 void entries_walk(Dwarf_Die *unit, entry_visitor *visit, void *context);
 
+/* `language` is a DW_LANG_... */
+bool language_is_c(int language);
+
 /* Which namespace, type or function encloses which: entries do not know their parents. Filled a
  * unit at a time, when a name needs it. */
 struct scopes *scopes_new(void);

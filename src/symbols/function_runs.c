@@ -53,9 +53,7 @@ void function_runs_walk(const struct binary *b, Dwarf *dwarf, run_visitor *visit
          dwarf_get_units(dwarf, unit, &unit, NULL, &type, &top, NULL) == 0;) {
         if (type != DW_UT_compile)
             continue;
-        int language = dwarf_srclang(&top);
-        bool is_c = language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-                    language == DW_LANG_C11;
+        bool is_c = language_is_c(dwarf_srclang(&top));
         entries_walk(&top, visit_entry, &(struct run_walk){b, visit, context, is_c});
     }
 }

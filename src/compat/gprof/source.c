@@ -95,22 +95,6 @@ static void print_margin(struct annotator *a, const struct source_line *line, st
     buffer_free(&counts.text);
 }
 
-/* A file or a pipe gets the text as it is; a terminal must not act on it. */
-static void print_text(struct sheet *sheet, char *text, size_t length, bool is_terminal) {
-    if (!is_terminal) {
-        buffer_append(&sheet->text, text, length);
-        return;
-    }
-    while (*text) {
-        char *end = text + strcspn(text, "\t\r\n"), space = *end;
-        *end = '\0';
-        text_append_printable(&sheet->text, text);
-        if (space && space != '\r')
-            buffer_append(&sheet->text, &space, 1);
-        text = end + (space != '\0');
-    }
-}
-
 static void print_lines(struct annotator *a, FILE *source, struct sheet *sheet) {
     bool is_terminal = isatty(fileno(sheet->stream));
     char *text = NULL;
@@ -121,7 +105,10 @@ static void print_lines(struct annotator *a, FILE *source, struct sheet *sheet) 
             print_margin(a, &a->lines.items[next++], sheet);
         else
             sheet_spaces(sheet, MARGIN);
-        print_text(sheet, text, (size_t)length, is_terminal);
+        if (is_terminal) /* the text must not act on it */
+            text_append_printable_lines(&sheet->text, text);
+        else
+            buffer_append(&sheet->text, text, (size_t)length);
     }
     free(text);
 }

@@ -58,15 +58,10 @@ void layout_text(const char *text) {
         fputs(text, stdout);
         return;
     }
-    while (*text) {
-        size_t length = strcspn(text, "\t\r\n");
-        char *piece = xasprintf("%.*s", (int)length, text);
-        text_write_printable(stdout, piece);
-        free(piece);
-        for (text += length; *text && strchr("\t\r\n", *text); text++)
-            if (*text != '\r')
-                putchar(*text);
-    }
+    struct buffer printable = {0};
+    text_append_printable_lines(&printable, text);
+    fputs(buffer_text(&printable), stdout);
+    buffer_free(&printable);
 }
 
 void layout_format(const char *format, ...) {

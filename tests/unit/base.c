@@ -36,3 +36,10 @@ TEST(text_cannot_act_on_a_terminal) {
     CHECK(strcmp(buffer_text(&b), "a\\x1b[2J\\xc2\\x9b\\xff\xc3\xa9") == 0);
     buffer_free(&b);
 }
+
+TEST(printable_lines_keep_their_layout) {
+    struct buffer b = {0};
+    text_append_printable_lines(&b, "\ta\033[2J\r\n\nb");
+    CHECK(strcmp(buffer_text(&b), "\ta\\x1b[2J\n\nb") == 0);
+    buffer_free(&b);
+}

@@ -18,12 +18,12 @@ void simulation_map_view(struct thread *t) {
                     SIMULATION_SIZE);
 }
 
-static struct hinted_ways *ways_of(const struct thread *t) {
-    return simulation_tables(t->shared)->caches;
+static struct cache_tables *cache_tables_of(const struct thread *t) {
+    return &simulation_tables(t->shared)->caches;
 }
 
 static struct cache_model *create_caches(const struct thread *t) {
-    return cache_model_create(ways_of(t), t->shared->number == 1);
+    return cache_model_create(cache_tables_of(t), t->shared->number == 1);
 }
 
 static void empty(struct thread *t) {
@@ -38,10 +38,9 @@ void simulation_begin(struct thread *t) {
     if (t->shared->lifetimes > 1)
         empty(t);
     else if (t->caches)
-        cache_model_move_ways(t->caches, ways_of(t));
+        cache_model_move_tables(t->caches, cache_tables_of(t));
     else if (engine.config.events & EVENTS_CACHE)
         t->caches = create_caches(t);
-    t->cpu->simulation.stack = (uint64_t)t->stack_top;
     t->cpu->simulation.blocks_left = (int64_t)MIN(engine.config.dump_every_blocks, INT64_MAX);
     simulation_note_fs_base(t);
 }

@@ -15,7 +15,7 @@ enum {
 /* What translated code looks up. Both of a thread's views map the same pages, under their active
  * bytes, so the caches stay warm while collection is off. */
 struct simulation_tables {
-    struct hinted_ways caches[SIDES];
+    struct cache_tables caches;
     uint64_t targets[INDIRECT_ADDRESSES];
     uint8_t counters[BRANCH_ADDRESSES][BRANCH_HISTORIES];
     uint8_t history;
@@ -31,9 +31,9 @@ struct simulation_cpu {
     uint8_t indices[64], mask[32]; /* copies of a gather's or a masked move's registers */
     uint64_t borrowed[8];          /* by register less R8: the program's values */
     uint64_t fs_base;
-    uint64_t stack, guest_sp; /* for calls among translated code */
-    int64_t blocks_left;      /* until the next periodic dump */
-    uint32_t site;            /* the struct site that needs the engine's help */
+    int64_t blocks_left; /* until the next periodic dump */
+    uint32_t site;       /* the struct site that needs the engine's help */
+    uint64_t address;    /* of its access, unless that is constant */
 };
 
 static inline bool simulates(uint32_t events) {

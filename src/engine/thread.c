@@ -15,7 +15,8 @@
 
 #define FROM_GS(field) ((long)offsetof(struct cpu, field) - (long)sizeof(struct cpu))
 _Static_assert(FROM_GS(self) == CPU_SELF && FROM_GS(link) == CPU_LINK &&
-                   FROM_GS(saved_rax) == CPU_SAVED_RAX,
+                   FROM_GS(saved_rax) == CPU_SAVED_RAX && FROM_GS(guest_sp) == CPU_GUEST_SP &&
+                   FROM_GS(stack) == CPU_STACK,
                "assembly.h");
 _Static_assert(offsetof(struct thread, flags) == THREAD_FLAGS &&
                    offsetof(struct thread, stack_top) == THREAD_STACK_TOP &&
@@ -50,6 +51,7 @@ struct thread *thread_create(void) {
     t->stack_top = t;
     t->cpu = t->views[VIEW_COUNTED] = cpu_in(mapping + THREAD_SIZE);
     t->cpu->self = t;
+    t->cpu->stack = (uint64_t)t->stack_top;
     t->cpu->enter = switch_enter;
     t->cpu->simulate = switch_simulate;
     t->block = channel_take_block();

@@ -27,8 +27,9 @@ struct cpu {
     struct frame *frame;
     int64_t clock;
     uint64_t guest_r10, guest_r11;
-    uint64_t target; /* of an indirect branch */
-    uint64_t spill;  /* mostly rcx */
+    uint64_t target;          /* of an indirect branch */
+    uint64_t spill;           /* mostly rcx */
+    uint64_t stack, guest_sp; /* for calls made by translated code */
     uint64_t saved_rax, link;
     struct thread *self;
 };

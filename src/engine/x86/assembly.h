@@ -5,6 +5,8 @@
 #define CPU_SELF (-8)
 #define CPU_LINK (-16)
 #define CPU_SAVED_RAX (-24)
+#define CPU_GUEST_SP (-32)
+#define CPU_STACK (-40)
 
 /* In `struct thread`. */
 #define THREAD_GPR(n) (8 * (n))

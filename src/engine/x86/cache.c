@@ -14,7 +14,7 @@ enum {
 struct area {
     uint8_t *start, *end;
     struct emitter *next;
-    unsigned fourteenths;
+    unsigned fourteenths[2]; /* without probes, and with them */
 };
 
 CARRIED struct emitter cache_code, cache_stubs;
@@ -22,10 +22,10 @@ static CARRIED struct emitter next_data, next_note;
 
 enum { CODE, STUBS, DATA, NOTES, AREAS };
 static struct area areas[AREAS] = {
-    [CODE] = {.next = &cache_code, .fourteenths = 5},
-    [STUBS] = {.next = &cache_stubs, .fourteenths = 2},
-    [DATA] = {.next = &next_data, .fourteenths = 2},
-    [NOTES] = {.next = &next_note, .fourteenths = 5},
+    [CODE] = {.next = &cache_code, .fourteenths = {5, 6}},
+    [STUBS] = {.next = &cache_stubs, .fourteenths = {2, 5}},
+    [DATA] = {.next = &next_data, .fourteenths = {2, 1}},
+    [NOTES] = {.next = &next_note, .fourteenths = {5, 2}},
 };
 
 static struct mark *marks;
@@ -38,10 +38,14 @@ static void prefer_huge_pages(uint8_t *start, const uint8_t *end) {
         SYS(madvise, huge, (uint64_t)end - huge, MADV_HUGEPAGE);
 }
 
+static bool has_probes(void) {
+    return engine.config.events & EVENTS_CACHE;
+}
+
 static void divide(uint8_t *start, size_t size) {
     for (struct area *area = areas; area < areas + AREAS; area++) {
         area->next->at = area->start = start;
-        area->end = start += size / 14 * area->fourteenths;
+        area->end = start += size / 14 * area->fourteenths[has_probes()];
         prefer_huge_pages(area->start, area->end);
     }
     mark_capacity = size / 64;
@@ -64,8 +68,8 @@ void cache_create(uint64_t wanted_start) {
     if (marks)
         return;
     size_t size = engine.address_limit / 16 < USUAL_SIZE ? USUAL_SIZE / 4 : USUAL_SIZE;
-    if ((engine.config.events & EVENTS_CACHE) && engine.address_limit / 16 >= 3 * size)
-        size *= 3; /* for the probes */
+    if (has_probes() && engine.address_limit / 16 >= 3 * size)
+        size *= 3;
     if (wanted_start && try_to_map(wanted_start, size))
         return;
     for (; size >= SMALLEST_SIZE; size /= 2) {

@@ -25,8 +25,9 @@ void cpu_features_detect(uint64_t hwcap2) {
     __cpuid(0, r[EAX], r[EBX], r[ECX], r[EDX]);
     cpu_features.has_gs_base_instructions = hwcap2 & HWCAP2_GS_BASE;
     cpu_features.has_quick_loop = r[EBX] == signature_AMD_ebx;
-    if (r[EAX] >= 7 && !cpu_features.has_quick_loop) {
+    if (r[EAX] >= 7) {
         __cpuid_count(7, 0, r[EAX], r[EBX], r[ECX], r[EDX]);
+        cpu_features.has_rorx = r[EBX] & bit_BMI2;
         cpu_features.has_transactions = r[EBX] & bit_RTM;
     }
 }

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 struct cpu_features {
-    bool has_gs_base_instructions, has_quick_loop, has_transactions;
+    bool has_gs_base_instructions, has_quick_loop, has_rorx, has_transactions;
 };
 
 extern struct cpu_features cpu_features;

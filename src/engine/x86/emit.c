@@ -38,7 +38,8 @@ void emit_routines(void) {
     struct exit *miss = cache_alloc_note(sizeof *miss);
     miss->kind = EXIT_RETURN;
 
-    usually_borrowed = simulates(EVENTS_CACHE | EVENTS_BRANCHES) ? 1 << R8 | 1 << R9 : 0;
+    usually_borrowed =
+        simulates(EVENTS_CACHE | EVENTS_BRANCHES | EVENTS_BUS) ? 1 << R8 | 1 << R9 : 0;
     routines.return_miss = e->at; /* the slow landing */
     x64_store_immediate(e, CPU(exit), (int32_t)cache_address(miss));
     routines.enter = e->at;

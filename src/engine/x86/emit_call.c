@@ -74,25 +74,27 @@ static struct variant *emit_choose_variant(struct writer *w, struct function *ca
 
 static void emit_charge(struct emitter *e, struct x64_mem slots, uint32_t column) {
     if (column == 0)
-        x64_move(e, RAX, CLOCK_GPR);
+        x64_move(e, R9, CLOCK_GPR);
     else
-        x64_load(e, RAX, running_total(column));
-    x64_subtract(e, RAX, frame_start(FRAME(start), column));
-    x64_add_to(e, x64_offset(slots, 8 * (ARC_SLOT_EVENTS + (int32_t)column)), RAX);
+        x64_load(e, R9, running_total(column));
+    x64_subtract(e, R9, frame_start(FRAME(start), column));
+    x64_add_to(e, x64_offset(slots, 8 * (ARC_SLOT_EVENTS + (int32_t)column)), R9);
 }
 
-/* In line, these would be a sixth of a simulated program's code. */
+/* In line, these would be a sixth of a simulated program's code. Like all that follows the other
+ * clocks, they have r8 and r9, which are then borrowed. */
 void emit_totals_routines(struct emitter *e) {
     routines.save_totals = e->at;
     for (uint32_t column = 1; column < engine.clocked_count; column++) {
-        x64_load(e, RCX, running_total(column));
-        x64_store(e, frame_start(NEXT_FRAME(start), column), RCX);
+        x64_load(e, R9, running_total(column));
+        x64_store(e, frame_start(NEXT_FRAME(start), column), R9);
     }
     x64_return(e);
 
     routines.charge_totals = e->at; /* rcx is the offset of the arc's slots */
     struct x64_mem slots = x64_gs(0);
     slots.base = RCX;
+    x64_increment(e, slots);
     for (uint32_t column = 0; column < engine.clocked_count; column++)
         emit_charge(e, slots, column);
     x64_return(e);
@@ -100,34 +102,26 @@ void emit_totals_routines(struct emitter *e) {
 
 /* A real call, so that the return is predicted; but not on the program's stack. */
 static void emit_run_routine(struct emitter *e, const uint8_t *routine) {
-    x64_store(e, CPU(simulation.guest_sp), RSP);
-    x64_load(e, RSP, CPU(simulation.stack));
+    x64_move(e, R8, RSP);
+    x64_load(e, RSP, CPU(stack));
     x64_call(e, routine);
-    x64_load(e, RSP, CPU(simulation.guest_sp));
+    x64_move(e, RSP, R8);
 }
 
-/* Saves the other clocks and the context in the frame, and enters the callee's context. */
-static void emit_rich_frame(struct writer *w, struct arc *arc) {
+/* Saves the context in the frame, and enters the callee's. */
+static void emit_enter_context(struct writer *w, struct arc *arc) {
     struct emitter *e = w->e;
     x64_store(e, CPU(spill), RCX);
-    if (running_clocks() > 1)
-        emit_run_routine(e, routines.save_totals);
-    if (has_contexts()) {
-        struct exit *exit = exit_create(w, EXIT_CONTEXT, 0, sizeof *exit);
-        exit->arc = arc;
-        exit->linked = cache_address(e->at);
-        x64_load32(e, RCX, CPU(context));
-        x64_store(e, frame_start(NEXT_FRAME(start), engine.clocked_count), RCX);
-        x64_load32(e, RCX, emit_slot_of_rcx(e, arc->slot + ARC_SLOT_EVENTS + engine.event_count));
-        x64_short(e, SHORT_IF_RCX_ZERO, e->at + 2 + 3);
-        x64_hidden_jump(e, exit_stub(exit));
-        x64_store32(e, CPU(context), RCX);
-    }
+    struct exit *exit = exit_create(w, EXIT_CONTEXT, 0, sizeof *exit);
+    exit->arc = arc;
+    exit->linked = cache_address(e->at);
+    x64_load32(e, RCX, CPU(context));
+    x64_store(e, frame_start(NEXT_FRAME(start), engine.clocked_count), RCX);
+    x64_load32(e, RCX, emit_slot_of_rcx(e, arc->slot + ARC_SLOT_EVENTS + engine.event_count));
+    x64_short(e, SHORT_IF_RCX_ZERO, e->at + 2 + 3);
+    x64_hidden_jump(e, exit_stub(exit));
+    x64_store32(e, CPU(context), RCX);
     x64_load(e, RCX, CPU(spill));
-}
-
-static bool has_rich_frames(void) {
-    return has_contexts() || running_clocks() > 1;
 }
 
 static void emit_check_sp(struct emitter *e, enum dead_flags dead, const uint8_t *miss) {
@@ -188,18 +182,13 @@ static void emit_context_accounting(struct emitter *e, const struct arc *arc,
 }
 
 static void emit_rich_accounting(struct emitter *e, const struct arc *arc, enum dead_flags dead) {
-    if (dead == FLAGS_DEAD)
-        x64_store(e, CPU(spill_rax), RAX);
-    else
+    if (dead != FLAGS_DEAD)
         emit_save_flags(e);
     struct x64_mem slots = emit_arc_slots(e, arc);
-    x64_increment(e, slots);
     slots.segment = 0;
     x64_lea32(e, RCX, slots);
     emit_run_routine(e, routines.charge_totals);
-    if (dead == FLAGS_DEAD)
-        x64_load(e, RAX, CPU(spill_rax));
-    else
+    if (dead != FLAGS_DEAD)
         emit_restore_flags(e);
 }
 
@@ -268,8 +257,10 @@ void emit_call(struct writer *w, struct function *callee, uint64_t target) {
     call.callee = emit_choose_variant(w, callee, target);
     struct arc *arc = arc_create(&call);
     emit_clock(w, w->fragment->path ? lookahead_dead_flags_in(callee, target) : FLAGS_LIVE);
-    if (has_rich_frames())
-        emit_rich_frame(w, arc);
+    if (running_clocks() > 1)
+        emit_run_routine(e, routines.save_totals);
+    if (has_contexts())
+        emit_enter_context(w, arc);
     /* r10 moves last, so a full shadow stack faults before the frame counts. */
     x64_store(e, NEXT_FRAME(start), CLOCK_GPR);
     x64_store_immediate(e, NEXT_FRAME(landing), 0);

@@ -59,6 +59,18 @@ static void op_direct(struct emitter *e, bool wide, unsigned opcode, unsigned re
     x64_byte(e, 0xc0 | (reg & 7) << 3 | (rm & 7));
 }
 
+void x64_store16(struct emitter *e, struct x64_mem memory, enum gpr reg) {
+    x64_byte(e, 0x66);
+    x64_store32(e, memory, reg);
+}
+
+void x64_clear16(struct emitter *e, struct x64_mem memory) {
+    x64_byte(e, 0x66);
+    x64_op(e, false, 0xc7, 0, memory);
+    x64_byte(e, 0);
+    x64_byte(e, 0);
+}
+
 void x64_store_immediate(struct emitter *e, struct x64_mem memory, int32_t value) {
     x64_op(e, true, 0xc7, 0, memory);
     x64_dword(e, (uint32_t)value);
@@ -106,13 +118,31 @@ void x64_compare_immediate(struct emitter *e, enum gpr reg, int32_t value) {
     op_immediate(e, true, 7, reg, value);
 }
 
+void x64_compare_registers(struct emitter *e, enum gpr left, enum gpr right) {
+    op_direct(e, true, 0x3b, left, right);
+}
+
+void x64_keep_lesser(struct emitter *e, enum gpr kept, enum gpr other) {
+    x64_compare_registers(e, kept, other);
+    op_direct(e, true, 0x0f40 | IF_GREATER, kept, other);
+}
+
+void x64_and_immediate(struct emitter *e, enum gpr reg, int32_t value) {
+    op_immediate(e, true, 4, reg, value);
+}
+
 void x64_and32_immediate(struct emitter *e, enum gpr reg, int32_t value) {
     op_immediate(e, false, 4, reg, value);
 }
 
-void x64_multiply32(struct emitter *e, enum gpr reg, uint32_t value) {
-    op_direct(e, false, 0x69, reg, reg);
+void x64_multiply32(struct emitter *e, enum gpr to, enum gpr from, uint32_t value) {
+    op_direct(e, false, 0x69, to, from);
     x64_dword(e, value);
+}
+
+void x64_shift_right(struct emitter *e, enum gpr reg, unsigned count) {
+    op_direct(e, true, 0xc1, 5, reg);
+    x64_byte(e, count);
 }
 
 void x64_shift_right32(struct emitter *e, enum gpr reg, unsigned count) {
@@ -122,6 +152,12 @@ void x64_shift_right32(struct emitter *e, enum gpr reg, unsigned count) {
 
 void x64_shift_right_signed(struct emitter *e, enum gpr reg, unsigned count) {
     op_direct(e, true, 0xc1, 7, reg);
+    x64_byte(e, count);
+}
+
+void x64_rotate_right32(struct emitter *e, enum gpr to, enum gpr from, unsigned count) {
+    x64_dword(e, 0xf07be3c4 ^ high_bit(to) << 15 ^ high_bit(from) << 13);
+    x64_byte(e, 0xc0 | (to & 7) << 3 | (from & 7));
     x64_byte(e, count);
 }
 

@@ -19,7 +19,16 @@ struct x64_mem {
     uint8_t segment; /* a prefix byte, or 0 */
 };
 
-enum condition { IF_OVERFLOW = 0, IF_EQUAL = 4, IF_NOT_EQUAL = 5, IF_ABOVE = 7, IF_SIGN = 8 };
+enum condition {
+    IF_OVERFLOW = 0,
+    IF_NOT_BELOW = 3,
+    IF_EQUAL = 4,
+    IF_NOT_EQUAL = 5,
+    IF_ABOVE = 7,
+    IF_SIGN = 8,
+    IF_NOT_GREATER = 14,
+    IF_GREATER = 15
+};
 
 static inline struct x64_mem x64_at(enum gpr base, int32_t displacement) {
     return (struct x64_mem){displacement, base, NO_GPR, 0, 0};
@@ -73,14 +82,18 @@ X64_REG_MEM(lea32, false, 0x8d)
 X64_REG_MEM(add, true, 0x03)
 X64_REG_MEM(subtract, true, 0x2b)
 X64_REG_MEM(compare, true, 0x3b)
+X64_REG_MEM(compare8, false, 0x3a)
 X64_MEM_REG(store, true, 0x89)
 X64_MEM_REG(store32, false, 0x89)
 X64_MEM_REG(store8, false, 0x88)
 X64_MEM_REG(add_to, true, 0x01)
 X64_MEM(increment, true, 0xff, 0)
+X64_MEM(prefetch, false, 0x0f18, 1)
 X64_MEM(jump_through, false, 0xff, 4)
 X64_MEM(push_from, false, 0xff, 6)
 
+void x64_store16(struct emitter *e, struct x64_mem memory, enum gpr reg);
+void x64_clear16(struct emitter *e, struct x64_mem memory);
 void x64_store_immediate(struct emitter *e, struct x64_mem memory, int32_t value);
 void x64_store32_immediate(struct emitter *e, struct x64_mem memory, uint32_t value);
 void x64_store8_immediate(struct emitter *e, struct x64_mem memory, uint8_t value);
@@ -89,12 +102,17 @@ void x64_compare32_immediate(struct emitter *e, struct x64_mem memory, uint32_t 
 void x64_compare8_immediate(struct emitter *e, struct x64_mem memory, uint8_t value);
 
 void x64_compare_immediate(struct emitter *e, enum gpr reg, int32_t value);
+void x64_compare_registers(struct emitter *e, enum gpr left, enum gpr right);
+void x64_keep_lesser(struct emitter *e, enum gpr kept, enum gpr other); /* signed */
+void x64_and_immediate(struct emitter *e, enum gpr reg, int32_t value);
 void x64_and32_immediate(struct emitter *e, enum gpr reg, int32_t value);
-void x64_multiply32(struct emitter *e, enum gpr reg, uint32_t value);
+void x64_multiply32(struct emitter *e, enum gpr to, enum gpr from, uint32_t value);
+void x64_shift_right(struct emitter *e, enum gpr reg, unsigned count);
 void x64_shift_right32(struct emitter *e, enum gpr reg, unsigned count);
 void x64_shift_right_signed(struct emitter *e, enum gpr reg, unsigned count);
 
 /* None of these changes the flags. */
+void x64_rotate_right32(struct emitter *e, enum gpr to, enum gpr from, unsigned count); /* rorx */
 void x64_set_if(struct emitter *e, unsigned condition,
                 enum gpr reg);                                /* the low byte of r8 to r15 */
 void x64_extract_eax(struct emitter *e, struct x64_mem mask); /* pext; `mask` has no register */

@@ -79,19 +79,21 @@ static int32_t path_change(const struct fragment *fragment, uint32_t executed, s
 
 void emit_path_totals(struct writer *w, enum dead_flags dead) {
     struct emitter *e = w->e;
-    bool has_borrowed = false;
+    unsigned borrowed = borrowed_in(w->mode);
+    enum gpr scratch = borrowed ? __builtin_ctz(borrowed) : R11;
+    bool has_spilled = false;
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
         int32_t offset, change = path_change(w->fragment, w->executed, kind, &offset);
         if (change && dead == FLAGS_DEAD) {
             x64_add_immediate(e, x64_gs(offset), change);
         } else if (change) {
-            if (!has_borrowed)
+            if (!borrowed && !has_spilled)
                 x64_store(e, SIMULATION(borrowed[R11 - R8]), R11);
-            has_borrowed = true;
-            emit_add_keeping_flags(e, x64_gs(offset), change, R11);
+            has_spilled = !borrowed;
+            emit_add_keeping_flags(e, x64_gs(offset), change, scratch);
         }
     }
-    if (has_borrowed)
+    if (has_spilled)
         x64_load(e, R11, SIMULATION(borrowed[R11 - R8]));
 }
 

@@ -2,12 +2,14 @@
 #include "engine/x86/simulate_group.h"
 
 #include "engine/slots.h"
+#include "engine/x86/cpu_features.h"
 
 static struct probe_site *turns_site; /* of the instruction being written */
 
 const uint8_t *emit_simulate_routine(struct emitter *e) {
     const uint8_t *start = e->at;
     x64_jump_through(e, CPU(simulate));
+    miss_routines_forget();
     branch_probes_start();
     return start;
 }
@@ -21,13 +23,11 @@ static struct probe_site *create_site(const struct group *g, enum site_kind kind
     struct probe_site *site = memset((void *)align_up((uint64_t)cache_stubs.at, 8), 0, size);
     cache_stubs.at = (uint8_t *)site + size;
     site->fragment = cache_address(fragment);
-    site->kind = (uint8_t)kind;
+    site->kind = kind;
     site->index = (uint8_t)g->index;
-    site->mode = (uint8_t)g->w->mode;
+    site->has_clock_in_memory = g->w->mode & MODE_GUEST_R11;
     site->miss = (uint8_t)miss;
     site->stamp = (uint16_t)(stamp_at(side_of(site), fragment->before + g->index) + order);
-    site->first = g->first;
-    site->second = g->second;
     return site;
 }
 
@@ -35,24 +35,14 @@ static void emit_name_site(struct emitter *e, const struct probe_site *site) {
     x64_store32_immediate(e, SIMULATION(site), cache_address(site));
 }
 
-static const uint8_t *site_stub(const struct probe_site *site) {
+static const uint8_t *site_stub(const struct group *g, const struct probe_site *site) {
+    const uint8_t *routine = miss_routine(
+        (struct miss_kind){side_of(site), g->first, g->second, site->kind == SITE_CONSTANT,
+                           site->is_second_line, site->has_clock_in_memory});
     const uint8_t *stub = cache_stubs.at;
     emit_name_site(&cache_stubs, site);
-    x64_jump(&cache_stubs, routines.simulate);
+    x64_jump(&cache_stubs, routine);
     return stub;
-}
-
-/* An element of one of the arrays in a side's `struct hinted_ways`. */
-#define WAYS(side, array, index)                                                                   \
-    element_of(side, offsetof(struct hinted_ways, array),                                          \
-               sizeof((struct hinted_ways *)0)->array[0], index)
-
-static struct x64_mem element_of(enum side side, size_t array, size_t size, enum gpr index) {
-    struct x64_mem element =
-        x64_offset(SIMULATION_TABLE(caches), (int32_t)(side * sizeof(struct hinted_ways) + array));
-    element.index = index;
-    element.scale_log2 = index == NO_GPR ? 0 : (uint8_t)__builtin_ctzl(size);
-    return element;
 }
 
 /* stamp_at(), from the clock at the path's start, for the way in the second register. */
@@ -74,7 +64,18 @@ static void emit_visit(struct group *g, struct probe_site *site) {
     site->resume = cache_address(g->w->e->at);
 }
 
-/* Within 64 KiB no two lines share a hint, so the 32 bits above those tell which line has it. */
+/* Within 64 KiB no two lines share a hint, so for code the 32 bits above those tell the line. */
+static void emit_compare_line(const struct group *g, enum side side, uint64_t line) {
+    struct emitter *e = g->w->e;
+    struct x64_mem resident = WAYS(side, lines, g->second);
+    if (side == SIDE_CODE) {
+        x64_compare32_immediate(e, x64_offset(resident, 2), (uint32_t)(line >> 16));
+    } else {
+        x64_move_immediate(e, g->first, line);
+        x64_compare(e, g->first, resident);
+    }
+}
+
 static void emit_constant_probe(struct group *g, struct probe_site *site, uint64_t line,
                                 bool is_first_in_set) {
     struct emitter *e = g->w->e;
@@ -85,15 +86,13 @@ static void emit_constant_probe(struct group *g, struct probe_site *site, uint64
         emit_visit(g, site);
         return;
     }
-    /* Only the order within a set counts, so there the clock at the path's start will do. */
-    bool has_stamp = is_first_in_set && !(g->w->mode & MODE_GUEST_R11);
-    if (!has_stamp)
-        group_borrow(g, g->first);
+    group_borrow(g, g->first);
     group_hold_flags(g);
     x64_load16(e, group_borrow(g, g->second), x64_offset(WAYS(side, hints, NO_GPR), hint_offset));
-    x64_compare32_immediate(e, x64_offset(WAYS(side, lines, g->second), 2), (uint32_t)(line >> 16));
-    x64_jump_if(e, IF_NOT_EQUAL, site_stub(site));
-    if (has_stamp)
+    emit_compare_line(g, side, line);
+    x64_jump_if(e, IF_NOT_EQUAL, site_stub(g, site));
+    /* Only the order within a set counts, so there the clock at the path's start will do. */
+    if (is_first_in_set && !site->has_clock_in_memory)
         x64_store(e, WAYS(side, stamps, g->second), CLOCK_GPR);
     else
         emit_stamp(g, site);
@@ -115,9 +114,11 @@ void emit_fetch_probes(struct group *g, const struct instruction *in, struct fet
     bool has_few_sets = i1.size / i1.ways < end - first; /* its own lines would tie */
     for (uint64_t line = first; line < end; line += i1.line) {
         enum fetch_need need = fetched_add(known, line);
-        if (need != FETCH_NOTHING && !has_few_sets)
-            emit_constant_probe(g, constant_site(g, EVENT_I1MR, 0, in->pc, in->length), line,
-                                need == FETCH_FIRST_IN_SET);
+        if (need == FETCH_NOTHING || has_few_sets)
+            continue;
+        struct probe_site *site = constant_site(g, EVENT_I1MR, 0, in->pc, in->length);
+        site->is_second_line = line != first;
+        emit_constant_probe(g, site, line, need == FETCH_FIRST_IN_SET);
     }
     if (has_few_sets)
         emit_visit(g, constant_site(g, EVENT_I1MR, 0, in->pc, in->length));
@@ -180,6 +181,20 @@ void skip_access_probe(struct group *g, const struct access *access) {
     g->last_skipped = site;
 }
 
+/* hint_of(). What rorx moves to the top, the multiplier's low zeros push out. */
+static void emit_hint_of(struct emitter *e, enum gpr hint, enum gpr address) {
+    uint32_t line = engine.config.d1.line;
+    if (cpu_features.has_rorx) {
+        x64_rotate_right32(e, hint, address, (unsigned)__builtin_ctz(line));
+        x64_multiply32(e, hint, hint, hint_multiplier(line) * line);
+    } else {
+        x64_move32(e, hint, address);
+        x64_and32_immediate(e, hint, -(int32_t)line);
+        x64_multiply32(e, hint, hint, hint_multiplier(line));
+    }
+    x64_shift_right32(e, hint, 32 - HINT_BITS);
+}
+
 void emit_access_probe(struct group *g, const struct instruction *in, const struct access *access,
                        uint32_t order) {
     struct emitter *e = g->w->e;
@@ -200,18 +215,16 @@ void emit_access_probe(struct group *g, const struct instruction *in, const stru
     site->skipped = cache_address(g->first_skipped);
     g->first_skipped = g->last_skipped = NULL;
 
-    x64_move32(e, g->second, g->first);
-    x64_and32_immediate(e, g->second, -(int32_t)line);
-    x64_multiply32(e, g->second, hint_multiplier(line));
-    x64_shift_right32(e, g->second, 32 - HINT_BITS);
-    x64_load16(e, g->second, WAYS(SIDE_DATA, hints, g->second));
-    x64_subtract(e, g->first, WAYS(SIDE_DATA, lines, g->second));
     if (access->size > line) {
+        x64_store(e, SIMULATION(address), g->first);
         emit_visit(g, site);
         return;
     }
+    emit_hint_of(e, g->second, g->first);
+    x64_load16(e, g->second, WAYS(SIDE_DATA, hints, g->second));
+    x64_subtract(e, g->first, WAYS(SIDE_DATA, lines, g->second));
     x64_compare_immediate(e, g->first, (int32_t)(line - access->size));
-    x64_jump_if(e, IF_ABOVE, site_stub(site));
+    x64_jump_if(e, IF_ABOVE, site_stub(g, site));
     emit_stamp(g, site);
     site->resume = cache_address(e->at);
 }
@@ -228,6 +241,7 @@ void emit_lanes_probe(struct group *g, const struct instruction *in, const struc
     struct instruction scalar = *in;
     scalar.index = is_gather ? NO_GPR : in->index;
     emit_place(g, &scalar, &all->items[0]);
+    x64_store(e, SIMULATION(address), g->first);
 
     struct lanes_site *site =
         (struct lanes_site *)create_site(g, SITE_LANES, sizeof *site, miss_of(&all->items[0]), 0);

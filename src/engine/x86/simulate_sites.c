@@ -23,8 +23,8 @@ static struct probe_site *current_site(const struct thread *t) {
     return cache_pointer(t->cpu->simulation.site);
 }
 
-static int64_t stamp_of(const struct thread *t, const struct probe_site *site) {
-    int64_t clock = (site->mode & MODE_GUEST_R11) ? t->cpu->clock : (int64_t)t->gpr[CLOCK_GPR];
+static int64_t stamp_of(const struct thread *t, const struct probe_site *site, uint64_t r11) {
+    int64_t clock = site->has_clock_in_memory ? t->cpu->clock : (int64_t)r11;
     return stamp_at(side_of(site), clock) + site->stamp;
 }
 
@@ -35,6 +35,7 @@ static void take_slots(struct thread *t, uint64_t flags) {
     if (!site->slot_plus_one)
         site->slot_plus_one =
             1 + slots_add_cost(cache_pointer(site->fragment), site->index, site_events(site));
+    miss_routine_admit(site);
     lock_release(&engine.lock);
 }
 
@@ -43,8 +44,8 @@ static inline int64_t *slots_of(struct thread *t, const struct probe_site *site)
     return has_contexts() ? slots_in_context(t, t->cpu->context, slot) : thread_slots(t) + slot;
 }
 
-static inline __attribute__((always_inline)) void
-simulate_access(struct thread *t, struct probe_site *site, uint64_t address, int64_t stamp) {
+static void simulate_access(struct thread *t, struct probe_site *site, uint64_t address,
+                            int64_t stamp) {
     enum outcome outcome = cache_model_access(t->caches, side_of(site), address, site->size, stamp);
     if (outcome == OUTCOME_HIT)
         return;
@@ -60,8 +61,8 @@ simulate_access(struct thread *t, struct probe_site *site, uint64_t address, int
     totals[LAST_LEVEL] += outcome == OUTCOME_LAST_MISS;
 }
 
-static __attribute__((noinline)) void
-simulate_skipped(struct thread *t, const struct probe_site *last, uint64_t address, int64_t stamp) {
+static void simulate_skipped(struct thread *t, const struct probe_site *last, uint64_t address,
+                             int64_t stamp) {
     for (struct probe_site *site = cache_pointer(last->skipped); site;
          site = cache_pointer(site->skipped))
         simulate_access(t, site, address + site->address - last->address,
@@ -184,7 +185,7 @@ static uint64_t lane_offset(const struct simulation_cpu *cpu, const struct lanes
 static void simulate_lanes(struct thread *t, const struct lanes_site *site, int64_t stamp) {
     const struct simulation_cpu *cpu = &t->cpu->simulation;
     struct tally tally = {.thread = t, .stamp = stamp};
-    uint64_t address = t->gpr[site->site.first], bits = enabled_lanes(cpu, site);
+    uint64_t address = cpu->address, bits = enabled_lanes(cpu, site);
     uint32_t size = site->site.size;
     bool is_write = site->site.miss == EVENT_D1MW;
     if (!bits)
@@ -206,32 +207,29 @@ static void simulate_lanes(struct thread *t, const struct lanes_site *site, int6
 
 static void simulate_many(struct thread *t, uint64_t flags) {
     const struct probe_site *site = current_site(t);
+    int64_t stamp = stamp_of(t, site, t->gpr[CLOCK_GPR]);
     if (site->kind == SITE_LANES) {
-        simulate_lanes(t, (const struct lanes_site *)site, stamp_of(t, site));
+        simulate_lanes(t, (const struct lanes_site *)site, stamp);
         return;
     }
     t->flags = (flags & ~(uint64_t)FLAG_ZERO) | (t->gpr[RAX] >> 8 & FLAG_ZERO); /* from lahf */
-    simulate_turns(t, (const struct turns_site *)site, stamp_of(t, site), true);
+    simulate_turns(t, (const struct turns_site *)site, stamp, true);
 }
 
-void simulate_site(struct thread *t) {
+void simulate_site(struct thread *t, const struct changeable *registers) {
     struct probe_site *site = current_site(t);
     t->cpu->link = site->resume;
-    if (!has_contexts()) /* in a large program they are as cold as the code that follows */
-        __builtin_prefetch(thread_slots(t) + site->slot_plus_one - 1, 1);
-    __builtin_prefetch(cache_pointer(site->resume));
     if (site->kind > SITE_HINTED) {
+        t->gpr[RAX] = registers->rax;
+        t->gpr[RCX] = registers->rcx;
+        t->gpr[RSI] = registers->rsi;
+        t->gpr[RDI] = registers->rdi;
+        t->gpr[R11] = registers->r11;
         switch_plainly(t, simulate_many);
         return;
     }
-    uint64_t address = site->address;
-    int64_t stamp = stamp_of(t, site);
-    if (site->kind == SITE_HINTED) {
-        const struct hinted_ways *ways =
-            &simulation_tables(thread_view_block(t))->caches[SIDE_DATA];
-        address = t->gpr[site->first] + ways->lines[t->gpr[site->second]];
-        if (site->skipped)
-            simulate_skipped(t, site, address, stamp);
-    }
+    uint64_t address = site->kind == SITE_HINTED ? t->cpu->simulation.address : site->address;
+    int64_t stamp = stamp_of(t, site, registers->r11);
+    simulate_skipped(t, site, address, stamp);
     simulate_access(t, site, address, stamp);
 }

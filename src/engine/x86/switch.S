@@ -16,22 +16,6 @@
 .macro RESTORE name
     mov THREAD_GPR(number)(%rax), %\name
 .endm
-/* C keeps rbx, rbp and r12 to r15. */
-.macro RESTORE_IF_CHANGED name
-    .if number != 3 && number != 5 && number < 12
-    RESTORE \name
-    .endif
-.endm
-/* Saves the registers, and leaves the thread in rdi. */
-.macro ENTER_ENGINE
-    mov %rax, %gs:CPU_SAVED_RAX
-    mov %gs:CPU_SELF, %rax
-    EACH_GPR_BUT_RAX SAVE
-    mov %gs:CPU_SAVED_RAX, %rcx
-    mov %rcx, THREAD_GPR(0)(%rax)
-    mov THREAD_STACK_TOP(%rax), %rsp
-    mov %rax, %rdi
-.endm
 .macro SYSCALL_ARGUMENTS array
     mov 0(\array), %rdi
     mov 16(\array), %rdx
@@ -53,7 +37,13 @@ END(_start)
 start_stack_top:
 
 FUNCTION(switch_enter)
-    ENTER_ENGINE
+    mov %rax, %gs:CPU_SAVED_RAX
+    mov %gs:CPU_SELF, %rax
+    EACH_GPR_BUT_RAX SAVE
+    mov %gs:CPU_SAVED_RAX, %rcx
+    mov %rcx, THREAD_GPR(0)(%rax)
+    mov THREAD_STACK_TOP(%rax), %rsp
+    mov %rax, %rdi
     pushf
     pop %rcx
     mov %rcx, THREAD_FLAGS(%rax)
@@ -111,19 +101,28 @@ FUNCTION(switch_plainly)
 END(switch_plainly)
 
 FUNCTION(switch_simulate)
-    ENTER_ENGINE
+    mov %rsp, %gs:CPU_GUEST_SP
+    mov %gs:CPU_STACK, %rsp
+    .irp name, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+    push %\name
+    .endr
+    mov %gs:CPU_SELF, %rdi
+    mov %rsp, %rsi
+    push THREAD_SHARED(%rdi)
     call simulate_site
-    mov %gs:CPU_SELF, %rax
-    mov THREAD_SHARED(%rax), %rcx
+    pop %rax
 LABEL(switch_simulate_window)
-    cmpl $0, (%rcx)
-    je 1f
+    cmpl $0, (%rax)
+    jne switch_simulate_attend
+1:  .irp name, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+    pop %\name
+    .endr
+    mov %gs:CPU_GUEST_SP, %rsp
+    jmp *%gs:CPU_LINK
 LABEL(switch_simulate_attend)
     hlt
-1:  EACH_GPR_BUT_RAX RESTORE_IF_CHANGED
-    mov THREAD_GPR(0)(%rax), %rax
 LABEL(switch_simulate_leave)
-    jmp *%gs:CPU_LINK
+    jmp 1b
 END(switch_simulate)
 
 /* Until the system call has run, a signal's handler moves rip to switch_syscall_interrupted. The

@@ -16,6 +16,11 @@ void switch_enter(void);
 _Noreturn void switch_run(struct thread *t, void (*body)(struct thread *t));
 extern const uint8_t switch_resume[], switch_attend[], switch_resume_end[];
 
+/* The registers that C may change, as switch_simulate() keeps them. */
+struct changeable {
+    uint64_t r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax;
+};
+
 /* Calls simulate_site() and goes on at cpu->link, keeping all but the arithmetic flags. From the
  * window on it can be stepped, like translated code; a signal that came earlier makes it fault. */
 void switch_simulate(void);

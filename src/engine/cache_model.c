@@ -6,8 +6,6 @@
 
 #define NEVER_USED (INT64_MIN / 32) /* leaves room for ageing, and for a way's number */
 
-enum { HOST_LINE = 64 };
-
 struct shape {
     uint32_t line_size, line_bits, set_mask, ways;
 };

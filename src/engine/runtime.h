@@ -17,7 +17,7 @@
  * into the heap and the code cache. */
 #define CARRIED __attribute__((section("carried")))
 
-enum { PAGE = 4096, KIB = 1 << 10, MIB = 1 << 20, HUGE_PAGE = 2 * MIB };
+enum { HOST_LINE = 64, PAGE = 4096, KIB = 1 << 10, MIB = 1 << 20, HUGE_PAGE = 2 * MIB };
 
 static inline uint64_t align_down(uint64_t value, uint64_t alignment) {
     return value & ~(alignment - 1);

@@ -13,7 +13,7 @@ struct routine {
     struct miss_kind kind;
     struct cache_geometry first, last;
     enum gpr line, way;
-    const uint8_t *unusual, *misses_last, *done;
+    const uint8_t *unusual, *unusual_at_address, *lacks_room, *misses_last, *done;
 };
 
 static CARRIED struct map routines_by_kind;
@@ -44,16 +44,22 @@ void miss_routine_admit(struct probe_site *site) {
         site->room = (uint8_t)(site->is_second_line ? line : line - site->size + 1);
 }
 
+static struct x64_mem slot_before_rcx(void) {
+    struct x64_mem slot = x64_gs((int32_t)THREAD_SLOTS - 8);
+    slot.index = RCX;
+    slot.scale_log2 = 3;
+    return slot;
+}
+
 /* The caches' events come first, so each is its own column. */
 static void emit_count_miss(const struct routine *r, bool is_last) {
     struct emitter *e = r->e;
-    struct x64_mem slot = x64_gs((int32_t)THREAD_SLOTS - 8 * !is_last);
     struct x64_mem total = running_total(is_last ? EVENT_ILMR - EVENT_I1MR : 0);
-    slot.index = total.index = RCX;
-    slot.scale_log2 = total.scale_log2 = 3;
+    total.index = RCX;
+    total.scale_log2 = 3;
     x64_load32(e, RDX, SIMULATION(site));
     x64_load32(e, RCX, SITE(slot_plus_one));
-    x64_increment(e, slot);
+    x64_increment(e, x64_offset(slot_before_rcx(), 8 * is_last));
     x64_load8(e, RCX, SITE(miss));
     x64_increment(e, total);
 }
@@ -66,6 +72,7 @@ static void emit_restore(struct emitter *e) {
 static void emit_ways_out(struct routine *r) {
     r->unusual = r->e->at;
     x64_store(r->e, SIMULATION(address), r->line);
+    r->unusual_at_address = r->e->at;
     emit_restore(r->e);
     x64_jump_through(r->e, CPU(simulate));
 
@@ -103,12 +110,16 @@ static void emit_find_line(const struct routine *r) {
         x64_load(e, r->line, SITE(address));
     else
         x64_add(e, r->line, WAYS(SIDE_DATA, lines, r->way));
-    if (r->kind.side == SIDE_DATA) /* the program is about to wait for it */
+    if (r->kind.side == SIDE_DATA) /* the host will want these too, and should wait only once */
         x64_prefetch(e, x64_at(r->line, 0));
+    x64_load32(e, RCX, SITE(slot_plus_one));
+    x64_prefetch(e, slot_before_rcx());
+    emit_newest_ways(r, r->line);
+    x64_prefetch(e, x64_at(r->way, 0));
     x64_move32(e, RCX, r->line);
     x64_and32_immediate(e, RCX, size - 1);
     x64_compare8(e, RCX, SITE(room));
-    x64_jump_if(e, IF_NOT_BELOW, r->unusual);
+    x64_jump_if(e, IF_NOT_BELOW, r->lacks_room);
     x64_and_immediate(e, r->line, -size);
     x64_jump_if(e, IF_EQUAL, r->unusual);
     if (r->kind.is_second_line) { /* the last level sees both */
@@ -119,14 +130,20 @@ static void emit_find_line(const struct routine *r) {
     }
 }
 
-static void emit_take_time(const struct routine *r) {
+/* Leaves the access's stamp in rcx. May change rdx. */
+static void emit_now(const struct routine *r) {
     struct emitter *e = r->e;
-    struct x64_mem latest = WAYS(r->kind.side, latest, NO_GPR);
     enum gpr clock = r->kind.has_clock_in_memory ? RDX : CLOCK_GPR;
     x64_load16(e, RCX, SITE(stamp));
     if (r->kind.has_clock_in_memory)
         x64_load(e, RDX, CPU(clock));
     x64_lea(e, RCX, (struct x64_mem){0, RCX, clock, r->kind.side == SIDE_DATA, 0});
+}
+
+static void emit_take_time(const struct routine *r) {
+    struct emitter *e = r->e;
+    struct x64_mem latest = WAYS(r->kind.side, latest, NO_GPR);
+    emit_now(r);
     x64_compare(e, RCX, latest);
     x64_jump_if(e, IF_NOT_GREATER, r->unusual);
     x64_store(e, latest, RCX);
@@ -202,6 +219,30 @@ static void emit_last_level(const struct routine *r) {
     x64_jump(e, r->misses_last);
 }
 
+/* An access across two lines is common in programs that scan bytes, and mostly hits both. */
+static void emit_two_hits(struct routine *r) {
+    struct emitter *e = r->e;
+    r->lacks_room = e->at;
+    x64_store(e, SIMULATION(address), r->line);
+    x64_compare32_immediate(e, SITE(skipped), 0);
+    x64_jump_if(e, IF_NOT_EQUAL, r->unusual_at_address);
+    for (int end = 0; end < 2; end++) {
+        if (end) {
+            x64_load32(e, RDX, SIMULATION(site));
+            x64_load16(e, r->line, SITE(size));
+            x64_add(e, r->line, SIMULATION(address));
+            x64_lea(e, r->line, x64_at(r->line, -1));
+        }
+        x64_and_immediate(e, r->line, -(int32_t)r->first.line);
+        x64_load16(e, r->way, emit_hint(r, r->line));
+        x64_compare(e, r->line, WAYS(SIDE_DATA, lines, r->way));
+        x64_jump_if(e, IF_NOT_EQUAL, r->unusual_at_address);
+        emit_now(r);
+        x64_store(e, WAYS(SIDE_DATA, stamps, r->way), RCX);
+    }
+    x64_jump(e, r->done);
+}
+
 static const uint8_t *emit_routine(struct miss_kind kind) {
     struct routine r = {.e = &cache_stubs,
                         .kind = kind,
@@ -210,6 +251,9 @@ static const uint8_t *emit_routine(struct miss_kind kind) {
                         .line = kind.first,
                         .way = kind.second};
     emit_ways_out(&r);
+    r.lacks_room = r.unusual;
+    if (!kind.is_constant && cache_is_hinted(r.first) && sets_of(r.first) > 1)
+        emit_two_hits(&r);
     const uint8_t *start = r.e->at;
     emit_find_line(&r);
     if (!has_quick_misses(kind.side)) /* no site will have room */

@@ -19,8 +19,9 @@ const uint8_t *emit_simulate_routine(struct emitter *e) {
 static struct probe_site *create_site(const struct group *g, enum site_kind kind, size_t size,
                                       enum engine_event miss, uint32_t order) {
     const struct fragment *fragment = g->w->fragment;
-    /* Next to its stub, so that a miss in cold code waits for the host's memory only once. */
-    struct probe_site *site = memset((void *)align_up((uint64_t)cache_stubs.at, 8), 0, size);
+    /* In one line with its stub, so that a miss waits for the host's memory only once. */
+    struct probe_site *site =
+        memset((void *)align_up((uint64_t)cache_stubs.at, HOST_LINE), 0, size);
     cache_stubs.at = (uint8_t *)site + size;
     site->fragment = cache_address(fragment);
     site->kind = kind;

@@ -120,3 +120,10 @@ uint64_t objects_expected_bias(int fd) {
     const struct object *object = find_expected(&mapping, sizeof mapping.file);
     return object && mapping.file.size ? object->bias : 0;
 }
+
+uint64_t objects_lowest_expected(uint64_t low, uint64_t high) {
+    for (const struct object *each = expected_count ? latest : NULL; each; each = each->earlier)
+        if (each->is_expected && each->bias >= low)
+            high = MIN(high, each->bias);
+    return high;
+}

@@ -33,3 +33,5 @@ bool objects_are_settled(void);
 void objects_expect(void);
 /* The bias with which this file is expected, or 0. */
 uint64_t objects_expected_bias(int fd);
+/* The lowest such bias of any file, from `low` up to `high`; `high` if there is none. */
+uint64_t objects_lowest_expected(uint64_t low, uint64_t high);

@@ -87,7 +87,8 @@ static bool check_format(struct launch *l, const char *path, int depth, struct e
 bool launch_prepare(struct launch *l, const char *name, struct error *err) {
     l->failure = LAUNCH_OUR_FAULT;
     if (!ARCPROF_HAS_ENGINE) {
-        error_set_cause(err, "this build of arcprof has no engine, which runs only on x86-64");
+        error_set_cause(err, "this build of arcprof has no engine: it is not for x86-64, or "
+                             "was made with -DARCPROF_ENGINE=OFF");
         return error_set_remedy(err, "use 'arcprof sample'");
     }
     int number;

@@ -1,6 +1,7 @@
 #include "engine/linux/loader.h"
 
 #include "engine/code_map.h"
+#include "engine/linux/placement.h"
 #include "engine/x86/cache.h"
 
 #include <elf.h>
@@ -76,10 +77,8 @@ static void map_segment(const Elf64_Phdr *s, int fd, uint64_t bias) {
     map_fixed(file_end, align_up(address + s->p_memsz, PAGE), protection, -1, 0);
 }
 
-/* Returns the bias. A program goes just under the code cache if it can, where translated code
- * reaches its data, and pushes its return addresses, with one instruction. */
-static uint64_t reserve(const struct image *image, int fd, uint64_t alignment,
-                        const uint64_t *random) {
+/* Returns the bias. */
+static uint64_t reserve(const struct image *image, int fd, uint64_t alignment) {
     uint64_t size = image->end - image->start;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     if (image->is_fixed) {
@@ -89,18 +88,17 @@ static uint64_t reserve(const struct image *image, int fd, uint64_t alignment,
         return 0;
     }
     size += alignment - PAGE;
-    uint64_t hint = random && size < LOW_SPACE
-                        ? align_down(CACHE_USUAL_START - size - *random % (LOW_SPACE / 8), PAGE)
-                        : 0;
-    uint64_t expected = objects_expected_bias(fd);
-    hint = expected ? expected + align_down(image->start, alignment) : hint;
+    uint64_t hint = placement_suggest(fd, size);
+    if (!hint && size < LOW_SPACE) /* a large program is worth moving the cache for */
+        hint = align_down(CACHE_USUAL_END - size, PAGE);
     long area = SYS(mmap, hint, size, PROT_NONE, flags, -1);
     if (is_error(area))
         fail("The program", "there is no room for it");
+    placement_note_mapped((uint64_t)area, size);
     return align_up((uint64_t)area, alignment) - align_down(image->start, alignment);
 }
 
-static struct image map_image(const struct elf *elf, const uint64_t *random) {
+static struct image map_image(const struct elf *elf) {
     const Elf64_Phdr *segments_end = elf->segments + elf->header.e_phnum;
     struct image image = {.header_count = elf->header.e_phnum,
                           .start = UINT64_MAX,
@@ -116,7 +114,7 @@ static struct image map_image(const struct elf *elf, const uint64_t *random) {
         if (elf->header.e_phoff - s->p_offset < s->p_filesz)
             image.headers = s->p_vaddr + elf->header.e_phoff - s->p_offset;
     }
-    image.bias = reserve(&image, elf->fd, alignment, random);
+    image.bias = reserve(&image, elf->fd, alignment);
     image.start += image.bias;
     image.end += image.bias;
     image.headers += image.bias;
@@ -134,17 +132,17 @@ static struct image map_image(const struct elf *elf, const uint64_t *random) {
     return image;
 }
 
-struct loaded loader_load(int fd, uint64_t random) {
+struct loaded loader_load(int fd) {
     struct elf elf;
     const char *obstacle = read_elf(&elf, fd);
     if (obstacle)
         fail("The program", obstacle);
-    struct loaded loaded = {.program = map_image(&elf, &random)};
+    struct loaded loaded = {.program = map_image(&elf)};
     if (!elf.interpreter[0])
         return loaded;
     if ((obstacle = read_elf(&elf, (int)SYS(open, elf.interpreter, O_RDONLY | O_CLOEXEC))))
         fail("The program's dynamic loader", obstacle);
-    loaded.interpreter = map_image(&elf, NULL);
+    loaded.interpreter = map_image(&elf);
     SYS(close, elf.fd);
     return loaded;
 }

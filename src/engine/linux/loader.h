@@ -16,6 +16,6 @@ struct loaded {
 
 /* Why the engine cannot run this file, as "it is ...", or NULL. */
 const char *loader_obstacle(int fd);
-/* `random` moves a position-independent program about. Failure is fatal. */
-struct loaded loader_load(int fd, uint64_t random);
+/* Failure is fatal. */
+struct loaded loader_load(int fd);
 void loader_add_vdso(uint64_t address);

@@ -2,6 +2,7 @@
  * thread translates from memory that the code map describes wrongly. */
 #include "engine/linux/syscalls.h"
 
+#include "engine/linux/placement.h"
 #include "engine/x86/cache.h"
 
 #include <sys/mman.h>
@@ -36,12 +37,16 @@ long sys_mmap(struct thread *t) {
     bool is_fixed = flags & MAP_FIXED;
     if (is_fixed)
         keep_off_cache(wanted, end_of(wanted, length));
-    else if (!wanted && !call.arguments[5] && (flags & ~MAP_DENYWRITE) == MAP_PRIVATE)
-        call.arguments[0] = objects_expected_bias((int)call.arguments[4]); /* perhaps a library */
-    if (!(protection & PROT_EXEC) &&
+    /* The GNU loader passes a flag that has long meant nothing. */
+    bool is_library = !wanted && flags == (MAP_PRIVATE | MAP_DENYWRITE);
+    if (is_library)
+        call.arguments[0] = placement_suggest((int)call.arguments[4], length);
+    if (!is_library && !(protection & PROT_EXEC) &&
         !(is_fixed && code_map_overlaps(wanted, end_of(wanted, length))))
         return syscall_run(t, &call);
     long start = syscall_run_locked(t, &call);
+    if (is_library && !is_error(start))
+        placement_note_mapped((uint64_t)start, length);
     if (!is_error(start))
         code_map_add((uint64_t)start, end_of((uint64_t)start, length), protection,
                      flags & MAP_SHARED, (flags & MAP_ANONYMOUS) ? -1 : (int)call.arguments[4],
@@ -56,8 +61,10 @@ long sys_munmap(struct thread *t) {
     if (!code_map_overlaps(start, end))
         return syscall_run(t, &call);
     long result = syscall_run_locked(t, &call);
-    if (result == 0)
+    if (result == 0) {
         code_map_remove(start, end);
+        placement_note_unmapped(start, end);
+    }
     return result;
 }
 

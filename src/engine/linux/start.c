@@ -6,6 +6,7 @@
 #include "engine/channel.h"
 #include "engine/dispatch.h"
 #include "engine/linux/loader.h"
+#include "engine/linux/placement.h"
 #include "engine/linux/repeatable.h"
 #include "engine/warm_start.h"
 #include "engine/x86/cpu_features.h"
@@ -165,7 +166,8 @@ static void describe_to_kernel(const struct initial_stack *stack, const struct i
 
 static struct loaded load(const struct initial_stack *stack, int fd) {
     uint64_t random = is_randomised() ? (uint64_t)stack->sp / 16 * 0x9e3779b97f4a7c15U >> 32 : 0;
-    struct loaded loaded = loader_load(fd, random);
+    placement_start(random);
+    struct loaded loaded = loader_load(fd);
     *auxiliary(stack, AT_PHDR) = loaded.program.headers;
     *auxiliary(stack, AT_PHNUM) = loaded.program.header_count;
     *auxiliary(stack, AT_ENTRY) = loaded.program.entry;

@@ -73,8 +73,7 @@ void cache_create(uint64_t wanted_start) {
     if (wanted_start && try_to_map(wanted_start, size))
         return;
     for (; size >= SMALLEST_SIZE; size /= 2) {
-        for (int64_t end = CACHE_USUAL_START + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE;;
-             end -= USUAL_SIZE / 4) {
+        for (int64_t end = CACHE_USUAL_END;; end -= USUAL_SIZE / 4) {
             uint64_t start = (uint64_t)MAX(end - (int64_t)size, ALIGNMENT);
             if (try_to_map(start, size))
                 return;

@@ -95,8 +95,8 @@ static inline void *cache_pointer(uint32_t address) {
     return (void *)(uintptr_t)address;
 }
 
-/* Where the cache goes unless the program is in the way. */
-#define CACHE_USUAL_START 0x71c00000U
+/* Unless the program is in the way. Each area then starts 256 KiB before a huge page. */
+#define CACHE_USUAL_END (0x70000000U - 256 * KIB)
 
 /* Unless it exists. `wanted_start` may be 0. */
 void cache_create(uint64_t wanted_start);

@@ -98,6 +98,11 @@ void x64_add_immediate(struct emitter *e, struct x64_mem memory, int32_t value) 
     short_immediate(e, value);
 }
 
+void x64_compare64_immediate(struct emitter *e, struct x64_mem memory, int32_t value) {
+    x64_op(e, true, 0x81, 7, memory);
+    x64_dword(e, (uint32_t)value);
+}
+
 void x64_compare32_immediate(struct emitter *e, struct x64_mem memory, uint32_t value) {
     x64_op(e, false, 0x81, 7, memory);
     x64_dword(e, value);

@@ -98,6 +98,7 @@ void x64_store_immediate(struct emitter *e, struct x64_mem memory, int32_t value
 void x64_store32_immediate(struct emitter *e, struct x64_mem memory, uint32_t value);
 void x64_store8_immediate(struct emitter *e, struct x64_mem memory, uint8_t value);
 void x64_add_immediate(struct emitter *e, struct x64_mem memory, int32_t value);
+void x64_compare64_immediate(struct emitter *e, struct x64_mem memory, int32_t value);
 void x64_compare32_immediate(struct emitter *e, struct x64_mem memory, uint32_t value);
 void x64_compare8_immediate(struct emitter *e, struct x64_mem memory, uint8_t value);
 

@@ -38,8 +38,37 @@ static bool predict(const struct writer *w, const struct instruction *in, uint64
            code_map_locate(*target).is_executable && !is_stub_code(*target);
 }
 
+static struct site *create_site(const struct writer *w) {
+    struct site *site = (struct site *)exit_create(w, EXIT_INDIRECT, 0, sizeof *site);
+    site->stub = exit_stub(&site->exit);
+    return site;
+}
+
+/* A PLT stub that is bound needs only a comparison. Should it come to lead elsewhere, it has lost
+ * the flags, as it would on its way through the resolver. */
+static bool emit_bound_stub(struct writer *w, const struct instruction *in) {
+    uint64_t target;
+    if (!w->fragment->stub || in->kind != KIND_JUMP_INDIRECT || simulates(EVENTS_BRANCHES) ||
+        !predict(w, in, &target) || MAX(target, in->address) > INT32_MAX ||
+        lookahead_dead_flags(&w->spot, target) != FLAGS_DEAD)
+        return false;
+    struct site *site = create_site(w);
+    struct x64_mem slot = x64_at(NO_GPR, (int32_t)in->address);
+    x64_compare64_immediate(w->e, slot, (int32_t)target);
+    x64_jump_if(w->e, IF_NOT_EQUAL, cache_stubs.at);
+    x64_store(&cache_stubs, CPU(spill), RCX);
+    x64_load(&cache_stubs, RCX, slot);
+    x64_keep_in_line(&cache_stubs, 0, 8);
+    site->head = x64_jump(&cache_stubs, site->stub) - 1;
+    x64_nop(&cache_stubs, 3); /* overwriting the head takes 8 bytes */
+    emit_edge(w, target);
+    return true;
+}
+
 void emit_indirect(struct writer *w, const struct instruction *in) {
     struct emitter *e = w->e;
+    if (emit_bound_stub(w, in))
+        return;
     w->mark->spilled = RCX;
     x64_store(e, CPU(spill), RCX);
     emit_load_target(e, in);
@@ -52,8 +81,7 @@ void emit_indirect(struct writer *w, const struct instruction *in) {
         }
         emit_push_return(w, instruction_end(in));
     }
-    struct site *site = (struct site *)exit_create(w, EXIT_INDIRECT, 0, sizeof *site);
-    site->stub = exit_stub(&site->exit);
+    struct site *site = create_site(w);
     x64_keep_in_line(e, 0, 8);
     site->head = e->at;
     uint64_t target;

@@ -1,0 +1,15 @@
+/* Where the program and its libraries go, if the choice is the kernel's. In the low 2 GiB,
+ * translated code reaches their data, pushes their return addresses and compares their functions'
+ * addresses with one instruction each. So they are asked into the room above the code cache, while
+ * it lasts. */
+#pragma once
+
+#include <stdint.h>
+
+/* `random` moves them all about. */
+void placement_start(uint64_t random);
+/* The address to suggest for the whole of an ELF file, or 0. */
+uint64_t placement_suggest(int fd, uint64_t size);
+/* Follows the mapping that was suggested for, and any unmapping. */
+void placement_note_mapped(uint64_t start, uint64_t size);
+void placement_note_unmapped(uint64_t start, uint64_t end);

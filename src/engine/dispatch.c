@@ -11,6 +11,7 @@
 #include "engine/x86/cpu_features.h"
 #include "engine/x86/decode.h"
 #include "engine/x86/fixed_cpu.h"
+#include "engine/x86/heat.h"
 #include "engine/x86/simulate.h"
 #include "engine/x86/translate.h"
 
@@ -22,6 +23,7 @@ static void recycle(struct thread *t) {
     if (engine.wants_recycle) {
         channel_begin(RECORD_RECYCLE, sizeof(struct record));
         channel_request();
+        heat_measure(t);
         VECTOR(struct call *) stacks = {0};
         for (struct thread *each = engine.threads; each; each = each->next) {
             VECTOR_PUSH(&stacks, calls_describe(each));
@@ -91,6 +93,7 @@ static const uint8_t *find_code(struct thread *t) {
 
 static void resume_at(struct thread *t, const uint8_t *code, unsigned mode) {
     slots_check_room(t);
+    heat_check(t);
     if (engine.wants_recycle)
         t->shared->attention |= ATTENTION_CONTROL;
     thread_give_registers(t, mode);

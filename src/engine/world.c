@@ -30,6 +30,11 @@ static bool others_run(const struct thread *t) {
     return false;
 }
 
+bool world_is_alone(const struct thread *t) {
+    enum { MOST_THREADS = 32 };
+    return engine.threads_alive <= MOST_THREADS && !others_run(t);
+}
+
 static void stop(struct thread *t, uint32_t patience) {
     enum { YIELDS = 20 };
     world_park(t);

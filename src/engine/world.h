@@ -10,6 +10,9 @@ void world_stop(struct thread *t);
  * then returns false. */
 bool world_stop_for_good(struct thread *t);
 void world_resume(void);
+/* Whether all other threads are blocked or parked, and few enough to look at. They are then at no
+ * place in translated code, and stay so while the caller keeps the lock. */
+bool world_is_alone(const struct thread *t);
 /* Waits while another thread has the world stopped. */
 void world_park(struct thread *t);
 

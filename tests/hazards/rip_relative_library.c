@@ -7,6 +7,8 @@
 #define main check_operands
 #include "rip_relative.c" // NOLINT(bugprone-suspicious-include)
 
+char too_large_for_low_addresses[300 << 20];
+
 __attribute__((visibility("default"))) void in_library(void) {
     CHECK((uintptr_t)cell > (uintptr_t)1 << 32);
     check_operands();

@@ -24,7 +24,7 @@ struct fragment {
     const struct stub *stub;
     const struct fold *fold;
     struct fragment *root;
-    uint32_t id;
+    uint32_t id, parent;
     uint32_t before;           /* instructions on the path from the root */
     uint32_t code, trampoline; /* of a root; the second only once checked code has been replaced */
     uint32_t path;             /* what simulation knows of it, or 0 */

@@ -44,7 +44,7 @@ static void emit_local(struct writer *w, const struct spot *spot, uint64_t targe
         follow_in_line(w, target, NULL);
         return;
     }
-    bool is_wanted = w->is_live || w->budget > 0;
+    bool is_wanted = w->is_live || is_worth_writing_ahead(w, target);
     bool has_root = roots_find(w->variant, target, w->mode & MODE_ROOT);
     if (!is_wanted && !has_root) {
         emit_exit(w, ALWAYS, EXIT_EDGE, target);
@@ -130,7 +130,7 @@ void emit_edge(struct writer *w, uint64_t target) {
     struct spot spot = is_near ? w->spot : code_map_locate(target);
     struct call call = fragment_call(fragment, w->executed);
     bool needs_stack = fragment->has_set_sp || !spot.is_executable;
-    if (!w->is_live && (needs_stack || (w->budget <= 0 && fragment->stub)))
+    if (!w->is_live && (needs_stack || (fragment->stub && !is_worth_writing_ahead(w, target))))
         emit_exit(w, ALWAYS, EXIT_EDGE, target);
     else if (!spot.is_executable)
         emit_counted_exit(w, EXIT_TRANSFER, target);

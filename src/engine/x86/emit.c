@@ -199,8 +199,14 @@ void emit_clock(struct writer *w, enum dead_flags dead) {
     }
 }
 
+uint32_t path_counter(const struct writer *w, uint32_t executed, uint64_t target) {
+    uint32_t slot = slots_add_exit(w->fragment, executed, target);
+    heat_add_leaf(w->fragment, executed, target, slot);
+    return slot;
+}
+
 void emit_count(struct writer *w, uint64_t target, enum dead_flags dead) {
-    emit_increment(w->e, slots_add_exit(w->fragment, w->executed, target), dead, RCX_IS_LIVE);
+    emit_increment(w->e, path_counter(w, w->executed, target), dead, RCX_IS_LIVE);
     emit_clock(w, dead);
 }
 

@@ -273,9 +273,10 @@ void emit_call(struct writer *w, struct function *callee, uint64_t target) {
     uint32_t landing = cache_address(emit_landing(w, arc));
     memcpy(landing_immediate, &landing, sizeof landing);
     arc_announce(arc, w->fragment, w->executed, landing);
+    heat_add_leaf(w->fragment, w->executed, target, arc->slot + ARC_SLOT_CALLS);
     if (call.return_pc) /* after a call that never returns, another function may follow */
         emit_goto_root(w, w->variant, call.return_pc,
-                       w->budget > 0 &&
+                       is_worth_writing_ahead(w, call.return_pc) &&
                            (w->fragment->stub || spot_holds(&w->spot, call.return_pc)));
 }
 
@@ -288,7 +289,7 @@ void emit_return(struct writer *w, const struct instruction *in) {
     }
     x64_store(e, CPU(spill), RCX);
     if (!(w->mark_flags & MARK_COUNTED))
-        emit_increment(e, slots_add_exit(w->fragment, w->executed, 0), FLAGS_LIVE, RCX_IS_SPILLED);
+        emit_increment(e, path_counter(w, w->executed, 0), FLAGS_LIVE, RCX_IS_SPILLED);
     emit_mark(w, index, MARK_UNSAFE | MARK_COUNTED);
     w->mark->spilled = RCX;
     x64_pop(e, RCX);

@@ -13,8 +13,12 @@ static bool is_branch(const struct instruction *in) {
     return in->kind == KIND_BRANCH || in->kind == KIND_LOOP;
 }
 
-static bool is_loop_end(const struct writer *w, const struct instruction *in) {
-    return in->kind == KIND_BRANCH && in->address <= in->pc && spot_holds(&w->spot, in->address);
+/* Without counts, only the end of a loop is taken to be. */
+static bool is_mostly_taken(const struct writer *w, const struct instruction *in) {
+    if (in->kind != KIND_BRANCH || !spot_holds(&w->spot, in->address))
+        return false;
+    enum heat heat = heat_at(in->pc);
+    return heat == HEAT_UNKNOWN ? in->address <= in->pc : heat == HEAT_JUMPS;
 }
 
 static bool may_store_into_code(const struct instruction *in) {
@@ -41,7 +45,7 @@ static uint32_t read_instructions(const struct writer *w, uint64_t pc, struct in
             return count;
         pc += in->length;
         all[++count].kind = KIND_PLAIN;
-        if (in->kind >= KIND_JUMP || is_loop_end(w, in) || pc >= w->spot.end ||
+        if (in->kind >= KIND_JUMP || is_mostly_taken(w, in) || pc >= w->spot.end ||
             count == MAX_FRAGMENT || (w->spot.is_checked && may_store_into_code(in)))
             return count;
     }
@@ -73,6 +77,7 @@ struct fragment *fragment_create(const struct writer *w, const struct instructio
     fragment->mode = (uint8_t)w->mode;
     fragment->is_checked = w->spot.is_checked;
     if (parent) {
+        fragment->parent = cache_address(parent);
         fragment->stub = w->next_stub;
         fragment->fold = w->next_fold;
         fragment->stub_pushed = parent->stub_pushed;
@@ -141,7 +146,7 @@ static void emit_branch(struct writer *w, const struct instruction *in) {
 
 static void emit_last(struct writer *w, const struct instruction *in) {
     switch (in->kind) {
-    case KIND_BRANCH: /* a loop's end: going round is the way in line */
+    case KIND_BRANCH: /* the way in line is the jump */
         w->loop.side_exits++;
         emit_exit(w, (in->opcode & 15) ^ 1, EXIT_EDGE, instruction_end(in));
         emit_edge(w, in->address);
@@ -193,15 +198,14 @@ static bool emit_body(struct writer *w, const struct instruction *all, uint32_t 
             emit_mark(w, i, 0);
         }
         if (i == counter_at) {
-            emit_increment(w->e, slots_add_exit(w->fragment, count, 0), FLAGS_DEAD_BUT_CARRY,
-                           RCX_IS_LIVE);
+            emit_increment(w->e, path_counter(w, count, 0), FLAGS_DEAD_BUT_CARRY, RCX_IS_LIVE);
             w->mark_flags |= MARK_COUNTED;
             emit_mark(w, i, 0);
         }
         if (w->fragment->path)
             emit_probes(w, i);
         w->executed = i + 1;
-        if (in->kind >= KIND_JUMP || is_loop_end(w, in)) {
+        if (in->kind >= KIND_JUMP || is_mostly_taken(w, in)) {
             emit_last(w, in);
             return false;
         }

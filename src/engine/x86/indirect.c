@@ -33,9 +33,11 @@ static bool is_stub_code(uint64_t pc) {
 /* A slot of the global offset table seldom changes, once it has been bound. */
 static bool predict(const struct writer *w, const struct instruction *in, uint64_t *target) {
     const struct fragment *fragment = w->fragment;
-    return (fragment->ends_in_call || fragment->stub) && in->is_rip_relative && !in->segment &&
-           !fragment->is_checked && guest_read(target, in->address, sizeof *target) &&
-           code_map_locate(*target).is_executable && !is_stub_code(*target);
+    if (!(fragment->ends_in_call || fragment->stub) || fragment->is_checked)
+        return false;
+    if (!in->is_rip_relative || in->segment || !guest_read(target, in->address, sizeof *target))
+        *target = heat_target_of(in->pc);
+    return code_map_locate(*target).is_executable && !is_stub_code(*target);
 }
 
 static struct site *create_site(const struct writer *w) {
@@ -49,7 +51,8 @@ static struct site *create_site(const struct writer *w) {
 static bool emit_bound_stub(struct writer *w, const struct instruction *in) {
     uint64_t target;
     if (!w->fragment->stub || in->kind != KIND_JUMP_INDIRECT || simulates(EVENTS_BRANCHES) ||
-        !predict(w, in, &target) || MAX(target, in->address) > INT32_MAX ||
+        !in->is_rip_relative || in->segment || !predict(w, in, &target) ||
+        MAX(target, in->address) > INT32_MAX ||
         lookahead_dead_flags(&w->spot, target) != FLAGS_DEAD)
         return false;
     struct site *site = create_site(w);

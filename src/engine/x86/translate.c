@@ -1,6 +1,7 @@
 #include "engine/x86/writer.h"
 
 #include "engine/calls.h"
+#include "engine/world.h"
 
 /* Instructions to translate ahead of need. What follows in line saves a jump and a trip to the
  * engine if it runs, and wastes time and room if it does not. */
@@ -59,7 +60,7 @@ const uint8_t *translate_entry(struct thread *t, struct variant *variant, uint64
 }
 
 bool translate_take_back_jump(const uint8_t *jump) {
-    bool can = jump + 5 == cache_code.at && jump[0] == 0xe9 && !engine.threads->next;
+    bool can = jump + 5 == cache_code.at && jump[0] == 0xe9 && world_is_alone(thread_current());
     if (can)
         cache_code.at -= 5;
     return can;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/x86/decode.h"
+#include "engine/x86/heat.h"
 #include "engine/x86/lookahead.h"
 #include "engine/x86/translate.h"
 
@@ -13,7 +14,7 @@ static inline struct x64_mem running_total(uint32_t column) {
     return x64_gs((int32_t)(offsetof(struct thread_block, totals) + 8 * column));
 }
 
-enum { MAX_FRAGMENT = 48 };
+enum { MAX_FRAGMENT = 48, HOT_BUDGET = 300 /* more, for code that is known to be hot */ };
 
 enum next_step { NEXT_NOTHING, NEXT_ROOT, NEXT_CHILD };
 
@@ -44,6 +45,10 @@ struct writer {
     const struct stub *next_stub;
     const struct fold *next_fold;
 };
+
+static inline bool is_worth_writing_ahead(const struct writer *w, uint64_t pc) {
+    return w->budget > 0 || (w->budget > -HOT_BUDGET && heat_at(pc) != HEAT_UNKNOWN);
+}
 
 static inline void follow_in_line(struct writer *w, uint64_t target, const struct stub *stub) {
     w->next = NEXT_CHILD;
@@ -99,6 +104,8 @@ struct x64_mem emit_slot_of_rcx(struct emitter *e, uint32_t slot);
 struct x64_mem emit_used_slot_of_rcx(struct emitter *e, uint32_t slot);
 enum scratch { RCX_IS_LIVE, RCX_IS_SPILLED };
 void emit_increment(struct emitter *e, uint32_t slot, enum dead_flags dead, enum scratch scratch);
+/* The counter of the path that ends after `executed` instructions of the fragment. */
+uint32_t path_counter(const struct writer *w, uint32_t executed, uint64_t target);
 /* Moves the clock past the path so far. */
 void emit_clock(struct writer *w, enum dead_flags dead);
 /* Counts the path so far as an exit to `target`, and moves the clock. */

@@ -19,6 +19,7 @@ SOURCES = sorted(p for p in (TESTS / "hazards").iterdir() if p.suffix in (".c", 
 FACTS = ("calls", "self", "inclusive", "absent")
 SETTINGS = ("hazard", "build", "needs", "options", "exit", "callgrind-fails")
 TINY_CACHE = {"ARCPROF_CODE_CACHE": "32768"}
+EARLY_LAYOUT = {"ARCPROF_LAYOUT_AFTER": "20000"}
 SMALL_CACHE = {"ARCPROF_CODE_CACHE": "200000"}  # as tight, for the longer code of simulation
 
 

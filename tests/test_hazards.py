@@ -1,7 +1,7 @@
 """The programs of tests/hazards, which its README describes."""
 
 import pytest
-from hazard import SMALL_CACHE, SOURCES, TINY_CACHE, Hazard
+from hazard import EARLY_LAYOUT, SMALL_CACHE, SOURCES, TINY_CACHE, Hazard
 from record_support import needs_engine
 
 pytestmark = needs_engine
@@ -36,6 +36,7 @@ def test_hazard(source, tmp_path):
     hazard.check_valgrind()
     if source.stem not in LONG:
         hazard.check_valgrind(TINY_CACHE)
+        hazard.check_valgrind(EARLY_LAYOUT)
     for options in MODES if source.stem in IN_EVERY_MODE else []:
         hazard.check_run(*options)
 

@@ -1,5 +1,6 @@
 """Simulated caches and branch predictors: by reasoning, and against Callgrind and Cachegrind."""
 
+import itertools
 import random
 from collections import Counter
 from pathlib import Path
@@ -152,6 +153,19 @@ class Cache:
         return missed
 
 
+ROUNDS = 3  # an instruction's first miss is simulated by other code than its later ones
+
+
+def assemble_rounds(folder, lines, *flags):
+    """A program at 0x400000 that runs through the lines ROUNDS times."""
+    end = ["inc %r12", f"cmp ${ROUNDS}, %r12", "jne _start"]
+    end += ["mov $60, %eax", "xor %edi, %edi", "syscall", ""]
+    source = "\n".join([".globl _start", "_start:", *lines, *end])
+    linking = ["-nostdlib", "-static", "-Wl,-Ttext=0x400000", "-Wl,--build-id=none", *flags]
+    run("gcc", "-xassembler", "-", *linking, "-o", folder / "a", input=source)
+    return folder / "a"
+
+
 @pytest.mark.parametrize(
     "first, last",
     [
@@ -159,35 +173,61 @@ class Cache:
         ((3072, 3, 32), (24576, 6, 128)),
         ((2048, 32, 64), (65536, 16, 64)),
         ((1 << 21, 2, 64), (1 << 22, 4, 64)),
+        ((4096, 8, 64), (16384, 16, 64)),
+        ((3072, 12, 64), (8192, 1, 64)),
+        ((512, 1, 32), (3072, 3, 32)),
     ],
 )
 def test_random_accesses_agree_with_a_plain_model(tmp_path, first, last):
     base, chooser = 0x10000000, random.Random(6)
     near = [chooser.randrange(1 << 24) for _ in range(first[0] // first[2] // 2 % 3000 + 8)]
     loads = {1: "movb {}, %al", 4: "adc {}, %eax", 8: "add {}, %r11", 16: "movups {}, %xmm0"}
-    caches, expected, lines = (Cache(*first), Cache(*last)), Counter(), []
+    caches, expected, lines, steps = (Cache(*first), Cache(*last)), Counter(), [], []
     code = Cache(1 << 20, 16, 64)
-    for pc in range(0x400000, 0x400000 + 16 * 8000, 16):
+    for pc in range(0x400000, 0x400000 + 16 * 3000, 16):
         offset = chooser.choice(near) + chooser.randrange(100)
         size = chooser.choice(list(loads))
         operand = chooser.choice([f"{base + offset}(%rbx)", f"area + {offset}(%rip)"])
         # With 16 bytes to each, the fetches, which share the last level, are known too.
         lines += [loads[size].format(operand), ".balign 16"]
+        steps.append((pc, base + offset, size))
+    for pc, address, size in [*steps, (pc + 16, 0, 0)] * ROUNDS:
         if code.misses(pc, 1):
             caches[1].misses(pc, 1)
-        if caches[0].misses(base + offset, size):
+        if size and caches[0].misses(address, size):
             expected["D1mr"] += 1
-            expected["DLmr"] += caches[1].misses(base + offset, size)
-    start = [".globl _start", "_start:"]  # rbx starts at 0
-    end = ["mov $60, %eax", "xor %edi, %edi", "syscall", ".bss", "area: .skip 17 << 20", ""]
-    places = ["-nostdlib", "-static", "-Wl,-Ttext=0x400000", f"-Wl,-Tbss={base:#x}"]
-    source = "\n".join(start + lines + end)
-    program = tmp_path / "a"
-    run("gcc", "-xassembler", "-", *places, "-Wl,--build-id=none", "-o", program, input=source)
+            expected["DLmr"] += caches[1].misses(address, size)
+    lines += [".pushsection .bss", "area: .skip 17 << 20", ".popsection"]
+    program = assemble_rounds(tmp_path, lines, f"-Wl,-Tbss={base:#x}")  # rbx starts at 0
     geometry = [f"--{name}={a},{b},{c}" for name, (a, b, c) in (("D1", first), ("LL", last))]
     totals = ours(tmp_path, "--cache-sim=yes", "--I1=1048576,16,64", *geometry, program).totals
     assert {event: totals[event] for event in expected} == expected
-    assert totals["Dr"] == 8000 > expected["D1mr"] > expected["DLmr"] > 0
+    assert totals["Dr"] == 3000 * ROUNDS > expected["D1mr"] > expected["DLmr"] > 0
+
+
+@pytest.mark.parametrize(
+    "first, last", [((2048, 8, 64), (8192, 4, 64)), ((1024, 2, 32), (16384, 16, 32))]
+)
+def test_random_fetches_agree_with_a_plain_model(tmp_path, first, last):
+    chooser = random.Random(7)
+    starts = [0x400000 + 23 * place for place in [0, *chooser.sample(range(1, 600), 500), 600]]
+    lines = []
+    for start, following in sorted(zip(starts, starts[1:])):
+        lines += [f".org {start - 0x400000}", "movabs $1 << 40, %rax"]
+        lines += [".byte 0xe9", f".long {following - start - 15}"]
+    program = assemble_rounds(tmp_path, [*lines, f".org {starts[-1] - 0x400000}"])
+    fetches = [fetch for start in starts[:-1] for fetch in ((start, 10), (start + 10, 5))]
+    ending = itertools.accumulate([starts[-1], 3, 4, 6, 5, 2])
+    ending = list(zip(ending, [3, 4, 6, 5, 2, 2]))
+    caches, expected = (Cache(*first), Cache(*last)), Counter()
+    for fetch in (fetches + ending[:3]) * ROUNDS + ending[3:]:
+        if caches[0].misses(*fetch):
+            expected["I1mr"] += 1
+            expected["ILmr"] += caches[1].misses(*fetch)
+    geometry = [f"--{name}={a},{b},{c}" for name, (a, b, c) in (("I1", first), ("LL", last))]
+    totals = ours(tmp_path, "--cache-sim=yes", f"--D1=1024,2,{first[2]}", *geometry, program).totals
+    assert {event: totals[event] for event in expected} == expected
+    assert totals["Ir"] > expected["I1mr"] > expected["ILmr"] > 0
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])

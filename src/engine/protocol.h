@@ -71,6 +71,7 @@ struct engine_config {
     uint32_t separate_threads; /* a process's later threads may share blocks; see record_thread */
     uint32_t sample_period_ns; /* for EVENT_CPU_NS */
     uint32_t cache_size;       /* bytes of translated code before recycling; 0 for the default */
+    uint32_t layout_after;     /* instructions before code is first laid out again; 0 likewise */
     uint64_t dump_every_blocks;
     enum cpu_level cpu_level;
     bool repeatable;

@@ -138,6 +138,8 @@ bool machine_configure(const struct machine_choice *choice, struct engine_config
     config->ll = choice->ll.size ? choice->ll : config->ll;
     const char *code_cache = getenv("ARCPROF_CODE_CACHE");
     config->cache_size = code_cache ? (uint32_t)strtoul(code_cache, NULL, 0) : 0;
+    const char *layout_after = getenv("ARCPROF_LAYOUT_AFTER");
+    config->layout_after = layout_after ? (uint32_t)strtoul(layout_after, NULL, 0) : 0;
     return true;
 }
 

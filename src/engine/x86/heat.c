@@ -4,7 +4,7 @@
 #include "engine/x86/cache.h"
 
 enum {
-    /* Translating a byte takes as long as running some 200 instructions. */
+    /* Translating a byte of the cache takes as long as running some 80 instructions. */
     INSTRUCTIONS_PER_BYTE = 400,
     FIRST_INSTRUCTIONS = 100 * 1000 * 1000,
     GROWTH = 4, /* of the clock, from one time to the next */
@@ -24,7 +24,6 @@ struct leaf {
 static CARRIED VECTOR(struct leaf) leaves;
 static struct map heats;
 static int64_t last_clock;
-static bool is_due;
 
 void heat_add_leaf(const struct fragment *fragment, uint32_t executed, uint64_t target,
                    uint32_t slot) {
@@ -34,15 +33,20 @@ void heat_add_leaf(const struct fragment *fragment, uint32_t executed, uint64_t 
                                        (uint8_t)executed, target <= UINT32_MAX});
 }
 
+static bool is_due(int64_t clock) {
+    if (engine.config.layout_after)
+        return clock >= MAX(engine.config.layout_after, GROWTH * last_clock);
+    return clock >= MAX(FIRST_INSTRUCTIONS, GROWTH * last_clock) &&
+           clock - last_clock >= INSTRUCTIONS_PER_BYTE * (int64_t)cache_code_size();
+}
+
 /* Other threads that run would have to be interrupted. Periodic dumps would move. */
 void heat_check(struct thread *t) {
-    int64_t clock = t->cpu->clock;
-    if (clock < MAX(FIRST_INSTRUCTIONS, GROWTH * last_clock) || !leaves.count ||
-        clock - last_clock < INSTRUCTIONS_PER_BYTE * (int64_t)cache_code_size() ||
-        engine.config.dump_every_blocks || !thread_is_own(t) || !world_is_alone(t))
+    if (!is_due(t->cpu->clock) || !leaves.count || engine.config.dump_every_blocks ||
+        !thread_is_own(t) || !world_is_alone(t))
         return;
-    last_clock = clock;
-    engine.wants_recycle = is_due = true;
+    last_clock = t->cpu->clock;
+    engine.wants_recycle = true;
 }
 
 static void vote(uint64_t pc, int64_t for_jumping) {
@@ -77,16 +81,13 @@ static void measure_path(const struct leaf *leaf, uint32_t runs) {
 }
 
 void heat_measure(const struct thread *t) {
-    if (is_due)
-        map_free(&heats);
-    for (const struct leaf *leaf = leaves.items; is_due && leaf < leaves.items + leaves.count;
-         leaf++) {
+    map_free(&heats);
+    for (const struct leaf *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
         int64_t runs = thread_slots(t)[leaf->slot] / HOT_RUNS;
         if (runs > 0)
             measure_path(leaf, (uint32_t)MIN(runs, NO_VOTES / 4));
     }
     leaves.count = 0;
-    is_due = false;
 }
 
 enum heat heat_at(uint64_t pc) {

@@ -1,0 +1,73 @@
+"""Later processes of a program start with an earlier one's translations, and count the same."""
+
+import time
+from pathlib import Path
+
+import pytest
+from record_support import Dump, Report, needs_engine
+from support import TESTS, arcprof, compile_program
+
+pytestmark = needs_engine
+
+SOURCE = TESTS / "programs/engine/again.c"
+
+
+@pytest.fixture(autouse=True)
+def programs(tmp_path, monkeypatch):
+    if Path("/proc/sys/kernel/randomize_va_space").read_text().strip() == "0":
+        pytest.skip("needs random addresses, to tell a warm start from a cold one")
+    monkeypatch.chdir(tmp_path)
+    for name, says in ("libsays.so", 1), ("other.so", 2):
+        compile_program(SOURCE, tmp_path / name, "-O1", "-shared", "-fPIC", f"-DSAYS={says}")
+    linking = ["-L.", "-lsays", f"-Wl,-rpath,{tmp_path}"]
+    compile_program(SOURCE, tmp_path / "again", "-O1", "-g", "-fPIE", "-pie", *linking)
+    time.sleep(0.05)  # files that are newer than a clock's tick are not trusted
+
+
+def record(script, *options):
+    """The address and the library's answer that each process prints."""
+    lines = arcprof("run", "-q", *options, "sh", "-c", script + "; :").stdout.splitlines()
+    return zip(*map(str.split, lines))
+
+
+def each_of(*counts):
+    return "; ".join(f"./again {count}" for count in counts)
+
+
+@pytest.mark.parametrize("options", [[], ["--stacks"], ["--cache", "--branches"]])
+def test_warm_processes_count_as_cold_ones_do(options):
+    addresses, _ = record(each_of(10, 20, 10, 31, 20), *options)
+    assert len(set(addresses[1:])) == 1 < len(set(addresses))
+    mains = [Report("--process", str(number)).functions["main"] for number in range(2, 7)]
+    costs = [main["self"]["Ir"] for main in mains]
+    assert costs[2] == costs[0] < costs[1] == costs[4]
+    assert (Report().calls("for_even"), Report().calls("for_odd")) == (60, 31)
+
+
+def test_each_warm_process_gets_its_own_callgrind_file():
+    script = each_of(10, 20, 30, 41) + "; :"
+    arcprof("valgrind", "--tool=callgrind", "--trace-children=yes", "sh", "-c", script)
+    calls = [Dump(path).calls for path in Path().glob("callgrind.out.*")]
+    found = sorted((each["main", "for_even"], each["main", "for_odd"]) for each in calls)
+    assert [pair for pair in found if any(pair)] == [(0, 41), (10, 0), (20, 0), (30, 0)]
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["cat other.so > libsays.so", "mv other.so libsays.so", "export LD_PRELOAD=./other.so"],
+)
+def test_changed_library_is_not_run_from_old_translations(change):
+    addresses, answers = record(f"{each_of(1, 1, 1)}; {change}; {each_of(1, 1)}")
+    assert len(set(addresses[1:])) == 1
+    assert answers == ("1", "1", "1", "2", "2")
+
+
+def test_summed_processes_lose_nothing():
+    record(each_of(3))
+    once = Report().functions["for_odd"]["self"]["Ir"]
+    record(f"for i in $(seq 150); do {each_of(2, 3)}; done; ./again 4")
+    report = Report()
+    assert "later processes are summed" in report.warnings
+    assert (report.calls("for_even"), report.calls("for_odd")) == (150 * 2 + 4, 150 * 3)
+    assert report.functions["for_odd"]["self"]["Ir"] == 150 * once
+    assert report.arcs["main", "for_odd"]["inclusive"]["Ir"] == 150 * once

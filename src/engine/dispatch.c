@@ -135,7 +135,7 @@ static void stop_within(struct thread *t, const struct fragment *fragment, uint3
     if (fragment->path)
         simulate_count_path(t, fragment, index);
     if (fragment->fold)
-        translate_unfold(t, fragment, index);
+        translate_unfold(t, fragment);
     t->pc = fragment_address(fragment, index);
 }
 

@@ -207,7 +207,7 @@ enum record_type {
     RECORD_RECYCLE, /* request: take every thread's counts; the slots then restart from zero */
     RECORD_END,     /* request: the process ends once it is answered */
     RECORD_WARNING,
-    RECORD_FOLDED_CALL,
+    RECORD_FOLD,
     RECORD_OFFER, /* request */
     RECORD_SAVED, /* the block that the offer got is filled */
 };
@@ -302,12 +302,13 @@ struct record_arc {
     uint32_t landing;        /* what its frames hold; 0 if they are all slow */
 };
 
-/* Comes straight after its fragment's record. Each run that reaches the fragment has just returned
- * from one more call, whose instructions are the last `cost` on the path. Not with contexts. */
-struct record_folded_call {
+/* Comes straight after a fragment's record. From that fragment on, the path runs in a call that has
+ * no frame, so its clocked costs are also that call's. With `caller` 0, the call has just returned
+ * instead, and each run that gets here counts it. Not with contexts. */
+struct record_fold {
     struct record header;
     uint64_t site;
-    uint32_t fragment, callee, cost;
+    uint32_t caller;
 };
 
 /* Slots from `slot` on hold self costs of one instruction that its count does not tell, one for

@@ -130,6 +130,7 @@ static bool add_fragment(struct code *c, const struct code_reader *reader,
         find_spots(c, reader, record, &f);
     if (record->parent) {
         f.lead = code_fragment(c, record->parent)->lead + record->parent_executed;
+        f.folded_arc = code_fragment(c, record->parent)->folded_arc;
         uint32_t jump =
             jump_to(c, reader, record->parent, record->parent_executed, f.is_stub ? 0 : record->pc);
         VEC_PUSH(&c->steps, (struct step){(uint32_t)LAYER_END(c->fragments), jump, record->parent,
@@ -165,15 +166,21 @@ static bool add_arc(struct code *c, const struct code_reader *reader,
     return add_step(c, step, ARC_SLOT_EVENTS + reader->columns);
 }
 
-static bool add_folded_call(struct code *c, const struct code_reader *reader,
-                            const struct record_folded_call *record) {
-    if (!has_point(c, record->fragment, 0) || record->callee >= LAYER_END(c->variants))
+static bool add_fold(struct code *c, const struct code_reader *reader,
+                     const struct record_fold *record) {
+    if (!c->fragments.count || record->caller >= LAYER_END(c->variants))
         return false;
-    const struct variant *caller = code_variant(c, code_fragment(c, record->fragment)->variant);
-    struct atlas_arc arc = {.callee = code_variant(c, record->callee)->routine};
+    struct fragment *f = &c->fragments.items[c->fragments.count - 1];
+    if (!record->caller) {
+        uint32_t id = (uint32_t)LAYER_END(c->fragments) - 1;
+        VEC_PUSH(&c->steps, (struct step){0, f->folded_arc, id, 0, STEP_FOLDED});
+        f->folded_arc = 0;
+        return true;
+    }
+    const struct variant *caller = code_variant(c, record->caller);
+    struct atlas_arc arc = {.callee = code_variant(c, f->variant)->routine};
     arc.site = atlas_add_spot(reader->atlas, caller->routine, record->site - caller->bias);
-    VEC_PUSH(&c->steps, (struct step){record->cost, atlas_add_arc(reader->atlas, arc),
-                                      record->fragment, 0, STEP_FOLDED});
+    f->folded_arc = atlas_add_arc(reader->atlas, arc);
     return true;
 }
 
@@ -194,8 +201,8 @@ bool code_add_record(struct code *c, const struct code_reader *reader, pid_t pid
         return add_exit(c, reader, (const void *)record);
     case RECORD_ARC:
         return add_arc(c, reader, (const void *)record);
-    case RECORD_FOLDED_CALL:
-        return add_folded_call(c, reader, (const void *)record);
+    case RECORD_FOLD:
+        return add_fold(c, reader, (const void *)record);
     default:
         return add_cost(c, (const void *)record);
     }

@@ -21,7 +21,8 @@ struct fragment {
      * does not, and the spots count up from the first. */
     const uint32_t *spots;
     uint32_t first_spot, variant;
-    uint32_t lead; /* the instructions on the path from the root of its tree */
+    uint32_t lead;       /* the instructions on the path from the root of its tree */
+    uint32_t folded_arc; /* in the atlas: the call without a frame that it runs in, or 0 */
     uint16_t count;
     bool is_stub;
 };
@@ -37,7 +38,7 @@ enum step_kind { STEP_EXIT, STEP_CALL, STEP_CHILD, STEP_COST, STEP_FOLDED };
  * index. A step comes before all the steps of the fragment that it leads to, so one backward pass
  * carries every count to the root. */
 struct step {
-    uint32_t slot;   /* instead, for STEP_CHILD the child's id, and for STEP_FOLDED the cost */
+    uint32_t slot;   /* instead, for STEP_CHILD the child's id */
     uint32_t detail; /* CALL: the call; COST: its events; FOLDED: the arc; else a jump, or 0 */
     uint32_t fragment;
     uint16_t executed, kind;

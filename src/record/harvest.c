@@ -58,16 +58,31 @@ static int64_t take_growth(const struct pass *pass, size_t slot) {
     return shrank ? 0 : take(pass, slot);
 }
 
+static inline void add_instruction(const struct pass *pass, const struct fragment *f, size_t index,
+                                   int64_t runs, int64_t *costs) {
+    costs[0] += runs;
+    for (size_t t = 0; t < pass->trait_count; t++) {
+        struct trait_column trait = pass->traits[t];
+        costs[trait.column] +=
+            runs * ((fragment_instructions(f)[index].traits & trait.mask) >> trait.shift);
+    }
+}
+
+static void add_to_folded_call(const struct pass *pass, const struct fragment *f,
+                               const int64_t *costs) {
+    add_saturating(pen_row(pass->pen, PAGE_ARCS, f->folded_arc) + ARC_INCLUSIVE, costs,
+                   event_column(pass->events, EVENT_FIRST_RARE));
+}
+
 static void add_runs(const struct pass *pass, const struct step *step, int64_t runs) {
     const struct fragment *f = code_fragment(pass->code, step->fragment);
-    for (size_t i = 0; i < step->executed; i++) {
-        int64_t *costs = pen_row(pass->pen, PAGE_SELF, fragment_spot(f, i));
-        costs[0] += runs;
-        for (size_t t = 0; t < pass->trait_count; t++) {
-            struct trait_column trait = pass->traits[t];
-            costs[trait.column] +=
-                runs * ((fragment_instructions(f)[i].traits & trait.mask) >> trait.shift);
-        }
+    for (size_t i = 0; i < step->executed; i++)
+        add_instruction(pass, f, i, runs, pen_row(pass->pen, PAGE_SELF, fragment_spot(f, i)));
+    if (f->folded_arc) {
+        int64_t costs[EVENT_KINDS] = {0};
+        for (size_t i = 0; i < step->executed; i++)
+            add_instruction(pass, f, i, runs, costs);
+        add_to_folded_call(pass, f, costs);
     }
     if (f->lead) /* otherwise nothing ran before it */
         pass->runs[step->fragment] += runs;
@@ -108,21 +123,26 @@ static int64_t take_call(const struct pass *pass, const struct step *step) {
 static void take_folded_call(const struct pass *pass, const struct step *step) {
     int64_t runs = pass->runs[step->fragment];
     if (runs)
-        add_saturating(pen_row(pass->pen, PAGE_ARCS, step->detail),
-                       (const int64_t[]){runs, runs * step->slot}, ARC_INCLUSIVE + 1);
+        add_saturating(pen_row(pass->pen, PAGE_ARCS, step->detail) + ARC_CALLS, &runs, 1);
 }
 
 static void take_costs(const struct pass *pass, const struct step *step) {
     size_t slot =
         snapshot_slot(pass->s, pass->bank, step->slot, (size_t)__builtin_popcount(step->detail));
+    const struct fragment *f = code_fragment(pass->code, step->fragment);
+    int64_t costs[EVENT_KINDS] = {0}, any = 0;
     for (uint32_t events = step->detail; events && slot != NO_SLOT; events &= events - 1) {
         int event = __builtin_ctz(events);
         int64_t cost = take(pass, slot++);
-        if (!cost || !(pass->events >> event & 1))
-            continue;
-        uint32_t spot = fragment_spot(code_fragment(pass->code, step->fragment), step->executed);
-        pen_row(pass->pen, PAGE_SELF, spot)[event_column(pass->events, event)] += cost;
+        if (pass->events >> event & 1)
+            any |= costs[event_column(pass->events, event)] = cost;
     }
+    if (!any)
+        return;
+    add_saturating(pen_row(pass->pen, PAGE_SELF, fragment_spot(f, step->executed)), costs,
+                   pass->columns);
+    if (f->folded_arc)
+        add_to_folded_call(pass, f, costs);
 }
 
 /* A step's fragment may be far older than the step, and so are its spots and their rows. */

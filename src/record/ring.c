@@ -271,7 +271,7 @@ static const struct record_kind {
     [RECORD_EXIT] = {on_code, sizeof(struct record_exit), false, true},
     [RECORD_ARC] = {on_code, sizeof(struct record_arc), false, true},
     [RECORD_COST] = {on_code, sizeof(struct record_cost), false, true},
-    [RECORD_FOLDED_CALL] = {on_code, sizeof(struct record_folded_call), false, true},
+    [RECORD_FOLD] = {on_code, sizeof(struct record_fold), false, true},
     [RECORD_THREAD_START] = {on_thread_start, sizeof(struct record_thread), false, true},
     [RECORD_THREAD_END] = {on_thread_end, sizeof(struct record_thread), false, true},
     [RECORD_FORK] = {on_fork, sizeof(struct record_fork), false, true},

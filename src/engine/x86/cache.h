@@ -15,6 +15,8 @@ struct stub {
 struct fold {
     struct call call;
     uint32_t before; /* instructions on the path up to the callee's first */
+    uint16_t fragments;
+    bool is_whole; /* every way through the callee is folded */
 };
 
 /* Adjacent instructions, translated for one path through a variant; see record_fragment. */
@@ -22,7 +24,7 @@ struct fragment {
     uint64_t pc;
     struct variant *variant;
     const struct stub *stub;
-    const struct fold *fold;
+    struct fold *fold;
     struct fragment *root;
     uint32_t id, parent;
     uint32_t before;           /* instructions on the path from the root */

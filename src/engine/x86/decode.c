@@ -319,3 +319,11 @@ const char *decode_refusal(const struct instruction *in) {
         return "a load of the gs selector";
     return in->opcode == 0xcf ? "iret" : "a far jump, call or return";
 }
+
+bool instruction_loads_sp(const struct instruction *in) {
+    if (in->encoding != ENCODING_LEGACY || in->map != 0)
+        return false;
+    return (in->opcode == 0x8b && in->reg == RSP && in->rm != RBP) ||
+           (in->opcode == 0x89 && in->rm == RSP && in->reg != RBP) ||
+           (in->opcode == 0x87 && (in->reg == RSP || in->rm == RSP));
+}

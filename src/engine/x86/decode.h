@@ -67,6 +67,9 @@ void decode(struct instruction *in, uint64_t pc, size_t available);
 /* What to call an instruction of KIND_REFUSED. */
 const char *decode_refusal(const struct instruction *in);
 
+/* As a switch of stacks would, rather than a function's end. */
+bool instruction_loads_sp(const struct instruction *in);
+
 static inline uint64_t instruction_end(const struct instruction *in) {
     return in->pc + in->length;
 }

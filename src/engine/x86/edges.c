@@ -82,7 +82,7 @@ static void emit_call_edge(struct writer *w, const struct spot *spot, uint64_t t
         emit_counted_exit(w, EXIT_TRANSFER, target);
         return;
     }
-    if (!is_jump && fold_call(w, callee, target))
+    if (!is_jump && fold_call(w, spot, callee, target))
         return;
     if (is_jump)
         emit_tail_sp(w);
@@ -119,8 +119,7 @@ void emit_edge(struct writer *w, uint64_t target) {
     bool is_near = spot_holds(&w->spot, target);
     bool is_call = fragment->ends_in_call && w->executed == fragment->count;
     if (fragment->fold) {
-        follow_in_line(w, target, NULL);
-        w->next_fold = fragment->fold;
+        fold_edge(w, target);
         return;
     }
     if (is_near && !is_call && !fragment->stub) {

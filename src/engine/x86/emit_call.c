@@ -62,8 +62,7 @@ static void emit_guard(struct writer *w, const struct variant *callee, uint64_t 
     exit_stub(exit);
 }
 
-static struct variant *emit_choose_variant(struct writer *w, struct function *callee,
-                                           uint64_t target) {
+struct variant *emit_choose_variant(struct writer *w, struct function *callee, uint64_t target) {
     if (callee == w->variant->function && callee->active_id)
         return function_variant(callee, MIN(w->variant->depth + 1, callee->last_depth));
     struct variant *variant = calls_next_variant(w->thread, callee);
@@ -251,12 +250,11 @@ static const uint8_t *emit_landing(struct writer *w, const struct arc *arc) {
     return landing;
 }
 
-void emit_call(struct writer *w, struct function *callee, uint64_t target) {
+/* The arc also counts the path that ends at `fragment`, unless that is NULL. */
+static void emit_both_sides(struct writer *w, struct call call, uint64_t target,
+                            const struct fragment *fragment) {
     struct emitter *e = w->e;
-    struct call call = fragment_call(w->fragment, w->executed);
-    call.callee = emit_choose_variant(w, callee, target);
     struct arc *arc = arc_create(&call);
-    emit_clock(w, w->fragment->path ? lookahead_dead_flags_in(callee, target) : FLAGS_LIVE);
     if (running_clocks() > 1)
         emit_run_routine(e, routines.save_totals);
     if (has_contexts())
@@ -272,12 +270,26 @@ void emit_call(struct writer *w, struct function *callee, uint64_t target) {
 
     uint32_t landing = cache_address(emit_landing(w, arc));
     memcpy(landing_immediate, &landing, sizeof landing);
-    arc_announce(arc, w->fragment, w->executed, landing);
-    heat_add_leaf(w->fragment, w->executed, target, arc->slot + ARC_SLOT_CALLS);
+    arc_announce(arc, fragment, w->executed, landing);
+    if (fragment)
+        heat_add_leaf(fragment, w->executed, target, arc->slot + ARC_SLOT_CALLS);
+}
+
+void emit_call(struct writer *w, struct function *callee, uint64_t target) {
+    struct call call = fragment_call(w->fragment, w->executed);
+    call.callee = emit_choose_variant(w, callee, target);
+    emit_clock(w, w->fragment->path ? lookahead_dead_flags_in(callee, target) : FLAGS_LIVE);
+    emit_both_sides(w, call, target, w->fragment);
     if (call.return_pc) /* after a call that never returns, another function may follow */
         emit_goto_root(w, w->variant, call.return_pc,
                        is_worth_writing_ahead(w, call.return_pc) &&
                            (w->fragment->stub || spot_holds(&w->spot, call.return_pc)));
+}
+
+void emit_late_call(struct writer *w, const struct call *call, uint64_t target) {
+    emit_mode(w, 0);
+    emit_both_sides(w, *call, target, NULL);
+    emit_goto_root(w, call->caller, call->return_pc, false);
 }
 
 void emit_return(struct writer *w, const struct instruction *in) {

@@ -1,32 +1,85 @@
-/* Calls to small leaf functions are folded into the caller's path: the callee's code follows in
- * line, and then the code after the call. Such a call has no frame and no counter, since its count
- * and its cost follow from the path's. A thread that stops inside one gets its frame then. */
+/* A short call is folded into the caller's path: the callee's code follows in line, and then the
+ * code after the call. It has no frame and no counter, since its count and its cost follow from the
+ * path's. Small leaves always fold. So does a hot call whose usual way through the callee is short
+ * and calls nothing; any other way gets the frame late, and goes on in the callee's own code. */
 #include "engine/x86/writer.h"
 
 #include "engine/calls.h"
 #include "engine/channel.h"
+#include "engine/x86/simulate.h"
 
-enum { MAX_PATH_BEFORE_FOLD = 200 };
+enum { MAX_PATH_BEFORE_FOLD = 200, MAX_FOLDED_PATH = 72, MAX_FOLDED_FRAGMENTS = 10 };
 
-bool fold_call(struct writer *w, struct function *callee, uint64_t target) {
-    const struct fragment *fragment = w->fragment;
-    uint32_t before = fragment->before + w->executed;
-    if (callee->shape < SHAPE_SMALL || target != callee->start || has_contexts() ||
-        fragment->path || fragment->is_checked || before > MAX_PATH_BEFORE_FOLD)
-        return false;
-    struct call call = fragment_call(fragment, w->executed);
-    call.callee = callee->outermost;
-    /* The callee's code may have been replaced since its shape was taken. */
-    struct spot after = code_map_locate(call.return_pc);
-    if (!after.is_executable || after.is_checked || code_map_locate(target).is_checked ||
-        spot_starts_function(&after, call.return_pc))
-        return false;
-    struct fold *fold = cache_alloc_note(sizeof *fold);
-    *fold = (struct fold){call, before};
-    w->variant = call.callee;
+bool fold_takes(const struct spot *spot, const struct instruction *in) {
+    bool goes_on = spot_holds(spot, instruction_end(in));
+    switch (in->kind) {
+    case KIND_PLAIN:
+        return goes_on && !instruction_loads_sp(in);
+    case KIND_BRANCH: /* one that leaves the function runs twice, which a predictor would notice */
+        return goes_on && (spot_holds(spot, in->address) || !simulates(EVENTS_BRANCHES));
+    case KIND_JUMP:
+        return spot_holds(spot, in->address);
+    default:
+        return in->kind == KIND_RETURN;
+    }
+}
+
+static bool usually_returns_within(const struct spot *spot, uint64_t pc, int instructions) {
+    struct instruction in;
+    while (instructions-- > 0 && spot_holds(spot, pc) && heat_at(pc) != HEAT_UNKNOWN) {
+        decode(&in, pc, spot->fetch_end - pc);
+        if (!fold_takes(spot, &in) || in.kind == KIND_RETURN)
+            return in.kind == KIND_RETURN;
+        bool jumps = in.kind == KIND_JUMP || (in.kind == KIND_BRANCH && heat_at(pc) == HEAT_JUMPS);
+        pc = jumps ? in.address : instruction_end(&in);
+    }
+    return false;
+}
+
+static bool is_small(const struct function *callee, uint64_t target) {
+    return callee->shape >= SHAPE_SMALL && target == callee->start;
+}
+
+static void go_on(struct writer *w, struct fold *fold, uint64_t target) {
+    fold->fragments++;
     follow_in_line(w, target, NULL);
     w->next_fold = fold;
+}
+
+bool fold_call(struct writer *w, const struct spot *spot, struct function *callee,
+               uint64_t target) {
+    const struct fragment *fragment = w->fragment;
+    uint32_t before = fragment->before + w->executed;
+    if (has_contexts() || engine.config.dump_every_blocks || fragment->is_checked ||
+        spot->is_checked || before > MAX_PATH_BEFORE_FOLD)
+        return false;
+    struct call call = fragment_call(fragment, w->executed);
+    if (!is_small(callee, target) &&
+        !(heat_is_high(call.site) && usually_returns_within(spot, target, MAX_FOLDED_PATH)))
+        return false;
+    struct spot after = code_map_locate(call.return_pc);
+    if (!after.is_executable || after.is_checked || spot_starts_function(&after, call.return_pc))
+        return false;
+    w->variant = call.callee = emit_choose_variant(w, callee, target);
+    struct fold *fold = cache_alloc_note(sizeof *fold);
+    *fold = (struct fold){call, before, .is_whole = is_small(callee, target)};
+    go_on(w, fold, target);
     return true;
+}
+
+void fold_edge(struct writer *w, uint64_t target) {
+    const struct fragment *fragment = w->fragment;
+    struct fold *fold = fragment->fold;
+    int left = MAX_FOLDED_PATH - (int)(fragment->before + w->executed - fold->before);
+    if (fold->is_whole || (fold->fragments < MAX_FOLDED_FRAGMENTS &&
+                           usually_returns_within(&w->spot, target, left))) {
+        go_on(w, fold, target);
+        return;
+    }
+    if (!spot_holds(&w->spot, target)) /* the callee's own code is to take this branch */
+        target = fragment_address(fragment, --w->executed);
+    emit_count(w, target, FLAGS_LIVE);
+    emit_late_call(w, &fold->call, target);
 }
 
 static void emit_check_return_address(struct writer *w, uint64_t return_pc) {
@@ -45,25 +98,23 @@ static void emit_check_return_address(struct writer *w, uint64_t return_pc) {
 }
 
 void fold_return(struct writer *w) {
-    const struct call *call = &w->fragment->fold->call;
-    if (call->callee->function->shape != SHAPE_SMALL_AND_PURE)
-        emit_check_return_address(w, call->return_pc);
+    const struct fold *fold = w->fragment->fold;
+    if (!fold->is_whole || fold->call.callee->function->shape != SHAPE_SMALL_AND_PURE)
+        emit_check_return_address(w, fold->call.return_pc);
     x64_lea(w->e, RSP, x64_at(RSP, 8));
-    w->variant = call->caller;
-    follow_in_line(w, call->return_pc, NULL);
+    w->variant = fold->call.caller;
+    follow_in_line(w, fold->call.return_pc, NULL);
 }
 
-void fold_announce(const struct fold *fold, const struct fragment *after) {
-    struct record_folded_call *record = channel_begin(RECORD_FOLDED_CALL, sizeof *record);
-    record->site = fold->call.site;
-    record->fragment = after->id;
-    record->callee = fold->call.callee->id;
-    record->cost = after->before - fold->before;
+void fold_announce(const struct fragment *fragment) {
+    const struct fold *fold = fragment->fold;
+    struct record_fold *record = channel_begin(RECORD_FOLD, sizeof *record);
+    record->site = fold ? fold->call.site : 0;
+    record->caller = fold ? fold->call.caller->id : 0;
     channel_commit();
 }
 
-void translate_unfold(struct thread *t, const struct fragment *fragment, uint32_t executed) {
-    const struct fold *fold = fragment->fold;
-    calls_enter(t, &fold->call, frame_above(t->cpu->frame)->sp); /* the call left that there */
-    t->cpu->frame->start[0] -= fragment->before + executed - fold->before;
+void translate_unfold(struct thread *t, const struct fragment *fragment) {
+    /* The call left the stack pointer there. */
+    calls_enter(t, &fragment->fold->call, frame_above(t->cpu->frame)->sp);
 }

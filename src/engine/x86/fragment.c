@@ -33,6 +33,7 @@ static uint32_t read_instructions(const struct writer *w, uint64_t pc, struct in
         all[0].kind = KIND_TRUNCATED;
         return 0;
     }
+    const struct fold *fold = w->next == NEXT_CHILD ? w->next_fold : NULL;
     for (uint32_t count = 0;;) {
         struct instruction *in = &all[count];
         decode(in, pc, spot_fetchable(&w->spot, pc));
@@ -41,6 +42,10 @@ static uint32_t read_instructions(const struct writer *w, uint64_t pc, struct in
             in->kind = KIND_PLAIN;
         if (in->kind == KIND_XBEGIN && !cpu_features.has_transactions)
             in->kind = KIND_FAULTING;
+        if (fold && !fold->is_whole && !fold_takes(&w->spot, in)) {
+            in->kind = KIND_PLAIN;
+            return count;
+        }
         if (in->kind >= KIND_REFUSED)
             return count;
         pc += in->length;
@@ -49,14 +54,6 @@ static uint32_t read_instructions(const struct writer *w, uint64_t pc, struct in
             count == MAX_FRAGMENT || (w->spot.is_checked && may_store_into_code(in)))
             return count;
     }
-}
-
-static bool loads_sp(const struct instruction *in) {
-    if (in->encoding != ENCODING_LEGACY || in->map != 0)
-        return false;
-    return (in->opcode == 0x8b && in->reg == RSP && in->rm != RBP) ||
-           (in->opcode == 0x89 && in->rm == RSP && in->reg != RBP) ||
-           (in->opcode == 0x87 && (in->reg == RSP || in->rm == RSP));
 }
 
 static uint8_t traits_of(const struct instruction *in) {
@@ -95,7 +92,7 @@ struct fragment *fragment_create(const struct writer *w, const struct instructio
     record->count = (uint16_t)count;
     for (uint32_t i = 0; i < count; i++) {
         fragment->lengths[i] = all[i].length;
-        fragment->has_set_sp |= loads_sp(&all[i]);
+        fragment->has_set_sp |= instruction_loads_sp(&all[i]);
         fragment->stub_pushed += fragment->stub && (all[i].form.flags & FORM_PUSHES) ? 8 : 0;
         record->instructions[i] =
             (struct fragment_instruction){all[i].length, fragment->stub ? 0 : traits_of(&all[i])};
@@ -103,8 +100,8 @@ struct fragment *fragment_create(const struct writer *w, const struct instructio
     if (simulate_is_on())
         simulate_describe(fragment, w, all, record->instructions);
     channel_commit();
-    if (parent && parent->fold && !fragment->fold)
-        fold_announce(parent->fold, fragment);
+    if (parent && parent->fold != fragment->fold)
+        fold_announce(fragment);
 
     uint8_t last = count ? all[count - 1].kind : KIND_PLAIN;
     fragment->ends_in_call = last == KIND_CALL || last == KIND_CALL_INDIRECT;

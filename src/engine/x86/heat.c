@@ -9,6 +9,7 @@ enum {
     FIRST_INSTRUCTIONS = 100 * 1000 * 1000,
     GROWTH = 4, /* of the clock, from one time to the next */
     HOT_RUNS = 32,
+    HIGH_SHARE = 2000, /* one in so many of all paths' runs */
     NO_VOTES = 1 << 30,
 };
 
@@ -23,7 +24,7 @@ struct leaf {
 
 static CARRIED VECTOR(struct leaf) leaves;
 static struct map heats;
-static int64_t last_clock;
+static int64_t last_clock, all_runs;
 
 void heat_add_leaf(const struct fragment *fragment, uint32_t executed, uint64_t target,
                    uint32_t slot) {
@@ -82,8 +83,10 @@ static void measure_path(const struct leaf *leaf, uint32_t runs) {
 
 void heat_measure(const struct thread *t) {
     map_free(&heats);
+    all_runs = 0;
     for (const struct leaf *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
         int64_t runs = thread_slots(t)[leaf->slot] / HOT_RUNS;
+        all_runs += runs;
         if (runs > 0)
             measure_path(leaf, (uint32_t)MIN(runs, NO_VOTES / 4));
     }
@@ -93,6 +96,11 @@ void heat_measure(const struct thread *t) {
 enum heat heat_at(uint64_t pc) {
     uint32_t votes = map_get(&heats, pc, TAG_VOTES);
     return !votes ? HEAT_UNKNOWN : votes > NO_VOTES ? HEAT_JUMPS : HEAT_GOES_ON;
+}
+
+bool heat_is_high(uint64_t pc) {
+    int64_t votes = map_get(&heats, pc, TAG_VOTES);
+    return votes && MAX(votes - NO_VOTES, NO_VOTES - votes) > all_runs / HIGH_SHARE;
 }
 
 uint64_t heat_target_of(uint64_t pc) {

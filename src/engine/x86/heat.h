@@ -19,5 +19,7 @@ void heat_measure(const struct thread *t);
 enum heat { HEAT_UNKNOWN, HEAT_GOES_ON, HEAT_JUMPS };
 /* What the instruction mostly did, if it ran often. */
 enum heat heat_at(uint64_t pc);
+/* Whether it ran so often that more code for it pays. */
+bool heat_is_high(uint64_t pc);
 /* Where an indirect branch went on its hottest path, or 0. */
 uint64_t heat_target_of(uint64_t pc);

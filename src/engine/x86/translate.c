@@ -90,10 +90,12 @@ static void emit_missing_code(struct thread *t, const struct exit *exit) {
     }
     struct writer w = resume_run(t, exit);
     struct spot spot = exit->kind == EXIT_GUARD ? code_map_locate(exit->target) : (struct spot){0};
-    if (spot.is_executable)
+    if (spot.is_executable) {
+        emit_mode(&w, 0);
         emit_call(&w, function_at(&spot, exit->target), exit->target);
-    else
+    } else {
         emit_edge(&w, exit->target);
+    }
     finish_run(&w);
 }
 

@@ -18,7 +18,7 @@ void translate_discard(const struct fragment *fragment);
 size_t translate_check_at(uint64_t address, struct cache_position position);
 
 /* Opens the frame of the folded call that the thread has stopped in, and has counted up to. */
-void translate_unfold(struct thread *t, const struct fragment *fragment, uint32_t executed);
+void translate_unfold(struct thread *t, const struct fragment *fragment);
 
 /* A fragment of one instruction and no code, for the engine to charge. It is of the thread's
  * current variant; NULL if there is none. */

@@ -43,7 +43,7 @@ struct writer {
     enum next_step next;
     uint64_t next_pc;
     const struct stub *next_stub;
-    const struct fold *next_fold;
+    struct fold *next_fold;
 };
 
 static inline bool is_worth_writing_ahead(const struct writer *w, uint64_t pc) {
@@ -146,17 +146,24 @@ void emit_totals_routines(struct emitter *e);
 void emit_push_return(struct writer *w, uint64_t return_pc);
 /* Notes the stack pointer for a jump that turns out to be a call. */
 void emit_tail_sp(struct writer *w);
+/* The variant that the call enters. Leaves by EXIT_GUARD whenever it is another. */
+struct variant *emit_choose_variant(struct writer *w, struct function *callee, uint64_t target);
 /* The frame, the jump to `target`, the landing, and what follows the call. Mode 0. */
 void emit_call(struct writer *w, struct function *callee, uint64_t target);
+/* The same for a folded call, whose path has been counted, and which goes on at `target`. */
+void emit_late_call(struct writer *w, const struct call *call, uint64_t target);
 void emit_return(struct writer *w, const struct instruction *in);
 
 /* ---- fold.c ---- */
 
-/* Goes on in the callee, if it is small enough. The return address has been pushed. */
-bool fold_call(struct writer *w, struct function *callee, uint64_t target);
+/* Goes on in the callee, which is in `spot`, if that pays. The return address has been pushed. */
+bool fold_call(struct writer *w, const struct spot *spot, struct function *callee, uint64_t target);
+/* Whether the instruction may run without its function's frame. */
+bool fold_takes(const struct spot *spot, const struct instruction *in);
+void fold_edge(struct writer *w, uint64_t target);
 void fold_return(struct writer *w);
-/* `after` is the fragment that follows the return. */
-void fold_announce(const struct fold *fold, const struct fragment *after);
+/* For the first fragment in a folded call, and the first after it. */
+void fold_announce(const struct fragment *fragment);
 
 /* ---- indirect.c ---- */
 

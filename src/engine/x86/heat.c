@@ -4,8 +4,9 @@
 #include "engine/x86/cache.h"
 
 enum {
-    /* Translating a byte of the cache takes as long as running some 80 instructions. */
-    INSTRUCTIONS_PER_BYTE = 400,
+    /* Running so many instructions takes about twice as long as translating a byte of the cache. */
+    INSTRUCTIONS_PER_BYTE = 150,
+    SIMULATED_PER_BYTE = 15,
     FIRST_INSTRUCTIONS = 100 * 1000 * 1000,
     GROWTH = 4, /* of the clock, from one time to the next */
     HOT_RUNS = 32,
@@ -37,8 +38,9 @@ void heat_add_leaf(const struct fragment *fragment, uint32_t executed, uint64_t 
 static bool is_due(int64_t clock) {
     if (engine.config.layout_after)
         return clock >= MAX(engine.config.layout_after, GROWTH * last_clock);
+    int64_t per_byte = simulates(EVENTS_CACHE) ? SIMULATED_PER_BYTE : INSTRUCTIONS_PER_BYTE;
     return clock >= MAX(FIRST_INSTRUCTIONS, GROWTH * last_clock) &&
-           clock - last_clock >= INSTRUCTIONS_PER_BYTE * (int64_t)cache_code_size();
+           clock - last_clock >= per_byte * (int64_t)cache_code_size();
 }
 
 /* Other threads that run would have to be interrupted. Periodic dumps would move. */

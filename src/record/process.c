@@ -146,10 +146,13 @@ static struct book *book_of(const struct recorder *r, struct process *p, uint32_
     return &p->books.items[at];
 }
 
-void process_harvest_thread(struct recorder *r, struct process *p, struct thread *thread,
-                            bool is_last) {
-    struct snapshot *s = &r->snapshot;
-    snapshot_take(s, &r->file, thread->block, p->code, &r->recording->engine);
+static void take_snapshot(struct recorder *r, struct process *p, const struct thread *thread) {
+    snapshot_take(&r->snapshot, &r->file, thread->block, p->code, &r->recording->engine);
+}
+
+static void harvest_snapshot(struct recorder *r, struct process *p, struct thread *thread,
+                             bool is_last) {
+    const struct snapshot *s = &r->snapshot;
     struct book *book = book_of(r, p, book_number(r, &s->thread));
     if (s->thread.number && book->thread && s->thread.name[0])
         memcpy(book->name, s->thread.name, sizeof s->thread.name);
@@ -164,6 +167,23 @@ void process_harvest_thread(struct recorder *r, struct process *p, struct thread
         ledger_sum(&book->ledger, after);
     for (size_t i = 0; i < r->columns; i++)
         thread->totals[i] += after[i] - before[i];
+}
+
+void process_harvest_thread(struct recorder *r, struct process *p, struct thread *thread,
+                            bool is_last) {
+    take_snapshot(r, p, thread);
+    harvest_snapshot(r, p, thread, is_last);
+}
+
+void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struct process *p)) {
+    for (size_t i = p->threads.count; i--;) {
+        take_snapshot(r, p, &p->threads.items[i]);
+        if (i == 0)
+            let_go(p);
+        harvest_snapshot(r, p, &p->threads.items[i], false);
+        VEC_FREE(&p->threads.items[i].seen.slots);
+    }
+    p->code = code_recycle(p->code);
 }
 
 static void take_last_counts(struct recorder *r, struct process *p, struct thread *thread) {

@@ -28,6 +28,8 @@ struct thread *process_find_thread(struct process *p, uint64_t block);
 /* Adds what a thread has counted to its book, and leaves its snapshot in r->snapshot. */
 void process_harvest_thread(struct recorder *r, struct process *p, struct thread *thread,
                             bool is_last);
+/* Takes all counts and forgets the code. Calls `let_go` as soon as the slots have been copied. */
+void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struct process *p));
 /* Takes a thread's last counts, and forgets it. */
 void process_close_thread(struct recorder *r, struct process *p, struct thread *thread);
 

@@ -212,11 +212,7 @@ static bool on_dump(struct recorder *r, struct process *p, const void *record) {
 
 static bool on_recycle(struct recorder *r, struct process *p, const void *record) {
     (void)record;
-    for (size_t i = 0; i < p->threads.count; i++) {
-        process_harvest_thread(r, p, &p->threads.items[i], false);
-        VEC_FREE(&p->threads.items[i].seen.slots);
-    }
-    p->code = code_recycle(p->code);
+    process_recycle(r, p, ring_release);
     return true;
 }
 

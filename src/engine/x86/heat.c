@@ -4,9 +4,9 @@
 #include "engine/x86/cache.h"
 
 enum {
-    /* Running so many instructions takes about twice as long as translating a byte of the cache. */
-    INSTRUCTIONS_PER_BYTE = 150,
-    SIMULATED_PER_BYTE = 15,
+    /* Running so many instructions takes a few times as long as translating a byte of the cache. */
+    INSTRUCTIONS_PER_BYTE = 300,
+    SIMULATED_PER_BYTE = 10,
     FIRST_INSTRUCTIONS = 100 * 1000 * 1000,
     GROWTH = 4, /* of the clock, from one time to the next */
     HOT_RUNS = 32,

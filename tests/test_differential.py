@@ -63,7 +63,8 @@ def test_random_code(seed, tmp_path, tmp_path_factory):
     options += [f"--callgrind-out-file={output}", *MODES[seed % len(MODES)].split()]
     command = [program, address, rounds, *["threads"] * (seed % 7 < 2)]
     cache = SMALL_CACHE if "--cache-sim=yes" in options else TINY_CACHE
-    environment = {**os.environ, **(cache if is_recycling else EARLY_LAYOUT if seed % 11 < 6 else {})}
+    layout = EARLY_LAYOUT if seed % 11 < 6 else {}
+    environment = {**os.environ, **(cache if is_recycling else layout)}
     done = arcprof("valgrind", "--tool=callgrind", *options, *command, env=environment)
 
     assert done.stdout == run(program, address, 1).stdout

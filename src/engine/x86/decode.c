@@ -287,6 +287,10 @@ static void find_shape(struct instruction *in) {
     }
 }
 
+int32_t instruction_immediate(const struct instruction *in) {
+    return signed_at(in->bytes + in->length - in->form.immediate_size, in->form.immediate_size);
+}
+
 void decode(struct instruction *in, uint64_t pc, size_t available) {
     in->pc = pc;
     if (available >= sizeof in->bytes) {
@@ -305,8 +309,7 @@ void decode(struct instruction *in, uint64_t pc, size_t available) {
         in->address = instruction_end(in) + (uint64_t)(int64_t)in->displacement;
         in->address &= in->has_67 ? UINT32_MAX : UINT64_MAX;
     } else if (in->kind != KIND_PLAIN && in->kind < KIND_REFUSED) {
-        unsigned size = in->form.immediate_size;
-        in->address = instruction_end(in) + (int64_t)signed_at(in->bytes + in->length - size, size);
+        in->address = instruction_end(in) + (int64_t)instruction_immediate(in);
     }
 }
 

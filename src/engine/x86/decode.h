@@ -67,6 +67,8 @@ void decode(struct instruction *in, uint64_t pc, size_t available);
 /* What to call an instruction of KIND_REFUSED. */
 const char *decode_refusal(const struct instruction *in);
 
+/* With its sign, if it has 1 or 4 bytes; otherwise 0. */
+int32_t instruction_immediate(const struct instruction *in);
 /* As a switch of stacks would, rather than a function's end. */
 bool instruction_loads_sp(const struct instruction *in);
 

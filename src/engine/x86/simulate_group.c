@@ -99,9 +99,7 @@ static int32_t sp_change(const struct instruction *in) {
                          (in->opcode | 2) == 0x83 && in->rm == RSP;
     if (!is_arithmetic || ((in->reg & 7) != EXTENSION_ADD && (in->reg & 7) != EXTENSION_SUB))
         return accesses_stack_step(in);
-    int32_t amount = (int8_t)in->bytes[in->length - 1];
-    if (in->form.immediate_size == sizeof amount)
-        memcpy(&amount, in->bytes + in->length - sizeof amount, sizeof amount);
+    int32_t amount = instruction_immediate(in);
     if (amount < -MAX_SP_CHANGE || amount > MAX_SP_CHANGE)
         return 0;
     return (in->reg & 7) == EXTENSION_ADD ? amount : -amount;

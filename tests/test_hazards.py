@@ -11,6 +11,7 @@ ONLY_VALGRIND = {"client_dump_zero", "instr_atstart", "toggle_collect", "vfork_s
 LONG = {"endless_tail_calls", "cold_part_in_loop"}
 # Contexts, sampling and simulation change the emitted code most for these.
 IN_EVERY_MODE = {
+    "alignment_check",
     "cxx_exceptions",
     "fault_context",
     "flags_live",

@@ -132,8 +132,6 @@ static bool misses_first(struct cache_model *model, enum side side, uint64_t lin
     bool misses = way == first + ways;
     if (misses) {
         way = first + oldest_of(level->stamps + first, ways);
-        if (side == SIDE_CODE)
-            table->hints[hint_of(level->lines[way], multiplier)] = 0;
         level->lines[way] = line;
     }
     table->hints[hint_of(line, multiplier)] = level->is_hinted ? (uint16_t)way : 0;

@@ -18,7 +18,7 @@ enum side { SIDE_CODE, SIDE_DATA, SIDES };
  * after set, and the first set is a spare that stays empty. */
 struct hinted_ways {
     int64_t latest[1];     /* the stamp of the last access that no probe answered */
-    uint16_t hints[HINTS]; /* any way; for code, 0 or one whose line has this hint */
+    uint16_t hints[HINTS]; /* the way where a line with this hint was last put */
     _Alignas(64) uint64_t lines[MAX_HINTED_WAYS]; /* addresses, or 0 */
     uint64_t gap[264]; /* keeps a line and its stamp out of one set of the host's cache */
     int64_t stamps[MAX_HINTED_WAYS];

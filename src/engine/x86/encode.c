@@ -64,13 +64,6 @@ void x64_store16(struct emitter *e, struct x64_mem memory, enum gpr reg) {
     x64_store32(e, memory, reg);
 }
 
-void x64_clear16(struct emitter *e, struct x64_mem memory) {
-    x64_byte(e, 0x66);
-    x64_op(e, false, 0xc7, 0, memory);
-    x64_byte(e, 0);
-    x64_byte(e, 0);
-}
-
 void x64_store_immediate(struct emitter *e, struct x64_mem memory, int32_t value) {
     x64_op(e, true, 0xc7, 0, memory);
     x64_dword(e, (uint32_t)value);

@@ -93,7 +93,6 @@ X64_MEM(jump_through, false, 0xff, 4)
 X64_MEM(push_from, false, 0xff, 6)
 
 void x64_store16(struct emitter *e, struct x64_mem memory, enum gpr reg);
-void x64_clear16(struct emitter *e, struct x64_mem memory);
 void x64_store_immediate(struct emitter *e, struct x64_mem memory, int32_t value);
 void x64_store32_immediate(struct emitter *e, struct x64_mem memory, uint32_t value);
 void x64_store8_immediate(struct emitter *e, struct x64_mem memory, uint8_t value);

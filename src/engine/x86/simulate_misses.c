@@ -182,10 +182,6 @@ static void emit_first_level(const struct routine *r) {
     }
     emit_take_time(r);
     emit_choose_oldest(r);
-    if (r->kind.side == SIDE_CODE) {
-        x64_load32(e, RCX, line);
-        x64_clear16(e, emit_hint(r, RCX));
-    }
     x64_store(e, line, r->line);
     x64_store16(e, emit_hint(r, r->line), r->way);
     x64_load(e, RCX, WAYS(r->kind.side, latest, NO_GPR));

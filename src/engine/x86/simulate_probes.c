@@ -65,12 +65,11 @@ static void emit_visit(struct group *g, struct probe_site *site) {
     site->resume = cache_address(g->w->e->at);
 }
 
-/* Within 64 KiB no two lines share a hint, so for code the 32 bits above those tell the line. */
 static void emit_compare_line(const struct group *g, enum side side, uint64_t line) {
     struct emitter *e = g->w->e;
     struct x64_mem resident = WAYS(side, lines, g->second);
-    if (side == SIDE_CODE) {
-        x64_compare32_immediate(e, x64_offset(resident, 2), (uint32_t)(line >> 16));
+    if (line <= INT32_MAX) {
+        x64_compare64_immediate(e, resident, (int32_t)line);
     } else {
         x64_move_immediate(e, g->first, line);
         x64_compare(e, g->first, resident);
@@ -83,10 +82,6 @@ static void emit_constant_probe(struct group *g, struct probe_site *site, uint64
     enum side side = side_of(site);
     uint32_t size = side == SIDE_CODE ? engine.config.i1.line : engine.config.d1.line;
     int32_t hint_offset = (int32_t)(sizeof(uint16_t) * hint_of(line, hint_multiplier(size)));
-    if ((line >> 16) - 1 >= UINT32_MAX) {
-        emit_visit(g, site);
-        return;
-    }
     group_borrow(g, g->first);
     group_hold_flags(g);
     x64_load16(e, group_borrow(g, g->second), x64_offset(WAYS(side, hints, NO_GPR), hint_offset));

@@ -15,6 +15,7 @@ SOURCES = ROOT / "bench" / "workloads"
 PROFILE = "profile.out"
 # Its waiting threads spin for minutes under Valgrind, which runs one thread at a time.
 TOO_SLOW_FOR_VALGRIND = "openmp"
+MOST_SECONDS_TO_WEIGH = 45  # memory takes a run of its own
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,12 @@ def measure_row(
     profile = workload.folder / PROFILE
     memory = {}
     for label, command in commands.items():
-        profile.unlink(missing_ok=True)
-        memory[label] = peak_memory(command, workload.folder)
         if label in timings and timings[label].stdout != native.stdout:
             raise BenchError(f"{workload.name}: the output changed under {label}")
+        if label in timings and timings[label].wall > MOST_SECONDS_TO_WEIGH:
+            continue
+        profile.unlink(missing_ok=True)
+        memory[label] = peak_memory(command, workload.folder)
         if label in timings and not (profile.exists() and profile.stat().st_size):
             raise BenchError(f"{workload.name}: {label} wrote no profile")
     seconds = bench.seconds(native)
@@ -72,7 +75,15 @@ def compare(bench: Bench, table: str, ours: Command, callgrind: Command) -> None
     """Print the slowdown and the peak memory of each program of a table."""
     launchers = {"arcprof": ours} | ({"Callgrind": callgrind} if bench.with_valgrind else {})
     columns = ["native", *launchers]
-    out = Table("program", "native s", *launchers, *(f"{label} MB" for label in columns))
+    leads = ["faster by"] if bench.with_valgrind else []
+    out = Table("program", "native s", *launchers, *leads, *(f"{label} MB" for label in columns))
+
+    def cells(slowdowns: Mapping[str, float]) -> list[str]:
+        shown = [ratio(slowdowns[label]) if label in slowdowns else "" for label in launchers]
+        if "Callgrind" in slowdowns:
+            return [*shown, ratio(slowdowns["Callgrind"] / slowdowns["arcprof"])]
+        return shown + [""] * len(leads)
+
     rows: list[dict[str, float]] = []
     for workload in prepare(bench, table):
         usable = {"arcprof": ours} if workload.name == TOO_SLOW_FOR_VALGRIND else launchers
@@ -81,14 +92,13 @@ def compare(bench: Bench, table: str, ours: Command, callgrind: Command) -> None
         out.row(
             workload.name,
             f"{seconds:.2f}",
-            *(ratio(slowdowns[label]) if label in slowdowns else "" for label in launchers),
+            *cells(slowdowns),
             *(megabytes(memory[label]) if label in memory else "" for label in columns),
         )
 
     def mean_row(name: str, chosen: list[dict[str, float]], labels: list[str]) -> None:
         means = {label: statistics.geometric_mean(row[label] for row in chosen) for label in labels}
-        cells = (ratio(means[label]) if label in means else "" for label in launchers)
-        out.row(name, "", *cells, *[""] * len(columns))
+        out.row(name, "", *cells(means), *[""] * len(columns))
 
     complete = [row for row in rows if len(row) == len(launchers)]
     if rows:

@@ -153,6 +153,21 @@ static bool is_inside_run(const struct group *g, int32_t probed_sp_offset) {
            may_move_here(g, g->index + 1) && MAX(span, -span) <= (int32_t)engine.config.d1.line;
 }
 
+static bool has_one_operand_access(const struct accesses *all) {
+    return all->count == 1 && all->items[0].place == PLACE_OPERAND && !all->items[0].offset;
+}
+
+/* Touching the same bytes again, with no other access between, changes nothing in the caches. */
+static bool repeats_access(const struct instruction *in, const struct accesses *all,
+                           const struct instruction *last) {
+    return last && has_one_operand_access(all) && in->base == last->base &&
+           in->index == last->index && in->scale_log2 == last->scale_log2 &&
+           in->displacement == last->displacement && in->segment == last->segment &&
+           in->has_67 == last->has_67 && !in->is_rip_relative &&
+           all->items[0].size == accesses_of(last).items[0].size &&
+           all->items[0].size <= engine.config.d1.size / 2;
+}
+
 static void emit_fetch(struct group *g) {
     if (g->index < plan.fetched)
         return;
@@ -162,6 +177,7 @@ static void emit_fetch(struct group *g) {
 
 static void emit_cache_probes(struct group *g) {
     uint32_t written = 0, probes = 0;
+    const struct instruction *last = NULL; /* whose operand was the last access, at this rsp */
     for (int32_t probed_sp_offset = 0;; g->index++) {
         const struct instruction *in = &plan.all[g->index];
         struct accesses all = accesses_of(in);
@@ -177,7 +193,7 @@ static void emit_cache_probes(struct group *g) {
             emit_lanes_probe(g, in, &all);
         } else if (is_inside_run(g, probed_sp_offset)) {
             skip_access_probe(g, &all.items[0]);
-        } else if (in->kind != KIND_REP_STRING) {
+        } else if (in->kind != KIND_REP_STRING && !repeats_access(in, &all, last)) {
             for (uint32_t i = 0; i < all.count; i++)
                 emit_access_probe(g, in, &all.items[i], i);
             probes += all.count;
@@ -185,6 +201,8 @@ static void emit_cache_probes(struct group *g) {
         }
         if (!goes_straight_on(g, g->index))
             return;
+        if (all.count || sp_change(in))
+            last = has_one_operand_access(&all) && !all.lanes && !sp_change(in) ? in : NULL;
         written |= written_registers(in);
         g->sp_offset += sp_change(in);
     }

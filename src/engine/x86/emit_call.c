@@ -155,9 +155,10 @@ static struct x64_mem emit_arc_slots(struct emitter *e, const struct arc *arc) {
     return emit_used_slot_of_rcx(e, arc->slot);
 }
 
-/* The clock lends its register, so that the callee's result in rax waits for no spill. */
-static void emit_context_accounting(struct emitter *e, const struct arc *arc,
-                                    enum dead_flags dead) {
+/* The clock lends its register, so that the callee's result in rax waits for no spill. With
+ * contexts rcx leads to the slots, and rdx waits in the `arc` and `weight` that a fast frame does
+ * not use. */
+static void emit_accounting(struct emitter *e, const struct arc *arc, enum dead_flags dead) {
     struct x64_mem calls = emit_arc_slots(e, arc),
                    inclusive = x64_offset(calls, 8 * ARC_SLOT_EVENTS);
     if (dead == FLAGS_DEAD) {
@@ -167,17 +168,23 @@ static void emit_context_accounting(struct emitter *e, const struct arc *arc,
         x64_add(e, CLOCK_GPR, FRAME(start));
         return;
     }
-    x64_store(e, FRAME(arc), RDX);
-    emit_add_keeping_flags(e, calls, 1, RDX);
-    x64_load(e, RDX, FRAME(start));
-    x64_not(e, RDX);
-    x64_lea(e, CLOCK_GPR, x64_sum(CLOCK_GPR, RDX, 1));
-    x64_load(e, RDX, inclusive);
-    x64_lea(e, RDX, x64_sum(RDX, CLOCK_GPR, 0));
-    x64_store(e, inclusive, RDX);
-    x64_load(e, RDX, FRAME(start));
-    x64_lea(e, CLOCK_GPR, x64_sum(CLOCK_GPR, RDX, 0));
-    x64_load(e, RDX, FRAME(arc));
+    enum gpr scratch = has_contexts() ? RDX : RCX;
+    if (scratch == RDX)
+        x64_store(e, FRAME(arc), RDX);
+    if (dead == FLAGS_DEAD_BUT_CARRY)
+        x64_increment(e, calls);
+    else
+        emit_add_keeping_flags(e, calls, 1, scratch);
+    x64_load(e, scratch, FRAME(start));
+    x64_not(e, scratch);
+    x64_lea(e, CLOCK_GPR, x64_sum(CLOCK_GPR, scratch, 1));
+    x64_load(e, scratch, inclusive);
+    x64_lea(e, scratch, x64_sum(scratch, CLOCK_GPR, 0));
+    x64_store(e, inclusive, scratch);
+    x64_load(e, scratch, FRAME(start));
+    x64_lea(e, CLOCK_GPR, x64_sum(CLOCK_GPR, scratch, 0));
+    if (scratch == RDX)
+        x64_load(e, RDX, FRAME(arc));
 }
 
 static void emit_rich_accounting(struct emitter *e, const struct arc *arc, enum dead_flags dead) {
@@ -189,26 +196,6 @@ static void emit_rich_accounting(struct emitter *e, const struct arc *arc, enum 
     emit_run_routine(e, routines.charge_totals);
     if (dead != FLAGS_DEAD)
         emit_restore_flags(e);
-}
-
-static void emit_accounting(struct emitter *e, const struct arc *arc, enum dead_flags dead) {
-    struct x64_mem inclusive = emit_slot(e, arc->slot + ARC_SLOT_EVENTS);
-    emit_increment(e, arc->slot, dead, RCX_IS_SPILLED);
-    if (dead == FLAGS_DEAD) {
-        x64_move(e, RCX, CLOCK_GPR);
-        x64_subtract(e, RCX, FRAME(start));
-        x64_add_to(e, inclusive, RCX);
-        return;
-    }
-    /* A fast frame does not use its `arc` and `weight`, so rax can wait there. */
-    x64_store(e, FRAME(arc), RAX);
-    x64_load(e, RAX, FRAME(start));
-    x64_not(e, RAX);
-    x64_load(e, RCX, inclusive);
-    x64_lea(e, RCX, x64_sum(RCX, RAX, 1));
-    x64_lea(e, RCX, x64_sum(RCX, CLOCK_GPR, 0));
-    x64_store(e, inclusive, RCX);
-    x64_load(e, RAX, FRAME(arc));
 }
 
 /* A return arrives with its target in rcx, and the program's rcx in cpu->spill. */
@@ -234,8 +221,6 @@ static const uint8_t *emit_landing(struct writer *w, const struct arc *arc) {
     x64_store(e, FRAME(landing), RCX); /* 0: the recorder finds the top of the stack by it */
     if (running_clocks() > 1)
         emit_rich_accounting(e, arc, dead);
-    else if (has_contexts())
-        emit_context_accounting(e, arc, dead);
     else
         emit_accounting(e, arc, dead);
     if (variant_raises_depth(arc->call.callee))

@@ -345,3 +345,15 @@ def test_program_outlives_its_recorder(modes):
         out, err = process.communicate("5\n", timeout=60)
     assert (process.returncode, out) == (0, "ready\n")
     assert "recorder" in err
+
+
+@pytest.mark.parametrize("start, megabytes", [(0x7C000000, 16), (0x68000000, 156)])
+def test_claim_on_the_profilers_addresses_is_refused(modes, start, megabytes):
+    source = f"""#include <sys/mman.h>
+        int main(void) {{
+            int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS;
+            return mmap((void *){start}, {megabytes} << 20, PROT_READ, flags, -1, 0) == MAP_FAILED;
+        }}"""
+    run("gcc", "-xc", "-", "-fPIE", "-pie", "-o", "claim", input=source)
+    run("./claim")
+    assert f"claims the addresses from {start:#x}" in arcprof("run", "./claim", status=125).stderr

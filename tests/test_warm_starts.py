@@ -71,3 +71,17 @@ def test_summed_processes_lose_nothing():
     assert (report.calls("for_even"), report.calls("for_odd")) == (150 * 2 + 4, 150 * 3)
     assert report.functions["for_odd"]["self"]["Ir"] == 150 * once
     assert report.arcs["main", "for_odd"]["inclusive"]["Ir"] == 150 * once
+
+
+@pytest.mark.parametrize("megabytes, options", [(1500, ["--cache"]), (1850, []), (1850, ["--cache"])])
+def test_program_that_crowds_the_cache_runs_every_time(megabytes, options):
+    flags = ["-no-pie", "-L.", "-lsays", f"-Wl,-rpath,{Path.cwd()}", f"-DMEGABYTES={megabytes}"]
+    compile_program(SOURCE, Path.cwd() / "again", *flags)
+    time.sleep(0.05)
+    _, answers = record(each_of(2, 2, 2, 2), *options)
+    assert answers == ("1",) * 4
+
+
+def test_process_with_no_memory_left_to_save_in_ends_as_it_would():
+    script = "for i in 1 2 3; do bash -c 'ulimit -v 300000; exit 7'; echo $i $?; done"
+    assert list(record(script))[1] == ("7",) * 3

@@ -32,12 +32,14 @@ uint64_t channel_take_block(void) {
     return atomic_fetch_add(&session->next_block, 1);
 }
 
-void *channel_map(void *address, uint64_t block, uint64_t offset, size_t size) {
+void *channel_try_to_map(void *address, uint64_t block, uint64_t offset, size_t size) {
     /* A copy of the session's mapping, moved to another offset, works even after the program has
      * changed its user or its root, or has used up its descriptors. */
     size = align_up(size, PAGE);
     offset += block * BLOCK_SIZE;
-    address = address ? address : pages_map(size);
+    address = address ? address : pages_try_to_map(size);
+    if (!address)
+        return NULL;
     if (!is_error(SYS(mremap, session, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, address)) &&
         SYS(remap_file_pages, address, size, 0, offset / PAGE, MAP_NONBLOCK) == 0) {
         SYS(madvise, address, size, MADV_DONTDUMP); /* a core file would fill the holes */
@@ -46,7 +48,12 @@ void *channel_map(void *address, uint64_t block, uint64_t offset, size_t size) {
     long fd = SYS(open, session->path, O_RDWR | O_CLOEXEC);
     void *mapped = map_file(address, (int)fd, offset, size);
     SYS(close, fd);
-    if (is_error((long)mapped))
+    return is_error((long)mapped) ? NULL : mapped;
+}
+
+void *channel_map(void *address, uint64_t block, uint64_t offset, size_t size) {
+    void *mapped = channel_try_to_map(address, block, offset, size);
+    if (!mapped)
         engine_fail("The profiler cannot map its counters; raise the memory limit (ulimit -v).");
     return mapped;
 }

@@ -12,6 +12,8 @@ bool channel_open(int fd, uint64_t block);
 uint64_t channel_take_block(void);
 /* Maps part of a block, over `address` unless that is NULL. Needs no descriptor. */
 void *channel_map(void *address, uint64_t block, uint64_t offset, size_t size);
+/* The same, but NULL rather than fatal if it fails. */
+void *channel_try_to_map(void *address, uint64_t block, uint64_t offset, size_t size);
 /* A new image's block, with `instrument` handed on. */
 struct process_block *channel_map_process(uint64_t block);
 void channel_unmap_process(struct process_block *block);

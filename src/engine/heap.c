@@ -23,16 +23,21 @@ static uint64_t next_hint(size_t size) {
     return align_down((uint64_t)&heap, PAGE) - zone - (atomic_fetch_add(&used, size) + size) % zone;
 }
 
-static long map_zeros(uint64_t address, size_t size, int flags) {
+static long map_zeros(uint64_t address, size_t size) {
     return SYS(mmap, address, size, PROT_READ | PROT_WRITE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1);
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+}
+
+void *pages_try_to_map(size_t size) {
+    long pages = map_zeros(next_hint(size), size);
+    return is_error(pages) ? NULL : (void *)pages;
 }
 
 void *pages_map(size_t size) {
-    long pages = map_zeros(next_hint(size), size, 0);
-    if (is_error(pages))
+    void *pages = pages_try_to_map(size);
+    if (!pages)
         engine_fail("There is no memory left for the profiler; raise the limit (ulimit -v).");
-    return (void *)pages;
+    return pages;
 }
 
 void pages_unmap(void *pages, size_t size) {
@@ -57,7 +62,7 @@ struct piece heap_piece(void) {
 bool heap_move(void *start) {
     if (start == heap.reserve)
         return true;
-    long moved = map_zeros((uint64_t)start, RESERVE, 0);
+    long moved = map_zeros((uint64_t)start, RESERVE);
     if (!is_error(moved))
         pages_unmap(moved == (long)start ? heap.reserve : (void *)moved, RESERVE);
     heap.reserve = moved == (long)start ? start : heap.reserve;

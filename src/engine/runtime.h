@@ -67,6 +67,8 @@ size_t text_format(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3
 
 /* Zeroed private pages that cost nothing until touched. Running out is fatal. */
 void *pages_map(size_t size);
+/* The same, but NULL if it runs out. */
+void *pages_try_to_map(size_t size);
 void pages_unmap(void *pages, size_t size);
 bool page_is_mapped(uint64_t address);
 

@@ -9,27 +9,18 @@
 extern char __start_carried[] __attribute__((visibility("hidden")));
 extern char __stop_carried[] __attribute__((visibility("hidden")));
 
-/* All that must be as it was, besides the session's configuration. */
-struct conditions {
-    uint64_t cache_start, cache_size, stack_limit, is_instrumenting;
-};
-
 /* A block holds a page with this and the variables, and then the pieces. */
 struct header {
-    struct conditions conditions;
+    struct piece cache;
     void *heap;
-    bool has_long_returns;
+    uint64_t stack_limit;
     uint32_t long_returns_seen;
+    bool is_instrumenting, has_long_returns;
 };
 
 enum { PIECES = 1 + CACHE_PIECES };
 
 static size_t code_taken;
-
-static struct conditions conditions_now(void) {
-    return (struct conditions){cache_slow_landing(), cache_notes_capacity(), engine.stack_limit,
-                               engine.is_instrumenting};
-}
 
 static size_t variables_size(void) {
     return (size_t)(__stop_carried - __start_carried);
@@ -61,9 +52,9 @@ bool warm_start_take(int session_fd) {
     uint64_t offset = process->saved_block * BLOCK_SIZE;
     struct header header;
     read_whole(session_fd, &header, sizeof header, offset);
-    cache_create(header.conditions.cache_start);
-    struct conditions now = conditions_now();
-    if (memcmp(&header.conditions, &now, sizeof now) != 0 || !heap_move(header.heap))
+    if (header.stack_limit != engine.stack_limit ||
+        header.is_instrumenting != engine.is_instrumenting || !heap_move(header.heap) ||
+        !cache_create_at(header.cache))
         return false;
     read_whole(session_fd, __start_carried, variables_size(), offset + sizeof header);
     engine.has_long_returns = header.has_long_returns;
@@ -84,21 +75,30 @@ static bool is_worth_saving(void) {
            heap_piece().start && code_map_can_be_carried() && !engine.wants_recycle;
 }
 
-static void save(const struct piece pieces[PIECES], uint64_t block, size_t size) {
-    char *saved = channel_map(NULL, block, 0, size), *next = saved + PAGE;
+static bool save(const struct piece pieces[PIECES], uint64_t block, size_t size) {
+    char *saved = channel_try_to_map(NULL, block, 0, size);
+    if (!saved)
+        return false;
     SYS(madvise, saved, size, MADV_POPULATE_WRITE);
-    *(struct header *)saved = (struct header){conditions_now(), pieces[0].start,
-                                              engine.has_long_returns, engine.long_returns_seen};
+    *(struct header *)saved = (struct header){cache_place(),           pieces[0].start,
+                                              engine.stack_limit,      engine.long_returns_seen,
+                                              engine.is_instrumenting, engine.has_long_returns};
     memcpy(saved + sizeof(struct header), __start_carried, variables_size());
+    char *next = saved + PAGE;
     for (const struct piece *piece = pieces; piece < pieces + PIECES; next += piece++->size)
         memcpy(next, piece->start, piece->size);
     pages_unmap(saved, size);
+    return true;
+}
+
+void warm_start_forgo(void) {
+    process->may_offer = false;
 }
 
 void warm_start_offer(void) {
     if (!is_worth_saving())
         return;
-    process->may_offer = false;
+    warm_start_forgo();
     struct piece pieces[PIECES];
     list_pieces(pieces);
     size_t size = PAGE;
@@ -106,9 +106,8 @@ void warm_start_offer(void) {
         size += piece->size;
     struct record_offer *offer = channel_begin(RECORD_OFFER, sizeof *offer);
     offer->size = size;
-    if (!channel_request() || !process->reply.block)
+    if (!channel_request() || !process->reply.block || !save(pieces, process->reply.block, size))
         return;
-    save(pieces, process->reply.block, size);
     channel_begin(RECORD_SAVED, sizeof(struct record));
     channel_commit();
 }

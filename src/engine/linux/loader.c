@@ -2,14 +2,13 @@
 
 #include "engine/code_map.h"
 #include "engine/linux/placement.h"
-#include "engine/x86/cache.h"
 
 #include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MAX_HEADERS = 73 /* the kernel's page of them */, LOW_SPACE = 512 * MIB };
+enum { MAX_HEADERS = 73 /* the kernel's page of them */ };
 
 struct elf {
     int fd;
@@ -88,10 +87,7 @@ static uint64_t reserve(const struct image *image, int fd, uint64_t alignment) {
         return 0;
     }
     size += alignment - PAGE;
-    uint64_t hint = placement_suggest(fd, size);
-    if (!hint && size < LOW_SPACE) /* a large program is worth moving the cache for */
-        hint = align_down(CACHE_USUAL_END - size, PAGE);
-    long area = SYS(mmap, hint, size, PROT_NONE, flags, -1);
+    long area = SYS(mmap, placement_suggest(fd, size), size, PROT_NONE, flags, -1);
     if (is_error(area))
         fail("The program", "there is no room for it");
     placement_note_mapped((uint64_t)area, size);

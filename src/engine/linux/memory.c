@@ -13,13 +13,13 @@ static uint64_t end_of(uint64_t start, uint64_t length) {
 }
 
 static void keep_off_cache(uint64_t start, uint64_t end) {
-    if (start % PAGE || !cache_overlaps(start, end))
+    if (start % PAGE || !(cache_overlaps(start, end) || placement_is_in_the_way(start, end)))
         return;
     char sentence[200];
     text_format(
         sentence, sizeof sentence,
         "The program claims the addresses from 0x%lx to 0x%lx, where the profiler keeps its "
-        "code; try 'arcprof sample'.",
+        "code or the program's; try 'arcprof sample'.",
         start, end);
     engine_fail(sentence);
 }

@@ -1,32 +1,37 @@
 #include "engine/linux/placement.h"
 
-#include "engine/objects.h"
+#include "engine/code_map.h"
 #include "engine/x86/cache.h"
 
-#define ROOM_END 0x7fc00000U /* AddressSanitizer's shadow starts just under 2 GiB */
-
-enum { SPREAD = 32 * MIB };
+enum { SPREAD = 32 * MIB, LARGEST_FIRST = 512 * MIB };
 
 static uint64_t top, lowest; /* the room fills downwards */
 
 void placement_start(uint64_t random) {
-    lowest = top = ROOM_END - align_down(random % SPREAD, PAGE);
+    lowest = top = LOW_ROOM_END - align_down(random % SPREAD, PAGE);
 }
 
 uint64_t placement_suggest(int fd, uint64_t size) {
     uint64_t expected = objects_expected_bias(fd);
     if (expected)
         return expected;
-    uint64_t end = objects_lowest_expected(CACHE_USUAL_END, lowest);
-    return size <= end - CACHE_USUAL_END ? align_down(end - size, PAGE) : 0;
+    /* The kernel takes a large hint only if there is room to align it for huge pages. */
+    size = align_up(size, PAGE) + (size >= HUGE_PAGE ? HUGE_PAGE : 0);
+    uint64_t end = objects_lowest_expected(LOW_ROOM_END - LARGEST_FIRST - SPREAD, lowest);
+    bool is_first = end == top && size < LARGEST_FIRST; /* the cache will make way */
+    return is_first || (size < end && end - size >= LOW_ROOM_START) ? end - size : 0;
 }
 
 void placement_note_mapped(uint64_t start, uint64_t size) {
-    if (start >= CACHE_USUAL_END && start + size <= ROOM_END)
+    if (start + size <= LOW_ROOM_END && start + size > LOW_ROOM_START)
         lowest = MIN(lowest, start);
 }
 
 void placement_note_unmapped(uint64_t start, uint64_t end) {
     if (start <= lowest && end > lowest)
         lowest = MIN(end, top);
+}
+
+bool placement_is_in_the_way(uint64_t start, uint64_t end) {
+    return start < lowest && end > lowest && code_map_overlaps(lowest, MIN(end, top));
 }

@@ -1,9 +1,10 @@
 /* Where the program and its libraries go, if the choice is the kernel's. In the low 2 GiB,
  * translated code reaches their data, pushes their return addresses and compares their functions'
- * addresses with one instruction each. So they are asked into the room above the code cache, while
+ * addresses with one instruction each. So they are asked into the room under the code cache, while
  * it lasts. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* `random` moves them all about. */
@@ -13,3 +14,6 @@ uint64_t placement_suggest(int fd, uint64_t size);
 /* Follows the mapping that was suggested for, and any unmapping. */
 void placement_note_mapped(uint64_t start, uint64_t size);
 void placement_note_unmapped(uint64_t start, uint64_t end);
+/* Whether a program that claims these addresses must take them for free, and so does not know that
+ * it lies there itself. */
+bool placement_is_in_the_way(uint64_t start, uint64_t end);

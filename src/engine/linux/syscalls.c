@@ -3,6 +3,7 @@
 #include "engine/dispatch.h"
 #include "engine/linux/repeatable.h"
 #include "engine/timing.h"
+#include "engine/warm_start.h"
 #include "engine/world.h"
 #include "engine/x86/switch.h"
 
@@ -68,8 +69,17 @@ static long sys_arch_prctl(struct thread *t) {
                : pass_on(t);
 }
 
+/* A filter may kill the process for the system calls that saving its translations takes. */
+static long sys_seccomp(struct thread *t) {
+    warm_start_forgo();
+    return pass_on(t);
+}
+
 static long sys_prctl(struct thread *t) {
-    return (int)syscall_argument(t, 0) == SET_SYSCALL_USER_DISPATCH ? -EINVAL : pass_on(t);
+    int option = (int)syscall_argument(t, 0);
+    if (option == PR_SET_SECCOMP)
+        return sys_seccomp(t);
+    return option == SET_SYSCALL_USER_DISPATCH ? -EINVAL : pass_on(t);
 }
 
 /* Arguments count from 1 here, so that 0 is none. */
@@ -127,6 +137,7 @@ static const struct rule {
 
     [SYS_arch_prctl] = {sys_arch_prctl},
     [SYS_prctl] = {sys_prctl},
+    [SYS_seccomp] = {sys_seccomp},
     [SYS_rseq] = {lack},
     [NUMBER_MAP_SHADOW_STACK] = {lack},
 };

@@ -54,35 +54,50 @@ static void divide(uint8_t *start, size_t size) {
     prefer_huge_pages((uint8_t *)marks, (uint8_t *)(marks + mark_capacity));
 }
 
-static bool try_to_map(uint64_t start, size_t size) {
-    long mapped = SYS(mmap, start, size, PROT_READ | PROT_WRITE | PROT_EXEC,
+bool cache_create_at(struct piece place) {
+    long mapped = SYS(mmap, place.start, place.size, PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-    if ((uint64_t)mapped == start)
-        divide((uint8_t *)start, size);
+    if ((void *)mapped == place.start)
+        divide(place.start, place.size);
     else if (!is_error(mapped))
-        pages_unmap((void *)mapped, size);
-    return (uint64_t)mapped == start;
+        pages_unmap((void *)mapped, place.size);
+    return (void *)mapped == place.start;
 }
 
-void cache_create(uint64_t wanted_start) {
+static bool create_ending_at(int64_t end, size_t size) {
+    return cache_create_at(
+        (struct piece){.start = (void *)MAX(end - (int64_t)size, ALIGNMENT), .size = size});
+}
+
+static bool create_of_size(size_t size) {
+    if (size <= USUAL_SIZE &&
+        create_ending_at(LOW_ROOM_END + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE, size))
+        return true;
+    for (int64_t end = LOW_ROOM_START - SMALL_PAGES;; end -= USUAL_SIZE / 4) {
+        if (create_ending_at(end, size))
+            return true;
+        if (end - (int64_t)size <= ALIGNMENT)
+            return false;
+    }
+}
+
+void cache_create(void) {
     if (marks)
         return;
     size_t size = engine.address_limit / 16 < USUAL_SIZE ? USUAL_SIZE / 4 : USUAL_SIZE;
-    if (has_probes() && engine.address_limit / 16 >= 3 * size)
-        size *= 3;
-    if (wanted_start && try_to_map(wanted_start, size))
+    size_t larger = size / 2 * 5;
+    if (has_probes() && engine.address_limit / 16 >= larger && create_of_size(larger))
         return;
-    for (; size >= SMALLEST_SIZE; size /= 2) {
-        for (int64_t end = CACHE_USUAL_END;; end -= USUAL_SIZE / 4) {
-            uint64_t start = (uint64_t)MAX(end - (int64_t)size, ALIGNMENT);
-            if (try_to_map(start, size))
-                return;
-            if (start == ALIGNMENT)
-                break;
-        }
-    }
+    for (; size >= SMALLEST_SIZE; size /= 2)
+        if (create_of_size(size))
+            return;
     engine_fail("The profiler cannot map executable memory in the lowest 2 GiB; raise the memory "
                 "limit (ulimit -v), or allow writable, executable mappings.");
+}
+
+struct piece cache_place(void) {
+    return (struct piece){.start = areas[0].start,
+                          .size = (size_t)(areas[AREAS - 1].end - areas[0].start)};
 }
 
 static size_t used_in(const struct area *area) {
@@ -110,7 +125,7 @@ void cache_clear(void) {
 }
 
 void cache_release(void) {
-    SYS(madvise, areas[0].start, areas[AREAS - 1].end - areas[0].start, MADV_DONTNEED);
+    SYS(madvise, cache_place().start, cache_place().size, MADV_DONTNEED);
     SYS(madvise, marks, mark_capacity * sizeof *marks, MADV_DONTNEED);
 }
 

@@ -97,11 +97,16 @@ static inline void *cache_pointer(uint32_t address) {
     return (void *)(uintptr_t)address;
 }
 
-/* Unless the program is in the way. Each area then starts 256 KiB before a huge page. */
-#define CACHE_USUAL_END (0x70000000U - 256 * KIB)
+/* Unless the program is in the way, the cache lies just above this room; or under it, if it is
+ * large. */
+#define LOW_ROOM_START 0x67c00000U
+#define LOW_ROOM_END 0x71c00000U
 
-/* Unless it exists. `wanted_start` may be 0. */
-void cache_create(uint64_t wanted_start);
+/* Unless it exists. */
+void cache_create(void);
+/* False if the addresses are taken. */
+bool cache_create_at(struct piece place);
+struct piece cache_place(void);
 size_t cache_code_size(void);
 enum { CACHE_PIECES = 5 };
 /* The parts that are in use. */

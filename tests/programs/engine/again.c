@@ -11,6 +11,9 @@ int library_says(void) {
 int library_says(void);
 
 static volatile long total;
+#ifdef MEGABYTES
+char ballast[(long)MEGABYTES << 20];
+#endif
 
 __attribute__((noipa)) static void for_even(long n) {
     total += n;

@@ -73,7 +73,9 @@ def test_summed_processes_lose_nothing():
     assert report.arcs["main", "for_odd"]["inclusive"]["Ir"] == 150 * once
 
 
-@pytest.mark.parametrize("megabytes, options", [(1500, ["--cache"]), (1850, []), (1850, ["--cache"])])
+@pytest.mark.parametrize(
+    "megabytes, options", [(1500, ["--cache"]), (1850, []), (1850, ["--cache"])]
+)
 def test_program_that_crowds_the_cache_runs_every_time(megabytes, options):
     flags = ["-no-pie", "-L.", "-lsays", f"-Wl,-rpath,{Path.cwd()}", f"-DMEGABYTES={megabytes}"]
     compile_program(SOURCE, Path.cwd() / "again", *flags)

@@ -51,7 +51,9 @@ bool page_is_mapped(uint64_t address) {
 
 void heap_reserve(void) {
     heap.reserve = pages_map(RESERVE);
-    SYS(madvise, heap.reserve, RESERVE, MADV_NOHUGEPAGE);
+    uint64_t start = (uint64_t)heap.reserve, huge = align_up(start + MIB, HUGE_PAGE);
+    SYS(madvise, start, huge - start, MADV_NOHUGEPAGE); /* a short program stays within that */
+    SYS(madvise, huge, start + RESERVE - huge, MADV_HUGEPAGE);
 }
 
 struct piece heap_piece(void) {

@@ -184,11 +184,11 @@ static struct berth *make_berths(const struct publisher *b, size_t spot_count) {
     return berths;
 }
 
-/* Some of the spots, for one thread to fill in. */
+/* The rows of self costs, for a thread to fill in. */
 struct share {
     const struct publisher *b;
-    const struct berth *berths;
-    uint32_t first, end;
+    struct berth *berths;
+    uint32_t end; /* of the spots */
 };
 
 /* Going through the spots in their own order, and scattering the rows, misses the CPU's cache far
@@ -198,7 +198,7 @@ static void *fill_rows(void *context) {
     const struct publisher *b = share.b;
     const struct table *self = &b->p->self;
     struct self_key *keys = (struct self_key *)(void *)self->keys;
-    for (uint32_t id = share.first; id < share.end; id++) {
+    for (uint32_t id = 1; id < share.end; id++) {
         const int64_t *costs = self_costs(b, id);
         if (!costs || !has_cost(costs, self->width))
             continue;
@@ -211,21 +211,11 @@ static void *fill_rows(void *context) {
     return NULL;
 }
 
-static void publish_self(const struct publisher *b) {
-    size_t rows = b->ledger->pages[PAGE_SELF].count;
+static struct share lay_out_rows(const struct publisher *b) {
     uint32_t end = 0;
-    for (size_t row = 0; row < rows; row++)
+    for (size_t row = 0; row < b->ledger->pages[PAGE_SELF].count; row++)
         end = MAX(end, ledger_id(b->ledger, PAGE_SELF, row) + 1);
-    struct berth *berths = make_berths(b, end);
-    struct share ours = {b, berths, 0, end}, theirs = {b, berths, end / 2, end};
-    pthread_t helper;
-    bool has_helper =
-        rows > ROWS_WORTH_A_THREAD && pthread_create(&helper, NULL, fill_rows, &theirs) == 0;
-    ours.end = has_helper ? theirs.first : end;
-    fill_rows(&ours);
-    if (has_helper)
-        pthread_join(helper, NULL);
-    free(berths);
+    return (struct share){b, make_berths(b, end), end};
 }
 
 static void publish_arcs(const struct publisher *b) {
@@ -281,9 +271,17 @@ void ledger_publish(struct ledger *ledger, unit_id unit, const struct atlas *atl
                     struct namer *namer, struct pen *pen) {
     struct publisher b = {ledger, atlas, pen, namer, namer_settle(namer), unit};
     pen_open(pen, ledger);
-    publish_self(&b);
+    struct share self = lay_out_rows(&b);
+    pthread_t helper;
+    bool has_helper = ledger->pages[PAGE_SELF].count > ROWS_WORTH_A_THREAD &&
+                      pthread_create(&helper, NULL, fill_rows, &self) == 0;
+    if (!has_helper)
+        fill_rows(&self);
     publish_arcs(&b);
     publish_jumps(&b);
     publish_stacks(&b);
+    if (has_helper)
+        pthread_join(helper, NULL);
+    free(self.berths);
     pen_close(pen);
 }

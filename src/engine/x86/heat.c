@@ -5,7 +5,7 @@
 
 enum {
     /* Running so many instructions takes a few times as long as translating a byte of the cache. */
-    INSTRUCTIONS_PER_BYTE = 300,
+    INSTRUCTIONS_PER_BYTE = 400,
     SIMULATED_PER_BYTE = 10,
     FIRST_INSTRUCTIONS = 100 * 1000 * 1000,
     GROWTH = 4, /* of the clock, from one time to the next */

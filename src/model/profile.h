@@ -42,6 +42,9 @@ struct object {
 enum func_flag {
     FUNC_UNNAMED = 1, /* no symbol: the name is OBJECT+0xOFFSET */
     FUNC_INLINED = 2, /* stands for inlined copies, so it appears only in inline frames */
+    /* No real function. It appears only as the last context of a stack, and holds all the cost of
+     * those calls from its parent that got no context of their own. `self` and `arcs` are whole. */
+    FUNC_UNSETTLED = 4,
 };
 
 /* A symbol, as the drop-ins show it: `f.cold` and `f.isra.0` are functions of their own, and so is
@@ -122,11 +125,13 @@ enum { ARC_CALLS, ARC_INCLUSIVE /* + event */ };
 enum { JUMP_EXECUTED, JUMP_TAKEN, JUMP_WIDTH };
 
 enum profile_flag {
-    PROFILE_HAS_CALLS = 1,      /* ARC_CALLS and `stack_calls` are real call counts */
-    PROFILE_HAS_DEPTHS = 2,     /* every activation inside another of its function has depth > 0 */
-    PROFILE_HAS_STACKS = 4,     /* `stack_self` holds all of the cost again, by context */
-    PROFILE_HAS_ADDRESSES = 8,  /* `self` is by instruction */
-    PROFILE_STACKS_PARTIAL = 16 /* some contexts were joined at a limit; a warning says so */
+    PROFILE_HAS_CALLS = 1,       /* ARC_CALLS and `stack_calls` are real call counts */
+    PROFILE_HAS_DEPTHS = 2,      /* every activation inside another of its function has depth > 0 */
+    PROFILE_HAS_STACKS = 4,      /* `stack_self` holds all of the cost again, by context */
+    PROFILE_HAS_ADDRESSES = 8,   /* `self` is by instruction */
+    PROFILE_STACKS_PARTIAL = 16, /* some stacks lack their outer frames; a warning says so */
+    /* The places in `stack_self` name only a function. The sites of contexts are whole. */
+    PROFILE_STACKS_BY_FUNCTION = 32,
 };
 
 /* How the profile was made. Keys may repeat. Those that more than one part of arcprof knows:

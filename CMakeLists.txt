@@ -63,7 +63,7 @@ add_custom_command(
   COMMENT "Building the browser view"
   VERBATIM)
 set_source_files_properties(
-  src/report/html/html.c PROPERTIES OBJECT_DEPENDS ${page} COMPILE_OPTIONS -fno-lto
+  src/render/html/html.c PROPERTIES OBJECT_DEPENDS ${page} COMPILE_OPTIONS -fno-lto
                                     COMPILE_DEFINITIONS ARCPROF_VIEWER_PAGE="${page}")
 
 add_executable(arcprof src/cli/main.c)

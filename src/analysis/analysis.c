@@ -1,4 +1,4 @@
-#include "analysis/tally.h"
+#include "analysis/graph/tally.h"
 
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 #include "analysis/metrics.h"
 
-#include "analysis/hosts.h"
+#include "analysis/graph/hosts.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 
 #include "cli/code_store.h"
 #include "cli/comparing.h"
-#include "report/listing.h"
+#include "render/text/listing.h"
 
 enum syntax { SYNTAX_ATT, SYNTAX_INTEL };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/reading.h"
-#include "report/disassembly.h"
+#include "cpu/disassembly.h"
 
 /* Files are opened on first use. `r` must outlive the store. */
 struct machine_code code_store_open(struct reading *r, bool is_intel);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/reading.h"
-#include "report/changes.h"
+#include "render/text/changes.h"
 
 struct comparing_config {
     const struct reading_config *reading;

@@ -1,7 +1,7 @@
 #include "record/control.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "report/grid.h"
+#include "render/grid.h"
 
 #include <inttypes.h>
 

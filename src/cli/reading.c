@@ -1,10 +1,10 @@
 #include "cli/reading.h"
 
 #include "analysis/balance.h"
-#include "analysis/filter.h"
+#include "analysis/graph/match.h"
 #include "analysis/join.h"
-#include "analysis/match.h"
 #include "analysis/metrics.h"
+#include "analysis/stacks/filter.h"
 #include "base/text.h"
 #include "cli/loading.h"
 

@@ -3,7 +3,7 @@
 
 #include "cli/cli.h"
 #include "cli/pager.h"
-#include "report/view.h"
+#include "render/text/view.h"
 
 struct reading_config {
     int format, colour;

@@ -7,7 +7,7 @@
 #include "record/destination.h"
 #include "record/machine.h"
 #include "record/process.h"
-#include "report/summary.h"
+#include "render/text/summary.h"
 
 #include <inttypes.h>
 #include <pthread.h>

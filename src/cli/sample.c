@@ -4,7 +4,7 @@
 #include "formats/arc.h"
 #include "record/destination.h"
 #include "record/program.h"
-#include "report/summary.h"
+#include "render/text/summary.h"
 
 #include <errno.h>
 #include <limits.h>

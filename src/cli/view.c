@@ -2,7 +2,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/code_store.h"
-#include "report/html/html.h"
+#include "render/html/html.h"
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -2,7 +2,7 @@
 #include "export/export.h"
 
 #include "base/text.h"
-#include "report/shorten.h"
+#include "render/shorten.h"
 
 #include <math.h>
 

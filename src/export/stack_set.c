@@ -1,6 +1,6 @@
 #include "export/stack_set.h"
 
-#include "analysis/tree.h"
+#include "analysis/stacks/tree.h"
 #include "base/buckets.h"
 
 /* Bounds on made-up stacks: how many an event has besides one for each line, and their depth. */

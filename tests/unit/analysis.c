@@ -2,10 +2,10 @@
  * analysis calls exact must equal what the stacks say, also when it is given only their arcs. */
 #include "unit.h"
 
-#include "analysis/filter.h"
-#include "analysis/lines.h"
-#include "analysis/mine.h"
-#include "analysis/tree.h"
+#include "analysis/graph/lines.h"
+#include "analysis/stacks/filter.h"
+#include "analysis/stacks/mine.h"
+#include "analysis/stacks/tree.h"
 #include "model/stacks.h"
 
 #include <stdio.h>

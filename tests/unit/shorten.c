@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "report/page.h"
-#include "report/shorten.h"
+#include "render/page.h"
+#include "render/shorten.h"
 
 #include <string.h>
 

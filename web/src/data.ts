@@ -1,4 +1,4 @@
-// The data that `arcprof view` appends to the page, and how it is read. src/report/html writes it:
+// The data that `arcprof view` appends to the page, and how it is read. src/render/html writes it:
 // each chunk is gzipped JSON in base64, and is unpacked only when a view needs it.
 
 export interface ProfileInfo {

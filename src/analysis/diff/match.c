@@ -1,0 +1,258 @@
+/* Which nodes of two profiles are one function. */
+#include "analysis/diff/parts.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+
+enum { RUST_HASH_DIGITS = 16, LEAST_CRATE_DIGITS = 12 };
+
+static size_t hex_digits(const char *text) {
+    return strspn(text, "0123456789abcdef");
+}
+
+/* The length of "::h0123456789abcdef" or of a crate's "[0123456789abcdef]" at `text`, or 0. */
+static size_t rust_hash_length(const char *text) {
+    if (text_starts_with(text, "::h") && hex_digits(text + 3) == RUST_HASH_DIGITS)
+        return 3 + RUST_HASH_DIGITS;
+    size_t digits = *text == '[' ? hex_digits(text + 1) : 0;
+    return digits >= LEAST_CRATE_DIGITS && text[1 + digits] == ']' ? digits + 2 : 0;
+}
+
+/* The length of the routine's name in "strlen_avx2_rtm", or 0 if no variant follows it. */
+static size_t routine_length(const char *name) {
+    static const char *const variants[] = {
+        "sse2",    "sse3", "ssse3",   "sse4",   "sse41",  "sse42",    "avx",       "avx2",
+        "avx512",  "evex", "evex512", "erms",   "fma",    "fma4",     "generic",   "simd",
+        "asimd",   "sve",  "mte",     "mops",   "a64fx",  "thunderx", "thunderx2", "falkor",
+        "kunpeng", "emag", "zva64",   "nosimd", "power7", "power8",   "power9",    "power10"};
+    for (const char *at = name; (at = strchr(at + 1, '_'));) {
+        size_t length = strcspn(at + 1, "_");
+        for (size_t i = 0; i < COUNT_OF(variants); i++)
+            if (strlen(variants[i]) == length && memcmp(at + 1, variants[i], length) == 0)
+                return (size_t)(at - name);
+    }
+    return 0;
+}
+
+bool diff_append_stable_name(struct buffer *b, const char *name) {
+    bool is_plain = !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+    size_t length =
+        is_plain && text_starts_with(name, "__") && name[2] ? routine_length(name + 2) : 0;
+    if (length) {
+        /* One piece of code has both names, and profiles differ in which they show. */
+        bool is_memmove = length == strlen("memmove") && text_starts_with(name + 2, "memmove");
+        buffer_append(b, is_memmove ? "memcpy" : name + 2, length - is_memmove);
+        return true;
+    }
+    const char *version = strchr(name, '@');
+    if (version && (version == name || !isupper((unsigned char)version[1 + (version[1] == '@')])))
+        version = NULL;
+    for (const char *at = name; *at && at != version;) {
+        size_t hash = *at == ':' || *at == '[' ? rust_hash_length(at) : 0;
+        if (!hash)
+            buffer_append(b, at, 1);
+        at += MAX(hash, 1);
+    }
+    return false;
+}
+
+/* What a node can be known by. Each is an id in the matcher's strings. */
+enum trait { NAME, BARE_NAME, OBJECT, FILE_PATH, FOLDER_AND_FILE, FILE_NAME, TRAITS };
+
+struct identity {
+    uint32_t traits[TRAITS];
+};
+
+/* Nodes that are still free, and agree in these traits, are one function if both sides have some.
+ * The strictest rounds come first, so that namesakes stay apart wherever they can be told apart. */
+static const unsigned rounds[] = {
+    1 << NAME | 1 << OBJECT | 1 << FILE_PATH,
+    1 << NAME | 1 << OBJECT | 1 << FOLDER_AND_FILE,
+    1 << NAME | 1 << OBJECT | 1 << FILE_NAME,
+    1 << NAME | 1 << FOLDER_AND_FILE,
+    1 << NAME | 1 << FILE_NAME,
+    1 << NAME | 1 << OBJECT,
+    1 << NAME,
+    1 << BARE_NAME | 1 << FILE_NAME, /* other parameters, or an inlined copy that names none */
+};
+
+struct matcher {
+    struct diff *d;
+    struct strings strings;
+    struct identity *identities[SIDES];
+    bool *is_variant[SIDES];
+};
+
+static uint32_t intern(struct matcher *m, const char *text, size_t length) {
+    return strings_intern(&m->strings, text, length).index;
+}
+
+static const char *last_folder(const char *path) {
+    const char *at = text_base_name(path);
+    for (at -= at > path; at > path && at[-1] != '/';)
+        at--;
+    return at;
+}
+
+/* Where the parameters of a C++ name start, or its length. */
+static size_t bare_length(const char *name) {
+    const char *at = strrchr(name, ')');
+    if (!at || strchr(at, ':') || strchr(at, '}'))
+        return strlen(name);
+    for (int depth = 0; at > name; at--)
+        if (!(depth += (*at == ')') - (*at == '(')))
+            return (size_t)(at - name);
+    return strlen(name);
+}
+
+static bool is_nameless(const struct analysis *a, const struct node *node) {
+    return profile_func(a->profile, node->func)->flags & FUNC_UNNAMED ||
+           (text_starts_with(node->name, "0x") && !node->name[2 + hex_digits(node->name + 2)]);
+}
+
+static void identify(struct matcher *m, enum side side) {
+    const struct analysis *a = m->d->analyses[side];
+    m->identities[side] = xcalloc(a->nodes.count + 1, sizeof(struct identity));
+    m->is_variant[side] = xcalloc(a->nodes.count + 1, sizeof(bool));
+    struct buffer name = {0};
+    for (size_t i = 0; i < a->nodes.count; i++) {
+        const struct node *node = &a->nodes.items[i];
+        name.count = 0;
+        m->is_variant[side][i] = diff_append_stable_name(&name, node->name);
+        const char *text = buffer_text(&name), *object = text_base_name(node->object);
+        m->identities[side][i] = (struct identity){{
+            [NAME] = intern(m, text, name.count),
+            [BARE_NAME] = intern(m, text, bare_length(text)),
+            [OBJECT] = intern(m, object, strlen(object)),
+            [FILE_PATH] = intern(m, node->file, strlen(node->file)),
+            [FOLDER_AND_FILE] = intern(m, last_folder(node->file), strlen(last_folder(node->file))),
+            [FILE_NAME] = intern(m, text_base_name(node->file), strlen(text_base_name(node->file))),
+        }};
+        /* A variant's file is named after its CPU, and the routine may be its own selector's. */
+        for (enum trait trait = FILE_PATH; m->is_variant[side][i] && trait < TRAITS; trait++)
+            m->identities[side][i].traits[trait] = 0;
+    }
+    buffer_free(&name);
+}
+
+static struct identity masked(const struct identity *identity, unsigned traits) {
+    struct identity key = {0};
+    for (size_t trait = 0; trait < TRAITS; trait++)
+        key.traits[trait] = traits >> trait & 1 ? identity->traits[trait] : 0;
+    return key;
+}
+
+static uint32_t add_function(struct diff *d, const char *name) {
+    VEC_PUSH(&d->functions, (struct diff_function){
+                                .name = name, .inlined_into = NO_FUNCTION, .took_in = NO_FUNCTION});
+    return (uint32_t)d->functions.count - 1;
+}
+
+static const char *stable_name(struct matcher *m, enum side side, size_t node) {
+    str_id name = {m->identities[side][node].traits[NAME]};
+    return arena_strdup(&m->d->arena, strings_text(&m->strings, name));
+}
+
+static void match_round(struct matcher *m, unsigned traits) {
+    enum { SIDES_SEEN, FUNCTION_PLUS_ONE, BOTH = 1 << OLD | 1 << NEW };
+    struct diff *d = m->d;
+    struct table groups = table_make(sizeof(struct identity), 2);
+    for (int pass = 0; pass < 2 * SIDES; pass++) {
+        enum side side = pass % SIDES ? OLD : NEW;
+        for (size_t node = 0; node < d->analyses[side]->nodes.count; node++) {
+            if (d->function_of_node[side][node] != NO_FUNCTION)
+                continue;
+            struct identity key = masked(&m->identities[side][node], traits);
+            uint32_t row = table_intern(&groups, &key);
+            int64_t *group = table_values(&groups, row);
+            group[SIDES_SEEN] |= 1 << side;
+            if (pass < SIDES || group[SIDES_SEEN] != BOTH)
+                continue;
+            if (!group[FUNCTION_PLUS_ONE])
+                group[FUNCTION_PLUS_ONE] = add_function(d, stable_name(m, side, node)) + 1;
+            d->function_of_node[side][node] = (uint32_t)group[FUNCTION_PLUS_ONE] - 1;
+        }
+    }
+    table_free(&groups);
+}
+
+/* The values of a table of namesakes: a function plus one, or SEVERAL, for each kind of node. */
+enum { AS_SYMBOL, AS_INLINED, KINDS, SEVERAL = -1 };
+
+static int64_t *namesakes_of(struct table *table, const struct identity *identity,
+                             unsigned traits) {
+    struct identity key = masked(identity, traits);
+    uint32_t row = table_intern(table, &key);
+    return table_values(table, row);
+}
+
+static void note_namesake(int64_t *slot, uint32_t function) {
+    *slot = !*slot || *slot == function + 1 ? (int64_t)function + 1 : SEVERAL;
+}
+
+/* A build may inline a function at only some calls, or run two CPU variants of it. The node that
+ * is then left over joins its namesake, if it has just one. */
+static void join_namesakes(struct matcher *m, enum side side, unsigned traits) {
+    const struct analysis *a = m->d->analyses[side];
+    uint32_t *functions = m->d->function_of_node[side];
+    struct table table = table_make(sizeof(struct identity), KINDS);
+    for (size_t node = 0; node < a->nodes.count; node++)
+        if (functions[node] != NO_FUNCTION)
+            note_namesake(&namesakes_of(&table, &m->identities[side][node],
+                                        traits)[a->nodes.items[node].inlined],
+                          functions[node]);
+    for (size_t node = 0; node < a->nodes.count; node++) {
+        if (functions[node] != NO_FUNCTION)
+            continue;
+        bool kind = !a->nodes.items[node].inlined && !m->is_variant[side][node];
+        int64_t namesake = namesakes_of(&table, &m->identities[side][node], traits)[kind];
+        if (namesake > 0)
+            functions[node] = (uint32_t)namesake - 1;
+    }
+    table_free(&table);
+}
+
+/* Code without a name is known by its address, which any change moves. What is left of it makes
+ * one function for each object. */
+static void add_leftovers(struct matcher *m, enum side side, struct table *leftovers) {
+    struct diff *d = m->d;
+    const struct analysis *a = d->analyses[side];
+    for (size_t i = 0; i < a->nodes.count; i++) {
+        if (d->function_of_node[side][i] != NO_FUNCTION)
+            continue;
+        bool is_pooled = is_nameless(a, &a->nodes.items[i]);
+        unsigned traits = is_pooled ? 1 << OBJECT : 1 << NAME | 1 << OBJECT | 1 << FILE_PATH;
+        int64_t *function = namesakes_of(leftovers, &m->identities[side][i], traits);
+        const char *object = text_base_name(a->nodes.items[i].object);
+        if (!*function && is_pooled)
+            *function = 1 + add_function(d, arena_printf(&d->arena, "%s%s0x...", object,
+                                                         *object ? "+" : ""));
+        else if (!*function)
+            *function = 1 + add_function(d, stable_name(m, side, i));
+        d->function_of_node[side][i] = (uint32_t)*function - 1;
+    }
+}
+
+void diff_match(struct diff *d) {
+    struct matcher m = {.d = d};
+    strings_init(&m.strings);
+    for (enum side side = OLD; side < SIDES; side++) {
+        size_t count = d->analyses[side]->nodes.count;
+        d->function_of_node[side] = arena_alloc(&d->arena, count + 1, sizeof(uint32_t));
+        memset(d->function_of_node[side], 0xff, count * sizeof(uint32_t));
+        identify(&m, side);
+    }
+    for (size_t i = 0; i < COUNT_OF(rounds); i++)
+        match_round(&m, rounds[i]);
+    struct table leftovers = table_make(sizeof(struct identity), 1);
+    for (enum side side = OLD; side < SIDES; side++) {
+        join_namesakes(&m, side, 1 << NAME | 1 << OBJECT);
+        join_namesakes(&m, side, 1 << BARE_NAME | 1 << FILE_NAME);
+        add_leftovers(&m, side, &leftovers);
+        free(m.identities[side]);
+        free(m.is_variant[side]);
+    }
+    table_free(&leftovers);
+    strings_free(&m.strings);
+}

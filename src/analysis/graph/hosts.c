@@ -1,0 +1,249 @@
+/* The calls and inclusive costs of the nodes that have machine code of their own. */
+#include "analysis/graph/tally.h"
+
+/* One event's sums for a host. */
+struct sums {
+    int64_t self;
+    int64_t calls_out;  /* to other hosts */
+    int64_t leaving;    /* those of them that leave its component */
+    int64_t entering;   /* the calls to it from other components */
+    int64_t by_depth;   /* the cost of its symbols' outermost activations... */
+    int64_t in_members; /* ...of which this much lies inside another of its symbols */
+};
+
+struct shape {
+    func_id entry;        /* a symbol that is entered from outside */
+    bool has_entry;       /* `entry` is set */
+    bool several_entries; /* and so is another */
+    bool reentered;       /* some such call comes from its own component */
+    bool calls_itself, calls_others, has_depth;
+};
+
+struct measurer {
+    struct analysis *a;
+    struct sums *sums; /* by host and event */
+    struct shape *shapes;
+    int64_t *component_totals; /* by component and event */
+    int64_t *inclusive;        /* by host and event */
+};
+
+static bool same_symbol(const struct profile *p, func_id left, func_id right) {
+    const struct func *l = profile_func(p, left), *r = profile_func(p, right);
+    return l->name.index == r->name.index && l->address == r->address &&
+           l->file.index == r->file.index;
+}
+
+static void find_components(struct analysis *a, struct arena *scratch) {
+    struct hosts *h = a->hosts;
+    struct edge *edges = arena_alloc(scratch, a->calls.count, sizeof *edges);
+    for (size_t row = 0; row < a->calls.count; row++) {
+        const struct site *call = site_at(&a->calls, row);
+        edges[row] = (struct edge){host_of(a, call->func), host_of(a, call->callee)};
+    }
+    struct adjacency graph = adjacency_make(scratch, edges, a->calls.count, h->count);
+    h->components = components_find(&graph);
+
+    const struct components *c = &h->components;
+    uint32_t *last_from = arena_alloc(scratch, c->count, sizeof *last_from);
+    size_t count = 0;
+    for (uint32_t i = 0; i < h->count; i++) {
+        uint32_t host = c->members[i], from = c->of_node[host];
+        for (uint32_t edge = graph.first[host]; edge < graph.first[host + 1]; edge++) {
+            uint32_t to = c->of_node[graph.targets[edge]];
+            if (to != from && last_from[to] != from + 1)
+                edges[count++] = (struct edge){from, to};
+            last_from[to] = from + 1;
+        }
+    }
+    h->condensed = adjacency_make(&a->arena, edges, count, c->count);
+}
+
+static void add_self_costs(struct measurer *m) {
+    const struct analysis *a = m->a;
+    const struct table *frames = &a->hosts->frames;
+    for (size_t row = 0; row < frames->count; row++) {
+        func_id func = site_at(frames, row)->func;
+        struct sums *sums = m->sums + host_of(a, func) * a->event_count;
+        bool is_outer = profile_func(a->profile, func)->depth == 0;
+        m->shapes[host_of(a, func)].has_depth |= !is_outer;
+        for (size_t event = 0; event < a->event_count; event++) {
+            sums[event].self += table_values(frames, row)[event];
+            sums[event].by_depth += is_outer ? table_values(frames, row)[event] : 0;
+        }
+    }
+}
+
+static void note_call(struct measurer *m, const struct site *call, int64_t calls, bool in_cycle) {
+    struct analysis *a = m->a;
+    uint32_t callee = host_of(a, call->callee);
+    struct shape *shape = &m->shapes[callee];
+    struct node *node = &a->nodes.items[callee];
+    if (analysis_is_continuation(a, call))
+        return;
+    if (a->profile->flags & PROFILE_HAS_CALLS)
+        node->calls = MAX(node->calls, 0) + calls;
+    if (host_of(a, call->func) == callee) {
+        shape->calls_itself = true;
+    } else if (profile_func(a->profile, call->callee)->depth == 0) {
+        shape->several_entries |=
+            shape->has_entry && !same_symbol(a->profile, shape->entry, call->callee);
+        shape->reentered |= in_cycle;
+        shape->entry = call->callee;
+        shape->has_entry = true;
+    }
+}
+
+static void add_call(struct measurer *m, size_t row) {
+    const struct analysis *a = m->a;
+    const struct site *call = site_at(&a->calls, row);
+    const int64_t *values = table_values(&a->calls, row);
+    uint32_t caller = host_of(a, call->func), callee = host_of(a, call->callee);
+    bool in_cycle = a->hosts->components.of_node[caller] == a->hosts->components.of_node[callee];
+    bool from_outer = profile_func(a->profile, call->func)->depth == 0;
+    bool to_outer = profile_func(a->profile, call->callee)->depth == 0;
+    note_call(m, call, values[ARC_CALLS], in_cycle);
+    m->shapes[callee].has_depth |= !to_outer;
+    m->shapes[caller].calls_others |= caller != callee;
+    for (size_t event = 0; event < a->event_count; event++) {
+        int64_t cost = values[ARC_INCLUSIVE + event];
+        struct sums *from = &m->sums[caller * a->event_count + event];
+        from->by_depth = saturated_sum(from->by_depth, from_outer ? cost : 0);
+        from->in_members += caller == callee && to_outer ? cost : 0;
+        from->calls_out += caller != callee ? cost : 0;
+        from->leaving += in_cycle ? 0 : cost;
+        m->sums[callee * a->event_count + event].entering += in_cycle ? 0 : cost;
+    }
+}
+
+static void total_components(struct measurer *m) {
+    const struct analysis *a = m->a;
+    for (uint32_t host = 0; host < a->hosts->count; host++) {
+        int64_t *totals = m->component_totals + a->hosts->components.of_node[host] * a->event_count;
+        for (size_t event = 0; event < a->event_count; event++) {
+            const struct sums *s = &m->sums[host * a->event_count + event];
+            totals[event] = saturated_sum(totals[event], saturated_sum(s->self, s->leaving));
+        }
+    }
+}
+
+/* Returns whether the inclusive cost is exact. */
+static bool settle_event(const struct measurer *m, uint32_t host, size_t event, int64_t *cost) {
+    const struct analysis *a = m->a;
+    const struct sums *s = &m->sums[host * a->event_count + event];
+    const struct shape *shape = &m->shapes[host];
+    int64_t least = saturated_sum(s->self, s->leaving);
+    int64_t raw = saturated_sum(s->self, s->calls_out);
+    if (event_set_has(a->with_negatives, event)) {
+        *cost = least;
+        return least == raw;
+    }
+    uint32_t component = a->hosts->components.of_node[host];
+    int64_t most = MIN(m->component_totals[component * a->event_count + event], a->totals[event]);
+    most = MIN(most, raw);
+    /* Counting may have begun inside a recursion, whose outermost call is then missing. */
+    int64_t by_depth = s->by_depth - s->in_members;
+    if (event_set_has(a->with_depths, event) && by_depth >= least && by_depth <= most) {
+        *cost = by_depth;
+        return by_depth == least || !(shape->several_entries && shape->reentered);
+    }
+    *cost = most;
+    return most == least || (most > least && most == s->entering);
+}
+
+static void settle_host(struct measurer *m, uint32_t host) {
+    struct analysis *a = m->a;
+    struct node *node = &a->nodes.items[host];
+    int64_t *self = arena_alloc(&a->arena, a->event_count, sizeof *self);
+    int64_t *inclusive = m->inclusive + host * a->event_count;
+    const struct components *c = &a->hosts->components;
+    bool is_in_cycle = components_size(c, c->of_node[host]) > 1;
+    for (size_t event = 0; event < a->event_count; event++) {
+        self[event] = m->sums[host * a->event_count + event].self;
+        bool is_exact = settle_event(m, host, event, &inclusive[event]);
+        bool is_shared = a->profile->events[event].inclusive == ACCURACY_ESTIMATED;
+        if (!is_exact || a->profile->events[event].self == ACCURACY_ESTIMATED ||
+            (is_shared && m->shapes[host].calls_others))
+            node->cost.estimated |= (event_set)1 << event;
+    }
+    node->self_with_inlined = self;
+    node->cost.inclusive = inclusive;
+    node->recursive = m->shapes[host].has_depth || m->shapes[host].calls_itself ||
+                      (!a->with_depths && is_in_cycle);
+}
+
+static void mark_outermost(struct measurer *m) {
+    struct analysis *a = m->a;
+    struct hosts *h = a->hosts;
+    h->outermost = arena_alloc(&a->arena, a->profile->funcs.count, sizeof *h->outermost);
+    for (func_id func = {0}; func.index < a->profile->funcs.count; func.index++) {
+        if (!(h->use[func.index] & USED_AS_SYMBOL))
+            continue;
+        const struct node *node = &a->nodes.items[host_of(a, func)];
+        const struct shape *shape = &m->shapes[host_of(a, func)];
+        bool may_nest = node->recursive || (shape->several_entries && shape->reentered);
+        func_id chief = shape->has_entry ? shape->entry : node->func;
+        h->outermost[func.index] = !may_nest || (profile_func(a->profile, func)->depth == 0 &&
+                                                 same_symbol(a->profile, func, chief));
+    }
+}
+
+static size_t group_by_host(const struct analysis *a, const void *context, const struct site *site,
+                            bool is_call, struct membership *groups) {
+    (void)context;
+    (void)is_call;
+    groups[0] = (struct membership){{{host_of(a, site->func)}}, false};
+    return 1;
+}
+
+/* Stacks in which recursion is folded lose some callers. That shows where they disagree with the
+ * recursion levels. */
+static void check_stacks(struct measurer *m, const struct table *stacked) {
+    struct analysis *a = m->a;
+    a->whole_stacks = a->profile->flags & PROFILE_STACKS_PARTIAL ? 0 : a->with_stacks;
+    for (size_t row = 0; row < stacked->count; row++) {
+        const struct node *node = &a->nodes.items[*(const uint32_t *)table_key(stacked, row)];
+        for (size_t event = 0; event < a->event_count; event++)
+            if (event_set_has(a->with_depths & ~node->cost.estimated, event) &&
+                node->cost.inclusive[event] != tally_column(stacked, row, TALLY_INCLUSIVE)[event])
+                a->whole_stacks &= ~((event_set)1 << event);
+    }
+}
+
+static void consult_host_stacks(struct measurer *m) {
+    struct analysis *a = m->a;
+    struct table stacked = tally_stacks(a, group_by_host, NULL);
+    check_stacks(m, &stacked);
+    event_set taken = a->whole_stacks | (a->with_stacks & ~a->with_depths);
+    for (size_t row = 0; row < stacked.count; row++) {
+        uint32_t host = *(const uint32_t *)table_key(&stacked, row);
+        for (size_t event = 0; event < a->event_count; event++)
+            if (event_set_has(taken, event))
+                m->inclusive[host * a->event_count + event] =
+                    tally_column(&stacked, row, TALLY_INCLUSIVE)[event];
+        event_set *estimated = &a->nodes.items[host].cost.estimated;
+        *estimated = (*estimated | taken) & ~a->whole_stacks;
+    }
+    table_free(&stacked);
+}
+
+void hosts_measure(struct analysis *a) {
+    struct arena scratch = {0};
+    find_components(a, &scratch);
+    size_t count = a->hosts->count, events = a->event_count;
+    struct measurer m = {.a = a,
+                         .sums = arena_alloc(&scratch, count * events, sizeof *m.sums),
+                         .shapes = arena_alloc(&scratch, count, sizeof *m.shapes),
+                         .component_totals =
+                             arena_alloc(&scratch, count * events, sizeof *m.component_totals),
+                         .inclusive = arena_alloc(&a->arena, count * events, sizeof *m.inclusive)};
+    add_self_costs(&m);
+    for (size_t row = 0; row < a->calls.count; row++)
+        add_call(&m, row);
+    total_components(&m);
+    for (uint32_t host = 0; host < count; host++)
+        settle_host(&m, host);
+    mark_outermost(&m);
+    if (a->with_stacks)
+        consult_host_stacks(&m);
+    arena_free(&scratch);
+}

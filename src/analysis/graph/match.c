@@ -1,0 +1,88 @@
+#include "analysis/graph/match.h"
+
+#include "base/text.h"
+
+#include <regex.h>
+
+struct matcher {
+    const struct profile *p;
+    const char *pattern;
+    regex_t regex;
+    bool has_regex;
+    struct buffer bare;
+};
+
+/* "void ns::f<int>(int) const" as "ns::f". */
+static const char *bare_name(struct matcher *m, const char *name) {
+    static const char anonymous[] = "(anonymous namespace)::";
+    size_t depth = 0;
+    m->bare.count = 0;
+    for (const char *at = name; *at && !text_starts_with(at, "@@"); at++) {
+        if (text_starts_with(at, anonymous)) {
+            at += strlen(anonymous) - 1;
+        } else if (!depth && text_starts_with(at, "operator")) {
+            const char *parameters =
+                at[strlen("operator")] ? strchr(at + sizeof "operator", '(') : NULL;
+            buffer_append(&m->bare, at, parameters ? (size_t)(parameters - at) : strlen(at));
+            break;
+        } else if (strchr("<([", *at)) {
+            depth++;
+        } else if (depth) {
+            depth -= strchr(">)]", *at) != NULL;
+        } else if (*at == ' ' && strchr(at, '(')) {
+            m->bare.count = 0;
+        } else if (*at == ' ') {
+            break;
+        } else {
+            buffer_append(&m->bare, at, 1);
+        }
+    }
+    return buffer_text(&m->bare);
+}
+
+static bool is_whole(struct matcher *m, const struct node *node) {
+    const struct func *func = profile_func(m->p, node->func);
+    return strcmp(node->name, m->pattern) == 0 ||
+           strcmp(profile_text(m->p, func->name), m->pattern) == 0 ||
+           strcmp(profile_text(m->p, func->symbol), m->pattern) == 0;
+}
+
+static bool is_bare(struct matcher *m, const struct node *node) {
+    return strcmp(bare_name(m, node->name), m->pattern) == 0;
+}
+
+static bool is_unqualified(struct matcher *m, const struct node *node) {
+    const char *bare = bare_name(m, node->name);
+    size_t length = strlen(m->pattern);
+    return m->bare.count > length && text_ends_with(bare, m->pattern) &&
+           bare[m->bare.count - length - 1] == ':';
+}
+
+static bool is_wildcard(struct matcher *m, const struct node *node) {
+    return text_matches_wildcard(m->pattern, node->name) ||
+           text_matches_wildcard(m->pattern, bare_name(m, node->name));
+}
+
+static bool is_part(struct matcher *m, const struct node *node) {
+    return strstr(node->name, m->pattern) != NULL;
+}
+
+static bool is_regex(struct matcher *m, const struct node *node) {
+    return m->has_regex && regexec(&m->regex, node->name, 0, NULL, 0) == 0;
+}
+
+bool match_nodes(const struct analysis *a, const char *pattern, bool *matched) {
+    static bool (*const readings[])(struct matcher *, const struct node *) = {
+        is_whole, is_bare, is_unqualified, is_wildcard, is_part, is_regex};
+    struct matcher m = {.p = a->profile, .pattern = pattern};
+    m.has_regex = regcomp(&m.regex, pattern, REG_EXTENDED | REG_NOSUB) == 0;
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(readings) && !found && *pattern; i++)
+        for (size_t node = 0; node < a->nodes.count; node++)
+            if (readings[i](&m, &a->nodes.items[node]))
+                found = matched[node] = true;
+    if (m.has_regex)
+        regfree(&m.regex);
+    buffer_free(&m.bare);
+    return found;
+}

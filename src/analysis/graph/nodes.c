@@ -1,0 +1,292 @@
+/* Which symbols are one source function. */
+#include "analysis/graph/hosts.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+
+static const struct suffix {
+    const char *text;
+    enum piece piece;
+    bool needs_number;
+} suffixes[] = {
+    {".cold", PIECE_COLD, false},        {".part", PIECE_PART, true},
+    {".isra", PIECE_CLONE, true},        {".constprop", PIECE_CLONE, true},
+    {".lto_priv", PIECE_CLONE, true},    {".llvm", PIECE_CLONE, true},
+    {".specialized", PIECE_CLONE, true}, {".__uniq", PIECE_CLONE, true},
+    {".localalias", PIECE_CLONE, false}, {".clone", PIECE_CLONE, true},
+};
+
+static bool drop_ending(const char *name, size_t *length, const char *ending) {
+    size_t size = strlen(ending);
+    if (*length <= size || memcmp(name + *length - size, ending, size) != 0)
+        return false;
+    *length -= size;
+    return true;
+}
+
+/* Shortens `*length` by one suffix such as ".isra.0" or " [clone .cold]", if it ends in one. */
+static const struct suffix *drop_suffix(const char *name, size_t *length) {
+    size_t end = *length;
+    bool is_bracketed = drop_ending(name, &end, "]");
+    size_t digits = end;
+    while (digits && isdigit((unsigned char)name[digits - 1]))
+        digits--;
+    bool has_number = digits < end && drop_ending(name, &digits, ".");
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        size_t rest = has_number ? digits : end;
+        if ((has_number || !suffixes[i].needs_number) &&
+            drop_ending(name, &rest, suffixes[i].text) &&
+            (!is_bracketed || drop_ending(name, &rest, " [clone "))) {
+            *length = rest;
+            return &suffixes[i];
+        }
+    }
+    return NULL;
+}
+
+struct namer {
+    struct analysis *a;
+    const struct profile *p;
+    struct strings names;
+    struct table by_file;  /* node_key: the node */
+    struct table by_name;  /* node_key without its file: the first host, and how many there are */
+    uint32_t *objects;     /* by object: the first that has its path or its build id */
+    func_id *entered_from; /* by func: for a cold piece, a symbol of its name that jumps to it */
+};
+
+struct node_key {
+    uint32_t name, object, file, inlined;
+};
+
+static void split_name(struct namer *n, uint32_t func) {
+    struct hosts *h = n->a->hosts;
+    const char *name = profile_text(n->p, profile_func(n->p, (func_id){func})->name);
+    if (!*name)
+        name = "???";
+    size_t length = strlen(name);
+    if (strchr(name, '.'))
+        for (const struct suffix *s; (s = drop_suffix(name, &length));)
+            h->piece[func] = MAX(h->piece[func], (uint8_t)s->piece);
+    h->name[func] = strings_intern(&n->names, name, length).index;
+}
+
+static bool has_extension(const char *path, const char *const *extensions) {
+    const char *dot = strrchr(text_base_name(path), '.');
+    for (; dot && *extensions; extensions++)
+        if (strcmp(dot + 1, *extensions) == 0)
+            return true;
+    return false;
+}
+
+/* Whether a symbol's file tells it from others of its name. It may only be where its first
+ * instruction was inlined from. */
+static bool file_is_telling(const struct namer *n, const struct func *func) {
+    static const char *const headers[] = {"h",   "hh",  "hpp", "hxx", "H", "tcc",
+                                          "inc", "inl", "ipp", "def", NULL};
+    const char *file = profile_text(n->p, func->file);
+    return file_is_known(file) && !has_extension(file, headers) && !strstr(file, "/include/c++/") &&
+           !text_starts_with(file, "/rustc/");
+}
+
+static uint32_t node_for(struct namer *n, uint32_t func, const struct node_key *key) {
+    struct analysis *a = n->a;
+    uint32_t row = table_intern(&n->by_file, key);
+    if (row < a->nodes.count)
+        return row;
+    const struct func *f = profile_func(n->p, (func_id){func});
+    const char *name = strings_text(&n->names, (str_id){key->name});
+    const char *whole = profile_text(n->p, f->name);
+    VEC_PUSH(&a->nodes,
+             (struct node){.name = strcmp(name, whole) == 0 ? whole : arena_strdup(&a->arena, name),
+                           .file = profile_text(n->p, analysis_file(a, f->file)),
+                           .object = profile_text(n->p, profile_object(n->p, f->object)->path),
+                           .line = f->line,
+                           .func = {func},
+                           .inlined = key->inlined,
+                           .calls = -1});
+    return row;
+}
+
+static uint32_t choose_host(struct namer *n, uint32_t func, bool is_telling) {
+    enum { FIRST_HOST, HOST_COUNT };
+    struct analysis *a = n->a;
+    const struct func *f = profile_func(n->p, (func_id){func});
+    func_id parent = n->entered_from[func];
+    if (parent.index && host_of(a, parent) != NO_NODE)
+        return host_of(a, parent);
+    struct node_key key = {a->hosts->name[func], n->objects[f->object.index], 0, false};
+    uint32_t row = table_intern(&n->by_name, &key);
+    int64_t *namesakes = table_values(&n->by_name, row);
+    if (!is_telling && namesakes[HOST_COUNT] == 1)
+        return (uint32_t)namesakes[FIRST_HOST];
+    key.file = analysis_file(a, f->file).index;
+    size_t known = a->nodes.count;
+    uint32_t node = node_for(n, func, &key);
+    if (node == known && namesakes[HOST_COUNT]++ == 0)
+        namesakes[FIRST_HOST] = node;
+    return node;
+}
+
+/* Profiles that are summed or joined may know one object by two paths, or without its build id. */
+static void match_objects(struct namer *n, struct arena *scratch) {
+    uint32_t *first_with = arena_alloc(scratch, n->p->strings.texts.count, sizeof *first_with);
+    n->objects = arena_alloc(scratch, n->p->objects.count, sizeof *n->objects);
+    for (uint32_t id = 1; id < n->p->objects.count; id++) {
+        const struct object *object = profile_object(n->p, (object_id){id});
+        uint32_t same = first_with[object->build_id.index];
+        same = same ? same : first_with[object->path.index];
+        n->objects[id] = same ? same : id;
+        first_with[object->build_id.index] = first_with[object->path.index] = n->objects[id];
+        first_with[0] = 0;
+    }
+}
+
+static void find_cold_entries(struct namer *n) {
+    const struct hosts *h = n->a->hosts;
+    for (size_t row = 0; row < n->a->calls.count; row++) {
+        const struct site *call = site_at(&n->a->calls, row);
+        uint32_t from = call->func.index, to = call->callee.index;
+        if (h->piece[to] == PIECE_COLD && h->piece[from] != PIECE_COLD &&
+            h->name[from] == h->name[to])
+            n->entered_from[to] = call->func;
+    }
+}
+
+/* The symbols that say most about their function go first, so that the others can join them. */
+static void make_hosts(struct namer *n, struct arena *scratch) {
+    enum { UNTELLING = PIECE_COLD, COLD = 2 * PIECE_COLD, RANK_COUNT };
+    struct hosts *h = n->a->hosts;
+    size_t count = n->p->funcs.count;
+    uint32_t *ranks = arena_alloc(scratch, count, sizeof *ranks);
+    for (uint32_t func = 0; func < count; func++) {
+        const struct func *f = profile_func(n->p, (func_id){func});
+        uint32_t rank = h->piece[func] == PIECE_COLD ? COLD
+                        : file_is_telling(n, f)      ? h->piece[func]
+                                                     : h->piece[func] + UNTELLING;
+        ranks[func] = h->use[func] & USED_AS_SYMBOL ? 2 * rank + (f->depth > 0) : UINT32_MAX;
+    }
+    struct buckets ranked = buckets_make(scratch, ranks, sizeof *ranks, count, 2 * RANK_COUNT);
+    for (uint32_t i = 0; i < ranked.first[2 * RANK_COUNT]; i++) {
+        uint32_t func = ranked.order[i];
+        n->a->node_of_func[func] = choose_host(n, func, ranks[func] / 2 < UNTELLING);
+    }
+    h->count = (uint32_t)n->a->nodes.count;
+}
+
+static void make_inlined(struct namer *n, uint32_t func) {
+    struct hosts *h = n->a->hosts;
+    const struct func *f = profile_func(n->p, (func_id){func});
+    struct node_key key = {h->name[func], n->objects[f->object.index],
+                           analysis_file(n->a, f->file).index, true};
+    h->inlined_node[func] = node_for(n, func, &key);
+    if (!(h->use[func] & USED_AS_SYMBOL))
+        n->a->node_of_func[func] = h->inlined_node[func];
+}
+
+/* Marks the funcs of the inlined calls that lead to `frame`. A copy of a function within itself
+ * needs no node. `seen` holds the last symbol's name that each frame was walked for. */
+static void use_frames(struct namer *n, const struct site *site, uint32_t *seen) {
+    struct hosts *h = n->a->hosts;
+    uint32_t name = h->name[site->func.index];
+    for (inline_id id = site->frame; id.index && seen[id.index] != name;) {
+        const struct inline_frame *frame = profile_inline(n->p, id);
+        if (h->name[frame->func.index] != name)
+            h->use[frame->func.index] |= USED_INLINED;
+        seen[id.index] = name;
+        id = frame->parent;
+    }
+}
+
+static void use_all_frames(struct namer *n, struct arena *scratch) {
+    const struct analysis *a = n->a;
+    const struct stacks *stacks = &a->hosts->stacks;
+    uint32_t *seen = arena_alloc(scratch, n->p->inlines.count, sizeof *seen);
+    for (size_t row = 0; row < a->hosts->frames.count; row++)
+        use_frames(n, site_at(&a->hosts->frames, row), seen);
+    for (size_t row = 0; row < a->calls.count; row++)
+        use_frames(n, site_at(&a->calls, row), seen);
+    if (!a->with_stacks)
+        return;
+    for (uint32_t context = 1; context < n->p->contexts.count; context++) {
+        struct site call = stacks_call_into(n->p, context);
+        if (stacks->live[context])
+            use_frames(n, &call, seen);
+    }
+    for (uint32_t i = 0; i < stacks->rows.first[n->p->contexts.count]; i++) {
+        struct site site = stacks_site_of_row(n->p, stacks->rows.order[i]);
+        use_frames(n, &site, seen);
+    }
+}
+
+void nodes_make(struct analysis *a) {
+    struct hosts *h = a->hosts;
+    struct arena scratch = {0};
+    size_t count = a->profile->funcs.count;
+    struct namer n = {.a = a,
+                      .p = a->profile,
+                      .by_file = table_make(sizeof(struct node_key), 0),
+                      .by_name = table_make(sizeof(struct node_key), 2),
+                      .entered_from = arena_alloc(&scratch, count, sizeof *n.entered_from)};
+    strings_init(&n.names);
+    h->piece = arena_alloc(&a->arena, count, sizeof *h->piece);
+    h->name = arena_alloc(&a->arena, count, sizeof *h->name);
+    h->inlined_node = arena_alloc(&a->arena, count, sizeof *h->inlined_node);
+    a->node_of_func = arena_alloc(&a->arena, count, sizeof *a->node_of_func);
+    for (uint32_t func = 0; func < count; func++) {
+        a->node_of_func[func] = h->inlined_node[func] = NO_NODE;
+        split_name(&n, func);
+    }
+    match_objects(&n, &scratch);
+    find_cold_entries(&n);
+    make_hosts(&n, &scratch);
+    use_all_frames(&n, &scratch);
+    for (uint32_t func = 0; func < count; func++)
+        if (h->use[func] & USED_INLINED)
+            make_inlined(&n, func);
+    strings_free(&n.names);
+    table_free(&n.by_file);
+    table_free(&n.by_name);
+    arena_free(&scratch);
+}
+
+uint32_t analysis_node_at(const struct analysis *a, func_id func, inline_id frame) {
+    uint32_t inlined = profile_inline(a->profile, frame)->func.index;
+    if (!frame.index || a->hosts->name[inlined] == a->hosts->name[func.index])
+        return host_of(a, func);
+    return a->hosts->inlined_node[inlined];
+}
+
+bool analysis_is_continuation(const struct analysis *a, const struct site *call) {
+    const uint8_t *piece = a->hosts->piece;
+    uint32_t host = host_of(a, call->func);
+    if (host != host_of(a, call->callee))
+        return false;
+    return piece[call->callee.index] == PIECE_COLD ||
+           (piece[call->callee.index] == PIECE_PART && piece[call->func.index] != PIECE_PART);
+}
+
+size_t analysis_levels(const struct analysis *a, const struct site *site, struct level *levels) {
+    struct level level = {.file = analysis_file(a, site->file), .line = site->line};
+    size_t count = 0;
+    for (inline_id id = site->frame; id.index && count < MAX_LEVELS - 1;) {
+        const struct inline_frame *frame = profile_inline(a->profile, id);
+        level.node = analysis_node_at(a, site->func, id);
+        levels[count++] = level;
+        level =
+            (struct level){.file = analysis_file(a, frame->call_file), .line = frame->call_line};
+        id = frame->parent;
+    }
+    level.node = host_of(a, site->func);
+    levels[count++] = level;
+    return count;
+}
+
+int analysis_compare_nodes(const struct node *left, const struct node *right) {
+    int order = strcmp(left->name, right->name);
+    if (!order)
+        order = strcmp(left->file, right->file);
+    if (!order)
+        order = strcmp(left->object, right->object);
+    return order ? order : COMPARE(left->inlined, right->inlined);
+}

@@ -1,4 +1,4 @@
-/* Shows what src/symbols makes of a file, for tests/test_symbols.py.
+/* Shows what src/symbols makes of a file, for tests/symbols.
  *
  *     symbols-tool ranges FILE     START END KIND NAME
  *     symbols-tool rows FILE       ADDRESS FILE LINE

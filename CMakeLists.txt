@@ -43,7 +43,7 @@ endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB engine_list CONFIGURE_DEPENDS src/engine/CMakeLists.txt)
-list(FILTER sources EXCLUDE REGEX "/src/(engine/|record/sample/agent/|cli/main\\.c)")
+list(FILTER sources EXCLUDE REGEX "/src/(engine/|sample/agent/|cli/main\\.c)")
 add_library(arcprof_core STATIC ${sources})
 target_link_libraries(arcprof_core PUBLIC ${libraries} Threads::Threads m ${CMAKE_DL_LIBS})
 target_compile_definitions(arcprof_core PUBLIC ARCPROF_HAS_ENGINE=$<BOOL:${ARCPROF_ENGINE}>)
@@ -77,7 +77,7 @@ if(ARCPROF_ENGINE AND engine_list)
   install(TARGETS arcprof-engine DESTINATION libexec/arcprof)
 endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  add_library(arcprof-timer MODULE src/record/sample/agent/agent.c)
+  add_library(arcprof-timer MODULE src/sample/agent/agent.c)
   target_link_libraries(arcprof-timer PRIVATE Threads::Threads rt ${CMAKE_DL_LIBS})
   target_compile_options(arcprof-timer PRIVATE -O2 -U_FORTIFY_SOURCE) # musl has no __*_chk
   target_link_options(arcprof-timer PRIVATE -Wl,-z,now) # no lazy binding in a signal handler

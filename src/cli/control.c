@@ -1,4 +1,4 @@
-#include "record/control.h"
+#include "record/control/control.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "render/grid.h"

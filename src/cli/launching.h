@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "record/launch.h"
-#include "record/machine.h"
+#include "record/launch/launch.h"
+#include "record/launch/machine.h"
 
 option_parser parse_geometry; /* struct cache_geometry */
 

@@ -1,7 +1,7 @@
 #include "base/output.h"
 #include "cli/launching.h"
 #include "cli/run_output.h"
-#include "record/destination.h"
+#include "record/launch/destination.h"
 
 enum { THREADS_APART = 32, SAMPLE_PERIOD_NS = 1000 * 1000, MOST_CONTEXTS = 4 * 1000 * 1000 };
 enum start { START_ON, START_IN_REGIONS, START_OFF };

@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "formats/arc.h"
-#include "record/destination.h"
-#include "record/machine.h"
-#include "record/process.h"
+#include "record/launch/destination.h"
+#include "record/launch/machine.h"
+#include "record/session/process.h"
 #include "render/text/summary.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "record/archive.h"
+#include "record/costs/run_costs.h"
 
 struct run_output {
     const char *path;

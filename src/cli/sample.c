@@ -1,9 +1,9 @@
-#include "record/sample/sample.h"
+#include "sample/sample.h"
 #include "base/output.h"
 #include "cli/launching.h"
 #include "formats/arc.h"
-#include "record/destination.h"
-#include "record/program.h"
+#include "record/launch/destination.h"
+#include "record/launch/program.h"
 #include "render/text/summary.h"
 
 #include <errno.h>

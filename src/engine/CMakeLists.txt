@@ -2,7 +2,7 @@
 # costs only the general registers. Zydis is consulted at build time, for the decoder's tables.
 enable_language(ASM)
 
-add_executable(make-forms x86/make_forms.c)
+add_executable(make-forms arch/x86/isa/make_forms.c)
 target_link_libraries(make-forms PRIVATE ${LIB_Zydis})
 add_custom_command(OUTPUT forms.c COMMAND make-forms forms.c DEPENDS make-forms)
 
@@ -10,11 +10,12 @@ set(freestanding -ffreestanding -fbuiltin -fPIE -fvisibility=hidden -mgeneral-re
                  -fno-stack-protector -fcf-protection=none -fno-sanitize=all -U_FORTIFY_SOURCE)
 
 # For the unit tests.
-add_library(arcprof_decoder STATIC x86/decode.c x86/encode.c x86/rebase.c forms.c)
+set(isa arch/x86/isa)
+add_library(arcprof_decoder STATIC ${isa}/decode.c ${isa}/encode.c ${isa}/rebase.c forms.c)
 target_compile_options(arcprof_decoder PRIVATE ${freestanding})
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.c *.S)
-list(FILTER engine_sources EXCLUDE REGEX "/x86/make_forms\\.c")
+list(FILTER engine_sources EXCLUDE REGEX "/arch/x86/isa/make_forms\\.c")
 add_executable(arcprof-engine ${engine_sources} forms.c)
 add_dependencies(arcprof-engine arcprof_decoder) # which makes forms.c
 

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "compat/valgrind/options.h"
-#include "record/control.h"
+#include "record/control/control.h"
 
 #include <inttypes.h>
 

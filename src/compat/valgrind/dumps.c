@@ -3,7 +3,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "formats/callgrind_writer.h"
-#include "record/process.h"
+#include "record/session/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

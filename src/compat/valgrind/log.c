@@ -1,7 +1,7 @@
 #include "compat/valgrind/log.h"
 
 #include "base/text.h"
-#include "record/process.h"
+#include "record/session/process.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

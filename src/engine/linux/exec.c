@@ -2,11 +2,11 @@
  * kernel's checks first. Whatever it cannot follow, the kernel runs or refuses natively. */
 #include "engine/linux/syscalls.h"
 
-#include "engine/channel.h"
 #include "engine/linux/loader.h"
-#include "engine/objects.h"
-#include "engine/warm_start.h"
-#include "engine/world.h"
+#include "engine/runtime/channel.h"
+#include "engine/runtime/warm_start.h"
+#include "engine/runtime/world.h"
+#include "engine/translate/objects.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

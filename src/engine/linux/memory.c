@@ -3,7 +3,7 @@
 #include "engine/linux/syscalls.h"
 
 #include "engine/linux/placement.h"
-#include "engine/x86/cache.h"
+#include "engine/translate/code_cache.h"
 
 #include <sys/mman.h>
 #include <sys/shm.h>

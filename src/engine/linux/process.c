@@ -2,15 +2,15 @@
  * leaves whatever stack they gave it for an engine stack at its first instruction. */
 #include "engine/linux/syscalls.h"
 
-#include "engine/calls.h"
-#include "engine/channel.h"
-#include "engine/dispatch.h"
+#include "engine/arch/x86/switch.h"
+#include "engine/count/calls.h"
+#include "engine/count/timing.h"
 #include "engine/linux/repeatable.h"
-#include "engine/timing.h"
-#include "engine/warm_start.h"
-#include "engine/world.h"
-#include "engine/x86/cache.h"
-#include "engine/x86/switch.h"
+#include "engine/runtime/channel.h"
+#include "engine/runtime/dispatch.h"
+#include "engine/runtime/warm_start.h"
+#include "engine/runtime/world.h"
+#include "engine/translate/code_cache.h"
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>

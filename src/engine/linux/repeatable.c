@@ -1,6 +1,6 @@
 #include "engine/linux/repeatable.h"
 
-#include "engine/x86/decode.h"
+#include "engine/arch/x86/isa/decode.h"
 
 #include <sys/stat.h>
 #include <sys/uio.h>

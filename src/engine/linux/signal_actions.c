@@ -1,7 +1,7 @@
 /* Dispositions, masks and alternate stacks, as the program sets and sees them. */
 #include "engine/linux/syscalls.h"
 
-#include "engine/x86/switch.h"
+#include "engine/arch/x86/switch.h"
 
 enum {
     ACTION_RESTORER = 0x04000000,

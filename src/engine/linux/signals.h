@@ -7,7 +7,7 @@
  * The kernel's mask is the program's, but for SIGSEGV, which the engine needs for itself. */
 #pragma once
 
-#include "engine/x86/position.h"
+#include "engine/translate/position.h"
 
 #include <signal.h>
 #include <stdbool.h>

@@ -1,18 +1,18 @@
 /* From exec to the program's first instruction. The kernel has built the stack for the program's
  * own arguments and environment; only the auxiliary vector describes the engine, and is rewritten.
  */
-#include "engine/engine.h"
+#include "engine/runtime/engine.h"
 
-#include "engine/channel.h"
-#include "engine/dispatch.h"
+#include "engine/arch/x86/cpu_features.h"
+#include "engine/arch/x86/fixed_cpu.h"
+#include "engine/arch/x86/switch.h"
 #include "engine/linux/loader.h"
 #include "engine/linux/placement.h"
 #include "engine/linux/repeatable.h"
-#include "engine/warm_start.h"
-#include "engine/x86/cpu_features.h"
-#include "engine/x86/fixed_cpu.h"
-#include "engine/x86/switch.h"
-#include "engine/x86/translate.h"
+#include "engine/runtime/channel.h"
+#include "engine/runtime/dispatch.h"
+#include "engine/runtime/warm_start.h"
+#include "engine/translate/translate.h"
 
 #include <elf.h>
 #include <fcntl.h>

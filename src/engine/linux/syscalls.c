@@ -1,11 +1,11 @@
 #include "engine/linux/syscalls.h"
 
-#include "engine/dispatch.h"
+#include "engine/arch/x86/switch.h"
+#include "engine/count/timing.h"
 #include "engine/linux/repeatable.h"
-#include "engine/timing.h"
-#include "engine/warm_start.h"
-#include "engine/world.h"
-#include "engine/x86/switch.h"
+#include "engine/runtime/dispatch.h"
+#include "engine/runtime/warm_start.h"
+#include "engine/runtime/world.h"
 
 #include <asm/prctl.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "engine/thread.h"
-#include "engine/x86/assembly.h"
+#include "engine/arch/x86/assembly.h"
+#include "engine/runtime/thread.h"
 
 #include <linux/sched.h>
 

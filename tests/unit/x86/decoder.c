@@ -1,7 +1,7 @@
 #include "reference.h"
 
 #include "base/hash.h"
-#include "engine/x86/rebase.h"
+#include "engine/arch/x86/isa/rebase.h"
 
 #include <link.h>
 

@@ -1,6 +1,6 @@
 #include "reference.h"
 
-#include "engine/x86/encode.h"
+#include "engine/arch/x86/isa/encode.h"
 
 #include <signal.h>
 #include <sys/resource.h>

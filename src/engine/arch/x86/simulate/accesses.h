@@ -1,0 +1,47 @@
+/* How an instruction touches memory, and what it counts as, by Callgrind's and Cachegrind's rules.
+ */
+#pragma once
+
+#include "engine/arch/x86/isa/decode.h"
+
+enum access_place {
+    PLACE_OPERAND,   /* the ModRM operand, plus `offset` */
+    PLACE_BIT,       /* the same, plus the byte that holds the bit numbered by a register */
+    PLACE_REGISTER,  /* `base` plus `offset` */
+    PLACE_TRANSLATE, /* rbx plus al */
+    PLACE_CONSTANT,  /* `offset` */
+};
+
+struct access {
+    int64_t offset;
+    uint32_t size;
+    uint8_t place, base;
+    uint8_t segment; /* a prefix byte, or 0 */
+    bool is_write;   /* for its misses; a read-modify-write is one access */
+};
+
+/* How the lanes of a vector access are chosen. */
+enum lanes {
+    LANES_NONE,
+    LANES_GATHERED, /* each enabled lane is an access, at an address of its own */
+    LANES_MASKED,   /* each enabled lane is an access */
+    LANES_SPANNED,  /* one access, from the first enabled lane to the last */
+    LANES_PACKED,   /* one access, as long as the enabled lanes together */
+};
+
+struct accesses {
+    struct access items[2]; /* in order; of one turn, for a repeated string instruction */
+    uint8_t count;
+    uint8_t traits; /* the bits of enum instruction_trait that stand for events */
+    uint8_t lanes;
+};
+
+struct accesses accesses_of(const struct instruction *in);
+/* In bytes, of a VEX or EVEX instruction. */
+uint32_t accesses_vector_length(const struct instruction *in);
+/* The number of an EVEX instruction's mask register; 0 is none. */
+uint32_t accesses_mask_register(const struct instruction *in);
+/* A bit for each general register that its address depends on. */
+uint32_t accesses_registers(const struct instruction *in, const struct access *access);
+/* How far rsp moves, if it only pushes or pops another register or a constant; otherwise 0. */
+int32_t accesses_stack_step(const struct instruction *in);

@@ -1,0 +1,253 @@
+/* Decides which probes run together. Every probe needs scratch registers and changes the flags, and
+ * the size of that code is most of what simulation costs. So a group reaches ahead, to all the
+ * following instructions whose addresses are known by then. */
+#include "engine/arch/x86/simulate/group.h"
+
+enum {
+    /* No more than a set's usual ways, so that probes that run again still hit. */
+    MAX_GROUP_ACCESSES = 8,
+    LOW_REGISTERS = 0xff,
+    EXTENSION_ADD = 0,
+    EXTENSION_SUB = 5,
+    MAX_SP_CHANGE = 1 << 20,
+    WORTH_OF_BORROWED = 6, /* in instructions until a register is needed */
+};
+
+/* The translator writes one fragment at a time. */
+static struct {
+    const struct instruction *all;
+    uint64_t flags_live; /* a bit for each instruction, before it */
+    uint32_t probed;     /* instructions whose accesses have their probes */
+    uint32_t fetched;    /* and whose fetches have */
+    struct fetched known;
+} plan;
+
+static uint64_t live_flags(const struct writer *w, const struct instruction *all) {
+    uint32_t last = w->fragment->count - 1U;
+    bool is_live =
+        w->fragment->is_checked || lookahead_dead_flags(&w->spot, all[last].pc) != FLAGS_DEAD;
+    uint64_t live = (uint64_t)is_live << last;
+    for (uint32_t i = last; i--;) {
+        unsigned flags = all[i].form.flags;
+        is_live = all[i].kind != KIND_PLAIN || (flags & FORM_READS_FLAGS) ||
+                  (is_live && !(flags & FORM_KILLS_CARRY));
+        live |= (uint64_t)is_live << i;
+    }
+    return live;
+}
+
+void probes_start(struct writer *w, const struct instruction *all) {
+    plan.all = all;
+    plan.probed = plan.fetched = 0;
+    plan.known = simulate_fetched_before(w->fragment);
+    plan.flags_live = simulates(EVENTS_CACHE) ? live_flags(w, all) : 0;
+    if (engine.config.dump_every_blocks && w->fragment == w->fragment->root)
+        emit_block_check(w);
+}
+
+/* ---- Registers and flags ---- */
+
+/* Those that the program leaves alone the longest, with a liking for those that cost nothing now.
+ */
+static void choose_registers(struct group *g) {
+    uint32_t borrowed = borrowed_in(g->w->mode), best = 0, next_best = 0;
+    for (uint32_t left = BORROWABLE & ~plan.all[g->start].named; left; left &= left - 1) {
+        uint32_t reg = (uint32_t)__builtin_ctz(left), use = g->start;
+        while (use < g->w->fragment->count && !(plan.all[use].named >> reg & 1))
+            use++;
+        uint32_t score = use - g->start + (usually_borrowed >> reg & 1) +
+                         ((borrowed >> reg & 1) ? WORTH_OF_BORROWED : 0);
+        score = score << 4 | reg;
+        next_best = MAX(next_best, MIN(best, score));
+        best = MAX(best, score);
+    }
+    g->first = best & 15;
+    g->second = next_best & 15;
+}
+
+enum gpr group_borrow(struct group *g, enum gpr reg) {
+    emit_mode(g->w, g->w->mode ^ mode_bits_of(1U << reg & ~borrowed_in(g->w->mode)));
+    return reg;
+}
+
+void group_hold_flags(struct group *g) {
+    if (g->holds_flags || !g->must_keep_flags)
+        return;
+    x64_store(g->w->e, CPU(spill_rax), RAX);
+    x64_flags_to_ax(g->w->e);
+    g->holds_flags = true;
+}
+
+void group_release_flags(struct group *g) {
+    if (!g->holds_flags)
+        return;
+    x64_flags_from_ax(g->w->e);
+    x64_load(g->w->e, RAX, CPU(spill_rax));
+    g->holds_flags = false;
+}
+
+/* ---- Reaching ahead ---- */
+
+static bool writes_fs_base(const struct instruction *in) {
+    return in->encoding == ENCODING_LEGACY && in->map == 1 && in->opcode == 0xae &&
+           in->repeat == REPEAT_F3 && !in->has_memory && (in->reg & 7) == 2;
+}
+
+/* How far rsp moves, if the instruction pushes, pops, or adds a constant to it; otherwise 0. */
+static int32_t sp_change(const struct instruction *in) {
+    bool is_arithmetic = in->encoding == ENCODING_LEGACY && in->map == 0 && in->w &&
+                         (in->opcode | 2) == 0x83 && in->rm == RSP;
+    if (!is_arithmetic || ((in->reg & 7) != EXTENSION_ADD && (in->reg & 7) != EXTENSION_SUB))
+        return accesses_stack_step(in);
+    int32_t amount = instruction_immediate(in);
+    if (amount < -MAX_SP_CHANGE || amount > MAX_SP_CHANGE)
+        return 0;
+    return (in->reg & 7) == EXTENSION_ADD ? amount : -amount;
+}
+
+/* By bit; perhaps too many. A known change does not count as writing rsp. */
+static uint32_t written_registers(const struct instruction *in) {
+    unsigned flags = in->form.flags;
+    if (sp_change(in))
+        return (flags & FORM_POPS) ? in->named : 0;
+    uint32_t written = (flags & FORM_WRITES_REG) ? 1U << in->reg : 0;
+    if (in->has_memory)
+        written |= (flags & FORM_VVVV_GPR) ? 1U << in->vvvv : 0;
+    else
+        written |= in->named;
+    if (in->encoding == ENCODING_LEGACY && (in->bytes[in->extension_at] & 0xf0) != 0x40)
+        written |= written >> 4 & 15; /* these may be ah to bh */
+    bool is_implicit = (flags & (FORM_WRITES_UNNAMED | FORM_PUSHES | FORM_POPS)) ||
+                       (!in->has_memory && in->form.memory_size); /* a string instruction */
+    return written | (is_implicit ? LOW_REGISTERS : 0);
+}
+
+static bool goes_straight_on(const struct group *g, uint32_t index) {
+    const struct instruction *in = &plan.all[index];
+    return index + 1 < g->w->fragment->count && in->kind == KIND_PLAIN && !writes_fs_base(in);
+}
+
+/* Keeping the flags is worth it only for probes that would have to anyway. */
+static bool may_move_here(const struct group *g, uint32_t index) {
+    return !g->must_keep_flags || g->holds_flags || (plan.flags_live >> index & 1);
+}
+
+static bool can_probe_early(const struct group *g, const struct instruction *in,
+                            const struct accesses *all, uint32_t written) {
+    uint32_t changed = written | 1U << g->first | 1U << g->second | borrowed_in(g->w->mode);
+    changed |= (~g->w->mode & (MODE_GUEST_R10 | MODE_GUEST_R11)) << R10;
+    if (all->lanes || in->kind == KIND_REP_STRING)
+        return false;
+    for (uint32_t i = 0; i < all->count; i++)
+        if (accesses_registers(in, &all->items[i]) & changed)
+            return false;
+    return true;
+}
+
+/* Whether a push or a pop lies between two others, all within a line's length of the last probe. */
+static bool is_inside_run(const struct group *g, int32_t probed_sp_offset) {
+    const struct instruction *in = &plan.all[g->index];
+    int32_t step = accesses_stack_step(in), span = g->sp_offset + 2 * step - probed_sp_offset;
+    return step && g->index > g->start && goes_straight_on(g, g->index) &&
+           accesses_stack_step(in - 1) == step && accesses_stack_step(in + 1) == step &&
+           may_move_here(g, g->index + 1) && MAX(span, -span) <= (int32_t)engine.config.d1.line;
+}
+
+static bool has_one_operand_access(const struct accesses *all) {
+    return all->count == 1 && all->items[0].place == PLACE_OPERAND && !all->items[0].offset;
+}
+
+/* Touching the same bytes again, with no other access between, changes nothing in the caches. */
+static bool repeats_access(const struct instruction *in, const struct accesses *all,
+                           const struct instruction *last) {
+    return last && has_one_operand_access(all) && in->base == last->base &&
+           in->index == last->index && in->scale_log2 == last->scale_log2 &&
+           in->displacement == last->displacement && in->segment == last->segment &&
+           in->has_67 == last->has_67 && !in->is_rip_relative &&
+           all->items[0].size == accesses_of(last).items[0].size &&
+           all->items[0].size <= engine.config.d1.size / 2;
+}
+
+static void emit_fetch(struct group *g) {
+    if (g->index < plan.fetched)
+        return;
+    emit_fetch_probes(g, &plan.all[g->index], &plan.known);
+    plan.fetched++;
+}
+
+static void emit_cache_probes(struct group *g) {
+    uint32_t written = 0, probes = 0;
+    const struct instruction *last = NULL; /* whose operand was the last access, at this rsp */
+    for (int32_t probed_sp_offset = 0;; g->index++) {
+        const struct instruction *in = &plan.all[g->index];
+        struct accesses all = accesses_of(in);
+        bool is_early = g->index > g->start;
+        if (is_early && !g->last_skipped &&
+            (!may_move_here(g, g->index) || probes + all.count > MAX_GROUP_ACCESSES))
+            return;
+        emit_fetch(g);
+        if (is_early && !can_probe_early(g, in, &all, written))
+            return;
+        plan.probed++;
+        if (all.lanes) {
+            emit_lanes_probe(g, in, &all);
+        } else if (is_inside_run(g, probed_sp_offset)) {
+            skip_access_probe(g, &all.items[0]);
+        } else if (in->kind != KIND_REP_STRING && !repeats_access(in, &all, last)) {
+            for (uint32_t i = 0; i < all.count; i++)
+                emit_access_probe(g, in, &all.items[i], i);
+            probes += all.count;
+            probed_sp_offset = g->sp_offset;
+        }
+        if (!goes_straight_on(g, g->index))
+            return;
+        if (all.count || sp_change(in))
+            last = has_one_operand_access(&all) && !all.lanes && !sp_change(in) ? in : NULL;
+        written |= written_registers(in);
+        g->sp_offset += sp_change(in);
+    }
+}
+
+/* These act on the state just before their instruction, so they never run early. */
+static void emit_own_probes(struct group *g, const struct instruction *in) {
+    struct accesses all = accesses_of(in);
+    g->index = g->start;
+    if (in->kind == KIND_REP_STRING) {
+        emit_turns_site(g, in, &all);
+    } else if ((all.traits & TRAIT_BC) && simulates(EVENTS_BRANCHES)) {
+        group_release_flags(g);
+        enum gpr first = group_borrow(g, g->first);
+        emit_branch_probe(g->w, in, g->start, first, group_borrow(g, g->second));
+    }
+}
+
+static void emit_group(struct writer *w, uint32_t index) {
+    const struct instruction *in = &plan.all[index];
+    bool has_cache_probes = simulates(EVENTS_CACHE) && index == plan.probed;
+    bool may_branch = in->kind != KIND_PLAIN || in->has_memory;
+    if (!has_cache_probes && !(may_branch && simulates(EVENTS_BRANCHES)))
+        return;
+    struct group g = {
+        .w = w, .start = index, .index = index, .must_keep_flags = plan.flags_live >> index & 1};
+    choose_registers(&g);
+    if (has_cache_probes)
+        emit_cache_probes(&g);
+    emit_own_probes(&g, in);
+    group_release_flags(&g);
+}
+
+void emit_probes(struct writer *w, uint32_t index) {
+    const struct instruction *in = &plan.all[index];
+    const uint8_t *start = w->e->at;
+    emit_group(w, index);
+    if (writes_fs_base(in)) {
+        x64_store_immediate(w->e, SIMULATION(fs_base), 0);
+        x64_op(w->e, in->w, 0x89, in->rm, SIMULATION(fs_base));
+    }
+    w->copied &= ~written_registers(in);
+    /* Unlike a cache's, a predictor's probe must not run twice. */
+    bool has_predicted =
+        simulates(EVENTS_BRANCHES) && (in->kind == KIND_BRANCH || in->kind == KIND_LOOP);
+    if (w->e->at != start)
+        emit_mark(w, index, has_predicted ? MARK_UNSAFE : 0);
+}

@@ -1,0 +1,39 @@
+/* Probes that run together, before one instruction, and share their scratch registers. A probe
+ * finds its line among the hints of cache_model.h and stamps it, or else leaves for its site.
+ *
+ * A group changes no register that it has not borrowed. So a fault or a signal after it needs no
+ * undoing: the probes of the instructions that are left run again, and then hit. */
+#pragma once
+
+#include "engine/arch/x86/simulate/sites.h"
+
+struct group {
+    struct writer *w;
+    uint32_t start, index; /* that instruction, and the one being probed */
+    enum gpr first, second;
+    bool must_keep_flags;
+    bool holds_flags;  /* in ax */
+    int32_t sp_offset; /* at `index`, from rsp at `start` */
+    /* Pushes or pops that the next one's probe answers for. */
+    struct probe_site *first_skipped, *last_skipped;
+};
+
+/* ---- simulate_group.c ---- */
+
+enum gpr group_borrow(struct group *g, enum gpr reg);
+/* The flags may be changed between these two; rax is not the program's then. */
+void group_hold_flags(struct group *g);
+void group_release_flags(struct group *g);
+
+/* ---- simulate_probes.c ---- */
+
+/* `known` describes the path up to the instruction, and is moved past it. */
+void emit_fetch_probes(struct group *g, const struct instruction *in, struct fetched *known);
+/* `order` is 1 for an instruction's second access. */
+void emit_access_probe(struct group *g, const struct instruction *in, const struct access *access,
+                       uint32_t order);
+/* For a push or a pop that has no byte outside the lines of the probes before and after it. */
+void skip_access_probe(struct group *g, const struct access *access);
+void emit_lanes_probe(struct group *g, const struct instruction *in, const struct accesses *all);
+/* Before a repeated string instruction. */
+void emit_turns_site(struct group *g, const struct instruction *in, const struct accesses *all);

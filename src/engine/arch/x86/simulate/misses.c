@@ -1,0 +1,270 @@
+/* The usual miss, as emitted code: cache_model_access() for one line, and its counters. Going
+ * through C would cost three times as much, mostly in saving registers. Anything unusual is found
+ * before the caches change, and goes on to simulate_site(). */
+#include "engine/arch/x86/simulate/sites.h"
+
+enum { MAX_FIRST_WAYS = 16, MAX_LAST_WAYS = 32, MAX_LINE = 128 };
+
+#define SITE(field) x64_at(RDX, (int32_t)offsetof(struct probe_site, field))
+
+/* It has the probe's two registers, and saves rcx and rdx. */
+struct routine {
+    struct emitter *e;
+    struct miss_kind kind;
+    struct cache_geometry first, last;
+    enum gpr line, way;
+    const uint8_t *unusual, *unusual_at_address, *lacks_room, *misses_last, *done;
+};
+
+static CARRIED struct map routines_by_kind;
+
+void miss_routines_forget(void) {
+    map_free(&routines_by_kind);
+}
+
+static struct cache_geometry geometry_of(enum side side) {
+    return side == SIDE_CODE ? engine.config.i1 : engine.config.d1;
+}
+
+static uint32_t sets_of(struct cache_geometry geometry) {
+    return geometry.size / geometry.line / geometry.ways;
+}
+
+static bool has_quick_misses(enum side side) {
+    struct cache_geometry first = geometry_of(side), last = engine.config.ll;
+    return !has_contexts() && cache_is_hinted(first) && first.ways <= MAX_FIRST_WAYS &&
+           sets_of(first) > 1 && last.ways <= MAX_LAST_WAYS && first.line == last.line &&
+           first.line <= MAX_LINE;
+}
+
+void miss_routine_admit(struct probe_site *site) {
+    uint32_t line = geometry_of(side_of(site)).line;
+    if (site->slot_plus_one && !site->skipped && site->size <= line &&
+        has_quick_misses(side_of(site)))
+        site->room = (uint8_t)(site->is_second_line ? line : line - site->size + 1);
+}
+
+static struct x64_mem slot_before_rcx(void) {
+    struct x64_mem slot = x64_gs((int32_t)THREAD_SLOTS - 8);
+    slot.index = RCX;
+    slot.scale_log2 = 3;
+    return slot;
+}
+
+/* The caches' events come first, so each is its own column. */
+static void emit_count_miss(const struct routine *r, bool is_last) {
+    struct emitter *e = r->e;
+    struct x64_mem total = running_total(is_last ? EVENT_ILMR - EVENT_I1MR : 0);
+    total.index = RCX;
+    total.scale_log2 = 3;
+    x64_load32(e, RDX, SIMULATION(site));
+    x64_load32(e, RCX, SITE(slot_plus_one));
+    x64_increment(e, x64_offset(slot_before_rcx(), 8 * is_last));
+    x64_load8(e, RCX, SITE(miss));
+    x64_increment(e, total);
+}
+
+static void emit_restore(struct emitter *e) {
+    x64_load(e, RCX, CPU(spill));
+    x64_load(e, RDX, CPU(saved_rdx));
+}
+
+static void emit_ways_out(struct routine *r) {
+    r->unusual = r->e->at;
+    x64_store(r->e, SIMULATION(address), r->line);
+    r->unusual_at_address = r->e->at;
+    emit_restore(r->e);
+    x64_jump_through(r->e, CPU(simulate));
+
+    r->misses_last = r->e->at;
+    emit_count_miss(r, true);
+    r->done = r->e->at;
+    x64_load32(r->e, RDX, SIMULATION(site));
+    x64_load32(r->e, r->way, SITE(resume));
+    emit_restore(r->e);
+    x64_jump_to_register(r->e, r->way);
+}
+
+/* The set's number times `scale`, in r->way. */
+static void emit_set(const struct routine *r, enum gpr line, struct cache_geometry geometry,
+                     uint32_t scale) {
+    x64_move(r->e, r->way, line);
+    x64_shift_right(r->e, r->way, (unsigned)__builtin_ctz(geometry.line));
+    x64_and32_immediate(r->e, r->way, (int32_t)sets_of(geometry) - 1);
+    x64_multiply32(r->e, r->way, r->way, scale);
+}
+
+static void emit_newest_ways(const struct routine *r, enum gpr line) {
+    emit_set(r, line, r->last, NEWEST_WAYS * sizeof(uint64_t));
+    x64_add(r->e, r->way, SIMULATION_TABLE(caches.newest));
+}
+
+/* Leaves the line in r->line, and the site in rdx. */
+static void emit_find_line(const struct routine *r) {
+    struct emitter *e = r->e;
+    int32_t size = (int32_t)r->first.line;
+    x64_store(e, CPU(spill), RCX);
+    x64_store(e, CPU(saved_rdx), RDX);
+    x64_load32(e, RDX, SIMULATION(site));
+    if (r->kind.is_constant)
+        x64_load(e, r->line, SITE(address));
+    else
+        x64_add(e, r->line, WAYS(SIDE_DATA, lines, r->way));
+    if (r->kind.side == SIDE_DATA) /* the host will want these too, and should wait only once */
+        x64_prefetch(e, x64_at(r->line, 0));
+    x64_load32(e, RCX, SITE(slot_plus_one));
+    x64_prefetch(e, slot_before_rcx());
+    emit_newest_ways(r, r->line);
+    x64_prefetch(e, x64_at(r->way, 0));
+    x64_move32(e, RCX, r->line);
+    x64_and32_immediate(e, RCX, size - 1);
+    x64_compare8(e, RCX, SITE(room));
+    x64_jump_if(e, IF_NOT_BELOW, r->lacks_room);
+    x64_and_immediate(e, r->line, -size);
+    x64_jump_if(e, IF_EQUAL, r->unusual);
+    if (r->kind.is_second_line) { /* the last level sees both */
+        emit_newest_ways(r, r->line);
+        x64_compare(e, r->line, x64_at(r->way, 0));
+        x64_jump_if(e, IF_NOT_EQUAL, r->unusual);
+        x64_lea(e, r->line, x64_at(r->line, size));
+    }
+}
+
+/* Leaves the access's stamp in rcx. May change rdx. */
+static void emit_now(const struct routine *r) {
+    struct emitter *e = r->e;
+    enum gpr clock = r->kind.has_clock_in_memory ? RDX : CLOCK_GPR;
+    x64_load16(e, RCX, SITE(stamp));
+    if (r->kind.has_clock_in_memory)
+        x64_load(e, RDX, CPU(clock));
+    x64_lea(e, RCX, (struct x64_mem){0, RCX, clock, r->kind.side == SIDE_DATA, 0});
+}
+
+static void emit_take_time(const struct routine *r) {
+    struct emitter *e = r->e;
+    struct x64_mem latest = WAYS(r->kind.side, latest, NO_GPR);
+    emit_now(r);
+    x64_compare(e, RCX, latest);
+    x64_jump_if(e, IF_NOT_GREATER, r->unusual);
+    x64_store(e, latest, RCX);
+}
+
+/* A way's number rides in its stamp's lowest bits, so that nothing needs predicting. */
+static void emit_choose_oldest(const struct routine *r) {
+    struct emitter *e = r->e;
+    int32_t ways = (int32_t)r->first.ways;
+    for (int32_t way = 0; way < ways; way++) {
+        enum gpr key = way ? RDX : RCX;
+        x64_load(e, key, x64_offset(WAYS(r->kind.side, stamps, r->way), 8 * (ways + way)));
+        if (ways > 8)
+            x64_lea(e, key, x64_sum(key, key, 0));
+        x64_lea(e, key, (struct x64_mem){way, NO_GPR, key, 3, 0});
+        if (way)
+            x64_keep_lesser(e, RCX, RDX);
+    }
+    x64_and32_immediate(e, RCX, ways > 8 ? 15 : 7);
+    x64_lea32(e, r->way, x64_sum(r->way, RCX, ways));
+}
+
+static struct x64_mem emit_hint(const struct routine *r, enum gpr line) {
+    x64_multiply32(r->e, RCX, line, hint_multiplier(r->first.line));
+    x64_shift_right32(r->e, RCX, 32 - HINT_BITS);
+    return WAYS(r->kind.side, hints, RCX);
+}
+
+static void emit_first_level(const struct routine *r) {
+    struct emitter *e = r->e;
+    struct x64_mem line = WAYS(r->kind.side, lines, r->way);
+    emit_set(r, r->line, r->first, r->first.ways);
+    for (uint32_t way = 0; way < r->first.ways; way++) {
+        x64_compare(e, r->line, x64_offset(line, (int32_t)(8 * (r->first.ways + way))));
+        x64_jump_if(e, IF_EQUAL, r->unusual);
+    }
+    emit_take_time(r);
+    emit_choose_oldest(r);
+    x64_store(e, line, r->line);
+    x64_store16(e, emit_hint(r, r->line), r->way);
+    x64_load(e, RCX, WAYS(r->kind.side, latest, NO_GPR));
+    x64_store(e, WAYS(r->kind.side, stamps, r->way), RCX);
+}
+
+static void emit_last_level(const struct routine *r) {
+    struct emitter *e = r->e;
+    emit_newest_ways(r, r->line);
+    x64_compare(e, r->line, x64_at(r->way, 0));
+    x64_jump_if(e, IF_EQUAL, r->done);
+    enum gpr moved = r->line;
+    for (uint32_t way = 0; way < r->last.ways; way++) {
+        if (way == NEWEST_WAYS) {
+            emit_set(r, r->line, r->last, (r->last.ways - NEWEST_WAYS) * sizeof(uint64_t));
+            x64_add(e, r->way, SIMULATION_TABLE(caches.older));
+        }
+        struct x64_mem place =
+            x64_at(r->way, 8 * (int32_t)(way < NEWEST_WAYS ? way : way - NEWEST_WAYS));
+        enum gpr next = moved == RCX ? RDX : RCX;
+        x64_load(e, next, place);
+        x64_store(e, place, moved);
+        moved = next;
+        if (way) {
+            x64_compare_registers(e, moved, r->line);
+            x64_jump_if(e, IF_EQUAL, r->done);
+        }
+        x64_compare_immediate(e, moved, 0);
+        x64_jump_if(e, IF_EQUAL, r->misses_last);
+    }
+    x64_jump(e, r->misses_last);
+}
+
+/* An access across two lines is common in programs that scan bytes, and mostly hits both. */
+static void emit_two_hits(struct routine *r) {
+    struct emitter *e = r->e;
+    r->lacks_room = e->at;
+    x64_store(e, SIMULATION(address), r->line);
+    x64_compare32_immediate(e, SITE(skipped), 0);
+    x64_jump_if(e, IF_NOT_EQUAL, r->unusual_at_address);
+    for (int end = 0; end < 2; end++) {
+        if (end) {
+            x64_load32(e, RDX, SIMULATION(site));
+            x64_load16(e, r->line, SITE(size));
+            x64_add(e, r->line, SIMULATION(address));
+            x64_lea(e, r->line, x64_at(r->line, -1));
+        }
+        x64_and_immediate(e, r->line, -(int32_t)r->first.line);
+        x64_load16(e, r->way, emit_hint(r, r->line));
+        x64_compare(e, r->line, WAYS(SIDE_DATA, lines, r->way));
+        x64_jump_if(e, IF_NOT_EQUAL, r->unusual_at_address);
+        emit_now(r);
+        x64_store(e, WAYS(SIDE_DATA, stamps, r->way), RCX);
+    }
+    x64_jump(e, r->done);
+}
+
+static const uint8_t *emit_routine(struct miss_kind kind) {
+    struct routine r = {.e = &cache_stubs,
+                        .kind = kind,
+                        .first = geometry_of(kind.side),
+                        .last = engine.config.ll,
+                        .line = kind.first,
+                        .way = kind.second};
+    emit_ways_out(&r);
+    r.lacks_room = r.unusual;
+    if (!kind.is_constant && cache_is_hinted(r.first) && sets_of(r.first) > 1)
+        emit_two_hits(&r);
+    const uint8_t *start = r.e->at;
+    emit_find_line(&r);
+    if (!has_quick_misses(kind.side)) /* no site will have room */
+        return start;
+    emit_first_level(&r);
+    emit_count_miss(&r, false);
+    emit_last_level(&r);
+    return start;
+}
+
+const uint8_t *miss_routine(struct miss_kind kind) {
+    uint64_t key = 0;
+    memcpy(&key, &kind, sizeof kind);
+    uint32_t *known = map_at(&routines_by_kind, key, 0);
+    if (!*known)
+        *known = cache_address(emit_routine(kind));
+    return cache_pointer(*known);
+}

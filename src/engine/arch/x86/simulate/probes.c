@@ -1,0 +1,282 @@
+/* The code that shows one fetch or access to the simulated caches. */
+#include "engine/arch/x86/simulate/group.h"
+
+#include "engine/arch/x86/cpu_features.h"
+#include "engine/count/counters.h"
+
+static struct probe_site *turns_site; /* of the instruction being written */
+
+const uint8_t *emit_simulate_routine(struct emitter *e) {
+    const uint8_t *start = e->at;
+    x64_jump_through(e, CPU(simulate));
+    miss_routines_forget();
+    branch_probes_start();
+    return start;
+}
+
+/* ---- Sites and stamps ---- */
+
+static struct probe_site *create_site(const struct group *g, enum site_kind kind, size_t size,
+                                      enum engine_event miss, uint32_t order) {
+    const struct fragment *fragment = g->w->fragment;
+    /* In one line with its stub, so that a miss waits for the host's memory only once. */
+    struct probe_site *site =
+        memset((void *)align_up((uint64_t)cache_stubs.at, HOST_LINE), 0, size);
+    cache_stubs.at = (uint8_t *)site + size;
+    site->fragment = cache_address(fragment);
+    site->kind = kind;
+    site->index = (uint8_t)g->index;
+    site->has_clock_in_memory = g->w->mode & MODE_GUEST_R11;
+    site->miss = (uint8_t)miss;
+    site->stamp = (uint16_t)(stamp_at(side_of(site), fragment->before + g->index) + order);
+    return site;
+}
+
+static void emit_name_site(struct emitter *e, const struct probe_site *site) {
+    x64_store32_immediate(e, SIMULATION(site), cache_address(site));
+}
+
+static const uint8_t *site_stub(const struct group *g, const struct probe_site *site) {
+    const uint8_t *routine = miss_routine(
+        (struct miss_kind){side_of(site), g->first, g->second, site->kind == SITE_CONSTANT,
+                           site->is_second_line, site->has_clock_in_memory});
+    const uint8_t *stub = cache_stubs.at;
+    emit_name_site(&cache_stubs, site);
+    x64_jump(&cache_stubs, routine);
+    return stub;
+}
+
+/* stamp_at(), from the clock at the path's start, for the way in the second register. */
+static void emit_stamp(const struct group *g, const struct probe_site *site) {
+    struct emitter *e = g->w->e;
+    enum gpr clock = CLOCK_GPR;
+    if (g->w->mode & MODE_GUEST_R11)
+        x64_load(e, clock = g->first, CPU(clock));
+    x64_lea(e, g->first, x64_sum(clock, side_of(site) == SIDE_DATA ? clock : NO_GPR, site->stamp));
+    x64_store(e, WAYS(side_of(site), stamps, g->second), g->first);
+}
+
+/* ---- Probes ---- */
+
+static void emit_visit(struct group *g, struct probe_site *site) {
+    group_hold_flags(g);
+    emit_name_site(g->w->e, site);
+    x64_jump(g->w->e, routines.simulate);
+    site->resume = cache_address(g->w->e->at);
+}
+
+static void emit_compare_line(const struct group *g, enum side side, uint64_t line) {
+    struct emitter *e = g->w->e;
+    struct x64_mem resident = WAYS(side, lines, g->second);
+    if (line <= INT32_MAX) {
+        x64_compare64_immediate(e, resident, (int32_t)line);
+    } else {
+        x64_move_immediate(e, g->first, line);
+        x64_compare(e, g->first, resident);
+    }
+}
+
+static void emit_constant_probe(struct group *g, struct probe_site *site, uint64_t line,
+                                bool is_first_in_set) {
+    struct emitter *e = g->w->e;
+    enum side side = side_of(site);
+    uint32_t size = side == SIDE_CODE ? engine.config.i1.line : engine.config.d1.line;
+    int32_t hint_offset = (int32_t)(sizeof(uint16_t) * hint_of(line, hint_multiplier(size)));
+    group_borrow(g, g->first);
+    group_hold_flags(g);
+    x64_load16(e, group_borrow(g, g->second), x64_offset(WAYS(side, hints, NO_GPR), hint_offset));
+    emit_compare_line(g, side, line);
+    x64_jump_if(e, IF_NOT_EQUAL, site_stub(g, site));
+    /* Only the order within a set counts, so there the clock at the path's start will do. */
+    if (is_first_in_set && !site->has_clock_in_memory)
+        x64_store(e, WAYS(side, stamps, g->second), CLOCK_GPR);
+    else
+        emit_stamp(g, site);
+    site->resume = cache_address(e->at);
+}
+
+static struct probe_site *constant_site(struct group *g, enum engine_event miss, uint32_t order,
+                                        uint64_t address, uint32_t size) {
+    struct probe_site *site = create_site(g, SITE_CONSTANT, sizeof *site, miss, order);
+    site->address = address;
+    site->size = (uint16_t)size;
+    return site;
+}
+
+/* If one of an instruction's lines is absent, its site sees to all, and the others then hit. */
+void emit_fetch_probes(struct group *g, const struct instruction *in, struct fetched *known) {
+    struct cache_geometry i1 = engine.config.i1;
+    uint64_t first = align_down(in->pc, i1.line), end = instruction_end(in);
+    bool has_few_sets = i1.size / i1.ways < end - first; /* its own lines would tie */
+    for (uint64_t line = first; line < end; line += i1.line) {
+        enum fetch_need need = fetched_add(known, line);
+        if (need == FETCH_NOTHING || has_few_sets)
+            continue;
+        struct probe_site *site = constant_site(g, EVENT_I1MR, 0, in->pc, in->length);
+        site->is_second_line = line != first;
+        emit_constant_probe(g, site, line, need == FETCH_FIRST_IN_SET);
+    }
+    if (has_few_sets)
+        emit_visit(g, constant_site(g, EVENT_I1MR, 0, in->pc, in->length));
+}
+
+static void emit_bit_offset(struct group *g, const struct instruction *in) {
+    struct emitter *e = g->w->e;
+    x64_widen_signed(e, group_borrow(g, g->second), in->reg, in->form.memory_size);
+    group_hold_flags(g);
+    x64_shift_right_signed(e, g->second, 3);
+    x64_lea(e, g->first, x64_sum(g->first, g->second, 0));
+}
+
+static void emit_place(struct group *g, const struct instruction *in, const struct access *access) {
+    struct emitter *e = g->w->e;
+    enum gpr to = group_borrow(g, g->first);
+    uint32_t registers = accesses_registers(in, access);
+    int32_t offset = (int32_t)access->offset + ((registers & 1U << RSP) ? g->sp_offset : 0);
+    if (registers & 1U << RAX)
+        group_release_flags(g);
+    if (access->place == PLACE_CONSTANT) {
+        x64_move_immediate(e, to, (uint64_t)access->offset);
+    } else if (access->place == PLACE_TRANSLATE) {
+        x64_widen_al(e, to);
+        x64_lea(e, to, x64_sum(RBX, to, 0));
+    } else if (access->place == PLACE_REGISTER) {
+        if (in->has_67 && access->base >= RSI)
+            x64_byte(e, PREFIX_ADDRESS_32);
+        x64_lea(e, to, x64_at(access->base, offset));
+    } else {
+        emit_address(e, in, to);
+        if (offset)
+            x64_lea(e, to, x64_at(to, offset));
+        if (access->place == PLACE_BIT)
+            emit_bit_offset(g, in);
+    }
+    group_hold_flags(g);
+    if (access->segment == PREFIX_FS)
+        x64_add(e, to, SIMULATION(fs_base));
+}
+
+static enum engine_event miss_of(const struct access *access) {
+    return access->is_write ? EVENT_D1MW : EVENT_D1MR;
+}
+
+static struct probe_site *hinted_site(const struct group *g, const struct access *access,
+                                      uint32_t order) {
+    struct probe_site *site = create_site(g, SITE_HINTED, sizeof *site, miss_of(access), order);
+    site->size = (uint16_t)access->size;
+    return site;
+}
+
+void skip_access_probe(struct group *g, const struct access *access) {
+    struct probe_site *site = hinted_site(g, access, 0);
+    site->address = (uint64_t)(int64_t)g->sp_offset;
+    if (g->last_skipped)
+        g->last_skipped->skipped = cache_address(site);
+    else
+        g->first_skipped = site;
+    g->last_skipped = site;
+}
+
+/* hint_of(). What rorx moves to the top, the multiplier's low zeros push out. */
+static void emit_hint_of(struct emitter *e, enum gpr hint, enum gpr address) {
+    uint32_t line = engine.config.d1.line;
+    if (cpu_features.has_rorx) {
+        x64_rotate_right32(e, hint, address, (unsigned)__builtin_ctz(line));
+        x64_multiply32(e, hint, hint, hint_multiplier(line) * line);
+    } else {
+        x64_move32(e, hint, address);
+        x64_and32_immediate(e, hint, -(int32_t)line);
+        x64_multiply32(e, hint, hint, hint_multiplier(line));
+    }
+    x64_shift_right32(e, hint, 32 - HINT_BITS);
+}
+
+void emit_access_probe(struct group *g, const struct instruction *in, const struct access *access,
+                       uint32_t order) {
+    struct emitter *e = g->w->e;
+    uint32_t line = engine.config.d1.line;
+    if (access->place == PLACE_CONSTANT && !access->segment) {
+        uint64_t address = (uint64_t)access->offset;
+        struct probe_site *site = constant_site(g, miss_of(access), order, address, access->size);
+        if (address % line + access->size <= line)
+            emit_constant_probe(g, site, align_down(address, line), false);
+        else
+            emit_visit(g, site);
+        return;
+    }
+    emit_place(g, in, access);
+    group_borrow(g, g->second);
+    struct probe_site *site = hinted_site(g, access, order);
+    site->address = (uint64_t)(int64_t)g->sp_offset;
+    site->skipped = cache_address(g->first_skipped);
+    g->first_skipped = g->last_skipped = NULL;
+
+    if (access->size > line) {
+        x64_store(e, SIMULATION(address), g->first);
+        emit_visit(g, site);
+        return;
+    }
+    emit_hint_of(e, g->second, g->first);
+    x64_load16(e, g->second, WAYS(SIDE_DATA, hints, g->second));
+    x64_subtract(e, g->first, WAYS(SIDE_DATA, lines, g->second));
+    x64_compare_immediate(e, g->first, (int32_t)(line - access->size));
+    x64_jump_if(e, IF_ABOVE, site_stub(g, site));
+    emit_stamp(g, site);
+    site->resume = cache_address(e->at);
+}
+
+static void take_slots(const struct group *g, struct probe_site *site) {
+    site->slot_plus_one = 1 + slots_add_cost(g->w->fragment, g->index, site_events(site));
+}
+
+void emit_lanes_probe(struct group *g, const struct instruction *in, const struct accesses *all) {
+    struct emitter *e = g->w->e;
+    bool is_gather = all->lanes == LANES_GATHERED, is_evex = in->encoding == ENCODING_EVEX;
+    uint32_t length = accesses_vector_length(in), index_size = in->opcode & 1 ? 8 : 4;
+    uint32_t size = is_gather ? in->form.memory_size : in->form.element_size;
+    struct instruction scalar = *in;
+    scalar.index = is_gather ? NO_GPR : in->index;
+    emit_place(g, &scalar, &all->items[0]);
+    x64_store(e, SIMULATION(address), g->first);
+
+    struct lanes_site *site =
+        (struct lanes_site *)create_site(g, SITE_LANES, sizeof *site, miss_of(&all->items[0]), 0);
+    site->site.size = (uint16_t)size;
+    site->lanes = all->lanes;
+    site->count =
+        (uint8_t)(is_gather ? length / MAX(size, index_size) : in->form.memory_size / size);
+    site->index_size = (uint8_t)index_size;
+    site->scale_log2 = in->scale_log2;
+    site->has_mask_bits = is_evex;
+    take_slots(g, &site->site);
+
+    if (is_evex)
+        x64_store_mask(e, SIMULATION(mask), accesses_mask_register(in), site->count > 16);
+    else
+        x64_store_vector(e, SIMULATION(mask), in->vvvv, length);
+    if (is_gather) {
+        bool is_upper = is_evex && !(in->bytes[in->extension_at + 3] & 8);
+        x64_store_vector(e, SIMULATION(indices), in->index + 16 * is_upper, length);
+    }
+    emit_visit(g, &site->site);
+}
+
+/* The site is named beforehand, for a signal that interrupts the instruction. */
+void emit_turns_site(struct group *g, const struct instruction *in, const struct accesses *all) {
+    struct turns_site *site = (struct turns_site *)create_site(g, SITE_TURNS, sizeof *site, 0, 0);
+    site->site.address = in->pc;
+    site->accesses = *all;
+    site->has_67 = in->has_67;
+    site->compares = (in->opcode & 6) == 6;
+    site->goes_on_if_equal = in->repeat == REPEAT_F3;
+    take_slots(g, &site->site);
+    emit_name_site(g->w->e, turns_site = &site->site);
+}
+
+void emit_turns_probe(struct writer *w) {
+    if (!simulates(EVENTS_CACHE | EVENTS_BRANCHES))
+        return;
+    x64_jump(w->e, routines.simulate);
+    turns_site->resume = cache_address(w->e->at);
+    x64_flags_from_ax(w->e);
+}

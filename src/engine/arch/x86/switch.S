@@ -1,0 +1,212 @@
+/* The ways into and out of the engine. switch.h says what each is for. */
+#include "engine/arch/x86/assembly.h"
+
+#include <sys/syscall.h>
+
+.macro EACH_GPR_BUT_RAX operation
+    .set number, 1
+    .irp name, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+    \operation \name
+    .set number, number + 1
+    .endr
+.endm
+.macro SAVE name
+    mov %\name, THREAD_GPR(number)(%rax)
+.endm
+.macro RESTORE name
+    mov THREAD_GPR(number)(%rax), %\name
+.endm
+.macro SYSCALL_ARGUMENTS array
+    mov 0(\array), %rdi
+    mov 16(\array), %rdx
+    mov 24(\array), %r10
+    mov 32(\array), %r8
+    mov 40(\array), %r9
+    mov 8(\array), %rsi
+.endm
+
+FUNCTION(_start)
+    mov %rsp, %rdi
+    lea start_stack_top(%rip), %rsp /* the kernel's stack is the program's */
+    call engine_start
+END(_start)
+
+    .bss
+    .balign 16
+    .skip 65536
+start_stack_top:
+
+FUNCTION(switch_enter)
+    mov %rax, %gs:CPU_SAVED_RAX
+    mov %gs:CPU_SELF, %rax
+    EACH_GPR_BUT_RAX SAVE
+    mov %gs:CPU_SAVED_RAX, %rcx
+    mov %rcx, THREAD_GPR(0)(%rax)
+    mov THREAD_STACK_TOP(%rax), %rsp
+    mov %rax, %rdi
+    pushf
+    pop %rcx
+    mov %rcx, THREAD_FLAGS(%rax)
+    test $0x40400, %ecx             /* C needs DF clear, and AC too */
+    jz 1f
+    push $2
+    popf
+1:  call dispatch_exit
+    jmp switch_resume
+END(switch_enter)
+
+FUNCTION(switch_run)
+    mov THREAD_STACK_TOP(%rdi), %rsp
+    call *%rsi
+    /* Up to switch_resume_end, a signal's handler can finish the job from the saved state. */
+LABEL(switch_resume)
+    mov %gs:CPU_SELF, %rax
+    mov THREAD_SHARED(%rax), %rcx
+    cmpl $0, (%rcx)
+    jne switch_attend
+    mov THREAD_FLAGS(%rax), %rcx
+    test $0x240400, %ecx            /* popf is slow, and only DF, AC and ID need it */
+    jnz 2f
+    bt $11, %ecx
+    setc %dl
+    mov %rax, %rsi
+    mov %cl, %ah
+    add $0x7f, %dl
+    sahf
+    mov %rsi, %rax
+1:  EACH_GPR_BUT_RAX RESTORE
+    mov THREAD_GPR(0)(%rax), %rax
+    jmp *%gs:CPU_LINK
+2:  push %rcx
+    popf
+    jmp 1b
+LABEL(switch_attend)
+    hlt
+LABEL(switch_resume_end)
+END(switch_run)
+
+FUNCTION(switch_plainly)
+    pushf
+    mov %rsi, %rax
+    mov (%rsp), %rsi
+    test $0x40400, %esi
+    jnz 1f
+    pop %rsi
+    jmp *%rax
+1:  push $2
+    popf
+    call *%rax
+    popf
+    ret
+END(switch_plainly)
+
+FUNCTION(switch_simulate)
+    mov %rsp, %gs:CPU_GUEST_SP
+    mov %gs:CPU_STACK, %rsp
+    .irp name, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+    push %\name
+    .endr
+    mov %gs:CPU_SELF, %rdi
+    mov %rsp, %rsi
+    push THREAD_SHARED(%rdi)
+    call simulate_site
+    pop %rax
+LABEL(switch_simulate_window)
+    cmpl $0, (%rax)
+    jne switch_simulate_attend
+1:  .irp name, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+    pop %\name
+    .endr
+    mov %gs:CPU_GUEST_SP, %rsp
+    jmp *%gs:CPU_LINK
+LABEL(switch_simulate_attend)
+    hlt
+LABEL(switch_simulate_leave)
+    jmp 1b
+END(switch_simulate)
+
+/* Until the system call has run, a signal's handler moves rip to switch_syscall_interrupted. The
+ * kernel itself moves it back to the syscall instruction when it wants a restart. */
+FUNCTION(switch_syscall)
+    mov %rdi, %rax
+    mov %rdx, %rcx
+    SYSCALL_ARGUMENTS %rsi
+LABEL(switch_syscall_window)
+    cmpl $0, (%rcx)
+    jne switch_syscall_interrupted
+LABEL(switch_syscall_instruction)
+    syscall
+LABEL(switch_syscall_done)
+    ret
+LABEL(switch_syscall_interrupted)
+    mov $SYSCALL_INTERRUPTED, %rax
+    ret
+END(switch_syscall)
+
+/* The kernel takes every register from the context, so those that C expects back go on our stack,
+ * and the context leads to where they are popped. */
+FUNCTION(switch_sigreturn)
+    .irp name, rbx, rbp, r12, r13, r14, r15
+    push %\name
+    .endr
+    mov %rsp, %rbx
+    mov %rsp, 160(%rdi)
+    lea 1f(%rip), %rax
+    mov %rax, 168(%rdi)
+    mov %rdi, %rsp
+    mov $SYS_rt_sigreturn, %eax
+LABEL(switch_sigreturn_window)
+    cmpl $0, (%rsi)
+    jne switch_sigreturn_interrupted
+LABEL(switch_sigreturn_instruction)
+    syscall
+LABEL(switch_sigreturn_interrupted)
+    mov %rbx, %rsp
+    xor %eax, %eax
+    jmp 2f
+1:  mov $1, %eax
+2:  .irp name, r15, r14, r13, r12, rbp, rbx
+    pop %\name
+    .endr
+    ret
+END(switch_sigreturn)
+
+FUNCTION(switch_handler_restorer)
+    mov $SYS_rt_sigreturn, %eax
+    syscall
+END(switch_handler_restorer)
+
+FUNCTION(switch_clear_flags)
+    push $2
+    popf
+    ret
+END(switch_clear_flags)
+
+FUNCTION(switch_raise)
+    hlt
+    ret
+END(switch_raise)
+
+FUNCTION(switch_clone)
+    push %rbx
+    push %rbp
+    mov %rdx, %rbx
+    mov %rcx, %rbp
+    mov %rdi, %rax
+    SYSCALL_ARGUMENTS %rsi
+    syscall
+    test %rax, %rax
+    jnz 1f
+    mov %rbx, %rdi
+    mov %rbp, %rsi
+    jmp switch_run
+1:  pop %rbp
+    pop %rbx
+    ret
+END(switch_clone)
+
+FUNCTION(switch_exit_thread)
+    mov %rdx, %rax
+    movl $1, (%rsi)                 /* from here on the stack may be unmapped */
+    syscall
+END(switch_exit_thread)

@@ -1,0 +1,304 @@
+#include "engine/count/calls.h"
+
+#include "engine/count/collect.h"
+#include "engine/count/counters.h"
+#include "engine/runtime/channel.h"
+#include "engine/translate/code_cache.h"
+
+enum { FIRST_FRAMES_SIZE = 64 * KIB };
+
+static void read_clocks(const struct thread *t, int64_t *now) {
+    now[0] = t->cpu->clock;
+    for (uint32_t column = 1; column < engine.clocked_count; column++)
+        now[column] = thread_view_block(t)->totals[column];
+}
+
+static void copy_clocks(int64_t *to, const int64_t *from) {
+    for (uint32_t column = 0; column < engine.clocked_count; column++)
+        to[column] = from[column];
+}
+
+static void set_context(struct frame *frame, uint32_t context) {
+    if (has_contexts())
+        frame->start[engine.clocked_count] = context;
+}
+
+void frame_settle(struct thread *t, const struct frame *frame, const int64_t *now, int64_t calls) {
+    int64_t *slots = slots_in_context(t, frame_context(frame), frame_arc(frame)->slot);
+    slots[ARC_SLOT_CALLS] += calls;
+    for (uint32_t column = 0; column < engine.clocked_count; column++) {
+        /* Billions of open tail calls can pass 64 bits. Stop well short, since translated code
+         * goes on adding. */
+        int64_t *sum = &slots[ARC_SLOT_EVENTS + column];
+        __int128 exact =
+            *sum + (__int128)frame_weight(frame) * (now[column] - frame->start[column]);
+        *sum = (int64_t)MIN(exact, INT64_MAX / 2);
+    }
+}
+
+static struct frame *push_slow(struct thread *t, uint32_t arc, uint64_t sp, uint32_t context) {
+    if ((uint8_t *)frame_above(t->cpu->frame) + engine.frame_size > t->frames + t->frames_size)
+        calls_make_room(t);
+    struct frame *frame = t->cpu->frame = frame_above(t->cpu->frame);
+    frame->sp = sp;
+    frame->arc = arc;
+    frame->weight = 1;
+    read_clocks(t, frame->start);
+    set_context(frame, context);
+    atomic_signal_fence(memory_order_release); /* the recorder may be reading */
+    frame->landing = cache_slow_landing();
+    return frame;
+}
+
+static void pop(struct thread *t) {
+    struct frame *frame = t->cpu->frame;
+    t->cpu->context = frame_context(frame);
+    frame->landing = 0;
+    t->cpu->frame = frame_below(frame);
+}
+
+static void set_active(struct thread *t, const struct variant *variant, bool is_open) {
+    if (variant_raises_depth(variant))
+        thread_active_bytes(t)[variant->function->active_id] = (uint8_t)(variant->depth + is_open);
+}
+
+static struct frame *open_frame(struct thread *t, const struct call *call, uint64_t sp) {
+    struct arc *arc = arc_slow(call);
+    uint32_t context = has_contexts() ? contexts_fit(t, t->cpu->context, call->caller) : 0;
+    struct frame *frame = push_slow(t, arc->id, sp, context);
+    set_active(t, call->callee, true);
+    if (has_contexts())
+        t->cpu->context = contexts_follow(t, context, arc);
+    return frame;
+}
+
+static struct saved_frame close_frame(struct thread *t) {
+    const struct frame *frame = t->cpu->frame;
+    struct saved_frame saved = {frame_arc(frame)->call, frame->sp, frame_weight(frame)};
+    int64_t now[EVENT_FIRST_RARE];
+    read_clocks(t, now);
+    frame_settle(t, frame, now, 1);
+    set_active(t, saved.call.callee, false);
+    pop(t);
+    return saved;
+}
+
+static bool has_hooks(const struct variant *variant) {
+    return variant->function->hooks && variant->depth == 0;
+}
+
+void calls_enter(struct thread *t, const struct call *call, uint64_t sp) {
+    if (has_hooks(call->callee))
+        collect_enter(t, call->callee, true);
+    open_frame(t, call, sp);
+}
+
+void calls_leave(struct thread *t) {
+    struct variant *callee = close_frame(t).call.callee;
+    if (has_hooks(callee))
+        collect_leave(t, callee, true);
+}
+
+struct saved_frame calls_suspend(struct thread *t) {
+    struct saved_frame saved = close_frame(t);
+    if (has_hooks(saved.call.callee))
+        collect_leave(t, saved.call.callee, false);
+    return saved;
+}
+
+static void uncount(struct thread *t, const struct frame *frame) {
+    slots_in_context(t, frame_context(frame), frame_arc(frame)->slot)[ARC_SLOT_CALLS]--;
+}
+
+void calls_resume(struct thread *t, const struct saved_frame *saved) {
+    if (has_hooks(saved->call.callee))
+        collect_enter(t, saved->call.callee, false);
+    struct frame *frame = open_frame(t, &saved->call, saved->sp);
+    frame->weight = saved->weight;
+    uncount(t, frame);
+}
+
+struct variant *calls_current_variant(const struct thread *t) {
+    const struct arc *arc = frame_arc(t->cpu->frame);
+    if (!arc)
+        return NULL;
+    return has_contexts() ? contexts_current_variant(t) : arc->call.callee;
+}
+
+struct variant *calls_next_variant(const struct thread *t, struct function *function) {
+    return function_variant(function, thread_active_bytes(t)[function->active_id]);
+}
+
+void calls_push_barrier(struct thread *t) {
+    uint32_t size = t->barrier ? functions_active_bytes() : 0;
+    struct barrier *barrier = heap_alloc(sizeof *barrier + size);
+    struct frame *frame = push_slow(t, 0, t->gpr[RSP], t->cpu->context);
+    *barrier = (struct barrier){t->barrier, (size_t)((uint8_t *)frame - t->frames), t->pc, size};
+    memcpy(barrier->active, thread_active_bytes(t), size);
+    memset(thread_active_bytes(t), 0, size);
+    t->barrier = barrier;
+    t->cpu->context = thread_view_block(t)->root_context;
+}
+
+static void free_barrier(struct thread *t) {
+    struct barrier *barrier = t->barrier;
+    t->barrier = barrier->below;
+    heap_free(barrier, sizeof *barrier + barrier->active_size);
+}
+
+static void leave_segment(struct thread *t) {
+    while (t->cpu->frame != barrier_frame(t, t->barrier))
+        calls_leave(t);
+}
+
+void calls_pop_barrier(struct thread *t) {
+    leave_segment(t);
+    const int64_t *stopped = t->cpu->frame->start;
+    simulation_set_clock_back(t, t->cpu->clock - stopped[0]);
+    t->shared->clock_offset += stopped[0] - t->cpu->clock;
+    copy_clocks(thread_view_block(t)->totals, stopped);
+    t->cpu->clock = stopped[0];
+    memcpy(thread_active_bytes(t), t->barrier->active, t->barrier->active_size);
+    pop(t);
+    free_barrier(t);
+}
+
+void calls_leave_all(struct thread *t) {
+    while (t->barrier->below)
+        calls_pop_barrier(t);
+    leave_segment(t);
+}
+
+void calls_start(struct thread *t) {
+    calls_resize(t, FIRST_FRAMES_SIZE);
+    t->cpu->frame = frame_below((struct frame *)t->frames);
+    calls_push_barrier(t);
+}
+
+void calls_free(struct thread *t) {
+    while (t->barrier)
+        free_barrier(t);
+    calls_unmap(t);
+}
+
+void calls_charge(struct thread *t, enum engine_event event, int64_t cost) {
+    uint32_t column = ARC_SLOT_EVENTS + event_column(engine.config.events, event);
+    const struct arc *arc;
+    for (struct frame *frame = t->cpu->frame; (arc = frame_arc(frame)); frame = frame_below(frame))
+        slots_in_context(t, frame_context(frame), arc->slot)[column] += cost * frame_weight(frame);
+}
+
+/* Lets each frame count from now, or from where a barrier stopped its clocks. */
+static void restart_clocks(struct thread *t, bool is_settling) {
+    int64_t now[EVENT_FIRST_RARE];
+    read_clocks(t, now);
+    for (struct frame *frame = t->cpu->frame; (uint8_t *)frame > t->frames;
+         frame = frame_below(frame)) {
+        if (frame_is_slow(frame) && !frame->arc) {
+            copy_clocks(now, frame->start);
+            continue;
+        }
+        if (is_settling)
+            frame_settle(t, frame, now, 1);
+        copy_clocks(frame->start, now);
+    }
+}
+
+/* The frames' calls have been counted in other slots than the current view's. */
+static void reopen_frames(struct thread *t) {
+    uint32_t root = thread_view_block(t)->root_context, context = root;
+    for (struct frame *frame = (struct frame *)t->frames; frame <= t->cpu->frame;
+         frame = frame_above(frame)) {
+        const struct arc *arc = frame_arc(frame);
+        if (arc && has_contexts())
+            context = contexts_fit(t, context, arc->call.caller);
+        set_context(frame, context);
+        if (arc)
+            uncount(t, frame);
+        context = arc && has_contexts() ? contexts_follow(t, context, arc) : root;
+    }
+    t->cpu->context = context;
+}
+
+static void mark_segment_active(struct thread *t, bool is_open) {
+    const struct frame *barrier = barrier_frame(t, t->barrier);
+    if (is_open)
+        for (const struct frame *frame = barrier; frame != t->cpu->frame;)
+            set_active(t, frame_arc(frame = frame_above(frame))->call.callee, true);
+    else
+        for (const struct frame *frame = t->cpu->frame; frame != barrier;
+             frame = frame_below(frame))
+            set_active(t, frame_arc(frame)->call.callee, false);
+}
+
+void calls_change_view(struct thread *t, int view) {
+    t->shared->is_collecting = false;
+    restart_clocks(t, true);
+    mark_segment_active(t, false);
+    if (view == VIEW_DISCARDED)
+        t->counted_clock = t->cpu->clock - t->shared->clock_offset;
+    else
+        t->shared->clock_offset = t->cpu->clock - t->counted_clock;
+    thread_choose_view(t, view);
+    mark_segment_active(t, true);
+    reopen_frames(t);
+    t->shared->is_collecting = view == VIEW_COUNTED;
+}
+
+static void count_from_zero(struct thread *t) {
+    t->shared->clock_offset = t->cpu->clock;
+    t->counted_clock = 0;
+    restart_clocks(t, false);
+    reopen_frames(t);
+}
+
+static size_t frames_in_use(const struct thread *t) {
+    return (size_t)((uint8_t *)frame_above(t->cpu->frame) - t->frames);
+}
+
+static struct barrier *copy_barriers(const struct barrier *barrier) {
+    struct barrier *first = NULL, **link = &first;
+    for (; barrier; barrier = barrier->below, link = &(*link)->below) {
+        size_t size = sizeof *barrier + barrier->active_size;
+        *link = memcpy(heap_alloc(size), barrier, size);
+    }
+    return first;
+}
+
+void calls_inherit(struct thread *child, const struct thread *parent) {
+    if (parent->frames_size > child->frames_size)
+        calls_resize(child, parent->frames_size);
+    memcpy(child->frames, parent->frames, frames_in_use(parent));
+    child->cpu->frame = frame_below((struct frame *)(child->frames + frames_in_use(parent)));
+    child->cpu->clock = parent->cpu->clock;
+    copy_clocks(child->shared->totals, thread_view_block(parent)->totals);
+    free_barrier(child);
+    child->barrier = copy_barriers(parent->barrier);
+    mark_segment_active(child, true);
+    count_from_zero(child);
+}
+
+static size_t descriptions_size(const struct thread *t) {
+    return frames_in_use(t) / engine.frame_size * sizeof(struct call);
+}
+
+struct call *calls_describe(const struct thread *t) {
+    struct call *descriptions = heap_alloc(descriptions_size(t)), *next = descriptions;
+    for (struct frame *frame = (struct frame *)t->frames; frame <= t->cpu->frame;
+         frame = frame_above(frame), next++)
+        if (frame_arc(frame))
+            *next = frame_arc(frame)->call;
+    return descriptions;
+}
+
+void calls_restart(struct thread *t, struct call *descriptions) {
+    const struct call *next = descriptions;
+    for (struct frame *frame = (struct frame *)t->frames; frame <= t->cpu->frame;
+         frame = frame_above(frame), next++) {
+        frame->weight = frame_weight(frame);
+        frame->arc = next->callee ? arc_slow(next)->id : 0;
+        frame->landing = cache_slow_landing();
+    }
+    heap_free(descriptions, descriptions_size(t));
+    count_from_zero(t);
+}

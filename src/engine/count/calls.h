@@ -1,0 +1,85 @@
+/* A thread's shadow stack, as the engine itself works on it. Translated code does the same for
+ * ordinary calls and returns; see x86/emit_call.c. */
+#pragma once
+
+#include "engine/count/arcs.h"
+#include "engine/runtime/thread.h"
+
+/* The frames above a barrier frame are a segment: one stack of the program, with a root of its own.
+ * The frames under it stand still, and their functions do not count as active. */
+struct barrier {
+    struct barrier *below;
+    size_t offset; /* of its frame */
+    uint64_t interrupted_pc;
+    uint32_t active_size;
+    uint8_t active[]; /* the active bytes of the segment below */
+};
+
+static inline struct frame *frame_below(const struct frame *frame) {
+    return (struct frame *)((char *)frame - engine.frame_size);
+}
+
+static inline struct frame *frame_above(const struct frame *frame) {
+    return (struct frame *)((char *)frame + engine.frame_size);
+}
+
+static inline struct frame *barrier_frame(const struct thread *t, const struct barrier *barrier) {
+    return (struct frame *)(t->frames + barrier->offset);
+}
+
+static inline uint32_t frame_weight(const struct frame *frame) {
+    return frame_is_slow(frame) ? frame->weight : 1;
+}
+
+/* The caller's context; for a barrier, the one that it interrupted. */
+static inline uint32_t frame_context(const struct frame *frame) {
+    return has_contexts() ? (uint32_t)frame->start[engine.clocked_count] : 0;
+}
+
+/* Adds `calls`, and the frame's cost up to the running totals `now`, to its arc. */
+void frame_settle(struct thread *t, const struct frame *frame, const int64_t *now, int64_t calls);
+
+void calls_start(struct thread *t);
+void calls_free(struct thread *t);
+/* The variant whose code the thread is in; NULL if the top segment is empty. */
+struct variant *calls_current_variant(const struct thread *t);
+/* The variant that a call to `function` would enter now. */
+struct variant *calls_next_variant(const struct thread *t, struct function *function);
+
+/* `sp` is the stack pointer once the callee has returned. These two also act on hooks. */
+void calls_enter(struct thread *t, const struct call *call, uint64_t sp);
+void calls_leave(struct thread *t);
+void calls_leave_all(struct thread *t);
+
+/* A frame away from the shadow stack. Its call has been counted, with its cost so far. */
+struct saved_frame {
+    struct call call;
+    uint64_t sp;
+    uint32_t weight;
+};
+
+struct saved_frame calls_suspend(struct thread *t);
+void calls_resume(struct thread *t, const struct saved_frame *saved);
+
+void calls_push_barrier(struct thread *t);
+/* Leaves the top segment's calls too, and sets the clocks back to where the barrier stopped them.
+ */
+void calls_pop_barrier(struct thread *t);
+
+/* Adds a cost of a rare event to each open call. */
+void calls_charge(struct thread *t, enum engine_event event, int64_t cost);
+
+/* Gives the shadow stack `size` bytes, wherever they fit. */
+void calls_resize(struct thread *t, size_t size);
+void calls_unmap(struct thread *t);
+/* Makes room for another frame, by merging tail calls or by growing. Moves t->cpu->frame, and a
+ * half-written frame above it. Takes no lock, so a signal handler may call it. */
+void calls_make_room(struct thread *t);
+
+/* Moving open calls to other slots, where they are to count from zero. */
+void calls_change_view(struct thread *t, int view);
+/* Gives a forked child's new thread the frames of its parent. */
+void calls_inherit(struct thread *child, const struct thread *parent);
+/* Recycling: the first, before the arcs go, returns what the second needs and frees. */
+struct call *calls_describe(const struct thread *t);
+void calls_restart(struct thread *t, struct call *descriptions);

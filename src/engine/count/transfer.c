@@ -1,0 +1,225 @@
+#include "engine/count/transfer.h"
+
+#include "engine/count/suspended.h"
+
+enum {
+    /* Where a stack's bounds are unknown, a stack pointer this close to its frames is on it. */
+    NEAR = 1024,
+    /* A context switch saves registers under its return address. */
+    SAVED_REGISTERS = 256,
+    LARGE_FRAME = 64 * KIB,
+    MAX_JUMPS_BACK = 4,
+};
+
+static struct frame *segment_root(const struct thread *t) {
+    return frame_above(barrier_frame(t, t->barrier));
+}
+
+static bool is_on_first_stack(const struct thread *t, uint64_t sp) {
+    return sp >= t->stack_low && sp <= t->stack_high;
+}
+
+static bool is_within(const struct thread *t, uint64_t sp, uint64_t low, uint64_t high) {
+    return (sp + NEAR >= low && sp <= MAX(low, high) + NEAR) ||
+           (is_on_first_stack(t, sp) && is_on_first_stack(t, low));
+}
+
+static bool is_on_top_segment(const struct thread *t, uint64_t sp) {
+    return is_within(t, sp, t->cpu->frame->sp, segment_root(t)->sp);
+}
+
+bool transfer_stack_is_unchanged(const struct thread *t) {
+    uint64_t sp = t->gpr[RSP];
+    return sp < t->cpu->frame->sp && is_on_top_segment(t, sp) && !suspended_find(sp);
+}
+
+/* Whether unwinding the top segment to `sp` explains an arrival at `pc`. */
+static bool unwinding_explains(const struct thread *t, uint64_t sp, uint64_t pc) {
+    const struct frame *frame = t->cpu->frame;
+    if (sp + 8 < frame->sp || sp > MAX(segment_root(t)->sp, frame->sp))
+        return false;
+    for (const struct arc *arc; (arc = frame_arc(frame)); frame = frame_below(frame)) {
+        if (frame->sp > sp)
+            return function_holds(arc->call.callee->function, pc);
+        if (arc->call.return_pc == pc)
+            return true;
+    }
+    return false;
+}
+
+/* `sp` is where the stack was left, or 0 if that is just under its top frame. */
+static void suspend_segment(struct thread *t, uint64_t sp) {
+    size_t count =
+        (size_t)((char *)t->cpu->frame - (char *)barrier_frame(t, t->barrier)) / engine.frame_size;
+    if (count == 0)
+        return;
+    struct suspended *stack = suspended_create(count);
+    while (count--)
+        stack->frames[count] = calls_suspend(t);
+    stack->frames[0].call.caller = NULL;
+    stack->frames[0].call.site = 0;
+    uint64_t top = stack->frames[stack->count - 1].sp;
+    stack->low = (top - sp < LARGE_FRAME ? sp : top) - SAVED_REGISTERS;
+    stack->high = MAX(stack->frames[0].sp, top);
+    t->last_suspended = top;
+    suspended_add(stack);
+}
+
+/* A handler that switches stacks takes along the calls that its signal interrupted. */
+static void suspend_all(struct thread *t) {
+    suspend_segment(t, 0);
+    while (t->barrier->below) {
+        uint64_t sp = barrier_frame(t, t->barrier)->sp;
+        calls_pop_barrier(t);
+        suspend_segment(t, sp);
+    }
+}
+
+/* Go moves a stack to make it larger, and then goes on where it left off. */
+static struct suspended *find_moved_stack(const struct thread *t, uint64_t sp, uint64_t pc) {
+    struct suspended *stack = suspended_find(t->last_suspended);
+    const struct saved_frame *top = stack ? &stack->frames[stack->count - 1] : NULL;
+    if (!top || top->call.return_pc != pc)
+        return NULL;
+    uint64_t distance = sp - top->sp;
+    for (size_t i = 0; i < stack->count; i++)
+        stack->frames[i].sp += distance;
+    return stack;
+}
+
+static void switch_stacks(struct thread *t, struct suspended *next) {
+    if (next)
+        suspended_remove(next);
+    suspend_all(t);
+    if (!next)
+        return;
+    for (size_t i = 0; i < next->count; i++)
+        calls_resume(t, &next->frames[i]);
+    suspended_free(next);
+}
+
+/* A handler that leaves by longjmp lands in the segment that its signal interrupted. */
+static bool unwind_barriers(struct thread *t, uint64_t sp) {
+    if (sp + NEAR >= t->cpu->frame->sp && sp <= segment_root(t)->sp)
+        return false;
+    for (const struct barrier *barrier = t->barrier; barrier->below; barrier = barrier->below) {
+        const struct barrier *below = barrier->below;
+        uint64_t low = barrier_frame(t, barrier)->sp;
+        if (sp < low || !is_within(t, sp, low, frame_above(barrier_frame(t, below))->sp))
+            continue;
+        while (t->barrier != below)
+            calls_pop_barrier(t);
+        return true;
+    }
+    return false;
+}
+
+/* Makes the top segment the one for the stack that `sp` is on. True if that took a switch. */
+static bool find_stack(struct thread *t, uint64_t sp, uint64_t pc) {
+    struct suspended *next = suspended_find(sp);
+    if (next && unwinding_explains(t, sp, pc))
+        return false;
+    if (!next && (unwind_barriers(t, sp) || is_on_top_segment(t, sp)))
+        return false;
+    switch_stacks(t, next ? next : find_moved_stack(t, sp, pc));
+    return true;
+}
+
+/* True if a call returned to `pc`. */
+static bool leave_passed_frames(struct thread *t, uint64_t sp, uint64_t pc) {
+    bool has_returned = false;
+    for (const struct arc *arc; (arc = frame_arc(t->cpu->frame)) && t->cpu->frame->sp <= sp;) {
+        bool is_exact = t->cpu->frame->sp == sp;
+        has_returned = arc->call.return_pc == pc;
+        calls_leave(t);
+        if (has_returned && is_exact)
+            break;
+    }
+    return has_returned;
+}
+
+static unsigned jumps_back(const struct thread *t, uint64_t target) {
+    const struct frame *frame = t->cpu->frame;
+    for (unsigned count = 1; count <= MAX_JUMPS_BACK; count++, frame = frame_below(frame)) {
+        const struct arc *arc = frame_arc(frame);
+        if (!arc || arc->call.return_pc || !arc->call.caller)
+            break;
+        if (function_holds(arc->call.caller->function, target))
+            return count;
+    }
+    return 0;
+}
+
+bool transfer_is_jump_back(const struct thread *t, uint64_t target) {
+    return jumps_back(t, target) != 0;
+}
+
+static void enter_by_jump(struct thread *t, const struct spot *spot, uint64_t site) {
+    struct call call = {.caller = calls_current_variant(t)};
+    uint64_t sp = t->gpr[RSP] + 8;
+    if (call.caller && call.caller->function->is_resolver) {
+        call = frame_arc(t->cpu->frame)->call;
+        calls_leave(t);
+    } else if (call.caller) {
+        call.site = site ? site : call.caller->function->start;
+    }
+    call.callee = calls_next_variant(t, function_at(spot, t->pc));
+    calls_enter(t, &call, sp);
+}
+
+void transfer_start_root(struct thread *t) {
+    struct spot spot = code_map_locate(t->pc);
+    if (spot.is_executable)
+        enter_by_jump(t, &spot, 0);
+}
+
+void transfer_arrive(struct thread *t, enum transfer_kind kind, uint64_t site) {
+    uint64_t sp = t->gpr[RSP], pc = t->pc;
+    const struct variant *source = calls_current_variant(t);
+    bool has_switched = source && find_stack(t, sp, pc);
+    bool has_returned = leave_passed_frames(t, sp, pc);
+    const struct variant *variant = calls_current_variant(t);
+    if (has_returned && variant)
+        return;
+    struct spot spot = code_map_locate(pc);
+    if (!spot.is_executable || (variant && function_holds(variant->function, pc)))
+        return;
+    if (variant && has_switched) {
+        while (calls_current_variant(t)) /* those frames were of an earlier use of this memory */
+            calls_leave(t);
+    } else if (variant && !spot_starts_function(&spot, pc)) {
+        unsigned count = jumps_back(t, pc);
+        for (unsigned i = 0; i < count; i++)
+            calls_leave(t);
+        bool is_same_code = spot.object == variant->function->object;
+        if (count || (is_same_code && (kind == TRANSFER_JUMP || !spot.object)))
+            return;
+    }
+    enter_by_jump(t, &spot, variant == source ? site : 0);
+}
+
+void transfer_leave_handler(struct thread *t) {
+    const struct barrier *barrier = t->barrier;
+    uint64_t sp = t->gpr[RSP];
+    if (barrier->below) {
+        bool is_unchanged = barrier->interrupted_pc == t->pc && barrier_frame(t, barrier)->sp == sp;
+        calls_pop_barrier(t);
+        if (is_unchanged)
+            return;
+    } else if (suspended_find(sp)) {
+        calls_leave_all(t);
+        switch_stacks(t, suspended_find(sp));
+    }
+    transfer_arrive(t, TRANSFER_JUMP, 0);
+}
+
+void transfer_call(struct thread *t, const struct call *call, uint64_t sp, bool may_have_switched) {
+    struct spot spot = code_map_locate(t->pc);
+    if (!spot.is_executable)
+        return;
+    if (may_have_switched && (!is_on_top_segment(t, sp) || suspended_find(sp)))
+        suspend_all(t);
+    struct call made = *call;
+    made.callee = calls_next_variant(t, function_at(&spot, t->pc));
+    calls_enter(t, &made, sp);
+}

@@ -1,0 +1,182 @@
+#include "engine/runtime/channel.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <time.h>
+
+enum { LIVENESS_CHECK_MS = 100, STATUS_ENGINE_FAILED = 125 };
+
+struct session *session;
+struct process_block *process;
+
+static uint64_t head;         /* with the record being written */
+static uint64_t room_until;   /* the ring is known to be free up to here */
+static uint64_t next_wake_at; /* the recorder is woken each half ring */
+
+static void *map_file(void *address, int fd, uint64_t offset, size_t size) {
+    return (void *)SYS(mmap, address, size, PROT_READ | PROT_WRITE,
+                       MAP_SHARED | MAP_NORESERVE | MAP_FIXED, fd, offset);
+}
+
+bool channel_open(int fd, uint64_t block) {
+    struct session *mapped = map_file(pages_map(PAGE), fd, 0, PAGE);
+    if (is_error((long)mapped) || mapped->magic != SESSION_MAGIC)
+        return false;
+    session = mapped;
+    process = channel_map(NULL, block, 0, sizeof *process);
+    return true;
+}
+
+uint64_t channel_take_block(void) {
+    return atomic_fetch_add(&session->next_block, 1);
+}
+
+void *channel_try_to_map(void *address, uint64_t block, uint64_t offset, size_t size) {
+    /* A copy of the session's mapping, moved to another offset, works even after the program has
+     * changed its user or its root, or has used up its descriptors. */
+    size = align_up(size, PAGE);
+    offset += block * BLOCK_SIZE;
+    address = address ? address : pages_try_to_map(size);
+    if (!address)
+        return NULL;
+    if (!is_error(SYS(mremap, session, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, address)) &&
+        SYS(remap_file_pages, address, size, 0, offset / PAGE, MAP_NONBLOCK) == 0) {
+        SYS(madvise, address, size, MADV_DONTDUMP); /* a core file would fill the holes */
+        return address;
+    }
+    long fd = SYS(open, session->path, O_RDWR | O_CLOEXEC);
+    void *mapped = map_file(address, (int)fd, offset, size);
+    SYS(close, fd);
+    return is_error((long)mapped) ? NULL : mapped;
+}
+
+void *channel_map(void *address, uint64_t block, uint64_t offset, size_t size) {
+    void *mapped = channel_try_to_map(address, block, offset, size);
+    if (!mapped)
+        engine_fail("The profiler cannot map its counters; raise the memory limit (ulimit -v).");
+    return mapped;
+}
+
+struct process_block *channel_map_process(uint64_t block) {
+    struct process_block *mapped = channel_map(NULL, block, 0, sizeof *mapped);
+    mapped->instrument = process->instrument;
+    return mapped;
+}
+
+void channel_unmap_process(struct process_block *block) {
+    pages_unmap(block, sizeof *block);
+}
+
+void channel_adopt(struct process_block *block) {
+    channel_unmap_process(process);
+    process = block;
+    head = room_until = next_wake_at = 0;
+}
+
+static void say(const char *sentence) {
+    char line[512];
+    SYS(write, 2, line, text_format(line, sizeof line, "arcprof: %s\n", sentence));
+}
+
+static bool recorder_is_gone(void) {
+    if (session->finished)
+        return true;
+    if (!(session->recorder_life.word & FUTEX_OWNER_DIED))
+        return false;
+    if (!atomic_exchange(&session->loss_was_told, 1))
+        say("The recorder process died, so this run leaves no profile. The program goes on.");
+    return true;
+}
+
+void channel_wake_recorder(void) {
+    next_wake_at = head + RING_SIZE / 2;
+    session->doorbell++;
+    futex_wake(&session->doorbell);
+}
+
+static bool wait_for_tail(uint64_t wanted) {
+    for (bool has_rung = false;; has_rung = true) {
+        uint32_t progress = process->progress;
+        if (process->tail >= wanted)
+            return true;
+        if (recorder_is_gone())
+            return false;
+        if (!has_rung)
+            channel_wake_recorder();
+        futex_wait(&process->progress, progress, LIVENESS_CHECK_MS);
+    }
+}
+
+static struct record *take_room(enum record_type type, size_t size) {
+    if (head + size > room_until) {
+        bool is_read = head + size <= RING_SIZE || wait_for_tail(head + size - RING_SIZE);
+        room_until = (is_read ? process->tail : head) + RING_SIZE;
+    }
+    struct record *record = (struct record *)(process->ring + head % RING_SIZE);
+    *record = (struct record){type, (uint32_t)size};
+    head += size;
+    return record;
+}
+
+void *channel_begin(enum record_type type, size_t size) {
+    size = align_up(size, 8);
+    size_t left = RING_SIZE - head % RING_SIZE;
+    if (size > left) {
+        take_room(RECORD_PAD, left);
+        channel_commit();
+    }
+    return take_room(type, size);
+}
+
+void channel_commit(void) {
+    atomic_store_explicit(&process->head, head, memory_order_release);
+    if (head >= next_wake_at + RING_SIZE / 4)
+        channel_wake_recorder();
+}
+
+bool channel_request(void) {
+    channel_commit();
+    return wait_for_tail(head);
+}
+
+static void send_warning(const char *sentence, bool is_fatal) {
+    size_t size = strlen(sentence) + 1;
+    struct record_warning *record = channel_begin(RECORD_WARNING, sizeof *record + size);
+    record->is_fatal = is_fatal;
+    memcpy(record->sentence, sentence, size);
+    channel_commit();
+}
+
+void channel_warn(const char *sentence) {
+    send_warning(sentence, false);
+}
+
+void channel_end(int status, int signal) {
+    struct record_end *record = channel_begin(RECORD_END, sizeof *record);
+    record->status = status;
+    record->signal = signal;
+    record->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    channel_request();
+}
+
+void engine_fail(const char *sentence) {
+    if (process && !recorder_is_gone()) {
+        head = process->head; /* a record may be half written */
+        send_warning(sentence, true);
+        channel_end(STATUS_ENGINE_FAILED, 0);
+    } else {
+        say(sentence);
+    }
+    for (;;)
+        SYS(exit_group, STATUS_ENGINE_FAILED);
+}
+
+uint32_t channel_pack_arguments(char *to, size_t size, uint64_t list) {
+    uint32_t used = 0;
+    for (uint64_t text; used < size && guest_read(&text, list, 8) && text; list += 8) {
+        guest_read_string(to + used, text, size - used);
+        used += strlen(to + used) + 1;
+    }
+    return used;
+}

@@ -1,0 +1,38 @@
+/* The engine's end of protocol.h. The caller holds the engine's lock. If the recorder is gone,
+ * records are dropped and the program runs on. */
+#pragma once
+
+#include "engine/runtime/engine.h"
+
+extern struct session *session;
+extern struct process_block *process;
+
+/* Maps the session and this image's block. The descriptor may then be closed. */
+bool channel_open(int fd, uint64_t block);
+uint64_t channel_take_block(void);
+/* Maps part of a block, over `address` unless that is NULL. Needs no descriptor. */
+void *channel_map(void *address, uint64_t block, uint64_t offset, size_t size);
+/* The same, but NULL rather than fatal if it fails. */
+void *channel_try_to_map(void *address, uint64_t block, uint64_t offset, size_t size);
+/* A new image's block, with `instrument` handed on. */
+struct process_block *channel_map_process(uint64_t block);
+void channel_unmap_process(struct process_block *block);
+/* In a forked child: goes on in the child's own ring. */
+void channel_adopt(struct process_block *block);
+
+/* Room for one record, with its header filled in. Finish with one of the two calls below. */
+void *channel_begin(enum record_type type, size_t size);
+void channel_commit(void);
+/* Waits for the answer; false if there is no recorder to give one. */
+bool channel_request(void);
+void channel_wake_recorder(void);
+
+/* Adds a sentence to the profile's warnings. */
+void channel_warn(const char *sentence);
+/* Sends RECORD_END and waits until the profile is whole. */
+void channel_end(int status, int signal);
+
+enum { MAX_ARGUMENTS_SIZE = 32 * KIB };
+/* Copies the strings of a NULL-ended list in the program's memory, each with its NUL, as far as
+ * they fit. Returns the bytes used. */
+uint32_t channel_pack_arguments(char *to, size_t size, uint64_t list);

@@ -1,0 +1,181 @@
+/* The engine's own memory: pages, a heap of power-of-two sizes, vectors and hash maps. */
+#include "engine/runtime/runtime.h"
+
+#include <sys/mman.h>
+
+enum { SMALLEST_CLASS = 4, LARGEST_CLASS = 15, SLAB_SIZE = 256 * KIB, RESERVE = 32 * MIB };
+
+static CARRIED struct {
+    void *free[LARGEST_CLASS + 1];
+    char *next;
+    size_t left;
+    char *reserve;
+    size_t reserve_used;
+    bool has_outgrown_reserve;
+} heap;
+
+/* Far under the kernel's own choices, so that the engine never fills a hole that the program has
+ * just made and means to use again. */
+static uint64_t next_hint(size_t size) {
+    const uint64_t zone = (uint64_t)256 << 30;
+    static _Atomic uint64_t used;
+    size = align_up(size, PAGE);
+    return align_down((uint64_t)&heap, PAGE) - zone - (atomic_fetch_add(&used, size) + size) % zone;
+}
+
+static long map_zeros(uint64_t address, size_t size) {
+    return SYS(mmap, address, size, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+}
+
+void *pages_try_to_map(size_t size) {
+    long pages = map_zeros(next_hint(size), size);
+    return is_error(pages) ? NULL : (void *)pages;
+}
+
+void *pages_map(size_t size) {
+    void *pages = pages_try_to_map(size);
+    if (!pages)
+        engine_fail("There is no memory left for the profiler; raise the limit (ulimit -v).");
+    return pages;
+}
+
+void pages_unmap(void *pages, size_t size) {
+    SYS(munmap, pages, size);
+}
+
+bool page_is_mapped(uint64_t address) {
+    unsigned char is_resident;
+    return SYS(mincore, align_down(address, PAGE), PAGE, &is_resident) == 0;
+}
+
+void heap_reserve(void) {
+    heap.reserve = pages_map(RESERVE);
+    uint64_t start = (uint64_t)heap.reserve, huge = align_up(start + MIB, HUGE_PAGE);
+    SYS(madvise, start, huge - start, MADV_NOHUGEPAGE); /* a short program stays within that */
+    SYS(madvise, huge, start + RESERVE - huge, MADV_HUGEPAGE);
+}
+
+struct piece heap_piece(void) {
+    return (struct piece){.start = heap.has_outgrown_reserve ? NULL : heap.reserve,
+                          .size = heap.reserve_used};
+}
+
+bool heap_move(void *start) {
+    if (start == heap.reserve)
+        return true;
+    long moved = map_zeros((uint64_t)start, RESERVE);
+    if (!is_error(moved))
+        pages_unmap(moved == (long)start ? heap.reserve : (void *)moved, RESERVE);
+    heap.reserve = moved == (long)start ? start : heap.reserve;
+    return heap.reserve == start;
+}
+
+static void *take_pages(size_t size) {
+    size = align_up(size, PAGE);
+    if (!heap.reserve || size > RESERVE - heap.reserve_used) {
+        heap.has_outgrown_reserve = true;
+        return pages_map(size);
+    }
+    heap.reserve_used += size;
+    return heap.reserve + heap.reserve_used - size;
+}
+
+static void give_pages_back(void *pages, size_t size) {
+    if (heap.reserve && (uint64_t)pages - (uint64_t)heap.reserve < RESERVE)
+        SYS(madvise, pages, size, MADV_DONTNEED);
+    else
+        pages_unmap(pages, size);
+}
+
+static unsigned size_class(size_t size) {
+    return size <= 1U << SMALLEST_CLASS ? SMALLEST_CLASS : 64 - __builtin_clzl(size - 1);
+}
+
+void *heap_alloc(size_t size) {
+    unsigned class = size_class(size);
+    if (class > LARGEST_CLASS)
+        return take_pages(size);
+    size = (size_t)1 << class;
+    void *memory = heap.free[class];
+    if (memory) {
+        heap.free[class] = *(void **)memory;
+        return memset(memory, 0, size);
+    }
+    if (heap.left < size) {
+        heap.next = take_pages(SLAB_SIZE);
+        heap.left = SLAB_SIZE;
+    }
+    heap.next += size;
+    heap.left -= size;
+    return heap.next - size;
+}
+
+void heap_free(void *memory, size_t size) {
+    unsigned class = size_class(size);
+    if (class > LARGEST_CLASS) {
+        give_pages_back(memory, size);
+    } else if (memory) {
+        *(void **)memory = heap.free[class];
+        heap.free[class] = memory;
+    }
+}
+
+void *vector_grow(void *items, size_t *capacity, size_t item_size) {
+    size_t old_size = *capacity * item_size;
+    *capacity = MAX(2 * *capacity, 16);
+    void *grown = heap_alloc(*capacity * item_size);
+    if (items)
+        memcpy(grown, items, old_size);
+    heap_free(items, old_size);
+    return grown;
+}
+
+struct map_entry {
+    uint64_t address_plus_one; /* 0 marks a free entry */
+    uint32_t tag, value;
+};
+
+static struct map_entry *probe(const struct map *map, uint64_t address, uint32_t tag) {
+    for (size_t i = (address + ((uint64_t)tag << 24)) * 0x9e3779b97f4a7c15U >> 36;; i++) {
+        struct map_entry *entry = &map->entries[i & map->mask];
+        if (!entry->address_plus_one ||
+            (entry->address_plus_one == address + 1 && entry->tag == tag))
+            return entry;
+    }
+}
+
+static void grow(struct map *map) {
+    size_t old_count = map->entries ? map->mask + 1 : 0, count = MAX(2 * old_count, 4);
+    size_t size = count * sizeof(struct map_entry);
+    struct map grown = {heap_alloc(size), count - 1, map->count};
+    if (size >= 4 * MIB)
+        SYS(madvise, grown.entries, size, MADV_HUGEPAGE);
+    for (size_t i = 0; i < old_count; i++) {
+        const struct map_entry *entry = &map->entries[i];
+        if (entry->address_plus_one)
+            *probe(&grown, entry->address_plus_one - 1, entry->tag) = *entry;
+    }
+    map_free(map);
+    *map = grown;
+}
+
+uint32_t *map_at(struct map *map, uint64_t address, uint32_t tag) {
+    if (4 * map->count >= 3 * map->mask)
+        grow(map);
+    struct map_entry *entry = probe(map, address, tag);
+    if (!entry->address_plus_one) {
+        *entry = (struct map_entry){address + 1, tag, 0};
+        map->count++;
+    }
+    return &entry->value;
+}
+
+uint32_t map_get(const struct map *map, uint64_t address, uint32_t tag) {
+    return map->entries ? probe(map, address, tag)->value : 0;
+}
+
+void map_free(struct map *map) {
+    heap_free(map->entries, (map->mask + 1) * sizeof(struct map_entry));
+    *map = (struct map){0};
+}

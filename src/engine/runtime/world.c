@@ -1,0 +1,83 @@
+#include "engine/runtime/world.h"
+
+#include "engine/count/timing.h"
+
+#include <time.h>
+
+static _Atomic uint32_t resumptions;
+
+static void poke(const struct thread *t) {
+    siginfo_t info = {.si_signo = SIGSEGV, .si_errno = POKE_MARK, .si_code = SI_QUEUE};
+    SYS(rt_tgsigqueueinfo, t->shared->pid, t->shared->tid, SIGSEGV, &info);
+}
+
+void world_park(struct thread *t) {
+    while (engine.stopper && engine.stopper != t) {
+        uint32_t seen = resumptions;
+        t->shared->state = THREAD_PARKED;
+        lock_release(&engine.lock);
+        uint64_t rested = timing_rest(t);
+        futex_wait(&resumptions, seen, 0);
+        world_return(t);
+        timing_resume(t, rested);
+    }
+}
+
+static bool others_run(const struct thread *t) {
+    for (const struct thread *other = engine.threads; other; other = other->next)
+        if (other != t && other->shared->state == THREAD_RUNNING)
+            return true;
+    return false;
+}
+
+bool world_is_alone(const struct thread *t) {
+    enum { MOST_THREADS = 32 };
+    return engine.threads_alive <= MOST_THREADS && !others_run(t);
+}
+
+static void stop(struct thread *t, uint32_t patience) {
+    enum { YIELDS = 20 };
+    world_park(t);
+    engine.stopper = t;
+    for (struct thread *other = engine.threads; other; other = other->next) {
+        if (other == t)
+            continue;
+        other->shared->attention |= ATTENTION_STOP;
+        if (other->shared->state == THREAD_RUNNING)
+            poke(other);
+    }
+    for (uint32_t round = 0; round < patience && others_run(t); round++) {
+        lock_release(&engine.lock);
+        if (round < YIELDS)
+            SYS(sched_yield);
+        else
+            SYS(nanosleep, (&(struct timespec){0, 50000}));
+        lock_take(&engine.lock);
+    }
+}
+
+void world_stop(struct thread *t) {
+    stop(t, UINT32_MAX);
+}
+
+bool world_stop_for_good(struct thread *t) {
+    stop(t, 20000); /* a second or two */
+    return !others_run(t);
+}
+
+void world_resume(void) {
+    engine.stopper = NULL;
+    resumptions++;
+    if (engine.threads->next)
+        futex_wake(&resumptions);
+}
+
+void world_leave(struct thread *t) {
+    t->shared->state = THREAD_IN_SYSCALL;
+    lock_release(&engine.lock);
+}
+
+void world_return(struct thread *t) {
+    lock_take(&engine.lock);
+    t->shared->state = THREAD_RUNNING;
+}

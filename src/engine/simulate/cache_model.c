@@ -1,0 +1,187 @@
+#include "engine/simulate/cache_model.h"
+
+#include "engine/runtime/engine.h"
+
+#include <sys/mman.h>
+
+#define NEVER_USED (INT64_MIN / 32) /* leaves room for ageing, and for a way's number */
+
+struct shape {
+    uint32_t line_size, line_bits, set_mask, ways;
+};
+
+struct first_level {
+    struct shape shape;
+    bool is_hinted;
+    uint64_t *lines; /* in the tables, if it is hinted */
+    int64_t *stamps;
+};
+
+struct cache_model {
+    struct cache_tables *tables;
+    struct first_level first[SIDES];
+    struct shape last;
+    size_t size;
+    uint32_t users;
+};
+
+static struct shape shape_of(struct cache_geometry geometry) {
+    return (struct shape){geometry.line, (uint32_t)__builtin_ctz(geometry.line),
+                          geometry.size / geometry.line / geometry.ways - 1, geometry.ways};
+}
+
+static size_t set_of(struct shape shape, uint64_t line) {
+    return line >> shape.line_bits & shape.set_mask;
+}
+
+/* With the spare set. */
+static size_t ways_in(struct shape shape) {
+    return (shape.set_mask + 2UL) * shape.ways;
+}
+
+static size_t array_size(size_t count) {
+    return align_up(count * sizeof(uint64_t), HOST_LINE);
+}
+
+static size_t own_array_size(struct cache_geometry geometry) {
+    return cache_is_hinted(geometry) ? 0 : array_size(ways_in(shape_of(geometry)));
+}
+
+static struct first_level first_level_at(char *memory, struct cache_geometry geometry) {
+    return (struct first_level){shape_of(geometry), cache_is_hinted(geometry), (uint64_t *)memory,
+                                (int64_t *)(memory + own_array_size(geometry))};
+}
+
+struct cache_model *cache_model_create(struct cache_tables *tables, bool uses_huge_pages) {
+    struct cache_geometry code = engine.config.i1, data = engine.config.d1;
+    struct shape last = shape_of(engine.config.ll);
+    size_t sets = last.set_mask + 1UL, code_at = align_up(sizeof(struct cache_model), HOST_LINE);
+    size_t data_at = code_at + 2 * own_array_size(code);
+    size_t newest_at = data_at + 2 * own_array_size(data);
+    size_t older_at = newest_at + array_size(sets * NEWEST_WAYS);
+    size_t size = older_at + array_size(sets * (MAX(last.ways, NEWEST_WAYS) - NEWEST_WAYS));
+    size = uses_huge_pages ? align_up(size, HUGE_PAGE) : size;
+    char *memory = pages_map(size);
+    SYS(madvise, memory, size, uses_huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    struct cache_model *model = (struct cache_model *)memory;
+    *model = (struct cache_model){
+        .first = {first_level_at(memory + code_at, code), first_level_at(memory + data_at, data)},
+        .last = last,
+        .size = size,
+        .users = 1};
+    cache_model_move_tables(model, tables);
+    tables->newest = (uint64_t *)(memory + newest_at);
+    tables->older = (uint64_t *)(memory + older_at);
+    for (int side = 0; side < SIDES; side++) {
+        *tables->first[side].latest = NEVER_USED;
+        for (size_t way = 0; way < ways_in(model->first[side].shape); way++)
+            model->first[side].stamps[way] = NEVER_USED;
+    }
+    return model;
+}
+
+struct cache_model *cache_model_share(struct cache_model *model) {
+    model->users++;
+    return model;
+}
+
+void cache_model_move_tables(struct cache_model *model, struct cache_tables *tables) {
+    model->tables = tables;
+    for (int side = 0; side < SIDES; side++) {
+        if (model->first[side].is_hinted) {
+            model->first[side].lines = tables->first[side].lines;
+            model->first[side].stamps = tables->first[side].stamps;
+        }
+    }
+}
+
+void cache_model_release(struct cache_model *model) {
+    if (model && --model->users == 0)
+        pages_unmap(model, model->size);
+}
+
+static void age(int64_t *stamps, size_t count, int64_t amount) {
+    for (size_t way = 0; way < count; way++)
+        stamps[way] -= amount;
+}
+
+static size_t oldest_of(const int64_t *stamps, size_t ways) {
+    int64_t oldest = stamps[0];
+    size_t chosen = 0;
+    for (size_t way = 1; way < ways; way++) {
+        chosen = stamps[way] < oldest ? way : chosen;
+        oldest = MIN(oldest, stamps[way]);
+    }
+    return chosen;
+}
+
+static bool misses_first(struct cache_model *model, enum side side, uint64_t line, int64_t now) {
+    const struct first_level *level = &model->first[side];
+    struct hinted_ways *table = &model->tables->first[side];
+    size_t ways = level->shape.ways, first = (set_of(level->shape, line) + 1) * ways, way = first;
+    uint32_t multiplier = hint_multiplier(level->shape.line_size);
+    if (!line) /* it can only fault, and would pass for an empty way */
+        return false;
+    if (now <= *table->latest)
+        age(level->stamps + first, ways, *table->latest - now + 1);
+    size_t hinted = table->hints[hint_of(line, multiplier)];
+    if (level->lines[hinted] == line)
+        way = hinted;
+    while (way < first + ways && level->lines[way] != line)
+        way++;
+    bool misses = way == first + ways;
+    if (misses) {
+        way = first + oldest_of(level->stamps + first, ways);
+        level->lines[way] = line;
+    }
+    table->hints[hint_of(line, multiplier)] = level->is_hinted ? (uint16_t)way : 0;
+    level->stamps[way] = *table->latest = now;
+    return misses;
+}
+
+/* Moves the lines down a way, `moved` first, until `line` or an empty way is pushed out. */
+static uint64_t push_down(uint64_t *ways, size_t count, uint64_t moved, uint64_t line) {
+    for (size_t way = 0; way < count; way++) {
+        uint64_t next = ways[way];
+        ways[way] = moved;
+        moved = next;
+        if (moved == line || !moved)
+            break;
+    }
+    return moved;
+}
+
+static bool misses_last(const struct cache_model *model, uint64_t line) {
+    size_t set = set_of(model->last, line), newest = MIN(model->last.ways, NEWEST_WAYS);
+    size_t older = model->last.ways - newest;
+    uint64_t moved = push_down(model->tables->newest + set * NEWEST_WAYS, newest, line, line);
+    if (moved != line && moved)
+        moved = push_down(model->tables->older + set * older, older, moved, line);
+    return moved != line;
+}
+
+/* Counts lengths, not ends: a wild address is simulated before it faults, and may wrap. */
+enum outcome cache_model_access(struct cache_model *model, enum side side, uint64_t address,
+                                uint32_t size, int64_t stamp) {
+    uint32_t line_size = model->first[side].shape.line_size;
+    bool misses = false;
+    uint64_t first = align_down(address, line_size);
+    for (uint64_t at = 0; at < address - first + size; at += line_size)
+        misses |= misses_first(model, side, first + at, stamp);
+    if (!misses)
+        return OUTCOME_HIT;
+    misses = false;
+    first = align_down(address, model->last.line_size);
+    for (uint64_t at = 0; at < address - first + size; at += model->last.line_size)
+        misses |= misses_last(model, first + at);
+    return misses ? OUTCOME_LAST_MISS : OUTCOME_FIRST_MISS;
+}
+
+void cache_model_age(struct cache_model *model, int64_t instructions) {
+    for (int side = 0; side < SIDES; side++) {
+        struct first_level *level = &model->first[side];
+        int64_t amount = stamp_at(side, instructions);
+        age(level->stamps, ways_in(level->shape), amount);
+        *model->tables->first[side].latest -= amount;
+    }
+}

@@ -1,0 +1,71 @@
+/* Callgrind's cache model: two first-level caches over one last level, each with true LRU.
+ *
+ * A first-level hit must cost translated code a few instructions and no unpredictable branch. So a
+ * line's age is not its place in its set but a stamp, the time of its last use, and a hash table of
+ * hints leads to its way. A hit only compares the line there and stores the stamp.
+ * x86/simulate_misses.c sees to the usual miss. All else comes here, such as accesses across lines
+ * and lines whose hint another has taken. */
+#pragma once
+
+#include "protocol/protocol.h"
+
+#include <stddef.h>
+
+enum { HINT_BITS = 13, HINTS = 1 << HINT_BITS, MAX_HINTED_WAYS = 8192, NEWEST_WAYS = 2 };
+enum side { SIDE_CODE, SIDE_DATA, SIDES };
+
+/* What translated code sees of a first-level cache; of a larger one, nothing. Ways are numbered set
+ * after set, and the first set is a spare that stays empty. */
+struct hinted_ways {
+    int64_t latest[1];     /* the stamp of the last access that no probe answered */
+    uint16_t hints[HINTS]; /* the way where a line with this hint was last put */
+    _Alignas(64) uint64_t lines[MAX_HINTED_WAYS]; /* addresses, or 0 */
+    uint64_t gap[264]; /* keeps a line and its stamp out of one set of the host's cache */
+    int64_t stamps[MAX_HINTED_WAYS];
+};
+
+static inline bool cache_is_hinted(struct cache_geometry geometry) {
+    return geometry.size / geometry.line + geometry.ways <= MAX_HINTED_WAYS;
+}
+
+struct cache_tables {
+    struct hinted_ways first[SIDES];
+    /* A last-level set has its lines in order of use. Most searches end among the NEWEST_WAYS, so
+     * those of all sets lie together, where they take less of the host's cache. */
+    uint64_t *newest, *older;
+};
+
+/* Neighbouring lines get neighbouring hints, but arrays a power of two apart do not collide. */
+static inline uint32_t hint_multiplier(uint32_t line_size) {
+    return (1U << (32 - HINT_BITS) >> __builtin_ctz(line_size)) + 25;
+}
+
+static inline uint32_t hint_of(uint64_t line, uint32_t multiplier) {
+    return (uint32_t)line * multiplier >> (32 - HINT_BITS);
+}
+
+enum outcome { OUTCOME_HIT, OUTCOME_FIRST_MISS, OUTCOME_LAST_MISS };
+
+/* Time is the instruction clock. An instruction's second data access adds 1 to this. */
+static inline int64_t stamp_at(enum side side, int64_t clock) {
+    return side == SIDE_DATA ? 2 * clock : clock;
+}
+
+/* The caches of one thread. */
+struct cache_model;
+
+/* Empty. The tables, which must be zero, lie where the thread's translated code can reach them.
+ * Huge pages are quicker, but take all the memory at once. */
+struct cache_model *cache_model_create(struct cache_tables *tables, bool uses_huge_pages);
+/* For a fork: each process then releases the user that it does not have, and the child turns to its
+ * copy of the tables. */
+struct cache_model *cache_model_share(struct cache_model *model);
+void cache_model_move_tables(struct cache_model *model, struct cache_tables *tables);
+void cache_model_release(struct cache_model *model);
+
+/* One access, of at least a byte, is at most one miss. Several in a row may have the same stamp,
+ * and still keep their order. Takes no lock, and may run with any direction flag. */
+enum outcome cache_model_access(struct cache_model *model, enum side side, uint64_t address,
+                                uint32_t size, int64_t stamp);
+/* Follows a clock that has been set back. */
+void cache_model_age(struct cache_model *model, int64_t instructions);

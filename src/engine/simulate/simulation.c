@@ -1,0 +1,81 @@
+#include "engine/simulate/simulation.h"
+
+#include "engine/runtime/channel.h"
+#include "engine/runtime/thread.h"
+
+#include <asm/prctl.h>
+#include <sys/mman.h>
+
+CARRIED unsigned usually_borrowed;
+
+static bool has_tables(void) {
+    return engine.config.events & (EVENTS_CACHE | EVENTS_BRANCHES);
+}
+
+void simulation_map_view(struct thread *t) {
+    if (has_tables())
+        channel_map(simulation_tables(thread_view_block(t)), t->block, THREAD_SIMULATION,
+                    SIMULATION_SIZE);
+}
+
+static struct cache_tables *cache_tables_of(const struct thread *t) {
+    return &simulation_tables(t->shared)->caches;
+}
+
+static struct cache_model *create_caches(const struct thread *t) {
+    return cache_model_create(cache_tables_of(t), t->shared->number == 1);
+}
+
+static void empty(struct thread *t) {
+    if (has_tables() &&
+        SYS(madvise, simulation_tables(t->shared), SIMULATION_SIZE, MADV_REMOVE) != 0)
+        memset(simulation_tables(t->shared), 0, SIMULATION_SIZE);
+    cache_model_release(t->caches);
+    t->caches = engine.config.events & EVENTS_CACHE ? create_caches(t) : NULL;
+}
+
+void simulation_begin(struct thread *t) {
+    if (t->shared->lifetimes > 1)
+        empty(t);
+    else if (t->caches)
+        cache_model_move_tables(t->caches, cache_tables_of(t));
+    else if (engine.config.events & EVENTS_CACHE)
+        t->caches = create_caches(t);
+    t->cpu->simulation.blocks_left = (int64_t)MIN(engine.config.dump_every_blocks, INT64_MAX);
+    simulation_note_fs_base(t);
+}
+
+void simulation_inherit(struct thread *child, const struct thread *parent) {
+    if (has_tables())
+        *simulation_tables(child->shared) = *simulation_tables(parent->shared);
+    if (parent->caches)
+        child->caches = cache_model_share(parent->caches);
+}
+
+void simulation_follow_instrumentation(void) {
+    static bool was_off;
+    if (was_off != engine.is_instrumenting)
+        return;
+    was_off = !was_off;
+    for (struct thread *t = engine.threads; t && was_off; t = t->next)
+        empty(t);
+}
+
+void simulation_set_clock_back(struct thread *t, int64_t instructions) {
+    if (t->caches)
+        cache_model_age(t->caches, instructions);
+}
+
+void simulation_note_fs_base(struct thread *t) {
+    if (engine.config.events & EVENTS_CACHE)
+        SYS(arch_prctl, ARCH_GET_FS, &t->cpu->simulation.fs_base);
+}
+
+bool simulation_branch(struct thread *t, uint64_t pc, bool is_taken) {
+    struct simulation_tables *tables = simulation_tables(t->shared);
+    uint8_t *counter = &tables->counters[pc % BRANCH_ADDRESSES][tables->history];
+    unsigned step = counter_step(*counter, is_taken);
+    *counter = (uint8_t)step;
+    tables->history = (uint8_t)(2 * (tables->history + is_taken));
+    return step & MISPREDICTED;
+}

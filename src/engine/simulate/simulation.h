@@ -1,0 +1,70 @@
+/* A thread's simulated caches and branch predictors, from its start to its end. x86/simulate.h has
+ * the code that feeds them. */
+#pragma once
+
+#include "engine/runtime/engine.h"
+#include "engine/simulate/cache_model.h"
+#include "engine/translate/functions.h"
+
+enum {
+    BRANCH_ADDRESSES = 128, /* conditional branches are told apart by this many low addresses */
+    BRANCH_HISTORIES = 256, /* the last 7 outcomes, doubled so that a byte's overflow drops one */
+    INDIRECT_ADDRESSES = 512,
+};
+
+/* What translated code looks up. Both of a thread's views map the same pages, under their active
+ * bytes, so the caches stay warm while collection is off. */
+struct simulation_tables {
+    struct cache_tables caches;
+    uint64_t targets[INDIRECT_ADDRESSES];
+    uint8_t counters[BRANCH_ADDRESSES][BRANCH_HISTORIES];
+    uint8_t history;
+};
+
+enum {
+    SIMULATION_SIZE = (sizeof(struct simulation_tables) + PAGE - 1) / PAGE * PAGE,
+    SIMULATION_FROM_GS = -PAGE - MAX_ACTIVE_BYTES - SIMULATION_SIZE,
+};
+
+/* The part of `struct cpu` that simulation uses. */
+struct simulation_cpu {
+    uint8_t indices[64], mask[32]; /* copies of a gather's or a masked move's registers */
+    uint64_t borrowed[8];          /* by register less R8: the program's values */
+    uint64_t fs_base;
+    int64_t blocks_left; /* until the next periodic dump */
+    uint32_t site;       /* the struct site that needs the engine's help */
+    uint64_t address;    /* of its access, unless that is constant */
+};
+
+static inline bool simulates(uint32_t events) {
+    return engine.is_instrumenting && (engine.config.events & events);
+}
+
+/* The registers that translations have borrowed in mode 0; see x86/registers.h. */
+extern unsigned usually_borrowed;
+
+/* A two-bit counter's next value, plus MISPREDICTED if it predicted otherwise. */
+enum { MISPREDICTED = 0x100 };
+static inline unsigned counter_step(unsigned counter, bool is_taken) {
+    unsigned next = is_taken ? MIN(counter + 1, 3) : MAX(counter, 1) - 1;
+    return next | ((counter >= 2) != is_taken ? MISPREDICTED : 0);
+}
+
+static inline struct simulation_tables *simulation_tables(struct thread_block *view) {
+    return (struct simulation_tables *)((char *)view + SIMULATION_FROM_GS);
+}
+
+/* Maps the tables under the thread's current view, which is new. */
+void simulation_map_view(struct thread *t);
+/* Starts a thread cold, unless it has inherited. Called on that thread. */
+void simulation_begin(struct thread *t);
+/* A forked child goes on with copies of its parent's caches and predictors. */
+void simulation_inherit(struct thread *child, const struct thread *parent);
+/* With all threads stopped: empties everything if instrumentation has been switched. */
+void simulation_follow_instrumentation(void);
+/* The thread's clock is about to lose this many instructions. */
+void simulation_set_clock_back(struct thread *t, int64_t instructions);
+/* Called on the thread, when its fs base may have changed. */
+void simulation_note_fs_base(struct thread *t);
+/* True if the predictor misses this conditional branch. */
+bool simulation_branch(struct thread *t, uint64_t pc, bool is_taken);

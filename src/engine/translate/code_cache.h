@@ -1,0 +1,130 @@
+/* The code cache, and the notes that describe its code. All of it lies in the low 2 GiB, so that a
+ * 32-bit immediate reaches any of it, and all of it goes at once when it is recycled. */
+#pragma once
+
+#include "engine/arch/x86/isa/encode.h"
+#include "engine/count/arcs.h"
+#include "engine/translate/position.h"
+
+/* A call on its way through a PLT stub. */
+struct stub {
+    uint64_t site, return_pc;
+};
+
+/* A call whose callee runs as part of the caller's path; see fold.c. */
+struct fold {
+    struct call call;
+    uint32_t before; /* instructions on the path up to the callee's first */
+    uint16_t fragments;
+    bool is_whole; /* every way through the callee is folded */
+};
+
+/* Adjacent instructions, translated for one path through a variant; see record_fragment. */
+struct fragment {
+    uint64_t pc;
+    struct variant *variant;
+    const struct stub *stub;
+    struct fold *fold;
+    struct fragment *root;
+    uint32_t id, parent;
+    uint32_t before;           /* instructions on the path from the root */
+    uint32_t code, trampoline; /* of a root; the second only once checked code has been replaced */
+    uint32_t path;             /* what simulation knows of it, or 0 */
+    uint8_t count;
+    uint8_t mode;        /* at its start */
+    uint8_t stub_pushed; /* bytes, by the end of this fragment */
+    bool is_checked : 1;
+    bool ends_in_call : 1, ends_indirect : 1;
+    bool has_set_sp : 1; /* the path has loaded rsp, perhaps with another stack */
+    uint8_t lengths[];
+};
+
+static inline uint64_t fragment_address(const struct fragment *fragment, uint32_t index) {
+    uint64_t address = fragment->pc;
+    for (uint32_t i = 0; i < index; i++)
+        address += fragment->lengths[i];
+    return address;
+}
+
+/* The call that leaving the fragment after `executed` instructions would be, less its callee. */
+struct call fragment_call(const struct fragment *fragment, uint32_t executed);
+
+enum exit_kind {
+    /* Code is missing. These come before any counting, and happen once. */
+    EXIT_EDGE,     /* of a branch or a call */
+    EXIT_GUARD,    /* of a call, for another recursion depth */
+    EXIT_ENTRY,    /* of a root */
+    EXIT_INDIRECT, /* of one more target, which is in rcx */
+    EXIT_CONTEXT,
+    EXIT_STALE,  /* checked code has changed */
+    EXIT_UNFOLD, /* a folded call is about to return somewhere else */
+    /* The engine's work. These come after the path has been counted. */
+    EXIT_TRANSFER,
+    EXIT_RETURN,
+    EXIT_SYSCALL,
+    EXIT_SPECIAL,
+    EXIT_DISPATCH,
+};
+
+/* A way out of translated code. */
+struct exit {
+    union {
+        struct fragment *fragment;
+        struct variant *variant; /* EXIT_ENTRY */
+        struct arc *arc;         /* EXIT_CONTEXT */
+    };
+    uint64_t target;
+    uint32_t patch;  /* the displacement of the jump that leads here */
+    uint32_t linked; /* the code that has replaced it */
+    uint8_t kind, executed, mode;
+};
+
+/* From its address on, code belongs to instruction `index`. The next `verbatim` instructions have
+ * the program's own lengths, so they need no marks. */
+struct mark {
+    uint32_t address, fragment;
+    uint8_t index, verbatim, mode, flags, spilled;
+};
+
+extern struct emitter cache_code;
+extern struct emitter cache_stubs; /* out of the way of hot code */
+
+static inline uint32_t cache_address(const void *pointer) {
+    return (uint32_t)(uintptr_t)pointer;
+}
+
+static inline void *cache_pointer(uint32_t address) {
+    return (void *)(uintptr_t)address;
+}
+
+/* Unless the program is in the way, the cache lies just above this room; or under it, if it is
+ * large. */
+#define LOW_ROOM_START 0x67c00000U
+#define LOW_ROOM_END 0x71c00000U
+
+/* Unless it exists. */
+void cache_create(void);
+/* False if the addresses are taken. */
+bool cache_create_at(struct piece place);
+struct piece cache_place(void);
+size_t cache_code_size(void);
+enum { CACHE_PIECES = 5 };
+/* The parts that are in use. */
+void cache_list_pieces(struct piece pieces[CACHE_PIECES]);
+void cache_clear(void);
+/* Gives its memory back, when no thread will run again. */
+void cache_release(void);
+bool cache_overlaps(uint64_t start, uint64_t end);
+/* Asks for recycling when an area runs low. Each run of the translator starts with this. */
+void cache_check_room(void);
+bool cache_is_stub(const void *code);
+uint32_t cache_slow_landing(void);
+
+/* Zeroed. Data is read by translated code; notes only by the engine. */
+void *cache_alloc_data(size_t size);
+bool cache_has_room_for_data(size_t size);
+void *cache_alloc_note(size_t size);
+size_t cache_notes_capacity(void);
+
+/* Marks come in order of address. The last may grow its `verbatim`. */
+struct mark *cache_add_mark(struct mark mark);

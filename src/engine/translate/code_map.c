@@ -1,0 +1,228 @@
+#include "engine/translate/code_map.h"
+
+#include "engine/translate/code_cache.h"
+
+#include <sys/mman.h>
+
+/* Sorted and disjoint. Part of an object stays listed while it is not executable, to keep its
+ * names for when it is again. */
+struct region {
+    uint64_t start, end;
+    struct object *object;
+    bool is_executable, is_checked, is_translated;
+};
+
+static CARRIED VECTOR(struct region) regions;
+static CARRIED VECTOR(struct region) assumed; /* by the translations of earlier images */
+static struct map page_tokens;
+static bool has_met_checked_code;
+
+static size_t first_ending_after(uint64_t address) {
+    size_t low = 0, high = regions.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (regions.items[middle].end > address)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static void narrow_to_range(struct spot *spot, uint64_t pc) {
+    const struct object *object = spot->object;
+    uint64_t address = pc - object->bias;
+    if (address < object->ranges[0].address) {
+        spot->end = MIN(spot->end, object->ranges[0].address + object->bias);
+        return;
+    }
+    uint64_t step = (address - object->ranges[0].address) >> object->step_log2;
+    const struct range *last = object->ranges + object->range_count - 1;
+    const struct range *range =
+        address >= last->address ? last : object->ranges + object->index[step];
+    while (range < last && range[1].address <= address)
+        range++;
+    spot->range = (uint32_t)(range - object->ranges);
+    spot->flags = range->flags;
+    spot->start = range->address + object->bias;
+    if (spot->range + 1 < object->range_count)
+        spot->end = MIN(spot->end, range[1].address + object->bias);
+}
+
+struct spot code_map_locate(uint64_t pc) {
+    size_t i = first_ending_after(pc);
+    struct region *region = regions.items + i;
+    if (i == regions.count || region->start > pc || !region->is_executable)
+        return (struct spot){0};
+    region->is_translated = true;
+    has_met_checked_code |= region->is_checked;
+    struct spot spot = {
+        .is_executable = true,
+        .is_checked = region->is_checked,
+        .flags = RANGE_FILLER,
+        .object = region->object,
+        .start = region->start,
+        .end = region->end,
+        .fetch_end = region->end,
+    };
+    if (i + 1 < regions.count && region[1].start == region->end && region[1].is_executable) {
+        spot.fetch_end = region[1].end; /* an instruction may lie across the two */
+        region[1].is_translated = true;
+    }
+    if (spot.object)
+        narrow_to_range(&spot, pc);
+    if (spot.is_checked)
+        spot.flags &= ~(uint32_t)RANGE_STUB;
+    return spot;
+}
+
+size_t spot_fetchable(const struct spot *spot, uint64_t pc) {
+    uint64_t next_page = align_down(pc, PAGE) + PAGE, end = spot->fetch_end;
+    uint8_t byte;
+    if (!spot->is_checked)
+        return end - pc;
+    if (!guest_read(&byte, pc, 1))
+        return 0;
+    bool is_near_end = next_page - pc < 32 && next_page < end; /* the decoder reads ahead */
+    return (is_near_end && !guest_read(&byte, next_page, 1) ? next_page : end) - pc;
+}
+
+static void insert(size_t i, struct region region) {
+    VECTOR_PUSH(&regions, region);
+    memmove(regions.items + i + 1, regions.items + i, (regions.count - 1 - i) * sizeof region);
+    regions.items[i] = region;
+}
+
+static void erase(size_t i) {
+    regions.count--;
+    memmove(regions.items + i, regions.items + i + 1, (regions.count - i) * sizeof *regions.items);
+}
+
+/* Returns the first region at or after `address`, splitting one that lies across it. */
+static size_t split_at(uint64_t address) {
+    size_t i = first_ending_after(address);
+    if (i == regions.count || regions.items[i].start >= address)
+        return i;
+    insert(i, regions.items[i]);
+    regions.items[i].end = regions.items[i + 1].start = address;
+    return i + 1;
+}
+
+static void join_neighbours(void) {
+    for (size_t i = regions.count; i-- > 1;) {
+        struct region *left = &regions.items[i - 1], *right = left + 1;
+        if (left->end != right->start || left->object != right->object ||
+            left->is_executable != right->is_executable || left->is_checked != right->is_checked)
+            continue;
+        left->end = right->end;
+        left->is_translated |= right->is_translated;
+        erase(i);
+    }
+}
+
+const uint8_t *code_map_page_token(uint64_t address) {
+    uint32_t *token = map_at(&page_tokens, address / PAGE, 0);
+    if (!*token)
+        *token = cache_address(cache_alloc_data(1));
+    return cache_pointer(*token);
+}
+
+static void set_tokens(uint64_t start, uint64_t end, bool is_executable) {
+    for (uint64_t page = start; page_tokens.count && page < end; page += PAGE) {
+        uint8_t *token = cache_pointer(map_get(&page_tokens, page / PAGE, 0));
+        if (token)
+            *token = !is_executable;
+    }
+}
+
+void code_map_forget_translations(void) {
+    map_free(&page_tokens);
+    assumed.count = 0;
+    for (size_t i = 0; i < regions.count; i++)
+        regions.items[i].is_translated = false;
+}
+
+bool code_map_can_be_carried(void) {
+    return !has_met_checked_code && objects_are_settled();
+}
+
+/* Whether such translations take any of these addresses for other code than that of `except`. */
+static bool is_assumed(uint64_t start, uint64_t end, const struct object *except) {
+    for (const struct region *each = assumed.items; each < assumed.items + assumed.count; each++)
+        if (each->start < end && each->end > start && each->object != except)
+            return true;
+    return false;
+}
+
+void code_map_start_warm(void) {
+    for (size_t i = 0; i < regions.count; i++)
+        if (regions.items[i].is_translated)
+            VECTOR_PUSH(&assumed, regions.items[i]);
+    regions.count = 0;
+    objects_expect();
+}
+
+/* Makes sure that what was translated from a region does not run unchecked again. */
+static void distrust(struct region *region) {
+    if (region->is_checked)
+        set_tokens(region->start, region->end, false);
+    else if (region->is_translated || is_assumed(region->start, region->end, NULL))
+        engine.wants_recycle = true;
+}
+
+void code_map_remove(uint64_t start, uint64_t end) {
+    size_t i = split_at(start);
+    for (size_t count = split_at(end) - i; count; count--) {
+        distrust(&regions.items[i]);
+        erase(i);
+    }
+}
+
+static void add_region(uint64_t start, uint64_t end, struct object *object, bool is_checked) {
+    engine.wants_recycle |= is_assumed(start, end, is_checked ? NULL : object);
+    insert(first_ending_after(start), (struct region){start, end, object, true, is_checked, false});
+    set_tokens(start, end, true);
+}
+
+bool code_map_overlaps(uint64_t start, uint64_t end) {
+    size_t i = first_ending_after(start);
+    return i < regions.count && regions.items[i].start < end;
+}
+
+void code_map_protect(uint64_t start, uint64_t end, int protection) {
+    size_t i = split_at(start);
+    split_at(end);
+    for (uint64_t at = start; at < end; at = regions.items[i++].end) {
+        uint64_t next = i < regions.count ? MIN(regions.items[i].start, end) : end;
+        if (next > at) {
+            engine.wants_recycle |= is_assumed(at, next, NULL);
+            insert(i, (struct region){.start = at, .end = next, .is_checked = true});
+        }
+        struct region *region = &regions.items[i];
+        bool is_executable = protection & PROT_EXEC, is_writable = protection & PROT_WRITE;
+        if (region->is_executable && (!is_executable || (is_writable && !region->is_checked)))
+            distrust(region);
+        if (is_executable && (is_writable || !region->is_executable))
+            set_tokens(region->start, region->end, true);
+        region->is_checked |= is_writable;
+        region->is_executable = is_executable;
+    }
+    for (; i-- > 0 && regions.items[i].start >= start;)
+        if (!regions.items[i].is_executable && !regions.items[i].object)
+            erase(i);
+    join_neighbours();
+}
+
+void code_map_add(uint64_t start, uint64_t end, int protection, bool is_shared, int fd,
+                  uint64_t file_offset) {
+    code_map_remove(start, end);
+    if (!(protection & PROT_EXEC))
+        return;
+    struct object *object = fd >= 0 ? objects_map(start, end, fd, file_offset) : NULL;
+    add_region(start, end, object, !object || is_shared || (protection & PROT_WRITE));
+    join_neighbours();
+}
+
+void code_map_add_vdso(uint64_t start, uint64_t end) {
+    add_region(start, end, objects_map(start, end, -1, 0), false);
+}

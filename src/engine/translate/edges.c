@@ -1,0 +1,144 @@
+/* Decides what a branch or a call is: a step within the function, a call, a way through a PLT
+ * stub, or something that only the engine can follow. */
+#include "engine/translate/writer.h"
+
+#include "engine/count/transfer.h"
+
+enum {
+    MAX_PATH = 400, /* instructions between two counters */
+    /* A counter's update takes some seven cycles before the next can start, so short loops are
+     * repeated until one update serves this many instructions. */
+    UNROLLED_LENGTH = 48,
+    MAX_UNROLLED_TURN = 20,
+    MAX_UNROLLED_EXITS = 8,
+};
+
+void emit_goto_root(struct writer *w, struct variant *variant, uint64_t pc, bool may_inline) {
+    emit_mode(w, w->mode & MODE_ROOT);
+    const uint8_t *code = roots_find(variant, pc, w->mode);
+    if (code) {
+        x64_jump(w->e, code);
+    } else if (may_inline) {
+        w->next = NEXT_ROOT;
+        w->next_pc = pc;
+    } else {
+        emit_exit(w, ALWAYS, EXIT_ENTRY, pc)->variant = variant;
+    }
+}
+
+static bool unrolls(struct writer *w, uint64_t target) {
+    const struct fragment *root = w->fragment->root;
+    uint32_t length = w->fragment->before + w->executed;
+    if (root != w->loop.root || root->pc != target || root->mode != (w->mode & MODE_ROOT) ||
+        root->is_checked)
+        return false;
+    if (!w->loop.turn_length)
+        w->loop.turn_length = length;
+    return w->loop.turn_length <= MAX_UNROLLED_TURN && w->loop.side_exits < MAX_UNROLLED_EXITS &&
+           length + w->loop.turn_length <= UNROLLED_LENGTH;
+}
+
+static void emit_local(struct writer *w, const struct spot *spot, uint64_t target) {
+    const struct fragment *fragment = w->fragment;
+    if (unrolls(w, target)) {
+        follow_in_line(w, target, NULL);
+        return;
+    }
+    bool is_wanted = w->is_live || is_worth_writing_ahead(w, target);
+    bool has_root = roots_find(w->variant, target, w->mode & MODE_ROOT);
+    if (!is_wanted && !has_root) {
+        emit_exit(w, ALWAYS, EXIT_EDGE, target);
+        return;
+    }
+    bool may_be_loop = !fragment->ends_indirect && target < fragment_address(fragment, w->executed);
+    if (!has_root && !may_be_loop && spot->is_checked == fragment->is_checked &&
+        fragment->before < MAX_PATH && roots_allow_copy(w->variant, target, w->mode & MODE_ROOT)) {
+        follow_in_line(w, target, NULL);
+        return;
+    }
+    if (!fragment->is_checked && lookahead_returns_soon(spot, target)) {
+        follow_in_line(w, target, NULL); /* hardly longer than a counter and a jump */
+        return;
+    }
+    emit_count(w, target, lookahead_dead_flags(spot, target));
+    emit_goto_root(w, w->variant, target, true);
+}
+
+static void emit_into_stub(struct writer *w, const struct call *call, uint64_t target) {
+    struct stub *stub = cache_alloc_note(sizeof *stub);
+    *stub = (struct stub){call->site, call->return_pc};
+    if (!call->return_pc && !w->fragment->stub)
+        emit_tail_sp(w);
+    follow_in_line(w, target, stub);
+}
+
+static void emit_call_edge(struct writer *w, const struct spot *spot, uint64_t target,
+                           bool is_jump) {
+    const struct fragment *fragment = w->fragment;
+    struct function *callee = function_at(spot, target);
+    callee->is_resolver |= fragment->stub && fragment->stub_pushed;
+    if (callee->hooks || callee->is_resolver ||
+        (fragment->has_set_sp && !transfer_stack_is_unchanged(w->thread))) {
+        emit_counted_exit(w, EXIT_TRANSFER, target);
+        return;
+    }
+    if (!is_jump && fold_call(w, spot, callee, target))
+        return;
+    if (is_jump)
+        emit_tail_sp(w);
+    emit_mode(w, 0);
+    emit_call(w, callee, target);
+}
+
+/* A call within a function, as for its own address or in a retpoline, only pushes. */
+static bool is_local_call(const struct writer *w, const struct call *call, uint64_t target) {
+    if (w->spot.flags & RANGE_FILLER)
+        return target == call->return_pc;
+    return spot_holds(&w->spot, target) && target != w->spot.start;
+}
+
+/* A jump out of the range. Only the thread's stack tells a tail call from a longjmp. */
+static void emit_far_jump(struct writer *w, const struct spot *spot, uint64_t target) {
+    const struct function *owner = w->variant->function;
+    bool is_start = spot_starts_function(spot, target);
+    bool is_plain_tail_call = is_start && !w->fragment->ends_indirect && !w->fragment->has_set_sp;
+    if (!w->is_live && !is_plain_tail_call)
+        emit_exit(w, ALWAYS, EXIT_EDGE, target);
+    else if (owner->is_resolver ||
+             (!is_plain_tail_call && !transfer_stack_is_unchanged(w->thread)) ||
+             (!is_start && transfer_is_jump_back(w->thread, target)))
+        emit_counted_exit(w, EXIT_TRANSFER, target);
+    else if (function_holds(owner, target) || (!is_start && spot->object == owner->object))
+        emit_local(w, spot, target);
+    else
+        emit_call_edge(w, spot, target, true);
+}
+
+void emit_edge(struct writer *w, uint64_t target) {
+    const struct fragment *fragment = w->fragment;
+    bool is_near = spot_holds(&w->spot, target);
+    bool is_call = fragment->ends_in_call && w->executed == fragment->count;
+    if (fragment->fold) {
+        fold_edge(w, target);
+        return;
+    }
+    if (is_near && !is_call && !fragment->stub) {
+        emit_local(w, &w->spot, target);
+        return;
+    }
+    struct spot spot = is_near ? w->spot : code_map_locate(target);
+    struct call call = fragment_call(fragment, w->executed);
+    bool needs_stack = fragment->has_set_sp || !spot.is_executable;
+    if (!w->is_live && (needs_stack || (fragment->stub && !is_worth_writing_ahead(w, target))))
+        emit_exit(w, ALWAYS, EXIT_EDGE, target);
+    else if (!spot.is_executable)
+        emit_counted_exit(w, EXIT_TRANSFER, target);
+    else if ((spot.flags & RANGE_STUB) && !fragment->is_checked)
+        emit_into_stub(w, &call, target);
+    else if (is_call && !fragment->stub && is_local_call(w, &call, target))
+        emit_local(w, &spot, target);
+    else if (is_call || fragment->stub)
+        emit_call_edge(w, &spot, target, false);
+    else
+        emit_far_jump(w, &spot, target);
+}

@@ -1,0 +1,110 @@
+#include "engine/translate/heat.h"
+
+#include "engine/runtime/world.h"
+#include "engine/translate/code_cache.h"
+
+enum {
+    /* Running so many instructions takes a few times as long as translating a byte of the cache. */
+    INSTRUCTIONS_PER_BYTE = 400,
+    SIMULATED_PER_BYTE = 10,
+    FIRST_INSTRUCTIONS = 100 * 1000 * 1000,
+    GROWTH = 4, /* of the clock, from one time to the next */
+    HOT_RUNS = 32,
+    HIGH_SHARE = 2000, /* one in so many of all paths' runs */
+    NO_VOTES = 1 << 30,
+};
+
+enum tag { TAG_VOTES, TAG_TARGET, TAG_TARGET_RUNS };
+
+struct leaf {
+    uint32_t fragment, slot;
+    uint32_t target; /* its low half */
+    uint8_t executed;
+    bool has_low_target;
+};
+
+static CARRIED VECTOR(struct leaf) leaves;
+static struct map heats;
+static int64_t last_clock, all_runs;
+
+void heat_add_leaf(const struct fragment *fragment, uint32_t executed, uint64_t target,
+                   uint32_t slot) {
+    if (has_contexts()) /* their counts are spread over all of them */
+        return;
+    VECTOR_PUSH(&leaves, (struct leaf){cache_address(fragment), slot, (uint32_t)target,
+                                       (uint8_t)executed, target <= UINT32_MAX});
+}
+
+static bool is_due(int64_t clock) {
+    if (engine.config.layout_after)
+        return clock >= MAX(engine.config.layout_after, GROWTH * last_clock);
+    int64_t per_byte = simulates(EVENTS_CACHE) ? SIMULATED_PER_BYTE : INSTRUCTIONS_PER_BYTE;
+    return clock >= MAX(FIRST_INSTRUCTIONS, GROWTH * last_clock) &&
+           clock - last_clock >= per_byte * (int64_t)cache_code_size();
+}
+
+/* Other threads that run would have to be interrupted. Periodic dumps would move. */
+void heat_check(struct thread *t) {
+    if (!is_due(t->cpu->clock) || !leaves.count || engine.config.dump_every_blocks ||
+        !thread_is_own(t) || !world_is_alone(t))
+        return;
+    last_clock = t->cpu->clock;
+    engine.wants_recycle = true;
+}
+
+static void vote(uint64_t pc, int64_t for_jumping) {
+    uint32_t *votes = map_at(&heats, pc, TAG_VOTES);
+    *votes = (uint32_t)MIN(MAX((*votes ? *votes : NO_VOTES) + for_jumping, 1), UINT32_MAX);
+}
+
+static void note_target(uint64_t pc, uint64_t target, uint32_t runs) {
+    uint32_t *most = map_at(&heats, pc, TAG_TARGET_RUNS);
+    if (runs <= *most || target > UINT32_MAX)
+        return;
+    *most = runs;
+    *map_at(&heats, pc, TAG_TARGET) = (uint32_t)target;
+}
+
+static void measure_path(const struct leaf *leaf, uint32_t runs) {
+    uint32_t executed = leaf->executed;
+    uint64_t target = leaf->has_low_target ? leaf->target : UINT64_MAX;
+    for (const struct fragment *f = cache_pointer(leaf->fragment), *parent; f; f = parent) {
+        uint64_t pc = f->pc;
+        for (uint32_t i = 0; i < executed; pc += f->lengths[i++]) {
+            bool is_last = i + 1 == executed;
+            bool jumps = is_last && target && target != pc + f->lengths[i];
+            vote(pc, jumps ? runs : -(int64_t)runs);
+            if (jumps && f->ends_indirect && executed == f->count)
+                note_target(pc, target, runs);
+        }
+        target = f->pc;
+        parent = cache_pointer(f->parent);
+        executed = parent ? f->before - parent->before : 0;
+    }
+}
+
+void heat_measure(const struct thread *t) {
+    map_free(&heats);
+    all_runs = 0;
+    for (const struct leaf *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
+        int64_t runs = thread_slots(t)[leaf->slot] / HOT_RUNS;
+        all_runs += runs;
+        if (runs > 0)
+            measure_path(leaf, (uint32_t)MIN(runs, NO_VOTES / 4));
+    }
+    leaves.count = 0;
+}
+
+enum heat heat_at(uint64_t pc) {
+    uint32_t votes = map_get(&heats, pc, TAG_VOTES);
+    return !votes ? HEAT_UNKNOWN : votes > NO_VOTES ? HEAT_JUMPS : HEAT_GOES_ON;
+}
+
+bool heat_is_high(uint64_t pc) {
+    int64_t votes = map_get(&heats, pc, TAG_VOTES);
+    return votes && MAX(votes - NO_VOTES, NO_VOTES - votes) > all_runs / HIGH_SHARE;
+}
+
+uint64_t heat_target_of(uint64_t pc) {
+    return map_get(&heats, pc, TAG_TARGET);
+}

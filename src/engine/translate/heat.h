@@ -1,0 +1,25 @@
+/* Code is first laid out by guesses. Once a program has run for long enough to pay for it, the
+ * counts show which code is hot and which way its branches go, and all is translated again with
+ * those ways in line. The moment follows from instruction counts alone, so it is the same in every
+ * run. */
+#pragma once
+
+#include "engine/runtime/thread.h"
+
+struct fragment;
+
+/* The slot counts the path that ends there, and then goes on at `target` (0 if unknown). */
+void heat_add_leaf(const struct fragment *fragment, uint32_t executed, uint64_t target,
+                   uint32_t slot);
+/* Asks for recycling if it is time. */
+void heat_check(struct thread *t);
+/* As translations are recycled, before the slots are cleared. */
+void heat_measure(const struct thread *t);
+
+enum heat { HEAT_UNKNOWN, HEAT_GOES_ON, HEAT_JUMPS };
+/* What the instruction mostly did, if it ran often. */
+enum heat heat_at(uint64_t pc);
+/* Whether it ran so often that more code for it pays. */
+bool heat_is_high(uint64_t pc);
+/* Where an indirect branch went on its hottest path, or 0. */
+uint64_t heat_target_of(uint64_t pc);

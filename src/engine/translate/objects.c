@@ -1,0 +1,129 @@
+#include "engine/translate/objects.h"
+
+#include "engine/runtime/channel.h"
+
+#include <sys/stat.h>
+#include <time.h>
+
+enum { NS_PER_S = 1000 * 1000 * 1000, KERNEL_TICK_NS = 20 * 1000 * 1000 };
+
+static CARRIED struct object *latest;
+static CARRIED uint32_t object_count;
+static uint32_t expected_count;
+static bool has_unsettled;
+
+struct file_identity file_identity_of(int fd) {
+    struct stat status;
+    if (fd < 0 || SYS(fstat, fd, &status) != 0)
+        return (struct file_identity){0};
+    return (struct file_identity){status.st_dev, status.st_ino, (uint64_t)status.st_size,
+                                  (uint64_t)status.st_ctim.tv_sec,
+                                  (uint64_t)status.st_ctim.tv_nsec};
+}
+
+/* Some file systems keep whole seconds, or pairs of them. */
+static bool is_settled(struct file_identity file) {
+    uint64_t precision = file.changed_ns ? KERNEL_TICK_NS : 2UL * NS_PER_S;
+    return file.changed_s * NS_PER_S + file.changed_ns + precision < clock_ns(CLOCK_REALTIME);
+}
+
+/* A binary search would miss the CPU's cache at most of its steps. */
+static void index_ranges(struct object *object) {
+    const struct range *ranges = object->ranges;
+    uint64_t span = ranges[object->range_count - 1].address - ranges[0].address;
+    while (span >> object->step_log2 > object->range_count)
+        object->step_log2++;
+    object->index = heap_alloc(((span >> object->step_log2) + 1) * sizeof *object->index);
+    for (uint32_t step = 0, range = 0; step <= span >> object->step_log2; step++) {
+        uint64_t address = ranges[0].address + ((uint64_t)step << object->step_log2);
+        while (range + 1 < object->range_count && ranges[range + 1].address <= address)
+            range++;
+        object->index[step] = range;
+    }
+}
+
+static void map_ranges(struct object *object) {
+    static const struct range one_filler = {0, RANGE_FILLER, 2};
+    size_t size = object->range_count * sizeof(struct range);
+    object->ranges =
+        object->table_block ? channel_map(NULL, object->table_block, 0, size) : &one_filler;
+}
+
+static bool request(const struct file_mapping *mapping, int fd) {
+    char link[40], path[PROTOCOL_PATH_MAX] = "[vdso]";
+    if (fd >= 0) {
+        text_format(link, sizeof link, "/proc/thread-self/fd/%d", fd);
+        long length = SYS(readlink, link, path, sizeof path - 1);
+        path[MAX(length, 0)] = '\0';
+    }
+    size_t path_size = strlen(path) + 1, image_size = fd < 0 ? mapping->end - mapping->start : 0;
+    struct record_object *record =
+        channel_begin(RECORD_OBJECT, sizeof *record + path_size + image_size);
+    *record = (struct record_object){record->header,       mapping->start,        mapping->end,
+                                     mapping->file_offset, (uint32_t)SYS(getpid), fd,
+                                     (uint32_t)image_size};
+    memcpy(record->path, path, path_size);
+    memcpy(record->path + path_size, (const void *)mapping->start, image_size);
+    return channel_request();
+}
+
+static struct object *add_object(const struct file_mapping *mapping, int fd) {
+    uint32_t id = ++object_count;
+    bool is_answered = request(mapping, fd);
+    struct reply reply = is_answered ? process->reply : (struct reply){0};
+    if (is_answered && !reply.block)
+        return NULL;
+    has_unsettled |= !is_settled(mapping->file);
+    struct object *object = heap_alloc(sizeof *object);
+    *object = (struct object){.id = id,
+                              .range_count = (uint32_t)MAX(reply.range_count, 1),
+                              .bias = reply.bias,
+                              .mapping = *mapping,
+                              .table_block = reply.block,
+                              .earlier = latest};
+    map_ranges(object);
+    index_ranges(object);
+    object->functions = heap_alloc(object->range_count * sizeof *object->functions);
+    return latest = object;
+}
+
+/* Compares the first `size` bytes of the mappings. */
+static struct object *find_expected(const struct file_mapping *mapping, size_t size) {
+    struct object *object = expected_count ? latest : NULL;
+    while (object && (!object->is_expected || memcmp(&object->mapping, mapping, size) != 0))
+        object = object->earlier;
+    return object;
+}
+
+struct object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t file_offset) {
+    struct file_mapping mapping = {file_identity_of(fd), start, end, file_offset};
+    struct object *object = find_expected(&mapping, sizeof mapping);
+    if (!object)
+        return add_object(&mapping, fd);
+    object->is_expected = false;
+    expected_count--;
+    map_ranges(object);
+    return object;
+}
+
+bool objects_are_settled(void) {
+    return !has_unsettled;
+}
+
+void objects_expect(void) {
+    for (struct object *object = latest; object; object = object->earlier, expected_count++)
+        object->is_expected = true;
+}
+
+uint64_t objects_expected_bias(int fd) {
+    struct file_mapping mapping = {.file = file_identity_of(expected_count ? fd : -1)};
+    const struct object *object = find_expected(&mapping, sizeof mapping.file);
+    return object && mapping.file.size ? object->bias : 0;
+}
+
+uint64_t objects_lowest_expected(uint64_t low, uint64_t high) {
+    for (const struct object *each = expected_count ? latest : NULL; each; each = each->earlier)
+        if (each->is_expected && each->bias >= low)
+            high = MIN(high, each->bias);
+    return high;
+}

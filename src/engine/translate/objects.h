@@ -1,0 +1,37 @@
+/* The executable mappings of ELF files, and where their functions start. */
+#pragma once
+
+#include "engine/runtime/engine.h"
+
+struct file_mapping {
+    struct file_identity file; /* all zero for the vdso */
+    uint64_t start, end, file_offset;
+};
+
+struct object {
+    uint32_t id, range_count;
+    uint64_t bias;
+    const struct range *ranges;
+    uint32_t *index; /* for each step of code from the first range on, the range at its start */
+    uint32_t step_log2;
+    struct function **functions; /* by range; made when first needed */
+
+    struct file_mapping mapping;
+    uint64_t table_block;
+    bool is_expected; /* it came with a warm start, and has not been mapped yet */
+    struct object *earlier;
+};
+
+struct file_identity file_identity_of(int fd);
+
+/* NULL if the file holds no ELF object. `fd` is -1 for the vdso. */
+struct object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t file_offset);
+
+/* False if a file was so new when it was mapped that another change might not alter its times. */
+bool objects_are_settled(void);
+/* After a warm start: each is used again if its file is mapped at the same place. */
+void objects_expect(void);
+/* The bias with which this file is expected, or 0. */
+uint64_t objects_expected_bias(int fd);
+/* The lowest such bias of any file, from `low` up to `high`; `high` if there is none. */
+uint64_t objects_lowest_expected(uint64_t low, uint64_t high);

@@ -1,0 +1,133 @@
+#include "engine/translate/writer.h"
+
+#include "engine/count/calls.h"
+#include "engine/runtime/world.h"
+
+/* Instructions to translate ahead of need. What follows in line saves a jump and a trip to the
+ * engine if it runs, and wastes time and room if it does not. */
+enum { BUDGET = 24 };
+
+static CARRIED struct map lone_instructions;
+
+void translate_forget(void) {
+    cache_clear();
+    functions_forget_translations();
+    fragments_forget();
+    map_free(&lone_instructions);
+    emit_routines();
+}
+
+static struct writer start_run(struct thread *t, struct variant *variant, unsigned mode) {
+    cache_check_room();
+    return (struct writer){.e = &cache_code,
+                           .thread = t,
+                           .variant = variant,
+                           .mode = mode,
+                           .is_live = true,
+                           .budget = BUDGET};
+}
+
+static void finish_run(struct writer *w) {
+    while (w->next != NEXT_NOTHING)
+        emit_fragment(w);
+}
+
+static const uint8_t *live_root(const struct variant *variant, uint64_t pc, unsigned mode) {
+    const uint8_t *code = roots_find(variant, pc, mode);
+    return code && !cache_is_stub(code) ? code : NULL;
+}
+
+static const uint8_t *emit_root(struct thread *t, struct variant *variant, uint64_t pc,
+                                unsigned mode) {
+    struct writer w = start_run(t, variant, mode);
+    const uint8_t *code = w.e->at;
+    w.next = NEXT_ROOT;
+    w.next_pc = pc;
+    finish_run(&w);
+    return code;
+}
+
+const uint8_t *translate_entry(struct thread *t, struct variant *variant, uint64_t pc) {
+    const uint8_t *code = pc != UINT64_MAX ? live_root(variant, pc, 0) : NULL;
+    if (code)
+        return code;
+    struct spot spot = code_map_locate(pc);
+    if (!spot.is_executable)
+        return NULL;
+    struct instruction in;
+    decode(&in, pc, spot_fetchable(&spot, pc));
+    return in.kind < KIND_REFUSED ? emit_root(t, variant, pc, 0) : NULL;
+}
+
+bool translate_take_back_jump(const uint8_t *jump) {
+    bool can = jump + 5 == cache_code.at && jump[0] == 0xe9 && world_is_alone(thread_current());
+    if (can)
+        cache_code.at -= 5;
+    return can;
+}
+
+static struct writer resume_run(struct thread *t, const struct exit *exit) {
+    struct writer w = start_run(t, exit->fragment->variant, exit->mode);
+    w.fragment = exit->fragment;
+    w.executed = exit->executed;
+    w.spot = code_map_locate(exit->fragment->pc);
+    return w;
+}
+
+static const uint8_t *link_indirect(struct thread *t, struct exit *exit) {
+    struct writer w = resume_run(t, exit);
+    struct indirect_link link = {0};
+    const uint8_t *code = indirect_add_target(&w, exit, &link);
+    finish_run(&w);
+    indirect_publish(&link);
+    return code;
+}
+
+static void emit_missing_code(struct thread *t, const struct exit *exit) {
+    if (exit->kind == EXIT_ENTRY) {
+        emit_root(t, exit->variant, exit->target, exit->mode);
+        return;
+    }
+    struct writer w = resume_run(t, exit);
+    struct spot spot = exit->kind == EXIT_GUARD ? code_map_locate(exit->target) : (struct spot){0};
+    if (spot.is_executable) {
+        emit_mode(&w, 0);
+        emit_call(&w, function_at(&spot, exit->target), exit->target);
+    } else {
+        emit_edge(&w, exit->target);
+    }
+    finish_run(&w);
+}
+
+const uint8_t *translate_link(struct thread *t, struct exit *exit) {
+    if (exit->kind == EXIT_INDIRECT)
+        return link_indirect(t, exit);
+    if (exit->linked) /* by another thread, meanwhile */
+        return cache_pointer(exit->linked);
+    uint8_t *patch = cache_pointer(exit->patch);
+    const uint8_t *code =
+        exit->kind == EXIT_ENTRY ? live_root(exit->variant, exit->target, exit->mode) : NULL;
+    bool is_in_line = !code && translate_take_back_jump(patch - 1);
+    if (!code) {
+        code = cache_code.at;
+        emit_missing_code(t, exit);
+    }
+    if (!is_in_line)
+        x64_retarget(patch, code);
+    exit->linked = cache_address(code);
+    return code;
+}
+
+const struct fragment *translate_lone_instruction(struct thread *t, uint64_t pc) {
+    struct variant *variant = calls_current_variant(t);
+    if (!variant)
+        return NULL;
+    uint32_t *known = map_at(&lone_instructions, pc, variant->id);
+    if (!*known) {
+        struct writer w = start_run(t, variant, 0);
+        w.next_pc = pc;
+        struct instruction in = {.length = 2};
+        *known = cache_address(fragment_create(&w, &in, 1));
+    }
+    return cache_pointer(*known);
+}

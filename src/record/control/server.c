@@ -1,0 +1,211 @@
+#include "base/text.h"
+#include "record/control/control.h"
+#include "record/session/process.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_FRAMES_SHOWN = 10000, PATIENCE_S = 2, BACKLOG = 16 };
+
+const char *const control_verbs[CONTROL_VERBS] = {"status", "stack", "dump", "zero",
+                                                  "on",     "off",   "kill", "list"};
+
+socklen_t control_address(struct sockaddr_un *address, const char *name) {
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "%s", name);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1));
+}
+
+bool control_peer_is_us(int socket) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+}
+
+int control_listen(const struct engine_config *config) {
+    const char *tool = !config->is_valgrind    ? "run"
+                       : config->is_cachegrind ? "cachegrind"
+                                               : "callgrind";
+    char name[64];
+    /* A pid is unique only within a container, and containers may share these names. */
+    snprintf(name, sizeof name, CONTROL_NAME_START "/%d-%" PRId64, geteuid(), tool, getpid(),
+             monotonic_ns());
+    struct sockaddr_un address;
+    socklen_t size = control_address(&address, name);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || (bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, BACKLOG) == 0))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static void put_field(struct buffer *out, const char *text) {
+    buffer_puts(out, "\t");
+    text_append_printable(out, text);
+}
+
+static void put_costs(struct buffer *out, const int64_t *costs, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(out, "%c%" PRId64, i ? ' ' : '\t', costs[i]);
+    buffer_puts(out, "\n");
+}
+
+static void put_process(const struct recorder *r, const struct process *p, struct buffer *out) {
+    buffer_printf(out, "process\t%d", p->pid);
+    put_field(out, p->command);
+    buffer_printf(out, "\t%d", p->shared->instrument != 0);
+    for (int event = 0; event < EVENT_KINDS; event++)
+        if (r->recording->engine.events >> event & 1)
+            buffer_printf(out, "%c%s", event ? ' ' : '\t', recorder_event_name(event));
+    buffer_puts(out, "\n");
+}
+
+static void put_function(struct recorder *r, uint32_t routine, struct buffer *out) {
+    const struct profile *profile = namer_settle(r->namer);
+    func_id id = namer_func(r->namer, routine);
+    buffer_puts(out, "frame");
+    put_field(out, profile_text(profile, profile_func(profile, id)->name));
+}
+
+static void put_stack(struct recorder *r, const struct process *p, struct buffer *out) {
+    const struct snapshot *s = &r->snapshot;
+    size_t clocked = event_column(r->recording->engine.events, EVENT_FIRST_RARE), shown = 0;
+    uint32_t outermost_site = 0;
+    for (size_t i = s->open.count; i-- && shown < MAX_FRAMES_SHOWN;) {
+        struct open_call open = s->open.items[i];
+        if (!open.call)
+            continue;
+        struct atlas_arc arc = atlas_arc(&r->atlas, code_call(p->code, open.call)->arc);
+        put_function(r, arc.callee, out);
+        buffer_printf(out, "\t%" PRId64,
+                      open.slot == NO_SLOT ? 0 : MAX(s->slots.items[open.slot], 1));
+        put_costs(out, snapshot_cost(s, i), s->thread.is_collecting ? clocked : 0);
+        outermost_site = arc.site;
+        shown++;
+    }
+    if (shown == MAX_FRAMES_SHOWN) {
+        buffer_puts(out, "frame\t(outer calls left out)\t0\t\n");
+    } else if (outermost_site) {
+        put_function(r, atlas_spot_routine(&r->atlas, outermost_site), out);
+        buffer_puts(out, "\t0\t\n");
+    }
+}
+
+static void put_thread_name(const struct thread_block *thread, struct buffer *out) {
+    char path[64], name[32] = "";
+    snprintf(path, sizeof path, "/proc/%u/task/%u/comm", thread->pid, thread->tid);
+    FILE *file = fopen(path, "re");
+    if (file && fgets(name, sizeof name, file))
+        name[strcspn(name, "\n")] = '\0';
+    if (file)
+        fclose(file);
+    put_field(out, name);
+}
+
+static void put_status(struct recorder *r, struct process *p, bool with_stacks,
+                       struct buffer *out) {
+    buffer_printf(out, "code\t%zu\t%zu\t%zu\n", LAYER_END(p->code->variants) - 1,
+                  LAYER_END(p->code->fragments) - 1, LAYER_END(p->code->calls) - 1);
+    for (size_t i = 0; i < p->threads.count; i++) {
+        process_harvest_thread(r, p, &p->threads.items[i], false);
+        const struct thread_block *header = &r->snapshot.thread;
+        if (!header->number || header->state == THREAD_DEAD)
+            continue;
+        buffer_printf(out, "thread\t%u\t%u", header->number, header->tid);
+        put_thread_name(header, out);
+        put_costs(out, p->threads.items[i].totals, r->columns);
+        if (with_stacks)
+            put_stack(r, p, out);
+    }
+}
+
+static void poke(const struct recorder *r, const struct thread *thread) {
+    struct thread_block *shared = session_map(&r->file, thread->block, sizeof *shared);
+    if (!shared)
+        return;
+    atomic_fetch_or(&shared->attention, ATTENTION_CONTROL);
+    siginfo_t info = {.si_signo = SIGSEGV, .si_code = SI_QUEUE, .si_errno = POKE_MARK};
+    if (atomic_load(&shared->state) == THREAD_RUNNING && shared->tid)
+        syscall(SYS_rt_tgsigqueueinfo, shared->pid, shared->tid, SIGSEGV, &info);
+    munmap(shared, sizeof *shared);
+}
+
+static void act(struct recorder *r, struct process *p, enum control_verb verb, const char *label,
+                struct buffer *out) {
+    if (verb == CONTROL_STATUS || verb == CONTROL_STACK) {
+        put_status(r, p, verb == CONTROL_STACK, out);
+    } else if (verb == CONTROL_DUMP) {
+        char *trigger = xasprintf("dump%s%s", *label ? " " : "", label);
+        process_end_part(r, p, &(struct part){PART_DUMPED_LIVE, trigger, 0}, 0);
+        free(trigger);
+    } else if (verb == CONTROL_ZERO) {
+        process_end_part(r, p, NULL, 0);
+    } else if (verb == CONTROL_ON || verb == CONTROL_OFF) {
+        atomic_store(&p->shared->instrument, verb == CONTROL_ON);
+        for (size_t i = 0; i < p->threads.count; i++)
+            poke(r, &p->threads.items[i]);
+    } else if (verb == CONTROL_KILL) {
+        kill(p->pid, SIGKILL);
+    }
+}
+
+/* `targets` are parted by tabs; NULL takes every process. */
+static bool is_target(const struct process *p, const char *targets) {
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", p->pid);
+    const char *const names[] = {pid, p->program, text_base_name(p->program)};
+    for (const char *at = targets; at && *at; at += *at == '\t') {
+        size_t length = strcspn(at, "\t");
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            if (strlen(names[i]) == length && memcmp(names[i], at, length) == 0)
+                return true;
+        at += length;
+    }
+    return !targets;
+}
+
+static void answer(struct recorder *r, char *request, struct buffer *out) {
+    const char *word = strsep(&request, "\t"), *label = strsep(&request, "\t");
+    int verb = 0;
+    while (verb < CONTROL_VERBS && strcmp(control_verbs[verb], word) != 0)
+        verb++;
+    for (size_t i = 0; label && verb < CONTROL_VERBS && i < r->processes.count; i++) {
+        struct process *p = r->processes.items[i];
+        if (p->state != PROCESS_RUNNING || p->has_ended || !process_is_reachable(r, p) ||
+            !is_target(p, request))
+            continue;
+        put_process(r, p, out);
+        act(r, p, verb, label, out);
+        const char *file = verb == CONTROL_DUMP ? r->client->dumped_file(r) : NULL;
+        if (file) {
+            buffer_puts(out, "file");
+            put_field(out, file);
+            buffer_puts(out, "\n");
+        }
+    }
+}
+
+void control_serve(struct recorder *r) {
+    int fd = accept4(r->control_socket, NULL, NULL, SOCK_CLOEXEC);
+    if (fd < 0)
+        return;
+    /* The program waits while we do, so a caller that stalls is dropped. */
+    struct timeval patience = {.tv_sec = PATIENCE_S};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    char request[CONTROL_MAX_REQUEST];
+    ssize_t size = control_peer_is_us(fd) ? recv(fd, request, sizeof request, MSG_WAITALL) : 0;
+    struct buffer out = {0};
+    if (size > 0 && request[size - 1] == '\n') {
+        request[size - 1] = '\0';
+        answer(r, request, &out);
+    }
+    for (size_t sent = 0; sent < out.count && size > 0; sent += (size_t)size)
+        size = send(fd, out.items + sent, out.count - sent, MSG_NOSIGNAL);
+    buffer_free(&out);
+    close(fd);
+}

@@ -1,0 +1,87 @@
+/* Making a profile from ledgers. */
+#include "record/session/recorder.h"
+
+static const char *const event_names[EVENT_KINDS] = {
+    "Ir",  "Dr", "Dw",  "I1mr", "D1mr",     "D1mw",    "ILmr",       "DLmr",   "DLmw",   "Bc",
+    "Bcm", "Bi", "Bim", "Ge",   "sysCount", "sysTime", "sysCpuTime", "cpu_ns", "wait_ns"};
+
+const char *recorder_event_name(enum engine_event event) {
+    return event_names[event];
+}
+
+static void add_events(struct profile *p, const struct engine_config *config) {
+    for (int event = 0; event < EVENT_KINDS; event++) {
+        if (!(config->events >> event & 1))
+            continue;
+        struct event *added = &p->events[profile_add_event(p, event_names[event])];
+        if (event == EVENT_CPU_NS) {
+            added->self = added->inclusive = ACCURACY_SAMPLED;
+            added->period = config->sample_period_ns;
+        }
+    }
+}
+
+static bool folds_depths(const struct rules *rules) {
+    bool folds = rules->usual.depths < 2 || rules_need_contexts(rules);
+    for (size_t i = 0; i < rules->list.count; i++)
+        folds |= rules->list.items[i].kind == RULE_DEPTHS && rules->list.items[i].value < 2;
+    return folds;
+}
+
+struct profile *recorder_open_profile(struct recorder *r) {
+    struct profile *p = namer_settle(r->namer);
+    struct table *costs[] = {&p->self, &p->arcs, &p->jumps, &p->stack_self, &p->stack_calls};
+    for (size_t i = 0; i < COUNT_OF(costs); i++)
+        table_free(costs[i]);
+    p->units.count = 1;
+    hash_free(&p->units.index);
+    p->facts.count = p->warnings.count = 0;
+    p->overflowed = false;
+    if (!p->event_count)
+        add_events(p, &r->recording->engine);
+    p->flags = PROFILE_HAS_CALLS | PROFILE_HAS_ADDRESSES;
+    p->flags |= folds_depths(&r->recording->rules) ? 0 : PROFILE_HAS_DEPTHS;
+    p->flags |= r->recording->wants_stacks ? PROFILE_HAS_STACKS : 0;
+    if (r->recording->wants_stacks && r->harvester.met_context_limit)
+        p->flags |= PROFILE_STACKS_PARTIAL;
+    return p;
+}
+
+void recorder_publish(struct recorder *r, struct ledger *ledger, unit_id unit) {
+    ledger_publish(ledger, unit, &r->atlas, r->namer, &r->harvester.pen);
+}
+
+static bool sum_fits(const struct table *table, size_t column, int64_t cap) {
+    int64_t sum = 0;
+    for (size_t row = 0; row < table->count; row++)
+        if (__builtin_add_overflow(sum, MIN(table_values(table, row)[column], cap), &sum))
+            return false;
+    return sum < INT64_MAX;
+}
+
+/* Under recursion an arc counts an instruction once for each open call, which can pass 64 bits. */
+static void clamp_arcs(struct profile *p) {
+    for (size_t column = ARC_INCLUSIVE; column < p->arcs.width; column++) {
+        int64_t cap = INT64_MAX;
+        while (!sum_fits(&p->arcs, column, cap))
+            cap /= 2;
+        if (cap == INT64_MAX)
+            continue;
+        for (size_t row = 0; row < p->arcs.count; row++)
+            table_values(&p->arcs, row)[column] = MIN(table_values(&p->arcs, row)[column], cap);
+        profile_warn(p, "The raw costs of some deeply recursive calls passed 64 bits and were cut "
+                        "down; call counts and the costs of functions are exact.");
+    }
+}
+
+bool recorder_close_profile(struct recorder *r, struct error *err) {
+    struct profile *p = namer_settle(r->namer);
+    clamp_arcs(p);
+    return profile_finish(p, "the recording", err);
+}
+
+void recorder_seal_profile(struct recorder *r) {
+    namer_conclude(r->namer);
+    harvester_free(&r->harvester);
+    atlas_free(&r->atlas);
+}

@@ -1,0 +1,251 @@
+#include "record/launch/launch.h"
+
+#include "base/text.h"
+#include "record/launch/program.h"
+
+#include <dirent.h>
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_INTERPRETERS = 4, HEAD_SIZE = 256 };
+
+static bool check_loader(struct launch *l, const char *path, struct error *err) {
+    struct binary *b = binary_open(path, err);
+    if (!b)
+        return error_set_remedy(err, "build or copy the program again");
+    const struct binary_info *info = binary_info(b);
+    bool ok = false;
+    if (info->type != ET_EXEC && info->type != ET_DYN) {
+        error_set_cause(err, "cannot run %s: it is not a linked program", path);
+        error_set_remedy(err, "link it first");
+    } else if (info->interpreter && access(info->interpreter, R_OK) != 0) {
+        l->failure = LAUNCH_NOT_FOUND;
+        error_set_cause(err, "cannot run %s: its loader %s is missing", path, info->interpreter);
+        error_set_remedy(err, "install the C library that it was built for");
+    } else {
+        ok = true;
+    }
+    binary_close(b);
+    return ok;
+}
+
+static bool check_elf(struct launch *l, const char *path, const char *head, struct error *err) {
+    Elf64_Ehdr header;
+    memcpy(&header, head, sizeof header);
+    bool is_x86 = header.e_machine == EM_X86_64 || header.e_machine == EM_386;
+    if (is_x86 && header.e_ident[EI_CLASS] == ELFCLASS32) {
+        error_set_cause(err, "cannot count %s: it is a 32-bit program", path);
+        return error_set_remedy(err, "build it for x86-64, without -m32");
+    }
+    if (!is_x86 && header.e_machine != EM_NONE) {
+        error_set_cause(err, "cannot run %s: it is built for another processor than x86-64", path);
+        return error_set_remedy(err, "build it for x86-64, or use 'arcprof sample' on its machine");
+    }
+    return check_loader(l, path, err);
+}
+
+/* Follows #! lines to the ELF file that will run. */
+static bool check_format(struct launch *l, const char *path, int depth, struct error *err) {
+    char head[HEAD_SIZE + 1] = {0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? -1 : read(fd, head, HEAD_SIZE);
+    if (size < 0) {
+        error_set_cause(err, "cannot read %s: %s", path, strerror(errno));
+        error_set_remedy(err, "a program must be readable to be counted");
+    }
+    if (fd >= 0)
+        close(fd);
+    if (size < 0)
+        return false;
+    if (memcmp(head, ELFMAG, SELFMAG) == 0)
+        return check_elf(l, path, head, err);
+    char *interpreter = head + 2 + strspn(head + 2, " \t");
+    interpreter[strcspn(interpreter, " \t\n")] = '\0';
+    if (!text_starts_with(head, "#!") || !*interpreter || depth == MAX_INTERPRETERS) {
+        error_set_cause(err, "cannot run %s: it is neither an ELF program nor a #! script", path);
+        return error_set_remedy(err, "if it is a script, put its interpreter before it");
+    }
+    if (access(interpreter, X_OK) == 0)
+        return check_format(l, interpreter, depth + 1, err);
+    l->failure = errno == ENOENT ? LAUNCH_NOT_FOUND : LAUNCH_CANNOT_EXECUTE;
+    error_set_cause(err, "cannot run %s: its interpreter %s: %s", path, interpreter,
+                    strerror(errno));
+    return error_set_remedy(err, text_ends_with(interpreter, "\r")
+                                     ? "convert its line endings from CRLF to LF"
+                                     : "correct its #! line");
+}
+
+bool launch_prepare(struct launch *l, const char *name, struct error *err) {
+    l->failure = LAUNCH_OUR_FAULT;
+    if (!ARCPROF_HAS_ENGINE) {
+        error_set_cause(err, "this build of arcprof has no engine: it is not for x86-64, or "
+                             "was made with -DARCPROF_ENGINE=OFF");
+        return error_set_remedy(err, "use 'arcprof sample'");
+    }
+    int number;
+    l->program = program_find(name, &number, err);
+    l->failure = !l->program && number == ENOENT ? LAUNCH_NOT_FOUND : LAUNCH_CANNOT_EXECUTE;
+    if (!l->program || !check_format(l, l->program, 0, err))
+        return false;
+    l->failure = LAUNCH_OUR_FAULT;
+    l->engine = program_find_own_part("arcprof-engine", err);
+    return l->engine != NULL;
+}
+
+void launch_free(struct launch *l) {
+    free(l->program);
+    free(l->engine);
+    VEC_FREE(&l->kept);
+}
+
+void launch_keep_output(struct launch *l, const char *path) {
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    if (strcmp(path, "/dev/stdout") == 0)
+        VEC_PUSH(&l->kept, STDOUT_FILENO);
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (text_starts_with(path, folders[i]))
+            VEC_PUSH(&l->kept, (int)strtol(path + strlen(folders[i]), NULL, 10));
+}
+
+static bool is_kept(const struct launch *l, int fd) {
+    for (size_t i = 0; i < l->kept.count; i++)
+        if (l->kept.items[i] == fd)
+            return true;
+    return fd == STDERR_FILENO;
+}
+
+/* A pipe that the recorder held open would never end for the program's reader. */
+static void drop_descriptors(const struct launch *l) {
+    DIR *folder = opendir("/proc/self/fd");
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (entry->d_name[0] != '.' && fd != dirfd(folder) && !is_kept(l, fd))
+            close(fd);
+    }
+    if (folder)
+        closedir(folder);
+    int filler;
+    while ((filler = open("/dev/null", O_RDWR)) >= 0 && filler <= STDERR_FILENO) {
+    }
+    close(filler);
+}
+
+/* Whatever ends the program, such as a signal to its whole job, the recorder must outlive it. */
+static void become_recorder(const struct launch *l) {
+    static const int ignored[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,
+                                  SIGUSR1, SIGUSR2, SIGXFSZ, SIGXCPU, SIGTTOU};
+    static const int lifted[] = {RLIMIT_NOFILE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU};
+    setsid();
+    prctl(PR_SET_NAME, "arcprof-record");
+    for (size_t i = 0; i < COUNT_OF(ignored); i++)
+        signal(ignored[i], SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(lifted); i++) {
+        struct rlimit limit;
+        getrlimit(lifted[i], &limit);
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(lifted[i], &limit);
+    }
+    drop_descriptors(l);
+}
+
+/* Forks twice. Returns true in the grandchild, which this process neither has to wait for nor hears
+ * of: the child between them ends without a signal. */
+static bool fork_detached(void) {
+    int adopts_orphans = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &adopts_orphans);
+    prctl(PR_SET_CHILD_SUBREAPER, 0L);
+    /* A container's first process adopts every orphan, so there the child stays as a parent. A
+     * plain wait() does not see a child that has no exit signal. */
+    bool is_init = getpid() == 1;
+    pid_t child = (pid_t)syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
+    if (child == 0) {
+        pid_t grandchild = fork();
+        if (grandchild == 0)
+            return true;
+        if (is_init && grandchild > 0) {
+            become_recorder(&(struct launch){0});
+            close(STDERR_FILENO);
+            waitpid(grandchild, NULL, 0);
+        }
+        _exit(0);
+    }
+    while (child > 0 && !is_init && waitpid(child, NULL, __WALL) < 0 && errno == EINTR) {
+    }
+    prctl(PR_SET_CHILD_SUBREAPER, (long)adopts_orphans);
+    return false;
+}
+
+/* With a standard stream closed, a new descriptor could take its place. */
+static int above_standard_streams(int fd) {
+    if (fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
+static bool start_recorder(struct launch *l, struct recording *recording,
+                           const struct recorder_client *client, struct session_file *file,
+                           uint64_t block, struct error *err) {
+    int ready[2];
+    if (pipe(ready) != 0)
+        return error_set_cause(err, "cannot start the recorder: %s", strerror(errno));
+    ready[0] = above_standard_streams(ready[0]);
+    ready[1] = above_standard_streams(ready[1]);
+    VEC_PUSH(&l->kept, file->fd);
+    VEC_PUSH(&l->kept, ready[1]);
+    pid_t root = getpid();
+    fflush(NULL);
+    if (fork_detached()) {
+        become_recorder(l);
+        recorder_main(recording, client, *file, block, root, ready[1]);
+    }
+    close(ready[1]);
+    char byte;
+    ssize_t got = TEMP_FAILURE_RETRY(read(ready[0], &byte, 1));
+    close(ready[0]);
+    if (got == 1)
+        return true;
+    error_set_cause(err, "cannot start the recorder's process");
+    return error_set_remedy(err, "check the limits on processes and memory (ulimit -a)");
+}
+
+static bool describe_root(const struct launch *l, const struct session_file *file, uint64_t block,
+                          bool instrument, struct error *err) {
+    struct process_block *root = session_map(file, block, sizeof *root);
+    if (!root)
+        return error_set_cause(err, "cannot map the counters' memory file: %s", strerror(errno));
+    snprintf(root->program, sizeof root->program, "%s", l->program);
+    root->instrument = instrument;
+    munmap(root, sizeof *root);
+    return true;
+}
+
+void launch_start(struct launch *l, struct recording *recording,
+                  const struct recorder_client *client, char *const *argv, struct error *err) {
+    struct session_file file;
+    if (!session_file_create(&file, &recording->engine, err))
+        return;
+    file.fd = above_standard_streams(file.fd);
+    uint64_t block = session_take_block(&file);
+    if (!describe_root(l, &file, block, recording->instruments_at_start, err) ||
+        !start_recorder(l, recording, client, &file, block, err))
+        return;
+    char steps[HANDOVER_LENGTH];
+    handover_spell(steps, block, file.fd);
+    const char *name = text_base_name(l->engine);
+    char *path =
+        xasprintf("%.*s%.*s%s", (int)(name - l->engine), l->engine, HANDOVER_LENGTH, steps, name);
+    execv(path, argv);
+    error_set_cause(err, "cannot start %s: %s", l->engine, strerror(errno));
+    free(path);
+}

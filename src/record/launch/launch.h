@@ -1,0 +1,23 @@
+/* Starts a recorder, and turns this process into the program under the engine. */
+#pragma once
+
+#include "record/session/recorder.h"
+
+enum launch_failure { LAUNCH_OUR_FAULT, LAUNCH_CANNOT_EXECUTE, LAUNCH_NOT_FOUND };
+
+struct launch {
+    char *program, *engine; /* paths */
+    /* Descriptors that the recorder needs besides standard error. It closes all others. */
+    VEC(int) kept;
+    enum launch_failure failure;
+};
+
+/* Finds the program and the engine, and checks that the one can run under the other. */
+bool launch_prepare(struct launch *l, const char *name, struct error *err);
+/* Lets the recorder write to `path` even if it names one of our descriptors, as /dev/stdout does.
+ */
+void launch_keep_output(struct launch *l, const char *path);
+void launch_free(struct launch *l);
+/* Returns only on failure. */
+void launch_start(struct launch *l, struct recording *recording,
+                  const struct recorder_client *client, char *const *argv, struct error *err);

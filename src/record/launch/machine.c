@@ -1,0 +1,175 @@
+#include "record/launch/machine.h"
+
+#include <stdio.h>
+#include <sys/personality.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+enum { MIN_LINE = 16, MAX_LINE = 4096, MAX_CACHE_SIZE = 1 << 30, MAX_HOST_CACHES = 8 };
+
+static const char *const level_names[] = {"native", "x86-64-v2", "x86-64-v3"};
+static const struct cache_geometry fixed_l1 = {32768, 8, 64}, fixed_ll = {8388608, 16, 64};
+
+#ifdef __x86_64__
+static enum cpu_level host_level(void) {
+    unsigned a, b, basic = 0, extended = 0, structured = 0, d;
+    __get_cpuid(1, &a, &b, &basic, &d);
+    __get_cpuid(0x80000001, &a, &b, &extended, &d);
+    __get_cpuid_count(7, 0, &a, &structured, &b, &d);
+    const unsigned v2 =
+        bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT | bit_CMPXCHG16B;
+    const unsigned v3 = bit_FMA | bit_MOVBE | bit_F16C, bmi = bit_BMI | bit_BMI2;
+    if ((basic & v2) != v2 || !(extended & bit_LAHF_LM))
+        return CPU_NATIVE;
+    /* The built-in also asks whether the kernel saves the wide registers. */
+    bool has_v3 = (basic & v3) == v3 && (structured & bmi) == bmi && extended & bit_LZCNT &&
+                  __builtin_cpu_supports("avx2");
+    return has_v3 ? CPU_X86_64_V3 : CPU_X86_64_V2;
+}
+
+static void add_cpu_fact(struct profile *p) {
+    unsigned brand[13] = {0};
+    for (size_t i = 0; i < 3; i++)
+        __get_cpuid(0x80000002 + i, &brand[4 * i], &brand[4 * i + 1], &brand[4 * i + 2],
+                    &brand[4 * i + 3]);
+    const char *name = (const char *)brand + strspn((const char *)brand, " ");
+    int length = (int)strlen(name);
+    while (length && name[length - 1] == ' ')
+        length--;
+    profile_add_fact(p, "cpu", "%.*s", length, name);
+}
+#else
+static enum cpu_level host_level(void) {
+    return CPU_NATIVE;
+}
+
+static void add_cpu_fact(struct profile *p) {
+    (void)p;
+}
+#endif
+
+static bool is_power_of_two(uint64_t n) {
+    return n && !(n & (n - 1));
+}
+
+static const char *flaw_of(uint64_t size, uint64_t ways, uint64_t line) {
+    if (size > MAX_CACHE_SIZE)
+        return "the size is above 1 GiB";
+    if (line < MIN_LINE || line > MAX_LINE || !is_power_of_two(line))
+        return "the line size is not a power of two from 16 to 4096";
+    if (!ways || ways > size || size % (ways * line) || !is_power_of_two(size / (ways * line)))
+        return "the number of sets, size / (ways * line), is not a power of two";
+    return NULL;
+}
+
+bool machine_parse_geometry(const char *text, struct cache_geometry *geometry, struct error *err) {
+    uint64_t numbers[3] = {0};
+    const char *flaw = NULL, *at = text;
+    for (size_t i = 0; i < COUNT_OF(numbers) && !flaw; i++) {
+        char *end;
+        numbers[i] = strtoull(at, &end, 10);
+        if (*at < '0' || *at > '9' || *end != (i + 1 < COUNT_OF(numbers) ? ',' : '\0'))
+            flaw = "it is not three numbers";
+        at = end + 1;
+    }
+    flaw = flaw ? flaw : flaw_of(numbers[0], numbers[1], numbers[2]);
+    *geometry = (struct cache_geometry){numbers[0], numbers[1], numbers[2]};
+    if (!flaw)
+        return true;
+    error_set_cause(err, "'%s' is not a cache: %s", text, flaw);
+    return error_set_remedy(err, "give its size in bytes, its ways and its line, as in 32768,8,64");
+}
+
+static const char *read_property(unsigned cache, const char *name, char text[32]) {
+    char path[96];
+    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%u/%s", cache, name);
+    FILE *file = fopen(path, "re");
+    if (!file || !fgets(text, 32, file))
+        text[0] = '\0';
+    if (file)
+        fclose(file);
+    return text;
+}
+
+static uint64_t read_number(unsigned cache, const char *name) {
+    char text[32];
+    return strtoull(read_property(cache, name, text), NULL, 10);
+}
+
+/* As in Callgrind, an odd number of sets is rounded down, and the ways make up for it. */
+static void read_host_caches(struct engine_config *config) {
+    for (unsigned cache = 0; cache < MAX_HOST_CACHES; cache++) {
+        uint64_t sets = read_number(cache, "number_of_sets");
+        uint64_t ways = read_number(cache, "ways_of_associativity");
+        uint64_t line = read_number(cache, "coherency_line_size");
+        if (!sets)
+            continue;
+        uint64_t even_sets = 1ULL << (63 - __builtin_clzll(sets));
+        ways = (ways * sets + even_sets / 2) / even_sets;
+        if (flaw_of(even_sets * ways * line, ways, line))
+            continue;
+        char type[32];
+        struct cache_geometry *which = read_number(cache, "level") > 1              ? &config->ll
+                                       : *read_property(cache, "type", type) == 'I' ? &config->i1
+                                                                                    : &config->d1;
+        *which = (struct cache_geometry){even_sets * ways * line, ways, line};
+    }
+}
+
+bool machine_configure(const struct machine_choice *choice, struct engine_config *config,
+                       struct error *err) {
+    config->repeatable = choice->repeatable;
+    config->cpu_level = choice->cpu != CPU_UNCHOSEN ? (enum cpu_level)choice->cpu
+                        : choice->repeatable        ? host_level()
+                                                    : CPU_NATIVE;
+    if (config->cpu_level != CPU_NATIVE && config->cpu_level > host_level()) {
+        error_set_cause(err, "this processor lacks instructions of %s",
+                        level_names[config->cpu_level]);
+        return error_set_remedy(err, "use --cpu=%s, or a newer machine", level_names[host_level()]);
+    }
+    config->i1 = config->d1 = fixed_l1;
+    config->ll = fixed_ll;
+    if (config->events & EVENTS_CACHE && config->cpu_level == CPU_NATIVE && !config->repeatable)
+        read_host_caches(config);
+    config->i1 = choice->i1.size ? choice->i1 : config->i1;
+    config->d1 = choice->d1.size ? choice->d1 : config->d1;
+    config->ll = choice->ll.size ? choice->ll : config->ll;
+    const char *code_cache = getenv("ARCPROF_CODE_CACHE");
+    config->cache_size = code_cache ? (uint32_t)strtoul(code_cache, NULL, 0) : 0;
+    const char *layout_after = getenv("ARCPROF_LAYOUT_AFTER");
+    config->layout_after = layout_after ? (uint32_t)strtoul(layout_after, NULL, 0) : 0;
+    return true;
+}
+
+const char *machine_fix_addresses(void) {
+    int persona = personality(0xffffffff);
+    if (persona >= 0 &&
+        (persona & ADDR_NO_RANDOMIZE || personality((unsigned)persona | ADDR_NO_RANDOMIZE) >= 0))
+        return NULL;
+    return "This system forbids turning address randomisation off, so counts that depend on "
+           "addresses can still differ between runs.";
+}
+
+char *machine_describe_cache(struct cache_geometry geometry) {
+    if (geometry.ways == 1)
+        return xasprintf("%u B, %u B, direct-mapped", geometry.size, geometry.line);
+    return xasprintf("%u B, %u B, %u-way associative", geometry.size, geometry.line, geometry.ways);
+}
+
+void machine_add_facts(struct profile *p, const struct engine_config *config) {
+    add_cpu_fact(p);
+    profile_add_fact(p, "cpu_level", "%s", level_names[config->cpu_level]);
+    const char *tunables = getenv("GLIBC_TUNABLES");
+    if (tunables)
+        profile_add_fact(p, "tunables", "%s", tunables);
+    if (config->repeatable)
+        profile_add_fact(p, "repeatable", "yes");
+    const struct cache_geometry caches[] = {config->i1, config->d1, config->ll};
+    for (size_t i = 0; config->events & EVENTS_CACHE && i < COUNT_OF(caches); i++) {
+        char *text = machine_describe_cache(caches[i]);
+        profile_add_fact(p, "desc", "%.2s cache: %s", &"I1D1LL"[2 * i], text);
+        free(text);
+    }
+}

@@ -1,0 +1,274 @@
+#include "record/naming/places.h"
+
+#include "base/text.h"
+#include "symbols/functions.h"
+#include "symbols/lines.h"
+#include "symbols/perf_map.h"
+
+enum { MAX_OBJECTS_NAMED = 3 };
+
+/* Where an object's names come from. With neither a binary nor a pid there are none. */
+struct source {
+    struct binary *binary;
+    pid_t pid;
+    struct perf_map map;
+    bool map_is_read, lacked_names;
+    func_id *funcs; /* at depth 0, by range; 0 until needed */
+};
+
+struct places {
+    struct profile *profile;
+    VEC(struct source) sources; /* by object_id */
+    struct table known;         /* a file name's or an inlined call's address: its id */
+    VEC(const struct inlined_call *) chain;
+
+    /* The last answer of places_at(), which holds for [start, end) of the object. */
+    struct {
+        uint64_t start, end;
+        object_id object;
+        uint32_t depth;
+        struct place place;
+    } last;
+};
+
+struct places *places_new(struct profile *p) {
+    struct places *places = xcalloc(1, sizeof *places);
+    places->profile = p;
+    places->known = table_make(sizeof(void *), 1);
+    return places;
+}
+
+static const char *object_name(const struct profile *p, object_id id) {
+    return text_base_name(profile_text(p, profile_object(p, id)->path));
+}
+
+/* By object: whether its nameless functions have 1% of some event. The caller frees it. */
+static bool *weigh_nameless(const struct profile *p) {
+    size_t events = p->event_count;
+    double totals[PROFILE_MAX_EVENTS] = {0};
+    double *sums = xcalloc(p->objects.count * events, sizeof *sums);
+    for (size_t row = 0; row < p->self.count; row++) {
+        const struct self_key *key = table_key(&p->self, row);
+        const struct func *func = profile_func(p, key->place.func);
+        for (size_t event = 0; event < events; event++) {
+            double cost = (double)table_values(&p->self, row)[event];
+            totals[event] += cost;
+            if (func->flags & FUNC_UNNAMED)
+                sums[func->object.index * events + event] += cost;
+        }
+    }
+    bool *matters = xcalloc(p->objects.count, sizeof *matters);
+    for (size_t object = 0; object < p->objects.count; object++)
+        for (size_t event = 0; event < events; event++)
+            matters[object] |= sums[object * events + event] > totals[event] / 100;
+    free(sums);
+    return matters;
+}
+
+static void warn_of_missing_names(struct places *places) {
+    bool *matters = weigh_nameless(places->profile);
+    struct buffer names = {0};
+    size_t count = 0;
+    for (uint32_t i = 0; i < places->sources.count; i++) {
+        const struct source *s = &places->sources.items[i];
+        if (!s->lacked_names || !matters[i])
+            continue;
+        if (s->pid)
+            profile_warn(places->profile, "Some code was generated at run time and has no names; "
+                                          "have the runtime write /tmp/perf-PID.map to get them.");
+        else if (++count <= MAX_OBJECTS_NAMED)
+            buffer_printf(&names, "%s%s", count > 1 ? ", " : "",
+                          object_name(places->profile, (object_id){i}));
+    }
+    if (count > MAX_OBJECTS_NAMED)
+        buffer_printf(&names, " and %zu more", count - MAX_OBJECTS_NAMED);
+    if (count)
+        profile_warn(places->profile,
+                     "Costly code in %s is stripped; to get names, install its debug symbols.",
+                     buffer_text(&names));
+    buffer_free(&names);
+    free(matters);
+}
+
+void places_finish(struct places *places) {
+    warn_of_missing_names(places);
+    for (size_t i = 0; i < places->sources.count; i++) {
+        free(places->sources.items[i].funcs);
+        perf_map_free(&places->sources.items[i].map);
+    }
+    VEC_FREE(&places->sources);
+    VEC_FREE(&places->chain);
+    table_free(&places->known);
+    free(places);
+}
+
+static struct source *source_of(struct places *places, object_id id) {
+    while (places->sources.count <= id.index)
+        VEC_PUSH(&places->sources, (struct source){0});
+    return &places->sources.items[id.index];
+}
+
+static object_id add_object(struct places *places, const char *path, const char *build_id) {
+    struct object object = {.path = profile_string(places->profile, path)};
+    object.build_id = profile_string(places->profile, build_id);
+    return profile_add_object(places->profile, &object);
+}
+
+object_id places_add_binary(struct places *places, struct binary *b) {
+    const struct binary_info *info = binary_info(b);
+    if (binary_was_overwritten(b))
+        return places_add_unreadable(places, info->path, "it was overwritten during the run");
+    object_id id = add_object(places, info->path, info->build_id);
+    /* Two builds without ids may have had one path during the run. */
+    for (unsigned copy = 2;
+         source_of(places, id)->binary && source_of(places, id)->binary != b && !*info->build_id;
+         copy++) {
+        char *path = xasprintf("%s (%u)", info->path, copy);
+        id = add_object(places, path, "");
+        free(path);
+    }
+    if (!source_of(places, id)->binary)
+        source_of(places, id)->binary = b;
+    return id;
+}
+
+object_id places_add_generated(struct places *places, pid_t pid) {
+    object_id id = add_object(places, "[generated]", "");
+    if (source_of(places, id)->pid && source_of(places, id)->pid != pid) {
+        char *path = xasprintf("[generated %d]", pid);
+        id = add_object(places, path, "");
+        free(path);
+    }
+    source_of(places, id)->pid = pid;
+    return id;
+}
+
+object_id places_add_unreadable(struct places *places, const char *path, const char *reason) {
+    profile_warn(places->profile, "The code of %s is shown as one function (%s).", path, reason);
+    return add_object(places, path, "");
+}
+
+static int64_t *known_id(struct places *places, const void *thing) {
+    return table_values(&places->known, table_intern(&places->known, &thing));
+}
+
+static str_id file_id(struct places *places, const char *file) {
+    int64_t *id = known_id(places, file);
+    if (!*id)
+        *id = profile_string(places->profile, file).index;
+    return (str_id){(uint32_t)*id};
+}
+
+static func_id add_symbol(struct places *places, object_id object, const struct code_range *range) {
+    struct source *s = source_of(places, object);
+    struct profile *p = places->profile;
+    const char *name = binary_range_name(s->binary, range);
+    struct location where = binary_locate(s->binary, range->start);
+    struct func func = {.address = range->start, .name = profile_string(p, name), .object = object};
+    func.file = file_id(places, where.file);
+    func.line = where.line;
+    if (!range->symbol) {
+        func.flags = FUNC_UNNAMED;
+        /* Nothing names stubs, padding or the kernel's vdso. */
+        s->lacked_names |= range->kind != RANGE_PLT && *binary_info(s->binary)->path != '[' &&
+                           binary_is_stripped(s->binary);
+    } else if (!text_starts_with(range->symbol, name)) {
+        func.symbol = strings_intern(&p->strings, range->symbol, strcspn(range->symbol, "@"));
+    }
+    return profile_add_func(p, &func);
+}
+
+/* Code outside any binary's ranges. */
+static func_id add_other(struct places *places, object_id object, uint64_t address) {
+    struct source *s = source_of(places, object);
+    struct profile *p = places->profile;
+    if (s->pid && !s->map_is_read)
+        perf_map_read(&s->map, s->pid);
+    s->map_is_read = true;
+    const struct perf_map_entry *entry = perf_map_find(&s->map, address);
+    s->lacked_names |= s->pid && !entry;
+    struct func func = {.address = entry ? entry->start : 0,
+                        .name = profile_string(p, entry ? entry->name : object_name(p, object)),
+                        .object = object,
+                        .flags = entry ? 0 : FUNC_UNNAMED};
+    return profile_add_func(p, &func);
+}
+
+static func_id func_of(struct places *places, object_id object, const struct code_range *range,
+                       uint64_t address, uint32_t depth) {
+    func_id id;
+    if (range) {
+        struct source *s = source_of(places, object);
+        size_t count;
+        size_t index = (size_t)(range - binary_ranges(s->binary, &count));
+        if (!s->funcs)
+            s->funcs = xcalloc(count, sizeof *s->funcs);
+        if (!s->funcs[index].index)
+            s->funcs[index] = add_symbol(places, object, range);
+        id = s->funcs[index];
+    } else {
+        id = add_other(places, object, address);
+    }
+    if (!depth)
+        return id;
+    struct func deeper = *profile_func(places->profile, id);
+    deeper.depth = depth;
+    return profile_add_func(places->profile, &deeper);
+}
+
+static const struct code_range *range_at(struct places *places, object_id object,
+                                         uint64_t address) {
+    struct binary *b = source_of(places, object)->binary;
+    return b ? binary_range_at(b, address) : NULL;
+}
+
+func_id places_func(struct places *places, object_id object, uint64_t address, uint32_t depth) {
+    return func_of(places, object, range_at(places, object, address), address, depth);
+}
+
+static inline_id add_frame(struct places *places, object_id object, inline_id parent,
+                           const struct inlined_call *call) {
+    struct profile *p = places->profile;
+    struct func func = {.object = object, .line = call->decl_line, .flags = FUNC_INLINED};
+    func.name = profile_string(p, call->name);
+    func.symbol = profile_string(p, call->symbol);
+    func.file = file_id(places, call->decl_file);
+    struct inline_frame frame = {parent, profile_add_func(p, &func),
+                                 file_id(places, call->call_file), call->call_line};
+    return profile_add_inline(p, &frame);
+}
+
+static inline_id frame_id(struct places *places, object_id object,
+                          const struct inlined_call *call) {
+    inline_id id = {0};
+    for (; call && !(id.index = (uint32_t)*known_id(places, call)); call = call->parent)
+        VEC_PUSH(&places->chain, call);
+    while (places->chain.count) {
+        call = places->chain.items[--places->chain.count];
+        id = add_frame(places, object, id, call);
+        *known_id(places, call) = id.index;
+    }
+    return id;
+}
+
+struct place places_at(struct places *places, object_id object, uint64_t address, uint32_t depth) {
+    struct place *place = &places->last.place;
+    if (address < places->last.start || address >= places->last.end ||
+        object.index != places->last.object.index || depth != places->last.depth) {
+        const struct code_range *range = range_at(places, object, address);
+        *place = (struct place){.func = func_of(places, object, range, address, depth)};
+        places->last.end = 0;
+        if (range) {
+            struct location where = binary_locate(source_of(places, object)->binary, address);
+            place->frame = frame_id(places, object, where.inlined);
+            place->file = file_id(places, where.file);
+            place->line = where.line;
+            places->last.start = MAX(where.start, range->start);
+            places->last.end = MIN(where.end, range->end);
+            places->last.object = object;
+            places->last.depth = depth;
+        }
+    }
+    place->address = address;
+    return *place;
+}

@@ -1,0 +1,105 @@
+/* What a process image's records say about its translated code, in the atlas's terms. A forked
+ * child's code is a layer over its parent's, which it shares. */
+#pragma once
+
+#include "base/arena.h"
+#include "record/naming/code_index.h"
+
+struct loaded_object {
+    struct module *module; /* NULL if its code counts as generated */
+    uint64_t bias;
+};
+
+struct variant {
+    uint64_t bias;
+    uint32_t routine;
+    struct treatment treatment;
+};
+
+struct fragment {
+    /* By instruction, and then their fragment_instructions if the reader wants them. NULL if it
+     * does not, and the spots count up from the first. */
+    const uint32_t *spots;
+    uint32_t first_spot, variant;
+    uint32_t lead;       /* the instructions on the path from the root of its tree */
+    uint32_t folded_arc; /* in the atlas: the call without a frame that it runs in, or 0 */
+    uint16_t count;
+    bool is_stub;
+};
+
+struct call {
+    uint32_t arc; /* in the atlas; its site is 0 for a root */
+    uint32_t caller, slot, landing;
+};
+
+enum step_kind { STEP_EXIT, STEP_CALL, STEP_CHILD, STEP_COST, STEP_FOLDED };
+
+/* A way out of a fragment after `executed` instructions, or a cost of the instruction at that
+ * index. A step comes before all the steps of the fragment that it leads to, so one backward pass
+ * carries every count to the root. */
+struct step {
+    uint32_t slot;   /* instead, for STEP_CHILD the child's id */
+    uint32_t detail; /* CALL: the call; COST: its events; FOLDED: the arc; else a jump, or 0 */
+    uint32_t fragment;
+    uint16_t executed, kind;
+};
+
+/* The ids below `base` are the parent's. */
+#define LAYER(type)                                                                                \
+    struct {                                                                                       \
+        type *items; /* NOLINT(bugprone-macro-parentheses) */                                      \
+        size_t count, capacity, base;                                                              \
+    }
+#define LAYER_END(layer) ((layer).base + (layer).count)
+
+struct code {
+    struct code *parent;
+    unsigned references;
+    LAYER(struct loaded_object) objects;
+    LAYER(struct variant) variants;
+    LAYER(struct fragment) fragments;
+    LAYER(struct call) calls;
+    LAYER(struct step) steps;
+    size_t slot_count, inherited_slots; /* without contexts: in use, and in use by the parent */
+    struct arena arena;
+    VEC(uint32_t) new_spots; /* of the fragment being read */
+};
+
+/* What reading a record needs besides the code. */
+struct code_reader {
+    struct atlas *atlas;
+    struct modules *modules;
+    uint32_t columns; /* events that are on */
+    bool wants_jumps, wants_traits;
+};
+
+struct code *code_new(void);
+struct code *code_fork(struct code *parent);
+/* Releases `old`, and returns code that has only its objects and variants. */
+struct code *code_recycle(struct code *old);
+void code_release(struct code *c);
+
+/* Adds a record about the code of process `pid`. False if it makes no sense. */
+bool code_add_record(struct code *c, const struct code_reader *reader, pid_t pid,
+                     const struct record *record);
+
+#define CODE_ITEM(name, type, layer)                                                               \
+    static inline const struct type *code_##name(const struct code *c, size_t id) {                \
+        while (id < c->layer.base)                                                                 \
+            c = c->parent;                                                                         \
+        return &c->layer.items[id - c->layer.base];                                                \
+    }
+CODE_ITEM(object, loaded_object, objects)
+CODE_ITEM(variant, variant, variants)
+CODE_ITEM(fragment, fragment, fragments)
+CODE_ITEM(call, call, calls)
+CODE_ITEM(step, step, steps)
+
+static inline uint32_t fragment_spot(const struct fragment *f, size_t index) {
+    return f->spots ? f->spots[index] : f->first_spot + (uint32_t)index;
+}
+
+/* Only where jumps or traits are wanted. */
+static inline const struct fragment_instruction *fragment_instructions(const struct fragment *f) {
+    return (const void *)(f->spots + f->count);
+}

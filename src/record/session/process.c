@@ -1,0 +1,293 @@
+#include "record/session/process.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { EXEC_PATIENCE_NS = 30 * 1000 * 1000, MANY_FRAGMENTS = 50 * 1000 };
+
+void process_warn(struct recorder *r, struct process *p, const char *format, ...) {
+    char sentence[2 * PROTOCOL_PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    r->client->warn(r, p, sentence, false);
+}
+
+struct process *process_add(struct recorder *r, struct process *parent, uint64_t block) {
+    struct process_block *shared = session_map(&r->file, block, sizeof *shared);
+    if (!shared) {
+        /* Its engine would wait for ever, so let all of them run on unrecorded. */
+        process_warn(r, parent, "Recording stopped early, because the recorder ran out of memory.");
+        r->root_is_over = true;
+        return NULL;
+    }
+    struct process *p = xmalloc(sizeof *p);
+    *p = (struct process){.part = 1, .pidfd = -1, .block = block, .shared = shared};
+    VEC_PUSH(&r->processes, p);
+    return p;
+}
+
+static void watch(struct process *p, pid_t pid) {
+    if (p->watched_pid || !pid)
+        return;
+    p->watched_pid = pid;
+    p->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+pid_t process_own_pid(const struct recorder *r, const struct process *p) {
+    for (size_t i = 0; i < p->threads.count; i++) {
+        struct thread_block thread;
+        session_read(&r->file, p->threads.items[i].block, 0, &thread, sizeof thread);
+        if (thread.number && thread.pid)
+            return (pid_t)thread.pid;
+    }
+    return 0;
+}
+
+bool process_is_reachable(const struct recorder *r, const struct process *p) {
+    return !p->is_hidden && p->watched_pid && p->watched_pid == process_own_pid(r, p);
+}
+
+void process_note_parent(const struct recorder *r, struct process *p,
+                         const struct process *parent) {
+    p->parent_pid = parent->pid;
+    pid_t own = process_own_pid(r, parent);
+    p->is_hidden =
+        parent->is_hidden || (own != parent->watched_pid && (parent->watched_pid || own == 1));
+    if (p->is_hidden)
+        watch(p, parent->watched_pid);
+}
+
+void process_note_predecessor(struct process *p, const struct process *old) {
+    p->predecessor = old->block;
+    p->pid = old->pid;
+    p->is_hidden = old->is_hidden;
+    watch(p, old->watched_pid);
+}
+
+void process_set_pid(struct process *p, pid_t pid) {
+    p->pid = p->pid ? p->pid : pid;
+    if (!p->is_hidden && (pid != 1 || p->is_root))
+        watch(p, pid);
+}
+
+bool process_looks_dead(const struct process *p) {
+    if (kill(p->watched_pid, 0) != 0 && errno == ESRCH)
+        return true;
+    char path[32], line[256];
+    snprintf(path, sizeof path, "/proc/%d/status", p->watched_pid);
+    FILE *status = fopen(path, "re");
+    bool is_zombie = false, is_alone = false; /* a main thread may end before the others */
+    while (status && fgets(line, sizeof line, status)) {
+        is_zombie |= strncmp(line, "State:\tZ", 8) == 0;
+        is_alone |= strcmp(line, "Threads:\t1\n") == 0;
+    }
+    if (status)
+        fclose(status);
+    return is_zombie && is_alone;
+}
+
+bool process_has_left(const struct process *p) {
+    if (p->state != PROCESS_IN_EXEC || p->exec_is_followed || p->is_hidden ||
+        monotonic_ns() - p->exec_ns < EXEC_PATIENCE_NS)
+        return false;
+    char path[32], line[512];
+    snprintf(path, sizeof path, "/proc/%d/maps", p->watched_pid);
+    FILE *maps = fopen(path, "re"); /* a set-user-id program shuts us out */
+    bool has_session = false;
+    while (maps && !has_session && fgets(line, sizeof line, maps))
+        has_session = strstr(line, "/memfd:" SESSION_FILE_NAME) != NULL;
+    if (maps)
+        fclose(maps);
+    return !has_session;
+}
+
+void process_note_cpu_time(struct process *p) {
+    clockid_t clock;
+    int64_t now =
+        !p->is_hidden && p->watched_pid && clock_getcpuclockid(p->watched_pid, &clock) == 0
+            ? clock_ns(clock)
+            : 0;
+    p->cpu_ns = MAX(p->cpu_ns, now);
+}
+
+struct thread *process_find_thread(struct process *p, uint64_t block) {
+    for (size_t i = p->threads.count; i--;)
+        if (p->threads.items[i].block == block)
+            return &p->threads.items[i];
+    return NULL;
+}
+
+static uint32_t book_number(const struct recorder *r, const struct thread_block *thread) {
+    uint32_t number =
+        MAX(thread->number, 1); /* a vfork child's few instructions are the parent's */
+    return r->recording->separates_threads && number <= r->recording->engine.separate_threads
+               ? number
+               : 0;
+}
+
+static struct book *book_of(const struct recorder *r, struct process *p, uint32_t number) {
+    size_t at = 0;
+    while (at < p->books.count && p->books.items[at].thread < number)
+        at++;
+    if (at == p->books.count || p->books.items[at].thread != number) {
+        VEC_RESERVE(&p->books, p->books.count + 1);
+        memmove(p->books.items + at + 1, p->books.items + at,
+                (p->books.count++ - at) * sizeof *p->books.items);
+        p->books.items[at] = (struct book){.thread = number, .ledger = ledger_make(r->columns)};
+    }
+    return &p->books.items[at];
+}
+
+static void take_snapshot(struct recorder *r, struct process *p, const struct thread *thread) {
+    snapshot_take(&r->snapshot, &r->file, thread->block, p->code, &r->recording->engine);
+}
+
+static void harvest_snapshot(struct recorder *r, struct process *p, struct thread *thread,
+                             bool is_last) {
+    const struct snapshot *s = &r->snapshot;
+    struct book *book = book_of(r, p, book_number(r, &s->thread));
+    if (s->thread.number && book->thread && s->thread.name[0])
+        memcpy(book->name, s->thread.name, sizeof s->thread.name);
+    int64_t before[EVENT_KINDS] = {0}, after[EVENT_KINDS] = {0};
+    if (!is_last)
+        ledger_sum(&book->ledger, before);
+    if (p->backlog && !thread->seen.slots.count)
+        harvest_lazily(&r->harvester, s, p->code, p->backlog);
+    else
+        harvest(&r->harvester, s, p->code, &thread->seen, is_last, &book->ledger);
+    if (!is_last)
+        ledger_sum(&book->ledger, after);
+    for (size_t i = 0; i < r->columns; i++)
+        thread->totals[i] += after[i] - before[i];
+}
+
+void process_harvest_thread(struct recorder *r, struct process *p, struct thread *thread,
+                            bool is_last) {
+    take_snapshot(r, p, thread);
+    harvest_snapshot(r, p, thread, is_last);
+}
+
+void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struct process *p)) {
+    for (size_t i = p->threads.count; i--;) {
+        take_snapshot(r, p, &p->threads.items[i]);
+        if (i == 0)
+            let_go(p);
+        harvest_snapshot(r, p, &p->threads.items[i], false);
+        VEC_FREE(&p->threads.items[i].seen.slots);
+    }
+    p->code = code_recycle(p->code);
+}
+
+static void take_last_counts(struct recorder *r, struct process *p, struct thread *thread) {
+    process_harvest_thread(r, p, thread, true);
+    VEC_FREE(&thread->seen.slots);
+    const struct thread_block *header = &r->snapshot.thread;
+    r->profiler_ns += (int64_t)header->profiler_ns;
+    if (header->number > (p->predecessor ? 1 : 0))
+        r->thread_count += MAX(header->lifetimes, 1);
+}
+
+void process_close_thread(struct recorder *r, struct process *p, struct thread *thread) {
+    if (p->state < PROCESS_OVER)
+        take_last_counts(r, p, thread);
+    session_punch(&r->file, thread->block);
+    VEC_PUSH(&p->spent_blocks, thread->block);
+    p->threads.count--;
+    memmove(thread, thread + 1,
+            (size_t)(p->threads.items + p->threads.count - thread) * sizeof *thread);
+}
+
+static void discard_books(struct process *p, const struct part *part) {
+    for (size_t i = 0; i < p->books.count; i++)
+        if (part_closes(part, &p->books.items[i]))
+            ledger_free(&p->books.items[i].ledger);
+}
+
+static uint32_t book_of_block(const struct recorder *r, uint64_t block) {
+    struct thread_block header;
+    session_read(&r->file, block, 0, &header, sizeof header);
+    return book_number(r, &header);
+}
+
+void process_end_part(struct recorder *r, struct process *p, struct part *part,
+                      uint64_t thread_block) {
+    struct part zeroing = {0}, *ended = part ? part : &zeroing;
+    ended->thread = thread_block ? book_of_block(r, thread_block) : 0;
+    bool goes_on = ended->cause == PART_INTERRUPTED;
+    for (size_t i = 0; i < p->threads.count; i++) {
+        struct thread *thread = &p->threads.items[i];
+        if (ended->thread && book_of_block(r, thread->block) != ended->thread)
+            continue;
+        process_harvest_thread(r, p, thread, false);
+        if (!goes_on)
+            memset(thread->totals, 0, sizeof thread->totals);
+    }
+    if (part)
+        r->client->take_part(r, p, part);
+    if (goes_on)
+        return;
+    discard_books(p, ended);
+    p->part += part != NULL;
+    p->was_zeroed |= part == NULL;
+}
+
+/* A profile is about to be made, and the memory of a large program's records makes room for it. */
+static void release_code(struct recorder *r, struct process *p) {
+    bool is_large = p->code->fragments.count > MANY_FRAGMENTS;
+    code_release(p->code);
+    p->code = NULL;
+    if (!is_large)
+        return;
+    snapshot_free(&r->snapshot);
+    VEC_FREE(&r->harvester.runs);
+    malloc_trim(0);
+}
+
+void process_conclude(struct recorder *r, struct process *p, enum part_cause cause) {
+    if (p->state != PROCESS_RUNNING && p->state != PROCESS_IN_EXEC)
+        return;
+    p->backlog = r->client->backlog_for ? r->client->backlog_for(r, p) : NULL;
+    for (size_t i = 0; i < p->threads.count; i++)
+        take_last_counts(r, p, &p->threads.items[i]);
+    for (size_t i = 0; i < p->native_execs.count; i++)
+        r->client->warn(r, p, p->native_execs.items[i].warning, false);
+    p->state = PROCESS_OVER;
+    release_code(r, p);
+    r->process_count += !p->predecessor;
+    r->cpu_ns += cause == PART_REPLACED ? 0 : p->cpu_ns;
+    struct part part = {cause, "Program termination", 0};
+    r->client->take_part(r, p, &part);
+    p->backlog = NULL;
+    discard_books(p, &part);
+}
+
+void process_free(struct recorder *r, struct process *p) {
+    for (size_t i = 0; i < p->threads.count; i++)
+        session_punch(&r->file, p->threads.items[i].block);
+    for (size_t i = 0; i < p->spent_blocks.count; i++)
+        session_punch(&r->file, p->spent_blocks.items[i]);
+    munmap(p->shared, sizeof *p->shared);
+    session_punch(&r->file, p->block);
+    if (p->pidfd >= 0)
+        close(p->pidfd);
+    for (size_t i = 0; i < p->native_execs.count; i++)
+        free(p->native_execs.items[i].warning);
+    VEC_FREE(&p->native_execs);
+    code_release(p->code);
+    warm_starts_leave(&r->warm_starts, &p->warmth);
+    VEC_FREE(&p->threads);
+    VEC_FREE(&p->spent_blocks);
+    VEC_FREE(&p->books);
+    free(p->command);
+    free(p->program);
+    free(p->client_data);
+    free(p);
+}

@@ -1,0 +1,43 @@
+/* The life of a process image, as the recorder follows it. */
+#pragma once
+
+#include "record/session/clock.h"
+#include "record/session/recorder.h"
+
+/* Adds an image that is awaited. NULL, with a warning about `parent`, if it cannot be reached. */
+struct process *process_add(struct recorder *r, struct process *parent, uint64_t block);
+/* For a child of fork or vfork, before its pid is set. */
+void process_note_parent(const struct recorder *r, struct process *p, const struct process *parent);
+/* For the image that an exec starts in the same process. */
+void process_note_predecessor(struct process *p, const struct process *old);
+/* The pid as the process or its parent knows it. The first one stands. */
+void process_set_pid(struct process *p, pid_t pid);
+/* The pid as the process knows it, or 0. */
+pid_t process_own_pid(const struct recorder *r, const struct process *p);
+/* Whether p->pid is the process for the recorder too, so that it may be sent a signal. */
+bool process_is_reachable(const struct recorder *r, const struct process *p);
+/* For a process without a pidfd. */
+bool process_looks_dead(const struct process *p);
+/* Whether an exec that is not followed has taken place. */
+bool process_has_left(const struct process *p);
+void process_note_cpu_time(struct process *p);
+
+void process_warn(struct recorder *r, struct process *p, const char *format, ...) PRINTF_LIKE(3, 4);
+
+struct thread *process_find_thread(struct process *p, uint64_t block);
+/* Adds what a thread has counted to its book, and leaves its snapshot in r->snapshot. */
+void process_harvest_thread(struct recorder *r, struct process *p, struct thread *thread,
+                            bool is_last);
+/* Takes all counts and forgets the code. Calls `let_go` as soon as the slots have been copied. */
+void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struct process *p));
+/* Takes a thread's last counts, and forgets it. */
+void process_close_thread(struct recorder *r, struct process *p, struct thread *thread);
+
+/* Harvests, and gives the part to the client. With `part` NULL, discards the counts instead.
+ * `thread_block` is the thread that asks, or 0. */
+void process_end_part(struct recorder *r, struct process *p, struct part *part,
+                      uint64_t thread_block);
+/* Ends the last part. */
+void process_conclude(struct recorder *r, struct process *p, enum part_cause cause);
+/* Frees a process that is gone, and its blocks. */
+void process_free(struct recorder *r, struct process *p);

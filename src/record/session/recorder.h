@@ -1,0 +1,171 @@
+/* The recorder: a detached process that serves the engines of one run and turns their counts into
+ * ledgers. What becomes of the ledgers is up to its client, `run` or the Valgrind drop-in. */
+#pragma once
+
+#include "base/buffer.h"
+#include "record/costs/harvest.h"
+#include "record/session/warm_starts.h"
+
+#include <poll.h>
+
+struct recorder;
+
+struct recording {
+    struct engine_config engine;
+    struct rules rules;
+    bool instruments_at_start;
+    bool wants_stacks, wants_jumps;
+    bool separates_threads; /* up to engine.separate_threads in each process */
+    bool ends_with_root;    /* rather than with the last process */
+};
+
+/* What a thread has counted since its process's last part ended. Thread 0 is all the others. */
+struct book {
+    uint32_t thread;
+    char name[sizeof((struct thread_block *)0)->name + 1];
+    struct ledger ledger;
+};
+
+struct thread {
+    uint64_t block;
+    struct slot_memory seen;
+    int64_t totals[EVENT_KINDS]; /* by column, in this part, as of the last harvest */
+};
+
+/* An exec that cannot be followed. It may yet fail, so its warning waits for the process's end. */
+struct native_exec {
+    uint64_t block;
+    char *warning;
+};
+
+enum process_state {
+    PROCESS_AWAITED, /* an exec may be about to start it */
+    PROCESS_RUNNING,
+    PROCESS_IN_EXEC,
+    PROCESS_OVER, /* its counts are final */
+    PROCESS_GONE, /* nothing uses its blocks any more */
+};
+
+/* A process image: an exec starts another with the same pid. */
+struct process {
+    uint32_t number; /* from 1, in order of starting */
+    pid_t pid, parent_pid;
+    char *command;  /* its words, joined by spaces */
+    char *program;  /* the first of them */
+    bool is_root;   /* it has the launched pid */
+    bool is_forked; /* it runs its parent's program */
+    uint32_t part;  /* the current one, from 1 */
+    bool was_zeroed;
+    struct backlog *backlog; /* which has some of its last part */
+    VEC(struct book) books;
+    VEC(struct native_exec) native_execs;
+    void *client_data; /* given to free() with the process */
+
+    enum process_state state;
+    bool has_ended;        /* RECORD_END came */
+    int signal;            /* that ended it, or 0 */
+    bool is_dead;          /* as the kernel says */
+    bool is_damaged;       /* a record made no sense, so later ones are only answered */
+    bool exec_is_followed; /* in PROCESS_IN_EXEC */
+    /* Below a new pid namespace, pids mean nothing to the recorder. It then watches the namespace's
+     * first process, with which all the others end. */
+    bool is_hidden;
+    pid_t watched_pid; /* 0 until known */
+    int pidfd;
+    uint64_t predecessor; /* the block of the image that it replaces, or 0 */
+    int64_t orphaned_ns;  /* when its parent died without telling whether the fork took place */
+    int64_t exec_ns, cpu_ns;
+    uint64_t block;
+    struct process_block *shared;
+    struct code *code;
+    struct warmth warmth;
+    VEC(struct thread) threads;
+    VEC(uint64_t) spent_blocks; /* of ended threads, which may touch them on their way out */
+};
+
+enum part_cause {
+    PART_DUMPED,      /* the program or an option asked for it */
+    PART_DUMPED_LIVE, /* `arcprof control` did */
+    PART_INTERRUPTED, /* an exec that is not followed comes next. It may fail: leave the books */
+    PART_LEFT,        /* that exec took place */
+    PART_REPLACED,    /* an exec that is followed took place */
+    PART_LAST,
+};
+
+struct part {
+    enum part_cause cause;
+    const char *trigger; /* as Callgrind words it */
+    uint32_t thread;     /* the only one whose book is closed, or 0 for all */
+};
+
+/* The hooks run in the recorder, one at a time, while the process in question waits. Those marked
+ * optional may be NULL. */
+struct recorder_client {
+    void *context;
+    /* Optional: before anything else. */
+    void (*prepare)(void *context);
+    /* Optional: a program was loaded. */
+    void (*start)(struct recorder *r, struct process *process);
+    /* Optional: whether to follow an exec. `words` are its path and arguments, each with a NUL. */
+    bool (*follows)(struct recorder *r, const char *words, size_t size);
+    /* Optional: a backlog, if the process that is ending will be summed with others; or NULL. */
+    struct backlog *(*backlog_for)(struct recorder *r, const struct process *process);
+    /* Takes what it wants of the books that the part closes; the rest of them is then discarded. */
+    void (*take_part)(struct recorder *r, struct process *process, const struct part *part);
+    /* The file that the last PART_DUMPED_LIVE was written to, or NULL. */
+    const char *(*dumped_file)(struct recorder *r);
+    void (*warn)(struct recorder *r, struct process *process, const char *sentence, bool is_fatal);
+    /* Optional: every part has been taken. */
+    void (*finish)(struct recorder *r);
+};
+
+struct recorder {
+    struct recording *recording;
+    const struct recorder_client *client;
+    size_t columns; /* events that are on */
+
+    /* The run so far. */
+    int exit_status, exit_signal;
+    bool exit_is_known;
+    int64_t start_ns, wall_ns, cpu_ns, profiler_ns;
+    uint64_t thread_count, process_count;
+
+    struct session_file file;
+    struct modules modules;
+    struct warm_starts warm_starts;
+    struct atlas atlas;
+    struct namer *namer;
+    struct harvester harvester;
+    struct snapshot snapshot;
+    VEC(struct process *) processes;
+    VEC(struct pollfd) polls;
+    uint32_t last_number;
+    bool root_is_over;
+    int control_socket;
+};
+
+/* The recorder's whole life. `ready` is closed once engines may start. */
+_Noreturn void recorder_main(struct recording *recording, const struct recorder_client *client,
+                             struct session_file file, uint64_t root_block, pid_t root_pid,
+                             int ready);
+
+static inline bool part_is_dump(const struct part *part) {
+    return part->cause == PART_DUMPED || part->cause == PART_DUMPED_LIVE;
+}
+
+static inline bool part_closes(const struct part *part, const struct book *book) {
+    return !part->thread || part->thread == book->thread;
+}
+
+/* A profile is made in three steps, and lasts until the hook returns. It starts with its events and
+ * without costs or facts. */
+struct profile *recorder_open_profile(struct recorder *r);
+void recorder_publish(struct recorder *r, struct ledger *ledger, unit_id unit);
+bool recorder_close_profile(struct recorder *r, struct error *err);
+
+/* After the last profile is closed: adds the warning on code without names, and frees all that
+ * went into it. */
+void recorder_seal_profile(struct recorder *r);
+
+/* As Callgrind names them. */
+const char *recorder_event_name(enum engine_event event);

@@ -1,0 +1,345 @@
+#include "record/session/ring.h"
+
+#include "base/text.h"
+#include "record/session/process.h"
+
+/* Returns false if the record makes no sense. */
+typedef bool record_handler(struct recorder *r, struct process *p, const void *record);
+
+/* How many bytes of a record lie at and after `field`. */
+static size_t bytes_from(const void *record, const char *field) {
+    const char *end = (const char *)record + ((const struct record *)record)->size;
+    return field < end ? (size_t)(end - field) : 0;
+}
+
+static bool ends_within(const void *record, const char *text) {
+    return memchr(text, '\0', bytes_from(record, text)) != NULL;
+}
+
+static struct process *find_process(const struct recorder *r, uint64_t block) {
+    for (size_t i = r->processes.count; i--;)
+        if (r->processes.items[i]->block == block)
+            return r->processes.items[i];
+    return NULL;
+}
+
+static void set_command(struct process *p, const char *words, size_t size) {
+    p->program = xasprintf("%.*s", (int)size, words);
+    p->command = xcalloc(size + 1, 1);
+    for (size_t i = 0; i < size; i++)
+        p->command[i] = words[i] || i + 1 == size ? words[i] : ' ';
+}
+
+static void replace_predecessor(struct recorder *r, struct process *p) {
+    struct process *old = find_process(r, p->predecessor);
+    if (!old)
+        return;
+    ring_serve(r, old);
+    process_conclude(r, old, PART_REPLACED);
+    old->state = PROCESS_GONE;
+    p->is_root = old->is_root;
+    old->is_root = false;
+}
+
+static bool on_start(struct recorder *r, struct process *p, const void *record) {
+    const struct record_start *start = record;
+    if (p->state != PROCESS_AWAITED || start->arguments_size > bytes_from(start, start->arguments))
+        return false;
+    p->code = warm_starts_begin(&r->warm_starts, &p->warmth, start->is_warm);
+    if (!p->code)
+        return false;
+    replace_predecessor(r, p);
+    p->state = PROCESS_RUNNING;
+    p->number = ++r->last_number;
+    p->parent_pid = (pid_t)start->parent_pid;
+    set_command(p, start->arguments, start->arguments_size);
+    if (r->client->start)
+        r->client->start(r, p);
+    return true;
+}
+
+static bool on_object(struct recorder *r, struct process *p, const void *record) {
+    const struct record_object *object = record;
+    if (!ends_within(object, object->path) ||
+        strlen(object->path) + 1 + object->image_size > bytes_from(object, object->path))
+        return false;
+    struct error err;
+    struct module *module = modules_open(&r->modules, object, &p->shared->reply, &err);
+    VEC_PUSH(&p->code->objects, (struct loaded_object){module, p->shared->reply.bias});
+    if (!module && err.cause[0])
+        process_warn(r, p, "The code of %s has no names, because it could not be read (%s).",
+                     object->path, err.cause);
+    return true;
+}
+
+static bool on_code(struct recorder *r, struct process *p, const void *record) {
+    const uint32_t traits = EVENTS_CACHE | EVENTS_BRANCHES | EVENTS_BUS;
+    struct code_reader reader = {&r->atlas, &r->modules, (uint32_t)r->columns,
+                                 r->recording->wants_jumps,
+                                 (r->recording->engine.events & traits) != 0};
+    return code_add_record(p->code, &reader, p->pid, record);
+}
+
+static bool on_thread_start(struct recorder *r, struct process *p, const void *record) {
+    uint64_t block = ((const struct record_thread *)record)->block;
+    if (!block || block >= r->file.shared->next_block)
+        return false;
+    VEC_PUSH(&p->threads, (struct thread){.block = block});
+    return true;
+}
+
+static bool on_thread_end(struct recorder *r, struct process *p, const void *record) {
+    struct thread *thread = process_find_thread(p, ((const struct record_thread *)record)->block);
+    if (thread)
+        process_close_thread(r, p, thread);
+    return thread != NULL;
+}
+
+static bool on_fork(struct recorder *r, struct process *p, const void *record) {
+    struct process *child = process_add(r, p, ((const struct record_fork *)record)->block);
+    if (!child)
+        return true;
+    child->state = PROCESS_RUNNING;
+    child->number = ++r->last_number;
+    process_note_parent(r, child, p);
+    child->is_forked = true;
+    child->command = xstrdup(p->command);
+    child->program = xstrdup(p->program);
+    child->code = code_fork(p->code);
+    child->warmth = warm_starts_fork(&p->warmth);
+    return true;
+}
+
+static bool on_forked(struct recorder *r, struct process *p, const void *record) {
+    (void)p;
+    const struct record_fork *fork = record;
+    struct process *child = find_process(r, fork->block);
+    if (child && fork->pid)
+        process_set_pid(child, (pid_t)fork->pid);
+    else if (child)
+        child->state = PROCESS_GONE;
+    return true;
+}
+
+static void note_native_exec(struct process *p, const struct record_exec *exec) {
+    char *warning = xasprintf("%s ran natively and is not in the profile, because %.*s.",
+                              exec->arguments, (int)sizeof exec->obstacle, exec->obstacle);
+    for (size_t i = 0; i < p->native_execs.count; i++) {
+        if (strcmp(p->native_execs.items[i].warning, warning) == 0) {
+            free(warning);
+            return;
+        }
+    }
+    VEC_PUSH(&p->native_execs, (struct native_exec){exec->block, warning});
+}
+
+static bool on_exec(struct recorder *r, struct process *p, const void *record) {
+    const struct record_exec *exec = record;
+    if (exec->arguments_size > bytes_from(exec, exec->arguments) ||
+        !ends_within(exec, exec->arguments))
+        return false;
+    bool follow =
+        !r->client->follows || r->client->follows(r, exec->arguments, exec->arguments_size);
+    if (follow && exec->obstacle[0])
+        note_native_exec(p, exec);
+    struct process *next = follow && !exec->obstacle[0] ? process_add(r, p, exec->block) : NULL;
+    follow = p->shared->reply.follow = next != NULL;
+    if (next)
+        next->warmth = warm_starts_prepare(&r->warm_starts, &exec->program, next->shared);
+    if (next && exec->image_survives) {
+        process_note_parent(r, next, p);
+        process_set_pid(next, (pid_t)exec->pid);
+    } else if (next) {
+        process_note_predecessor(next, p);
+    }
+    if (exec->image_survives)
+        return true;
+    if (!follow) {
+        process_note_cpu_time(p);
+        process_end_part(r, p, &(struct part){PART_INTERRUPTED, "Program termination", 0}, 0);
+    }
+    p->state = PROCESS_IN_EXEC;
+    p->exec_is_followed = follow;
+    p->exec_ns = monotonic_ns();
+    return true;
+}
+
+static bool on_exec_failed(struct recorder *r, struct process *p, const void *record) {
+    const struct record_exec *exec = record;
+    struct process *awaited = find_process(r, exec->block);
+    if (awaited && awaited->state == PROCESS_AWAITED)
+        awaited->state = PROCESS_GONE;
+    for (size_t i = 0; i < p->native_execs.count; i++) {
+        if (p->native_execs.items[i].block == exec->block) {
+            free(p->native_execs.items[i].warning);
+            p->native_execs.items[i] = p->native_execs.items[--p->native_execs.count];
+        }
+    }
+    if (!exec->image_survives && p->state == PROCESS_IN_EXEC)
+        p->state = PROCESS_RUNNING;
+    return true;
+}
+
+static char *trigger_of(struct recorder *r, struct process *p, const struct record_dump *dump) {
+    if (dump->cause == DUMP_EVERY_BLOCKS)
+        return xasprintf("--dump-every-bb=%llu",
+                         (unsigned long long)r->recording->engine.dump_every_blocks);
+    if (dump->cause == DUMP_CLIENT) {
+        bool has_label = ends_within(dump, dump->label) && dump->label[0];
+        return has_label ? xasprintf("Client Request: %s", dump->label) : xstrdup("Client Request");
+    }
+    const struct profile *profile = namer_settle(r->namer);
+    func_id func = namer_func(r->namer, code_variant(p->code, dump->variant)->routine);
+    return xasprintf("--dump-%s=%s", dump->cause == DUMP_BEFORE ? "before" : "after",
+                     profile_text(profile, profile_func(profile, func)->name));
+}
+
+static bool on_dump(struct recorder *r, struct process *p, const void *record) {
+    const struct record_dump *dump = record;
+    if (dump->variant >= LAYER_END(p->code->variants))
+        return false;
+    /* Under `run`, threads are kept apart unasked, and a request is meant for all of them. */
+    bool is_for_all = dump->cause == DUMP_EVERY_BLOCKS || !r->recording->engine.is_valgrind;
+    char *trigger = dump->cause == DUMP_ZERO ? NULL : trigger_of(r, p, dump);
+    struct thread *thread = process_find_thread(p, dump->thread_block);
+    if (thread) /* the call that it is dumped before has just been made */
+        thread->seen.holds_back_call = dump->cause == DUMP_BEFORE;
+    struct part part = {PART_DUMPED, trigger, 0};
+    process_end_part(r, p, trigger ? &part : NULL, is_for_all ? 0 : dump->thread_block);
+    free(trigger);
+    return true;
+}
+
+static bool on_recycle(struct recorder *r, struct process *p, const void *record) {
+    (void)record;
+    process_recycle(r, p, ring_release);
+    return true;
+}
+
+static bool on_offer(struct recorder *r, struct process *p, const void *record) {
+    uint64_t size = ((const struct record_offer *)record)->size;
+    if (!p->is_damaged)
+        p->shared->reply.block = warm_starts_weigh_offer(&r->warm_starts, &p->warmth, size);
+    return true;
+}
+
+static bool on_saved(struct recorder *r, struct process *p, const void *record) {
+    (void)record;
+    return warm_starts_note_saved(&r->warm_starts, &p->warmth, p->code);
+}
+
+static bool on_end(struct recorder *r, struct process *p, const void *record) {
+    const struct record_end *end = record;
+    p->has_ended = true;
+    p->signal = end->signal;
+    p->cpu_ns = (int64_t)end->cpu_ns;
+    if (p->is_root) {
+        r->exit_status = end->status & 0xff;
+        r->exit_signal = end->signal;
+        r->exit_is_known = true;
+        r->wall_ns = monotonic_ns() - r->start_ns;
+    }
+    if (r->recording->ends_with_root && !p->is_hidden)
+        r->root_is_over |= p->is_root;
+    else
+        process_conclude(r, p, PART_LAST);
+    return true;
+}
+
+static bool on_warning(struct recorder *r, struct process *p, const void *record) {
+    const struct record_warning *warning = record;
+    if (!ends_within(warning, warning->sentence))
+        return false;
+    r->client->warn(r, p, warning->sentence, warning->is_fatal);
+    return true;
+}
+
+static const struct record_kind {
+    record_handler *handle;
+    size_t least_size;
+    bool is_request;
+    bool needs_code; /* it is passed over before the image starts and after its counts are final */
+} kinds[] = {
+    [RECORD_START] = {on_start, offsetof(struct record_start, arguments), false, false},
+    [RECORD_OBJECT] = {on_object, offsetof(struct record_object, path), true, true},
+    [RECORD_VARIANT] = {on_code, sizeof(struct record_variant), false, true},
+    [RECORD_FRAGMENT] = {on_code, offsetof(struct record_fragment, instructions), false, true},
+    [RECORD_EXIT] = {on_code, sizeof(struct record_exit), false, true},
+    [RECORD_ARC] = {on_code, sizeof(struct record_arc), false, true},
+    [RECORD_COST] = {on_code, sizeof(struct record_cost), false, true},
+    [RECORD_FOLD] = {on_code, sizeof(struct record_fold), false, true},
+    [RECORD_THREAD_START] = {on_thread_start, sizeof(struct record_thread), false, true},
+    [RECORD_THREAD_END] = {on_thread_end, sizeof(struct record_thread), false, true},
+    [RECORD_FORK] = {on_fork, sizeof(struct record_fork), false, true},
+    [RECORD_FORKED] = {on_forked, sizeof(struct record_fork), false, false},
+    [RECORD_EXEC] = {on_exec, offsetof(struct record_exec, arguments), true, true},
+    [RECORD_EXEC_FAILED] = {on_exec_failed, offsetof(struct record_exec, arguments), false, false},
+    [RECORD_DUMP] = {on_dump, offsetof(struct record_dump, label), true, true},
+    [RECORD_RECYCLE] = {on_recycle, sizeof(struct record), true, true},
+    [RECORD_OFFER] = {on_offer, sizeof(struct record_offer), true, true},
+    [RECORD_SAVED] = {on_saved, sizeof(struct record), false, true},
+    [RECORD_END] = {on_end, sizeof(struct record_end), true, false},
+    [RECORD_WARNING] = {on_warning, offsetof(struct record_warning, sentence), false, false},
+};
+
+static void note_damage(struct recorder *r, struct process *p, uint32_t type) {
+    if (!p->is_damaged)
+        process_warn(r, p,
+                     "The counts of process %d are incomplete, because a record (type %u) in its "
+                     "memory made no sense; the program may have overwritten it.",
+                     p->pid, type);
+    p->is_damaged = true;
+}
+
+/* Returns whether the writer waits for the answer. */
+static bool handle(struct recorder *r, struct process *p, const struct record *record) {
+    if (record->type == RECORD_PAD)
+        return false;
+    const struct record_kind *kind = record->type < COUNT_OF(kinds) ? &kinds[record->type] : NULL;
+    if (!kind || record->size < kind->least_size) {
+        note_damage(r, p, record->type);
+        return true;
+    }
+    if (!p->pid) /* a forked child may run, and even end, before its parent has told */
+        process_set_pid(p, process_own_pid(r, p));
+    if (kind->is_request)
+        p->shared->reply = (struct reply){0};
+    /* After damage the ids are out of step, but children and the end can still be served. */
+    bool is_skipped = (kind->needs_code && !p->code) || (p->is_damaged && kind->handle == on_code);
+    if (!is_skipped && !kind->handle(r, p, record))
+        note_damage(r, p, record->type);
+    return kind->is_request;
+}
+
+static void advance(struct process *p, uint64_t tail) {
+    atomic_store(&p->shared->tail, tail);
+    futex_signal(&p->shared->progress);
+}
+
+bool ring_serve(struct recorder *r, struct process *p) {
+    uint64_t tail = atomic_load(&p->shared->tail), head = atomic_load(&p->shared->head);
+    bool is_held = p->is_root && p->has_ended && r->recording->ends_with_root;
+    if (tail == head || is_held || p->state == PROCESS_GONE)
+        return false;
+    for (uint64_t told = tail; tail < head;) {
+        const struct record *record = (const void *)(p->shared->ring + tail % RING_SIZE);
+        uint32_t size = record->size;
+        if (!size || size % 8 || size > RING_SIZE - tail % RING_SIZE || size > head - tail) {
+            note_damage(r, p, record->type);
+            advance(p, head);
+            break;
+        }
+        bool is_awaited = handle(r, p, record);
+        if (record->type == RECORD_END && p->is_root && r->recording->ends_with_root)
+            break;
+        tail += size;
+        if (is_awaited || tail == head || tail - told >= RING_SIZE / 4)
+            advance(p, told = tail);
+    }
+    return true;
+}
+
+void ring_release(struct process *p) {
+    p->shared->reply = (struct reply){0};
+    advance(p, atomic_load(&p->shared->head));
+}

@@ -1,0 +1,34 @@
+/* The sparse memory file that engines and the recorder share; see engine/protocol.h. */
+#pragma once
+
+#include "base/error.h"
+#include "protocol/protocol.h"
+
+#include <stddef.h>
+
+/* As /proc/PID/maps shows it, after "/memfd:". */
+#define SESSION_FILE_NAME "arcprof-session"
+
+struct session_file {
+    int fd; /* stays open across exec */
+    struct session *shared;
+};
+
+bool session_file_create(struct session_file *file, const struct engine_config *config,
+                         struct error *err);
+
+uint64_t session_take_block(const struct session_file *file);
+/* Maps the first `size` bytes of a block, for munmap() to release. NULL on failure. */
+void *session_map(const struct session_file *file, uint64_t block, size_t size);
+/* Copies bytes out. Unlike a look through a mapping, it leaves the holes unallocated. */
+void session_read(const struct session_file *file, uint64_t block, uint64_t offset, void *bytes,
+                  size_t size);
+/* The offset in the block, at most `limit`, after which nothing was written below `limit`. */
+uint64_t session_extent(const struct session_file *file, uint64_t block, uint64_t limit);
+/* Gives a block's memory back. Nobody may use the block again. */
+void session_punch(const struct session_file *file, uint64_t block);
+
+/* Returns when `word` is not `expected`, when it is woken, or after the timeout. */
+void futex_wait(_Atomic uint32_t *word, uint32_t expected, unsigned timeout_ms);
+/* Adds 1 and wakes every waiter. */
+void futex_signal(_Atomic uint32_t *word);

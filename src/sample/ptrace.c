@@ -1,0 +1,317 @@
+/* Samples by stopping, once a period, each thread that is running. A sample is weighed by the CPU
+ * time that its thread has used since the last one. */
+#include "sample/session.h"
+
+#ifdef __x86_64__
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
+    SYSCALL_LENGTH = 2,
+    SYSCALL_STOP = SIGTRAP | 0x80,
+    MEMORY_DEVICES = 1, /* the major number of /dev/zero and /dev/urandom */
+    VIEW_SIZE = 16 << 10,
+    SHORTEST_SLICE_NS = 100 * 1000,
+    PARTING_NS = 100 * 1000 * 1000,
+};
+
+/* The progress of a read or a write that our stop cut short, and that we make the thread finish. */
+enum transfer { TRANSFER_NONE, TRANSFER_ENTERING, TRANSFER_RUNNING };
+
+struct tracee {
+    pid_t pid, tid;
+    int stat_fd, clock_fd, memory_fd;
+    bool is_interrupted, is_in_group_stop;
+    int64_t charged_ns;   /* of its CPU time */
+    int64_t refreshed_ns; /* when its name and its mappings were read */
+    enum transfer transfer;
+    struct user_regs_struct cut_short;
+};
+
+struct tracer {
+    VEC(struct tracee) tracees;
+};
+
+static void close_files(struct tracee *t) {
+    const int fds[] = {t->stat_fd, t->clock_fd, t->memory_fd};
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
+}
+
+static int open_thread_file(pid_t tid, const char *name) {
+    char path[64];
+    snprintf(path, sizeof path, "task/%d/%s", tid, name);
+    return proc_open(tid, path);
+}
+
+/* 0 where the kernel does not say. */
+static int64_t cpu_time(const struct tracee *t) {
+    char text[64] = {0};
+    return pread(t->clock_fd, text, sizeof text - 1, 0) > 0 ? strtoll(text, NULL, 10) : 0;
+}
+
+static struct tracee meet(pid_t tid) {
+    struct tracee t = {.pid = proc_status_id(tid, "Tgid"), .tid = tid};
+    t.stat_fd = open_thread_file(tid, "stat");
+    t.clock_fd = open_thread_file(tid, "schedstat");
+    t.memory_fd = open_thread_file(tid, "mem");
+    t.charged_ns = cpu_time(&t);
+    return t;
+}
+
+static struct tracee *find_tracee(struct tracer *tracer, pid_t tid) {
+    for (size_t i = 0; i < tracer->tracees.count; i++)
+        if (tracer->tracees.items[i].tid == tid)
+            return &tracer->tracees.items[i];
+    return NULL;
+}
+
+static void forget(struct tracer *tracer, pid_t tid) {
+    struct tracee *t = find_tracee(tracer, tid);
+    if (t) {
+        close_files(t);
+        *t = tracer->tracees.items[--tracer->tracees.count];
+    }
+}
+
+static bool ptrace_open(struct session *s, struct error *err) {
+    const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                         PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
+    if (ptrace(PTRACE_SEIZE, s->target, 0L, options) != 0)
+        return error_set_cause(err, "ptrace is not available (%s)", strerror(errno));
+    struct tracer *tracer = s->state = xcalloc(1, sizeof *tracer);
+    pid_list tids = session_threads(s);
+    for (size_t i = 0; i < tids.count; i++)
+        if (tids.items[i] == s->target || ptrace(PTRACE_SEIZE, tids.items[i], 0L, options) == 0)
+            VEC_PUSH(&tracer->tracees, meet(tids.items[i]));
+    VEC_FREE(&tids);
+    return true;
+}
+
+static void move_view(struct stack_view *view, uint64_t address) {
+    ssize_t size = pread(view->fd, (void *)view->bytes, VIEW_SIZE, (off_t)address);
+    view->address = address;
+    view->size = (size_t)MAX(size, 0);
+}
+
+static bool is_in_syscall(const struct user_regs_struct *r) {
+    return (long)r->orig_rax >= 0;
+}
+
+static void take_sample(struct session *s, struct tracee *t, const struct user_regs_struct *r) {
+    int64_t used_ns = cpu_time(t);
+    int64_t weight = used_ns ? (used_ns - t->charged_ns + s->period_ns / 2) / s->period_ns : 1;
+    if (weight <= 0)
+        return;
+    t->charged_ns += weight * s->period_ns;
+    session_refresh_task(s, t->pid, t->tid, &t->refreshed_ns);
+    uint8_t bytes[VIEW_SIZE];
+    struct sample sample = {
+        t->pid,
+        t->tid,
+        weight,
+        is_in_syscall(r),
+        .user.registers = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8,
+                           r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip},
+        .user.stack = {.bytes = bytes, .move = move_view, .fd = t->memory_fd},
+    };
+    move_view(&sample.user.stack, r->rsp);
+    samples_add(&s->samples, &sample);
+}
+
+static bool is_memory_device(pid_t tid, int fd) {
+    char path[64];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, fd);
+    return stat(path, &status) == 0 && S_ISCHR(status.st_mode) &&
+           major(status.st_rdev) == MEMORY_DEVICES;
+}
+
+/* A stop ends a system call as a signal would, but the program expects no signal. */
+static void mend_syscall(struct tracee *t, struct user_regs_struct r) {
+    if (!is_in_syscall(&r))
+        return;
+    bool is_random = r.orig_rax == SYS_getrandom;
+    unsigned long long *buffer = is_random ? &r.rdi : &r.rsi, *size = is_random ? &r.rsi : &r.rdx;
+    if ((long)r.rax == -EINTR && r.orig_rax != SYS_close) {
+        r.rax = (unsigned long long)-RESTART_UNLESS_HANDLED;
+    } else if ((long)r.rax > 0 && r.rax < *size &&
+               (is_random || r.orig_rax == SYS_write || r.orig_rax == SYS_sendto ||
+                (r.orig_rax == SYS_read && is_memory_device(t->tid, (int)r.rdi)))) {
+        t->transfer = TRANSFER_ENTERING;
+        t->cut_short = r;
+        *buffer += r.rax;
+        *size -= r.rax;
+        r.rax = r.orig_rax;
+        r.rip -= SYSCALL_LENGTH;
+    } else {
+        return;
+    }
+    ptrace(PTRACE_SETREGS, t->tid, 0L, &r);
+}
+
+/* Follows the rest of a transfer to its end, or gives it up for any other stop. */
+static void follow_transfer(struct tracee *t, int signal_number, struct user_regs_struct *r) {
+    if (signal_number == SYSCALL_STOP && t->transfer == TRANSFER_ENTERING) {
+        t->transfer = TRANSFER_RUNNING;
+        return;
+    }
+    if (t->transfer == TRANSFER_RUNNING && (long)r->rax > 0)
+        t->cut_short.rax += r->rax;
+    t->transfer = TRANSFER_NONE;
+    *r = t->cut_short;
+    ptrace(PTRACE_SETREGS, t->tid, 0L, r);
+}
+
+static struct tracee *note_exec(struct session *s, pid_t pid) {
+    struct tracer *tracer = s->state;
+    unsigned long former = 0; /* a thread that execs takes over its leader's id */
+    ptrace(PTRACE_GETEVENTMSG, pid, 0L, &former);
+    forget(tracer, (pid_t)former);
+    forget(tracer, pid);
+    tasks_exec(&s->samples.tasks, pid, NULL);
+    VEC_PUSH(&tracer->tracees, meet(pid));
+    return find_tracee(tracer, pid);
+}
+
+static struct tracee *note_start(struct session *s, pid_t tid) {
+    struct tracer *tracer = s->state;
+    struct tracee t = meet(tid);
+    pid_t parent = t.pid == tid ? proc_status_id(tid, "PPid") : t.pid;
+    tasks_start(&s->samples.tasks, t.pid, tid, parent, parent);
+    VEC_PUSH(&tracer->tracees, t);
+    return find_tracee(tracer, tid);
+}
+
+static void handle_stop(struct session *s, pid_t tid, int status) {
+    int event = status >> 16, signal_number = WSTOPSIG(status);
+    struct tracee *t = event == PTRACE_EVENT_EXEC ? note_exec(s, tid) : find_tracee(s->state, tid);
+    t = t ? t : note_start(s, tid);
+    t->is_in_group_stop = event == PTRACE_EVENT_STOP && signal_number != SIGTRAP;
+    bool is_signal = !event && signal_number != SYSCALL_STOP;
+    struct user_regs_struct r;
+    if (ptrace(PTRACE_GETREGS, tid, 0L, &r) == 0) {
+        if (t->transfer) {
+            follow_transfer(t, signal_number, &r);
+        } else if (event == PTRACE_EVENT_STOP && !t->is_in_group_stop && t->is_interrupted) {
+            if (!s->is_over)
+                take_sample(s, t, &r);
+            mend_syscall(t, r);
+        } else if (is_signal && (long)r.rax == -EINTR) {
+            mend_syscall(t, r); /* a traced thread is woken even by a signal that it ignores */
+        }
+    }
+    t->is_interrupted = false;
+    long passed = is_signal ? signal_number : 0;
+    if (t->transfer) {
+        ptrace(PTRACE_SYSCALL, tid, 0L, 0L);
+    } else if (s->is_over) {
+        ptrace(PTRACE_DETACH, tid, 0L, passed);
+        forget(s->state, tid);
+    } else {
+        ptrace(t->is_in_group_stop ? PTRACE_LISTEN : PTRACE_CONT, tid, 0L, passed);
+    }
+}
+
+static void handle_stops(struct session *s) {
+    struct tracer *tracer = s->state;
+    int status;
+    struct rusage usage;
+    for (pid_t tid; (tid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
+        if (WIFSTOPPED(status)) {
+            handle_stop(s, tid, status);
+            continue;
+        }
+        forget(tracer, tid);
+        if (tid == s->child)
+            session_note_exit(s, status, &usage);
+    }
+}
+
+static bool is_running(const struct tracee *t) {
+    char text[128] = {0};
+    const char *name_end =
+        pread(t->stat_fd, text, sizeof text - 1, 0) > 0 ? strrchr(text, ')') : NULL;
+    return name_end && name_end[2] == 'R';
+}
+
+static void interrupt_running(struct tracer *tracer) {
+    for (size_t i = 0; i < tracer->tracees.count; i++) {
+        struct tracee *t = &tracer->tracees.items[i];
+        if (!t->is_interrupted && !t->transfer && !t->is_in_group_stop && is_running(t))
+            t->is_interrupted = ptrace(PTRACE_INTERRUPT, t->tid, 0L, 0L) == 0;
+    }
+}
+
+/* Our exit lets the threads go without disturbing them, but none may be left in a stop of our
+ * making, or with our values in its registers. */
+static bool any_is_disturbed(const struct tracer *tracer) {
+    bool found = false;
+    for (const struct tracee *t = tracer->tracees.items;
+         t && t < tracer->tracees.items + tracer->tracees.count; t++) {
+        if (t->transfer == TRANSFER_RUNNING)
+            ptrace(PTRACE_INTERRUPT, t->tid, 0L, 0L);
+        found |= t->transfer || t->is_interrupted;
+    }
+    return found;
+}
+
+/* Every thread that we stop waits for us. A short time slice lets us in ahead of busy threads. */
+static void ask_for_prompt_wakeups(void) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0) {
+        attributes.slice_ns = SHORTEST_SLICE_NS;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
+    prctl(PR_SET_TIMERSLACK, 1L);
+}
+
+static void ptrace_run(struct session *s) {
+    struct tracer *tracer = s->state;
+    struct pollfd own;
+    s->samples.misses_mappings = true;
+    ask_for_prompt_wakeups();
+    if (s->target != s->child)
+        session_meet_tasks(s);
+    for (int64_t next_ns = monotonic_ns() + s->period_ns; !s->is_over;) {
+        session_wait(s, &own, 1, next_ns - monotonic_ns());
+        handle_stops(s);
+        int64_t now = monotonic_ns();
+        if (now >= next_ns && !s->is_over) {
+            interrupt_running(tracer);
+            next_ns = MAX(next_ns, now - s->period_ns / 2) + s->period_ns;
+        }
+    }
+    for (int64_t limit = monotonic_ns() + PARTING_NS;
+         any_is_disturbed(tracer) && monotonic_ns() < limit;) {
+        session_wait(s, &own, 1, PARTING_NS / 100);
+        handle_stops(s);
+    }
+    for (size_t i = 0; i < tracer->tracees.count; i++)
+        close_files(&tracer->tracees.items[i]);
+    VEC_FREE(&tracer->tracees);
+    free(tracer);
+}
+
+const struct sample_method ptrace_method = {
+    "ptrace", ptrace_open, ptrace_run,
+    "by stopping running threads with ptrace, which slows the program more"};
+
+#endif

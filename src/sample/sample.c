@@ -1,0 +1,122 @@
+#include "sample/sample.h"
+
+#include "base/text.h"
+#include "record/launch/destination.h"
+#include "record/launch/program.h"
+#include "sample/session.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/wait.h>
+
+enum { MS = 1000 * 1000 };
+
+/* From the best to the last resort, as in SAMPLE_METHODS. */
+static const struct sample_method *const methods[] = {
+#ifdef __x86_64__
+    &perf_method, &ptrace_method, &timer_method,
+#endif
+    NULL};
+
+static const struct sample_method *open_method(struct session *s, int choice, struct profile *p,
+                                               struct error *err) {
+    struct buffer refusals = {0};
+    const struct sample_method *opened = NULL;
+    for (int i = 0; methods[i] && !opened; i++) {
+        if (choice && choice != i + 1)
+            continue;
+        if (methods[i]->open(s, err))
+            opened = methods[i];
+        else
+            buffer_printf(&refusals, "%s%s", refusals.count ? " and " : "", err->cause);
+    }
+    if (!methods[0]) {
+        error_set_cause(err, "sampling works only on x86-64");
+    } else if (!opened) {
+        error_set_cause(err, "cannot sample process %d: %s", s->target, buffer_text(&refusals));
+        error_set_remedy(err, "be the process's owner or root, and set the sysctl "
+                              "kernel.perf_event_paranoid to 2 or less");
+    } else if (refusals.count) {
+        profile_warn(p, "%s, so time was sampled %s.", buffer_text(&refusals), opened->how);
+    }
+    buffer_free(&refusals);
+    return opened;
+}
+
+static bool check_target(pid_t pid, struct error *err) {
+    pid_t leader = proc_status_id(pid, "Tgid");
+    if (leader == pid)
+        return true;
+    if (leader) {
+        error_set_cause(err, "%d is a thread, not a process", pid);
+        return error_set_remedy(err, "use --pid %d", leader);
+    }
+    error_set_cause(err, "there is no process %d", pid);
+    return error_set_remedy(err, "look up its id with ps or pgrep");
+}
+
+static void warn_of_unseen_time(const struct session *s, struct profile *p) {
+    int64_t unseen_ns = s->cpu_ns - (s->samples.taken + s->samples.lost) * s->period_ns;
+    if (unseen_ns > s->cpu_ns / 20 && unseen_ns > MAX(20 * (int64_t)MS, 3 * s->period_ns))
+        profile_warn(
+            p, "%s ms of the %s ms of CPU time are in no sample: %s.",
+            text_grouped(unseen_ns / MS).text, text_grouped(s->cpu_ns / MS).text,
+            s->omits_kernel
+                ? "this user may not sample the kernel (kernel.perf_event_paranoid "
+                  "is above 1), and short-lived threads can end before a sample"
+                : "short-lived threads can end before a sample, and a busy machine skips some");
+    else if (!s->samples.taken)
+        profile_warn(p,
+                     "The program used too little CPU time to be sampled; raise --rate, or count "
+                     "its instructions with arcprof run.");
+}
+
+static void add_facts(const struct session *s, const struct sample_request *request,
+                      int64_t wall_ns, struct profile *p) {
+    const struct tasks *tasks = &s->samples.tasks;
+    struct buffer command = {0};
+    if (request->pid && tasks->processes.count)
+        buffer_puts(&command, tasks->processes.items[0].command);
+    for (char *const *word = request->argv; !request->pid && *word; word++)
+        buffer_printf(&command, "%s%s", word == request->argv ? "" : " ", *word);
+    profile_add_fact(p, "command", "%s", buffer_text(&command));
+    buffer_free(&command);
+    destination_add_facts(p);
+    if (!request->pid && WIFSIGNALED(s->wait_status))
+        profile_add_fact(p, "exit", "signal %d", WTERMSIG(s->wait_status));
+    else if (!request->pid)
+        profile_add_fact(p, "exit", "%d", WEXITSTATUS(s->wait_status));
+    profile_add_fact(p, "wall_ns", "%" PRId64, wall_ns);
+    profile_add_fact(p, "cpu_ns", "%" PRId64, MAX(s->cpu_ns, s->samples.taken * s->period_ns));
+    profile_add_fact(p, "threads", "%zu", MAX(tasks->threads_started, 1));
+    profile_add_fact(p, "processes", "%zu", MAX(tasks->processes_started, 1));
+}
+
+bool sample_record(const struct sample_request *request, struct profile *p,
+                   struct sample_result *result, struct error *err) {
+    *result = (struct sample_result){0};
+    struct session s = {.period_ns = 1000 * (int64_t)MS / (int64_t)request->rate,
+                        .target = request->pid};
+    if ((request->pid && !check_target(request->pid, err)) ||
+        !session_open(&s, request->path, request->argv, err))
+        return false;
+    samples_init(&s.samples);
+    const struct sample_method *method = open_method(&s, request->method, p, err);
+    if (method) {
+        session_release(&s);
+        method->run(&s);
+    }
+    int64_t wall_ns = monotonic_ns() - s.start_ns;
+    *result = (struct sample_result){s.wait_status, session_close(&s)};
+    bool ok = method && (!result->exec_errno ||
+                         program_explain_failure(request->path, result->exec_errno, err));
+    if (ok) {
+        add_facts(&s, request, wall_ns, p);
+        profile_add_fact(p, "sampler", "%s", method->name);
+        samples_to_profile(&s.samples, s.period_ns, p);
+        warn_of_unseen_time(&s, p);
+        ok = profile_finish(p, "the sampled profile", err);
+    }
+    samples_free(&s.samples);
+    return ok;
+}

@@ -1,0 +1,155 @@
+#include "sample/samples.h"
+
+#include "symbols/functions.h"
+#include "symbols/lines.h"
+
+#include <elf.h>
+
+enum { FRAMES_WHEN_FULL = 3 };
+
+void samples_init(struct samples *s) {
+    *s = (struct samples){.nodes = table_make(sizeof(struct node), 0),
+                          .hits = table_make(sizeof(struct hit), 1)};
+    tasks_init(&s->tasks);
+}
+
+void samples_free(struct samples *s) {
+    tasks_free(&s->tasks);
+    table_free(&s->nodes);
+    table_free(&s->hits);
+    VEC_FREE(&s->stack);
+    VEC_FREE(&s->last_path);
+}
+
+static struct binary *binary_of(const struct samples *s, const struct mapping *mapping) {
+    return mapping ? s->tasks.files.items[mapping->file].binary : NULL;
+}
+
+static bool follows_call(const struct samples *s, const struct process *process, uint64_t address) {
+    enum { LONGEST = 7 };
+    const struct mapping *mapping = process_mapping(process, address - 1);
+    const struct binary *b = binary_of(s, mapping);
+    size_t size;
+    const uint8_t *code = b ? binary_bytes(b, address - mapping->bias - LONGEST, &size) : NULL;
+    if (!code || size < LONGEST)
+        return false;
+    for (size_t i = 0; i + 1 < LONGEST; i++)
+        if (code[i] == 0xff && (code[i + 1] & 0x38) == 0x10) /* indirect */
+            return true;
+    return code[LONGEST - 5] == 0xe8;
+}
+
+static enum unwind_result guess_caller(const struct samples *s, const struct process *process,
+                                       struct unwinder *u) {
+    struct unwinder trial = *u;
+    trial.stack.move = NULL;
+    if (u->is_after_call || unwind_frameless(&trial) != UNWIND_MOVED ||
+        !follows_call(s, process, trial.registers[UNWIND_PC]))
+        return unwind_by_frame_pointer(u);
+    return unwind_frameless(u);
+}
+
+/* A return address that no call pushed, such as makecontext() puts at the root of a coroutine. */
+static bool is_planted(struct binary *b, uint64_t return_address) {
+    const struct code_range *before = binary_range_at(b, return_address - 1);
+    return before && before->kind == RANGE_UNKNOWN && before->end == return_address;
+}
+
+static const struct mapping *find_mapping(struct samples *s, struct process *process, uint64_t pc,
+                                          bool may_ask) {
+    if (!process_mapping(process, pc) && may_ask && s->misses_mappings)
+        tasks_read_mappings(&s->tasks, process);
+    return process_mapping(process, pc);
+}
+
+/* Pushes frames on s->stack, and returns whether it came to the start of the thread. */
+static bool unwind(struct samples *s, struct process *process, struct unwinder *u, bool *guessed) {
+    while (s->stack.count < SAMPLES_MAX_FRAMES) {
+        uint64_t return_address = u->registers[UNWIND_PC], pc = return_address - u->is_after_call;
+        const struct mapping *mapping = find_mapping(s, process, pc, !*guessed);
+        if (!mapping)
+            return false;
+        uint64_t address = pc - mapping->bias;
+        VEC_PUSH(&s->stack, (struct node){address, .file = (int32_t)mapping->file});
+        struct binary *b = binary_of(s, mapping);
+        if (b && binary_info(b)->machine != EM_X86_64)
+            return false;
+        if (b)
+            binary_prepare_lines(b);
+        enum unwind_result result = b ? unwind_step(u, b, address) : UNWIND_NO_RULE;
+        if (result == UNWIND_NO_RULE && b && u->is_after_call && is_planted(b, address + 1)) {
+            s->stack.items[s->stack.count - 1].address++;
+            return true;
+        }
+        if (result == UNWIND_NO_RULE) {
+            result = guess_caller(s, process, u);
+            *guessed |= result == UNWIND_MOVED && process_mapping(process, u->registers[UNWIND_PC]);
+        }
+        /* No call precedes a signal's trampoline. */
+        if (result == UNWIND_MOVED && !u->is_after_call)
+            s->stack.items[s->stack.count - 1].address = return_address - mapping->bias;
+        if (result != UNWIND_MOVED)
+            return result == UNWIND_ROOT;
+    }
+    return false;
+}
+
+/* A stub's time is its caller's, as in exact counts. */
+static void drop_stub(struct samples *s, size_t innermost) {
+    if (s->stack.count < innermost + 2)
+        return;
+    struct node *frame = &s->stack.items[innermost];
+    struct binary *b = s->tasks.files.items[frame->file].binary;
+    const struct code_range *range = b ? binary_range_at(b, frame->address) : NULL;
+    if (range && range->kind == RANGE_PLT)
+        memmove(frame, frame + 1, (--s->stack.count - innermost) * sizeof *frame);
+}
+
+/* Sets `*node` to the row of the innermost frame. Fails if a row is missing and may not be added.
+ */
+static bool find_path(struct samples *s, bool may_add, uint32_t *node) {
+    VEC_RESERVE(&s->last_path, s->stack.count);
+    for (size_t depth = 0; depth < s->stack.count; depth++) {
+        struct node frame = s->stack.items[s->stack.count - 1 - depth];
+        frame.parent = depth ? *node + 1 : 0;
+        uint32_t *row = &s->last_path.items[depth];
+        if (depth >= s->last_path.count ||
+            memcmp(table_key(&s->nodes, *row), &frame, sizeof frame) != 0) {
+            if (may_add)
+                *row = table_intern(&s->nodes, &frame);
+            else if (!table_find(&s->nodes, &frame, row))
+                return false;
+            s->last_path.count = depth + 1;
+        }
+        *node = *row;
+    }
+    return true;
+}
+
+void samples_add(struct samples *s, struct sample *sample) {
+    struct hit hit = {.thread = tasks_thread(&s->tasks, sample->pid, sample->tid)};
+    s->stack.count = 0;
+    if (sample->is_in_kernel)
+        VEC_PUSH(&s->stack, (struct node){.file = FILE_KERNEL});
+    bool guessed = false;
+    bool is_whole = unwind(s, tasks_process_of(&s->tasks, hit.thread), &sample->user, &guessed);
+    drop_stub(s, sample->is_in_kernel);
+    if (!s->stack.count)
+        VEC_PUSH(&s->stack, (struct node){.file = FILE_UNKNOWN});
+    else if (s->stack.count == sample->is_in_kernel)
+        is_whole = true; /* in exec or exit, where there is no user stack to walk */
+    if (!is_whole)
+        VEC_PUSH(&s->stack, (struct node){.file = FILE_CUT});
+
+    if (!find_path(s, s->nodes.count < SAMPLES_MAX_NODES, &hit.node)) {
+        s->is_full = true;
+        s->stack.count = MIN(s->stack.count - !is_whole, FRAMES_WHEN_FULL);
+        VEC_PUSH(&s->stack, (struct node){.file = FILE_CUT});
+        find_path(s, true, &hit.node);
+        is_whole = false;
+    }
+    *table_values(&s->hits, table_intern(&s->hits, &hit)) += sample->weight;
+    s->taken += sample->weight;
+    s->cut += is_whole ? 0 : sample->weight;
+    s->guessed += guessed ? sample->weight : 0;
+}

@@ -1,0 +1,58 @@
+/* One run of the sampler: the program, the wait for its end, and the ways of taking samples. */
+#pragma once
+
+#include "record/session/clock.h"
+#include "sample/proc.h"
+#include "sample/samples.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+struct session {
+    struct samples samples;
+    int64_t period_ns;
+    pid_t target;              /* the process to sample: `child`, or one that was already running */
+    pid_t child;               /* the program that we start, or 0 */
+    struct buffer environment; /* NAME=VALUE strings, each with its NUL, that the child is to add */
+
+    bool is_over, child_has_ended;
+    int wait_status;   /* of the child */
+    int64_t cpu_ns;    /* that the sampled processes used; 0 if unknown */
+    int64_t start_ns;  /* on the monotonic clock */
+    bool omits_kernel; /* time in the kernel yields no samples */
+    void *state;       /* the method's own */
+
+    int signal_fd, go_fd, failure_fd;
+    sigset_t old_mask;
+};
+
+struct sample_method {
+    const char *name;
+    /* Readies the method while the child is still held back. Failing leaves nothing behind. */
+    bool (*open)(struct session *s, struct error *err);
+    /* Samples until the session is over, and releases what `open` took. */
+    void (*run)(struct session *s);
+    const char *how; /* completes "so time was sampled ..." */
+};
+
+extern const struct sample_method perf_method, ptrace_method, timer_method;
+
+/* Forks a child, unless `argv` is empty, that waits for session_release() to run `path`. */
+bool session_open(struct session *s, const char *path, char *const *argv, struct error *err);
+void session_release(struct session *s);
+/* Sleeps until one of `fds` is ready, a signal comes or the time is up. fds[0] is the session's own
+ * to fill. Signals that ask to stop go on to a sampled child, and otherwise end the session. */
+void session_wait(struct session *s, struct pollfd *fds, size_t count, int64_t timeout_ns);
+/* Ends the session if the child has ended; for methods that do not wait for it themselves. */
+void session_reap(struct session *s);
+void session_note_exit(struct session *s, int wait_status, const struct rusage *usage);
+/* The threads that exist of the target and its descendants, for the caller to free. */
+pid_list session_threads(const struct session *s);
+/* Makes those threads known to s->samples. */
+void session_meet_tasks(struct session *s);
+/* For methods that hear of no changes: reads a thread's name and its process's mappings again if
+ * `*refreshed_ns`, which starts at 0, is long ago. */
+void session_refresh_task(struct session *s, pid_t pid, pid_t tid, int64_t *refreshed_ns);
+/* Returns the errno with which the child's exec failed, or 0. */
+int session_close(struct session *s);

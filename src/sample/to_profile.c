@@ -1,0 +1,141 @@
+/* Gives the tree of addresses its names and lines. */
+#include "base/text.h"
+#include "model/stacks.h"
+#include "record/launch/destination.h"
+#include "record/naming/places.h"
+#include "sample/samples.h"
+
+#include <inttypes.h>
+
+struct converter {
+    const struct samples *samples;
+    struct profile *profile;
+    struct places *places;
+    object_id *objects; /* by file; 0 until needed */
+    unit_id *units;     /* by thread; 0 until needed */
+    struct table sites; /* struct node without a parent; rows are parallel to `site_places` */
+    VEC(struct place) site_places;
+};
+
+static object_id object_of(struct converter *c, int32_t index) {
+    const struct code_file *file = &c->samples->tasks.files.items[index];
+    object_id *id = &c->objects[index];
+    if (!id->index)
+        *id = file->binary         ? places_add_binary(c->places, file->binary)
+              : file->generated_by ? places_add_generated(c->places, file->generated_by)
+                                   : places_add_unreadable(c->places, file->path, file->problem);
+    return *id;
+}
+
+static struct place stand_in(struct profile *p, int32_t file) {
+    static const char *const names[] = {
+        [-FILE_KERNEL] = "[kernel]", [-FILE_CUT] = "[cut stack]", [-FILE_UNKNOWN] = "[unknown]"};
+    struct func func = {.name = profile_string(p, names[-file])};
+    if (file == FILE_KERNEL)
+        func.object = profile_add_object(p, &(struct object){.path = func.name});
+    return (struct place){.func = profile_add_func(p, &func)};
+}
+
+static struct place place_of(struct converter *c, uint32_t row) {
+    struct node site = *(const struct node *)table_key(&c->samples->nodes, row);
+    site.parent = 0;
+    uint32_t index = table_intern(&c->sites, &site);
+    if (index == c->site_places.count)
+        VEC_PUSH(&c->site_places,
+                 site.file < 0 ? stand_in(c->profile, site.file)
+                               : places_at(c->places, object_of(c, site.file), site.address, 0));
+    return c->site_places.items[index];
+}
+
+static unit_id unit_of(struct converter *c, uint32_t index) {
+    const struct thread *thread = &c->samples->tasks.threads.items[index];
+    const struct process *process = tasks_process_of(&c->samples->tasks, index);
+    if (!c->units[index].index) {
+        struct unit unit = {.process = thread->process + 1,
+                            .pid = (uint32_t)process->pid,
+                            .parent_pid = (uint32_t)process->parent_pid,
+                            .thread = thread->number,
+                            .rank_plus_one = (uint32_t)(destination_rank() + 1)};
+        unit.command = profile_string(c->profile, process->command);
+        unit.thread_name = profile_string(c->profile, thread->name);
+        c->units[index] = profile_add_unit(c->profile, &unit);
+    }
+    return c->units[index];
+}
+
+static context_id *add_contexts(struct converter *c) {
+    const struct table *nodes = &c->samples->nodes;
+    context_id *contexts = xcalloc(nodes->count + 1, sizeof *contexts);
+    for (uint32_t row = 0; row < nodes->count; row++) {
+        uint32_t parent = ((const struct node *)table_key(nodes, row))->parent;
+        struct context context = {.func = place_of(c, row).func};
+        if (parent) {
+            context.parent = contexts[parent - 1];
+            context.site = place_of(c, parent - 1);
+            context.site.address = 0; /* we know where the call ends, not where it starts */
+        }
+        contexts[row] = profile_add_context(c->profile, &context);
+    }
+    return contexts;
+}
+
+static void warn_of_gaps(const struct samples *s, struct profile *p) {
+    struct number_text taken = text_grouped(s->taken);
+    if (s->lost)
+        profile_warn(p,
+                     "%s of %s samples were lost because they came faster than they could be read; "
+                     "a lower --rate avoids that.",
+                     text_grouped(s->lost).text, text_grouped(s->lost + s->taken).text);
+    if (s->cut)
+        profile_warn(p,
+                     "%s of %s stacks do not reach the start of their thread and are shown under "
+                     "[cut stack], so their outer callers lack that time.",
+                     text_grouped(s->cut).text, taken.text);
+    if (s->guessed > 1 && s->guessed * 100 >= s->taken) /* start-up code always has a little */
+        profile_warn(p,
+                     "%s of %s stacks pass through code without unwind tables, whose callers were "
+                     "guessed and may skip a function.",
+                     text_grouped(s->guessed).text, taken.text);
+    if (s->is_full) {
+        p->flags |= PROFILE_STACKS_PARTIAL;
+        profile_warn(p,
+                     "The tree of stacks reached %s frames, after which new stacks were cut short.",
+                     text_grouped(SAMPLES_MAX_NODES).text);
+    }
+    profile_add_fact(p, "samples", "%" PRId64, s->taken);
+    profile_add_fact(p, "lost_samples", "%" PRId64, s->lost);
+    profile_add_fact(p, "cut_stacks", "%" PRId64, s->cut);
+}
+
+void samples_to_profile(struct samples *s, int64_t period_ns, struct profile *p) {
+    struct event *event = &p->events[profile_add_event(p, "cpu_ns")];
+    event->description = profile_string(p, "CPU time");
+    event->self = event->inclusive = ACCURACY_SAMPLED;
+    event->period = period_ns;
+    p->flags |= PROFILE_HAS_ADDRESSES;
+
+    struct converter c = {
+        .samples = s,
+        .profile = p,
+        .places = places_new(p),
+        .objects = xcalloc(s->tasks.files.count + 1, sizeof *c.objects),
+        .units = xcalloc(s->tasks.threads.count + 1, sizeof *c.units),
+        .sites = table_make(sizeof(struct node), 0),
+    };
+    context_id *contexts = add_contexts(&c);
+    for (size_t row = 0; row < s->hits.count; row++) {
+        const struct hit *hit = table_key(&s->hits, row);
+        struct self_key key = {place_of(&c, hit->node), unit_of(&c, hit->thread),
+                               contexts[hit->node]};
+        *table_values(&p->stack_self, table_append(&p->stack_self, &key)) =
+            *table_values(&s->hits, row) * period_ns;
+    }
+    profile_derive_from_stacks(p);
+    warn_of_gaps(s, p);
+    places_finish(c.places);
+    free(contexts);
+    free(c.objects);
+    free(c.units);
+    table_free(&c.sites);
+    VEC_FREE(&c.site_places);
+}

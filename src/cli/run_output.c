@@ -84,7 +84,7 @@ static bool save(struct recorder *r, const struct profile *p, const char *path, 
 static void save_live_dump(struct recorder *r, struct process *process, const struct part *part) {
     struct run_output *output = r->client->context;
     struct profile *p = open_profile(r, false);
-    archive_publish_part(r, process, part, output->rank);
+    run_costs_publish_part(r, process, part, output->rank);
     free(output->dumped_file);
     output->dumped_file = xasprintf("%s.%u", output->path, ++output->dumps);
     if (!save(r, p, output->dumped_file, false)) {
@@ -98,16 +98,16 @@ static void save_live_dump(struct recorder *r, struct process *process, const st
 static void save_early(struct recorder *r, struct process *root, const struct part *part) {
     struct run_output *output = r->client->context;
     struct profile *p = open_profile(r, false);
-    archive_publish(&output->archive, r, output->rank, false);
-    archive_publish_part(r, root, part, output->rank);
+    run_costs_publish(&output->costs, r, output->rank, false);
+    run_costs_publish_part(r, root, part, output->rank);
     for (size_t i = 0; i < root->native_execs.count; i++)
         profile_warn(p, "%s", root->native_execs.items[i].warning);
     if (save(r, p, output->path, output->keeps_old))
         output->keeps_old = false;
 }
 
-static struct backlog *backlog_for(struct recorder *r, const struct process *process) {
-    return archive_backlog_for(&((struct run_output *)r->client->context)->archive, process);
+static struct counter_sum *sum_for(struct recorder *r, const struct process *process) {
+    return run_costs_sum_for(&((struct run_output *)r->client->context)->costs, process);
 }
 
 static void take_part(struct recorder *r, struct process *process, const struct part *part) {
@@ -115,7 +115,7 @@ static void take_part(struct recorder *r, struct process *process, const struct 
     if (part->cause == PART_DUMPED_LIVE)
         save_live_dump(r, process, part);
     if (part->cause != PART_INTERRUPTED)
-        archive_add_part(&output->archive, r, process, part);
+        run_costs_add_part(&output->costs, r, process, part);
     else if (process->is_root)
         save_early(r, process, part);
 }
@@ -197,7 +197,7 @@ static void save_and_sum_up(const struct run_output *output, const struct profil
 static void finish(struct recorder *r) {
     struct run_output *output = r->client->context;
     struct profile *p = open_profile(r, true);
-    archive_publish(&output->archive, r, output->rank, true);
+    run_costs_publish(&output->costs, r, output->rank, true);
     if (output->engine_failed && !p->self.count)
         return; /* nothing ran, so keep the last profile */
     warn_of_empty_regions(p, r->recording);
@@ -212,9 +212,9 @@ static void finish(struct recorder *r) {
 
 struct recorder_client run_output_client(struct run_output *output) {
     strings_init(&output->warnings);
-    archive_init(&output->archive);
+    run_costs_init(&output->costs);
     return (struct recorder_client){.context = output,
-                                    .backlog_for = backlog_for,
+                                    .sum_for = sum_for,
                                     .take_part = take_part,
                                     .dumped_file = dumped_file,
                                     .warn = warn,

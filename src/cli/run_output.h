@@ -11,7 +11,7 @@ struct run_output {
     int rank; /* or -1 */
     struct strings warnings;
 
-    struct archive archive;
+    struct run_costs costs;
     uint64_t unshown_warnings;
     unsigned dumps;
     char *dumped_file;

@@ -6,8 +6,9 @@
  * has finished with. Block 0 is the session; the others are processes, threads, range tables and
  * saved translations.
  *
- * A process describes its translated code in a ring of records, and its threads count in slots.
- * The recorder only ever reads slots and frames, so it can do so at any time, even after SIGKILL.
+ * A process describes its translated code in a ring of records, and its threads count in counters.
+ * The recorder only ever reads counters and frames, so it can do so at any time, even after
+ * SIGKILL.
  */
 #pragma once
 
@@ -70,7 +71,7 @@ struct engine_config {
     uint32_t context_limit;    /* contexts in a thread; 0 records arcs only */
     uint32_t separate_threads; /* a process's later threads may share blocks; see record_thread */
     uint32_t sample_period_ns; /* for EVENT_CPU_NS */
-    uint32_t cache_size;       /* bytes of translated code before recycling; 0 for the default */
+    uint32_t code_cache_size;  /* bytes of translated code before recycling; 0 for the default */
     uint32_t layout_after;     /* instructions before code is first laid out again; 0 likewise */
     uint64_t dump_every_blocks;
     enum cpu_level cpu_level;
@@ -185,14 +186,14 @@ struct process_block {
     _Alignas(64) uint8_t ring[RING_SIZE];
 };
 
-/* Ids count from 1 in order of arrival, and 0 is none. Objects and variants last as long as the
- * image; fragments, arcs and slots last until RECORD_RECYCLE. Addresses are run-time ones.
+/* Ids count from 1 in order of arrival, and 0 is none. Objects and funcs last as long as the
+ * image; fragments, arcs and counters last until RECORD_RECYCLE. Addresses are run-time ones.
  * A "request" is a record whose writer waits for the answer. */
 enum record_type {
     RECORD_PAD,
     RECORD_START,
     RECORD_OBJECT, /* request */
-    RECORD_VARIANT,
+    RECORD_FUNC,
     RECORD_FRAGMENT,
     RECORD_EXIT,
     RECORD_ARC,
@@ -204,7 +205,7 @@ enum record_type {
     RECORD_EXEC, /* request */
     RECORD_EXEC_FAILED,
     RECORD_DUMP,    /* request */
-    RECORD_RECYCLE, /* request: take every thread's counts; the slots then restart from zero */
+    RECORD_RECYCLE, /* request: take every thread's counts; the counters then restart from zero */
     RECORD_END,     /* request: the process ends once it is answered */
     RECORD_WARNING,
     RECORD_FOLD,
@@ -237,9 +238,9 @@ struct record_object {
     char path[];
 };
 
-/* A function at one recursion depth. Code belongs to the variant that a call last entered, even
+/* A function at one recursion depth. Code belongs to the func that a call last entered, even
  * after a jump into the middle of another function of the same object. */
-struct record_variant {
+struct record_func {
     struct record header;
     uint64_t address; /* the start of its range; in a filler or generated code, its entry */
     uint32_t object;  /* 0 for generated code */
@@ -266,39 +267,40 @@ struct fragment_instruction {
  * `parent_executed` instructions of the parent, which in turn ran after its own parent's. A parent
  * has the lower id.
  *
- * So each count in an exit's or arc's slot stands for one run of the whole path from the root. The
- * last instruction before a child, or before an exit, jumped if the child's `pc`, or the exit's
+ * So each count in an exit's or arc's counter stands for one run of the whole path from the root.
+ * The last instruction before a child, or before an exit, jumped if the child's `pc`, or the exit's
  * `target`, is not the address after it; a conditional jump before an arc was taken. */
 struct record_fragment {
     struct record header;
     uint64_t pc;
     uint64_t charged_to; /* PLT code: the address of the call that pays for it; otherwise 0 */
-    uint32_t variant, parent;
+    uint32_t func, parent;
     uint16_t parent_executed, count;
     struct fragment_instruction instructions[];
 };
 
-/* The slot counts the runs that ended after `executed` (maybe 0) instructions of the fragment. */
+/* The counter counts the runs that ended after `executed` (maybe 0) instructions of the fragment.
+ */
 struct record_exit {
     struct record header;
     uint64_t target; /* where they went on; 0 if unknown, or if the program was interrupted there */
-    uint32_t slot, fragment, executed;
+    uint32_t counter, fragment, executed;
 };
 
 enum {
-    ARC_SLOT_CALLS,
-    ARC_SLOT_EVENTS /* + column; with contexts, the callee's context follows */
+    ARC_COUNTER_CALLS,
+    ARC_COUNTER_EVENTS /* + column; with contexts, the callee's context follows */
 };
 
-/* Slots from `slot` on hold the calls that have returned, and their inclusive costs. An open call
- * is in its thread's frames instead: add 1 for each, and its cost so far. (A call that was counted
- * elsewhere, as before a fork, has had 1 taken from the slot.) The count is also an exit's, if
- * `fragment` is not 0. Several arcs may describe the same call. */
+/* Counters from `counter` on hold the calls that have returned, and their inclusive costs. An open
+ * call is in its thread's frames instead: add 1 for each, and its cost so far. (A call that was
+ * counted elsewhere, as before a fork, has had 1 taken from the counter.) The count is also an
+ * exit's, if `fragment` is not 0. Several arcs may describe the same call. */
 struct record_arc {
     struct record header;
     uint64_t site;
-    uint32_t slot, fragment, executed;
-    uint32_t caller, callee; /* variants; the caller is 0 for a root, such as a signal handler */
+    uint32_t counter, fragment, executed;
+    uint32_t caller, callee; /* funcs; the caller is 0 for a root, such as a signal handler */
     uint32_t landing;        /* what its frames hold; 0 if they are all slow */
 };
 
@@ -311,11 +313,11 @@ struct record_fold {
     uint32_t caller;
 };
 
-/* Slots from `slot` on hold self costs of one instruction that its count does not tell, one for
- * each bit of `events`: a string instruction's further turns, misses, time. */
+/* Counters from `counter` on hold self costs of one instruction that its count does not tell, one
+ * for each bit of `events`: a string instruction's further turns, misses, time. */
 struct record_cost {
     struct record header;
-    uint32_t slot, fragment, index;
+    uint32_t counter, fragment, index;
     uint32_t events;
 };
 
@@ -356,7 +358,7 @@ struct record_offer {
 
 enum dump_cause {
     DUMP_CLIENT, /* the label may be empty */
-    DUMP_BEFORE, /* of `variant` */
+    DUMP_BEFORE, /* of `func` */
     DUMP_AFTER,
     DUMP_EVERY_BLOCKS,
     DUMP_ZERO, /* discard the counts instead */
@@ -365,7 +367,7 @@ enum dump_cause {
 struct record_dump {
     struct record header;
     uint64_t thread_block;
-    uint32_t cause, variant;
+    uint32_t cause, func;
     char label[];
 };
 
@@ -383,8 +385,8 @@ struct record_warning {
 
 /* ---- A thread ---- */
 
-/* Offsets in its block. Slot n is the int64_t at THREAD_SLOTS + 8 * n. */
-#define THREAD_SLOTS ((uint64_t)4096)
+/* Offsets in its block. Counter n is the int64_t at THREAD_COUNTERS + 8 * n. */
+#define THREAD_COUNTERS ((uint64_t)4096)
 #define THREAD_SIMULATION ((uint64_t)3 << 30) /* only the engine uses it */
 #define THREAD_FRAMES ((uint64_t)1 << 32)
 
@@ -401,11 +403,11 @@ struct thread_block {
     uint32_t number;        /* counts from 1 in the image; 0 for a child made by vfork */
     uint32_t lifetimes;     /* the threads that have used this block */
     char name[16];          /* set when it ends, and at RECORD_END */
-    uint32_t is_collecting; /* while 0, the frames belong to other slots: ignore them */
+    uint32_t is_collecting; /* while 0, the frames belong to other counters: ignore them */
     uint32_t root_context, last_context;
     uint64_t profiler_ns; /* sampled time that fell in the profiler's own code */
     /* The running count of instructions is in a register. It equals this plus the EVENT_IR that
-     * the slots and open calls add up to. */
+     * the counters and open calls add up to. */
     int64_t clock_offset;
     int64_t
         totals[EVENT_FIRST_RARE]; /* by column: the running totals of the other clocked events */
@@ -433,29 +435,29 @@ static inline uint32_t frame_size(const struct engine_config *config) {
     return (uint32_t)sizeof(struct frame) + 8 * words;
 }
 
-/* With contexts, a record's `slot` is relative to a context of its variant (an arc's caller), and
- * each context has slots of its own, in chunks that double in size and appear when first used.
- * Contexts and chunks are named by the number of their first slot in the thread's block. A run of
- * slots never crosses chunks. */
+/* With contexts, a record's `counter` is relative to a context of its func (an arc's caller), and
+ * each context has counters of its own, in chunks that double in size and appear when first used.
+ * Contexts and chunks are named by the number of their first counter in the thread's block. A run
+ * of counters never crosses chunks. */
 enum { CONTEXT_CHUNKS = 14, CONTEXT_FIRST_CHUNK = 16 };
 
 struct context_node {
     uint32_t previous; /* the list of all of them starts at `last_context` */
-    /* The root has parent 0 and variant 0. Past the limit, calls share one context a variant, which
+    /* The root has parent 0 and func 0. Past the limit, calls share one context a func, which
      * has parent 0 too. Recursion that adds no function to the stack leads back to an ancestor. */
     uint32_t parent;
     uint32_t arc; /* that first led here */
-    uint32_t variant;
+    uint32_t func;
     uint32_t chunks[CONTEXT_CHUNKS];
 };
 
-/* Chunk c holds CONTEXT_FIRST_CHUNK << c slots, from this one on. */
-static inline uint32_t chunk_first_slot(uint32_t chunk) {
+/* Chunk c holds CONTEXT_FIRST_CHUNK << c counters, from this one on. */
+static inline uint32_t chunk_first_counter(uint32_t chunk) {
     return (CONTEXT_FIRST_CHUNK << chunk) - CONTEXT_FIRST_CHUNK;
 }
 
-static inline uint32_t chunk_of_slot(uint32_t slot) {
-    return 31 - (uint32_t)__builtin_clz(slot / CONTEXT_FIRST_CHUNK + 1);
+static inline uint32_t chunk_of_counter(uint32_t counter) {
+    return 31 - (uint32_t)__builtin_clz(counter / CONTEXT_FIRST_CHUNK + 1);
 }
 
 /* ---- Client requests of arcprof.h, made with Valgrind's instruction sequence ---- */

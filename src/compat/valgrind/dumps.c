@@ -91,7 +91,8 @@ static uint32_t shown_events(const struct recorder *r) {
     return r->recording->engine.events & ~(is_nsec ? 0 : 1U << EVENT_SYS_CPU_NS);
 }
 
-static struct profile *make_profile(struct recorder *r, struct book *book, struct error *err) {
+static struct profile *make_profile(struct recorder *r, struct thread_costs *costs,
+                                    struct error *err) {
     static const struct {
         int64_t ns;
         const char *description;
@@ -100,7 +101,7 @@ static struct profile *make_profile(struct recorder *r, struct book *book, struc
                  [SYSTIME_USEC] = {1000, "sysTime (elapsed us)"},
                  [SYSTIME_NSEC] = {1, "sysTime (elapsed ns)"}};
     struct profile *p = recorder_open_profile(r);
-    recorder_publish(r, &book->ledger, (unit_id){0});
+    recorder_publish(r, &costs->tables, (unit_id){0});
     int systime = dumps_of(r)->config->callgrind.collect_systime;
     if (systime != SYSTIME_NO) {
         size_t column = event_column(r->recording->engine.events, EVENT_SYS_TIME_NS);
@@ -174,16 +175,16 @@ static char *name_file(const struct dumps *d, const struct process *p, const str
     return name.items;
 }
 
-static bool write_book(struct recorder *r, struct process *p, const struct part *part,
-                       struct book *book, struct progress *progress, struct error *err) {
+static bool write_thread(struct recorder *r, struct process *p, const struct part *part,
+                         struct thread_costs *costs, struct progress *progress, struct error *err) {
     struct dumps *d = dumps_of(r);
     const struct valgrind_config *config = d->config;
-    uint32_t thread = book->thread;
+    uint32_t thread = costs->thread;
     if (config->callgrind.separate_threads && !thread)
         thread = r->recording->engine.separate_threads + 1;
     free(d->last_file);
     d->last_file = name_file(d, p, part, thread);
-    const struct profile *profile = make_profile(r, book, err);
+    const struct profile *profile = make_profile(r, costs, err);
     struct output out;
     off_t size = progress->combined_size;
     if (!profile || !(size ? open_to_append(&out, d->last_file, size, err)
@@ -216,15 +217,15 @@ static bool write_book(struct recorder *r, struct process *p, const struct part 
     return output_commit(&out, err);
 }
 
-static void write_books(struct recorder *r, struct process *p, const struct part *part,
-                        struct progress *progress) {
+static void write_threads(struct recorder *r, struct process *p, const struct part *part,
+                          struct progress *progress) {
     struct dumps *d = dumps_of(r);
-    for (size_t i = 0; i < p->books.count; i++) {
-        struct book *book = &p->books.items[i];
+    for (size_t i = 0; i < p->thread_costs.count; i++) {
+        struct thread_costs *costs = &p->thread_costs.items[i];
         struct error err;
-        if (!part_closes(part, book))
+        if (!part_closes(part, costs))
             continue;
-        if (!write_book(r, p, part, book, progress, &err)) {
+        if (!write_thread(r, p, part, costs, progress, &err)) {
             warn(r, p, err.cause, true);
             free(d->last_file);
             d->last_file = NULL;
@@ -251,7 +252,7 @@ static void take_part(struct recorder *r, struct process *p, const struct part *
                      "apart by their callers, or not skipped.",
                      text_grouped(r->recording->engine.context_limit).text);
     progress->told_of_limit = r->harvester.met_context_limit;
-    write_books(r, p, part, is_provisional ? &trial : progress);
+    write_threads(r, p, part, is_provisional ? &trial : progress);
     if (part->cause == PART_LAST && d->config->verbosity >= 0)
         log_summary(&d->log, p, shown_events(r), progress->totals);
 }

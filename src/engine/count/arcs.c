@@ -1,4 +1,4 @@
-/* Arcs: their slots, their records, and the way from a frame back to one. */
+/* Arcs: their counters, their records, and the way from a frame back to one. */
 #include "engine/count/arcs.h"
 
 #include "engine/count/counters.h"
@@ -16,16 +16,16 @@ static uint32_t *arcs_by_id; /* never moves: signal handlers read it without the
 static CARRIED uint32_t arc_count;
 
 static size_t index_size(void) {
-    return (cache_notes_capacity() / sizeof(struct arc) + 1) * sizeof *arcs_by_id;
+    return (code_cache_notes_capacity() / sizeof(struct arc) + 1) * sizeof *arcs_by_id;
 }
 
 static void number(struct arc *arc, const struct call *call) {
-    uint32_t slots = ARC_SLOT_EVENTS + engine.event_count + has_contexts();
-    *arc = (struct arc){*call, ++arc_count, slots_take(call->caller, slots)};
+    uint32_t counters = ARC_COUNTER_EVENTS + engine.event_count + has_contexts();
+    *arc = (struct arc){*call, ++arc_count, counters_take(call->caller, counters)};
 }
 
 struct arc *arc_create(const struct call *call) {
-    struct arc *arc = cache_alloc_note(sizeof *arc);
+    struct arc *arc = code_cache_alloc_note(sizeof *arc);
     number(arc, call);
     return arc;
 }
@@ -34,7 +34,7 @@ void arc_announce(const struct arc *arc, const struct fragment *fragment, uint32
                   uint32_t landing) {
     struct record_arc *record = channel_begin(RECORD_ARC, sizeof *record);
     record->site = arc->call.site;
-    record->slot = arc->slot;
+    record->counter = arc->counter;
     record->fragment = fragment ? fragment->id : 0;
     record->executed = executed;
     record->caller = arc->call.caller ? arc->call.caller->id : 0;
@@ -49,7 +49,7 @@ static struct arc *find_slow(const struct call *call) {
     for (; slow; slow = cache_pointer(slow->next))
         if (slow->arc.call.caller == call->caller && slow->arc.call.return_pc == call->return_pc)
             return &slow->arc;
-    slow = cache_alloc_note(sizeof *slow);
+    slow = code_cache_alloc_note(sizeof *slow);
     slow->next = *first;
     *first = cache_address(slow);
     number(&slow->arc, call);

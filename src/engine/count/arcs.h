@@ -8,13 +8,13 @@ struct fragment;
 /* An arc's identity, which outlasts recycling. */
 struct call {
     uint64_t site;
-    uint64_t return_pc;              /* 0 if a jump entered the callee */
-    struct variant *caller, *callee; /* the caller is NULL for a root */
+    uint64_t return_pc;                      /* 0 if a jump entered the callee */
+    struct translated_func *caller, *callee; /* the caller is NULL for a root */
 };
 
 struct arc {
     struct call call;
-    uint32_t id, slot;
+    uint32_t id, counter;
 };
 
 /* An arc for translated code. It must be announced before another is made. */

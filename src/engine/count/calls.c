@@ -24,12 +24,12 @@ static void set_context(struct frame *frame, uint32_t context) {
 }
 
 void frame_settle(struct thread *t, const struct frame *frame, const int64_t *now, int64_t calls) {
-    int64_t *slots = slots_in_context(t, frame_context(frame), frame_arc(frame)->slot);
-    slots[ARC_SLOT_CALLS] += calls;
+    int64_t *counters = counters_in_context(t, frame_context(frame), frame_arc(frame)->counter);
+    counters[ARC_COUNTER_CALLS] += calls;
     for (uint32_t column = 0; column < engine.clocked_count; column++) {
         /* Billions of open tail calls can pass 64 bits. Stop well short, since translated code
          * goes on adding. */
-        int64_t *sum = &slots[ARC_SLOT_EVENTS + column];
+        int64_t *sum = &counters[ARC_COUNTER_EVENTS + column];
         __int128 exact =
             *sum + (__int128)frame_weight(frame) * (now[column] - frame->start[column]);
         *sum = (int64_t)MIN(exact, INT64_MAX / 2);
@@ -46,7 +46,7 @@ static struct frame *push_slow(struct thread *t, uint32_t arc, uint64_t sp, uint
     read_clocks(t, frame->start);
     set_context(frame, context);
     atomic_signal_fence(memory_order_release); /* the recorder may be reading */
-    frame->landing = cache_slow_landing();
+    frame->landing = code_cache_slow_landing();
     return frame;
 }
 
@@ -57,9 +57,9 @@ static void pop(struct thread *t) {
     t->cpu->frame = frame_below(frame);
 }
 
-static void set_active(struct thread *t, const struct variant *variant, bool is_open) {
-    if (variant_raises_depth(variant))
-        thread_active_bytes(t)[variant->function->active_id] = (uint8_t)(variant->depth + is_open);
+static void set_active(struct thread *t, const struct translated_func *func, bool is_open) {
+    if (func_raises_depth(func))
+        thread_active_bytes(t)[func->symbol->active_id] = (uint8_t)(func->depth + is_open);
 }
 
 static struct frame *open_frame(struct thread *t, const struct call *call, uint64_t sp) {
@@ -83,8 +83,8 @@ static struct saved_frame close_frame(struct thread *t) {
     return saved;
 }
 
-static bool has_hooks(const struct variant *variant) {
-    return variant->function->hooks && variant->depth == 0;
+static bool has_hooks(const struct translated_func *func) {
+    return func->symbol->hooks && func->depth == 0;
 }
 
 void calls_enter(struct thread *t, const struct call *call, uint64_t sp) {
@@ -94,7 +94,7 @@ void calls_enter(struct thread *t, const struct call *call, uint64_t sp) {
 }
 
 void calls_leave(struct thread *t) {
-    struct variant *callee = close_frame(t).call.callee;
+    struct translated_func *callee = close_frame(t).call.callee;
     if (has_hooks(callee))
         collect_leave(t, callee, true);
 }
@@ -107,7 +107,7 @@ struct saved_frame calls_suspend(struct thread *t) {
 }
 
 static void uncount(struct thread *t, const struct frame *frame) {
-    slots_in_context(t, frame_context(frame), frame_arc(frame)->slot)[ARC_SLOT_CALLS]--;
+    counters_in_context(t, frame_context(frame), frame_arc(frame)->counter)[ARC_COUNTER_CALLS]--;
 }
 
 void calls_resume(struct thread *t, const struct saved_frame *saved) {
@@ -118,15 +118,15 @@ void calls_resume(struct thread *t, const struct saved_frame *saved) {
     uncount(t, frame);
 }
 
-struct variant *calls_current_variant(const struct thread *t) {
+struct translated_func *calls_current_func(const struct thread *t) {
     const struct arc *arc = frame_arc(t->cpu->frame);
     if (!arc)
         return NULL;
-    return has_contexts() ? contexts_current_variant(t) : arc->call.callee;
+    return has_contexts() ? contexts_current_func(t) : arc->call.callee;
 }
 
-struct variant *calls_next_variant(const struct thread *t, struct function *function) {
-    return function_variant(function, thread_active_bytes(t)[function->active_id]);
+struct translated_func *calls_next_func(const struct thread *t, struct code_symbol *symbol) {
+    return symbol_func(symbol, thread_active_bytes(t)[symbol->active_id]);
 }
 
 void calls_push_barrier(struct thread *t) {
@@ -182,10 +182,11 @@ void calls_free(struct thread *t) {
 }
 
 void calls_charge(struct thread *t, enum engine_event event, int64_t cost) {
-    uint32_t column = ARC_SLOT_EVENTS + event_column(engine.config.events, event);
+    uint32_t column = ARC_COUNTER_EVENTS + event_column(engine.config.events, event);
     const struct arc *arc;
     for (struct frame *frame = t->cpu->frame; (arc = frame_arc(frame)); frame = frame_below(frame))
-        slots_in_context(t, frame_context(frame), arc->slot)[column] += cost * frame_weight(frame);
+        counters_in_context(t, frame_context(frame), arc->counter)[column] +=
+            cost * frame_weight(frame);
 }
 
 /* Lets each frame count from now, or from where a barrier stopped its clocks. */
@@ -204,7 +205,7 @@ static void restart_clocks(struct thread *t, bool is_settling) {
     }
 }
 
-/* The frames' calls have been counted in other slots than the current view's. */
+/* The frames' calls have been counted in other counters than the current view's. */
 static void reopen_frames(struct thread *t) {
     uint32_t root = thread_view_block(t)->root_context, context = root;
     for (struct frame *frame = (struct frame *)t->frames; frame <= t->cpu->frame;
@@ -297,7 +298,7 @@ void calls_restart(struct thread *t, struct call *descriptions) {
          frame = frame_above(frame), next++) {
         frame->weight = frame_weight(frame);
         frame->arc = next->callee ? arc_slow(next)->id : 0;
-        frame->landing = cache_slow_landing();
+        frame->landing = code_cache_slow_landing();
     }
     heap_free(descriptions, descriptions_size(t));
     count_from_zero(t);

@@ -41,10 +41,10 @@ void frame_settle(struct thread *t, const struct frame *frame, const int64_t *no
 
 void calls_start(struct thread *t);
 void calls_free(struct thread *t);
-/* The variant whose code the thread is in; NULL if the top segment is empty. */
-struct variant *calls_current_variant(const struct thread *t);
-/* The variant that a call to `function` would enter now. */
-struct variant *calls_next_variant(const struct thread *t, struct function *function);
+/* The func whose code the thread is in; NULL if the top segment is empty. */
+struct translated_func *calls_current_func(const struct thread *t);
+/* The func that a call to `symbol` would enter now. */
+struct translated_func *calls_next_func(const struct thread *t, struct code_symbol *symbol);
 
 /* `sp` is the stack pointer once the callee has returned. These two also act on hooks. */
 void calls_enter(struct thread *t, const struct call *call, uint64_t sp);
@@ -76,7 +76,7 @@ void calls_unmap(struct thread *t);
  * half-written frame above it. Takes no lock, so a signal handler may call it. */
 void calls_make_room(struct thread *t);
 
-/* Moving open calls to other slots, where they are to count from zero. */
+/* Moving open calls to other counters, where they are to count from zero. */
 void calls_change_view(struct thread *t, int view);
 /* Gives a forked child's new thread the frames of its parent. */
 void calls_inherit(struct thread *child, const struct thread *parent);

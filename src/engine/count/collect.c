@@ -31,28 +31,28 @@ static void apply_hooks(struct thread *t, uint32_t hooks, bool is_entering) {
     choose_view(t);
 }
 
-void collect_ask_dump(struct thread *t, enum dump_cause cause, struct variant *variant) {
-    t->dumps[cause] = variant;
+void collect_ask_dump(struct thread *t, enum dump_cause cause, struct translated_func *func) {
+    t->dumps[cause] = func;
     t->shared->attention |= ATTENTION_CONTROL;
 }
 
-void collect_enter(struct thread *t, struct variant *variant, bool is_call) {
-    uint32_t hooks = variant->function->hooks;
+void collect_enter(struct thread *t, struct translated_func *func, bool is_call) {
+    uint32_t hooks = func->symbol->hooks;
     if (is_call && (hooks & RANGE_DUMP_BEFORE))
-        collect_ask_dump(t, DUMP_BEFORE, variant);
+        collect_ask_dump(t, DUMP_BEFORE, func);
     if (is_call && (hooks & RANGE_ZERO_BEFORE))
-        collect_ask_dump(t, DUMP_ZERO, variant);
+        collect_ask_dump(t, DUMP_ZERO, func);
     apply_hooks(t, hooks, true);
 }
 
-void collect_leave(struct thread *t, struct variant *variant, bool is_call) {
-    uint32_t hooks = variant->function->hooks;
+void collect_leave(struct thread *t, struct translated_func *func, bool is_call) {
+    uint32_t hooks = func->symbol->hooks;
     if (is_call && (hooks & RANGE_DUMP_AFTER))
-        collect_ask_dump(t, DUMP_AFTER, variant);
+        collect_ask_dump(t, DUMP_AFTER, func);
     apply_hooks(t, hooks, false);
 }
 
-static void dump(struct thread *t, enum dump_cause cause, const struct variant *variant,
+static void dump(struct thread *t, enum dump_cause cause, const struct translated_func *func,
                  uint64_t label_address) {
     char label[256] = "";
     if (label_address)
@@ -62,7 +62,7 @@ static void dump(struct thread *t, enum dump_cause cause, const struct variant *
     struct record_dump *record = channel_begin(RECORD_DUMP, sizeof *record + size);
     record->thread_block = t->block;
     record->cause = cause;
-    record->variant = variant ? variant->id : 0;
+    record->func = func ? func->id : 0;
     memcpy(record->label, label, size);
     channel_request();
     world_resume();
@@ -89,10 +89,10 @@ static void follow_instrumentation(struct thread *t) {
 void collect_attend(struct thread *t) {
     static const enum dump_cause order[] = {DUMP_AFTER, DUMP_BEFORE, DUMP_ZERO, DUMP_EVERY_BLOCKS};
     for (size_t i = 0; i < COUNT_OF(order); i++) {
-        struct variant *variant = t->dumps[order[i]];
+        struct translated_func *func = t->dumps[order[i]];
         t->dumps[order[i]] = NULL;
-        if (variant)
-            dump(t, order[i], variant, 0);
+        if (func)
+            dump(t, order[i], func, 0);
     }
     follow_instrumentation(t);
     if (t->must_stop_others)

@@ -5,13 +5,13 @@
 
 /* The hooks of a function's outermost activation. `is_call` is false when only its stack is being
  * switched to or from. */
-void collect_enter(struct thread *t, struct variant *variant, bool is_call);
-void collect_leave(struct thread *t, struct variant *variant, bool is_call);
+void collect_enter(struct thread *t, struct translated_func *func, bool is_call);
+void collect_leave(struct thread *t, struct translated_func *func, bool is_call);
 
 /* Acts on ATTENTION_CONTROL: makes the dumps that are due, and chooses the thread's view. */
 void collect_attend(struct thread *t);
 /* Asks for a dump before the thread runs on. */
-void collect_ask_dump(struct thread *t, enum dump_cause cause, struct variant *variant);
+void collect_ask_dump(struct thread *t, enum dump_cause cause, struct translated_func *func);
 
 /* Carries out the request that rax points to, and leaves the answer in rdx. */
 void collect_client_request(struct thread *t);

@@ -4,16 +4,16 @@
 #include "engine/runtime/channel.h"
 #include "engine/translate/code_cache.h"
 
-static CARRIED uint32_t slots_taken; /* by all variants; with contexts, by the caller of roots */
-static CARRIED struct map partial_slots;
+static CARRIED uint32_t counters_taken; /* by all funcs; with contexts, by the caller of roots */
+static CARRIED struct map partial_counters;
 
-uint32_t slots_take(struct variant *variant, uint32_t count) {
-    uint32_t *taken = has_contexts() && variant ? &variant->slots_taken : &slots_taken;
-    size_t capacity = thread_slot_capacity();
+uint32_t counters_take(struct translated_func *func, uint32_t count) {
+    uint32_t *taken = has_contexts() && func ? &func->counters_taken : &counters_taken;
+    size_t capacity = thread_counter_capacity();
     if (has_contexts()) {
-        while (chunk_of_slot(*taken) != chunk_of_slot(*taken + count - 1))
-            *taken = chunk_first_slot(chunk_of_slot(*taken) + 1);
-        capacity = chunk_first_slot(CONTEXT_CHUNKS);
+        while (chunk_of_counter(*taken) != chunk_of_counter(*taken + count - 1))
+            *taken = chunk_first_counter(chunk_of_counter(*taken) + 1);
+        capacity = chunk_first_counter(CONTEXT_CHUNKS);
     }
     *taken += count;
     engine.wants_recycle |= *taken > capacity / 4 * 3;
@@ -23,86 +23,88 @@ uint32_t slots_take(struct variant *variant, uint32_t count) {
 }
 
 static struct context_node *node_of(const struct thread *t, uint32_t context) {
-    return (struct context_node *)(thread_slots(t) + context);
+    return (struct context_node *)(thread_counters(t) + context);
 }
 
 static uint32_t take_from_view(struct thread *t, uint32_t count) {
-    t->cpu->next_slot += count;
-    return t->cpu->next_slot - count;
+    t->cpu->next_counter += count;
+    return t->cpu->next_counter - count;
 }
 
-int64_t *slots_in_context(struct thread *t, uint32_t context, uint32_t slot) {
+int64_t *counters_in_context(struct thread *t, uint32_t context, uint32_t counter) {
     if (!has_contexts())
-        return thread_slots(t) + slot;
-    uint32_t chunk = chunk_of_slot(slot), *first = &node_of(t, context)->chunks[chunk];
+        return thread_counters(t) + counter;
+    uint32_t chunk = chunk_of_counter(counter), *first = &node_of(t, context)->chunks[chunk];
     if (!*first)
         *first = take_from_view(t, CONTEXT_FIRST_CHUNK << chunk);
-    return thread_slots(t) + *first + slot - chunk_first_slot(chunk);
+    return thread_counters(t) + *first + counter - chunk_first_counter(chunk);
 }
 
-size_t slots_in_use(const struct thread *t) {
-    return has_contexts() ? t->cpu->next_slot : slots_taken;
+size_t counters_in_use(const struct thread *t) {
+    return has_contexts() ? t->cpu->next_counter : counters_taken;
 }
 
-void slots_check_room(const struct thread *t) {
-    engine.wants_recycle |= t->cpu->next_slot > thread_slot_capacity() / 4 * 3;
+void counters_check_room(const struct thread *t) {
+    engine.wants_recycle |= t->cpu->next_counter > thread_counter_capacity() / 4 * 3;
 }
 
-void slots_forget(void) {
-    slots_taken = 0;
-    map_free(&partial_slots);
+void counters_forget(void) {
+    counters_taken = 0;
+    map_free(&partial_counters);
 }
 
-uint32_t slots_add_exit(const struct fragment *fragment, uint32_t executed, uint64_t target) {
-    uint32_t slot = slots_take(fragment->variant, 1);
+uint32_t counters_add_exit(const struct fragment *fragment, uint32_t executed, uint64_t target) {
+    uint32_t counter = counters_take(fragment->func, 1);
     struct record_exit *record = channel_begin(RECORD_EXIT, sizeof *record);
-    *record = (struct record_exit){record->header, target, slot, fragment->id, executed};
+    *record = (struct record_exit){record->header, target, counter, fragment->id, executed};
     channel_commit();
-    return slot;
+    return counter;
 }
 
-uint32_t slots_add_cost(const struct fragment *fragment, uint32_t index, uint32_t events) {
-    uint32_t slot = slots_take(fragment->variant, event_column(events, EVENT_KINDS));
+uint32_t counters_add_cost(const struct fragment *fragment, uint32_t index, uint32_t events) {
+    uint32_t counter = counters_take(fragment->func, event_column(events, EVENT_KINDS));
     struct record_cost *record = channel_begin(RECORD_COST, sizeof *record);
-    *record = (struct record_cost){record->header, slot, fragment->id, index, events};
+    *record = (struct record_cost){record->header, counter, fragment->id, index, events};
     channel_commit();
-    return slot;
+    return counter;
 }
 
 /* `event` is EVENT_KINDS for the runs that stopped there. */
-static int64_t *partial_slot(struct thread *t, const struct fragment *fragment, uint32_t index,
-                             enum engine_event event) {
-    uint32_t *slot_plus_one = map_at(&partial_slots, cache_address(fragment), index << 8 | event);
-    if (!*slot_plus_one)
-        *slot_plus_one = 1 + (event == EVENT_KINDS ? slots_add_exit(fragment, index, 0)
-                                                   : slots_add_cost(fragment, index, 1U << event));
-    return slots_in_context(t, t->cpu->context, *slot_plus_one - 1);
+static int64_t *partial_counter(struct thread *t, const struct fragment *fragment, uint32_t index,
+                                enum engine_event event) {
+    uint32_t *counter_plus_one =
+        map_at(&partial_counters, cache_address(fragment), index << 8 | event);
+    if (!*counter_plus_one)
+        *counter_plus_one =
+            1 + (event == EVENT_KINDS ? counters_add_exit(fragment, index, 0)
+                                      : counters_add_cost(fragment, index, 1U << event));
+    return counters_in_context(t, t->cpu->context, *counter_plus_one - 1);
 }
 
-void slots_count_path(struct thread *t, const struct fragment *fragment, uint32_t executed,
-                      int64_t runs) {
+void counters_count_path(struct thread *t, const struct fragment *fragment, uint32_t executed,
+                         int64_t runs) {
     if (fragment->before + executed > 0)
-        *partial_slot(t, fragment, executed, EVENT_KINDS) += runs;
+        *partial_counter(t, fragment, executed, EVENT_KINDS) += runs;
 }
 
-void slots_add_self(struct thread *t, const struct fragment *fragment, uint32_t index,
-                    enum engine_event event, int64_t cost) {
-    *partial_slot(t, fragment, index, event) += cost;
+void counters_add_self(struct thread *t, const struct fragment *fragment, uint32_t index,
+                       enum engine_event event, int64_t cost) {
+    *partial_counter(t, fragment, index, event) += cost;
 }
 
 static int current_view(const struct thread *t) {
     return t->cpu == t->views[VIEW_COUNTED] ? VIEW_COUNTED : VIEW_DISCARDED;
 }
 
-static uint32_t add_context(struct thread *t, uint32_t parent, uint32_t arc, uint32_t variant) {
+static uint32_t add_context(struct thread *t, uint32_t parent, uint32_t arc, uint32_t func) {
     struct thread_block *block = thread_view_block(t);
-    uint32_t context = take_from_view(t, CONTEXT_NODE_SLOTS + CONTEXT_FIRST_CHUNK);
+    uint32_t context = take_from_view(t, CONTEXT_NODE_COUNTERS + CONTEXT_FIRST_CHUNK);
     struct context_node *node = node_of(t, context);
     node->previous = block->last_context;
     node->parent = parent;
     node->arc = arc;
-    node->variant = variant;
-    node->chunks[0] = context + CONTEXT_NODE_SLOTS;
+    node->func = func;
+    node->chunks[0] = context + CONTEXT_NODE_COUNTERS;
     atomic_signal_fence(memory_order_release); /* the recorder may be reading */
     t->context_counts[current_view(t)]++;
     return block->last_context = context;
@@ -114,25 +116,25 @@ void contexts_start(struct thread *t) {
     struct thread_block *block = thread_view_block(t);
     map_free(&t->shared_contexts[current_view(t)]);
     t->context_counts[current_view(t)] = 0;
-    t->cpu->next_slot = 1;
+    t->cpu->next_counter = 1;
     block->last_context = 0;
     t->cpu->context = block->root_context = add_context(t, 0, 0, 0);
 }
 
-static uint32_t shared_context(struct thread *t, const struct variant *variant, uint32_t arc) {
-    uint32_t *context = map_at(&t->shared_contexts[current_view(t)], variant->id, 0);
-    return *context ? *context : (*context = add_context(t, 0, arc, variant->id));
+static uint32_t shared_context(struct thread *t, const struct translated_func *func, uint32_t arc) {
+    uint32_t *context = map_at(&t->shared_contexts[current_view(t)], func->id, 0);
+    return *context ? *context : (*context = add_context(t, 0, arc, func->id));
 }
 
 /* Going back to an ancestor loses nothing if every function since then was already on the stack:
  * each instruction still counts once for exactly the functions that are open. */
 static uint32_t same_stack_ancestor(const struct thread *t, uint32_t context,
-                                    const struct variant *callee) {
+                                    const struct translated_func *callee) {
     while (callee->depth > 0 && context) {
         const struct context_node *node = node_of(t, context);
-        if (node->variant == callee->id)
+        if (node->func == callee->id)
             return context;
-        if (!node->variant || variant_by_id(node->variant)->depth == 0)
+        if (!node->func || func_by_id(node->func)->depth == 0)
             break;
         context = node->parent;
     }
@@ -140,25 +142,26 @@ static uint32_t same_stack_ancestor(const struct thread *t, uint32_t context,
 }
 
 uint32_t contexts_follow(struct thread *t, uint32_t context, const struct arc *arc) {
-    int64_t *child = slots_in_context(t, context, arc->slot) + ARC_SLOT_EVENTS + engine.event_count;
-    const struct variant *callee = arc->call.callee;
+    int64_t *child =
+        counters_in_context(t, context, arc->counter) + ARC_COUNTER_EVENTS + engine.event_count;
+    const struct translated_func *callee = arc->call.callee;
     if (!*child)
         *child = same_stack_ancestor(t, context, callee);
     if (*child)
         return (uint32_t)*child;
     bool has_room = current_view(t) == VIEW_COUNTED &&
                     t->context_counts[VIEW_COUNTED] < engine.config.context_limit &&
-                    t->cpu->next_slot < thread_slot_capacity() / 2;
+                    t->cpu->next_counter < thread_counter_capacity() / 2;
     return (uint32_t)(*child = has_room ? add_context(t, context, arc->id, callee->id)
                                         : shared_context(t, callee, arc->id));
 }
 
-uint32_t contexts_fit(struct thread *t, uint32_t context, const struct variant *variant) {
-    if (!variant)
+uint32_t contexts_fit(struct thread *t, uint32_t context, const struct translated_func *func) {
+    if (!func)
         return thread_view_block(t)->root_context;
-    return node_of(t, context)->variant == variant->id ? context : shared_context(t, variant, 0);
+    return node_of(t, context)->func == func->id ? context : shared_context(t, func, 0);
 }
 
-struct variant *contexts_current_variant(const struct thread *t) {
-    return variant_by_id(node_of(t, t->cpu->context)->variant);
+struct translated_func *contexts_current_func(const struct thread *t) {
+    return func_by_id(node_of(t, t->cpu->context)->func);
 }

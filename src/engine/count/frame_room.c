@@ -35,10 +35,10 @@ void calls_resize(struct thread *t, size_t size) {
     t->frames_size = size;
 }
 
-/* Opening or closing such a frame changes nothing but its arc's slots. */
+/* Opening or closing such a frame changes nothing but its arc's counters. */
 static bool is_inert(const struct call *call) {
-    return call->caller && !variant_raises_depth(call->callee) &&
-           !(call->callee->function->hooks && call->callee->depth == 0);
+    return call->caller && !func_raises_depth(call->callee) &&
+           !(call->callee->symbol->hooks && call->callee->depth == 0);
 }
 
 /* Open addressing over the kept frames, by arc. An entry is a frame's offset in words. */
@@ -69,7 +69,7 @@ static void merge(struct thread *t, struct frame *earlier, const struct frame *l
         arc_index(arc);
     earlier->weight = frame_weight(earlier) + frame_weight(later);
     earlier->arc = arc->id;
-    earlier->landing = cache_slow_landing();
+    earlier->landing = code_cache_slow_landing();
     for (uint32_t column = 0; column < engine.clocked_count; column++)
         earlier->start[column] = later->start[column];
 }

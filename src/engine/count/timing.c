@@ -65,7 +65,7 @@ static void charge(struct thread *t, const struct fragment *fragment, uint32_t i
                    enum engine_event event, int64_t cost) {
     if (cost <= 0 || !(engine.config.events & 1U << event))
         return;
-    slots_add_self(t, fragment, index, event, cost);
+    counters_add_self(t, fragment, index, event, cost);
     calls_charge(t, event, cost);
 }
 

@@ -40,7 +40,7 @@ static bool unwinding_explains(const struct thread *t, uint64_t sp, uint64_t pc)
         return false;
     for (const struct arc *arc; (arc = frame_arc(frame)); frame = frame_below(frame)) {
         if (frame->sp > sp)
-            return function_holds(arc->call.callee->function, pc);
+            return symbol_holds(arc->call.callee->symbol, pc);
         if (arc->call.return_pc == pc)
             return true;
     }
@@ -144,7 +144,7 @@ static unsigned jumps_back(const struct thread *t, uint64_t target) {
         const struct arc *arc = frame_arc(frame);
         if (!arc || arc->call.return_pc || !arc->call.caller)
             break;
-        if (function_holds(arc->call.caller->function, target))
+        if (symbol_holds(arc->call.caller->symbol, target))
             return count;
     }
     return 0;
@@ -154,48 +154,48 @@ bool transfer_is_jump_back(const struct thread *t, uint64_t target) {
     return jumps_back(t, target) != 0;
 }
 
-static void enter_by_jump(struct thread *t, const struct spot *spot, uint64_t site) {
-    struct call call = {.caller = calls_current_variant(t)};
+static void enter_by_jump(struct thread *t, const struct code_span *span, uint64_t site) {
+    struct call call = {.caller = calls_current_func(t)};
     uint64_t sp = t->gpr[RSP] + 8;
-    if (call.caller && call.caller->function->is_resolver) {
+    if (call.caller && call.caller->symbol->is_resolver) {
         call = frame_arc(t->cpu->frame)->call;
         calls_leave(t);
     } else if (call.caller) {
-        call.site = site ? site : call.caller->function->start;
+        call.site = site ? site : call.caller->symbol->start;
     }
-    call.callee = calls_next_variant(t, function_at(spot, t->pc));
+    call.callee = calls_next_func(t, symbol_at(span, t->pc));
     calls_enter(t, &call, sp);
 }
 
 void transfer_start_root(struct thread *t) {
-    struct spot spot = code_map_locate(t->pc);
-    if (spot.is_executable)
-        enter_by_jump(t, &spot, 0);
+    struct code_span span = code_map_locate(t->pc);
+    if (span.is_executable)
+        enter_by_jump(t, &span, 0);
 }
 
 void transfer_arrive(struct thread *t, enum transfer_kind kind, uint64_t site) {
     uint64_t sp = t->gpr[RSP], pc = t->pc;
-    const struct variant *source = calls_current_variant(t);
+    const struct translated_func *source = calls_current_func(t);
     bool has_switched = source && find_stack(t, sp, pc);
     bool has_returned = leave_passed_frames(t, sp, pc);
-    const struct variant *variant = calls_current_variant(t);
-    if (has_returned && variant)
+    const struct translated_func *func = calls_current_func(t);
+    if (has_returned && func)
         return;
-    struct spot spot = code_map_locate(pc);
-    if (!spot.is_executable || (variant && function_holds(variant->function, pc)))
+    struct code_span span = code_map_locate(pc);
+    if (!span.is_executable || (func && symbol_holds(func->symbol, pc)))
         return;
-    if (variant && has_switched) {
-        while (calls_current_variant(t)) /* those frames were of an earlier use of this memory */
+    if (func && has_switched) {
+        while (calls_current_func(t)) /* those frames were of an earlier use of this memory */
             calls_leave(t);
-    } else if (variant && !spot_starts_function(&spot, pc)) {
+    } else if (func && !span_starts_function(&span, pc)) {
         unsigned count = jumps_back(t, pc);
         for (unsigned i = 0; i < count; i++)
             calls_leave(t);
-        bool is_same_code = spot.object == variant->function->object;
-        if (count || (is_same_code && (kind == TRANSFER_JUMP || !spot.object)))
+        bool is_same_code = span.object == func->symbol->object;
+        if (count || (is_same_code && (kind == TRANSFER_JUMP || !span.object)))
             return;
     }
-    enter_by_jump(t, &spot, variant == source ? site : 0);
+    enter_by_jump(t, &span, func == source ? site : 0);
 }
 
 void transfer_leave_handler(struct thread *t) {
@@ -214,12 +214,12 @@ void transfer_leave_handler(struct thread *t) {
 }
 
 void transfer_call(struct thread *t, const struct call *call, uint64_t sp, bool may_have_switched) {
-    struct spot spot = code_map_locate(t->pc);
-    if (!spot.is_executable)
+    struct code_span span = code_map_locate(t->pc);
+    if (!span.is_executable)
         return;
     if (may_have_switched && (!is_on_top_segment(t, sp) || suspended_find(sp)))
         suspend_all(t);
     struct call made = *call;
-    made.callee = calls_next_variant(t, function_at(&spot, t->pc));
+    made.callee = calls_next_func(t, symbol_at(&span, t->pc));
     calls_enter(t, &made, sp);
 }

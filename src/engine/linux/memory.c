@@ -12,8 +12,8 @@ static uint64_t end_of(uint64_t start, uint64_t length) {
     return start + align_up(length, PAGE);
 }
 
-static void keep_off_cache(uint64_t start, uint64_t end) {
-    if (start % PAGE || !(cache_overlaps(start, end) || placement_is_in_the_way(start, end)))
+static void keep_off_code_cache(uint64_t start, uint64_t end) {
+    if (start % PAGE || !(code_cache_overlaps(start, end) || placement_is_in_the_way(start, end)))
         return;
     char sentence[200];
     text_format(
@@ -36,7 +36,7 @@ long sys_mmap(struct thread *t) {
     int protection = make_readable(&call.arguments[2]);
     bool is_fixed = flags & MAP_FIXED;
     if (is_fixed)
-        keep_off_cache(wanted, end_of(wanted, length));
+        keep_off_code_cache(wanted, end_of(wanted, length));
     /* The GNU loader passes a flag that has long meant nothing. */
     bool is_library = !wanted && flags == (MAP_PRIVATE | MAP_DENYWRITE);
     if (is_library)
@@ -57,7 +57,7 @@ long sys_mmap(struct thread *t) {
 long sys_munmap(struct thread *t) {
     struct syscall call = syscall_of(t);
     uint64_t start = call.arguments[0], end = end_of(start, call.arguments[1]);
-    keep_off_cache(start, end);
+    keep_off_code_cache(start, end);
     if (!code_map_overlaps(start, end))
         return syscall_run(t, &call);
     long result = syscall_run_locked(t, &call);
@@ -72,7 +72,7 @@ long sys_mprotect(struct thread *t) {
     struct syscall call = syscall_of(t);
     uint64_t start = call.arguments[0], end = end_of(start, call.arguments[1]);
     int protection = make_readable(&call.arguments[2]);
-    if (cache_overlaps(start, end))
+    if (code_cache_overlaps(start, end))
         return -ENOMEM; /* natively nothing is there */
     if (!(protection & PROT_EXEC) && !code_map_overlaps(start, end))
         return syscall_run(t, &call);
@@ -90,7 +90,7 @@ long sys_mremap(struct thread *t) {
     uint64_t length = call.arguments[2], flags = call.arguments[3], wanted = call.arguments[4];
     bool is_fixed = flags & MREMAP_FIXED;
     if (is_fixed)
-        keep_off_cache(wanted, end_of(wanted, length));
+        keep_off_code_cache(wanted, end_of(wanted, length));
     if (!code_map_overlaps(old, old + 1) &&
         !(is_fixed && code_map_overlaps(wanted, end_of(wanted, length))))
         return syscall_run(t, &call);

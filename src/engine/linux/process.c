@@ -172,7 +172,7 @@ void process_end(struct thread *t, int status, int signal) {
     process_wait_for_borrowers(t);
     if (world_stop_for_good(t)) {
         warm_start_offer();
-        cache_release(); /* the recorder needs the most memory from here on */
+        code_cache_release(); /* the recorder needs the most memory from here on */
     }
     for (struct thread *each = engine.threads; each; each = each->next)
         if (each->shared->state != THREAD_DEAD && thread_is_own(each))

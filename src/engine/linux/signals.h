@@ -47,7 +47,7 @@ struct signal_state {
     stack_t alternate_stack, engine_stack;
 
     bool is_stepping;
-    struct cache_position stop;
+    struct code_cache_position stop;
 
     bool is_held, is_deferred;
     bool is_fault; /* the held signal cannot be ignored or blocked */

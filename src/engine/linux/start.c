@@ -223,7 +223,7 @@ void engine_start(uint64_t *sp) {
     struct loaded loaded = load(&stack, fd);
     SYS(close, fd);
 
-    cache_create();
+    code_cache_create();
     if (!is_warm)
         translate_forget();
     struct thread *t = create_first_thread(&stack, &loaded, stack_high);

@@ -27,12 +27,12 @@ static void recycle(struct thread *t) {
         VECTOR(struct call *) stacks = {0};
         for (struct thread *each = engine.threads; each; each = each->next) {
             VECTOR_PUSH(&stacks, calls_describe(each));
-            thread_clear_slots(each);
+            thread_clear_counters(each);
         }
         engine.wants_recycle = false;
         simulation_follow_instrumentation();
         engine.has_long_returns = engine.long_returns_seen >= LONG_RETURNS_TO_ADAPT;
-        slots_forget();
+        counters_forget();
         arcs_forget();
         code_map_forget_translations();
         translate_forget();
@@ -50,13 +50,13 @@ static bool take_attention(struct thread *t, uint32_t bit) {
 }
 
 /* The instruction at t->pc cannot run: do what the CPU would, or refuse it by name. */
-static void reject_instruction(struct thread *t, const struct spot *spot) {
+static void reject_instruction(struct thread *t, const struct code_span *span) {
     struct instruction in = {.kind = KIND_TRUNCATED};
-    size_t size = spot->is_executable ? spot_fetchable(spot, t->pc) : 0;
+    size_t size = span->is_executable ? span_fetchable(span, t->pc) : 0;
     if (size)
         decode(&in, t->pc, size);
     char sentence[256];
-    if (in.kind == KIND_TRUNCATED && t->pc + size < spot->fetch_end) {
+    if (in.kind == KIND_TRUNCATED && t->pc + size < span->fetch_end) {
         signals_raise(t, SIGBUS, BUS_ADRERR, t->pc + size);
     } else if (in.kind == KIND_TRUNCATED) {
         signals_raise_access_fault(t, t->pc + size);
@@ -80,19 +80,19 @@ static void reject_instruction(struct thread *t, const struct spot *spot) {
 }
 
 static const uint8_t *find_code(struct thread *t) {
-    if (!calls_current_variant(t))
+    if (!calls_current_func(t))
         transfer_start_root(t);
-    struct variant *variant = calls_current_variant(t);
-    const uint8_t *code = variant ? translate_entry(t, variant, t->pc) : NULL;
+    struct translated_func *func = calls_current_func(t);
+    const uint8_t *code = func ? translate_entry(t, func, t->pc) : NULL;
     if (!code) {
-        struct spot spot = code_map_locate(t->pc);
-        reject_instruction(t, &spot);
+        struct code_span span = code_map_locate(t->pc);
+        reject_instruction(t, &span);
     }
     return code;
 }
 
 static void resume_at(struct thread *t, const uint8_t *code, unsigned mode) {
-    slots_check_room(t);
+    counters_check_room(t);
     heat_check(t);
     if (engine.wants_recycle)
         t->shared->attention |= ATTENTION_CONTROL;
@@ -123,14 +123,14 @@ static void run_on(struct thread *t) {
 void dispatch_rewind(struct thread *t, uint64_t pc) {
     const struct fragment *fragment = translate_lone_instruction(t, pc);
     if (fragment) {
-        slots_count_path(t, fragment, 1, -1);
+        counters_count_path(t, fragment, 1, -1);
         t->cpu->clock--;
     }
     t->pc = pc;
 }
 
 static void stop_within(struct thread *t, const struct fragment *fragment, uint32_t index) {
-    slots_count_path(t, fragment, index, 1);
+    counters_count_path(t, fragment, index, 1);
     t->cpu->clock += fragment->before + index;
     if (fragment->path)
         simulate_count_path(t, fragment, index);
@@ -243,20 +243,20 @@ void dispatch_exit(struct thread *t) {
 
 void dispatch_interrupted(struct thread *t) {
     lock_take(&engine.lock);
-    const struct cache_position *stop = &t->signals.stop;
+    const struct code_cache_position *stop = &t->signals.stop;
     const struct fragment *fragment = stop->fragment;
     thread_take_registers(t, stop->mode);
     if (stop->spilled != NO_GPR)
         t->gpr[stop->spilled] = t->cpu->spill;
     stop_within(t, fragment, stop->index);
     if (stop->flags & MARK_COUNTED)
-        slots_count_path(t, fragment, fragment->count, -1);
+        counters_count_path(t, fragment, fragment->count, -1);
     if (stop->flags & MARK_REP) {
         if (fragment->path)
             simulate_interrupted_turns(t);
         uint64_t turns = t->cpu->rep_count - t->gpr[RCX];
         turns &= (stop->flags & MARK_REP_32) ? UINT32_MAX : UINT64_MAX;
-        slots_add_self(t, fragment, stop->index, EVENT_IR, (int64_t)turns);
+        counters_add_self(t, fragment, stop->index, EVENT_IR, (int64_t)turns);
         t->cpu->clock += (int64_t)turns;
     }
     if (take_attention(t, ATTENTION_SAMPLE))

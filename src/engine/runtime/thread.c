@@ -31,13 +31,13 @@ enum {
     VIEW_PRIVATE_SIZE = SIMULATION_SIZE + MAX_ACTIVE_BYTES + PAGE,
 };
 
-size_t thread_slot_capacity(void) {
-    size_t slots = has_contexts() ? 128 * MIB : 16 * MIB;
-    return engine.address_limit != UINT64_MAX ? slots / 16 : slots;
+size_t thread_counter_capacity(void) {
+    size_t counters = has_contexts() ? 128 * MIB : 16 * MIB;
+    return engine.address_limit != UINT64_MAX ? counters / 16 : counters;
 }
 
 static size_t view_size(void) {
-    return VIEW_PRIVATE_SIZE + THREAD_SLOTS + 8 * thread_slot_capacity();
+    return VIEW_PRIVATE_SIZE + THREAD_COUNTERS + 8 * thread_counter_capacity();
 }
 
 static struct cpu *cpu_in(char *view) {
@@ -170,9 +170,9 @@ void thread_choose_view(struct thread *t, int view) {
     if (is_new)
         t->views[view] = cpu_in(pages_map(view_size()));
     t->cpu = t->views[view];
-    uint32_t next_slot = t->cpu->next_slot;
+    uint32_t next_counter = t->cpu->next_counter;
     *t->cpu = *from;
-    t->cpu->next_slot = next_slot;
+    t->cpu->next_counter = next_counter;
     memcpy(thread_view_block(t)->totals, from_block->totals, sizeof from_block->totals);
     if (is_new) {
         simulation_map_view(t);
@@ -187,14 +187,15 @@ void thread_load_gs(const struct thread *t) {
         SYS(arch_prctl, ARCH_SET_GS, thread_view_block(t));
 }
 
-void thread_clear_slots(struct thread *t) {
+void thread_clear_counters(struct thread *t) {
     struct cpu *current = t->cpu;
     for (int view = 0; view < 2; view++) {
         if (!(t->cpu = t->views[view]))
             continue;
-        size_t size = align_up(8 * slots_in_use(t), PAGE);
-        if (SYS(madvise, thread_slots(t), size, view == VIEW_COUNTED ? MADV_REMOVE : MADV_DONTNEED))
-            memset(thread_slots(t), 0, size);
+        size_t size = align_up(8 * counters_in_use(t), PAGE);
+        if (SYS(madvise, thread_counters(t), size,
+                view == VIEW_COUNTED ? MADV_REMOVE : MADV_DONTNEED))
+            memset(thread_counters(t), 0, size);
         contexts_start(t);
     }
     t->cpu = current;

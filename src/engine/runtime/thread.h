@@ -1,7 +1,7 @@
 /* What the engine keeps for each of the program's threads.
  *
  * gs points into a view: active bytes, then `struct cpu`, then (at gs:0) a thread_block and the
- * slots. The counted view's block is shared with the recorder. While collection is off, the same
+ * counters. The counted view's block is shared with the recorder. While collection is off, the same
  * translations run with gs at a second, private view, whose counts nobody reads. */
 #pragma once
 
@@ -13,7 +13,7 @@
 /* What translated code reaches through gs, at negative offsets. */
 struct cpu {
     struct simulation_cpu simulation;
-    uint32_t context, next_slot; /* with contexts: the current one, and the first free slot */
+    uint32_t context, next_counter; /* with contexts: the current one, and the first free counter */
     /* Translated code holds no address in the engine, which each image has somewhere else. */
     void (*enter)(void), (*simulate)(void);
     uint64_t guest_gs;
@@ -54,13 +54,13 @@ struct thread {
     uint64_t stack_low, stack_high; /* of the stack that it started on, where known */
     uint64_t last_suspended;        /* an address in the stack that it last switched away from */
 
-    struct map shared_contexts[2]; /* by view: a variant's context past the limit */
+    struct map shared_contexts[2]; /* by view: a func's context past the limit */
     uint32_t context_counts[2];
 
     bool is_toggled_on;
     int64_t counted_clock; /* while not collecting: the instructions in the counted view */
-    struct variant *dumps[DUMP_ZERO + 1]; /* by cause: asked for, but not yet made */
-    bool must_stop_others;                /* a region opened or closed */
+    struct translated_func *dumps[DUMP_ZERO + 1]; /* by cause: asked for, but not yet made */
+    bool must_stop_others;                        /* a region opened or closed */
 
     struct {
         int timer;
@@ -86,8 +86,8 @@ static inline struct thread_block *thread_view_block(const struct thread *t) {
     return (struct thread_block *)(t->cpu + 1);
 }
 
-static inline int64_t *thread_slots(const struct thread *t) {
-    return (int64_t *)((char *)thread_view_block(t) + THREAD_SLOTS);
+static inline int64_t *thread_counters(const struct thread *t) {
+    return (int64_t *)((char *)thread_view_block(t) + THREAD_COUNTERS);
 }
 
 /* From gs. */
@@ -104,8 +104,8 @@ static inline bool thread_is_own(const struct thread *t) {
     return t->shared->pid == engine.pid;
 }
 
-/* Slots in a view. */
-size_t thread_slot_capacity(void);
+/* Counters in a view. */
+size_t thread_counter_capacity(void);
 
 /* A thread in the counted view with no frames, which the engine does not yet list. */
 struct thread *thread_create(void);
@@ -124,8 +124,8 @@ void thread_note_name(struct thread *t);
 /* Makes `view` current in the thread's state, mapping it if need be. thread_load_gs() follows. */
 void thread_choose_view(struct thread *t, int view);
 void thread_load_gs(const struct thread *t);
-/* Zeroes the slots of both views. */
-void thread_clear_slots(struct thread *t);
+/* Zeroes the counters of both views. */
+void thread_clear_counters(struct thread *t);
 
 static inline unsigned borrowed_in(unsigned mode) {
     return usually_borrowed ^ registers_of_mode(mode);

@@ -18,7 +18,7 @@ struct header {
     bool is_instrumenting, has_long_returns;
 };
 
-enum { PIECES = 1 + CACHE_PIECES };
+enum { PIECES = 1 + CODE_CACHE_PIECES };
 
 static size_t code_taken;
 
@@ -28,7 +28,7 @@ static size_t variables_size(void) {
 
 static void list_pieces(struct piece pieces[PIECES]) {
     pieces[0] = heap_piece();
-    cache_list_pieces(pieces + 1);
+    code_cache_list_pieces(pieces + 1);
     for (struct piece *piece = pieces; piece < pieces + PIECES; piece++)
         piece->size = align_up(piece->size, PAGE);
 }
@@ -54,7 +54,7 @@ bool warm_start_take(int session_fd) {
     read_whole(session_fd, &header, sizeof header, offset);
     if (header.stack_limit != engine.stack_limit ||
         header.is_instrumenting != engine.is_instrumenting || !heap_move(header.heap) ||
-        !cache_create_at(header.cache))
+        !code_cache_create_at(header.cache))
         return false;
     read_whole(session_fd, __start_carried, variables_size(), offset + sizeof header);
     engine.has_long_returns = header.has_long_returns;
@@ -66,12 +66,12 @@ bool warm_start_take(int session_fd) {
     for (struct piece *piece = pieces; piece < pieces + PIECES; offset += piece++->size)
         take_piece(*piece, session_fd, offset);
     code_map_start_warm();
-    code_taken = cache_code_size();
+    code_taken = code_cache_code_size();
     return true;
 }
 
 static bool is_worth_saving(void) {
-    return process->may_offer && cache_code_size() > code_taken + code_taken / 4 &&
+    return process->may_offer && code_cache_code_size() > code_taken + code_taken / 4 &&
            heap_piece().start && code_map_can_be_carried() && !engine.wants_recycle;
 }
 
@@ -80,9 +80,9 @@ static bool save(const struct piece pieces[PIECES], uint64_t block, size_t size)
     if (!saved)
         return false;
     SYS(madvise, saved, size, MADV_POPULATE_WRITE);
-    *(struct header *)saved = (struct header){cache_place(),           pieces[0].start,
-                                              engine.stack_limit,      engine.long_returns_seen,
-                                              engine.is_instrumenting, engine.has_long_returns};
+    *(struct header *)saved =
+        (struct header){code_cache_place(),       pieces[0].start,         engine.stack_limit,
+                        engine.long_returns_seen, engine.is_instrumenting, engine.has_long_returns};
     memcpy(saved + sizeof(struct header), __start_carried, variables_size());
     char *next = saved + PAGE;
     for (const struct piece *piece = pieces; piece < pieces + PIECES; next += piece++->size)

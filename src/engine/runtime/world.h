@@ -17,6 +17,6 @@ bool world_is_alone(const struct thread *t);
 void world_park(struct thread *t);
 
 /* Around anything that may block. The thread counts as stopped in between, and must not touch its
- * slots or frames. */
+ * counters or frames. */
 void world_leave(struct thread *t);
 void world_return(struct thread *t);

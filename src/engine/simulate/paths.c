@@ -52,7 +52,7 @@ static void continue_path(struct path *path, const struct fragment *parent, uint
 
 void simulate_describe(struct fragment *fragment, const struct writer *w,
                        const struct instruction *all, struct fragment_instruction *described) {
-    struct path *path = cache_alloc_note(sizeof *path + fragment->count);
+    struct path *path = code_cache_alloc_note(sizeof *path + fragment->count);
     fragment->path = cache_address(path);
     if (fragment != fragment->root && w->fragment->path)
         continue_path(path, w->fragment, w->executed);
@@ -122,7 +122,7 @@ void simulate_check_blocks(struct thread *t) {
     if (*left >= 0)
         return;
     *left = MAX(*left + (int64_t)engine.config.dump_every_blocks, 0);
-    struct variant *variant = calls_current_variant(t);
-    if (variant)
-        collect_ask_dump(t, DUMP_EVERY_BLOCKS, variant);
+    struct translated_func *func = calls_current_func(t);
+    if (func)
+        collect_ask_dump(t, DUMP_EVERY_BLOCKS, func);
 }

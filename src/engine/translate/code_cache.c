@@ -17,13 +17,13 @@ struct area {
     unsigned fourteenths[2]; /* without probes, and with them */
 };
 
-CARRIED struct emitter cache_code, cache_stubs;
+CARRIED struct emitter main_code, stub_code;
 static CARRIED struct emitter next_data, next_note;
 
 enum { CODE, STUBS, DATA, NOTES, AREAS };
 static struct area areas[AREAS] = {
-    [CODE] = {.next = &cache_code, .fourteenths = {5, 6}},
-    [STUBS] = {.next = &cache_stubs, .fourteenths = {2, 5}},
+    [CODE] = {.next = &main_code, .fourteenths = {5, 6}},
+    [STUBS] = {.next = &stub_code, .fourteenths = {2, 5}},
     [DATA] = {.next = &next_data, .fourteenths = {2, 1}},
     [NOTES] = {.next = &next_note, .fourteenths = {5, 2}},
 };
@@ -54,7 +54,7 @@ static void divide(uint8_t *start, size_t size) {
     prefer_huge_pages((uint8_t *)marks, (uint8_t *)(marks + mark_capacity));
 }
 
-bool cache_create_at(struct piece place) {
+bool code_cache_create_at(struct piece place) {
     long mapped = SYS(mmap, place.start, place.size, PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
     if ((void *)mapped == place.start)
@@ -65,7 +65,7 @@ bool cache_create_at(struct piece place) {
 }
 
 static bool create_ending_at(int64_t end, size_t size) {
-    return cache_create_at(
+    return code_cache_create_at(
         (struct piece){.start = (void *)MAX(end - (int64_t)size, ALIGNMENT), .size = size});
 }
 
@@ -81,7 +81,7 @@ static bool create_of_size(size_t size) {
     }
 }
 
-void cache_create(void) {
+void code_cache_create(void) {
     if (marks)
         return;
     size_t size = engine.address_limit / 16 < USUAL_SIZE ? USUAL_SIZE / 4 : USUAL_SIZE;
@@ -95,7 +95,7 @@ void cache_create(void) {
                 "limit (ulimit -v), or allow writable, executable mappings.");
 }
 
-struct piece cache_place(void) {
+struct piece code_cache_place(void) {
     return (struct piece){.start = areas[0].start,
                           .size = (size_t)(areas[AREAS - 1].end - areas[0].start)};
 }
@@ -104,18 +104,18 @@ static size_t used_in(const struct area *area) {
     return (size_t)(area->next->at - area->start);
 }
 
-size_t cache_code_size(void) {
+size_t code_cache_code_size(void) {
     return used_in(&areas[CODE]);
 }
 
-void cache_list_pieces(struct piece pieces[CACHE_PIECES]) {
-    _Static_assert(CACHE_PIECES == AREAS + 1, "the areas and the marks");
+void code_cache_list_pieces(struct piece pieces[CODE_CACHE_PIECES]) {
+    _Static_assert(CODE_CACHE_PIECES == AREAS + 1, "the areas and the marks");
     for (int i = 0; i < AREAS; i++)
         pieces[i] = (struct piece){areas[i].start, used_in(&areas[i]), i < DATA, i == CODE};
     pieces[AREAS] = (struct piece){.start = marks, .size = mark_count * sizeof *marks};
 }
 
-void cache_clear(void) {
+void code_cache_clear(void) {
     for (struct area *area = areas; area < areas + AREAS; area++) {
         if (area >= areas + DATA)
             memset(area->start, 0, used_in(area));
@@ -124,24 +124,24 @@ void cache_clear(void) {
     mark_count = 0;
 }
 
-void cache_release(void) {
-    SYS(madvise, cache_place().start, cache_place().size, MADV_DONTNEED);
+void code_cache_release(void) {
+    SYS(madvise, code_cache_place().start, code_cache_place().size, MADV_DONTNEED);
     SYS(madvise, marks, mark_capacity * sizeof *marks, MADV_DONTNEED);
 }
 
-bool cache_overlaps(uint64_t start, uint64_t end) {
+bool code_cache_overlaps(uint64_t start, uint64_t end) {
     return start < (uint64_t)areas[AREAS - 1].end && end > (uint64_t)areas[0].start;
 }
 
-bool cache_holds(uint64_t address) {
+bool code_cache_holds(uint64_t address) {
     return address >= (uint64_t)areas[CODE].start && address < (uint64_t)areas[STUBS].end;
 }
 
-bool cache_is_stub(const void *code) {
+bool code_cache_is_stub(const void *code) {
     return (const uint8_t *)code >= areas[STUBS].start;
 }
 
-uint32_t cache_slow_landing(void) {
+uint32_t code_cache_slow_landing(void) {
     return cache_address(areas[CODE].start);
 }
 
@@ -152,12 +152,12 @@ static void check_room(size_t used, size_t capacity) {
         engine_fail("The profiler's code cache filled up before it could be recycled.");
 }
 
-void cache_check_room(void) {
+void code_cache_check_room(void) {
     for (const struct area *area = areas; area < areas + AREAS; area++)
         check_room(used_in(area), (size_t)(area->end - area->start));
     check_room(mark_count * sizeof *marks, mark_capacity * sizeof *marks);
-    uint32_t limit = engine.config.cache_size;
-    engine.wants_recycle |= limit && cache_code_size() > MAX(limit, 8 * KIB);
+    uint32_t limit = engine.config.code_cache_size;
+    engine.wants_recycle |= limit && code_cache_code_size() > MAX(limit, 8 * KIB);
 }
 
 static void *take(const struct area *area, size_t size) {
@@ -168,33 +168,33 @@ static void *take(const struct area *area, size_t size) {
     return memory;
 }
 
-void *cache_alloc_data(size_t size) {
+void *code_cache_alloc_data(size_t size) {
     return take(&areas[DATA], size);
 }
 
-bool cache_has_room_for_data(size_t size) {
+bool code_cache_has_room_for_data(size_t size) {
     return (size_t)(areas[DATA].end - next_data.at) / 8 > size;
 }
 
-void *cache_alloc_note(size_t size) {
+void *code_cache_alloc_note(size_t size) {
     return take(&areas[NOTES], size);
 }
 
-size_t cache_notes_capacity(void) {
+size_t code_cache_notes_capacity(void) {
     return (size_t)(areas[NOTES].end - areas[NOTES].start);
 }
 
-struct mark *cache_add_mark(struct mark mark) {
+struct mark *code_cache_add_mark(struct mark mark) {
     size_t count = atomic_load_explicit(&mark_count, memory_order_relaxed);
     marks[count] = mark;
     atomic_store_explicit(&mark_count, count + 1, memory_order_release);
     return &marks[count];
 }
 
-struct cache_position cache_position_of(uint64_t address) {
+struct code_cache_position code_cache_position_of(uint64_t address) {
     size_t count = mark_count;
     if (!count || address < marks[0].address || address >= (uint64_t)areas[CODE].end)
-        return (struct cache_position){0};
+        return (struct code_cache_position){0};
     const struct mark *mark = marks;
     for (; count > 1; count -= count / 2)
         mark += mark[count / 2].address <= address ? count / 2 : 0;
@@ -206,13 +206,13 @@ struct cache_position cache_position_of(uint64_t address) {
     bool is_safe = at == address && !(mark->flags & MARK_UNSAFE);
     /* A sequence starts by saving its scratch register, so at its very start none is spilled. */
     bool is_spilled = index == mark->index + mark->verbatim && (at < address || !mark->verbatim);
-    return (struct cache_position){
+    return (struct code_cache_position){
         fragment, index, mark->mode, mark->flags, is_spilled && !is_safe ? mark->spilled : NO_GPR,
         is_safe};
 }
 
 struct call fragment_call(const struct fragment *fragment, uint32_t executed) {
-    struct call call = {.caller = fragment->variant};
+    struct call call = {.caller = fragment->func};
     bool is_call = fragment->ends_in_call && executed == fragment->count;
     if (fragment->stub && !is_call) {
         call.site = fragment->stub->site;

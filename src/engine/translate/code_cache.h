@@ -19,10 +19,10 @@ struct fold {
     bool is_whole; /* every way through the callee is folded */
 };
 
-/* Adjacent instructions, translated for one path through a variant; see record_fragment. */
+/* Adjacent instructions, translated for one path through a func; see record_fragment. */
 struct fragment {
     uint64_t pc;
-    struct variant *variant;
+    struct translated_func *func;
     const struct stub *stub;
     struct fold *fold;
     struct fragment *root;
@@ -70,8 +70,8 @@ enum exit_kind {
 struct exit {
     union {
         struct fragment *fragment;
-        struct variant *variant; /* EXIT_ENTRY */
-        struct arc *arc;         /* EXIT_CONTEXT */
+        struct translated_func *func; /* EXIT_ENTRY */
+        struct arc *arc;              /* EXIT_CONTEXT */
     };
     uint64_t target;
     uint32_t patch;  /* the displacement of the jump that leads here */
@@ -86,8 +86,8 @@ struct mark {
     uint8_t index, verbatim, mode, flags, spilled;
 };
 
-extern struct emitter cache_code;
-extern struct emitter cache_stubs; /* out of the way of hot code */
+extern struct emitter main_code;
+extern struct emitter stub_code; /* out of the way of hot code */
 
 static inline uint32_t cache_address(const void *pointer) {
     return (uint32_t)(uintptr_t)pointer;
@@ -103,28 +103,28 @@ static inline void *cache_pointer(uint32_t address) {
 #define LOW_ROOM_END 0x71c00000U
 
 /* Unless it exists. */
-void cache_create(void);
+void code_cache_create(void);
 /* False if the addresses are taken. */
-bool cache_create_at(struct piece place);
-struct piece cache_place(void);
-size_t cache_code_size(void);
-enum { CACHE_PIECES = 5 };
+bool code_cache_create_at(struct piece place);
+struct piece code_cache_place(void);
+size_t code_cache_code_size(void);
+enum { CODE_CACHE_PIECES = 5 };
 /* The parts that are in use. */
-void cache_list_pieces(struct piece pieces[CACHE_PIECES]);
-void cache_clear(void);
+void code_cache_list_pieces(struct piece pieces[CODE_CACHE_PIECES]);
+void code_cache_clear(void);
 /* Gives its memory back, when no thread will run again. */
-void cache_release(void);
-bool cache_overlaps(uint64_t start, uint64_t end);
+void code_cache_release(void);
+bool code_cache_overlaps(uint64_t start, uint64_t end);
 /* Asks for recycling when an area runs low. Each run of the translator starts with this. */
-void cache_check_room(void);
-bool cache_is_stub(const void *code);
-uint32_t cache_slow_landing(void);
+void code_cache_check_room(void);
+bool code_cache_is_stub(const void *code);
+uint32_t code_cache_slow_landing(void);
 
 /* Zeroed. Data is read by translated code; notes only by the engine. */
-void *cache_alloc_data(size_t size);
-bool cache_has_room_for_data(size_t size);
-void *cache_alloc_note(size_t size);
-size_t cache_notes_capacity(void);
+void *code_cache_alloc_data(size_t size);
+bool code_cache_has_room_for_data(size_t size);
+void *code_cache_alloc_note(size_t size);
+size_t code_cache_notes_capacity(void);
 
 /* Marks come in order of address. The last may grow its `verbatim`. */
-struct mark *cache_add_mark(struct mark mark);
+struct mark *code_cache_add_mark(struct mark mark);

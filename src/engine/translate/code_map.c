@@ -29,11 +29,11 @@ static size_t first_ending_after(uint64_t address) {
     return low;
 }
 
-static void narrow_to_range(struct spot *spot, uint64_t pc) {
-    const struct object *object = spot->object;
+static void narrow_to_range(struct code_span *span, uint64_t pc) {
+    const struct object *object = span->object;
     uint64_t address = pc - object->bias;
     if (address < object->ranges[0].address) {
-        spot->end = MIN(spot->end, object->ranges[0].address + object->bias);
+        span->end = MIN(span->end, object->ranges[0].address + object->bias);
         return;
     }
     uint64_t step = (address - object->ranges[0].address) >> object->step_log2;
@@ -42,21 +42,21 @@ static void narrow_to_range(struct spot *spot, uint64_t pc) {
         address >= last->address ? last : object->ranges + object->index[step];
     while (range < last && range[1].address <= address)
         range++;
-    spot->range = (uint32_t)(range - object->ranges);
-    spot->flags = range->flags;
-    spot->start = range->address + object->bias;
-    if (spot->range + 1 < object->range_count)
-        spot->end = MIN(spot->end, range[1].address + object->bias);
+    span->range = (uint32_t)(range - object->ranges);
+    span->flags = range->flags;
+    span->start = range->address + object->bias;
+    if (span->range + 1 < object->range_count)
+        span->end = MIN(span->end, range[1].address + object->bias);
 }
 
-struct spot code_map_locate(uint64_t pc) {
+struct code_span code_map_locate(uint64_t pc) {
     size_t i = first_ending_after(pc);
     struct region *region = regions.items + i;
     if (i == regions.count || region->start > pc || !region->is_executable)
-        return (struct spot){0};
+        return (struct code_span){0};
     region->is_translated = true;
     has_met_checked_code |= region->is_checked;
-    struct spot spot = {
+    struct code_span span = {
         .is_executable = true,
         .is_checked = region->is_checked,
         .flags = RANGE_FILLER,
@@ -66,20 +66,20 @@ struct spot code_map_locate(uint64_t pc) {
         .fetch_end = region->end,
     };
     if (i + 1 < regions.count && region[1].start == region->end && region[1].is_executable) {
-        spot.fetch_end = region[1].end; /* an instruction may lie across the two */
+        span.fetch_end = region[1].end; /* an instruction may lie across the two */
         region[1].is_translated = true;
     }
-    if (spot.object)
-        narrow_to_range(&spot, pc);
-    if (spot.is_checked)
-        spot.flags &= ~(uint32_t)RANGE_STUB;
-    return spot;
+    if (span.object)
+        narrow_to_range(&span, pc);
+    if (span.is_checked)
+        span.flags &= ~(uint32_t)RANGE_STUB;
+    return span;
 }
 
-size_t spot_fetchable(const struct spot *spot, uint64_t pc) {
-    uint64_t next_page = align_down(pc, PAGE) + PAGE, end = spot->fetch_end;
+size_t span_fetchable(const struct code_span *span, uint64_t pc) {
+    uint64_t next_page = align_down(pc, PAGE) + PAGE, end = span->fetch_end;
     uint8_t byte;
-    if (!spot->is_checked)
+    if (!span->is_checked)
         return end - pc;
     if (!guest_read(&byte, pc, 1))
         return 0;
@@ -123,7 +123,7 @@ static void join_neighbours(void) {
 const uint8_t *code_map_page_token(uint64_t address) {
     uint32_t *token = map_at(&page_tokens, address / PAGE, 0);
     if (!*token)
-        *token = cache_address(cache_alloc_data(1));
+        *token = cache_address(code_cache_alloc_data(1));
     return cache_pointer(*token);
 }
 

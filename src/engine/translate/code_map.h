@@ -4,7 +4,7 @@
 #include "engine/translate/objects.h"
 
 /* What is known about an address. */
-struct spot {
+struct code_span {
     bool is_executable;
     bool is_checked;       /* its bytes are compared each time before they run */
     uint32_t flags, range; /* of its range; generated code is one large filler */
@@ -14,16 +14,16 @@ struct spot {
 };
 
 /* From then on, translations are taken to depend on the memory at `pc`. */
-struct spot code_map_locate(uint64_t pc);
+struct code_span code_map_locate(uint64_t pc);
 /* The bytes that can be read at `pc`. Generated code may be mapped beyond the end of its file. */
-size_t spot_fetchable(const struct spot *spot, uint64_t pc);
+size_t span_fetchable(const struct code_span *span, uint64_t pc);
 
-static inline bool spot_holds(const struct spot *spot, uint64_t pc) {
-    return pc >= spot->start && pc < spot->end;
+static inline bool span_holds(const struct code_span *span, uint64_t pc) {
+    return pc >= span->start && pc < span->end;
 }
 
-static inline bool spot_starts_function(const struct spot *spot, uint64_t pc) {
-    return pc == spot->start && !(spot->flags & (RANGE_FILLER | RANGE_STUB));
+static inline bool span_starts_function(const struct code_span *span, uint64_t pc) {
+    return pc == span->start && !(span->flags & (RANGE_FILLER | RANGE_STUB));
 }
 
 /* These follow the program's system calls, and may set engine.wants_recycle. `fd` is -1 for

@@ -13,16 +13,16 @@ enum {
     MAX_UNROLLED_EXITS = 8,
 };
 
-void emit_goto_root(struct writer *w, struct variant *variant, uint64_t pc, bool may_inline) {
+void emit_goto_root(struct writer *w, struct translated_func *func, uint64_t pc, bool may_inline) {
     emit_mode(w, w->mode & MODE_ROOT);
-    const uint8_t *code = roots_find(variant, pc, w->mode);
+    const uint8_t *code = roots_find(func, pc, w->mode);
     if (code) {
         x64_jump(w->e, code);
     } else if (may_inline) {
         w->next = NEXT_ROOT;
         w->next_pc = pc;
     } else {
-        emit_exit(w, ALWAYS, EXIT_ENTRY, pc)->variant = variant;
+        emit_exit(w, ALWAYS, EXIT_ENTRY, pc)->func = func;
     }
 }
 
@@ -38,51 +38,51 @@ static bool unrolls(struct writer *w, uint64_t target) {
            length + w->loop.turn_length <= UNROLLED_LENGTH;
 }
 
-static void emit_local(struct writer *w, const struct spot *spot, uint64_t target) {
+static void emit_local(struct writer *w, const struct code_span *span, uint64_t target) {
     const struct fragment *fragment = w->fragment;
     if (unrolls(w, target)) {
         follow_in_line(w, target, NULL);
         return;
     }
     bool is_wanted = w->is_live || is_worth_writing_ahead(w, target);
-    bool has_root = roots_find(w->variant, target, w->mode & MODE_ROOT);
+    bool has_root = roots_find(w->func, target, w->mode & MODE_ROOT);
     if (!is_wanted && !has_root) {
         emit_exit(w, ALWAYS, EXIT_EDGE, target);
         return;
     }
     bool may_be_loop = !fragment->ends_indirect && target < fragment_address(fragment, w->executed);
-    if (!has_root && !may_be_loop && spot->is_checked == fragment->is_checked &&
-        fragment->before < MAX_PATH && roots_allow_copy(w->variant, target, w->mode & MODE_ROOT)) {
+    if (!has_root && !may_be_loop && span->is_checked == fragment->is_checked &&
+        fragment->before < MAX_PATH && roots_allow_copy(w->func, target, w->mode & MODE_ROOT)) {
         follow_in_line(w, target, NULL);
         return;
     }
-    if (!fragment->is_checked && lookahead_returns_soon(spot, target)) {
+    if (!fragment->is_checked && lookahead_returns_soon(span, target)) {
         follow_in_line(w, target, NULL); /* hardly longer than a counter and a jump */
         return;
     }
-    emit_count(w, target, lookahead_dead_flags(spot, target));
-    emit_goto_root(w, w->variant, target, true);
+    emit_count(w, target, lookahead_dead_flags(span, target));
+    emit_goto_root(w, w->func, target, true);
 }
 
 static void emit_into_stub(struct writer *w, const struct call *call, uint64_t target) {
-    struct stub *stub = cache_alloc_note(sizeof *stub);
+    struct stub *stub = code_cache_alloc_note(sizeof *stub);
     *stub = (struct stub){call->site, call->return_pc};
     if (!call->return_pc && !w->fragment->stub)
         emit_tail_sp(w);
     follow_in_line(w, target, stub);
 }
 
-static void emit_call_edge(struct writer *w, const struct spot *spot, uint64_t target,
+static void emit_call_edge(struct writer *w, const struct code_span *span, uint64_t target,
                            bool is_jump) {
     const struct fragment *fragment = w->fragment;
-    struct function *callee = function_at(spot, target);
+    struct code_symbol *callee = symbol_at(span, target);
     callee->is_resolver |= fragment->stub && fragment->stub_pushed;
     if (callee->hooks || callee->is_resolver ||
         (fragment->has_set_sp && !transfer_stack_is_unchanged(w->thread))) {
         emit_counted_exit(w, EXIT_TRANSFER, target);
         return;
     }
-    if (!is_jump && fold_call(w, spot, callee, target))
+    if (!is_jump && fold_call(w, span, callee, target))
         return;
     if (is_jump)
         emit_tail_sp(w);
@@ -92,15 +92,15 @@ static void emit_call_edge(struct writer *w, const struct spot *spot, uint64_t t
 
 /* A call within a function, as for its own address or in a retpoline, only pushes. */
 static bool is_local_call(const struct writer *w, const struct call *call, uint64_t target) {
-    if (w->spot.flags & RANGE_FILLER)
+    if (w->span.flags & RANGE_FILLER)
         return target == call->return_pc;
-    return spot_holds(&w->spot, target) && target != w->spot.start;
+    return span_holds(&w->span, target) && target != w->span.start;
 }
 
 /* A jump out of the range. Only the thread's stack tells a tail call from a longjmp. */
-static void emit_far_jump(struct writer *w, const struct spot *spot, uint64_t target) {
-    const struct function *owner = w->variant->function;
-    bool is_start = spot_starts_function(spot, target);
+static void emit_far_jump(struct writer *w, const struct code_span *span, uint64_t target) {
+    const struct code_symbol *owner = w->func->symbol;
+    bool is_start = span_starts_function(span, target);
     bool is_plain_tail_call = is_start && !w->fragment->ends_indirect && !w->fragment->has_set_sp;
     if (!w->is_live && !is_plain_tail_call)
         emit_exit(w, ALWAYS, EXIT_EDGE, target);
@@ -108,37 +108,37 @@ static void emit_far_jump(struct writer *w, const struct spot *spot, uint64_t ta
              (!is_plain_tail_call && !transfer_stack_is_unchanged(w->thread)) ||
              (!is_start && transfer_is_jump_back(w->thread, target)))
         emit_counted_exit(w, EXIT_TRANSFER, target);
-    else if (function_holds(owner, target) || (!is_start && spot->object == owner->object))
-        emit_local(w, spot, target);
+    else if (symbol_holds(owner, target) || (!is_start && span->object == owner->object))
+        emit_local(w, span, target);
     else
-        emit_call_edge(w, spot, target, true);
+        emit_call_edge(w, span, target, true);
 }
 
 void emit_edge(struct writer *w, uint64_t target) {
     const struct fragment *fragment = w->fragment;
-    bool is_near = spot_holds(&w->spot, target);
+    bool is_near = span_holds(&w->span, target);
     bool is_call = fragment->ends_in_call && w->executed == fragment->count;
     if (fragment->fold) {
         fold_edge(w, target);
         return;
     }
     if (is_near && !is_call && !fragment->stub) {
-        emit_local(w, &w->spot, target);
+        emit_local(w, &w->span, target);
         return;
     }
-    struct spot spot = is_near ? w->spot : code_map_locate(target);
+    struct code_span span = is_near ? w->span : code_map_locate(target);
     struct call call = fragment_call(fragment, w->executed);
-    bool needs_stack = fragment->has_set_sp || !spot.is_executable;
+    bool needs_stack = fragment->has_set_sp || !span.is_executable;
     if (!w->is_live && (needs_stack || (fragment->stub && !is_worth_writing_ahead(w, target))))
         emit_exit(w, ALWAYS, EXIT_EDGE, target);
-    else if (!spot.is_executable)
+    else if (!span.is_executable)
         emit_counted_exit(w, EXIT_TRANSFER, target);
-    else if ((spot.flags & RANGE_STUB) && !fragment->is_checked)
+    else if ((span.flags & RANGE_STUB) && !fragment->is_checked)
         emit_into_stub(w, &call, target);
     else if (is_call && !fragment->stub && is_local_call(w, &call, target))
-        emit_local(w, &spot, target);
+        emit_local(w, &span, target);
     else if (is_call || fragment->stub)
-        emit_call_edge(w, &spot, target, false);
+        emit_call_edge(w, &span, target, false);
     else
-        emit_far_jump(w, &spot, target);
+        emit_far_jump(w, &span, target);
 }

@@ -10,25 +10,25 @@
 
 enum { MAX_PATH_BEFORE_FOLD = 200, MAX_FOLDED_PATH = 72, MAX_FOLDED_FRAGMENTS = 10 };
 
-bool fold_takes(const struct spot *spot, const struct instruction *in) {
-    bool goes_on = spot_holds(spot, instruction_end(in));
+bool fold_takes(const struct code_span *span, const struct instruction *in) {
+    bool goes_on = span_holds(span, instruction_end(in));
     switch (in->kind) {
     case KIND_PLAIN:
         return goes_on && !instruction_loads_sp(in);
     case KIND_BRANCH: /* one that leaves the function runs twice, which a predictor would notice */
-        return goes_on && (spot_holds(spot, in->address) || !simulates(EVENTS_BRANCHES));
+        return goes_on && (span_holds(span, in->address) || !simulates(EVENTS_BRANCHES));
     case KIND_JUMP:
-        return spot_holds(spot, in->address);
+        return span_holds(span, in->address);
     default:
         return in->kind == KIND_RETURN;
     }
 }
 
-static bool usually_returns_within(const struct spot *spot, uint64_t pc, int instructions) {
+static bool usually_returns_within(const struct code_span *span, uint64_t pc, int instructions) {
     struct instruction in;
-    while (instructions-- > 0 && spot_holds(spot, pc) && heat_at(pc) != HEAT_UNKNOWN) {
-        decode(&in, pc, spot->fetch_end - pc);
-        if (!fold_takes(spot, &in) || in.kind == KIND_RETURN)
+    while (instructions-- > 0 && span_holds(span, pc) && heat_at(pc) != HEAT_UNKNOWN) {
+        decode(&in, pc, span->fetch_end - pc);
+        if (!fold_takes(span, &in) || in.kind == KIND_RETURN)
             return in.kind == KIND_RETURN;
         bool jumps = in.kind == KIND_JUMP || (in.kind == KIND_BRANCH && heat_at(pc) == HEAT_JUMPS);
         pc = jumps ? in.address : instruction_end(&in);
@@ -36,7 +36,7 @@ static bool usually_returns_within(const struct spot *spot, uint64_t pc, int ins
     return false;
 }
 
-static bool is_small(const struct function *callee, uint64_t target) {
+static bool is_small(const struct code_symbol *callee, uint64_t target) {
     return callee->shape >= SHAPE_SMALL && target == callee->start;
 }
 
@@ -46,22 +46,22 @@ static void go_on(struct writer *w, struct fold *fold, uint64_t target) {
     w->next_fold = fold;
 }
 
-bool fold_call(struct writer *w, const struct spot *spot, struct function *callee,
+bool fold_call(struct writer *w, const struct code_span *span, struct code_symbol *callee,
                uint64_t target) {
     const struct fragment *fragment = w->fragment;
     uint32_t before = fragment->before + w->executed;
     if (has_contexts() || engine.config.dump_every_blocks || fragment->is_checked ||
-        spot->is_checked || before > MAX_PATH_BEFORE_FOLD)
+        span->is_checked || before > MAX_PATH_BEFORE_FOLD)
         return false;
     struct call call = fragment_call(fragment, w->executed);
     if (!is_small(callee, target) &&
-        !(heat_is_high(call.site) && usually_returns_within(spot, target, MAX_FOLDED_PATH)))
+        !(heat_is_high(call.site) && usually_returns_within(span, target, MAX_FOLDED_PATH)))
         return false;
-    struct spot after = code_map_locate(call.return_pc);
-    if (!after.is_executable || after.is_checked || spot_starts_function(&after, call.return_pc))
+    struct code_span after = code_map_locate(call.return_pc);
+    if (!after.is_executable || after.is_checked || span_starts_function(&after, call.return_pc))
         return false;
-    w->variant = call.callee = emit_choose_variant(w, callee, target);
-    struct fold *fold = cache_alloc_note(sizeof *fold);
+    w->func = call.callee = emit_choose_func(w, callee, target);
+    struct fold *fold = code_cache_alloc_note(sizeof *fold);
     *fold = (struct fold){call, before, .is_whole = is_small(callee, target)};
     go_on(w, fold, target);
     return true;
@@ -72,11 +72,11 @@ void fold_edge(struct writer *w, uint64_t target) {
     struct fold *fold = fragment->fold;
     int left = MAX_FOLDED_PATH - (int)(fragment->before + w->executed - fold->before);
     if (fold->is_whole || (fold->fragments < MAX_FOLDED_FRAGMENTS &&
-                           usually_returns_within(&w->spot, target, left))) {
+                           usually_returns_within(&w->span, target, left))) {
         go_on(w, fold, target);
         return;
     }
-    if (!spot_holds(&w->spot, target)) /* the callee's own code is to take this branch */
+    if (!span_holds(&w->span, target)) /* the callee's own code is to take this branch */
         target = fragment_address(fragment, --w->executed);
     emit_count(w, target, FLAGS_LIVE);
     emit_late_call(w, &fold->call, target);
@@ -88,21 +88,21 @@ static void emit_check_return_address(struct writer *w, uint64_t return_pc) {
     x64_store(e, CPU(spill), RCX);
     x64_load(e, RCX, x64_at(RSP, 0));
     emit_rcx_less(e, return_pc);
-    emit_jump_unless_match(e, cache_stubs.at);
+    emit_jump_unless_match(e, stub_code.at);
     x64_load(e, RCX, CPU(spill));
 
     struct exit *exit = exit_create(w, EXIT_UNFOLD, 0, sizeof *exit);
     exit->executed--;
-    x64_load(&cache_stubs, RCX, CPU(spill));
+    x64_load(&stub_code, RCX, CPU(spill));
     exit_stub(exit);
 }
 
 void fold_return(struct writer *w) {
     const struct fold *fold = w->fragment->fold;
-    if (!fold->is_whole || fold->call.callee->function->shape != SHAPE_SMALL_AND_PURE)
+    if (!fold->is_whole || fold->call.callee->symbol->shape != SHAPE_SMALL_AND_PURE)
         emit_check_return_address(w, fold->call.return_pc);
     x64_lea(w->e, RSP, x64_at(RSP, 8));
-    w->variant = fold->call.caller;
+    w->func = fold->call.caller;
     follow_in_line(w, fold->call.return_pc, NULL);
 }
 

@@ -15,7 +15,7 @@ static bool is_branch(const struct instruction *in) {
 
 /* Without counts, only the end of a loop is taken to be. */
 static bool is_mostly_taken(const struct writer *w, const struct instruction *in) {
-    if (in->kind != KIND_BRANCH || !spot_holds(&w->spot, in->address))
+    if (in->kind != KIND_BRANCH || !span_holds(&w->span, in->address))
         return false;
     enum heat heat = heat_at(in->pc);
     return heat == HEAT_UNKNOWN ? in->address <= in->pc : heat == HEAT_JUMPS;
@@ -29,20 +29,20 @@ static bool may_store_into_code(const struct instruction *in) {
 
 /* The last of them may be one that cannot run; it is not counted in. */
 static uint32_t read_instructions(const struct writer *w, uint64_t pc, struct instruction *all) {
-    if (!w->spot.is_executable) {
+    if (!w->span.is_executable) {
         all[0].kind = KIND_TRUNCATED;
         return 0;
     }
     const struct fold *fold = w->next == NEXT_CHILD ? w->next_fold : NULL;
     for (uint32_t count = 0;;) {
         struct instruction *in = &all[count];
-        decode(in, pc, spot_fetchable(&w->spot, pc));
+        decode(in, pc, span_fetchable(&w->span, pc));
         if ((in->kind == KIND_RANDOM && !engine.config.repeatable) ||
             (in->kind == KIND_XGETBV && !cpu_is_fixed()))
             in->kind = KIND_PLAIN;
         if (in->kind == KIND_XBEGIN && !cpu_features.has_transactions)
             in->kind = KIND_FAULTING;
-        if (fold && !fold->is_whole && !fold_takes(&w->spot, in)) {
+        if (fold && !fold->is_whole && !fold_takes(&w->span, in)) {
             in->kind = KIND_PLAIN;
             return count;
         }
@@ -50,8 +50,8 @@ static uint32_t read_instructions(const struct writer *w, uint64_t pc, struct in
             return count;
         pc += in->length;
         all[++count].kind = KIND_PLAIN;
-        if (in->kind >= KIND_JUMP || is_mostly_taken(w, in) || pc >= w->spot.end ||
-            count == MAX_FRAGMENT || (w->spot.is_checked && may_store_into_code(in)))
+        if (in->kind >= KIND_JUMP || is_mostly_taken(w, in) || pc >= w->span.end ||
+            count == MAX_FRAGMENT || (w->span.is_checked && may_store_into_code(in)))
             return count;
     }
 }
@@ -65,14 +65,14 @@ static uint8_t traits_of(const struct instruction *in) {
 struct fragment *fragment_create(const struct writer *w, const struct instruction *all,
                                  uint32_t count) {
     const struct fragment *parent = w->next == NEXT_CHILD ? w->fragment : NULL;
-    struct fragment *fragment = cache_alloc_note(offsetof(struct fragment, lengths) + count);
+    struct fragment *fragment = code_cache_alloc_note(offsetof(struct fragment, lengths) + count);
     fragment->pc = w->next_pc;
-    fragment->variant = w->variant;
+    fragment->func = w->func;
     fragment->root = parent ? parent->root : fragment;
     fragment->id = ++fragment_count;
     fragment->count = (uint8_t)count;
     fragment->mode = (uint8_t)w->mode;
-    fragment->is_checked = w->spot.is_checked;
+    fragment->is_checked = w->span.is_checked;
     if (parent) {
         fragment->parent = cache_address(parent);
         fragment->stub = w->next_stub;
@@ -86,7 +86,7 @@ struct fragment *fragment_create(const struct writer *w, const struct instructio
         RECORD_FRAGMENT, offsetof(struct record_fragment, instructions) + 2 * (size_t)count);
     record->pc = fragment->pc;
     record->charged_to = fragment->stub ? fragment->stub->site : 0;
-    record->variant = w->variant->id;
+    record->func = w->func->id;
     record->parent = parent ? parent->id : 0;
     record->parent_executed = parent ? (uint16_t)w->executed : 0;
     record->count = (uint16_t)count;
@@ -216,8 +216,8 @@ static bool emit_body(struct writer *w, const struct instruction *all, uint32_t 
 
 void emit_fragment(struct writer *w) {
     struct instruction all[MAX_FRAGMENT + 1];
-    if (!spot_holds(&w->spot, w->next_pc))
-        w->spot = code_map_locate(w->next_pc);
+    if (!span_holds(&w->span, w->next_pc))
+        w->span = code_map_locate(w->next_pc);
     uint32_t count = read_instructions(w, w->next_pc, all);
     struct fragment *fragment = fragment_create(w, all, count);
     w->fragment = fragment;

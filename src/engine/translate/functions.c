@@ -3,21 +3,20 @@
 #include "engine/runtime/channel.h"
 #include "engine/translate/lookahead.h"
 
-static CARRIED VECTOR(struct variant *) variants;
-static CARRIED struct map nameless; /* (entry, object) to the id of the outermost variant */
+static CARRIED VECTOR(struct translated_func *) funcs;
+static CARRIED struct map nameless; /* (entry, object) to the id of the outermost func */
 static CARRIED uint32_t last_active_id;
 
-static struct variant *add_variant(struct function *function, uint32_t depth) {
-    struct variant *variant = heap_alloc(sizeof *variant);
-    VECTOR_PUSH(&variants, variant);
-    *variant =
-        (struct variant){.function = function, .id = (uint32_t)variants.count, .depth = depth};
-    struct record_variant *record = channel_begin(RECORD_VARIANT, sizeof *record);
-    record->address = function->start;
-    record->object = function->object ? function->object->id : 0;
+static struct translated_func *add_func(struct code_symbol *symbol, uint32_t depth) {
+    struct translated_func *func = heap_alloc(sizeof *func);
+    VECTOR_PUSH(&funcs, func);
+    *func = (struct translated_func){.symbol = symbol, .id = (uint32_t)funcs.count, .depth = depth};
+    struct record_func *record = channel_begin(RECORD_FUNC, sizeof *record);
+    record->address = symbol->start;
+    record->object = symbol->object ? symbol->object->id : 0;
     record->depth = depth;
     channel_commit();
-    return variant;
+    return func;
 }
 
 static uint32_t take_active_id(void) {
@@ -31,45 +30,45 @@ static uint32_t take_active_id(void) {
     return 0;
 }
 
-static struct function *add_function(const struct spot *spot, uint64_t start) {
-    struct function *function = heap_alloc(sizeof *function);
-    bool is_named = !(spot->flags & RANGE_FILLER);
-    uint32_t depths = is_named ? spot->object->ranges[spot->range].depths : 2;
-    *function = (struct function){
+static struct code_symbol *add_symbol(const struct code_span *span, uint64_t start) {
+    struct code_symbol *symbol = heap_alloc(sizeof *symbol);
+    bool is_named = !(span->flags & RANGE_FILLER);
+    uint32_t depths = is_named ? span->object->ranges[span->range].depths : 2;
+    *symbol = (struct code_symbol){
         .start = start,
-        .end = spot->end,
-        .object = spot->object,
-        .hooks = spot->flags & RANGE_HOOKS,
+        .end = span->end,
+        .object = span->object,
+        .hooks = span->flags & RANGE_HOOKS,
         .last_depth = (uint8_t)(MIN(MAX(depths, 2), INT8_MAX) - 1),
-        .shape = is_named ? lookahead_shape(spot) : SHAPE_ANY,
+        .shape = is_named ? lookahead_shape(span) : SHAPE_ANY,
     };
-    if (function->shape == SHAPE_ANY)
-        function->active_id = take_active_id();
-    function->outermost = add_variant(function, 0);
-    return function;
+    if (symbol->shape == SHAPE_ANY)
+        symbol->active_id = take_active_id();
+    symbol->outermost = add_func(symbol, 0);
+    return symbol;
 }
 
-struct function *function_at(const struct spot *spot, uint64_t pc) {
-    if (!(spot->flags & RANGE_FILLER)) {
-        struct function **known = &spot->object->functions[spot->range];
-        return *known ? *known : (*known = add_function(spot, spot->start));
+struct code_symbol *symbol_at(const struct code_span *span, uint64_t pc) {
+    if (!(span->flags & RANGE_FILLER)) {
+        struct code_symbol **known = &span->object->symbols[span->range];
+        return *known ? *known : (*known = add_symbol(span, span->start));
     }
-    uint32_t *id = map_at(&nameless, pc, spot->object ? spot->object->id : 0);
+    uint32_t *id = map_at(&nameless, pc, span->object ? span->object->id : 0);
     if (!*id)
-        *id = add_function(spot, pc)->outermost->id;
-    return variant_by_id(*id)->function;
+        *id = add_symbol(span, pc)->outermost->id;
+    return func_by_id(*id)->symbol;
 }
 
-struct variant *function_variant(struct function *function, uint32_t depth) {
-    struct variant *variant = function->outermost;
-    for (; variant->depth < depth; variant = variant->deeper)
-        if (!variant->deeper)
-            variant->deeper = add_variant(function, variant->depth + 1);
-    return variant;
+struct translated_func *symbol_func(struct code_symbol *symbol, uint32_t depth) {
+    struct translated_func *func = symbol->outermost;
+    for (; func->depth < depth; func = func->deeper)
+        if (!func->deeper)
+            func->deeper = add_func(symbol, func->depth + 1);
+    return func;
 }
 
-struct variant *variant_by_id(uint32_t id) {
-    return id ? variants.items[id - 1] : NULL;
+struct translated_func *func_by_id(uint32_t id) {
+    return id ? funcs.items[id - 1] : NULL;
 }
 
 uint32_t functions_active_bytes(void) {
@@ -77,9 +76,9 @@ uint32_t functions_active_bytes(void) {
 }
 
 void functions_forget_translations(void) {
-    for (size_t i = 0; i < variants.count; i++) {
-        variants.items[i]->slots_taken = 0;
-        variants.items[i]->dead_flags_plus_one = 0;
-        map_free(&variants.items[i]->roots);
+    for (size_t i = 0; i < funcs.count; i++) {
+        funcs.items[i]->counters_taken = 0;
+        funcs.items[i]->dead_flags_plus_one = 0;
+        map_free(&funcs.items[i]->roots);
     }
 }

@@ -17,7 +17,7 @@ enum {
 enum tag { TAG_VOTES, TAG_TARGET, TAG_TARGET_RUNS };
 
 struct leaf {
-    uint32_t fragment, slot;
+    uint32_t fragment, counter;
     uint32_t target; /* its low half */
     uint8_t executed;
     bool has_low_target;
@@ -28,10 +28,10 @@ static struct map heats;
 static int64_t last_clock, all_runs;
 
 void heat_add_leaf(const struct fragment *fragment, uint32_t executed, uint64_t target,
-                   uint32_t slot) {
+                   uint32_t counter) {
     if (has_contexts()) /* their counts are spread over all of them */
         return;
-    VECTOR_PUSH(&leaves, (struct leaf){cache_address(fragment), slot, (uint32_t)target,
+    VECTOR_PUSH(&leaves, (struct leaf){cache_address(fragment), counter, (uint32_t)target,
                                        (uint8_t)executed, target <= UINT32_MAX});
 }
 
@@ -40,7 +40,7 @@ static bool is_due(int64_t clock) {
         return clock >= MAX(engine.config.layout_after, GROWTH * last_clock);
     int64_t per_byte = simulates(EVENTS_CACHE) ? SIMULATED_PER_BYTE : INSTRUCTIONS_PER_BYTE;
     return clock >= MAX(FIRST_INSTRUCTIONS, GROWTH * last_clock) &&
-           clock - last_clock >= per_byte * (int64_t)cache_code_size();
+           clock - last_clock >= per_byte * (int64_t)code_cache_code_size();
 }
 
 /* Other threads that run would have to be interrupted. Periodic dumps would move. */
@@ -87,7 +87,7 @@ void heat_measure(const struct thread *t) {
     map_free(&heats);
     all_runs = 0;
     for (const struct leaf *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
-        int64_t runs = thread_slots(t)[leaf->slot] / HOT_RUNS;
+        int64_t runs = thread_counters(t)[leaf->counter] / HOT_RUNS;
         all_runs += runs;
         if (runs > 0)
             measure_path(leaf, (uint32_t)MIN(runs, NO_VOTES / 4));

@@ -8,12 +8,12 @@
 
 struct fragment;
 
-/* The slot counts the path that ends there, and then goes on at `target` (0 if unknown). */
+/* The counter counts the path that ends there, and then goes on at `target` (0 if unknown). */
 void heat_add_leaf(const struct fragment *fragment, uint32_t executed, uint64_t target,
-                   uint32_t slot);
+                   uint32_t counter);
 /* Asks for recycling if it is time. */
 void heat_check(struct thread *t);
-/* As translations are recycled, before the slots are cleared. */
+/* As translations are recycled, before the counters are cleared. */
 void heat_measure(const struct thread *t);
 
 enum heat { HEAT_UNKNOWN, HEAT_GOES_ON, HEAT_JUMPS };

@@ -83,7 +83,7 @@ static struct object *add_object(const struct file_mapping *mapping, int fd) {
                               .earlier = latest};
     map_ranges(object);
     index_ranges(object);
-    object->functions = heap_alloc(object->range_count * sizeof *object->functions);
+    object->symbols = heap_alloc(object->range_count * sizeof *object->symbols);
     return latest = object;
 }
 

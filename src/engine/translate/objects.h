@@ -14,7 +14,7 @@ struct object {
     const struct range *ranges;
     uint32_t *index; /* for each step of code from the first range on, the range at its start */
     uint32_t step_log2;
-    struct function **functions; /* by range; made when first needed */
+    struct code_symbol **symbols; /* by range; made when first needed */
 
     struct file_mapping mapping;
     uint64_t table_block;

@@ -11,7 +11,7 @@ enum mark_flag {
     MARK_REP_32 = 8,  /* ... with ecx as its count */
 };
 
-struct cache_position {
+struct code_cache_position {
     const struct fragment *fragment;
     uint8_t index; /* of the instruction that has not yet run */
     uint8_t mode, flags;
@@ -20,6 +20,6 @@ struct cache_position {
 };
 
 /* Both are safe in a signal handler. */
-bool cache_holds(uint64_t address);
+bool code_cache_holds(uint64_t address);
 /* Leaves `fragment` NULL if the address is in no fragment's code. */
-struct cache_position cache_position_of(uint64_t address);
+struct code_cache_position code_cache_position_of(uint64_t address);

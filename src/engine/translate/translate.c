@@ -10,18 +10,18 @@ enum { BUDGET = 24 };
 static CARRIED struct map lone_instructions;
 
 void translate_forget(void) {
-    cache_clear();
+    code_cache_clear();
     functions_forget_translations();
     fragments_forget();
     map_free(&lone_instructions);
     emit_routines();
 }
 
-static struct writer start_run(struct thread *t, struct variant *variant, unsigned mode) {
-    cache_check_room();
-    return (struct writer){.e = &cache_code,
+static struct writer start_run(struct thread *t, struct translated_func *func, unsigned mode) {
+    code_cache_check_room();
+    return (struct writer){.e = &main_code,
                            .thread = t,
-                           .variant = variant,
+                           .func = func,
                            .mode = mode,
                            .is_live = true,
                            .budget = BUDGET};
@@ -32,14 +32,14 @@ static void finish_run(struct writer *w) {
         emit_fragment(w);
 }
 
-static const uint8_t *live_root(const struct variant *variant, uint64_t pc, unsigned mode) {
-    const uint8_t *code = roots_find(variant, pc, mode);
-    return code && !cache_is_stub(code) ? code : NULL;
+static const uint8_t *live_root(const struct translated_func *func, uint64_t pc, unsigned mode) {
+    const uint8_t *code = roots_find(func, pc, mode);
+    return code && !code_cache_is_stub(code) ? code : NULL;
 }
 
-static const uint8_t *emit_root(struct thread *t, struct variant *variant, uint64_t pc,
+static const uint8_t *emit_root(struct thread *t, struct translated_func *func, uint64_t pc,
                                 unsigned mode) {
-    struct writer w = start_run(t, variant, mode);
+    struct writer w = start_run(t, func, mode);
     const uint8_t *code = w.e->at;
     w.next = NEXT_ROOT;
     w.next_pc = pc;
@@ -47,30 +47,30 @@ static const uint8_t *emit_root(struct thread *t, struct variant *variant, uint6
     return code;
 }
 
-const uint8_t *translate_entry(struct thread *t, struct variant *variant, uint64_t pc) {
-    const uint8_t *code = pc != UINT64_MAX ? live_root(variant, pc, 0) : NULL;
+const uint8_t *translate_entry(struct thread *t, struct translated_func *func, uint64_t pc) {
+    const uint8_t *code = pc != UINT64_MAX ? live_root(func, pc, 0) : NULL;
     if (code)
         return code;
-    struct spot spot = code_map_locate(pc);
-    if (!spot.is_executable)
+    struct code_span span = code_map_locate(pc);
+    if (!span.is_executable)
         return NULL;
     struct instruction in;
-    decode(&in, pc, spot_fetchable(&spot, pc));
-    return in.kind < KIND_REFUSED ? emit_root(t, variant, pc, 0) : NULL;
+    decode(&in, pc, span_fetchable(&span, pc));
+    return in.kind < KIND_REFUSED ? emit_root(t, func, pc, 0) : NULL;
 }
 
 bool translate_take_back_jump(const uint8_t *jump) {
-    bool can = jump + 5 == cache_code.at && jump[0] == 0xe9 && world_is_alone(thread_current());
+    bool can = jump + 5 == main_code.at && jump[0] == 0xe9 && world_is_alone(thread_current());
     if (can)
-        cache_code.at -= 5;
+        main_code.at -= 5;
     return can;
 }
 
 static struct writer resume_run(struct thread *t, const struct exit *exit) {
-    struct writer w = start_run(t, exit->fragment->variant, exit->mode);
+    struct writer w = start_run(t, exit->fragment->func, exit->mode);
     w.fragment = exit->fragment;
     w.executed = exit->executed;
-    w.spot = code_map_locate(exit->fragment->pc);
+    w.span = code_map_locate(exit->fragment->pc);
     return w;
 }
 
@@ -85,14 +85,15 @@ static const uint8_t *link_indirect(struct thread *t, struct exit *exit) {
 
 static void emit_missing_code(struct thread *t, const struct exit *exit) {
     if (exit->kind == EXIT_ENTRY) {
-        emit_root(t, exit->variant, exit->target, exit->mode);
+        emit_root(t, exit->func, exit->target, exit->mode);
         return;
     }
     struct writer w = resume_run(t, exit);
-    struct spot spot = exit->kind == EXIT_GUARD ? code_map_locate(exit->target) : (struct spot){0};
-    if (spot.is_executable) {
+    struct code_span span =
+        exit->kind == EXIT_GUARD ? code_map_locate(exit->target) : (struct code_span){0};
+    if (span.is_executable) {
         emit_mode(&w, 0);
-        emit_call(&w, function_at(&spot, exit->target), exit->target);
+        emit_call(&w, symbol_at(&span, exit->target), exit->target);
     } else {
         emit_edge(&w, exit->target);
     }
@@ -106,10 +107,10 @@ const uint8_t *translate_link(struct thread *t, struct exit *exit) {
         return cache_pointer(exit->linked);
     uint8_t *patch = cache_pointer(exit->patch);
     const uint8_t *code =
-        exit->kind == EXIT_ENTRY ? live_root(exit->variant, exit->target, exit->mode) : NULL;
+        exit->kind == EXIT_ENTRY ? live_root(exit->func, exit->target, exit->mode) : NULL;
     bool is_in_line = !code && translate_take_back_jump(patch - 1);
     if (!code) {
-        code = cache_code.at;
+        code = main_code.at;
         emit_missing_code(t, exit);
     }
     if (!is_in_line)
@@ -119,12 +120,12 @@ const uint8_t *translate_link(struct thread *t, struct exit *exit) {
 }
 
 const struct fragment *translate_lone_instruction(struct thread *t, uint64_t pc) {
-    struct variant *variant = calls_current_variant(t);
-    if (!variant)
+    struct translated_func *func = calls_current_func(t);
+    if (!func)
         return NULL;
-    uint32_t *known = map_at(&lone_instructions, pc, variant->id);
+    uint32_t *known = map_at(&lone_instructions, pc, func->id);
     if (!*known) {
-        struct writer w = start_run(t, variant, 0);
+        struct writer w = start_run(t, func, 0);
         w.next_pc = pc;
         struct instruction in = {.length = 2};
         *known = cache_address(fragment_create(&w, &in, 1));

@@ -8,18 +8,18 @@
 void translate_forget(void);
 
 /* The code for `pc` in mode 0, or NULL if the instruction there cannot run. */
-const uint8_t *translate_entry(struct thread *t, struct variant *variant, uint64_t pc);
+const uint8_t *translate_entry(struct thread *t, struct translated_func *func, uint64_t pc);
 /* Writes the code that an exit stands in for, puts it in the exit's place, and returns it. */
 const uint8_t *translate_link(struct thread *t, struct exit *exit);
 /* Takes the tree that holds this fragment of checked code out of use. */
 void translate_discard(const struct fragment *fragment);
 /* The length of the instruction at this place in the cache, if it compares checked code with its
  * original; otherwise 0. Safe in a signal handler. */
-size_t translate_check_at(uint64_t address, struct cache_position position);
+size_t translate_check_at(uint64_t address, struct code_cache_position position);
 
 /* Opens the frame of the folded call that the thread has stopped in, and has counted up to. */
 void translate_unfold(struct thread *t, const struct fragment *fragment);
 
 /* A fragment of one instruction and no code, for the engine to charge. It is of the thread's
- * current variant; NULL if there is none. */
+ * current func; NULL if there is none. */
 const struct fragment *translate_lone_instruction(struct thread *t, uint64_t pc);

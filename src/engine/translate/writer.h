@@ -19,14 +19,14 @@ enum { MAX_FRAGMENT = 48, HOT_BUDGET = 300 /* more, for code that is known to be
 enum next_step { NEXT_NOTHING, NEXT_ROOT, NEXT_CHILD };
 
 struct writer {
-    struct emitter *e; /* cache_code */
+    struct emitter *e; /* main_code */
     struct thread *thread;
-    struct variant *variant;
-    /* The place on the path: after `executed` instructions of `fragment`, which is in `spot`. */
+    struct translated_func *func;
+    /* The place on the path: after `executed` instructions of `fragment`, which is in `span`. */
     struct fragment *fragment;
     uint32_t executed, mode;
     uint32_t copied; /* registers that are not borrowed, but whose copies are up to date */
-    struct spot spot;
+    struct code_span span;
     struct mark *mark;
     uint8_t mark_flags; /* for all marks from here on */
 
@@ -57,13 +57,13 @@ static inline void follow_in_line(struct writer *w, uint64_t target, const struc
     w->next_fold = NULL;
 }
 
-/* ---- roots.c: the code for (address, variant, mode) ---- */
+/* ---- roots.c: the code for (address, func, mode) ---- */
 
 /* Code to jump to, or NULL. For checked code that was discarded, it leads to its replacement. */
-const uint8_t *roots_find(const struct variant *variant, uint64_t pc, unsigned mode);
+const uint8_t *roots_find(const struct translated_func *func, uint64_t pc, unsigned mode);
 /* Whether another path may have a copy of its own of the code here, rather than a counter and a
  * jump to a root. Takes one from the allowance. */
-bool roots_allow_copy(struct variant *variant, uint64_t pc, unsigned mode);
+bool roots_allow_copy(struct translated_func *func, uint64_t pc, unsigned mode);
 void roots_add(struct fragment *root);
 
 /* ---- emit.c: pieces of sequences ---- */
@@ -94,16 +94,17 @@ void emit_counted_exit(struct writer *w, enum exit_kind kind, uint64_t target);
 /* Saves rax and the flags, which stay as they are; and restores them. */
 void emit_save_flags(struct emitter *e);
 void emit_restore_flags(struct emitter *e);
-/* The operand for a slot. With contexts it is formed in rcx. */
-struct x64_mem emit_slot(struct emitter *e, uint32_t slot);
+/* The operand for a counter. With contexts it is formed in rcx. */
+struct x64_mem emit_counter(struct emitter *e, uint32_t counter);
 void emit_add_keeping_flags(struct emitter *e, struct x64_mem sum, int32_t amount,
                             enum gpr scratch);
 /* The same when rcx already holds the current context. */
-struct x64_mem emit_slot_of_rcx(struct emitter *e, uint32_t slot);
-/* The same for a slot that the context is known to have. */
-struct x64_mem emit_used_slot_of_rcx(struct emitter *e, uint32_t slot);
+struct x64_mem emit_counter_of_rcx(struct emitter *e, uint32_t counter);
+/* The same for a counter that the context is known to have. */
+struct x64_mem emit_used_counter_of_rcx(struct emitter *e, uint32_t counter);
 enum scratch { RCX_IS_LIVE, RCX_IS_SPILLED };
-void emit_increment(struct emitter *e, uint32_t slot, enum dead_flags dead, enum scratch scratch);
+void emit_increment(struct emitter *e, uint32_t counter, enum dead_flags dead,
+                    enum scratch scratch);
 /* The counter of the path that ends after `executed` instructions of the fragment. */
 uint32_t path_counter(const struct writer *w, uint32_t executed, uint64_t target);
 /* Moves the clock past the path so far. */
@@ -138,7 +139,7 @@ void emit_check(struct writer *w, const struct instruction *instructions);
  * pushed its return address by now. */
 void emit_edge(struct writer *w, uint64_t target);
 /* Goes on at the root for `pc`, which follows in line if it is new and `may_inline`. */
-void emit_goto_root(struct writer *w, struct variant *variant, uint64_t pc, bool may_inline);
+void emit_goto_root(struct writer *w, struct translated_func *func, uint64_t pc, bool may_inline);
 
 /* ---- emit_call.c ---- */
 
@@ -146,20 +147,22 @@ void emit_totals_routines(struct emitter *e);
 void emit_push_return(struct writer *w, uint64_t return_pc);
 /* Notes the stack pointer for a jump that turns out to be a call. */
 void emit_tail_sp(struct writer *w);
-/* The variant that the call enters. Leaves by EXIT_GUARD whenever it is another. */
-struct variant *emit_choose_variant(struct writer *w, struct function *callee, uint64_t target);
+/* The func that the call enters. Leaves by EXIT_GUARD whenever it is another. */
+struct translated_func *emit_choose_func(struct writer *w, struct code_symbol *callee,
+                                         uint64_t target);
 /* The frame, the jump to `target`, the landing, and what follows the call. Mode 0. */
-void emit_call(struct writer *w, struct function *callee, uint64_t target);
+void emit_call(struct writer *w, struct code_symbol *callee, uint64_t target);
 /* The same for a folded call, whose path has been counted, and which goes on at `target`. */
 void emit_late_call(struct writer *w, const struct call *call, uint64_t target);
 void emit_return(struct writer *w, const struct instruction *in);
 
 /* ---- fold.c ---- */
 
-/* Goes on in the callee, which is in `spot`, if that pays. The return address has been pushed. */
-bool fold_call(struct writer *w, const struct spot *spot, struct function *callee, uint64_t target);
+/* Goes on in the callee, which is in `span`, if that pays. The return address has been pushed. */
+bool fold_call(struct writer *w, const struct code_span *span, struct code_symbol *callee,
+               uint64_t target);
 /* Whether the instruction may run without its function's frame. */
-bool fold_takes(const struct spot *spot, const struct instruction *in);
+bool fold_takes(const struct code_span *span, const struct instruction *in);
 void fold_edge(struct writer *w, uint64_t target);
 void fold_return(struct writer *w);
 /* For the first fragment in a folded call, and the first after it. */

@@ -64,9 +64,9 @@ static void put_process(const struct recorder *r, const struct process *p, struc
     buffer_puts(out, "\n");
 }
 
-static void put_function(struct recorder *r, uint32_t routine, struct buffer *out) {
-    const struct profile *profile = namer_settle(r->namer);
-    func_id id = namer_func(r->namer, routine);
+static void put_function(struct recorder *r, uint32_t key, struct buffer *out) {
+    const struct profile *profile = symbolizer_settle(r->symbolizer);
+    func_id id = symbolizer_func(r->symbolizer, key);
     buffer_puts(out, "frame");
     put_field(out, profile_text(profile, profile_func(profile, id)->name));
 }
@@ -79,10 +79,10 @@ static void put_stack(struct recorder *r, const struct process *p, struct buffer
         struct open_call open = s->open.items[i];
         if (!open.call)
             continue;
-        struct atlas_arc arc = atlas_arc(&r->atlas, code_call(p->code, open.call)->arc);
+        struct indexed_arc arc = code_index_arc(&r->index, code_arc(p->code, open.call)->arc);
         put_function(r, arc.callee, out);
         buffer_printf(out, "\t%" PRId64,
-                      open.slot == NO_SLOT ? 0 : MAX(s->slots.items[open.slot], 1));
+                      open.counter == NO_COUNTER ? 0 : MAX(s->counters.items[open.counter], 1));
         put_costs(out, snapshot_cost(s, i), s->thread.is_collecting ? clocked : 0);
         outermost_site = arc.site;
         shown++;
@@ -90,7 +90,7 @@ static void put_stack(struct recorder *r, const struct process *p, struct buffer
     if (shown == MAX_FRAMES_SHOWN) {
         buffer_puts(out, "frame\t(outer calls left out)\t0\t\n");
     } else if (outermost_site) {
-        put_function(r, atlas_spot_routine(&r->atlas, outermost_site), out);
+        put_function(r, code_index_instruction_func(&r->index, outermost_site), out);
         buffer_puts(out, "\t0\t\n");
     }
 }
@@ -108,7 +108,7 @@ static void put_thread_name(const struct thread_block *thread, struct buffer *ou
 
 static void put_status(struct recorder *r, struct process *p, bool with_stacks,
                        struct buffer *out) {
-    buffer_printf(out, "code\t%zu\t%zu\t%zu\n", LAYER_END(p->code->variants) - 1,
+    buffer_printf(out, "code\t%zu\t%zu\t%zu\n", LAYER_END(p->code->funcs) - 1,
                   LAYER_END(p->code->fragments) - 1, LAYER_END(p->code->calls) - 1);
     for (size_t i = 0; i < p->threads.count; i++) {
         process_harvest_thread(r, p, &p->threads.items[i], false);
@@ -123,7 +123,7 @@ static void put_status(struct recorder *r, struct process *p, bool with_stacks,
     }
 }
 
-static void poke(const struct recorder *r, const struct thread *thread) {
+static void poke(const struct recorder *r, const struct recorded_thread *thread) {
     struct thread_block *shared = session_map(&r->file, thread->block, sizeof *shared);
     if (!shared)
         return;

@@ -9,58 +9,59 @@ struct agenda agenda_make(const struct snapshot *s, const struct code *code, siz
     return (struct agenda){
         .s = s,
         .call_width = call_width,
-        .child_steps = xcalloc(LAYER_END(code->fragments), sizeof(uint32_t)),
-        .owners_by_variant = xcalloc(LAYER_END(code->variants), sizeof(struct owners)),
+        .child_edges = xcalloc(LAYER_END(code->fragments), sizeof(uint32_t)),
+        .owners_by_func = xcalloc(LAYER_END(code->funcs), sizeof(struct owners)),
     };
 }
 
 void agenda_free(struct agenda *a) {
-    free(a->child_steps);
-    free(a->owners_by_variant);
+    free(a->child_edges);
+    free(a->owners_by_func);
     VEC_FREE(&a->owners);
     VEC_FREE(&a->due);
 }
 
-static size_t slots_of(const struct agenda *a, const struct step *step) {
-    if (step->kind == STEP_COST)
-        return (size_t)__builtin_popcount(step->detail);
-    return step->kind == STEP_CALL ? a->call_width : step->kind == STEP_EXIT;
+static size_t counters_of(const struct agenda *a, const struct path_edge *edge) {
+    if (edge->kind == EDGE_COST)
+        return (size_t)__builtin_popcount(edge->detail);
+    return edge->kind == EDGE_CALL ? a->call_width : edge->kind == EDGE_EXIT;
 }
 
 static struct owners list_owners(struct agenda *a, const struct bank *bank) {
     size_t first = a->owners.count;
-    for (uint32_t i = 0; i < bank->step_count; i++) {
-        const struct step *step = &bank->steps[i];
-        if (step->kind == STEP_CHILD)
-            a->child_steps[step->slot] = i;
-        for (size_t slot = step->slot; slot < step->slot + slots_of(a, step); slot++) {
-            while (a->owners.count <= first + slot)
+    for (uint32_t i = 0; i < bank->edge_count; i++) {
+        const struct path_edge *edge = &bank->edges[i];
+        if (edge->kind == EDGE_CHILD)
+            a->child_edges[edge->counter] = i;
+        for (size_t counter = edge->counter; counter < edge->counter + counters_of(a, edge);
+             counter++) {
+            while (a->owners.count <= first + counter)
                 VEC_PUSH(&a->owners, 0);
-            a->owners.items[first + slot] = i + 1;
+            a->owners.items[first + counter] = i + 1;
         }
     }
     return (struct owners){first, a->owners.count - first, true};
 }
 
-static void make_due(struct agenda *a, size_t step) {
-    a->due.items[step / 64] |= (uint64_t)1 << step % 64;
+static void make_due(struct agenda *a, size_t edge) {
+    a->due.items[edge / 64] |= (uint64_t)1 << edge % 64;
 }
 
 void agenda_open(struct agenda *a, const struct bank *bank) {
     a->due.count = 0;
-    if (!bank->step_count)
+    if (!bank->edge_count)
         return;
-    while (64 * a->due.count < bank->step_count)
+    while (64 * a->due.count < bank->edge_count)
         VEC_PUSH(&a->due, 0);
-    struct owners *owners = &a->owners_by_variant[bank->node->variant];
+    struct owners *owners = &a->owners_by_func[bank->node->func];
     if (!owners->is_listed)
         *owners = list_owners(a, bank);
     for (uint32_t chunk = 0; chunk < CONTEXT_CHUNKS; chunk++) {
-        size_t at = bank->node->chunks[chunk], slot = chunk_first_slot(chunk);
-        size_t end = at ? MIN(chunk_first_slot(chunk + 1), owners->count) : 0;
-        for (; slot < end && at < a->s->slots.count; slot++, at++)
-            if (a->s->slots.items[at] && a->owners.items[owners->first + slot])
-                make_due(a, a->owners.items[owners->first + slot] - 1);
+        size_t at = bank->node->chunks[chunk], counter = chunk_first_counter(chunk);
+        size_t end = at ? MIN(chunk_first_counter(chunk + 1), owners->count) : 0;
+        for (; counter < end && at < a->s->counters.count; counter++, at++)
+            if (a->s->counters.items[at] && a->owners.items[owners->first + counter])
+                make_due(a, a->owners.items[owners->first + counter] - 1);
     }
 }
 
@@ -68,7 +69,7 @@ size_t agenda_take(struct agenda *a) {
     while (a->due.count && !a->due.items[a->due.count - 1])
         a->due.count--;
     if (!a->due.count)
-        return NO_STEP;
+        return NO_EDGE;
     uint64_t *word = &a->due.items[a->due.count - 1];
     size_t bit = 63 - (size_t)__builtin_clzll(*word);
     *word &= ~((uint64_t)1 << bit);
@@ -76,5 +77,5 @@ size_t agenda_take(struct agenda *a) {
 }
 
 void agenda_add_child(struct agenda *a, uint32_t fragment) {
-    make_due(a, a->child_steps[fragment]);
+    make_due(a, a->child_edges[fragment]);
 }

@@ -6,69 +6,69 @@
 
 enum { ROWS_WORTH_A_THREAD = 50 * 1000 };
 
-struct ledger ledger_make(size_t columns) {
-    return (struct ledger){
-        .pages = {[PAGE_SELF] = table_make(sizeof(uint32_t), columns),
-                  [PAGE_ARCS] = table_make(sizeof(uint32_t), ARC_INCLUSIVE + columns),
-                  [PAGE_JUMPS] = table_make(sizeof(uint32_t), 1)},
+struct cost_tables cost_tables_make(size_t columns) {
+    return (struct cost_tables){
+        .of = {[TABLE_SELF] = table_make(sizeof(uint32_t), columns),
+               [TABLE_ARCS] = table_make(sizeof(uint32_t), ARC_INCLUSIVE + columns),
+               [TABLE_JUMPS] = table_make(sizeof(uint32_t), 1)},
         .stack_self = table_make(sizeof(struct stack_line), columns),
         .stack_calls = table_make(sizeof(context_id), 1),
     };
 }
 
-void ledger_free(struct ledger *ledger) {
-    for (int page = 0; page < PAGE_KINDS; page++)
-        table_free(&ledger->pages[page]);
-    table_free(&ledger->stack_self);
-    table_free(&ledger->stack_calls);
+void cost_tables_free(struct cost_tables *tables) {
+    for (int kind = 0; kind < COST_TABLES; kind++)
+        table_free(&tables->of[kind]);
+    table_free(&tables->stack_self);
+    table_free(&tables->stack_calls);
 }
 
-size_t ledger_rows(const struct ledger *ledger) {
-    size_t rows = ledger->stack_self.count + ledger->stack_calls.count;
-    for (int page = 0; page < PAGE_KINDS; page++)
-        rows += ledger->pages[page].count;
+size_t cost_tables_rows(const struct cost_tables *tables) {
+    size_t rows = tables->stack_self.count + tables->stack_calls.count;
+    for (int kind = 0; kind < COST_TABLES; kind++)
+        rows += tables->of[kind].count;
     return rows;
 }
 
-void ledger_sum(const struct ledger *ledger, int64_t *totals) {
-    const struct table *self = &ledger->pages[PAGE_SELF];
+void cost_tables_sum(const struct cost_tables *tables, int64_t *totals) {
+    const struct table *self = &tables->of[TABLE_SELF];
     for (size_t row = 0; row < self->count; row++)
         add_saturating(totals, table_values(self, row), self->width);
 }
 
-static void set_row(struct pen *pen, enum ledger_page page, uint32_t id, uint32_t value) {
-    size_t known = pen->rows[page].count;
+static void set_row(struct row_index *rows, enum cost_table kind, uint32_t id, uint32_t value) {
+    size_t known = rows->rows[kind].count;
     if (id >= known) {
         size_t needed = (size_t)id + 1024;
-        VEC_RESERVE(&pen->rows[page], needed);
-        memset(pen->rows[page].items + known, 0, (needed - known) * sizeof(uint32_t));
-        pen->rows[page].count = needed;
+        VEC_RESERVE(&rows->rows[kind], needed);
+        memset(rows->rows[kind].items + known, 0, (needed - known) * sizeof(uint32_t));
+        rows->rows[kind].count = needed;
     }
-    pen->rows[page].items[id] = value;
+    rows->rows[kind].items[id] = value;
 }
 
-void pen_open(struct pen *pen, struct ledger *ledger) {
-    pen->ledger = ledger;
-    for (int page = 0; page < PAGE_KINDS; page++)
-        for (uint32_t row = 0; row < ledger->pages[page].count; row++)
-            set_row(pen, page, ledger_id(ledger, page, row), row + 1);
+void row_index_open(struct row_index *rows, struct cost_tables *tables) {
+    rows->tables = tables;
+    for (int kind = 0; kind < COST_TABLES; kind++)
+        for (uint32_t row = 0; row < tables->of[kind].count; row++)
+            set_row(rows, kind, cost_tables_id(tables, kind, row), row + 1);
 }
 
-void pen_close(struct pen *pen) {
-    for (int page = 0; page < PAGE_KINDS; page++)
-        for (size_t row = 0; row < pen->ledger->pages[page].count; row++)
-            pen->rows[page].items[ledger_id(pen->ledger, page, row)] = 0;
-    pen->ledger = NULL;
+void row_index_close(struct row_index *rows) {
+    for (int kind = 0; kind < COST_TABLES; kind++)
+        for (size_t row = 0; row < rows->tables->of[kind].count; row++)
+            rows->rows[kind].items[cost_tables_id(rows->tables, kind, row)] = 0;
+    rows->tables = NULL;
 }
 
-void pen_free(struct pen *pen) {
-    for (int page = 0; page < PAGE_KINDS; page++)
-        VEC_FREE(&pen->rows[page]);
+void row_index_free(struct row_index *rows) {
+    for (int kind = 0; kind < COST_TABLES; kind++)
+        VEC_FREE(&rows->rows[kind]);
 }
 
-uint32_t pen_add_row(struct pen *pen, enum ledger_page page, uint32_t id) {
-    uint32_t row = table_append(&pen->ledger->pages[page], &id);
-    set_row(pen, page, id, row + 1);
+uint32_t row_index_add_row(struct row_index *rows, enum cost_table kind, uint32_t id) {
+    uint32_t row = table_append(&rows->tables->of[kind], &id);
+    set_row(rows, kind, id, row + 1);
     return row + 1;
 }
 
@@ -79,31 +79,31 @@ static void add_table(struct table *into, const struct table *from) {
     }
 }
 
-void ledger_move(struct ledger *into, struct ledger *from, struct pen *pen) {
-    if (!ledger_rows(from))
+void cost_tables_move(struct cost_tables *into, struct cost_tables *from, struct row_index *rows) {
+    if (!cost_tables_rows(from))
         return;
-    if (!ledger_rows(into)) {
-        struct ledger empty = *into;
+    if (!cost_tables_rows(into)) {
+        struct cost_tables empty = *into;
         *into = *from;
         *from = empty;
         return;
     }
-    pen_open(pen, into);
-    for (int page = 0; page < PAGE_KINDS; page++)
-        for (size_t row = 0; row < from->pages[page].count; row++)
-            add_saturating(pen_row(pen, page, ledger_id(from, page, row)),
-                           table_values(&from->pages[page], row), from->pages[page].width);
-    pen_close(pen);
+    row_index_open(rows, into);
+    for (int kind = 0; kind < COST_TABLES; kind++)
+        for (size_t row = 0; row < from->of[kind].count; row++)
+            add_saturating(row_index_at(rows, kind, cost_tables_id(from, kind, row)),
+                           table_values(&from->of[kind], row), from->of[kind].width);
+    row_index_close(rows);
     add_table(&into->stack_self, &from->stack_self);
     add_table(&into->stack_calls, &from->stack_calls);
-    ledger_free(from);
+    cost_tables_free(from);
 }
 
 struct publisher {
-    const struct ledger *ledger;
-    const struct atlas *atlas;
-    const struct pen *pen;
-    struct namer *namer;
+    const struct cost_tables *tables;
+    const struct code_index *index;
+    const struct row_index *rows;
+    struct symbolizer *symbolizer;
     struct profile *p;
     unit_id unit;
 };
@@ -116,10 +116,10 @@ struct ranked {
 typedef VEC(struct ranked) ranked_list;
 
 /* Near enough to the order of function and address, which makes files small and reports fast. */
-static uint64_t rank_of(const struct atlas *atlas, uint32_t stretch_id) {
-    struct stretch stretch = atlas_stretch(atlas, stretch_id);
-    uint64_t start = atlas_routine(atlas, stretch.routine).address >> STRETCH_BITS;
-    return (uint64_t)stretch.routine << 12 | (((stretch.address >> STRETCH_BITS) - start) & 0xfff);
+static uint64_t rank_of(const struct code_index *index, uint32_t chunk_id) {
+    struct code_chunk chunk = code_index_chunk(index, chunk_id);
+    uint64_t start = code_index_func(index, chunk.key).address >> CHUNK_BITS;
+    return (uint64_t)chunk.key << 12 | (((chunk.address >> CHUNK_BITS) - start) & 0xfff);
 }
 
 /* A cost below zero can only be left over from a count taken while its thread ran. */
@@ -147,52 +147,52 @@ static uint32_t count_bits(uint32_t bits) {
     return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
 }
 
-/* Where the rows of a stretch go: from `first` on, one for each bit of `offsets`. */
-struct berth {
+/* Where the rows of a chunk go: from `first` on, one for each bit of `offsets`. */
+struct chunk_rows {
     uint32_t first, offsets;
 };
 
-static const int64_t *self_costs(const struct publisher *b, uint32_t spot) {
-    uint32_t row = pen_find(b->pen, PAGE_SELF, spot);
-    return row ? table_values(&b->ledger->pages[PAGE_SELF], row - 1) : NULL;
+static const int64_t *self_costs(const struct publisher *b, uint32_t instruction) {
+    uint32_t row = row_index_find(b->rows, TABLE_SELF, instruction);
+    return row ? table_values(&b->tables->of[TABLE_SELF], row - 1) : NULL;
 }
 
-/* Adds the rows to the profile, unfilled, and returns their berths by stretch. */
-static struct berth *make_berths(const struct publisher *b, size_t spot_count) {
-    struct berth *berths = xcalloc(b->atlas->stretches.count, sizeof *berths);
-    for (uint32_t id = 1; id < spot_count; id++) {
+/* Adds the rows to the profile, unfilled, and returns their places by chunk. */
+static struct chunk_rows *place_chunks(const struct publisher *b, size_t instruction_count) {
+    struct chunk_rows *placed = xcalloc(b->index->chunks.count, sizeof *placed);
+    for (uint32_t id = 1; id < instruction_count; id++) {
         const int64_t *costs = self_costs(b, id);
-        struct spot spot = b->atlas->spots.items[id];
+        struct indexed_instruction instruction = b->index->instructions.items[id];
         if (costs && has_cost(costs, b->p->self.width))
-            berths[spot.stretch].offsets |= 1U << spot.offset;
+            placed[instruction.chunk].offsets |= 1U << instruction.offset;
     }
     ranked_list order = {0};
-    for (uint32_t stretch = 0; stretch < b->atlas->stretches.count; stretch++)
-        if (berths[stretch].offsets)
-            VEC_PUSH(&order, (struct ranked){rank_of(b->atlas, stretch), stretch});
+    for (uint32_t chunk = 0; chunk < b->index->chunks.count; chunk++)
+        if (placed[chunk].offsets)
+            VEC_PUSH(&order, (struct ranked){rank_of(b->index, chunk), chunk});
     VEC_SORT_BY_ADDRESS(&order);
     size_t end = b->p->self.count;
     for (size_t i = 0; i < order.count; i++) {
-        /* Once a routine is named, its places only read the namer, from any thread. */
-        namer_func(b->namer,
-                   (uint32_t)atlas_stretch(b->atlas, (uint32_t)order.items[i].id).routine);
-        berths[order.items[i].id].first = (uint32_t)end;
-        end += count_bits(berths[order.items[i].id].offsets);
+        /* Once a func is named, its places only read the symbolizer, from any thread. */
+        symbolizer_func(b->symbolizer,
+                        (uint32_t)code_index_chunk(b->index, (uint32_t)order.items[i].id).key);
+        placed[order.items[i].id].first = (uint32_t)end;
+        end += count_bits(placed[order.items[i].id].offsets);
     }
     table_extend(&b->p->self, end - b->p->self.count);
     VEC_FREE(&order);
-    return berths;
+    return placed;
 }
 
 /* The rows of self costs, for a thread to fill in. */
 struct share {
     const struct publisher *b;
-    struct berth *berths;
-    uint32_t end; /* of the spots */
+    struct chunk_rows *placed;
+    uint32_t end; /* of the instructions */
 };
 
-/* Going through the spots in their own order, and scattering the rows, misses the CPU's cache far
- * less than gathering them would. */
+/* Going through the instructions in their own order, and scattering the rows, misses the CPU's
+ * cache far less than gathering them would. */
 static void *fill_rows(void *context) {
     const struct share share = *(const struct share *)context;
     const struct publisher *b = share.b;
@@ -202,10 +202,11 @@ static void *fill_rows(void *context) {
         const int64_t *costs = self_costs(b, id);
         if (!costs || !has_cost(costs, self->width))
             continue;
-        struct spot spot = b->atlas->spots.items[id];
-        struct berth berth = share.berths[spot.stretch];
-        size_t row = berth.first + count_bits(berth.offsets & ((1U << spot.offset) - 1));
-        keys[row] = (struct self_key){namer_place(b->namer, id), b->unit, {0}};
+        struct indexed_instruction instruction = b->index->instructions.items[id];
+        struct chunk_rows chunk_rows = share.placed[instruction.chunk];
+        size_t row =
+            chunk_rows.first + count_bits(chunk_rows.offsets & ((1U << instruction.offset) - 1));
+        keys[row] = (struct self_key){symbolizer_place(b->symbolizer, id), b->unit, {0}};
         copy_costs(table_values(self, row), costs, self->width);
     }
     return NULL;
@@ -213,50 +214,54 @@ static void *fill_rows(void *context) {
 
 static struct share lay_out_rows(const struct publisher *b) {
     uint32_t end = 0;
-    for (size_t row = 0; row < b->ledger->pages[PAGE_SELF].count; row++)
-        end = MAX(end, ledger_id(b->ledger, PAGE_SELF, row) + 1);
-    return (struct share){b, make_berths(b, end), end};
+    for (size_t row = 0; row < b->tables->of[TABLE_SELF].count; row++)
+        end = MAX(end, cost_tables_id(b->tables, TABLE_SELF, row) + 1);
+    return (struct share){b, place_chunks(b, end), end};
 }
 
 static void publish_arcs(const struct publisher *b) {
-    const struct table *arcs = &b->ledger->pages[PAGE_ARCS];
+    const struct table *arcs = &b->tables->of[TABLE_ARCS];
     ranked_list order = {0};
     for (size_t row = 0; row < arcs->count; row++) {
-        uint32_t site = atlas_arc(b->atlas, ledger_id(b->ledger, PAGE_ARCS, row)).site;
+        uint32_t site = code_index_arc(b->index, cost_tables_id(b->tables, TABLE_ARCS, row)).site;
         if (site)
-            VEC_PUSH(&order,
-                     (struct ranked){rank_of(b->atlas, b->atlas->spots.items[site].stretch), row});
+            VEC_PUSH(&order, (struct ranked){
+                                 rank_of(b->index, b->index->instructions.items[site].chunk), row});
     }
     VEC_SORT_BY_ADDRESS(&order);
     for (size_t i = 0; i < order.count; i++) {
         size_t row = order.items[i].id;
-        struct atlas_arc arc = atlas_arc(b->atlas, ledger_id(b->ledger, PAGE_ARCS, row));
-        struct arc_key key = {namer_place(b->namer, arc.site), b->unit,
-                              namer_func(b->namer, arc.callee)};
+        struct indexed_arc arc =
+            code_index_arc(b->index, cost_tables_id(b->tables, TABLE_ARCS, row));
+        struct arc_key key = {symbolizer_place(b->symbolizer, arc.site), b->unit,
+                              symbolizer_func(b->symbolizer, arc.callee)};
         append(&b->p->arcs, &key, table_values(arcs, row));
     }
     VEC_FREE(&order);
 }
 
 static void publish_jumps(const struct publisher *b) {
-    const struct table *jumps = &b->ledger->pages[PAGE_JUMPS];
+    const struct table *jumps = &b->tables->of[TABLE_JUMPS];
     for (size_t row = 0; row < jumps->count; row++) {
-        struct atlas_jump jump = atlas_jump(b->atlas, ledger_id(b->ledger, PAGE_JUMPS, row));
+        struct indexed_jump jump =
+            code_index_jump(b->index, cost_tables_id(b->tables, TABLE_JUMPS, row));
         int64_t taken = *table_values(jumps, row), counts[JUMP_WIDTH] = {taken, taken};
         const int64_t *costs = self_costs(b, jump.from);
         if (jump.is_conditional && costs)
             counts[JUMP_EXECUTED] = costs[0];
-        struct jump_key key = {namer_place(b->namer, jump.from), namer_place(b->namer, jump.to),
-                               b->unit, jump.is_conditional};
+        struct jump_key key = {symbolizer_place(b->symbolizer, jump.from),
+                               symbolizer_place(b->symbolizer, jump.to), b->unit,
+                               jump.is_conditional};
         append(&b->p->jumps, &key, counts);
     }
 }
 
 static void publish_stacks(const struct publisher *b) {
-    const struct table *self = &b->ledger->stack_self, *calls = &b->ledger->stack_calls;
+    const struct table *self = &b->tables->stack_self, *calls = &b->tables->stack_calls;
     for (size_t row = 0; row < self->count; row++) {
         const struct stack_line *line = table_key(self, row);
-        struct self_key key = {namer_place(b->namer, line->spot), b->unit, line->context};
+        struct self_key key = {symbolizer_place(b->symbolizer, line->instruction), b->unit,
+                               line->context};
         key.place.address = 0;
         key.place.func = profile_context(b->p, line->context)->func;
         append(&b->p->stack_self, &key, table_values(self, row));
@@ -267,13 +272,13 @@ static void publish_stacks(const struct publisher *b) {
     }
 }
 
-void ledger_publish(struct ledger *ledger, unit_id unit, const struct atlas *atlas,
-                    struct namer *namer, struct pen *pen) {
-    struct publisher b = {ledger, atlas, pen, namer, namer_settle(namer), unit};
-    pen_open(pen, ledger);
+void cost_tables_publish(struct cost_tables *tables, unit_id unit, const struct code_index *index,
+                         struct symbolizer *symbolizer, struct row_index *rows) {
+    struct publisher b = {tables, index, rows, symbolizer, symbolizer_settle(symbolizer), unit};
+    row_index_open(rows, tables);
     struct share self = lay_out_rows(&b);
     pthread_t helper;
-    bool has_helper = ledger->pages[PAGE_SELF].count > ROWS_WORTH_A_THREAD &&
+    bool has_helper = tables->of[TABLE_SELF].count > ROWS_WORTH_A_THREAD &&
                       pthread_create(&helper, NULL, fill_rows, &self) == 0;
     if (!has_helper)
         fill_rows(&self);
@@ -282,6 +287,6 @@ void ledger_publish(struct ledger *ledger, unit_id unit, const struct atlas *atl
     publish_stacks(&b);
     if (has_helper)
         pthread_join(helper, NULL);
-    free(self.berths);
-    pen_close(pen);
+    free(self.placed);
+    row_index_close(rows);
 }

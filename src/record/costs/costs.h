@@ -1,62 +1,64 @@
-/* Costs by the atlas's ids. A ledger has rows only for what has a cost, so it is as small as the
- * code that ran, and a pen finds those rows without hashing. */
+/* Costs by the code index's ids. A cost tables has rows only for what has a cost, so it is as small
+ * as the code that ran, and a row index finds those rows without hashing. */
 #pragma once
 
 #include "record/naming/symbolizer.h"
 
-enum ledger_page {
-    PAGE_SELF,  /* by spot: a cost for each event */
-    PAGE_ARCS,  /* by arc: as a row of a profile's arcs */
-    PAGE_JUMPS, /* by jump: how often it was taken */
-    PAGE_KINDS,
+enum cost_table {
+    TABLE_SELF,  /* by instruction: a cost for each event */
+    TABLE_ARCS,  /* by arc: as a row of a profile's arcs */
+    TABLE_JUMPS, /* by jump: how often it was taken */
+    COST_TABLES,
 };
 
-/* The spot stands for its whole line. */
+/* The instruction stands for its whole line. */
 struct stack_line {
     context_id context;
-    uint32_t spot;
+    uint32_t instruction;
 };
 
-struct ledger {
-    struct table pages[PAGE_KINDS]; /* the keys are uint32_t */
-    struct table stack_self;        /* stack_line: a cost for each event */
-    struct table stack_calls;       /* context_id: the calls that entered it */
+struct cost_tables {
+    struct table of[COST_TABLES]; /* the keys are uint32_t */
+    struct table stack_self;      /* stack_line: a cost for each event */
+    struct table stack_calls;     /* context_id: the calls that entered it */
 };
 
-struct ledger ledger_make(size_t columns);
+struct cost_tables cost_tables_make(size_t columns);
 /* Leaves it empty and fit for use. */
-void ledger_free(struct ledger *ledger);
-size_t ledger_rows(const struct ledger *ledger);
+void cost_tables_free(struct cost_tables *tables);
+size_t cost_tables_rows(const struct cost_tables *tables);
 /* Adds the self costs to `totals`, by column. */
-void ledger_sum(const struct ledger *ledger, int64_t *totals);
+void cost_tables_sum(const struct cost_tables *tables, int64_t *totals);
 
-/* Writes in one ledger at a time. All zero is a closed pen. */
-struct pen {
-    struct ledger *ledger;
-    VEC(uint32_t) rows[PAGE_KINDS]; /* by id: the row plus 1, or 0 */
+/* Writes in one cost tables at a time. All zero is a closed row index. */
+struct row_index {
+    struct cost_tables *tables;
+    VEC(uint32_t) rows[COST_TABLES]; /* by id: the row plus 1, or 0 */
 };
 
-/* Both take time in proportion to the ledger's rows. */
-void pen_open(struct pen *pen, struct ledger *ledger);
-void pen_close(struct pen *pen);
-void pen_free(struct pen *pen);
+/* Both take time in proportion to the cost tables's rows. */
+void row_index_open(struct row_index *rows, struct cost_tables *tables);
+void row_index_close(struct row_index *rows);
+void row_index_free(struct row_index *rows);
 
-/* For pen_row() alone. */
-uint32_t pen_add_row(struct pen *pen, enum ledger_page page, uint32_t id);
+/* For row_index_at() alone. */
+uint32_t row_index_add_row(struct row_index *rows, enum cost_table kind, uint32_t id);
 
-static inline uint32_t pen_find(const struct pen *pen, enum ledger_page page, uint32_t id) {
-    return id < pen->rows[page].count ? pen->rows[page].items[id] : 0;
+static inline uint32_t row_index_find(const struct row_index *rows, enum cost_table kind,
+                                      uint32_t id) {
+    return id < rows->rows[kind].count ? rows->rows[kind].items[id] : 0;
 }
 
 /* The values under `id`, zero at first. They last until the page next grows. */
-static inline int64_t *pen_row(struct pen *pen, enum ledger_page page, uint32_t id) {
-    uint32_t row = pen_find(pen, page, id);
-    row = row ? row : pen_add_row(pen, page, id);
-    return table_values(&pen->ledger->pages[page], row - 1);
+static inline int64_t *row_index_at(struct row_index *rows, enum cost_table kind, uint32_t id) {
+    uint32_t row = row_index_find(rows, kind, id);
+    row = row ? row : row_index_add_row(rows, kind, id);
+    return table_values(&rows->tables->of[kind], row - 1);
 }
 
-static inline uint32_t ledger_id(const struct ledger *ledger, enum ledger_page page, size_t row) {
-    return ((const uint32_t *)(const void *)ledger->pages[page].keys)[row];
+static inline uint32_t cost_tables_id(const struct cost_tables *tables, enum cost_table kind,
+                                      size_t row) {
+    return ((const uint32_t *)(const void *)tables->of[kind].keys)[row];
 }
 
 /* A recursive arc's raw sum can pass any bound, so sums stop at the largest value. */
@@ -66,8 +68,8 @@ static inline void add_saturating(int64_t *sums, const int64_t *values, size_t c
             sums[i] = INT64_MAX;
 }
 
-/* Adds `from` into `into`, and empties it. The pen is closed before and after. */
-void ledger_move(struct ledger *into, struct ledger *from, struct pen *pen);
-/* Appends the ledger's rows to the namer's profile, in order of function and address. */
-void ledger_publish(struct ledger *ledger, unit_id unit, const struct atlas *atlas,
-                    struct namer *namer, struct pen *pen);
+/* Adds `from` into `into`, and empties it. The row index is closed before and after. */
+void cost_tables_move(struct cost_tables *into, struct cost_tables *from, struct row_index *rows);
+/* Appends the cost tables's rows to the symbolizer's profile, in order of function and address. */
+void cost_tables_publish(struct cost_tables *tables, unit_id unit, const struct code_index *index,
+                         struct symbolizer *symbolizer, struct row_index *rows);

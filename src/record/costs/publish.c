@@ -1,4 +1,4 @@
-/* Making a profile from ledgers. */
+/* Making a profile from cost tables. */
 #include "record/session/recorder.h"
 
 static const char *const event_names[EVENT_KINDS] = {
@@ -29,7 +29,7 @@ static bool folds_depths(const struct rules *rules) {
 }
 
 struct profile *recorder_open_profile(struct recorder *r) {
-    struct profile *p = namer_settle(r->namer);
+    struct profile *p = symbolizer_settle(r->symbolizer);
     struct table *costs[] = {&p->self, &p->arcs, &p->jumps, &p->stack_self, &p->stack_calls};
     for (size_t i = 0; i < COUNT_OF(costs); i++)
         table_free(costs[i]);
@@ -47,8 +47,8 @@ struct profile *recorder_open_profile(struct recorder *r) {
     return p;
 }
 
-void recorder_publish(struct recorder *r, struct ledger *ledger, unit_id unit) {
-    ledger_publish(ledger, unit, &r->atlas, r->namer, &r->harvester.pen);
+void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id unit) {
+    cost_tables_publish(tables, unit, &r->index, r->symbolizer, &r->harvester.rows);
 }
 
 static bool sum_fits(const struct table *table, size_t column, int64_t cap) {
@@ -75,13 +75,13 @@ static void clamp_arcs(struct profile *p) {
 }
 
 bool recorder_close_profile(struct recorder *r, struct error *err) {
-    struct profile *p = namer_settle(r->namer);
+    struct profile *p = symbolizer_settle(r->symbolizer);
     clamp_arcs(p);
     return profile_finish(p, "the recording", err);
 }
 
 void recorder_seal_profile(struct recorder *r) {
-    namer_conclude(r->namer);
+    symbolizer_conclude(r->symbolizer);
     harvester_free(&r->harvester);
-    atlas_free(&r->atlas);
+    code_index_free(&r->index);
 }

@@ -2,7 +2,7 @@
 
 #include "record/costs/costs.h"
 
-enum { NODE_SLOTS = (sizeof(struct context_node) + 7) / 8, FIRST_FRAMES = 64 };
+enum { NODE_COUNTERS = (sizeof(struct context_node) + 7) / 8, FIRST_FRAMES = 64 };
 
 struct source {
     const struct session_file *file;
@@ -32,7 +32,7 @@ static void read_frames(struct snapshot *s, const struct source *from) {
     }
 }
 
-/* A call that returned while the slots were copied may be in them already. */
+/* A call that returned while the counters were copied may be in them already. */
 static void keep_lasting_frames(struct snapshot *s, const struct source *from) {
     uint64_t *now = xreallocarray(NULL, s->frames.count, 8);
     session_read(from->file, from->block, THREAD_FRAMES, now, 8 * s->frames.count);
@@ -47,51 +47,52 @@ static void read_block(struct snapshot *s, const struct source *from) {
     s->frame_words = frame_size(from->config) / 8;
     read_frames(s, from);
     session_read(from->file, from->block, 0, &s->thread, sizeof s->thread);
-    s->slots.count = from->code->slot_count;
+    s->counters.count = from->code->counter_count;
     if (from->config->context_limit) {
         /* A chunk or a node may end in a page that was never touched. */
         uint64_t end = session_extent(from->file, from->block, THREAD_SIMULATION);
-        s->slots.count = MAX(end, THREAD_SLOTS) / 8;
+        s->counters.count = MAX(end, THREAD_COUNTERS) / 8;
     }
-    VEC_RESERVE(&s->slots, s->slots.count);
-    session_read(from->file, from->block, THREAD_SLOTS, s->slots.items, 8 * s->slots.count);
+    VEC_RESERVE(&s->counters, s->counters.count);
+    session_read(from->file, from->block, THREAD_COUNTERS, s->counters.items,
+                 8 * s->counters.count);
     keep_lasting_frames(s, from);
 }
 
 void snapshot_list_layers(struct snapshot *s, const struct code *code) {
-    for (size_t end = LAYER_END(code->steps); code; end = code->steps.base, code = code->parent)
-        VEC_PUSH(&s->banks, (struct bank){code->steps.items, end - code->steps.base, NULL});
+    for (size_t end = LAYER_END(code->edges); code; end = code->edges.base, code = code->parent)
+        VEC_PUSH(&s->banks, (struct bank){code->edges.items, end - code->edges.base, NULL});
 }
 
-static uint32_t variant_of(const struct code *code, const struct step *step) {
-    return step->kind == STEP_CALL ? code_call(code, step->detail)->caller
-                                   : code_fragment(code, step->fragment)->variant;
+static uint32_t func_of(const struct code *code, const struct path_edge *edge) {
+    return edge->kind == EDGE_CALL ? code_arc(code, edge->detail)->caller
+                                   : code_fragment(code, edge->fragment)->func;
 }
 
-/* Returns where each variant's steps start in s->steps; they end where the next one's start. */
-static size_t *group_steps(struct snapshot *s, const struct code *code) {
-    size_t count = LAYER_END(code->steps), variants = LAYER_END(code->variants);
-    size_t *starts = xcalloc(variants + 2, sizeof *starts);
+/* Returns where each func's steps start in s->steps; they end where the next one's start. */
+static size_t *group_edges(struct snapshot *s, const struct code *code) {
+    size_t count = LAYER_END(code->edges), funcs = LAYER_END(code->funcs);
+    size_t *starts = xcalloc(funcs + 2, sizeof *starts);
     for (size_t i = 0; i < count; i++)
-        starts[variant_of(code, code_step(code, i)) + 2]++;
-    for (size_t i = 1; i < variants + 2; i++)
+        starts[func_of(code, code_edge(code, i)) + 2]++;
+    for (size_t i = 1; i < funcs + 2; i++)
         starts[i] += starts[i - 1];
-    VEC_RESERVE(&s->steps, count + 1);
+    VEC_RESERVE(&s->edges, count + 1);
     for (size_t i = 0; i < count; i++)
-        s->steps.items[starts[variant_of(code, code_step(code, i)) + 1]++] = *code_step(code, i);
+        s->edges.items[starts[func_of(code, code_edge(code, i)) + 1]++] = *code_edge(code, i);
     return starts;
 }
 
 static struct context_node *node_at(const struct snapshot *s, uint64_t context) {
-    bool is_inside = context && context + NODE_SLOTS <= s->slots.count;
-    return is_inside ? (struct context_node *)(s->slots.items + context) : NULL;
+    bool is_inside = context && context + NODE_COUNTERS <= s->counters.count;
+    return is_inside ? (struct context_node *)(s->counters.items + context) : NULL;
 }
 
 /* In the copy, each node's `previous` becomes its position among the banks. */
 static void list_contexts(struct snapshot *s, const struct code *code) {
-    size_t *starts = group_steps(s, code), count = 0;
+    size_t *starts = group_edges(s, code), count = 0;
     const struct context_node *node = node_at(s, s->thread.last_context);
-    for (; node && count < s->slots.count / NODE_SLOTS; node = node_at(s, node->previous))
+    for (; node && count < s->counters.count / NODE_COUNTERS; node = node_at(s, node->previous))
         count++;
     VEC_RESERVE(&s->banks, count);
     s->banks.count = count;
@@ -103,9 +104,9 @@ static void list_contexts(struct snapshot *s, const struct code *code) {
             break;
         }
         *bank = (struct bank){.node = listed};
-        if (listed->variant < LAYER_END(code->variants)) {
-            bank->steps = s->steps.items + starts[listed->variant];
-            bank->step_count = starts[listed->variant + 1] - starts[listed->variant];
+        if (listed->func < LAYER_END(code->funcs)) {
+            bank->edges = s->edges.items + starts[listed->func];
+            bank->edge_count = starts[listed->func + 1] - starts[listed->func];
         }
         context = listed->previous;
         listed->previous = (uint32_t)count;
@@ -117,7 +118,7 @@ size_t snapshot_bank_of(const struct snapshot *s, uint64_t context) {
     const struct context_node *node = node_at(s, context);
     bool is_listed =
         node && node->previous < s->banks.count && s->banks.items[node->previous].node == node;
-    return is_listed ? node->previous : NO_SLOT;
+    return is_listed ? node->previous : NO_COUNTER;
 }
 
 static void identify_calls(struct snapshot *s, const struct code *code) {
@@ -125,11 +126,11 @@ static void identify_calls(struct snapshot *s, const struct code *code) {
     uint64_t filter[64] = {0}; /* spares most calls the look-up */
     for (size_t i = 0; i < frame_count(s); i++) {
         uint32_t landing = (uint32_t)frame_at(s, i)->landing;
-        VEC_PUSH(&s->open, (struct open_call){table_intern(&landings, &landing), NO_SLOT});
+        VEC_PUSH(&s->open, (struct open_call){table_intern(&landings, &landing), NO_COUNTER});
         filter[landing / 64 % 64] |= 1ULL << landing % 64;
     }
     for (size_t id = 1; s->open.count && id < LAYER_END(code->calls); id++) {
-        uint32_t landing = code_call(code, id)->landing, row;
+        uint32_t landing = code_arc(code, id)->landing, row;
         if (filter[landing / 64 % 64] >> landing % 64 & 1 && table_find(&landings, &landing, &row))
             *table_values(&landings, row) = (int64_t)id;
     }
@@ -144,31 +145,32 @@ static void identify_calls(struct snapshot *s, const struct code *code) {
 }
 
 static void count_open_calls(struct snapshot *s, const struct source *from) {
-    size_t width = ARC_SLOT_EVENTS + event_column(from->config->events, EVENT_KINDS);
+    size_t width = ARC_COUNTER_EVENTS + event_column(from->config->events, EVENT_KINDS);
     for (size_t i = 0; i < s->open.count; i++) {
         struct open_call *open = &s->open.items[i];
         size_t bank = 0;
         if (from->config->context_limit)
             bank = snapshot_bank_of(s, (uint32_t)s->frames.items[(i + 1) * s->frame_words - 1]);
-        if (!open->call || bank == NO_SLOT)
+        if (!open->call || bank == NO_COUNTER)
             continue;
-        uint32_t slot = code_call(from->code, open->call)->slot;
-        open->slot = snapshot_slot(s, &s->banks.items[bank], slot, width);
-        if (open->slot != NO_SLOT)
-            s->slots.items[open->slot + ARC_SLOT_CALLS]++;
+        uint32_t counter = code_arc(from->code, open->call)->counter;
+        open->counter = snapshot_counter(s, &s->banks.items[bank], counter, width);
+        if (open->counter != NO_COUNTER)
+            s->counters.items[open->counter + ARC_COUNTER_CALLS]++;
     }
 }
 
 static uint64_t instructions_in(const struct snapshot *s, const struct code *code,
                                 const struct bank *bank) {
     uint64_t sum = 0;
-    for (const struct step *step = bank->steps; step < bank->steps + bank->step_count; step++) {
-        bool has_slot = step->kind != STEP_CHILD && step->kind != STEP_FOLDED;
-        size_t slot = !has_slot ? NO_SLOT : snapshot_slot(s, bank, step->slot, 1);
-        uint64_t count = slot == NO_SLOT ? 0 : (uint64_t)s->slots.items[slot];
-        if (count && step->kind != STEP_COST)
-            sum += count * (code_fragment(code, step->fragment)->lead + step->executed);
-        else if (count && step->detail & 1U << EVENT_IR)
+    for (const struct path_edge *edge = bank->edges; edge < bank->edges + bank->edge_count;
+         edge++) {
+        bool has_counter = edge->kind != EDGE_CHILD && edge->kind != EDGE_FOLDED;
+        size_t counter = !has_counter ? NO_COUNTER : snapshot_counter(s, bank, edge->counter, 1);
+        uint64_t count = counter == NO_COUNTER ? 0 : (uint64_t)s->counters.items[counter];
+        if (count && edge->kind != EDGE_COST)
+            sum += count * (code_fragment(code, edge->fragment)->lead + edge->executed);
+        else if (count && edge->detail & 1U << EVENT_IR)
             sum += count;
     }
     return sum;
@@ -192,9 +194,9 @@ static void cost_open_calls(struct snapshot *s, const struct source *from) {
             if (__builtin_mul_overflow(MAX(elapsed, 0), weight, cost))
                 *cost = INT64_MAX;
         }
-        if (s->open.items[i].slot != NO_SLOT)
-            add_saturating(s->slots.items + s->open.items[i].slot + ARC_SLOT_EVENTS, frame->start,
-                           clocked);
+        if (s->open.items[i].counter != NO_COUNTER)
+            add_saturating(s->counters.items + s->open.items[i].counter + ARC_COUNTER_EVENTS,
+                           frame->start, clocked);
     }
 }
 
@@ -215,11 +217,11 @@ void snapshot_take(struct snapshot *s, const struct session_file *file, uint64_t
 }
 
 void snapshot_free(struct snapshot *s) {
-    VEC_FREE(&s->slots);
+    VEC_FREE(&s->counters);
     VEC_FREE(&s->banks);
     VEC_FREE(&s->open);
     VEC_FREE(&s->frames);
-    VEC_FREE(&s->steps);
+    VEC_FREE(&s->edges);
 }
 
 const int64_t *snapshot_cost(const struct snapshot *s, size_t open_call) {

@@ -240,11 +240,11 @@ void launch_start(struct launch *l, struct recording *recording,
     if (!describe_root(l, &file, block, recording->instruments_at_start, err) ||
         !start_recorder(l, recording, client, &file, block, err))
         return;
-    char steps[HANDOVER_LENGTH];
-    handover_spell(steps, block, file.fd);
+    char edges[HANDOVER_LENGTH];
+    handover_spell(edges, block, file.fd);
     const char *name = text_base_name(l->engine);
     char *path =
-        xasprintf("%.*s%.*s%s", (int)(name - l->engine), l->engine, HANDOVER_LENGTH, steps, name);
+        xasprintf("%.*s%.*s%s", (int)(name - l->engine), l->engine, HANDOVER_LENGTH, edges, name);
     execv(path, argv);
     error_set_cause(err, "cannot start %s: %s", l->engine, strerror(errno));
     free(path);

@@ -137,7 +137,7 @@ bool machine_configure(const struct machine_choice *choice, struct engine_config
     config->d1 = choice->d1.size ? choice->d1 : config->d1;
     config->ll = choice->ll.size ? choice->ll : config->ll;
     const char *code_cache = getenv("ARCPROF_CODE_CACHE");
-    config->cache_size = code_cache ? (uint32_t)strtoul(code_cache, NULL, 0) : 0;
+    config->code_cache_size = code_cache ? (uint32_t)strtoul(code_cache, NULL, 0) : 0;
     const char *layout_after = getenv("ARCPROF_LAYOUT_AFTER");
     config->layout_after = layout_after ? (uint32_t)strtoul(layout_after, NULL, 0) : 0;
     return true;

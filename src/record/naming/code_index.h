@@ -5,79 +5,82 @@
 #include "record/naming/modules.h"
 
 /* A function at one recursion depth, and perhaps under certain callers. */
-struct routine {
+struct func_key {
     struct module *module;
     uint64_t address;
     uint32_t depth;
     str_id callers; /* as in struct func */
 };
 
-/* A spot is an instruction that ran as part of a routine. Spots are found through their stretch, a
- * few bytes of a routine, which lists them by ascending address. */
-enum { STRETCH_BITS = 5 };
+/* A instruction is an instruction that ran as part of a func. Instructions are found through their
+ * chunk, a few bytes of a func, which lists them by ascending address. */
+enum { CHUNK_BITS = 5 };
 
-struct spot {
-    uint32_t next; /* in the stretch */
-    uint32_t stretch : 32 - STRETCH_BITS, offset : STRETCH_BITS;
+struct indexed_instruction {
+    uint32_t next; /* in the chunk */
+    uint32_t chunk : 32 - CHUNK_BITS, offset : CHUNK_BITS;
 };
 
 /* It also lists the arcs and jumps that start in it. A recording looks up millions of these, nearly
  * always close to the last, and a hash table would miss the CPU's cache every time. */
-struct stretch {
+struct code_chunk {
     uint64_t address;
-    uint32_t routine;
-    uint32_t first_spot, first_arc, first_jump;
+    uint32_t key;
+    uint32_t first_instruction, first_arc, first_jump;
 };
 
-struct atlas_arc {
-    uint32_t site;   /* a spot */
-    uint32_t callee; /* a routine */
-    uint32_t next;   /* in the stretch */
+struct indexed_arc {
+    uint32_t site;   /* a instruction */
+    uint32_t callee; /* a func */
+    uint32_t next;   /* in the chunk */
 };
 
-struct atlas_jump {
-    uint32_t from, to; /* spots */
+struct indexed_jump {
+    uint32_t from, to; /* instructions */
     uint32_t is_conditional;
-    uint32_t next; /* in the stretch */
+    uint32_t next; /* in the chunk */
 };
 
-typedef VEC(uint32_t) stretch_directory;
+typedef VEC(uint32_t) chunk_directory;
 
-struct atlas {
-    struct table routines;              /* keys only */
-    VEC(stretch_directory) directories; /* by routine: its stretches, from its address on */
-    struct table far_stretches;         /* those that lie elsewhere */
-    VEC(struct stretch) stretches;
-    VEC(struct spot) spots;
-    VEC(struct atlas_arc) arcs;
-    VEC(struct atlas_jump) jumps;
-    struct table crowded; /* the arcs and jumps that their stretch does not list */
-    uint32_t last_spot;
+struct code_index {
+    struct table funcs;               /* keys only */
+    VEC(chunk_directory) directories; /* by func: its chunks, from its address on */
+    struct table far_chunks;          /* those that lie elsewhere */
+    VEC(struct code_chunk) chunks;
+    VEC(struct indexed_instruction) instructions;
+    VEC(struct indexed_arc) arcs;
+    VEC(struct indexed_jump) jumps;
+    struct table crowded; /* the arcs and jumps that their chunk does not list */
+    uint32_t last_instruction;
 };
 
-void atlas_init(struct atlas *a);
-void atlas_free(struct atlas *a);
-uint32_t atlas_add_routine(struct atlas *a, struct routine routine);
-uint32_t atlas_add_spot(struct atlas *a, uint32_t routine, uint64_t address);
-uint32_t atlas_add_arc(struct atlas *a, struct atlas_arc arc);
-uint32_t atlas_add_jump(struct atlas *a, struct atlas_jump jump);
+void code_index_init(struct code_index *a);
+void code_index_free(struct code_index *a);
+uint32_t code_index_add_func(struct code_index *a, struct func_key key);
+uint32_t code_index_add_instruction(struct code_index *a, uint32_t key, uint64_t address);
+uint32_t code_index_add_arc(struct code_index *a, struct indexed_arc arc);
+uint32_t code_index_add_jump(struct code_index *a, struct indexed_jump jump);
 
-static inline struct routine atlas_routine(const struct atlas *a, uint32_t id) {
-    return ((const struct routine *)(const void *)a->routines.keys)[id];
+static inline struct func_key code_index_func(const struct code_index *a, uint32_t id) {
+    return ((const struct func_key *)(const void *)a->funcs.keys)[id];
 }
 
-#define ATLAS_THING(name, type, field)                                                             \
-    static inline struct type atlas_##name(const struct atlas *a, uint32_t id) {                   \
+#define CODE_INDEX_THING(name, type, field)                                                        \
+    static inline struct type code_index_##name(const struct code_index *a, uint32_t id) {         \
         return a->field.items[id];                                                                 \
     }
-ATLAS_THING(stretch, stretch, stretches)
-ATLAS_THING(arc, atlas_arc, arcs)
-ATLAS_THING(jump, atlas_jump, jumps)
+CODE_INDEX_THING(chunk, code_chunk, chunks)
+CODE_INDEX_THING(arc, indexed_arc, arcs)
+CODE_INDEX_THING(jump, indexed_jump, jumps)
 
-static inline uint64_t atlas_spot_address(const struct atlas *a, uint32_t spot) {
-    return atlas_stretch(a, a->spots.items[spot].stretch).address + a->spots.items[spot].offset;
+static inline uint64_t code_index_instruction_address(const struct code_index *a,
+                                                      uint32_t instruction) {
+    return code_index_chunk(a, a->instructions.items[instruction].chunk).address +
+           a->instructions.items[instruction].offset;
 }
 
-static inline uint32_t atlas_spot_routine(const struct atlas *a, uint32_t spot) {
-    return atlas_stretch(a, a->spots.items[spot].stretch).routine;
+static inline uint32_t code_index_instruction_func(const struct code_index *a,
+                                                   uint32_t instruction) {
+    return code_index_chunk(a, a->instructions.items[instruction].chunk).key;
 }

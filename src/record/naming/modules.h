@@ -9,13 +9,13 @@
 #include <sys/types.h>
 
 /* An ELF file, or the generated code of one process. After modules_open() has returned it, only the
- * namer may use the binary, but for its table of ranges. */
+ * symbolizer may use the binary, but for its table of ranges. */
 struct module {
     struct binary *binary; /* NULL for generated code */
     pid_t pid;             /* of generated code */
     uint64_t table_block, range_count;
     struct treatment *treatments; /* by range; NULL if all are usual */
-    object_id object;             /* the namer's */
+    object_id object;             /* the symbolizer's */
 };
 
 struct modules {

@@ -1,23 +1,24 @@
-/* Gives an atlas's spots and routines their lines and names in a profile. Reading DWARF is slow, so
- * a thread of its own does it while the program runs and the recorder stays free to answer. */
+/* Gives an code index's instructions and funcs their lines and names in a profile. Reading DWARF is
+ * slow, so a thread of its own does it while the program runs and the recorder stays free to
+ * answer. */
 #pragma once
 
 #include "record/naming/code_index.h"
 
-struct namer;
+struct symbolizer;
 
 /* With `shows_symbols`, names stay mangled. */
-struct namer *namer_new(const struct atlas *atlas, bool shows_symbols);
-void namer_free(struct namer *n);
+struct symbolizer *symbolizer_new(const struct code_index *index, bool shows_symbols);
+void symbolizer_free(struct symbolizer *n);
 
-/* Passes the atlas's new spots to the thread, and returns at once. */
-void namer_feed(struct namer *n);
-/* Waits until every spot has its line. The profile, and the functions below, are then the caller's
- * until the next namer_feed(). */
-struct profile *namer_settle(struct namer *n);
+/* Passes the code index's new instructions to the thread, and returns at once. */
+void symbolizer_feed(struct symbolizer *n);
+/* Waits until every instruction has its line. The profile, and the functions below, are then the
+ * caller's until the next symbolizer_feed(). */
+struct profile *symbolizer_settle(struct symbolizer *n);
 
-func_id namer_func(struct namer *n, uint32_t routine);
-/* The function is that of the spot's routine. */
-struct place namer_place(struct namer *n, uint32_t spot);
+func_id symbolizer_func(struct symbolizer *n, uint32_t key);
+/* The function is that of the instruction's func. */
+struct place symbolizer_place(struct symbolizer *n, uint32_t instruction);
 /* Adds the warning on code without names, if there was any. Nothing can be named after it. */
-void namer_conclude(struct namer *n);
+void symbolizer_conclude(struct symbolizer *n);

@@ -4,9 +4,9 @@ struct code *code_new(void) {
     struct code *c = xcalloc(1, sizeof *c);
     c->references = 1;
     VEC_PUSH(&c->objects, (struct loaded_object){0});
-    VEC_PUSH(&c->variants, (struct variant){0});
-    VEC_PUSH(&c->fragments, (struct fragment){0});
-    VEC_PUSH(&c->calls, (struct call){0});
+    VEC_PUSH(&c->funcs, (struct loaded_func){0});
+    VEC_PUSH(&c->fragments, (struct loaded_fragment){0});
+    VEC_PUSH(&c->calls, (struct loaded_arc){0});
     return c;
 }
 
@@ -15,12 +15,12 @@ struct code *code_fork(struct code *parent) {
     *c = (struct code){.parent = parent,
                        .references = 1,
                        .objects.base = LAYER_END(parent->objects),
-                       .variants.base = LAYER_END(parent->variants),
+                       .funcs.base = LAYER_END(parent->funcs),
                        .fragments.base = LAYER_END(parent->fragments),
                        .calls.base = LAYER_END(parent->calls),
-                       .steps.base = LAYER_END(parent->steps),
-                       .slot_count = parent->slot_count,
-                       .inherited_slots = parent->slot_count};
+                       .edges.base = LAYER_END(parent->edges),
+                       .counter_count = parent->counter_count,
+                       .inherited_counters = parent->counter_count};
     parent->references++;
     return c;
 }
@@ -29,8 +29,8 @@ struct code *code_recycle(struct code *old) {
     struct code *c = code_new();
     for (size_t id = 1; id < LAYER_END(old->objects); id++)
         VEC_PUSH(&c->objects, *code_object(old, id));
-    for (size_t id = 1; id < LAYER_END(old->variants); id++)
-        VEC_PUSH(&c->variants, *code_variant(old, id));
+    for (size_t id = 1; id < LAYER_END(old->funcs); id++)
+        VEC_PUSH(&c->funcs, *code_func(old, id));
     code_release(old);
     return c;
 }
@@ -39,29 +39,29 @@ void code_release(struct code *c) {
     while (c && --c->references == 0) {
         struct code *parent = c->parent;
         VEC_FREE(&c->objects);
-        VEC_FREE(&c->variants);
+        VEC_FREE(&c->funcs);
         VEC_FREE(&c->fragments);
         VEC_FREE(&c->calls);
-        VEC_FREE(&c->steps);
-        VEC_FREE(&c->new_spots);
+        VEC_FREE(&c->edges);
+        VEC_FREE(&c->new_instructions);
         arena_free(&c->arena);
         free(c);
         c = parent;
     }
 }
 
-static bool add_variant(struct code *c, const struct code_reader *reader, pid_t pid,
-                        const struct record_variant *record) {
+static bool add_func(struct code *c, const struct code_reader *reader, pid_t pid,
+                     const struct record_func *record) {
     if (record->object >= LAYER_END(c->objects))
         return false;
     struct loaded_object object = *code_object(c, record->object);
     if (!object.module)
         object.module = modules_generated(reader->modules, pid);
-    struct routine routine = {.module = object.module, .address = record->address - object.bias};
-    struct treatment treatment = modules_treatment(reader->modules, object.module, routine.address);
-    routine.depth = MIN(record->depth, treatment.depths - 1U);
-    VEC_PUSH(&c->variants,
-             (struct variant){object.bias, atlas_add_routine(reader->atlas, routine), treatment});
+    struct func_key key = {.module = object.module, .address = record->address - object.bias};
+    struct treatment treatment = modules_treatment(reader->modules, object.module, key.address);
+    key.depth = MIN(record->depth, treatment.depths - 1U);
+    VEC_PUSH(&c->funcs,
+             (struct loaded_func){object.bias, code_index_add_func(reader->index, key), treatment});
     return true;
 }
 
@@ -69,12 +69,12 @@ static bool has_point(const struct code *c, uint32_t fragment, uint32_t executed
     return fragment < LAYER_END(c->fragments) && executed <= code_fragment(c, fragment)->count;
 }
 
-static bool add_step(struct code *c, struct step step, uint32_t slots) {
-    if (step.slot + (uint64_t)slots > (THREAD_SIMULATION - THREAD_SLOTS) / 8)
+static bool add_edge(struct code *c, struct path_edge edge, uint32_t counters) {
+    if (edge.counter + (uint64_t)counters > (THREAD_SIMULATION - THREAD_COUNTERS) / 8)
         return false;
-    if (slots)
-        c->slot_count = MAX(c->slot_count, (size_t)step.slot + slots);
-    VEC_PUSH(&c->steps, step);
+    if (counters)
+        c->counter_count = MAX(c->counter_count, (size_t)edge.counter + counters);
+    VEC_PUSH(&c->edges, edge);
     return true;
 }
 
@@ -83,37 +83,37 @@ static uint32_t jump_to(const struct code *c, const struct code_reader *reader, 
                         uint32_t executed, uint64_t target) {
     if (!reader->wants_jumps || !executed || !target || code_fragment(c, fragment)->is_stub)
         return 0;
-    const struct fragment *f = code_fragment(c, fragment);
+    const struct loaded_fragment *f = code_fragment(c, fragment);
     struct fragment_instruction last = fragment_instructions(f)[executed - 1];
-    const struct variant *variant = code_variant(c, f->variant);
-    uint32_t from = fragment_spot(f, executed - 1);
-    target -= variant->bias;
+    const struct loaded_func *func = code_func(c, f->func);
+    uint32_t from = fragment_instruction(f, executed - 1);
+    target -= func->bias;
     if (!(last.traits & TRAIT_JUMP) ||
-        target == atlas_spot_address(reader->atlas, from) + last.length)
+        target == code_index_instruction_address(reader->index, from) + last.length)
         return 0;
-    struct atlas_jump jump = {from, atlas_add_spot(reader->atlas, variant->routine, target),
-                              (last.traits & TRAIT_CONDITIONAL) != 0, 0};
-    return atlas_add_jump(reader->atlas, jump);
+    struct indexed_jump jump = {from, code_index_add_instruction(reader->index, func->key, target),
+                                (last.traits & TRAIT_CONDITIONAL) != 0, 0};
+    return code_index_add_jump(reader->index, jump);
 }
 
-static void find_spots(struct code *c, const struct code_reader *reader,
-                       const struct record_fragment *record, struct fragment *f) {
-    const struct variant *variant = code_variant(c, record->variant);
-    uint64_t address = (f->is_stub ? record->charged_to : record->pc) - variant->bias;
-    VEC_RESERVE(&c->new_spots, f->count);
-    uint32_t *spots = c->new_spots.items;
+static void find_instructions(struct code *c, const struct code_reader *reader,
+                              const struct record_fragment *record, struct loaded_fragment *f) {
+    const struct loaded_func *func = code_func(c, record->func);
+    uint64_t address = (f->is_stub ? record->charged_to : record->pc) - func->bias;
+    VEC_RESERVE(&c->new_instructions, f->count);
+    uint32_t *instructions = c->new_instructions.items;
     bool counts_up = true;
     for (size_t i = 0; i < f->count; i++) {
-        spots[i] = atlas_add_spot(reader->atlas, variant->routine, address);
-        counts_up &= spots[i] == spots[0] + i;
+        instructions[i] = code_index_add_instruction(reader->index, func->key, address);
+        counts_up &= instructions[i] == instructions[0] + i;
         address += f->is_stub ? 0 : record->instructions[i].length;
     }
-    f->first_spot = spots[0];
+    f->first_instruction = instructions[0];
     size_t more = reader->wants_jumps || reader->wants_traits ? sizeof *record->instructions : 0;
     if (counts_up && !more)
         return;
     uint32_t *kept = arena_alloc(&c->arena, f->count, sizeof *kept + more);
-    f->spots = memcpy(kept, spots, f->count * sizeof *kept);
+    f->instructions = memcpy(kept, instructions, f->count * sizeof *kept);
     memcpy(kept + f->count, record->instructions, f->count * more);
 }
 
@@ -121,20 +121,21 @@ static bool add_fragment(struct code *c, const struct code_reader *reader,
                          const struct record_fragment *record) {
     size_t count = record->count, bytes = count * sizeof *record->instructions;
     if (offsetof(struct record_fragment, instructions) + bytes > record->header.size ||
-        !record->variant || record->variant >= LAYER_END(c->variants) ||
+        !record->func || record->func >= LAYER_END(c->funcs) ||
         !has_point(c, record->parent, record->parent ? record->parent_executed : 0))
         return false;
-    struct fragment f = {
-        .variant = record->variant, .count = record->count, .is_stub = record->charged_to != 0};
+    struct loaded_fragment f = {
+        .func = record->func, .count = record->count, .is_stub = record->charged_to != 0};
     if (count)
-        find_spots(c, reader, record, &f);
+        find_instructions(c, reader, record, &f);
     if (record->parent) {
         f.lead = code_fragment(c, record->parent)->lead + record->parent_executed;
         f.folded_arc = code_fragment(c, record->parent)->folded_arc;
         uint32_t jump =
             jump_to(c, reader, record->parent, record->parent_executed, f.is_stub ? 0 : record->pc);
-        VEC_PUSH(&c->steps, (struct step){(uint32_t)LAYER_END(c->fragments), jump, record->parent,
-                                          record->parent_executed, STEP_CHILD});
+        VEC_PUSH(&c->edges,
+                 (struct path_edge){(uint32_t)LAYER_END(c->fragments), jump, record->parent,
+                                    record->parent_executed, EDGE_CHILD});
     }
     VEC_PUSH(&c->fragments, f);
     return true;
@@ -145,56 +146,59 @@ static bool add_exit(struct code *c, const struct code_reader *reader,
     if (!has_point(c, record->fragment, record->executed))
         return false;
     uint32_t jump = jump_to(c, reader, record->fragment, record->executed, record->target);
-    return add_step(
-        c, (struct step){record->slot, jump, record->fragment, record->executed, STEP_EXIT}, 1);
+    return add_edge(
+        c, (struct path_edge){record->counter, jump, record->fragment, record->executed, EDGE_EXIT},
+        1);
 }
 
 static bool add_arc(struct code *c, const struct code_reader *reader,
                     const struct record_arc *record) {
     uint32_t executed = record->fragment ? record->executed : 0;
     if (!has_point(c, record->fragment, executed) || !record->callee ||
-        MAX(record->caller, record->callee) >= LAYER_END(c->variants))
+        MAX(record->caller, record->callee) >= LAYER_END(c->funcs))
         return false;
-    const struct variant *caller = code_variant(c, record->caller);
-    struct atlas_arc arc = {.callee = code_variant(c, record->callee)->routine};
+    const struct loaded_func *caller = code_func(c, record->caller);
+    struct indexed_arc arc = {.callee = code_func(c, record->callee)->key};
     if (record->caller)
-        arc.site = atlas_add_spot(reader->atlas, caller->routine, record->site - caller->bias);
-    struct step step = {record->slot, (uint32_t)LAYER_END(c->calls), record->fragment, executed,
-                        STEP_CALL};
-    VEC_PUSH(&c->calls, (struct call){atlas_add_arc(reader->atlas, arc), record->caller,
-                                      record->slot, record->landing});
-    return add_step(c, step, ARC_SLOT_EVENTS + reader->columns);
+        arc.site =
+            code_index_add_instruction(reader->index, caller->key, record->site - caller->bias);
+    struct path_edge edge = {record->counter, (uint32_t)LAYER_END(c->calls), record->fragment,
+                             executed, EDGE_CALL};
+    VEC_PUSH(&c->calls, (struct loaded_arc){code_index_add_arc(reader->index, arc), record->caller,
+                                            record->counter, record->landing});
+    return add_edge(c, edge, ARC_COUNTER_EVENTS + reader->columns);
 }
 
 static bool add_fold(struct code *c, const struct code_reader *reader,
                      const struct record_fold *record) {
-    if (!c->fragments.count || record->caller >= LAYER_END(c->variants))
+    if (!c->fragments.count || record->caller >= LAYER_END(c->funcs))
         return false;
-    struct fragment *f = &c->fragments.items[c->fragments.count - 1];
+    struct loaded_fragment *f = &c->fragments.items[c->fragments.count - 1];
     if (!record->caller) {
         uint32_t id = (uint32_t)LAYER_END(c->fragments) - 1;
-        VEC_PUSH(&c->steps, (struct step){0, f->folded_arc, id, 0, STEP_FOLDED});
+        VEC_PUSH(&c->edges, (struct path_edge){0, f->folded_arc, id, 0, EDGE_FOLDED});
         f->folded_arc = 0;
         return true;
     }
-    const struct variant *caller = code_variant(c, record->caller);
-    struct atlas_arc arc = {.callee = code_variant(c, f->variant)->routine};
-    arc.site = atlas_add_spot(reader->atlas, caller->routine, record->site - caller->bias);
-    f->folded_arc = atlas_add_arc(reader->atlas, arc);
+    const struct loaded_func *caller = code_func(c, record->caller);
+    struct indexed_arc arc = {.callee = code_func(c, f->func)->key};
+    arc.site = code_index_add_instruction(reader->index, caller->key, record->site - caller->bias);
+    f->folded_arc = code_index_add_arc(reader->index, arc);
     return true;
 }
 
 static bool add_cost(struct code *c, const struct record_cost *record) {
-    struct step step = {record->slot, record->events, record->fragment, record->index, STEP_COST};
+    struct path_edge edge = {record->counter, record->events, record->fragment, record->index,
+                             EDGE_COST};
     return record->index < UINT16_MAX && has_point(c, record->fragment, record->index + 1) &&
-           add_step(c, step, (uint32_t)__builtin_popcount(record->events));
+           add_edge(c, edge, (uint32_t)__builtin_popcount(record->events));
 }
 
 bool code_add_record(struct code *c, const struct code_reader *reader, pid_t pid,
                      const struct record *record) {
     switch (record->type) {
-    case RECORD_VARIANT:
-        return add_variant(c, reader, pid, (const void *)record);
+    case RECORD_FUNC:
+        return add_func(c, reader, pid, (const void *)record);
     case RECORD_FRAGMENT:
         return add_fragment(c, reader, (const void *)record);
     case RECORD_EXIT:

@@ -1,4 +1,4 @@
-/* What a process image's records say about its translated code, in the atlas's terms. A forked
+/* What a process image's records say about its translated code, in the code index's terms. A forked
  * child's code is a layer over its parent's, which it shares. */
 #pragma once
 
@@ -10,36 +10,36 @@ struct loaded_object {
     uint64_t bias;
 };
 
-struct variant {
+struct loaded_func {
     uint64_t bias;
-    uint32_t routine;
+    uint32_t key;
     struct treatment treatment;
 };
 
-struct fragment {
+struct loaded_fragment {
     /* By instruction, and then their fragment_instructions if the reader wants them. NULL if it
-     * does not, and the spots count up from the first. */
-    const uint32_t *spots;
-    uint32_t first_spot, variant;
+     * does not, and the instructions count up from the first. */
+    const uint32_t *instructions;
+    uint32_t first_instruction, func;
     uint32_t lead;       /* the instructions on the path from the root of its tree */
-    uint32_t folded_arc; /* in the atlas: the call without a frame that it runs in, or 0 */
+    uint32_t folded_arc; /* in the code index: the call without a frame that it runs in, or 0 */
     uint16_t count;
     bool is_stub;
 };
 
-struct call {
-    uint32_t arc; /* in the atlas; its site is 0 for a root */
-    uint32_t caller, slot, landing;
+struct loaded_arc {
+    uint32_t arc; /* in the code index; its site is 0 for a root */
+    uint32_t caller, counter, landing;
 };
 
-enum step_kind { STEP_EXIT, STEP_CALL, STEP_CHILD, STEP_COST, STEP_FOLDED };
+enum edge_kind { EDGE_EXIT, EDGE_CALL, EDGE_CHILD, EDGE_COST, EDGE_FOLDED };
 
 /* A way out of a fragment after `executed` instructions, or a cost of the instruction at that
  * index. A step comes before all the steps of the fragment that it leads to, so one backward pass
  * carries every count to the root. */
-struct step {
-    uint32_t slot;   /* instead, for STEP_CHILD the child's id */
-    uint32_t detail; /* CALL: the call; COST: its events; FOLDED: the arc; else a jump, or 0 */
+struct path_edge {
+    uint32_t counter; /* instead, for EDGE_CHILD the child's id */
+    uint32_t detail;  /* CALL: the call; COST: its events; FOLDED: the arc; else a jump, or 0 */
     uint32_t fragment;
     uint16_t executed, kind;
 };
@@ -56,18 +56,19 @@ struct code {
     struct code *parent;
     unsigned references;
     LAYER(struct loaded_object) objects;
-    LAYER(struct variant) variants;
-    LAYER(struct fragment) fragments;
-    LAYER(struct call) calls;
-    LAYER(struct step) steps;
-    size_t slot_count, inherited_slots; /* without contexts: in use, and in use by the parent */
+    LAYER(struct loaded_func) funcs;
+    LAYER(struct loaded_fragment) fragments;
+    LAYER(struct loaded_arc) calls;
+    LAYER(struct path_edge) edges;
+    size_t counter_count,
+        inherited_counters; /* without contexts: in use, and in use by the parent */
     struct arena arena;
-    VEC(uint32_t) new_spots; /* of the fragment being read */
+    VEC(uint32_t) new_instructions; /* of the fragment being read */
 };
 
 /* What reading a record needs besides the code. */
 struct code_reader {
-    struct atlas *atlas;
+    struct code_index *index;
     struct modules *modules;
     uint32_t columns; /* events that are on */
     bool wants_jumps, wants_traits;
@@ -75,7 +76,7 @@ struct code_reader {
 
 struct code *code_new(void);
 struct code *code_fork(struct code *parent);
-/* Releases `old`, and returns code that has only its objects and variants. */
+/* Releases `old`, and returns code that has only its objects and funcs. */
 struct code *code_recycle(struct code *old);
 void code_release(struct code *c);
 
@@ -90,16 +91,17 @@ bool code_add_record(struct code *c, const struct code_reader *reader, pid_t pid
         return &c->layer.items[id - c->layer.base];                                                \
     }
 CODE_ITEM(object, loaded_object, objects)
-CODE_ITEM(variant, variant, variants)
-CODE_ITEM(fragment, fragment, fragments)
-CODE_ITEM(call, call, calls)
-CODE_ITEM(step, step, steps)
+CODE_ITEM(func, loaded_func, funcs)
+CODE_ITEM(fragment, loaded_fragment, fragments)
+CODE_ITEM(arc, loaded_arc, calls)
+CODE_ITEM(edge, path_edge, edges)
 
-static inline uint32_t fragment_spot(const struct fragment *f, size_t index) {
-    return f->spots ? f->spots[index] : f->first_spot + (uint32_t)index;
+static inline uint32_t fragment_instruction(const struct loaded_fragment *f, size_t index) {
+    return f->instructions ? f->instructions[index] : f->first_instruction + (uint32_t)index;
 }
 
 /* Only where jumps or traits are wanted. */
-static inline const struct fragment_instruction *fragment_instructions(const struct fragment *f) {
-    return (const void *)(f->spots + f->count);
+static inline const struct fragment_instruction *
+fragment_instructions(const struct loaded_fragment *f) {
+    return (const void *)(f->instructions + f->count);
 }

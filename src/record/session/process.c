@@ -118,14 +118,14 @@ void process_note_cpu_time(struct process *p) {
     p->cpu_ns = MAX(p->cpu_ns, now);
 }
 
-struct thread *process_find_thread(struct process *p, uint64_t block) {
+struct recorded_thread *process_find_thread(struct process *p, uint64_t block) {
     for (size_t i = p->threads.count; i--;)
         if (p->threads.items[i].block == block)
             return &p->threads.items[i];
     return NULL;
 }
 
-static uint32_t book_number(const struct recorder *r, const struct thread_block *thread) {
+static uint32_t thread_number(const struct recorder *r, const struct thread_block *thread) {
     uint32_t number =
         MAX(thread->number, 1); /* a vfork child's few instructions are the parent's */
     return r->recording->separates_threads && number <= r->recording->engine.separate_threads
@@ -133,43 +133,45 @@ static uint32_t book_number(const struct recorder *r, const struct thread_block 
                : 0;
 }
 
-static struct book *book_of(const struct recorder *r, struct process *p, uint32_t number) {
+static struct thread_costs *costs_of(const struct recorder *r, struct process *p, uint32_t number) {
     size_t at = 0;
-    while (at < p->books.count && p->books.items[at].thread < number)
+    while (at < p->thread_costs.count && p->thread_costs.items[at].thread < number)
         at++;
-    if (at == p->books.count || p->books.items[at].thread != number) {
-        VEC_RESERVE(&p->books, p->books.count + 1);
-        memmove(p->books.items + at + 1, p->books.items + at,
-                (p->books.count++ - at) * sizeof *p->books.items);
-        p->books.items[at] = (struct book){.thread = number, .ledger = ledger_make(r->columns)};
+    if (at == p->thread_costs.count || p->thread_costs.items[at].thread != number) {
+        VEC_RESERVE(&p->thread_costs, p->thread_costs.count + 1);
+        memmove(p->thread_costs.items + at + 1, p->thread_costs.items + at,
+                (p->thread_costs.count++ - at) * sizeof *p->thread_costs.items);
+        p->thread_costs.items[at] =
+            (struct thread_costs){.thread = number, .tables = cost_tables_make(r->columns)};
     }
-    return &p->books.items[at];
+    return &p->thread_costs.items[at];
 }
 
-static void take_snapshot(struct recorder *r, struct process *p, const struct thread *thread) {
+static void take_snapshot(struct recorder *r, struct process *p,
+                          const struct recorded_thread *thread) {
     snapshot_take(&r->snapshot, &r->file, thread->block, p->code, &r->recording->engine);
 }
 
-static void harvest_snapshot(struct recorder *r, struct process *p, struct thread *thread,
+static void harvest_snapshot(struct recorder *r, struct process *p, struct recorded_thread *thread,
                              bool is_last) {
     const struct snapshot *s = &r->snapshot;
-    struct book *book = book_of(r, p, book_number(r, &s->thread));
-    if (s->thread.number && book->thread && s->thread.name[0])
-        memcpy(book->name, s->thread.name, sizeof s->thread.name);
+    struct thread_costs *costs = costs_of(r, p, thread_number(r, &s->thread));
+    if (s->thread.number && costs->thread && s->thread.name[0])
+        memcpy(costs->name, s->thread.name, sizeof s->thread.name);
     int64_t before[EVENT_KINDS] = {0}, after[EVENT_KINDS] = {0};
     if (!is_last)
-        ledger_sum(&book->ledger, before);
-    if (p->backlog && !thread->seen.slots.count)
-        harvest_lazily(&r->harvester, s, p->code, p->backlog);
+        cost_tables_sum(&costs->tables, before);
+    if (p->sum && !thread->seen.counters.count)
+        harvest_lazily(&r->harvester, s, p->code, p->sum);
     else
-        harvest(&r->harvester, s, p->code, &thread->seen, is_last, &book->ledger);
+        harvest(&r->harvester, s, p->code, &thread->seen, is_last, &costs->tables);
     if (!is_last)
-        ledger_sum(&book->ledger, after);
+        cost_tables_sum(&costs->tables, after);
     for (size_t i = 0; i < r->columns; i++)
         thread->totals[i] += after[i] - before[i];
 }
 
-void process_harvest_thread(struct recorder *r, struct process *p, struct thread *thread,
+void process_harvest_thread(struct recorder *r, struct process *p, struct recorded_thread *thread,
                             bool is_last) {
     take_snapshot(r, p, thread);
     harvest_snapshot(r, p, thread, is_last);
@@ -181,21 +183,22 @@ void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struc
         if (i == 0)
             let_go(p);
         harvest_snapshot(r, p, &p->threads.items[i], false);
-        VEC_FREE(&p->threads.items[i].seen.slots);
+        VEC_FREE(&p->threads.items[i].seen.counters);
     }
     p->code = code_recycle(p->code);
 }
 
-static void take_last_counts(struct recorder *r, struct process *p, struct thread *thread) {
+static void take_last_counts(struct recorder *r, struct process *p,
+                             struct recorded_thread *thread) {
     process_harvest_thread(r, p, thread, true);
-    VEC_FREE(&thread->seen.slots);
+    VEC_FREE(&thread->seen.counters);
     const struct thread_block *header = &r->snapshot.thread;
     r->profiler_ns += (int64_t)header->profiler_ns;
     if (header->number > (p->predecessor ? 1 : 0))
         r->thread_count += MAX(header->lifetimes, 1);
 }
 
-void process_close_thread(struct recorder *r, struct process *p, struct thread *thread) {
+void process_close_thread(struct recorder *r, struct process *p, struct recorded_thread *thread) {
     if (p->state < PROCESS_OVER)
         take_last_counts(r, p, thread);
     session_punch(&r->file, thread->block);
@@ -205,26 +208,26 @@ void process_close_thread(struct recorder *r, struct process *p, struct thread *
             (size_t)(p->threads.items + p->threads.count - thread) * sizeof *thread);
 }
 
-static void discard_books(struct process *p, const struct part *part) {
-    for (size_t i = 0; i < p->books.count; i++)
-        if (part_closes(part, &p->books.items[i]))
-            ledger_free(&p->books.items[i].ledger);
+static void discard_costs(struct process *p, const struct part *part) {
+    for (size_t i = 0; i < p->thread_costs.count; i++)
+        if (part_closes(part, &p->thread_costs.items[i]))
+            cost_tables_free(&p->thread_costs.items[i].tables);
 }
 
-static uint32_t book_of_block(const struct recorder *r, uint64_t block) {
+static uint32_t thread_number_of_block(const struct recorder *r, uint64_t block) {
     struct thread_block header;
     session_read(&r->file, block, 0, &header, sizeof header);
-    return book_number(r, &header);
+    return thread_number(r, &header);
 }
 
 void process_end_part(struct recorder *r, struct process *p, struct part *part,
                       uint64_t thread_block) {
     struct part zeroing = {0}, *ended = part ? part : &zeroing;
-    ended->thread = thread_block ? book_of_block(r, thread_block) : 0;
+    ended->thread = thread_block ? thread_number_of_block(r, thread_block) : 0;
     bool goes_on = ended->cause == PART_INTERRUPTED;
     for (size_t i = 0; i < p->threads.count; i++) {
-        struct thread *thread = &p->threads.items[i];
-        if (ended->thread && book_of_block(r, thread->block) != ended->thread)
+        struct recorded_thread *thread = &p->threads.items[i];
+        if (ended->thread && thread_number_of_block(r, thread->block) != ended->thread)
             continue;
         process_harvest_thread(r, p, thread, false);
         if (!goes_on)
@@ -234,7 +237,7 @@ void process_end_part(struct recorder *r, struct process *p, struct part *part,
         r->client->take_part(r, p, part);
     if (goes_on)
         return;
-    discard_books(p, ended);
+    discard_costs(p, ended);
     p->part += part != NULL;
     p->was_zeroed |= part == NULL;
 }
@@ -254,7 +257,7 @@ static void release_code(struct recorder *r, struct process *p) {
 void process_conclude(struct recorder *r, struct process *p, enum part_cause cause) {
     if (p->state != PROCESS_RUNNING && p->state != PROCESS_IN_EXEC)
         return;
-    p->backlog = r->client->backlog_for ? r->client->backlog_for(r, p) : NULL;
+    p->sum = r->client->sum_for ? r->client->sum_for(r, p) : NULL;
     for (size_t i = 0; i < p->threads.count; i++)
         take_last_counts(r, p, &p->threads.items[i]);
     for (size_t i = 0; i < p->native_execs.count; i++)
@@ -265,8 +268,8 @@ void process_conclude(struct recorder *r, struct process *p, enum part_cause cau
     r->cpu_ns += cause == PART_REPLACED ? 0 : p->cpu_ns;
     struct part part = {cause, "Program termination", 0};
     r->client->take_part(r, p, &part);
-    p->backlog = NULL;
-    discard_books(p, &part);
+    p->sum = NULL;
+    discard_costs(p, &part);
 }
 
 void process_free(struct recorder *r, struct process *p) {
@@ -285,7 +288,7 @@ void process_free(struct recorder *r, struct process *p) {
     warm_starts_leave(&r->warm_starts, &p->warmth);
     VEC_FREE(&p->threads);
     VEC_FREE(&p->spent_blocks);
-    VEC_FREE(&p->books);
+    VEC_FREE(&p->thread_costs);
     free(p->command);
     free(p->program);
     free(p->client_data);

@@ -24,14 +24,15 @@ void process_note_cpu_time(struct process *p);
 
 void process_warn(struct recorder *r, struct process *p, const char *format, ...) PRINTF_LIKE(3, 4);
 
-struct thread *process_find_thread(struct process *p, uint64_t block);
-/* Adds what a thread has counted to its book, and leaves its snapshot in r->snapshot. */
-void process_harvest_thread(struct recorder *r, struct process *p, struct thread *thread,
+struct recorded_thread *process_find_thread(struct process *p, uint64_t block);
+/* Adds what a thread has counted to its costs, and leaves its snapshot in r->snapshot. */
+void process_harvest_thread(struct recorder *r, struct process *p, struct recorded_thread *thread,
                             bool is_last);
-/* Takes all counts and forgets the code. Calls `let_go` as soon as the slots have been copied. */
+/* Takes all counts and forgets the code. Calls `let_go` as soon as the counters have been copied.
+ */
 void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struct process *p));
 /* Takes a thread's last counts, and forgets it. */
-void process_close_thread(struct recorder *r, struct process *p, struct thread *thread);
+void process_close_thread(struct recorder *r, struct process *p, struct recorded_thread *thread);
 
 /* Harvests, and gives the part to the client. With `part` NULL, discards the counts instead.
  * `thread_block` is the thread that asks, or 0. */

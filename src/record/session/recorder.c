@@ -90,7 +90,7 @@ static bool serve_once(struct recorder *r) {
     r->processes.count = kept;
     if (has_caller && !r->root_is_over)
         control_serve(r);
-    namer_feed(r->namer);
+    symbolizer_feed(r->symbolizer);
     return was_busy;
 }
 
@@ -171,11 +171,11 @@ void recorder_main(struct recording *recording, const struct recorder_client *cl
     r->control_socket = control_listen(&recording->engine);
     modules_init(&r->modules, &r->file, &recording->rules);
     warm_starts_init(&r->warm_starts, &r->file);
-    atlas_init(&r->atlas);
-    r->namer = namer_new(&r->atlas, recording->rules.shows_symbols);
+    code_index_init(&r->index);
+    r->symbolizer = symbolizer_new(&r->index, recording->rules.shows_symbols);
     r->harvester = (struct harvester){.config = &recording->engine,
-                                      .atlas = &r->atlas,
-                                      .namer = r->namer,
+                                      .index = &r->index,
+                                      .symbolizer = r->symbolizer,
                                       .wants_stacks = recording->wants_stacks};
 
     for (unsigned quiet_ticks = 0;;) {
@@ -187,7 +187,7 @@ void recorder_main(struct recording *recording, const struct recorder_client *cl
                    quiet_ticks < TICKS_UNTIL_IDLE ? BUSY_TICK_MS : IDLE_TICK_MS);
     }
     conclude(r);
-    namer_free(r->namer);
+    symbolizer_free(r->symbolizer);
     modules_free(&r->modules);
     _exit(0);
 }

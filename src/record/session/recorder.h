@@ -1,5 +1,6 @@
 /* The recorder: a detached process that serves the engines of one run and turns their counts into
- * ledgers. What becomes of the ledgers is up to its client, `run` or the Valgrind drop-in. */
+ * cost tables. What becomes of the cost tables is up to its client, `run` or the Valgrind drop-in.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -20,15 +21,15 @@ struct recording {
 };
 
 /* What a thread has counted since its process's last part ended. Thread 0 is all the others. */
-struct book {
+struct thread_costs {
     uint32_t thread;
     char name[sizeof((struct thread_block *)0)->name + 1];
-    struct ledger ledger;
+    struct cost_tables tables;
 };
 
-struct thread {
+struct recorded_thread {
     uint64_t block;
-    struct slot_memory seen;
+    struct counters_seen seen;
     int64_t totals[EVENT_KINDS]; /* by column, in this part, as of the last harvest */
 };
 
@@ -56,8 +57,8 @@ struct process {
     bool is_forked; /* it runs its parent's program */
     uint32_t part;  /* the current one, from 1 */
     bool was_zeroed;
-    struct backlog *backlog; /* which has some of its last part */
-    VEC(struct book) books;
+    struct counter_sum *sum; /* which has some of its last part */
+    VEC(struct thread_costs) thread_costs;
     VEC(struct native_exec) native_execs;
     void *client_data; /* given to free() with the process */
 
@@ -79,14 +80,14 @@ struct process {
     struct process_block *shared;
     struct code *code;
     struct warmth warmth;
-    VEC(struct thread) threads;
+    VEC(struct recorded_thread) threads;
     VEC(uint64_t) spent_blocks; /* of ended threads, which may touch them on their way out */
 };
 
 enum part_cause {
     PART_DUMPED,      /* the program or an option asked for it */
     PART_DUMPED_LIVE, /* `arcprof control` did */
-    PART_INTERRUPTED, /* an exec that is not followed comes next. It may fail: leave the books */
+    PART_INTERRUPTED, /* an exec that is not followed comes next. It may fail: leave the costs */
     PART_LEFT,        /* that exec took place */
     PART_REPLACED,    /* an exec that is followed took place */
     PART_LAST,
@@ -95,7 +96,7 @@ enum part_cause {
 struct part {
     enum part_cause cause;
     const char *trigger; /* as Callgrind words it */
-    uint32_t thread;     /* the only one whose book is closed, or 0 for all */
+    uint32_t thread;     /* the only one whose costs is closed, or 0 for all */
 };
 
 /* The hooks run in the recorder, one at a time, while the process in question waits. Those marked
@@ -108,9 +109,10 @@ struct recorder_client {
     void (*start)(struct recorder *r, struct process *process);
     /* Optional: whether to follow an exec. `words` are its path and arguments, each with a NUL. */
     bool (*follows)(struct recorder *r, const char *words, size_t size);
-    /* Optional: a backlog, if the process that is ending will be summed with others; or NULL. */
-    struct backlog *(*backlog_for)(struct recorder *r, const struct process *process);
-    /* Takes what it wants of the books that the part closes; the rest of them is then discarded. */
+    /* Optional: a counter sum, if the process that is ending will be summed with others; or NULL.
+     */
+    struct counter_sum *(*sum_for)(struct recorder *r, const struct process *process);
+    /* Takes what it wants of the costs that the part closes; the rest of them is then discarded. */
     void (*take_part)(struct recorder *r, struct process *process, const struct part *part);
     /* The file that the last PART_DUMPED_LIVE was written to, or NULL. */
     const char *(*dumped_file)(struct recorder *r);
@@ -133,8 +135,8 @@ struct recorder {
     struct session_file file;
     struct modules modules;
     struct warm_starts warm_starts;
-    struct atlas atlas;
-    struct namer *namer;
+    struct code_index index;
+    struct symbolizer *symbolizer;
     struct harvester harvester;
     struct snapshot snapshot;
     VEC(struct process *) processes;
@@ -153,14 +155,14 @@ static inline bool part_is_dump(const struct part *part) {
     return part->cause == PART_DUMPED || part->cause == PART_DUMPED_LIVE;
 }
 
-static inline bool part_closes(const struct part *part, const struct book *book) {
-    return !part->thread || part->thread == book->thread;
+static inline bool part_closes(const struct part *part, const struct thread_costs *costs) {
+    return !part->thread || part->thread == costs->thread;
 }
 
 /* A profile is made in three steps, and lasts until the hook returns. It starts with its events and
  * without costs or facts. */
 struct profile *recorder_open_profile(struct recorder *r);
-void recorder_publish(struct recorder *r, struct ledger *ledger, unit_id unit);
+void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id unit);
 bool recorder_close_profile(struct recorder *r, struct error *err);
 
 /* After the last profile is closed: adds the warning on code without names, and frees all that

@@ -74,7 +74,7 @@ static bool on_object(struct recorder *r, struct process *p, const void *record)
 
 static bool on_code(struct recorder *r, struct process *p, const void *record) {
     const uint32_t traits = EVENTS_CACHE | EVENTS_BRANCHES | EVENTS_BUS;
-    struct code_reader reader = {&r->atlas, &r->modules, (uint32_t)r->columns,
+    struct code_reader reader = {&r->index, &r->modules, (uint32_t)r->columns,
                                  r->recording->wants_jumps,
                                  (r->recording->engine.events & traits) != 0};
     return code_add_record(p->code, &reader, p->pid, record);
@@ -84,12 +84,13 @@ static bool on_thread_start(struct recorder *r, struct process *p, const void *r
     uint64_t block = ((const struct record_thread *)record)->block;
     if (!block || block >= r->file.shared->next_block)
         return false;
-    VEC_PUSH(&p->threads, (struct thread){.block = block});
+    VEC_PUSH(&p->threads, (struct recorded_thread){.block = block});
     return true;
 }
 
 static bool on_thread_end(struct recorder *r, struct process *p, const void *record) {
-    struct thread *thread = process_find_thread(p, ((const struct record_thread *)record)->block);
+    struct recorded_thread *thread =
+        process_find_thread(p, ((const struct record_thread *)record)->block);
     if (thread)
         process_close_thread(r, p, thread);
     return thread != NULL;
@@ -188,20 +189,20 @@ static char *trigger_of(struct recorder *r, struct process *p, const struct reco
         bool has_label = ends_within(dump, dump->label) && dump->label[0];
         return has_label ? xasprintf("Client Request: %s", dump->label) : xstrdup("Client Request");
     }
-    const struct profile *profile = namer_settle(r->namer);
-    func_id func = namer_func(r->namer, code_variant(p->code, dump->variant)->routine);
+    const struct profile *profile = symbolizer_settle(r->symbolizer);
+    func_id func = symbolizer_func(r->symbolizer, code_func(p->code, dump->func)->key);
     return xasprintf("--dump-%s=%s", dump->cause == DUMP_BEFORE ? "before" : "after",
                      profile_text(profile, profile_func(profile, func)->name));
 }
 
 static bool on_dump(struct recorder *r, struct process *p, const void *record) {
     const struct record_dump *dump = record;
-    if (dump->variant >= LAYER_END(p->code->variants))
+    if (dump->func >= LAYER_END(p->code->funcs))
         return false;
     /* Under `run`, threads are kept apart unasked, and a request is meant for all of them. */
     bool is_for_all = dump->cause == DUMP_EVERY_BLOCKS || !r->recording->engine.is_valgrind;
     char *trigger = dump->cause == DUMP_ZERO ? NULL : trigger_of(r, p, dump);
-    struct thread *thread = process_find_thread(p, dump->thread_block);
+    struct recorded_thread *thread = process_find_thread(p, dump->thread_block);
     if (thread) /* the call that it is dumped before has just been made */
         thread->seen.holds_back_call = dump->cause == DUMP_BEFORE;
     struct part part = {PART_DUMPED, trigger, 0};
@@ -262,7 +263,7 @@ static const struct record_kind {
 } kinds[] = {
     [RECORD_START] = {on_start, offsetof(struct record_start, arguments), false, false},
     [RECORD_OBJECT] = {on_object, offsetof(struct record_object, path), true, true},
-    [RECORD_VARIANT] = {on_code, sizeof(struct record_variant), false, true},
+    [RECORD_FUNC] = {on_code, sizeof(struct record_func), false, true},
     [RECORD_FRAGMENT] = {on_code, offsetof(struct record_fragment, instructions), false, true},
     [RECORD_EXIT] = {on_code, sizeof(struct record_exit), false, true},
     [RECORD_ARC] = {on_code, sizeof(struct record_arc), false, true},

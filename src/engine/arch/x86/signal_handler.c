@@ -55,8 +55,8 @@ static void stop_stepping(struct thread *t, struct machine_context *context) {
     context->mask = t->signals.is_held ? HOLDING_MASK : kernel_mask(t->signals.mask);
 }
 
-static void leave_cache(struct thread *t, struct machine_context *context,
-                        struct cache_position position) {
+static void leave_code_cache(struct thread *t, struct machine_context *context,
+                             struct code_cache_position position) {
     stop_stepping(t, context);
     context_to_thread(t, context);
     t->signals.stop = position;
@@ -68,10 +68,10 @@ static void leave_cache(struct thread *t, struct machine_context *context,
 
 static void seek_attention(struct thread *t, struct machine_context *context) {
     uint64_t *rip = &context->registers[REG_RIP];
-    if (cache_holds(*rip) || is_between(*rip, switch_simulate_window, switch_simulate_leave)) {
-        struct cache_position position = cache_position_of(*rip);
+    if (code_cache_holds(*rip) || is_between(*rip, switch_simulate_window, switch_simulate_leave)) {
+        struct code_cache_position position = code_cache_position_of(*rip);
         if (position.is_safe) {
-            leave_cache(t, context, position);
+            leave_code_cache(t, context, position);
             return;
         }
         t->signals.is_stepping = true;
@@ -91,12 +91,13 @@ static _Noreturn void fail_in_handler(const char *what, const siginfo_t *info, u
     char sentence[200];
     text_format(sentence, sizeof sentence, "%s (signal %d at 0x%lx, for address 0x%lx).", what,
                 info->si_signo, rip, (uint64_t)info->si_addr);
-    if (cache_holds(rip))
+    if (code_cache_holds(rip))
         lock_take(&engine.lock);
     engine_fail(sentence);
 }
 
-static void on_cache_fault(struct thread *t, siginfo_t *info, struct machine_context *context) {
+static void on_code_cache_fault(struct thread *t, siginfo_t *info,
+                                struct machine_context *context) {
     uint64_t rip = context->registers[REG_RIP];
     if ((uint64_t)info->si_addr - (uint64_t)(t->frames + t->frames_size) < PAGE) {
         t->cpu->frame = (struct frame *)context->registers[REG_R10];
@@ -107,7 +108,7 @@ static void on_cache_fault(struct thread *t, siginfo_t *info, struct machine_con
     if (info->si_signo == SIGTRAP)
         fail_in_handler("The program single-steps or watches itself, which the profiler cannot run",
                         info, rip);
-    struct cache_position position = cache_position_of(rip);
+    struct code_cache_position position = code_cache_position_of(rip);
     if (!position.fragment)
         fail_in_handler("The profiler's own code failed; please report this", info, rip);
     size_t length = translate_check_at(rip, position);
@@ -120,7 +121,7 @@ static void on_cache_fault(struct thread *t, siginfo_t *info, struct machine_con
         info->si_addr = (void *)fragment_address(position.fragment, position.index);
     if (!t->signals.is_held) /* otherwise that one goes first, and the fault will come again */
         hold(t, info, context, true);
-    leave_cache(t, context, position);
+    leave_code_cache(t, context, position);
 }
 
 static void on_fault(struct thread *t, siginfo_t *info, struct machine_context *context) {
@@ -135,8 +136,8 @@ static void on_fault(struct thread *t, siginfo_t *info, struct machine_context *
             hold(t, t->signals.raising, context, true);
         else
             t->signals.raising = NULL;
-    } else if (cache_holds(*rip)) {
-        on_cache_fault(t, info, context);
+    } else if (code_cache_holds(*rip)) {
+        on_code_cache_fault(t, info, context);
     } else {
         fail_in_handler("The profiler's own code failed; please report this", info, *rip);
     }
@@ -150,9 +151,9 @@ static void on_own_signal(struct thread *t, const siginfo_t *info, struct machin
         context->registers[REG_RAX] = (uint64_t)SYSCALL_INTERRUPTED; /* it began a moment ago */
     if (info->si_code != SI_TIMER)
         return;
-    struct cache_position position = {0};
-    if (!was_resuming && !t->signals.is_stepping && cache_holds(rip))
-        position = cache_position_of(rip);
+    struct code_cache_position position = {0};
+    if (!was_resuming && !t->signals.is_stepping && code_cache_holds(rip))
+        position = code_cache_position_of(rip);
     if (position.is_safe && position.fragment->count)
         t->shared->attention |= ATTENTION_SAMPLE;
     else

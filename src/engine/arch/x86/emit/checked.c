@@ -34,10 +34,10 @@ void emit_check(struct writer *w, const struct instruction *instructions) {
     for (uint32_t i = 0; i < fragment->count; size += instructions[i++].length)
         memcpy(bytes + size, instructions[i].bytes, instructions[i].length);
 
-    const uint8_t *stale = cache_stubs.at;
-    x64_flags_from_ax(&cache_stubs);
-    x64_load(&cache_stubs, RAX, CPU(spill_rax));
-    x64_load(&cache_stubs, RCX, CPU(spill));
+    const uint8_t *stale = stub_code.at;
+    x64_flags_from_ax(&stub_code);
+    x64_load(&stub_code, RAX, CPU(spill_rax));
+    x64_load(&stub_code, RCX, CPU(spill));
     exit_stub(exit_create(w, EXIT_STALE, fragment->pc, sizeof(struct exit)));
 
     x64_store(e, CPU(spill), RCX); /* first, and long enough for translate_discard() to overwrite */
@@ -57,7 +57,7 @@ void emit_check(struct writer *w, const struct instruction *instructions) {
     emit_mark(w, 0, 0);
 }
 
-size_t translate_check_at(uint64_t address, struct cache_position position) {
+size_t translate_check_at(uint64_t address, struct code_cache_position position) {
     if (!position.fragment->is_checked || position.is_safe || position.spilled != NO_GPR)
         return 0;
     struct instruction in;

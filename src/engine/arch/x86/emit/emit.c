@@ -7,24 +7,24 @@
 
 CARRIED struct routines routines;
 
-static struct x64_mem slot_numbered_by(enum gpr reg, size_t offset) {
-    struct x64_mem memory = x64_gs((int32_t)(THREAD_SLOTS + offset));
+static struct x64_mem counter_numbered_by(enum gpr reg, size_t offset) {
+    struct x64_mem memory = x64_gs((int32_t)(THREAD_COUNTERS + offset));
     memory.index = reg;
     memory.scale_log2 = 3;
     return memory;
 }
 
 static struct x64_mem chunk_field(uint32_t chunk) {
-    return slot_numbered_by(RCX, offsetof(struct context_node, chunks) + 4 * chunk);
+    return counter_numbered_by(RCX, offsetof(struct context_node, chunks) + 4 * chunk);
 }
 
 /* Gives the current context this chunk, and goes on at cpu->link with its number in rcx. */
 static const uint8_t *emit_add_chunk(struct emitter *e, uint32_t chunk) {
     const uint8_t *start = e->at;
     x64_store(e, CPU(saved_rax), RAX);
-    x64_load32(e, RAX, CPU(next_slot));
+    x64_load32(e, RAX, CPU(next_counter));
     x64_lea32(e, RCX, x64_at(RAX, CONTEXT_FIRST_CHUNK << chunk));
-    x64_store32(e, CPU(next_slot), RCX);
+    x64_store32(e, CPU(next_counter), RCX);
     x64_load32(e, RCX, CPU(context));
     x64_store32(e, chunk_field(chunk), RAX);
     x64_move32(e, RCX, RAX);
@@ -34,8 +34,8 @@ static const uint8_t *emit_add_chunk(struct emitter *e, uint32_t chunk) {
 }
 
 void emit_routines(void) {
-    struct emitter *e = &cache_code;
-    struct exit *miss = cache_alloc_note(sizeof *miss);
+    struct emitter *e = &main_code;
+    struct exit *miss = code_cache_alloc_note(sizeof *miss);
     miss->kind = EXIT_RETURN;
 
     usually_borrowed =
@@ -51,9 +51,9 @@ void emit_routines(void) {
 }
 
 void emit_mark(struct writer *w, uint32_t index, uint8_t flags) {
-    w->mark = cache_add_mark((struct mark){cache_address(w->e->at), cache_address(w->fragment),
-                                           (uint8_t)index, 0, (uint8_t)w->mode,
-                                           flags | w->mark_flags, NO_GPR});
+    w->mark = code_cache_add_mark((struct mark){cache_address(w->e->at), cache_address(w->fragment),
+                                                (uint8_t)index, 0, (uint8_t)w->mode,
+                                                flags | w->mark_flags, NO_GPR});
 }
 
 static void emit_swap(struct emitter *e, enum gpr reg, bool to_guest, struct x64_mem ours,
@@ -85,7 +85,7 @@ void emit_mode(struct writer *w, unsigned mode) {
 
 struct exit *exit_create(const struct writer *w, enum exit_kind kind, uint64_t target,
                          size_t size) {
-    struct exit *exit = cache_alloc_note(size);
+    struct exit *exit = code_cache_alloc_note(size);
     exit->fragment = w->fragment;
     exit->target = target;
     exit->kind = (uint8_t)kind;
@@ -100,8 +100,8 @@ static void emit_leave(struct emitter *e, const struct exit *exit) {
 }
 
 const uint8_t *exit_stub(const struct exit *exit) {
-    const uint8_t *stub = cache_stubs.at;
-    emit_leave(&cache_stubs, exit);
+    const uint8_t *stub = stub_code.at;
+    emit_leave(&stub_code, exit);
     return stub;
 }
 
@@ -132,29 +132,29 @@ void emit_restore_flags(struct emitter *e) {
     x64_load(e, RAX, CPU(spill_rax));
 }
 
-struct x64_mem emit_slot(struct emitter *e, uint32_t slot) {
+struct x64_mem emit_counter(struct emitter *e, uint32_t counter) {
     if (has_contexts())
         x64_load32(e, RCX, CPU(context));
-    return emit_slot_of_rcx(e, slot);
+    return emit_counter_of_rcx(e, counter);
 }
 
-struct x64_mem emit_used_slot_of_rcx(struct emitter *e, uint32_t slot) {
+struct x64_mem emit_used_counter_of_rcx(struct emitter *e, uint32_t counter) {
     if (!has_contexts())
-        return x64_gs((int32_t)(THREAD_SLOTS + 8 * slot));
-    uint32_t chunk = chunk_of_slot(slot);
+        return x64_gs((int32_t)(THREAD_COUNTERS + 8 * counter));
+    uint32_t chunk = chunk_of_counter(counter);
     if (chunk == 0)
-        return slot_numbered_by(RCX, 8 * (CONTEXT_NODE_SLOTS + slot));
+        return counter_numbered_by(RCX, 8 * (CONTEXT_NODE_COUNTERS + counter));
     x64_load32(e, RCX, chunk_field(chunk));
-    return slot_numbered_by(RCX, 8 * (slot - chunk_first_slot(chunk)));
+    return counter_numbered_by(RCX, 8 * (counter - chunk_first_counter(chunk)));
 }
 
-struct x64_mem emit_slot_of_rcx(struct emitter *e, uint32_t slot) {
-    struct x64_mem operand = emit_used_slot_of_rcx(e, slot);
-    if (has_contexts() && chunk_of_slot(slot) != 0) {
+struct x64_mem emit_counter_of_rcx(struct emitter *e, uint32_t counter) {
+    struct x64_mem operand = emit_used_counter_of_rcx(e, counter);
+    if (has_contexts() && chunk_of_counter(counter) != 0) {
         x64_short(e, SHORT_IF_RCX_ZERO, e->at + 2 + 3);
-        x64_hidden_jump(e, cache_stubs.at);
-        x64_store_immediate(&cache_stubs, CPU(link), (int32_t)cache_address(e->at));
-        x64_jump(&cache_stubs, routines.add_chunk[chunk_of_slot(slot)]);
+        x64_hidden_jump(e, stub_code.at);
+        x64_store_immediate(&stub_code, CPU(link), (int32_t)cache_address(e->at));
+        x64_jump(&stub_code, routines.add_chunk[chunk_of_counter(counter)]);
     }
     return operand;
 }
@@ -166,18 +166,19 @@ void emit_add_keeping_flags(struct emitter *e, struct x64_mem sum, int32_t amoun
     x64_store(e, sum, scratch);
 }
 
-void emit_increment(struct emitter *e, uint32_t slot, enum dead_flags dead, enum scratch scratch) {
+void emit_increment(struct emitter *e, uint32_t counter, enum dead_flags dead,
+                    enum scratch scratch) {
     bool spills_rcx = scratch == RCX_IS_LIVE && (has_contexts() || dead == FLAGS_LIVE);
     if (spills_rcx)
         x64_store(e, CPU(spill), RCX); /* not push: the program may have data in its red zone */
-    struct x64_mem counter = emit_slot(e, slot);
+    struct x64_mem operand = emit_counter(e, counter);
     if (dead != FLAGS_LIVE) {
-        x64_increment(e, counter);
+        x64_increment(e, operand);
     } else if (!has_contexts()) {
-        emit_add_keeping_flags(e, counter, 1, RCX);
+        emit_add_keeping_flags(e, operand, 1, RCX);
     } else {
         x64_store(e, CPU(saved_rdx), RDX); /* not rax: at a return, the caller is waiting for it */
-        emit_add_keeping_flags(e, counter, 1, RDX);
+        emit_add_keeping_flags(e, operand, 1, RDX);
         x64_load(e, RDX, CPU(saved_rdx));
     }
     if (spills_rcx)
@@ -200,9 +201,9 @@ void emit_clock(struct writer *w, enum dead_flags dead) {
 }
 
 uint32_t path_counter(const struct writer *w, uint32_t executed, uint64_t target) {
-    uint32_t slot = slots_add_exit(w->fragment, executed, target);
-    heat_add_leaf(w->fragment, executed, target, slot);
-    return slot;
+    uint32_t counter = counters_add_exit(w->fragment, executed, target);
+    heat_add_leaf(w->fragment, executed, target, counter);
+    return counter;
 }
 
 void emit_count(struct writer *w, uint64_t target, enum dead_flags dead) {

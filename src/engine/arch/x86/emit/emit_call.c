@@ -18,8 +18,8 @@ static uint32_t running_clocks(void) {
     return engine.is_instrumenting ? engine.clocked_count : 1;
 }
 
-static struct x64_mem active_byte(const struct variant *variant) {
-    return x64_gs(active_byte_offset(variant->function->active_id));
+static struct x64_mem active_byte(const struct translated_func *func) {
+    return x64_gs(active_byte_offset(func->symbol->active_id));
 }
 
 void emit_push_return(struct writer *w, uint64_t return_pc) {
@@ -29,7 +29,7 @@ void emit_push_return(struct writer *w, uint64_t return_pc) {
         return;
     }
     /* Two 32-bit stores would stall the return's load. */
-    uint64_t *literal = cache_alloc_data(sizeof *literal);
+    uint64_t *literal = code_cache_alloc_data(sizeof *literal);
     *literal = return_pc;
     x64_push_from(w->e, x64_at(NO_GPR, (int32_t)cache_address(literal)));
 }
@@ -41,10 +41,10 @@ void emit_tail_sp(struct writer *w) {
     x64_lea(w->e, RSP, x64_at(RSP, -8));
 }
 
-/* Leaves unless the callee's next activation has this variant's depth. */
-static void emit_guard(struct writer *w, const struct variant *callee, uint64_t target) {
+/* Leaves unless the callee's next activation has this func's depth. */
+static void emit_guard(struct writer *w, const struct translated_func *callee, uint64_t target) {
     struct emitter *e = w->e;
-    if (lookahead_dead_flags_in(callee->function, target) == FLAGS_DEAD) {
+    if (lookahead_dead_flags_in(callee->symbol, target) == FLAGS_DEAD) {
         x64_compare8_immediate(e, active_byte(callee), (uint8_t)callee->depth);
         emit_exit(w, IF_NOT_EQUAL, EXIT_GUARD, target);
         return;
@@ -52,32 +52,33 @@ static void emit_guard(struct writer *w, const struct variant *callee, uint64_t 
     x64_store(e, CPU(spill), RCX);
     x64_load8(e, RCX, active_byte(callee));
     emit_rcx_less(e, callee->depth);
-    emit_jump_unless_match(e, cache_stubs.at);
+    emit_jump_unless_match(e, stub_code.at);
     x64_load(e, RCX, CPU(spill));
 
     struct exit *exit = exit_create(w, EXIT_GUARD, target, sizeof *exit);
-    x64_load(&cache_stubs, RCX, CPU(spill));
-    x64_keep_in_line(&cache_stubs, 1, 4);
-    exit->patch = cache_address(x64_jump(&cache_stubs, cache_stubs.at + 5));
+    x64_load(&stub_code, RCX, CPU(spill));
+    x64_keep_in_line(&stub_code, 1, 4);
+    exit->patch = cache_address(x64_jump(&stub_code, stub_code.at + 5));
     exit_stub(exit);
 }
 
-struct variant *emit_choose_variant(struct writer *w, struct function *callee, uint64_t target) {
-    if (callee == w->variant->function && callee->active_id)
-        return function_variant(callee, MIN(w->variant->depth + 1, callee->last_depth));
-    struct variant *variant = calls_next_variant(w->thread, callee);
+struct translated_func *emit_choose_func(struct writer *w, struct code_symbol *callee,
+                                         uint64_t target) {
+    if (callee == w->func->symbol && callee->active_id)
+        return symbol_func(callee, MIN(w->func->depth + 1, callee->last_depth));
+    struct translated_func *func = calls_next_func(w->thread, callee);
     if (callee->active_id)
-        emit_guard(w, variant, target);
-    return variant;
+        emit_guard(w, func, target);
+    return func;
 }
 
-static void emit_charge(struct emitter *e, struct x64_mem slots, uint32_t column) {
+static void emit_charge(struct emitter *e, struct x64_mem counters, uint32_t column) {
     if (column == 0)
         x64_move(e, R9, CLOCK_GPR);
     else
         x64_load(e, R9, running_total(column));
     x64_subtract(e, R9, frame_start(FRAME(start), column));
-    x64_add_to(e, x64_offset(slots, 8 * (ARC_SLOT_EVENTS + (int32_t)column)), R9);
+    x64_add_to(e, x64_offset(counters, 8 * (ARC_COUNTER_EVENTS + (int32_t)column)), R9);
 }
 
 /* In line, these would be a sixth of a simulated program's code. Like all that follows the other
@@ -90,12 +91,12 @@ void emit_totals_routines(struct emitter *e) {
     }
     x64_return(e);
 
-    routines.charge_totals = e->at; /* rcx is the offset of the arc's slots */
-    struct x64_mem slots = x64_gs(0);
-    slots.base = RCX;
-    x64_increment(e, slots);
+    routines.charge_totals = e->at; /* rcx is the offset of the arc's counters */
+    struct x64_mem counters = x64_gs(0);
+    counters.base = RCX;
+    x64_increment(e, counters);
     for (uint32_t column = 0; column < engine.clocked_count; column++)
-        emit_charge(e, slots, column);
+        emit_charge(e, counters, column);
     x64_return(e);
 }
 
@@ -116,7 +117,8 @@ static void emit_enter_context(struct writer *w, struct arc *arc) {
     exit->linked = cache_address(e->at);
     x64_load32(e, RCX, CPU(context));
     x64_store(e, frame_start(NEXT_FRAME(start), engine.clocked_count), RCX);
-    x64_load32(e, RCX, emit_slot_of_rcx(e, arc->slot + ARC_SLOT_EVENTS + engine.event_count));
+    x64_load32(e, RCX,
+               emit_counter_of_rcx(e, arc->counter + ARC_COUNTER_EVENTS + engine.event_count));
     x64_short(e, SHORT_IF_RCX_ZERO, e->at + 2 + 3);
     x64_hidden_jump(e, exit_stub(exit));
     x64_store32(e, CPU(context), RCX);
@@ -146,21 +148,21 @@ static void emit_check_sp_has_passed(struct emitter *e, const uint8_t *miss) {
     emit_short_unless_match(e, miss);
 }
 
-/* Goes back to the caller's context, and returns the operand for the arc's slots. */
-static struct x64_mem emit_arc_slots(struct emitter *e, const struct arc *arc) {
+/* Goes back to the caller's context, and returns the operand for the arc's counters. */
+static struct x64_mem emit_arc_counters(struct emitter *e, const struct arc *arc) {
     if (has_contexts()) {
         x64_load32(e, RCX, frame_start(FRAME(start), engine.clocked_count));
         x64_store32(e, CPU(context), RCX);
     }
-    return emit_used_slot_of_rcx(e, arc->slot);
+    return emit_used_counter_of_rcx(e, arc->counter);
 }
 
 /* The clock lends its register, so that the callee's result in rax waits for no spill. With
- * contexts rcx leads to the slots, and rdx waits in the `arc` and `weight` that a fast frame does
- * not use. */
+ * contexts rcx leads to the counters, and rdx waits in the `arc` and `weight` that a fast frame
+ * does not use. */
 static void emit_accounting(struct emitter *e, const struct arc *arc, enum dead_flags dead) {
-    struct x64_mem calls = emit_arc_slots(e, arc),
-                   inclusive = x64_offset(calls, 8 * ARC_SLOT_EVENTS);
+    struct x64_mem calls = emit_arc_counters(e, arc),
+                   inclusive = x64_offset(calls, 8 * ARC_COUNTER_EVENTS);
     if (dead == FLAGS_DEAD) {
         x64_increment(e, calls);
         x64_subtract(e, CLOCK_GPR, FRAME(start));
@@ -190,9 +192,9 @@ static void emit_accounting(struct emitter *e, const struct arc *arc, enum dead_
 static void emit_rich_accounting(struct emitter *e, const struct arc *arc, enum dead_flags dead) {
     if (dead != FLAGS_DEAD)
         emit_save_flags(e);
-    struct x64_mem slots = emit_arc_slots(e, arc);
-    slots.segment = 0;
-    x64_lea32(e, RCX, slots);
+    struct x64_mem counters = emit_arc_counters(e, arc);
+    counters.segment = 0;
+    x64_lea32(e, RCX, counters);
     emit_run_routine(e, routines.charge_totals);
     if (dead != FLAGS_DEAD)
         emit_restore_flags(e);
@@ -209,7 +211,7 @@ static const uint8_t *emit_landing(struct writer *w, const struct arc *arc) {
     x64_dword(e, cache_address(arc));
 
     const uint8_t *landing = e->at;
-    enum dead_flags dead = return_pc ? lookahead_dead_flags(&w->spot, return_pc) : FLAGS_LIVE;
+    enum dead_flags dead = return_pc ? lookahead_dead_flags(&w->span, return_pc) : FLAGS_LIVE;
     if (return_pc) {
         emit_rcx_less(e, return_pc);
         emit_short_unless_match(e, miss);
@@ -223,7 +225,7 @@ static const uint8_t *emit_landing(struct writer *w, const struct arc *arc) {
         emit_rich_accounting(e, arc, dead);
     else
         emit_accounting(e, arc, dead);
-    if (variant_raises_depth(arc->call.callee))
+    if (func_raises_depth(arc->call.callee))
         x64_store8_immediate(e, active_byte(arc->call.callee), (uint8_t)arc->call.callee->depth);
     x64_lea(e, FRAME_GPR, x64_at(FRAME_GPR, -(int32_t)engine.frame_size));
     if (return_pc) {
@@ -249,7 +251,7 @@ static void emit_both_sides(struct writer *w, struct call call, uint64_t target,
     x64_store_immediate(e, NEXT_FRAME(landing), 0);
     uint8_t *landing_immediate = e->at - 4;
     x64_lea(e, FRAME_GPR, NEXT_FRAME(landing));
-    if (variant_raises_depth(call.callee))
+    if (func_raises_depth(call.callee))
         x64_store8_immediate(e, active_byte(call.callee), (uint8_t)(call.callee->depth + 1));
     emit_goto_root(w, call.callee, target, false);
 
@@ -257,18 +259,18 @@ static void emit_both_sides(struct writer *w, struct call call, uint64_t target,
     memcpy(landing_immediate, &landing, sizeof landing);
     arc_announce(arc, fragment, w->executed, landing);
     if (fragment)
-        heat_add_leaf(fragment, w->executed, target, arc->slot + ARC_SLOT_CALLS);
+        heat_add_leaf(fragment, w->executed, target, arc->counter + ARC_COUNTER_CALLS);
 }
 
-void emit_call(struct writer *w, struct function *callee, uint64_t target) {
+void emit_call(struct writer *w, struct code_symbol *callee, uint64_t target) {
     struct call call = fragment_call(w->fragment, w->executed);
-    call.callee = emit_choose_variant(w, callee, target);
+    call.callee = emit_choose_func(w, callee, target);
     emit_clock(w, w->fragment->path ? lookahead_dead_flags_in(callee, target) : FLAGS_LIVE);
     emit_both_sides(w, call, target, w->fragment);
     if (call.return_pc) /* after a call that never returns, another function may follow */
-        emit_goto_root(w, w->variant, call.return_pc,
+        emit_goto_root(w, w->func, call.return_pc,
                        is_worth_writing_ahead(w, call.return_pc) &&
-                           (w->fragment->stub || spot_holds(&w->spot, call.return_pc)));
+                           (w->fragment->stub || span_holds(&w->span, call.return_pc)));
 }
 
 void emit_late_call(struct writer *w, const struct call *call, uint64_t target) {

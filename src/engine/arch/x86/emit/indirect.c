@@ -21,12 +21,12 @@ struct site {
 static void emit_in_line_edge(struct writer *w, struct site *site, uint64_t target) {
     site->targets = 1;
     emit_rcx_less(w->e, target);
-    emit_jump_unless_match(w->e, cache_stubs.at);
-    emit_rcx_plus(&cache_stubs, target);
-    x64_jump(&cache_stubs, site->stub);
+    emit_jump_unless_match(w->e, stub_code.at);
+    emit_rcx_plus(&stub_code, target);
+    x64_jump(&stub_code, site->stub);
 }
 
-static bool is_stub_code(uint64_t pc) {
+static bool is_plt_code(uint64_t pc) {
     return code_map_locate(pc).flags & RANGE_STUB;
 }
 
@@ -37,7 +37,7 @@ static bool predict(const struct writer *w, const struct instruction *in, uint64
         return false;
     if (!in->is_rip_relative || in->segment || !guest_read(target, in->address, sizeof *target))
         *target = heat_target_of(in->pc);
-    return code_map_locate(*target).is_executable && !is_stub_code(*target);
+    return code_map_locate(*target).is_executable && !is_plt_code(*target);
 }
 
 static struct site *create_site(const struct writer *w) {
@@ -53,17 +53,17 @@ static bool emit_bound_stub(struct writer *w, const struct instruction *in) {
     if (!w->fragment->stub || in->kind != KIND_JUMP_INDIRECT || simulates(EVENTS_BRANCHES) ||
         !in->is_rip_relative || in->segment || !predict(w, in, &target) ||
         MAX(target, in->address) > INT32_MAX ||
-        lookahead_dead_flags(&w->spot, target) != FLAGS_DEAD)
+        lookahead_dead_flags(&w->span, target) != FLAGS_DEAD)
         return false;
     struct site *site = create_site(w);
     struct x64_mem slot = x64_at(NO_GPR, (int32_t)in->address);
     x64_compare64_immediate(w->e, slot, (int32_t)target);
-    x64_jump_if(w->e, IF_NOT_EQUAL, cache_stubs.at);
-    x64_store(&cache_stubs, CPU(spill), RCX);
-    x64_load(&cache_stubs, RCX, slot);
-    x64_keep_in_line(&cache_stubs, 0, 8);
-    site->head = x64_jump(&cache_stubs, site->stub) - 1;
-    x64_nop(&cache_stubs, 3); /* overwriting the head takes 8 bytes */
+    x64_jump_if(w->e, IF_NOT_EQUAL, stub_code.at);
+    x64_store(&stub_code, CPU(spill), RCX);
+    x64_load(&stub_code, RCX, slot);
+    x64_keep_in_line(&stub_code, 0, 8);
+    site->head = x64_jump(&stub_code, site->stub) - 1;
+    x64_nop(&stub_code, 3); /* overwriting the head takes 8 bytes */
     emit_edge(w, target);
     return true;
 }
@@ -105,10 +105,10 @@ static uint32_t bucket_of(const struct site *site, uint64_t target) {
 
 static void emit_table_lookup(struct emitter *e, struct site *site, uint32_t size) {
     site->table_size = size;
-    site->table = cache_alloc_data(size * sizeof *site->table);
-    site->miss = cache_stubs.at;
-    x64_load(&cache_stubs, RCX, CPU(target));
-    x64_jump(&cache_stubs, site->stub);
+    site->table = code_cache_alloc_data(size * sizeof *site->table);
+    site->miss = stub_code.at;
+    x64_load(&stub_code, RCX, CPU(target));
+    x64_jump(&stub_code, site->stub);
 
     x64_store(e, CPU(target), RCX);
     if (size == SMALL_TABLE) {
@@ -158,8 +158,8 @@ const uint8_t *indirect_add_target(struct writer *w, struct exit *exit,
     struct site *site = (struct site *)exit;
     const struct fragment *fragment = exit->fragment;
     uint64_t target = w->thread->gpr[RCX];
-    bool is_switch = !fragment->ends_in_call && spot_holds(&w->spot, target);
-    if (fragment->stub && is_stub_code(target) && site->targets == 0 && !exit->linked) {
+    bool is_switch = !fragment->ends_in_call && span_holds(&w->span, target);
+    if (fragment->stub && is_plt_code(target) && site->targets == 0 && !exit->linked) {
         exit->linked =
             true; /* lazy binding comes this way once: keep the head for the real target */
     } else if (site->targets == 0 && !is_switch && (uint32_t)target + 256 >= 512) {
@@ -167,7 +167,7 @@ const uint8_t *indirect_add_target(struct writer *w, struct exit *exit,
         emit_in_line_edge(w, site, target);
     } else {
         bool has_outgrown = site->table_size == SMALL_TABLE && site->targets > MAX_IN_SMALL_TABLE &&
-                            cache_has_room_for_data(LARGE_TABLE * sizeof *site->table);
+                            code_cache_has_room_for_data(LARGE_TABLE * sizeof *site->table);
         if (!site->table || has_outgrown) {
             replace_head(w, site, link);
             emit_table_lookup(w->e, site, has_outgrown ? LARGE_TABLE : SMALL_TABLE);

@@ -68,7 +68,7 @@ static void emit_through_scratch(struct writer *w, const struct instruction *in)
 /* xsave or its kin, with less in its mask. The address is formed first, since it may use rax. */
 static void emit_narrowed(struct writer *w, const struct instruction *in) {
     struct emitter *e = w->e;
-    uint32_t *mask = cache_alloc_data(sizeof *mask);
+    uint32_t *mask = code_cache_alloc_data(sizeof *mask);
     *mask = fixed_cpu_state_mask();
     w->mark->spilled = RSI; /* after a fault rax stays narrowed, to the same effect */
     x64_store(e, CPU(spill), RSI);
@@ -107,7 +107,7 @@ static void emit_rep_string(struct writer *w, const struct instruction *in, uint
     x64_load(e, RAX, CPU(rep_count));
     x64_op(e, !in->has_67, 0x2b, RAX, CPU(spill));
     uint8_t *had_no_turn = x64_short(e, SHORT_IF | IF_SIGN, NULL);
-    x64_add_to(e, emit_slot(e, slots_add_cost(w->fragment, index, 1U << EVENT_IR)), RAX);
+    x64_add_to(e, emit_counter(e, counters_add_cost(w->fragment, index, 1U << EVENT_IR)), RAX);
     if (w->mode & MODE_GUEST_R11)
         x64_add_to(e, CPU(clock), RAX);
     else

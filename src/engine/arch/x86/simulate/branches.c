@@ -8,7 +8,7 @@ static CARRIED uint32_t *steps; /* counter_step(), by twice the counter plus the
 
 void branch_probes_start(void) {
     enum { STEPS = 8 };
-    steps = cache_alloc_data(STEPS * sizeof *steps);
+    steps = code_cache_alloc_data(STEPS * sizeof *steps);
     for (unsigned i = 0; i < STEPS; i++)
         steps[i] = counter_step(i / 2, i % 2);
 }
@@ -16,7 +16,8 @@ void branch_probes_start(void) {
 static void emit_count_unless_rcx_zero(struct writer *w, uint32_t index, enum engine_event event) {
     struct emitter *e = w->e;
     uint8_t *was_right = x64_short(e, SHORT_IF_RCX_ZERO, NULL);
-    emit_increment(e, slots_add_cost(w->fragment, index, 1U << event), FLAGS_LIVE, RCX_IS_SPILLED);
+    emit_increment(e, counters_add_cost(w->fragment, index, 1U << event), FLAGS_LIVE,
+                   RCX_IS_SPILLED);
     emit_add_keeping_flags(e, running_total(event_column(engine.config.events, event)), 1, RCX);
     x64_land(e, was_right);
 }

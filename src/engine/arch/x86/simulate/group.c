@@ -25,7 +25,7 @@ static struct {
 static uint64_t live_flags(const struct writer *w, const struct instruction *all) {
     uint32_t last = w->fragment->count - 1U;
     bool is_live =
-        w->fragment->is_checked || lookahead_dead_flags(&w->spot, all[last].pc) != FLAGS_DEAD;
+        w->fragment->is_checked || lookahead_dead_flags(&w->span, all[last].pc) != FLAGS_DEAD;
     uint64_t live = (uint64_t)is_live << last;
     for (uint32_t i = last; i--;) {
         unsigned flags = all[i].form.flags;

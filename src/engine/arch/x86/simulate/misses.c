@@ -39,16 +39,16 @@ static bool has_quick_misses(enum side side) {
 
 void miss_routine_admit(struct probe_site *site) {
     uint32_t line = geometry_of(side_of(site)).line;
-    if (site->slot_plus_one && !site->skipped && site->size <= line &&
+    if (site->counter_plus_one && !site->skipped && site->size <= line &&
         has_quick_misses(side_of(site)))
         site->room = (uint8_t)(site->is_second_line ? line : line - site->size + 1);
 }
 
-static struct x64_mem slot_before_rcx(void) {
-    struct x64_mem slot = x64_gs((int32_t)THREAD_SLOTS - 8);
-    slot.index = RCX;
-    slot.scale_log2 = 3;
-    return slot;
+static struct x64_mem counter_before_rcx(void) {
+    struct x64_mem counter = x64_gs((int32_t)THREAD_COUNTERS - 8);
+    counter.index = RCX;
+    counter.scale_log2 = 3;
+    return counter;
 }
 
 /* The caches' events come first, so each is its own column. */
@@ -58,8 +58,8 @@ static void emit_count_miss(const struct routine *r, bool is_last) {
     total.index = RCX;
     total.scale_log2 = 3;
     x64_load32(e, RDX, SIMULATION(site));
-    x64_load32(e, RCX, SITE(slot_plus_one));
-    x64_increment(e, x64_offset(slot_before_rcx(), 8 * is_last));
+    x64_load32(e, RCX, SITE(counter_plus_one));
+    x64_increment(e, x64_offset(counter_before_rcx(), 8 * is_last));
     x64_load8(e, RCX, SITE(miss));
     x64_increment(e, total);
 }
@@ -112,8 +112,8 @@ static void emit_find_line(const struct routine *r) {
         x64_add(e, r->line, WAYS(SIDE_DATA, lines, r->way));
     if (r->kind.side == SIDE_DATA) /* the host will want these too, and should wait only once */
         x64_prefetch(e, x64_at(r->line, 0));
-    x64_load32(e, RCX, SITE(slot_plus_one));
-    x64_prefetch(e, slot_before_rcx());
+    x64_load32(e, RCX, SITE(counter_plus_one));
+    x64_prefetch(e, counter_before_rcx());
     emit_newest_ways(r, r->line);
     x64_prefetch(e, x64_at(r->way, 0));
     x64_move32(e, RCX, r->line);
@@ -240,7 +240,7 @@ static void emit_two_hits(struct routine *r) {
 }
 
 static const uint8_t *emit_routine(struct miss_kind kind) {
-    struct routine r = {.e = &cache_stubs,
+    struct routine r = {.e = &stub_code,
                         .kind = kind,
                         .first = geometry_of(kind.side),
                         .last = engine.config.ll,

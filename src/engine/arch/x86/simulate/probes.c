@@ -20,9 +20,8 @@ static struct probe_site *create_site(const struct group *g, enum site_kind kind
                                       enum engine_event miss, uint32_t order) {
     const struct fragment *fragment = g->w->fragment;
     /* In one line with its stub, so that a miss waits for the host's memory only once. */
-    struct probe_site *site =
-        memset((void *)align_up((uint64_t)cache_stubs.at, HOST_LINE), 0, size);
-    cache_stubs.at = (uint8_t *)site + size;
+    struct probe_site *site = memset((void *)align_up((uint64_t)stub_code.at, HOST_LINE), 0, size);
+    stub_code.at = (uint8_t *)site + size;
     site->fragment = cache_address(fragment);
     site->kind = kind;
     site->index = (uint8_t)g->index;
@@ -40,9 +39,9 @@ static const uint8_t *site_stub(const struct group *g, const struct probe_site *
     const uint8_t *routine = miss_routine(
         (struct miss_kind){side_of(site), g->first, g->second, site->kind == SITE_CONSTANT,
                            site->is_second_line, site->has_clock_in_memory});
-    const uint8_t *stub = cache_stubs.at;
-    emit_name_site(&cache_stubs, site);
-    x64_jump(&cache_stubs, routine);
+    const uint8_t *stub = stub_code.at;
+    emit_name_site(&stub_code, site);
+    x64_jump(&stub_code, routine);
     return stub;
 }
 
@@ -225,8 +224,8 @@ void emit_access_probe(struct group *g, const struct instruction *in, const stru
     site->resume = cache_address(e->at);
 }
 
-static void take_slots(const struct group *g, struct probe_site *site) {
-    site->slot_plus_one = 1 + slots_add_cost(g->w->fragment, g->index, site_events(site));
+static void take_counters(const struct group *g, struct probe_site *site) {
+    site->counter_plus_one = 1 + counters_add_cost(g->w->fragment, g->index, site_events(site));
 }
 
 void emit_lanes_probe(struct group *g, const struct instruction *in, const struct accesses *all) {
@@ -248,7 +247,7 @@ void emit_lanes_probe(struct group *g, const struct instruction *in, const struc
     site->index_size = (uint8_t)index_size;
     site->scale_log2 = in->scale_log2;
     site->has_mask_bits = is_evex;
-    take_slots(g, &site->site);
+    take_counters(g, &site->site);
 
     if (is_evex)
         x64_store_mask(e, SIMULATION(mask), accesses_mask_register(in), site->count > 16);
@@ -269,7 +268,7 @@ void emit_turns_site(struct group *g, const struct instruction *in, const struct
     site->has_67 = in->has_67;
     site->compares = (in->opcode & 6) == 6;
     site->goes_on_if_equal = in->repeat == REPEAT_F3;
-    take_slots(g, &site->site);
+    take_counters(g, &site->site);
     emit_name_site(g->w->e, turns_site = &site->site);
 }
 

@@ -28,20 +28,21 @@ static int64_t stamp_of(const struct thread *t, const struct probe_site *site, u
     return stamp_at(side_of(site), clock) + site->stamp;
 }
 
-static void take_slots(struct thread *t, uint64_t flags) {
+static void take_counters(struct thread *t, uint64_t flags) {
     (void)flags;
     struct probe_site *site = current_site(t);
     lock_take(&engine.lock);
-    if (!site->slot_plus_one)
-        site->slot_plus_one =
-            1 + slots_add_cost(cache_pointer(site->fragment), site->index, site_events(site));
+    if (!site->counter_plus_one)
+        site->counter_plus_one =
+            1 + counters_add_cost(cache_pointer(site->fragment), site->index, site_events(site));
     miss_routine_admit(site);
     lock_release(&engine.lock);
 }
 
-static inline int64_t *slots_of(struct thread *t, const struct probe_site *site) {
-    uint32_t slot = site->slot_plus_one - 1;
-    return has_contexts() ? slots_in_context(t, t->cpu->context, slot) : thread_slots(t) + slot;
+static inline int64_t *counters_of(struct thread *t, const struct probe_site *site) {
+    uint32_t counter = site->counter_plus_one - 1;
+    return has_contexts() ? counters_in_context(t, t->cpu->context, counter)
+                          : thread_counters(t) + counter;
 }
 
 static void simulate_access(struct thread *t, struct probe_site *site, uint64_t address,
@@ -49,15 +50,15 @@ static void simulate_access(struct thread *t, struct probe_site *site, uint64_t 
     enum outcome outcome = cache_model_access(t->caches, side_of(site), address, site->size, stamp);
     if (outcome == OUTCOME_HIT)
         return;
-    if (!site->slot_plus_one) {
+    if (!site->counter_plus_one) {
         t->cpu->simulation.site = cache_address(site);
-        switch_plainly(t, take_slots);
+        switch_plainly(t, take_counters);
     }
     /* The caches' events come first, so each is its own column. */
-    int64_t *slots = slots_of(t, site), *totals = thread_view_block(t)->totals + site->miss;
-    slots[0]++;
+    int64_t *counters = counters_of(t, site), *totals = thread_view_block(t)->totals + site->miss;
+    counters[0]++;
     totals[0]++;
-    slots[1] += outcome == OUTCOME_LAST_MISS;
+    counters[1] += outcome == OUTCOME_LAST_MISS;
     totals[LAST_LEVEL] += outcome == OUTCOME_LAST_MISS;
 }
 
@@ -85,11 +86,11 @@ static void tally_access(struct tally *tally, uint64_t address, uint32_t size, b
 }
 
 static void charge(const struct tally *tally, const struct probe_site *site) {
-    int64_t *slot = slots_of(tally->thread, site),
+    int64_t *counter = counters_of(tally->thread, site),
             *totals = thread_view_block(tally->thread)->totals;
     for (uint32_t events = site_events(site); events; events &= events - 1) {
         int event = __builtin_ctz(events);
-        *slot++ += tally->costs[event];
+        *counter++ += tally->costs[event];
         if (tally->costs[event])
             totals[event_column(engine.config.events, event)] += tally->costs[event];
     }

@@ -18,8 +18,9 @@ struct probe_site {
     /* SITE_HINTED: a list of the pushes or pops before it that have no probes. `address` is then
      * each one's offset in the stack. */
     uint32_t skipped;
-    _Atomic uint32_t slot_plus_one; /* most sites never miss, so they get slots when they do */
-    uint16_t stamp, size;           /* the stamp is relative to the clock's */
+    _Atomic uint32_t
+        counter_plus_one; /* most sites never miss, so they get counters when they do */
+    uint16_t stamp, size; /* the stamp is relative to the clock's */
     uint8_t kind : 2;
     bool has_clock_in_memory : 1;
     bool is_second_line : 1; /* of an instruction whose first has just been fetched */
@@ -44,7 +45,7 @@ static inline enum side side_of(const struct probe_site *site) {
     return site->miss == EVENT_I1MR ? SIDE_CODE : SIDE_DATA;
 }
 
-/* The events in a site's slots. */
+/* The events in a site's counters. */
 uint32_t site_events(const struct probe_site *site);
 
 /* switch_simulate() calls it, without the lock. */

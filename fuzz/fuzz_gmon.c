@@ -13,12 +13,12 @@ static void ignore(void *context, const char *sentence) {
 }
 
 static void analyze(const struct gmon *g, uint32_t largest_cycle) {
-    struct routines r;
+    struct routine_table r;
     routines_init(&r);
     for (uint32_t i = 0; i < ROUTINES; i++) {
         uint64_t address = FIRST_ADDRESS + i * ROUTINE_SIZE;
-        VEC_PUSH(&r.list, (struct routine){address, address + ROUTINE_SIZE, "f", .owner = i,
-                                           .is_function = i % 5, .is_optional = i % 3});
+        VEC_PUSH(&r.list, (struct gprof_routine){address, address + ROUTINE_SIZE, "f", .owner = i,
+                                                 .is_function = i % 5, .is_optional = i % 3});
     }
     gmon_drop_idle_routines(g, &r, NULL);
     gmon_explain(g, &r, NULL, ignore, NULL);

@@ -11,7 +11,7 @@
 enum { FLUSH_SIZE = 256 << 10 };
 
 /* pprof keeps a line of a function and of all that is inlined there in one location. */
-struct location {
+struct pprof_location {
     uint32_t outer; /* the location that this is inlined into, or 0 */
     uint32_t node;
     str_id file;
@@ -87,8 +87,8 @@ static void put_samples(struct writer *w, const struct stack_set *set) {
     for (size_t i = 1; i < set->frames.count; i++) {
         const struct stack_frame *frame = stack_set_frame(set, i);
         bool is_inlined = frame->parent && w->a->nodes.items[frame->node].inlined;
-        struct location location = {is_inlined ? of_frame[frame->parent].location : 0, frame->node,
-                                    frame->file, frame->line};
+        struct pprof_location location = {is_inlined ? of_frame[frame->parent].location : 0,
+                                          frame->node, frame->file, frame->line};
         of_frame[i].location = table_intern(&w->locations, &location);
         of_frame[i].caller = is_inlined ? of_frame[frame->parent].caller : frame->parent;
 
@@ -121,7 +121,7 @@ static void put_locations(struct writer *w) {
     for (uint32_t id = 1; id < w->locations.count; id++) {
         if (!*table_values(&w->locations, id))
             continue;
-        const struct location *location = table_key(&w->locations, id);
+        const struct pprof_location *location = table_key(&w->locations, id);
         proto_put_number(&w->message, PPROF_ID, id);
         proto_put_number(&w->message, PPROF_LOCATION_MAPPING, mapping_of(w, location->node));
         for (uint32_t row = id; row; row = location->outer) {
@@ -201,7 +201,7 @@ bool export_pprof(FILE *out, const struct analysis *a, const struct export_optio
     struct writer w = {.a = a,
                        .p = a->profile,
                        .out = out,
-                       .locations = make_ids(sizeof(struct location)),
+                       .locations = make_ids(sizeof(struct pprof_location)),
                        .functions = make_ids(sizeof(struct function)),
                        .mappings = make_ids(sizeof(object_id))};
     int status =

@@ -13,7 +13,7 @@ struct folded_line {
     bool was_rounded, is_too_large;
 };
 
-struct reader {
+struct folded_reader {
     struct profile *p;
     size_t column_count;
     VEC(struct place) frames;
@@ -95,7 +95,7 @@ bool folded_probe(const uint8_t *head, size_t size) {
     return count_columns(head, size) > 0;
 }
 
-static void add_stack(struct reader *r, const char *text, const struct folded_line *line) {
+static void add_stack(struct folded_reader *r, const char *text, const struct folded_line *line) {
     const char *end = text + line->stack_length;
     r->frames.count = 0;
     for (const char *stop; text <= end && line->stack_length; text = stop + 1) {
@@ -114,7 +114,7 @@ static void add_stack(struct reader *r, const char *text, const struct folded_li
     r->stacks++;
 }
 
-static bool read_lines(struct reader *r, struct input *in, struct error *err) {
+static bool read_lines(struct folded_reader *r, struct input *in, struct error *err) {
     size_t length;
     bool is_cut = false;
     for (const char *text; (text = input_line(in, &length));) {
@@ -150,7 +150,7 @@ bool folded_read(struct input *in, const struct load_options *options, struct pr
     (void)options;
     size_t size;
     const uint8_t *head = input_peek(in, &size);
-    struct reader r = {.p = p, .column_count = count_columns(head, size) == 2 ? 2 : 1};
+    struct folded_reader r = {.p = p, .column_count = count_columns(head, size) == 2 ? 2 : 1};
     for (size_t i = 0; i < r.column_count; i++) {
         profile_add_event(p, r.column_count == 1 ? "samples" : i ? "after" : "before");
         p->events[i].self = p->events[i].inclusive = ACCURACY_SAMPLED;

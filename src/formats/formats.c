@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 
 /* Formats with a magic number come before those that are told by their looks. */
-static const struct reader {
+static const struct format {
     const char *name;  /* the "format" fact, unless the reader sets a closer one */
     const char *title; /* for the list of known formats */
     format_probe *probe;
@@ -66,7 +66,7 @@ static bool refuse_unknown(const struct input *in, const uint8_t *head, size_t s
     return false;
 }
 
-static const struct reader *find_reader(const uint8_t *head, size_t size) {
+static const struct format *find_reader(const uint8_t *head, size_t size) {
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         if (readers[i].probe(head, size))
             return &readers[i];
@@ -74,7 +74,7 @@ static const struct reader *find_reader(const uint8_t *head, size_t size) {
 }
 
 const char *formats_identify(const uint8_t *head, size_t size) {
-    const struct reader *reader = find_reader(head, size);
+    const struct format *reader = find_reader(head, size);
     return reader ? reader->name : NULL;
 }
 
@@ -89,7 +89,7 @@ bool formats_read(struct input *in, const struct load_options *options, struct p
         error_set_cause(err, "%s ends its lines with CR alone, which no profiler does", in->name);
         return error_set_remedy(err, "convert it with \"tr '\\r' '\\n'\"");
     }
-    const struct reader *reader = find_reader(head, size);
+    const struct format *reader = find_reader(head, size);
     if (!reader)
         return refuse_unknown(in, head, size, err);
     if (!reader->read(in, options ? options : &defaults, p, err))

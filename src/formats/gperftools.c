@@ -12,16 +12,16 @@
 
 enum { HEADER_WORDS = 5, MAX_MAPS_LINE = 4096 + 128 };
 
-struct sample {
+struct cpu_sample {
     uint64_t count, depth;
     struct cursor addresses; /* from the executing instruction out */
 };
 
-struct reader {
+struct gperftools_reader {
     struct profile *p;
     const char *executable;
     size_t word;
-    VEC(struct mapping) mappings;
+    VEC(struct recorded_mapping) mappings;
     object_id program;
     struct table addresses; /* rows match `places` */
     VEC(struct place) places, frames;
@@ -49,7 +49,8 @@ bool gperftools_probe(const uint8_t *head, size_t size) {
 }
 
 /* False at the closing sample, and with `c->failed` set if the file ends before it. */
-static bool next_sample(const struct reader *r, struct cursor *c, struct sample *sample) {
+static bool next_sample(const struct gperftools_reader *r, struct cursor *c,
+                        struct cpu_sample *sample) {
     sample->count = cursor_uint(c, r->word);
     sample->depth = cursor_uint(c, r->word);
     c->failed |= sample->depth > cursor_left(c) / r->word;
@@ -58,7 +59,7 @@ static bool next_sample(const struct reader *r, struct cursor *c, struct sample 
     return !c->failed && (sample->count || sample->depth != 1);
 }
 
-static void read_maps_line(struct reader *r, const char *line) {
+static void read_maps_line(struct gperftools_reader *r, const char *line) {
     unsigned long long start, end, offset;
     char rights[5];
     int path_at = 0;
@@ -68,14 +69,14 @@ static void read_maps_line(struct reader *r, const char *line) {
         !path_at || !strchr(rights, 'x'))
         return;
     struct object object = {.path = profile_string(r->p, line + path_at)};
-    struct mapping mapping = {.start = start, .end = end, .offset = offset};
+    struct recorded_mapping mapping = {.start = start, .end = end, .offset = offset};
     mapping.object = profile_add_object(r->p, &object);
     if (!r->program.index && line[path_at] != '[' && !strstr(text_base_name(line + path_at), ".so"))
         r->program = mapping.object;
     VEC_PUSH(&r->mappings, mapping);
 }
 
-static void read_maps(struct reader *r, const uint8_t *text, size_t size) {
+static void read_maps(struct gperftools_reader *r, const uint8_t *text, size_t size) {
     size_t length;
     for (const char *line; (line = probe_next_line(&text, &size, &length));) {
         char copy[MAX_MAPS_LINE];
@@ -85,16 +86,16 @@ static void read_maps(struct reader *r, const uint8_t *text, size_t size) {
     VEC_SORT_BY_ADDRESS(&r->mappings);
 }
 
-static struct mapping *mapping_at(struct reader *r, uint64_t address) {
+static struct recorded_mapping *mapping_at(struct gperftools_reader *r, uint64_t address) {
     size_t before = VEC_COUNT_UP_TO(&r->mappings, address);
-    struct mapping *m = before ? &r->mappings.items[before - 1] : NULL;
+    struct recorded_mapping *m = before ? &r->mappings.items[before - 1] : NULL;
     return m && address < m->end ? m : NULL;
 }
 
-static struct place place_at(struct reader *r, uint64_t address) {
+static struct place place_at(struct gperftools_reader *r, uint64_t address) {
     uint32_t row = table_intern(&r->addresses, &address);
     if (row == r->places.count) {
-        struct mapping *m = mapping_at(r, address);
+        struct recorded_mapping *m = mapping_at(r, address);
         bool is_program = m && m->object.index == r->program.index;
         VEC_PUSH(&r->places, mapping_place(r->p, m, is_program ? r->executable : NULL, address));
     }
@@ -103,9 +104,9 @@ static struct place place_at(struct reader *r, uint64_t address) {
 
 /* Some releases leave the signal handler's return address second in every stack. A real caller can
  * be there every time too, but then it has a name, or lies in the program. Returns it, or 0. */
-static uint64_t find_signal_frame(struct reader *r, struct cursor samples) {
+static uint64_t find_signal_frame(struct gperftools_reader *r, struct cursor samples) {
     uint64_t common = 0;
-    for (struct sample sample; next_sample(r, &samples, &sample);) {
+    for (struct cpu_sample sample; next_sample(r, &samples, &sample);) {
         cursor_uint(&sample.addresses, r->word);
         uint64_t second = cursor_uint(&sample.addresses, r->word);
         if (sample.depth < 2)
@@ -121,7 +122,8 @@ static uint64_t find_signal_frame(struct reader *r, struct cursor samples) {
     return is_nameless || strcmp(profile_text(r->p, func->name), "__restore_rt") == 0 ? common : 0;
 }
 
-static void add_sample(struct reader *r, struct sample *sample, uint64_t signal_frame) {
+static void add_sample(struct gperftools_reader *r, struct cpu_sample *sample,
+                       uint64_t signal_frame) {
     uint64_t executing = 0;
     size_t first = sample->depth;
     VEC_RESERVE(&r->frames, sample->depth + 1);
@@ -145,10 +147,10 @@ bool gperftools_read(struct input *in, const struct load_options *options, struc
     if (!input_read_all(in, &samples.data, &samples.size, err))
         return false;
     uint64_t period_us;
-    struct reader r = {.p = p,
-                       .executable = options->executable,
-                       .word = read_header(&samples, &period_us),
-                       .addresses = table_make(sizeof(uint64_t), 0)};
+    struct gperftools_reader r = {.p = p,
+                                  .executable = options->executable,
+                                  .word = read_header(&samples, &period_us),
+                                  .addresses = table_make(sizeof(uint64_t), 0)};
     for (size_t i = 0; i < 2; i++) { /* as pprof names them */
         profile_add_event(p, i ? "cpu" : "samples");
         p->events[i].self = p->events[i].inclusive = ACCURACY_SAMPLED;
@@ -157,7 +159,7 @@ bool gperftools_read(struct input *in, const struct load_options *options, struc
     p->events[1].description = profile_string(p, "cpu in nanoseconds");
 
     struct cursor rest = samples;
-    struct sample sample;
+    struct cpu_sample sample;
     while (next_sample(&r, &rest, &sample))
         continue;
     if (rest.failed || in->cut_short)

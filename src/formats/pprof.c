@@ -12,7 +12,7 @@ enum { MAX_FIELDS = 8 };
 
 typedef VEC(uint64_t) number_list;
 
-struct reader {
+struct pprof_reader {
     const char *name, *executable;
     struct profile *p;
     struct error *err;
@@ -22,20 +22,21 @@ struct reader {
     uint64_t lost_samples, period, period_type;
 
     VEC(str_id) strings;
-    VEC(struct mapping) mappings;
+    VEC(struct recorded_mapping) mappings;
     VEC(struct func) functions;
     VEC(struct place) locations, frames;
     struct table mapping_ids, function_ids, location_ids; /* rows match the arrays above */
     number_list numbers, values;
 };
 
-static bool fail(struct reader *r, const char *fault) {
+static bool fail(struct pprof_reader *r, const char *fault) {
     r->fault = r->fault ? r->fault : fault;
     return false;
 }
 
 /* Fills `fields`, by field number, with a message's plain numbers. */
-static bool read_numbers(struct reader *r, struct cursor message, uint64_t fields[MAX_FIELDS]) {
+static bool read_numbers(struct pprof_reader *r, struct cursor message,
+                         uint64_t fields[MAX_FIELDS]) {
     memset(fields, 0, MAX_FIELDS * sizeof *fields);
     for (struct proto_field field; proto_next(&message, &field);)
         if (field.number < MAX_FIELDS)
@@ -44,7 +45,7 @@ static bool read_numbers(struct reader *r, struct cursor message, uint64_t field
 }
 
 /* A repeated number may come packed or singly. */
-static bool append_numbers(struct reader *r, struct proto_field *field, number_list *list) {
+static bool append_numbers(struct pprof_reader *r, struct proto_field *field, number_list *list) {
     if (field->type != WIRE_BYTES)
         VEC_PUSH(list, field->value);
     while (cursor_left(&field->bytes) && !field->bytes.failed)
@@ -53,7 +54,7 @@ static bool append_numbers(struct reader *r, struct proto_field *field, number_l
 }
 
 /* The strings come last as a rule, so a file cut short lacks some. */
-static str_id string_at(struct reader *r, uint64_t index) {
+static str_id string_at(struct pprof_reader *r, uint64_t index) {
     if (index < r->strings.count)
         return r->strings.items[index];
     if (!r->is_cut_short && index)
@@ -61,30 +62,30 @@ static str_id string_at(struct reader *r, uint64_t index) {
     return (str_id){0};
 }
 
-static bool add_id(struct reader *r, struct table *ids, uint64_t id) {
+static bool add_id(struct pprof_reader *r, struct table *ids, uint64_t id) {
     size_t count = ids->count;
     return table_intern(ids, &id) == count || fail(r, "repeats an id");
 }
 
-static bool read_string(struct reader *r, struct proto_field *field) {
+static bool read_string(struct pprof_reader *r, struct proto_field *field) {
     const char *text = field->bytes.size ? (const char *)field->bytes.data : "";
     VEC_PUSH(&r->strings, strings_intern(&r->p->strings, text, field->bytes.size));
     return true;
 }
 
-static bool read_period(struct reader *r, struct proto_field *field) {
+static bool read_period(struct pprof_reader *r, struct proto_field *field) {
     r->period = field->value & INT64_MAX;
     return true;
 }
 
-static bool read_period_type(struct reader *r, struct proto_field *field) {
+static bool read_period_type(struct pprof_reader *r, struct proto_field *field) {
     uint64_t fields[MAX_FIELDS];
     bool ok = read_numbers(r, field->bytes, fields);
     r->period_type = fields[PPROF_VALUE_TYPE];
     return ok;
 }
 
-static bool read_sample_type(struct reader *r, struct proto_field *field) {
+static bool read_sample_type(struct pprof_reader *r, struct proto_field *field) {
     struct profile *p = r->p;
     uint64_t fields[MAX_FIELDS];
     if (!read_numbers(r, field->bytes, fields))
@@ -113,16 +114,16 @@ static bool read_sample_type(struct reader *r, struct proto_field *field) {
     return true;
 }
 
-static bool read_mapping(struct reader *r, struct proto_field *field) {
+static bool read_mapping(struct pprof_reader *r, struct proto_field *field) {
     uint64_t fields[MAX_FIELDS];
     if (!read_numbers(r, field->bytes, fields) || !add_id(r, &r->mapping_ids, fields[PPROF_ID]))
         return false;
     struct object object = {string_at(r, fields[PPROF_MAPPING_FILE]),
                             string_at(r, fields[PPROF_MAPPING_BUILD_ID])};
-    VEC_PUSH(&r->mappings, (struct mapping){.start = fields[PPROF_MAPPING_START],
-                                            .end = fields[PPROF_MAPPING_LIMIT],
-                                            .offset = fields[PPROF_MAPPING_OFFSET],
-                                            .object = profile_add_object(r->p, &object)});
+    VEC_PUSH(&r->mappings, (struct recorded_mapping){.start = fields[PPROF_MAPPING_START],
+                                                     .end = fields[PPROF_MAPPING_LIMIT],
+                                                     .offset = fields[PPROF_MAPPING_OFFSET],
+                                                     .object = profile_add_object(r->p, &object)});
     return true;
 }
 
@@ -130,7 +131,7 @@ static uint32_t line_number(uint64_t value) {
     return value > UINT32_MAX ? 0 : (uint32_t)value;
 }
 
-static bool read_function(struct reader *r, struct proto_field *field) {
+static bool read_function(struct pprof_reader *r, struct proto_field *field) {
     uint64_t fields[MAX_FIELDS];
     if (!read_numbers(r, field->bytes, fields) || !add_id(r, &r->function_ids, fields[PPROF_ID]))
         return false;
@@ -152,7 +153,7 @@ static bool read_function(struct reader *r, struct proto_field *field) {
 }
 
 /* r->numbers holds pairs of a function's id and a line, from the innermost inlined call out. */
-static bool place_from_lines(struct reader *r, object_id object, struct place *place) {
+static bool place_from_lines(struct pprof_reader *r, object_id object, struct place *place) {
     for (size_t i = r->numbers.count; i; i -= 2) {
         uint32_t row;
         if (!table_find(&r->function_ids, &r->numbers.items[i - 2], &row))
@@ -175,7 +176,7 @@ static bool place_from_lines(struct reader *r, object_id object, struct place *p
     return r->numbers.count;
 }
 
-static bool read_location(struct reader *r, struct proto_field *field) {
+static bool read_location(struct pprof_reader *r, struct proto_field *field) {
     uint64_t fields[MAX_FIELDS], line[MAX_FIELDS];
     if (!read_numbers(r, field->bytes, fields) || !add_id(r, &r->location_ids, fields[PPROF_ID]))
         return false;
@@ -187,9 +188,9 @@ static bool read_location(struct reader *r, struct proto_field *field) {
         VEC_PUSH(&r->numbers, line[PPROF_LINE_NUMBER]);
     }
     uint32_t row;
-    struct mapping *mapping = table_find(&r->mapping_ids, &fields[PPROF_LOCATION_MAPPING], &row)
-                                  ? &r->mappings.items[row]
-                                  : NULL;
+    struct recorded_mapping *mapping =
+        table_find(&r->mapping_ids, &fields[PPROF_LOCATION_MAPPING], &row) ? &r->mappings.items[row]
+                                                                           : NULL;
     struct place place = {0};
     if (!place_from_lines(r, mapping ? mapping->object : (object_id){0}, &place))
         place = mapping_place(r->p, mapping, mapping == r->mappings.items ? r->executable : NULL,
@@ -198,7 +199,7 @@ static bool read_location(struct reader *r, struct proto_field *field) {
     return true;
 }
 
-static bool read_sample(struct reader *r, struct proto_field *field) {
+static bool read_sample(struct pprof_reader *r, struct proto_field *field) {
     r->numbers.count = r->values.count = r->frames.count = 0;
     for (struct proto_field inner; proto_next(&field->bytes, &inner);)
         if (inner.number <= PPROF_SAMPLE_VALUE)
@@ -223,7 +224,7 @@ static bool read_sample(struct reader *r, struct proto_field *field) {
     return true;
 }
 
-static bool read_comment(struct reader *r, struct proto_field *field) {
+static bool read_comment(struct pprof_reader *r, struct proto_field *field) {
     static const char warning[] = "Warning: ";
     r->numbers.count = 0;
     append_numbers(r, field, &r->numbers);
@@ -239,7 +240,7 @@ static bool read_comment(struct reader *r, struct proto_field *field) {
     return true;
 }
 
-static bool read_time(struct reader *r, struct proto_field *field) {
+static bool read_time(struct pprof_reader *r, struct proto_field *field) {
     bool is_date = field->number == PPROF_TIME_NANOS;
     if ((int64_t)field->value > 0)
         profile_add_fact(r->p, is_date ? "date" : "wall_ns", "%llu",
@@ -248,10 +249,10 @@ static bool read_time(struct reader *r, struct proto_field *field) {
 }
 
 /* Each kind of record comes after those that it refers to. */
-static const struct record_kind {
+static const struct pprof_record {
     const char *noun;
     enum pprof_profile_field number;
-    bool (*read)(struct reader *r, struct proto_field *field);
+    bool (*read)(struct pprof_reader *r, struct proto_field *field);
 } kinds[] = {
     {"string", PPROF_STRING, read_string},
     {"period", PPROF_PERIOD, read_period},
@@ -266,13 +267,13 @@ static const struct record_kind {
     {"duration", PPROF_DURATION_NANOS, read_time},
 };
 
-static bool refuse(struct reader *r, const char *noun, size_t offset) {
+static bool refuse(struct pprof_reader *r, const char *noun, size_t offset) {
     error_set_cause(r->err, "%s is damaged: the %s at unpacked byte %zu %s", r->name, noun, offset,
                     r->fault);
     return error_set_remedy(r->err, "record or copy the profile again");
 }
 
-static bool read_kind(struct reader *r, const struct record_kind *kind) {
+static bool read_kind(struct pprof_reader *r, const struct pprof_record *kind) {
     struct cursor file = r->file;
     size_t offset = 0;
     for (struct proto_field field; proto_next(&file, &field); offset = file.pos)
@@ -293,7 +294,7 @@ static bool is_profile_field(const struct proto_field *field) {
 }
 
 /* Leaves r->file with only its whole records. */
-static bool find_end(struct reader *r) {
+static bool find_end(struct pprof_reader *r) {
     struct cursor file = r->file;
     struct proto_field field = {0};
     size_t whole = 0;
@@ -311,7 +312,8 @@ static bool find_end(struct reader *r) {
 bool pprof_read(struct input *in, const struct load_options *options, struct profile *p,
                 struct error *err) {
     struct table ids = table_make(sizeof(uint64_t), 0);
-    struct reader r = {.name = in->name, .executable = options->executable, .p = p, .err = err};
+    struct pprof_reader r = {
+        .name = in->name, .executable = options->executable, .p = p, .err = err};
     r.mapping_ids = r.function_ids = r.location_ids = ids;
     bool ok = input_read_all(in, &r.file.data, &r.file.size, err);
     r.is_cut_short = in->cut_short;

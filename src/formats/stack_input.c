@@ -30,7 +30,7 @@ void stack_input_mark_estimated(struct profile *p, const char *origin) {
     profile_warn(p, "The stacks in %s were made up from call arcs, so they are estimates.", origin);
 }
 
-static void open_binary(struct profile *p, struct mapping *m, const char *substitute) {
+static void open_binary(struct profile *p, struct recorded_mapping *m, const char *substitute) {
     const struct object *object = profile_object(p, m->object);
     const char *path = substitute ? substitute : profile_text(p, object->path);
     struct error err;
@@ -70,7 +70,7 @@ static inline_id add_inlined(struct profile *p, object_id object, const struct i
     return frame;
 }
 
-static bool find_place(struct profile *p, const struct mapping *m, uint64_t offset,
+static bool find_place(struct profile *p, const struct recorded_mapping *m, uint64_t offset,
                        struct place *place) {
     const struct code_range *range;
     if (!m->binary || !binary_address_of_offset(m->binary, offset, &place->address) ||
@@ -89,7 +89,7 @@ static bool find_place(struct profile *p, const struct mapping *m, uint64_t offs
     return true;
 }
 
-struct place mapping_place(struct profile *p, struct mapping *m, const char *substitute,
+struct place mapping_place(struct profile *p, struct recorded_mapping *m, const char *substitute,
                            uint64_t address) {
     struct place place = {0};
     struct func func = {.address = address, .flags = FUNC_UNNAMED};
@@ -110,7 +110,7 @@ struct place mapping_place(struct profile *p, struct mapping *m, const char *sub
     return (struct place){.func = profile_add_func(p, &func)};
 }
 
-void mappings_finish(struct profile *p, struct mapping *mappings, size_t count) {
+void mappings_finish(struct profile *p, struct recorded_mapping *mappings, size_t count) {
     const char *first = NULL;
     size_t lacking = 0;
     for (size_t i = 0; i < count; i++) {

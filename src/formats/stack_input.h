@@ -15,7 +15,7 @@ void stack_input_add(struct profile *p, const struct place *frames, size_t count
 void stack_input_mark_estimated(struct profile *p, const char *origin);
 
 /* A file mapped into the profiled process. */
-struct mapping {
+struct recorded_mapping {
     uint64_t start, end, offset; /* `start` is first, to sort by */
     object_id object;
     struct binary *binary; /* NULL until needed, and if it cannot be used */
@@ -24,7 +24,7 @@ struct mapping {
 
 /* The place of a run-time address, named from the mapped file if this machine has it and else
  * OBJECT+0xOFFSET. `substitute`, if not NULL, is read in its stead. `m` may be NULL. */
-struct place mapping_place(struct profile *p, struct mapping *m, const char *substitute,
+struct place mapping_place(struct profile *p, struct recorded_mapping *m, const char *substitute,
                            uint64_t address);
 /* Closes the files, and warns if some code was left without names. */
-void mappings_finish(struct profile *p, struct mapping *mappings, size_t count);
+void mappings_finish(struct profile *p, struct recorded_mapping *mappings, size_t count);

@@ -39,7 +39,7 @@ static bool aarch64_call_ends_at(const uint8_t *end) {
 
 enum { LONGEST_CALL = 7 };
 
-static const struct machine {
+static const struct call_encoding {
     uint16_t number;
     uint8_t alignment, call_size;
     bool (*decode)(const uint8_t *code, int64_t *distance);
@@ -50,7 +50,7 @@ static const struct machine {
     {EM_AARCH64, 4, 4, aarch64_call, aarch64_call_ends_at},
 };
 
-static const struct machine *machine_of(const struct binary *b) {
+static const struct call_encoding *machine_of(const struct binary *b) {
     for (size_t i = 0; i < COUNT_OF(machines); i++)
         if (machines[i].number == binary_info(b)->machine)
             return &machines[i];
@@ -62,7 +62,7 @@ bool call_sites_are_known(const struct binary *b) {
 }
 
 bool call_site_find(const struct binary *b, uint64_t start, uint64_t end, struct call_site *site) {
-    const struct machine *machine = machine_of(b);
+    const struct call_encoding *machine = machine_of(b);
     if (!machine)
         return false;
     start += -start % machine->alignment;
@@ -82,7 +82,7 @@ bool call_site_find(const struct binary *b, uint64_t start, uint64_t end, struct
 }
 
 bool call_site_cannot_return_to(const struct binary *b, uint64_t address) {
-    const struct machine *machine = machine_of(b);
+    const struct call_encoding *machine = machine_of(b);
     size_t size;
     const uint8_t *code = machine ? binary_bytes(b, address - LONGEST_CALL, &size) : NULL;
     return code && size >= LONGEST_CALL && !machine->call_ends_at(code + LONGEST_CALL);

@@ -19,7 +19,7 @@ enum mark_kind {
     MARK_PLT,
 };
 
-struct mark {
+struct code_mark {
     uint64_t address;
     const char *name;
     uint32_t size; /* 0 if unknown */
@@ -27,11 +27,12 @@ struct mark {
     bool is_cold;
 };
 
-typedef VEC(struct mark) mark_list;
+typedef VEC(struct code_mark) mark_list;
 
 static void add_mark(mark_list *marks, uint64_t address, uint64_t size, const char *name,
                      enum mark_kind kind) {
-    VEC_PUSH(marks, (struct mark){address, name, (uint32_t)MIN(size, UINT32_MAX), kind, false});
+    VEC_PUSH(marks,
+             (struct code_mark){address, name, (uint32_t)MIN(size, UINT32_MAX), kind, false});
 }
 
 static void mark_frame(void *context, uint64_t start, uint64_t end, bool begins_mid_frame) {
@@ -108,7 +109,7 @@ static bool is_better_name(const char *a, const char *b) {
     return strcmp(a, b) < 0;
 }
 
-static bool is_better_mark(const struct mark *a, const struct mark *b) {
+static bool is_better_mark(const struct code_mark *a, const struct code_mark *b) {
     if (a->kind != b->kind)
         return a->kind > b->kind;
     if (a->size != b->size)
@@ -120,7 +121,7 @@ static bool is_better_mark(const struct mark *a, const struct mark *b) {
 static void join_marks(mark_list *marks) {
     size_t kept = 0;
     for (size_t i = 0; i < marks->count;) {
-        struct mark best = marks->items[i];
+        struct code_mark best = marks->items[i];
         uint32_t size = best.size;
         for (i++; i < marks->count && marks->items[i].address == best.address; i++) {
             size = MAX(size, marks->items[i].size);
@@ -133,7 +134,7 @@ static void join_marks(mark_list *marks) {
     marks->count = kept;
 }
 
-static enum range_kind range_kind_of(const struct mark *mark) {
+static enum range_kind range_kind_of(const struct code_mark *mark) {
     return mark->kind == MARK_PLT       ? RANGE_PLT
            : mark->kind == MARK_SECTION ? RANGE_UNKNOWN
            : mark->is_cold              ? RANGE_COLD
@@ -141,7 +142,7 @@ static enum range_kind range_kind_of(const struct mark *mark) {
 }
 
 /* Whether `inner`, which lies within the known size of `outer`, starts something of its own. */
-static bool splits(const struct mark *inner, const struct mark *outer) {
+static bool splits(const struct code_mark *inner, const struct code_mark *outer) {
     if (outer->kind == MARK_PLT)
         return false;
     if (inner->kind >= MARK_SIZED)
@@ -157,11 +158,11 @@ static void add_range(struct binary *b, uint64_t start, uint64_t end, const char
 }
 
 static void divide(struct binary *b, const mark_list *marks, uint64_t start, uint64_t end) {
-    struct mark open = {.address = start, .kind = MARK_SECTION};
+    struct code_mark open = {.address = start, .kind = MARK_SECTION};
     uint64_t known_end = 0; /* of `open`, if it has a size */
     for (size_t i = start ? VEC_COUNT_UP_TO(marks, start - 1) : 0;; i++) {
         bool is_last = i == marks->count || marks->items[i].address >= end;
-        struct mark next = is_last ? (struct mark){.address = end} : marks->items[i];
+        struct code_mark next = is_last ? (struct code_mark){.address = end} : marks->items[i];
         bool is_inside = next.address < known_end;
         if (is_inside && !is_last && !splits(&next, &open))
             continue;

@@ -3,12 +3,12 @@
 
 #include "base/hash.h"
 #include "base/table.h"
-#include "symbols/cache.h"
 #include "symbols/demangle.h"
-#include "symbols/digest.h"
-#include "symbols/entries.h"
-#include "symbols/function_runs.h"
-#include "symbols/line_program.h"
+#include "symbols/dwarf/cache.h"
+#include "symbols/dwarf/digest.h"
+#include "symbols/dwarf/entries.h"
+#include "symbols/dwarf/function_runs.h"
+#include "symbols/dwarf/line_program.h"
 #include "symbols/sort.h"
 
 #include <dwarf.h>
@@ -73,8 +73,8 @@ static char *make_cache_name(const struct binary *b, const struct binary *file) 
 }
 
 static bool load_map(struct lines *l) {
-    struct block ranges = cache_block(&l->cache, BLOCK_RANGES);
-    struct block offsets = cache_block(&l->cache, BLOCK_OFFSETS);
+    struct cached_block ranges = cache_block(&l->cache, BLOCK_RANGES);
+    struct cached_block offsets = cache_block(&l->cache, BLOCK_OFFSETS);
     if (!ranges.bytes || !offsets.bytes)
         return false;
     const struct unit_range *range = ranges.bytes;
@@ -144,7 +144,7 @@ static bool is_consistent(const struct unit_lines *u) {
     return good;
 }
 
-static bool use_digest(struct unit_lines *u, struct block digest) {
+static bool use_digest(struct unit_lines *u, struct cached_block digest) {
     struct cursor c = {digest.bytes, digest.size, .failed = false};
     const struct digest_header *counts = (const void *)cursor_take(&c, sizeof *counts);
     if (!counts)
@@ -166,7 +166,7 @@ static struct unit_lines *unit_of(struct lines *l, size_t index) {
             u->is_cacheable = digest_make(&u->fresh, l->binary, l->sections, l->scopes,
                                           l->map.offsets.items[index]);
         l->cache_is_behind |= u->is_cacheable;
-        if (!use_digest(u, (struct block){u->fresh.items, u->fresh.count}))
+        if (!use_digest(u, (struct cached_block){u->fresh.items, u->fresh.count}))
             u->counts = (struct digest_header){0};
     }
     u->inlined = xcalloc(u->counts.call_count + 1, sizeof *u->inlined);
@@ -300,14 +300,14 @@ static void update_cache(struct lines *l) {
     for (size_t i = is_worth_completing(l) ? map->offsets.count : 0; i--;)
         unit_of(l, i);
     size_t count = BLOCK_UNITS + map->offsets.count;
-    struct block *blocks = xcalloc(count, sizeof *blocks);
+    struct cached_block *blocks = xcalloc(count, sizeof *blocks);
     blocks[BLOCK_RANGES] =
-        (struct block){map->ranges.items, map->ranges.count * sizeof *map->ranges.items};
+        (struct cached_block){map->ranges.items, map->ranges.count * sizeof *map->ranges.items};
     blocks[BLOCK_OFFSETS] =
-        (struct block){map->offsets.items, map->offsets.count * sizeof *map->offsets.items};
+        (struct cached_block){map->offsets.items, map->offsets.count * sizeof *map->offsets.items};
     for (size_t i = BLOCK_UNITS; i < count; i++) {
         const struct unit_lines *u = l->units[i - BLOCK_UNITS];
-        blocks[i] = u && u->is_cacheable ? (struct block){u->fresh.items, u->fresh.count}
+        blocks[i] = u && u->is_cacheable ? (struct cached_block){u->fresh.items, u->fresh.count}
                                          : cache_block(&l->cache, i);
     }
     cache_store(l->cache_name, blocks, count);

@@ -27,19 +27,19 @@ static void add_row(void *context, const struct line_row *row) {
     spans->last = *row;
 }
 
-static str_id intern_file(struct routines *r, const char *path) {
+static str_id intern_file(struct routine_table *r, const char *path) {
     return strings_intern(&r->files, path, strlen(path));
 }
 
 static int compare_positions(const void *context, uint32_t left, uint32_t right) {
-    const struct routine *list = context;
+    const struct gprof_routine *list = context;
     return COMPARE(list[left].position, list[right].position);
 }
 
-static void locate_symbols(struct routines *r, const struct line_spans *spans) {
+static void locate_symbols(struct routine_table *r, const struct line_spans *spans) {
     const char **paths = xcalloc(r->list.count + 1, sizeof *paths);
     for (size_t i = 0, next = 0; i < r->list.count; i++) {
-        struct routine *routine = &r->list.items[i];
+        struct gprof_routine *routine = &r->list.items[i];
         while (next < spans->list.count && spans->list.items[next].end <= routine->address)
             next++;
         if (next < spans->list.count && spans->list.items[next].start <= routine->address) {
@@ -58,21 +58,21 @@ static void locate_symbols(struct routines *r, const struct line_spans *spans) {
 typedef VEC(struct function_run) run_list;
 
 struct divider {
-    struct routines *r;
-    VEC(struct routine) list;
+    struct routine_table *r;
+    VEC(struct gprof_routine) list;
     size_t next_symbol;
     uint32_t owner;
     struct binary *b;
     run_list runs; /* by start */
     size_t next_run;
-    run_list open;       /* the runs around the present address, the innermost last */
-    struct routine last; /* the line before, even if a symbol took its place */
+    run_list open;             /* the runs around the present address, the innermost last */
+    struct gprof_routine last; /* the line before, even if a symbol took its place */
     const char *last_path;
 };
 
 static void copy_symbols_up_to(struct divider *d, uint64_t address) {
     for (; d->next_symbol < d->r->list.count; d->next_symbol++) {
-        struct routine symbol = d->r->list.items[d->next_symbol];
+        struct gprof_routine symbol = d->r->list.items[d->next_symbol];
         if (symbol.address > address)
             return;
         /* The last symbol may lie past all code, and gprof then leaves it out of the lines. */
@@ -119,7 +119,7 @@ static void add_line(struct divider *d, uint64_t address, const struct line_span
     copy_symbols_up_to(d, address);
     if (!d->list.count)
         return;
-    struct routine *before = &d->list.items[d->list.count - 1];
+    struct gprof_routine *before = &d->list.items[d->list.count - 1];
     if (!name)
         name = d->list.items[d->owner].name;
     str_id file = span->file == d->last_path ? d->last.file : intern_file(d->r, span->file);
@@ -127,20 +127,20 @@ static void add_line(struct divider *d, uint64_t address, const struct line_span
     if (d->last.line == span->line && d->last.file.index == file.index &&
         strcmp(d->last.name, name) == 0)
         return;
-    d->last = (struct routine){.address = address,
-                               .end = before->end,
-                               .name = name,
-                               .file = file,
-                               .line = span->line,
-                               .owner = d->owner,
-                               .is_static = before->is_static};
+    d->last = (struct gprof_routine){.address = address,
+                                     .end = before->end,
+                                     .name = name,
+                                     .file = file,
+                                     .line = span->line,
+                                     .owner = d->owner,
+                                     .is_static = before->is_static};
     if (before->address < address && address < before->end) {
         before->end = address;
         VEC_PUSH(&d->list, d->last);
     }
 }
 
-static void divide(struct routines *r, struct binary *b, const struct line_spans *spans) {
+static void divide(struct routine_table *r, struct binary *b, const struct line_spans *spans) {
     struct divider d = {.r = r, .b = b};
     binary_walk_functions(b, add_run, &d.runs);
     VEC_SORT_BY_ADDRESS(&d.runs);
@@ -164,7 +164,7 @@ static void divide(struct routines *r, struct binary *b, const struct line_spans
     routines_reindex(r);
 }
 
-bool routines_locate(struct routines *r, struct binary *b, bool by_line) {
+bool routines_locate(struct routine_table *r, struct binary *b, bool by_line) {
     struct line_spans spans = {0};
     bool has_lines = binary_walk_lines(b, add_row, &spans);
     VEC_SORT_BY_ADDRESS(&spans.list);

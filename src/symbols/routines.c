@@ -8,12 +8,12 @@
 #include <ctype.h>
 #include <elf.h>
 
-void routines_init(struct routines *r) {
-    *r = (struct routines){0};
+void routines_init(struct routine_table *r) {
+    *r = (struct routine_table){0};
     strings_init(&r->files);
 }
 
-void routines_free(struct routines *r) {
+void routines_free(struct routine_table *r) {
     VEC_FREE(&r->list);
     free(r->index.first);
     strings_free(&r->files);
@@ -34,8 +34,8 @@ const struct section *routines_section_at(const struct binary *b, uint64_t addre
     return NULL;
 }
 
-void routines_reindex(struct routines *r) {
-    const struct routine *list = r->list.items;
+void routines_reindex(struct routine_table *r) {
+    const struct gprof_routine *list = r->list.items;
     struct routine_index *index = &r->index;
     free(index->first);
     *index = (struct routine_index){0};
@@ -52,8 +52,8 @@ void routines_reindex(struct routines *r) {
         index->first[slice + 1] += index->first[slice];
 }
 
-uint32_t routines_find(const struct routines *r, uint64_t address) {
-    const struct routine *list = r->list.items;
+uint32_t routines_find(const struct routine_table *r, uint64_t address) {
+    const struct gprof_routine *list = r->list.items;
     size_t before = 0, count = r->list.count;
     if (!count || address < list[0].address)
         return NO_ROUTINE;
@@ -66,7 +66,7 @@ uint32_t routines_find(const struct routines *r, uint64_t address) {
     return address < list[before - 1].end ? (uint32_t)before - 1 : NO_ROUTINE;
 }
 
-void routines_filter(struct routines *r, const bool *keep) {
+void routines_filter(struct routine_table *r, const bool *keep) {
     uint32_t kept = 0;
     for (size_t i = 0; i < r->list.count; i++) {
         if (keep[i]) {
@@ -82,7 +82,7 @@ void routines_filter(struct routines *r, const bool *keep) {
 }
 
 /* Of the symbols at one address, the lowest wins. */
-static unsigned alias_rank(const struct routine *routine) {
+static unsigned alias_rank(const struct gprof_routine *routine) {
     unsigned underscores = routine->name[0] != '_' ? 0 : routine->name[1] != '_' ? 1 : 2;
     return routine->is_optional << 4 | routine->is_static << 3 | !routine->is_function << 2 |
            underscores;
@@ -99,12 +99,12 @@ static uint64_t end_of_code(const struct binary *b) {
     return end ? end : UINT64_MAX;
 }
 
-static void put_in_order(struct routines *r, const struct binary *b, bool keeps_aliases) {
+static void put_in_order(struct routine_table *r, const struct binary *b, bool keeps_aliases) {
     VEC_SORT_BY_ADDRESS(&r->list);
-    struct routine *sorted = r->list.items;
+    struct gprof_routine *sorted = r->list.items;
     uint32_t count = 0;
     for (size_t i = 0; i < r->list.count; i++) {
-        const struct routine *next = &sorted[i];
+        const struct gprof_routine *next = &sorted[i];
         if (keeps_aliases || !count || sorted[count - 1].address != next->address)
             sorted[count++] = *next;
         else if (alias_rank(next) < alias_rank(&sorted[count - 1]))
@@ -119,7 +119,7 @@ static void put_in_order(struct routines *r, const struct binary *b, bool keeps_
     routines_reindex(r);
 }
 
-static void add(struct routines *r, struct routine routine) {
+static void add(struct routine_table *r, struct gprof_routine routine) {
     routine.position = (uint32_t)r->list.count;
     VEC_PUSH(&r->list, routine);
 }
@@ -159,8 +159,8 @@ static bool is_function_type(const struct binary_info *info, const struct symbol
 
 /* On 64-bit PowerPC's first ABI, a function's symbol names a descriptor that begins with the code's
  * address. By custom the code is called ".name". */
-static bool follow_descriptor(struct routines *r, const struct binary *b,
-                              const struct section *section, struct routine *routine) {
+static bool follow_descriptor(struct routine_table *r, const struct binary *b,
+                              const struct section *section, struct gprof_routine *routine) {
     const struct binary_info *info = binary_info(b);
     if (info->machine != EM_PPC64 || !section->bytes || strcmp(section->name, ".opd") != 0)
         return false;
@@ -175,21 +175,21 @@ static bool follow_descriptor(struct routines *r, const struct binary *b,
     return true;
 }
 
-static bool is_wanted(const struct routine *routine, const struct routine_rules *rules) {
+static bool is_wanted(const struct gprof_routine *routine, const struct routine_rules *rules) {
     if (rules->drops_dotted && strchr(routine->name + (routine->name[0] == '.'), '.'))
         return false;
     return !routine->is_static ||
            (!rules->drops_statics && (routine->is_function || !rules->drops_non_functions));
 }
 
-static void add_symbol(struct routines *r, const struct binary *b, const struct symbol *symbol,
+static void add_symbol(struct routine_table *r, const struct binary *b, const struct symbol *symbol,
                        const struct section *names, const struct routine_rules *rules) {
     const struct binary_info *info = binary_info(b);
-    struct routine routine = {.address = symbol->address,
-                              .name = symbol->name,
-                              .is_function =
-                                  is_function_type(info, symbol) || symbol->type == STT_GNU_IFUNC,
-                              .is_static = symbol->binding == STB_LOCAL};
+    struct gprof_routine routine = {.address = symbol->address,
+                                    .name = symbol->name,
+                                    .is_function = is_function_type(info, symbol) ||
+                                                   symbol->type == STT_GNU_IFUNC,
+                                    .is_static = symbol->binding == STB_LOCAL};
     /* The lowest bit tells Thumb or compressed MIPS code, and is no part of the address. */
     if (routine.is_function && (info->machine == EM_ARM || info->machine == EM_MIPS))
         routine.address &= ~(uint64_t)1;
@@ -214,16 +214,16 @@ static void add_symbol(struct routines *r, const struct binary *b, const struct 
         add(r, routine);
 }
 
-static void add_sections(struct routines *r, const struct binary_info *info) {
+static void add_sections(struct routine_table *r, const struct binary_info *info) {
     for (size_t i = 0; i < info->section_count; i++)
         if (is_code(&info->sections[i]) && info->sections[i].size)
-            add(r, (struct routine){.address = info->sections[i].address,
-                                    .name = info->sections[i].name,
-                                    .is_static = true,
-                                    .is_optional = true});
+            add(r, (struct gprof_routine){.address = info->sections[i].address,
+                                          .name = info->sections[i].name,
+                                          .is_static = true,
+                                          .is_optional = true});
 }
 
-bool routines_read_elf(struct routines *r, struct binary *b, const struct routine_rules *rules,
+bool routines_read_elf(struct routine_table *r, struct binary *b, const struct routine_rules *rules,
                        struct error *err) {
     const struct binary_info *info = binary_info(b);
     size_t count;
@@ -250,7 +250,8 @@ bool routines_read_elf(struct routines *r, struct binary *b, const struct routin
 }
 
 /* "ADDRESS [SIZE] TYPE NAME [MODULE]". Undefined symbols and nm's headings have no address. */
-static void add_listed(struct routines *r, const char *line, const struct routine_rules *rules) {
+static void add_listed(struct routine_table *r, const char *line,
+                       const struct routine_rules *rules) {
     static const char blanks[] = " \t";
     char *at;
     uint64_t address = strtoull(line, &at, 16);
@@ -265,16 +266,16 @@ static void add_listed(struct routines *r, const char *line, const struct routin
     if (!type || !strchr("tTW", type) || !isblank((unsigned char)at[1]))
         return;
     at += 1 + strspn(at + 1, blanks);
-    struct routine routine = {.address = address,
-                              .name = arena_strndup(&r->names, at, strcspn(at, "\t")),
-                              .is_function = true,
-                              .is_static = type == 't',
-                              .is_optional = type == 'W'};
+    struct gprof_routine routine = {.address = address,
+                                    .name = arena_strndup(&r->names, at, strcspn(at, "\t")),
+                                    .is_function = true,
+                                    .is_static = type == 't',
+                                    .is_optional = type == 'W'};
     if (*at && is_wanted(&routine, rules))
         add(r, routine);
 }
 
-bool routines_read_listing(struct routines *r, const char *path, const struct binary *b,
+bool routines_read_listing(struct routine_table *r, const char *path, const struct binary *b,
                            const struct routine_rules *rules, struct error *err) {
     struct input in;
     if (!input_open(&in, path, err))

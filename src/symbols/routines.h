@@ -7,7 +7,7 @@
 
 #define NO_ROUTINE UINT32_MAX
 
-struct routine {
+struct gprof_routine {
     uint64_t address, end;
     const char *name; /* mangled; of a line, that of the innermost function there */
     str_id file;      /* in `routines.files`; known after routines_locate() */
@@ -27,9 +27,9 @@ struct routine_index {
     unsigned shift;
 };
 
-struct routines {
-    VEC(struct routine) list;   /* by address */
-    struct routine_index index; /* may be empty */
+struct routine_table {
+    VEC(struct gprof_routine) list; /* by address */
+    struct routine_index index;     /* may be empty */
     /* Numbered in the order that symbols, and then lines, first name them. */
     struct strings files;
     struct arena names;
@@ -43,27 +43,27 @@ struct routine_rules {
     bool names_sections;
 };
 
-void routines_init(struct routines *r);
-void routines_free(struct routines *r);
+void routines_init(struct routine_table *r);
+void routines_free(struct routine_table *r);
 
 /* These fill an empty table, and fail if there is no symbol. `b` must outlive the table. */
-bool routines_read_elf(struct routines *r, struct binary *b, const struct routine_rules *rules,
+bool routines_read_elf(struct routine_table *r, struct binary *b, const struct routine_rules *rules,
                        struct error *err);
 /* Reads the output of nm. `b` may be NULL. */
-bool routines_read_listing(struct routines *r, const char *path, const struct binary *b,
+bool routines_read_listing(struct routine_table *r, const char *path, const struct binary *b,
                            const struct routine_rules *rules, struct error *err);
 
 /* Removes the routines whose entry in `keep` is false; the one before takes over their code. */
-void routines_filter(struct routines *r, const bool *keep);
+void routines_filter(struct routine_table *r, const bool *keep);
 
 /* Sets files and lines, and with `by_line` adds a routine for each further run of one source line.
  * Returns whether the binary has any line information. */
-bool routines_locate(struct routines *r, struct binary *b, bool by_line);
+bool routines_locate(struct routine_table *r, struct binary *b, bool by_line);
 
 /* For whoever changes the list. */
-void routines_reindex(struct routines *r);
+void routines_reindex(struct routine_table *r);
 /* The routine that holds the address, or NO_ROUTINE. */
-uint32_t routines_find(const struct routines *r, uint64_t address);
+uint32_t routines_find(const struct routine_table *r, uint64_t address);
 
 /* The executable section that holds the address, or NULL. */
 const struct section *routines_section_at(const struct binary *b, uint64_t address);

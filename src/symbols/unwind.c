@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "symbols/debug_sections.h"
+#include "symbols/dwarf/debug_sections.h"
 #include "symbols/sort.h"
 
 #include <dwarf.h>
@@ -20,7 +20,7 @@ enum {
 };
 enum { MAX_DEPTH = 8, RED_ZONE = 128 };
 
-struct step {
+struct rule_step {
     uint8_t op, reg;
     int32_t number;
 };
@@ -29,8 +29,8 @@ struct frame_rules {
     Dwarf_CFI *eh_frame;
     struct debug_sections *debug; /* for .debug_frame */
     bool debug_was_opened;
-    VEC(struct step) steps;   /* each rule follows a step's room that holds its address */
-    struct hash_index starts; /* by address: where that room is */
+    VEC(struct rule_step) steps; /* each rule follows a step's room that holds its address */
+    struct hash_index starts;    /* by address: where that room is */
 };
 
 void frame_rules_free(struct frame_rules *rules) {
@@ -43,25 +43,25 @@ void frame_rules_free(struct frame_rules *rules) {
     free(rules);
 }
 
-static struct step step_of(const Dwarf_Op *op) {
+static struct rule_step step_of(const Dwarf_Op *op) {
     uint8_t atom = op->atom;
     int32_t number = (int32_t)op->number;
     if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
-        return (struct step){DW_OP_consts, .number = atom - DW_OP_lit0};
+        return (struct rule_step){DW_OP_consts, .number = atom - DW_OP_lit0};
     if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
-        return (struct step){DW_OP_consts, .number = number};
+        return (struct rule_step){DW_OP_consts, .number = number};
     if (atom >= DW_OP_breg0 && atom < DW_OP_breg0 + UNWIND_REGISTERS)
-        return (struct step){DW_OP_bregx, atom - DW_OP_breg0, number};
+        return (struct rule_step){DW_OP_bregx, atom - DW_OP_breg0, number};
     if (atom == DW_OP_bregx || atom == DW_OP_regx)
         return op->number < UNWIND_REGISTERS
-                   ? (struct step){DW_OP_bregx, (uint8_t)number,
-                                   atom == DW_OP_bregx ? (int32_t)op->number2 : 0}
-                   : (struct step){.op = OP_NO_RULE};
-    return (struct step){atom < DW_OP_lo_user ? atom : OP_NO_RULE, .number = number};
+                   ? (struct rule_step){DW_OP_bregx, (uint8_t)number,
+                                        atom == DW_OP_bregx ? (int32_t)op->number2 : 0}
+                   : (struct rule_step){.op = OP_NO_RULE};
+    return (struct rule_step){atom < DW_OP_lo_user ? atom : OP_NO_RULE, .number = number};
 }
 
 static void add_expression(struct frame_rules *rules, const Dwarf_Op *ops, size_t count,
-                           struct step last) {
+                           struct rule_step last) {
     for (size_t i = 0; i < count; i++)
         if (ops[i].atom != DW_OP_stack_value)
             VEC_PUSH(&rules->steps, step_of(&ops[i]));
@@ -80,13 +80,14 @@ static uint8_t add_frame(struct frame_rules *rules, Dwarf_Frame *frame) {
         return OP_ROOT;
     if (dwarf_frame_cfa(frame, &ops, &count) != 0)
         return OP_NO_RULE;
-    add_expression(rules, ops, count, (struct step){.op = OP_SET_CFA});
+    add_expression(rules, ops, count, (struct rule_step){.op = OP_SET_CFA});
     for (int reg = 0; reg < UNWIND_REGISTERS; reg++) {
         if (dwarf_frame_register(frame, reg, room, &ops, &count) != 0 || count == 0)
             continue;
         uint8_t last = ops[count - 1].atom;
         bool is_value = last == DW_OP_stack_value || last == DW_OP_regx;
-        add_expression(rules, ops, count, (struct step){is_value ? OP_SET : OP_RESTORE, reg, 0});
+        add_expression(rules, ops, count,
+                       (struct rule_step){is_value ? OP_SET : OP_RESTORE, reg, 0});
     }
     return is_signal ? OP_END_SIGNAL : OP_END;
 }
@@ -123,20 +124,21 @@ static bool starts_threads(struct binary *b, uint64_t address, bool has_rule) {
 static uint32_t add_rule(struct binary *b, uint64_t address) {
     struct frame_rules *rules = b->rules;
     uint32_t start = (uint32_t)rules->steps.count;
-    _Static_assert(sizeof(struct step) == sizeof address, "an address takes the room of one step");
+    _Static_assert(sizeof(struct rule_step) == sizeof address,
+                   "an address takes the room of one step");
     VEC_RESERVE(&rules->steps, start + 1);
     memcpy(&rules->steps.items[rules->steps.count++], &address, sizeof address);
     Dwarf_Frame *frame = find_frame(b, address);
     uint8_t last = starts_threads(b, address, frame) ? OP_ROOT
                    : frame                           ? add_frame(rules, frame)
                                                      : OP_NO_RULE;
-    VEC_PUSH(&rules->steps, (struct step){.op = last});
+    VEC_PUSH(&rules->steps, (struct rule_step){.op = last});
     free(frame);
     return start;
 }
 
 /* The sampler's hottest path, so a look-up touches only a slot and the rule itself. */
-static const struct step *rule_at(struct binary *b, uint64_t address) {
+static const struct rule_step *rule_at(struct binary *b, uint64_t address) {
     if (!b->rules) {
         b->rules = xcalloc(1, sizeof *b->rules);
         b->rules->eh_frame = dwarf_getcfi_elf(b->elf);
@@ -146,7 +148,7 @@ static const struct step *rule_at(struct binary *b, uint64_t address) {
     uint32_t start;
     for (struct hash_probe probe = hash_probe(&rules->starts, hash);
          hash_next(&rules->starts, &probe, &start);)
-        if (address_of_item(rules->steps.items, start, sizeof(struct step)) == address)
+        if (address_of_item(rules->steps.items, start, sizeof(struct rule_step)) == address)
             return &rules->steps.items[start + 1];
     start = add_rule(b, address);
     hash_insert(&rules->starts, hash, start);
@@ -166,20 +168,20 @@ static bool read_word(struct stack_view *view, uint64_t address, uint64_t *word)
     return true;
 }
 
-struct machine {
+struct expression_machine {
     struct unwinder *frame;
     uint64_t caller[UNWIND_REGISTERS], cfa, values[MAX_DEPTH];
     size_t depth;
 };
 
-static bool push(struct machine *m, uint64_t value) {
+static bool push(struct expression_machine *m, uint64_t value) {
     if (m->depth == MAX_DEPTH)
         return false;
     m->values[m->depth++] = value;
     return true;
 }
 
-static bool run_arithmetic(struct machine *m, uint8_t op, uint64_t right) {
+static bool run_arithmetic(struct expression_machine *m, uint8_t op, uint64_t right) {
     if (!m->depth)
         return false;
     uint64_t left = m->values[--m->depth];
@@ -201,13 +203,13 @@ static bool run_arithmetic(struct machine *m, uint8_t op, uint64_t right) {
     }
 }
 
-static bool restore(struct machine *m, uint8_t reg, uint64_t address) {
+static bool restore(struct expression_machine *m, uint8_t reg, uint64_t address) {
     /* In an epilogue the rule still names the slot of a register that was already popped. */
     bool was_popped = m->frame->registers[UNWIND_SP] - 1 - address < RED_ZONE && reg != UNWIND_PC;
     return was_popped || read_word(&m->frame->stack, address, &m->caller[reg]);
 }
 
-static bool run_step(struct machine *m, struct step step) {
+static bool run_step(struct expression_machine *m, struct rule_step step) {
     uint64_t number = (uint64_t)(int64_t)step.number;
     if (step.op == DW_OP_call_frame_cfa)
         return push(m, m->cfa);
@@ -240,8 +242,8 @@ static bool run_step(struct machine *m, struct step step) {
     }
 }
 
-static enum unwind_result run_rule(struct unwinder *u, const struct step *step) {
-    struct machine m = {.frame = u};
+static enum unwind_result run_rule(struct unwinder *u, const struct rule_step *step) {
+    struct expression_machine m = {.frame = u};
     memcpy(m.caller, u->registers, sizeof m.caller);
     for (; step->op < OP_END; step++)
         if (!run_step(&m, *step))

@@ -8,8 +8,8 @@
 /* This is gprof's rule. It is no true order, since a routine without a file goes by its address
  * alone, so the result depends on the steps of the sort. */
 static int compare_positions(const void *context, uint32_t left, uint32_t right) {
-    const struct routines *r = context;
-    const struct routine *a = &r->list.items[left], *b = &r->list.items[right];
+    const struct routine_table *r = context;
+    const struct gprof_routine *a = &r->list.items[left], *b = &r->list.items[right];
     if (a->file.index && b->file.index) {
         if (a->file.index != b->file.index)
             return strcmp(strings_text(&r->files, a->file), strings_text(&r->files, b->file));
@@ -19,20 +19,20 @@ static int compare_positions(const void *context, uint32_t left, uint32_t right)
     return COMPARE(a->address, b->address);
 }
 
-static void print_count(struct subject *s, struct sheet *sheet, uint32_t id, uint64_t address,
+static void print_count(struct subject *s, struct printout *printout, uint32_t id, uint64_t address,
                         uint64_t executions) {
-    const struct routine *routine = &s->routines.list.items[id];
+    const struct gprof_routine *routine = &s->routines.list.items[id];
     if (!executions && !s->settings->shows_unused)
         return;
     const char *file = strings_text(&s->routines.files, routine->file);
-    sheet_put(sheet, *file ? subject_printable(s, file) : "<unknown>");
-    sheet_printf(sheet, ":%u: (%s:0x%" PRIx64 ") %" PRIu64 " executions\n", routine->line,
-                 subject_name(s, id), address, executions);
+    printout_put(printout, *file ? subject_printable(s, file) : "<unknown>");
+    printout_printf(printout, ":%u: (%s:0x%" PRIx64 ") %" PRIu64 " executions\n", routine->line,
+                    subject_name(s, id), address, executions);
 }
 
-void print_execution_counts(struct subject *s, struct sheet *sheet) {
+void print_execution_counts(struct subject *s, struct printout *printout) {
     subject_need_positions(s);
-    sheet_begin_report(sheet);
+    printout_begin_report(printout);
     bool *is_selected = symspec_select(s, &s->settings->counts.selection, false);
     VEC(uint32_t) ids = {0};
     for (uint32_t i = 0; i < s->graph.function_count; i++)
@@ -41,10 +41,10 @@ void print_execution_counts(struct subject *s, struct sheet *sheet) {
     sort_ids(ids.items, ids.count, compare_positions, &s->routines);
     for (size_t i = 0; i < ids.count; i++) {
         uint32_t id = ids.items[i];
-        print_count(s, sheet, id, s->routines.list.items[id].address, s->graph.nodes[id].calls);
+        print_count(s, printout, id, s->routines.list.items[id].address, s->graph.nodes[id].calls);
         struct block_span blocks = subject_blocks(s, id);
         for (size_t j = 0; j < blocks.count; j++)
-            print_count(s, sheet, id, blocks.items[j].address, blocks.items[j].executions);
+            print_count(s, printout, id, blocks.items[j].address, blocks.items[j].executions);
     }
     VEC_FREE(&ids);
     free(is_selected);

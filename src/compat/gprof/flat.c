@@ -9,7 +9,7 @@ struct call_unit {
 
 struct flat {
     struct subject *s;
-    struct sheet *sheet;
+    struct printout *printout;
     struct call_unit per_call;
     int time_decimals, call_decimals;
     double total, sum;
@@ -50,41 +50,42 @@ static void choose_units(struct flat *f) {
     }
 }
 
-void print_granularity(const struct subject *s, double total, struct sheet *sheet) {
+void print_granularity(const struct subject *s, double total, struct printout *printout) {
     const struct cost_unit *unit = &s->unit;
-    sheet_put(sheet, "\ngranularity: each sample hit covers ");
+    printout_put(printout, "\ngranularity: each sample hit covers ");
     if (s->settings->is_bsd || !s->from_gmon)
-        sheet_printf(sheet, "%g byte(s)", unit->bin_bytes);
+        printout_printf(printout, "%g byte(s)", unit->bin_bytes);
     else
-        sheet_printf(sheet, "%.0f byte(s)", 2 * floor(unit->bin_bytes / 2));
+        printout_printf(printout, "%.0f byte(s)", 2 * floor(unit->bin_bytes / 2));
     if (total > 0)
-        sheet_printf(sheet, " for %.2f%% of %.2f %s\n\n", 100 / total, total / unit->rate,
-                     unit->name);
+        printout_printf(printout, " for %.2f%% of %.2f %s\n\n", 100 / total, total / unit->rate,
+                        unit->name);
 }
 
 static void print_heading(struct flat *f) {
     const struct cost_unit *unit = &f->s->unit;
     if (f->s->settings->traditional)
-        print_granularity(f->s, f->total, f->sheet);
+        print_granularity(f->s, f->total, f->printout);
     else
-        sheet_printf(f->sheet, "\nEach sample counts as %g %s.\n", 1 / unit->rate,
-                     unit->singular ? unit->singular : unit->name);
+        printout_printf(f->printout, "\nEach sample counts as %g %s.\n", 1 / unit->rate,
+                        unit->singular ? unit->singular : unit->name);
     if (f->total <= 0) {
-        sheet_put(f->sheet, " no time accumulated\n\n");
+        printout_put(f->printout, " no time accumulated\n\n");
         f->total = 1;
     }
     int wide = 10 + unit->extra_width, narrow = 8 + unit->extra_width;
     const char *per_call =
         arena_printf(&f->s->arena, "%s%s/call", f->per_call.prefix, unit->symbol);
-    sheet_printf(f->sheet, "  %%   %*s %*s          %*s %*s          \n", wide, "cumulative",
-                 narrow, "self  ", narrow, "self  ", narrow, "total ");
-    sheet_printf(f->sheet, " time %*.*s  %*.*s    calls %*s %*s  name    \n", wide - 1, wide - 1,
-                 unit->name, narrow, narrow, unit->name, narrow, per_call, narrow, per_call);
+    printout_printf(f->printout, "  %%   %*s %*s          %*s %*s          \n", wide, "cumulative",
+                    narrow, "self  ", narrow, "self  ", narrow, "total ");
+    printout_printf(f->printout, " time %*.*s  %*.*s    calls %*s %*s  name    \n", wide - 1,
+                    wide - 1, unit->name, narrow, narrow, unit->name, narrow, per_call, narrow,
+                    per_call);
 }
 
 static void put_column(const struct flat *f, int width, int decimals, double value) {
-    sheet_spaces(f->sheet, 1);
-    sheet_fixed(f->sheet, width + f->s->unit.extra_width, decimals, value);
+    printout_spaces(f->printout, 1);
+    printout_fixed(f->printout, width + f->s->unit.extra_width, decimals, value);
 }
 
 static void print_calls(const struct flat *f, const struct call_node *node) {
@@ -92,19 +93,19 @@ static void print_calls(const struct flat *f, const struct call_node *node) {
     int column = 9 + f->s->unit.extra_width;
     if (node->calls) {
         double calls = (double)node->calls;
-        sheet_spaces(f->sheet, 1);
-        sheet_count(f->sheet, 8, node->calls);
+        printout_spaces(f->printout, 1);
+        printout_count(f->printout, 8, node->calls);
         put_column(f, 8, f->call_decimals, f->per_call.scale * node->self / rate / calls);
         put_column(f, 8, f->call_decimals, f->per_call.scale * total / rate / calls);
     } else if (f->s->settings->is_bsd && f->s->has_call_counts && total != 0) {
-        sheet_put(f->sheet, "        0");
+        printout_put(f->printout, "        0");
         put_column(f, 7, 2, 100 * node->self / total);
-        sheet_put(f->sheet, "%");
-        sheet_spaces(f->sheet, column);
+        printout_put(f->printout, "%");
+        printout_spaces(f->printout, column);
     } else {
-        sheet_spaces(f->sheet, 9 + 2 * column);
+        printout_spaces(f->printout, 9 + 2 * column);
     }
-    sheet_spaces(f->sheet, 2);
+    printout_spaces(f->printout, 2);
 }
 
 static void print_row(struct flat *f, uint32_t routine) {
@@ -112,14 +113,15 @@ static void print_row(struct flat *f, uint32_t routine) {
     const struct call_node *node = &s->graph.nodes[routine];
     bool traditional = s->settings->traditional;
     f->sum += node->self;
-    sheet_fixed(f->sheet, traditional ? 5 : 6, traditional ? 1 : 2, 100 * node->self / f->total);
+    printout_fixed(f->printout, traditional ? 5 : 6, traditional ? 1 : 2,
+                   100 * node->self / f->total);
     put_column(f, traditional ? 10 : 9, f->time_decimals, f->sum / s->unit.rate);
     put_column(f, 8, f->time_decimals, node->self / s->unit.rate);
     print_calls(f, node);
-    sheet_put(f->sheet,
-              traditional ? subject_citation(s, routine)->text : subject_label(s, routine));
+    printout_put(f->printout,
+                 traditional ? subject_citation(s, routine)->text : subject_label(s, routine));
     if (!traditional)
-        sheet_put(f->sheet, "\n");
+        printout_put(f->printout, "\n");
 }
 
 static uint64_t calls_of(const struct subject *s, uint32_t routine) {
@@ -136,16 +138,16 @@ static bool has_row(const struct subject *s, uint32_t routine) {
                                       (s->settings->is_bsd && node->children != 0));
 }
 
-void print_flat_profile(struct subject *s, struct sheet *sheet) {
+void print_flat_profile(struct subject *s, struct printout *printout) {
     const struct gprof_settings *settings = s->settings;
-    struct flat f = {.s = s, .sheet = sheet, .total = s->flat_total};
-    sheet->has_report |= settings->is_bsd;
-    sheet_begin_report(sheet);
+    struct flat f = {.s = s, .printout = printout, .total = s->flat_total};
+    printout->has_report |= settings->is_bsd;
+    printout_begin_report(printout);
     if (!settings->traditional) {
-        sheet_put(sheet, "Flat profile:\n");
+        printout_put(printout, "Flat profile:\n");
     } else if (!settings->brief) {
-        sheet_put(sheet, "\n\n\nflat profile:\n");
-        print_flat_legend(s, sheet);
+        printout_put(printout, "\n\n\nflat profile:\n");
+        print_flat_legend(s, printout);
     }
     choose_units(&f);
     print_heading(&f);
@@ -159,5 +161,5 @@ void print_flat_profile(struct subject *s, struct sheet *sheet) {
         print_row(&f, rows.items[i]);
     VEC_FREE(&rows);
     if (!settings->brief && !settings->traditional)
-        print_flat_legend(s, sheet);
+        print_flat_legend(s, printout);
 }

@@ -17,7 +17,7 @@ static bool find_static_calls(struct subject *s, call_sites *sites, struct error
         return error_set_remedy(err,
                                 "leave out -c: the calls that were made are listed without it");
     }
-    struct routine *list = s->routines.list.items;
+    struct gprof_routine *list = s->routines.list.items;
     for (uint32_t caller = 0; caller < s->routines.list.count; caller++) {
         const struct section *section = routines_section_at(s->binary, list[caller].address);
         if (!section ||
@@ -55,7 +55,7 @@ static void divide_by_line(struct subject *s) {
 static bool read_routines(struct subject *s, struct gmon *g, struct object_map *map,
                           call_sites *static_calls, struct error *err) {
     const struct gprof_settings *settings = s->settings;
-    struct routines *r = &s->routines;
+    struct routine_table *r = &s->routines;
     if (settings->symbol_listing
             ? !routines_read_listing(r, settings->symbol_listing, s->binary, &settings->rules, err)
             : !routines_read_elf(r, s->binary, &settings->rules, err))
@@ -110,7 +110,7 @@ static void add_arcs(struct subject *s, const struct gmon *g, const call_sites *
 }
 
 static int compare_blocks(const void *context, uint32_t left, uint32_t right) {
-    const struct block *blocks = context;
+    const struct block_count *blocks = context;
     return COMPARE(blocks[left].routine, blocks[right].routine);
 }
 
@@ -120,11 +120,11 @@ static void add_blocks(struct subject *s, const struct gmon *g) {
             cli_warn("The profile's basic-block counts are left out; they show with -l.");
         return;
     }
-    struct block *blocks = xcalloc(g->blocks.count + 1, sizeof *blocks);
+    struct block_count *blocks = xcalloc(g->blocks.count + 1, sizeof *blocks);
     for (size_t row = 0; row < g->blocks.count; row++) {
         uint64_t address = *(const uint64_t *)table_key(&g->blocks, row);
-        blocks[row] = (struct block){routines_find(&s->routines, address), address,
-                                     (uint64_t)*table_values(&g->blocks, row)};
+        blocks[row] = (struct block_count){routines_find(&s->routines, address), address,
+                                           (uint64_t)*table_values(&g->blocks, row)};
     }
     uint32_t *order = sort_range(g->blocks.count, compare_blocks, blocks);
     for (size_t i = 0; i < g->blocks.count && blocks[order[i]].routine != NO_ROUTINE; i++)
@@ -151,7 +151,7 @@ bool subject_from_gmon(struct subject *s, struct gmon *g, struct object_map *map
 /* In gprof's order, on which the order of tied arcs in a later report depends. */
 static struct table arcs_to_write(const struct subject *s) {
     struct table arcs = table_make(sizeof(struct gmon_arc), 1);
-    const struct routine *list = s->routines.list.items;
+    const struct gprof_routine *list = s->routines.list.items;
     for (size_t i = 0; i < s->graph.arcs.count; i++) {
         const struct call_arc *arc = &s->graph.arcs.items[s->graph.out.arcs[i]];
         struct gmon_arc key = {list[arc->caller].address, list[arc->callee].address};

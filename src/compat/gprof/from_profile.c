@@ -25,19 +25,19 @@ struct builder {
 
 static uint32_t intern_routine(struct builder *b, const struct func *func,
                                const struct routine_key *key, uint64_t address, uint32_t line) {
-    struct routines *r = &b->s->routines;
+    struct routine_table *r = &b->s->routines;
     uint32_t id = table_intern(&b->keys, key);
     if (id < r->list.count)
         return id;
     const char *name = profile_text(b->p, func->symbol.index ? func->symbol : func->name);
     const char *file = profile_text(b->p, key->file);
-    VEC_PUSH(&r->list, (struct routine){.address = address,
-                                        .name = *name ? name : "<unknown>",
-                                        .file = strings_intern(&r->files, file, strlen(file)),
-                                        .line = line,
-                                        .owner = id,
-                                        .is_function = true,
-                                        .is_optional = true});
+    VEC_PUSH(&r->list, (struct gprof_routine){.address = address,
+                                              .name = *name ? name : "<unknown>",
+                                              .file = strings_intern(&r->files, file, strlen(file)),
+                                              .line = line,
+                                              .owner = id,
+                                              .is_function = true,
+                                              .is_optional = true});
     return id;
 }
 
@@ -57,7 +57,7 @@ static uint32_t routine_of_place(struct builder *b, const struct place *place) {
     const struct func *func = profile_func(b->p, place->func);
     struct routine_key key = {func->address, func->name, place->file, func->object, place->line};
     uint32_t id = intern_routine(b, func, &key, place->address, place->line);
-    struct routine *line = &b->s->routines.list.items[id];
+    struct gprof_routine *line = &b->s->routines.list.items[id];
     line->address = MIN(line->address, place->address);
     return id;
 }

@@ -11,7 +11,7 @@ struct gnu_config {
 };
 
 static bool ask(const struct option_spec *spec, const char *text, void *field, struct error *err) {
-    struct request *request = field;
+    struct report_request *request = field;
     request->is_asked = true;
     return !text || parse_list(spec, text, &request->selection.included, err);
 }
@@ -19,7 +19,7 @@ static bool ask(const struct option_spec *spec, const char *text, void *field, s
 /* With a symspec, this asks for the report without those symbols. */
 static bool refuse(const struct option_spec *spec, const char *text, void *field,
                    struct error *err) {
-    struct request *request = field;
+    struct report_request *request = field;
     request->is_asked = text != NULL;
     request->is_refused = true;
     return !text || parse_list(spec, text, &request->selection.excluded, err);

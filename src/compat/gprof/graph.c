@@ -14,41 +14,41 @@ struct arc_line {
     struct citation other;
 };
 
-struct line_key {
+struct arc_order {
     uint64_t rank, calls;
 };
 
 struct printer {
     struct subject *s;
     const struct call_graph *g;
-    struct sheet *sheet;
+    struct printout *printout;
     int self_width, children_width;
     double total;
     VEC(struct arc_line) lines;
-    VEC(struct line_key) keys;
+    VEC(struct arc_order) keys;
     VEC(uint32_t) ids;
 };
 
 static void put_times(const struct printer *p, double self, double children) {
-    sheet_spaces(p->sheet, 1);
-    sheet_fixed(p->sheet, p->self_width, 2, self / p->s->unit.rate);
-    sheet_spaces(p->sheet, 1);
-    sheet_fixed(p->sheet, p->children_width, 2, children / p->s->unit.rate);
+    printout_spaces(p->printout, 1);
+    printout_fixed(p->printout, p->self_width, 2, self / p->s->unit.rate);
+    printout_spaces(p->printout, 1);
+    printout_fixed(p->printout, p->children_width, 2, children / p->s->unit.rate);
 }
 
 /* "  12+3  " or "  12/30 ". Without a sign, there is no second number. */
 static void put_calls(const struct printer *p, uint64_t first, char sign, uint64_t second) {
     if (!p->s->has_call_counts) {
-        sheet_spaces(p->sheet, 2 * (1 + CALLS_WIDTH));
+        printout_spaces(p->printout, 2 * (1 + CALLS_WIDTH));
         return;
     }
-    sheet_spaces(p->sheet, 1);
-    sheet_count(p->sheet, CALLS_WIDTH, first);
+    printout_spaces(p->printout, 1);
+    printout_count(p->printout, CALLS_WIDTH, first);
     if (sign) {
-        sheet_write(p->sheet, &sign, 1);
-        sheet_count(p->sheet, -CALLS_WIDTH, second);
+        printout_write(p->printout, &sign, 1);
+        printout_count(p->printout, -CALLS_WIDTH, second);
     } else {
-        sheet_spaces(p->sheet, 1 + CALLS_WIDTH);
+        printout_spaces(p->printout, 1 + CALLS_WIDTH);
     }
 }
 
@@ -61,29 +61,29 @@ static void put_lead(const struct printer *p, uint32_t id) {
     uint32_t number = p->s->numbers[id];
     int digits =
         1 + (number > 9) + (number > 99) + (number > 999) + (number > 9999) + (number > 99999);
-    sheet_put(p->sheet, "[");
-    sheet_count(p->sheet, 0, number);
+    printout_put(p->printout, "[");
+    printout_count(p->printout, 0, number);
     /* gprof cuts a number of five digits short, to "[12345". Cutting a longer one would falsify it.
      */
-    sheet_put(p->sheet, digits == 5 ? "" : "]");
-    sheet_spaces(p->sheet, MAX(5 - digits, 1));
-    sheet_fixed(p->sheet, 5, 1, 100 * (node->kept_self + node->kept_children) / p->total);
+    printout_put(p->printout, digits == 5 ? "" : "]");
+    printout_spaces(p->printout, MAX(5 - digits, 1));
+    printout_fixed(p->printout, 5, 1, 100 * (node->kept_self + node->kept_children) / p->total);
     put_times(p, node->kept_self, node->kept_children);
 }
 
 static void put_name(const struct printer *p, int indent, const struct citation *citation) {
-    sheet_spaces(p->sheet, indent);
-    sheet_write(p->sheet, citation->text, citation->length);
+    printout_spaces(p->printout, indent);
+    printout_write(p->printout, citation->text, citation->length);
 }
 
 static void print_arc(const struct printer *p, const struct arc_line *line,
                       uint64_t sharing_calls) {
     const struct call_arc *arc = &line->arc;
     if (line->rank <= RANK_IN_CYCLE || arc->is_cut) {
-        sheet_spaces(p->sheet, LEAD_WIDTH + 2 + p->self_width + p->children_width);
+        printout_spaces(p->printout, LEAD_WIDTH + 2 + p->self_width + p->children_width);
         put_calls(p, arc->calls, 0, 0);
     } else {
-        sheet_spaces(p->sheet, LEAD_WIDTH);
+        printout_spaces(p->printout, LEAD_WIDTH);
         put_times(p, arc->self, arc->children);
         put_calls(p, arc->calls, '/', sharing_calls);
     }
@@ -91,14 +91,14 @@ static void print_arc(const struct printer *p, const struct arc_line *line,
 }
 
 static int compare_lines(const void *context, uint32_t left, uint32_t right) {
-    const struct line_key *keys = context;
+    const struct arc_order *keys = context;
     return keys[left].rank != keys[right].rank ? COMPARE(keys[left].rank, keys[right].rank)
                                                : COMPARE(keys[left].calls, keys[right].calls);
 }
 
 /* Most lists are short, and counting each line's place takes no branch that could be mispredicted.
  */
-static void sort_lines(const struct line_key *keys, uint32_t *ids, uint32_t count) {
+static void sort_lines(const struct arc_order *keys, uint32_t *ids, uint32_t count) {
     enum { MOST_COUNTED = 24 };
     if (count > MOST_COUNTED) {
         for (uint32_t i = 0; i < count; i++)
@@ -144,7 +144,7 @@ static void print_arcs(struct printer *p, uint32_t routine, bool are_callers) {
                      : line->other.component == own->component
                          ? RANK_IN_CYCLE
                          : cost_key(line->arc.self + line->arc.children);
-        p->keys.items[i] = (struct line_key){line->rank ^ reversal, line->arc.calls ^ reversal};
+        p->keys.items[i] = (struct arc_order){line->rank ^ reversal, line->arc.calls ^ reversal};
     }
     sort_lines(p->keys.items, p->ids.items, arcs.count);
     for (uint32_t i = 0; i < arcs.count; i++) {
@@ -156,15 +156,15 @@ static void print_arcs(struct printer *p, uint32_t routine, bool are_callers) {
 static void print_function(struct printer *p, uint32_t routine) {
     const struct call_node *node = &p->g->nodes[routine];
     if (!arc_list(&p->g->in, routine).count) {
-        sheet_spaces(p->sheet, LEAD_WIDTH + 2 + p->self_width + p->children_width + 21);
-        sheet_put(p->sheet, "<spontaneous>\n");
+        printout_spaces(p->printout, LEAD_WIDTH + 2 + p->self_width + p->children_width + 21);
+        printout_put(p->printout, "<spontaneous>\n");
     }
     print_arcs(p, routine, true);
     put_lead(p, routine);
     if (node->calls || node->inner_calls)
         put_node_calls(p, node);
     else
-        sheet_spaces(p->sheet, 2 * (1 + CALLS_WIDTH));
+        printout_spaces(p->printout, 2 * (1 + CALLS_WIDTH));
     put_name(p, 1, subject_citation(p->s, routine));
     print_arcs(p, routine, false);
 }
@@ -180,15 +180,15 @@ static void print_cycle(struct printer *p, uint32_t id) {
     const struct call_node *cycle = &p->g->nodes[id];
     put_lead(p, id);
     put_node_calls(p, cycle);
-    sheet_printf(p->sheet, " <cycle %u as a whole>%c[%u]\n", cycle->cycle,
-                 p->s->settings->is_bsd ? '\t' : ' ', p->s->numbers[id]);
+    printout_printf(p->printout, " <cycle %u as a whole>%c[%u]\n", cycle->cycle,
+                    p->s->settings->is_bsd ? '\t' : ' ', p->s->numbers[id]);
     struct id_span members = call_graph_members(p->g, cycle->component);
     VEC_RESERVE(&p->ids, members.count);
     memcpy(p->ids.items, members.ids, members.count * sizeof *members.ids);
     sort_ids(p->ids.items, members.count, compare_members, p->g);
     for (uint32_t i = 0; i < members.count; i++) {
         const struct call_node *member = &p->g->nodes[p->ids.items[i]];
-        sheet_spaces(p->sheet, LEAD_WIDTH);
+        printout_spaces(p->printout, LEAD_WIDTH);
         put_times(p, member->kept_self, member->kept_children);
         put_node_calls(p, member);
         put_name(p, 5, subject_citation(p->s, p->ids.items[i]));
@@ -198,24 +198,26 @@ static void print_cycle(struct printer *p, uint32_t id) {
 static void print_heading(struct printer *p) {
     const struct gprof_settings *settings = p->s->settings;
     int extra = p->s->unit.extra_width;
-    sheet_begin_report(p->sheet);
+    printout_begin_report(p->printout);
     if (!settings->traditional)
-        sheet_put(p->sheet, settings->brief ? "\t\t\tCall graph\n\n"
-                                            : "\t\t     Call graph (explanation follows)\n\n");
-    print_granularity(p->s, p->total, p->sheet);
+        printout_put(p->printout, settings->brief
+                                      ? "\t\t\tCall graph\n\n"
+                                      : "\t\t     Call graph (explanation follows)\n\n");
+    print_granularity(p->s, p->total, p->printout);
     if (p->total <= 0) {
-        sheet_put(p->sheet, " no time propagated\n\n");
+        printout_put(p->printout, " no time propagated\n\n");
         p->total = 1;
     }
     if (!settings->traditional) {
-        sheet_printf(p->sheet, "index %% time %*s  %*s    called     name\n", 7 + extra, "self",
-                     8 + extra, "children");
+        printout_printf(p->printout, "index %% time %*s  %*s    called     name\n", 7 + extra,
+                        "self", 8 + extra, "children");
         return;
     }
-    sheet_printf(p->sheet, "%*s       parents \n", 46 + 2 * extra, "called/total");
-    sheet_printf(p->sheet, "index  %%time %*s %*s  called+self    name    \tindex\n", 7 + extra,
-                 "self", 11 + extra, settings->is_bsd ? "descendents" : "descendants");
-    sheet_printf(p->sheet, "%*s       children\n\n", 46 + 2 * extra, "called/total");
+    printout_printf(p->printout, "%*s       parents \n", 46 + 2 * extra, "called/total");
+    printout_printf(p->printout, "index  %%time %*s %*s  called+self    name    \tindex\n",
+                    7 + extra, "self", 11 + extra,
+                    settings->is_bsd ? "descendents" : "descendants");
+    printout_printf(p->printout, "%*s       children\n\n", 46 + 2 * extra, "called/total");
 }
 
 static bool has_entry(const struct subject *s, uint32_t id) {
@@ -243,17 +245,17 @@ PREFETCHER prefetch_entries(const struct printer *p, const uint32_t *next, uint3
     }
 }
 
-void print_call_graph(struct subject *s, struct sheet *sheet) {
+void print_call_graph(struct subject *s, struct printout *printout) {
     bool traditional = s->settings->traditional;
     struct printer p = {.s = s,
                         .g = &s->graph,
-                        .sheet = sheet,
+                        .printout = printout,
                         .self_width = 7 + s->unit.extra_width,
                         .children_width = (traditional ? 11 : 7) + s->unit.extra_width,
                         .total = s->graph.kept_total};
     if (traditional && !s->settings->brief) {
-        sheet_put(sheet, "\n\n\ncall graph profile:\n");
-        print_graph_legend(s, sheet);
+        printout_put(printout, "\n\n\ncall graph profile:\n");
+        print_graph_legend(s, printout);
     }
     print_heading(&p);
     /* Making the citations in order of address is several times faster than on demand. */
@@ -269,29 +271,29 @@ void print_call_graph(struct subject *s, struct sheet *sheet) {
             print_function(&p, id);
         else
             print_cycle(&p, id);
-        sheet_put(sheet, traditional ? "\n-----------------------------------------------\n\n"
-                                     : "-----------------------------------------------\n");
+        printout_put(printout, traditional ? "\n-----------------------------------------------\n\n"
+                                           : "-----------------------------------------------\n");
     }
     if (!traditional && !s->settings->brief)
-        print_graph_legend(s, sheet);
+        print_graph_legend(s, printout);
     VEC_FREE(&p.lines);
     VEC_FREE(&p.keys);
     VEC_FREE(&p.ids);
 }
 
-void print_cuts(struct subject *s, struct sheet *sheet) {
+void print_cuts(struct subject *s, struct printout *printout) {
     if (!s->settings->largest_cycle) {
-        sheet_put(sheet, "\n");
+        printout_put(printout, "\n");
         return;
     }
-    sheet_printf(sheet,
-                 "\n\nThe following arcs were deleted from the propagation calculation\n"
-                 "to reduce the maximum cycle size to %" PRIu64 ":\n",
-                 s->settings->largest_cycle);
+    printout_printf(printout,
+                    "\n\nThe following arcs were deleted from the propagation calculation\n"
+                    "to reduce the maximum cycle size to %" PRIu64 ":\n",
+                    s->settings->largest_cycle);
     for (size_t i = 0; i < s->cuts.count; i++) {
         const struct call_arc *arc = &s->graph.arcs.items[s->cuts.items[i]];
-        sheet_printf(sheet, "\t%s to %s with %" PRIu64 " calls\n", subject_label(s, arc->caller),
-                     subject_label(s, arc->callee), arc->calls);
+        printout_printf(printout, "\t%s to %s with %" PRIu64 " calls\n",
+                        subject_label(s, arc->caller), subject_label(s, arc->callee), arc->calls);
     }
-    sheet_put(sheet, s->cuts.count ? "\f\n" : "\tNone\n\n");
+    printout_put(printout, s->cuts.count ? "\f\n" : "\tNone\n\n");
 }

@@ -30,7 +30,7 @@ static enum operand_kind kind_of(const char *path) {
                                            : OPERAND_OTHER;
 }
 
-struct reading {
+struct operand_reader {
     struct inputs *inputs;
     const struct gprof_settings *settings;
     const char *executable; /* NULL if the operands are all profiles */
@@ -38,7 +38,7 @@ struct reading {
     struct error *err;
 };
 
-static bool open_executable(const struct reading *r, const char *profile) {
+static bool open_executable(const struct operand_reader *r, const char *profile) {
     struct inputs *inputs = r->inputs;
     if (inputs->gmon.files.count || inputs->binary)
         return true;
@@ -69,7 +69,7 @@ static bool open_executable(const struct reading *r, const char *profile) {
     return true;
 }
 
-static bool add_profile(const struct reading *r, struct input *in) {
+static bool add_profile(const struct operand_reader *r, struct input *in) {
     struct inputs *inputs = r->inputs;
     if (!inputs->profile_count++)
         return formats_read(in, NULL, &inputs->profile, r->err);
@@ -82,7 +82,7 @@ static bool add_profile(const struct reading *r, struct input *in) {
     return ok;
 }
 
-static bool add_input(const struct reading *r, struct input *in) {
+static bool add_input(const struct operand_reader *r, struct input *in) {
     size_t size;
     const uint8_t *head = input_peek(in, &size);
     const char *format = formats_identify(head, size);
@@ -101,7 +101,7 @@ static bool add_input(const struct reading *r, struct input *in) {
            gmon_parse_input(&r->inputs->gmon, in, r->settings->layout, r->err);
 }
 
-static bool explain_missing(const struct reading *r, const char *path) {
+static bool explain_missing(const struct operand_reader *r, const char *path) {
     static const char *const starters[] = {"__monstartup", "monstartup", "_mcleanup", NULL};
     if (!open_executable(r, path))
         return false;
@@ -120,7 +120,7 @@ static bool explain_missing(const struct reading *r, const char *path) {
         "or a signal writes none. 'arcprof run' keeps the profile however a program ends");
 }
 
-static bool read_file(const struct reading *r, const char *path) {
+static bool read_file(const struct operand_reader *r, const char *path) {
     if (r->executable && kind_of(path) == OPERAND_MISSING && errno == ENOENT)
         return explain_missing(r, path);
     struct input in;
@@ -132,7 +132,7 @@ static bool read_file(const struct reading *r, const char *path) {
 }
 
 /* BSD's run time writes PROGRAM.gmon, but glibc's does not. */
-static const char *default_profile(const struct reading *r) {
+static const char *default_profile(const struct operand_reader *r) {
     const char *own = arena_printf(&r->inputs->arena, "%s.gmon", text_base_name(r->executable));
     return r->settings->is_bsd && access(own, F_OK) == 0 ? own : "gmon.out";
 }
@@ -143,7 +143,7 @@ bool inputs_read(struct inputs *inputs, const struct gprof_settings *settings,
     gmon_init(&inputs->gmon, (struct gmon_target){0});
     profile_init(&inputs->profile);
     const char *first = operands->count ? operands->items[0] : "a.out";
-    struct reading r = {inputs, settings, first, kind_of(first), err};
+    struct operand_reader r = {inputs, settings, first, kind_of(first), err};
     if (r.kind == OPERAND_OTHER && operands->count)
         r.executable = NULL;
     size_t next = r.executable != NULL;

@@ -41,17 +41,17 @@ static const char *take_scratch(struct subject *s) {
 }
 
 static const char *with_position(struct subject *s, const char *name, uint32_t routine) {
-    const struct routine *r = &s->routines.list.items[routine];
-    sheet_put(&s->scratch, name);
-    sheet_put(&s->scratch, " (");
-    sheet_put(&s->scratch, subject_file(s, routine));
-    sheet_put(&s->scratch, ":");
-    sheet_count(&s->scratch, 0, r->line);
+    const struct gprof_routine *r = &s->routines.list.items[routine];
+    printout_put(&s->scratch, name);
+    printout_put(&s->scratch, " (");
+    printout_put(&s->scratch, subject_file(s, routine));
+    printout_put(&s->scratch, ":");
+    printout_count(&s->scratch, 0, r->line);
     if (s->by_line) {
-        sheet_put(&s->scratch, " @ ");
-        sheet_hex(&s->scratch, r->address);
+        printout_put(&s->scratch, " @ ");
+        printout_hex(&s->scratch, r->address);
     }
-    sheet_put(&s->scratch, ")");
+    printout_put(&s->scratch, ")");
     return take_scratch(s);
 }
 
@@ -59,7 +59,7 @@ const char *subject_label(struct subject *s, uint32_t routine) {
     if (s->labels[routine])
         return s->labels[routine];
     const struct gprof_settings *settings = s->settings;
-    const struct routine *r = &s->routines.list.items[routine];
+    const struct gprof_routine *r = &s->routines.list.items[routine];
     const char *label = r->name;
     if (!settings->traditional || !s->from_gmon)
         label = demangled(s, label);
@@ -75,15 +75,15 @@ const struct citation *subject_citation(struct subject *s, uint32_t routine) {
     if (citation->text)
         return citation;
     const struct call_node *node = &s->graph.nodes[routine];
-    sheet_put(&s->scratch, subject_label(s, routine));
+    printout_put(&s->scratch, subject_label(s, routine));
     if (node->cycle)
-        sheet_printf(&s->scratch, " <cycle %u>", node->cycle);
+        printout_printf(&s->scratch, " <cycle %u>", node->cycle);
     if (s->numbers) {
-        sheet_put(&s->scratch, node->is_printed ? " [" : " (");
-        sheet_count(&s->scratch, 0, s->numbers[routine]);
-        sheet_put(&s->scratch, node->is_printed ? "]" : ")");
+        printout_put(&s->scratch, node->is_printed ? " [" : " (");
+        printout_count(&s->scratch, 0, s->numbers[routine]);
+        printout_put(&s->scratch, node->is_printed ? "]" : ")");
     }
-    sheet_put(&s->scratch, "\n");
+    printout_put(&s->scratch, "\n");
     citation->length = (uint32_t)s->scratch.text.count;
     citation->text = take_scratch(s);
     citation->component = node->component;

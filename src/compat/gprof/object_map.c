@@ -55,11 +55,11 @@ void object_map_free(struct object_map *map) {
     free(map->is_object);
 }
 
-void object_map_apply(struct object_map *map, struct routines *r) {
+void object_map_apply(struct object_map *map, struct routine_table *r) {
     bool *keep = xcalloc(r->list.count + 1, sizeof *keep);
     map->is_object = xcalloc(r->list.count + 1, sizeof *map->is_object);
     for (size_t i = 0, kept = 0; i < r->list.count; kept += keep[i++]) {
-        struct routine *routine = &r->list.items[i];
+        struct gprof_routine *routine = &r->list.items[i];
         str_id name = strings_intern(&map->strings, routine->name, strlen(routine->name));
         uint32_t row;
         bool is_mapped = table_find(&map->functions, &name, &row);

@@ -17,4 +17,4 @@ void object_map_free(struct object_map *map);
 
 /* Makes one routine of each object file: its first function takes the file's name, and the code of
  * the others. */
-void object_map_apply(struct object_map *map, struct routines *r);
+void object_map_apply(struct object_map *map, struct routine_table *r);

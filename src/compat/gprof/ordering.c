@@ -7,7 +7,7 @@
 
 enum side { FRONT, BACK };
 
-struct link {
+struct chain_link {
     uint32_t chain;   /* the function that began it */
     int64_t position; /* within the chain; only differences matter */
     uint32_t next_plus_one;
@@ -18,9 +18,9 @@ struct link {
 
 struct orderer {
     struct subject *s;
-    struct sheet *sheet;
+    struct printout *printout;
     const struct call_arc *arcs;
-    struct link *links;
+    struct chain_link *links;
     bool *is_used;             /* by arc */
     arc_ids listed, postponed; /* `listed` is all but the self-calls */
 };
@@ -30,15 +30,15 @@ static int compare_calls(const void *context, uint32_t left, uint32_t right) {
     return COMPARE(arcs[right].calls, arcs[left].calls);
 }
 
-static struct orderer orderer_make(struct subject *s, struct sheet *sheet) {
+static struct orderer orderer_make(struct subject *s, struct printout *printout) {
     const struct call_graph *g = &s->graph;
     struct orderer o = {.s = s,
-                        .sheet = sheet,
+                        .printout = printout,
                         .arcs = g->arcs.items,
                         .links = xcalloc((size_t)g->function_count + 1, sizeof *o.links),
                         .is_used = xcalloc(g->arcs.count + 1, sizeof *o.is_used)};
     for (uint32_t i = 0; i < g->function_count; i++)
-        o.links[i] = (struct link){.chain = i, .ends = {i, i}};
+        o.links[i] = (struct chain_link){.chain = i, .ends = {i, i}};
     for (uint32_t id = 0; id < g->arcs.count; id++)
         if (o.arcs[id].caller != o.arcs[id].callee)
             VEC_PUSH(&o.listed, id);
@@ -54,8 +54,8 @@ static void orderer_free(struct orderer *o) {
 
 static void place(const struct orderer *o, uint32_t routine) {
     o->links[routine].is_placed = true;
-    sheet_put(o->sheet, subject_name(o->s, routine));
-    sheet_put(o->sheet, "\n");
+    printout_put(o->printout, subject_name(o->s, routine));
+    printout_put(o->printout, "\n");
 }
 
 static uint32_t *ends_of(const struct orderer *o, uint32_t routine) {
@@ -67,7 +67,7 @@ static bool is_alone(const struct orderer *o, uint32_t routine) {
 }
 
 static void attach(const struct orderer *o, uint32_t newcomer, uint32_t member, enum side tie) {
-    struct link *links = o->links;
+    struct chain_link *links = o->links;
     uint32_t *ends = ends_of(o, member);
     int64_t to_front = links[member].position - links[ends[FRONT]].position;
     int64_t to_back = links[ends[BACK]].position - links[member].position;
@@ -130,7 +130,7 @@ static void place_chains(struct orderer *o, const arc_ids *ids, bool takes_all) 
 }
 
 static int compare_busy_callers(const void *context, uint32_t left, uint32_t right) {
-    const struct link *links = context;
+    const struct chain_link *links = context;
     return COMPARE(links[right].busy_callers, links[left].busy_callers);
 }
 
@@ -177,9 +177,9 @@ static void place_hubs(struct orderer *o, uint32_t *called, size_t count) {
     VEC_FREE(&between);
 }
 
-void print_function_order(struct subject *s, struct sheet *sheet) {
+void print_function_order(struct subject *s, struct printout *printout) {
     const struct call_graph *g = &s->graph;
-    struct orderer o = orderer_make(s, sheet);
+    struct orderer o = orderer_make(s, printout);
     VEC(uint32_t) called = {0};
     for (uint32_t i = 0; i < g->function_count; i++) {
         o.links[i].is_placed = !g->nodes[i].calls;
@@ -210,7 +210,7 @@ static int compare_objects(const void *context, uint32_t left, uint32_t right) {
 }
 
 static void print_objects_without_code(struct subject *s, struct object_map *map,
-                                       struct sheet *sheet) {
+                                       struct printout *printout) {
     bool *is_listed = xcalloc(map->strings.texts.count, sizeof *is_listed);
     for (uint32_t i = 0; i < s->graph.function_count; i++) {
         const char *name = s->routines.list.items[i].name;
@@ -221,21 +221,22 @@ static void print_objects_without_code(struct subject *s, struct object_map *map
     for (size_t i = 0; i < map->objects.count; i++) {
         str_id object = map->objects.items[order[i]];
         if (!is_listed[object.index])
-            sheet_printf(sheet, "%s\n", subject_printable(s, strings_text(&map->strings, object)));
+            printout_printf(printout, "%s\n",
+                            subject_printable(s, strings_text(&map->strings, object)));
         is_listed[object.index] = true;
     }
     free(order);
     free(is_listed);
 }
 
-void print_file_order(struct subject *s, struct object_map *map, struct sheet *sheet) {
-    struct orderer o = orderer_make(s, sheet);
+void print_file_order(struct subject *s, struct object_map *map, struct printout *printout) {
+    struct orderer o = orderer_make(s, printout);
     for (size_t id = 0; id < s->graph.arcs.count; id++)
         o.is_used[id] = !map->is_object[o.arcs[id].caller] || !map->is_object[o.arcs[id].callee];
     place_chains(&o, &o.listed, false);
     for (uint32_t i = 0; i < s->graph.function_count; i++)
         if (map->is_object[i] && !o.links[i].is_placed)
             place(&o, i);
-    print_objects_without_code(s, map, sheet);
+    print_objects_without_code(s, map, printout);
     orderer_free(&o);
 }

@@ -2,22 +2,22 @@
 #pragma once
 
 #include "compat/gprof/object_map.h"
-#include "compat/gprof/sheet.h"
+#include "compat/gprof/printout.h"
 #include "compat/gprof/subject.h"
 
-void print_flat_profile(struct subject *s, struct sheet *sheet);
-void print_call_graph(struct subject *s, struct sheet *sheet);
-void print_cuts(struct subject *s, struct sheet *sheet);
-void print_index(struct subject *s, struct sheet *sheet);
-void print_execution_counts(struct subject *s, struct sheet *sheet);
+void print_flat_profile(struct subject *s, struct printout *printout);
+void print_call_graph(struct subject *s, struct printout *printout);
+void print_cuts(struct subject *s, struct printout *printout);
+void print_index(struct subject *s, struct printout *printout);
+void print_execution_counts(struct subject *s, struct printout *printout);
 /* Fails only if a file of --separate-files cannot be written. */
-bool print_annotated_source(struct subject *s, struct sheet *sheet, struct error *err);
-void print_function_order(struct subject *s, struct sheet *sheet);
-void print_file_order(struct subject *s, struct object_map *map, struct sheet *sheet);
+bool print_annotated_source(struct subject *s, struct printout *printout, struct error *err);
+void print_function_order(struct subject *s, struct printout *printout);
+void print_file_order(struct subject *s, struct object_map *map, struct printout *printout);
 
 /* What the columns mean; left out by -b. */
-void print_flat_legend(const struct subject *s, struct sheet *sheet);
-void print_graph_legend(const struct subject *s, struct sheet *sheet);
+void print_flat_legend(const struct subject *s, struct printout *printout);
+void print_graph_legend(const struct subject *s, struct printout *printout);
 
 /* "granularity: ...", up to the end of the line if `total` is positive. */
-void print_granularity(const struct subject *s, double total, struct sheet *sheet);
+void print_granularity(const struct subject *s, double total, struct printout *printout);

@@ -3,22 +3,22 @@
 #include "compat/gprof/inputs.h"
 #include "compat/gprof/reports.h"
 
-struct plan {
+struct report_plan {
     bool flat, graph, counts, source;
 };
 
-struct session {
+struct gprof_run {
     const struct gprof_settings *settings;
     struct inputs inputs;
     struct object_map map;
     struct subject subject;
     struct subject lines; /* of a profile that is no gmon.out, for the flat profile of -l */
-    struct plan plan;
-    struct sheet sheet;
+    struct report_plan plan;
+    struct printout printout;
     struct error err;
 };
 
-static bool check_options_fit_profile(struct session *x) {
+static bool check_options_fit_profile(struct gprof_run *x) {
     const struct gprof_settings *s = x->settings;
     const struct {
         bool is_given;
@@ -38,7 +38,7 @@ static bool check_options_fit_profile(struct session *x) {
     return true;
 }
 
-static bool load_profile(struct session *x) {
+static bool load_profile(struct gprof_run *x) {
     const struct profile *p = &x->inputs.profile;
     struct subject *s = &x->subject;
     if (!check_options_fit_profile(x) || !subject_from_profile(s, p, false, &x->err) ||
@@ -57,7 +57,7 @@ static bool load_profile(struct session *x) {
     return true;
 }
 
-static bool load_gmon(struct session *x) {
+static bool load_gmon(struct gprof_run *x) {
     const struct gprof_settings *settings = x->settings;
     if (settings->event) {
         error_set_cause(&x->err, "a gmon.out has no events for --event to choose from");
@@ -71,9 +71,9 @@ static bool load_gmon(struct session *x) {
 }
 
 /* With no report asked for, those that the profile has data for, less the refused ones. */
-static struct plan make_plan(const struct gprof_settings *s, const struct subject *subject) {
-    struct plan plan = {s->flat.is_asked, s->graph.is_asked, s->counts.is_asked,
-                        s->source.is_asked};
+static struct report_plan make_plan(const struct gprof_settings *s, const struct subject *subject) {
+    struct report_plan plan = {s->flat.is_asked, s->graph.is_asked, s->counts.is_asked,
+                               s->source.is_asked};
     bool has_other_output = s->prints_file_info || (s->writes_sum && !s->is_bsd) ||
                             s->orders_functions || s->object_map;
     if (plan.flat || plan.graph || plan.counts || plan.source || has_other_output)
@@ -84,7 +84,7 @@ static struct plan make_plan(const struct gprof_settings *s, const struct subjec
     return plan;
 }
 
-static bool check_plan(struct session *x) {
+static bool check_plan(struct gprof_run *x) {
     const struct subject *s = &x->subject;
     if (x->plan.flat && !s->has_times) {
         error_set_cause(&x->err, "the profile has no histogram, so there is no flat profile");
@@ -104,51 +104,51 @@ static bool check_plan(struct session *x) {
     return true;
 }
 
-static void print_file_info(struct session *x) {
+static void print_file_info(struct gprof_run *x) {
     static const char *const kinds[GMON_TAG_COUNT] = {"histogram", "call-graph",
                                                       "basic-block count"};
     for (size_t i = 0; i < x->inputs.gmon.files.count; i++) {
         const struct gmon_file *file = &x->inputs.gmon.files.items[i];
-        sheet_printf(&x->sheet, "File `%s' (version %d) contains:\n",
-                     subject_printable(&x->subject, file->name),
-                     file->layout == GMON_GNU ? GMON_GNU_VERSION : 0);
+        printout_printf(&x->printout, "File `%s' (version %d) contains:\n",
+                        subject_printable(&x->subject, file->name),
+                        file->layout == GMON_GNU ? GMON_GNU_VERSION : 0);
         for (int tag = 0; tag < GMON_TAG_COUNT; tag++)
-            sheet_printf(&x->sheet, "\t%zu %s record%s\n", file->records[tag], kinds[tag],
-                         file->records[tag] == 1 ? "" : "s");
+            printout_printf(&x->printout, "\t%zu %s record%s\n", file->records[tag], kinds[tag],
+                            file->records[tag] == 1 ? "" : "s");
     }
-    x->sheet.has_report = true;
+    x->printout.has_report = true;
 }
 
-static bool print_reports(struct session *x) {
+static bool print_reports(struct gprof_run *x) {
     const struct gprof_settings *settings = x->settings;
     struct subject *s = &x->subject;
-    struct sheet *sheet = &x->sheet;
+    struct printout *printout = &x->printout;
     if (settings->prints_file_info)
         print_file_info(x);
     if (settings->is_bsd)
-        print_cuts(s, sheet);
+        print_cuts(s, printout);
     if (x->plan.graph && settings->traditional)
-        print_call_graph(s, sheet);
+        print_call_graph(s, printout);
     if (x->plan.flat && x->lines.by_line)
         subject_analyze(&x->lines);
     if (x->plan.flat)
-        print_flat_profile(x->lines.by_line ? &x->lines : s, sheet);
+        print_flat_profile(x->lines.by_line ? &x->lines : s, printout);
     if (x->plan.graph && !settings->traditional)
-        print_call_graph(s, sheet);
+        print_call_graph(s, printout);
     if (x->plan.graph || (settings->is_bsd && s->has_arcs))
-        print_index(s, sheet);
+        print_index(s, printout);
     if (x->plan.counts)
-        print_execution_counts(s, sheet);
-    if (x->plan.source && !print_annotated_source(s, sheet, &x->err))
+        print_execution_counts(s, printout);
+    if (x->plan.source && !print_annotated_source(s, printout, &x->err))
         return false;
     if (settings->orders_functions)
-        print_function_order(s, sheet);
+        print_function_order(s, printout);
     if (settings->object_map)
-        print_file_order(s, &x->map, sheet);
+        print_file_order(s, &x->map, printout);
     return true;
 }
 
-static bool run(struct session *x, const string_list *operands) {
+static bool run(struct gprof_run *x, const string_list *operands) {
     if (!inputs_read(&x->inputs, x->settings, operands, &x->err) ||
         !(x->inputs.profile_count ? load_profile(x) : load_gmon(x)))
         return false;
@@ -160,11 +160,11 @@ static bool run(struct session *x, const string_list *operands) {
 }
 
 int gprof_run(const struct gprof_settings *settings, const string_list *operands) {
-    struct session x = {.settings = settings, .sheet.stream = stdout};
+    struct gprof_run x = {.settings = settings, .printout.stream = stdout};
     subject_init(&x.subject, settings);
     subject_init(&x.lines, settings);
     bool ok = run(&x, operands);
-    sheet_flush(&x.sheet);
+    printout_flush(&x.printout);
     subject_free(&x.subject);
     subject_free(&x.lines);
     if (settings->object_map)

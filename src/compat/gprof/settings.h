@@ -10,7 +10,7 @@ struct selection {
     string_list included, excluded;
 };
 
-struct request {
+struct report_request {
     bool is_asked, is_refused;
     struct selection selection;
 };
@@ -24,7 +24,7 @@ struct gprof_settings {
     bool is_bsd;      /* BSD's gprof, not GNU's */
     bool traditional; /* the graph comes first, in BSD's layout */
 
-    struct request flat, graph, counts, source;
+    struct report_request flat, graph, counts, source;
     struct selection time, arcs; /* an arc is FROM/TO */
     struct arc_names dropped_arcs;
     bool prints_file_info, writes_sum, orders_functions;

@@ -2,8 +2,8 @@
  * profile. Routine n is node n of the graph. */
 #pragma once
 
+#include "compat/gprof/printout.h"
 #include "compat/gprof/settings.h"
-#include "compat/gprof/sheet.h"
 #include "graph/call_graph.h"
 #include "model/profile.h"
 
@@ -17,7 +17,7 @@ struct cost_unit {
     int extra_width; /* of the columns that hold costs */
 };
 
-struct block {
+struct block_count {
     uint32_t routine;
     uint64_t address, executions;
 };
@@ -32,7 +32,7 @@ struct citation {
 struct subject {
     const struct gprof_settings *settings;
     struct binary *binary; /* may be NULL */
-    struct routines routines;
+    struct routine_table routines;
     bool has_positions; /* the routines have their files and lines */
     bool by_line, from_gmon;
     struct call_graph graph;
@@ -40,7 +40,7 @@ struct subject {
     bool has_times, has_arcs, has_call_counts;
     double flat_total;
     bool *is_in_flat;
-    VEC(struct block) blocks; /* by routine */
+    VEC(struct block_count) blocks; /* by routine */
     arc_ids cuts;
 
     uint32_t *by_name; /* the routines in the byte order of their symbols */
@@ -48,7 +48,7 @@ struct subject {
     uint32_t *numbers; /* by node: its place in that order, from 1 */
     const char **labels;
     struct citation *citations;
-    struct sheet scratch;
+    struct printout scratch;
     struct arena arena;
 };
 
@@ -86,7 +86,7 @@ void subject_sort(const struct subject *s, uint32_t *nodes, size_t count, node_k
 uint64_t cost_key(double cost);
 
 struct block_span {
-    const struct block *items;
+    const struct block_count *items;
     size_t count;
 };
 

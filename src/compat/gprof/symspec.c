@@ -36,13 +36,14 @@ static bool file_fits(const char *path, const char *ending) {
 }
 
 /* A function's name also stands for those of its clones that GNU gprof cannot name. */
-static bool name_fits(const struct routine *routine, const char *name) {
+static bool name_fits(const struct gprof_routine *routine, const char *name) {
     size_t length = strlen(name);
     return strncmp(routine->name, name, length) == 0 &&
            (!routine->name[length] || (routine->is_optional && routine->name[length] == '.'));
 }
 
-static bool fits(const struct subject *s, const struct pattern *pattern, const struct routine *r) {
+static bool fits(const struct subject *s, const struct pattern *pattern,
+                 const struct gprof_routine *r) {
     return (!pattern->line || pattern->line == r->line) &&
            (!pattern->name || name_fits(r, pattern->name)) &&
            (!pattern->file || file_fits(strings_text(&s->routines.files, r->file), pattern->file));
@@ -56,7 +57,7 @@ static bool mark_pattern(struct subject *s, const struct pattern *pattern, bool 
     bool found = false;
     uint32_t open = NO_ROUTINE;
     for (uint32_t i = 0; i < s->routines.list.count; i++) {
-        const struct routine *routine = &s->routines.list.items[i];
+        const struct gprof_routine *routine = &s->routines.list.items[i];
         if (fits(s, pattern, routine)) {
             found = marks[i] = true;
             open = i;

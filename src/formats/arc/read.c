@@ -7,7 +7,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-struct reader {
+struct arc_reader {
     const char *name;
     struct profile *p;
     struct error *err;
@@ -19,12 +19,12 @@ struct reader {
     ZSTD_DCtx *zstd;
 };
 
-static bool refuse_damaged(struct reader *r, size_t offset, const char *what) {
+static bool refuse_damaged(struct arc_reader *r, size_t offset, const char *what) {
     error_set_cause(r->err, "%s is damaged: the section at byte %zu %s", r->name, offset, what);
     return error_set_remedy(r->err, "record or copy the profile again");
 }
 
-static bool refuse_short(struct reader *r) {
+static bool refuse_short(struct arc_reader *r) {
     error_set_cause(r->err, "%s is damaged: it is cut short after %zu bytes", r->name,
                     r->file.size);
     return error_set_remedy(r->err, "record or copy the profile again");
@@ -106,7 +106,7 @@ static bool read_rows(struct profile *p, const struct arc_table *layout, struct 
     return !c->failed && !cursor_left(c);
 }
 
-static bool read_section(struct reader *r, const char *tag, struct cursor *c, size_t offset) {
+static bool read_section(struct arc_reader *r, const char *tag, struct cursor *c, size_t offset) {
     const struct arc_table *layout = NULL;
     for (size_t i = 0; i < arc_table_count; i++)
         if (memcmp(tag, arc_tables[i].tag, ARC_TAG_SIZE) == 0)
@@ -129,7 +129,7 @@ static bool read_section(struct reader *r, const char *tag, struct cursor *c, si
     return ok || refuse_damaged(r, offset, "makes no sense");
 }
 
-static bool unpack(struct reader *r, struct cursor *payload, size_t size) {
+static bool unpack(struct arc_reader *r, struct cursor *payload, size_t size) {
     if (size == payload->size)
         return true;
     if (size > ARC_MAX_SECTION || ZSTD_getFrameContentSize(payload->data, payload->size) != size ||
@@ -142,7 +142,7 @@ static bool unpack(struct reader *r, struct cursor *payload, size_t size) {
     return got == size;
 }
 
-static bool read_sections(struct reader *r) {
+static bool read_sections(struct arc_reader *r) {
     struct cursor *file = &r->file;
     for (;;) {
         size_t offset = file->pos;
@@ -170,7 +170,7 @@ static bool read_sections(struct reader *r) {
     }
 }
 
-static bool read_header(struct reader *r) {
+static bool read_header(struct arc_reader *r) {
     const uint8_t *magic = cursor_take(&r->file, ARC_MAGIC_SIZE);
     uint64_t version = cursor_uint(&r->file, 4);
     if (r->file.failed)
@@ -193,7 +193,7 @@ bool arc_probe(const uint8_t *head, size_t size) {
 bool arc_read(struct input *in, const struct load_options *options, struct profile *p,
               struct error *err) {
     (void)options;
-    struct reader r = {.name = in->name, .p = p, .err = err};
+    struct arc_reader r = {.name = in->name, .p = p, .err = err};
     bool ok =
         input_read_all(in, &r.file.data, &r.file.size, err) && read_header(&r) && read_sections(&r);
     buffer_free(&r.unpacked);

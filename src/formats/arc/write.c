@@ -10,7 +10,7 @@
 /* A section this long stays in the CPU's cache between encoding and packing. */
 enum { SECTION_TARGET = 128 << 10, SMALLEST_PACKED = 256, ZSTD_LEVEL = 1, MAX_VARINT = 10 };
 
-struct writer {
+struct arc_writer {
     const struct profile *p;
     FILE *stream;
     uint32_t checksum;
@@ -18,20 +18,20 @@ struct writer {
     ZSTD_CCtx *zstd;
 };
 
-static void put_bytes(struct writer *w, const void *data, size_t size) {
+static void put_bytes(struct arc_writer *w, const void *data, size_t size) {
     if (!size)
         return;
     w->checksum = (uint32_t)crc32_z(w->checksum, data, size);
     fwrite(data, 1, size, w->stream);
 }
 
-static void put_u32(struct writer *w, size_t value) {
+static void put_u32(struct arc_writer *w, size_t value) {
     const uint8_t bytes[] = {value, value >> 8, value >> 16, value >> 24};
     put_bytes(w, bytes, sizeof bytes);
 }
 
 /* Writes what w->section holds, packed if that makes it shorter. */
-static void put_section(struct writer *w, const char *tag) {
+static void put_section(struct arc_writer *w, const char *tag) {
     const struct buffer *stored = &w->section;
     size_t size = w->section.count;
     if (size >= SMALLEST_PACKED && (w->zstd || (w->zstd = ZSTD_createCCtx()))) {
@@ -52,7 +52,7 @@ static void put_section(struct writer *w, const char *tag) {
     w->section.count = 0;
 }
 
-static void put_strings(struct writer *w) {
+static void put_strings(struct arc_writer *w) {
     const struct strings *strings = &w->p->strings;
     for (size_t i = 1; i < strings->texts.count; i++) {
         buffer_append(&w->section, strings->texts.items[i], strlen(strings->texts.items[i]) + 1);
@@ -61,7 +61,7 @@ static void put_strings(struct writer *w) {
     }
 }
 
-static void put_head(struct writer *w) {
+static void put_head(struct arc_writer *w) {
     const struct profile *p = w->p;
     struct buffer *b = &w->section;
     buffer_varint(b, p->flags);
@@ -121,7 +121,7 @@ static inline uint8_t *put_key(uint8_t *at, const uint8_t *fields, size_t count,
     return count ? put_fields(at, fields, count, key, previous) : at;
 }
 
-static void put_table(struct writer *w, const struct arc_table *layout) {
+static void put_table(struct arc_writer *w, const struct arc_table *layout) {
     static const int64_t zeros[2 * PROFILE_MAX_EVENTS];
     const struct table table =
         *(const struct table *)(const void *)((const char *)w->p + layout->offset);
@@ -150,7 +150,7 @@ static void put_table(struct writer *w, const struct arc_table *layout) {
 }
 
 void arc_write_stream(const struct profile *p, FILE *stream) {
-    struct writer w = {.p = p, .stream = stream};
+    struct arc_writer w = {.p = p, .stream = stream};
     put_bytes(&w, ARC_MAGIC, ARC_MAGIC_SIZE);
     put_u32(&w, ARC_VERSION);
     put_strings(&w);

@@ -8,7 +8,7 @@
 
 enum { SMALL_IDS = 1 << 20, UNINDEXED_ROWS_A_BLOCK = 4096 };
 
-bool parser_fail(struct parser *r, const char *format, ...) {
+bool parser_fail(struct callgrind_parser *r, const char *format, ...) {
     char what[256];
     va_list arguments;
     va_start(arguments, format);
@@ -23,7 +23,8 @@ bool parser_fail(struct parser *r, const char *format, ...) {
     while ((vec)->count <= (index))                                                                \
     VEC_PUSH(vec, 0)
 
-static bool read_name(struct parser *r, struct name_table *table, const char *text, str_id *name) {
+static bool read_name(struct callgrind_parser *r, struct name_table *table, const char *text,
+                      str_id *name) {
     text = skip_blanks(text);
     size_t digits = 0;
     while (*text == '(' && is_digit(text[1 + digits]))
@@ -57,7 +58,7 @@ static bool read_name(struct parser *r, struct name_table *table, const char *te
     return true;
 }
 
-static func_id find_function(struct parser *r, struct function_key key) {
+static func_id find_function(struct callgrind_parser *r, struct function_key key) {
     if (r->producer == PRODUCER_CACHEGRIND)
         key.file = (str_id){0}; /* it names a function again under each file inlined into it */
     VEC_COVER(&r->last_function, key.name.index);
@@ -67,7 +68,7 @@ static func_id find_function(struct parser *r, struct function_key key) {
     return (func_id){*row};
 }
 
-static inline struct place place_at(const struct parser *r, const uint64_t *position) {
+static inline struct place place_at(const struct callgrind_parser *r, const uint64_t *position) {
     uint64_t line = r->line_position < 0 ? 0 : position[r->line_position];
     return (struct place){.address = r->address_position < 0 ? 0 : position[r->address_position],
                           .func = r->function,
@@ -76,7 +77,7 @@ static inline struct place place_at(const struct parser *r, const uint64_t *posi
 }
 
 /* A function is settled by the first line that needs it, as some producers put fl= after fn=. */
-static bool open_function(struct parser *r) {
+static bool open_function(struct callgrind_parser *r) {
     if (!parser_begin_body(r))
         return false;
     r->function = find_function(r, r->current);
@@ -93,7 +94,7 @@ static bool open_function(struct parser *r) {
 /* Callgrind gives a function one block, whose rows are new; Xdebug gives it one for each call. So
  * only the rows of later or very long blocks are indexed, and a key may have a few rows. Every key
  * starts with a place; `rest` stands for its other fields. */
-static ALWAYS_INLINE int64_t *find_row(struct parser *r, struct table *table,
+static ALWAYS_INLINE int64_t *find_row(struct callgrind_parser *r, struct table *table,
                                        struct row_finder *finder, const void *key, size_t key_size,
                                        uint64_t rest) {
     const struct place *place = key;
@@ -118,12 +119,12 @@ static ALWAYS_INLINE int64_t *find_row(struct parser *r, struct table *table,
     return table_values(table, recent->row);
 }
 
-static inline void add_to(struct parser *r, int64_t *sum, int64_t value) {
+static inline void add_to(struct callgrind_parser *r, int64_t *sum, int64_t value) {
     if (__builtin_add_overflow(*sum, value, sum))
         r->p->overflowed = true;
 }
 
-static ALWAYS_INLINE int64_t *self_row(struct parser *r) {
+static ALWAYS_INLINE int64_t *self_row(struct callgrind_parser *r) {
     struct self_key key = {.place = place_at(r, r->position), .unit = r->unit};
     if (r->needs_first_line && key.place.file.index == r->current.file.index) {
         table_values(&r->functions, r->function.index)[FUNCTION_FIRST_LINE] = key.place.line;
@@ -136,7 +137,7 @@ static ALWAYS_INLINE int64_t *self_row(struct parser *r) {
 }
 
 /* Completes the call or the jump, and returns where the line's costs go. */
-static int64_t *complete_pending(struct parser *r, size_t cost_count) {
+static int64_t *complete_pending(struct callgrind_parser *r, size_t cost_count) {
     struct place from = place_at(r, r->position);
     bool is_call = r->pending == PENDING_CALL;
     r->pending = PENDING_NOTHING;
@@ -156,7 +157,7 @@ static int64_t *complete_pending(struct parser *r, size_t cost_count) {
 }
 
 /* Returns the end of the line, or NULL. */
-static ALWAYS_INLINE const char *read_cost_line(struct parser *r, const char *text) {
+static ALWAYS_INLINE const char *read_cost_line(struct callgrind_parser *r, const char *text) {
     int64_t costs[PROFILE_MAX_EVENTS];
     size_t count = 0;
     if ((!r->function_is_open && !open_function(r)) ||
@@ -172,7 +173,7 @@ static ALWAYS_INLINE const char *read_cost_line(struct parser *r, const char *te
 
 /* A target is relative to the last cost line, but does not move it. It may be missing, and what
  * follows it is ignored. */
-static bool read_target(struct parser *r, const char *text, struct place *target) {
+static bool read_target(struct callgrind_parser *r, const char *text, struct place *target) {
     uint64_t position[MAX_POSITIONS] = {0};
     if (!ends_field(*text))
         return refuse_number(r, text);
@@ -185,7 +186,7 @@ static bool read_target(struct parser *r, const char *text, struct place *target
     return true;
 }
 
-static bool read_calls(struct parser *r, const char *text) {
+static bool read_calls(struct callgrind_parser *r, const char *text) {
     struct place target;
     if (!r->has_target_name)
         return parser_fail(r, "calls= comes before any cfn=");
@@ -202,7 +203,7 @@ static bool read_calls(struct parser *r, const char *text) {
     return true;
 }
 
-static bool read_jump_target(struct parser *r, const char *text, bool is_conditional) {
+static bool read_jump_target(struct callgrind_parser *r, const char *text, bool is_conditional) {
     if ((!r->function_is_open && !open_function(r)) || !read_target(r, text, &r->jump_target))
         return false;
     if (r->has_jump_file)
@@ -216,7 +217,7 @@ static bool read_jump_target(struct parser *r, const char *text, bool is_conditi
     return true;
 }
 
-static bool read_jump(struct parser *r, const char *text) {
+static bool read_jump(struct callgrind_parser *r, const char *text) {
     if (!(text = scan_count(r, skip_blanks(text), &r->counts[JUMP_TAKEN])))
         return false;
     r->counts[JUMP_EXECUTED] = r->counts[JUMP_TAKEN];
@@ -224,7 +225,7 @@ static bool read_jump(struct parser *r, const char *text) {
 }
 
 /* Callgrind writes TAKEN/EXECUTED; its manual says EXECUTED TAKEN. */
-static bool read_jcnd(struct parser *r, const char *text) {
+static bool read_jcnd(struct callgrind_parser *r, const char *text) {
     int64_t first = 0, second = 0;
     if (!(text = scan_count(r, skip_blanks(text), &first)))
         return false;
@@ -236,13 +237,13 @@ static bool read_jcnd(struct parser *r, const char *text) {
     return read_jump_target(r, text, true);
 }
 
-static bool read_fn(struct parser *r, const char *text) {
+static bool read_fn(struct callgrind_parser *r, const char *text) {
     r->function_is_open = r->has_target_file = r->has_target_object = false;
     r->line_file = r->current.file;
     return read_name(r, &r->names, text, &r->current.name);
 }
 
-static bool read_fl(struct parser *r, const char *text) {
+static bool read_fl(struct callgrind_parser *r, const char *text) {
     r->has_fl = true;
     if (r->unspecified_function && r->producer == PRODUCER_CACHEGRIND) {
         r->current.name = profile_string(r->p, r->unspecified_function);
@@ -253,45 +254,45 @@ static bool read_fl(struct parser *r, const char *text) {
     return ok;
 }
 
-static bool read_fi(struct parser *r, const char *text) {
+static bool read_fi(struct callgrind_parser *r, const char *text) {
     bool ok = read_name(r, &r->files, text, &r->line_file);
     if (!r->has_fl) /* lsprof has nothing else */
         r->current.file = r->line_file;
     return ok;
 }
 
-static bool read_ob(struct parser *r, const char *text) {
+static bool read_ob(struct callgrind_parser *r, const char *text) {
     return read_name(r, &r->objects, text, &r->current.object);
 }
 
-static bool read_cfn(struct parser *r, const char *text) {
+static bool read_cfn(struct callgrind_parser *r, const char *text) {
     return r->has_target_name = read_name(r, &r->names, text, &r->target.name);
 }
 
-static bool read_cfi(struct parser *r, const char *text) {
+static bool read_cfi(struct callgrind_parser *r, const char *text) {
     return r->has_target_file = read_name(r, &r->files, text, &r->target.file);
 }
 
-static bool read_cob(struct parser *r, const char *text) {
+static bool read_cob(struct callgrind_parser *r, const char *text) {
     return r->has_target_object = read_name(r, &r->objects, text, &r->target.object);
 }
 
-static bool read_jfi(struct parser *r, const char *text) {
+static bool read_jfi(struct callgrind_parser *r, const char *text) {
     return r->has_jump_file = read_name(r, &r->files, text, &r->jump_file);
 }
 
-static bool read_jfn(struct parser *r, const char *text) {
+static bool read_jfn(struct callgrind_parser *r, const char *text) {
     return r->has_jump_name = read_name(r, &r->names, text, &r->jump_name);
 }
 
 /* With --mangle-names=no, Callgrind gives callers and depths lines of their own. The name may be
  * used again by its id, so it is still read. */
-static bool read_frfn(struct parser *r, const char *text) {
+static bool read_frfn(struct callgrind_parser *r, const char *text) {
     str_id unused;
     return read_name(r, &r->names, text, &unused);
 }
 
-static bool read_rec(struct parser *r, const char *text) {
+static bool read_rec(struct callgrind_parser *r, const char *text) {
     int64_t unused = 0;
     return scan_count(r, skip_blanks(text), &unused);
 }
@@ -299,7 +300,7 @@ static bool read_rec(struct parser *r, const char *text) {
 /* The most frequent come first. */
 static const struct specification {
     char key[8];
-    bool (*read)(struct parser *r, const char *text);
+    bool (*read)(struct callgrind_parser *r, const char *text);
 } specifications[] = {
     {"cfn", read_cfn}, {"calls", read_calls}, {"fn", read_fn},     {"fl", read_fl},
     {"cfl", read_cfi}, {"cfi", read_cfi},     {"fi", read_fi},     {"fe", read_fi},
@@ -331,7 +332,7 @@ static bool starts_cost_line(char c) {
     return is_digit(c) || c == '+' || c == '-' || c == '*';
 }
 
-static bool read_other_line(struct parser *r, char *line, size_t size) {
+static bool read_other_line(struct callgrind_parser *r, char *line, size_t size) {
     size_t indent = (size_t)(skip_blanks(line) - line);
     line += indent;
     size -= indent;
@@ -375,7 +376,7 @@ static size_t count_fields(const char *text) {
 
 /* Whether a last line without a newline is only the start of one. Where no closing line is due, it
  * may well be whole: yappi and many editors end a file so. */
-static bool is_fragment(const struct parser *r, const char *line) {
+static bool is_fragment(const struct callgrind_parser *r, const char *line) {
     if (r->in->cut_short)
         return true;
     if (r->part_has_end || text_starts_with(line, "totals:") || text_starts_with(line, "summary:"))
@@ -385,7 +386,7 @@ static bool is_fragment(const struct parser *r, const char *line) {
     return r->producer != PRODUCER_OTHER || r->parts_have_totals;
 }
 
-static void read_open_line(struct parser *r, char *line, size_t size) {
+static void read_open_line(struct callgrind_parser *r, char *line, size_t size) {
     const char *creator = profile_fact(r->p, "creator");
     if (skip_blanks(line) == line + size)
         return;
@@ -396,7 +397,7 @@ static void read_open_line(struct parser *r, char *line, size_t size) {
 }
 
 /* Most lines are cost lines, and short: finding their ends first would double the time. */
-static bool read_cost_lines(struct parser *r) {
+static bool read_cost_lines(struct callgrind_parser *r) {
     struct input *in = r->in;
     for (const char *line; (line = input_raw_line(in)) && starts_cost_line(*line);) {
         in->line_number++;
@@ -411,7 +412,7 @@ static bool read_cost_lines(struct parser *r) {
     return true;
 }
 
-static bool read_lines(struct parser *r) {
+static bool read_lines(struct callgrind_parser *r) {
     size_t size;
     for (char *line; (line = input_line(r->in, &size));) {
         if (r->in->line_is_open)
@@ -430,7 +431,7 @@ static bool read_lines(struct parser *r) {
 bool callgrind_read(struct input *in, const struct load_options *options, struct profile *p,
                     struct error *err) {
 
-    struct parser *r = xcalloc(1, sizeof *r);
+    struct callgrind_parser *r = xcalloc(1, sizeof *r);
     struct name_table *tables[] = {&r->objects, &r->files, &r->names};
     r->in = in;
     r->p = p;

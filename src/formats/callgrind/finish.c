@@ -7,17 +7,17 @@
 #include "formats/callgrind_writer.h"
 #include "graph/cycles.h"
 
-static const struct function_key *key_of(const struct parser *r, size_t row) {
+static const struct function_key *key_of(const struct callgrind_parser *r, size_t row) {
     return table_key(&r->functions, row);
 }
 
-static bool is_defined(const struct parser *r, size_t row) {
+static bool is_defined(const struct callgrind_parser *r, size_t row) {
     return table_values(&r->functions, row)[FUNCTION_LAST_UNIT] != 0;
 }
 
 /* Cachegrind does not say which of a function's files is its own. Take the costliest, and a source
  * file before any header. */
-static void choose_files(struct parser *r, struct func *funcs) {
+static void choose_files(struct callgrind_parser *r, struct func *funcs) {
     static const char *const sources[] = {".c", ".cc", ".cpp", ".cxx", ".C", ".S", ".f90", ".go"};
     struct table costs = table_make(sizeof(struct place), 1);
     for (size_t row = 0; row < r->p->self.count; row++) {
@@ -48,7 +48,7 @@ static void choose_files(struct parser *r, struct func *funcs) {
 }
 
 /* pprof's call trees number the copies of a callee, "name [1/2]", but not their definitions. */
-static str_id without_copy_number(struct parser *r, str_id name) {
+static str_id without_copy_number(struct callgrind_parser *r, str_id name) {
     const char *text = profile_text(r->p, name), *open = strrchr(text, '[');
     if (!open || open == text || open[-1] != ' ' || !strchr(open, '/') ||
         strcmp(open + 1 + strspn(open + 1, "0123456789/"), "]") != 0)
@@ -58,7 +58,7 @@ static str_id without_copy_number(struct parser *r, str_id name) {
 
 /* Xdebug 2.0 leaves out a callee's file and pprof its object, which makes it seem another function
  * than the one defined. Sets `same[row]` to the only definition that fits, or to `row`. */
-static void match_callees(struct parser *r, uint32_t *same) {
+static void match_callees(struct callgrind_parser *r, uint32_t *same) {
     enum { AMBIGUOUS = -1 };
     const str_id any_file = {UINT32_MAX};
     struct table definitions = table_make(sizeof(struct function_key), 1);
@@ -91,7 +91,8 @@ static void match_callees(struct parser *r, uint32_t *same) {
 
 /* Fills `funcs` for each row of r->functions, and gives the depths and contexts of one function
  * the same first line and the same number in `families`. Returns how many numbers there are. */
-static size_t describe_functions(struct parser *r, struct func *funcs, uint32_t *families) {
+static size_t describe_functions(struct callgrind_parser *r, struct func *funcs,
+                                 uint32_t *families) {
     enum { CALLED_LINE, FIRST_LINE };
     struct table lines = table_make(sizeof(struct function_key), 2);
     for (size_t row = 0; row < r->functions.count; row++) {
@@ -134,7 +135,7 @@ static bool has_cycle(const struct table *arcs, const uint32_t *families, size_t
 
 /* A file does not say whether --separate-recs was on. It was if some name has a depth and no
  * function calls its own outermost level; and with no cycle there is no recursion to separate. */
-static bool separates_recursion(const struct parser *r, const struct func *funcs,
+static bool separates_recursion(const struct callgrind_parser *r, const struct func *funcs,
                                 const uint32_t *families, size_t family_count) {
     const struct table *arcs = &r->p->arcs;
     bool has_depth = false;
@@ -155,7 +156,7 @@ static void renumber(struct table *table, size_t offset, const uint32_t *ids) {
     }
 }
 
-static void add_functions(struct parser *r) {
+static void add_functions(struct callgrind_parser *r) {
     struct profile *p = r->p;
     size_t count = r->functions.count;
     struct func *funcs = xcalloc(count, sizeof *funcs);
@@ -186,7 +187,7 @@ static void add_functions(struct parser *r) {
 }
 
 /* Samplers that write this format have no call counts: they put 0 there, or the cost again. */
-static bool counts_calls(const struct parser *r) {
+static bool counts_calls(const struct callgrind_parser *r) {
     if (r->calls_are_uncounted || r->producer == PRODUCER_CALLGRIND)
         return !r->calls_are_uncounted;
     const char *event = profile_text(r->p, r->p->events[0].name);
@@ -247,7 +248,7 @@ static bool add_derived_event(struct profile *p, const struct event_note *note) 
     return true;
 }
 
-static void apply_event_notes(struct parser *r) {
+static void apply_event_notes(struct callgrind_parser *r) {
     struct profile *p = r->p;
     for (bool progressed = true; progressed;) { /* a formula may use one that is defined later */
         progressed = false;
@@ -285,7 +286,7 @@ static void mark_accuracy(struct profile *p) {
 }
 
 /* Producers that state their total only at the top are a little off as a rule. */
-static void check_leading_summary(struct parser *r) {
+static void check_leading_summary(struct callgrind_parser *r) {
     const char *summary = profile_fact(r->p, "summary");
     if (!summary || r->producer != PRODUCER_OTHER || r->parts_have_totals || r->part_count > 1)
         return;
@@ -299,7 +300,7 @@ static void check_leading_summary(struct parser *r) {
                      r->in->name, 100 * sum / stated);
 }
 
-void parser_finish(struct parser *r) {
+void parser_finish(struct callgrind_parser *r) {
     struct profile *p = r->p;
     bool expects_end = r->producer != PRODUCER_OTHER || r->parts_have_totals;
     if (r->is_cut_short || r->in->cut_short || r->pending == PENDING_CALL ||

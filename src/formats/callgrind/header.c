@@ -15,7 +15,7 @@ static size_t word_length(const char *text) {
     return strcspn(text, " \t");
 }
 
-static str_id intern_trimmed(struct parser *r, const char *text, const char *end) {
+static str_id intern_trimmed(struct callgrind_parser *r, const char *text, const char *end) {
     text = skip_blanks(text);
     while (end > text && (end[-1] == ' ' || end[-1] == '\t'))
         end--;
@@ -28,7 +28,7 @@ static uint32_t small_number(const char *text) {
 }
 
 /* A part with the same header as an earlier one is another run, and so another process. */
-static unit_id add_unit(struct parser *r) {
+static unit_id add_unit(struct callgrind_parser *r) {
     struct unit unit = r->next_unit;
     if (!r->part_count && !unit.pid && !unit.part && !unit.thread && !unit.command.index)
         return (unit_id){0};
@@ -47,7 +47,7 @@ static unit_id add_unit(struct parser *r) {
     return profile_add_unit(r->p, &unit);
 }
 
-bool parser_begin_body(struct parser *r) {
+bool parser_begin_body(struct callgrind_parser *r) {
     if (r->in_body)
         return true;
     if (!r->column_count)
@@ -59,7 +59,7 @@ bool parser_begin_body(struct parser *r) {
     return true;
 }
 
-static void end_part(struct parser *r) {
+static void end_part(struct callgrind_parser *r) {
     if (!r->in_body)
         return;
     r->is_cut_short |= !r->part_has_end && r->producer != PRODUCER_OTHER;
@@ -70,7 +70,7 @@ static void end_part(struct parser *r) {
     memset(r->position, 0, sizeof r->position);
 }
 
-void parser_begin_run(struct parser *r) {
+void parser_begin_run(struct callgrind_parser *r) {
     end_part(r);
     r->next_unit = (struct unit){0};
     r->current = (struct function_key){0};
@@ -80,7 +80,7 @@ void parser_begin_run(struct parser *r) {
     r->address_position = -1;
 }
 
-static bool read_version(struct parser *r, const char *value) {
+static bool read_version(struct callgrind_parser *r, const char *value) {
     if (strcmp(value, "0.9.6") == 0)
         r->producer = PRODUCER_XDEBUG;
     else if (small_number(value) > 1)
@@ -88,7 +88,7 @@ static bool read_version(struct parser *r, const char *value) {
     return true;
 }
 
-static bool read_creator(struct parser *r, const char *value) {
+static bool read_creator(struct callgrind_parser *r, const char *value) {
     if (text_starts_with(value, "callgrind-") || text_starts_with(value, "arcprof"))
         r->producer = PRODUCER_CALLGRIND;
     else
@@ -96,27 +96,27 @@ static bool read_creator(struct parser *r, const char *value) {
     return true;
 }
 
-static bool read_pid(struct parser *r, const char *value) {
+static bool read_pid(struct callgrind_parser *r, const char *value) {
     r->next_unit.pid = small_number(value);
     return true;
 }
 
-static bool read_part(struct parser *r, const char *value) {
+static bool read_part(struct callgrind_parser *r, const char *value) {
     r->next_unit.part = small_number(value);
     return true;
 }
 
-static bool read_thread(struct parser *r, const char *value) {
+static bool read_thread(struct callgrind_parser *r, const char *value) {
     r->next_unit.thread = small_number(value);
     return true;
 }
 
-static bool read_cmd(struct parser *r, const char *value) {
+static bool read_cmd(struct callgrind_parser *r, const char *value) {
     r->next_unit.command = profile_string(r->p, value);
     return true;
 }
 
-static bool read_desc(struct parser *r, const char *value) {
+static bool read_desc(struct callgrind_parser *r, const char *value) {
     static const char trigger[] = "Trigger:";
     if (text_starts_with(value, trigger))
         r->next_unit.trigger = profile_string(r->p, skip_blanks(value + sizeof trigger - 1));
@@ -126,7 +126,7 @@ static bool read_desc(struct parser *r, const char *value) {
     return true;
 }
 
-static bool read_positions(struct parser *r, const char *value) {
+static bool read_positions(struct callgrind_parser *r, const char *value) {
     r->position_count = 0;
     r->address_position = r->line_position = -1;
     for (size_t length; (length = word_length(value)); value = skip_blanks(value + length)) {
@@ -143,7 +143,7 @@ static bool read_positions(struct parser *r, const char *value) {
     return true;
 }
 
-static bool read_events(struct parser *r, const char *value) {
+static bool read_events(struct callgrind_parser *r, const char *value) {
     uint64_t seen = 0;
     r->column_count = 0;
     for (size_t length; (length = word_length(value)); value = skip_blanks(value + length)) {
@@ -162,7 +162,7 @@ static bool read_events(struct parser *r, const char *value) {
 }
 
 /* NAME [= FORMULA] [: DESCRIPTION] */
-static bool read_event(struct parser *r, const char *value) {
+static bool read_event(struct callgrind_parser *r, const char *value) {
     const char *end = value + strlen(value), *colon = value + strcspn(value, ":");
     const char *equals = value + strcspn(value, "=:");
     struct event_note note = {.name = intern_trimmed(r, value, equals)};
@@ -185,7 +185,7 @@ static bool read_event(struct parser *r, const char *value) {
 }
 
 /* Warns if the part's cost lines do not add up to the figures on its closing line. */
-static void check_sums(struct parser *r, const char *key, const char *value) {
+static void check_sums(struct callgrind_parser *r, const char *key, const char *value) {
     const struct table *self = &r->p->self;
     uint64_t sums[PROFILE_MAX_EVENTS] = {0};
     for (size_t row = r->part_first_row; row < self->count; row++)
@@ -211,7 +211,7 @@ static void check_sums(struct parser *r, const char *key, const char *value) {
     }
 }
 
-static bool read_totals(struct parser *r, const char *value) {
+static bool read_totals(struct callgrind_parser *r, const char *value) {
     if (!parser_begin_body(r))
         return false;
     if (!r->part_has_end && r->producer != PRODUCER_XDEBUG)
@@ -221,7 +221,7 @@ static bool read_totals(struct parser *r, const char *value) {
 }
 
 /* Only Cachegrind's summary is a sum of the lines. It and Xdebug's come at or near the end. */
-static bool read_summary(struct parser *r, const char *value) {
+static bool read_summary(struct callgrind_parser *r, const char *value) {
     if (r->producer == PRODUCER_CACHEGRIND && !r->in_body && r->current.name.index == 0 &&
         strspn(value, "0 \t") != strlen(value))
         r->producer = PRODUCER_OTHER; /* it only looked like Cachegrind's header */
@@ -241,9 +241,9 @@ enum header_trait {
     NOT_CACHEGRIND = 4 /* which never writes it */
 };
 
-static const struct header {
+static const struct header_key {
     const char *key;
-    bool (*read)(struct parser *r, const char *value);
+    bool (*read)(struct callgrind_parser *r, const char *value);
     unsigned traits;
 } headers[] = {
     {"version", read_version, STARTS_RUN | NOT_CACHEGRIND},
@@ -260,7 +260,7 @@ static const struct header {
     {"totals", read_totals, 0},
 };
 
-static const struct header *find_header(const char *key, size_t length) {
+static const struct header_key *find_header(const char *key, size_t length) {
     for (size_t i = 0; i < COUNT_OF(headers); i++)
         if (strlen(headers[i].key) == length && memcmp(headers[i].key, key, length) == 0)
             return &headers[i];
@@ -271,8 +271,8 @@ bool parser_knows_header(const char *key, size_t length) {
     return find_header(key, length);
 }
 
-bool parser_read_header(struct parser *r, const char *key, const char *value) {
-    const struct header *header = find_header(key, strlen(key));
+bool parser_read_header(struct callgrind_parser *r, const char *key, const char *value) {
+    const struct header_key *header = find_header(key, strlen(key));
     if (!header)
         return true;
     if (header->traits & STARTS_RUN && r->in_body)

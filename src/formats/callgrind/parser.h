@@ -44,7 +44,7 @@ struct event_note {
 
 enum pending { PENDING_NOTHING, PENDING_CALL, PENDING_JUMP };
 
-struct parser {
+struct callgrind_parser {
     struct input *in;
     struct profile *p;
     struct error *err;
@@ -95,15 +95,15 @@ struct parser {
 };
 
 /* Sets an error that names the file and the line, and returns false. */
-bool parser_fail(struct parser *r, const char *format, ...) PRINTF_LIKE(2, 3);
+bool parser_fail(struct callgrind_parser *r, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Whether a line that starts with these `length` bytes and a colon is a header line. */
 bool parser_knows_header(const char *key, size_t length);
-bool parser_read_header(struct parser *r, const char *key, const char *value);
+bool parser_read_header(struct callgrind_parser *r, const char *key, const char *value);
 /* Called before each line of a part's body, and before the header of another run. */
-bool parser_begin_body(struct parser *r);
-void parser_begin_run(struct parser *r);
-void parser_finish(struct parser *r);
+bool parser_begin_body(struct callgrind_parser *r);
+void parser_begin_run(struct callgrind_parser *r);
+void parser_finish(struct callgrind_parser *r);
 
 static inline const char *skip_blanks(const char *text) {
     while (*text == ' ' || *text == '\t')

@@ -58,7 +58,7 @@ static ALWAYS_INLINE const char *scan_number(const char *text, uint64_t *value) 
     return at;
 }
 
-static inline const char *refuse_number(struct parser *r, const char *text) {
+static inline const char *refuse_number(struct callgrind_parser *r, const char *text) {
     int length = (int)MIN(strcspn(text, " \t\r\n"), EXCERPT);
     if (length)
         parser_fail(r, "'%.*s' is not a whole number that fits 64 bits", length, text);
@@ -67,7 +67,7 @@ static inline const char *refuse_number(struct parser *r, const char *text) {
     return NULL;
 }
 
-static inline const char *scan_count(struct parser *r, const char *text, int64_t *count) {
+static inline const char *scan_count(struct callgrind_parser *r, const char *text, int64_t *count) {
     uint64_t value;
     const char *end = scan_number(text, &value);
     if (!end || value > INT64_MAX)
@@ -77,7 +77,7 @@ static inline const char *scan_count(struct parser *r, const char *text, int64_t
 }
 
 /* Moves `position` as the text says, and returns the next field. */
-static ALWAYS_INLINE const char *scan_positions(struct parser *r, const char *text,
+static ALWAYS_INLINE const char *scan_positions(struct callgrind_parser *r, const char *text,
                                                 uint64_t *position) {
     for (uint64_t *last = position + r->position_count; position < last; position++) {
         char sign = *text;
@@ -97,8 +97,8 @@ static ALWAYS_INLINE const char *scan_positions(struct parser *r, const char *te
 }
 
 /* Sets `*count` to how many costs the line has, and returns its end. */
-static ALWAYS_INLINE const char *scan_costs(struct parser *r, const char *text, int64_t *costs,
-                                            size_t *count) {
+static ALWAYS_INLINE const char *scan_costs(struct callgrind_parser *r, const char *text,
+                                            int64_t *costs, size_t *count) {
     size_t found = 0;
     for (size_t most = r->column_count; !ends_line(*text); found++) {
         if (found == most) {

@@ -1,6 +1,6 @@
-#include "formats/callgrind/sheet.h"
+#include "formats/callgrind/output.h"
 
-struct line_key {
+struct cachegrind_line {
     str_id file, name;
     uint32_t line;
 };
@@ -17,14 +17,14 @@ static int compare_lines(const void *left, const void *right) {
     return a->name != b->name ? strcmp(a->name, b->name) : COMPARE(a->line, b->line);
 }
 
-static struct table sum_lines(const struct sheet *s) {
+static struct table sum_lines(const struct callgrind_output *s) {
     const struct profile *p = s->p;
-    struct table lines = table_make(sizeof(struct line_key), p->event_count);
+    struct table lines = table_make(sizeof(struct cachegrind_line), p->event_count);
     for (size_t row = 0; row < p->self.count; row++) {
         const struct self_key *self = table_key(&p->self, row);
         const struct written_func *func =
             table_key(&s->funcs, s->func_rows[self->place.func.index]);
-        struct line_key key = {self->place.file, func->name, self->place.line};
+        struct cachegrind_line key = {self->place.file, func->name, self->place.line};
         uint32_t line = table_intern(&lines, &key);
         costs_add(table_values(&lines, line), table_values(&p->self, row), p->event_count);
     }
@@ -34,16 +34,16 @@ static struct table sum_lines(const struct sheet *s) {
 void cachegrind_write(FILE *out, const struct profile *p, const struct callgrind_options *options) {
     struct callgrind_options folded = *options;
     folded.fold_depths = true;
-    struct sheet s;
-    sheet_open(&s, out, p, &folded);
-    sheet_put_descs(&s);
-    sheet_put_command(&s, "cmd: ");
-    sheet_put_events(&s);
+    struct callgrind_output s;
+    callgrind_output_open(&s, out, p, &folded);
+    callgrind_put_descs(&s);
+    callgrind_put_command(&s, "cmd: ");
+    callgrind_put_events(&s);
 
     struct table lines = sum_lines(&s);
     VEC(struct sorted_line) sorted = {0};
     for (uint32_t row = 0; row < lines.count; row++) {
-        const struct line_key *key = table_key(&lines, row);
+        const struct cachegrind_line *key = table_key(&lines, row);
         VEC_PUSH(&sorted, (struct sorted_line){key->file.index ? profile_text(p, key->file) : "???",
                                                strings_text(&s.names, key->name), key->line, row});
     }
@@ -52,15 +52,15 @@ void cachegrind_write(FILE *out, const struct profile *p, const struct callgrind
         const struct sorted_line *line = &sorted.items[i];
         bool is_new_file = i == 0 || line->file != line[-1].file;
         if (is_new_file)
-            sheet_put_line(&s, "fl=", line->file);
+            callgrind_put_line(&s, "fl=", line->file);
         if (is_new_file || line->name != line[-1].name)
-            sheet_put_line(&s, "fn=", line->name);
-        sheet_put_number(&s, line->line, 10);
-        sheet_put_costs(&s, table_values(&lines, line->row), false);
+            callgrind_put_line(&s, "fn=", line->name);
+        callgrind_put_number(&s, line->line, 10);
+        callgrind_put_costs(&s, table_values(&lines, line->row), false);
     }
     buffer_puts(&s.text, "summary:");
-    sheet_put_costs(&s, p->totals, false);
+    callgrind_put_costs(&s, p->totals, false);
     VEC_FREE(&sorted);
     table_free(&lines);
-    sheet_close(&s);
+    callgrind_output_close(&s);
 }

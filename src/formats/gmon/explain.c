@@ -11,7 +11,7 @@ enum { FEW_SAMPLES = 50 };
 
 struct explainer {
     const struct gmon *g;
-    const struct routines *r;
+    const struct routine_table *r;
     struct binary *b;
     const char *profile, *program; /* their names */
     gmon_listener *listen;
@@ -143,10 +143,11 @@ static void explain_full_bins(const struct explainer *e) {
 }
 
 static double samples_in(const struct gmon *g, const struct section *section) {
-    struct routine whole = {.address = section->address, .end = section->address + section->size};
+    struct gprof_routine whole = {.address = section->address,
+                                  .end = section->address + section->size};
     double samples = 0;
     if (whole.end > whole.address)
-        gmon_share_samples(g, &(struct routines){.list = {&whole, 1, 1}}, false, &samples);
+        gmon_share_samples(g, &(struct routine_table){.list = {&whole, 1, 1}}, false, &samples);
     return samples;
 }
 
@@ -209,7 +210,7 @@ static void explain_libraries(const struct explainer *e) {
     buffer_free(&names);
 }
 
-void gmon_explain(const struct gmon *g, const struct routines *r, struct binary *b,
+void gmon_explain(const struct gmon *g, const struct routine_table *r, struct binary *b,
                   gmon_listener *listen, void *context) {
     const struct explainer e = {.g = g,
                                 .r = r,

@@ -13,7 +13,7 @@ static const struct gmon_target targets[] = {{.address_size = 8},
                                              {.address_size = 8, .big_endian = true},
                                              {.address_size = 4, .big_endian = true}};
 
-struct parser {
+struct gmon_parser {
     struct gmon *g;
     struct gmon_file file;
     struct cursor c;
@@ -39,26 +39,26 @@ void gmon_free(struct gmon *g) {
     table_free(&g->blocks);
 }
 
-static bool refuse(const struct parser *p, const char *fault) {
+static bool refuse(const struct gmon_parser *p, const char *fault) {
     error_set_cause(p->err, "%s: offset %zu: %s", p->file.name, p->record, fault);
     return error_set_remedy(p->err, "check that it is a gmon.out of this executable, and was "
                                     "copied as binary data");
 }
 
-static bool refuse_truncated(const struct parser *p, const char *part) {
+static bool refuse_truncated(const struct gmon_parser *p, const char *part) {
     error_set_cause(p->err, "%s is truncated: it ends at offset %zu, inside the %s at offset %zu",
                     p->file.name, p->c.size, part, p->record);
     return error_set_remedy(p->err,
                             "copy it again, or run the program again with room on the disk");
 }
 
-static bool refuse_mixture(const struct parser *p, const char *fault) {
+static bool refuse_mixture(const struct gmon_parser *p, const char *fault) {
     refuse(p, fault);
     return error_set_remedy(p->err, "sum only profiles of one build of one executable");
 }
 
 /* cursor_uint() for 1, 2, 4 or 8 bytes, in one load: a file has millions of these. */
-static inline uint64_t read_uint(struct parser *p, size_t size) {
+static inline uint64_t read_uint(struct gmon_parser *p, size_t size) {
     if (p->c.failed || cursor_left(&p->c) < sizeof(uint64_t))
         return cursor_uint(&p->c, size);
     uint64_t word;
@@ -67,12 +67,12 @@ static inline uint64_t read_uint(struct parser *p, size_t size) {
     return (p->c.big_endian ? be64toh(word) : le64toh(word) << unused) >> unused;
 }
 
-static uint64_t read_address(struct parser *p) {
+static uint64_t read_address(struct gmon_parser *p) {
     return read_uint(p, p->g->target.address_size);
 }
 
 /* No single count can overflow while their total does not. */
-static bool add_to_total(const struct parser *p, int64_t *total, uint64_t count) {
+static bool add_to_total(const struct gmon_parser *p, int64_t *total, uint64_t count) {
     return !__builtin_add_overflow(*total, count, total) ||
            refuse(p, "the counts add up to more than 63 bits can hold");
 }
@@ -89,7 +89,7 @@ struct histogram_header {
     size_t bin_size;
 };
 
-static bool check_histogram(struct parser *p, const struct histogram_header *h) {
+static bool check_histogram(struct gmon_parser *p, const struct histogram_header *h) {
     struct gmon *g = p->g;
     if (h->range.high < h->range.low || (h->range.bin_count && scale_of(&h->range) == 0))
         return refuse(p, "the histogram covers no addresses");
@@ -127,7 +127,7 @@ static struct gmon_histogram *find_histogram(struct gmon *g, const struct gmon_h
     return h;
 }
 
-static bool read_bins(struct parser *p, const struct histogram_header *header) {
+static bool read_bins(struct gmon_parser *p, const struct histogram_header *header) {
     enum { MOST_HISTOGRAMS = 4096 };
     if (p->c.failed || header->range.bin_count > cursor_left(&p->c) / header->bin_size)
         return refuse_truncated(p, "histogram");
@@ -150,7 +150,7 @@ static bool read_bins(struct parser *p, const struct histogram_header *header) {
     return true;
 }
 
-static bool read_arc(struct parser *p, size_t count_size, size_t padding) {
+static bool read_arc(struct gmon_parser *p, size_t count_size, size_t padding) {
     struct gmon *g = p->g;
     struct gmon_arc arc;
     arc.caller = read_address(p);
@@ -168,7 +168,7 @@ static bool read_arc(struct parser *p, size_t count_size, size_t padding) {
     return true;
 }
 
-static bool read_gnu_histogram(struct parser *p) {
+static bool read_gnu_histogram(struct gmon_parser *p) {
     struct histogram_header h = {.bin_size = 2};
     h.range.low = read_address(p);
     h.range.high = read_address(p);
@@ -182,11 +182,11 @@ static bool read_gnu_histogram(struct parser *p) {
     return read_bins(p, &h);
 }
 
-static bool read_gnu_arc(struct parser *p) {
+static bool read_gnu_arc(struct gmon_parser *p) {
     return read_arc(p, 4, 0);
 }
 
-static bool read_gnu_blocks(struct parser *p) {
+static bool read_gnu_blocks(struct gmon_parser *p) {
     for (uint64_t left = cursor_uint(&p->c, 4); left && !p->c.failed; left--) {
         uint64_t address = read_address(p), executions = read_address(p);
         if (!add_to_total(p, &p->g->executions, executions))
@@ -197,9 +197,9 @@ static bool read_gnu_blocks(struct parser *p) {
     return !p->c.failed || refuse_truncated(p, "basic-block record");
 }
 
-static bool read_gnu(struct parser *p) {
-    static bool (*const readers[GMON_TAG_COUNT])(struct parser *) = {read_gnu_histogram,
-                                                                     read_gnu_arc, read_gnu_blocks};
+static bool read_gnu(struct gmon_parser *p) {
+    static bool (*const readers[GMON_TAG_COUNT])(struct gmon_parser *) = {
+        read_gnu_histogram, read_gnu_arc, read_gnu_blocks};
     cursor_take(&p->c, 4);
     uint64_t version = cursor_uint(&p->c, 4);
     if (!cursor_take(&p->c, GMON_SPARE_SIZE))
@@ -268,7 +268,7 @@ static bool read_bsd_header(struct cursor *c, size_t address_size, enum gmon_lay
     return *layout == GMON_BSD44 || (width >= 1 && width <= 4096 && size < 1 << 29);
 }
 
-static bool read_bsd(struct parser *p, enum gmon_layout wanted) {
+static bool read_bsd(struct gmon_parser *p, enum gmon_layout wanted) {
     const struct gmon_target *target = &p->g->target;
     struct histogram_header h;
     if (!read_bsd_header(&p->c, target->address_size, &p->file.layout, &h))
@@ -305,7 +305,7 @@ bool gmon_probe(const uint8_t *head, size_t size) {
     return false;
 }
 
-static bool parse_file(struct parser *p, enum gmon_layout wanted) {
+static bool parse_file(struct gmon_parser *p, enum gmon_layout wanted) {
     p->c.big_endian = p->g->target.big_endian;
     if (wanted == GMON_ANY ? !has_magic(p->c.data, p->c.size) : wanted != GMON_GNU)
         return read_bsd(p, wanted);
@@ -315,16 +315,17 @@ static bool parse_file(struct parser *p, enum gmon_layout wanted) {
 }
 
 /* The kind of machine for which all of the file makes sense, or NULL. */
-static const struct gmon_target *guess_target(const struct parser *model, enum gmon_layout wanted) {
+static const struct gmon_target *guess_target(const struct gmon_parser *model,
+                                              enum gmon_layout wanted) {
     for (size_t i = 0; i < COUNT_OF(targets); i++) {
         struct gmon trial;
         struct error ignored;
         gmon_init(&trial, targets[i]);
         trial.target.has_short_counts = model->g->target.has_short_counts;
-        struct parser p = {.g = &trial,
-                           .file.name = model->file.name,
-                           .c = {.data = model->c.data, .size = model->c.size},
-                           .err = &ignored};
+        struct gmon_parser p = {.g = &trial,
+                                .file.name = model->file.name,
+                                .c = {.data = model->c.data, .size = model->c.size},
+                                .err = &ignored};
         bool fits = parse_file(&p, wanted);
         gmon_free(&trial);
         if (fits)
@@ -339,7 +340,8 @@ static const char *order_name(const struct gmon_target *target) {
 
 bool gmon_parse(struct gmon *g, const uint8_t *data, size_t size, const char *name,
                 enum gmon_layout layout, struct error *err) {
-    struct parser p = {.g = g, .file.name = name, .c = {.data = data, .size = size}, .err = err};
+    struct gmon_parser p = {
+        .g = g, .file.name = name, .c = {.data = data, .size = size}, .err = err};
     if (!size) {
         error_set_cause(err, "%s is empty: it ends at offset 0", name);
         return error_set_remedy(err,

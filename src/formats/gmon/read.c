@@ -6,9 +6,9 @@
 
 #include <math.h>
 
-struct converter {
+struct gmon_converter {
     const struct gmon *g;
-    const struct routines *r; /* by line */
+    const struct routine_table *r; /* by line */
     struct binary *b;
     struct profile *p;
     object_id object;
@@ -16,13 +16,13 @@ struct converter {
     struct call_graph graph; /* a node for each routine, of which only the symbols are used */
 };
 
-static str_id file_of(const struct converter *c, const struct routine *routine) {
+static str_id file_of(const struct gmon_converter *c, const struct gprof_routine *routine) {
     return profile_string(c->p, strings_text(&c->r->files, routine->file));
 }
 
-static func_id func_of(const struct converter *c, uint32_t routine) {
+static func_id func_of(const struct gmon_converter *c, uint32_t routine) {
     uint32_t owner = c->r->list.items[routine].owner;
-    const struct routine *symbol = &c->r->list.items[owner];
+    const struct gprof_routine *symbol = &c->r->list.items[owner];
     if (c->funcs[owner].index)
         return c->funcs[owner];
     const char *name = symbol->name + (symbol->is_function && symbol->name[0] == '.');
@@ -37,18 +37,18 @@ static func_id func_of(const struct converter *c, uint32_t routine) {
     return c->funcs[owner] = profile_add_func(c->p, &func);
 }
 
-static struct place place_of(const struct converter *c, uint32_t routine) {
-    const struct routine *line = &c->r->list.items[routine];
+static struct place place_of(const struct gmon_converter *c, uint32_t routine) {
+    const struct gprof_routine *line = &c->r->list.items[routine];
     return (struct place){
         .func = func_of(c, routine), .file = file_of(c, line), .line = line->line};
 }
 
-static int64_t whole_cost(const struct converter *c, double cost) {
+static int64_t whole_cost(const struct gmon_converter *c, double cost) {
     c->p->overflowed |= cost >= 0x1p63;
     return c->p->overflowed ? 0 : llround(cost);
 }
 
-static void add_event(const struct converter *c) {
+static void add_event(const struct gmon_converter *c) {
     bool is_time = strcmp(c->g->unit, "seconds") == 0;
     struct event *event = &c->p->events[profile_add_event(c->p, is_time ? "cpu_ns" : "samples")];
     event->self = ACCURACY_SAMPLED;
@@ -57,7 +57,7 @@ static void add_event(const struct converter *c) {
     event->description = profile_string(c->p, is_time ? "CPU time in the executable" : c->g->unit);
 }
 
-static void add_samples(struct converter *c) {
+static void add_samples(struct gmon_converter *c) {
     double *samples = xcalloc(c->r->list.count + 1, sizeof *samples);
     double period = (double)c->p->events[0].period;
     /* Rounding the running sum keeps the total exact. */
@@ -82,7 +82,7 @@ struct resolved_arc {
     int64_t calls;
 };
 
-static void add_arcs(struct converter *c) {
+static void add_arcs(struct gmon_converter *c) {
     VEC(struct resolved_arc) arcs = {0};
     for (size_t row = 0; row < c->g->arcs.count; row++) {
         struct resolved_arc arc = {.calls = *table_values(&c->g->arcs, row)};
@@ -110,17 +110,17 @@ static void add_warning(void *profile, const char *sentence) {
     profile_warn(profile, "%s", sentence);
 }
 
-static void convert(const struct gmon *g, const struct routines *r, struct binary *b,
+static void convert(const struct gmon *g, const struct routine_table *r, struct binary *b,
                     struct profile *p) {
     const struct binary_info *info = binary_info(b);
     struct object object = {profile_string(p, info->path), profile_string(p, info->build_id)};
-    struct converter c = {.g = g,
-                          .r = r,
-                          .b = b,
-                          .p = p,
-                          .object = profile_add_object(p, &object),
-                          .funcs = xcalloc(r->list.count + 1, sizeof *c.funcs),
-                          .graph = call_graph_make((uint32_t)r->list.count, g->arcs.count)};
+    struct gmon_converter c = {.g = g,
+                               .r = r,
+                               .b = b,
+                               .p = p,
+                               .object = profile_add_object(p, &object),
+                               .funcs = xcalloc(r->list.count + 1, sizeof *c.funcs),
+                               .graph = call_graph_make((uint32_t)r->list.count, g->arcs.count)};
     profile_add_fact(p, "command", "%s", info->path);
     if (g->arcs.count)
         p->flags |= PROFILE_HAS_CALLS;
@@ -155,7 +155,7 @@ bool gmon_read(struct input *in, const struct load_options *options, struct prof
     if (!b)
         return false;
     struct gmon g;
-    struct routines r;
+    struct routine_table r;
     gmon_init(&g, gmon_target_of(b));
     routines_init(&r);
     bool ok = gmon_parse_input(&g, in, GMON_ANY, err) &&

@@ -45,8 +45,9 @@ void gmon_undo_relocation(struct gmon *g, struct binary *b) {
 
 /* Works in pairs of bytes, as gprof does. */
 static double share_histogram(const struct gmon *g, const struct gmon_histogram *h,
-                              const struct routines *r, bool rounds_like_gprof, double *samples) {
-    const struct routine *list = r->list.items;
+                              const struct routine_table *r, bool rounds_like_gprof,
+                              double *samples) {
+    const struct gprof_routine *list = r->list.items;
     uint32_t found = routines_find(r, h->low);
     size_t first = found == NO_ROUTINE ? 0 : found;
     double lost = 0;
@@ -71,8 +72,8 @@ static double share_histogram(const struct gmon *g, const struct gmon_histogram 
     return lost;
 }
 
-double gmon_share_samples(const struct gmon *g, const struct routines *r, bool rounds_like_gprof,
-                          double *samples) {
+double gmon_share_samples(const struct gmon *g, const struct routine_table *r,
+                          bool rounds_like_gprof, double *samples) {
     double lost = 0;
     for (size_t i = 0; i < g->histograms.count; i++)
         lost += share_histogram(g, &g->histograms.items[i], r, rounds_like_gprof, samples);
@@ -81,15 +82,15 @@ double gmon_share_samples(const struct gmon *g, const struct routines *r, bool r
 
 /* glibc rounds the address to which a call returns down to a multiple of two pointers. That can
  * carry a call at the very start of a `.cold` part, which has no prologue, into the code before. */
-static uint32_t refine_caller(const struct gmon_arc *arc, const struct routines *r,
+static uint32_t refine_caller(const struct gmon_arc *arc, const struct routine_table *r,
                               const struct binary *b, uint32_t caller, uint32_t callee) {
     enum { LONGEST_DIRECT_CALL = 5 };
-    const struct routine *list = r->list.items;
+    const struct gprof_routine *list = r->list.items;
     uint64_t window = 2 * (uint64_t)binary_info(b)->address_size, end = arc->caller + window;
     uint32_t last = caller;
     while (last + 1 < r->list.count && list[last + 1].address < end)
         last++;
-    const struct routine *next = &list[list[last].owner];
+    const struct gprof_routine *next = &list[list[last].owner];
     if (arc->caller % window || next->address <= arc->caller || !strstr(next->name, ".cold"))
         return caller;
     struct call_site site;
@@ -101,8 +102,8 @@ static uint32_t refine_caller(const struct gmon_arc *arc, const struct routines 
     return caller;
 }
 
-bool gmon_resolve_arc(const struct gmon_arc *arc, const struct routines *r, const struct binary *b,
-                      uint32_t *caller, uint32_t *callee) {
+bool gmon_resolve_arc(const struct gmon_arc *arc, const struct routine_table *r,
+                      const struct binary *b, uint32_t *caller, uint32_t *callee) {
     *caller = routines_find(r, arc->caller);
     *callee = routines_find(r, arc->callee);
     if (*caller == NO_ROUTINE || *callee == NO_ROUTINE)
@@ -117,7 +118,8 @@ bool gmon_resolve_arc(const struct gmon_arc *arc, const struct routines *r, cons
     return *caller != NO_ROUTINE;
 }
 
-void gmon_drop_idle_routines(const struct gmon *g, struct routines *r, const struct binary *b) {
+void gmon_drop_idle_routines(const struct gmon *g, struct routine_table *r,
+                             const struct binary *b) {
     bool has_optional = false;
     for (size_t i = 0; i < r->list.count; i++)
         has_optional |= r->list.items[i].is_optional;

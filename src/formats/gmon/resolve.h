@@ -11,24 +11,24 @@ struct gmon_target gmon_target_of(const struct binary *b);
 void gmon_undo_relocation(struct gmon *g, struct binary *b);
 
 /* Removes the optional routines that have no sample, call or block. `b` may be NULL. */
-void gmon_drop_idle_routines(const struct gmon *g, struct routines *r, const struct binary *b);
+void gmon_drop_idle_routines(const struct gmon *g, struct routine_table *r, const struct binary *b);
 
 /* Adds each routine's part of the samples to `samples`, and returns the samples that fell in none.
  * A bin that straddles routines is shared by overlap. gprof divides that by the mean width of a bin
  * and not by the bin's own, so that its shares can add up to more than the whole. */
-double gmon_share_samples(const struct gmon *g, const struct routines *r, bool rounds_like_gprof,
-                          double *samples);
+double gmon_share_samples(const struct gmon *g, const struct routine_table *r,
+                          bool rounds_like_gprof, double *samples);
 
 /* Finds the routine that made the call, and the function that was called. False if either lies
  * outside the routines. `b` may be NULL. */
-bool gmon_resolve_arc(const struct gmon_arc *arc, const struct routines *r, const struct binary *b,
-                      uint32_t *caller, uint32_t *callee);
+bool gmon_resolve_arc(const struct gmon_arc *arc, const struct routine_table *r,
+                      const struct binary *b, uint32_t *caller, uint32_t *callee);
 
 typedef void gmon_listener(void *context, const char *sentence);
 
 /* Tells, with the remedy, what the files cannot show and where they may mislead. `b` may be NULL.
  */
-void gmon_explain(const struct gmon *g, const struct routines *r, struct binary *b,
+void gmon_explain(const struct gmon *g, const struct routine_table *r, struct binary *b,
                   gmon_listener *listen, void *context);
 
 /* The value of a defined symbol. */

@@ -1,18 +1,18 @@
 #include "formats/gmon/gmon.h"
 
-struct writer {
+struct gmon_writer {
     const struct gmon *g;
     struct buffer *out;
 };
 
-static void put(const struct writer *w, uint64_t value, size_t size) {
+static void put(const struct gmon_writer *w, uint64_t value, size_t size) {
     uint8_t bytes[8];
     for (size_t i = 0; i < size; i++)
         bytes[w->g->target.big_endian ? size - 1 - i : i] = (uint8_t)(value >> 8 * i);
     buffer_append(w->out, bytes, size);
 }
 
-static void put_address(const struct writer *w, uint64_t address) {
+static void put_address(const struct gmon_writer *w, uint64_t address) {
     put(w, address, w->g->target.address_size);
 }
 
@@ -37,7 +37,7 @@ static uint64_t largest_bin(const struct gmon_histogram *h) {
     return largest;
 }
 
-static void put_arcs(const struct writer *w, const struct table *arcs, bool is_tagged) {
+static void put_arcs(const struct gmon_writer *w, const struct table *arcs, bool is_tagged) {
     size_t field_size = is_tagged ? 4 : w->g->target.address_size;
     size_t count_size = w->g->target.has_short_counts ? 4 : field_size;
     for (size_t row = 0; row < arcs->count; row++) {
@@ -54,7 +54,7 @@ static void put_arcs(const struct writer *w, const struct table *arcs, bool is_t
     }
 }
 
-static void put_gnu_histogram(const struct writer *w, const struct gmon_histogram *h) {
+static void put_gnu_histogram(const struct gmon_writer *w, const struct gmon_histogram *h) {
     for (uint64_t round = 0, rounds = rounds_for(largest_bin(h), 2); round < rounds; round++) {
         put(w, GMON_HISTOGRAM, 1);
         put_address(w, h->low);
@@ -68,7 +68,7 @@ static void put_gnu_histogram(const struct writer *w, const struct gmon_histogra
     }
 }
 
-static void put_gnu_blocks(const struct writer *w, const struct table *blocks) {
+static void put_gnu_blocks(const struct gmon_writer *w, const struct table *blocks) {
     size_t size = w->g->target.address_size;
     uint64_t entries = 0;
     for (size_t row = 0; row < blocks->count; row++)
@@ -84,7 +84,7 @@ static void put_gnu_blocks(const struct writer *w, const struct table *blocks) {
     }
 }
 
-static void put_spare(const struct writer *w, uint32_t first_word) {
+static void put_spare(const struct gmon_writer *w, uint32_t first_word) {
     put(w, first_word, 4);
     put(w, 0, GMON_SPARE_SIZE - 4);
 }
@@ -99,7 +99,8 @@ static bool fits_gnu(const struct gmon *g) {
     return bytes < 1 << 30;
 }
 
-static void put_gnu(const struct writer *w, const struct table *arcs, const struct table *blocks) {
+static void put_gnu(const struct gmon_writer *w, const struct table *arcs,
+                    const struct table *blocks) {
     buffer_puts(w->out, "gmon");
     put(w, GMON_GNU_VERSION, 4);
     put_spare(w, 0);
@@ -110,7 +111,8 @@ static void put_gnu(const struct writer *w, const struct table *arcs, const stru
         put_gnu_blocks(w, blocks);
 }
 
-static void put_bsd(const struct writer *w, const struct table *arcs, enum gmon_layout layout) {
+static void put_bsd(const struct gmon_writer *w, const struct table *arcs,
+                    enum gmon_layout layout) {
     const struct gmon_histogram *h = w->g->histograms.items;
     size_t address_size = w->g->target.address_size, bin_size = 2;
     for (uint64_t largest = largest_bin(h); largest > largest_of_size(bin_size);)
@@ -139,7 +141,7 @@ static void put_bsd(const struct writer *w, const struct table *arcs, enum gmon_
 
 bool gmon_write(const struct gmon *g, const struct table *arcs, const struct table *blocks,
                 enum gmon_layout layout, struct buffer *out, struct error *err) {
-    const struct writer w = {g, out};
+    const struct gmon_writer w = {g, out};
     bool is_gnu = layout == GMON_ANY || layout == GMON_GNU;
     if (is_gnu && !fits_gnu(g)) {
         error_set_cause(err, "the sums would take more than 1 GiB of extra records");

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "symbols/debug_sections.h"
+#include "symbols/dwarf/debug_sections.h"
 
 struct digest_header {
     uint32_t row_count, span_count, call_count, text_size;

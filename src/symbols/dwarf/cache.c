@@ -1,4 +1,4 @@
-#include "symbols/cache.h"
+#include "symbols/dwarf/cache.h"
 
 #include "base/alloc.h"
 #include "base/output.h"
@@ -19,11 +19,11 @@ enum { MAX_BYTES = 256 << 20, MAX_FILES = 256, TOUCH_SECONDS = 3600 };
  * tells the byte order. */
 static const uint64_t magic = 0x61726373796d0003;
 
-struct header {
+struct cache_header {
     uint64_t magic, block_count;
 };
 
-struct entry {
+struct block_entry {
     uint64_t offset;
     uint32_t size, checksum;
 };
@@ -41,10 +41,10 @@ static char *cache_folder(void) {
 
 static void map_file(struct cache_file *file, int fd) {
     struct stat status;
-    struct header header;
+    struct cache_header header;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid() ||
         read(fd, &header, sizeof header) != sizeof header || header.magic != magic ||
-        header.block_count > (status.st_size - sizeof header) / sizeof(struct entry))
+        header.block_count > (status.st_size - sizeof header) / sizeof(struct block_entry))
         return;
     void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bytes != MAP_FAILED)
@@ -74,19 +74,20 @@ void cache_close(struct cache_file *file) {
     *file = (struct cache_file){0};
 }
 
-static uint32_t checksum(size_t index, struct block block) {
+static uint32_t checksum(size_t index, struct cached_block block) {
     return libdeflate_crc32((uint32_t)index, block.bytes, block.size);
 }
 
-struct block cache_block(const struct cache_file *file, size_t index) {
+struct cached_block cache_block(const struct cache_file *file, size_t index) {
     if (index >= file->block_count)
-        return (struct block){0};
-    struct entry entry = ((const struct entry *)(file->bytes + sizeof(struct header)))[index];
+        return (struct cached_block){0};
+    struct block_entry entry =
+        ((const struct block_entry *)(file->bytes + sizeof(struct cache_header)))[index];
     if (!entry.size || entry.offset % 8 || entry.offset > file->size ||
         entry.size > file->size - entry.offset)
-        return (struct block){0};
-    struct block block = {file->bytes + entry.offset, entry.size};
-    return checksum(index, block) == entry.checksum ? block : (struct block){0};
+        return (struct cached_block){0};
+    struct cached_block block = {file->bytes + entry.offset, entry.size};
+    return checksum(index, block) == entry.checksum ? block : (struct cached_block){0};
 }
 
 static void make_folders(char *path) {
@@ -128,11 +129,11 @@ static void trim(const char *folder) {
     closedir(listing);
 }
 
-static void write_blocks(FILE *out, const struct block *blocks, size_t count) {
-    fwrite(&(struct header){magic, count}, sizeof(struct header), 1, out);
-    uint64_t offset = sizeof(struct header) + count * sizeof(struct entry);
+static void write_blocks(FILE *out, const struct cached_block *blocks, size_t count) {
+    fwrite(&(struct cache_header){magic, count}, sizeof(struct cache_header), 1, out);
+    uint64_t offset = sizeof(struct cache_header) + count * sizeof(struct block_entry);
     for (size_t i = 0; i < count; i++) {
-        struct entry entry = {offset, (uint32_t)blocks[i].size, checksum(i, blocks[i])};
+        struct block_entry entry = {offset, (uint32_t)blocks[i].size, checksum(i, blocks[i])};
         fwrite(&entry, sizeof entry, 1, out);
         offset += blocks[i].size;
     }
@@ -141,8 +142,8 @@ static void write_blocks(FILE *out, const struct block *blocks, size_t count) {
             fwrite(blocks[i].bytes, blocks[i].size, 1, out);
 }
 
-static bool is_small_enough(const struct block *blocks, size_t count) {
-    size_t total = sizeof(struct header) + count * sizeof(struct entry);
+static bool is_small_enough(const struct cached_block *blocks, size_t count) {
+    size_t total = sizeof(struct cache_header) + count * sizeof(struct block_entry);
     for (size_t i = 0; i < count; i++)
         total += blocks[i].size;
     struct rlimit limit; /* passing it would raise SIGXFSZ */
@@ -150,7 +151,7 @@ static bool is_small_enough(const struct block *blocks, size_t count) {
            total <= limit.rlim_cur;
 }
 
-void cache_store(const char *name, const struct block *blocks, size_t count) {
+void cache_store(const char *name, const struct cached_block *blocks, size_t count) {
     char *folder = is_small_enough(blocks, count) ? cache_folder() : NULL;
     if (!folder)
         return;

@@ -6,11 +6,11 @@
 #include "formats/callgrind_writer.h"
 
 struct written_func {
-    str_id name; /* in the sheet's `names` */
+    str_id name; /* in the output's `names` */
     str_id file, object;
 };
 
-struct sheet {
+struct callgrind_output {
     const struct profile *p;
     const struct callgrind_options *options;
     int columns[PROFILE_MAX_EVENTS];
@@ -24,25 +24,25 @@ struct sheet {
     struct buffer text;
 };
 
-void sheet_open(struct sheet *s, FILE *out, const struct profile *p,
-                const struct callgrind_options *options);
+void callgrind_output_open(struct callgrind_output *s, FILE *out, const struct profile *p,
+                           const struct callgrind_options *options);
 /* Writes what is left, and frees. */
-void sheet_close(struct sheet *s);
+void callgrind_output_close(struct callgrind_output *s);
 
 /* `key`, then `value` on the same line whatever it holds, or "???" if it is empty. */
-void sheet_put_line(struct sheet *s, const char *key, const char *value);
-void sheet_put_descs(struct sheet *s);
-void sheet_put_command(struct sheet *s, const char *key);
-void sheet_put_events(struct sheet *s);
+void callgrind_put_line(struct callgrind_output *s, const char *key, const char *value);
+void callgrind_put_descs(struct callgrind_output *s);
+void callgrind_put_command(struct callgrind_output *s, const char *key);
+void callgrind_put_events(struct callgrind_output *s);
 /* Ends a line with a cost for each column, from `costs` by event. Zeros at the end are left out
  * if `trim`, but never the first. */
-void sheet_put_costs(struct sheet *s, const int64_t *costs, bool trim);
+void callgrind_put_costs(struct callgrind_output *s, const int64_t *costs, bool trim);
 
-static inline void sheet_put_char(struct sheet *s, char c) {
+static inline void callgrind_put_char(struct callgrind_output *s, char c) {
     VEC_PUSH(&s->text, c);
 }
 
-static inline void sheet_put_number(struct sheet *s, uint64_t value, unsigned base) {
+static inline void callgrind_put_number(struct callgrind_output *s, uint64_t value, unsigned base) {
     VEC_RESERVE(&s->text, s->text.count + 20);
     size_t length = 1;
     for (uint64_t rest = value; rest >= base; rest /= base)

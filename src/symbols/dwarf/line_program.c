@@ -1,4 +1,4 @@
-#include "symbols/line_program.h"
+#include "symbols/dwarf/line_program.h"
 
 #include <dwarf.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct block {
+struct cached_block {
     const void *bytes; /* aligned to 8; NULL if absent */
     size_t size;
 };
@@ -20,7 +20,7 @@ struct cache_file {
 void cache_open(struct cache_file *file, const char *name);
 void cache_close(struct cache_file *file);
 /* A block whose checksum is wrong is absent. */
-struct block cache_block(const struct cache_file *file, size_t index);
+struct cached_block cache_block(const struct cache_file *file, size_t index);
 /* Replaces the file atomically, then removes those longest unused if the cache is too large. Sizes
  * are multiples of 8. */
-void cache_store(const char *name, const struct block *blocks, size_t count);
+void cache_store(const char *name, const struct cached_block *blocks, size_t count);

@@ -1,7 +1,7 @@
 /* Left to itself, libdw inflates every section with zlib, and older versions know no zstd. So it
  * gets a private view of the file in which the sections that we need are already inflated, and the
  * others are gone. */
-#include "symbols/debug_sections.h"
+#include "symbols/dwarf/debug_sections.h"
 
 #include "base/text.h"
 

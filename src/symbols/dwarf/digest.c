@@ -1,15 +1,15 @@
-#include "symbols/digest.h"
+#include "symbols/dwarf/digest.h"
 
 #include "base/table.h"
 #include "base/text.h"
-#include "symbols/entries.h"
-#include "symbols/line_program.h"
+#include "symbols/dwarf/entries.h"
+#include "symbols/dwarf/line_program.h"
 #include "symbols/sort.h"
 
 #include <dwarf.h>
 
 /* Some of the code of an inlined call. */
-struct piece {
+struct inlined_range {
     uint64_t start, end;
     uint32_t call;
 };
@@ -37,7 +37,7 @@ struct maker {
     VEC(struct digest_call) calls; /* `name` is an index into `origins` until they are described */
     struct buffer text;
 
-    VEC(struct piece) pieces;
+    VEC(struct inlined_range) pieces;
     VEC(struct origin) origins;
     struct table origin_rows; /* by the entry's address in memory */
 };
@@ -119,7 +119,7 @@ static bool visit_call(struct maker *m, Dwarf_Die *entry, uint32_t *call) {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
         if (start < end)
-            VEC_PUSH(&m->pieces, (struct piece){start, end, *call});
+            VEC_PUSH(&m->pieces, (struct inlined_range){start, end, *call});
     return true;
 }
 
@@ -254,7 +254,7 @@ static void make_spans(struct maker *m) {
     for (size_t i = 0; i < count; i++)
         links[i] = i;
     for (size_t i = m->pieces.count; i--;) {
-        const struct piece *piece = &m->pieces.items[i];
+        const struct inlined_range *piece = &m->pieces.items[i];
         size_t at = VEC_COUNT_UP_TO(&m->spans, piece->start) - 1;
         while (spans[at = next_free(links, at)].address < piece->end) {
             spans[at].call = piece->call;

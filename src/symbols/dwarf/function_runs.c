@@ -1,6 +1,6 @@
-#include "symbols/function_runs.h"
+#include "symbols/dwarf/function_runs.h"
 
-#include "symbols/entries.h"
+#include "symbols/dwarf/entries.h"
 #include "symbols/internal.h"
 
 #include <dwarf.h>

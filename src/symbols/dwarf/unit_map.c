@@ -1,4 +1,4 @@
-#include "symbols/digest.h"
+#include "symbols/dwarf/digest.h"
 #include "symbols/sort.h"
 
 static void add_range(struct unit_map *map, const struct binary *b, uint64_t start, uint64_t end,

@@ -2,7 +2,7 @@
  * mixes the sequences of discarded code with those of real code. */
 #pragma once
 
-#include "symbols/debug_sections.h"
+#include "symbols/dwarf/debug_sections.h"
 
 struct line_file {
     const char *name;

@@ -1,17 +1,18 @@
-#include "formats/callgrind/sheet.h"
+#include "formats/callgrind/output.h"
 
 #include "formats/callgrind_name.h"
 
 enum { FLUSH_SIZE = 64 << 10 };
 
-static void choose_columns(struct sheet *s) {
+static void choose_columns(struct callgrind_output *s) {
     const struct callgrind_options *options = s->options;
     s->column_count = options->events ? options->event_count : s->p->event_count;
     for (size_t i = 0; i < s->column_count; i++)
         s->columns[i] = options->events ? options->events[i] : (int)i;
 }
 
-static void append_word(const struct sheet *s, struct buffer *b, const char *name, size_t length) {
+static void append_word(const struct callgrind_output *s, struct buffer *b, const char *name,
+                        size_t length) {
     static const char *const below_main[] = {"_start", "__libc_start_call_main"};
     for (size_t i = 0; s->options->valgrind_names && i < COUNT_OF(below_main); i++) {
         if (strlen(below_main[i]) == length && memcmp(below_main[i], name, length) == 0) {
@@ -22,7 +23,7 @@ static void append_word(const struct sheet *s, struct buffer *b, const char *nam
     buffer_append(b, name, length);
 }
 
-static void append_name(struct sheet *s, struct buffer *b, struct func func) {
+static void append_name(struct callgrind_output *s, struct buffer *b, struct func func) {
     const char *name = profile_text(s->p, func.name), *callers = profile_text(s->p, func.callers);
     name = *name ? name : "???";
     if (s->options->valgrind_names && func.flags & FUNC_UNNAMED)
@@ -39,13 +40,13 @@ static void append_name(struct sheet *s, struct buffer *b, struct func func) {
     }
 }
 
-void sheet_open(struct sheet *s, FILE *out, const struct profile *p,
-                const struct callgrind_options *options) {
-    *s = (struct sheet){.p = p,
-                        .options = options,
-                        .out = out,
-                        .funcs = table_make(sizeof(struct written_func), 0),
-                        .func_rows = xcalloc(p->funcs.count, sizeof *s->func_rows)};
+void callgrind_output_open(struct callgrind_output *s, FILE *out, const struct profile *p,
+                           const struct callgrind_options *options) {
+    *s = (struct callgrind_output){.p = p,
+                                   .options = options,
+                                   .out = out,
+                                   .funcs = table_make(sizeof(struct written_func), 0),
+                                   .func_rows = xcalloc(p->funcs.count, sizeof *s->func_rows)};
     choose_columns(s);
     strings_init(&s->names);
     struct buffer name = {0};
@@ -60,12 +61,12 @@ void sheet_open(struct sheet *s, FILE *out, const struct profile *p,
     buffer_free(&name);
 }
 
-static void flush(struct sheet *s) {
+static void flush(struct callgrind_output *s) {
     fwrite(s->text.items, 1, s->text.count, s->out);
     s->text.count = 0;
 }
 
-void sheet_close(struct sheet *s) {
+void callgrind_output_close(struct callgrind_output *s) {
     flush(s);
     buffer_free(&s->text);
     strings_free(&s->names);
@@ -73,51 +74,51 @@ void sheet_close(struct sheet *s) {
     free(s->func_rows);
 }
 
-void sheet_put_line(struct sheet *s, const char *key, const char *value) {
+void callgrind_put_line(struct callgrind_output *s, const char *key, const char *value) {
     buffer_puts(&s->text, key);
     value = value[strspn(value, " \t\r\n")] ? value : "???";
     for (size_t length; value[length = strcspn(value, "\r\n")]; value += length + 1) {
         buffer_append(&s->text, value, length);
-        sheet_put_char(s, ' ');
+        callgrind_put_char(s, ' ');
     }
     buffer_puts(&s->text, value);
-    sheet_put_char(s, '\n');
+    callgrind_put_char(s, '\n');
 }
 
-void sheet_put_descs(struct sheet *s) {
+void callgrind_put_descs(struct callgrind_output *s) {
     for (size_t i = 0; i < s->options->desc_count; i++)
-        sheet_put_line(s, "desc: ", s->options->descs[i]);
+        callgrind_put_line(s, "desc: ", s->options->descs[i]);
 }
 
-void sheet_put_command(struct sheet *s, const char *key) {
+void callgrind_put_command(struct callgrind_output *s, const char *key) {
     const char *command = s->options->command;
     command = command ? command : profile_fact(s->p, "command");
-    sheet_put_line(s, key, command ? command : "");
+    callgrind_put_line(s, key, command ? command : "");
 }
 
-void sheet_put_events(struct sheet *s) {
+void callgrind_put_events(struct callgrind_output *s) {
     buffer_puts(&s->text, "events:");
     for (size_t i = 0; i < s->column_count; i++) {
         const char *name = profile_text(s->p, s->p->events[s->columns[i]].name);
-        sheet_put_char(s, ' ');
+        callgrind_put_char(s, ' ');
         for (name = *name ? name : "???"; *name; name++)
-            sheet_put_char(s, (unsigned char)*name <= ' ' ? '_' : *name);
+            callgrind_put_char(s, (unsigned char)*name <= ' ' ? '_' : *name);
     }
-    sheet_put_char(s, '\n');
+    callgrind_put_char(s, '\n');
 }
 
-void sheet_put_costs(struct sheet *s, const int64_t *costs, bool trim) {
+void callgrind_put_costs(struct callgrind_output *s, const int64_t *costs, bool trim) {
     size_t count = s->column_count;
     while (trim && count > 1 && !costs[s->columns[count - 1]])
         count--;
     for (size_t i = 0; i < count; i++) {
         int64_t cost = costs[s->columns[i]];
-        sheet_put_char(s, ' ');
+        callgrind_put_char(s, ' ');
         if (cost < 0)
-            sheet_put_char(s, '-');
-        sheet_put_number(s, cost < 0 ? -(uint64_t)cost : (uint64_t)cost, 10);
+            callgrind_put_char(s, '-');
+        callgrind_put_number(s, cost < 0 ? -(uint64_t)cost : (uint64_t)cost, 10);
     }
-    sheet_put_char(s, '\n');
+    callgrind_put_char(s, '\n');
     if (s->text.count >= FLUSH_SIZE)
         flush(s);
 }

@@ -1,4 +1,4 @@
-#include "symbols/entries.h"
+#include "symbols/dwarf/entries.h"
 
 #include "base/table.h"
 #include "base/text.h"
@@ -41,12 +41,12 @@ bool language_is_c(int language) {
            language == DW_LANG_C11;
 }
 
-struct scope {
+struct dwarf_scope {
     uint64_t address; /* of the entry in memory */
     uint64_t parent;  /* counting from 1 */
 };
 
-typedef VEC(struct scope) scope_list;
+typedef VEC(struct dwarf_scope) scope_list;
 
 struct scopes {
     struct table rows; /* by Dwarf_CU pointer */
@@ -72,7 +72,7 @@ static bool note_scope(void *context, Dwarf_Die *entry, int tag, uint32_t *paren
     if (tag != DW_TAG_namespace && tag != DW_TAG_class_type && tag != DW_TAG_structure_type &&
         tag != DW_TAG_union_type && tag != DW_TAG_subprogram)
         return tag == DW_TAG_lexical_block;
-    VEC_PUSH(list, (struct scope){(uintptr_t)entry->addr, *parent});
+    VEC_PUSH(list, (struct dwarf_scope){(uintptr_t)entry->addr, *parent});
     *parent = (uint32_t)list->count;
     return true;
 }

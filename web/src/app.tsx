@@ -4,11 +4,12 @@ import type { EventInfo, Func, Head, Slice } from "./data";
 import { isRealFunction, loadSlice, PRUNED } from "./data";
 import { Header } from "./header";
 import { Panes } from "./panes";
+import { search } from "./search";
 import { Shortcuts } from "./shortcuts";
 import type { State } from "./state";
 import { useUrlState } from "./state";
 import type { Measure, Start, View } from "./view";
-import { byImportance, search, shown, ViewContext } from "./view";
+import { byImportance, shown, ViewContext } from "./view";
 
 export function Damaged({ error }: { error: unknown }) {
   return (
@@ -58,10 +59,7 @@ function useSlice(head: Head, state: State) {
 export function App({ head }: { head: Head }) {
   const [state, update] = useUrlState();
   const { loaded, error } = useSlice(head, state);
-  const matches = useMemo(() => search(head.functions, state.search), [head, state.search]);
-  useLayoutEffect(() => {
-    document.documentElement.dataset.theme = state.theme;
-  }, [state.theme]);
+  const found = useMemo(() => search(head.functions, state.search), [head, state.search]);
   useEffect(() => {
     const [profile] = head.profiles;
     document.title = `${profile?.facts.command ?? profile?.path} – arcprof`;
@@ -80,11 +78,11 @@ export function App({ head }: { head: Head }) {
     selection: head.functions[state.fn] ? { ...state, func: state.fn } : start,
     mineOnly,
     selfMeasure: mineOnly ? "mine" : "self",
-    matches,
+    found,
     base: (slice.whole.old ?? slice.whole.now).total,
     func: (id) => head.functions[id] as Func,
-    select: (fn, place, transient) =>
-      update({ fn, file: place?.file ?? 0, line: place?.line ?? 0 }, transient),
+    select: (fn, place, gesture) =>
+      update({ fn, file: place?.file ?? 0, line: place?.line ?? 0 }, gesture),
   };
   return (
     <ViewContext.Provider value={view}>

@@ -55,12 +55,23 @@ export function growth(old: number, now: number): string {
   return signed(now - old, (size) => percent(size, old));
 }
 
+const MARKS = /\boperator\b(?:\(\)|\[\]|[<>=\-/]*)|::|->|\+(?=0x)|[\\/<>()[\]{}]/g;
+
+/** A name without its template arguments and parameters. */
+export function withoutArguments(name: string): string {
+  let [depth, kept, from] = [0, "", 0];
+  for (const { 0: mark, index } of name.matchAll(MARKS)) {
+    if ("<(".includes(mark) && depth++ === 0) kept += name.slice(from, index);
+    else if (">)".includes(mark) && depth > 0 && --depth === 0) from = index + 1;
+  }
+  return depth ? kept : kept + name.slice(from);
+}
+
 /** Parts a name into its namespaces or folders, the word that tells it from its neighbours, and its
  * arguments. The first and the last can give way when there is no room. */
 export function splitName(name: string): [qualifier: string, leaf: string, tail: string] {
   let [depth, start, end] = [0, 0, name.length];
-  const marks = /\boperator\b(?:\(\)|\[\]|[<>=\-/]*)|::|->|\+(?=0x)|[\\/<>()[\]{}]/g;
-  for (const { 0: mark, index } of name.matchAll(marks)) {
+  for (const { 0: mark, index } of name.matchAll(MARKS)) {
     if (mark.startsWith("operator")) continue;
     if ("<(".includes(mark) && depth === 0 && index > start) end = Math.min(end, index);
     if ("<([{".includes(mark)) depth++;

@@ -2,7 +2,8 @@
 import type { ProfileInfo } from "./data";
 import { isRealFunction } from "./data";
 import { amount, baseName, duration, growth, percent, plural } from "./format";
-import { showHelp, switchTheme } from "./shortcuts";
+import { switchTheme } from "./memory";
+import { showHelp } from "./shortcuts";
 import type { Start } from "./view";
 import { shown, useView } from "./view";
 import { costText, MEANINGS, Toggle, trend } from "./widgets";
@@ -146,7 +147,7 @@ export function Header({ start }: { start: Start }) {
     <header>
       <div class="bar">
         <Title />
-        <button type="button" title="Light or dark (t)" onClick={() => switchTheme(state, update)}>
+        <button type="button" title="Light or dark (t)" onClick={switchTheme}>
           ◐
         </button>
         <button type="button" title="What things mean, and the keys (?)" onClick={showHelp}>
@@ -161,7 +162,8 @@ export function Header({ start }: { start: Start }) {
           aria-label="Search functions"
           autocomplete="off"
           value={state.search}
-          onInput={(input) => update({ search: input.currentTarget.value }, state.search !== "")}
+          onInput={(input) => update({ search: input.currentTarget.value }, "typing")}
+          onBlur={() => update({})}
         />
         <EventChoice />
         <ScopeChoice />

@@ -1,6 +1,9 @@
 import { render } from "preact";
 import { App, Damaged } from "./app";
 import { loadHead } from "./data";
+import { restoreMemory } from "./memory";
+
+restoreMemory();
 
 // The profile's data comes after this script in the file.
 addEventListener("DOMContentLoaded", () => {

@@ -1,19 +1,13 @@
 // The keys that work everywhere, and the help that lists them.
 import { useLayoutEffect } from "preact/hooks";
+import { switchTheme } from "./memory";
 import { TABS } from "./panes";
-import type { State, Update } from "./state";
 import type { View } from "./view";
 import { useView } from "./view";
 import { MEANINGS } from "./widgets";
 
 export function showHelp(): void {
   document.querySelector("dialog")?.showModal();
-}
-
-export function switchTheme(state: State, update: Update): void {
-  const systemIsDark = matchMedia("(prefers-color-scheme: dark)").matches;
-  const isDark = state.theme ? state.theme === "dark" : systemIsDark;
-  update({ theme: isDark ? "light" : "dark" }, true);
 }
 
 const focus = (selector: string) => document.querySelector<HTMLElement>(selector)?.focus();
@@ -43,7 +37,7 @@ const SHORTCUTS: [keys: string[], meaning: string, act: (view: View, key: string
   [["c"], "Counts or percentages", ({ state, update }) => update({ counts: !state.counts })],
   [["a"], "Machine code", ({ state, update }) => update({ code: !state.code, detail: "source" })],
   [["[", "]"], "Back, forward", (_, key) => history.go(key === "[" ? -1 : 1)],
-  [["t"], "Light or dark", ({ state, update }) => switchTheme(state, update)],
+  [["t"], "Light or dark", switchTheme],
   [["Escape"], "Clear the search, then the zoom", undoOneThing],
   [["?"], "This help", showHelp],
 ];
@@ -70,7 +64,7 @@ function handleKey(view: View, event: KeyboardEvent): void {
     document.querySelector<HTMLElement>(".functions tbody tr[data-func]")?.click();
     focus(".functions [tabindex]");
   }
-  if (target.matches("#search, select") && event.key !== "Escape") return;
+  if (target.matches("#search") && event.key !== "Escape") return;
   const shortcut = SHORTCUTS.find(([keys]) => keys.includes(event.key));
   if (!shortcut) return;
   event.preventDefault();

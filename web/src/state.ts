@@ -26,13 +26,13 @@ const DEFAULTS = {
   /** The inlined calls that are unfolded, separated by commas. */
   unfolded: "",
   code: false,
-  theme: "",
 };
 
 export type State = typeof DEFAULTS;
 
-/** Changes the state. A `transient` change, such as a keystroke, makes no step for "back". */
-export type Update = (change: Partial<State>, transient?: boolean) => void;
+/** Changes the state. Changes in a row that name one `gesture`, such as the letters of a search, are
+ * one step for "back". */
+export type Update = (change: Partial<State>, gesture?: string) => void;
 
 function parse(fragment: string): State {
   const given = new URLSearchParams(fragment.slice(1));
@@ -53,21 +53,26 @@ function print(state: State): string {
 export function useUrlState(): [State, Update] {
   const [state, setState] = useState(() => parse(location.hash));
   const latest = useRef(state);
+  const lastGesture = useRef<string>();
   useEffect(() => {
     const follow = () => {
       latest.current = parse(location.hash);
+      lastGesture.current = undefined;
       setState(latest.current);
     };
     addEventListener("popstate", follow);
     return () => removeEventListener("popstate", follow);
   }, []);
-  const update = useCallback<Update>((change, transient) => {
+  const update = useCallback<Update>((change, gesture) => {
+    const continues = gesture !== undefined && gesture === lastGesture.current;
+    if (!continues) lastGesture.current = undefined;
     const next = { ...latest.current, ...change };
     if (print(next) === print(latest.current)) return;
     latest.current = next;
+    lastGesture.current = gesture;
     setState(next);
     try {
-      history[transient ? "replaceState" : "pushState"](null, "", print(next));
+      history[continues ? "replaceState" : "pushState"](null, "", print(next));
     } catch {
       // A sandboxed frame has no history, and Safari limits its rate; the view works without it.
     }

@@ -2,6 +2,7 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Costed, EventInfo, Figures, Func, Head, Slice } from "./data";
+import type { Found } from "./search";
 import type { State, Update } from "./state";
 
 export type Measure = "self" | "total" | "calls" | "mine";
@@ -29,12 +30,12 @@ export interface View {
   mineOnly: boolean;
   /** The measure that is shown as "self": with "my code only", it takes in library code. */
   selfMeasure: Measure;
-  /** The functions that the search finds; undefined if there is no search. */
-  matches?: Set<number>;
+  /** What the search finds; undefined if there is no search. */
+  found?: Found;
   /** What percentages are parts of: the total, or in a comparison the old total. */
   base: number;
   func(id: number): Func;
-  select(func: number, place?: { file: number; line: number }, transient?: boolean): void;
+  select(func: number, place?: { file: number; line: number }, gesture?: string): void;
 }
 
 export const ViewContext = createContext<View | undefined>(undefined);
@@ -65,22 +66,3 @@ export function isEstimate(row: Costed, measure: Measure): boolean {
 }
 
 export const knowsCalls = (row: Costed) => row.now.calls >= 0 && (row.old?.calls ?? 0) >= 0;
-
-/** Finds names that hold the text, in any case; /text/ is a regular expression. Short names come
- * first, or "alloc" would find every function that takes a container. */
-export function search(functions: Func[], text: string): Set<number> | undefined {
-  if (!text) return undefined;
-  const lower = text.toLowerCase();
-  let test = (name: string) => name.toLowerCase().includes(lower);
-  if (/^\/.+\/$/.test(text)) {
-    try {
-      const pattern = new RegExp(text.slice(1, -1), "i");
-      test = (name) => pattern.test(name);
-    } catch {
-      // Not an expression, so it is plain text.
-    }
-  }
-  const found = functions.filter((func) => test(func.short));
-  const anywhere = found.length ? found : functions.filter((func) => test(func.name));
-  return new Set(anywhere.map((func) => func.id));
-}

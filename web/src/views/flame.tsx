@@ -4,6 +4,7 @@ import { fill } from "../colour";
 import type { FlameName } from "../data";
 import { isRealFunction, PRUNED, ROOT } from "../data";
 import { reveal, rowsInSight, useViewport } from "../hooks";
+import { useScroll } from "../memory";
 import type { View } from "../view";
 import { isEstimate, knowsCalls, size, useView } from "../view";
 import { costSentence, costText, Legend, Note, Squeezable } from "../widgets";
@@ -25,12 +26,12 @@ interface BoxProps {
 function FrameBox({ box, depth, zoomed, cursor }: BoxProps) {
   const view = useView();
   const { frame, width } = box;
-  const found = view.matches && box.members.some(({ row }) => view.matches?.has(row.func));
+  const found = view.found && box.members.some(({ row }) => view.found?.ids.has(row.func));
   const classes = {
     frame: true,
     crowd: !frame,
     found,
-    dim: view.matches ? !found : depth < zoomed.depth,
+    dim: view.found ? !found : depth < zoomed.depth,
     selected: frame?.row.func === view.selection.func && isRealFunction(view.selection.func),
     cursor: frame && frame === cursor,
     estimated: frame && isEstimate(frame.row, "total"),
@@ -72,13 +73,12 @@ function Frames({ boxes, first, last, ...marks }: FramesProps) {
   );
 }
 
-interface Hover {
-  frame: Frame;
+interface Pointer {
   x: number;
   y: number;
 }
 
-function Tooltip({ frame, x, y, upward }: Hover & { upward: boolean }) {
+function Tooltip({ frame, x, y, upward }: Pointer & { frame: Frame; upward: boolean }) {
   const view = useView();
   const { row } = frame;
   const func = view.func(row.func);
@@ -167,47 +167,56 @@ export function FlameGraph({ upward }: { upward: boolean }) {
     () => flame.levels.map((level) => boxesOf(level, zoomed, viewport.width)),
     [flame, zoomed, viewport.width],
   );
-  const [hover, setHover] = useState<Hover>();
+  const [pointer, setPointer] = useState<Pointer>();
   const [picked, setPicked] = useState("");
   const cursor = useMemo(() => {
     const frame = frameAt(flame.root, picked);
     return frame.row.func === selection.func ? frame : widestFrame(flame, selection.func);
   }, [flame, picked, selection.func]);
+  // A new zoom goes to the top. A choice made in another view is brought into sight.
+  const drawn = useRef<Frame>();
+  useScroll(
+    scroller,
+    viewport.width > 0,
+    (graph) => {
+      if (drawn.current !== zoomed) graph.scrollTop = (zoomed.depth - 2) * ROW_HEIGHT;
+      const isDrawn = cursor && boxes[cursor.depth]?.some((box) => box.members.includes(cursor));
+      if (isDrawn && state.fn >= 0 && !graph.matches(":hover")) revealFrame(graph, cursor);
+    },
+    [zoomed, cursor],
+  );
   useLayoutEffect(() => {
-    const top = zoomed.depth * ROW_HEIGHT;
-    if (scroller.current) scroller.current.scrollTop = Math.max(0, top - 2 * ROW_HEIGHT);
-  }, [zoomed]);
-  // A choice made in another view is brought into sight; the first view starts from the top.
-  useLayoutEffect(() => {
-    if (cursor && state.fn >= 0 && !scroller.current?.matches(":hover"))
-      revealFrame(scroller.current, cursor);
-  }, [cursor, state.fn]);
+    if (viewport.width) drawn.current = zoomed;
+  });
 
-  const frameUnder = (event: MouseEvent) => {
-    const area = (event.currentTarget as HTMLElement).getBoundingClientRect();
-    const x = event.clientX - area.left;
-    const y = event.clientY - area.top + (scroller.current?.scrollTop ?? 0);
+  const frameUnder = (point: Pointer) => {
+    if (!scroller.current) return undefined;
+    const area = scroller.current.getBoundingClientRect();
+    const [x, y] = [point.x - area.left, point.y - area.top + scroller.current.scrollTop];
     const box = boxes[Math.floor(y / ROW_HEIGHT)]?.find((it) => x >= it.x && x < it.x + it.width);
     return box?.members[Math.floor(((x - box.x) / box.width) * box.members.length)];
   };
-  const pick = (frame: Frame | undefined, transient?: boolean) => {
+  const pick = (frame: Frame | undefined, gesture?: string) => {
     if (!frame || frame.row.func === ROOT) return;
     setPicked(pathOf(frame));
-    view.select(frame.row.func, undefined, transient);
+    view.select(frame.row.func, undefined, gesture ?? pathOf(frame));
   };
-  const zoom = (frame?: Frame) => frame && update({ zoom: pathOf(frame) });
+  // A double click is one step for "back", although its first half is a click.
+  const zoom = (frame?: Frame) => frame && update({ zoom: pathOf(frame) }, pathOf(frame));
   const handleKey = (event: KeyboardEvent) => {
     if (event.key === "Enter") return zoom(cursor);
     if (!event.key.startsWith("Arrow") || event.altKey) return;
     event.preventDefault();
     const next = cursor ? neighbour(flame, cursor, event.key) : flame.root.children[0];
     if (!next) return;
-    pick(next, true);
+    pick(next, "frames");
     if (next.depth <= zoomed.depth) zoom(zoomed.parent && next);
     else if (zoomed.parent && !pathOf(next).startsWith(`${pathOf(zoomed)}.`)) zoom(flame.root);
     revealFrame(scroller.current, next);
   };
 
+  // Looked up at each drawing, since another event or zoom puts another frame under the pointer.
+  const hovered = pointer && frameUnder(pointer);
   const [first, last] = rowsInSight(viewport, ROW_HEIGHT);
   // Kept from one drawing to the next, so that moving the mouse redraws only the tooltip.
   const frames = useMemo(
@@ -227,16 +236,12 @@ export function FlameGraph({ upward }: { upward: boolean }) {
         onKeyDown={handleKey}
         onClick={(event) => pick(frameUnder(event))}
         onDblClick={(event) => zoom(frameUnder(event))}
-        onScroll={() => setHover(undefined)}
-        onMouseLeave={() => setHover(undefined)}
-        onMouseMove={(event) => {
-          const frame = frameUnder(event);
-          setHover(frame && { frame, x: event.clientX, y: event.clientY });
-        }}
+        onMouseLeave={() => setPointer(undefined)}
+        onMouseMove={({ x, y }) => setPointer({ x, y })}
       >
         {frames}
       </div>
-      {hover && <Tooltip {...hover} upward={upward} />}
+      {pointer && hovered && <Tooltip {...pointer} frame={hovered} upward={upward} />}
     </>
   );
 }

@@ -1,12 +1,13 @@
 // The sortable table of functions. Only the rows in sight are drawn.
-import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
 import type { Func, FunctionRow } from "../data";
 import { isRealFunction, OUTSIDE } from "../data";
 import { baseName, percent, plural } from "../format";
 import { reveal, rowsInSight, useViewport } from "../hooks";
+import { useScroll } from "../memory";
 import type { Measure } from "../view";
 import { byImportance, knowsCalls, shown, useView } from "../view";
-import { CallsCell, CostCell, MEANINGS, Name } from "../widgets";
+import { CallsCell, CostCell, MEANINGS, Name, Note } from "../widgets";
 
 const ROW_HEIGHT = 24;
 const STEPS: Record<string, number> = {
@@ -19,7 +20,7 @@ const STEPS: Record<string, number> = {
 };
 
 function useRows(): FunctionRow[] {
-  const { head, slice, state, mineOnly, selfMeasure, matches } = useView();
+  const { head, slice, state, mineOnly, selfMeasure, found } = useView();
   const sorted = useMemo(() => {
     const func = (row: FunctionRow) => head.functions[row.func] as Func;
     const byName = (a: FunctionRow, b: FunctionRow) => {
@@ -41,8 +42,8 @@ function useRows(): FunctionRow[] {
     return state.reversed ? rows.reverse() : rows;
   }, [head, slice, state.sort, state.reversed, mineOnly, selfMeasure]);
   return useMemo(
-    () => (matches ? sorted.filter((row) => matches.has(row.func)) : sorted),
-    [sorted, matches],
+    () => (found ? sorted.filter((row) => found.ids.has(row.func)) : sorted),
+    [sorted, found],
   );
 }
 
@@ -65,12 +66,24 @@ function Heading({ id, label, title }: { id: string; label: string; title: strin
 }
 
 function Footer({ rows }: { rows: FunctionRow[] }) {
-  const { slice, matches, selfMeasure, base } = useView();
+  const { slice, found: matches, selfMeasure, base } = useView();
   const count = plural(rows.filter((row) => isRealFunction(row.func)).length, "function");
   if (slice.whole.old && !matches) return <footer>{count}; % is of the old total</footer>;
   if (slice.whole.old || !matches) return <footer>{matches ? `${count} found` : count}</footer>;
   const self = rows.reduce((sum, row) => sum + row.now[selfMeasure], 0);
   return <footer>{`${count} found, ${percent(self, base)} self`}</footer>;
+}
+
+function NothingFound() {
+  const { found, slice, state } = useView();
+  if (!found) return null;
+  const hasCost = [...found.ids].some((id) => slice.functions.has(id));
+  const why = hasCost
+    ? "Only library functions match, and “My code only” hides them."
+    : found.ids.size
+      ? "The functions that match have no cost in this event or thread."
+      : `No function has “${state.search.trim()}” in its name.`;
+  return <Note warn={Boolean(found.fault)}>{found.fault ?? why}</Note>;
 }
 
 export function FunctionTable() {
@@ -90,21 +103,26 @@ export function FunctionTable() {
     return [{ self: scale(selfMeasure), total: scale("total") }, counted];
   }, [slice, selfMeasure]);
 
-  // A new selection is brought into sight, but a new order starts from its top.
-  const before = useRef({ rows, func: selection.func });
-  useLayoutEffect(() => {
-    if (before.current.rows !== rows) scroller.current?.scrollTo(0, 0);
-    else if (before.current.func !== selection.func && position >= 0)
-      reveal(scroller.current, position * ROW_HEIGHT, (position + 2) * ROW_HEIGHT + 4);
-    before.current = { rows, func: selection.func };
-  }, [rows, position, selection.func]);
+  // A new order starts from its top. A selection is brought into sight, unless it is the page's own.
+  const drawn = useRef(rows);
+  useScroll(
+    scroller,
+    true,
+    (table) => {
+      if (drawn.current !== rows) table.scrollTo(0, 0);
+      else if (position >= 0 && state.fn >= 0)
+        reveal(table, position * ROW_HEIGHT, (position + 2) * ROW_HEIGHT + 4);
+      drawn.current = rows;
+    },
+    [rows, selection.func],
+  );
 
   const move = (event: KeyboardEvent) => {
     const step = STEPS[event.key];
     const row = step && rows[Math.max(0, Math.min(rows.length - 1, position + step))];
     if (!row) return;
     event.preventDefault();
-    view.select(row.func, undefined, true);
+    view.select(row.func, undefined, "table");
   };
   const delta = slice.whole.old ? "Δ " : "";
   return (
@@ -149,6 +167,7 @@ export function FunctionTable() {
             <tr style={{ height: Math.max(0, rows.length - last) * ROW_HEIGHT }} />
           </tbody>
         </table>
+        {!rows.length && <NothingFound />}
       </section>
       <Footer rows={rows} />
     </div>

@@ -25,7 +25,7 @@ function NodeBox({ node }: { node: GraphNode }) {
   const marks = [func.inlined && "inlined", row.cycle > 0 && `↻ cycle ${row.cycle}`];
   const classes = [
     node.func === view.selection.func && "selected",
-    view.matches && (view.matches.has(node.func) ? "found" : "dim"),
+    view.found && (view.found.ids.has(node.func) ? "found" : "dim"),
   ];
   const title = [
     func.name,

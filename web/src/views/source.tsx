@@ -22,7 +22,7 @@ function handleKey(view: View, event: KeyboardEvent): void {
     rows.sort((a, b) => a.file - b.file || a.line - b.line);
     const at = rows.findIndex((row) => row.file === file && row.line === line);
     const next = at < 0 ? hottestLine(view, func) : rows[at + (event.key === "ArrowUp" ? -1 : 1)];
-    if (next) view.select(func, next, true);
+    if (next) view.select(func, next, "lines");
   }
 }
 

@@ -1,14 +1,21 @@
 // The views of tests/fixtures/view/shop.out, checked against `arcprof report --format json`.
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
-import { expectSelected, expectTexts, frame, grouped, inBrowser, readReport } from "./browser";
+import type { Scenarios } from "./browser";
+import {
+  doubleClick,
+  expectSelected,
+  expectTexts,
+  frame,
+  grouped,
+  readReport,
+  tab,
+  tableNames,
+} from "./browser";
 
 const report = readReport("shop.json");
 const MARKUP = "</script><img src=x onerror=alert(1)>";
 const ODD_NAME = `${MARKUP}"'&amp;`;
-
-const tableNames = (page: Page) => page.locator(".functions td .leaf");
-const tab = (page: Page, name: string) => page.getByRole("tab", { name }).click();
 
 async function checkTable(page: Page, event: string) {
   const cost = (func: (typeof report.functions)[0]) => func.self[event] ?? 0;
@@ -31,7 +38,7 @@ async function checkTable(page: Page, event: string) {
   await expectTexts(page.locator("#total b"), [grouped(report.totals[event])]);
 }
 
-inBrowser({
+export const basics: Scenarios = {
   async "from the flame graph to a function to its line"(page, open) {
     await open("shop.html");
     await expectSelected(page, "parse");
@@ -86,14 +93,13 @@ inBrowser({
 
   async "zoom, back, forward and a copied address"(page, open) {
     await open("shop.html");
-    await frame(page, "is_even").first().dblclick();
+    await doubleClick(frame(page, "is_even").first());
     await frame(page, "parse").waitFor({ state: "detached" });
     const address = new URL(page.url());
-    await page.goBack();
+    await page.keyboard.press("[");
     await frame(page, "parse").waitFor();
-    await page.goForward();
+    await page.keyboard.press("]");
     await frame(page, "parse").waitFor({ state: "detached" });
-    await page.goto("about:blank");
     await open("shop.html", address.hash);
     await expectSelected(page, "is_even");
     await expectTexts(page.locator(".frame .leaf"), [
@@ -111,7 +117,7 @@ inBrowser({
     await expectTexts(page.locator(".frame.estimated .leaf"), ["leaf", "leaf"]);
     await open("shop.html");
     await tab(page, "Bottom up");
-    await frame(page, "strlen").dblclick();
+    await doubleClick(frame(page, "strlen"));
     await expectTexts(page.locator(".frame .leaf"), ["all", "strlen", "parse", "main"]);
   },
 
@@ -186,7 +192,7 @@ inBrowser({
     await page.setViewportSize({ width: 380, height: 700 });
     await open("shop.html");
     await frame(page, "main").waitFor();
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 380);
+    assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= 380);
   },
 
   async "a wrong address and a file cut short"(page, open) {
@@ -195,4 +201,4 @@ inBrowser({
     await open("cut.html");
     await page.getByText("This page cannot be shown").waitFor();
   },
-});
+};

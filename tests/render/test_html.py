@@ -1,4 +1,4 @@
-"""arcprof view: the command, the data in its page, and the page itself in Chromium."""
+"""arcprof view: the command, and the data in its page."""
 
 import base64
 import gzip
@@ -11,7 +11,7 @@ import time
 
 import pytest
 from record_support import HAS_ENGINE
-from support import BUILD, ROOT, TESTS, arcprof, compile_program, corpus, report_json, require, run
+from support import BUILD, TESTS, arcprof, compile_program, corpus, report_json
 
 FIXTURES = TESTS / "fixtures/view"
 HAS_VIEWER = (BUILD / "web/page.html").stat().st_size > 0
@@ -166,49 +166,12 @@ def test_third_party_profiles():
         assert check_sums(view(path)) == report["totals"][report["events"][0]], path
 
 
-def run_in_browser(name, folder):
-    require("chromium", "npm")
-    if run(ROOT / "scripts/web-modules.sh", "all", status=None, timeout=300).returncode:
-        pytest.skip("needs the packages of web/package.json, which npm could not fetch")
-    modules = ROOT / "web/node_modules"
-    script = folder / "test.cjs"
-    bundle = ["--bundle", "--platform=node", "--packages=external", f"--outfile={script}"]
-    run(modules / ".bin/esbuild", ROOT / f"web/test/{name}.test.ts", *bundle)
-    environment = os.environ | {"NODE_PATH": str(modules), "CHROMIUM": shutil.which("chromium")}
-    done = run("node", script, cwd=folder, env=environment, status=None, timeout=400)
-    print(done.stdout, done.stderr)
-    assert done.returncode == 0
-    assert re.search(r" pass [1-9]", done.stdout)
-
-
-def write_page_and_report(profile, folder):
-    name = profile.partition(".")[0]
-    arcprof("view", "-o", f"{name}.html", profile, cwd=folder)
-    (folder / f"{name}.json").write_text(json.dumps(report_json(profile, cwd=folder)))
-
-
-def test_views_in_chromium(shop):
-    write_page_and_report("shop.out", shop)
-    old = (shop / "shop.out").read_text().replace("8 3000", "8 2000").replace("2 6000", "2 5000")
-    (shop / "old.out").write_text(old)
-    arcprof("view", "-o", "diff.html", "old.out", "shop.out", cwd=shop)
-    arcprof("view", "-o", "shared.html", "shared.out", cwd=shop)
-    (shop / "cut.html").write_bytes((shop / "shop.html").read_bytes()[:-2000])
-    run_in_browser("profile", shop)
-
-
 def profile_inlined(folder, *options):
     if not HAS_ENGINE:
         pytest.skip("needs the engine")
     program = compile_program(TESTS / "programs/view/inlined.c", folder / "inlined", "-O2", "-g")
     arcprof("run", "--stacks", *options, "-o", "inlined.arc", program, cwd=folder)
     return folder / "inlined.arc"
-
-
-def test_inlining_and_machine_code_in_chromium(tmp_path):
-    profile_inlined(tmp_path)
-    write_page_and_report("inlined.arc", tmp_path)
-    run_in_browser("program", tmp_path)
 
 
 def test_stacks_cut_at_the_limit_give_way_to_an_estimate(tmp_path):

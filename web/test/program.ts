@@ -1,10 +1,11 @@
 // The views of a run of tests/programs/view/inlined.c, which has stacks, inlining and addresses.
 import assert from "node:assert/strict";
-import { expectSelected, expectTexts, frame, grouped, inBrowser, readReport } from "./browser";
+import type { Scenarios } from "./browser";
+import { expectSelected, expectTexts, frame, grouped, readReport } from "./browser";
 
 const churn = readReport("inlined.json").functions.find((func) => func.name === "churn");
 
-inBrowser({
+export const program: Scenarios = {
   async "an inlined call unfolds"(page, open) {
     await open("inlined.html", "#counts=true");
     await expectSelected(page, "churn");
@@ -27,4 +28,4 @@ inBrowser({
     await page.locator(".code .line", { hasText: "cmp" }).last().click();
     await page.locator('.source .line.selected[data-line="5"]').waitFor();
   },
-});
+};

@@ -1,0 +1,91 @@
+"""The page of arcprof view, in Chromium and in Firefox. The scenarios are in web/test.
+
+SCENARIO=PATTERN in the environment chooses among them.
+"""
+
+import json
+import os
+import re
+import shutil
+
+import pytest
+from record_support import HAS_ENGINE
+from support import BUILD, ROOT, TESTS, arcprof, compile_program, report_json, require, run
+
+pytestmark = pytest.mark.skipif(
+    not HAS_ENGINE or not (BUILD / "web/page.html").stat().st_size,
+    reason="needs the engine, and Node.js when arcprof is built",
+)
+
+
+def write_page_and_report(profile):
+    name = profile.stem
+    arcprof("view", "-o", f"{name}.html", profile.name, cwd=profile.parent)
+    profile.with_suffix(".json").write_text(json.dumps(report_json(profile)))
+
+
+def record(source, *options):
+    program = compile_program(source, source.with_suffix(""), "-O2", "-g")
+    profile = source.with_suffix(".arc")
+    arcprof("run", *options, "-o", profile, f"./{program.name}", cwd=source.parent)
+    return profile
+
+
+def write_shop(folder):
+    shutil.copytree(TESTS / "fixtures/view", folder, dirs_exist_ok=True)
+    write_page_and_report(folder / "shop.out")
+    old = (folder / "shop.out").read_text().replace("8 3000", "8 2000").replace("2 6000", "2 5000")
+    (folder / "old.out").write_text(old)
+    arcprof("view", "-o", "diff.html", "old.out", "shop.out", cwd=folder)
+    arcprof("view", "-o", "shared.html", "shared.out", cwd=folder)
+    (folder / "cut.html").write_bytes((folder / "shop.html").read_bytes()[:-2000])
+
+
+def write_copied_names(profile):
+    """The costliest functions, each as the report shortens its name and in full."""
+    flat = "report", "--flat", "--events", "Ir", "--top", "60", profile
+    names = [function["name"] for function in report_json(*flat[1:])["functions"]]
+    copied = []
+    for width in "80", "130":
+        lines = arcprof(*flat, env=os.environ | {"COLUMNS": width}).stdout.splitlines()
+        first = next(n for n, line in enumerate(lines) if re.match(r" *self .* function", line))
+        column = lines[first].index("function")
+        rows = lines[first + 1:first + 1 + len(names)]
+        copied += zip((row[column:].split("  ")[0] for row in rows), names, strict=True)
+    (profile.parent / "copied.json").write_text(json.dumps(copied))
+
+
+def write_containers(folder):
+    source = folder / "containers.cpp"
+    text = (ROOT / "bench/workloads/containers.cpp").read_text()
+    source.write_text(text.replace("round < 60", "round < 2"))
+    profile = record(source, "--stacks", "--cache")
+    write_page_and_report(profile)
+    write_copied_names(profile)
+
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory):
+    require("npm")
+    if run(ROOT / "scripts/web-modules.sh", "all", status=None, timeout=300).returncode:
+        pytest.skip("needs the packages of web/package.json, which npm could not fetch")
+    folder = tmp_path_factory.mktemp("pages")
+    shutil.copytree(TESTS / "programs/view", folder, dirs_exist_ok=True)
+    write_shop(folder)
+    write_containers(folder)
+    write_page_and_report(record(folder / "inlined.c", "--stacks"))
+    bundle = "--bundle", "--platform=node", "--packages=external", f"--outfile={folder}/all.cjs"
+    run(ROOT / "web/node_modules/.bin/esbuild", ROOT / "web/test/all.ts", *bundle)
+    return folder
+
+
+@pytest.mark.parametrize("programs", ["chromium", "firefox-esr firefox"])
+def test_view_in(pages, programs):
+    browser = next(filter(None, map(shutil.which, programs.split())), None)
+    if not browser:
+        pytest.skip(f"needs {programs.split()[0]}")
+    environment = os.environ | {"NODE_PATH": str(ROOT / "web/node_modules"), "BROWSER": browser}
+    done = run("node", "all.cjs", cwd=pages, env=environment, status=None, timeout=600)
+    print(done.stdout, done.stderr)
+    assert done.returncode == 0
+    assert re.search(r" pass ([2-9]|\d\d)", done.stdout)

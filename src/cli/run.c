@@ -1,7 +1,7 @@
 #include "base/output.h"
 #include "cli/launching.h"
 #include "cli/run_output.h"
-#include "record/launch/destination.h"
+#include "process/job.h"
 
 enum { THREADS_APART = 32, SAMPLE_PERIOD_NS = 1000 * 1000, MOST_CONTEXTS = 4 * 1000 * 1000 };
 enum start { START_ON, START_IN_REGIONS, START_OFF };
@@ -103,7 +103,7 @@ static int launch(const struct run_config *config, char *const *argv, const char
                                     .argv = argv,
                                     .keeps_old = !config->output,
                                     .is_quiet = config->quiet,
-                                    .rank = destination_rank()};
+                                    .rank = job_rank()};
         struct recorder_client client = run_output_client(&output);
         if (recording.engine.repeatable)
             make_repeatable(&output);
@@ -121,7 +121,7 @@ static int run_main(int argc, char **argv) {
     int status;
     if (cli_parse(&run_command, argc, argv, &config, &words, EXIT_RUN_FAILED, &status)) {
         VEC_PUSH(&words, NULL);
-        char *path = config.output ? xstrdup(config.output) : destination_default();
+        char *path = config.output ? xstrdup(config.output) : job_default_profile();
         status = launch(&config, (char *const *)words.items, path);
         free(path);
     }

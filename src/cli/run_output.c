@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "formats/arc.h"
-#include "record/launch/destination.h"
+#include "process/job.h"
 #include "record/launch/machine.h"
 #include "record/session/process.h"
 #include "render/text/summary.h"
@@ -40,7 +40,7 @@ static void add_facts(struct profile *p, const struct recorder *r, bool is_over)
         buffer_printf(&command, "%s%s", word == output->argv ? "" : " ", *word);
     profile_add_fact(p, "command", "%s", buffer_text(&command));
     buffer_free(&command);
-    destination_add_facts(p);
+    job_add_facts(p);
     machine_add_facts(p, &r->recording->engine);
     if (!is_over)
         return;

@@ -2,8 +2,8 @@
 #include "base/output.h"
 #include "cli/launching.h"
 #include "formats/arc.h"
-#include "record/launch/destination.h"
-#include "record/launch/program.h"
+#include "process/job.h"
+#include "process/program.h"
 #include "render/text/summary.h"
 
 #include <errno.h>
@@ -94,7 +94,7 @@ static int record(const struct sample_config *config, char *const *argv, const c
     profile_init(&p);
     bool ok =
         sample_record(&request, &p, &result, &err) && arc_write(&p, output, !config->output, &err);
-    if (ok && !config->quiet && destination_rank() <= 0)
+    if (ok && !config->quiet && job_rank() <= 0)
         summary_print(stderr, &p, output);
     profile_free(&p);
     free(path);
@@ -108,7 +108,7 @@ static int sample_main(int argc, char **argv) {
     int status, wait_status = 0;
     if (cli_parse(&sample_command, argc, argv, &config, &words, EXIT_RUN_FAILED, &status)) {
         VEC_PUSH(&words, NULL);
-        char *output = config.output ? xstrdup(config.output) : destination_default();
+        char *output = config.output ? xstrdup(config.output) : job_default_profile();
         status = record(&config, (char *const *)words.items, output, &wait_status);
         free(output);
     }

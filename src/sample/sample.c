@@ -1,8 +1,8 @@
 #include "sample/sample.h"
 
 #include "base/text.h"
-#include "record/launch/destination.h"
-#include "record/launch/program.h"
+#include "process/job.h"
+#include "process/program.h"
 #include "sample/session.h"
 
 #include <errno.h>
@@ -81,7 +81,7 @@ static void add_facts(const struct session *s, const struct sample_request *requ
         buffer_printf(&command, "%s%s", word == request->argv ? "" : " ", *word);
     profile_add_fact(p, "command", "%s", buffer_text(&command));
     buffer_free(&command);
-    destination_add_facts(p);
+    job_add_facts(p);
     if (!request->pid && WIFSIGNALED(s->wait_status))
         profile_add_fact(p, "exit", "signal %d", WTERMSIG(s->wait_status));
     else if (!request->pid)

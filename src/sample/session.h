@@ -1,8 +1,8 @@
 /* One run of the sampler: the program, the wait for its end, and the ways of taking samples. */
 #pragma once
 
-#include "record/session/clock.h"
-#include "sample/proc.h"
+#include "process/clock.h"
+#include "process/proc.h"
 #include "sample/samples.h"
 
 #include <poll.h>

@@ -1,7 +1,7 @@
 #include "sample/tasks.h"
 
 #include "base/text.h"
-#include "sample/proc.h"
+#include "process/proc.h"
 #include "symbols/sort.h"
 
 #include <elf.h>

@@ -4,7 +4,7 @@
 
 #ifdef __x86_64__
 
-#include "record/launch/program.h"
+#include "process/program.h"
 #include "sample/agent/mailbox.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* Gives the tree of addresses its names and lines. */
 #include "base/text.h"
 #include "model/stacks.h"
-#include "record/launch/destination.h"
-#include "record/naming/places.h"
+#include "process/job.h"
+#include "process/places.h"
 #include "sample/samples.h"
 
 #include <inttypes.h>
@@ -55,7 +55,7 @@ static unit_id unit_of(struct converter *c, uint32_t index) {
                             .pid = (uint32_t)process->pid,
                             .parent_pid = (uint32_t)process->parent_pid,
                             .thread = thread->number,
-                            .rank_plus_one = (uint32_t)(destination_rank() + 1)};
+                            .rank_plus_one = (uint32_t)(job_rank() + 1)};
         unit.command = profile_string(c->profile, process->command);
         unit.thread_name = profile_string(c->profile, thread->name);
         c->units[index] = profile_add_unit(c->profile, &unit);

@@ -1,7 +1,7 @@
 #include "record/launch/launch.h"
 
 #include "base/text.h"
-#include "record/launch/program.h"
+#include "process/program.h"
 
 #include <dirent.h>
 #include <elf.h>

@@ -1,7 +1,7 @@
 #include "record/naming/symbolizer.h"
 
 #include "base/text.h"
-#include "record/naming/places.h"
+#include "process/places.h"
 
 #include <inttypes.h>
 #include <pthread.h>

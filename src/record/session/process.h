@@ -1,7 +1,7 @@
 /* The life of a process image, as the recorder follows it. */
 #pragma once
 
-#include "record/session/clock.h"
+#include "process/clock.h"
 #include "record/session/recorder.h"
 
 /* Adds an image that is awaited. NULL, with a warning about `parent`, if it cannot be reached. */

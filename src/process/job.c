@@ -1,11 +1,11 @@
-#include "record/launch/destination.h"
+#include "process/job.h"
 
 #include <limits.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
-int destination_rank(void) {
+int job_rank(void) {
     /* A batch script has SLURM_PROCID too, but only srun's tasks are in a step. */
     static const struct {
         const char *rank, *sign;
@@ -25,12 +25,12 @@ int destination_rank(void) {
     return -1;
 }
 
-char *destination_default(void) {
-    int rank = destination_rank();
+char *job_default_profile(void) {
+    int rank = job_rank();
     return rank < 0 ? xstrdup("profile.arc") : xasprintf("profile.%d.arc", rank);
 }
 
-void destination_add_facts(struct profile *p) {
+void job_add_facts(struct profile *p) {
     profile_add_fact(p, "creator", "arcprof " ARCPROF_VERSION);
     char *folder = getcwd(NULL, 0);
     if (folder)

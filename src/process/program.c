@@ -1,4 +1,4 @@
-#include "record/launch/program.h"
+#include "process/program.h"
 
 #include "base/alloc.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "record/naming/places.h"
+#include "process/places.h"
 
 #include "base/text.h"
 #include "symbols/functions.h"

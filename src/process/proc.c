@@ -1,4 +1,4 @@
-#include "sample/proc.h"
+#include "process/proc.h"
 
 #include <dirent.h>
 #include <fcntl.h>

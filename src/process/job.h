@@ -4,9 +4,9 @@
 #include "model/profile.h"
 
 /* This process's rank under an MPI or Slurm launcher, or -1. */
-int destination_rank(void);
+int job_rank(void);
 /* "profile.arc", or "profile.RANK.arc" for a rank; to be freed. */
-char *destination_default(void);
+char *job_default_profile(void);
 
 /* Adds the facts creator, directory, host and date. */
-void destination_add_facts(struct profile *p);
+void job_add_facts(struct profile *p);

@@ -76,8 +76,10 @@ if(ARCPROF_ENGINE AND engine_list)
                                                   ${PROJECT_BINARY_DIR}/libexec/arcprof)
   install(TARGETS arcprof-engine DESTINATION libexec/arcprof)
 endif()
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  add_library(arcprof-timer MODULE src/sample/agent/agent.c)
+set(host_cpu src/cpu/${CMAKE_SYSTEM_PROCESSOR}.c)
+if(EXISTS ${PROJECT_SOURCE_DIR}/${host_cpu})
+  add_library(arcprof-timer MODULE src/sample/agent/agent.c ${host_cpu})
+  target_compile_options(arcprof-timer PRIVATE -fvisibility=hidden)
   target_link_libraries(arcprof-timer PRIVATE Threads::Threads rt ${CMAKE_DL_LIBS})
   target_compile_options(arcprof-timer PRIVATE -O2 -U_FORTIFY_SOURCE) # musl has no __*_chk
   target_link_options(arcprof-timer PRIVATE -Wl,-z,now) # no lazy binding in a signal handler

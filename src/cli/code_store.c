@@ -2,7 +2,6 @@
 
 #include "symbols/binary.h"
 
-#include <elf.h>
 #include <sys/stat.h>
 
 struct opened_object {
@@ -20,8 +19,8 @@ static const char *check_binary(struct reading *r, const struct object *object,
                                 const struct binary_info *info) {
     const char *build_id = profile_text(&r->profile, object->build_id);
     struct stat status;
-    if (info->machine != EM_X86_64)
-        return "is not x86-64 code";
+    if (!can_disassemble(info->machine))
+        return "is for a processor whose code arcprof cannot read";
     if (*build_id)
         return strcmp(build_id, info->build_id) == 0 ? NULL : "is not the build that was profiled";
     bool is_newer =

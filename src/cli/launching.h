@@ -32,7 +32,7 @@ option_parser parse_geometry; /* struct cache_geometry */
         GEOMETRY_OPTION("D1", "data", (base) + offsetof(struct machine_choice, d1)),               \
         GEOMETRY_OPTION("LL", "last-level", (base) + offsetof(struct machine_choice, ll)),         \
         {.name = "cpu",                                                                            \
-         .arg = CPU_LEVEL_NAMES,                                                                   \
+         .arg = cpu_level_names,                                                                   \
          .help = "Show the program one fixed processor, the same on every machine",                \
          .parse = parse_choice,                                                                    \
          .offset = (base) + offsetof(struct machine_choice, cpu)},                                 \

@@ -1,6 +1,11 @@
 #include "cpu/disassembly.h"
 
 #include <Zydis/Zydis.h>
+#include <elf.h>
+
+bool can_disassemble(uint16_t elf_machine) {
+    return elf_machine == EM_X86_64;
+}
 
 static void start_formatter(ZydisFormatter *formatter, bool is_intel) {
     static const struct {

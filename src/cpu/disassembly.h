@@ -20,6 +20,8 @@ struct instruction {
     char text[160];
 };
 
+/* Takes an ELF file's EM_... number. */
+bool can_disassemble(uint16_t elf_machine);
 /* Where the code cannot be read the text is "?", and `*why` may be set as by the reader. */
 struct instruction disassemble(const struct machine_code *code, object_id object, uint64_t address,
                                const char **why);

@@ -2,11 +2,8 @@
  * CPU at a time, so each CPU has a ring, and records are taken from the rings in order of time. */
 #include "sample/session.h"
 
-#ifdef __x86_64__
-
 #include "base/cursor.h"
 
-#include <asm/perf_regs.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
@@ -17,7 +14,6 @@
 #include <unistd.h>
 
 enum {
-    PAGE = 4096,
     MAX_RING = 8 << 20,
     MIN_RING = 64 << 10,
     USUAL_RING = 512 << 10, /* what any user may lock for each CPU */
@@ -25,17 +21,6 @@ enum {
     MAX_STACK = 65528, /* a record's size has 16 bits */
     USUAL_PERIOD_NS = 1000 * 1000,
     IDLE_NS = 20 * 1000 * 1000,
-};
-
-/* In the kernel's order, which is that of their bits. */
-static const struct {
-    uint8_t perf, dwarf;
-} registers[] = {
-    {PERF_REG_X86_AX, 0},   {PERF_REG_X86_BX, 3},   {PERF_REG_X86_CX, 2},   {PERF_REG_X86_DX, 1},
-    {PERF_REG_X86_SI, 4},   {PERF_REG_X86_DI, 5},   {PERF_REG_X86_BP, 6},   {PERF_REG_X86_SP, 7},
-    {PERF_REG_X86_IP, 16},  {PERF_REG_X86_R8, 8},   {PERF_REG_X86_R9, 9},   {PERF_REG_X86_R10, 10},
-    {PERF_REG_X86_R11, 11}, {PERF_REG_X86_R12, 12}, {PERF_REG_X86_R13, 13}, {PERF_REG_X86_R14, 14},
-    {PERF_REG_X86_R15, 15},
 };
 
 struct ring {
@@ -47,7 +32,7 @@ struct ring {
 struct perf {
     struct perf_event_attr attr;
     struct ring *rings; /* by CPU */
-    size_t cpu_count, ring_size;
+    size_t cpu_count, page_size, ring_size;
     VEC(int) fds;
     uint8_t whole_record[UINT16_MAX + 1]; /* for one that wraps around its ring */
 };
@@ -78,9 +63,8 @@ static struct perf_event_attr make_attr(const struct session *s) {
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
         .watermark = 1,
+        .sample_regs_user = host_cpu.perf_mask,
     };
-    for (size_t i = 0; i < COUNT_OF(registers); i++)
-        attr.sample_regs_user |= 1ULL << registers[i].perf;
     return attr;
 }
 
@@ -107,7 +91,8 @@ static enum outcome watch(struct perf *p, pid_t tid, size_t cpu) {
     struct ring *ring = &p->rings[cpu];
     if (ring->control)
         return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0 ? OPENED : REFUSED;
-    void *pages = mmap(NULL, PAGE + p->ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *pages =
+        mmap(NULL, p->page_size + p->ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (pages == MAP_FAILED)
         return RING_TOO_LARGE;
     *ring = (struct ring){pages, .fd = fd};
@@ -117,7 +102,7 @@ static enum outcome watch(struct perf *p, pid_t tid, size_t cpu) {
 static void close_events(struct perf *p) {
     for (size_t cpu = 0; cpu < p->cpu_count; cpu++) {
         if (p->rings[cpu].control)
-            munmap(p->rings[cpu].control, PAGE + p->ring_size);
+            munmap(p->rings[cpu].control, p->page_size + p->ring_size);
         p->rings[cpu].control = NULL;
     }
     for (size_t i = 0; i < p->fds.count; i++)
@@ -144,6 +129,7 @@ static bool perf_open(struct session *s, struct error *err) {
     struct perf *p = xcalloc(1, sizeof *p);
     p->attr = make_attr(s);
     p->cpu_count = (size_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
+    p->page_size = (size_t)sysconf(_SC_PAGESIZE);
     p->rings = xcalloc(p->cpu_count, sizeof *p->rings);
     p->ring_size = s->period_ns < USUAL_PERIOD_NS ? MAX_RING : MAX_RING / 2;
     while (p->ring_size > USUAL_RING && p->ring_size * p->cpu_count > ALL_RINGS)
@@ -178,11 +164,11 @@ static void read_sample(struct samples *samples, struct cursor *c, uint16_t misc
     sample.tid = read_id(c);
     cursor_take(c, 8); /* time */
     if (cursor_uint(c, 8) != PERF_SAMPLE_REGS_ABI_NONE)
-        for (size_t i = 0; i < COUNT_OF(registers); i++)
-            sample.user.registers[registers[i].dwarf] = cursor_uint(c, 8);
+        for (size_t i = 0; i < host_cpu.register_count; i++)
+            sample.user.registers[host_cpu.perf_order[i]] = cursor_uint(c, 8);
     struct stack_view *stack = &sample.user.stack;
     uint64_t room = cursor_uint(c, 8);
-    stack->address = sample.user.registers[UNWIND_SP];
+    stack->address = sample.user.registers[host_cpu.sp];
     stack->bytes = cursor_take(c, room);
     stack->size = room ? cursor_uint(c, 8) : 0;
     if (!c->failed && stack->size <= room && sample.pid > 0 && sample.tid > 0)
@@ -239,7 +225,7 @@ static void (*const readers[])(struct samples *, struct cursor *, uint16_t misc)
 
 /* Records are aligned to 8 bytes, so no word wraps. */
 static const void *ring_at(const struct perf *p, const struct ring *ring, size_t offset) {
-    return (const uint8_t *)ring->control + PAGE + (ring->tail + offset) % p->ring_size;
+    return (const uint8_t *)ring->control + p->page_size + (ring->tail + offset) % p->ring_size;
 }
 
 static int64_t next_time(const struct perf *p, const struct ring *ring) {
@@ -329,5 +315,3 @@ static void perf_run(struct session *s) {
 }
 
 const struct sample_method perf_method = {"perf", perf_open, perf_run, "by perf_event_open"};
-
-#endif

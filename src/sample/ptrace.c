@@ -2,8 +2,6 @@
  * time that its thread has used since the last one. */
 #include "sample/session.h"
 
-#ifdef __x86_64__
-
 #include <errno.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -11,13 +9,11 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
-    SYSCALL_LENGTH = 2,
     SYSCALL_STOP = SIGTRAP | 0x80,
     MEMORY_DEVICES = 1, /* the major number of /dev/zero and /dev/urandom */
     VIEW_SIZE = 16 << 10,
@@ -35,7 +31,7 @@ struct tracee {
     int64_t charged_ns;   /* of its CPU time */
     int64_t refreshed_ns; /* when its name and its mappings were read */
     enum transfer transfer;
-    struct user_regs_struct cut_short;
+    struct stopped_thread cut_short;
 };
 
 struct tracer {
@@ -105,11 +101,7 @@ static void move_view(struct stack_view *view, uint64_t address) {
     view->size = (size_t)MAX(size, 0);
 }
 
-static bool is_in_syscall(const struct user_regs_struct *r) {
-    return (long)r->orig_rax >= 0;
-}
-
-static void take_sample(struct session *s, struct tracee *t, const struct user_regs_struct *r) {
+static void take_sample(struct session *s, struct tracee *t, const struct stopped_thread *r) {
     int64_t used_ns = cpu_time(t);
     int64_t weight = used_ns ? (used_ns - t->charged_ns + s->period_ns / 2) / s->period_ns : 1;
     if (weight <= 0)
@@ -121,12 +113,11 @@ static void take_sample(struct session *s, struct tracee *t, const struct user_r
         t->pid,
         t->tid,
         weight,
-        is_in_syscall(r),
-        .user.registers = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8,
-                           r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip},
+        r->syscall.number >= 0,
         .user.stack = {.bytes = bytes, .move = move_view, .fd = t->memory_fd},
     };
-    move_view(&sample.user.stack, r->rsp);
+    memcpy(sample.user.registers, r->registers, sizeof r->registers);
+    move_view(&sample.user.stack, r->registers[host_cpu.sp]);
     samples_add(&s->samples, &sample);
 }
 
@@ -139,39 +130,36 @@ static bool is_memory_device(pid_t tid, int fd) {
 }
 
 /* A stop ends a system call as a signal would, but the program expects no signal. */
-static void mend_syscall(struct tracee *t, struct user_regs_struct r) {
-    if (!is_in_syscall(&r))
+static void mend_syscall(struct tracee *t, struct stopped_thread r) {
+    struct syscall_state *call = &r.syscall;
+    if (call->number < 0)
         return;
-    bool is_random = r.orig_rax == SYS_getrandom;
-    unsigned long long *buffer = is_random ? &r.rdi : &r.rsi, *size = is_random ? &r.rsi : &r.rdx;
-    if ((long)r.rax == -EINTR && r.orig_rax != SYS_close) {
-        r.rax = (unsigned long long)-RESTART_UNLESS_HANDLED;
-    } else if ((long)r.rax > 0 && r.rax < *size &&
-               (is_random || r.orig_rax == SYS_write || r.orig_rax == SYS_sendto ||
-                (r.orig_rax == SYS_read && is_memory_device(t->tid, (int)r.rdi)))) {
+    bool is_random = call->number == SYS_getrandom;
+    uint64_t *buffer = &call->arguments[is_random ? 0 : 1], *size = buffer + 1;
+    if (call->result == -EINTR && call->number != SYS_close) {
+        call->result = -RESTART_UNLESS_HANDLED;
+        cpu_finish_syscall(t->tid, &r);
+    } else if (call->result > 0 && (uint64_t)call->result < *size &&
+               (is_random || call->number == SYS_write || call->number == SYS_sendto ||
+                (call->number == SYS_read && is_memory_device(t->tid, (int)call->arguments[0])))) {
         t->transfer = TRANSFER_ENTERING;
         t->cut_short = r;
-        *buffer += r.rax;
-        *size -= r.rax;
-        r.rax = r.orig_rax;
-        r.rip -= SYSCALL_LENGTH;
-    } else {
-        return;
+        *buffer += (uint64_t)call->result;
+        *size -= (uint64_t)call->result;
+        cpu_repeat_syscall(t->tid, &r);
     }
-    ptrace(PTRACE_SETREGS, t->tid, 0L, &r);
 }
 
 /* Follows the rest of a transfer to its end, or gives it up for any other stop. */
-static void follow_transfer(struct tracee *t, int signal_number, struct user_regs_struct *r) {
+static void follow_transfer(struct tracee *t, int signal_number, const struct stopped_thread *r) {
     if (signal_number == SYSCALL_STOP && t->transfer == TRANSFER_ENTERING) {
         t->transfer = TRANSFER_RUNNING;
         return;
     }
-    if (t->transfer == TRANSFER_RUNNING && (long)r->rax > 0)
-        t->cut_short.rax += r->rax;
+    if (t->transfer == TRANSFER_RUNNING && r->syscall.result > 0)
+        t->cut_short.syscall.result += r->syscall.result;
     t->transfer = TRANSFER_NONE;
-    *r = t->cut_short;
-    ptrace(PTRACE_SETREGS, t->tid, 0L, r);
+    cpu_finish_syscall(t->tid, &t->cut_short);
 }
 
 static struct tracee *note_exec(struct session *s, pid_t pid) {
@@ -200,15 +188,15 @@ static void handle_stop(struct session *s, pid_t tid, int status) {
     t = t ? t : note_start(s, tid);
     t->is_in_group_stop = event == PTRACE_EVENT_STOP && signal_number != SIGTRAP;
     bool is_signal = !event && signal_number != SYSCALL_STOP;
-    struct user_regs_struct r;
-    if (ptrace(PTRACE_GETREGS, tid, 0L, &r) == 0) {
+    struct stopped_thread r;
+    if (cpu_read_thread(tid, &r)) {
         if (t->transfer) {
             follow_transfer(t, signal_number, &r);
         } else if (event == PTRACE_EVENT_STOP && !t->is_in_group_stop && t->is_interrupted) {
             if (!s->is_over)
                 take_sample(s, t, &r);
             mend_syscall(t, r);
-        } else if (is_signal && (long)r.rax == -EINTR) {
+        } else if (is_signal && r.syscall.result == -EINTR) {
             mend_syscall(t, r); /* a traced thread is woken even by a signal that it ignores */
         }
     }
@@ -313,5 +301,3 @@ static void ptrace_run(struct session *s) {
 const struct sample_method ptrace_method = {
     "ptrace", ptrace_open, ptrace_run,
     "by stopping running threads with ptrace, which slows the program more"};
-
-#endif

@@ -5,6 +5,7 @@
 #include "process/program.h"
 #include "sample/session.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/wait.h>
@@ -12,17 +13,13 @@
 enum { MS = 1000 * 1000 };
 
 /* From the best to the last resort, as in SAMPLE_METHODS. */
-static const struct sample_method *const methods[] = {
-#ifdef __x86_64__
-    &perf_method, &ptrace_method, &timer_method,
-#endif
-    NULL};
+static const struct sample_method *const methods[] = {&perf_method, &ptrace_method, &timer_method};
 
 static const struct sample_method *open_method(struct session *s, int choice, struct profile *p,
                                                struct error *err) {
     struct buffer refusals = {0};
     const struct sample_method *opened = NULL;
-    for (int i = 0; methods[i] && !opened; i++) {
+    for (int i = 0; i < (int)COUNT_OF(methods) && !opened; i++) {
         if (choice && choice != i + 1)
             continue;
         if (methods[i]->open(s, err))
@@ -30,9 +27,7 @@ static const struct sample_method *open_method(struct session *s, int choice, st
         else
             buffer_printf(&refusals, "%s%s", refusals.count ? " and " : "", err->cause);
     }
-    if (!methods[0]) {
-        error_set_cause(err, "sampling works only on x86-64");
-    } else if (!opened) {
+    if (!opened) {
         error_set_cause(err, "cannot sample process %d: %s", s->target, buffer_text(&refusals));
         error_set_remedy(err, "be the process's owner or root, and set the sysctl "
                               "kernel.perf_event_paranoid to 2 or less");
@@ -95,6 +90,10 @@ static void add_facts(const struct session *s, const struct sample_request *requ
 bool sample_record(const struct sample_request *request, struct profile *p,
                    struct sample_result *result, struct error *err) {
     *result = (struct sample_result){0};
+    if (host_cpu.elf_machine == EM_NONE) {
+        error_set_cause(err, "arcprof cannot sample on this processor");
+        return error_set_remedy(err, "record with perf or gprof, and read the result with arcprof");
+    }
     struct session s = {.period_ns = 1000 * (int64_t)MS / (int64_t)request->rate,
                         .target = request->pid};
     if ((request->pid && !check_target(request->pid, err)) ||

@@ -3,8 +3,6 @@
 #include "symbols/functions.h"
 #include "symbols/lines.h"
 
-#include <elf.h>
-
 enum { FRAMES_WHEN_FULL = 3 };
 
 void samples_init(struct samples *s) {
@@ -26,17 +24,12 @@ static struct binary *binary_of(const struct samples *s, const struct mapping *m
 }
 
 static bool follows_call(const struct samples *s, const struct process *process, uint64_t address) {
-    enum { LONGEST = 7 };
     const struct mapping *mapping = process_mapping(process, address - 1);
     const struct binary *b = binary_of(s, mapping);
     size_t size;
-    const uint8_t *code = b ? binary_bytes(b, address - mapping->bias - LONGEST, &size) : NULL;
-    if (!code || size < LONGEST)
-        return false;
-    for (size_t i = 0; i + 1 < LONGEST; i++)
-        if (code[i] == 0xff && (code[i + 1] & 0x38) == 0x10) /* indirect */
-            return true;
-    return code[LONGEST - 5] == 0xe8;
+    const uint8_t *code =
+        b ? binary_bytes(b, address - mapping->bias - host_cpu.call_length, &size) : NULL;
+    return code && size >= host_cpu.call_length && cpu_ends_with_call(code);
 }
 
 static enum unwind_result guess_caller(const struct samples *s, const struct process *process,
@@ -44,7 +37,7 @@ static enum unwind_result guess_caller(const struct samples *s, const struct pro
     struct unwinder trial = *u;
     trial.stack.move = NULL;
     if (u->is_after_call || unwind_frameless(&trial) != UNWIND_MOVED ||
-        !follows_call(s, process, trial.registers[UNWIND_PC]))
+        !follows_call(s, process, trial.registers[host_cpu.pc]))
         return unwind_by_frame_pointer(u);
     return unwind_frameless(u);
 }
@@ -65,14 +58,14 @@ static const struct mapping *find_mapping(struct samples *s, struct process *pro
 /* Pushes frames on s->stack, and returns whether it came to the start of the thread. */
 static bool unwind(struct samples *s, struct process *process, struct unwinder *u, bool *guessed) {
     while (s->stack.count < SAMPLES_MAX_FRAMES) {
-        uint64_t return_address = u->registers[UNWIND_PC], pc = return_address - u->is_after_call;
+        uint64_t return_address = u->registers[host_cpu.pc], pc = return_address - u->is_after_call;
         const struct mapping *mapping = find_mapping(s, process, pc, !*guessed);
         if (!mapping)
             return false;
         uint64_t address = pc - mapping->bias;
         VEC_PUSH(&s->stack, (struct node){address, .file = (int32_t)mapping->file});
         struct binary *b = binary_of(s, mapping);
-        if (b && binary_info(b)->machine != EM_X86_64)
+        if (b && binary_info(b)->machine != host_cpu.elf_machine)
             return false;
         if (b)
             binary_prepare_lines(b);
@@ -83,7 +76,8 @@ static bool unwind(struct samples *s, struct process *process, struct unwinder *
         }
         if (result == UNWIND_NO_RULE) {
             result = guess_caller(s, process, u);
-            *guessed |= result == UNWIND_MOVED && process_mapping(process, u->registers[UNWIND_PC]);
+            *guessed |=
+                result == UNWIND_MOVED && process_mapping(process, u->registers[host_cpu.pc]);
         }
         /* No call precedes a signal's trampoline. */
         if (result == UNWIND_MOVED && !u->is_after_call)

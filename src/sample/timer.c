@@ -2,8 +2,6 @@
  * no rights at all, but reaches only dynamically linked programs that we start. */
 #include "sample/session.h"
 
-#ifdef __x86_64__
-
 #include "process/program.h"
 #include "sample/agent/mailbox.h"
 
@@ -74,7 +72,7 @@ static void take_slot(struct session *s, const struct slot *slot) {
     struct timer *t = s->state;
     struct sample sample = {slot->pid, slot->tid, slot->weight, .is_in_kernel = false};
     memcpy(sample.user.registers, slot->registers, sizeof slot->registers);
-    sample.user.stack = (struct stack_view){slot->registers[UNWIND_SP], slot->stack,
+    sample.user.stack = (struct stack_view){slot->registers[host_cpu.sp], slot->stack,
                                             .size = MIN(slot->stack_size, MAILBOX_STACK)};
     int64_t *refreshed = table_values(&t->refreshed, table_intern(&t->refreshed, &sample.tid));
     if (slot->is_first) {
@@ -110,5 +108,3 @@ const struct sample_method timer_method = {
     "timer", timer_open, timer_run,
     "by timer signals in a preloaded library, which come only at the kernel's tick and miss "
     "statically linked programs"};
-
-#endif

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, MAX_BUILD_ID = 64 };
+enum { MAX_BUILD_ID = 64 };
 
 static const uint8_t *file_bytes(const struct binary *b, uint64_t offset, uint64_t size) {
     return offset <= b->size && size <= b->size - offset ? b->bytes + offset : NULL;
@@ -164,9 +164,10 @@ const struct section *binary_section(const struct binary *b, const char *name) {
 
 bool binary_address_of_offset(const struct binary *b, uint64_t offset, uint64_t *address) {
     const struct segment *best = NULL;
+    uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE);
     for (size_t i = 0; i < b->info.segment_count; i++) {
         const struct segment *s = &b->info.segments[i];
-        if (offset >= s->offset - s->offset % PAGE && offset < s->offset + s->file_size &&
+        if (offset >= s->offset - s->offset % page_size && offset < s->offset + s->file_size &&
             (!best || s->is_executable > best->is_executable ||
              (s->is_executable == best->is_executable && offset >= s->offset)))
             best = s;

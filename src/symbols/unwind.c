@@ -18,7 +18,7 @@ enum {
     OP_ROOT,
     OP_NO_RULE,
 };
-enum { MAX_DEPTH = 8, RED_ZONE = 128 };
+enum { MAX_DEPTH = 8 };
 
 struct rule_step {
     uint8_t op, reg;
@@ -50,10 +50,10 @@ static struct rule_step step_of(const Dwarf_Op *op) {
         return (struct rule_step){DW_OP_consts, .number = atom - DW_OP_lit0};
     if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
         return (struct rule_step){DW_OP_consts, .number = number};
-    if (atom >= DW_OP_breg0 && atom < DW_OP_breg0 + UNWIND_REGISTERS)
+    if (atom >= DW_OP_breg0 && atom < DW_OP_breg0 + host_cpu.register_count)
         return (struct rule_step){DW_OP_bregx, atom - DW_OP_breg0, number};
     if (atom == DW_OP_bregx || atom == DW_OP_regx)
-        return op->number < UNWIND_REGISTERS
+        return op->number < host_cpu.register_count
                    ? (struct rule_step){DW_OP_bregx, (uint8_t)number,
                                         atom == DW_OP_bregx ? (int32_t)op->number2 : 0}
                    : (struct rule_step){.op = OP_NO_RULE};
@@ -73,15 +73,16 @@ static uint8_t add_frame(struct frame_rules *rules, Dwarf_Frame *frame) {
     Dwarf_Op room[3], *ops;
     size_t count;
     bool is_signal;
-    if (dwarf_frame_info(frame, NULL, NULL, &is_signal) != UNWIND_PC ||
-        dwarf_frame_register(frame, UNWIND_PC, room, &ops, &count) != 0)
+    if (dwarf_frame_info(frame, NULL, NULL, &is_signal) != host_cpu.link ||
+        dwarf_frame_register(frame, host_cpu.link, room, &ops, &count) != 0)
         return OP_NO_RULE;
-    if (count == 0)
+    /* With no `ops` the value is unchanged, as a link register is in a function that calls none. */
+    if (count == 0 && (ops || host_cpu.link == host_cpu.pc))
         return OP_ROOT;
     if (dwarf_frame_cfa(frame, &ops, &count) != 0)
         return OP_NO_RULE;
     add_expression(rules, ops, count, (struct rule_step){.op = OP_SET_CFA});
-    for (int reg = 0; reg < UNWIND_REGISTERS; reg++) {
+    for (int reg = 0; reg < host_cpu.register_count; reg++) {
         if (dwarf_frame_register(frame, reg, room, &ops, &count) != 0 || count == 0)
             continue;
         uint8_t last = ops[count - 1].atom;
@@ -170,7 +171,7 @@ static bool read_word(struct stack_view *view, uint64_t address, uint64_t *word)
 
 struct expression_machine {
     struct unwinder *frame;
-    uint64_t caller[UNWIND_REGISTERS], cfa, values[MAX_DEPTH];
+    uint64_t caller[CPU_MAX_REGISTERS], cfa, values[MAX_DEPTH];
     size_t depth;
 };
 
@@ -205,7 +206,8 @@ static bool run_arithmetic(struct expression_machine *m, uint8_t op, uint64_t ri
 
 static bool restore(struct expression_machine *m, uint8_t reg, uint64_t address) {
     /* In an epilogue the rule still names the slot of a register that was already popped. */
-    bool was_popped = m->frame->registers[UNWIND_SP] - 1 - address < RED_ZONE && reg != UNWIND_PC;
+    bool was_popped =
+        m->frame->registers[host_cpu.sp] - 1 - address < host_cpu.red_zone && reg != host_cpu.link;
     return was_popped || read_word(&m->frame->stack, address, &m->caller[reg]);
 }
 
@@ -228,7 +230,7 @@ static bool run_step(struct expression_machine *m, struct rule_step step) {
     case DW_OP_drop:
         return true;
     case OP_SET_CFA:
-        m->cfa = m->caller[UNWIND_SP] = top;
+        m->cfa = m->caller[host_cpu.sp] = top;
         return true;
     case OP_SET:
         m->depth = 0;
@@ -243,19 +245,21 @@ static bool run_step(struct expression_machine *m, struct rule_step step) {
 }
 
 static enum unwind_result run_rule(struct unwinder *u, const struct rule_step *step) {
+    size_t size = host_cpu.register_count * sizeof *u->registers;
     struct expression_machine m = {.frame = u};
-    memcpy(m.caller, u->registers, sizeof m.caller);
+    memcpy(m.caller, u->registers, size);
     for (; step->op < OP_END; step++)
         if (!run_step(&m, *step))
             return UNWIND_CUT;
     if (step->op == OP_NO_RULE)
         return UNWIND_NO_RULE;
-    if (step->op == OP_ROOT || !m.caller[UNWIND_PC])
+    m.caller[host_cpu.pc] = cpu_plain_address(m.caller[host_cpu.link]);
+    if (step->op == OP_ROOT || !m.caller[host_cpu.pc])
         return UNWIND_ROOT;
-    if (m.caller[UNWIND_SP] == u->registers[UNWIND_SP] &&
-        m.caller[UNWIND_PC] == u->registers[UNWIND_PC])
+    if (m.caller[host_cpu.sp] == u->registers[host_cpu.sp] &&
+        m.caller[host_cpu.pc] == u->registers[host_cpu.pc])
         return UNWIND_CUT;
-    memcpy(u->registers, m.caller, sizeof m.caller);
+    memcpy(u->registers, m.caller, size);
     u->is_after_call = step->op == OP_END;
     return UNWIND_MOVED;
 }
@@ -266,21 +270,26 @@ enum unwind_result unwind_step(struct unwinder *u, struct binary *b, uint64_t ad
 
 /* Returns to the address that is stored at `slot`. */
 static enum unwind_result return_through(struct unwinder *u, uint64_t slot) {
-    if (!read_word(&u->stack, slot, &u->registers[UNWIND_PC]))
+    if (!read_word(&u->stack, slot, &u->registers[host_cpu.pc]))
         return UNWIND_CUT;
-    u->registers[UNWIND_SP] = slot + 8;
+    u->registers[host_cpu.pc] = cpu_plain_address(u->registers[host_cpu.pc]);
+    u->registers[host_cpu.sp] = slot + 8;
     u->is_after_call = true;
     return UNWIND_MOVED;
 }
 
 enum unwind_result unwind_frameless(struct unwinder *u) {
-    return return_through(u, u->registers[UNWIND_SP]);
+    if (host_cpu.link == host_cpu.pc)
+        return return_through(u, u->registers[host_cpu.sp]);
+    u->registers[host_cpu.pc] = cpu_plain_address(u->registers[host_cpu.link]);
+    u->is_after_call = true;
+    return UNWIND_MOVED;
 }
 
 enum unwind_result unwind_by_frame_pointer(struct unwinder *u) {
-    uint64_t base = u->registers[UNWIND_BP];
-    if (base < u->registers[UNWIND_SP] || base % 8 ||
-        !read_word(&u->stack, base, &u->registers[UNWIND_BP]))
+    uint64_t base = u->registers[host_cpu.fp];
+    if (base < u->registers[host_cpu.sp] || base % 8 ||
+        !read_word(&u->stack, base, &u->registers[host_cpu.fp]))
         return UNWIND_CUT;
     return return_through(u, base + 8);
 }

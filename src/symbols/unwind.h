@@ -1,11 +1,9 @@
-/* Walks an x86-64 stack by the rules of .eh_frame or .debug_frame. The rule for an address is
- * worked out once, and kept with its binary. */
+/* Walks a stack of this processor by the rules of .eh_frame or .debug_frame. The rule for an
+ * address is worked out once, and kept with its binary. */
 #pragma once
 
+#include "cpu/host.h"
 #include "symbols/binary.h"
-
-/* DWARF's numbering: ax, dx, cx, bx, si, di, bp, sp, r8 to r15, and the instruction pointer. */
-enum { UNWIND_BP = 6, UNWIND_SP = 7, UNWIND_PC = 16, UNWIND_REGISTERS };
 
 /* The part of a stack that is at hand. */
 struct stack_view {
@@ -18,7 +16,7 @@ struct stack_view {
 };
 
 struct unwinder {
-    uint64_t registers[UNWIND_REGISTERS];
+    uint64_t registers[CPU_MAX_REGISTERS];
     bool is_after_call; /* the instruction pointer is a return address: the call is just before */
     struct stack_view stack;
 };

@@ -1,6 +1,7 @@
 #include "record/launch/launch.h"
 
 #include "base/text.h"
+#include "cpu/host.h"
 #include "process/program.h"
 
 #include <dirent.h>
@@ -41,14 +42,17 @@ static bool check_loader(struct launch *l, const char *path, struct error *err) 
 static bool check_elf(struct launch *l, const char *path, const char *head, struct error *err) {
     Elf64_Ehdr header;
     memcpy(&header, head, sizeof header);
-    bool is_x86 = header.e_machine == EM_X86_64 || header.e_machine == EM_386;
-    if (is_x86 && header.e_ident[EI_CLASS] == ELFCLASS32) {
+    bool is_for_host =
+        header.e_machine == host_cpu.elf_machine || header.e_machine == host_cpu.elf_machine_32;
+    if (is_for_host && header.e_ident[EI_CLASS] == ELFCLASS32) {
         error_set_cause(err, "cannot count %s: it is a 32-bit program", path);
-        return error_set_remedy(err, "build it for x86-64, without -m32");
+        return error_set_remedy(err, "build it for %s, without -m32", host_cpu.name);
     }
-    if (!is_x86 && header.e_machine != EM_NONE) {
-        error_set_cause(err, "cannot run %s: it is built for another processor than x86-64", path);
-        return error_set_remedy(err, "build it for x86-64, or use 'arcprof sample' on its machine");
+    if (!is_for_host && header.e_machine != EM_NONE) {
+        error_set_cause(err, "cannot run %s: it is built for another processor than %s", path,
+                        host_cpu.name);
+        return error_set_remedy(err, "build it for %s, or use 'arcprof sample' on its machine",
+                                host_cpu.name);
     }
     return check_loader(l, path, err);
 }
@@ -87,8 +91,9 @@ static bool check_format(struct launch *l, const char *path, int depth, struct e
 bool launch_prepare(struct launch *l, const char *name, struct error *err) {
     l->failure = LAUNCH_OUR_FAULT;
     if (!ARCPROF_HAS_ENGINE) {
-        error_set_cause(err, "this build of arcprof has no engine: it is not for x86-64, or "
-                             "was made with -DARCPROF_ENGINE=OFF");
+        error_set_cause(err,
+                        "this build of arcprof has no engine: there is none for its processor, or "
+                        "it was made with -DARCPROF_ENGINE=OFF");
         return error_set_remedy(err, "use 'arcprof sample'");
     }
     int number;

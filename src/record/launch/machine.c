@@ -3,52 +3,22 @@
 #include <stdio.h>
 #include <sys/personality.h>
 
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
-
 enum { MIN_LINE = 16, MAX_LINE = 4096, MAX_CACHE_SIZE = 1 << 30, MAX_HOST_CACHES = 8 };
 
-static const char *const level_names[] = {"native", "x86-64-v2", "x86-64-v3"};
 static const struct cache_geometry fixed_l1 = {32768, 8, 64}, fixed_ll = {8388608, 16, 64};
 
-#ifdef __x86_64__
-static enum cpu_level host_level(void) {
-    unsigned a, b, basic = 0, extended = 0, structured = 0, d;
-    __get_cpuid(1, &a, &b, &basic, &d);
-    __get_cpuid(0x80000001, &a, &b, &extended, &d);
-    __get_cpuid_count(7, 0, &a, &structured, &b, &d);
-    const unsigned v2 =
-        bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT | bit_CMPXCHG16B;
-    const unsigned v3 = bit_FMA | bit_MOVBE | bit_F16C, bmi = bit_BMI | bit_BMI2;
-    if ((basic & v2) != v2 || !(extended & bit_LAHF_LM))
-        return CPU_NATIVE;
-    /* The built-in also asks whether the kernel saves the wide registers. */
-    bool has_v3 = (basic & v3) == v3 && (structured & bmi) == bmi && extended & bit_LZCNT &&
-                  __builtin_cpu_supports("avx2");
-    return has_v3 ? CPU_X86_64_V3 : CPU_X86_64_V2;
-}
+struct level_name {
+    char text[CPU_NAME_SIZE];
+};
 
-static void add_cpu_fact(struct profile *p) {
-    unsigned brand[13] = {0};
-    for (size_t i = 0; i < 3; i++)
-        __get_cpuid(0x80000002 + i, &brand[4 * i], &brand[4 * i + 1], &brand[4 * i + 2],
-                    &brand[4 * i + 3]);
-    const char *name = (const char *)brand + strspn((const char *)brand, " ");
-    int length = (int)strlen(name);
-    while (length && name[length - 1] == ' ')
-        length--;
-    profile_add_fact(p, "cpu", "%.*s", length, name);
+static struct level_name name_of_level(unsigned level) {
+    const char *at = cpu_level_names;
+    while (level--)
+        at = strchr(at, '|') + 1;
+    struct level_name name;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(at, "|"), at);
+    return name;
 }
-#else
-static enum cpu_level host_level(void) {
-    return CPU_NATIVE;
-}
-
-static void add_cpu_fact(struct profile *p) {
-    (void)p;
-}
-#endif
 
 static bool is_power_of_two(uint64_t n) {
     return n && !(n & (n - 1));
@@ -122,12 +92,13 @@ bool machine_configure(const struct machine_choice *choice, struct engine_config
                        struct error *err) {
     config->repeatable = choice->repeatable;
     config->cpu_level = choice->cpu != CPU_UNCHOSEN ? (enum cpu_level)choice->cpu
-                        : choice->repeatable        ? host_level()
+                        : choice->repeatable        ? (enum cpu_level)cpu_highest_level()
                                                     : CPU_NATIVE;
-    if (config->cpu_level != CPU_NATIVE && config->cpu_level > host_level()) {
+    if (config->cpu_level != CPU_NATIVE && config->cpu_level > cpu_highest_level()) {
         error_set_cause(err, "this processor lacks instructions of %s",
-                        level_names[config->cpu_level]);
-        return error_set_remedy(err, "use --cpu=%s, or a newer machine", level_names[host_level()]);
+                        name_of_level(config->cpu_level).text);
+        return error_set_remedy(err, "use --cpu=%s, or a newer machine",
+                                name_of_level(cpu_highest_level()).text);
     }
     config->i1 = config->d1 = fixed_l1;
     config->ll = fixed_ll;
@@ -159,8 +130,11 @@ char *machine_describe_cache(struct cache_geometry geometry) {
 }
 
 void machine_add_facts(struct profile *p, const struct engine_config *config) {
-    add_cpu_fact(p);
-    profile_add_fact(p, "cpu_level", "%s", level_names[config->cpu_level]);
+    char model[CPU_NAME_SIZE];
+    cpu_read_model(model);
+    if (*model)
+        profile_add_fact(p, "cpu", "%s", model);
+    profile_add_fact(p, "cpu_level", "%s", name_of_level(config->cpu_level).text);
     const char *tunables = getenv("GLIBC_TUNABLES");
     if (tunables)
         profile_add_fact(p, "tunables", "%s", tunables);

@@ -1,10 +1,9 @@
 /* The processor that a program is shown, and the caches that are simulated for it. */
 #pragma once
 
+#include "cpu/host.h"
 #include "record/session/recorder.h"
 
-/* In the order of enum cpu_level. */
-#define CPU_LEVEL_NAMES "native|x86-64-v2|x86-64-v3"
 enum { CPU_UNCHOSEN = -1 };
 
 #define REPEATABLE_NOTICE                                                                          \

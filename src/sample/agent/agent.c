@@ -12,8 +12,10 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
-#include <ucontext.h>
 #include <unistd.h>
+
+/* It stands in for the C library's function of that name. */
+#define INTERPOSED __attribute__((visibility("default")))
 
 /* Few programs use it, and it does no harm to one that resets every handler. */
 enum { TIMER_SIGNAL = SIGURG };
@@ -40,15 +42,11 @@ static int claim_slot(void) {
     return -1;
 }
 
-static void fill_slot(struct slot *slot, const greg_t *saved) {
-    static const uint8_t order[UNWIND_REGISTERS] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-    for (int i = 0; i < UNWIND_REGISTERS; i++)
-        slot->registers[i] = (uint64_t)saved[order[i]];
+static void fill_slot(struct slot *slot, const void *context) {
+    cpu_read_signal_context(context, slot->registers);
     slot->pid = getpid();
     slot->tid = thread_id();
-    uintptr_t sp = (uintptr_t)saved[REG_RSP];
+    uintptr_t sp = slot->registers[host_cpu.sp];
     size_t size = sp >= self.low && sp < self.high ? self.high - sp : 0;
     slot->stack_size = (uint32_t)(size < MAILBOX_STACK ? size : MAILBOX_STACK);
     memcpy(slot->stack, (const void *)sp, slot->stack_size);
@@ -65,7 +63,7 @@ static void on_timer(int number, siginfo_t *info, void *context) {
         return;
     }
     struct slot *slot = &mailbox->slots[index];
-    fill_slot(slot, ((ucontext_t *)context)->uc_mcontext.gregs);
+    fill_slot(slot, context);
     slot->weight = weight;
     bool is_first = slot->is_first = !atomic_exchange(&has_posted, true);
     mailbox->states[index] = SLOT_FULL;
@@ -155,8 +153,8 @@ static void *run_thread(void *boxed) {
 }
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
-                   void *argument) {
+INTERPOSED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                              void *(*routine)(void *), void *argument) {
     int (*create)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *) =
         dlsym(RTLD_NEXT, "pthread_create");
     struct thread_start *start = mailbox ? malloc(sizeof *start) : NULL;

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "symbols/unwind.h"
+#include "cpu/host.h"
 
 #include <stdatomic.h>
 
@@ -16,7 +16,7 @@ struct slot {
     int32_t pid, tid;
     uint32_t weight, stack_size;
     bool is_first; /* of its program, which waits while the sampler reads its mappings */
-    uint64_t registers[UNWIND_REGISTERS];
+    uint64_t registers[CPU_MAX_REGISTERS];
     uint8_t stack[MAILBOX_STACK];
 };
 

@@ -4,8 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <linux/limits.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 static bool cannot_write(const char *path, int number, struct error *err) {
@@ -18,6 +21,33 @@ static bool cannot_write(const char *path, int number, struct error *err) {
 static bool is_written_in_place(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+/* Who may read the new file is who might read the old one. Where its group cannot be kept, the
+ * group that the file gets instead must not gain its rights. */
+static void inherit_access(int fd, const char *old_path, const struct stat *old) {
+    static const char list_name[] = "system.posix_acl_access";
+    bool has_group = fchown(fd, old->st_uid, old->st_gid) == 0 || fchown(fd, -1, old->st_gid) == 0;
+    char *list = xmalloc(XATTR_SIZE_MAX);
+    ssize_t size = getxattr(old_path, list_name, list, XATTR_SIZE_MAX);
+    fremovexattr(fd, list_name); /* the folder's default */
+    /* With a list, the group's bits are the most that any entry grants. */
+    if (has_group && size > 0)
+        has_group = fsetxattr(fd, list_name, list, (size_t)size, 0) == 0;
+    free(list);
+    mode_t mode = old->st_mode & ACCESSPERMS;
+    if (!has_group)
+        mode &= ~S_IRWXG | (mode & S_IRWXO) << 3;
+    fchmod(fd, mode); /* a file system without modes refuses, and gives every file the same */
+}
+
+/* In a folder such as /tmp, anybody can lay out a file in order to be given what replaces it. */
+static bool may_be_planted(const char *path, const struct stat *file) {
+    char *copy = xstrdup(path);
+    struct stat folder;
+    bool is_shared = stat(dirname(copy), &folder) != 0 || (folder.st_mode & S_ISVTX);
+    free(copy);
+    return is_shared && file->st_uid != geteuid();
 }
 
 static int create_temporary(struct output *out, mode_t mode) {
@@ -52,7 +82,10 @@ bool output_open(struct output *out, const char *path, mode_t mode, struct error
     } else {
         char *resolved = realpath(path, NULL); /* a symbolic link stays, and its target changes */
         out->path = resolved ? resolved : xstrdup(path);
-        fd = create_temporary(out, mode);
+        bool replaces = stat(out->path, &status) == 0 && !may_be_planted(out->path, &status);
+        fd = create_temporary(out, replaces ? S_IRUSR | S_IWUSR : mode);
+        if (fd >= 0 && replaces)
+            inherit_access(fd, out->path, &status);
     }
     if (fd >= 0 && (out->stream = fdopen(fd, "w")))
         return true;

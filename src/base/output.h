@@ -12,7 +12,8 @@ struct output {
     char *path, *temporary; /* `temporary` is NULL when writing in place */
 };
 
-/* `mode` is limited by the umask, as for open(). */
+/* A new file gets `mode`, limited by the umask as for open(). One that replaces another gets that
+ * one's mode, access list, group and, where we may give it, owner. */
 bool output_open(struct output *out, const char *path, mode_t mode, struct error *err);
 /* Closes the stream and, if every write succeeded, puts the file in place. */
 bool output_commit(struct output *out, struct error *err);

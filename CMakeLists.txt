@@ -30,7 +30,7 @@ endif()
 include_directories(src)
 
 find_package(Threads REQUIRED)
-foreach(library dw elf deflate iberty zstd z Zydis)
+foreach(library dw elf deflate iberty lzma zstd z Zydis)
   find_library(LIB_${library} ${library} REQUIRED)
   list(APPEND libraries ${LIB_${library}})
 endforeach()

@@ -150,6 +150,7 @@ static void merge_code(struct merger *m) {
         struct func func = *profile_func(m->from, (func_id){i});
         func.name = map_string(m, func.name);
         func.symbol = map_string(m, func.symbol);
+        func.folded_names = map_string(m, func.folded_names);
         func.callers = map_string(m, func.callers);
         func.file = map_string(m, func.file);
         func.object = m->objects[func.object.index];

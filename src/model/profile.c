@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* Tables compare keys as bytes, so none may have padding. */
-static_assert(sizeof(struct func) == 40, "padding");
+static_assert(sizeof(struct func) == 48, "padding");
 static_assert(sizeof(struct place) == 24, "padding");
 static_assert(sizeof(struct context) == 32, "padding");
 static_assert(sizeof(struct self_key) == 32, "padding");

@@ -59,6 +59,9 @@ struct func {
     uint32_t line;
     uint32_t depth; /* 0 for the outermost activation, 1 for Callgrind's f'2, and so on */
     uint32_t flags;
+    /* Other functions whose identical code was folded into this one's: their names, one a line. */
+    str_id folded_names;
+    uint32_t folded_count;
 };
 
 /* An inlined call. Parents come before their children. */

@@ -21,7 +21,7 @@ static bool func_is_sound(const struct profile *p, const void *key, size_t row) 
     const struct func *func = key;
     return has_string(p, func->name) && has_string(p, func->symbol) &&
            has_string(p, func->callers) && has_string(p, func->file) &&
-           func->object.index < p->objects.count;
+           has_string(p, func->folded_names) && func->object.index < p->objects.count;
 }
 
 static bool inline_is_sound(const struct profile *p, const void *key, size_t row) {

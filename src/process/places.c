@@ -1,9 +1,14 @@
 #include "process/places.h"
 
 #include "base/text.h"
+#include "model/folded_code.h"
 #include "symbols/functions.h"
+#include "symbols/jit/jit_code.h"
 #include "symbols/lines.h"
-#include "symbols/perf_map.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { MAX_OBJECTS_NAMED = 3 };
 
@@ -11,7 +16,7 @@ enum { MAX_OBJECTS_NAMED = 3 };
 struct source {
     struct binary *binary;
     pid_t pid;
-    struct perf_map map;
+    struct jit_code map;
     bool map_is_read, lacked_names;
     func_id *funcs; /* at depth 0, by range; 0 until needed */
 };
@@ -92,9 +97,14 @@ static void warn_of_missing_names(struct places *places) {
 
 void places_finish(struct places *places) {
     warn_of_missing_names(places);
+    profile_warn_of_folded_code(places->profile);
     for (size_t i = 0; i < places->sources.count; i++) {
+        const struct binary *b = places->sources.items[i].binary;
+        size_t count = 0;
+        for (const char *const *next = b ? binary_warnings(b, &count) : NULL; count--; next++)
+            profile_warn(places->profile, "%s", *next);
         free(places->sources.items[i].funcs);
-        perf_map_free(&places->sources.items[i].map);
+        jit_code_free(&places->sources.items[i].map);
     }
     VEC_FREE(&places->sources);
     VEC_FREE(&places->chain);
@@ -167,6 +177,7 @@ static func_id add_symbol(struct places *places, object_id object, const struct 
     struct func func = {.address = range->start, .name = profile_string(p, name), .object = object};
     func.file = file_id(places, where.file);
     func.line = where.line;
+    func_set_folded_names(p, &func, binary_range_folded_names(s->binary, range));
     if (!range->symbol) {
         func.flags = FUNC_UNNAMED;
         /* Nothing names stubs, padding or the kernel's vdso. */
@@ -178,19 +189,31 @@ static func_id add_symbol(struct places *places, object_id object, const struct 
     return profile_add_func(p, &func);
 }
 
+static void read_perf_map(struct source *s) {
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", s->pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+    bool is_ours = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+                   (status.st_uid == geteuid() || geteuid() == 0);
+    jit_code_read(&s->map, is_ours ? fd : -1, -1);
+    if (fd >= 0)
+        close(fd);
+}
+
 /* Code outside any binary's ranges. */
 static func_id add_other(struct places *places, object_id object, uint64_t address) {
     struct source *s = source_of(places, object);
     struct profile *p = places->profile;
     if (s->pid && !s->map_is_read)
-        perf_map_read(&s->map, s->pid);
+        read_perf_map(s);
     s->map_is_read = true;
-    const struct perf_map_entry *entry = perf_map_find(&s->map, address);
-    s->lacked_names |= s->pid && !entry;
-    struct func func = {.address = entry ? entry->start : 0,
-                        .name = profile_string(p, entry ? entry->name : object_name(p, object)),
+    struct jit_place jit = jit_code_find(&s->map, address);
+    s->lacked_names |= s->pid && !jit.name;
+    struct func func = {.address = jit.start,
+                        .name = profile_string(p, jit.name ? jit.name : object_name(p, object)),
                         .object = object,
-                        .flags = entry ? 0 : FUNC_UNNAMED};
+                        .flags = jit.name ? 0 : FUNC_UNNAMED};
     return profile_add_func(p, &func);
 }
 

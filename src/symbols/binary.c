@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -137,6 +138,8 @@ void binary_close(struct binary *b) {
     free(b->dynamic_symbols.items);
     VEC_FREE(&b->ranges);
     free(b->range_names);
+    VEC_FREE(&b->shared_symbols);
+    VEC_FREE(&b->warnings);
     elf_end(b->elf);
     if (b->fd >= 0)
         close(b->fd);
@@ -146,6 +149,20 @@ void binary_close(struct binary *b) {
 
 const struct binary_info *binary_info(const struct binary *b) {
     return &b->info;
+}
+
+void binary_warn(struct binary *b, const char *format, ...) {
+    char sentence[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    VEC_PUSH(&b->warnings, arena_strdup(&b->arena, sentence));
+}
+
+const char *const *binary_warnings(const struct binary *b, size_t *count) {
+    *count = b->warnings.count;
+    return (const char *const *)b->warnings.items;
 }
 
 bool binary_was_overwritten(const struct binary *b) {

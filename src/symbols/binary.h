@@ -49,7 +49,7 @@ struct symbol {
 enum symbol_table {
     SYMBOLS_STATIC,  /* .symtab */
     SYMBOLS_DYNAMIC, /* .dynsym */
-    SYMBOLS_DEBUG,   /* the .symtab of the separate debug file */
+    SYMBOLS_DEBUG,   /* the .symtab of the separate debug file, or of the MiniDebugInfo */
 };
 
 /* These return NULL on failure. */
@@ -81,3 +81,5 @@ const struct symbol *binary_symbols(struct binary *b, enum symbol_table table, s
 const char *const *binary_needed(struct binary *b, size_t *count);
 /* Whether neither the binary nor a debug file has a full symbol table. */
 bool binary_is_stripped(struct binary *b);
+/* Sentences on debug information that the questions so far needed, and that could not be read. */
+const char *const *binary_warnings(const struct binary *b, size_t *count);

@@ -1,10 +1,7 @@
 #include "base/text.h"
-#include "symbols/demangle.h"
 #include "symbols/eh_frame.h"
 #include "symbols/internal.h"
 #include "symbols/sort.h"
-
-#include <inttypes.h>
 
 enum { SMALLEST_FRAME_ENTRY = 20 };
 
@@ -25,6 +22,7 @@ struct code_mark {
     uint32_t size; /* 0 if unknown */
     uint8_t kind;  /* enum mark_kind */
     bool is_cold;
+    bool is_weak; /* or the symbol of an indirect function, which stands at its resolver */
 };
 
 typedef VEC(struct code_mark) mark_list;
@@ -32,7 +30,7 @@ typedef VEC(struct code_mark) mark_list;
 static void add_mark(mark_list *marks, uint64_t address, uint64_t size, const char *name,
                      enum mark_kind kind) {
     VEC_PUSH(marks,
-             (struct code_mark){address, name, (uint32_t)MIN(size, UINT32_MAX), kind, false});
+             (struct code_mark){address, name, (uint32_t)MIN(size, UINT32_MAX), .kind = kind});
 }
 
 static void mark_frame(void *context, uint64_t start, uint64_t end, bool begins_mid_frame) {
@@ -90,6 +88,7 @@ static void mark_symbols(const struct binary *b, struct symbol_reader reader, ma
         enum mark_kind label = is_local && s.type == STT_NOTYPE ? MARK_LOCAL_LABEL : MARK_LABEL;
         add_mark(marks, s.address & ~thumb_bit, s.size, s.name, s.size ? MARK_SIZED : label);
         marks->items[marks->count - 1].is_cold = is_local && is_cold_name(s.name);
+        marks->items[marks->count - 1].is_weak = s.binding == STB_WEAK || s.type == STT_GNU_IFUNC;
     }
 }
 
@@ -117,17 +116,30 @@ static bool is_better_mark(const struct code_mark *a, const struct code_mark *b)
     return a->name && is_better_name(a->name, b->name);
 }
 
+/* Remembers the function symbols among the marks of one address, if there are several. */
+static void note_shared(struct binary *b, const struct code_mark *marks, size_t count) {
+    size_t before = b->shared_symbols.count;
+    for (size_t i = 0; i < count; i++)
+        if (marks[i].kind == MARK_SIZED)
+            VEC_PUSH(&b->shared_symbols, (struct shared_symbol){marks[i].address, marks[i].name,
+                                                                .is_weak = marks[i].is_weak});
+    if (b->shared_symbols.count == before + 1)
+        b->shared_symbols.count = before;
+}
+
 /* Leaves one mark an address: the best, with the greatest size that any of them had. */
-static void join_marks(mark_list *marks) {
+static void join_marks(struct binary *b, mark_list *marks) {
     size_t kept = 0;
     for (size_t i = 0; i < marks->count;) {
         struct code_mark best = marks->items[i];
         uint32_t size = best.size;
+        size_t first = i;
         for (i++; i < marks->count && marks->items[i].address == best.address; i++) {
             size = MAX(size, marks->items[i].size);
             if (is_better_mark(&marks->items[i], &best))
                 best = marks->items[i];
         }
+        note_shared(b, &marks->items[first], i - first);
         best.size = size;
         marks->items[kept++] = best;
     }
@@ -189,11 +201,11 @@ static void build_ranges(struct binary *b) {
     if (b->info.entry)
         add_mark(&marks, b->info.entry, 0, NULL, MARK_ENTRY);
     mark_symbols(b, all, &marks);
-    if (exported.count > all.count) /* else they are among the others */
+    if (exported.count > all.count || b->debug_is_mini) /* else they are among the others */
         mark_symbols(b, exported, &marks);
     eh_frame_walk(b, mark_frame, &marks);
     VEC_SORT_BY_ADDRESS(&marks);
-    join_marks(&marks);
+    join_marks(b, &marks);
 
     VEC_RESERVE(&b->ranges, 2 * marks.count);
     uint64_t covered = 0;
@@ -221,26 +233,4 @@ const struct code_range *binary_range_at(struct binary *b, uint64_t address) {
     const struct code_range *ranges = binary_ranges(b, &count);
     size_t before = count_up_to(ranges, count, sizeof *ranges, address);
     return before && address < ranges[before - 1].end ? &ranges[before - 1] : NULL;
-}
-
-static const char *make_name(struct binary *b, const struct code_range *range) {
-    if (!range->symbol || !*range->symbol)
-        return arena_printf(&b->arena, "%s+0x%" PRIx64, text_base_name(b->info.path), range->start);
-    const char *name = range->symbol, *version = strchr(name + 1, '@');
-    if (version)
-        name = arena_strndup(&b->arena, name, (size_t)(version - name));
-    char *readable = demangle(name);
-    if (readable)
-        name = arena_strdup(&b->arena, readable);
-    free(readable);
-    return name;
-}
-
-const char *binary_range_name(struct binary *b, const struct code_range *range) {
-    if (!b->range_names)
-        b->range_names = xcalloc(b->ranges.count, sizeof *b->range_names);
-    const char **name = &b->range_names[range - b->ranges.items];
-    if (!*name)
-        *name = make_name(b, range);
-    return *name;
 }

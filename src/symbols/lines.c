@@ -3,7 +3,6 @@
 
 #include "base/hash.h"
 #include "base/table.h"
-#include "symbols/demangle.h"
 #include "symbols/dwarf/cache.h"
 #include "symbols/dwarf/digest.h"
 #include "symbols/dwarf/entries.h"
@@ -26,7 +25,7 @@ enum { BLOCK_RANGES, BLOCK_OFFSETS, BLOCK_UNITS /* + unit */ };
 struct unit_lines {
     struct digest_header counts;
     const struct digest_row *rows;
-    const struct digest_span *spans;
+    const struct code_span *spans;
     const struct digest_call *calls;
     const char *text;
     struct inlined_call *inlined; /* parallel to `calls`, filled on demand */
@@ -39,9 +38,8 @@ struct lines {
     pthread_t preparer;
     bool is_preparing, is_ready;
 
-    struct debug_sections *sections;
-    bool sections_were_opened;
-    struct scopes *scopes;
+    struct digest_source source;
+    bool sections_were_opened, has_warned;
 
     char *cache_name; /* NULL if this binary is not cached */
     struct cache_file cache;
@@ -56,9 +54,9 @@ struct lines {
 
 static struct debug_sections *sections_of(struct lines *l) {
     if (!l->sections_were_opened && l->dwarf_file)
-        l->sections = debug_sections_open(l->dwarf_file);
+        l->source.sections = debug_sections_open(l->dwarf_file);
     l->sections_were_opened = true;
-    return l->sections;
+    return l->source.sections;
 }
 
 /* The build id alone is not enough: strip, dwz and debugedit change a file and keep its id. */
@@ -91,7 +89,7 @@ static void *prepare(void *context) {
     if (l->cache_name)
         cache_open(&l->cache, l->cache_name);
     if (!load_map(l) && sections_of(l)) {
-        unit_map_read(&l->map, l->binary, l->sections);
+        unit_map_read(&l->map, l->binary, l->source.sections);
         l->cache_is_behind = true;
     }
     l->units = xcalloc(l->map.offsets.count + 1, sizeof *l->units);
@@ -101,10 +99,10 @@ static void *prepare(void *context) {
 
 static void make_lines(struct binary *b) {
     struct lines *l = b->lines = xcalloc(1, sizeof *l);
-    l->binary = b;
+    l->binary = l->source.binary = b;
     l->dwarf_file = binary_dwarf_file(b);
     l->cache_name = make_cache_name(b, l->dwarf_file);
-    l->scopes = scopes_new();
+    l->source.scopes = scopes_new();
     l->readable = table_make(sizeof(const char *), 1);
 }
 
@@ -136,7 +134,7 @@ static bool is_consistent(const struct unit_lines *u) {
     for (size_t i = 0; i < n->row_count; i++)
         good &= u->rows[i].file < n->text_size;
     for (size_t i = 0; i < n->span_count; i++)
-        good &= u->spans[i].call <= n->call_count;
+        good &= u->spans[i].label <= n->call_count;
     for (size_t i = 0; i < n->call_count; i++) {
         const struct digest_call *c = &u->calls[i];
         good &= c->parent <= i && MAX(c->name, MAX(c->decl_file, c->call_file)) < n->text_size;
@@ -163,8 +161,7 @@ static struct unit_lines *unit_of(struct lines *l, size_t index) {
     struct unit_lines *u = l->units[index] = arena_alloc(&l->arena, 1, sizeof *u);
     if (!use_digest(u, cache_block(&l->cache, BLOCK_UNITS + index))) {
         if (sections_of(l))
-            u->is_cacheable = digest_make(&u->fresh, l->binary, l->sections, l->scopes,
-                                          l->map.offsets.items[index]);
+            u->is_cacheable = digest_make(&u->fresh, &l->source, l->map.offsets.items[index]);
         l->cache_is_behind |= u->is_cacheable;
         if (!use_digest(u, (struct cached_block){u->fresh.items, u->fresh.count}))
             u->counts = (struct digest_header){0};
@@ -175,11 +172,8 @@ static struct unit_lines *unit_of(struct lines *l, size_t index) {
 
 static const char *readable_name(struct lines *l, const char *name) {
     int64_t *known = table_values(&l->readable, table_intern(&l->readable, &name));
-    if (!*known) {
-        char *readable = demangle(name);
-        *known = (intptr_t)(readable ? arena_strdup(&l->arena, readable) : name);
-        free(readable);
-    }
+    if (!*known)
+        *known = (intptr_t)binary_demangle(l->binary, name);
     return (const char *)(intptr_t)*known;
 }
 
@@ -225,22 +219,52 @@ static struct location look_up(struct lines *l, uint64_t address) {
     struct unit_lines *u = unit_of(l, range->unit);
     const struct digest_row *row =
         narrow(&where, address, u->rows, u->counts.row_count, sizeof *row);
-    const struct digest_span *span =
+    const struct code_span *span =
         narrow(&where, address, u->spans, u->counts.span_count, sizeof *span);
     if (row) {
         where.file = u->text + row->file;
         where.line = row->line;
     }
-    where.inlined = span ? inlined_call(l, u, span->call) : NULL;
+    where.inlined = span ? inlined_call(l, u, span->label) : NULL;
     return where;
+}
+
+/* Returns whether there was anything to say. */
+static bool warn_of_gaps(struct lines *l) {
+    const struct debug_sections *d = l->source.sections;
+    const char *path = l->binary->info.path;
+    if (!l->sections_were_opened || !l->dwarf_file)
+        return false;
+    if (!d || d->damaged_section)
+        binary_warn(l->binary,
+                    "The debug information in %s is damaged or of an unknown kind, so lines and "
+                    "inlined functions are missing.",
+                    l->dwarf_file->info.path);
+    else if (d->missing_file)
+        binary_warn(
+            l->binary,
+            "%s keeps part of its debug information in %s (made by dwz), which is missing or "
+            "of another build, so some lines and inlined functions are missing.",
+            path, d->missing_file);
+    else if (l->source.missing_unit)
+        binary_warn(l->binary,
+                    "The split debug information of %s (%s, or a .dwp package) is missing or of "
+                    "another build, so inlined functions count as their callers. Put it beside the "
+                    "binary.",
+                    path, l->source.missing_unit);
+    else
+        return false;
+    return true;
 }
 
 struct location binary_locate(struct binary *b, uint64_t address) {
     struct lines *l = settled_lines(b);
     if (!l->is_ready)
         prepare(l);
-    if (address < l->last.start || address >= l->last.end)
+    if (address < l->last.start || address >= l->last.end) {
         l->last = look_up(l, address);
+        l->has_warned = l->has_warned || warn_of_gaps(l);
+    }
     return l->last;
 }
 
@@ -314,11 +338,15 @@ static void update_cache(struct lines *l) {
     free(blocks);
 }
 
+static bool is_whole(const struct debug_sections *d) {
+    return !d->missing_file && !d->damaged_section;
+}
+
 void lines_free(struct lines *l) {
     if (!l)
         return;
     settled_lines(l->binary);
-    if (l->cache_name && l->cache_is_behind && !l->sections->is_incomplete &&
+    if (l->cache_name && l->cache_is_behind && is_whole(l->source.sections) &&
         !binary_was_overwritten(l->dwarf_file))
         update_cache(l);
     for (size_t i = 0; i < l->map.offsets.count; i++) {
@@ -332,9 +360,10 @@ void lines_free(struct lines *l) {
     VEC_FREE(&l->map.offsets);
     table_free(&l->readable);
     arena_free(&l->arena);
-    scopes_free(l->scopes);
+    scopes_free(l->source.scopes);
     cache_close(&l->cache);
-    debug_sections_close(l->sections);
+    split_package_close(&l->source.package);
+    debug_sections_close(l->source.sections);
     free(l->cache_name);
     free(l);
 }

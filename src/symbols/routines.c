@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/input.h"
 #include "base/text.h"
+#include "symbols/internal.h"
 #include "symbols/sort.h"
 
 #include <ctype.h>
@@ -233,6 +234,11 @@ bool routines_read_elf(struct routine_table *r, struct binary *b, const struct r
     const struct section *names = binary_section(b, ".strtab");
     for (size_t i = 0; i < count; i++)
         add_symbol(r, b, &symbols[i], names, rules);
+    size_t exported_count = 0;
+    const struct symbol *exported =
+        b->debug_is_mini ? binary_symbols(b, SYMBOLS_DYNAMIC, &exported_count) : NULL;
+    for (size_t i = 0; i < exported_count; i++)
+        add_symbol(r, b, &exported[i], names, rules);
     if (!r->list.count) {
         error_set_cause(err, "%s has no symbols for its code: it is stripped", info->path);
         return error_set_remedy(err, "name an unstripped copy of the same build, or link again "

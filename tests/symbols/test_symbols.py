@@ -8,47 +8,9 @@ from pathlib import Path
 
 import pytest
 from support import BUILD, TESTS, compile_program, require, run
+from symbols_support import INLINED, PROGRAMS, addresses_of, assert_chain, locate, pause_in, tool
 
 pytestmark = pytest.mark.sanitized
-
-PROGRAMS = TESTS / "programs" / "symbols"
-INLINED = PROGRAMS / "inlined.cc"
-
-
-def tool(action, path, text="", **variables):
-    env = {**os.environ, "DEBUGINFOD_URLS": "", "ARCPROF_NO_CACHE": "1", **variables}
-    output = run(BUILD / "symbols-tool", action, path, input=text, env=env).stdout
-    return [line.split("\t") for line in output.splitlines()]
-
-
-def locate(path, addresses, **variables):
-    text = "".join(f"{address:x}\n" for address in addresses)
-    return [row[1:] for row in tool("locate", path, text, **variables)]
-
-
-def addresses_of(path, function):
-    start, end = next(row[:2] for row in tool("ranges", path) if row[3] == function)
-    return range(int(start, 16), int(end, 16))
-
-
-def pause_in(path, function="main"):
-    span = addresses_of(path, function)
-    limits = f"--start-address={span.start}", f"--stop-address={span.stop}"
-    return int(re.search(r"(\w+):.*\bpause", run("objdump", "-d", *limits, path).stdout)[1], 16)
-
-
-def assert_chain(path, address, **variables):
-    """The `pause` of inlined.cc has its line, and all three calls above it."""
-    function, file, line, *calls = locate(path, [address], **variables)[0]
-    header, source = str(PROGRAMS / "inlined.h"), str(INLINED)
-    assert (function, file, line) == ("main", header, "7")
-    # A function that is local to its file has no mangled name in GCC's DWARF.
-    calls[5::5] = [name.removesuffix("(int)") for name in calls[5::5]]
-    assert calls == [
-        *("space::Box<int>::inner(int)", header, "7", source, "6"),
-        *("(anonymous namespace)::Local::middle", source, "6", source, "11"),
-        *("outer", source, "10", source, "15"),
-    ]
 
 
 @pytest.fixture(scope="module")
@@ -93,53 +55,6 @@ def test_zstd_sections(inlined, tmp_path):
     if run("objcopy", option, inlined, tmp_path / "a", status=None).returncode:
         pytest.skip("needs an objcopy that knows zstd")
     assert_chain(tmp_path / "a", pause_in(inlined))
-
-
-def test_dwz_alt_file(inlined, tmp_path):
-    require("dwz")
-    for name in "ab":
-        shutil.copy(inlined, tmp_path / name)
-    run("dwz", "-m", "common.debug", "a", "b", cwd=tmp_path)
-    assert (tmp_path / "common.debug").exists()
-    assert_chain(tmp_path / "a", pause_in(inlined))
-
-
-def split_debug(program, stripped, debug, *options):
-    debug.parent.mkdir(parents=True, exist_ok=True)
-    run("objcopy", "--only-keep-debug", program, debug)
-    run("objcopy", "--strip-all", *options, program, stripped)
-
-
-def build_id(path):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
-
-
-def test_debug_file_by_build_id(inlined, tmp_path):
-    name = build_id(inlined)
-    split_debug(inlined, tmp_path / "a", tmp_path / f"debug/.build-id/{name[:2]}/{name[2:]}.debug")
-    assert_chain(tmp_path / "a", pause_in(inlined), ARCPROF_DEBUG_PATH=str(tmp_path / "debug"))
-
-
-def test_debug_file_from_debuginfod(inlined, tmp_path):
-    if "libdebuginfod.so.1" not in run("/sbin/ldconfig", "-p").stdout:
-        pytest.skip("needs libdebuginfod")
-    split_debug(inlined, tmp_path / "a", tmp_path / f"server/buildid/{build_id(inlined)}/debuginfo")
-    assert_chain(
-        tmp_path / "a",
-        pause_in(inlined),
-        DEBUGINFOD_URLS=f"file://{tmp_path}/server",
-        DEBUGINFOD_CACHE_PATH=str(tmp_path / "client"),
-    )
-
-
-def test_debuglink_is_checked_by_its_crc(tmp_path):
-    program = compile_program(INLINED, tmp_path / "full", "-O2", "-g", "-Wl,--build-id=none")
-    debug = tmp_path / ".debug" / "a.debug"
-    split_debug(program, tmp_path / "a", debug, f"--add-gnu-debuglink={debug}")
-    assert_chain(tmp_path / "a", pause_in(program))
-    debug.write_bytes(debug.read_bytes() + b"changed")
-    start = addresses_of(program, "main").start
-    assert locate(tmp_path / "a", [pause_in(program)]) == [[f"a+{start:#x}", "", "0"]]
 
 
 def test_discarded_code_does_not_shadow_real_code(tmp_path):

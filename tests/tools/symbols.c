@@ -56,6 +56,10 @@ int main(int argc, char **argv) {
         binary_walk_lines(b, print_row, NULL);
     else
         print_locations(b);
+    size_t count;
+    const char *const *warnings = binary_warnings(b, &count);
+    for (size_t i = 0; i < count; i++)
+        fprintf(stderr, "%s\n", warnings[i]);
     binary_close(b);
     return 0;
 }

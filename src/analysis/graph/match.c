@@ -71,15 +71,28 @@ static bool is_regex(struct matcher *m, const struct node *node) {
     return m->has_regex && regexec(&m->regex, node->name, 0, NULL, 0) == 0;
 }
 
+typedef bool name_test(struct matcher *m, const struct node *node);
+
+/* A function also goes by the names of those whose code was folded into its own. */
+static bool passes(struct matcher *m, name_test *test, struct node node) {
+    bool found = test(m, &node);
+    const struct func *func = profile_func(m->p, node.func);
+    char *names = func->folded_count ? xstrdup(profile_text(m->p, func->folded_names)) : NULL;
+    for (char *rest = names; !found && (node.name = strsep(&rest, "\n"));)
+        found = test(m, &node);
+    free(names);
+    return found;
+}
+
 bool match_nodes(const struct analysis *a, const char *pattern, bool *matched) {
-    static bool (*const readings[])(struct matcher *, const struct node *) = {
-        is_whole, is_bare, is_unqualified, is_wildcard, is_part, is_regex};
+    static name_test *const readings[] = {is_whole,    is_bare, is_unqualified,
+                                          is_wildcard, is_part, is_regex};
     struct matcher m = {.p = a->profile, .pattern = pattern};
     m.has_regex = regcomp(&m.regex, pattern, REG_EXTENDED | REG_NOSUB) == 0;
     bool found = false;
     for (size_t i = 0; i < COUNT_OF(readings) && !found && *pattern; i++)
         for (size_t node = 0; node < a->nodes.count; node++)
-            if (readings[i](&m, &a->nodes.items[node]))
+            if (passes(&m, readings[i], a->nodes.items[node]))
                 found = matched[node] = true;
     if (m.has_regex)
         regfree(&m.regex);

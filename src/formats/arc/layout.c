@@ -16,7 +16,8 @@
 
 FIELDS(object, AT(object, path), AT(object, build_id));
 FIELDS(func, HALVES(AT(func, address)), AT(func, name), AT(func, symbol), AT(func, callers),
-       AT(func, object), AT(func, file), AT(func, line), AT(func, depth), AT(func, flags));
+       AT(func, object), AT(func, file), AT(func, line), AT(func, depth), AT(func, flags),
+       AT(func, folded_names), AT(func, folded_count));
 FIELDS(inline_frame, AT(inline_frame, parent), AT(inline_frame, func), AT(inline_frame, call_file),
        AT(inline_frame, call_line));
 FIELDS(unit, AT(unit, process), AT(unit, pid), AT(unit, parent_pid), AT(unit, thread),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/alloc.h"
+#include "symbols/functions.h"
 
 enum { MAX_DEPTHS = 127, MAX_CALLERS = 100 };
 
@@ -29,7 +30,9 @@ struct rules {
     bool is_lenient;    /* `work` also matches work(int), work<T>(T) and work.isra.0 */
 };
 
-/* Applies the rules that match a function's readable name or its symbol, and marks them. */
-struct treatment rules_apply(struct rules *rules, const char *name, const char *symbol);
+/* Applies the rules that match a function's readable name or its symbol, or those of one of its
+ * aliases, and marks them. */
+struct treatment rules_apply(struct rules *rules, const char *name, const char *symbol,
+                             const struct code_alias *aliases, size_t alias_count);
 /* Whether a function's name or cost can depend on who called it. */
 bool rules_need_contexts(const struct rules *rules);

@@ -40,8 +40,11 @@ static void apply_rules(struct modules *m, struct module *module) {
         if (ranges[i].kind == RANGE_UNKNOWN || ranges[i].kind == RANGE_PLT)
             continue;
         const char *name = binary_range_name(module->binary, &ranges[i]);
-        module->treatments[i] =
-            rules_apply(m->rules, name, ranges[i].symbol ? ranges[i].symbol : name);
+        size_t alias_count;
+        const struct code_alias *aliases =
+            binary_range_aliases(module->binary, &ranges[i], &alias_count);
+        module->treatments[i] = rules_apply(
+            m->rules, name, ranges[i].symbol ? ranges[i].symbol : name, aliases, alias_count);
         /* A cold part runs within its function, so a hook there would act twice. */
         if (ranges[i].kind == RANGE_COLD)
             module->treatments[i].hooks = 0;

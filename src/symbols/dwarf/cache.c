@@ -17,7 +17,7 @@ enum { MAX_BYTES = 256 << 20, MAX_FILES = 256, TOUCH_SECONDS = 3600 };
 
 /* "arcsym" and a version that changes with anything that would be stored. Being a number, it also
  * tells the byte order. */
-static const uint64_t magic = 0x61726373796d0003;
+static const uint64_t magic = 0x61726373796d0004;
 
 struct cache_header {
     uint64_t magic, block_count;

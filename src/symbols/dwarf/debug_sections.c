@@ -15,6 +15,8 @@ enum { COMPRESS_ZSTD = 2, MAX_EXPANSION = 2048 };
 static const char *const needed[] = {"info",     "abbrev",   "aranges",     "line",
                                      "line_str", "str",      "str_offsets", "addr",
                                      "ranges",   "rnglists", "frame"};
+static const char *const needed_if_split[] = {"cu_index", "info.dwo",        "abbrev.dwo",
+                                              "str.dwo",  "str_offsets.dwo", "rnglists.dwo"};
 
 /* "info" for .debug_info and .zdebug_info; NULL for a section that is not DWARF. */
 static const char *dwarf_name(const char *section) {
@@ -22,9 +24,9 @@ static const char *dwarf_name(const char *section) {
     return is_dwarf ? strchr(section, '_') + 1 : NULL;
 }
 
-static bool is_needed(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(needed); i++)
-        if (strcmp(name, needed[i]) == 0)
+static bool is_needed(const char *name, bool is_split) {
+    for (size_t i = 0; i < (is_split ? COUNT_OF(needed_if_split) : COUNT_OF(needed)); i++)
+        if (strcmp(name, is_split ? needed_if_split[i] : needed[i]) == 0)
             return true;
     return false;
 }
@@ -60,22 +62,27 @@ static bool inflate_section(struct debug_sections *d, Elf_Scn *scn, const struct
     return true;
 }
 
-static void prepare_section(struct debug_sections *d, Elf_Scn *scn, const struct section *raw) {
+static void prepare_section(struct debug_sections *d, Elf_Scn *scn, const struct section *raw,
+                            bool is_split) {
     const char *name = dwarf_name(raw->name);
     GElf_Shdr header;
     if (!name || !gelf_getshdr(scn, &header))
         return;
-    if (!is_needed(name) || ((raw->flags & SHF_COMPRESSED) && !inflate_section(d, scn, raw)))
+    if (!is_needed(name, is_split)) {
         header.sh_type = SHT_NOBITS;
+    } else if ((raw->flags & SHF_COMPRESSED) && !inflate_section(d, scn, raw)) {
+        header.sh_type = SHT_NOBITS;
+        d->damaged_section = raw->name;
+    }
     header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     gelf_update_shdr(scn, &header);
 }
 
-static struct cursor section_bytes(const struct debug_sections *d, const struct binary *file,
-                                   const char *wanted) {
-    struct cursor bytes = {.big_endian = file->info.big_endian};
-    for (size_t i = 0; i < file->info.section_count; i++) {
-        const char *name = dwarf_name(file->info.sections[i].name);
+struct cursor debug_sections_bytes(const struct debug_sections *d, const char *wanted) {
+    const struct binary_info *info = &d->file->info;
+    struct cursor bytes = {.big_endian = info->big_endian};
+    for (size_t i = 0; i < info->section_count; i++) {
+        const char *name = dwarf_name(info->sections[i].name);
         Elf_Data *data =
             name && !strcmp(name, wanted) ? elf_getdata(elf_getscn(d->elf, i), NULL) : NULL;
         if (data && data->d_buf) {
@@ -86,8 +93,9 @@ static struct cursor section_bytes(const struct debug_sections *d, const struct 
     return bytes;
 }
 
-static struct debug_sections *open_one(const struct binary *file) {
+static struct debug_sections *open_view(const struct binary *file, bool is_split) {
     struct debug_sections *d = xcalloc(1, sizeof *d);
+    d->file = file;
     if (file->fd >= 0) {
         d->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
     } else {
@@ -95,28 +103,39 @@ static struct debug_sections *open_one(const struct binary *file) {
         d->elf = elf_memory(d->inflated.items[0], file->size);
     }
     for (size_t i = 0; d->elf && i < file->info.section_count; i++)
-        prepare_section(d, elf_getscn(d->elf, i), &file->info.sections[i]);
+        prepare_section(d, elf_getscn(d->elf, i), &file->info.sections[i], is_split);
+    return d;
+}
+
+struct debug_sections *debug_sections_open_split(const struct binary *file) {
+    return open_view(file, true);
+}
+
+static struct debug_sections *open_one(const struct binary *file) {
+    struct debug_sections *d = open_view(file, false);
     d->dwarf = d->elf ? dwarf_begin_elf(d->elf, DWARF_C_READ, NULL) : NULL;
     if (!d->dwarf) {
         debug_sections_close(d);
         return NULL;
     }
-    d->aranges = section_bytes(d, file, "aranges");
-    d->line = section_bytes(d, file, "line");
-    d->line_str = section_bytes(d, file, "line_str");
-    d->str = section_bytes(d, file, "str");
+    d->aranges = debug_sections_bytes(d, "aranges");
+    d->line = debug_sections_bytes(d, "line");
+    d->line_str = debug_sections_bytes(d, "line_str");
+    d->str = debug_sections_bytes(d, "str");
     return d;
 }
 
 struct debug_sections *debug_sections_open(const struct binary *file) {
     struct debug_sections *d = open_one(file);
-    if (!d || !binary_section(file, ".gnu_debugaltlink"))
-        return d;
-    d->alt_file = binary_open_alt_file(file);
+    if (!d)
+        return NULL;
+    const char *alt_name;
+    d->alt_file = binary_open_alt_file(file, &alt_name);
     d->alt = d->alt_file ? open_one(d->alt_file) : NULL;
     if (d->alt)
         dwarf_setalt(d->dwarf, d->alt->dwarf);
-    d->is_incomplete = !d->alt;
+    else
+        d->missing_file = alt_name;
     return d;
 }
 

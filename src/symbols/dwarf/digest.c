@@ -2,17 +2,12 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "symbols/demangle.h"
 #include "symbols/dwarf/entries.h"
 #include "symbols/dwarf/line_program.h"
 #include "symbols/sort.h"
 
 #include <dwarf.h>
-
-/* Some of the code of an inlined call. */
-struct inlined_range {
-    uint64_t start, end;
-    uint32_t call;
-};
 
 /* A function that was inlined, or that has code of its own, in this unit. */
 struct origin {
@@ -28,16 +23,17 @@ struct maker {
     struct line_program program;
     Dwarf_CU *unit;
     int language;
-    uint32_t *file_texts; /* by file number; 0 until needed */
+    uint64_t base_address; /* see struct split_unit */
+    uint32_t *file_texts;  /* by file number; 0 until needed */
     bool in_sequence;
 
     VEC(struct digest_row) rows;
     VEC(struct digest_row) ends; /* of sequences */
-    VEC(struct digest_span) spans;
+    span_list spans;
     VEC(struct digest_call) calls; /* `name` is an index into `origins` until they are described */
     struct buffer text;
 
-    VEC(struct inlined_range) pieces;
+    VEC(struct labelled_range) pieces; /* of the code of inlined calls */
     VEC(struct origin) origins;
     struct table origin_rows; /* by the entry's address in memory */
 };
@@ -97,12 +93,23 @@ static uint64_t number_of(Dwarf_Attribute *attribute) {
 static bool find_origin(struct maker *m, Dwarf_Die *entry, uint32_t *row) {
     Dwarf_Attribute link;
     Dwarf_Die origin;
-    if (!dwarf_formref_die(dwarf_attr(entry, DW_AT_abstract_origin, &link), &origin))
+    if (!entry_follow(dwarf_attr(entry, DW_AT_abstract_origin, &link), &origin))
         return false;
     *row = table_intern(&m->origin_rows, &origin.addr);
     if (*row == m->origins.count)
         VEC_PUSH(&m->origins, (struct origin){.entry = origin});
     return true;
+}
+
+/* A list of ranges goes on after 2 or more, and leaves its base 0 only if it set none itself. */
+static ptrdiff_t next_range(const struct maker *m, Dwarf_Die *entry, ptrdiff_t at, Dwarf_Addr *base,
+                            Dwarf_Addr *start, Dwarf_Addr *end) {
+    at = dwarf_ranges(entry, at, base, start, end);
+    if (at > 1 && !*base) {
+        *start += m->base_address;
+        *end += m->base_address;
+    }
+    return at;
 }
 
 static bool visit_call(struct maker *m, Dwarf_Die *entry, uint32_t *call) {
@@ -117,16 +124,16 @@ static bool visit_call(struct maker *m, Dwarf_Die *entry, uint32_t *call) {
     VEC_PUSH(&m->calls, made);
     *call = (uint32_t)m->calls.count;
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
+    for (ptrdiff_t at = 0; (at = next_range(m, entry, at, &base, &start, &end)) > 0;)
         if (start < end)
-            VEC_PUSH(&m->pieces, (struct inlined_range){start, end, *call});
+            VEC_PUSH(&m->pieces, (struct labelled_range){start, end, *call});
     return true;
 }
 
 static bool visit_function(struct maker *m, Dwarf_Die *entry) {
     Dwarf_Addr base, start, end;
     uint32_t origin;
-    if (dwarf_ranges(entry, 0, &base, &start, &end) <= 0)
+    if (next_range(m, entry, 0, &base, &start, &end) <= 0)
         return !dwarf_hasattr(entry, DW_AT_declaration); /* it may enclose a lambda's code */
     if (!binary_holds_code(m->binary, start))
         return false;
@@ -163,26 +170,30 @@ static bool is_fortran(int language) {
            language == DW_LANG_Fortran08;
 }
 
+static bool is_ada(int language) {
+    return language == DW_LANG_Ada83 || language == DW_LANG_Ada95;
+}
+
 /* GCC gives no linkage name to a function that is local to its file. */
 static const char *symbol_of(struct maker *m, struct origin *o) {
-    Dwarf_Attribute attribute;
-    if (dwarf_attr_integrate(&o->entry, DW_AT_linkage_name, &attribute) ||
-        dwarf_attr_integrate(&o->entry, DW_AT_MIPS_linkage_name, &attribute))
-        return dwarf_formstring(&attribute);
+    const char *linkage_name = entry_linkage_name(&o->entry);
+    if (linkage_name)
+        return linkage_name;
     const struct code_range *copy = o->address ? binary_range_at(m->binary, o->address) : NULL;
-    return copy && copy->start == o->address ? copy->symbol : NULL;
+    bool is_own = copy && copy->start == o->address && !*binary_range_folded_names(m->binary, copy);
+    return is_own ? copy->symbol : NULL;
 }
 
 /* Spells the name as the function's own symbol would be shown, so that reports can join the two. */
 static uint32_t name_text(struct maker *m, struct origin *o) {
-    const char *symbol = symbol_of(m, o), *plain = dwarf_diename(&o->entry);
-    bool is_mangled = symbol && (text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R"));
+    const char *symbol = symbol_of(m, o), *plain = entry_text(&o->entry, DW_AT_name);
+    bool is_mangled = symbol && symbol_is_mangled(symbol);
     if (is_mangled && m->language == DW_LANG_Rust)
         return add_text(m, symbol, strlen(symbol));
     if (is_mangled || (symbol && is_fortran(m->language)))
-        return add_text(m, symbol, strcspn(symbol, ".")); /* less a clone's suffix */
-    if (plain &&
-        (language_is_c(m->language) || is_fortran(m->language) || m->language == DW_LANG_Go))
+        return add_text(m, symbol, symbol_stem_length(symbol));
+    if (plain && (language_is_c(m->language) || is_fortran(m->language) || is_ada(m->language) ||
+                  m->language == DW_LANG_Go))
         return add_text(m, plain, strlen(plain));
     struct buffer name = {0};
     scopes_qualify(m->scopes, &o->entry, &name);
@@ -193,14 +204,18 @@ static uint32_t name_text(struct maker *m, struct origin *o) {
 
 static uint32_t decl_file_text(struct maker *m, Dwarf_Die *entry) {
     Dwarf_Attribute attribute;
-    if (!dwarf_attr_integrate(entry, DW_AT_decl_file, &attribute))
+    if (!entry_attribute(entry, DW_AT_decl_file, &attribute))
         return 0;
     if (attribute.cu == m->unit)
         return file_text(m, number_of(&attribute));
     /* After LTO or dwz the number is from another unit's table. */
     Dwarf_Die unit;
-    const char *path = dwarf_decl_file(entry);
-    if (!path || !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+    Dwarf_Files *files;
+    if (!dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return 0;
+    const char *path = dwarf_filesrc(files, number_of(&attribute), NULL, NULL);
+    if (!path)
         return 0;
     const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
     folder = folder ? folder : m->program.build_folder;
@@ -219,49 +234,12 @@ static void describe_calls(struct maker *m) {
             o->is_described = true;
             o->name = name_text(m, o);
             o->decl_file = decl_file_text(m, &declarer);
-            o->decl_line =
-                (uint32_t)number_of(dwarf_attr_integrate(&declarer, DW_AT_decl_line, &line));
+            o->decl_line = (uint32_t)number_of(entry_attribute(&declarer, DW_AT_decl_line, &line));
         }
         call->name = o->name;
         call->decl_file = o->decl_file;
         call->decl_line = o->decl_line;
     }
-}
-
-/* The first span from `at` on that no piece has claimed, by union-find. */
-static size_t next_free(size_t *links, size_t at) {
-    for (; links[at] != at; at = links[at])
-        links[at] = links[links[at]];
-    return at;
-}
-
-/* Cuts the code at every piece's ends, and gives each span to the last piece that covers it, since
- * children follow their parents. Compilers do not always nest the pieces exactly. */
-static void make_spans(struct maker *m) {
-    for (size_t i = 0; i < m->pieces.count; i++) {
-        VEC_PUSH(&m->spans, (struct digest_span){.address = m->pieces.items[i].start});
-        VEC_PUSH(&m->spans, (struct digest_span){.address = m->pieces.items[i].end});
-    }
-    VEC_SORT_BY_ADDRESS(&m->spans);
-    struct digest_span *spans = m->spans.items;
-    size_t count = 0;
-    for (size_t i = 0; i < m->spans.count; i++)
-        if (!count || spans[i].address != spans[count - 1].address)
-            spans[count++] = spans[i];
-    m->spans.count = count;
-
-    size_t *links = xreallocarray(NULL, count + 1, sizeof *links);
-    for (size_t i = 0; i < count; i++)
-        links[i] = i;
-    for (size_t i = m->pieces.count; i--;) {
-        const struct inlined_range *piece = &m->pieces.items[i];
-        size_t at = VEC_COUNT_UP_TO(&m->spans, piece->start) - 1;
-        while (spans[at = next_free(links, at)].address < piece->end) {
-            spans[at].call = piece->call;
-            links[at] = at + 1;
-        }
-    }
-    free(links);
 }
 
 /* Go does not say where an inlined function was declared, but its code tells the file. */
@@ -271,12 +249,12 @@ static void fill_decl_files(struct maker *m) {
         if (calls[i].parent && !calls[calls[i].parent - 1].decl_file)
             calls[calls[i].parent - 1].decl_file = calls[i].call_file;
     for (size_t i = 0; i < m->spans.count; i++) {
-        const struct digest_span *span = &m->spans.items[i];
-        size_t rows = span->call && !calls[span->call - 1].decl_file
+        const struct code_span *span = &m->spans.items[i];
+        size_t rows = span->label && !calls[span->label - 1].decl_file
                           ? VEC_COUNT_UP_TO(&m->rows, span->address)
                           : 0;
         if (rows)
-            calls[span->call - 1].decl_file = m->rows.items[rows - 1].file;
+            calls[span->label - 1].decl_file = m->rows.items[rows - 1].file;
     }
 }
 
@@ -303,25 +281,47 @@ static void write_and_free(struct maker *m, struct buffer *out) {
     line_program_close(&m->program);
 }
 
-bool digest_make(struct buffer *out, struct binary *b, const struct debug_sections *d,
-                 struct scopes *scopes, uint64_t offset) {
-    struct maker m = {.binary = b, .scopes = scopes, .origin_rows = table_make(sizeof(void *), 0)};
+static void read_calls(struct maker *m, Dwarf_Die *unit) {
+    m->unit = unit->cu;
+    m->language = dwarf_srclang(unit);
+    entries_walk(unit, visit_entry, m);
+    describe_calls(m);
+    /* Children follow their parents, and compilers do not always nest the pieces exactly. */
+    m->spans = spans_make(m->pieces.items, m->pieces.count);
+    if (m->language == DW_LANG_Go)
+        fill_decl_files(m);
+}
+
+static void read_split_calls(struct maker *m, struct digest_source *source, Dwarf_Die *skeleton) {
+    struct split_unit unit;
+    if (!split_unit_open(&unit, &source->package, m->binary, source->sections, skeleton)) {
+        if (!source->missing_unit)
+            source->missing_unit = split_unit_file_name(skeleton);
+        return;
+    }
+    m->base_address = unit.base_address;
+    m->scopes = scopes_new(); /* they hold pointers into the unit */
+    read_calls(m, &unit.top);
+    scopes_free(m->scopes);
+    split_unit_close(&unit);
+}
+
+bool digest_make(struct buffer *out, struct digest_source *source, uint64_t offset) {
+    struct maker m = {.binary = source->binary,
+                      .scopes = source->scopes,
+                      .origin_rows = table_make(sizeof(void *), 0)};
     buffer_append(&m.text, "", 1);
     Dwarf_Die top, split;
     uint8_t type = DW_UT_compile;
-    if (dwarf_offdie(d->dwarf, offset, &top) &&
+    if (dwarf_offdie(source->sections->dwarf, offset, &top) &&
         dwarf_cu_info(top.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0) {
-        line_program_open(&m.program, d, &top);
+        line_program_open(&m.program, source->sections, &top);
         m.file_texts = xcalloc(m.program.files.count + 1, sizeof *m.file_texts);
         read_rows(&m);
-        Dwarf_Die *tree = type == DW_UT_skeleton && split.addr ? &split : &top;
-        m.unit = tree->cu;
-        m.language = dwarf_srclang(tree);
-        entries_walk(tree, visit_entry, &m);
-        describe_calls(&m);
-        make_spans(&m);
-        if (m.language == DW_LANG_Go)
-            fill_decl_files(&m);
+        if (type == DW_UT_skeleton && !split.addr)
+            read_split_calls(&m, source, &top);
+        else
+            read_calls(&m, type == DW_UT_skeleton ? &split : &top);
     }
     write_and_free(&m, out);
     return type != DW_UT_skeleton;

@@ -4,25 +4,22 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "symbols/dwarf/debug_sections.h"
+#include "symbols/dwarf/split_units.h"
+#include "symbols/spans.h"
 
 struct digest_header {
     uint32_t row_count, span_count, call_count, text_size;
 };
 
-/* Rows and spans are sorted, and each holds until the next. */
+/* Rows and spans are sorted, and each holds until the next. A span's label is its innermost inlined
+ * call, counting from 1. */
 struct digest_row {
     uint64_t address;
     uint32_t file, line;
 };
 
-struct digest_span {
-    uint64_t address;
-    uint64_t call; /* the innermost, counting from 1; 0 for none */
-};
-
 struct digest_call {
-    uint32_t parent; /* as digest_span.call; always an earlier one */
+    uint32_t parent; /* as a span's label; always an earlier one */
     uint32_t name;   /* mangled where possible, since few are ever shown */
     uint32_t decl_file, decl_line, call_file, call_line;
 };
@@ -40,9 +37,15 @@ struct unit_map {
 
 void unit_map_read(struct unit_map *map, const struct binary *b, const struct debug_sections *d);
 
-struct scopes;
+/* What the units of one binary are read from. */
+struct digest_source {
+    struct binary *binary;
+    struct debug_sections *sections;
+    struct scopes *scopes;
+    struct split_package package;
+    const char *missing_unit; /* the file name of the first split unit that was not found */
+};
 
 /* Appends the digest of the unit whose top entry is at `offset`. Returns false if it depends on a
- * .dwo file, whose coming and going the cache would not notice. */
-bool digest_make(struct buffer *out, struct binary *b, const struct debug_sections *d,
-                 struct scopes *scopes, uint64_t offset);
+ * .dwo or .dwp file, whose coming and going the cache would not notice. */
+bool digest_make(struct buffer *out, struct digest_source *source, uint64_t offset);

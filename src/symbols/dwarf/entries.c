@@ -6,7 +6,7 @@
 
 #include <dwarf.h>
 
-enum { MAX_NAME_PARTS = 32 };
+enum { MAX_NAME_PARTS = 32, MAX_HOPS = 16 };
 
 void entries_walk(Dwarf_Die *unit, entry_visitor *visit, void *context) {
     VEC(uint32_t) states = {0};
@@ -34,6 +34,44 @@ void entries_walk(Dwarf_Die *unit, entry_visitor *visit, void *context) {
         entry = next;
     }
     VEC_FREE(&states);
+}
+
+bool entry_follow(const Dwarf_Attribute *link, Dwarf_Die *target) {
+    if (!link)
+        return false;
+    Dwarf_Attribute known = *link;
+    if (known.form == DW_FORM_ref_sup4 || known.form == DW_FORM_ref_sup8)
+        known.form = DW_FORM_GNU_ref_alt; /* as wide as the unit's offsets, as dwz makes them */
+    return dwarf_formref_die(&known, target);
+}
+
+static bool step_to_origin(Dwarf_Die *entry) {
+    Dwarf_Attribute link;
+    Dwarf_Die target;
+    if ((!dwarf_attr(entry, DW_AT_abstract_origin, &link) &&
+         !dwarf_attr(entry, DW_AT_specification, &link)) ||
+        !entry_follow(&link, &target))
+        return false;
+    *entry = target;
+    return true;
+}
+
+Dwarf_Attribute *entry_attribute(const Dwarf_Die *entry, unsigned name, Dwarf_Attribute *result) {
+    Dwarf_Die at = *entry;
+    for (int hops = 0; !dwarf_attr(&at, name, result); hops++)
+        if (hops == MAX_HOPS || !step_to_origin(&at))
+            return NULL;
+    return result;
+}
+
+const char *entry_text(const Dwarf_Die *entry, unsigned name) {
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(entry_attribute(entry, name, &attribute));
+}
+
+const char *entry_linkage_name(const Dwarf_Die *entry) {
+    const char *name = entry_text(entry, DW_AT_linkage_name);
+    return name ? name : entry_text(entry, DW_AT_MIPS_linkage_name);
 }
 
 bool language_is_c(int language) {
@@ -96,20 +134,14 @@ static bool find_parent(struct scopes *scopes, Dwarf_Die *entry, Dwarf_Die *pare
 
 /* The entry that stands in the scope: a definition may be outside its class. */
 static Dwarf_Die declaration_of(Dwarf_Die entry) {
-    for (int hops = 0; hops < 4; hops++) {
-        Dwarf_Attribute link;
-        Dwarf_Die target;
-        if ((!dwarf_attr(&entry, DW_AT_abstract_origin, &link) &&
-             !dwarf_attr(&entry, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &target))
-            break;
-        entry = target;
-    }
+    for (int hops = 0; hops < MAX_HOPS && step_to_origin(&entry); hops++)
+        continue;
     return entry;
 }
 
 static void append_part(struct buffer *name, Dwarf_Die *part, Dwarf_Die *inner) {
-    const char *text = dwarf_diename(part), *member = inner ? dwarf_diename(inner) : NULL;
+    const char *text = entry_text(part, DW_AT_name),
+               *member = inner ? entry_text(inner, DW_AT_name) : NULL;
     int line;
     if (text) {
         buffer_puts(name, text);
@@ -126,7 +158,8 @@ static void append_part(struct buffer *name, Dwarf_Die *part, Dwarf_Die *inner) 
 
 Dwarf_Die scopes_declarer(struct scopes *scopes, Dwarf_Die *function) {
     Dwarf_Die declaration = declaration_of(*function), parent;
-    bool is_located = dwarf_hasattr_integrate(function, DW_AT_decl_line);
+    Dwarf_Attribute line;
+    bool is_located = entry_attribute(function, DW_AT_decl_line, &line);
     return !is_located && find_parent(scopes, &declaration, &parent) ? parent : *function;
 }
 

@@ -12,18 +12,11 @@ struct run_walk {
     bool is_c;
 };
 
-static const char *text_of(Dwarf_Die *entry, unsigned name) {
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
-}
-
 static void name_run(const struct run_walk *w, Dwarf_Die *entry, struct function_run *run) {
-    run->name = text_of(entry, DW_AT_linkage_name);
-    if (!run->name)
-        run->name = text_of(entry, DW_AT_MIPS_linkage_name);
+    run->name = entry_linkage_name(entry);
     run->name_is_symbol = run->name || w->is_c;
     if (!run->name)
-        run->name = text_of(entry, DW_AT_name);
+        run->name = entry_text(entry, DW_AT_name);
 }
 
 static bool visit_entry(void *context, Dwarf_Die *entry, int tag, uint32_t *state) {

@@ -22,6 +22,7 @@ def parse_arguments(names: list[str]) -> argparse.Namespace:
     parser.add_argument("--cpu", action="store_true", help="use CPU time, for a busy machine")
     parser.add_argument("--callgrind", action="store_true", help="compare with Valgrind too (slow)")
     parser.add_argument("--only", default="", metavar="ROW,ROW", help="measure these rows only")
+    parser.add_argument("--baseline", type=Path, metavar="BUILD", help="another build to beat")
     options = parser.parse_args()
     for name in options.suites:
         if name not in names:
@@ -53,6 +54,7 @@ def main() -> int:
                 use_cpu_time=options.cpu,
                 with_valgrind=options.callgrind,
                 only=[row for row in options.only.split(",") if row],
+                baseline=options.baseline and options.baseline.resolve() / "arcprof",
             )
             try:
                 suite.run(bench)

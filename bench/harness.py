@@ -19,6 +19,7 @@ class Bench:
     use_cpu_time: bool
     with_valgrind: bool  # the slow comparisons with Valgrind were asked for
     only: Sequence[str]  # names of the rows that were asked for; empty for all
+    baseline: Path | None = None  # another build's arcprof, for the suites that compare with one
 
     def wants(self, row: str) -> bool:
         return not self.only or row in self.only

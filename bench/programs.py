@@ -1,6 +1,7 @@
 """The tables of programs in workloads/, and their cost under a set of profilers."""
 
 import csv
+import os
 import shlex
 import statistics
 import subprocess
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.harness import ROOT, Bench, Table, megabytes, ratio
-from bench.measure import BenchError, Command, peak_memory
+from bench.measure import BenchError, Command, peak_memory, timed
 
 SOURCES = ROOT / "bench" / "workloads"
 PROFILE = "profile.out"
@@ -46,6 +47,20 @@ def under_arcprof(bench: Bench, *options: str) -> Command:
 
 def under_callgrind(*options: str) -> Command:
     return ["valgrind", "-q", "--tool=callgrind", *options, f"--callgrind-out-file={PROFILE}"]
+
+
+def record_chromium(bench: Bench) -> Path:
+    """Profile Chromium's start with stacks. A baseline records it, so that both builds read it."""
+    profile = bench.scratch / "chromium.arc"
+    offline = "quic", "background-networking", "component-update", "sync"
+    page: Command = [
+        *("chromium", "--headless", "--no-first-run", "--disable-gpu"),
+        *(f"--disable-{part}" for part in offline),
+        *(["--no-sandbox"] if os.geteuid() == 0 else []),
+        *(f"--user-data-dir={bench.scratch / 'chromium'}", "--dump-dom", "about:blank"),
+    ]
+    timed([bench.baseline or bench.arcprof, "run", "--stacks", "-o", profile, "--", *page])
+    return profile
 
 
 def measure_row(

@@ -1,26 +1,45 @@
-"""Writing and opening the browser view of the `compiler` workload, with stacks."""
+"""Writing and opening the browser view of large profiles with stacks."""
 
 import shutil
+from pathlib import Path
 
-from bench.harness import ROOT, Bench, Table, have, megabytes
+from bench.harness import ROOT, Bench, Table, have, megabytes, ratio
 from bench.measure import Command, peak_memory, timed
-from bench.programs import PROFILE, prepare, under_arcprof
+from bench.programs import PROFILE, prepare, record_chromium, under_arcprof
+
+
+def record_compiler(bench: Bench) -> Path:
+    workload = next(prepare(bench, only="compiler"))
+    timed([*under_arcprof(bench, "--stacks"), *workload.command], workload.folder)
+    return workload.folder / PROFILE
+
+
+def measure(bench: Bench, name: str, profile: Path, baseline: Path | None) -> None:
+    page = bench.scratch / "page.html"
+    commands: dict[str, Command] = {"ours": [bench.arcprof, "view", "-o", page, profile]}
+    if baseline:
+        commands["baseline"] = [baseline, "view", "-o", bench.scratch / "baseline.html", profile]
+    seconds = {label: bench.seconds(timing) for label, timing in bench.race(commands).items()}
+    memory = {label: peak_memory(command) for label, command in commands.items()}
+    table = Table(name, "figure")
+    table.row("profile, MB", megabytes(profile.stat().st_size))
+    table.row("page, MB", megabytes(page.stat().st_size))
+    table.row("writing, s", f"{seconds['ours']:.2f}")
+    table.row("writing, MB", megabytes(memory["ours"]))
+    if baseline:
+        table.row("time / baseline", ratio(seconds["ours"] / seconds["baseline"]))
+        table.row("memory / baseline", ratio(memory["ours"] / memory["baseline"]))
+    browser = str(shutil.which("chromium"))
+    printed = timed(["node", ROOT / "web/test/time.js", browser, page, str(bench.runs)]).stdout
+    for line in printed.decode().splitlines():
+        table.row(*line.split("\t"))
 
 
 def run(bench: Bench) -> None:
     if not have("chromium", "npm"):
         return
-    workload = next(prepare(bench, only="compiler"))
-    timed([*under_arcprof(bench, "--stacks"), *workload.command], workload.folder)
-    page = bench.scratch / "page.html"
-    command: Command = [bench.arcprof, "view", "-o", page, workload.folder / PROFILE]
-    writing = bench.race({"view": command})["view"]
     timed([ROOT / "scripts/web-modules.sh", "all"])
-    browser = str(shutil.which("chromium"))
-    printed = timed(["node", ROOT / "web/test/time.js", browser, page, str(bench.runs)]).stdout
-    table = Table("compiler", "figure")
-    table.row("file, MB", megabytes(page.stat().st_size))
-    table.row("writing, s", f"{bench.seconds(writing):.2f}")
-    table.row("writing, MB", megabytes(peak_memory(command)))
-    for line in printed.decode().splitlines():
-        table.row(*line.split("\t"))
+    if bench.wants("compiler"):
+        measure(bench, "compiler", record_compiler(bench), None)
+    if bench.wants("chromium"):
+        measure(bench, "chromium", record_chromium(bench), bench.baseline)

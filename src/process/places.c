@@ -3,28 +3,23 @@
 #include "base/text.h"
 #include "model/folded_code.h"
 #include "symbols/functions.h"
-#include "symbols/jit/jit_code.h"
 #include "symbols/lines.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { MAX_OBJECTS_NAMED = 3 };
 
-/* Where an object's names come from. With neither a binary nor a pid there are none. */
-struct source {
-    struct binary *binary;
-    pid_t pid;
-    struct jit_code map;
-    bool map_is_read, lacked_names;
+/* Where an object's names come from. */
+struct name_source {
+    const struct code_file *file;
+    struct binary *binary; /* the file's, until it is overwritten */
+    bool lacked_names;
     func_id *funcs; /* at depth 0, by range; 0 until needed */
 };
 
 struct places {
     struct profile *profile;
-    VEC(struct source) sources; /* by object_id */
-    struct table known;         /* a file name's or an inlined call's address: its id */
+    VEC(struct name_source) sources; /* by object_id */
+    VEC(object_id) objects;          /* by the file's index; 0 until added */
+    struct table known;              /* a file name's or an inlined call's address: its id */
     VEC(const struct inlined_call *) chain;
 
     /* The last answer of places_at(), which holds for [start, end) of the object. */
@@ -75,10 +70,15 @@ static void warn_of_missing_names(struct places *places) {
     struct buffer names = {0};
     size_t count = 0;
     for (uint32_t i = 0; i < places->sources.count; i++) {
-        const struct source *s = &places->sources.items[i];
+        const struct name_source *s = &places->sources.items[i];
         if (!s->lacked_names || !matters[i])
             continue;
-        if (s->pid)
+        if (s->file->names && s->file->names->is_stale)
+            profile_warn(places->profile,
+                         "Some code was generated at run time and has no names; /tmp/perf-%d.map "
+                         "is older than its process, so it is another's.",
+                         s->file->names->own_pid);
+        else if (s->file->names)
             profile_warn(places->profile, "Some code was generated at run time and has no names; "
                                           "have the runtime write /tmp/perf-PID.map to get them.");
         else if (++count <= MAX_OBJECTS_NAMED)
@@ -104,17 +104,17 @@ void places_finish(struct places *places) {
         for (const char *const *next = b ? binary_warnings(b, &count) : NULL; count--; next++)
             profile_warn(places->profile, "%s", *next);
         free(places->sources.items[i].funcs);
-        jit_code_free(&places->sources.items[i].map);
     }
     VEC_FREE(&places->sources);
+    VEC_FREE(&places->objects);
     VEC_FREE(&places->chain);
     table_free(&places->known);
     free(places);
 }
 
-static struct source *source_of(struct places *places, object_id id) {
+static struct name_source *source_of(struct places *places, object_id id) {
     while (places->sources.count <= id.index)
-        VEC_PUSH(&places->sources, (struct source){0});
+        VEC_PUSH(&places->sources, (struct name_source){0});
     return &places->sources.items[id.index];
 }
 
@@ -124,38 +124,41 @@ static object_id add_object(struct places *places, const char *path, const char 
     return profile_add_object(places->profile, &object);
 }
 
-object_id places_add_binary(struct places *places, struct binary *b) {
-    const struct binary_info *info = binary_info(b);
-    if (binary_was_overwritten(b))
-        return places_add_unreadable(places, info->path, "it was overwritten during the run");
-    object_id id = add_object(places, info->path, info->build_id);
-    /* Two builds without ids may have had one path during the run. */
-    for (unsigned copy = 2;
-         source_of(places, id)->binary && source_of(places, id)->binary != b && !*info->build_id;
-         copy++) {
-        char *path = xasprintf("%s (%u)", info->path, copy);
+/* Two builds without ids may have had one path during the run, and many processes generate code. */
+static object_id add_distinct_object(struct places *places, const struct code_file *file) {
+    const char *build_id = file->binary ? binary_info(file->binary)->build_id : "";
+    object_id id = add_object(places, file->path, build_id);
+    for (unsigned copy = 1; source_of(places, id)->file && !*build_id; copy++) {
+        char *path = !file->names ? xasprintf("%s (%u)", file->path, copy + 1)
+                     : copy == 1  ? xasprintf("[generated %d]", file->pid)
+                                  : xasprintf("[generated %d (%u)]", file->pid, copy);
         id = add_object(places, path, "");
         free(path);
     }
-    if (!source_of(places, id)->binary)
-        source_of(places, id)->binary = b;
+    if (!source_of(places, id)->file)
+        *source_of(places, id) = (struct name_source){.file = file, .binary = file->binary};
     return id;
 }
 
-object_id places_add_generated(struct places *places, pid_t pid) {
-    object_id id = add_object(places, "[generated]", "");
-    if (source_of(places, id)->pid && source_of(places, id)->pid != pid) {
-        char *path = xasprintf("[generated %d]", pid);
-        id = add_object(places, path, "");
-        free(path);
+object_id places_add_file(struct places *places, const struct code_file *file) {
+    while (places->objects.count <= file->index)
+        VEC_PUSH(&places->objects, (object_id){0});
+    object_id *id = &places->objects.items[file->index];
+    if (!id->index) {
+        *id = add_distinct_object(places, file);
+        if (file->problem)
+            profile_warn(places->profile,
+                         "The code of %s has no names, because it could not be read (%s).",
+                         file->path, file->problem);
     }
-    source_of(places, id)->pid = pid;
-    return id;
-}
-
-object_id places_add_unreadable(struct places *places, const char *path, const char *reason) {
-    profile_warn(places->profile, "The code of %s is shown as one function (%s).", path, reason);
-    return add_object(places, path, "");
+    struct name_source *s = source_of(places, *id);
+    if (s->binary && binary_was_overwritten(s->binary)) {
+        profile_warn(places->profile,
+                     "%s was overwritten during the run, so some or all of its code has no names.",
+                     file->path);
+        s->binary = NULL;
+    }
+    return *id;
 }
 
 static int64_t *known_id(struct places *places, const void *thing) {
@@ -170,7 +173,7 @@ static str_id file_id(struct places *places, const char *file) {
 }
 
 static func_id add_symbol(struct places *places, object_id object, const struct code_range *range) {
-    struct source *s = source_of(places, object);
+    struct name_source *s = source_of(places, object);
     struct profile *p = places->profile;
     const char *name = binary_range_name(s->binary, range);
     struct location where = binary_locate(s->binary, range->start);
@@ -189,31 +192,21 @@ static func_id add_symbol(struct places *places, object_id object, const struct 
     return profile_add_func(p, &func);
 }
 
-static void read_perf_map(struct source *s) {
-    char path[64];
-    snprintf(path, sizeof path, "/tmp/perf-%d.map", s->pid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat status;
-    bool is_ours = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-                   (status.st_uid == geteuid() || geteuid() == 0);
-    jit_code_read(&s->map, is_ours ? fd : -1, -1);
-    if (fd >= 0)
-        close(fd);
-}
 
 /* Code outside any binary's ranges. */
 static func_id add_other(struct places *places, object_id object, uint64_t address) {
-    struct source *s = source_of(places, object);
     struct profile *p = places->profile;
-    if (s->pid && !s->map_is_read)
-        read_perf_map(s);
-    s->map_is_read = true;
-    struct jit_place jit = jit_code_find(&s->map, address);
-    s->lacked_names |= s->pid && !jit.name;
-    struct func func = {.address = jit.start,
-                        .name = profile_string(p, jit.name ? jit.name : object_name(p, object)),
-                        .object = object,
-                        .flags = jit.name ? 0 : FUNC_UNNAMED};
+    const struct code_file *file = source_of(places, object)->file;
+    for (const struct code_file *from = file; from && from->names; from = from->inherited) {
+        struct jit_place jit = generated_names_find(from->names, address);
+        if (jit.name)
+            return profile_add_func(p, &(struct func){.address = jit.start,
+                                                      .name = profile_string(p, jit.name),
+                                                      .object = places_add_file(places, from)});
+    }
+    source_of(places, object)->lacked_names |= file->names != NULL;
+    struct func func = {
+        .name = profile_string(p, object_name(p, object)), .object = object, .flags = FUNC_UNNAMED};
     return profile_add_func(p, &func);
 }
 
@@ -221,7 +214,7 @@ static func_id func_of(struct places *places, object_id object, const struct cod
                        uint64_t address, uint32_t depth) {
     func_id id;
     if (range) {
-        struct source *s = source_of(places, object);
+        struct name_source *s = source_of(places, object);
         size_t count;
         size_t index = (size_t)(range - binary_ranges(s->binary, &count));
         if (!s->funcs)

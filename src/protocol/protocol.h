@@ -12,6 +12,8 @@
  */
 #pragma once
 
+#include "protocol/file_identity.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -148,16 +150,13 @@ struct range {
 
 enum { RING_SIZE = 1 << 19 };
 
-struct file_identity {
-    uint64_t device, inode, size, changed_s, changed_ns;
-};
-
 struct reply {
     /* RECORD_OBJECT: holds the ranges; 0 if the file is no ELF object.
      * RECORD_OFFER: is to hold the translations; 0 if they are not wanted. */
     uint64_t block;
     uint64_t range_count;
     uint64_t bias; /* RECORD_OBJECT: run-time address less link-time address */
+    bool is_copy;  /* RECORD_COPY */
     bool follow;   /* RECORD_EXEC: run the new program under the engine */
 };
 
@@ -209,6 +208,7 @@ enum record_type {
     RECORD_END,     /* request: the process ends once it is answered */
     RECORD_WARNING,
     RECORD_FOLD,
+    RECORD_COPY,  /* request */
     RECORD_OFFER, /* request */
     RECORD_SAVED, /* the block that the offer got is filled */
 };
@@ -227,15 +227,23 @@ struct record_start {
     char arguments[];
 };
 
-/* An executable mapping of a file. While the request waits, /proc/PID/fd/FD opens the file, unless
- * the process has shut others out; then the path must do. */
+/* An executable mapping of a file, which the process holds open while the request waits. */
 struct record_object {
     struct record header;
     uint64_t start, end, file_offset;
-    uint32_t pid;
+    struct file_identity file;
     int32_t fd;          /* -1 for the vdso */
     uint32_t image_size; /* the vdso's bytes, which follow the path's NUL */
     char path[];
+};
+
+/* Memory that is not the object's file is about to run where the object was mapped. Asks whether it
+ * is still the object's code, as it is after a move to huge pages. */
+struct record_copy {
+    struct record header;
+    uint64_t address;
+    uint32_t object, size;
+    uint8_t bytes[];
 };
 
 /* A function at one recursion depth. Code belongs to the func that a call last entered, even
@@ -327,6 +335,7 @@ struct record_cost {
 struct record_thread {
     struct record header;
     uint64_t block;
+    uint32_t pid; /* as the process knows it */
 };
 
 /* RECORD_FORK comes before the system call: the child's image has a ring of its own in `block`,

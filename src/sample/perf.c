@@ -1,8 +1,9 @@
 /* Samples by perf_event_open's software clock. Events that children inherit can only be mapped a
  * CPU at a time, so each CPU has a ring, and records are taken from the rings in order of time. */
-#include "sample/session.h"
+#include "sample/sampler.h"
 
 #include "base/cursor.h"
+#include "sample/address_space.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -10,6 +11,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -23,7 +25,7 @@ enum {
     IDLE_NS = 20 * 1000 * 1000,
 };
 
-struct ring {
+struct perf_ring {
     struct perf_event_mmap_page *control; /* the data follow its page; NULL for an unused CPU */
     int fd;
     uint64_t head, tail;
@@ -31,7 +33,7 @@ struct ring {
 
 struct perf {
     struct perf_event_attr attr;
-    struct ring *rings; /* by CPU */
+    struct perf_ring *rings; /* by CPU */
     size_t cpu_count, page_size, ring_size;
     VEC(int) fds;
     uint8_t whole_record[UINT16_MAX + 1]; /* for one that wraps around its ring */
@@ -39,7 +41,7 @@ struct perf {
 
 enum outcome { OPENED, REFUSED, RING_TOO_LARGE };
 
-static struct perf_event_attr make_attr(const struct session *s) {
+static struct perf_event_attr make_attr(const struct sampler *s) {
     struct perf_event_attr attr = {
         .size = sizeof attr,
         .type = PERF_TYPE_SOFTWARE,
@@ -88,14 +90,14 @@ static enum outcome watch(struct perf *p, pid_t tid, size_t cpu) {
     if (fd < 0) /* the CPU may be offline, and the thread may have ended */
         return errno == ENODEV || errno == ESRCH ? OPENED : REFUSED;
     VEC_PUSH(&p->fds, fd);
-    struct ring *ring = &p->rings[cpu];
+    struct perf_ring *ring = &p->rings[cpu];
     if (ring->control)
         return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0 ? OPENED : REFUSED;
     void *pages =
         mmap(NULL, p->page_size + p->ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (pages == MAP_FAILED)
         return RING_TOO_LARGE;
-    *ring = (struct ring){pages, .fd = fd};
+    *ring = (struct perf_ring){pages, .fd = fd};
     return OPENED;
 }
 
@@ -125,7 +127,7 @@ static enum outcome watch_all(struct perf *p, const pid_list *tids) {
     return outcome == OPENED && !p->fds.count ? REFUSED : outcome;
 }
 
-static bool perf_open(struct session *s, struct error *err) {
+static bool perf_open(struct sampler *s, struct error *err) {
     struct perf *p = xcalloc(1, sizeof *p);
     p->attr = make_attr(s);
     p->cpu_count = (size_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
@@ -135,7 +137,7 @@ static bool perf_open(struct session *s, struct error *err) {
     while (p->ring_size > USUAL_RING && p->ring_size * p->cpu_count > ALL_RINGS)
         p->ring_size /= 2;
 
-    pid_list tids = session_threads(s);
+    pid_list tids = sampler_threads(s);
     enum outcome outcome;
     while ((outcome = watch_all(p, &tids)) == RING_TOO_LARGE && p->ring_size > MIN_RING) {
         close_events(p);
@@ -158,7 +160,7 @@ static pid_t read_id(struct cursor *c) {
 }
 
 static void read_sample(struct samples *samples, struct cursor *c, uint16_t misc) {
-    struct sample sample = {.weight = 1};
+    struct raw_sample sample = {.weight = 1};
     sample.is_in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
     sample.pid = read_id(c);
     sample.tid = read_id(c);
@@ -175,25 +177,38 @@ static void read_sample(struct samples *samples, struct cursor *c, uint16_t misc
         samples_add(samples, &sample);
 }
 
+/* The last field of every record but a sample is its time, on the monotonic clock. */
+static uint64_t real_time_of(const struct cursor *c) {
+    int64_t time_ns;
+    memcpy(&time_ns, c->data + c->size - sizeof time_ns, sizeof time_ns);
+    return (uint64_t)(time_ns - monotonic_ns() + clock_ns(CLOCK_REALTIME));
+}
+
 static void read_mapping(struct samples *samples, struct cursor *c, uint16_t misc) {
     enum { ID_ROOM = 20, HAS_BUILD_ID = 1 << 14 };
     char build_id[2 * ID_ROOM + 1] = "";
-    struct mapping_event event = {.build_id = build_id};
+    struct mapped_file mapped = {.mapped_ns = real_time_of(c)};
+    struct memory_mapping *m = &mapped.mapping;
     pid_t pid = read_id(c), tid = read_id(c);
-    event.start = cursor_uint(c, 8);
-    event.end = event.start + cursor_uint(c, 8);
-    event.offset = cursor_uint(c, 8);
-    const uint8_t *identity = cursor_take(c, 4 + ID_ROOM);
+    m->start = cursor_uint(c, 8);
+    m->end = m->start + cursor_uint(c, 8);
+    m->offset = cursor_uint(c, 8);
+    struct cursor file = {cursor_take(c, 4 + ID_ROOM), .size = 4 + ID_ROOM};
     cursor_take(c, 8); /* protection and flags */
-    if (!(event.path = cursor_string(c)))
+    if (!(m->path = cursor_string(c)))
         return;
-    if (misc & HAS_BUILD_ID)
-        for (size_t i = 0; i < MIN(identity[0], ID_ROOM); i++)
-            snprintf(build_id + 2 * i, 3, "%02x", identity[4 + i]);
-    else
-        memcpy(&event.inode, identity + 8, sizeof event.inode);
-    uint32_t thread = tasks_thread(&samples->tasks, pid, tid);
-    tasks_map(&samples->tasks, tasks_process_of(&samples->tasks, thread), &event);
+    if (misc & HAS_BUILD_ID) {
+        for (size_t i = 0; i < MIN(file.data[0], ID_ROOM); i++)
+            snprintf(build_id + 2 * i, 3, "%02x", file.data[4 + i]);
+        mapped.build_id = build_id;
+    } else {
+        unsigned major = cursor_uint(&file, 4), minor = cursor_uint(&file, 4);
+        m->device = makedev(major, minor);
+        m->inode = cursor_uint(&file, 8);
+    }
+    struct tasks *tasks = &samples->tasks;
+    address_space_map(&tasks->files, tasks_process_of(tasks, tasks_thread(tasks, pid, tid)),
+                      &mapped);
 }
 
 static void read_name(struct samples *samples, struct cursor *c, uint16_t misc) {
@@ -210,6 +225,12 @@ static void read_fork(struct samples *samples, struct cursor *c, uint16_t misc) 
     tasks_start(&samples->tasks, pid, tid, parent_pid, parent_tid);
 }
 
+static void read_exit(struct samples *samples, struct cursor *c, uint16_t misc) {
+    (void)misc;
+    cursor_take(c, 8); /* its process, and the parent of that */
+    tasks_end_thread(&samples->tasks, read_id(c));
+}
+
 static void read_loss(struct samples *samples, struct cursor *c, uint16_t misc) {
     (void)misc;
     cursor_take(c, 8); /* id */
@@ -220,21 +241,21 @@ static void read_loss(struct samples *samples, struct cursor *c, uint16_t misc) 
 static void (*const readers[])(struct samples *, struct cursor *, uint16_t misc) = {
     [PERF_RECORD_SAMPLE] = read_sample, [PERF_RECORD_MMAP2] = read_mapping,
     [PERF_RECORD_COMM] = read_name,     [PERF_RECORD_FORK] = read_fork,
-    [PERF_RECORD_LOST] = read_loss,
+    [PERF_RECORD_LOST] = read_loss,     [PERF_RECORD_EXIT] = read_exit,
 };
 
 /* Records are aligned to 8 bytes, so no word wraps. */
-static const void *ring_at(const struct perf *p, const struct ring *ring, size_t offset) {
+static const void *ring_at(const struct perf *p, const struct perf_ring *ring, size_t offset) {
     return (const uint8_t *)ring->control + p->page_size + (ring->tail + offset) % p->ring_size;
 }
 
-static int64_t next_time(const struct perf *p, const struct ring *ring) {
+static int64_t next_time(const struct perf *p, const struct perf_ring *ring) {
     const struct perf_event_header *header = ring_at(p, ring, 0);
     return *(const int64_t *)ring_at(p, ring,
                                      header->type == PERF_RECORD_SAMPLE ? 16 : header->size - 8U);
 }
 
-static void take_record(struct session *s, struct ring *ring) {
+static void take_record(struct sampler *s, struct perf_ring *ring) {
     struct perf *p = s->state;
     const struct perf_event_header *header = ring_at(p, ring, 0);
     struct cursor c = {(const uint8_t *)header, header->size, .pos = sizeof *header};
@@ -250,16 +271,16 @@ static void take_record(struct session *s, struct ring *ring) {
 }
 
 /* Takes the records made before now. Whatever caused one of them is already in its own ring. */
-static void drain(struct session *s) {
+static void drain(struct sampler *s) {
     struct perf *p = s->state;
     int64_t now = monotonic_ns();
-    for (struct ring *ring = p->rings; ring < p->rings + p->cpu_count; ring++)
+    for (struct perf_ring *ring = p->rings; ring < p->rings + p->cpu_count; ring++)
         if (ring->control)
             ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     for (;;) {
-        struct ring *first = NULL;
+        struct perf_ring *first = NULL;
         int64_t earliest = s->is_over ? INT64_MAX : now;
-        for (struct ring *ring = p->rings; ring < p->rings + p->cpu_count; ring++) {
+        for (struct perf_ring *ring = p->rings; ring < p->rings + p->cpu_count; ring++) {
             if (ring->tail < ring->head && next_time(p, ring) <= earliest) {
                 earliest = next_time(p, ring);
                 first = ring;
@@ -285,20 +306,20 @@ static int64_t counted_ns(const struct perf *p) {
     return sum;
 }
 
-static void perf_run(struct session *s) {
+static void perf_run(struct sampler *s) {
     struct perf *p = s->state;
     struct pollfd *fds = xcalloc(p->cpu_count + 1, sizeof *fds);
     for (size_t cpu = 0; cpu < p->cpu_count; cpu++)
         fds[cpu + 1] = (struct pollfd){p->rings[cpu].control ? p->rings[cpu].fd : -1, POLLIN, 0};
     if (s->target != s->child) {
         switch_events(p, PERF_EVENT_IOC_ENABLE);
-        session_meet_tasks(s);
+        sampler_meet_tasks(s);
     }
     int64_t timeout_ns = IDLE_NS;
     while (!s->is_over) {
         drain(s);
-        session_wait(s, fds, p->cpu_count + 1, timeout_ns);
-        session_reap(s);
+        sampler_wait(s, fds, p->cpu_count + 1, timeout_ns);
+        sampler_reap(s);
         for (size_t i = 1; i <= p->cpu_count; i++) {
             if (fds[i].revents & POLLHUP) { /* its thread has ended, but others may fill the ring */
                 fds[i].fd = -1;

@@ -1,6 +1,6 @@
 /* Samples by stopping, once a period, each thread that is running. A sample is weighed by the CPU
  * time that its thread has used since the last one. */
-#include "sample/session.h"
+#include "sample/sampler.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -81,13 +81,13 @@ static void forget(struct tracer *tracer, pid_t tid) {
     }
 }
 
-static bool ptrace_open(struct session *s, struct error *err) {
+static bool ptrace_open(struct sampler *s, struct error *err) {
     const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                          PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
     if (ptrace(PTRACE_SEIZE, s->target, 0L, options) != 0)
         return error_set_cause(err, "ptrace is not available (%s)", strerror(errno));
     struct tracer *tracer = s->state = xcalloc(1, sizeof *tracer);
-    pid_list tids = session_threads(s);
+    pid_list tids = sampler_threads(s);
     for (size_t i = 0; i < tids.count; i++)
         if (tids.items[i] == s->target || ptrace(PTRACE_SEIZE, tids.items[i], 0L, options) == 0)
             VEC_PUSH(&tracer->tracees, meet(tids.items[i]));
@@ -101,15 +101,15 @@ static void move_view(struct stack_view *view, uint64_t address) {
     view->size = (size_t)MAX(size, 0);
 }
 
-static void take_sample(struct session *s, struct tracee *t, const struct stopped_thread *r) {
+static void take_sample(struct sampler *s, struct tracee *t, const struct stopped_thread *r) {
     int64_t used_ns = cpu_time(t);
     int64_t weight = used_ns ? (used_ns - t->charged_ns + s->period_ns / 2) / s->period_ns : 1;
     if (weight <= 0)
         return;
     t->charged_ns += weight * s->period_ns;
-    session_refresh_task(s, t->pid, t->tid, &t->refreshed_ns);
+    sampler_refresh_task(s, t->pid, t->tid, &t->refreshed_ns);
     uint8_t bytes[VIEW_SIZE];
-    struct sample sample = {
+    struct raw_sample sample = {
         t->pid,
         t->tid,
         weight,
@@ -162,7 +162,7 @@ static void follow_transfer(struct tracee *t, int signal_number, const struct st
     cpu_finish_syscall(t->tid, &t->cut_short);
 }
 
-static struct tracee *note_exec(struct session *s, pid_t pid) {
+static struct tracee *note_exec(struct sampler *s, pid_t pid) {
     struct tracer *tracer = s->state;
     unsigned long former = 0; /* a thread that execs takes over its leader's id */
     ptrace(PTRACE_GETEVENTMSG, pid, 0L, &former);
@@ -173,7 +173,7 @@ static struct tracee *note_exec(struct session *s, pid_t pid) {
     return find_tracee(tracer, pid);
 }
 
-static struct tracee *note_start(struct session *s, pid_t tid) {
+static struct tracee *note_start(struct sampler *s, pid_t tid) {
     struct tracer *tracer = s->state;
     struct tracee t = meet(tid);
     pid_t parent = t.pid == tid ? proc_status_id(tid, "PPid") : t.pid;
@@ -182,7 +182,7 @@ static struct tracee *note_start(struct session *s, pid_t tid) {
     return find_tracee(tracer, tid);
 }
 
-static void handle_stop(struct session *s, pid_t tid, int status) {
+static void handle_stop(struct sampler *s, pid_t tid, int status) {
     int event = status >> 16, signal_number = WSTOPSIG(status);
     struct tracee *t = event == PTRACE_EVENT_EXEC ? note_exec(s, tid) : find_tracee(s->state, tid);
     t = t ? t : note_start(s, tid);
@@ -212,7 +212,7 @@ static void handle_stop(struct session *s, pid_t tid, int status) {
     }
 }
 
-static void handle_stops(struct session *s) {
+static void handle_stops(struct sampler *s) {
     struct tracer *tracer = s->state;
     int status;
     struct rusage usage;
@@ -222,8 +222,9 @@ static void handle_stops(struct session *s) {
             continue;
         }
         forget(tracer, tid);
+        tasks_end_thread(&s->samples.tasks, tid);
         if (tid == s->child)
-            session_note_exit(s, status, &usage);
+            sampler_note_exit(s, status, &usage);
     }
 }
 
@@ -271,15 +272,15 @@ static void ask_for_prompt_wakeups(void) {
     prctl(PR_SET_TIMERSLACK, 1L);
 }
 
-static void ptrace_run(struct session *s) {
+static void ptrace_run(struct sampler *s) {
     struct tracer *tracer = s->state;
     struct pollfd own;
     s->samples.misses_mappings = true;
     ask_for_prompt_wakeups();
     if (s->target != s->child)
-        session_meet_tasks(s);
+        sampler_meet_tasks(s);
     for (int64_t next_ns = monotonic_ns() + s->period_ns; !s->is_over;) {
-        session_wait(s, &own, 1, next_ns - monotonic_ns());
+        sampler_wait(s, &own, 1, next_ns - monotonic_ns());
         handle_stops(s);
         int64_t now = monotonic_ns();
         if (now >= next_ns && !s->is_over) {
@@ -289,7 +290,7 @@ static void ptrace_run(struct session *s) {
     }
     for (int64_t limit = monotonic_ns() + PARTING_NS;
          any_is_disturbed(tracer) && monotonic_ns() < limit;) {
-        session_wait(s, &own, 1, PARTING_NS / 100);
+        sampler_wait(s, &own, 1, PARTING_NS / 100);
         handle_stops(s);
     }
     for (size_t i = 0; i < tracer->tracees.count; i++)

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "process/job.h"
 #include "process/program.h"
-#include "sample/session.h"
+#include "sample/sampler.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -15,7 +15,7 @@ enum { MS = 1000 * 1000 };
 /* From the best to the last resort, as in SAMPLE_METHODS. */
 static const struct sample_method *const methods[] = {&perf_method, &ptrace_method, &timer_method};
 
-static const struct sample_method *open_method(struct session *s, int choice, struct profile *p,
+static const struct sample_method *open_method(struct sampler *s, int choice, struct profile *p,
                                                struct error *err) {
     struct buffer refusals = {0};
     const struct sample_method *opened = NULL;
@@ -50,7 +50,7 @@ static bool check_target(pid_t pid, struct error *err) {
     return error_set_remedy(err, "look up its id with ps or pgrep");
 }
 
-static void warn_of_unseen_time(const struct session *s, struct profile *p) {
+static void warn_of_unseen_time(const struct sampler *s, struct profile *p) {
     int64_t unseen_ns = s->cpu_ns - (s->samples.taken + s->samples.lost) * s->period_ns;
     if (unseen_ns > s->cpu_ns / 20 && unseen_ns > MAX(20 * (int64_t)MS, 3 * s->period_ns))
         profile_warn(
@@ -66,7 +66,7 @@ static void warn_of_unseen_time(const struct session *s, struct profile *p) {
                      "its instructions with arcprof run.");
 }
 
-static void add_facts(const struct session *s, const struct sample_request *request,
+static void add_facts(const struct sampler *s, const struct sample_request *request,
                       int64_t wall_ns, struct profile *p) {
     const struct tasks *tasks = &s->samples.tasks;
     struct buffer command = {0};
@@ -94,19 +94,20 @@ bool sample_record(const struct sample_request *request, struct profile *p,
         error_set_cause(err, "arcprof cannot sample on this processor");
         return error_set_remedy(err, "record with perf or gprof, and read the result with arcprof");
     }
-    struct session s = {.period_ns = 1000 * (int64_t)MS / (int64_t)request->rate,
+    struct sampler s = {.period_ns = 1000 * (int64_t)MS / (int64_t)request->rate,
                         .target = request->pid};
     if ((request->pid && !check_target(request->pid, err)) ||
-        !session_open(&s, request->path, request->argv, err))
+        !sampler_open(&s, request->path, request->argv, err))
         return false;
     samples_init(&s.samples);
     const struct sample_method *method = open_method(&s, request->method, p, err);
     if (method) {
-        session_release(&s);
+        sampler_release(&s);
         method->run(&s);
+        tasks_end_all(&s.samples.tasks);
     }
     int64_t wall_ns = monotonic_ns() - s.start_ns;
-    *result = (struct sample_result){s.wait_status, session_close(&s)};
+    *result = (struct sample_result){s.wait_status, sampler_close(&s)};
     bool ok = method && (!result->exec_errno ||
                          program_explain_failure(request->path, result->exec_errno, err));
     if (ok) {

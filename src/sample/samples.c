@@ -1,13 +1,14 @@
 #include "sample/samples.h"
 
+#include "sample/address_space.h"
 #include "symbols/functions.h"
 #include "symbols/lines.h"
 
 enum { FRAMES_WHEN_FULL = 3 };
 
 void samples_init(struct samples *s) {
-    *s = (struct samples){.nodes = table_make(sizeof(struct node), 0),
-                          .hits = table_make(sizeof(struct hit), 1)};
+    *s = (struct samples){.nodes = table_make(sizeof(struct stack_node), 0),
+                          .hits = table_make(sizeof(struct stack_hit), 1)};
     tasks_init(&s->tasks);
 }
 
@@ -19,25 +20,20 @@ void samples_free(struct samples *s) {
     VEC_FREE(&s->last_path);
 }
 
-static struct binary *binary_of(const struct samples *s, const struct mapping *mapping) {
-    return mapping ? s->tasks.files.items[mapping->file].binary : NULL;
-}
-
-static bool follows_call(const struct samples *s, const struct process *process, uint64_t address) {
-    const struct mapping *mapping = process_mapping(process, address - 1);
-    const struct binary *b = binary_of(s, mapping);
+static bool follows_call(const struct sampled_process *process, uint64_t address) {
+    const struct code_mapping *mapping = address_space_find(process, address - 1);
+    const struct binary *b = mapping ? mapping->file->binary : NULL;
     size_t size;
     const uint8_t *code =
         b ? binary_bytes(b, address - mapping->bias - host_cpu.call_length, &size) : NULL;
     return code && size >= host_cpu.call_length && cpu_ends_with_call(code);
 }
 
-static enum unwind_result guess_caller(const struct samples *s, const struct process *process,
-                                       struct unwinder *u) {
+static enum unwind_result guess_caller(const struct sampled_process *process, struct unwinder *u) {
     struct unwinder trial = *u;
     trial.stack.move = NULL;
     if (u->is_after_call || unwind_frameless(&trial) != UNWIND_MOVED ||
-        !follows_call(s, process, trial.registers[host_cpu.pc]))
+        !follows_call(process, trial.registers[host_cpu.pc]))
         return unwind_by_frame_pointer(u);
     return unwind_frameless(u);
 }
@@ -48,23 +44,24 @@ static bool is_planted(struct binary *b, uint64_t return_address) {
     return before && before->kind == RANGE_UNKNOWN && before->end == return_address;
 }
 
-static const struct mapping *find_mapping(struct samples *s, struct process *process, uint64_t pc,
-                                          bool may_ask) {
-    if (!process_mapping(process, pc) && may_ask && s->misses_mappings)
-        tasks_read_mappings(&s->tasks, process);
-    return process_mapping(process, pc);
+static const struct code_mapping *find_mapping(struct samples *s, struct sampled_process *process,
+                                               uint64_t pc, bool may_ask) {
+    if (!address_space_find(process, pc) && may_ask && s->misses_mappings)
+        address_space_read(&s->tasks.files, process);
+    return address_space_find_running(process, pc);
 }
 
 /* Pushes frames on s->stack, and returns whether it came to the start of the thread. */
-static bool unwind(struct samples *s, struct process *process, struct unwinder *u, bool *guessed) {
+static bool unwind(struct samples *s, struct sampled_process *process, struct unwinder *u,
+                   bool *guessed) {
     while (s->stack.count < SAMPLES_MAX_FRAMES) {
         uint64_t return_address = u->registers[host_cpu.pc], pc = return_address - u->is_after_call;
-        const struct mapping *mapping = find_mapping(s, process, pc, !*guessed);
+        const struct code_mapping *mapping = find_mapping(s, process, pc, !*guessed);
         if (!mapping)
             return false;
         uint64_t address = pc - mapping->bias;
-        VEC_PUSH(&s->stack, (struct node){address, .file = (int32_t)mapping->file});
-        struct binary *b = binary_of(s, mapping);
+        VEC_PUSH(&s->stack, (struct stack_node){address, .file = (int32_t)mapping->file->index});
+        struct binary *b = mapping->file->binary;
         if (b && binary_info(b)->machine != host_cpu.elf_machine)
             return false;
         if (b)
@@ -75,9 +72,9 @@ static bool unwind(struct samples *s, struct process *process, struct unwinder *
             return true;
         }
         if (result == UNWIND_NO_RULE) {
-            result = guess_caller(s, process, u);
+            result = guess_caller(process, u);
             *guessed |=
-                result == UNWIND_MOVED && process_mapping(process, u->registers[host_cpu.pc]);
+                result == UNWIND_MOVED && address_space_find(process, u->registers[host_cpu.pc]);
         }
         /* No call precedes a signal's trampoline. */
         if (result == UNWIND_MOVED && !u->is_after_call)
@@ -92,8 +89,8 @@ static bool unwind(struct samples *s, struct process *process, struct unwinder *
 static void drop_stub(struct samples *s, size_t innermost) {
     if (s->stack.count < innermost + 2)
         return;
-    struct node *frame = &s->stack.items[innermost];
-    struct binary *b = s->tasks.files.items[frame->file].binary;
+    struct stack_node *frame = &s->stack.items[innermost];
+    struct binary *b = s->tasks.files.all.items[frame->file]->binary;
     const struct code_range *range = b ? binary_range_at(b, frame->address) : NULL;
     if (range && range->kind == RANGE_PLT)
         memmove(frame, frame + 1, (--s->stack.count - innermost) * sizeof *frame);
@@ -104,7 +101,7 @@ static void drop_stub(struct samples *s, size_t innermost) {
 static bool find_path(struct samples *s, bool may_add, uint32_t *node) {
     VEC_RESERVE(&s->last_path, s->stack.count);
     for (size_t depth = 0; depth < s->stack.count; depth++) {
-        struct node frame = s->stack.items[s->stack.count - 1 - depth];
+        struct stack_node frame = s->stack.items[s->stack.count - 1 - depth];
         frame.parent = depth ? *node + 1 : 0;
         uint32_t *row = &s->last_path.items[depth];
         if (depth >= s->last_path.count ||
@@ -120,25 +117,25 @@ static bool find_path(struct samples *s, bool may_add, uint32_t *node) {
     return true;
 }
 
-void samples_add(struct samples *s, struct sample *sample) {
-    struct hit hit = {.thread = tasks_thread(&s->tasks, sample->pid, sample->tid)};
+void samples_add(struct samples *s, struct raw_sample *sample) {
+    struct stack_hit hit = {.thread = tasks_thread(&s->tasks, sample->pid, sample->tid)};
     s->stack.count = 0;
     if (sample->is_in_kernel)
-        VEC_PUSH(&s->stack, (struct node){.file = FILE_KERNEL});
+        VEC_PUSH(&s->stack, (struct stack_node){.file = FILE_KERNEL});
     bool guessed = false;
     bool is_whole = unwind(s, tasks_process_of(&s->tasks, hit.thread), &sample->user, &guessed);
     drop_stub(s, sample->is_in_kernel);
     if (!s->stack.count)
-        VEC_PUSH(&s->stack, (struct node){.file = FILE_UNKNOWN});
+        VEC_PUSH(&s->stack, (struct stack_node){.file = FILE_UNKNOWN});
     else if (s->stack.count == sample->is_in_kernel)
         is_whole = true; /* in exec or exit, where there is no user stack to walk */
     if (!is_whole)
-        VEC_PUSH(&s->stack, (struct node){.file = FILE_CUT});
+        VEC_PUSH(&s->stack, (struct stack_node){.file = FILE_CUT});
 
     if (!find_path(s, s->nodes.count < SAMPLES_MAX_NODES, &hit.node)) {
         s->is_full = true;
         s->stack.count = MIN(s->stack.count - !is_whole, FRAMES_WHEN_FULL);
-        VEC_PUSH(&s->stack, (struct node){.file = FILE_CUT});
+        VEC_PUSH(&s->stack, (struct stack_node){.file = FILE_CUT});
         find_path(s, true, &hit.node);
         is_whole = false;
     }

@@ -1,56 +1,43 @@
 /* The sampled processes, their threads, and the code that each has mapped. */
 #pragma once
 
-#include "base/alloc.h"
-#include "base/intern.h"
-#include "base/table.h"
-#include "symbols/binary.h"
+#include "process/code_files.h"
 
-#include <sys/types.h>
-
-/* A file, or a process's generated code. */
-struct code_file {
-    struct binary *binary;      /* NULL unless it is a readable file */
-    const char *path, *problem; /* of a file; why it could not be read */
-    pid_t generated_by;
-};
-
-struct mapping {
+struct code_mapping {
     uint64_t start, end;
     uint64_t bias; /* a run-time address less its link-time address */
-    uint32_t file; /* an index into tasks.files */
+    struct code_file *file;
+    uint64_t inode;      /* as the kernel told of it */
+    uint64_t changed_ns; /* of the file at its path, when /proc was read; or 0 */
+    /* For memory that is no file's, but lies where a file's code belongs: that file and its bias,
+     * until the first sample shows whether this is a copy of it. */
+    struct code_file *original;
+    uint64_t original_bias;
 };
 
 /* One program in one process: an exec starts another. */
-struct process {
+struct sampled_process {
     pid_t pid, parent_pid;
     const char *command;
-    uint32_t thread_count;
-    VEC(struct mapping) mappings; /* executable ones; sorted and disjoint */
+    uint32_t thread_count, threads_alive;
+    struct code_file *generated;       /* NULL until it maps code that is in no file */
+    struct code_file *executable;      /* the first file that it mapped */
+    VEC(struct code_mapping) mappings; /* executable ones; sorted and disjoint */
 };
 
-struct thread {
+struct sampled_thread {
     uint32_t process; /* an index into tasks.processes */
     uint32_t number;  /* from 1 in its process */
     const char *name;
 };
 
 struct tasks {
-    VEC(struct code_file) files;
-    VEC(struct process) processes;
-    VEC(struct thread) threads;
+    struct code_files files;
+    VEC(struct sampled_process) processes;
+    VEC(struct sampled_thread) threads;
     size_t threads_started, processes_started; /* an exec is neither */
     struct table by_tid;                       /* the thread's index, plus one */
-    struct table by_identity;                  /* rows are parallel to `files` */
     struct strings strings;
-};
-
-/* An executable mapping, as the kernel tells of it. */
-struct mapping_event {
-    uint64_t start, end, offset;
-    uint64_t inode;       /* or 0 */
-    const char *build_id; /* in hex; or empty */
-    const char *path;
 };
 
 void tasks_init(struct tasks *t);
@@ -62,15 +49,12 @@ uint32_t tasks_thread(struct tasks *t, pid_t pid, pid_t tid);
 void tasks_start(struct tasks *t, pid_t pid, pid_t tid, pid_t parent_pid, pid_t parent_tid);
 /* The process now runs another program. `name` is the kernel's short name for it, or NULL. */
 void tasks_exec(struct tasks *t, pid_t pid, const char *name);
+void tasks_end_thread(struct tasks *t, pid_t tid);
+/* Sampling is over, so later names are of no use. */
+void tasks_end_all(struct tasks *t);
 /* With NULL, asks /proc. */
 void tasks_name_thread(struct tasks *t, pid_t pid, pid_t tid, const char *name);
 
-void tasks_map(struct tasks *t, struct process *process, const struct mapping_event *event);
-/* Adds what /proc says is mapped now. */
-void tasks_read_mappings(struct tasks *t, struct process *process);
-/* NULL if no code is mapped there. */
-const struct mapping *process_mapping(const struct process *process, uint64_t address);
-
-static inline struct process *tasks_process_of(const struct tasks *t, uint32_t thread) {
+static inline struct sampled_process *tasks_process_of(const struct tasks *t, uint32_t thread) {
     return &t->processes.items[t->threads.items[thread].process];
 }

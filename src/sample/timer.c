@@ -1,6 +1,6 @@
 /* Samples by timer signals inside the program, from a preloaded library (agent/agent.c). It needs
  * no rights at all, but reaches only dynamically linked programs that we start. */
-#include "sample/session.h"
+#include "sample/sampler.h"
 
 #include "process/program.h"
 #include "sample/agent/mailbox.h"
@@ -28,7 +28,7 @@ static void timer_free(struct timer *t) {
     free(t);
 }
 
-static void set_variables(struct session *s, const struct timer *t, const char *agent) {
+static void set_variables(struct sampler *s, const struct timer *t, const char *agent) {
     const char *others = getenv("LD_PRELOAD");
     struct buffer *out = &s->environment;
     buffer_printf(out, "LD_PRELOAD=%s%s", others ? others : "", others ? ":" : "");
@@ -41,7 +41,7 @@ static void set_variables(struct session *s, const struct timer *t, const char *
     buffer_append(out, "", 1);
 }
 
-static bool timer_open(struct session *s, struct error *err) {
+static bool timer_open(struct sampler *s, struct error *err) {
     if (s->target != s->child)
         return error_set_cause(err, "timer signals cannot reach a process that is already running");
     char *agent = program_find_own_part("arcprof-timer.so", err);
@@ -68,9 +68,9 @@ static bool timer_open(struct session *s, struct error *err) {
     return ok;
 }
 
-static void take_slot(struct session *s, const struct slot *slot) {
+static void take_slot(struct sampler *s, const struct mailbox_slot *slot) {
     struct timer *t = s->state;
-    struct sample sample = {slot->pid, slot->tid, slot->weight, .is_in_kernel = false};
+    struct raw_sample sample = {slot->pid, slot->tid, slot->weight, .is_in_kernel = false};
     memcpy(sample.user.registers, slot->registers, sizeof slot->registers);
     sample.user.stack = (struct stack_view){slot->registers[host_cpu.sp], slot->stack,
                                             .size = MIN(slot->stack_size, MAILBOX_STACK)};
@@ -79,18 +79,18 @@ static void take_slot(struct session *s, const struct slot *slot) {
         tasks_exec(&s->samples.tasks, sample.pid, NULL);
         *refreshed = 0;
     }
-    session_refresh_task(s, sample.pid, sample.tid, refreshed);
+    sampler_refresh_task(s, sample.pid, sample.tid, refreshed);
     samples_add(&s->samples, &sample);
 }
 
-static void timer_run(struct session *s) {
+static void timer_run(struct sampler *s) {
     struct timer *t = s->state;
     struct mailbox *mailbox = t->mailbox;
     s->samples.misses_mappings = true;
     while (!s->is_over) {
         struct pollfd own;
-        session_wait(s, &own, 1, POLL_NS);
-        session_reap(s);
+        sampler_wait(s, &own, 1, POLL_NS);
+        sampler_reap(s);
         for (size_t i = 0; i < MAILBOX_SLOTS; i++) {
             if (mailbox->states[i] == SLOT_FULL) {
                 take_slot(s, &mailbox->slots[i]);

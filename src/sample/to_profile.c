@@ -7,23 +7,20 @@
 
 #include <inttypes.h>
 
-struct converter {
+struct sample_namer {
     const struct samples *samples;
     struct profile *profile;
     struct places *places;
     object_id *objects; /* by file; 0 until needed */
     unit_id *units;     /* by thread; 0 until needed */
-    struct table sites; /* struct node without a parent; rows are parallel to `site_places` */
+    struct table sites; /* struct stack_node without a parent; rows are parallel to `site_places` */
     VEC(struct place) site_places;
 };
 
-static object_id object_of(struct converter *c, int32_t index) {
-    const struct code_file *file = &c->samples->tasks.files.items[index];
+static object_id object_of(struct sample_namer *c, int32_t index) {
     object_id *id = &c->objects[index];
     if (!id->index)
-        *id = file->binary         ? places_add_binary(c->places, file->binary)
-              : file->generated_by ? places_add_generated(c->places, file->generated_by)
-                                   : places_add_unreadable(c->places, file->path, file->problem);
+        *id = places_add_file(c->places, c->samples->tasks.files.all.items[index]);
     return *id;
 }
 
@@ -36,8 +33,8 @@ static struct place stand_in(struct profile *p, int32_t file) {
     return (struct place){.func = profile_add_func(p, &func)};
 }
 
-static struct place place_of(struct converter *c, uint32_t row) {
-    struct node site = *(const struct node *)table_key(&c->samples->nodes, row);
+static struct place place_of(struct sample_namer *c, uint32_t row) {
+    struct stack_node site = *(const struct stack_node *)table_key(&c->samples->nodes, row);
     site.parent = 0;
     uint32_t index = table_intern(&c->sites, &site);
     if (index == c->site_places.count)
@@ -47,9 +44,9 @@ static struct place place_of(struct converter *c, uint32_t row) {
     return c->site_places.items[index];
 }
 
-static unit_id unit_of(struct converter *c, uint32_t index) {
-    const struct thread *thread = &c->samples->tasks.threads.items[index];
-    const struct process *process = tasks_process_of(&c->samples->tasks, index);
+static unit_id unit_of(struct sample_namer *c, uint32_t index) {
+    const struct sampled_thread *thread = &c->samples->tasks.threads.items[index];
+    const struct sampled_process *process = tasks_process_of(&c->samples->tasks, index);
     if (!c->units[index].index) {
         struct unit unit = {.process = thread->process + 1,
                             .pid = (uint32_t)process->pid,
@@ -63,11 +60,11 @@ static unit_id unit_of(struct converter *c, uint32_t index) {
     return c->units[index];
 }
 
-static context_id *add_contexts(struct converter *c) {
+static context_id *add_contexts(struct sample_namer *c) {
     const struct table *nodes = &c->samples->nodes;
     context_id *contexts = xcalloc(nodes->count + 1, sizeof *contexts);
     for (uint32_t row = 0; row < nodes->count; row++) {
-        uint32_t parent = ((const struct node *)table_key(nodes, row))->parent;
+        uint32_t parent = ((const struct stack_node *)table_key(nodes, row))->parent;
         struct context context = {.func = place_of(c, row).func};
         if (parent) {
             context.parent = contexts[parent - 1];
@@ -114,17 +111,17 @@ void samples_to_profile(struct samples *s, int64_t period_ns, struct profile *p)
     event->period = period_ns;
     p->flags |= PROFILE_HAS_ADDRESSES;
 
-    struct converter c = {
+    struct sample_namer c = {
         .samples = s,
         .profile = p,
         .places = places_new(p),
-        .objects = xcalloc(s->tasks.files.count + 1, sizeof *c.objects),
+        .objects = xcalloc(s->tasks.files.all.count + 1, sizeof *c.objects),
         .units = xcalloc(s->tasks.threads.count + 1, sizeof *c.units),
-        .sites = table_make(sizeof(struct node), 0),
+        .sites = table_make(sizeof(struct stack_node), 0),
     };
     context_id *contexts = add_contexts(&c);
     for (size_t row = 0; row < s->hits.count; row++) {
-        const struct hit *hit = table_key(&s->hits, row);
+        const struct stack_hit *hit = table_key(&s->hits, row);
         struct self_key key = {place_of(&c, hit->node), unit_of(&c, hit->thread),
                                contexts[hit->node]};
         *table_values(&p->stack_self, table_append(&p->stack_self, &key)) =

@@ -1,5 +1,8 @@
 #include "symbols/internal.h"
 
+#include "base/descriptors.h"
+#include "base/hash.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
@@ -7,6 +10,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 enum { MAX_BUILD_ID = 64 };
@@ -87,6 +93,12 @@ static struct binary *binary_new(int fd, const char *path) {
     return b;
 }
 
+/* The headers and the build id are at a file's start, and the symbols' names near its end. */
+static uint64_t hash_ends(const struct binary *b) {
+    size_t first = MIN(b->size, 4 << 10), last = MIN(b->size, 8 << 10);
+    return hash_mix(hash_bytes(b->bytes, first), hash_bytes(b->bytes + b->size - last, last));
+}
+
 static struct binary *read_headers(struct binary *b, struct error *err) {
     GElf_Ehdr header;
     if (!b->elf || !gelf_getehdr(b->elf, &header) ||
@@ -102,6 +114,9 @@ static struct binary *read_headers(struct binary *b, struct error *err) {
     b->info.big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
     read_sections(b);
     read_segments(b);
+    b->ends_hash = hash_ends(b);
+    if (b->fd >= 0 && (b->fd = descriptor_keep(b->fd)) < 0)
+        elf_cntl(b->elf, ELF_C_FDDONE);
     return b;
 }
 
@@ -119,6 +134,33 @@ struct binary *binary_open_fd(int fd, const char *path, struct error *err) {
     if (fstat(fd, &b->status) == 0 && S_ISREG(b->status.st_mode))
         b->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     return read_headers(b, err);
+}
+
+/* Returns a descriptor of a file in memory with the same bytes, or -1. */
+static int copy_file(int fd, off_t size) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || (rlim_t)size > limit.rlim_cur)
+        return -1;
+    int copy = memfd_create("arcprof-binary", MFD_CLOEXEC);
+    for (off_t done = 0; copy >= 0 && done < size;) {
+        if (sendfile(copy, fd, &done, (size_t)(size - done)) <= 0) {
+            close(copy);
+            return -1;
+        }
+    }
+    return copy;
+}
+
+struct binary *binary_open_copy(int fd, const char *path, struct error *err) {
+    struct stat status;
+    int copy = fstat(fd, &status) == 0 ? copy_file(fd, status.st_size) : -1;
+    if (copy < 0)
+        return binary_open_fd(fd, path, err);
+    close(fd);
+    struct binary *b = binary_open_fd(copy, path, err);
+    if (b)
+        b->status = status;
+    return b;
 }
 
 struct binary *binary_open_image(const void *image, size_t size, const char *name,
@@ -166,10 +208,12 @@ const char *const *binary_warnings(const struct binary *b, size_t *count) {
 }
 
 bool binary_was_overwritten(const struct binary *b) {
-    struct stat now;
-    return b->fd >= 0 && fstat(b->fd, &now) == 0 &&
-           (now.st_size != b->status.st_size ||
-            memcmp(&now.st_mtim, &b->status.st_mtim, sizeof now.st_mtim) != 0);
+    return hash_ends(b) != b->ends_hash;
+}
+
+bool binary_is_same(const struct binary *a, const struct binary *b) {
+    return a->size == b->size && a->ends_hash == b->ends_hash && !binary_was_overwritten(a) &&
+           (*a->info.build_id || memcmp(a->bytes, b->bytes, a->size) == 0);
 }
 
 const struct section *binary_section(const struct binary *b, const char *name) {

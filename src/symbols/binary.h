@@ -56,6 +56,8 @@ enum symbol_table {
 struct binary *binary_open(const char *path, struct error *err);
 /* Takes over `fd`, also on failure. `path` names the file and leads to its debug file. */
 struct binary *binary_open_fd(int fd, const char *path, struct error *err);
+/* The same, but reads from a copy in memory, so that the file may change afterwards. */
+struct binary *binary_open_copy(int fd, const char *path, struct error *err);
 /* Copies an image of a file, such as the vdso. */
 struct binary *binary_open_image(const void *image, size_t size, const char *name,
                                  struct error *err);
@@ -65,8 +67,11 @@ void binary_close(struct binary *b);
 
 const struct binary_info *binary_info(const struct binary *b);
 /* Whether the file was written in place since it was opened, as cp does and linkers do not. It is
- * mapped, so nothing but its path and build id may then be used. */
+ * mapped, so nothing but its path and build id may then be used. Like any use, this raises SIGBUS
+ * if the file has shrunk. */
 bool binary_was_overwritten(const struct binary *b);
+/* Whether two files have the same contents. It may run while another thread uses them. */
+bool binary_is_same(const struct binary *a, const struct binary *b);
 /* NULL if there is none of that name. */
 const struct section *binary_section(const struct binary *b, const char *name);
 /* The address of the byte at `offset` in the file, where an executable segment is preferred. The

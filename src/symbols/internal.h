@@ -31,11 +31,12 @@ typedef VEC(char *) path_list;
 struct binary {
     struct binary_info info;
     struct arena arena;
-    int fd;             /* -1 for an image */
+    int fd;             /* -1 for an image, or if descriptors are scarce */
     struct stat status; /* when it was opened */
     Elf *elf;
     const uint8_t *bytes; /* the whole file */
     size_t size;
+    uint64_t ends_hash; /* of some of it, when it was opened */
 
     struct symbol_list static_symbols, dynamic_symbols;
     struct binary *debug; /* the separate debug file */

@@ -64,8 +64,13 @@ static char *make_cache_name(const struct binary *b, const struct binary *file) 
     if (!file || file->size < MIN_CACHED_FILE_SIZE || file->fd < 0)
         return NULL;
     const struct stat status = file->status;
-    uint64_t identity[] = {file->size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec, b->size,
-                           *b->info.build_id ? 0 : status.st_ino};
+    uint64_t identity[] = {
+        file->size,
+        status.st_mtim.tv_sec,
+        status.st_mtim.tv_nsec,
+        b->size,
+        *b->info.build_id ? 0 : status.st_ino,
+        *b->info.build_id ? 0 : status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec};
     return xasprintf("%s-%016" PRIx64, *b->info.build_id ? b->info.build_id : "none",
                      hash_bytes(identity, sizeof identity));
 }

@@ -67,6 +67,7 @@ struct thread *thread_create(void) {
 static void send_thread_record(enum record_type type, const struct thread *t) {
     struct record_thread *record = channel_begin(type, sizeof *record);
     record->block = t->block;
+    record->pid = engine.pid;
     channel_commit();
 }
 

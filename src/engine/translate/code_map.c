@@ -10,6 +10,7 @@ struct region {
     uint64_t start, end;
     struct object *object;
     bool is_executable, is_checked, is_translated;
+    bool is_no_copy; /* of an object; see find_region() */
 };
 
 static CARRIED VECTOR(struct region) regions;
@@ -49,8 +50,27 @@ static void narrow_to_range(struct code_span *span, uint64_t pc) {
         span->end = MIN(span->end, range[1].address + object->bias);
 }
 
-struct code_span code_map_locate(uint64_t pc) {
+static size_t split_at(uint64_t address);
+
+/* Code that a program has copied to other memory at the same address keeps its names. */
+static size_t find_region(uint64_t pc) {
     size_t i = first_ending_after(pc);
+    struct region *region = regions.items + i;
+    bool is_new = i < regions.count && region->start <= pc && region->is_executable &&
+                  !region->object && !region->is_no_copy;
+    struct object *original = is_new ? objects_find_original(pc) : NULL;
+    if (original) {
+        split_at(MAX(region->start, original->mapping.start));
+        split_at(original->mapping.end);
+        regions.items[i = first_ending_after(pc)].object = original;
+    } else if (is_new) {
+        region->is_no_copy = true;
+    }
+    return i;
+}
+
+struct code_span code_map_locate(uint64_t pc) {
+    size_t i = find_region(pc);
     struct region *region = regions.items + i;
     if (i == regions.count || region->start > pc || !region->is_executable)
         return (struct code_span){0};
@@ -115,6 +135,7 @@ static void join_neighbours(void) {
             left->is_executable != right->is_executable || left->is_checked != right->is_checked)
             continue;
         left->end = right->end;
+        left->is_no_copy &= right->is_no_copy;
         left->is_translated |= right->is_translated;
         erase(i);
     }
@@ -180,7 +201,8 @@ void code_map_remove(uint64_t start, uint64_t end) {
 
 static void add_region(uint64_t start, uint64_t end, struct object *object, bool is_checked) {
     engine.wants_recycle |= is_assumed(start, end, is_checked ? NULL : object);
-    insert(first_ending_after(start), (struct region){start, end, object, true, is_checked, false});
+    insert(first_ending_after(start),
+           (struct region){start, end, object, true, is_checked, false, false});
     set_tokens(start, end, true);
 }
 

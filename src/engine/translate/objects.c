@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-enum { NS_PER_S = 1000 * 1000 * 1000, KERNEL_TICK_NS = 20 * 1000 * 1000 };
+enum { COMPARED_BYTES = 1024 };
 
 static CARRIED struct object *latest;
 static CARRIED uint32_t object_count;
@@ -16,15 +16,7 @@ struct file_identity file_identity_of(int fd) {
     struct stat status;
     if (fd < 0 || SYS(fstat, fd, &status) != 0)
         return (struct file_identity){0};
-    return (struct file_identity){status.st_dev, status.st_ino, (uint64_t)status.st_size,
-                                  (uint64_t)status.st_ctim.tv_sec,
-                                  (uint64_t)status.st_ctim.tv_nsec};
-}
-
-/* Some file systems keep whole seconds, or pairs of them. */
-static bool is_settled(struct file_identity file) {
-    uint64_t precision = file.changed_ns ? KERNEL_TICK_NS : 2UL * NS_PER_S;
-    return file.changed_s * NS_PER_S + file.changed_ns + precision < clock_ns(CLOCK_REALTIME);
+    return file_identity_from(&status);
 }
 
 /* A binary search would miss the CPU's cache at most of its steps. */
@@ -59,8 +51,8 @@ static bool request(const struct file_mapping *mapping, int fd) {
     size_t path_size = strlen(path) + 1, image_size = fd < 0 ? mapping->end - mapping->start : 0;
     struct record_object *record =
         channel_begin(RECORD_OBJECT, sizeof *record + path_size + image_size);
-    *record = (struct record_object){record->header,       mapping->start,        mapping->end,
-                                     mapping->file_offset, (uint32_t)SYS(getpid), fd,
+    *record = (struct record_object){record->header,       mapping->start, mapping->end,
+                                     mapping->file_offset, mapping->file,  fd,
                                      (uint32_t)image_size};
     memcpy(record->path, path, path_size);
     memcpy(record->path + path_size, (const void *)mapping->start, image_size);
@@ -73,7 +65,7 @@ static struct object *add_object(const struct file_mapping *mapping, int fd) {
     struct reply reply = is_answered ? process->reply : (struct reply){0};
     if (is_answered && !reply.block)
         return NULL;
-    has_unsettled |= !is_settled(mapping->file);
+    has_unsettled |= !file_is_settled(mapping->file, clock_ns(CLOCK_REALTIME));
     struct object *object = heap_alloc(sizeof *object);
     *object = (struct object){.id = id,
                               .range_count = (uint32_t)MAX(reply.range_count, 1),
@@ -104,6 +96,21 @@ struct object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t file_o
     expected_count--;
     map_ranges(object);
     return object;
+}
+
+struct object *objects_find_original(uint64_t pc) {
+    struct object *object = latest;
+    while (object &&
+           (object->is_expected || pc < object->mapping.start || pc >= object->mapping.end))
+        object = object->earlier;
+    uint8_t bytes[COMPARED_BYTES];
+    uint32_t size = (uint32_t)MIN(sizeof bytes, align_down(pc, PAGE) + PAGE - pc);
+    if (!object || !guest_read(bytes, pc, size))
+        return NULL;
+    struct record_copy *record = channel_begin(RECORD_COPY, sizeof *record + size);
+    *record = (struct record_copy){record->header, pc, object->id, size};
+    memcpy(record->bytes, bytes, size);
+    return channel_request() && process->reply.is_copy ? object : NULL;
 }
 
 bool objects_are_settled(void) {

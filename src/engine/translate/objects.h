@@ -26,6 +26,9 @@ struct file_identity file_identity_of(int fd);
 
 /* NULL if the file holds no ELF object. `fd` is -1 for the vdso. */
 struct object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t file_offset);
+/* For memory that is no file's: the object that was mapped at `pc`, if this is a copy of its code.
+ */
+struct object *objects_find_original(uint64_t pc);
 
 /* False if a file was so new when it was mapped that another change might not alter its times. */
 bool objects_are_settled(void);

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "process/proc.h"
 #include "record/control/control.h"
 #include "record/session/process.h"
 
@@ -95,17 +96,6 @@ static void put_stack(struct recorder *r, const struct process *p, struct buffer
     }
 }
 
-static void put_thread_name(const struct thread_block *thread, struct buffer *out) {
-    char path[64], name[32] = "";
-    snprintf(path, sizeof path, "/proc/%u/task/%u/comm", thread->pid, thread->tid);
-    FILE *file = fopen(path, "re");
-    if (file && fgets(name, sizeof name, file))
-        name[strcspn(name, "\n")] = '\0';
-    if (file)
-        fclose(file);
-    put_field(out, name);
-}
-
 static void put_status(struct recorder *r, struct process *p, bool with_stacks,
                        struct buffer *out) {
     buffer_printf(out, "code\t%zu\t%zu\t%zu\n", LAYER_END(p->code->funcs) - 1,
@@ -116,7 +106,7 @@ static void put_status(struct recorder *r, struct process *p, bool with_stacks,
         if (!header->number || header->state == THREAD_DEAD)
             continue;
         buffer_printf(out, "thread\t%u\t%u", header->number, header->tid);
-        put_thread_name(header, out);
+        put_field(out, proc_name((pid_t)header->tid).text);
         put_costs(out, p->threads.items[i].totals, r->columns);
         if (with_stacks)
             put_stack(r, p, out);
@@ -175,7 +165,7 @@ static void answer(struct recorder *r, char *request, struct buffer *out) {
         verb++;
     for (size_t i = 0; label && verb < CONTROL_VERBS && i < r->processes.count; i++) {
         struct process *p = r->processes.items[i];
-        if (p->state != PROCESS_RUNNING || p->has_ended || !process_is_reachable(r, p) ||
+        if (p->state != PROCESS_RUNNING || p->has_ended || !process_is_reachable(p) ||
             !is_target(p, request))
             continue;
         put_process(r, p, out);

@@ -12,8 +12,8 @@ struct func_key {
     str_id callers; /* as in struct func */
 };
 
-/* A instruction is an instruction that ran as part of a func. Instructions are found through their
- * chunk, a few bytes of a func, which lists them by ascending address. */
+/* An instruction has an id for each func as part of which it ran. It is found through its chunk, a
+ * few bytes of that func, which lists its instructions by ascending address. */
 enum { CHUNK_BITS = 5 };
 
 struct indexed_instruction {
@@ -21,16 +21,16 @@ struct indexed_instruction {
     uint32_t chunk : 32 - CHUNK_BITS, offset : CHUNK_BITS;
 };
 
-/* It also lists the arcs and jumps that start in it. A recording looks up millions of these, nearly
- * always close to the last, and a hash table would miss the CPU's cache every time. */
+/* A chunk also lists the arcs and jumps that start in it. A recording looks up millions of these,
+ * nearly always close to the last, and a hash table would miss the CPU's cache every time. */
 struct code_chunk {
     uint64_t address;
-    uint32_t key;
+    uint32_t key; /* its func */
     uint32_t first_instruction, first_arc, first_jump;
 };
 
 struct indexed_arc {
-    uint32_t site;   /* a instruction */
+    uint32_t site;   /* an instruction */
     uint32_t callee; /* a func */
     uint32_t next;   /* in the chunk */
 };
@@ -55,32 +55,32 @@ struct code_index {
     uint32_t last_instruction;
 };
 
-void code_index_init(struct code_index *a);
-void code_index_free(struct code_index *a);
-uint32_t code_index_add_func(struct code_index *a, struct func_key key);
-uint32_t code_index_add_instruction(struct code_index *a, uint32_t key, uint64_t address);
-uint32_t code_index_add_arc(struct code_index *a, struct indexed_arc arc);
-uint32_t code_index_add_jump(struct code_index *a, struct indexed_jump jump);
+void code_index_init(struct code_index *index);
+void code_index_free(struct code_index *index);
+uint32_t code_index_add_func(struct code_index *index, struct func_key key);
+uint32_t code_index_add_instruction(struct code_index *index, uint32_t func, uint64_t address);
+uint32_t code_index_add_arc(struct code_index *index, struct indexed_arc arc);
+uint32_t code_index_add_jump(struct code_index *index, struct indexed_jump jump);
 
-static inline struct func_key code_index_func(const struct code_index *a, uint32_t id) {
-    return ((const struct func_key *)(const void *)a->funcs.keys)[id];
+static inline struct func_key code_index_func(const struct code_index *index, uint32_t id) {
+    return ((const struct func_key *)(const void *)index->funcs.keys)[id];
 }
 
-#define CODE_INDEX_THING(name, type, field)                                                        \
-    static inline struct type code_index_##name(const struct code_index *a, uint32_t id) {         \
-        return a->field.items[id];                                                                 \
+#define CODE_INDEX_ITEM(name, type, field)                                                         \
+    static inline struct type code_index_##name(const struct code_index *index, uint32_t id) {     \
+        return index->field.items[id];                                                             \
     }
-CODE_INDEX_THING(chunk, code_chunk, chunks)
-CODE_INDEX_THING(arc, indexed_arc, arcs)
-CODE_INDEX_THING(jump, indexed_jump, jumps)
+CODE_INDEX_ITEM(chunk, code_chunk, chunks)
+CODE_INDEX_ITEM(arc, indexed_arc, arcs)
+CODE_INDEX_ITEM(jump, indexed_jump, jumps)
 
-static inline uint64_t code_index_instruction_address(const struct code_index *a,
+static inline uint64_t code_index_instruction_address(const struct code_index *index,
                                                       uint32_t instruction) {
-    return code_index_chunk(a, a->instructions.items[instruction].chunk).address +
-           a->instructions.items[instruction].offset;
+    return code_index_chunk(index, index->instructions.items[instruction].chunk).address +
+           index->instructions.items[instruction].offset;
 }
 
-static inline uint32_t code_index_instruction_func(const struct code_index *a,
+static inline uint32_t code_index_instruction_func(const struct code_index *index,
                                                    uint32_t instruction) {
-    return code_index_chunk(a, a->instructions.items[instruction].chunk).key;
+    return code_index_chunk(index, index->instructions.items[instruction].chunk).key;
 }

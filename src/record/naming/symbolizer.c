@@ -11,7 +11,7 @@ struct question {
     uint64_t address;
 };
 
-struct source_line {
+struct instruction_line {
     inline_id frame;
     str_id file;
     uint32_t line;
@@ -38,22 +38,25 @@ struct symbolizer {
     /* The thread's own while it is busy. */
     struct profile profile;
     struct places *places;
-    VEC(struct source_line) lines;
+    const struct module *last_module;
+    object_id last_object;
+    VEC(struct instruction_line) lines;
     VEC(uint32_t) line_of_instruction; /* neighbours often share one */
     VEC(func_id) named_funcs;          /* by func; for generated code, 0 until asked for */
 };
 
-static object_id object_of(struct symbolizer *n, struct module *module) {
-    if (!module->object.index)
-        module->object = module->binary ? places_add_binary(n->places, module->binary)
-                                        : places_add_generated(n->places, module->pid);
-    return module->object;
+/* Asks again at each change of module, and so hears in time of a file that was overwritten. */
+static object_id object_of(struct symbolizer *s, const struct module *module) {
+    if (module != s->last_module)
+        s->last_object = places_add_file(s->places, module->file);
+    s->last_module = module;
+    return s->last_object;
 }
 
-static func_id make_func(struct symbolizer *n, struct func_key key) {
-    struct profile *p = &n->profile;
-    object_id object = object_of(n, key.module);
-    struct func func = *profile_func(p, places_func(n->places, object, key.address, 0));
+static func_id make_func(struct symbolizer *s, struct func_key key) {
+    struct profile *p = &s->profile;
+    object_id object = object_of(s, key.module);
+    struct func func = *profile_func(p, places_func(s->places, object, key.address, 0));
     /* Where no function is known to start, each entry that was called is one. */
     if (func.flags & FUNC_UNNAMED && func.address != key.address) {
         const char *path = profile_text(p, profile_object(p, object)->path);
@@ -62,7 +65,7 @@ static func_id make_func(struct symbolizer *n, struct func_key key) {
         func.address = key.address;
         free(name);
     }
-    if (n->shows_symbols && func.symbol.index) {
+    if (s->shows_symbols && func.symbol.index) {
         func.name = func.symbol;
         func.symbol = (str_id){0};
     }
@@ -73,130 +76,132 @@ static func_id make_func(struct symbolizer *n, struct func_key key) {
 
 /* Generated code has no lines, and its names must wait until its map is whole. */
 static bool is_in_file(const struct module *module) {
-    return module && module->binary;
+    return module && !module->file->names;
 }
 
-static void add_line(struct symbolizer *n, struct source_line line) {
-    if (!n->lines.count || memcmp(&n->lines.items[n->lines.count - 1], &line, sizeof line) != 0)
-        VEC_PUSH(&n->lines, line);
-    VEC_PUSH(&n->line_of_instruction, (uint32_t)n->lines.count - 1);
+static void add_line(struct symbolizer *s, struct instruction_line line) {
+    if (!s->lines.count || memcmp(&s->lines.items[s->lines.count - 1], &line, sizeof line) != 0)
+        VEC_PUSH(&s->lines, line);
+    VEC_PUSH(&s->line_of_instruction, (uint32_t)s->lines.count - 1);
 }
 
-static void answer(struct symbolizer *n, struct batch *batch) {
+static void answer(struct symbolizer *s, struct batch *batch) {
+    s->last_module = NULL;
     for (size_t i = 0; i < batch->funcs.count; i++) {
         struct func_key key = batch->funcs.items[i];
-        VEC_PUSH(&n->named_funcs, is_in_file(key.module) ? make_func(n, key) : (func_id){0});
+        VEC_PUSH(&s->named_funcs, is_in_file(key.module) ? make_func(s, key) : (func_id){0});
     }
     for (size_t i = 0; i < batch->instructions.count; i++) {
         struct question q = batch->instructions.items[i];
         struct place place = {0};
         if (is_in_file(q.module))
-            place = places_at(n->places, object_of(n, q.module), q.address, 0);
-        add_line(n, (struct source_line){place.frame, place.file, place.line});
+            place = places_at(s->places, object_of(s, q.module), q.address, 0);
+        add_line(s, (struct instruction_line){place.frame, place.file, place.line});
     }
     VEC_FREE(&batch->instructions);
     VEC_FREE(&batch->funcs);
 }
 
 static void *work(void *context) {
-    struct symbolizer *n = context;
-    pthread_mutex_lock(&n->lock);
-    while (!n->must_stop) {
-        if (!n->waiting.instructions.count) {
-            pthread_cond_wait(&n->changed, &n->lock);
+    struct symbolizer *s = context;
+    pthread_mutex_lock(&s->lock);
+    while (!s->must_stop) {
+        if (!s->waiting.instructions.count) {
+            pthread_cond_wait(&s->changed, &s->lock);
             continue;
         }
-        struct batch batch = n->waiting;
-        n->waiting = (struct batch){0};
-        n->is_busy = true;
-        pthread_mutex_unlock(&n->lock);
-        answer(n, &batch);
-        pthread_mutex_lock(&n->lock);
-        n->is_busy = false;
-        pthread_cond_broadcast(&n->changed);
+        struct batch batch = s->waiting;
+        s->waiting = (struct batch){0};
+        s->is_busy = true;
+        pthread_mutex_unlock(&s->lock);
+        answer(s, &batch);
+        pthread_mutex_lock(&s->lock);
+        s->is_busy = false;
+        pthread_cond_broadcast(&s->changed);
     }
-    pthread_mutex_unlock(&n->lock);
+    pthread_mutex_unlock(&s->lock);
     return NULL;
 }
 
 struct symbolizer *symbolizer_new(const struct code_index *index, bool shows_symbols) {
-    struct symbolizer *n = xcalloc(1, sizeof *n);
-    n->index = index;
-    n->shows_symbols = shows_symbols;
-    profile_init(&n->profile);
-    n->places = places_new(&n->profile);
-    pthread_mutex_init(&n->lock, NULL);
-    pthread_cond_init(&n->changed, NULL);
-    n->has_thread = pthread_create(&n->thread, NULL, work, n) == 0;
-    return n;
+    struct symbolizer *s = xcalloc(1, sizeof *s);
+    s->index = index;
+    s->shows_symbols = shows_symbols;
+    profile_init(&s->profile);
+    s->places = places_new(&s->profile);
+    pthread_mutex_init(&s->lock, NULL);
+    pthread_cond_init(&s->changed, NULL);
+    s->has_thread = pthread_create(&s->thread, NULL, work, s) == 0;
+    return s;
 }
 
-void symbolizer_free(struct symbolizer *n) {
-    pthread_mutex_lock(&n->lock);
-    n->must_stop = true;
-    pthread_cond_broadcast(&n->changed);
-    pthread_mutex_unlock(&n->lock);
-    if (n->has_thread)
-        pthread_join(n->thread, NULL);
-    symbolizer_conclude(n);
-    profile_free(&n->profile);
-    VEC_FREE(&n->waiting.instructions);
-    VEC_FREE(&n->waiting.funcs);
-    free(n);
+void symbolizer_free(struct symbolizer *s) {
+    pthread_mutex_lock(&s->lock);
+    s->must_stop = true;
+    pthread_cond_broadcast(&s->changed);
+    pthread_mutex_unlock(&s->lock);
+    if (s->has_thread)
+        pthread_join(s->thread, NULL);
+    symbolizer_conclude(s);
+    profile_free(&s->profile);
+    VEC_FREE(&s->waiting.instructions);
+    VEC_FREE(&s->waiting.funcs);
+    free(s);
 }
 
 /* Call it with the lock held. */
-static void ask(struct symbolizer *n) {
-    const struct code_index *a = n->index;
-    for (; n->funcs_fed < a->funcs.count; n->funcs_fed++)
-        VEC_PUSH(&n->waiting.funcs, code_index_func(a, n->funcs_fed));
-    for (; n->instructions_fed < a->instructions.count; n->instructions_fed++) {
+static void ask(struct symbolizer *s) {
+    const struct code_index *index = s->index;
+    for (; s->funcs_fed < index->funcs.count; s->funcs_fed++)
+        VEC_PUSH(&s->waiting.funcs, code_index_func(index, s->funcs_fed));
+    for (; s->instructions_fed < index->instructions.count; s->instructions_fed++) {
         struct module *module =
-            code_index_func(a, code_index_instruction_func(a, n->instructions_fed)).module;
-        VEC_PUSH(&n->waiting.instructions,
-                 (struct question){module, code_index_instruction_address(a, n->instructions_fed)});
+            code_index_func(index, code_index_instruction_func(index, s->instructions_fed)).module;
+        VEC_PUSH(
+            &s->waiting.instructions,
+            (struct question){module, code_index_instruction_address(index, s->instructions_fed)});
     }
 }
 
-void symbolizer_feed(struct symbolizer *n) {
-    if (n->instructions_fed == n->index->instructions.count)
+void symbolizer_feed(struct symbolizer *s) {
+    if (s->instructions_fed == s->index->instructions.count)
         return;
-    pthread_mutex_lock(&n->lock);
-    ask(n);
-    pthread_cond_broadcast(&n->changed);
-    pthread_mutex_unlock(&n->lock);
+    pthread_mutex_lock(&s->lock);
+    ask(s);
+    pthread_cond_broadcast(&s->changed);
+    pthread_mutex_unlock(&s->lock);
 }
 
-struct profile *symbolizer_settle(struct symbolizer *n) {
-    pthread_mutex_lock(&n->lock);
-    while (n->is_busy)
-        pthread_cond_wait(&n->changed, &n->lock);
-    ask(n);
-    answer(n, &n->waiting);
-    pthread_mutex_unlock(&n->lock);
-    return &n->profile;
+struct profile *symbolizer_settle(struct symbolizer *s) {
+    pthread_mutex_lock(&s->lock);
+    while (s->is_busy)
+        pthread_cond_wait(&s->changed, &s->lock);
+    ask(s);
+    answer(s, &s->waiting);
+    pthread_mutex_unlock(&s->lock);
+    return &s->profile;
 }
 
-func_id symbolizer_func(struct symbolizer *n, uint32_t key) {
-    if (key >= n->named_funcs.count)
-        symbolizer_settle(n);
-    if (key && !n->named_funcs.items[key].index)
-        n->named_funcs.items[key] = make_func(n, code_index_func(n->index, key));
-    return n->named_funcs.items[key];
+func_id symbolizer_func(struct symbolizer *s, uint32_t func) {
+    if (func >= s->named_funcs.count)
+        symbolizer_settle(s);
+    if (func && !s->named_funcs.items[func].index)
+        s->named_funcs.items[func] = make_func(s, code_index_func(s->index, func));
+    return s->named_funcs.items[func];
 }
 
-struct place symbolizer_place(struct symbolizer *n, uint32_t instruction) {
-    struct source_line line = n->lines.items[n->line_of_instruction.items[instruction]];
-    return (struct place){code_index_instruction_address(n->index, instruction),
-                          symbolizer_func(n, code_index_instruction_func(n->index, instruction)),
+struct place symbolizer_place(struct symbolizer *s, uint32_t instruction) {
+    struct instruction_line line = s->lines.items[s->line_of_instruction.items[instruction]];
+    return (struct place){code_index_instruction_address(s->index, instruction),
+                          symbolizer_func(s, code_index_instruction_func(s->index, instruction)),
                           line.frame, line.file, line.line};
 }
 
-void symbolizer_conclude(struct symbolizer *n) {
-    if (n->places)
-        places_finish(n->places);
-    n->places = NULL;
-    VEC_FREE(&n->lines);
-    VEC_FREE(&n->line_of_instruction);
-    VEC_FREE(&n->named_funcs);
+void symbolizer_conclude(struct symbolizer *s) {
+    if (s->places)
+        places_finish(s->places);
+    s->places = NULL;
+    VEC_FREE(&s->lines);
+    VEC_FREE(&s->line_of_instruction);
+    VEC_FREE(&s->named_funcs);
 }

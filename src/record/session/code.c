@@ -50,13 +50,13 @@ void code_release(struct code *c) {
     }
 }
 
-static bool add_func(struct code *c, const struct code_reader *reader, pid_t pid,
+static bool add_func(struct code *c, const struct code_reader *reader,
                      const struct record_func *record) {
     if (record->object >= LAYER_END(c->objects))
         return false;
     struct loaded_object object = *code_object(c, record->object);
     if (!object.module)
-        object.module = modules_generated(reader->modules, pid);
+        object.module = reader->generated;
     struct func_key key = {.module = object.module, .address = record->address - object.bias};
     struct treatment treatment = modules_treatment(reader->modules, object.module, key.address);
     key.depth = MIN(record->depth, treatment.depths - 1U);
@@ -194,11 +194,11 @@ static bool add_cost(struct code *c, const struct record_cost *record) {
            add_edge(c, edge, (uint32_t)__builtin_popcount(record->events));
 }
 
-bool code_add_record(struct code *c, const struct code_reader *reader, pid_t pid,
+bool code_add_record(struct code *c, const struct code_reader *reader,
                      const struct record *record) {
     switch (record->type) {
     case RECORD_FUNC:
-        return add_func(c, reader, pid, (const void *)record);
+        return add_func(c, reader, (const void *)record);
     case RECORD_FRAGMENT:
         return add_fragment(c, reader, (const void *)record);
     case RECORD_EXIT:

@@ -72,6 +72,7 @@ struct code_reader {
     struct modules *modules;
     uint32_t columns; /* events that are on */
     bool wants_jumps, wants_traits;
+    struct module *generated; /* the image's, for a func that lies in no module */
 };
 
 struct code *code_new(void);
@@ -80,9 +81,8 @@ struct code *code_fork(struct code *parent);
 struct code *code_recycle(struct code *old);
 void code_release(struct code *c);
 
-/* Adds a record about the code of process `pid`. False if it makes no sense. */
-bool code_add_record(struct code *c, const struct code_reader *reader, pid_t pid,
-                     const struct record *record);
+/* Adds a record about the code. False if it makes no sense. */
+bool code_add_record(struct code *c, const struct code_reader *reader, const struct record *record);
 
 #define CODE_ITEM(name, type, layer)                                                               \
     static inline const struct type *code_##name(const struct code *c, size_t id) {                \

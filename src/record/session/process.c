@@ -1,8 +1,9 @@
 #include "record/session/process.h"
 
-#include <errno.h>
+#include "base/descriptors.h"
+#include "process/proc.h"
+
 #include <malloc.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -38,27 +39,40 @@ static void watch(struct process *p, pid_t pid) {
     if (p->watched_pid || !pid)
         return;
     p->watched_pid = pid;
-    p->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    p->pidfd = descriptor_keep((int)syscall(SYS_pidfd_open, pid, 0));
 }
 
-pid_t process_own_pid(const struct recorder *r, const struct process *p) {
-    for (size_t i = 0; i < p->threads.count; i++) {
-        struct thread_block thread;
-        session_read(&r->file, p->threads.items[i].block, 0, &thread, sizeof thread);
-        if (thread.number && thread.pid)
-            return (pid_t)thread.pid;
-    }
-    return 0;
+/* An image is the one that maps its block. */
+static bool is_image(const struct recorder *r, const struct process *p, pid_t pid) {
+    struct mapping_list mappings = {0};
+    mappings_read(&mappings, pid);
+    bool is = false;
+    for (size_t i = 0; i < mappings.all.count && !is; i++)
+        is = session_is_mapped_by(&r->file, p->block, &mappings.all.items[i]);
+    mappings_free(&mappings);
+    return is;
 }
 
-bool process_is_reachable(const struct recorder *r, const struct process *p) {
-    return !p->is_hidden && p->watched_pid && p->watched_pid == process_own_pid(r, p);
+pid_t process_find_pid(const struct recorder *r, struct process *p) {
+    if (process_is_reachable(p))
+        return p->watched_pid;
+    pid_list pids = {0};
+    if (!p->found_pid)
+        proc_list_numbers(0, NULL, &pids);
+    for (size_t i = pids.count; i-- && !p->found_pid;) /* it is likely to be among the newest */
+        if (proc_own_pid(pids.items[i]) == p->own_pid && is_image(r, p, pids.items[i]))
+            p->found_pid = pids.items[i];
+    VEC_FREE(&pids);
+    return p->found_pid;
 }
 
-void process_note_parent(const struct recorder *r, struct process *p,
-                         const struct process *parent) {
+bool process_is_reachable(const struct process *p) {
+    return !p->is_hidden && p->watched_pid && p->watched_pid == p->own_pid;
+}
+
+void process_note_parent(struct process *p, const struct process *parent) {
     p->parent_pid = parent->pid;
-    pid_t own = process_own_pid(r, parent);
+    pid_t own = parent->own_pid;
     p->is_hidden =
         parent->is_hidden || (own != parent->watched_pid && (parent->watched_pid || own == 1));
     if (p->is_hidden)
@@ -68,6 +82,7 @@ void process_note_parent(const struct recorder *r, struct process *p,
 void process_note_predecessor(struct process *p, const struct process *old) {
     p->predecessor = old->block;
     p->pid = old->pid;
+    p->own_pid = old->own_pid;
     p->is_hidden = old->is_hidden;
     watch(p, old->watched_pid);
 }
@@ -78,35 +93,11 @@ void process_set_pid(struct process *p, pid_t pid) {
         watch(p, pid);
 }
 
-bool process_looks_dead(const struct process *p) {
-    if (kill(p->watched_pid, 0) != 0 && errno == ESRCH)
-        return true;
-    char path[32], line[256];
-    snprintf(path, sizeof path, "/proc/%d/status", p->watched_pid);
-    FILE *status = fopen(path, "re");
-    bool is_zombie = false, is_alone = false; /* a main thread may end before the others */
-    while (status && fgets(line, sizeof line, status)) {
-        is_zombie |= strncmp(line, "State:\tZ", 8) == 0;
-        is_alone |= strcmp(line, "Threads:\t1\n") == 0;
-    }
-    if (status)
-        fclose(status);
-    return is_zombie && is_alone;
-}
-
-bool process_has_left(const struct process *p) {
+bool process_has_left(const struct recorder *r, const struct process *p) {
     if (p->state != PROCESS_IN_EXEC || p->exec_is_followed || p->is_hidden ||
         monotonic_ns() - p->exec_ns < EXEC_PATIENCE_NS)
         return false;
-    char path[32], line[512];
-    snprintf(path, sizeof path, "/proc/%d/maps", p->watched_pid);
-    FILE *maps = fopen(path, "re"); /* a set-user-id program shuts us out */
-    bool has_session = false;
-    while (maps && !has_session && fgets(line, sizeof line, maps))
-        has_session = strstr(line, "/memfd:" SESSION_FILE_NAME) != NULL;
-    if (maps)
-        fclose(maps);
-    return !has_session;
+    return !is_image(r, p, p->watched_pid); /* also if a set-user-id program shuts us out */
 }
 
 void process_note_cpu_time(struct process *p) {
@@ -262,6 +253,8 @@ void process_conclude(struct recorder *r, struct process *p, enum part_cause cau
         take_last_counts(r, p, &p->threads.items[i]);
     for (size_t i = 0; i < p->native_execs.count; i++)
         r->client->warn(r, p, p->native_execs.items[i].warning, false);
+    if (p->generated)
+        generated_names_conclude(p->generated->file->names);
     p->state = PROCESS_OVER;
     release_code(r, p);
     r->process_count += !p->predecessor;

@@ -7,19 +7,17 @@
 /* Adds an image that is awaited. NULL, with a warning about `parent`, if it cannot be reached. */
 struct process *process_add(struct recorder *r, struct process *parent, uint64_t block);
 /* For a child of fork or vfork, before its pid is set. */
-void process_note_parent(const struct recorder *r, struct process *p, const struct process *parent);
+void process_note_parent(struct process *p, const struct process *parent);
 /* For the image that an exec starts in the same process. */
 void process_note_predecessor(struct process *p, const struct process *old);
 /* The pid as the process or its parent knows it. The first one stands. */
 void process_set_pid(struct process *p, pid_t pid);
-/* The pid as the process knows it, or 0. */
-pid_t process_own_pid(const struct recorder *r, const struct process *p);
+/* The pid that leads to the process in our /proc, even from another pid namespace; or 0. */
+pid_t process_find_pid(const struct recorder *r, struct process *p);
 /* Whether p->pid is the process for the recorder too, so that it may be sent a signal. */
-bool process_is_reachable(const struct recorder *r, const struct process *p);
-/* For a process without a pidfd. */
-bool process_looks_dead(const struct process *p);
+bool process_is_reachable(const struct process *p);
 /* Whether an exec that is not followed has taken place. */
-bool process_has_left(const struct process *p);
+bool process_has_left(const struct recorder *r, const struct process *p);
 void process_note_cpu_time(struct process *p);
 
 void process_warn(struct recorder *r, struct process *p, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -1,6 +1,7 @@
 #include "record/session/recorder.h"
 
 #include "base/text.h"
+#include "process/proc.h"
 #include "record/control/control.h"
 #include "record/session/process.h"
 #include "record/session/ring.h"
@@ -31,23 +32,25 @@ static bool show_life(struct session *session) {
  * somebody waits at the control socket. */
 static bool notice_deaths(struct recorder *r) {
     r->polls.count = 0;
-    for (size_t i = 0; i < r->processes.count; i++)
-        VEC_PUSH(&r->polls, (struct pollfd){r->processes.items[i]->pidfd, POLLIN, 0});
     VEC_PUSH(&r->polls, (struct pollfd){r->control_socket, POLLIN, 0});
+    for (size_t i = 0; i < r->processes.count; i++)
+        if (r->processes.items[i]->pidfd >= 0) /* poll() takes no more entries than ulimit -n */
+            VEC_PUSH(&r->polls, (struct pollfd){r->processes.items[i]->pidfd, POLLIN, 0});
     poll(r->polls.items, r->polls.count, 0);
+    const struct pollfd *next = r->polls.items + 1;
     for (size_t i = 0; i < r->processes.count; i++) {
         struct process *p = r->processes.items[i];
         if (p->is_root && !p->has_ended)
             process_note_cpu_time(p); /* SIGKILL would leave no other word of it */
-        p->is_dead = p->pidfd >= 0 ? r->polls.items[i].revents != 0
-                                   : p->watched_pid && process_looks_dead(p);
+        p->is_dead =
+            p->pidfd >= 0 ? next++->revents != 0 : p->watched_pid && proc_has_ended(p->watched_pid);
         if (!p->pid && p->orphaned_ns && monotonic_ns() - p->orphaned_ns > ORPHAN_PATIENCE_NS)
             p->state = PROCESS_GONE;
         /* The recording of a root that has left still ends when that process does. */
         if (!(p->is_root && r->recording->ends_with_root))
-            p->is_dead |= process_has_left(p);
+            p->is_dead |= process_has_left(r, p);
     }
-    return r->polls.items[r->processes.count].revents != 0;
+    return r->polls.items[0].revents != 0;
 }
 
 static void bury(struct recorder *r, struct process *p) {

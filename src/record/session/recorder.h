@@ -72,6 +72,8 @@ struct process {
      * first process, with which all the others end. */
     bool is_hidden;
     pid_t watched_pid; /* 0 until known */
+    pid_t own_pid;     /* as it knows itself; likewise */
+    pid_t found_pid;   /* of a hidden process, for the recorder; likewise */
     int pidfd;
     uint64_t predecessor; /* the block of the image that it replaces, or 0 */
     int64_t orphaned_ns;  /* when its parent died without telling whether the fork took place */
@@ -79,6 +81,8 @@ struct process {
     uint64_t block;
     struct process_block *shared;
     struct code *code;
+    struct module *generated;    /* NULL until it runs code that is in no file */
+    struct code_file *inherited; /* the code that its parent had generated, or NULL */
     struct warmth warmth;
     VEC(struct recorded_thread) threads;
     VEC(uint64_t) spent_blocks; /* of ended threads, which may touch them on their way out */

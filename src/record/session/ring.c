@@ -51,6 +51,7 @@ static bool on_start(struct recorder *r, struct process *p, const void *record) 
     replace_predecessor(r, p);
     p->state = PROCESS_RUNNING;
     p->number = ++r->last_number;
+    p->own_pid = (pid_t)start->pid;
     p->parent_pid = (pid_t)start->parent_pid;
     set_command(p, start->arguments, start->arguments_size);
     if (r->client->start)
@@ -58,33 +59,80 @@ static bool on_start(struct recorder *r, struct process *p, const void *record) 
     return true;
 }
 
+static struct code_file *open_object(struct recorder *r, struct process *p,
+                                     const struct record_object *object,
+                                     struct mapped_file *mapped) {
+    struct code_files *files = &r->modules.files;
+    if (object->image_size)
+        return code_files_vdso(files, object->path + strlen(object->path) + 1, object->image_size);
+    if (!code_files_know(files, &object->file))
+        mapped->pid = process_find_pid(r, p);
+    return code_files_open(files, mapped);
+}
+
 static bool on_object(struct recorder *r, struct process *p, const void *record) {
     const struct record_object *object = record;
     if (!ends_within(object, object->path) ||
         strlen(object->path) + 1 + object->image_size > bytes_from(object, object->path))
         return false;
-    struct error err;
-    struct module *module = modules_open(&r->modules, object, &p->shared->reply, &err);
-    VEC_PUSH(&p->code->objects, (struct loaded_object){module, p->shared->reply.bias});
-    if (!module && err.cause[0])
-        process_warn(r, p, "The code of %s has no names, because it could not be read (%s).",
-                     object->path, err.cause);
+    struct mapped_file mapped = {.mapping = {object->start, object->end, object->file_offset,
+                                             object->file.device, object->file.inode, object->path,
+                                             true},
+                                 .fd = object->fd,
+                                 .identity = object->file};
+    struct code_file *file = open_object(r, p, object, &mapped);
+    struct loaded_object loaded = {.module = file ? modules_add(&r->modules, file) : NULL};
+    if (file && loaded.module->table_block && code_file_bias(file, &mapped.mapping, &loaded.bias))
+        p->shared->reply = (struct reply){.block = loaded.module->table_block,
+                                          .range_count = loaded.module->range_count,
+                                          .bias = loaded.bias};
+    else
+        loaded = (struct loaded_object){0};
+    VEC_PUSH(&p->code->objects, loaded);
     return true;
 }
 
+static bool on_copy(struct recorder *r, struct process *p, const void *record) {
+    (void)r;
+    const struct record_copy *copy = record;
+    if (copy->object >= LAYER_END(p->code->objects) ||
+        copy->size > bytes_from(copy, (const char *)copy->bytes))
+        return false;
+    const struct loaded_object *object = code_object(p->code, copy->object);
+    p->shared->reply.is_copy =
+        object->module && code_file_matches(object->module->file, copy->address - object->bias,
+                                            copy->bytes, copy->size);
+    return true;
+}
+
+static bool is_generated_func(const struct process *p, const struct record *record) {
+    const struct record_func *func = (const void *)record;
+    return record->type == RECORD_FUNC && func->object < LAYER_END(p->code->objects) &&
+           !code_object(p->code, func->object)->module;
+}
+
 static bool on_code(struct recorder *r, struct process *p, const void *record) {
+    if (!p->generated && is_generated_func(p, record))
+        p->generated = modules_add(&r->modules, code_files_add_generated(&r->modules.files,
+                                                                         process_find_pid(r, p),
+                                                                         p->own_pid, p->inherited));
     const uint32_t traits = EVENTS_CACHE | EVENTS_BRANCHES | EVENTS_BUS;
-    struct code_reader reader = {&r->index, &r->modules, (uint32_t)r->columns,
+    struct code_reader reader = {&r->index,
+                                 &r->modules,
+                                 (uint32_t)r->columns,
                                  r->recording->wants_jumps,
-                                 (r->recording->engine.events & traits) != 0};
-    return code_add_record(p->code, &reader, p->pid, record);
+                                 (r->recording->engine.events & traits) != 0,
+                                 p->generated};
+    return code_add_record(p->code, &reader, record);
 }
 
 static bool on_thread_start(struct recorder *r, struct process *p, const void *record) {
-    uint64_t block = ((const struct record_thread *)record)->block;
-    if (!block || block >= r->file.shared->next_block)
+    const struct record_thread *thread = record;
+    if (!thread->block || thread->block >= r->file.shared->next_block)
         return false;
-    VEC_PUSH(&p->threads, (struct recorded_thread){.block = block});
+    VEC_PUSH(&p->threads, (struct recorded_thread){.block = thread->block});
+    p->own_pid = (pid_t)thread->pid;
+    process_set_pid(p, p->own_pid); /* a forked child may run, and end, before its parent tells */
     return true;
 }
 
@@ -102,11 +150,12 @@ static bool on_fork(struct recorder *r, struct process *p, const void *record) {
         return true;
     child->state = PROCESS_RUNNING;
     child->number = ++r->last_number;
-    process_note_parent(r, child, p);
+    process_note_parent(child, p);
     child->is_forked = true;
     child->command = xstrdup(p->command);
     child->program = xstrdup(p->program);
     child->code = code_fork(p->code);
+    child->inherited = p->generated ? p->generated->file : p->inherited;
     child->warmth = warm_starts_fork(&p->warmth);
     return true;
 }
@@ -148,7 +197,7 @@ static bool on_exec(struct recorder *r, struct process *p, const void *record) {
     if (next)
         next->warmth = warm_starts_prepare(&r->warm_starts, &exec->program, next->shared);
     if (next && exec->image_survives) {
-        process_note_parent(r, next, p);
+        process_note_parent(next, p);
         process_set_pid(next, (pid_t)exec->pid);
     } else if (next) {
         process_note_predecessor(next, p);
@@ -263,6 +312,7 @@ static const struct record_kind {
 } kinds[] = {
     [RECORD_START] = {on_start, offsetof(struct record_start, arguments), false, false},
     [RECORD_OBJECT] = {on_object, offsetof(struct record_object, path), true, true},
+    [RECORD_COPY] = {on_copy, offsetof(struct record_copy, bytes), true, true},
     [RECORD_FUNC] = {on_code, sizeof(struct record_func), false, true},
     [RECORD_FRAGMENT] = {on_code, offsetof(struct record_fragment, instructions), false, true},
     [RECORD_EXIT] = {on_code, sizeof(struct record_exit), false, true},
@@ -301,8 +351,6 @@ static bool handle(struct recorder *r, struct process *p, const struct record *r
         note_damage(r, p, record->type);
         return true;
     }
-    if (!p->pid) /* a forked child may run, and even end, before its parent has told */
-        process_set_pid(p, process_own_pid(r, p));
     if (kind->is_request)
         p->shared->reply = (struct reply){0};
     /* After damage the ids are out of step, but children and the end can still be served. */

@@ -32,9 +32,11 @@ static bool resize(int fd, struct error *err) {
 
 bool session_file_create(struct session_file *file, const struct engine_config *config,
                          struct error *err) {
-    file->fd = memfd_create(SESSION_FILE_NAME, 0);
-    if (file->fd < 0)
+    file->fd = memfd_create("arcprof-session", 0);
+    struct stat status;
+    if (file->fd < 0 || fstat(file->fd, &status) != 0)
         return error_set_cause(err, "cannot make the counters' memory file: %s", strerror(errno));
+    file->inode = status.st_ino;
     if (!resize(file->fd, err))
         return false;
     file->shared = session_map(file, 0, sizeof *file->shared);
@@ -60,6 +62,11 @@ void *session_map(const struct session_file *file, uint64_t block, size_t size) 
     void *memory =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file->fd, position(block, 0));
     return memory == MAP_FAILED ? NULL : memory;
+}
+
+bool session_is_mapped_by(const struct session_file *file, uint64_t block,
+                          const struct memory_mapping *mapping) {
+    return mapping->inode == file->inode && mapping->offset == block * BLOCK_SIZE;
 }
 
 void session_read(const struct session_file *file, uint64_t block, uint64_t offset, void *bytes,

@@ -1,16 +1,15 @@
-/* The sparse memory file that engines and the recorder share; see engine/protocol.h. */
+/* The sparse memory file that engines and the recorder share; see protocol/protocol.h. */
 #pragma once
 
 #include "base/error.h"
+#include "process/mappings.h"
 #include "protocol/protocol.h"
 
 #include <stddef.h>
 
-/* As /proc/PID/maps shows it, after "/memfd:". */
-#define SESSION_FILE_NAME "arcprof-session"
-
 struct session_file {
     int fd; /* stays open across exec */
+    uint64_t inode;
     struct session *shared;
 };
 
@@ -20,6 +19,9 @@ bool session_file_create(struct session_file *file, const struct engine_config *
 uint64_t session_take_block(const struct session_file *file);
 /* Maps the first `size` bytes of a block, for munmap() to release. NULL on failure. */
 void *session_map(const struct session_file *file, uint64_t block, size_t size);
+/* Whether a process's mapping is one of that block. */
+bool session_is_mapped_by(const struct session_file *file, uint64_t block,
+                          const struct memory_mapping *mapping);
 /* Copies bytes out. Unlike a look through a mapping, it leaves the holes unallocated. */
 void session_read(const struct session_file *file, uint64_t block, uint64_t offset, void *bytes,
                   size_t size);

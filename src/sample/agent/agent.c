@@ -42,7 +42,7 @@ static int claim_slot(void) {
     return -1;
 }
 
-static void fill_slot(struct slot *slot, const void *context) {
+static void fill_slot(struct mailbox_slot *slot, const void *context) {
     cpu_read_signal_context(context, slot->registers);
     slot->pid = getpid();
     slot->tid = thread_id();
@@ -62,7 +62,7 @@ static void on_timer(int number, siginfo_t *info, void *context) {
         mailbox->lost += weight;
         return;
     }
-    struct slot *slot = &mailbox->slots[index];
+    struct mailbox_slot *slot = &mailbox->slots[index];
     fill_slot(slot, context);
     slot->weight = weight;
     bool is_first = slot->is_first = !atomic_exchange(&has_posted, true);

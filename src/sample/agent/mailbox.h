@@ -12,7 +12,7 @@
 enum { MAILBOX_SLOTS = 256, MAILBOX_STACK = 128 << 10 };
 enum slot_state { SLOT_FREE, SLOT_WRITING, SLOT_FULL };
 
-struct slot {
+struct mailbox_slot {
     int32_t pid, tid;
     uint32_t weight, stack_size;
     bool is_first; /* of its program, which waits while the sampler reads its mappings */
@@ -25,5 +25,5 @@ struct mailbox {
     atomic_bool is_closed;
     atomic_uint lost, threads;
     atomic_uchar states[MAILBOX_SLOTS];
-    struct slot slots[MAILBOX_SLOTS];
+    struct mailbox_slot slots[MAILBOX_SLOTS];
 };

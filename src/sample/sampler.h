@@ -9,7 +9,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-struct session {
+struct sampler {
     struct samples samples;
     int64_t period_ns;
     pid_t target;              /* the process to sample: `child`, or one that was already running */
@@ -30,29 +30,29 @@ struct session {
 struct sample_method {
     const char *name;
     /* Readies the method while the child is still held back. Failing leaves nothing behind. */
-    bool (*open)(struct session *s, struct error *err);
-    /* Samples until the session is over, and releases what `open` took. */
-    void (*run)(struct session *s);
+    bool (*open)(struct sampler *s, struct error *err);
+    /* Samples until sampling is over, and releases what `open` took. */
+    void (*run)(struct sampler *s);
     const char *how; /* completes "so time was sampled ..." */
 };
 
 extern const struct sample_method perf_method, ptrace_method, timer_method;
 
-/* Forks a child, unless `argv` is empty, that waits for session_release() to run `path`. */
-bool session_open(struct session *s, const char *path, char *const *argv, struct error *err);
-void session_release(struct session *s);
-/* Sleeps until one of `fds` is ready, a signal comes or the time is up. fds[0] is the session's own
- * to fill. Signals that ask to stop go on to a sampled child, and otherwise end the session. */
-void session_wait(struct session *s, struct pollfd *fds, size_t count, int64_t timeout_ns);
-/* Ends the session if the child has ended; for methods that do not wait for it themselves. */
-void session_reap(struct session *s);
-void session_note_exit(struct session *s, int wait_status, const struct rusage *usage);
+/* Forks a child, unless `argv` is empty, that waits for sampler_release() to run `path`. */
+bool sampler_open(struct sampler *s, const char *path, char *const *argv, struct error *err);
+void sampler_release(struct sampler *s);
+/* Sleeps until one of `fds` is ready, a signal comes or the time is up. fds[0] is the sampler's own
+ * to fill. Signals that ask to stop go on to a sampled child, and otherwise end the sampling. */
+void sampler_wait(struct sampler *s, struct pollfd *fds, size_t count, int64_t timeout_ns);
+/* Ends the sampling if the child has ended; for methods that do not wait for it themselves. */
+void sampler_reap(struct sampler *s);
+void sampler_note_exit(struct sampler *s, int wait_status, const struct rusage *usage);
 /* The threads that exist of the target and its descendants, for the caller to free. */
-pid_list session_threads(const struct session *s);
+pid_list sampler_threads(const struct sampler *s);
 /* Makes those threads known to s->samples. */
-void session_meet_tasks(struct session *s);
+void sampler_meet_tasks(struct sampler *s);
 /* For methods that hear of no changes: reads a thread's name and its process's mappings again if
  * `*refreshed_ns`, which starts at 0, is long ago. */
-void session_refresh_task(struct session *s, pid_t pid, pid_t tid, int64_t *refreshed_ns);
+void sampler_refresh_task(struct sampler *s, pid_t pid, pid_t tid, int64_t *refreshed_ns);
 /* Returns the errno with which the child's exec failed, or 0. */
-int session_close(struct session *s);
+int sampler_close(struct sampler *s);

@@ -1,4 +1,6 @@
-#include "sample/session.h"
+#include "sample/sampler.h"
+
+#include "sample/address_space.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +14,7 @@ enum { REFRESH_NS = 100 * 1000 * 1000 };
 static const int watched[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE};
 
 /* The parent sends variables and then one more NUL. Without that, it has given up. */
-static _Noreturn void be_child(const struct session *s, int go_fd, int failure_fd, const char *path,
+static _Noreturn void be_child(const struct sampler *s, int go_fd, int failure_fd, const char *path,
                                char *const *argv) {
     struct buffer text = {0};
     char chunk[256];
@@ -28,7 +30,7 @@ static _Noreturn void be_child(const struct session *s, int go_fd, int failure_f
     _exit(write(failure_fd, &number, sizeof number) < 0 ? 1 : 127);
 }
 
-static bool start_child(struct session *s, const char *path, char *const *argv) {
+static bool start_child(struct sampler *s, const char *path, char *const *argv) {
     int go[2], failure[2];
     if (pipe2(go, O_CLOEXEC) != 0 || pipe2(failure, O_CLOEXEC | O_NONBLOCK) != 0 ||
         (s->child = fork()) < 0)
@@ -44,7 +46,7 @@ static bool start_child(struct session *s, const char *path, char *const *argv) 
     return true;
 }
 
-bool session_open(struct session *s, const char *path, char *const *argv, struct error *err) {
+bool sampler_open(struct sampler *s, const char *path, char *const *argv, struct error *err) {
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT_OF(watched); i++)
@@ -65,7 +67,7 @@ bool session_open(struct session *s, const char *path, char *const *argv, struct
     return true;
 }
 
-void session_release(struct session *s) {
+void sampler_release(struct sampler *s) {
     s->start_ns = monotonic_ns();
     if (s->go_fd < 0)
         return;
@@ -76,7 +78,7 @@ void session_release(struct session *s) {
     s->go_fd = -1;
 }
 
-static void take_signals(struct session *s) {
+static void take_signals(struct sampler *s) {
     for (struct signalfd_siginfo info; read(s->signal_fd, &info, sizeof info) == sizeof info;) {
         if (info.ssi_signo == SIGCHLD || info.ssi_signo == SIGPIPE)
             continue;
@@ -89,26 +91,17 @@ static void take_signals(struct session *s) {
     }
 }
 
-/* A process whose threads have all ended stays as a zombie until its parent asks. */
-static bool has_ended(pid_t pid) {
-    struct buffer text = {0};
-    const char *status = proc_read(pid, "status", &text);
-    bool ended = !*status || (strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n"));
-    buffer_free(&text);
-    return ended;
-}
-
-void session_wait(struct session *s, struct pollfd *fds, size_t count, int64_t timeout_ns) {
+void sampler_wait(struct sampler *s, struct pollfd *fds, size_t count, int64_t timeout_ns) {
     fds[0] = (struct pollfd){.fd = s->signal_fd, .events = POLLIN};
     timeout_ns = MAX(timeout_ns, 0);
     ppoll(fds, count, &(struct timespec){timeout_ns / 1000000000, timeout_ns % 1000000000}, NULL);
     if (fds[0].revents)
         take_signals(s);
-    if (s->target != s->child && has_ended(s->target))
+    if (s->target != s->child && proc_has_ended(s->target))
         s->is_over = true;
 }
 
-void session_note_exit(struct session *s, int wait_status, const struct rusage *usage) {
+void sampler_note_exit(struct sampler *s, int wait_status, const struct rusage *usage) {
     s->is_over = s->child_has_ended = true;
     s->wait_status = wait_status;
     if (s->target == s->child)
@@ -116,27 +109,27 @@ void session_note_exit(struct session *s, int wait_status, const struct rusage *
                     (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
 }
 
-void session_reap(struct session *s) {
+void sampler_reap(struct sampler *s) {
     int status;
     struct rusage usage;
     if (s->child && wait4(s->child, &status, WNOHANG, &usage) > 0)
-        session_note_exit(s, status, &usage);
+        sampler_note_exit(s, status, &usage);
 }
 
-pid_list session_threads(const struct session *s) {
+pid_list sampler_threads(const struct sampler *s) {
     pid_list pids = {0}, tids = {0};
     if (s->target == s->child)
         VEC_PUSH(&tids, s->child);
     else
         proc_family(s->target, &pids);
     for (size_t i = 0; i < pids.count; i++)
-        proc_threads(pids.items[i], &tids);
+        proc_list_numbers(pids.items[i], "task", &tids);
     VEC_FREE(&pids);
     return tids;
 }
 
-void session_meet_tasks(struct session *s) {
-    pid_list tids = session_threads(s);
+void sampler_meet_tasks(struct sampler *s) {
+    pid_list tids = sampler_threads(s);
     for (size_t i = 0; i < tids.count; i++) {
         pid_t pid = proc_status_id(tids.items[i], "Tgid");
         if (pid)
@@ -145,17 +138,17 @@ void session_meet_tasks(struct session *s) {
     VEC_FREE(&tids);
 }
 
-void session_refresh_task(struct session *s, pid_t pid, pid_t tid, int64_t *refreshed_ns) {
+void sampler_refresh_task(struct sampler *s, pid_t pid, pid_t tid, int64_t *refreshed_ns) {
     struct tasks *tasks = &s->samples.tasks;
     int64_t now = monotonic_ns();
     if (now - *refreshed_ns < REFRESH_NS)
         return;
     *refreshed_ns = now;
     tasks_name_thread(tasks, pid, tid, NULL);
-    tasks_read_mappings(tasks, tasks_process_of(tasks, tasks_thread(tasks, pid, tid)));
+    address_space_read(&tasks->files, tasks_process_of(tasks, tasks_thread(tasks, pid, tid)));
 }
 
-int session_close(struct session *s) {
+int sampler_close(struct sampler *s) {
     int number = 0;
     if (s->failure_fd >= 0 && read(s->failure_fd, &number, sizeof number) != sizeof number)
         number = 0;

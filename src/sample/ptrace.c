@@ -84,12 +84,13 @@ static void forget(struct tracer *tracer, pid_t tid) {
 static bool ptrace_open(struct sampler *s, struct error *err) {
     const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                          PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
-    if (ptrace(PTRACE_SEIZE, s->target, 0L, options) != 0)
+    pid_t first = proc_living_thread(s->target);
+    if (ptrace(PTRACE_SEIZE, first, 0L, options) != 0)
         return error_set_cause(err, "ptrace is not available (%s)", strerror(errno));
     struct tracer *tracer = s->state = xcalloc(1, sizeof *tracer);
     pid_list tids = sampler_threads(s);
     for (size_t i = 0; i < tids.count; i++)
-        if (tids.items[i] == s->target || ptrace(PTRACE_SEIZE, tids.items[i], 0L, options) == 0)
+        if (tids.items[i] == first || ptrace(PTRACE_SEIZE, tids.items[i], 0L, options) == 0)
             VEC_PUSH(&tracer->tracees, meet(tids.items[i]));
     VEC_FREE(&tids);
     return true;

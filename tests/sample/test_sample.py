@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from record_support import allowed_method
 from support import ARCPROF, TESTS, arcprof, compile_program, report_json, run
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -22,21 +23,14 @@ def shapes(tmp_path_factory):
     return compile_program(PROGRAMS / "shapes.c", output, "-O2", "-g", "-pthread")
 
 
-def allowed(method, folder):
-    probe = arcprof("sample", "--method", method, "-o", folder / "probe.arc", "true", status=None)
-    if "is not available" in probe.stderr:
-        pytest.skip(f"this machine forbids sampling by {method}")
-    return method
-
-
 @pytest.fixture(params=["perf", "ptrace", "timer"])
 def method(request, tmp_path):
-    return allowed(request.param, tmp_path)
+    return allowed_method(request.param, tmp_path)
 
 
 @pytest.fixture
 def perf(tmp_path):
-    return allowed("perf", tmp_path)
+    return allowed_method("perf", tmp_path)
 
 
 def stacks():
@@ -139,14 +133,9 @@ def test_static_program_that_is_deleted_and_has_no_names(perf, tmp_path):
     assert sum("to get names" in warning for warning in report["warnings"]) == 1
 
 
-def test_program_that_is_overwritten_after_its_run(perf, shapes):
-    sample(perf, "sh", "-c", f"cp {shapes} a; ./a recursion; sleep 0.2; cat /bin/true > a")
-    assert any("overwritten during the run" in warning for warning in report_json()["warnings"])
-
-
 @pytest.mark.parametrize("forbidden, used", [(1, "ptrace"), (2, "timer")])
 def test_fallback_in_a_container(forbidden, used, shapes, tmp_path):
-    allowed(used, tmp_path)
+    allowed_method(used, tmp_path)
     container = compile_program(PROGRAMS / "container.c", tmp_path / "container")
     run(container, forbidden, ARCPROF, "sample", shapes, "recursion")
     assert time_under("main;recursion;descend") > 0
@@ -160,7 +149,7 @@ def test_running_process(how, until, shapes, tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([shapes, "server"], **pipes) as server:
         server.stdout.readline()
-        attach = "sample", "--method", allowed(how, tmp_path), "--pid", server.pid
+        attach = "sample", "--method", allowed_method(how, tmp_path), "--pid", server.pid
         ending = {"interrupted": "kill -INT $PPID; exec sleep 30", "timed": "true"}
         script = "sleep 0.3; " + ending.get(until, f"kill {server.pid}; exec sleep 30")
         done = arcprof(*attach, "sh", "-c", script, status=None, timeout=20)

@@ -1,4 +1,4 @@
-"""What the tests of run, valgrind and control share."""
+"""What the tests of run, sample, valgrind and control share."""
 
 import contextlib
 import re
@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import BUILD, TESTS, compile_program, report_json
+from support import BUILD, TESTS, arcprof, compile_program, report_json, require, run
 
 LINKS = BUILD / "libexec/arcprof/bin"
 PROGRAMS = TESTS / "programs/record"
@@ -25,6 +25,20 @@ def build(factory, source, *flags):
         output = factory.mktemp("program") / source.stem
         _built[source, flags] = compile_program(source, output, "-g", "-pthread", *flags)
     return _built[source, flags]
+
+
+def allowed_method(method, folder):
+    """Skips the test unless this machine lets us sample by that method."""
+    probe = arcprof("sample", "--method", method, "-o", folder / "probe.arc", "true", status=None)
+    if "is not available" in probe.stderr:
+        pytest.skip(f"this machine forbids sampling by {method}")
+    return method
+
+
+def require_namespaces():
+    require("unshare")
+    if run("unshare", "--mount", "--pid", "--net", "--fork", "true", status=None).returncode:
+        pytest.skip("needs the right to make namespaces")
 
 
 def cpu_has(flag):

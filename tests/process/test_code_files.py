@@ -1,0 +1,145 @@
+"""Names come from the very file that was mapped, under `run` and `sample` alike."""
+
+import os
+import shutil
+
+import pytest
+from record_support import HAS_ENGINE, Report, allowed_method, build, require_namespaces, started
+from support import TESTS, arcprof
+
+pytestmark = [pytest.mark.usefixtures("in_empty_folder"), pytest.mark.sanitized]
+
+PROGRAMS = TESTS / "programs/process"
+CONTAINER = "unshare", "--mount", "--pid", "--fork"
+NO_ID = "-Wl,--build-id=none"
+
+
+@pytest.fixture(params=["run", "perf", "ptrace"])
+def record(request, tmp_path):
+    """The words that start a recording."""
+    if request.param != "run":
+        return "sample", "-q", "--method", allowed_method(request.param, tmp_path)
+    if not HAS_ENGINE:
+        pytest.skip("this build has no engine")
+    return "run", "-q"
+
+
+@pytest.fixture
+def place(tmp_path_factory):
+    """Puts alpha and omega, which differ only in the name of their function, in this folder."""
+
+    def place(suffix="", *flags):
+        for name in "alpha", "omega":
+            built = build(tmp_path_factory, PROGRAMS / "work.c", "-O1", f"-DNAME={name}", *flags)
+            os.utime(shutil.copy(built, name + suffix), (1e9, 1e9))
+
+    return place
+
+
+@pytest.fixture
+def loader(tmp_path_factory, place):
+    place(".so", "-shared", "-fPIC", NO_ID)
+    return build(tmp_path_factory, PROGRAMS / "loader.c", "-O1")
+
+
+def costly():
+    """The functions that have a tenth of the profile's cost or more."""
+    report = Report()
+    event, total = next(iter(report.totals.items()))
+    return {f["name"] for f in report.json["functions"] if f["self"][event] >= total / 10} - {
+        "[kernel]"
+    }
+
+
+@pytest.mark.parametrize("flags", [(), (NO_ID,)])
+def test_file_of_the_same_size_and_time_is_another(record, place, flags):
+    place("", *flags)
+    arcprof(*record, "sh", "-c", "cp -p alpha x; ./x; cp -p omega x; ./x; : >x")
+    assert costly() == {"alpha", "omega"}
+    assert "no names" not in Report().warnings
+
+
+def test_file_whose_mode_changes_stays_one_object(record, place):
+    place("", NO_ID)
+    arcprof(*record, "sh", "-c", "./alpha; chmod 700 alpha; ./alpha")
+    assert [f["name"] for f in Report().json["functions"]].count("alpha") == 1
+
+
+@pytest.mark.parametrize("change", ["cp -p omega alpha", ": >alpha"])
+def test_large_file_that_is_overwritten_gives_no_other_names(record, place, change):
+    place("", "-DBULK")
+    arcprof(*record, "sh", "-c", f"./alpha; {change}")
+    report = Report()
+    assert "omega" not in report.functions
+    assert "alpha" in costly() or "alpha was overwritten during the run" in report.warnings
+
+
+@pytest.mark.parametrize("flags", [(), (NO_ID,)])
+def test_container_has_its_own_file_at_a_path(record, place, flags):
+    require_namespaces()
+    place("", *flags)
+    arcprof(*record, *CONTAINER, "sh", "-c", "mount --bind alpha omega && ./omega; exit")
+    assert costly() == {"alpha"}
+
+
+SCENES = ["deleted", "nameless", "replaced", "main_thread_gone", "remapped", "copied_back"]
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_library_keeps_its_names(record, loader, scene):
+    arcprof(*record, loader, scene)
+    report = Report()
+    assert costly() == {"alpha"} and "no names" not in report.warnings
+    assert not report.functions["alpha"]["object"].endswith("(deleted)")
+    assert record[0] != "run" or report.calls("alpha") == 1
+
+
+@pytest.mark.parametrize("scene", SCENES)
+@pytest.mark.parametrize("method", ["perf", "ptrace"])
+def test_library_keeps_its_names_when_we_come_late(method, loader, scene, tmp_path):
+    attach = "sample", "--method", allowed_method(method, tmp_path), "--pid"
+    with started("env", "WAITS=1", loader, scene) as server:
+        done = arcprof(*attach, server.pid, "sleep", "0.1", status=None)
+    if os.geteuid() and "is not available" in done.stderr:
+        pytest.skip(f"this machine forbids attaching by {method}")
+    assert done.returncode == 0, done.stderr
+    assert costly() == {"alpha"}
+    assert Report().json["facts"]["command"] == f"{loader} {scene}"
+
+
+def test_library_that_is_rewritten_and_loaded_again(record, loader):
+    arcprof(*record, loader, "reloaded")
+    assert costly() == {"alpha", "omega"}
+
+
+def test_other_code_in_a_librarys_place_does_not_get_its_names(record, loader):
+    arcprof(*record, loader, "supplanted")
+    assert all(name.startswith("[generated]") for name in costly())
+    assert "generated at run time" in Report().warnings
+
+
+def test_perf_maps_of_two_containers_with_the_same_pid(record, loader):
+    require_namespaces()
+    shutil.copy(loader, "loader")
+    script = "mount -t tmpfs none /tmp && ./loader generated; exit"
+    each = f"JITTED=$name {' '.join(CONTAINER)} sh -c '{script}'"
+    arcprof(*record, "sh", "-c", f"for name in first second; do {each}; done")
+    assert costly() == {"first", "second"}
+
+
+def in_own_tmp(record, loader, script):
+    require_namespaces()
+    shutil.copy(loader, "loader")
+    arcprof(*record, *CONTAINER, "sh", "-c", f"mount -t tmpfs none /tmp && {script}; exit")
+
+
+def test_forked_child_has_its_own_map_and_its_parents(record, loader):
+    in_own_tmp(record, loader, "./loader generated_in_child")
+    assert costly() == {"in_parent", "in_child"}
+
+
+def test_map_of_an_earlier_process_is_not_used(record, loader):
+    leave = "for pid in 1 2 3 4 5 6; do echo 200000000 b stale >/tmp/perf-$pid.map; done"
+    in_own_tmp(record, loader, f"{leave}; sleep 0.05; ./loader generated_unnamed")
+    assert "stale" not in Report().functions
+    assert "is older than its process" in Report().warnings

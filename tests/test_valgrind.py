@@ -96,7 +96,8 @@ def test_later_sources_of_options_win(modes, monkeypatch):
     monkeypatch.setenv("VALGRIND_OPTS", "--callgrind-out-file=b --cpu=x86-64-v2")
     valgrind("--tool=callgrind", modes)
     Path(".valgrindrc").write_text("--callgrind-out-file=c\n--repeatable")
-    assert "not real" in valgrind("--tool=callgrind", modes).stderr
+    assert valgrind("--tool=callgrind", modes).stderr == ""
+    assert "not real" in valgrind("--tool=callgrind", "-v", modes).stderr
     valgrind("--tool=callgrind", "--callgrind-out-file=d", modes)
     assert files("?") == ["a", "b", "c", "d"]
     Path(".valgrindrc").chmod(0o666)

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { RESERVE = 16 };
+enum { RESERVE = 16, FEWEST = 12 };
 
 uint64_t descriptor_limit(void) {
     struct rlimit limit;
@@ -18,4 +18,14 @@ int descriptor_keep(int fd) {
     close(fd);
     errno = EMFILE;
     return -1;
+}
+
+bool descriptors_suffice(struct error *err) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_max >= FEWEST)
+        return true;
+    error_set_cause(err, "a recording needs %d descriptors, and ulimit -n allows %d", FEWEST,
+                    (int)limit.rlim_max);
+    return error_set_remedy(
+        err, "make it a soft limit (ulimit -S -n), or set it in a script that arcprof runs");
 }

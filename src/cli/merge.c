@@ -148,7 +148,7 @@ static bool write_sum(struct merging *m, struct error *err) {
     struct file_key key;
     bool replaces_input = identify(output, &key) && !table_add_new(&m->files, &key);
     if (!profile_finish(&m->sum, "the sum of the profiles", err) ||
-        !arc_write(&m->sum, output, false, err))
+        !arc_write(&m->sum, output, err))
         return false;
     for (size_t i = 0; i < m->sum.warnings.count; i++)
         cli_warn(profile_text(&m->sum, m->sum.warnings.items[i]));

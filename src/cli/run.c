@@ -88,20 +88,21 @@ static void make_repeatable(struct run_output *output) {
     const char *obstacle = machine_fix_addresses();
     if (obstacle)
         run_output_warn(output, obstacle);
-    if (output->rank <= 0)
+    if (output->rank <= 0 && !output->is_quiet)
         fputs("arcprof: " REPEATABLE_NOTICE "\n", stderr);
 }
 
 /* Returns only on failure. */
-static int launch(const struct run_config *config, char *const *argv, const char *path) {
+static int launch(const struct run_config *config, char *const *argv) {
+    struct destination destination = destination_make(config->output);
+    const char *path = destination.path;
     struct error err;
     struct launch launch = {0};
     struct recording recording = plan(config);
     if (check_request(config, argv, path, &err) && launch_prepare(&launch, *argv, &err) &&
         machine_configure(&config->machine, &recording.engine, &err) && output_check(path, &err)) {
-        struct run_output output = {.path = path,
+        struct run_output output = {.destination = destination,
                                     .argv = argv,
-                                    .keeps_old = !config->output,
                                     .is_quiet = config->quiet,
                                     .rank = job_rank()};
         struct recorder_client client = run_output_client(&output);
@@ -112,6 +113,7 @@ static int launch(const struct run_config *config, char *const *argv, const char
     }
     VEC_FREE(&recording.rules.list);
     launch_free(&launch);
+    free(destination.path);
     return cli_fail(&err, launch_status(&launch, EXIT_RUN_FAILED));
 }
 
@@ -121,9 +123,7 @@ static int run_main(int argc, char **argv) {
     int status;
     if (cli_parse(&run_command, argc, argv, &config, &words, EXIT_RUN_FAILED, &status)) {
         VEC_PUSH(&words, NULL);
-        char *path = config.output ? xstrdup(config.output) : job_default_profile();
-        status = launch(&config, (char *const *)words.items, path);
-        free(path);
+        status = launch(&config, (char *const *)words.items);
     }
     VEC_FREE(&config.regions);
     VEC_FREE(&words);

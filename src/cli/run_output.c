@@ -3,7 +3,6 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "formats/arc.h"
 #include "process/job.h"
 #include "record/launch/machine.h"
 #include "record/session/process.h"
@@ -11,7 +10,6 @@
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <unistd.h>
 
 enum { MAX_WARNINGS = 20, MANY_ROWS = 100 * 1000 };
 
@@ -35,12 +33,7 @@ static void warn(struct recorder *r, struct process *process, const char *senten
 
 static void add_facts(struct profile *p, const struct recorder *r, bool is_over) {
     const struct run_output *output = r->client->context;
-    struct buffer command = {0};
-    for (char *const *word = output->argv; *word; word++)
-        buffer_printf(&command, "%s%s", word == output->argv ? "" : " ", *word);
-    profile_add_fact(p, "command", "%s", buffer_text(&command));
-    buffer_free(&command);
-    job_add_facts(p);
+    job_add_facts(p, output->argv);
     machine_add_facts(p, &r->recording->engine);
     if (!is_over)
         return;
@@ -73,9 +66,9 @@ static struct profile *open_profile(struct recorder *r, bool is_over) {
     return p;
 }
 
-static bool save(struct recorder *r, const struct profile *p, const char *path, bool keeps_old) {
+static bool save(struct recorder *r, const struct profile *p, struct destination *destination) {
     struct error err;
-    if (recorder_close_profile(r, &err) && arc_write(p, path, keeps_old, &err))
+    if (recorder_close_profile(r, &err) && destination_save(destination, p, &err))
         return true;
     cli_fail(&err, 0);
     return false;
@@ -86,11 +79,13 @@ static void save_live_dump(struct recorder *r, struct process *process, const st
     struct profile *p = open_profile(r, false);
     run_costs_publish_part(r, process, part, output->rank);
     free(output->dumped_file);
-    output->dumped_file = xasprintf("%s.%u", output->path, ++output->dumps);
-    if (!save(r, p, output->dumped_file, false)) {
+    output->dumped_file = xasprintf("%s.%u", output->destination.path, ++output->dumps);
+    struct destination destination = destination_make(output->dumped_file);
+    if (!save(r, p, &destination)) {
         free(output->dumped_file);
         output->dumped_file = NULL;
     }
+    free(destination.path);
 }
 
 /* Nothing will hold the root back when it ends as a native program, so the file must be there now.
@@ -102,8 +97,7 @@ static void save_early(struct recorder *r, struct process *root, const struct pa
     run_costs_publish_part(r, root, part, output->rank);
     for (size_t i = 0; i < root->native_execs.count; i++)
         profile_warn(p, "%s", root->native_execs.items[i].warning);
-    if (save(r, p, output->path, output->keeps_old))
-        output->keeps_old = false;
+    save(r, p, &output->destination);
 }
 
 static struct counter_sum *sum_for(struct recorder *r, const struct process *process) {
@@ -144,7 +138,7 @@ static void warn_of_empty_regions(struct profile *p, const struct recording *rec
 }
 
 struct saving {
-    const struct run_output *output;
+    struct destination *destination;
     const struct profile *profile;
     struct error err;
     bool ok;
@@ -152,45 +146,27 @@ struct saving {
 
 static void *save_final(void *context) {
     struct saving *s = context;
-    s->ok = arc_write(s->profile, s->output->path, s->output->keeps_old, &s->err);
+    s->ok = destination_save(s->destination, s->profile, &s->err);
     return NULL;
 }
 
-/* The run may have taken hours, so its profile goes wherever it can. Returns that path, or NULL. */
-static char *save_elsewhere(const struct saving *failed) {
-    struct error err = failed->err, second;
-    const char *folder = getenv("TMPDIR");
-    char *path = xasprintf("%s/arcprof-XXXXXX.arc", folder && *folder ? folder : "/tmp");
-    int fd = mkstemps(path, strlen(".arc"));
-    bool ok = fd >= 0 && close(fd) == 0 && arc_write(failed->profile, path, false, &second);
-    if (ok)
-        error_set_remedy(&err, "the profile was saved as %s instead; move it from there", path);
-    else if (fd >= 0)
-        unlink(path);
-    cli_fail(&err, 0);
-    if (ok)
-        return path;
-    free(path);
-    return NULL;
-}
-
-static void save_and_sum_up(const struct run_output *output, const struct profile *p) {
-    struct saving saving = {.output = output, .profile = p};
+static void save_and_sum_up(struct run_output *output, const struct profile *p) {
+    struct saving saving = {.destination = &output->destination, .profile = p};
     bool shows_summary = !output->is_quiet && output->rank <= 0;
     /* For a large profile both take long, and they only read it. */
     pthread_t writer;
     bool overlaps = shows_summary && p->self.count > MANY_ROWS &&
-                    output_check(output->path, &saving.err) &&
+                    output_check(output->destination.path, &saving.err) &&
                     pthread_create(&writer, NULL, save_final, &saving) == 0;
     if (overlaps) {
-        summary_print(stderr, p, output->path);
+        summary_print(stderr, p, output->destination.path);
         pthread_join(writer, NULL);
     } else {
         save_final(&saving);
     }
-    char *refuge = saving.ok ? NULL : save_elsewhere(&saving);
+    char *refuge = saving.ok ? NULL : destination_rescue(p, &saving.err);
     if (shows_summary && !overlaps && (saving.ok || refuge))
-        summary_print(stderr, p, refuge ? refuge : output->path);
+        summary_print(stderr, p, refuge ? refuge : output->destination.path);
     free(refuge);
 }
 

@@ -2,12 +2,13 @@
  */
 #pragma once
 
+#include "cli/destination.h"
 #include "record/costs/run_costs.h"
 
 struct run_output {
-    const char *path;
+    struct destination destination;
     char *const *argv;
-    bool keeps_old, is_quiet;
+    bool is_quiet;
     int rank; /* or -1 */
     struct strings warnings;
 

@@ -1,7 +1,7 @@
 #include "sample/sample.h"
 #include "base/output.h"
+#include "cli/destination.h"
 #include "cli/launching.h"
-#include "formats/arc.h"
 #include "process/job.h"
 #include "process/program.h"
 #include "render/text/summary.h"
@@ -76,13 +76,25 @@ static bool check_request(const struct sample_config *config, char *const *argv,
     return output_check(output, err);
 }
 
+static bool save_and_sum_up(const struct sample_config *config, struct destination *destination,
+                            const struct profile *p) {
+    struct error err;
+    if (!destination_save(destination, p, &err)) {
+        free(destination_rescue(p, &err));
+        return false;
+    }
+    if (!config->quiet && job_rank() <= 0)
+        summary_print(stderr, p, destination->path);
+    return true;
+}
+
 /* Returns 0 and sets `*wait_status`, or returns the status of our own failure. */
-static int record(const struct sample_config *config, char *const *argv, const char *output,
-                  int *wait_status) {
+static int record(const struct sample_config *config, char *const *argv,
+                  struct destination *destination, int *wait_status) {
     struct error err;
     struct sample_result result = {0};
     char *path = NULL;
-    if (!check_request(config, argv, output, &err) ||
+    if (!check_request(config, argv, destination->path, &err) ||
         (*argv && !(path = program_find(*argv, &result.exec_errno, &err))))
         return cli_fail(&err, status_of_errno(result.exec_errno));
     if (!*argv && !config->quiet)
@@ -92,14 +104,15 @@ static int record(const struct sample_config *config, char *const *argv, const c
     struct sample_request request = {config->rate, config->method, (pid_t)config->pid, path, argv};
     struct profile p;
     profile_init(&p);
-    bool ok =
-        sample_record(&request, &p, &result, &err) && arc_write(&p, output, !config->output, &err);
-    if (ok && !config->quiet && job_rank() <= 0)
-        summary_print(stderr, &p, output);
+    int status = 0;
+    if (!sample_record(&request, &p, &result, &err))
+        status = cli_fail(&err, status_of_errno(result.exec_errno));
+    else if (!save_and_sum_up(config, destination, &p))
+        status = EXIT_RUN_FAILED;
     profile_free(&p);
     free(path);
     *wait_status = result.wait_status;
-    return ok ? 0 : cli_fail(&err, status_of_errno(result.exec_errno));
+    return status;
 }
 
 static int sample_main(int argc, char **argv) {
@@ -108,9 +121,9 @@ static int sample_main(int argc, char **argv) {
     int status, wait_status = 0;
     if (cli_parse(&sample_command, argc, argv, &config, &words, EXIT_RUN_FAILED, &status)) {
         VEC_PUSH(&words, NULL);
-        char *output = config.output ? xstrdup(config.output) : job_default_profile();
-        status = record(&config, (char *const *)words.items, output, &wait_status);
-        free(output);
+        struct destination destination = destination_make(config.output);
+        status = record(&config, (char *const *)words.items, &destination, &wait_status);
+        free(destination.path);
     }
     VEC_FREE(&words);
     if (status == 0)

@@ -6,8 +6,7 @@
 
 #include <stdio.h>
 
-/* Writes a finished profile whole or not at all; "-" is standard output. With `keep_old`, a file
- * that was at `path` becomes PATH.old. */
-bool arc_write(const struct profile *p, const char *path, bool keep_old, struct error *err);
+/* Writes a finished profile whole or not at all; "-" is standard output. */
+bool arc_write(const struct profile *p, const char *path, struct error *err);
 /* The same to a stream, whose errors are the caller's to check. */
 void arc_write_stream(const struct profile *p, FILE *stream);

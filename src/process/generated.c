@@ -16,7 +16,7 @@ static int open_folder(pid_t thread) {
     char path[48];
     snprintf(path, sizeof path, "/proc/%d/root/tmp", thread);
     struct stat theirs, ours;
-    if (stat(path, &theirs) != 0 ||
+    if (!proc_is_ours() || stat(path, &theirs) != 0 ||
         (stat("/tmp", &ours) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino))
         return AT_FDCWD;
     return descriptor_keep(open(path, O_PATH | O_DIRECTORY | O_CLOEXEC));

@@ -10,7 +10,20 @@
 #include <string.h>
 #include <unistd.h>
 
+bool proc_is_ours(void) {
+    static _Thread_local enum { UNKNOWN, OURS, FOREIGN } answer;
+    char self[16] = "";
+    if (answer == UNKNOWN)
+        answer =
+            readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid()
+                ? OURS
+                : FOREIGN;
+    return answer == OURS;
+}
+
 int proc_open(pid_t pid, const char *name) {
+    if (!proc_is_ours())
+        return -1;
     char *path = xasprintf("/proc/%d/%s", pid, name);
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     free(path);
@@ -44,7 +57,7 @@ void proc_list_numbers(pid_t pid, const char *folder, pid_list *numbers) {
     char path[64] = "/proc";
     if (pid)
         snprintf(path, sizeof path, "/proc/%d/%s", pid, folder);
-    DIR *listing = opendir(path);
+    DIR *listing = proc_is_ours() ? opendir(path) : NULL;
     if (!listing)
         return;
     for (struct dirent *entry; (entry = readdir(listing));)

@@ -7,6 +7,9 @@
 
 typedef VEC(pid_t) pid_list;
 
+/* False without /proc, or in a pid namespace that kept the outer one's, where our pids are those of
+ * strangers. Nothing is then read from it. */
+bool proc_is_ours(void);
 /* Opens /proc/PID/NAME for reading, or returns -1. */
 int proc_open(pid_t pid, const char *name);
 /* Replaces `text` with /proc/PID/NAME, and returns its bytes with a NUL after them. */

@@ -91,9 +91,11 @@ char *program_find_own_part(const char *name, struct error *err) {
         found = realpath(path, NULL);
         free(path);
     }
-    if (!found) {
-        error_set_cause(err, "cannot find libexec/arcprof/%s beside %s", name,
-                        self ? self : "arcprof");
+    if (!self) {
+        error_set_cause(err, "cannot read /proc/self/exe: %s", strerror(errno));
+        error_set_remedy(err, "mount /proc");
+    } else if (!found) {
+        error_set_cause(err, "cannot find libexec/arcprof/%s beside %s", name, self);
         error_set_remedy(err, "install arcprof again, and move its folders only together");
     }
     free(self);

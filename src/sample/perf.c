@@ -2,28 +2,36 @@
  * CPU at a time, so each CPU has a ring, and records are taken from the rings in order of time. */
 #include "sample/sampler.h"
 
-#include "base/cursor.h"
-#include "sample/address_space.h"
+#include "base/descriptors.h"
+#include "base/text.h"
+#include "sample/perf_records.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
     MAX_RING = 8 << 20,
     MIN_RING = 64 << 10,
+    SMALL_RING = 256 << 10, /* below this, ptrace's whole stacks serve better */
     USUAL_RING = 512 << 10, /* what any user may lock for each CPU */
     ALL_RINGS = 64 << 20,
     MAX_STACK = 65528, /* a record's size has 16 bits */
     USUAL_PERIOD_NS = 1000 * 1000,
     IDLE_NS = 20 * 1000 * 1000,
 };
+
+/* The first process of a user may take all that the sysctl allows, and leave the others ulimit -l.
+ */
+#define LOCKED_MEMORY_LIMIT                                                                        \
+    "too little memory may be locked: kernel.perf_event_mlock_kb is shared by all of a user's "    \
+    "processes, and beyond it ulimit -l applies"
 
 struct perf_ring {
     struct perf_event_mmap_page *control; /* the data follow its page; NULL for an unused CPU */
@@ -36,19 +44,18 @@ struct perf {
     struct perf_ring *rings; /* by CPU */
     size_t cpu_count, page_size, ring_size;
     VEC(int) fds;
-    uint8_t whole_record[UINT16_MAX + 1]; /* for one that wraps around its ring */
+    _Alignas(8) uint8_t whole_record[UINT16_MAX + 1]; /* for one that wraps around its ring */
 };
 
-enum outcome { OPENED, REFUSED, RING_TOO_LARGE };
+enum outcome { OPENED, REFUSED, RING_TOO_LARGE, TOO_FEW_DESCRIPTORS };
 
-static struct perf_event_attr make_attr(const struct sampler *s) {
-    struct perf_event_attr attr = {
-        .size = sizeof attr,
+static struct perf_event_attr make_attr(const struct sampler *s, int64_t period_ns) {
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = (uint64_t)s->period_ns,
-        .sample_type =
-            PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_period = (uint64_t)period_ns,
+        .sample_type = PERF_SAMPLE_FIELDS,
         .disabled = 1,
         .enable_on_exec = s->target == s->child,
         .inherit = 1,
@@ -67,7 +74,6 @@ static struct perf_event_attr make_attr(const struct sampler *s) {
         .watermark = 1,
         .sample_regs_user = host_cpu.perf_mask,
     };
-    return attr;
 }
 
 /* Gives up, for good, whatever this kernel or this user cannot have. */
@@ -86,7 +92,9 @@ static int open_event(struct perf_event_attr *attr, pid_t tid, size_t cpu) {
 }
 
 static enum outcome watch(struct perf *p, pid_t tid, size_t cpu) {
-    int fd = open_event(&p->attr, tid, cpu);
+    int fd = descriptor_keep(open_event(&p->attr, tid, cpu));
+    if (fd < 0 && errno == EMFILE)
+        return TOO_FEW_DESCRIPTORS;
     if (fd < 0) /* the CPU may be offline, and the thread may have ended */
         return errno == ENODEV || errno == ESRCH ? OPENED : REFUSED;
     VEC_PUSH(&p->fds, fd);
@@ -127,122 +135,71 @@ static enum outcome watch_all(struct perf *p, const pid_list *tids) {
     return outcome == OPENED && !p->fds.count ? REFUSED : outcome;
 }
 
-static bool perf_open(struct sampler *s, struct error *err) {
-    struct perf *p = xcalloc(1, sizeof *p);
-    p->attr = make_attr(s);
-    p->cpu_count = (size_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
-    p->page_size = (size_t)sysconf(_SC_PAGESIZE);
-    p->rings = xcalloc(p->cpu_count, sizeof *p->rings);
-    p->ring_size = s->period_ns < USUAL_PERIOD_NS ? MAX_RING : MAX_RING / 2;
-    while (p->ring_size > USUAL_RING && p->ring_size * p->cpu_count > ALL_RINGS)
-        p->ring_size /= 2;
+/* 0 if the kernel does not say. */
+static int64_t highest_rate(void) {
+    FILE *file = fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re");
+    char text[32] = "";
+    if (file && !fgets(text, sizeof text, file))
+        text[0] = '\0';
+    if (file)
+        fclose(file);
+    return strtoll(text, NULL, 10);
+}
 
+static void explain_refusal(enum outcome outcome, size_t descriptors, struct error *err) {
+    if (outcome == TOO_FEW_DESCRIPTORS)
+        error_set_cause(err,
+                        "perf_event_open is not available (it needs %zu descriptors, one for each "
+                        "thread and CPU, and ulimit -n allows %" PRIu64 " in all)",
+                        descriptors, descriptor_limit());
+    else if (outcome == RING_TOO_LARGE)
+        error_set_cause(err, "perf_event_open is not available (" LOCKED_MEMORY_LIMIT ")");
+    else
+        error_set_cause(err, "perf_event_open is not available (%s)", strerror(errno));
+}
+
+static bool open_rings(struct perf *p, const struct sampler *s, struct error *err) {
+    size_t least = MAX(s->has_fallback ? SMALL_RING : MIN_RING, p->page_size);
     pid_list tids = sampler_threads(s);
     enum outcome outcome;
-    while ((outcome = watch_all(p, &tids)) == RING_TOO_LARGE && p->ring_size > MIN_RING) {
+    while ((outcome = watch_all(p, &tids)) == RING_TOO_LARGE && p->ring_size > least) {
         close_events(p);
         p->ring_size /= 2;
     }
     if (outcome != OPENED)
-        error_set_cause(err, "perf_event_open is not available (%s)", strerror(errno));
+        explain_refusal(outcome, tids.count * p->cpu_count, err);
     VEC_FREE(&tids);
-    if (outcome != OPENED) {
+    return outcome == OPENED;
+}
+
+static bool perf_open(struct sampler *s, struct error *err) {
+    /* The kernel enforces its limit tick by tick, so samples need some room under it. */
+    int64_t limit = highest_rate();
+    int64_t period_ns = MAX(s->period_ns, limit > 0 ? 2 * (int64_t)NS_PER_SECOND / limit : 0);
+    struct perf *p = xcalloc(1, sizeof *p);
+    p->attr = make_attr(s, period_ns);
+    p->cpu_count = (size_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
+    p->page_size = (size_t)sysconf(_SC_PAGESIZE);
+    p->rings = xcalloc(p->cpu_count, sizeof *p->rings);
+    p->ring_size = period_ns < USUAL_PERIOD_NS ? MAX_RING : MAX_RING / 2;
+    while (p->ring_size > USUAL_RING && p->ring_size * p->cpu_count > ALL_RINGS)
+        p->ring_size /= 2;
+    if (!open_rings(p, s, err)) {
         perf_free(p);
         return false;
     }
-    s->omits_kernel = p->attr.exclude_kernel;
+    if (period_ns > s->period_ns)
+        profile_warn(s->profile,
+                     "The rate was lowered to %s samples a second, because the sysctl "
+                     "kernel.perf_event_max_sample_rate is %s.",
+                     text_grouped(NS_PER_SECOND / period_ns).text, text_grouped(limit).text);
+    s->period_ns = period_ns;
+    if (p->attr.exclude_kernel)
+        s->blind_spot = "this user may not sample the kernel (kernel.perf_event_paranoid is above "
+                        "1), and short-lived threads can end before a sample";
     s->state = p;
     return true;
 }
-
-static pid_t read_id(struct cursor *c) {
-    return (pid_t)cursor_uint(c, 4);
-}
-
-static void read_sample(struct samples *samples, struct cursor *c, uint16_t misc) {
-    struct raw_sample sample = {.weight = 1};
-    sample.is_in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
-    sample.pid = read_id(c);
-    sample.tid = read_id(c);
-    cursor_take(c, 8); /* time */
-    if (cursor_uint(c, 8) != PERF_SAMPLE_REGS_ABI_NONE)
-        for (size_t i = 0; i < host_cpu.register_count; i++)
-            sample.user.registers[host_cpu.perf_order[i]] = cursor_uint(c, 8);
-    struct stack_view *stack = &sample.user.stack;
-    uint64_t room = cursor_uint(c, 8);
-    stack->address = sample.user.registers[host_cpu.sp];
-    stack->bytes = cursor_take(c, room);
-    stack->size = room ? cursor_uint(c, 8) : 0;
-    if (!c->failed && stack->size <= room && sample.pid > 0 && sample.tid > 0)
-        samples_add(samples, &sample);
-}
-
-/* The last field of every record but a sample is its time, on the monotonic clock. */
-static uint64_t real_time_of(const struct cursor *c) {
-    int64_t time_ns;
-    memcpy(&time_ns, c->data + c->size - sizeof time_ns, sizeof time_ns);
-    return (uint64_t)(time_ns - monotonic_ns() + clock_ns(CLOCK_REALTIME));
-}
-
-static void read_mapping(struct samples *samples, struct cursor *c, uint16_t misc) {
-    enum { ID_ROOM = 20, HAS_BUILD_ID = 1 << 14 };
-    char build_id[2 * ID_ROOM + 1] = "";
-    struct mapped_file mapped = {.mapped_ns = real_time_of(c)};
-    struct memory_mapping *m = &mapped.mapping;
-    pid_t pid = read_id(c), tid = read_id(c);
-    m->start = cursor_uint(c, 8);
-    m->end = m->start + cursor_uint(c, 8);
-    m->offset = cursor_uint(c, 8);
-    struct cursor file = {cursor_take(c, 4 + ID_ROOM), .size = 4 + ID_ROOM};
-    cursor_take(c, 8); /* protection and flags */
-    if (!(m->path = cursor_string(c)))
-        return;
-    if (misc & HAS_BUILD_ID) {
-        for (size_t i = 0; i < MIN(file.data[0], ID_ROOM); i++)
-            snprintf(build_id + 2 * i, 3, "%02x", file.data[4 + i]);
-        mapped.build_id = build_id;
-    } else {
-        unsigned major = cursor_uint(&file, 4), minor = cursor_uint(&file, 4);
-        m->device = makedev(major, minor);
-        m->inode = cursor_uint(&file, 8);
-    }
-    struct tasks *tasks = &samples->tasks;
-    address_space_map(&tasks->files, tasks_process_of(tasks, tasks_thread(tasks, pid, tid)),
-                      &mapped);
-}
-
-static void read_name(struct samples *samples, struct cursor *c, uint16_t misc) {
-    pid_t pid = read_id(c), tid = read_id(c);
-    if (misc & PERF_RECORD_MISC_COMM_EXEC)
-        tasks_exec(&samples->tasks, pid, cursor_string(c));
-    else
-        tasks_name_thread(&samples->tasks, pid, tid, cursor_string(c));
-}
-
-static void read_fork(struct samples *samples, struct cursor *c, uint16_t misc) {
-    (void)misc;
-    pid_t pid = read_id(c), parent_pid = read_id(c), tid = read_id(c), parent_tid = read_id(c);
-    tasks_start(&samples->tasks, pid, tid, parent_pid, parent_tid);
-}
-
-static void read_exit(struct samples *samples, struct cursor *c, uint16_t misc) {
-    (void)misc;
-    cursor_take(c, 8); /* its process, and the parent of that */
-    tasks_end_thread(&samples->tasks, read_id(c));
-}
-
-static void read_loss(struct samples *samples, struct cursor *c, uint16_t misc) {
-    (void)misc;
-    cursor_take(c, 8); /* id */
-    samples->lost += (int64_t)cursor_uint(c, 8);
-    samples->misses_mappings = true;
-}
-
-static void (*const readers[])(struct samples *, struct cursor *, uint16_t misc) = {
-    [PERF_RECORD_SAMPLE] = read_sample, [PERF_RECORD_MMAP2] = read_mapping,
-    [PERF_RECORD_COMM] = read_name,     [PERF_RECORD_FORK] = read_fork,
-    [PERF_RECORD_LOST] = read_loss,     [PERF_RECORD_EXIT] = read_exit,
-};
 
 /* Records are aligned to 8 bytes, so no word wraps. */
 static const void *ring_at(const struct perf *p, const struct perf_ring *ring, size_t offset) {
@@ -258,15 +215,13 @@ static int64_t next_time(const struct perf *p, const struct perf_ring *ring) {
 static void take_record(struct sampler *s, struct perf_ring *ring) {
     struct perf *p = s->state;
     const struct perf_event_header *header = ring_at(p, ring, 0);
-    struct cursor c = {(const uint8_t *)header, header->size, .pos = sizeof *header};
-    size_t before_end = p->ring_size - ring->tail % p->ring_size;
-    if (c.size > before_end) {
-        memcpy(p->whole_record + before_end, ring_at(p, ring, before_end), c.size - before_end);
-        c.data = memcpy(p->whole_record, header, before_end);
+    size_t size = header->size, before_end = p->ring_size - ring->tail % p->ring_size;
+    if (size > before_end) {
+        memcpy(p->whole_record + before_end, ring_at(p, ring, before_end), size - before_end);
+        header = memcpy(p->whole_record, header, before_end);
     }
-    if (header->type < COUNT_OF(readers) && readers[header->type])
-        readers[header->type](&s->samples, &c, header->misc);
-    ring->tail += c.size;
+    perf_read_record(&s->samples, header);
+    ring->tail += size;
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
@@ -306,6 +261,15 @@ static int64_t counted_ns(const struct perf *p) {
     return sum;
 }
 
+static void warn_of_small_rings(const struct sampler *s) {
+    const struct perf *p = s->state;
+    if (p->ring_size < USUAL_RING && (s->samples.cut || s->samples.lost))
+        profile_warn(s->profile,
+                     "Samples had a buffer of only %zu kB and saw only %u kB of a stack, "
+                     "because " LOCKED_MEMORY_LIMIT ". Raise either, or use --method ptrace.",
+                     p->ring_size >> 10, p->attr.sample_stack_user >> 10);
+}
+
 static void perf_run(struct sampler *s) {
     struct perf *p = s->state;
     struct pollfd *fds = xcalloc(p->cpu_count + 1, sizeof *fds);
@@ -331,6 +295,7 @@ static void perf_run(struct sampler *s) {
     drain(s);
     int64_t counted = counted_ns(p); /* it misses set-user-ID children; rusage misses orphans */
     s->cpu_ns = MAX(s->cpu_ns, counted);
+    warn_of_small_rings(s);
     free(fds);
     perf_free(p);
 }

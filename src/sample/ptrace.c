@@ -2,36 +2,35 @@
  * time that its thread has used since the last one. */
 #include "sample/sampler.h"
 
+#include "base/descriptors.h"
+#include "sample/address_space.h"
+#include "sample/interrupted_calls.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
     SYSCALL_STOP = SIGTRAP | 0x80,
-    MEMORY_DEVICES = 1, /* the major number of /dev/zero and /dev/urandom */
     VIEW_SIZE = 16 << 10,
     SHORTEST_SLICE_NS = 100 * 1000,
     PARTING_NS = 100 * 1000 * 1000,
 };
 
-/* The progress of a read or a write that our stop cut short, and that we make the thread finish. */
-enum transfer { TRANSFER_NONE, TRANSFER_ENTERING, TRANSFER_RUNNING };
+enum thread_file { FILE_STATE, FILE_CLOCK, FILE_MEMORY, THREAD_FILES };
+static const char *const file_names[THREAD_FILES] = {"stat", "schedstat", "mem"};
 
 struct tracee {
     pid_t pid, tid;
-    int stat_fd, clock_fd, memory_fd;
+    int fds[THREAD_FILES]; /* -1 where descriptors are scarce: it is then opened for each use */
     bool is_interrupted, is_in_group_stop;
     int64_t charged_ns;   /* of its CPU time */
     int64_t refreshed_ns; /* when its name and its mappings were read */
-    enum transfer transfer;
-    struct stopped_thread cut_short;
+    struct resumed_call resumed;
 };
 
 struct tracer {
@@ -39,29 +38,37 @@ struct tracer {
 };
 
 static void close_files(struct tracee *t) {
-    const int fds[] = {t->stat_fd, t->clock_fd, t->memory_fd};
-    for (size_t i = 0; i < COUNT_OF(fds); i++)
-        if (fds[i] >= 0)
-            close(fds[i]);
+    for (size_t i = 0; i < THREAD_FILES; i++)
+        if (t->fds[i] >= 0)
+            close(t->fds[i]);
 }
 
-static int open_thread_file(pid_t tid, const char *name) {
+static int open_file(const struct tracee *t, enum thread_file file) {
     char path[64];
-    snprintf(path, sizeof path, "task/%d/%s", tid, name);
-    return proc_open(tid, path);
+    snprintf(path, sizeof path, "task/%d/%s", t->tid, file_names[file]);
+    return proc_open(t->tid, path);
+}
+
+static size_t read_file(const struct tracee *t, enum thread_file file, uint64_t offset, void *bytes,
+                        size_t size) {
+    int fd = t->fds[file] >= 0 ? t->fds[file] : open_file(t, file);
+    ssize_t got = pread(fd, bytes, size, (off_t)offset);
+    if (fd != t->fds[file])
+        close(fd);
+    return (size_t)MAX(got, 0);
 }
 
 /* 0 where the kernel does not say. */
 static int64_t cpu_time(const struct tracee *t) {
     char text[64] = {0};
-    return pread(t->clock_fd, text, sizeof text - 1, 0) > 0 ? strtoll(text, NULL, 10) : 0;
+    read_file(t, FILE_CLOCK, 0, text, sizeof text - 1);
+    return strtoll(text, NULL, 10);
 }
 
 static struct tracee meet(pid_t tid) {
     struct tracee t = {.pid = proc_status_id(tid, "Tgid"), .tid = tid};
-    t.stat_fd = open_thread_file(tid, "stat");
-    t.clock_fd = open_thread_file(tid, "schedstat");
-    t.memory_fd = open_thread_file(tid, "mem");
+    for (size_t i = 0; i < THREAD_FILES; i++)
+        t.fds[i] = descriptor_keep(open_file(&t, i));
     t.charged_ns = cpu_time(&t);
     return t;
 }
@@ -97,9 +104,8 @@ static bool ptrace_open(struct sampler *s, struct error *err) {
 }
 
 static void move_view(struct stack_view *view, uint64_t address) {
-    ssize_t size = pread(view->fd, (void *)view->bytes, VIEW_SIZE, (off_t)address);
     view->address = address;
-    view->size = (size_t)MAX(size, 0);
+    view->size = read_file(view->source, FILE_MEMORY, address, (void *)view->bytes, VIEW_SIZE);
 }
 
 static void take_sample(struct sampler *s, struct tracee *t, const struct stopped_thread *r) {
@@ -115,52 +121,11 @@ static void take_sample(struct sampler *s, struct tracee *t, const struct stoppe
         t->tid,
         weight,
         r->syscall.number >= 0,
-        .user.stack = {.bytes = bytes, .move = move_view, .fd = t->memory_fd},
+        .user.stack = {.bytes = bytes, .move = move_view, .source = t},
     };
     memcpy(sample.user.registers, r->registers, sizeof r->registers);
     move_view(&sample.user.stack, r->registers[host_cpu.sp]);
     samples_add(&s->samples, &sample);
-}
-
-static bool is_memory_device(pid_t tid, int fd) {
-    char path[64];
-    struct stat status;
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, fd);
-    return stat(path, &status) == 0 && S_ISCHR(status.st_mode) &&
-           major(status.st_rdev) == MEMORY_DEVICES;
-}
-
-/* A stop ends a system call as a signal would, but the program expects no signal. */
-static void mend_syscall(struct tracee *t, struct stopped_thread r) {
-    struct syscall_state *call = &r.syscall;
-    if (call->number < 0)
-        return;
-    bool is_random = call->number == SYS_getrandom;
-    uint64_t *buffer = &call->arguments[is_random ? 0 : 1], *size = buffer + 1;
-    if (call->result == -EINTR && call->number != SYS_close) {
-        call->result = -RESTART_UNLESS_HANDLED;
-        cpu_finish_syscall(t->tid, &r);
-    } else if (call->result > 0 && (uint64_t)call->result < *size &&
-               (is_random || call->number == SYS_write || call->number == SYS_sendto ||
-                (call->number == SYS_read && is_memory_device(t->tid, (int)call->arguments[0])))) {
-        t->transfer = TRANSFER_ENTERING;
-        t->cut_short = r;
-        *buffer += (uint64_t)call->result;
-        *size -= (uint64_t)call->result;
-        cpu_repeat_syscall(t->tid, &r);
-    }
-}
-
-/* Follows the rest of a transfer to its end, or gives it up for any other stop. */
-static void follow_transfer(struct tracee *t, int signal_number, const struct stopped_thread *r) {
-    if (signal_number == SYSCALL_STOP && t->transfer == TRANSFER_ENTERING) {
-        t->transfer = TRANSFER_RUNNING;
-        return;
-    }
-    if (t->transfer == TRANSFER_RUNNING && r->syscall.result > 0)
-        t->cut_short.syscall.result += r->syscall.result;
-    t->transfer = TRANSFER_NONE;
-    cpu_finish_syscall(t->tid, &t->cut_short);
 }
 
 static struct tracee *note_exec(struct sampler *s, pid_t pid) {
@@ -174,10 +139,36 @@ static struct tracee *note_exec(struct sampler *s, pid_t pid) {
     return find_tracee(tracer, pid);
 }
 
+static bool calls_ptrace(struct binary *b) {
+    size_t count;
+    const struct symbol *symbols =
+        binary_symbols(b, binary_info(b)->interpreter ? SYMBOLS_DYNAMIC : SYMBOLS_STATIC, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(symbols[i].name, "ptrace") == 0)
+            return true;
+    return false;
+}
+
+/* A process can have only one tracer, so the children of a debugger are left to it. */
+static bool may_be_a_debugger(struct tasks *tasks, pid_t pid) {
+    struct sampled_process *process = tasks_process_of(tasks, tasks_thread(tasks, pid, pid));
+    if (!process->executable)
+        address_space_read(&tasks->files, process);
+    return process->executable && process->executable->binary &&
+           calls_ptrace(process->executable->binary);
+}
+
+/* NULL if the new task was let go. */
 static struct tracee *note_start(struct sampler *s, pid_t tid) {
     struct tracer *tracer = s->state;
     struct tracee t = meet(tid);
     pid_t parent = t.pid == tid ? proc_status_id(tid, "PPid") : t.pid;
+    if (t.pid == tid && may_be_a_debugger(&s->samples.tasks, parent)) {
+        close_files(&t);
+        ptrace(PTRACE_DETACH, tid, 0L, 0L);
+        s->omits_traced = true;
+        return NULL;
+    }
     tasks_start(&s->samples.tasks, t.pid, tid, parent, parent);
     VEC_PUSH(&tracer->tracees, t);
     return find_tracee(tracer, tid);
@@ -186,24 +177,27 @@ static struct tracee *note_start(struct sampler *s, pid_t tid) {
 static void handle_stop(struct sampler *s, pid_t tid, int status) {
     int event = status >> 16, signal_number = WSTOPSIG(status);
     struct tracee *t = event == PTRACE_EVENT_EXEC ? note_exec(s, tid) : find_tracee(s->state, tid);
-    t = t ? t : note_start(s, tid);
+    if (!t && !(t = note_start(s, tid)))
+        return;
     t->is_in_group_stop = event == PTRACE_EVENT_STOP && signal_number != SIGTRAP;
     bool is_signal = !event && signal_number != SYSCALL_STOP;
     struct stopped_thread r;
     if (cpu_read_thread(tid, &r)) {
-        if (t->transfer) {
-            follow_transfer(t, signal_number, &r);
+        if (t->resumed.transfer) {
+            interrupted_call_follow(tid, &t->resumed, signal_number == SYSCALL_STOP, &r);
         } else if (event == PTRACE_EVENT_STOP && !t->is_in_group_stop && t->is_interrupted) {
             if (!s->is_over)
                 take_sample(s, t, &r);
-            mend_syscall(t, r);
+            interrupted_call_mend(tid, &t->resumed, r);
         } else if (is_signal && r.syscall.result == -EINTR) {
-            mend_syscall(t, r); /* a traced thread is woken even by a signal that it ignores */
+            interrupted_call_mend(
+                tid, &t->resumed,
+                r); /* a traced thread is woken even by a signal that it ignores */
         }
     }
     t->is_interrupted = false;
     long passed = is_signal ? signal_number : 0;
-    if (t->transfer) {
+    if (t->resumed.transfer) {
         ptrace(PTRACE_SYSCALL, tid, 0L, 0L);
     } else if (s->is_over) {
         ptrace(PTRACE_DETACH, tid, 0L, passed);
@@ -231,15 +225,15 @@ static void handle_stops(struct sampler *s) {
 
 static bool is_running(const struct tracee *t) {
     char text[128] = {0};
-    const char *name_end =
-        pread(t->stat_fd, text, sizeof text - 1, 0) > 0 ? strrchr(text, ')') : NULL;
+    read_file(t, FILE_STATE, 0, text, sizeof text - 1);
+    const char *name_end = strrchr(text, ')');
     return name_end && name_end[2] == 'R';
 }
 
 static void interrupt_running(struct tracer *tracer) {
     for (size_t i = 0; i < tracer->tracees.count; i++) {
         struct tracee *t = &tracer->tracees.items[i];
-        if (!t->is_interrupted && !t->transfer && !t->is_in_group_stop && is_running(t))
+        if (!t->is_interrupted && !t->resumed.transfer && !t->is_in_group_stop && is_running(t))
             t->is_interrupted = ptrace(PTRACE_INTERRUPT, t->tid, 0L, 0L) == 0;
     }
 }
@@ -250,9 +244,9 @@ static bool any_is_disturbed(const struct tracer *tracer) {
     bool found = false;
     for (const struct tracee *t = tracer->tracees.items;
          t && t < tracer->tracees.items + tracer->tracees.count; t++) {
-        if (t->transfer == TRANSFER_RUNNING)
+        if (t->resumed.transfer == TRANSFER_RUNNING)
             ptrace(PTRACE_INTERRUPT, t->tid, 0L, 0L);
-        found |= t->transfer || t->is_interrupted;
+        found |= t->resumed.transfer || t->is_interrupted;
     }
     return found;
 }

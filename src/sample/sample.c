@@ -1,5 +1,6 @@
 #include "sample/sample.h"
 
+#include "base/descriptors.h"
 #include "base/text.h"
 #include "process/job.h"
 #include "process/program.h"
@@ -15,6 +16,23 @@ enum { MS = 1000 * 1000 };
 /* From the best to the last resort, as in SAMPLE_METHODS. */
 static const struct sample_method *const methods[] = {&perf_method, &ptrace_method, &timer_method};
 
+#define FOREIGN_PROC "/proc is missing, or is that of another pid namespace"
+
+static bool can_open(const struct sample_method *method, struct sampler *s, struct error *err) {
+    if (method != &perf_method && !proc_is_ours())
+        return error_set_cause(err, "%s is not available (" FOREIGN_PROC ")", method->name);
+    return method->open(s, err);
+}
+
+static const char *remedy_for(const char *refusals) {
+    if (strstr(refusals, FOREIGN_PROC))
+        return "mount a /proc of this pid namespace";
+    if (strstr(refusals, "ulimit"))
+        return "raise that limit, or try another --method";
+    return "be the process's owner or root, and set the sysctl kernel.perf_event_paranoid to 2 or "
+           "less";
+}
+
 static const struct sample_method *open_method(struct sampler *s, int choice, struct profile *p,
                                                struct error *err) {
     struct buffer refusals = {0};
@@ -22,15 +40,14 @@ static const struct sample_method *open_method(struct sampler *s, int choice, st
     for (int i = 0; i < (int)COUNT_OF(methods) && !opened; i++) {
         if (choice && choice != i + 1)
             continue;
-        if (methods[i]->open(s, err))
+        if (can_open(methods[i], s, err))
             opened = methods[i];
         else
             buffer_printf(&refusals, "%s%s", refusals.count ? " and " : "", err->cause);
     }
     if (!opened) {
         error_set_cause(err, "cannot sample process %d: %s", s->target, buffer_text(&refusals));
-        error_set_remedy(err, "be the process's owner or root, and set the sysctl "
-                              "kernel.perf_event_paranoid to 2 or less");
+        error_set_remedy(err, "%s", remedy_for(err->cause));
     } else if (refusals.count) {
         profile_warn(p, "%s, so time was sampled %s.", buffer_text(&refusals), opened->how);
     }
@@ -39,6 +56,10 @@ static const struct sample_method *open_method(struct sampler *s, int choice, st
 }
 
 static bool check_target(pid_t pid, struct error *err) {
+    if (!proc_is_ours()) {
+        error_set_cause(err, "cannot sample process %d: " FOREIGN_PROC, pid);
+        return error_set_remedy(err, "%s", remedy_for(err->cause));
+    }
     pid_t leader = proc_status_id(pid, "Tgid");
     if (leader == pid)
         return true;
@@ -50,16 +71,25 @@ static bool check_target(pid_t pid, struct error *err) {
     return error_set_remedy(err, "look up its id with ps or pgrep");
 }
 
+static const char *cause_of_unseen_time(const struct sampler *s) {
+    if (s->samples.throttles)
+        return "the kernel held samples back";
+    if (s->omits_traced)
+        return "traced processes were left alone, and short-lived threads can end before a sample";
+    if (s->blind_spot)
+        return s->blind_spot;
+    return "short-lived threads can end before a sample, and a busy machine skips some";
+}
+
 static void warn_of_unseen_time(const struct sampler *s, struct profile *p) {
     int64_t unseen_ns = s->cpu_ns - (s->samples.taken + s->samples.lost) * s->period_ns;
+    if (s->omits_traced)
+        profile_warn(p, "Processes that the program traces, or might, were not sampled, since it "
+                        "would have noticed; --method perf samples them too.");
     if (unseen_ns > s->cpu_ns / 20 && unseen_ns > MAX(20 * (int64_t)MS, 3 * s->period_ns))
-        profile_warn(
-            p, "%s ms of the %s ms of CPU time are in no sample: %s.",
-            text_grouped(unseen_ns / MS).text, text_grouped(s->cpu_ns / MS).text,
-            s->omits_kernel
-                ? "this user may not sample the kernel (kernel.perf_event_paranoid "
-                  "is above 1), and short-lived threads can end before a sample"
-                : "short-lived threads can end before a sample, and a busy machine skips some");
+        profile_warn(p, "%s ms of the %s ms of CPU time are in no sample: %s.",
+                     text_grouped(unseen_ns / MS).text, text_grouped(s->cpu_ns / MS).text,
+                     cause_of_unseen_time(s));
     else if (!s->samples.taken)
         profile_warn(p,
                      "The program used too little CPU time to be sampled; raise --rate, or count "
@@ -69,14 +99,9 @@ static void warn_of_unseen_time(const struct sampler *s, struct profile *p) {
 static void add_facts(const struct sampler *s, const struct sample_request *request,
                       int64_t wall_ns, struct profile *p) {
     const struct tasks *tasks = &s->samples.tasks;
-    struct buffer command = {0};
-    if (request->pid && tasks->processes.count)
-        buffer_puts(&command, tasks->processes.items[0].command);
-    for (char *const *word = request->argv; !request->pid && *word; word++)
-        buffer_printf(&command, "%s%s", word == request->argv ? "" : " ", *word);
-    profile_add_fact(p, "command", "%s", buffer_text(&command));
-    buffer_free(&command);
-    job_add_facts(p);
+    char *running[] = {tasks->processes.count ? (char *)tasks->processes.items[0].command : NULL,
+                       NULL};
+    job_add_facts(p, request->pid ? running : request->argv);
     if (!request->pid && WIFSIGNALED(s->wait_status))
         profile_add_fact(p, "exit", "signal %d", WTERMSIG(s->wait_status));
     else if (!request->pid)
@@ -94,7 +119,11 @@ bool sample_record(const struct sample_request *request, struct profile *p,
         error_set_cause(err, "arcprof cannot sample on this processor");
         return error_set_remedy(err, "record with perf or gprof, and read the result with arcprof");
     }
-    struct sampler s = {.period_ns = 1000 * (int64_t)MS / (int64_t)request->rate,
+    if (!descriptors_suffice(err))
+        return false;
+    struct sampler s = {.profile = p,
+                        .has_fallback = !request->method,
+                        .period_ns = 1000 * (int64_t)MS / (int64_t)request->rate,
                         .target = request->pid};
     if ((request->pid && !check_target(request->pid, err)) ||
         !sampler_open(&s, request->path, request->argv, err))

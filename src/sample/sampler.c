@@ -54,7 +54,9 @@ bool sampler_open(struct sampler *s, const char *path, char *const *argv, struct
     sigprocmask(SIG_BLOCK, &signals, &s->old_mask);
     s->go_fd = s->failure_fd = -1;
     s->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (s->signal_fd < 0 || (*argv && !start_child(s, path, argv)))
+    if (s->signal_fd < 0)
+        return error_set_cause(err, "cannot wait for signals (signalfd: %s)", strerror(errno));
+    if (*argv && !start_child(s, path, argv))
         return error_set_cause(err, "cannot start a process: %s", strerror(errno));
     if (!s->target)
         s->target = s->child;

@@ -11,17 +11,20 @@
 
 struct sampler {
     struct samples samples;
+    struct profile *profile; /* for a method's warnings */
     int64_t period_ns;
+    bool has_fallback;         /* another method is tried if this one declines */
     pid_t target;              /* the process to sample: `child`, or one that was already running */
     pid_t child;               /* the program that we start, or 0 */
     struct buffer environment; /* NAME=VALUE strings, each with its NUL, that the child is to add */
 
     bool is_over, child_has_ended;
-    int wait_status;   /* of the child */
-    int64_t cpu_ns;    /* that the sampled processes used; 0 if unknown */
-    int64_t start_ns;  /* on the monotonic clock */
-    bool omits_kernel; /* time in the kernel yields no samples */
-    void *state;       /* the method's own */
+    int wait_status;        /* of the child */
+    int64_t cpu_ns;         /* that the sampled processes used; 0 if unknown */
+    int64_t start_ns;       /* on the monotonic clock */
+    bool omits_traced;      /* processes that the program traces yield no samples */
+    const char *blind_spot; /* what else yields none, as a clause; or NULL */
+    void *state;            /* the method's own */
 
     int signal_fd, go_fd, failure_fd;
     sigset_t old_mask;

@@ -10,7 +10,7 @@ enum {
     SAMPLES_MAX_NODES = 2 << 20, /* past this, a new stack keeps only its innermost frames */
 };
 
-/* Stand-ins for node.file. */
+/* Stand-ins for stack_node.file. */
 enum { FILE_KERNEL = -1, FILE_CUT = -2, FILE_UNKNOWN = -3 };
 
 /* Parents come before their children. */
@@ -29,6 +29,7 @@ struct samples {
     struct table nodes; /* struct stack_node */
     struct table hits;  /* struct stack_hit: the number of samples */
     int64_t taken, lost, cut, guessed;
+    int64_t throttles; /* how often the kernel held samples back */
     bool is_full;
     bool misses_mappings; /* not every mapping is announced, so /proc is asked about strange code */
     VEC(struct stack_node) stack; /* the one being unwound, innermost first */

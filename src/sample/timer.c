@@ -50,7 +50,7 @@ static bool timer_open(struct sampler *s, struct error *err) {
     struct timer *t = xmalloc(sizeof *t);
     *t = (struct timer){MAP_FAILED, memfd_create("arcprof-samples", MFD_CLOEXEC),
                         open(agent, O_RDONLY | O_CLOEXEC), table_make(sizeof(pid_t), 1)};
-    if (t->agent_fd >= 0 && ftruncate(t->mailbox_fd, sizeof *t->mailbox) == 0)
+    if (t->mailbox_fd >= 0 && t->agent_fd >= 0 && ftruncate(t->mailbox_fd, sizeof *t->mailbox) == 0)
         t->mailbox =
             mmap(NULL, sizeof *t->mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, t->mailbox_fd, 0);
     bool ok = t->mailbox != MAP_FAILED;
@@ -58,6 +58,7 @@ static bool timer_open(struct sampler *s, struct error *err) {
         struct timespec tick = {0}; /* timers on CPU time fire no more often */
         clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
         t->mailbox->period_ns = s->period_ns = MAX(s->period_ns, tick.tv_nsec);
+        t->mailbox->outer_tracer = proc_status_id(getpid(), "TracerPid");
         set_variables(s, t, agent);
         s->state = t;
     } else {
@@ -99,6 +100,12 @@ static void timer_run(struct sampler *s) {
         }
     }
     mailbox->is_closed = true;
+    s->omits_traced = mailbox->traced > 0;
+    if (mailbox->timers_refused)
+        s->blind_spot =
+            "the kernel refused timer_create to some threads, as it does past ulimit -i";
+    else if (!mailbox->threads)
+        s->blind_spot = "the program did not load the timer's library, as a static one cannot";
     s->samples.lost = mailbox->lost;
     s->samples.tasks.threads_started = MAX(s->samples.tasks.threads_started, mailbox->threads);
     timer_free(t);

@@ -83,6 +83,12 @@ static void warn_of_gaps(const struct samples *s, struct profile *p) {
                      "%s of %s samples were lost because they came faster than they could be read; "
                      "a lower --rate avoids that.",
                      text_grouped(s->lost).text, text_grouped(s->lost + s->taken).text);
+    if (s->throttles)
+        profile_warn(p,
+                     "The kernel held samples back %s times, because they came faster than "
+                     "kernel.perf_event_max_sample_rate allows, so times are too low; a lower "
+                     "--rate avoids that.",
+                     text_grouped(s->throttles).text);
     if (s->cut)
         profile_warn(p,
                      "%s of %s stacks do not reach the start of their thread and are shown under "

@@ -12,7 +12,7 @@ struct stack_view {
     size_t size;
     /* Moves the view to start at `address`, if it can. NULL when there is no more to be had. */
     void (*move)(struct stack_view *view, uint64_t address);
-    int fd; /* for `move` */
+    const void *source; /* for `move` */
 };
 
 struct unwinder {

@@ -2,11 +2,13 @@
 
 import os
 import re
+import signal
 import socket
 from pathlib import Path
 
 import pytest
-from record_support import LINKS, Dump, Report, needs_engine, order, started, wait_until
+from record_support import LINKS, Dump, Report, needs_engine, order, require_namespaces, started
+from record_support import wait_until
 from support import ARCPROF, arcprof, run
 
 pytestmark = needs_engine
@@ -149,3 +151,25 @@ def test_other_user_gets_no_answer(modes):
             finally:
                 os._exit(status)
         assert os.waitpid(child, 0)[1] == 0
+
+
+def test_stopped_recorder_holds_nobody_up(modes):
+    require_namespaces()  # the sockets are then out of sight of other tests
+    with started("unshare", "--net", ARCPROF, "run", "-o", "a.arc", modes, "serve") as stopped:
+        beside = "nsenter", "--net", "--target", stopped.pid, ARCPROF
+        sockets = Path(f"/proc/{stopped.pid}/net/unix").read_text()
+        recorder = int(re.search(r"@arcprof/\d+/run/(\d+)-", sockets)[1])
+        with started(*beside, "run", "-o", "b.arc", modes, "serve") as other:
+            os.kill(recorder, signal.SIGSTOP)
+            try:
+                wait_until(lambda: ") T " in Path(f"/proc/{recorder}/stat").read_text())
+                assert "modes" in run(*beside, "control", "status", other.pid, timeout=20).stdout
+                done = run(*beside, "control", "kill", stopped.pid, status=2, timeout=20)
+                assert f"kill -CONT {recorder}" in done.stderr
+                done = run(*beside, "control", status=2, timeout=20)
+                assert "is stopped" in done.stderr and f"{other.pid} " in done.stdout
+            finally:
+                os.kill(recorder, signal.SIGCONT)
+            finish(other)
+        order(stopped, 3)  # the request to kill it did not wait for it
+        finish(stopped)

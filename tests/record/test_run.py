@@ -303,7 +303,7 @@ def test_repeatable_runs_agree_and_say_what_is_not_real(modes):
     script = "my %h = map { $_ => rand } 1 .. 500; print((keys %h)[0], \\%h)"
     runs = []
     for _ in range(3):
-        done = arcprof("run", "-q", "--repeatable", "perl", "-e", script)
+        done = arcprof("run", "--repeatable", "perl", "-e", script)
         runs.append((done.stdout, Report().totals))
     assert runs[0] == runs[1] == runs[2]
     assert "random numbers are not real" in done.stderr and "Clocks" in done.stderr

@@ -133,10 +133,25 @@ def test_static_program_that_is_deleted_and_has_no_names(perf, tmp_path):
     assert sum("to get names" in warning for warning in report["warnings"]) == 1
 
 
-@pytest.mark.parametrize("forbidden, used", [(1, "ptrace"), (2, "timer")])
+@pytest.mark.parametrize("how", ["fork", "exec"])
+def test_debugger_sees_only_its_childs_signals(method, how, tmp_path):
+    debugger = compile_program(PROGRAMS / "debugger.c", tmp_path / "debugger", "-O1")
+    assert sample(method, debugger, how).stdout == run(debugger, how).stdout == "0 other stops\n"
+    told = any("that the program traces" in warning for warning in report_json()["warnings"])
+    assert time_under("debuggee") > 20 and not told if method == "perf" else told
+
+
+def test_static_program_is_told_to_be_beyond_the_timer(tmp_path):
+    program = compile_program(PROGRAMS / "shapes.c", tmp_path / "static", "-O2", "-static")
+    assert "as a static one cannot" in " ".join(sample("timer", program, "recursion").stderr.split())
+
+
+@pytest.mark.parametrize("forbidden, used", [
+    ("perf_event_open", "ptrace"), ("perf_event_open,ptrace", "timer"),
+])
 def test_fallback_in_a_container(forbidden, used, shapes, tmp_path):
     allowed_method(used, tmp_path)
-    container = compile_program(PROGRAMS / "container.c", tmp_path / "container")
+    container = compile_program(TESTS / "programs/process/refuse.c", tmp_path / "refuse")
     run(container, forbidden, ARCPROF, "sample", shapes, "recursion")
     assert time_under("main;recursion;descend") > 0
     warning = report_json()["warnings"][0]

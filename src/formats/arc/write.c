@@ -163,15 +163,10 @@ void arc_write_stream(const struct profile *p, FILE *stream) {
     ZSTD_freeCCtx(w.zstd);
 }
 
-bool arc_write(const struct profile *p, const char *path, bool keep_old, struct error *err) {
+bool arc_write(const struct profile *p, const char *path, struct error *err) {
     struct output out;
     if (!output_open(&out, path, 0666, err))
         return false;
     arc_write_stream(p, out.stream);
-    if (keep_old && out.temporary && fflush(out.stream) == 0 && !ferror(out.stream)) {
-        char *old = xasprintf("%s.old", path);
-        rename(out.path, old);
-        free(old);
-    }
     return output_commit(&out, err);
 }

@@ -1,47 +1,6 @@
 #include "base/text.h"
 #include "record/control/control.h"
-
-#include <errno.h>
-#include <stdio.h>
-#include <unistd.h>
-
-/* A dump may have to wait for a large program's debug information. */
-enum { PATIENCE_S = 60 };
-
-typedef VEC(char *) name_list;
-
-static bool list_sockets(const char *tool, struct arena *arena, name_list *names,
-                         struct error *err) {
-    FILE *sockets = fopen("/proc/net/unix", "re");
-    if (!sockets)
-        return error_set_cause(err, "cannot read /proc/net/unix: %s", strerror(errno));
-    const char *start = arena_printf(arena, " @" CONTROL_NAME_START, geteuid(), tool ? tool : "");
-    for (char line[512]; fgets(line, sizeof line, sockets);) {
-        const char *name = strstr(line, start);
-        if (name && strstr(line, " 00010000 ")) /* the flag of a socket that listens */
-            VEC_PUSH(names, arena_strndup(arena, name + 2, strcspn(name + 2, "\n")));
-    }
-    fclose(sockets);
-    return true;
-}
-
-/* A recorder that has just ended gives an empty reply. Returns false if it took too long. */
-static bool exchange(const char *name, const struct buffer *request, struct buffer *reply) {
-    struct sockaddr_un address;
-    socklen_t size = control_address(&address, name);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    struct timeval patience = {.tv_sec = PATIENCE_S};
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    ssize_t got = 0;
-    if (connect(fd, (struct sockaddr *)&address, size) == 0 && control_peer_is_us(fd) &&
-        send(fd, request->items, request->count, MSG_NOSIGNAL) > 0 && shutdown(fd, SHUT_WR) == 0)
-        for (char piece[1 << 14]; (got = recv(fd, piece, sizeof piece, 0)) > 0;)
-            buffer_append(reply, piece, (size_t)got);
-    bool timed_out = got < 0 && errno == EAGAIN;
-    close(fd);
-    return !timed_out;
-}
+#include "record/control/exchange.h"
 
 static char *next_text(char **line) {
     static char none[] = "";
@@ -105,52 +64,87 @@ static int compare_pids(const void *a, const void *b) {
     return COMPARE(((const struct live_process *)a)->pid, ((const struct live_process *)b)->pid);
 }
 
-static bool ask_all(const struct control_request *request, struct live_processes *answer,
-                    struct error *err) {
-    struct buffer text = {0}, reply = {0};
-    buffer_printf(&text, "%s\t", control_verbs[request->verb]);
-    text_append_printable(&text, request->label ? request->label : "");
+static bool spell_request(const struct control_request *request, struct buffer *text,
+                          struct error *err) {
+    buffer_printf(text, "%s\t", control_verbs[request->verb]);
+    text_append_printable(text, request->label ? request->label : "");
     for (size_t i = 0; i < request->target_count; i++) {
-        buffer_puts(&text, "\t");
-        text_append_printable(&text, request->targets[i]);
+        buffer_puts(text, "\t");
+        text_append_printable(text, request->targets[i]);
     }
-    buffer_puts(&text, "\n");
-    name_list names = {0};
+    buffer_puts(text, "\n");
+    return text->count < CONTROL_MAX_REQUEST ||
+           error_set_cause(err, "the label and the names pass %d bytes", CONTROL_MAX_REQUEST);
+}
+
+/* Only one recorder can have a pid, so once it has answered the others do not matter. */
+static bool has_pid(const struct exchange *exchange, const void *target) {
+    char *line = xasprintf("process\t%s\t", (const char *)target);
+    bool has = exchange->reply.count >= strlen(line) &&
+               memcmp(exchange->reply.items, line, strlen(line)) == 0;
+    free(line);
+    return has;
+}
+
+/* Marks the recorders that have the target, and notes in `*silent` one that did not answer and may
+ * have it too. */
+static bool find_target(struct exchanges *all, const char *target, bool *is_wanted,
+                        const struct exchange **silent, struct error *err) {
+    struct buffer text = {0};
     bool ok =
-        text.count < CONTROL_MAX_REQUEST
-            ? list_sockets(request->tool, &answer->arena, &names, err)
-            : error_set_cause(err, "the label and the names pass %d bytes", CONTROL_MAX_REQUEST);
-    for (size_t i = 0; i < names.count; i++) {
-        reply.count = 0;
-        if (exchange(names.items[i], &text, &reply))
-            read_reply(&reply, answer);
-        else
-            ok = error_set_cause(err, "a recorder (%s) did not answer within %d s", names.items[i],
-                                 PATIENCE_S);
-    }
-    VEC_SORT(&answer->list, compare_pids);
-    VEC_FREE(&names);
+        spell_request(&(struct control_request){CONTROL_LIST, NULL, NULL, &target, 1}, &text, err);
+    if (ok)
+        exchanges_run(all, NULL, &text, has_pid, target);
     buffer_free(&text);
-    buffer_free(&reply);
+    bool is_found = false, is_settled = false;
+    for (size_t i = 0; ok && i < all->list.count; i++) {
+        const struct exchange *exchange = &all->list.items[i];
+        bool has_it = exchange->is_answered && exchange->reply.count;
+        is_wanted[i] |= has_it;
+        is_found |= has_it;
+        is_settled |= has_it && has_pid(exchange, target);
+    }
+    const struct exchange *unanswered =
+        ok && !is_settled ? exchanges_first_silent(all, NULL) : NULL;
+    *silent = *silent ? *silent : unanswered;
+    if (!ok || is_found)
+        return ok;
+    if (unanswered)
+        return exchange_explain_silence(unanswered, err);
+    error_set_cause(err, "no process of yours with the pid or name '%s' is being profiled", target);
+    return error_set_remedy(err, "give no argument to list those that are");
+}
+
+static bool ask(struct exchanges *all, const struct control_request *request,
+                const struct buffer *text, struct live_processes *answer, struct error *err) {
+    bool *is_wanted =
+        request->target_count ? xcalloc(all->list.count + 1, sizeof *is_wanted) : NULL;
+    const struct exchange *silent = NULL;
+    bool ok = true;
+    for (size_t i = 0; ok && i < request->target_count; i++)
+        ok = find_target(all, request->targets[i], is_wanted, &silent, err);
+    if (ok) {
+        exchanges_run(all, is_wanted, text, NULL, NULL);
+        for (size_t i = 0; i < all->list.count; i++)
+            if (all->list.items[i].is_answered)
+                read_reply(&all->list.items[i].reply, answer);
+        VEC_SORT(&answer->list, compare_pids);
+        silent = silent ? silent : exchanges_first_silent(all, is_wanted);
+        ok = !silent || exchange_explain_silence(silent, err);
+    }
+    free(is_wanted);
     return ok;
 }
 
 bool control_ask(const struct control_request *request, struct live_processes *answer,
                  struct error *err) {
-    for (size_t i = 0; i < request->target_count; i++) {
-        struct control_request probe = {CONTROL_LIST, NULL, request->tool, &request->targets[i], 1};
-        struct live_processes found = {0};
-        bool ok = ask_all(&probe, &found, err), is_running = found.list.count > 0;
-        control_free(&found);
-        if (!ok)
-            return false;
-        if (!is_running) {
-            error_set_cause(err, "no process of yours with the pid or name '%s' is being profiled",
-                            request->targets[i]);
-            return error_set_remedy(err, "give no argument to list those that are");
-        }
-    }
-    return ask_all(request, answer, err);
+    struct exchanges all = {0};
+    struct buffer text = {0};
+    bool ok = spell_request(request, &text, err) && exchanges_find(&all, request->tool, err) &&
+              ask(&all, request, &text, answer, err);
+    exchanges_free(&all);
+    buffer_free(&text);
+    return ok;
 }
 
 void control_free(struct live_processes *answer) {

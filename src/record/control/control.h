@@ -38,7 +38,9 @@ extern const char *const control_verbs[CONTROL_VERBS];
 
 /* Returns the address's length. */
 socklen_t control_address(struct sockaddr_un *address, const char *name);
-bool control_peer_is_us(int socket);
+/* The pid at the other end, 0 if that is in a pid namespace out of our sight, or -1 for another
+ * user. */
+pid_t control_peer(int socket);
 
 /* ---- In the recorder ---- */
 
@@ -85,8 +87,8 @@ struct control_request {
     size_t target_count;
 };
 
-/* Asks every recorder of this user. Fails, before it acts on any, if a target is not running, and
- * afterwards if a recorder did not answer in time. */
+/* Asks this user's recorders. Fails, before it acts on any, if a target is not running, and
+ * afterwards if a recorder that may have one is stopped or did not answer in time. */
 bool control_ask(const struct control_request *request, struct live_processes *answer,
                  struct error *err);
 void control_free(struct live_processes *answer);

@@ -21,10 +21,12 @@ socklen_t control_address(struct sockaddr_un *address, const char *name) {
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1));
 }
 
-bool control_peer_is_us(int socket) {
+pid_t control_peer(int socket) {
     struct ucred peer;
     socklen_t size = sizeof peer;
-    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+    bool is_us =
+        getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+    return is_us ? peer.pid : -1;
 }
 
 int control_listen(const struct engine_config *config) {
@@ -188,7 +190,7 @@ void control_serve(struct recorder *r) {
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     char request[CONTROL_MAX_REQUEST];
-    ssize_t size = control_peer_is_us(fd) ? recv(fd, request, sizeof request, MSG_WAITALL) : 0;
+    ssize_t size = control_peer(fd) >= 0 ? recv(fd, request, sizeof request, MSG_WAITALL) : 0;
     struct buffer out = {0};
     if (size > 0 && request[size - 1] == '\n') {
         request[size - 1] = '\0';

@@ -1,5 +1,6 @@
 #include "record/launch/launch.h"
 
+#include "base/descriptors.h"
 #include "base/text.h"
 #include "cpu/host.h"
 #include "process/program.h"
@@ -96,6 +97,8 @@ bool launch_prepare(struct launch *l, const char *name, struct error *err) {
                         "it was made with -DARCPROF_ENGINE=OFF");
         return error_set_remedy(err, "use 'arcprof sample'");
     }
+    if (!descriptors_suffice(err))
+        return false;
     int number;
     l->program = program_find(name, &number, err);
     l->failure = !l->program && number == ENOENT ? LAUNCH_NOT_FOUND : LAUNCH_CANNOT_EXECUTE;

@@ -159,7 +159,9 @@ void recorder_main(struct recording *recording, const struct recorder_client *cl
                                 .start_ns = monotonic_ns(),
                                 .file = file};
     struct recorder *r = &recorder;
-    snprintf(file.shared->path, sizeof file.shared->path, "/proc/%d/fd/%d", getpid(), file.fd);
+    char self[16] = ""; /* not our pid, if /proc is that of an outer pid namespace */
+    if (readlink("/proc/self", self, sizeof self - 1) > 0)
+        snprintf(file.shared->path, sizeof file.shared->path, "/proc/%s/fd/%d", self, file.fd);
     struct process *root = process_add(r, NULL, root_block);
     if (!root || !show_life(file.shared) || write(ready, "", 1) != 1)
         _exit(1);

@@ -34,8 +34,11 @@ bool session_file_create(struct session_file *file, const struct engine_config *
                          struct error *err) {
     file->fd = memfd_create("arcprof-session", 0);
     struct stat status;
-    if (file->fd < 0 || fstat(file->fd, &status) != 0)
-        return error_set_cause(err, "cannot make the counters' memory file: %s", strerror(errno));
+    if (file->fd < 0 || fstat(file->fd, &status) != 0) {
+        error_set_cause(err, "cannot make the counters' memory file (memfd_create: %s)",
+                        strerror(errno));
+        return error_set_remedy(err, "allow that system call, or use 'arcprof sample'");
+    }
     file->inode = status.st_ino;
     if (!resize(file->fd, err))
         return false;

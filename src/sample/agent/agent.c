@@ -7,9 +7,11 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -23,10 +25,12 @@ enum { WAIT_NS = 200 * 1000, MAX_WAITS = 250 };
 
 static struct mailbox *mailbox;
 static atomic_bool has_posted;
+static pid_t traced_pid; /* ours if we are traced; a child of vfork shares it with its parent */
 static pthread_key_t timer_key;
 static _Thread_local struct {
     uintptr_t low, high; /* of the stack */
     timer_t timer;
+    bool has_timer;
 } self __attribute__((tls_model("initial-exec")));
 
 static pid_t thread_id(void) {
@@ -52,10 +56,26 @@ static void fill_slot(struct mailbox_slot *slot, const void *context) {
     memcpy(slot->stack, (const void *)sp, slot->stack_size);
 }
 
+static void disarm_timer(void) {
+    if (self.has_timer)
+        timer_settime(self.timer, 0, &(struct itimerspec){0}, NULL);
+}
+
+static bool was_attached_to(void) {
+    for (int i = 0; mailbox->traced && i < MAILBOX_TRACEES; i++)
+        if (mailbox->attached[i] && mailbox->attached[i] == thread_id())
+            return true;
+    return false;
+}
+
 static void on_timer(int number, siginfo_t *info, void *context) {
     (void)number;
     if (info->si_code != SI_TIMER || mailbox->is_closed)
         return;
+    if (was_attached_to()) {
+        disarm_timer();
+        return;
+    }
     int saved_errno = errno, index = claim_slot();
     uint32_t weight = 1 + (uint32_t)info->si_overrun;
     if (index < 0) {
@@ -77,15 +97,20 @@ static void start_timer(void) {
     event._sigev_un._tid = thread_id();
     struct timespec period = {mailbox->period_ns / 1000000000, mailbox->period_ns % 1000000000};
     mailbox->threads++;
-    if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &self.timer) != 0)
+    self.has_timer =
+        traced_pid != getpid() && timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &self.timer) == 0;
+    if (!self.has_timer) {
+        mailbox->timers_refused += traced_pid != getpid();
         return;
+    }
     pthread_setspecific(timer_key, &self);
     timer_settime(self.timer, 0, &(struct itimerspec){period, period}, NULL);
 }
 
 static void stop_timer(void *unused) {
     (void)unused;
-    timer_delete(self.timer);
+    if (self.has_timer)
+        timer_delete(self.timer);
 }
 
 static void start_thread(void) {
@@ -102,7 +127,23 @@ static void start_thread(void) {
     start_timer();
 }
 
+/* A tracer is told of every signal, and a debugger might take ours for the program's. */
+static void notice_tracer(void) {
+    static const char label[] = "\nTracerPid:";
+    char text[1024] = {0};
+    int saved_errno = errno, fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+    const char *line = read(fd, text, sizeof text - 1) > 0 ? strstr(text, label) : NULL;
+    close(fd);
+    long tracer = line ? strtol(line + strlen(label), NULL, 10) : 0;
+    if (tracer && tracer != mailbox->outer_tracer) {
+        traced_pid = getpid();
+        mailbox->traced++;
+    }
+    errno = saved_errno;
+}
+
 static void restart_after_fork(void) {
+    notice_tracer();
     has_posted = false;
     start_timer();
 }
@@ -137,6 +178,7 @@ __attribute__((constructor)) static void start_process(void) {
     sigfillset(&action.sa_mask);
     sigaction(TIMER_SIGNAL, &action, NULL);
     watch_forks();
+    notice_tracer();
     start_thread();
 }
 
@@ -165,4 +207,26 @@ INTERPOSED int pthread_create(pthread_t *thread, const pthread_attr_t *attribute
     if (status != 0)
         free(start);
     return status;
+}
+
+/* The C libraries disagree on the type of the request, so this one goes by another name here. */
+INTERPOSED long on_ptrace(int request, ...) __asm__("ptrace");
+
+long on_ptrace(int request, ...) {
+    va_list arguments;
+    va_start(arguments, request);
+    pid_t tid = va_arg(arguments, pid_t);
+    void *address = va_arg(arguments, void *), *data = va_arg(arguments, void *);
+    va_end(arguments);
+    if (mailbox && request == PTRACE_TRACEME) {
+        disarm_timer();
+        traced_pid = getpid();
+        mailbox->traced++;
+    } else if (mailbox && (request == PTRACE_ATTACH || request == PTRACE_SEIZE)) {
+        mailbox->attached[mailbox->traced++ % MAILBOX_TRACEES] = tid;
+    }
+    int saved_errno = errno; /* a caller that peeks has cleared it */
+    long (*real)(int, ...) = dlsym(RTLD_NEXT, "ptrace");
+    errno = saved_errno;
+    return real(request, tid, address, data);
 }

@@ -64,7 +64,7 @@ static int launch(const struct valgrind_config *config) {
                check_output(dumps.pattern, &launch, &err) &&
                log_open(&dumps.log, config, &launch, &err)) {
         if (recording.engine.repeatable) {
-            dumps.notes[0] = config->verbosity > 0 ? REPEATABLE_NOTICE : NULL;
+            dumps.notes[0] = config->verbosity >= 0 ? REPEATABLE_NOTICE : NULL;
             dumps.notes[1] = machine_fix_addresses();
         }
         struct recorder_client client = dumps_client(&dumps);

@@ -12,7 +12,7 @@ static void ignore(void *context, const char *sentence) {
     (void)context, (void)sentence;
 }
 
-static void analyze(const struct gmon *g, uint32_t largest_cycle) {
+static void analyze(struct gmon *g, uint32_t largest_cycle) {
     struct routine_table r;
     routines_init(&r);
     for (uint32_t i = 0; i < ROUTINES; i++) {
@@ -20,6 +20,7 @@ static void analyze(const struct gmon *g, uint32_t largest_cycle) {
         VEC_PUSH(&r.list, (struct gprof_routine){address, address + ROUTINE_SIZE, "f", .owner = i,
                                                  .is_function = i % 5, .is_optional = i % 3});
     }
+    gmon_fit_addresses(g, &r, NULL);
     gmon_drop_idle_routines(g, &r, NULL);
     gmon_explain(g, &r, NULL, ignore, NULL);
     double samples[ROUTINES] = {0};

@@ -3,16 +3,17 @@
 #include "export/export.h"
 #include "formats/arc.h"
 #include "formats/callgrind_writer.h"
-#include "symbols/binary.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
+
+struct binary *(*fuzz_open_binary)(const char *path, struct error *err);
 
 /* A profile names files to take symbols from, and made-up names must not lead to real files. */
 struct binary *__wrap_binary_open(const char *path, struct error *err);
 struct binary *__wrap_binary_open(const char *path, struct error *err) {
     error_set_cause(err, "%s is not opened while fuzzing", path);
-    return NULL;
+    return fuzz_open_binary ? fuzz_open_binary(path, err) : NULL;
 }
 
 static void require(bool holds, const char *what) {
@@ -84,6 +85,8 @@ void fuzz_format(format_probe *probe, format_reader *read, const void *data, siz
     bool ok = probe(head, head_size) && read(&in, &(struct load_options){0}, &p, &err) &&
               profile_finish(&p, in.name, &err);
     input_close(&in);
+    if (ok)
+        formats_make_names_readable(&p);
     /* One writer an input keeps most of the time for the reader. */
     if (ok)
         write_and_read_back((enum writer)(size % WRITER_COUNT), &p);

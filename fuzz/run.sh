@@ -12,7 +12,8 @@ seed() {
         name=${file##*/}
         case $1:$name in
         callgrind:*.out | folded:*.folded | gperftools:*.prof | gmon:*.gmon) cp "$file" "$2" ;;
-        *:*.gmon | *:*.c) ;; # no profile by itself
+        perf_script:*.perf | pprof_text:*.heap | pprof_text:*.txt | jit:*.dump) cp "$file" "$2" ;;
+        *:*.gmon | *:*.c | *:*.dump) ;; # no profile by itself
         arc:*) "$arcprof" export --to arc -o "$2/$name.arc" "$file" ;;
         pprof:*) "$arcprof" export --to pprof "$file" | gzip -d >"$2/$name.pb" ;;
         esac
@@ -22,6 +23,13 @@ seed() {
             cc -O2 -gdwarf-$version -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro \
                 -o "$2/$version.so" fuzz/seeds/library.c
         done
+        objcopy --only-keep-debug "$2/4.so" "$work/mini" && xz -f "$work/mini"
+        objcopy -S --add-section .gnu_debugdata="$work/mini.xz" "$2/4.so" "$2/mini.so"
+    elif [ "$1" = dwp ]; then
+        clang -O2 -gdwarf-5 -gsplit-dwarf -fPIC -c -o "$work/library.o" fuzz/seeds/library.c
+        clang -shared -nostdlib -o "$work/fuzz_dwp.so" "$work/library.o"
+        llvm-dwp -o "$2/library.dwp" "$work/library.dwo"
+        rm "$work/library.dwo"
     fi
 }
 

@@ -170,19 +170,42 @@ static void choose_codec(struct input *in) {
     }
 }
 
+static int64_t modified_ns_of(const struct stat *status) {
+    return MIN(MAX(status->st_mtim.tv_sec, 0), INT64_MAX >> 30) * 1000000000LL +
+           status->st_mtim.tv_nsec;
+}
+
+bool file_is_newer(const char *path, int64_t modified_ns, bool may_be_copied) {
+    enum { MOMENT_NS = 500000000 };
+    struct stat status;
+    return modified_ns && stat(path, &status) == 0 &&
+           modified_ns_of(&status) - modified_ns > (may_be_copied ? MOMENT_NS : 0);
+}
+
 bool input_open(struct input *in, const char *path, struct error *err) {
     bool is_stdin = strcmp(path, "-") == 0;
-    *in = (struct input){.name = is_stdin ? "standard input" : path};
+    const char *name = is_stdin ? "standard input" : path;
     int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    *in = (struct input){.name = name};
     if (fd < 0)
-        return cannot_read(in->name, errno, err);
+        return cannot_read(name, errno, err);
+    if (!input_open_fd(in, fd, name, err))
+        return false;
+    in->plain_path = !is_stdin && in->source->file_size && !in->source->codec ? path : NULL;
+    return true;
+}
+
+bool input_open_fd(struct input *in, int fd, const char *name, struct error *err) {
+    *in = (struct input){.name = name};
     struct input_source *s = in->source = xcalloc(1, sizeof *s);
     s->fd = fd;
     s->capacity = 2 * CHUNK_SIZE;
     in->lines_end = in->next = in->end = s->buffer = xmalloc(s->capacity);
     struct stat status;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
         s->file_size = (uint64_t)status.st_size;
+        in->modified_ns = modified_ns_of(&status);
+    }
     choose_codec(in);
     if (input_ok(in, err))
         return true;

@@ -12,10 +12,12 @@ enum { INPUT_MAX_LINE = 16 << 20, INPUT_PEEK_SIZE = 64 << 10 };
 #define INPUT_MAX_WHOLE ((size_t)4 << 30)
 
 struct input {
-    const char *name;     /* for messages: the path, or "standard input" */
-    uint64_t line_number; /* of the line last returned */
-    bool cut_short;       /* a compressed stream stopped before its end */
-    bool line_is_open;    /* the line last returned ended the input, and had no newline */
+    const char *name;       /* for messages: the path, or "standard input" */
+    uint64_t line_number;   /* of the line last returned */
+    bool cut_short;         /* a compressed stream stopped before its end */
+    bool line_is_open;      /* the line last returned ended the input, and had no newline */
+    const char *plain_path; /* of a regular file that is not compressed; else NULL */
+    int64_t modified_ns;    /* of a regular file; else 0 */
     /* May be set after opening. Counts bytes of the file; `total` is 0 when unknown. */
     void (*progress)(const char *name, uint64_t done, uint64_t total);
 
@@ -26,9 +28,15 @@ struct input {
 
 /* `path` must outlive the input. After a failure there is nothing to close. */
 bool input_open(struct input *in, const char *path, struct error *err);
+/* Takes over `fd`, also on failure. */
+bool input_open_fd(struct input *in, int fd, const char *name, struct error *err);
 void input_close(struct input *in);
 /* False, with the reason, once a read has failed or passed a limit. */
 bool input_ok(const struct input *in, struct error *err);
+
+/* Whether the file at `path` changed after an input's `modified_ns`. Where the two may have been
+ * copied together, a moment does not count. */
+bool file_is_newer(const char *path, int64_t modified_ns, bool may_be_copied);
 
 /* The next INPUT_PEEK_SIZE bytes, or all that are left, without consuming them. */
 const uint8_t *input_peek(struct input *in, size_t *size);

@@ -1,6 +1,6 @@
 #include "cli/code_store.h"
 
-#include "symbols/binary.h"
+#include "formats/binary_check.h"
 
 #include <sys/stat.h>
 
@@ -15,14 +15,17 @@ struct code_store {
 };
 
 /* Returns why the file's code is not the code that ran, or NULL. */
-static const char *check_binary(struct reading *r, const struct object *object,
-                                const struct binary_info *info) {
+static const char *check_binary(struct reading *r, object_id id, struct binary *b) {
+    const struct object *object = profile_object(&r->profile, id);
+    const struct binary_info *info = binary_info(b);
     const char *build_id = profile_text(&r->profile, object->build_id);
     struct stat status;
     if (!can_disassemble(info->machine))
         return "is for a processor whose code arcprof cannot read";
     if (*build_id)
         return strcmp(build_id, info->build_id) == 0 ? NULL : "is not the build that was profiled";
+    if (!binary_fits_profile(b, &r->profile, id))
+        return "has other functions than the build that was profiled";
     bool is_newer =
         r->sources.made && stat(info->path, &status) == 0 && status.st_mtime > r->sources.made;
     return is_newer ? "is newer than the profile" : NULL;
@@ -36,7 +39,7 @@ static struct opened_object open_object(struct reading *r, object_id id) {
     struct binary *binary = path ? binary_open(path, &err) : NULL;
     const char *fault = !path     ? "was not found (--source-path and --prefix-map find it too)"
                         : !binary ? "cannot be read as an ELF file"
-                                  : check_binary(r, object, binary_info(binary));
+                                  : check_binary(r, id, binary);
     if (!fault)
         return (struct opened_object){binary, NULL};
     binary_close(binary);

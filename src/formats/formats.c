@@ -2,18 +2,42 @@
 
 #include "base/buffer.h"
 
+/* Old forms that Google's Java tools and thread dumps have, and that pprof still converts. */
+static bool is_unread_pprof_form(const uint8_t *head, size_t size) {
+    static const char *const starts[] = {"--- heapz", "--- threadz", "--- contentionz",
+                                         "--- symbol"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (size >= strlen(starts[i]) && memcmp(head, starts[i], strlen(starts[i])) == 0)
+            return !pprof_text_probe(head, size);
+    return gperftools_java_probe(head, size);
+}
+
+static bool refuse_pprof_form(struct input *in, const struct load_options *options,
+                              struct profile *p, struct error *err) {
+    (void)options, (void)p;
+    error_set_cause(err,
+                    "%s is in one of pprof's old forms for Java's CPU time, heap or locks, or for "
+                    "threads, which arcprof does not read",
+                    in->name);
+    return error_set_remedy(err, "convert it with 'pprof -proto' or 'go tool pprof -proto'");
+}
+
 /* Formats with a magic number come before those that are told by their looks. */
 static const struct format {
     const char *name;  /* the "format" fact, unless the reader sets a closer one */
-    const char *title; /* for the list of known formats */
+    const char *title; /* for the list of known formats; NULL for one that is only refused */
     format_probe *probe;
     format_reader *read;
 } readers[] = {
     {"arc", ".arc", arc_probe, arc_read},
-    {"gperftools", "gperftools", gperftools_probe, gperftools_read},
+    {"gperftools", "gperftools CPU profiles", gperftools_probe, gperftools_read},
+    {"perf-data", "perf.data", perf_data_probe, perf_data_read},
+    {"pprof-old", NULL, is_unread_pprof_form, refuse_pprof_form},
+    {"pprof-text", "text profiles of the heap", pprof_text_probe, pprof_text_read},
     {"callgrind", "Callgrind, Cachegrind", callgrind_probe, callgrind_read},
     {"pprof", "pprof", pprof_probe, pprof_read},
     {"gmon", "gmon.out", gmon_probe, gmon_read},
+    {"perf-script", "perf script", perf_script_probe, perf_script_read},
     {"folded", "folded stacks", folded_probe, folded_read},
 };
 
@@ -58,7 +82,8 @@ static bool refuse_unknown(const struct input *in, const uint8_t *head, size_t s
     }
     struct buffer titles = {0};
     for (size_t i = 0; i < COUNT_OF(readers); i++)
-        buffer_printf(&titles, "%s%s", i ? ", " : "", readers[i].title);
+        if (readers[i].title)
+            buffer_printf(&titles, "%s%s", i ? ", " : "", readers[i].title);
     error_set_cause(err, "%s is not a profile in any known format", in->name);
     error_set_remedy(err, "name a file in one of these, plain, gzip or zstd: %s",
                      buffer_text(&titles));
@@ -92,11 +117,16 @@ bool formats_read(struct input *in, const struct load_options *options, struct p
     const struct format *reader = find_reader(head, size);
     if (!reader)
         return refuse_unknown(in, head, size, err);
-    if (!reader->read(in, options ? options : &defaults, p, err))
+    options = options ? options : &defaults;
+    if (!reader->read(in, options, p, err))
         return false;
     if (!profile_fact(p, "format"))
         profile_add_fact(p, "format", "%s", reader->name);
-    return profile_finish(p, in->name, err);
+    if (!profile_finish(p, in->name, err))
+        return false;
+    if (!options->keeps_names)
+        formats_make_names_readable(p);
+    return true;
 }
 
 bool formats_load(const char *path, const struct load_options *options, struct profile *p,

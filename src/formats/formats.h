@@ -9,6 +9,7 @@ struct load_options {
     /* In a Cachegrind file, costs after fl= and before any fn= go to the function of this name,
      * as they do in Valgrind's scripts. With NULL, the last function goes on. */
     const char *unspecified_function;
+    bool keeps_names;     /* as the file spells them, mangled or not */
     bool drops_addresses; /* the caller needs no costs by instruction, so a reader may sum them */
     /* Called now and then during a long read; `total` is 0 when unknown. May be NULL. */
     void (*progress)(const char *path, uint64_t done, uint64_t total);

@@ -20,8 +20,18 @@ format_probe gmon_probe;
 format_reader gmon_read;
 format_probe gperftools_probe;
 format_reader gperftools_read;
+format_probe gperftools_java_probe;
+format_probe perf_data_probe;
+format_reader perf_data_read;
+format_probe perf_script_probe;
+format_reader perf_script_read;
 format_probe pprof_probe;
 format_reader pprof_read;
+format_probe pprof_text_probe;
+format_reader pprof_text_read;
+
+/* Demangles what the producer of a finished profile left mangled. Each symbol is kept as well. */
+void formats_make_names_readable(struct profile *p);
 
 /* For the probes of text formats: steps `*head` past a byte order mark, blank lines and comments,
  * and past the line after them, which it returns without its line end. NULL if there is none. */

@@ -1,9 +1,11 @@
 #include "process/generated.h"
 
 #include "base/descriptors.h"
+#include "base/text.h"
 #include "process/clock.h"
 #include "process/proc.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -23,7 +25,7 @@ static int open_folder(pid_t thread) {
 }
 
 void generated_names_init(struct generated_names *names, pid_t pid, pid_t own_pid) {
-    *names = (struct generated_names){.folder = -1};
+    *names = (struct generated_names){.folder = -1, .dump = -1};
     if (!pid)
         return;
     names->own_pid = own_pid ? own_pid : proc_own_pid(pid);
@@ -41,41 +43,71 @@ static bool is_its_map(struct generated_names *names, const struct stat *status)
     return !names->is_stale;
 }
 
+bool is_jitdump(const struct mapped_file *mapped) {
+    char *path = mapped_file_name(mapped);
+    bool is = text_matches_wildcard("jit-*.dump", text_base_name(path));
+    free(path);
+    return is;
+}
+
+void generated_names_add_dump(struct generated_names *names, const struct mapped_file *mapped) {
+    if (names->dump >= 0)
+        return;
+    struct mapped_file growing = *mapped;
+    growing.mapped_ns = 0; /* it is meant to change */
+    struct error err;
+    int fd = mapped_file_open(&growing, &err);
+    names->dump = descriptor_keep(fd);
+    free(names->dump_problem);
+    names->dump_problem = names->dump >= 0 ? NULL : xstrdup(fd < 0 ? err.cause : strerror(EMFILE));
+}
+
+/* Returns whether the file is not as it was. */
+static bool note_change(struct file_identity *known, const struct stat *status) {
+    struct file_identity now = file_identity_from(status), before = *known;
+    *known = now;
+    return memcmp(&now, &before, sizeof now) != 0;
+}
+
 static void read_again(struct generated_names *names) {
     char path[48];
     snprintf(path, sizeof path, "%sperf-%d.map", names->folder == AT_FDCWD ? "/tmp/" : "",
              names->own_pid);
     struct stat status;
-    if (names->folder == -1 || fstatat(names->folder, path, &status, 0) != 0 ||
-        !is_its_map(names, &status))
+    bool has_map = names->folder != -1 && fstatat(names->folder, path, &status, 0) == 0 &&
+                   is_its_map(names, &status);
+    bool has_changed = has_map && note_change(&names->read, &status);
+    has_changed |= names->dump >= 0 && fstat(names->dump, &status) == 0 &&
+                   note_change(&names->dump_read, &status);
+    if (!has_changed)
         return;
-    struct file_identity now = file_identity_from(&status);
-    if (memcmp(&now, &names->read, sizeof now) == 0)
-        return;
-    names->read = now;
-    int fd = openat(names->folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
+    int fd = has_map ? openat(names->folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (fd < 0 && names->dump < 0)
         return;
     int64_t start_ns = monotonic_ns();
     jit_code_free(&names->code);
-    jit_code_read(&names->code, fd, -1);
-    close(fd);
+    jit_code_read(&names->code, fd, names->dump);
+    if (fd >= 0)
+        close(fd);
     names->next_read_ns = start_ns + REST_BETWEEN_READS * (monotonic_ns() - start_ns);
 }
 
-static void close_folder(struct generated_names *names) {
+static void close_files(struct generated_names *names) {
     if (names->folder >= 0)
         close(names->folder);
-    names->folder = -1;
+    if (names->dump >= 0)
+        close(names->dump);
+    names->folder = names->dump = -1;
 }
 
 void generated_names_conclude(struct generated_names *names) {
     read_again(names);
-    close_folder(names);
+    close_files(names);
 }
 
 void generated_names_free(struct generated_names *names) {
-    close_folder(names);
+    close_files(names);
+    free(names->dump_problem);
     jit_code_free(&names->code);
 }
 

@@ -20,6 +20,7 @@ struct places {
     VEC(struct name_source) sources; /* by object_id */
     VEC(object_id) objects;          /* by the file's index; 0 until added */
     struct table known;              /* a file name's or an inlined call's address: its id */
+    struct table reused; /* func_id: generated code at whose address other code had been */
     VEC(const struct inlined_call *) chain;
 
     /* The last answer of places_at(), which holds for [start, end) of the object. */
@@ -35,6 +36,7 @@ struct places *places_new(struct profile *p) {
     struct places *places = xcalloc(1, sizeof *places);
     places->profile = p;
     places->known = table_make(sizeof(void *), 1);
+    places->reused = table_make(sizeof(func_id), 0);
     return places;
 }
 
@@ -73,14 +75,22 @@ static void warn_of_missing_names(struct places *places) {
         const struct name_source *s = &places->sources.items[i];
         if (!s->lacked_names || !matters[i])
             continue;
-        if (s->file->names && s->file->names->is_stale)
+        if (s->file->names &&
+            (s->file->names->dump_problem || s->file->names->code.dump_is_damaged))
+            profile_warn(places->profile,
+                         "Some code was generated at run time and has no names; its jitdump file "
+                         "could not be read (%s).",
+                         s->file->names->dump_problem ? s->file->names->dump_problem
+                                                      : "it is damaged");
+        else if (s->file->names && s->file->names->is_stale)
             profile_warn(places->profile,
                          "Some code was generated at run time and has no names; /tmp/perf-%d.map "
                          "is older than its process, so it is another's.",
                          s->file->names->own_pid);
         else if (s->file->names)
-            profile_warn(places->profile, "Some code was generated at run time and has no names; "
-                                          "have the runtime write /tmp/perf-PID.map to get them.");
+            profile_warn(places->profile,
+                         "Some code was generated at run time and has no names; "
+                         "have the runtime write /tmp/perf-PID.map or a jitdump to get them.");
         else if (++count <= MAX_OBJECTS_NAMED)
             buffer_printf(&names, "%s%s", count > 1 ? ", " : "",
                           object_name(places->profile, (object_id){i}));
@@ -95,7 +105,29 @@ static void warn_of_missing_names(struct places *places) {
     free(matters);
 }
 
+/* Costs have no times, so they cannot be parted between the functions that shared an address. */
+static void warn_of_reuse(struct places *places) {
+    struct profile *p = places->profile;
+    double total = 0, doubtful = 0;
+    for (size_t row = 0; places->reused.count && row < p->self.count; row++) {
+        const struct self_key *key = table_key(&p->self, row);
+        struct func outermost = *profile_func(p, key->place.func);
+        outermost.depth = 0;
+        uint32_t id, found;
+        double cost = (double)*table_values(&p->self, row);
+        total += cost;
+        if (table_find(&p->funcs, &outermost, &id) && table_find(&places->reused, &id, &found))
+            doubtful += cost;
+    }
+    if (doubtful > total / 100)
+        profile_warn(p,
+                     "%.0f%% of the cost is in generated code at addresses that other code had had "
+                     "before, and is all shown under the last name.",
+                     100 * doubtful / total);
+}
+
 void places_finish(struct places *places) {
+    warn_of_reuse(places);
     warn_of_missing_names(places);
     profile_warn_of_folded_code(places->profile);
     for (size_t i = 0; i < places->sources.count; i++) {
@@ -109,6 +141,7 @@ void places_finish(struct places *places) {
     VEC_FREE(&places->objects);
     VEC_FREE(&places->chain);
     table_free(&places->known);
+    table_free(&places->reused);
     free(places);
 }
 
@@ -192,17 +225,30 @@ static func_id add_symbol(struct places *places, object_id object, const struct 
     return profile_add_func(p, &func);
 }
 
+/* Returns the process's code that has a name for `address`, its own or one that it inherited. */
+static const struct code_file *find_generated(const struct code_file *file, uint64_t address,
+                                              struct jit_place *jit) {
+    for (; file && file->names; file = file->inherited)
+        if ((*jit = generated_names_find(file->names, address)).name)
+            return file;
+    return NULL;
+}
 
 /* Code outside any binary's ranges. */
 static func_id add_other(struct places *places, object_id object, uint64_t address) {
     struct profile *p = places->profile;
     const struct code_file *file = source_of(places, object)->file;
-    for (const struct code_file *from = file; from && from->names; from = from->inherited) {
-        struct jit_place jit = generated_names_find(from->names, address);
-        if (jit.name)
-            return profile_add_func(p, &(struct func){.address = jit.start,
-                                                      .name = profile_string(p, jit.name),
-                                                      .object = places_add_file(places, from)});
+    struct jit_place jit;
+    const struct code_file *from = find_generated(file, address, &jit);
+    if (from) {
+        struct func func = {
+            .address = jit.start, .name = profile_string(p, jit.name), .line = jit.first_line};
+        func.file = profile_string(p, jit.first_file);
+        func.object = places_add_file(places, from);
+        func_id id = profile_add_func(p, &func);
+        if (jit.is_reused)
+            table_intern(&places->reused, &id);
+        return id;
     }
     source_of(places, object)->lacked_names |= file->names != NULL;
     struct func func = {
@@ -274,6 +320,7 @@ struct place places_at(struct places *places, object_id object, uint64_t address
         const struct code_range *range = range_at(places, object, address);
         *place = (struct place){.func = func_of(places, object, range, address, depth)};
         places->last.end = 0;
+        struct jit_place jit;
         if (range) {
             struct location where = binary_locate(source_of(places, object)->binary, address);
             place->frame = frame_id(places, object, where.inlined);
@@ -283,8 +330,26 @@ struct place places_at(struct places *places, object_id object, uint64_t address
             places->last.end = MIN(where.end, range->end);
             places->last.object = object;
             places->last.depth = depth;
+        } else if (find_generated(source_of(places, object)->file, address, &jit)) {
+            place->file = profile_string(places->profile, jit.file);
+            place->line = jit.line;
         }
     }
     place->address = address;
     return *place;
+}
+
+void places_locate_generated(struct places *places, object_id object, struct place *place) {
+    struct profile *p = places->profile;
+    struct place own = places_at(places, object, place->address, 0);
+    struct func reached = *profile_func(p, own.func);
+    place->file = own.file;
+    place->line = own.line;
+    if (reached.flags & FUNC_UNNAMED ||
+        reached.name.index == profile_func(p, place->func)->name.index)
+        return;
+    reached.flags = FUNC_INLINED;
+    reached.address = 0;
+    place->frame =
+        profile_add_inline(p, &(struct inline_frame){.func = profile_add_func(p, &reached)});
 }

@@ -19,3 +19,6 @@ object_id places_add_file(struct places *places, const struct code_file *file);
 func_id places_func(struct places *places, object_id object, uint64_t address, uint32_t depth);
 /* The instruction's function, inlined calls, file and line. Fastest when addresses ascend. */
 struct place places_at(struct places *places, object_id object, uint64_t address, uint32_t depth);
+/* Completes a place in generated code, of which only the address and the function that was called
+ * are known. Code that this jumped to and that has another name becomes a call inlined into it. */
+void places_locate_generated(struct places *places, object_id object, struct place *place);

@@ -80,6 +80,12 @@ static struct code_mapping describe(struct code_files *files, struct sampled_pro
     }
     if (!process->generated)
         process->generated = code_files_add_generated(files, process->pid, 0, NULL);
+    struct mapped_file dump = *mapped;
+    dump.pid = process->pid;
+    dump.parent_pid = process->parent_pid;
+    dump.fd = -1;
+    if (is_jitdump(&dump))
+        generated_names_add_dump(process->generated->names, &dump);
     mapping.file = process->generated;
     mapping.bias = 0;
     const struct code_mapping *old = mapping_at(process, m->start);
@@ -141,7 +147,8 @@ void address_space_read(struct code_files *files, struct sampled_process *proces
         uint64_t changed_ns = time_of_change(thread, m);
         if (is_known(process, m, changed_ns))
             continue;
-        struct code_mapping mapping = describe(files, process, &(struct mapped_file){.mapping = *m});
+        struct code_mapping mapping =
+            describe(files, process, &(struct mapped_file){.mapping = *m});
         mapping.changed_ns = changed_ns;
         if (mapping.file->names)
             suspect_neighbours(files, process, &list, i, &mapping);

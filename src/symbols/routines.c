@@ -106,10 +106,12 @@ static void put_in_order(struct routine_table *r, const struct binary *b, bool k
     uint32_t count = 0;
     for (size_t i = 0; i < r->list.count; i++) {
         const struct gprof_routine *next = &sorted[i];
-        if (keeps_aliases || !count || sorted[count - 1].address != next->address)
+        bool is_alias = count && sorted[count - 1].address == next->address;
+        if (keeps_aliases || !is_alias)
             sorted[count++] = *next;
         else if (alias_rank(next) < alias_rank(&sorted[count - 1]))
             sorted[count - 1] = *next;
+        sorted[count - 1].has_alias = is_alias;
     }
     for (uint32_t i = 0; i < count; i++) {
         sorted[i].owner = i;

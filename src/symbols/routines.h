@@ -15,6 +15,7 @@ struct gprof_routine {
     uint32_t owner;    /* the routine of the symbol that holds this line; else the routine itself */
     uint32_t position; /* in the symbol table */
     bool is_function, is_static;
+    bool has_alias; /* another symbol has its address */
     /* GNU gprof drops this symbol, and gives its cost to the one before. It is needed only if it
      * has a cost, and leaving it out otherwise keeps the other entries' numbers. */
     bool is_optional;

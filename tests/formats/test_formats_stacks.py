@@ -1,13 +1,13 @@
 """The readers of whole stacks: folded, pprof and gperftools."""
 
 import gzip
-import struct
 
 import pytest
 from formats_support import (
     FIXTURES,
     costs,
     export,
+    gperftools,
     inlined_pprof,
     message,
     parse_folded,
@@ -44,7 +44,6 @@ def test_arcs_from_stacks_keep_recursion_apart(tmp_path):
         ("std::vector<int>::at(int) const;operator new 4\n", {"operator new": 4}, None),
         ("a;b 1\nnonsense\na;b 2\n", {"b": 3}, "Line 2 of"),
         ("a;b 1\na;b; 2\n", {"b": 1, "[unknown]": 2}, None),
-        ("a;b 1.5\na;b 2.0\n", {"b": 4}, "rounded"),
         ("a;b 1\na;b 2\na;", {"b": 3}, "cut short"),
     ],
 )
@@ -54,8 +53,45 @@ def test_folded_forms(text, expected, warning, tmp_path):
     assert warning in report["warnings"][0] if warning else not report["warnings"]
 
 
-def test_folded_with_two_counts(tmp_path):
-    assert read(tmp_path, "a;b 1 10\na;c 2 20\n")["totals"] == {"before": 3, "after": 30}
+@pytest.mark.parametrize(
+    "text, totals, expected",
+    [
+        ("a;b 0.4\n" * 50 + "a;c 0.6\n" * 5, {"samples": 23}, {"b": 20, "c": 3}),
+        ("a;b 1.5\na;b 2.0\na;c -.25\n", {"millisamples": 3250}, {"b": 3500, "c": -250}),
+        ("a;b 2.5e-05\na;c 1e+02\n", {"microsamples": 100000025}, {"b": 25, "c": 10**8}),
+        ("a;b 0.30000000000000004\n", {"millisamples": 300}, {"b": 300}),
+        ("a;b 9007199254740993.25\n", {"samples": 2**53 + 1}, {"b": 2**53 + 1}),
+    ],
+)
+def test_folded_fractions_are_summed_exactly(text, totals, expected, tmp_path):
+    report = read(tmp_path, text)
+    assert report["totals"] == totals and costs(report) == expected
+    assert bool(report["warnings"]) == (totals != {"samples": 23})
+
+
+THREADS = "write;Thread 1 300\nparse;Thread 2 100\nflush;Thread 2 100\n"
+
+
+@pytest.mark.parametrize(
+    "text, totals, advice",
+    [
+        ("a;b 1 10\na;c 2 20\n", {"before": 3, "after": 30}, "# counts: 1"),
+        ("# counts: 1\na;b 1 10\na;c 2 20\n", {"samples": 30}, None),
+        (THREADS, {"samples": 500}, "# counts: 2"),
+        ("# counts: 2\n" + THREADS, {"before": 5, "after": 500}, None),
+        ("a;job 1 5\na;job 2 5\na;step 1 5\n", {"samples": 15}, "# counts: 2"),
+        pytest.param(
+            "".join(f"main;f{n} 1 1\n" for n in range(9999)) + "main 1\n",
+            {"samples": 10000},
+            None,
+            id="only the last line tells",
+        ),
+    ],
+)
+def test_folded_lines_that_end_in_two_numbers(text, totals, advice, tmp_path):
+    report = read(tmp_path, text)
+    assert report["totals"] == totals
+    assert advice in report["warnings"][0] if advice else not report["warnings"]
 
 
 def test_folded_count_too_large(tmp_path):
@@ -98,11 +134,25 @@ def test_pprof_damaged(record, complaint, tmp_path):
     assert complaint in refusal(write(tmp_path, inlined_pprof() + message(record)))
 
 
-def gperftools(samples, maps, layout="<Q"):
-    words = [0, 3, 0, 10000, 0]
-    for count, *addresses in [*samples, (0, 0)]:
-        words += [count, len(addresses), *addresses]
-    return struct.pack(f"{layout[0]}{len(words)}{layout[1]}", *words) + maps.encode()
+@pytest.mark.parametrize(
+    "types, default, first",
+    [
+        ("alloc_objects alloc_space inuse_space", None, "inuse_space"),
+        ("alloc_objects alloc_space inuse_space", 2, "alloc_space"),
+        ("contentions delay", None, "delay"),
+    ],
+)
+def test_pprof_is_ranked_by_its_default_type(types, default, first, tmp_path):
+    names = types.split()
+    content = message(
+        *((1, message((1, n + 1))) for n in range(len(names))),
+        (2, message(*((2, 10 + n) for n in range(len(names))))),
+        *((6, name.encode()) for name in ["", *names]),
+        *([(14, default)] if default else []),
+    )
+    report = read(tmp_path, content)
+    assert report["events"][0] == first
+    assert report["totals"] == {name: 10 + n for n, name in enumerate(names)}
 
 
 @pytest.mark.parametrize("layout", ["<Q", ">Q", "<I", ">I"])

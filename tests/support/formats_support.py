@@ -1,5 +1,6 @@
 """What the tests of readers and exports share."""
 
+import struct
 from collections import Counter
 
 from support import TESTS, arcprof, report_json
@@ -90,3 +91,10 @@ def inlined_pprof():
         (5, message((1, 3), (2, 5), (4, 7))),
         *((6, string) for string in strings),
     )
+
+
+def gperftools(samples, maps, layout="<Q"):
+    words = [0, 3, 0, 10000, 0]
+    for count, *addresses in [*samples, (0, 0)]:
+        words += [count, len(addresses), *addresses]
+    return struct.pack(f"{layout[0]}{len(words)}{layout[1]}", *words) + maps.encode()

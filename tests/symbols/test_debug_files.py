@@ -3,9 +3,9 @@
 import lzma
 import os
 import re
+import select
 import shutil
 import socket
-import threading
 
 import pytest
 from support import compile_program, report_json, require, run
@@ -153,3 +153,33 @@ def test_mini_debug_info_adds_to_the_exported_symbols(tmp_path):
         run("objcopy", "-S", "--add-section", ".gnu_debugdata=xz", library, name, cwd=tmp_path)
     assert {"hidden", "shown"} <= {row[3] for row in tool("ranges", tmp_path / "a")}
     assert "are damaged" in warnings_at(tmp_path / "damaged", 0)
+
+
+def test_silent_debuginfod_is_asked_once_and_its_cache_still_serves(inlined, tmp_path):
+    """A heap profile stands in for a run, since it too opens several binaries."""
+    require_debuginfod()
+    cached = tmp_path / "client" / build_id(inlined) / "debuginfo"
+    split_debug(inlined, tmp_path / "known", cached)
+    for name in "abc":
+        compile_program(INLINED, tmp_path / name, "-s", f"-Wl,--build-id=0x{name * 40}")
+    names = ["a", "b", "c", "known"]
+    stack = " ".join(f"{(n + 1 << 20) + pause_in(inlined) + 1:#x}" for n in range(4))
+    (tmp_path / "heap").write_text(
+        f"heap profile: 1: 8 [1: 8] @ heapprofile\n1: 8 [1: 8] @ {stack}\nMAPPED_LIBRARIES:\n"
+        + "".join(
+            f"{n + 1 << 20:x}-{n + 2 << 20:x} r-xp 0 0:0 0 {tmp_path / name}\n"
+            for n, name in enumerate(names)
+        )
+    )
+    with socket.create_server(("127.0.0.1", 0)) as server:  # its connections wait in the queue
+        env = {key: value for key, value in os.environ.items() if "proxy" not in key.lower()}
+        env["DEBUGINFOD_URLS"] = f"http://127.0.0.1:{server.getsockname()[1]}"
+        env.update(DEBUGINFOD_TIMEOUT="1", DEBUGINFOD_CACHE_PATH=str(tmp_path / "client"))
+        report = report_json(tmp_path / "heap", env=env)
+        connections = 0
+        while select.select([server], [], [], 0)[0]:
+            server.accept()[0].close()
+            connections += 1
+    assert 1 <= connections <= 3
+    assert sum("in vain for the debuginfod" in warning for warning in report["warnings"]) == 1
+    assert "main" in [row["name"] for row in report["functions"]]

@@ -60,8 +60,7 @@ static bool read_routines(struct subject *s, struct gmon *g, struct object_map *
             ? !routines_read_listing(r, settings->symbol_listing, s->binary, &settings->rules, err)
             : !routines_read_elf(r, s->binary, &settings->rules, err))
         return false;
-    if (s->binary)
-        gmon_undo_relocation(g, s->binary);
+    gmon_fit_addresses(g, r, s->binary);
     if (settings->finds_static_calls && !find_static_calls(s, static_calls, err))
         return false;
     gmon_drop_idle_routines(g, r, s->binary);

@@ -178,7 +178,8 @@ void sheet_source_add_lines(struct sheet_source *source, const bool *files) {
 bool sheet_source_load(struct sheet_source *source, const char *path, struct error *err) {
     struct profile *p = &source->profile;
     profile_init(p);
-    struct load_options options = {.unspecified_function = UNSPECIFIED_FUNCTION};
+    struct load_options options = {.unspecified_function = UNSPECIFIED_FUNCTION,
+                                   .keeps_names = true};
     if (!formats_load(path, &options, p, err) || !match_events(source->sheet, p, path, err))
         return false;
     for (size_t i = 0; i < p->warnings.count; i++)

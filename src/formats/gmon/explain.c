@@ -3,7 +3,9 @@
 
 #include "base/text.h"
 #include "symbols/call_sites.h"
+#include "symbols/functions.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 
@@ -44,11 +46,21 @@ bool gmon_has_symbol_like(struct binary *b, const char *const *prefixes) {
     return false;
 }
 
+/* A library built with -pg records the calls that the executable makes of it. */
+static bool is_library_call(const struct explainer *e, const struct gmon_arc *arc) {
+    bool is_covered = false;
+    for (size_t i = 0; i < e->g->histograms.count; i++)
+        is_covered |= arc->callee >= e->g->histograms.items[i].low &&
+                      arc->callee < e->g->histograms.items[i].high;
+    return !is_covered && (!e->b || binary_info(e->b)->interpreter) &&
+           routines_find(e->r, arc->caller) != NO_ROUTINE;
+}
+
 /* A recorded callee is the address to which its call of mcount returned; in a sum, its start. */
 static bool is_foreign_arc(const struct explainer *e, const struct gmon_arc *arc, bool is_glibc) {
     uint32_t callee = routines_find(e->r, arc->callee);
     if (callee == NO_ROUTINE)
-        return true;
+        return !is_library_call(e, arc);
     return is_glibc && e->r->list.items[callee].address != arc->callee &&
            call_site_cannot_return_to(e->b, arc->callee);
 }
@@ -58,6 +70,10 @@ static bool is_foreign_range(const struct explainer *e) {
     enum { MOST_ROUNDING = 16 };
     const struct gmon_histogram *h = e->g->histograms.items;
     uint64_t start, end;
+    if (!e->b)
+        return e->g->histograms.count &&
+               (h->low >= e->r->list.items[e->r->list.count - 1].end ||
+                h[e->g->histograms.count - 1].high <= e->r->list.items->address);
     if (e->g->histograms.count != 1 || !gmon_find_symbol(e->b, "etext", &end))
         return false;
     bool starts_right = gmon_find_symbol(e->b, "__executable_start", &start) && h->low == start;
@@ -74,10 +90,10 @@ static bool explain_other_executable(const struct explainer *e) {
     size_t foreign = 0, tried = 0, stride = e->g->arcs.count / 4096 + 1;
     for (size_t row = 0; row < e->g->arcs.count; row += stride, tried++)
         foreign += is_foreign_arc(e, table_key(&e->g->arcs, row), is_glibc);
-    if (e->b && is_foreign_range(e))
+    if (is_foreign_range(e))
         say(e,
             "%s seems to come from a different executable or build than %s: it covers another "
-            "range of code. %s",
+            "range of addresses. %s",
             e->profile, e->program, remedy);
     else if (foreign)
         say(e,
@@ -87,6 +103,55 @@ static bool explain_other_executable(const struct explainer *e) {
     else
         return false;
     return true;
+}
+
+/* A rebuild may leave every address that the file has where it was. */
+static void explain_newer_executable(const struct explainer *e) {
+    for (size_t i = 0; i < e->g->files.count; i++) {
+        if (file_is_newer(e->program, e->g->files.items[i].modified_ns, true)) {
+            say(e,
+                "%s is newer than %s. If it was rebuilt since, the names may be wrong: run it "
+                "again.",
+                e->program, e->g->files.items[i].name);
+            return;
+        }
+    }
+}
+
+static void explain_wide_bins(const struct explainer *e) {
+    double share = gmon_guessed_share(e->g, e->r);
+    if (share)
+        say(e,
+            "The histogram's bins are %.0f bytes wide, and %.0f%% of the samples lie in bins that "
+            "span "
+            "several functions. Those are shared out by size, so the self times are guesses: "
+            "record "
+            "with narrower bins.",
+            2 * e->g->scale, 100 * share);
+}
+
+static void explain_folded_code(const struct explainer *e) {
+    enum { MOST_TOLD = 3 };
+    bool *is_seen = xcalloc(e->r->list.count + 1, sizeof *is_seen);
+    struct buffer names = {0};
+    for (size_t row = 0, told = 0; row < e->g->arcs.count && told < MOST_TOLD; row++) {
+        const struct gmon_arc *arc = table_key(&e->g->arcs, row);
+        uint32_t at = routines_find(e->r, arc->callee);
+        if (at == NO_ROUTINE || is_seen[at = e->r->list.items[at].owner])
+            continue;
+        is_seen[at] = true;
+        names.count = 0;
+        gmon_list_folded(e->b, &e->r->list.items[at], ", ", &names);
+        if (names.count)
+            say(e,
+                "%.200s shares one copy of its code with %.400s, so it is shown with the calls and "
+                "the "
+                "time of all. The compiler or the linker (--icf) folds identical functions.",
+                binary_demangle(e->b, e->r->list.items[at].name), buffer_text(&names));
+        told += names.count > 0;
+    }
+    buffer_free(&names);
+    free(is_seen);
 }
 
 static void explain_calls(const struct explainer *e) {
@@ -189,24 +254,33 @@ static void explain_threads(const struct explainer *e) {
             e->program);
 }
 
+static bool has_library_calls(const struct explainer *e) {
+    for (size_t row = 0; row < e->g->arcs.count; row++) {
+        const struct gmon_arc *arc = table_key(&e->g->arcs, row);
+        if (routines_find(e->r, arc->callee) == NO_ROUTINE && is_library_call(e, arc))
+            return true;
+    }
+    return false;
+}
+
 static void explain_libraries(const struct explainer *e) {
     /* Nearly every program has these, and a warning that always comes is never read. */
     static const char *const usual[] = {"libc.so",       "libc.musl", "ld-",      "ld.so",
                                         "ld64.so",       "libdl.so",  "librt.so", "libgcc_s.so",
                                         "libpthread.so", NULL};
     enum { MOST_NAMED = 4 };
-    size_t count, unusual = 0;
-    const char *const *needed = binary_needed(e->b, &count);
+    size_t count = 0, unusual = 0;
+    const char *const *needed = e->b ? binary_needed(e->b, &count) : NULL;
     struct buffer names = {0};
     for (size_t i = 0; i < count; i++)
         if (!starts_with_any(text_base_name(needed[i]), usual) && unusual++ <= MOST_NAMED)
             buffer_printf(&names, "%s%s", unusual > 1 ? ", " : "",
                           unusual > MOST_NAMED ? "..." : needed[i]);
-    if (unusual)
+    if (unusual || has_library_calls(e))
         say(e,
-            "Time and calls in shared libraries (%s) are missing: -pg covers only the "
+            "Time and calls in shared libraries%s%s%s are missing: -pg covers only the "
             "executable. 'arcprof run' and 'arcprof sample' cover libraries too.",
-            buffer_text(&names));
+            unusual ? " (" : "", buffer_text(&names), unusual ? ")" : "");
     buffer_free(&names);
 }
 
@@ -220,13 +294,27 @@ void gmon_explain(const struct gmon *g, const struct routine_table *r, struct bi
                                 .program = b ? binary_info(b)->path : "the symbol table's program",
                                 .listen = listen,
                                 .context = context};
-    if (r->list.count && !explain_other_executable(&e))
+    if (g->guessed_shift)
+        say(&e,
+            "%s has run-time addresses. They are taken to lie 0x%" PRIx64
+            " from those of the symbols, "
+            "since its range of code then fits theirs.",
+            e.profile, g->guessed_shift);
+    if (r->list.count && !explain_other_executable(&e)) {
         explain_nameless_samples(&e);
+        explain_wide_bins(&e);
+        if (b) {
+            explain_newer_executable(&e);
+            explain_folded_code(&e);
+        }
+    }
     explain_samples(&e);
     explain_full_bins(&e);
     explain_calls(&e);
-    if (b) {
+    if (b)
         explain_threads(&e);
-        explain_libraries(&e);
-    }
+    explain_libraries(&e);
+    size_t count = 0;
+    for (const char *const *next = b ? binary_warnings(b, &count) : NULL; count--; next++)
+        listen(context, *next);
 }

@@ -38,7 +38,8 @@ struct gmon_arc {
 struct gmon_file {
     const char *name;
     enum gmon_layout layout;
-    size_t header_size; /* in a BSD layout */
+    size_t header_size;  /* in a BSD layout */
+    int64_t modified_ns; /* 0 if unknown */
     size_t records[GMON_TAG_COUNT];
 };
 
@@ -57,6 +58,7 @@ struct gmon {
     struct table arcs;   /* gmon_arc: calls. A key may repeat. */
     struct table blocks; /* an address: executions */
     int64_t samples, calls, executions;
+    uint64_t guessed_shift; /* taken off every address to fit a list of symbols; or 0 */
 };
 
 void gmon_init(struct gmon *g, struct gmon_target target);

@@ -381,5 +381,8 @@ bool gmon_parse_input(struct gmon *g, struct input *in, enum gmon_layout layout,
                         in->name, size);
         return error_set_remedy(err, "copy or compress it again");
     }
-    return gmon_parse(g, data, size, in->name, layout, err);
+    if (!gmon_parse(g, data, size, in->name, layout, err))
+        return false;
+    g->files.items[g->files.count - 1].modified_ns = in->modified_ns;
+    return true;
 }

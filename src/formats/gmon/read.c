@@ -2,7 +2,8 @@
 #include "formats/gmon/resolve.h"
 #include "formats/reader.h"
 #include "graph/call_graph.h"
-#include "symbols/demangle.h"
+#include "model/folded_code.h"
+#include "symbols/functions.h"
 
 #include <math.h>
 
@@ -26,14 +27,17 @@ static func_id func_of(const struct gmon_converter *c, uint32_t routine) {
     if (c->funcs[owner].index)
         return c->funcs[owner];
     const char *name = symbol->name + (symbol->is_function && symbol->name[0] == '.');
-    char *readable = demangle(name);
+    const char *readable = binary_demangle(c->b, name);
     struct func func = {.address = symbol->address,
-                        .name = profile_string(c->p, readable ? readable : name),
-                        .symbol = profile_string(c->p, readable ? name : ""),
+                        .name = profile_string(c->p, readable),
+                        .symbol = profile_string(c->p, readable != name ? name : ""),
                         .object = c->object,
                         .file = file_of(c, symbol),
                         .line = symbol->line};
-    free(readable);
+    struct buffer folded = {0};
+    gmon_list_folded(c->b, symbol, "\n", &folded);
+    func_set_folded_names(c->p, &func, buffer_text(&folded));
+    buffer_free(&folded);
     return c->funcs[owner] = profile_add_func(c->p, &func);
 }
 
@@ -51,7 +55,7 @@ static int64_t whole_cost(const struct gmon_converter *c, double cost) {
 static void add_event(const struct gmon_converter *c) {
     bool is_time = strcmp(c->g->unit, "seconds") == 0;
     struct event *event = &c->p->events[profile_add_event(c->p, is_time ? "cpu_ns" : "samples")];
-    event->self = ACCURACY_SAMPLED;
+    event->self = gmon_guessed_share(c->g, c->r) ? ACCURACY_ESTIMATED : ACCURACY_SAMPLED;
     event->inclusive = ACCURACY_ESTIMATED;
     event->period = is_time ? MAX(llround(1e9 / c->g->rate), 1) : 1;
     event->description = profile_string(c->p, is_time ? "CPU time in the executable" : c->g->unit);
@@ -161,7 +165,7 @@ bool gmon_read(struct input *in, const struct load_options *options, struct prof
     bool ok = gmon_parse_input(&g, in, GMON_ANY, err) &&
               routines_read_elf(&r, b, &(struct routine_rules){.names_sections = true}, err);
     if (ok) {
-        gmon_undo_relocation(&g, b);
+        gmon_fit_addresses(&g, &r, b);
         routines_locate(&r, b, true);
         convert(&g, &r, b, p);
     }

@@ -1,6 +1,8 @@
 #include "formats/gmon/resolve.h"
 
 #include "symbols/call_sites.h"
+#include "symbols/functions.h"
+#include "symbols/sort.h"
 
 #include <elf.h>
 
@@ -27,20 +29,63 @@ static void shift_keys(struct table *table, uint64_t shift) {
     hash_free(&table->index);
 }
 
-void gmon_undo_relocation(struct gmon *g, struct binary *b) {
-    enum { PAGE = 4096, MOST_ROUNDING = 16 };
-    struct gmon_histogram *h = g->histograms.items;
-    uint64_t end;
-    if (binary_info(b)->type != ET_DYN || g->histograms.count != 1 ||
-        !gmon_find_symbol(b, "etext", &end) || h->low <= end)
-        return;
-    uint64_t rounding = (h->high - end) % PAGE, shift = h->high - end - rounding;
-    if (rounding >= MOST_ROUNDING || shift > h->low)
-        return;
-    h->low -= shift;
-    h->high -= shift;
+enum { PAGE = 4096, MOST_ROUNDING = 16 };
+
+/* A loader moves code by whole pages, and the histogram's edges are rounded outwards a little. */
+static bool find_shift(uint64_t edge, uint64_t linked, bool is_end, uint64_t *shift) {
+    uint64_t rounding = (is_end ? edge - linked : linked - edge) % PAGE;
+    *shift = (is_end ? edge - rounding : edge + rounding) - linked;
+    return rounding < MOST_ROUNDING;
+}
+
+static void undo_shift(struct gmon *g, uint64_t shift) {
+    g->histograms.items->low -= shift;
+    g->histograms.items->high -= shift;
     shift_keys(&g->arcs, shift);
     shift_keys(&g->blocks, shift);
+}
+
+static bool marks_end_of_code(const struct gprof_routine *routine) {
+    const char *name = routine->name + strspn(routine->name, "_");
+    return strcmp(name, "etext") == 0 || strcmp(name, "etext__") == 0;
+}
+
+/* The histogram ends at etext. Failing that it begins at the first symbol and holds the last. */
+static bool find_listed_shift(const struct gmon_histogram *h, const struct routine_table *r,
+                              uint64_t *shift) {
+    const struct gprof_routine *list = r->list.items, *last = &list[r->list.count - 1];
+    for (const struct gprof_routine *at = list; at <= last; at++)
+        if (marks_end_of_code(at) && find_shift(h->high, at->address, true, shift))
+            return h->high - h->low <= at->address + MOST_ROUNDING;
+    return find_shift(h->low, list->address, false, shift) && r->list.count > 1 &&
+           last->address - list->address <= h->high - h->low + MOST_ROUNDING;
+}
+
+static void fit_to_listing(struct gmon *g, struct routine_table *r) {
+    struct gprof_routine *last = &r->list.items[r->list.count - 1];
+    const struct gmon_histogram *h = g->histograms.items;
+    uint64_t shift;
+    if (g->histograms.count == 1 && (h->low > last->address || h->high <= r->list.items->address) &&
+        find_listed_shift(h, r, &shift) && h->low - shift <= h->high - shift)
+        undo_shift(g, g->guessed_shift = shift);
+    h = g->histograms.count ? &h[g->histograms.count - 1] : NULL;
+    /* No function is so long that a histogram begins a page into it. */
+    if (marks_end_of_code(last) ||
+        (h && g->histograms.items->low - PAGE > last->address && g->histograms.items->low > PAGE))
+        last->end = last->address;
+    else if (h && h->high > last->address)
+        last->end = h->high;
+}
+
+void gmon_fit_addresses(struct gmon *g, struct routine_table *r, struct binary *b) {
+    const struct gmon_histogram *h = g->histograms.items;
+    uint64_t end, shift;
+    if (!b)
+        fit_to_listing(g, r);
+    else if (binary_info(b)->type == ET_DYN && g->histograms.count == 1 &&
+             gmon_find_symbol(b, "etext", &end) && h->low > end &&
+             find_shift(h->high, end, true, &shift) && shift <= h->low)
+        undo_shift(g, shift);
 }
 
 /* Works in pairs of bytes, as gprof does. */
@@ -78,6 +123,43 @@ double gmon_share_samples(const struct gmon *g, const struct routine_table *r,
     for (size_t i = 0; i < g->histograms.count; i++)
         lost += share_histogram(g, &g->histograms.items[i], r, rounds_like_gprof, samples);
     return lost;
+}
+
+double gmon_guessed_share(const struct gmon *g, const struct routine_table *r) {
+    enum { NARROW_BYTES = 6 }; /* glibc's 4 hold no more of a neighbour than its ret */
+    double guessed = 0;
+    for (size_t i = 0; 2 * g->scale > NARROW_BYTES && i < g->histograms.count; i++) {
+        const struct gmon_histogram *h = &g->histograms.items[i];
+        for (size_t bin = 0; bin < h->bin_count; bin++) {
+            if (!h->bins[bin])
+                continue;
+            uint64_t low = 2 * (h->low / 2 + (uint64_t)(g->scale * (double)bin));
+            uint64_t high = 2 * (h->low / 2 + (uint64_t)(g->scale * (double)(bin + 1)));
+            size_t first = VEC_COUNT_UP_TO(&r->list, low),
+                   end = VEC_COUNT_UP_TO(&r->list, high - 1);
+            first -= first > 0;
+            end -= end && marks_end_of_code(&r->list.items[end - 1]);
+            if (first < end && r->list.items[first].owner != r->list.items[end - 1].owner)
+                guessed += (double)h->bins[bin];
+        }
+    }
+    return guessed >= 1 && guessed * 100 >= (double)g->samples ? guessed / (double)g->samples : 0;
+}
+
+void gmon_list_folded(struct binary *b, const struct gprof_routine *routine, const char *separator,
+                      struct buffer *names) {
+    const struct code_range *range =
+        routine->has_alias ? binary_range_at(b, routine->address) : NULL;
+    if (!range || range->start != routine->address || !*binary_range_folded_names(b, range))
+        return;
+    /* gprof's choice among the names need not be that of the range. */
+    char *all =
+        xasprintf("%s\n%s", binary_range_name(b, range), binary_range_folded_names(b, range));
+    const char *own = binary_demangle(b, routine->name);
+    for (char *rest = all, *name; (name = strsep(&rest, "\n"));)
+        if (strcmp(name, own) != 0)
+            buffer_printf(names, "%s%s", names->count ? separator : "", name);
+    free(all);
 }
 
 /* glibc rounds the address to which a call returns down to a multiple of two pointers. That can

@@ -6,9 +6,10 @@
 
 struct gmon_target gmon_target_of(const struct binary *b);
 
-/* Some C libraries record a PIE's run-time addresses. Where the histogram shows by how much they
- * are off, this turns them into link-time ones. */
-void gmon_undo_relocation(struct gmon *g, struct binary *b);
+/* Some C libraries record a program's run-time addresses. Where the histogram shows by how much
+ * they are off, this turns them into link-time ones. A list of symbols does not tell where the last
+ * one ends, so with a NULL `b` it settles that too. */
+void gmon_fit_addresses(struct gmon *g, struct routine_table *r, struct binary *b);
 
 /* Removes the optional routines that have no sample, call or block. `b` may be NULL. */
 void gmon_drop_idle_routines(const struct gmon *g, struct routine_table *r, const struct binary *b);
@@ -18,6 +19,15 @@ void gmon_drop_idle_routines(const struct gmon *g, struct routine_table *r, cons
  * and not by the bin's own, so that its shares can add up to more than the whole. */
 double gmon_share_samples(const struct gmon *g, const struct routine_table *r,
                           bool rounds_like_gprof, double *samples);
+
+/* The share of the samples that lies in wide bins with several functions in each, or 0 if it is too
+ * small to matter. Which of those functions a sample is of can only be guessed. */
+double gmon_guessed_share(const struct gmon *g, const struct routine_table *r);
+
+/* Appends the names of the other functions that were folded into a routine's code, with `separator`
+ * between them. */
+void gmon_list_folded(struct binary *b, const struct gprof_routine *routine, const char *separator,
+                      struct buffer *names);
 
 /* Finds the routine that made the call, and the function that was called. False if either lies
  * outside the routines. `b` may be NULL. */

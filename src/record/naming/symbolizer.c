@@ -74,7 +74,7 @@ static func_id make_func(struct symbolizer *s, struct func_key key) {
     return profile_add_func(p, &func);
 }
 
-/* Generated code has no lines, and its names must wait until its map is whole. */
+/* The names and lines of generated code must wait until its map is whole. */
 static bool is_in_file(const struct module *module) {
     return module && !module->file->names;
 }
@@ -192,9 +192,13 @@ func_id symbolizer_func(struct symbolizer *s, uint32_t func) {
 
 struct place symbolizer_place(struct symbolizer *s, uint32_t instruction) {
     struct instruction_line line = s->lines.items[s->line_of_instruction.items[instruction]];
-    return (struct place){code_index_instruction_address(s->index, instruction),
-                          symbolizer_func(s, code_index_instruction_func(s->index, instruction)),
-                          line.frame, line.file, line.line};
+    uint32_t func = code_index_instruction_func(s->index, instruction);
+    struct place place = {code_index_instruction_address(s->index, instruction),
+                          symbolizer_func(s, func), line.frame, line.file, line.line};
+    const struct module *module = code_index_func(s->index, func).module;
+    if (module && !is_in_file(module))
+        places_locate_generated(s->places, object_of(s, module), &place);
+    return place;
 }
 
 void symbolizer_conclude(struct symbolizer *s) {

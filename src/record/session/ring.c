@@ -59,14 +59,24 @@ static bool on_start(struct recorder *r, struct process *p, const void *record) 
     return true;
 }
 
+static struct module *generated_module(struct recorder *r, struct process *p) {
+    if (!p->generated)
+        p->generated = modules_add(&r->modules, code_files_add_generated(&r->modules.files,
+                                                                         process_find_pid(r, p),
+                                                                         p->own_pid, p->inherited));
+    return p->generated;
+}
+
 static struct code_file *open_object(struct recorder *r, struct process *p,
                                      const struct record_object *object,
                                      struct mapped_file *mapped) {
     struct code_files *files = &r->modules.files;
     if (object->image_size)
         return code_files_vdso(files, object->path + strlen(object->path) + 1, object->image_size);
-    if (!code_files_know(files, &object->file))
+    if (!code_files_know(files, &object->file) || is_jitdump(mapped))
         mapped->pid = process_find_pid(r, p);
+    if (is_jitdump(mapped))
+        generated_names_add_dump(generated_module(r, p)->file->names, mapped);
     return code_files_open(files, mapped);
 }
 
@@ -112,10 +122,8 @@ static bool is_generated_func(const struct process *p, const struct record *reco
 }
 
 static bool on_code(struct recorder *r, struct process *p, const void *record) {
-    if (!p->generated && is_generated_func(p, record))
-        p->generated = modules_add(&r->modules, code_files_add_generated(&r->modules.files,
-                                                                         process_find_pid(r, p),
-                                                                         p->own_pid, p->inherited));
+    if (is_generated_func(p, record))
+        generated_module(r, p);
     const uint32_t traits = EVENTS_CACHE | EVENTS_BRANCHES | EVENTS_BUS;
     struct code_reader reader = {&r->index,
                                  &r->modules,

@@ -83,10 +83,10 @@ void jit_code_free(struct jit_code *code) {
 struct jit_place jit_code_find(const struct jit_code *code, uint64_t address) {
     size_t span = VEC_COUNT_UP_TO(&code->latest, address);
     if (!span-- || !code->latest.items[span].label)
-        return (struct jit_place){.file = ""};
+        return (struct jit_place){.file = "", .first_file = ""};
     const struct jit_function *last = &code->functions.items[code->latest.items[span].label - 1];
     const struct jit_function *first = &code->functions.items[code->earliest.items[span].label - 1];
-    struct jit_place place = {strings_text(&code->strings, last->name), last->start, "",
+    struct jit_place place = {strings_text(&code->strings, last->name), last->start, "", "",
                               .is_reused = first->name.index != last->name.index};
     if (last->line_count) {
         const struct jit_line *lines = &code->lines.items[last->first_line];
@@ -94,6 +94,8 @@ struct jit_place jit_code_find(const struct jit_code *code, uint64_t address) {
         const struct jit_line *line = &lines[before ? before - 1 : 0]; /* a prologue has no row */
         place.file = strings_text(&code->strings, line->file);
         place.line = line->line;
+        place.first_file = strings_text(&code->strings, lines->file);
+        place.first_line = lines->line;
     }
     return place;
 }

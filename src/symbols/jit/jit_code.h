@@ -29,10 +29,10 @@ struct jit_code {
 };
 
 struct jit_place {
-    const char *name; /* demangled; NULL if no function is known there */
-    uint64_t start;   /* of the function */
-    const char *file; /* empty if unknown */
-    uint32_t line;
+    const char *name;              /* demangled; NULL if no function is known there */
+    uint64_t start;                /* of the function */
+    const char *file, *first_file; /* there, and at the start; empty if unknown */
+    uint32_t line, first_line;
     bool is_reused; /* a function of another name was there earlier */
 };
 

@@ -9,42 +9,99 @@
 
 enum { MAGIC = 0x4a695444, HEADER_SIZE = 40, RECORD_HEADER_SIZE = 16, LARGEST_RECORD = 256 << 20 };
 
-/* V8 signs the header's padding, and counts its lines' addresses as in the ELF file that
- * `perf inject` makes of each function, whose code follows a header. */
+/* What V8 puts in the header's padding. */
 #define V8_MARK 0xdeadbeef
-enum { V8_LINE_SHIFT = 0x40 };
+/* V8 and LLVM count the addresses of lines as in the ELF file that `perf inject` makes of each
+ * function, whose code follows a header. */
+enum { LINE_SHIFT = 0x40 };
 
 struct jitdump_reader {
     struct jit_code *code;
-    uint64_t line_shift;
-    struct table lines;  /* a function's address: the first of its lines and their number */
+    bool is_v8;
+    /* Lines come before their function. By its address: their place and size in `waiting_bytes`. */
+    struct table waiting;
+    struct buffer waiting_bytes;
     struct table loaded; /* a function's serial number: its position in `functions` */
 };
 
-/* These come before the record of their function. */
-static void read_lines(struct jitdump_reader *r, struct cursor *c) {
-    struct jit_code *code = r->code;
+static void keep_lines(struct jitdump_reader *r, struct cursor *c) {
     uint64_t start = cursor_uint(c, 8);
-    size_t first = code->lines.count;
-    str_id file = {0};
-    for (uint64_t left = cursor_uint(c, 8); left; left--) {
-        uint64_t offset = cursor_uint(c, 8) - start;
-        uint32_t line = (uint32_t)cursor_uint(c, 4);
-        cursor_take(c, 4); /* the column */
-        const char *path = cursor_string(c);
-        if (!path)
-            break;
-        path += text_starts_with(path, "file://") ? strlen("file://") : 0;
-        if (strcmp(path, "\xff") != 0) /* which stands for the one before */
-            file = strings_intern(&code->strings, path, strlen(path));
-        VEC_PUSH(&code->lines, (struct jit_line){offset - MIN(offset, r->line_shift), file, line});
+    int64_t *kept = table_values(&r->waiting, table_intern(&r->waiting, &start));
+    kept[0] = (int64_t)r->waiting_bytes.count;
+    kept[1] = (int64_t)cursor_left(c);
+    buffer_append(&r->waiting_bytes, c->data + c->pos, cursor_left(c));
+}
+
+/* The script in a name of V8's, "JS:*hot /src/hot.js:1:17". Its length is 0 if there is none. */
+static struct cursor script_in(const char *name) {
+    const char *start = strstr(name, " /"), *end = strchr(name, '\0');
+    start = start ? start : strrchr(name, ' ');
+    for (int numbers = 0; start && end && numbers < 2; numbers++)
+        end = memrchr(start, ':', (size_t)(end - start));
+    return start && end
+               ? (struct cursor){(const uint8_t *)start + 1, .size = (size_t)(end - start - 1)}
+               : (struct cursor){0};
+}
+
+/* Whether the cursor is at a line of the function, or with `is_last` at the record's padding. */
+static bool is_at_line(struct cursor c, const struct jit_function *function, bool is_last) {
+    if (is_last)
+        return !c.failed && cursor_left(&c) < 8 && !cursor_uint(&c, cursor_left(&c));
+    return cursor_uint(&c, 8) - function->start <= function->end - function->start + LINE_SHIFT &&
+           !c.failed;
+}
+
+/* Node.js 20 often writes freed memory in place of the name, as many bytes as the name has. Then it
+ * is the function's own script, if that has the length. Returns false if nothing fits. */
+static bool read_file_name(const struct jitdump_reader *r, struct cursor *c,
+                           const struct jit_function *function, bool is_last, str_id *file) {
+    struct cursor garbled = *c;
+    const char *path = cursor_string(c);
+    size_t length = path ? strlen(path) : 0;
+    if (r->is_v8 && (!path || !is_at_line(*c, function, is_last))) {
+        struct cursor script = script_in(strings_text(&r->code->strings, function->name));
+        cursor_take(&garbled, script.size + 1);
+        path = is_at_line(*c = garbled, function, is_last) ? (const char *)script.data : NULL;
+        length = script.size;
     }
-    size_t count = code->lines.count - first;
-    if (count)
-        sort_by_address(code->lines.items + first, count, sizeof *code->lines.items);
-    int64_t *known = table_values(&r->lines, table_intern(&r->lines, &start));
-    known[0] = (int64_t)first;
-    known[1] = (int64_t)count;
+    if (!path)
+        return false;
+    size_t scheme =
+        length >= strlen("file://") && text_starts_with(path, "file://") ? strlen("file://") : 0;
+    if (strcmp(path, "\xff") != 0) /* which stands for the one before */
+        *file = strings_intern(&r->code->strings, path + scheme, length - scheme);
+    return true;
+}
+
+static void read_lines(const struct jitdump_reader *r, struct cursor c,
+                       struct jit_function *function) {
+    struct jit_code *code = r->code;
+    function->first_line = code->lines.count;
+    struct jit_line line = {0};
+    for (uint64_t left = cursor_uint(&c, 8); left; left--) {
+        line.offset = cursor_uint(&c, 8) - function->start;
+        line.line = (uint32_t)cursor_uint(&c, 4);
+        cursor_take(&c, 4); /* the column */
+        if (!read_file_name(r, &c, function, left == 1, &line.file)) {
+            code->lines.count = function->first_line;
+            return;
+        }
+        VEC_PUSH(&code->lines, line);
+    }
+    function->line_count = code->lines.count - function->first_line;
+    if (function->line_count)
+        sort_by_address(code->lines.items + function->first_line, function->line_count,
+                        sizeof line);
+}
+
+/* The file does not say, but without the shift some function has a line at its very start. */
+static void undo_line_shift(const struct jitdump_reader *r) {
+    struct jit_line *lines = r->code->lines.items;
+    uint64_t least = UINT64_MAX;
+    for (size_t i = 0; i < r->code->lines.count; i++)
+        least = MIN(least, lines[i].offset);
+    for (size_t i = 0; (r->is_v8 || least == LINE_SHIFT) && i < r->code->lines.count; i++)
+        lines[i].offset -= MIN(lines[i].offset, LINE_SHIFT);
 }
 
 static void read_load(struct jitdump_reader *r, struct cursor *c) {
@@ -55,11 +112,13 @@ static void read_load(struct jitdump_reader *r, struct cursor *c) {
         return;
     struct jit_function function = {start, start + size, .name = jit_code_name(r->code, name)};
     uint32_t row;
-    if (table_find(&r->lines, &start, &row)) {
-        int64_t *known = table_values(&r->lines, row);
-        function.first_line = (size_t)known[0];
-        function.line_count = (size_t)known[1];
-        known[1] = 0; /* they are not those of later code at this address */
+    int64_t *kept = table_find(&r->waiting, &start, &row) ? table_values(&r->waiting, row) : NULL;
+    if (kept && kept[1]) {
+        read_lines(r,
+                   (struct cursor){(const uint8_t *)r->waiting_bytes.items + kept[0],
+                                   (size_t)kept[1], .big_endian = c->big_endian},
+                   &function);
+        kept[1] = 0; /* they are not those of later code at this address */
     }
     size_t before = r->code->functions.count;
     jit_code_add(r->code, function);
@@ -82,7 +141,7 @@ static void read_move(struct jitdump_reader *r, struct cursor *c) {
 
 /* By the kind of record. The others tell of unwinding and of the file's end. */
 static void (*const readers[])(struct jitdump_reader *, struct cursor *) = {read_load, read_move,
-                                                                            read_lines};
+                                                                            keep_lines};
 
 /* False at the end of the file, where the process may be writing still. */
 static bool take(FILE *file, size_t size, struct buffer *bytes, struct cursor *c) {
@@ -98,13 +157,13 @@ static bool read_header(struct jitdump_reader *r, FILE *file, struct buffer *byt
     c->big_endian = bytes->items[0] == 'J';
     uint64_t magic = cursor_uint(c, 4), version = cursor_uint(c, 4), size = cursor_uint(c, 4);
     cursor_take(c, 4); /* the machine */
-    r->line_shift = cursor_uint(c, 4) == V8_MARK ? V8_LINE_SHIFT : 0;
+    r->is_v8 = cursor_uint(c, 4) == V8_MARK;
     r->code->dump_is_damaged = magic != MAGIC || version > 2 || size < HEADER_SIZE;
     return !r->code->dump_is_damaged && fseek(file, (long)size, SEEK_SET) == 0;
 }
 
 void jitdump_read(struct jit_code *code, FILE *file) {
-    struct jitdump_reader r = {code, .lines = table_make(sizeof(uint64_t), 2),
+    struct jitdump_reader r = {code, .waiting = table_make(sizeof(uint64_t), 2),
                                .loaded = table_make(sizeof(uint64_t), 1)};
     struct buffer bytes = {0};
     struct cursor c = {0};
@@ -120,7 +179,9 @@ void jitdump_read(struct jit_code *code, FILE *file) {
             readers[kind](&r, &c);
         code->dump_is_damaged |= c.failed;
     }
+    undo_line_shift(&r);
     buffer_free(&bytes);
-    table_free(&r.lines);
+    buffer_free(&r.waiting_bytes);
+    table_free(&r.waiting);
     table_free(&r.loaded);
 }

@@ -283,3 +283,42 @@ def test_report_of_a_gmon_without_samples_shows_its_calls(tmp_path):
     text = arcprof("report", "--exe", *prepare(tmp_path, idle.gnu()), cwd=tmp_path).stdout
     assert "Functions by calls" in text and " 30 " in text and "Hottest path" not in text
     assert "+/-" not in text
+
+
+def listing(folder, symbols):
+    (folder / "symbols").write_text("".join(f"{at:016x} T {name}\n" for name, at, *_ in symbols))
+    return "-p", "-S", "symbols"
+
+
+@pytest.mark.parametrize("bin_count, is_guess", [(256, False), (4, False), (2, True)])
+def test_bins_that_span_functions_make_guesses(bin_count, is_guess, tmp_path):
+    profile = replace(sample(), histograms=[(0x1000, 0x1400, [500] + [0] * (bin_count - 1))])
+    files = prepare(tmp_path, profile.gnu())
+    for words in files, [*listing(tmp_path, SYMBOLS), files[1]]:
+        assert ("bins are 512 bytes wide" in gprof(tmp_path, *words).stderr) == is_guess
+    report = report_json("--exe", *files, cwd=tmp_path)
+    assert any("self times are guesses" in warning for warning in report["warnings"]) == is_guess
+    assert ("~2.50 s" in arcprof("report", "--exe", *files, cwd=tmp_path).stdout) == is_guess
+
+
+def moved(profile, by):
+    [(low, high, bins)] = profile.histograms
+    arcs = [(caller + by, callee + by, calls) for caller, callee, calls in profile.arcs]
+    return replace(profile, histograms=[(low + by, high + by, bins)], arcs=arcs)
+
+
+@pytest.mark.parametrize("end", [[], [("etext", 0x1400)], [("__etext", 0x13FD)]])
+def test_listing_with_run_time_addresses(end, tmp_path):
+    words = listing(tmp_path, SYMBOLS + end)
+    prepare(tmp_path, moved(sample(), 0x7FF6A2B50000).bsd44(), moved(sample(), 0x7FF600123).bsd44())
+    done = gprof(tmp_path, *words, "gmon.0")
+    assert flat_rows(done.stdout) == ROWS and "0x7ff6a2b50000" in done.stderr
+    done = gprof(tmp_path, *words, "gmon.1")
+    assert not flat_rows(done.stdout) and "another range of addresses" in done.stderr
+
+
+def test_listing_does_not_give_a_librarys_calls_to_its_last_symbol(tmp_path):
+    prepare(tmp_path, replace(sample(), arcs=[*sample().arcs, (0x1010, 0x7F0000001108, 5)]).gnu())
+    done = gprof(tmp_path, *listing(tmp_path, SYMBOLS), "gmon.0")
+    assert flat_rows(done.stdout) == ROWS
+    assert "shared libraries are missing" in done.stderr and "different" not in done.stderr

@@ -1,5 +1,6 @@
 """Where gprof is wrong or silent on real programs, and the bridges to arcprof's own profiles."""
 
+import os
 import re
 import shutil
 
@@ -230,3 +231,30 @@ def test_gprof_leaves_unknown_calls_blank(tmp_path):
     done = gprof(tmp_path, "stacks")
     assert "no call counts" in done.stderr and "0/0" not in done.stdout
     assert re.search(r" 90\.00 +0\.00 +dear ", done.stdout)
+
+
+def test_gprof_takes_a_call_of_a_library_for_no_mismatch(tmp_path):
+    (tmp_path / "work.c").write_text("void work(void) {}\n")
+    (tmp_path / "a.c").write_text("void work(void);\nvoid own(void) {}\nint main() { own(); work(); }\n")
+    library = compile_program(tmp_path / "work.c", tmp_path / "libwork.so", "-pg", "-fPIC", "-shared")
+    record(tmp_path, tmp_path / "a.c", "-O0", library)
+    done = gprof(tmp_path, "-p")
+    assert flat_rows(done.stdout)["own"][1] == 1
+    assert "libwork.so) are missing" in done.stderr and "different" not in done.stderr
+
+
+def test_gprof_tells_of_an_executable_that_is_newer(parser):
+    later = (parser / "gmon.out").stat().st_mtime + 1
+    os.utime(parser / "a.out", (later, later))
+    assert "a.out is newer than gmon.out" in gprof(parser).stderr
+    assert "is newer" in report_json("--exe", "a.out", "gmon.out", cwd=parser)["warnings"][0]
+
+
+def test_gprof_tells_of_folded_functions(tmp_path):
+    require("ld.gold")
+    flags = "-fno-ipa-icf", "-ffunction-sections", "-fuse-ld=gold", "-Wl,--icf=all"
+    record(tmp_path, TESTS / "programs" / "symbols" / "folded.c", *flags)
+    [told] = [line for line in gprof(tmp_path).stderr.splitlines() if "one copy" in line]
+    assert "crc" in told and "hash_key" in told
+    for name in "crc", "hash_key":
+        arcprof("report", "--function", name, "--exe", "a.out", "gmon.out", cwd=tmp_path)

@@ -5,26 +5,27 @@
 #include "base/text.h"
 #include "formats/protobuf.h"
 #include "formats/stack_input.h"
+#include "formats/stacks/address_namer.h"
 #include "model/stacks.h"
-#include "symbols/demangle.h"
 
 enum { MAX_FIELDS = 8 };
 
 typedef VEC(uint64_t) number_list;
 
 struct pprof_reader {
-    const char *name, *executable;
+    const char *name;
     struct profile *p;
     struct error *err;
     struct cursor file; /* its whole records */
     bool is_cut_short;
     const char *fault; /* what is wrong with the record being read */
     uint64_t lost_samples, period, period_type;
+    str_id default_type;
+    size_t first_type; /* the position in the file of the event that goes first */
 
     VEC(str_id) strings;
-    VEC(struct recorded_mapping) mappings;
+    struct address_namer namer; /* its addresses are the locations */
     VEC(struct func) functions;
-    VEC(struct place) locations, frames;
     struct table mapping_ids, function_ids, location_ids; /* rows match the arrays above */
     number_list numbers, values;
 };
@@ -114,16 +115,42 @@ static bool read_sample_type(struct pprof_reader *r, struct proto_field *field) 
     return true;
 }
 
+static bool read_default_type(struct pprof_reader *r, struct proto_field *field) {
+    r->default_type = string_at(r, field->value);
+    return true;
+}
+
+static void move_to_front(void *items, size_t index, size_t item_size) {
+    char moved[sizeof(struct event)];
+    memcpy(moved, (char *)items + index * item_size, item_size);
+    memmove((char *)items + item_size, items, index * item_size);
+    memcpy(items, moved, item_size);
+}
+
+/* Reports rank by the first event, and pprof by the default one, which is the last unless the file
+ * says otherwise. A CPU profile has its samples again as time, and both rank alike. */
+static void put_default_first(struct pprof_reader *r) {
+    struct profile *p = r->p;
+    int named = profile_find_event(p, profile_text(p, r->default_type));
+    r->first_type = named >= 0 ? (size_t)named : p->event_count - 1;
+    if (profile_find_event(p, "samples") == 0 &&
+        profile_find_event(p, "cpu") == (int)r->first_type && p->events[r->first_type].period > 1)
+        r->first_type = 0;
+    move_to_front(p->events, r->first_type, sizeof *p->events);
+}
+
 static bool read_mapping(struct pprof_reader *r, struct proto_field *field) {
     uint64_t fields[MAX_FIELDS];
     if (!read_numbers(r, field->bytes, fields) || !add_id(r, &r->mapping_ids, fields[PPROF_ID]))
         return false;
     struct object object = {string_at(r, fields[PPROF_MAPPING_FILE]),
                             string_at(r, fields[PPROF_MAPPING_BUILD_ID])};
-    VEC_PUSH(&r->mappings, (struct recorded_mapping){.start = fields[PPROF_MAPPING_START],
-                                                     .end = fields[PPROF_MAPPING_LIMIT],
-                                                     .offset = fields[PPROF_MAPPING_OFFSET],
-                                                     .object = profile_add_object(r->p, &object)});
+    VEC_PUSH(&r->namer.mappings,
+             (struct recorded_mapping){.start = fields[PPROF_MAPPING_START],
+                                       .end = fields[PPROF_MAPPING_LIMIT],
+                                       .offset = fields[PPROF_MAPPING_OFFSET],
+                                       .object = profile_add_object(r->p, &object)});
+    r->namer.program = r->namer.mappings.items[0].object;
     return true;
 }
 
@@ -140,12 +167,6 @@ static bool read_function(struct pprof_reader *r, struct proto_field *field) {
                         .file = string_at(r, fields[PPROF_FUNCTION_FILE]),
                         .line = line_number(fields[PPROF_FUNCTION_LINE])};
     func.name = func.name.index ? func.name : func.symbol;
-    char *demangled = demangle(profile_text(r->p, func.name));
-    if (demangled) {
-        func.symbol = func.name;
-        func.name = profile_string(r->p, demangled);
-        free(demangled);
-    }
     if (func.symbol.index == func.name.index)
         func.symbol = (str_id){0};
     VEC_PUSH(&r->functions, func);
@@ -189,18 +210,19 @@ static bool read_location(struct pprof_reader *r, struct proto_field *field) {
     }
     uint32_t row;
     struct recorded_mapping *mapping =
-        table_find(&r->mapping_ids, &fields[PPROF_LOCATION_MAPPING], &row) ? &r->mappings.items[row]
-                                                                           : NULL;
+        table_find(&r->mapping_ids, &fields[PPROF_LOCATION_MAPPING], &row)
+            ? &r->namer.mappings.items[row]
+            : NULL;
     struct place place = {0};
-    if (!place_from_lines(r, mapping ? mapping->object : (object_id){0}, &place))
-        place = mapping_place(r->p, mapping, mapping == r->mappings.items ? r->executable : NULL,
-                              fields[PPROF_LOCATION_ADDRESS]);
-    VEC_PUSH(&r->locations, place);
+    if (place_from_lines(r, mapping ? mapping->object : (object_id){0}, &place))
+        VEC_PUSH(&r->namer.addresses, (struct stack_address){.place = place});
+    else
+        address_namer_add(&r->namer, mapping, fields[PPROF_LOCATION_ADDRESS]);
     return true;
 }
 
 static bool read_sample(struct pprof_reader *r, struct proto_field *field) {
-    r->numbers.count = r->values.count = r->frames.count = 0;
+    r->numbers.count = r->values.count = 0;
     for (struct proto_field inner; proto_next(&field->bytes, &inner);)
         if (inner.number <= PPROF_SAMPLE_VALUE)
             append_numbers(r, &inner,
@@ -209,18 +231,19 @@ static bool read_sample(struct pprof_reader *r, struct proto_field *field) {
         return fail(r, "is malformed");
     if (r->values.count != r->p->event_count)
         return fail(r, "does not have one value for each sample type");
-    for (size_t i = r->numbers.count; i--;) {
+    for (size_t i = 0; i < r->numbers.count; i++) {
         uint32_t row;
         if (!table_find(&r->location_ids, &r->numbers.items[i], &row)) {
             r->lost_samples++;
-            r->frames.count = 0;
+            r->namer.stack.count = 0;
             if (!r->is_cut_short)
                 return fail(r, "refers to a location that is not there");
             break;
         }
-        VEC_PUSH(&r->frames, r->locations.items[row]);
+        VEC_PUSH(&r->namer.stack, row);
     }
-    stack_input_add(r->p, r->frames.items, r->frames.count, (const int64_t *)r->values.items);
+    move_to_front(r->values.items, r->first_type, sizeof *r->values.items);
+    address_namer_add_sample(&r->namer, (const int64_t *)r->values.items);
     return true;
 }
 
@@ -242,6 +265,8 @@ static bool read_comment(struct pprof_reader *r, struct proto_field *field) {
 
 static bool read_time(struct pprof_reader *r, struct proto_field *field) {
     bool is_date = field->number == PPROF_TIME_NANOS;
+    if (is_date && (int64_t)field->value > 0)
+        r->namer.made_ns = (int64_t)field->value;
     if ((int64_t)field->value > 0)
         profile_add_fact(r->p, is_date ? "date" : "wall_ns", "%llu",
                          (unsigned long long)field->value / (is_date ? 1000000000 : 1));
@@ -257,6 +282,7 @@ static const struct pprof_record {
     {"string", PPROF_STRING, read_string},
     {"period", PPROF_PERIOD, read_period},
     {"period type", PPROF_PERIOD_TYPE, read_period_type},
+    {"default sample type", PPROF_DEFAULT_SAMPLE_TYPE, read_default_type},
     {"sample type", PPROF_SAMPLE_TYPE, read_sample_type},
     {"mapping", PPROF_MAPPING, read_mapping},
     {"function", PPROF_FUNCTION, read_function},
@@ -279,8 +305,12 @@ static bool read_kind(struct pprof_reader *r, const struct pprof_record *kind) {
     for (struct proto_field field; proto_next(&file, &field); offset = file.pos)
         if (field.number == kind->number && (!kind->read(r, &field) || r->fault))
             return refuse(r, kind->noun, offset);
-    if (kind->number != PPROF_SAMPLE_TYPE || r->p->event_count)
+    if (kind->number != PPROF_SAMPLE_TYPE)
         return true;
+    if (r->p->event_count) {
+        put_default_first(r);
+        return true;
+    }
     error_set_cause(r->err, "%s has no sample types%s", r->name,
                     r->is_cut_short ? ": it is cut short" : "");
     return error_set_remedy(r->err, "record or copy the profile again");
@@ -313,7 +343,8 @@ bool pprof_read(struct input *in, const struct load_options *options, struct pro
                 struct error *err) {
     struct table ids = table_make(sizeof(uint64_t), 0);
     struct pprof_reader r = {
-        .name = in->name, .executable = options->executable, .p = p, .err = err};
+        .name = in->name, .namer = address_namer_make(p, in, options), .p = p, .err = err};
+    r.namer.calls_may_be_returns = true;
     r.mapping_ids = r.function_ids = r.location_ids = ids;
     bool ok = input_read_all(in, &r.file.data, &r.file.size, err);
     r.is_cut_short = in->cut_short;
@@ -323,13 +354,13 @@ bool pprof_read(struct input *in, const struct load_options *options, struct pro
     if (ok && r.is_cut_short)
         profile_warn(p, "%s is cut short: samples and names may be missing%s.", r.name,
                      r.lost_samples ? ", and some samples have lost their stacks" : "");
-    mappings_finish(p, r.mappings.items, r.mappings.count);
     if (ok)
         profile_derive_from_stacks(p);
-    void *arrays[] = {r.strings.items, r.mappings.items, r.functions.items, r.locations.items,
-                      r.frames.items,  r.numbers.items,  r.values.items};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        free(arrays[i]);
+    address_namer_finish(&r.namer);
+    VEC_FREE(&r.strings);
+    VEC_FREE(&r.functions);
+    VEC_FREE(&r.numbers);
+    VEC_FREE(&r.values);
     table_free(&r.mapping_ids);
     table_free(&r.function_ids);
     table_free(&r.location_ids);

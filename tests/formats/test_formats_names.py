@@ -1,0 +1,131 @@
+"""Every reader demangles, and none uses a binary of another build without a warning."""
+
+import os
+import re
+import shutil
+
+import pytest
+from formats_support import costs, gperftools, message, read, write
+from support import arcprof, compile_program, report_json, require, run
+
+pytestmark = pytest.mark.sanitized
+
+LONG = "x" * 1500
+NAMES = {
+    "_ZN4shop5priceEi": "shop::price(int)",
+    "_ZN4shop5total17h0123456789abcdefE": "shop::total",
+    "_RNvCs1234_4shop4cart": "shop::cart",
+    "_D4shop4cart4Cart5totalMFmZm.part.0": "shop.cart.Cart.total(ulong)",
+    "_Z1fPZ1fiE11_Z1fi.Frame.actor": "f(int) [clone .actor]",
+    "g(g(int)::_Z1gi.Frame*) [clone .destroy]": "g(int) [clone .destroy]",
+    "_ada_shop": "shop",
+    "shop__total__2": "shop.total#2",
+    f"_Z1500{LONG}v": f"{LONG}()",
+    "_DYNAMIC": "_DYNAMIC",
+}
+
+
+def as_pprof(names):
+    numbers = range(1, len(names) + 1)
+    return message(
+        (1, message((1, 0))),
+        *((2, message((1, n), (2, 1))) for n in numbers),
+        *((4, message((1, n), (4, message((1, n))))) for n in numbers),
+        *((5, message((1, n), (2, n))) for n in numbers),
+        *((6, name.encode()) for name in ["", *names]),
+    )
+
+
+WRITERS = {
+    "folded": lambda names: "".join(f"main;{name} 1\n" for name in names),
+    "callgrind": lambda names: "events: Ir\n" + "".join(f"fn={name}\n1 1\n" for name in names),
+    "perf": lambda names: "".join(f"a 1 1.5: e:\n\t1 {name}+0x1 (/a)\n\n" for name in names),
+    "pprof": as_pprof,
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_reader_demangles(writer, tmp_path):
+    assert set(costs(read(tmp_path, WRITERS[writer](NAMES)))) == set(NAMES.values())
+
+
+def test_symbol_among_a_tools_own_marks(tmp_path):
+    names = {"a.so`_Z1av+0x1": "a.so`a()+0x1", "_Z1bv_[k]": "b()_[k]", "__Z1cv": "c()"}
+    names.update({"_Z1dv@plt": "d()@plt", "_Z1ev (e.cc:3)": "e() (e.cc:3)", "uv__run": "uv__run"})
+    assert set(costs(read(tmp_path, WRITERS["folded"](names)))) == set(names.values())
+
+
+def test_valgrinds_scripts_keep_names_as_they_are(tmp_path):
+    path = write(tmp_path, WRITERS["callgrind"](["_Z1av"]))
+    assert "_Z1av" in arcprof("callgrind_annotate", path).stdout
+
+
+@pytest.fixture(scope="module")
+def builds(tmp_path_factory):
+    """Two builds without ids, whose functions are in another order."""
+    folder = tmp_path_factory.mktemp("builds")
+    leaf, other = "void leaf(void) {}\n", "int other(int n) { return n * n * n + 7; }\n"
+    main = "int main(void) { leaf(); }\n"
+    for name, text in ("a", leaf + main + other), ("b", other + leaf + main):
+        source = write(folder, text, f"{name}.c")
+        compile_program(source, folder / name, "-g", "-pie", "-fPIE", "-Wl,--build-id=none")
+        os.utime(folder / name, (1e9, 1e9))
+    return folder
+
+
+BASE = 0x500000
+
+
+def stack_in(program):
+    require("objdump")
+    code = run("objdump", "-d", program).stdout
+    call, leaf = re.search(r"(\w+):.*\bcall +(\w+) <leaf>", code).groups()
+    return BASE + int(leaf, 16), BASE + int(call, 16) + 5
+
+
+def mapped_profile(kind, path, stack, build_id=""):
+    maps = f"{BASE:x}-{2 * BASE:x} r-xp 00000000 00:00 1 {path}\n"
+    if kind == "cpu":
+        return gperftools([(4, *stack)], maps)
+    if kind == "heap":
+        head = "heap profile: 1: 4 [1: 4] @ heapprofile\n"
+        return f"{head}1: 4 [1: 4] @ {stack[-1]:#x}\nMAPPED_LIBRARIES:\n{maps}"
+    return message(
+        (1, message((1, 0))),
+        (2, message(*((1, n + 1) for n in range(len(stack))), (2, 4))),
+        (3, message((1, 1), (2, BASE), (3, 2 * BASE), (5, 1), (6, 2))),
+        *((4, message((1, n + 1), (2, 1), (3, address))) for n, address in enumerate(stack)),
+        *((6, text.encode()) for text in ["", str(path), build_id]),
+    )
+
+
+@pytest.mark.parametrize("kind", ["cpu", "heap", "pprof"])
+def test_binary_without_a_build_id(kind, builds, tmp_path):
+    program = shutil.copy2(builds / "a", tmp_path / "a")
+    path = write(tmp_path, mapped_profile(kind, program, stack_in(program)))
+    report = report_json(path)
+    assert "main" in costs(report, "inclusive") and report["warnings"] == []
+    assert "seems not to be the build" in report_json("--exe", builds / "b", path)["warnings"][0]
+    os.utime(path, (1e9 - 1, 1e9 - 1))
+    assert "is newer than" in report_json(path)["warnings"][0]
+
+
+def test_binary_that_nothing_vouches_for(builds, tmp_path):
+    content = mapped_profile("cpu", tmp_path / "gone", stack_in(builds / "a")[:1])
+    assert "Nothing in" in read(tmp_path, content, "--exe", builds / "b")["warnings"][0]
+
+
+def test_binary_that_lacks_the_profiles_build_id(builds, tmp_path):
+    report = read(tmp_path, mapped_profile("pprof", builds / "a", stack_in(builds / "a"), "ab12"))
+    assert "main" not in costs(report, "inclusive") and "not the build" in report["warnings"][0]
+
+
+def test_machine_code_is_not_taken_from_an_older_build(builds, tmp_path):
+    program = shutil.copy2(builds / "a", tmp_path / "a")
+    leaf, after_call = (address - BASE for address in stack_in(program))
+    text = f"positions: instr\nevents: Ir\nob={program}\nfn=leaf\n{leaf:#x} 1\n"
+    path = write(tmp_path, f"{text}fn=main\n{after_call - 5:#x} 1\n")
+    words = "annotate", "--asm", "--function", "main", path
+    assert "call" in arcprof(*words).stdout
+    shutil.copy2(builds / "b", program)
+    assert "has other functions" in " ".join(arcprof(*words).stdout.split())

@@ -157,6 +157,7 @@ void cache_store(const char *name, const struct cached_block *blocks, size_t cou
         return;
     char *path = xasprintf("%s/%s", folder, name);
     make_folders(path);
+    unlink(path); /* or the new file would get its owner, who may be another user */
     struct output out;
     struct error ignored;
     if (output_open(&out, path, 0600, &ignored)) {

@@ -187,7 +187,7 @@ bool split_unit_open(struct split_unit *unit, struct split_package *package, str
     Dwarf_Attribute attribute;
     const char *name = split_unit_file_name(skeleton);
     const char *folder = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute));
-    if (!is_open && d->file->fd >= 0) {
+    if (!is_open) {
         if (folder && *name != '/')
             VEC_PUSH(&paths, arena_printf(&arena, "%s/%s", folder, name));
         binary_list_places(b, name, &arena, &paths);

@@ -53,7 +53,7 @@ check_guests() {
     local flags=("--checks=$checks" -- -w -Iinclude -Isrc -D_GNU_SOURCE -fopenmp-simd)
     copy_guests | tidy "${flags[@]}" || status=1
     # Boost is installed only for `make test-programs`.
-    files '*.cc' '*.cpp' ':!tests/programs/engine/fibers.cc' | tidy "${flags[@]}" -std=c++17 || status=1
+    files '*.cc' '*.cpp' ':!tests/programs/engine/fibers.cc' | tidy "${flags[@]}" -std=c++20 || status=1
     return $status
 }
 

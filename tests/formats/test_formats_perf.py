@@ -33,7 +33,7 @@ def test_stacks_are_weighed_by_period(text, tmp_path):
         ("shop 12 [003] 1.5:         70 cycles:uP: ", {"cycles:u": 70, "samples": 1}),
         ("tmux: server    12         70 cycles: ", {"cycles": 70, "samples": 1}),
         ("tmux: server ", {"samples": 1}),
-        ("C2 Compiler 3 12/13 U 2020-01-01 12:00:00.5 1.5: 70 faults: ", {"faults": 70, "samples": 1}),
+        ("C2 Jit 3 12/13 U 2020-01-01 12:00:00.5 1.5: 70 faults: ", {"faults": 70, "samples": 1}),
         (":-1 -1 [000] 1.5: sched:sched_switch: prev_comm=a ==> b", {"sched:sched_switch": 1}),
         ("", {"samples": 1}),
     ],
@@ -63,7 +63,7 @@ def test_events_are_kept_apart_and_source_lines_read(tmp_path):
     [
         ("shop 1 2.0: PERF_RECORD_LOST lost 1234\n", "lost 1,234"),
         ("Warning:\n", "Line 20 of"),
-        ("shop 1 2.0: 1 cpu-clock:ppp:\n" + "\t1 f (/shop)\n\t2 g (/shop)\n" * 63 + "\t3 h\n", "127"),
+        ("shop 1 2.0: 1 cpu-clock:ppp:\n" + "\t1 f\n\t2 g\n" * 63 + "\t3 h\n", "127"),
         ("shop 1 2.0: 1 cpu-clock:ppp:\n\t1 [unknown] (/shop)\n", "no name for the code of 1 of 4"),
         ("shop 1 2.0: 1 cpu-clock:ppp:\n\t1 pri", "cut short"),
     ],

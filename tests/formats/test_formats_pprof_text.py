@@ -41,7 +41,7 @@ def test_damage_is_told(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [struct.pack("<5Q", 0, 3, 1, 10000, 0), b"--- heapz 1 ---\nformat = java\n", b"--- threadz 1 ---\n"],
+    [struct.pack("<5Q", 0, 3, 1, 10000, 0), b"--- heapz 1 ---\n", b"--- threadz 1 ---\n"],
 )
 def test_forms_that_only_pprof_reads_are_named(content, tmp_path):
     assert "pprof -proto" in refusal(write(tmp_path, content))

@@ -23,7 +23,8 @@ def spinning(folder, symbol):
     """A program that spends 2,000,002 instructions in a function with this symbol."""
     (folder / "a.c").write_text(
         f'void spin(long n) __asm__("{symbol}");\n'
-        '__attribute__((noipa)) void spin(long n) { asm volatile("nop; 1: dec %0; jnz 1b" : "+r"(n)); }'
+        "__attribute__((noipa)) "
+        'void spin(long n) { asm volatile("nop; 1: dec %0; jnz 1b" : "+r"(n)); }'
         "\nint main(void) { spin(1000000); }\n"
     )
     return compile_program(folder / "a.c", folder / "a", "-O2")
@@ -62,8 +63,8 @@ def test_coroutine_goes_by_its_own_name(compiler, body):
 @pytest.mark.parametrize("linker", ["gold", "lld"])
 def test_folded_functions_are_told_and_either_name_selects(linker, tmp_path):
     require(f"ld.{linker}")
-    flags = "-O2", "-g", "-fno-ipa-icf", "-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--icf=all"
-    program = compile_program(PROGRAMS / "folded.c", tmp_path / "a", *flags)
+    flags = "-O2", "-g", "-fno-ipa-icf", "-ffunction-sections", "-Wl,--icf=all"
+    program = compile_program(PROGRAMS / "folded.c", tmp_path / "a", *flags, f"-fuse-ld={linker}")
     warnings = [warning for warning in profile(program)["warnings"] if "share one copy" in warning]
     assert len(warnings) == 1 and warnings[0].startswith("crc and hash_key share")
     assert costs(report_json("--focus", "hash_key", "a.arc")) == {"crc": 2002000}

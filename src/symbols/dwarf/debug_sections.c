@@ -78,13 +78,13 @@ static void prepare_section(struct debug_sections *d, Elf_Scn *scn, const struct
     gelf_update_shdr(scn, &header);
 }
 
-struct cursor debug_sections_bytes(const struct debug_sections *d, const char *wanted) {
+struct cursor debug_sections_bytes(const struct debug_sections *d, const char *name) {
     const struct binary_info *info = &d->file->info;
     struct cursor bytes = {.big_endian = info->big_endian};
     for (size_t i = 0; i < info->section_count; i++) {
-        const char *name = dwarf_name(info->sections[i].name);
+        const char *own = dwarf_name(info->sections[i].name);
         Elf_Data *data =
-            name && !strcmp(name, wanted) ? elf_getdata(elf_getscn(d->elf, i), NULL) : NULL;
+            own && !strcmp(own, name) ? elf_getdata(elf_getscn(d->elf, i), NULL) : NULL;
         if (data && data->d_buf) {
             bytes.data = data->d_buf;
             bytes.size = data->d_size;

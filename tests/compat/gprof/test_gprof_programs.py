@@ -235,8 +235,9 @@ def test_gprof_leaves_unknown_calls_blank(tmp_path):
 
 def test_gprof_takes_a_call_of_a_library_for_no_mismatch(tmp_path):
     (tmp_path / "work.c").write_text("void work(void) {}\n")
-    (tmp_path / "a.c").write_text("void work(void);\nvoid own(void) {}\nint main() { own(); work(); }\n")
-    library = compile_program(tmp_path / "work.c", tmp_path / "libwork.so", "-pg", "-fPIC", "-shared")
+    (tmp_path / "a.c").write_text("void work();\nvoid own() {}\nint main() { own(); work(); }\n")
+    flags = "-pg", "-fPIC", "-shared"
+    library = compile_program(tmp_path / "work.c", tmp_path / "libwork.so", *flags)
     record(tmp_path, tmp_path / "a.c", "-O0", library)
     done = gprof(tmp_path, "-p")
     assert flat_rows(done.stdout)["own"][1] == 1

@@ -23,7 +23,7 @@ static bool refuse_pprof_form(struct input *in, const struct load_options *optio
 }
 
 /* Formats with a magic number come before those that are told by their looks. */
-static const struct format {
+static const struct input_format {
     const char *name;  /* the "format" fact, unless the reader sets a closer one */
     const char *title; /* for the list of known formats; NULL for one that is only refused */
     format_probe *probe;
@@ -91,7 +91,7 @@ static bool refuse_unknown(const struct input *in, const uint8_t *head, size_t s
     return false;
 }
 
-static const struct format *find_reader(const uint8_t *head, size_t size) {
+static const struct input_format *find_reader(const uint8_t *head, size_t size) {
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         if (readers[i].probe(head, size))
             return &readers[i];
@@ -99,7 +99,7 @@ static const struct format *find_reader(const uint8_t *head, size_t size) {
 }
 
 const char *formats_identify(const uint8_t *head, size_t size) {
-    const struct format *reader = find_reader(head, size);
+    const struct input_format *reader = find_reader(head, size);
     return reader ? reader->name : NULL;
 }
 
@@ -114,7 +114,7 @@ bool formats_read(struct input *in, const struct load_options *options, struct p
         error_set_cause(err, "%s ends its lines with CR alone, which no profiler does", in->name);
         return error_set_remedy(err, "convert it with \"tr '\\r' '\\n'\"");
     }
-    const struct format *reader = find_reader(head, size);
+    const struct input_format *reader = find_reader(head, size);
     if (!reader)
         return refuse_unknown(in, head, size, err);
     options = options ? options : &defaults;

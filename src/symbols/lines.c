@@ -25,7 +25,7 @@ enum { BLOCK_RANGES, BLOCK_OFFSETS, BLOCK_UNITS /* + unit */ };
 struct unit_lines {
     struct digest_header counts;
     const struct digest_row *rows;
-    const struct code_span *spans;
+    const struct labelled_span *spans;
     const struct digest_call *calls;
     const char *text;
     struct inlined_call *inlined; /* parallel to `calls`, filled on demand */
@@ -224,7 +224,7 @@ static struct location look_up(struct lines *l, uint64_t address) {
     struct unit_lines *u = unit_of(l, range->unit);
     const struct digest_row *row =
         narrow(&where, address, u->rows, u->counts.row_count, sizeof *row);
-    const struct code_span *span =
+    const struct labelled_span *span =
         narrow(&where, address, u->spans, u->counts.span_count, sizeof *span);
     if (row) {
         where.file = u->text + row->file;

@@ -12,8 +12,8 @@ static size_t next_free(size_t *links, size_t at) {
 static span_list cut_at_ends(const struct labelled_range *ranges, size_t count) {
     span_list spans = {0};
     for (size_t i = 0; i < count; i++) {
-        VEC_PUSH(&spans, (struct code_span){.address = ranges[i].start});
-        VEC_PUSH(&spans, (struct code_span){.address = ranges[i].end});
+        VEC_PUSH(&spans, (struct labelled_span){.address = ranges[i].start});
+        VEC_PUSH(&spans, (struct labelled_span){.address = ranges[i].end});
     }
     VEC_SORT_BY_ADDRESS(&spans);
     size_t kept = 0;

@@ -9,12 +9,12 @@ struct labelled_range {
 };
 
 /* Holds until the next one's address. */
-struct code_span {
+struct labelled_span {
     uint64_t address;
     uint64_t label; /* 0 where no range is */
 };
 
-typedef VEC(struct code_span) span_list;
+typedef VEC(struct labelled_span) span_list;
 
 /* Cuts the code at every range's ends, and gives each span to the last range that covers it. */
 span_list spans_make(const struct labelled_range *ranges, size_t count);

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/hash.h"
-#include "compat/gprof/printout.h"
+#include "compat/gprof/reports/printout.h"
 
 #include <inttypes.h>
 

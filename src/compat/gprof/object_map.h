@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "symbols/routines.h"
+#include "symbols/gprof/routines.h"
 
 struct object_map {
     struct strings strings;

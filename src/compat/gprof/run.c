@@ -1,7 +1,7 @@
 /* From settings and operands to reports, for both gprofs. */
 #include "cli/cli.h"
 #include "compat/gprof/inputs.h"
-#include "compat/gprof/reports.h"
+#include "compat/gprof/reports/reports.h"
 
 struct report_plan {
     bool flat, graph, counts, source;

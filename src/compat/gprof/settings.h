@@ -3,7 +3,7 @@
 
 #include "cli/options.h"
 #include "formats/gmon/gmon.h"
-#include "symbols/routines.h"
+#include "symbols/gprof/routines.h"
 
 /* Symspecs, or exact names for BSD's gprof. */
 struct selection {

@@ -2,7 +2,7 @@
  * profile. Routine n is node n of the graph. */
 #pragma once
 
-#include "compat/gprof/printout.h"
+#include "compat/gprof/reports/printout.h"
 #include "compat/gprof/settings.h"
 #include "graph/call_graph.h"
 #include "model/profile.h"

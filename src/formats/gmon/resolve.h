@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/gmon/gmon.h"
-#include "symbols/routines.h"
+#include "symbols/gprof/routines.h"
 
 struct gmon_target gmon_target_of(const struct binary *b);
 

@@ -249,7 +249,7 @@ static void fill_decl_files(struct maker *m) {
         if (calls[i].parent && !calls[calls[i].parent - 1].decl_file)
             calls[calls[i].parent - 1].decl_file = calls[i].call_file;
     for (size_t i = 0; i < m->spans.count; i++) {
-        const struct code_span *span = &m->spans.items[i];
+        const struct labelled_span *span = &m->spans.items[i];
         size_t rows = span->label && !calls[span->label - 1].decl_file
                           ? VEC_COUNT_UP_TO(&m->rows, span->address)
                           : 0;

@@ -1,4 +1,4 @@
-#include "compat/gprof/reports.h"
+#include "compat/gprof/reports/reports.h"
 
 enum { COLUMNS = 3 };
 

@@ -1,4 +1,4 @@
-#include "compat/gprof/printout.h"
+#include "compat/gprof/reports/printout.h"
 
 enum { FLUSH_SIZE = 64 << 10 };
 

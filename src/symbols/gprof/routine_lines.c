@@ -1,6 +1,6 @@
 /* The source positions of routines. As in gprof, the last line-table row at an address counts,
  * whether or not it begins a statement. */
-#include "symbols/routines.h"
+#include "symbols/gprof/routines.h"
 
 #include "base/sort.h"
 #include "symbols/functions.h"

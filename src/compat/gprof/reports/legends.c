@@ -1,4 +1,4 @@
-#include "compat/gprof/reports.h"
+#include "compat/gprof/reports/reports.h"
 
 void print_flat_legend(const struct subject *s, struct printout *printout) {
     printout_printf(printout,

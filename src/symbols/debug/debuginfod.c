@@ -1,4 +1,4 @@
-#include "symbols/debuginfod.h"
+#include "symbols/debug/debuginfod.h"
 
 #include "base/alloc.h"
 

@@ -1,7 +1,7 @@
 /* Link orders that keep callers near their callees. Arcs are taken from the busiest down, and each
  * may add a function that is still alone to the nearer end of the other's chain. Link scripts are
  * made from these lists, so every choice, however arbitrary, falls as in gprof. */
-#include "compat/gprof/reports.h"
+#include "compat/gprof/reports/reports.h"
 
 #include "base/sort.h"
 

@@ -1,7 +1,7 @@
 /* Finds the files that hold a binary's symbols and DWARF. */
 #include "base/cursor.h"
 #include "base/text.h"
-#include "symbols/debuginfod.h"
+#include "symbols/debug/debuginfod.h"
 #include "symbols/internal.h"
 
 #include <libdeflate.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compat/gprof/object_map.h"
-#include "compat/gprof/printout.h"
+#include "compat/gprof/reports/printout.h"
 #include "compat/gprof/subject.h"
 
 void print_flat_profile(struct subject *s, struct printout *printout);

@@ -1,5 +1,5 @@
 /* Source files with the calls of each function, and the executions of each basic block. */
-#include "compat/gprof/reports.h"
+#include "compat/gprof/reports/reports.h"
 
 #include "base/output.h"
 #include "base/sort.h"

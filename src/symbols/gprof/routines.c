@@ -1,4 +1,4 @@
-#include "symbols/routines.h"
+#include "symbols/gprof/routines.h"
 
 #include "base/cursor.h"
 #include "base/input.h"

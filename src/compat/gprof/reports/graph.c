@@ -1,4 +1,4 @@
-#include "compat/gprof/reports.h"
+#include "compat/gprof/reports/reports.h"
 
 #include "base/sort.h"
 

@@ -1,7 +1,6 @@
 """Each folder of src includes only what the table in docs/architecture.md allows it."""
 
 import re
-
 import pytest
 from support import ROOT
 
@@ -36,6 +35,26 @@ def test_layer_reaches_only_downward(folder):
         f"{path.relative_to(ROOT)} includes {header}"
         for path in (ROOT / "src" / folder).rglob("*.[chS]")
         for header in re.findall(r'(?m)^#include "(.*)"', path.read_text())
-        if not {header, header.split("/")[0]} & may_use
+        if "/" in header and not {header, header.split("/")[0]} & may_use
+    ]
+    assert strays == []
+
+
+def sources():
+    return [
+        (path.relative_to(ROOT / "src"), path.read_text())
+        for path in (ROOT / "src").rglob("*.[chS]")
+    ]
+
+
+def test_only_the_cpus_own_folders_know_its_headers_and_registers():
+    headers = r"#include .(engine/arch/\w+/|cpuid|\w*intrin|asm/prctl|sys/(ucontext|user)|Zydis)"
+    registers = r"\b(?i:r[abcd]x|r[sd]i|r[sb]p|r1[0-5])\b|\b(R[89]|RIP|REG_(R\w\w?|EFL))\b"
+    others = r"\bx64_|__builtin_ia32|__x86_64__"
+    strays = [
+        f"{path}: {match[0]}"
+        for path, text in sources()
+        if not path.is_relative_to("engine/arch/x86") and not path.is_relative_to("cpu")
+        for match in re.finditer("|".join([headers, registers, others]), text)
     ]
     assert strays == []

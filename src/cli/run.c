@@ -21,11 +21,11 @@ struct run_config {
 
 static const struct option_spec options[] = {
     RECORDING_OPTIONS(FIELD(output), FIELD(quiet)),
-    FLAG(stacks, "Count every calling context apart"),
+    FLAG(stacks, "Also keep each line and inlined call apart in each calling context"),
     {.name = "max-contexts",
      .arg = "N",
-     .default_text = "200000",
-     .help = "With --stacks, fall back to arcs after N contexts in a thread",
+     .default_text = "1500000",
+     .help = "Keep the N costliest calling contexts of a thread; 0 records arcs alone",
      .parse = parse_count,
      .offset = FIELD(max_contexts)},
     FLAG(time, "Also sample CPU time, and measure waiting"),
@@ -55,8 +55,12 @@ static bool check_request(const struct run_config *config, char *const *argv, co
         error_set_cause(err, "standard output is the program's, so the profile cannot go there");
         return error_set_remedy(err, "name a file after -o");
     }
-    if (config->max_contexts < 1 || config->max_contexts > MOST_CONTEXTS)
-        return error_set_cause(err, "--max-contexts takes a number from 1 to %d", MOST_CONTEXTS);
+    if (config->max_contexts > MOST_CONTEXTS)
+        return error_set_cause(err, "--max-contexts takes a number from 0 to %d", MOST_CONTEXTS);
+    if (config->stacks && !config->max_contexts) {
+        error_set_cause(err, "--stacks needs calling contexts, and --max-contexts 0 records none");
+        return error_set_remedy(err, "leave out one of the two");
+    }
     return true;
 }
 
@@ -67,13 +71,15 @@ static struct recording plan(const struct run_config *config) {
         .engine = {.events = 1 << EVENT_IR | (cache ? EVENTS_CACHE : 0) |
                              (config->branches ? EVENTS_BRANCHES : 0) |
                              (config->time ? EVENTS_TIME : 0),
-                   .context_limit = config->stacks ? (uint32_t)config->max_contexts : 0,
+                   .contexts = config->stacks         ? CONTEXTS_OF_ALL
+                               : config->max_contexts ? CONTEXTS_OF_CALLS
+                                                      : CONTEXTS_NONE,
                    .separate_threads = THREADS_APART,
                    .sample_period_ns = config->time ? SAMPLE_PERIOD_NS : 0,
                    .collect_at_start = config->start != START_IN_REGIONS && !config->regions.count},
         .rules = {.usual.depths = 2, .is_lenient = true},
         .instruments_at_start = config->start != START_OFF,
-        .wants_stacks = config->stacks,
+        .context_limit = config->max_contexts,
         .wants_jumps = true,
         .separates_threads = true,
         .ends_with_root = true,

@@ -57,12 +57,7 @@ static struct profile *open_profile(struct recorder *r, bool is_over) {
     if (output->unshown_warnings)
         profile_warn(p, "Up to %s more warnings are left out.",
                      text_grouped((int64_t)output->unshown_warnings).text);
-    if (p->flags & PROFILE_STACKS_PARTIAL)
-        profile_warn(p,
-                     "A thread passed %s calling contexts, so its later stacks have lost their "
-                     "callers; costs of functions and arcs are still exact. --max-contexts raises "
-                     "the limit.",
-                     text_grouped(r->recording->engine.context_limit).text);
+
     return p;
 }
 

@@ -8,8 +8,9 @@ from collections import Counter
 
 import pytest
 import random_code
-from hazard import EARLY_LAYOUT, SMALL_CACHE, TINY_CACHE
+from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES, SMALL_CACHE, TINY_CACHE
 from record_support import Dump, build, cpu_has, needs_engine
+from stacks import Stacks
 from support import TESTS, arcprof, run
 
 pytestmark = needs_engine
@@ -36,15 +37,20 @@ def link(seed, is_library, folder, driver):
 
 def counts_by_offset(text):
     """The self cost of each instruction of the random code, which starts at the lowest of them."""
-    counts, is_random, in_call = Counter(), False, False
+    counts, names, address, is_random, in_call = Counter(), {}, 0, False, False
     for line in text.splitlines():
-        if line.startswith("fn="):
-            is_random = re.match(r"fn=(random_|0x0*20000)", line)
-        elif line.startswith("0x") and is_random and not in_call:
-            address, _, cost = (line.split() + ["0"])[:3]
-            counts[int(address, 16)] += int(cost)
+        if match := re.fullmatch(r"(c?fn|jfn)=(?:\((\d+)\) ?)?(.*)", line):
+            name = names[match[2]] = match[3] or names[match[2]]
+            if match[1] == "fn":
+                is_random = re.search(r"random_|0x0*20000", name)
+        elif re.match(r"0x|[-+*]", line):
+            position, _, cost = (line.split() + ["0"])[:3]
+            if position != "*":
+                address = int(position, 0) + (0 if position.startswith("0x") else address)
+            counts[address] += int(cost) if is_random and not in_call else 0
         in_call = line.startswith("calls=")
-    return {address - min(counts): cost for address, cost in counts.items() if cost}
+    counts = +counts
+    return {address - min(counts): cost for address, cost in counts.items()}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -59,16 +65,27 @@ def test_random_code(seed, tmp_path, tmp_path_factory):
     rounds = 1 + INSTRUCTIONS // (20 if is_recycling else 1) // sum(steps.values())
 
     output = tmp_path / "out"
-    options = ["--dump-instr=yes", "--compress-pos=no", "--compress-strings=no"]
-    options += [f"--callgrind-out-file={output}", *MODES[seed % len(MODES)].split()]
     command = [program, address, rounds, *["threads"] * (seed % 7 < 2)]
+    native = run(program, address, 1).stdout
+
+    def check(done):
+        assert done.stdout == native
+        assert counts_by_offset(output.read_text()) == {at: n * rounds for at, n in steps.items()}
+        inclusive = Dump(output).inclusive
+        called = [cost for (caller, _), cost in inclusive.items() if caller.startswith("run_once")]
+        assert sum(called) == sum(steps.values()) * rounds
+
+    options = ["--dump-instr=yes", f"--callgrind-out-file={output}"]
+    options += MODES[seed % len(MODES)].split()
     cache = SMALL_CACHE if "--cache-sim=yes" in options else TINY_CACHE
     layout = EARLY_LAYOUT if seed % 11 < 6 else {}
     environment = {**os.environ, **(cache if is_recycling else layout)}
-    done = arcprof("valgrind", "--tool=callgrind", *options, *command, env=environment)
+    check(arcprof("valgrind", "--tool=callgrind", *options, *command, env=environment))
 
-    assert done.stdout == run(program, address, 1).stdout
-    assert counts_by_offset(output.read_text()) == {at: n * rounds for at, n in steps.items()}
-    inclusive = Dump(output).inclusive
-    called = [cost for (caller, _), cost in inclusive.items() if caller.startswith("run_once")]
-    assert sum(called) == sum(steps.values()) * rounds
+    profile = tmp_path / "run.arc"
+    for options, variables in RUN_MODES[seed % 2::2]:
+        environment = {**os.environ, **CHECKED, **variables}
+        done = arcprof("run", "-q", "-o", profile, *options, *command, env=environment)
+        arcprof("export", "--to", "callgrind", "--instructions", "-o", output, profile)
+        check(done)
+        assert "--max-contexts=0" in options or Stacks(profile).disagreements() == {}

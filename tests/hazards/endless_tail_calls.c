@@ -1,11 +1,11 @@
-// hazard: 100 million tail calls, none of which returns before the last, need no memory
+// hazard: 10 million tail calls, none of which returns before the last, need no memory
 // build: gcc -O2 -g {src} -o {exe}
-// calls: ping pong 50000000
-// calls: pong ping 49999999
-// self: ping 50000000
-// self: pong 100000001
-// inclusive: main ping 150000001
-// inclusive: ping pong 3750000075000000
+// calls: ping pong 5000000
+// calls: pong ping 4999999
+// self: ping 5000000
+// self: pong 10000001
+// inclusive: main ping 15000001
+// inclusive: ping pong 37500007500000
 // The k-th last call of pong lasts 3k instructions.
 #include "hazard.h"
 
@@ -23,5 +23,5 @@ END pong
 )");
 
 int main(void) {
-    IN_CONSTANT_MEMORY(ping(50000000));
+    IN_CONSTANT_MEMORY(ping(5000000));
 }

@@ -95,7 +95,8 @@ def test_program_that_cannot_run_is_refused(modes, content, mode, status, words)
         (["--D1=30000,8,64"], "power of two"),
         (["--LL=1,2"], "three numbers"),
         (["--cpu", "pentium"], "x86-64-v2"),
-        (["--max-contexts=0"], "from 1 to"),
+        (["--max-contexts=9999999"], "from 0 to"),
+        (["--max-contexts=0", "--stacks"], "leave out one"),
     ],
 )
 def test_bad_request_is_found_before_the_run(modes, options, words):

@@ -13,6 +13,7 @@ from collections import Counter, defaultdict
 
 import pytest
 from record_support import Dump, cpu_has
+from stacks import Stacks
 from support import ARCPROF, TESTS, arcprof, run
 
 SOURCES = sorted(p for p in (TESTS / "hazards").iterdir() if p.suffix in (".c", ".cc", ".S", ".go"))
@@ -21,6 +22,19 @@ SETTINGS = ("hazard", "build", "needs", "options", "exit", "callgrind-fails")
 TINY_CACHE = {"ARCPROF_CODE_CACHE": "32768"}
 EARLY_LAYOUT = {"ARCPROF_LAYOUT_AFTER": "20000"}
 SMALL_CACHE = {"ARCPROF_CODE_CACHE": "200000"}  # as tight, for the longer code of simulation
+SMALL_TABLE = {"ARCPROF_CONTEXT_ENTRIES": "40"}
+CHECKED = {"ARCPROF_CHECKED": "1"}  # the engine that asserts its invariants
+
+# Each way of counting, and each again with the rare events that are hardest on it.
+RUN_MODES = [
+    ([], {}),
+    ([], {**EARLY_LAYOUT, **SMALL_TABLE}),
+    (["--max-contexts=0"], EARLY_LAYOUT),
+    (["--stacks"], {**EARLY_LAYOUT, **SMALL_TABLE}),
+    (["--time"], {}),
+    (["--cache", "--branches"], EARLY_LAYOUT),
+    (["--stacks", "--time", "--cache", "--branches"], SMALL_CACHE),
+]
 
 
 class Outcome:
@@ -140,3 +154,5 @@ class Hazard:
     def check_run(self, *options, environment=None):
         launcher = [ARCPROF, "run", "--quiet", "-o", "run.arc", *options]
         self._check(launcher, environment, self._exported)
+        if "--max-contexts=0" not in options:
+            assert Stacks(self.folder / "run.arc").disagreements() == {}, f"{options} {environment}"

@@ -144,7 +144,7 @@ static void print_state(const struct config *config, const struct live_process *
 
 static bool is_event_list(const char *word) {
     for (int event = 0; event < EVENT_KINDS; event++)
-        if (is_listed(word, recorder_event_name(event)))
+        if (is_listed(word, event_name(event)))
             return true;
     return false;
 }

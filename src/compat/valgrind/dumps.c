@@ -16,7 +16,6 @@ enum { FILE_MODE = 0600, CACHES = 3 };
 struct progress {
     int64_t totals[EVENT_KINDS]; /* by engine_event, of the parts that are final */
     off_t combined_size;         /* of those parts under --combine-dumps */
-    bool told_of_limit;
 };
 
 static const enum engine_event cachegrind_order[] = {
@@ -246,12 +245,7 @@ static void take_part(struct recorder *r, struct process *p, const struct part *
         (is_provisional && p->is_forked && !strstr(d->pattern, "%p") && !strstr(d->pattern, "%n")))
         return;
     struct progress *progress = progress_of(r, p), trial = *progress;
-    if (r->harvester.met_context_limit && !progress->told_of_limit)
-        process_warn(r, p,
-                     "A thread passed %s calling contexts, so some functions are not told "
-                     "apart by their callers, or not skipped.",
-                     text_grouped(r->recording->engine.context_limit).text);
-    progress->told_of_limit = r->harvester.met_context_limit;
+
     write_threads(r, p, part, is_provisional ? &trial : progress);
     if (part->cause == PART_LAST && d->config->verbosity >= 0)
         log_summary(&d->log, p, shown_events(r), progress->totals);

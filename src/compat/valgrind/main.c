@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-enum { EXIT_BAD_USAGE = 1, THREADS_APART = 500, CONTEXT_LIMIT = 2 * 1000 * 1000 };
+enum { EXIT_BAD_USAGE = 1, THREADS_APART = 500 };
 
 static struct recording plan(const struct valgrind_config *config) {
     struct recording recording = {
@@ -11,8 +11,8 @@ static struct recording plan(const struct valgrind_config *config) {
                              (config->branch_sim ? EVENTS_BRANCHES : 0) |
                              (config->callgrind.collect_bus ? EVENTS_BUS : 0) |
                              (config->callgrind.collect_systime ? EVENTS_SYSTEM : 0),
-                   .context_limit =
-                       rules_need_contexts(&config->callgrind.rules) ? CONTEXT_LIMIT : 0,
+                   .contexts = rules_need_contexts(&config->callgrind.rules) ? CONTEXTS_OF_ALL
+                                                                             : CONTEXTS_NONE,
                    .separate_threads = config->callgrind.separate_threads ? THREADS_APART : 1,
                    .dump_every_blocks = config->callgrind.dump_every_bb,
                    .collect_at_start = config->callgrind.collect_atstart,

@@ -80,7 +80,7 @@ static void put_collected(struct buffer *text, uint32_t events, const int64_t *t
     buffer_puts(text, "Events    :");
     for (int event = 0; event < EVENT_KINDS; event++)
         if (events >> event & 1)
-            buffer_printf(text, " %s", recorder_event_name(event));
+            buffer_printf(text, " %s", event_name(event));
     buffer_puts(text, "\nCollected :");
     for (int event = 0; event < EVENT_KINDS; event++)
         if (events >> event & 1)

@@ -1,7 +1,7 @@
 /* Arcs: their counters, their records, and the way from a frame back to one. */
 #include "engine/count/arcs.h"
 
-#include "engine/count/counters.h"
+#include "engine/count/contexts.h"
 #include "engine/runtime/channel.h"
 #include "engine/translate/code_cache.h"
 
@@ -11,49 +11,55 @@ struct slow_arc {
     uint32_t next; /* with the same site and callee */
 };
 
-static CARRIED struct map slow_arcs;
 static uint32_t *arcs_by_id; /* never moves: signal handlers read it without the lock */
-static CARRIED uint32_t arc_count;
-
 static size_t index_size(void) {
     return (code_cache_notes_capacity() / sizeof(struct arc) + 1) * sizeof *arcs_by_id;
 }
 
-static void number(struct arc *arc, const struct call *call) {
-    uint32_t counters = ARC_COUNTER_EVENTS + engine.event_count + has_contexts();
-    *arc = (struct arc){*call, ++arc_count, counters_take(call->caller, counters)};
+/* Each copy of a path has an arc of its own, but all of them lead to one context. */
+static struct entry_key key_of(const struct arc *arc) {
+    const struct translated_func *callee = arc->call.callee;
+    uint32_t ordinal = counter_ordinal(arc->counter);
+    uint32_t *first = map_at(&carried.first_ordinals, arc->call.site, callee->id);
+    *first = *first ? *first : ordinal;
+    struct entry_key key = {ordinal, func_has_cells(callee), *first, callee->recursion_id, 0};
+    if (key.recursive_callee != callee->recursion_id) /* its stacks are still true, only longer */
+        key.recursive_callee = 0;
+    return key;
 }
 
-struct arc *arc_create(const struct call *call) {
-    struct arc *arc = code_cache_alloc_note(sizeof *arc);
-    number(arc, call);
-    return arc;
+struct record_arc arc_number(struct arc *arc, const struct call *call) {
+    struct record_arc record = {.site = call->site,
+                                .caller = call->caller ? call->caller->id : 0,
+                                .callee = call->callee->id};
+    *arc = (struct arc){*call,
+                        ++carried.arc_count,
+                        counters_take(arc_width(), has_contexts(), &record.counter),
+                        {0}};
+    if (has_contexts())
+        arc->key = key_of(arc);
+    return record;
 }
 
-void arc_announce(const struct arc *arc, const struct fragment *fragment, uint32_t executed,
-                  uint32_t landing) {
-    struct record_arc *record = channel_begin(RECORD_ARC, sizeof *record);
-    record->site = arc->call.site;
-    record->counter = arc->counter;
-    record->fragment = fragment ? fragment->id : 0;
-    record->executed = executed;
-    record->caller = arc->call.caller ? arc->call.caller->id : 0;
-    record->callee = arc->call.callee->id;
-    record->landing = landing;
+void arc_announce(const struct record_arc *record) {
+    struct record_arc *sent = channel_begin(RECORD_ARC, sizeof *sent);
+    struct record header = sent->header;
+    *sent = *record;
+    sent->header = header;
     channel_commit();
 }
 
 static struct arc *find_slow(const struct call *call) {
-    uint32_t *first = map_at(&slow_arcs, call->site, call->callee->id);
-    struct slow_arc *slow = cache_pointer(*first);
-    for (; slow; slow = cache_pointer(slow->next))
+    uint32_t *first = map_at(&carried.slow_arcs, call->site, call->callee->id);
+    struct slow_arc *slow = code_cache_at(*first);
+    for (; slow; slow = code_cache_at(slow->next))
         if (slow->arc.call.caller == call->caller && slow->arc.call.return_pc == call->return_pc)
             return &slow->arc;
     slow = code_cache_alloc_note(sizeof *slow);
     slow->next = *first;
-    *first = cache_address(slow);
-    number(&slow->arc, call);
-    arc_announce(&slow->arc, NULL, 0, 0);
+    *first = code_cache_offset(slow);
+    struct record_arc record = arc_number(&slow->arc, call);
+    arc_announce(&record);
     return &slow->arc;
 }
 
@@ -66,18 +72,19 @@ struct arc *arc_slow(const struct call *call) {
 void arc_index(const struct arc *arc) {
     if (!arcs_by_id)
         arcs_by_id = pages_map(index_size());
-    arcs_by_id[arc->id] = cache_address(arc);
+    arcs_by_id[arc->id] = code_cache_offset(arc);
 }
 
 struct arc *frame_arc(const struct frame *frame) {
     if (frame_is_slow(frame))
-        return frame->arc ? cache_pointer(arcs_by_id[frame->arc]) : NULL;
-    uint32_t address; /* stands just before the landing */
-    memcpy(&address, (const char *)frame->landing - sizeof address, sizeof address);
-    return cache_pointer(address);
+        return frame->arc ? code_cache_at(arcs_by_id[frame->arc]) : NULL;
+    uint32_t offset; /* stands just before the landing */
+    memcpy(&offset, (const char *)frame->landing - sizeof offset, sizeof offset);
+    return code_cache_at(offset);
 }
 
 void arcs_forget(void) {
-    arc_count = 0;
-    map_free(&slow_arcs);
+    carried.arc_count = 0;
+    map_free(&carried.slow_arcs);
+    map_free(&carried.first_ordinals);
 }

@@ -1,9 +1,7 @@
 /* Arcs of the call graph. They last until translations are recycled. */
 #pragma once
 
-#include "engine/translate/functions.h"
-
-struct fragment;
+#include "engine/count/counters.h"
 
 /* An arc's identity, which outlasts recycling. */
 struct call {
@@ -14,14 +12,19 @@ struct call {
 
 struct arc {
     struct call call;
-    uint32_t id, counter;
+    uint32_t id;
+    counter_id counter;
+    struct entry_key key; /* if the counters are kept by context */
 };
 
-/* An arc for translated code. It must be announced before another is made. */
-struct arc *arc_create(const struct call *call);
-/* The other arguments are as in record_arc. */
-void arc_announce(const struct arc *arc, const struct fragment *fragment, uint32_t executed,
-                  uint32_t landing);
+static inline uint32_t arc_width(void) {
+    return ARC_COUNTER_EVENTS + engine.event_count;
+}
+
+/* Fills in a new arc, and starts its record. That must be announced before another arc or another
+ * counter by context is made. */
+struct record_arc arc_number(struct arc *arc, const struct call *call);
+void arc_announce(const struct record_arc *record);
 /* The arc of such calls when the engine makes them itself. */
 struct arc *arc_slow(const struct call *call);
 /* Lets slow frames name the arc. Safe in a signal handler once any slow arc exists. */

@@ -1,7 +1,6 @@
 #include "engine/count/calls.h"
 
 #include "engine/count/collect.h"
-#include "engine/count/counters.h"
 #include "engine/runtime/channel.h"
 #include "engine/translate/code_cache.h"
 
@@ -18,25 +17,38 @@ static void copy_clocks(int64_t *to, const int64_t *from) {
         to[column] = from[column];
 }
 
-static void set_context(struct frame *frame, uint32_t context) {
-    if (has_contexts())
-        frame->start[engine.clocked_count] = context;
-}
-
 void frame_settle(struct thread *t, const struct frame *frame, const int64_t *now, int64_t calls) {
-    int64_t *counters = counters_in_context(t, frame_context(frame), frame_arc(frame)->counter);
+    int64_t *counters = frame_counters(t, frame);
     counters[ARC_COUNTER_CALLS] += calls;
-    for (uint32_t column = 0; column < engine.clocked_count; column++) {
-        /* Billions of open tail calls can pass 64 bits. Stop well short, since translated code
-         * goes on adding. */
-        int64_t *sum = &counters[ARC_COUNTER_EVENTS + column];
-        __int128 exact =
-            *sum + (__int128)frame_weight(frame) * (now[column] - frame->start[column]);
-        *sum = (int64_t)MIN(exact, INT64_MAX / 2);
-    }
+    for (uint32_t column = 0; column < engine.clocked_count; column++)
+        inclusive_add(&counters[ARC_COUNTER_EVENTS + column], frame_weight(frame),
+                      now[column] - frame->start[column]);
 }
 
-static struct frame *push_slow(struct thread *t, uint32_t arc, uint64_t sp, uint32_t context) {
+static struct frame *frames_down(const struct frame *frame, uint32_t distance) {
+    return (struct frame *)((char *)frame - (size_t)distance * engine.frame_size);
+}
+
+/* The entry for a call that the function in the frame `caller` makes; NULL is a barrier. */
+static uint32_t entry_for(struct thread *t, const struct frame *caller, const struct arc *arc) {
+    if (!arc || !counter_is_by_context(arc->counter))
+        return ROOT_ENTRY;
+    return contexts_find(t, caller->entry, arc->key, arc_width());
+}
+
+/* Where tail calls have merged, the frame of a call's context may not be the next one down. */
+static uint32_t caller_distance(const struct thread *t, const struct frame *frame) {
+    for (uint32_t distance = 1; has_contexts(); distance++) {
+        const struct frame *caller = frames_down(frame, distance);
+        if (entry_at(t, caller->entry)->context == entry_at(t, frame->entry)->parent)
+            return distance;
+        if (!frame_arc(caller))
+            break;
+    }
+    return 1;
+}
+
+static struct frame *push_slow(struct thread *t, uint32_t arc, uint64_t sp, uint32_t entry) {
     if ((uint8_t *)frame_above(t->cpu->frame) + engine.frame_size > t->frames + t->frames_size)
         calls_make_room(t);
     struct frame *frame = t->cpu->frame = frame_above(t->cpu->frame);
@@ -44,7 +56,7 @@ static struct frame *push_slow(struct thread *t, uint32_t arc, uint64_t sp, uint
     frame->arc = arc;
     frame->weight = 1;
     read_clocks(t, frame->start);
-    set_context(frame, context);
+    frame->entry = entry;
     atomic_signal_fence(memory_order_release); /* the recorder may be reading */
     frame->landing = code_cache_slow_landing();
     return frame;
@@ -52,7 +64,7 @@ static struct frame *push_slow(struct thread *t, uint32_t arc, uint64_t sp, uint
 
 static void pop(struct thread *t) {
     struct frame *frame = t->cpu->frame;
-    t->cpu->context = frame_context(frame);
+
     frame->landing = 0;
     t->cpu->frame = frame_below(frame);
 }
@@ -62,20 +74,21 @@ static void set_active(struct thread *t, const struct translated_func *func, boo
         thread_active_bytes(t)[func->symbol->active_id] = (uint8_t)(func->depth + is_open);
 }
 
-static struct frame *open_frame(struct thread *t, const struct call *call, uint64_t sp) {
+static struct frame *open_frame(struct thread *t, const struct call *call, uint64_t sp,
+                                uint32_t distance) {
     struct arc *arc = arc_slow(call);
-    uint32_t context = has_contexts() ? contexts_fit(t, t->cpu->context, call->caller) : 0;
-    struct frame *frame = push_slow(t, arc->id, sp, context);
+    /* Frames may have merged again since the distance was taken. */
+    const struct frame *caller =
+        MAX(frames_down(t->cpu->frame, distance - 1), barrier_frame(t, t->barrier));
+    struct frame *frame = push_slow(t, arc->id, sp, entry_for(t, caller, arc));
     set_active(t, call->callee, true);
-    if (has_contexts())
-        t->cpu->context = contexts_follow(t, context, arc);
     return frame;
 }
 
 static struct saved_frame close_frame(struct thread *t) {
     const struct frame *frame = t->cpu->frame;
-    struct saved_frame saved = {frame_arc(frame)->call, frame->sp, frame_weight(frame)};
-    int64_t now[EVENT_FIRST_RARE];
+    struct saved_frame saved = {frame_arc(frame)->call, frame->sp, frame_weight(frame), 1};
+    int64_t now[EVENT_KINDS];
     read_clocks(t, now);
     frame_settle(t, frame, now, 1);
     set_active(t, saved.call.callee, false);
@@ -90,7 +103,7 @@ static bool has_hooks(const struct translated_func *func) {
 void calls_enter(struct thread *t, const struct call *call, uint64_t sp) {
     if (has_hooks(call->callee))
         collect_enter(t, call->callee, true);
-    open_frame(t, call, sp);
+    open_frame(t, call, sp, 1);
 }
 
 void calls_leave(struct thread *t) {
@@ -100,29 +113,29 @@ void calls_leave(struct thread *t) {
 }
 
 struct saved_frame calls_suspend(struct thread *t) {
+    uint32_t distance = caller_distance(t, t->cpu->frame);
     struct saved_frame saved = close_frame(t);
+    saved.caller_distance = distance;
     if (has_hooks(saved.call.callee))
         collect_leave(t, saved.call.callee, false);
     return saved;
 }
 
 static void uncount(struct thread *t, const struct frame *frame) {
-    counters_in_context(t, frame_context(frame), frame_arc(frame)->counter)[ARC_COUNTER_CALLS]--;
+    frame_counters(t, frame)[ARC_COUNTER_CALLS]--;
 }
 
 void calls_resume(struct thread *t, const struct saved_frame *saved) {
     if (has_hooks(saved->call.callee))
         collect_enter(t, saved->call.callee, false);
-    struct frame *frame = open_frame(t, &saved->call, saved->sp);
+    struct frame *frame = open_frame(t, &saved->call, saved->sp, saved->caller_distance);
     frame->weight = saved->weight;
     uncount(t, frame);
 }
 
 struct translated_func *calls_current_func(const struct thread *t) {
     const struct arc *arc = frame_arc(t->cpu->frame);
-    if (!arc)
-        return NULL;
-    return has_contexts() ? contexts_current_func(t) : arc->call.callee;
+    return arc ? arc->call.callee : NULL;
 }
 
 struct translated_func *calls_next_func(const struct thread *t, struct code_symbol *symbol) {
@@ -132,12 +145,11 @@ struct translated_func *calls_next_func(const struct thread *t, struct code_symb
 void calls_push_barrier(struct thread *t) {
     uint32_t size = t->barrier ? functions_active_bytes() : 0;
     struct barrier *barrier = heap_alloc(sizeof *barrier + size);
-    struct frame *frame = push_slow(t, 0, t->gpr[RSP], t->cpu->context);
+    struct frame *frame = push_slow(t, 0, thread_sp(t), ROOT_ENTRY);
     *barrier = (struct barrier){t->barrier, (size_t)((uint8_t *)frame - t->frames), t->pc, size};
     memcpy(barrier->active, thread_active_bytes(t), size);
     memset(thread_active_bytes(t), 0, size);
     t->barrier = barrier;
-    t->cpu->context = thread_view_block(t)->root_context;
 }
 
 static void free_barrier(struct thread *t) {
@@ -183,15 +195,13 @@ void calls_free(struct thread *t) {
 
 void calls_charge(struct thread *t, enum engine_event event, int64_t cost) {
     uint32_t column = ARC_COUNTER_EVENTS + event_column(engine.config.events, event);
-    const struct arc *arc;
-    for (struct frame *frame = t->cpu->frame; (arc = frame_arc(frame)); frame = frame_below(frame))
-        counters_in_context(t, frame_context(frame), arc->counter)[column] +=
-            cost * frame_weight(frame);
+    for (struct frame *frame = t->cpu->frame; frame_arc(frame); frame = frame_below(frame))
+        frame_counters(t, frame)[column] += cost * frame_weight(frame);
 }
 
 /* Lets each frame count from now, or from where a barrier stopped its clocks. */
 static void restart_clocks(struct thread *t, bool is_settling) {
-    int64_t now[EVENT_FIRST_RARE];
+    int64_t now[EVENT_KINDS];
     read_clocks(t, now);
     for (struct frame *frame = t->cpu->frame; (uint8_t *)frame > t->frames;
          frame = frame_below(frame)) {
@@ -205,20 +215,33 @@ static void restart_clocks(struct thread *t, bool is_settling) {
     }
 }
 
+/* While the context table that they are in still stands. */
+static void note_callers(struct thread *t) {
+    for (struct frame *frame = t->cpu->frame; (uint8_t *)frame > t->frames;
+         frame = frame_below(frame))
+        frame->scratch = frame_arc(frame) ? caller_distance(t, frame) : 1;
+}
+
 /* The frames' calls have been counted in other counters than the current view's. */
 static void reopen_frames(struct thread *t) {
-    uint32_t root = thread_view_block(t)->root_context, context = root;
-    for (struct frame *frame = (struct frame *)t->frames; frame <= t->cpu->frame;
+    for (struct frame *frame = frame_above((struct frame *)t->frames); frame <= t->cpu->frame;
          frame = frame_above(frame)) {
         const struct arc *arc = frame_arc(frame);
-        if (arc && has_contexts())
-            context = contexts_fit(t, context, arc->call.caller);
-        set_context(frame, context);
+        frame->entry = entry_for(t, frames_down(frame, frame->scratch), arc);
         if (arc)
             uncount(t, frame);
-        context = arc && has_contexts() ? contexts_follow(t, context, arc) : root;
     }
-    t->cpu->context = context;
+}
+
+void calls_set_aside(struct thread *t) {
+    t->shared->is_collecting = false;
+    restart_clocks(t, true);
+    note_callers(t);
+}
+
+void calls_take_up(struct thread *t) {
+    reopen_frames(t);
+    t->shared->is_collecting = thread_is_counted(t);
 }
 
 static void mark_segment_active(struct thread *t, bool is_open) {
@@ -233,8 +256,7 @@ static void mark_segment_active(struct thread *t, bool is_open) {
 }
 
 void calls_change_view(struct thread *t, int view) {
-    t->shared->is_collecting = false;
-    restart_clocks(t, true);
+    calls_set_aside(t);
     mark_segment_active(t, false);
     if (view == VIEW_DISCARDED)
         t->counted_clock = t->cpu->clock - t->shared->clock_offset;
@@ -242,8 +264,7 @@ void calls_change_view(struct thread *t, int view) {
         t->shared->clock_offset = t->cpu->clock - t->counted_clock;
     thread_choose_view(t, view);
     mark_segment_active(t, true);
-    reopen_frames(t);
-    t->shared->is_collecting = view == VIEW_COUNTED;
+    calls_take_up(t);
 }
 
 static void count_from_zero(struct thread *t) {
@@ -266,7 +287,8 @@ static struct barrier *copy_barriers(const struct barrier *barrier) {
     return first;
 }
 
-void calls_inherit(struct thread *child, const struct thread *parent) {
+void calls_inherit(struct thread *child, struct thread *parent) {
+    note_callers(parent);
     if (parent->frames_size > child->frames_size)
         calls_resize(child, parent->frames_size);
     memcpy(child->frames, parent->frames, frames_in_use(parent));
@@ -283,7 +305,8 @@ static size_t descriptions_size(const struct thread *t) {
     return frames_in_use(t) / engine.frame_size * sizeof(struct call);
 }
 
-struct call *calls_describe(const struct thread *t) {
+struct call *calls_describe(struct thread *t) {
+    note_callers(t);
     struct call *descriptions = heap_alloc(descriptions_size(t)), *next = descriptions;
     for (struct frame *frame = (struct frame *)t->frames; frame <= t->cpu->frame;
          frame = frame_above(frame), next++)

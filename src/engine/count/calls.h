@@ -1,9 +1,9 @@
 /* A thread's shadow stack, as the engine itself works on it. Translated code does the same for
- * ordinary calls and returns; see x86/emit_call.c. */
+ * ordinary calls and returns; see translate/call.c. */
 #pragma once
 
 #include "engine/count/arcs.h"
-#include "engine/runtime/thread.h"
+#include "engine/count/contexts.h"
 
 /* The frames above a barrier frame are a segment: one stack of the program, with a root of its own.
  * The frames under it stand still, and their functions do not count as active. */
@@ -31,9 +31,11 @@ static inline uint32_t frame_weight(const struct frame *frame) {
     return frame_is_slow(frame) ? frame->weight : 1;
 }
 
-/* The caller's context; for a barrier, the one that it interrupted. */
-static inline uint32_t frame_context(const struct frame *frame) {
-    return has_contexts() ? (uint32_t)frame->start[engine.clocked_count] : 0;
+/* The counters of its call. */
+static inline int64_t *frame_counters(const struct thread *t, const struct frame *frame) {
+    counter_id counter = frame_arc(frame)->counter;
+    return counter_is_by_context(counter) ? entry_counters(t, frame->entry)
+                                          : thread_counters(t) + counter.bits;
 }
 
 /* Adds `calls`, and the frame's cost up to the running totals `now`, to its arc. */
@@ -56,6 +58,7 @@ struct saved_frame {
     struct call call;
     uint64_t sp;
     uint32_t weight;
+    uint32_t caller_distance; /* how many frames down its caller's is; 1 unless some have merged */
 };
 
 struct saved_frame calls_suspend(struct thread *t);
@@ -76,10 +79,13 @@ void calls_unmap(struct thread *t);
  * half-written frame above it. Takes no lock, so a signal handler may call it. */
 void calls_make_room(struct thread *t);
 
-/* Moving open calls to other counters, where they are to count from zero. */
+/* Moving open calls to other counters, where they are to count from zero. The first counts them
+ * with their costs so far, and the second opens them again in the view as it is by then. */
+void calls_set_aside(struct thread *t);
+void calls_take_up(struct thread *t);
 void calls_change_view(struct thread *t, int view);
 /* Gives a forked child's new thread the frames of its parent. */
-void calls_inherit(struct thread *child, const struct thread *parent);
+void calls_inherit(struct thread *child, struct thread *parent);
 /* Recycling: the first, before the arcs go, returns what the second needs and frees. */
-struct call *calls_describe(const struct thread *t);
+struct call *calls_describe(struct thread *t);
 void calls_restart(struct thread *t, struct call *descriptions);

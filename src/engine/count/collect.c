@@ -2,16 +2,17 @@
 
 #include "engine/count/calls.h"
 #include "engine/runtime/channel.h"
+#include "engine/runtime/recycle.h"
 #include "engine/runtime/world.h"
 
 static void choose_view(struct thread *t) {
     bool is_collecting = engine.is_instrumenting && (t->is_toggled_on || engine.open_regions > 0);
     int view = is_collecting ? VIEW_COUNTED : VIEW_DISCARDED;
-    if (t->cpu == t->views[view])
+    if (t->view == &t->views[view])
         return;
     calls_change_view(t, view);
-    if (t == thread_current())
-        thread_load_gs(t);
+    if (t == arch_current_thread())
+        arch_load_view(t);
 }
 
 static void count_region(struct thread *t, bool is_opening) {
@@ -82,7 +83,8 @@ static void follow_instrumentation(struct thread *t) {
         return;
     engine.is_instrumenting = !engine.is_instrumenting;
     /* Simulation is part of the translations, and so is the count of blocks. */
-    engine.wants_recycle |= engine.clocked_count > 1 || engine.config.dump_every_blocks;
+    if (engine.clocked_count > 1 || engine.config.dump_every_blocks)
+        recycle_ask(RECYCLE_INSTRUMENTATION);
     t->must_stop_others = true;
 }
 
@@ -105,7 +107,7 @@ enum effect { ANSWER, DUMP, DUMP_LABELLED, ZERO, TOGGLE, START, STOP, OPEN_REGIO
 enum audience { ANY_TOOL, VALGRIND, CALLGRIND, CACHEGRIND };
 enum { CALLGRIND_BASE = 0x43540000, CACHEGRIND_BASE = 0x43470000, RUNNING_ON_VALGRIND = 0x1001 };
 
-static const struct request {
+static const struct client_request {
     uint32_t code;
     enum audience audience;
     enum effect effect;
@@ -126,7 +128,7 @@ static const struct request {
     {REQUEST_DUMP, ANY_TOOL, DUMP_LABELLED},
 };
 
-static const struct request *find_request(uint64_t code) {
+static const struct client_request *find_request(uint64_t code) {
     const bool applies[] = {
         [ANY_TOOL] = true,
         [VALGRIND] = engine.config.is_valgrind,
@@ -141,11 +143,12 @@ static const struct request *find_request(uint64_t code) {
 
 void collect_client_request(struct thread *t) {
     uint64_t words[2];
-    const struct request *request =
-        guest_read(words, t->gpr[RAX], sizeof words) ? find_request(words[0]) : NULL;
+    const struct client_request *request =
+        guest_read(words, arch_client_request(&t->registers), sizeof words) ? find_request(words[0])
+                                                                            : NULL;
     if (!request)
-        return; /* rdx already holds the default answer */
-    t->gpr[RDX] = request->effect == ANSWER;
+        return;
+    arch_answer_client_request(&t->registers, request->effect == ANSWER);
     switch (request->effect) {
     case ANSWER:
         return;

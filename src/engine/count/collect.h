@@ -13,5 +13,5 @@ void collect_attend(struct thread *t);
 /* Asks for a dump before the thread runs on. */
 void collect_ask_dump(struct thread *t, enum dump_cause cause, struct translated_func *func);
 
-/* Carries out the request that rax points to, and leaves the answer in rdx. */
+/* The thread has just made one; see arch_client_request(). */
 void collect_client_request(struct thread *t);

@@ -14,7 +14,7 @@ static size_t twin_count(size_t frames_size) {
 
 /* The frames, a guard page, and the table. */
 static size_t mapping_size(size_t frames_size) {
-    return frames_size + PAGE + twin_count(frames_size) * sizeof(uint32_t);
+    return frames_size + page_size + twin_count(frames_size) * sizeof(uint32_t);
 }
 
 void calls_unmap(struct thread *t) {
@@ -25,7 +25,7 @@ void calls_resize(struct thread *t, size_t size) {
     if (size > BLOCK_SIZE - THREAD_FRAMES)
         engine_fail("The program's calls are nested too deeply for the profiler.");
     uint8_t *frames = pages_map(mapping_size(size));
-    SYS(mprotect, frames + size, PAGE, PROT_NONE);
+    SYS(mprotect, frames + size, page_size, PROT_NONE);
     channel_map(frames, t->block, THREAD_FRAMES, size); /* the contents come along in the file */
     if (t->frames) {
         t->cpu->frame = (struct frame *)(frames + ((uint8_t *)t->cpu->frame - t->frames));
@@ -41,35 +41,39 @@ static bool is_inert(const struct call *call) {
            !(call->callee->symbol->hooks && call->callee->depth == 0);
 }
 
-/* Open addressing over the kept frames, by arc. An entry is a frame's offset in words. */
+/* Open addressing over the kept frames, by their counters. An entry is a frame's offset in words.
+ */
 struct twins {
+    const struct thread *thread;
     uint64_t *frames;
     uint32_t *entries;
     size_t mask;
 };
 
 static uint32_t *find_twin(const struct twins *twins, const struct frame *frame,
-                           const struct arc *arc) {
-    for (size_t i = (arc->id + frame->sp + frame_context(frame)) * 0x9e3779b97f4a7c15U >> 32;;
-         i++) {
+                           const int64_t *counters) {
+    for (size_t i = ((uint64_t)counters + frame->sp) * 0x9e3779b97f4a7c15U >> 32;; i++) {
         uint32_t *entry = &twins->entries[i & twins->mask];
         const struct frame *twin = (const struct frame *)(twins->frames + *entry);
-        if (!*entry || (twin->sp == frame->sp && frame_arc(twin) == arc &&
-                        frame_context(twin) == frame_context(frame) &&
+        if (!*entry || (twin->sp == frame->sp && frame_counters(twins->thread, twin) == counters &&
                         (uint64_t)frame_weight(twin) + frame_weight(frame) <= UINT32_MAX))
             return entry;
     }
+}
+
+static void make_slow(struct frame *frame, const struct arc *arc) {
+    arc_index(arc);
+    frame->weight = frame_weight(frame);
+    frame->arc = arc->id;
+    frame->landing = code_cache_slow_landing();
 }
 
 /* The earlier of two tail calls pays up to where the later began; from there they run as one. */
 static void merge(struct thread *t, struct frame *earlier, const struct frame *later,
                   const struct arc *arc) {
     frame_settle(t, earlier, later->start, 1);
-    if (!frame_is_slow(earlier))
-        arc_index(arc);
-    earlier->weight = frame_weight(earlier) + frame_weight(later);
-    earlier->arc = arc->id;
-    earlier->landing = code_cache_slow_landing();
+    make_slow(earlier, arc);
+    earlier->weight += frame_weight(later);
     for (uint32_t column = 0; column < engine.clocked_count; column++)
         earlier->start[column] = later->start[column];
 }
@@ -79,7 +83,9 @@ static void copy_frame(struct frame *to, const struct frame *from) {
         ((uint64_t *)to)[word] = ((const uint64_t *)from)[word];
 }
 
-/* Returns the new top. The old one is kept as it is, since it tells what code is running. */
+/* Returns the new top. Translated code relies on the top frame being its own func's, so a frame
+ * that a return could uncover is not merged, and a return to one that has gone is left to the
+ * engine. */
 static struct frame *compact(struct thread *t, struct twins *twins) {
     struct frame *barrier = barrier_frame(t, t->barrier), *top = t->cpu->frame, *kept = barrier;
     for (struct frame *frame = frame_above(barrier); frame <= top; frame = frame_above(frame)) {
@@ -89,9 +95,11 @@ static struct frame *compact(struct thread *t, struct twins *twins) {
                is_inert(&frame_arc(kept)->call)) {
             frame_settle(t, kept, frame->start, 1); /* its stack has been used again since */
             kept = frame_below(kept);
+            make_slow(frame, arc);
         }
-        bool may_merge = is_jump && frame != top && is_inert(&arc->call);
-        uint32_t *entry = may_merge ? find_twin(twins, frame, arc) : NULL;
+        bool may_merge = is_jump && frame != top && is_inert(&arc->call) &&
+                         !frame_arc(frame_above(frame))->call.return_pc;
+        uint32_t *entry = may_merge ? find_twin(twins, frame, frame_counters(t, frame)) : NULL;
         struct frame *twin = entry && *entry ? (struct frame *)(twins->frames + *entry) : NULL;
         if (twin && twin <= kept) {
             merge(t, twin, frame, arc);
@@ -107,7 +115,7 @@ static struct frame *compact(struct thread *t, struct twins *twins) {
 void calls_make_room(struct thread *t) {
     uint8_t *end = t->frames + t->frames_size, *unfinished = (uint8_t *)frame_above(t->cpu->frame);
     size_t count = twin_count(t->frames_size);
-    struct twins twins = {(uint64_t *)t->frames, (uint32_t *)(end + PAGE), count - 1};
+    struct twins twins = {t, (uint64_t *)t->frames, (uint32_t *)(end + page_size), count - 1};
     t->cpu->frame = compact(t, &twins);
 
     uint8_t *next = (uint8_t *)frame_above(t->cpu->frame);

@@ -61,16 +61,17 @@ void timing_sample_profiler(struct thread *t) {
     thread_view_block(t)->profiler_ns += (uint64_t)take_cpu_time(t);
 }
 
-static void charge(struct thread *t, const struct fragment *fragment, uint32_t index,
-                   enum engine_event event, int64_t cost) {
-    if (cost <= 0 || !(engine.config.events & 1U << event))
+static void charge(struct thread *t, uint64_t pc, enum engine_event event, int64_t cost) {
+    bool counts = cost > 0 && (engine.config.events & 1U << event);
+    const struct fragment *fragment = counts ? translate_lone_instruction(t, pc) : NULL;
+    if (!fragment)
         return;
-    counters_add_self(t, fragment, index, event, cost);
+    counters_add_self(t, fragment, 0, event, cost);
     calls_charge(t, event, cost);
 }
 
-void timing_sample(struct thread *t, const struct fragment *fragment, uint32_t index) {
-    charge(t, fragment, index, EVENT_CPU_NS, take_cpu_time(t));
+void timing_sample(struct thread *t, uint64_t pc) {
+    charge(t, pc, EVENT_CPU_NS, take_cpu_time(t));
 }
 
 struct syscall_times timing_before_syscall(struct thread *t) {
@@ -84,14 +85,11 @@ void timing_after_syscall(struct thread *t, struct syscall_times before, uint64_
                           bool has_run) {
     int64_t wall_ns = (int64_t)(clock_ns(CLOCK_MONOTONIC) - before.wall_ns);
     int64_t cpu_ns = (int64_t)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - before.cpu_ns);
-    const struct fragment *fragment = translate_lone_instruction(t, pc);
-    if (fragment) {
-        charge(t, fragment, 0, EVENT_SYS_COUNT, has_run);
-        charge(t, fragment, 0, EVENT_SYS_TIME_NS, wall_ns);
-        charge(t, fragment, 0, EVENT_SYS_CPU_NS, cpu_ns);
-        charge(t, fragment, 0, EVENT_CPU_NS, cpu_ns);
-        charge(t, fragment, 0, EVENT_WAIT_NS, wall_ns - cpu_ns);
-    }
+    charge(t, pc, EVENT_SYS_COUNT, has_run);
+    charge(t, pc, EVENT_SYS_TIME_NS, wall_ns);
+    charge(t, pc, EVENT_SYS_CPU_NS, cpu_ns);
+    charge(t, pc, EVENT_CPU_NS, cpu_ns);
+    charge(t, pc, EVENT_WAIT_NS, wall_ns - cpu_ns);
     if (is_sampling(t)) {
         t->sampling.last_cpu_ns += (uint64_t)cpu_ns;
         set_timer(t, t->sampling.remaining_ns ? t->sampling.remaining_ns : 1000);

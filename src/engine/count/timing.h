@@ -15,7 +15,7 @@ void timing_resume(const struct thread *t, uint64_t rested);
 /* The timer fell in the profiler's own code. Safe in a signal handler. */
 void timing_sample_profiler(struct thread *t);
 /* It fell on this instruction. */
-void timing_sample(struct thread *t, const struct fragment *fragment, uint32_t index);
+void timing_sample(struct thread *t, uint64_t pc);
 
 struct syscall_times {
     uint64_t wall_ns, cpu_ns;

@@ -29,14 +29,15 @@ static bool is_on_top_segment(const struct thread *t, uint64_t sp) {
 }
 
 bool transfer_stack_is_unchanged(const struct thread *t) {
-    uint64_t sp = t->gpr[RSP];
-    return sp < t->cpu->frame->sp && is_on_top_segment(t, sp) && !suspended_find(sp);
+    uint64_t sp = thread_sp(t);
+    return sp + ARCH_CALL_PUSHES <= t->cpu->frame->sp && is_on_top_segment(t, sp) &&
+           !suspended_find(sp);
 }
 
 /* Whether unwinding the top segment to `sp` explains an arrival at `pc`. */
 static bool unwinding_explains(const struct thread *t, uint64_t sp, uint64_t pc) {
     const struct frame *frame = t->cpu->frame;
-    if (sp + 8 < frame->sp || sp > MAX(segment_root(t)->sp, frame->sp))
+    if (sp + ARCH_CALL_PUSHES < frame->sp || sp > MAX(segment_root(t)->sp, frame->sp))
         return false;
     for (const struct arc *arc; (arc = frame_arc(frame)); frame = frame_below(frame)) {
         if (frame->sp > sp)
@@ -154,9 +155,9 @@ bool transfer_is_jump_back(const struct thread *t, uint64_t target) {
     return jumps_back(t, target) != 0;
 }
 
-static void enter_by_jump(struct thread *t, const struct code_span *span, uint64_t site) {
+static void enter_by_jump(struct thread *t, const struct located_span *span, uint64_t site) {
     struct call call = {.caller = calls_current_func(t)};
-    uint64_t sp = t->gpr[RSP] + 8;
+    uint64_t sp = thread_sp(t) + ARCH_CALL_PUSHES;
     if (call.caller && call.caller->symbol->is_resolver) {
         call = frame_arc(t->cpu->frame)->call;
         calls_leave(t);
@@ -168,20 +169,20 @@ static void enter_by_jump(struct thread *t, const struct code_span *span, uint64
 }
 
 void transfer_start_root(struct thread *t) {
-    struct code_span span = code_map_locate(t->pc);
+    struct located_span span = code_map_locate(t->pc);
     if (span.is_executable)
         enter_by_jump(t, &span, 0);
 }
 
 void transfer_arrive(struct thread *t, enum transfer_kind kind, uint64_t site) {
-    uint64_t sp = t->gpr[RSP], pc = t->pc;
+    uint64_t sp = thread_sp(t), pc = t->pc;
     const struct translated_func *source = calls_current_func(t);
     bool has_switched = source && find_stack(t, sp, pc);
     bool has_returned = leave_passed_frames(t, sp, pc);
     const struct translated_func *func = calls_current_func(t);
     if (has_returned && func)
         return;
-    struct code_span span = code_map_locate(pc);
+    struct located_span span = code_map_locate(pc);
     if (!span.is_executable || (func && symbol_holds(func->symbol, pc)))
         return;
     if (func && has_switched) {
@@ -200,7 +201,7 @@ void transfer_arrive(struct thread *t, enum transfer_kind kind, uint64_t site) {
 
 void transfer_leave_handler(struct thread *t) {
     const struct barrier *barrier = t->barrier;
-    uint64_t sp = t->gpr[RSP];
+    uint64_t sp = thread_sp(t);
     if (barrier->below) {
         bool is_unchanged = barrier->interrupted_pc == t->pc && barrier_frame(t, barrier)->sp == sp;
         calls_pop_barrier(t);
@@ -214,7 +215,7 @@ void transfer_leave_handler(struct thread *t) {
 }
 
 void transfer_call(struct thread *t, const struct call *call, uint64_t sp, bool may_have_switched) {
-    struct code_span span = code_map_locate(t->pc);
+    struct located_span span = code_map_locate(t->pc);
     if (!span.is_executable)
         return;
     if (may_have_switched && (!is_on_top_segment(t, sp) || suspended_find(sp)))

@@ -15,7 +15,7 @@
 
 enum { MAX_SCRIPT_DEPTH = 5, SCRIPT_LINE_MAX = 256 };
 
-struct plan {
+struct exec_plan {
     int fd; /* of the ELF file, or negative */
     const char *obstacle;
     /* What scripts put in front of the arguments after the first; filled from the end. */
@@ -29,12 +29,12 @@ static bool is_blank(char c) {
     return c == ' ' || c == '\t';
 }
 
-static void put_in_front(struct plan *plan, const char *word) {
+static void put_in_front(struct exec_plan *plan, const char *word) {
     plan->front[COUNT_OF(plan->front) - ++plan->front_count] = word;
 }
 
 /* "#!INTERPRETER ARGUMENT", where the argument may hold blanks. Returns the interpreter. */
-static const char *split_script_line(struct plan *plan, char *line) {
+static const char *split_script_line(struct exec_plan *plan, char *line) {
     char *end = line;
     while (*end && *end != '\n')
         end++;
@@ -67,17 +67,17 @@ static const char *privilege_obstacle(int fd) {
     return NULL;
 }
 
-static int open_program(struct plan *plan, const char *path) {
-    long fd = SYS(access, path, X_OK);
+static int open_program(struct exec_plan *plan, const char *path) {
+    long fd = file_access(path, X_OK);
     if (fd == 0)
-        fd = SYS(open, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        fd = file_open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         plan->obstacle = "it cannot be opened and read";
     return (int)fd;
 }
 
 /* `plan->fd` is the file that was named `name`. Follows its #! lines to an ELF file. */
-static void resolve(struct plan *plan, const char *name) {
+static void resolve(struct exec_plan *plan, const char *name) {
     for (int depth = 0; plan->fd >= 0; depth++) {
         char *line = plan->lines[MIN(depth, MAX_SCRIPT_DEPTH - 1)];
         long length = SYS(pread64, plan->fd, line, SCRIPT_LINE_MAX, 0);
@@ -95,7 +95,7 @@ static void resolve(struct plan *plan, const char *name) {
     }
 }
 
-static uint64_t final_argv(struct plan *plan, uint64_t argv) {
+static uint64_t final_argv(struct exec_plan *plan, uint64_t argv) {
     if (plan->front_count == 0)
         return argv;
     for (size_t i = COUNT_OF(plan->front) - plan->front_count; i < COUNT_OF(plan->front); i++)
@@ -111,8 +111,8 @@ static uint64_t final_argv(struct plan *plan, uint64_t argv) {
 #define ENGINE_FOLDER "/proc/self/"
 enum { ENGINE_PATH_SIZE = sizeof ENGINE_FOLDER "exe" + HANDOVER_LENGTH };
 
-static struct syscall engine_exec(struct plan *plan, char path[ENGINE_PATH_SIZE], uint64_t block,
-                                  int session_fd, uint64_t argv, uint64_t envp) {
+static struct syscall engine_exec(struct exec_plan *plan, char path[ENGINE_PATH_SIZE],
+                                  uint64_t block, int session_fd, uint64_t argv, uint64_t envp) {
     size_t length = text_format(path, ENGINE_PATH_SIZE, ENGINE_FOLDER);
     handover_spell(path + length, block, session_fd);
     memcpy(path + length + HANDOVER_LENGTH, "exe", sizeof "exe");
@@ -125,7 +125,7 @@ void exec_interpreter_if_script(int fd, int session_fd, uint64_t block, uint64_t
     char start[2], path[ENGINE_PATH_SIZE], sentence[512];
     if (SYS(pread64, fd, start, 2, 0) != 2 || start[0] != '#' || start[1] != '!')
         return;
-    struct plan plan = {.fd = fd};
+    struct exec_plan plan = {.fd = fd};
     resolve(&plan, process->exec_name[0] ? process->exec_name : process->program);
     if (!plan.obstacle) {
         process->program_fd_plus_one = plan.fd + 1;
@@ -139,7 +139,7 @@ void exec_interpreter_if_script(int fd, int session_fd, uint64_t block, uint64_t
 }
 
 struct attempt {
-    struct plan plan;
+    struct exec_plan plan;
     char name[PROTOCOL_PATH_MAX]; /* as the new program is to see it */
     uint64_t argv, envp, block;
     int session_fd;
@@ -161,7 +161,7 @@ static bool open_target(struct attempt *attempt, const struct syscall *call) {
         text_format(attempt->name, sizeof attempt->name, "/dev/fd/%d%s%s", folder,
                     path[0] ? "/" : "", path);
     const char *file = is_own_executable_link(arguments[0]) ? engine.executable : attempt->name;
-    if (SYS(access, file, F_OK) == -ENOENT)
+    if (file_access(file, F_OK) == -ENOENT)
         return false;
     attempt->plan.fd = open_program(&attempt->plan, file);
     return true;
@@ -202,10 +202,10 @@ static long run_exec(struct thread *t, const struct syscall *call) {
 }
 
 static long try_exec(struct thread *t, struct attempt *attempt, struct syscall call) {
-    struct plan *plan = &attempt->plan;
+    struct exec_plan *plan = &attempt->plan;
     resolve(plan, attempt->name);
-    attempt->session_fd = (int)SYS(open, session->path, O_RDWR);
-    if (!plan->obstacle && (attempt->session_fd < 0 || SYS(access, "/proc/self/exe", X_OK) != 0))
+    attempt->session_fd = file_open(session->path, O_RDWR);
+    if (!plan->obstacle && (attempt->session_fd < 0 || file_access("/proc/self/exe", X_OK) != 0))
         plan->obstacle = "its parent has changed its user, its root or its limits";
     attempt->block = channel_take_block();
     char path[ENGINE_PATH_SIZE];

@@ -26,7 +26,7 @@ static const char *read_elf(struct elf *elf, int fd) {
         return "it is not an ELF program";
     if (header->e_ident[EI_CLASS] != ELFCLASS64)
         return "it is a 32-bit program";
-    if (header->e_machine != EM_X86_64)
+    if (header->e_machine != ARCH_ELF_MACHINE)
         return "it is for another kind of CPU";
     long size = header->e_phnum * (long)sizeof *elf->segments;
     if ((header->e_type != ET_EXEC && header->e_type != ET_DYN) || header->e_phnum > MAX_HEADERS ||
@@ -38,7 +38,7 @@ static const char *read_elf(struct elf *elf, int fd) {
         long length = SYS(pread64, fd, elf->interpreter, MIN(s->p_filesz, PROTOCOL_PATH_MAX - 1),
                           s->p_offset);
         elf->interpreter[MAX(length, 0)] = '\0';
-        if (SYS(access, elf->interpreter, R_OK | X_OK) != 0)
+        if (file_access(elf->interpreter, R_OK | X_OK) != 0)
             return "its dynamic loader is missing";
     }
     return NULL;
@@ -67,13 +67,13 @@ static void map_fixed(uint64_t start, uint64_t end, int protection, int fd, uint
 static void map_segment(const Elf64_Phdr *s, int fd, uint64_t bias) {
     int protection = ((s->p_flags & (PF_R | PF_X)) ? PROT_READ : 0) |
                      ((s->p_flags & PF_W) ? PROT_WRITE : 0) | ((s->p_flags & PF_X) ? PROT_EXEC : 0);
-    uint64_t address = bias + s->p_vaddr, start = align_down(address, PAGE);
+    uint64_t address = bias + s->p_vaddr, start = align_down(address, page_size);
     uint64_t data_end = address + s->p_filesz;
-    uint64_t file_end = s->p_filesz ? align_up(data_end, PAGE) : start;
-    map_fixed(start, file_end, protection, fd, align_down(s->p_offset, PAGE));
+    uint64_t file_end = s->p_filesz ? align_up(data_end, page_size) : start;
+    map_fixed(start, file_end, protection, fd, align_down(s->p_offset, page_size));
     if (s->p_memsz > s->p_filesz && file_end > data_end && (protection & PROT_WRITE))
         memset((void *)data_end, 0, file_end - data_end);
-    map_fixed(file_end, align_up(address + s->p_memsz, PAGE), protection, -1, 0);
+    map_fixed(file_end, align_up(address + s->p_memsz, page_size), protection, -1, 0);
 }
 
 /* Returns the bias. */
@@ -86,7 +86,7 @@ static uint64_t reserve(const struct image *image, int fd, uint64_t alignment) {
             fail("The program", "its addresses are not free");
         return 0;
     }
-    size += alignment - PAGE;
+    size += alignment - page_size;
     long area = SYS(mmap, placement_suggest(fd, size), size, PROT_NONE, flags, -1);
     if (is_error(area))
         fail("The program", "there is no room for it");
@@ -99,13 +99,13 @@ static struct image map_image(const struct elf *elf) {
     struct image image = {.header_count = elf->header.e_phnum,
                           .start = UINT64_MAX,
                           .is_fixed = elf->header.e_type == ET_EXEC};
-    uint64_t alignment = PAGE;
+    uint64_t alignment = page_size;
     for (const Elf64_Phdr *s = elf->segments; s < segments_end; s++) {
         image.wants_executable_stack |= s->p_type == PT_GNU_STACK && (s->p_flags & PF_X);
         if (s->p_type != PT_LOAD)
             continue;
-        image.start = MIN(image.start, align_down(s->p_vaddr, PAGE));
-        image.end = MAX(image.end, align_up(s->p_vaddr + s->p_memsz, PAGE));
+        image.start = MIN(image.start, align_down(s->p_vaddr, page_size));
+        image.end = MAX(image.end, align_up(s->p_vaddr + s->p_memsz, page_size));
         alignment = (s->p_align & (s->p_align - 1)) ? alignment : MAX(alignment, s->p_align);
         if (elf->header.e_phoff - s->p_offset < s->p_filesz)
             image.headers = s->p_vaddr + elf->header.e_phoff - s->p_offset;
@@ -119,11 +119,11 @@ static struct image map_image(const struct elf *elf) {
     for (const Elf64_Phdr *s = elf->segments; s < segments_end; s++) {
         if (s->p_type != PT_LOAD)
             continue;
-        uint64_t start = align_down(image.bias + s->p_vaddr, PAGE);
+        uint64_t start = align_down(image.bias + s->p_vaddr, page_size);
         if (start > mapped_end) /* natively there is a hole */
             pages_unmap((void *)mapped_end, start - mapped_end);
         map_segment(s, elf->fd, image.bias);
-        mapped_end = MAX(mapped_end, align_up(image.bias + s->p_vaddr + s->p_memsz, PAGE));
+        mapped_end = MAX(mapped_end, align_up(image.bias + s->p_vaddr + s->p_memsz, page_size));
     }
     return image;
 }
@@ -136,7 +136,7 @@ struct loaded loader_load(int fd) {
     struct loaded loaded = {.program = map_image(&elf)};
     if (!elf.interpreter[0])
         return loaded;
-    if ((obstacle = read_elf(&elf, (int)SYS(open, elf.interpreter, O_RDONLY | O_CLOEXEC))))
+    if ((obstacle = read_elf(&elf, file_open(elf.interpreter, O_RDONLY | O_CLOEXEC))))
         fail("The program's dynamic loader", obstacle);
     loaded.interpreter = map_image(&elf);
     SYS(close, elf.fd);
@@ -149,5 +149,5 @@ void loader_add_vdso(uint64_t address) {
     uint64_t size = header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize;
     for (int i = 0; i < header->e_phnum; i++)
         size = MAX(size, segments[i].p_offset + segments[i].p_filesz);
-    code_map_add_vdso(address, address + align_up(size, PAGE));
+    code_map_add_vdso(address, address + align_up(size, page_size));
 }

@@ -9,11 +9,12 @@
 #include <sys/shm.h>
 
 static uint64_t end_of(uint64_t start, uint64_t length) {
-    return start + align_up(length, PAGE);
+    return start + align_up(length, page_size);
 }
 
 static void keep_off_code_cache(uint64_t start, uint64_t end) {
-    if (start % PAGE || !(code_cache_overlaps(start, end) || placement_is_in_the_way(start, end)))
+    if (start % page_size ||
+        !(code_cache_overlaps(start, end) || placement_is_in_the_way(start, end)))
         return;
     char sentence[200];
     text_format(
@@ -119,7 +120,7 @@ long sys_shmdt(struct thread *t) {
     uint64_t start = call.arguments[0], end = start;
     long result = syscall_run_locked(t, &call);
     while (result == 0 && code_map_overlaps(end, end + 1) && !page_is_mapped(end))
-        end += PAGE;
+        end += page_size;
     if (end > start)
         code_map_remove(start, end);
     return result;

@@ -8,7 +8,7 @@ enum { SPREAD = 32 * MIB, LARGEST_FIRST = 512 * MIB };
 static uint64_t top, lowest; /* the room fills downwards */
 
 void placement_start(uint64_t random) {
-    lowest = top = LOW_ROOM_END - align_down(random % SPREAD, PAGE);
+    lowest = top = ARCH_LOW_ROOM_END - align_down(random % SPREAD, page_size);
 }
 
 uint64_t placement_suggest(int fd, uint64_t size) {
@@ -16,14 +16,14 @@ uint64_t placement_suggest(int fd, uint64_t size) {
     if (expected)
         return expected;
     /* The kernel takes a large hint only if there is room to align it for huge pages. */
-    size = align_up(size, PAGE) + (size >= HUGE_PAGE ? HUGE_PAGE : 0);
-    uint64_t end = objects_lowest_expected(LOW_ROOM_END - LARGEST_FIRST - SPREAD, lowest);
+    size = align_up(size, page_size) + (size >= HUGE_PAGE ? HUGE_PAGE : 0);
+    uint64_t end = objects_lowest_expected(ARCH_LOW_ROOM_END - LARGEST_FIRST - SPREAD, lowest);
     bool is_first = end == top && size < LARGEST_FIRST; /* the cache will make way */
-    return is_first || (size < end && end - size >= LOW_ROOM_START) ? end - size : 0;
+    return is_first || (size < end && end - size >= ARCH_LOW_ROOM_START) ? end - size : 0;
 }
 
 void placement_note_mapped(uint64_t start, uint64_t size) {
-    if (start + size <= LOW_ROOM_END && start + size > LOW_ROOM_START)
+    if (start + size <= ARCH_LOW_ROOM_END && start + size > ARCH_LOW_ROOM_START)
         lowest = MIN(lowest, start);
 }
 

@@ -2,7 +2,6 @@
  * leaves whatever stack they gave it for an engine stack at its first instruction. */
 #include "engine/linux/syscalls.h"
 
-#include "engine/arch/x86/switch.h"
 #include "engine/count/calls.h"
 #include "engine/count/timing.h"
 #include "engine/linux/repeatable.h"
@@ -24,12 +23,14 @@ struct clone_request {
 static bool read_request(const struct syscall *call, struct clone_request *request) {
     struct clone_args arguments;
     switch (call->number) {
+#ifdef SYS_fork
     case SYS_fork:
         *request = (struct clone_request){0};
         return true;
     case SYS_vfork:
         *request = (struct clone_request){.flags = CLONE_VM | CLONE_VFORK};
         return true;
+#endif
     case SYS_clone:
         *request = (struct clone_request){(uint32_t)call->arguments[0], 0, call->arguments[1]};
         return true;
@@ -45,15 +46,15 @@ static bool read_request(const struct syscall *call, struct clone_request *reque
 
 static void prepare_child(struct thread *child, struct thread *parent,
                           const struct clone_request *request) {
-    memcpy(child->gpr, parent->gpr, sizeof child->gpr);
-    child->flags = parent->flags;
+    arch_inherit_registers(child, parent);
     child->pc = parent->pc;
-    child->cpu->guest_gs = parent->cpu->guest_gs;
-    syscall_set_result(child, 0);
+
+    arch_set_syscall_result(child, 0);
     child->stack_low = parent->stack_low;
     child->stack_high = parent->stack_high;
     if (request->stack_top) {
-        child->gpr[RSP] = child->stack_high = request->stack_top;
+        arch_set_sp(&child->registers, request->stack_top);
+        child->stack_high = request->stack_top;
         child->stack_low = request->stack_low ? request->stack_low : request->stack_top;
     }
     child->is_toggled_on =

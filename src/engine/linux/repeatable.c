@@ -1,14 +1,12 @@
 #include "engine/linux/repeatable.h"
 
-#include "engine/arch/x86/isa/decode.h"
-
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-enum { DEVICE_RANDOM = 0x108, DEVICE_URANDOM = 0x109, ARITHMETIC_FLAGS = 0x8d5, FLAG_CARRY = 1 };
+enum { DEVICE_RANDOM = 0x108, DEVICE_URANDOM = 0x109 };
 
 /* SplitMix64. Each thread has a sequence of its own, so their order does not matter. */
-static uint64_t next_word(struct thread *t) {
+uint64_t repeatable_word(struct thread *t) {
     uint64_t word = t->random_state += 0x9e3779b97f4a7c15U;
     word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9U;
     word = (word ^ word >> 27) * 0x94d049bb133111ebU;
@@ -16,12 +14,12 @@ static uint64_t next_word(struct thread *t) {
 }
 
 void repeatable_seed_child(struct thread *child, struct thread *parent) {
-    child->random_state = next_word(parent);
+    child->random_state = repeatable_word(parent);
 }
 
 void repeatable_fill(struct thread *t, uint64_t address, uint64_t size) {
     for (uint64_t done = 0; done < size; done += 8) {
-        uint64_t word = next_word(t);
+        uint64_t word = repeatable_word(t);
         guest_write(address + done, &word, MIN(8, size - done));
     }
 }
@@ -52,10 +50,4 @@ void repeatable_after_syscall(struct thread *t, const struct syscall *call, long
         repeatable_fill(t, call->arguments[1], (uint64_t)result);
     else if (is_vectored && is_random_device(call->arguments[0]))
         fill_vectors(t, call->arguments[1], (uint64_t)result);
-}
-
-void repeatable_instruction(struct thread *t, const struct instruction *in) {
-    uint64_t word = next_word(t), *reg = &t->gpr[in->rm];
-    *reg = in->w ? word : in->has_66 ? (*reg & ~(uint64_t)0xffff) | (uint16_t)word : (uint32_t)word;
-    t->flags = (t->flags & ~(uint64_t)ARITHMETIC_FLAGS) | FLAG_CARRY;
 }

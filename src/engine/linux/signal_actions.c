@@ -1,8 +1,6 @@
 /* Dispositions, masks and alternate stacks, as the program sets and sees them. */
 #include "engine/linux/syscalls.h"
 
-#include "engine/arch/x86/switch.h"
-
 enum {
     ACTION_RESTORER = 0x04000000,
     ACTION_EXPOSE_TAG_BITS = 0x800,
@@ -170,7 +168,7 @@ stack_t signals_alternate_stack(const struct thread *t, uint64_t sp) {
 
 long signals_set_alternate_stack(struct thread *t, stack_t stack) {
     int mode = stack.ss_flags & ~STACK_AUTO_DISARM;
-    if (signals_alternate_stack(t, t->gpr[RSP]).ss_flags & SS_ONSTACK)
+    if (signals_alternate_stack(t, thread_sp(t)).ss_flags & SS_ONSTACK)
         return -EPERM;
     if (mode != 0 && mode != SS_DISABLE && mode != SS_ONSTACK)
         return -EINVAL;
@@ -183,7 +181,7 @@ long signals_set_alternate_stack(struct thread *t, stack_t stack) {
 
 long sys_sigaltstack(struct thread *t) {
     uint64_t new_at = syscall_argument(t, 0), old_at = syscall_argument(t, 1);
-    stack_t old = signals_alternate_stack(t, t->gpr[RSP]), stack;
+    stack_t old = signals_alternate_stack(t, thread_sp(t)), stack;
     if (new_at && !guest_read(&stack, new_at, sizeof stack))
         return -EFAULT;
     long result = new_at ? signals_set_alternate_stack(t, stack) : 0;

@@ -7,6 +7,7 @@
  * The kernel's mask is the program's, but for SIGSEGV, which the engine needs for itself. */
 #pragma once
 
+#include "engine/arch/arch.h"
 #include "engine/translate/position.h"
 
 #include <signal.h>
@@ -15,24 +16,15 @@
 
 struct thread;
 
-enum { SIGNAL_COUNT = 64, MAX_VECTOR_STATE = 12 * 1024 };
+enum { SIGNAL_COUNT = 64 };
 
 #define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
 #define STACK_AUTO_DISARM ((int)(1U << 31))
 #define HOLDING_MASK (~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGTRAP)))
 
-/* The kernel's struct sigaction and struct ucontext. */
+/* The kernel's struct sigaction. */
 struct action {
     uint64_t handler, flags, restorer, mask;
-};
-
-struct machine_context {
-    uint64_t flags, link;
-    stack_t stack;
-    uint64_t registers[23]; /* by REG_ index */
-    uint8_t *vector_state;
-    uint64_t reserved[8];
-    uint64_t mask;
 };
 
 struct actions {
@@ -55,8 +47,7 @@ struct signal_state {
     siginfo_t deferred; /* came when it could not be held; it is sent again later */
     const siginfo_t *raising;
     struct machine_context held_context;
-    uint32_t vector_state_size;
-    _Alignas(64) uint8_t vector_state[MAX_VECTOR_STATE];
+    struct arch_signals arch;
 };
 
 static inline uint64_t kernel_mask(uint64_t program_mask) {
@@ -89,17 +80,15 @@ long sys_rt_sigaction(struct thread *t);
 long sys_rt_sigprocmask(struct thread *t);
 long sys_sigaltstack(struct thread *t);
 
-/* ---- x86/signal_handler.c ---- */
+/* ---- signal_handler.c ---- */
 
 void signals_handler(int number, siginfo_t *info, void *context);
 /* Raises a fault at t->pc. False if another signal is held and must go first. */
 bool signals_raise(struct thread *t, int number, int code, uint64_t address);
 void signals_raise_access_fault(struct thread *t, uint64_t address);
 
-/* ---- x86/signal_frame.c ---- */
+/* ---- signal_delivery.c ---- */
 
 /* Acts on ATTENTION_SIGNAL. */
 void signals_deliver(struct thread *t);
 long sys_rt_sigreturn(struct thread *t);
-void context_to_thread(struct thread *t, const struct machine_context *context);
-void context_from_thread(struct machine_context *context, const struct thread *t);

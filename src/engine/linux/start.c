@@ -3,9 +3,6 @@
  */
 #include "engine/runtime/engine.h"
 
-#include "engine/arch/x86/cpu_features.h"
-#include "engine/arch/x86/fixed_cpu.h"
-#include "engine/arch/x86/switch.h"
 #include "engine/linux/loader.h"
 #include "engine/linux/placement.h"
 #include "engine/linux/repeatable.h"
@@ -21,10 +18,11 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-enum { INITIAL_FLAGS = 0x202, RANDOM_BYTES = 16, HEAP_SPREAD = 32 * MIB };
+enum { RANDOM_BYTES = 16, HEAP_SPREAD = 32 * MIB };
 #define LARGEST_STACK ((uint64_t)16 << 30) /* that is taken for granted when there is no limit */
 
 struct engine engine;
+struct carried carried;
 
 extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
 extern const Elf64_Dyn _DYNAMIC[] __attribute__((visibility("hidden")));
@@ -89,18 +87,19 @@ static bool is_randomised(void) {
 
 static void configure(const struct initial_stack *stack) {
     engine.config = session->config;
-    engine.event_count = event_column(engine.config.events, EVENT_KINDS);
-    engine.clocked_count = event_column(engine.config.events, EVENT_FIRST_RARE);
+    engine.event_count = events_count(engine.config.events);
+    engine.clocked_count = events_count(engine.config.events & EVENTS_CLOCKED);
+    engine.path_width =
+        events_count(engine.config.events & EVENTS_STATIC) + (engine.config.dump_every_blocks != 0);
     engine.frame_size = frame_size(&engine.config);
     engine.is_instrumenting = process->instrument;
     engine.address_limit = MIN(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA));
-    engine.stack_limit = align_up(MIN(soft_limit(RLIMIT_STACK), LARGEST_STACK), PAGE);
+    engine.stack_limit = align_up(MIN(soft_limit(RLIMIT_STACK), LARGEST_STACK), page_size);
     engine.pid = (uint32_t)SYS(getpid);
     if (engine.address_limit == UINT64_MAX && is_randomised())
         heap_reserve(); /* otherwise there are no warm starts */
-    cpu_features_detect(*auxiliary(stack, AT_HWCAP2));
-    for (Elf64_auxv_t *entry = stack->auxv; cpu_is_fixed() && entry->a_type != AT_NULL; entry++)
-        entry->a_un.a_val = fixed_cpu_auxiliary(entry->a_type, entry->a_un.a_val);
+    threads_plan_room();
+    arch_start((uint64_t *)stack->auxv);
 }
 
 static void announce(const struct initial_stack *stack, bool is_warm) {
@@ -119,7 +118,7 @@ static void announce(const struct initial_stack *stack, bool is_warm) {
 static void take_identity(const struct initial_stack *stack, int fd) {
     char link[32];
     text_format(link, sizeof link, "/proc/self/fd/%d", fd);
-    if (SYS(readlink, link, engine.executable, sizeof engine.executable - 1) <= 0)
+    if (file_read_link(link, engine.executable, sizeof engine.executable - 1) <= 0)
         memcpy(engine.executable, process->program, sizeof engine.executable);
 
     static char name[PROTOCOL_PATH_MAX];
@@ -142,7 +141,7 @@ static uint64_t end_of_strings(char **list, uint64_t start) {
  * address has its heap just above it. */
 static void describe_to_kernel(const struct initial_stack *stack, const struct image *program,
                                uint64_t random) {
-    uint64_t heap = program->is_fixed ? program->end + align_down(random % HEAP_SPREAD, PAGE)
+    uint64_t heap = program->is_fixed ? program->end + align_down(random % HEAP_SPREAD, page_size)
                                       : (uint64_t)SYS(brk, 0);
     uint64_t arguments = (uint64_t)stack->argv[0], environment = end_of_strings(stack->argv, 0);
     struct prctl_mm_map map = {
@@ -187,14 +186,13 @@ static struct thread *create_first_thread(const struct initial_stack *stack,
     struct thread *t = thread_create();
     thread_announce(t, false);
     t->pc = loaded->interpreter.entry ? loaded->interpreter.entry : loaded->program.entry;
-    t->gpr[RSP] = (uint64_t)stack->sp;
-    t->flags = INITIAL_FLAGS;
+    arch_first_registers(&t->registers, (uint64_t)stack->sp);
     t->is_toggled_on = engine.config.collect_at_start;
     t->stack_high = stack_high;
     t->stack_low = engine.main_stack_low = stack_high - engine.stack_limit;
     if (loaded->program.wants_executable_stack) {
         int protection = PROT_READ | PROT_WRITE | PROT_EXEC;
-        SYS(mprotect, stack_high - PAGE, PAGE, protection | PROT_GROWSDOWN);
+        SYS(mprotect, stack_high - page_size, page_size, protection | PROT_GROWSDOWN);
         code_map_protect(t->stack_low, stack_high, protection);
     }
     if (engine.config.repeatable)
@@ -205,15 +203,16 @@ static struct thread *create_first_thread(const struct initial_stack *stack,
 void engine_start(uint64_t *sp) {
     relocate_self();
     struct initial_stack stack = read_stack(sp);
+    page_size = *auxiliary(&stack, AT_PAGESZ);
     const char *own_path = (const char *)*auxiliary(&stack, AT_EXECFN);
-    uint64_t stack_high = align_up((uint64_t)own_path + strlen(own_path), PAGE);
+    uint64_t stack_high = align_up((uint64_t)own_path + strlen(own_path), page_size);
     uint64_t handover = read_handover(own_path), block = handover >> HANDOVER_FD_BITS;
     int session_fd = (int)(handover & ((1U << HANDOVER_FD_BITS) - 1));
     if (!block || !channel_open(session_fd, block))
         engine_fail("This is the engine of 'arcprof run', which starts it; run that instead.");
 
     int fd = process->program_fd_plus_one ? process->program_fd_plus_one - 1
-                                          : (int)SYS(open, process->program, O_RDONLY | O_CLOEXEC);
+                                          : file_open(process->program, O_RDONLY | O_CLOEXEC);
     exec_interpreter_if_script(fd, session_fd, block, (uint64_t)stack.argv, (uint64_t)stack.envp);
     configure(&stack);
     bool is_warm = warm_start_take(session_fd);

@@ -1,13 +1,11 @@
 #include "engine/linux/syscalls.h"
 
-#include "engine/arch/x86/switch.h"
 #include "engine/count/timing.h"
 #include "engine/linux/repeatable.h"
 #include "engine/runtime/dispatch.h"
 #include "engine/runtime/warm_start.h"
 #include "engine/runtime/world.h"
 
-#include <asm/prctl.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 
@@ -16,13 +14,12 @@ enum {
     NUMBER_FACCESSAT2 = 439,
     NUMBER_EPOLL_PWAIT2 = 441,
     NUMBER_MAP_SHADOW_STACK = 453,
-    FIRST_SHADOW_STACK_REQUEST = 0x5001,
-    LAST_SHADOW_STACK_REQUEST = 0x5005,
+
     SET_SYSCALL_USER_DISPATCH = 59,
 };
 
 struct syscall syscall_of(const struct thread *t) {
-    struct syscall call = {(int)t->gpr[RAX], {0}};
+    struct syscall call = {(int)arch_syscall_number(&t->registers), {0}};
     for (int i = 0; i < 6; i++)
         call.arguments[i] = syscall_argument(t, i);
     return call;
@@ -39,7 +36,7 @@ long syscall_run(struct thread *t, const struct syscall *call) {
     return result;
 }
 
-static long pass_on(struct thread *t) {
+long syscall_pass_on(struct thread *t) {
     struct syscall call = syscall_of(t);
     return syscall_run(t, &call);
 }
@@ -51,40 +48,22 @@ static long lack(struct thread *t) {
     return -ENOSYS;
 }
 
-static long sys_arch_prctl(struct thread *t) {
-    int request = (int)syscall_argument(t, 0);
-    uint64_t value = syscall_argument(t, 1);
-    if (request == ARCH_GET_GS)
-        return guest_write(value, &t->cpu->guest_gs, 8) ? 0 : -EFAULT;
-    if (request == ARCH_SET_GS && value >> 47)
-        return -EPERM;
-    if (request == ARCH_SET_GS) {
-        t->cpu->guest_gs = value;
-        return 0;
-    }
-    if (request == ARCH_SET_CPUID)
-        return -ENODEV;
-    return request >= FIRST_SHADOW_STACK_REQUEST && request <= LAST_SHADOW_STACK_REQUEST
-               ? -EINVAL
-               : pass_on(t);
-}
-
 /* A filter may kill the process for the system calls that saving its translations takes. */
 static long sys_seccomp(struct thread *t) {
     warm_start_forgo();
-    return pass_on(t);
+    return syscall_pass_on(t);
 }
 
 static long sys_prctl(struct thread *t) {
     int option = (int)syscall_argument(t, 0);
     if (option == PR_SET_SECCOMP)
         return sys_seccomp(t);
-    return option == SET_SYSCALL_USER_DISPATCH ? -EINVAL : pass_on(t);
+    return option == SET_SYSCALL_USER_DISPATCH ? -EINVAL : syscall_pass_on(t);
 }
 
 /* Arguments count from 1 here, so that 0 is none. */
-static const struct rule {
-    long (*handler)(struct thread *t);
+static const struct syscall_rule {
+    syscall_handler *handler;
     uint8_t mask_argument; /* a signal mask that holds during the call */
     bool is_mask_indirect;
     uint8_t path_argument;  /* a path that is followed through /proc/self/exe ... */
@@ -113,43 +92,49 @@ static const struct rule {
 
     [SYS_clone] = {sys_clone},
     [SYS_clone3] = {sys_clone},
-    [SYS_fork] = {sys_clone},
-    [SYS_vfork] = {sys_clone},
+
     [SYS_execve] = {sys_execve},
     [SYS_execveat] = {sys_execve},
     [SYS_exit] = {sys_exit},
     [SYS_exit_group] = {sys_exit_group},
     [SYS_ptrace] = {sys_ptrace},
 
-    [SYS_readlink] = {sys_readlink},
     [SYS_readlinkat] = {sys_readlink},
-    [SYS_open] = {.path_argument = 1, .flags_argument = 2, .no_follow = O_NOFOLLOW},
+
     [SYS_openat] = {.path_argument = 2, .flags_argument = 3, .no_follow = O_NOFOLLOW},
     [NUMBER_OPENAT2] = {.path_argument = 2},
-    [SYS_stat] = {.path_argument = 1},
+
     [SYS_newfstatat] = {.path_argument = 2, .flags_argument = 4, .no_follow = AT_SYMLINK_NOFOLLOW},
     [SYS_statx] = {.path_argument = 2, .flags_argument = 3, .no_follow = AT_SYMLINK_NOFOLLOW},
-    [SYS_access] = {.path_argument = 1},
+
     [SYS_faccessat] = {.path_argument = 2},
     [NUMBER_FACCESSAT2] = {.path_argument = 2,
                            .flags_argument = 4,
                            .no_follow = AT_SYMLINK_NOFOLLOW},
 
-    [SYS_arch_prctl] = {sys_arch_prctl},
     [SYS_prctl] = {sys_prctl},
     [SYS_seccomp] = {sys_seccomp},
     [SYS_rseq] = {lack},
     [NUMBER_MAP_SHADOW_STACK] = {lack},
+
+#ifdef SYS_open /* newer CPUs have only the general forms of these */
+    [SYS_fork] = {sys_clone},
+    [SYS_vfork] = {sys_clone},
+    [SYS_readlink] = {sys_readlink},
+    [SYS_open] = {.path_argument = 1, .flags_argument = 2, .no_follow = O_NOFOLLOW},
+    [SYS_stat] = {.path_argument = 1},
+    [SYS_access] = {.path_argument = 1},
+#endif
 };
 
-static void note_wait_mask(struct thread *t, const struct rule *rule) {
+static void note_wait_mask(struct thread *t, const struct syscall_rule *rule) {
     uint64_t address = syscall_argument(t, rule->mask_argument - 1);
     if (rule->is_mask_indirect && (!address || !guest_read(&address, address, 8)))
         return;
     t->signals.has_wait_mask = address && guest_read(&t->signals.wait_mask, address, 8);
 }
 
-static long follow_rule(struct thread *t, const struct rule *rule) {
+static long follow_rule(struct thread *t, const struct syscall_rule *rule) {
     if (rule->handler)
         return rule->handler(t);
     struct syscall call = syscall_of(t);
@@ -164,22 +149,16 @@ static long follow_rule(struct thread *t, const struct rule *rule) {
     return result;
 }
 
-void syscall_set_result(struct thread *t, long result) {
-    t->gpr[RAX] = (uint64_t)result;
-    t->gpr[RCX] = t->pc;
-    t->gpr[R11] = t->flags;
-}
-
 void syscalls_handle(struct thread *t, uint64_t pc) {
-    static const struct rule no_rule;
-    uint32_t number = (uint32_t)t->gpr[RAX];
+    uint32_t number = arch_syscall_number(&t->registers);
+    const struct syscall_rule own = {.handler = arch_syscall_handler(number)};
     bool is_timed = timing_watches_syscalls() && number != SYS_rt_sigreturn;
     struct syscall_times before = is_timed ? timing_before_syscall(t) : (struct syscall_times){0};
-    long result = follow_rule(t, number < COUNT_OF(rules) ? &rules[number] : &no_rule);
+    long result = follow_rule(t, number < COUNT_OF(rules) && !own.handler ? &rules[number] : &own);
     if (is_timed)
         timing_after_syscall(t, before, pc, result != SYSCALL_INTERRUPTED);
     if (result == SYSCALL_INTERRUPTED)
         dispatch_rewind(t, pc);
     else if (result != SYSCALL_NO_RESULT)
-        syscall_set_result(t, result);
+        arch_set_syscall_result(t, result);
 }

@@ -2,7 +2,6 @@
  */
 #pragma once
 
-#include "engine/arch/x86/assembly.h"
 #include "engine/runtime/thread.h"
 
 #include <linux/sched.h>
@@ -13,12 +12,9 @@ enum { SYSCALL_NO_RESULT = -513 };
 
 /* The thread has just counted the syscall instruction at `pc`. */
 void syscalls_handle(struct thread *t, uint64_t pc);
-/* The same for int 0x80. */
-void syscalls_handle_legacy(struct thread *t, uint64_t pc);
 
 static inline uint64_t syscall_argument(const struct thread *t, int index) {
-    static const uint8_t registers[] = {RDI, RSI, RDX, R10, R8, R9};
-    return t->gpr[registers[index]];
+    return arch_syscall_argument(&t->registers, index);
 }
 
 struct syscall {
@@ -30,8 +26,8 @@ struct syscall syscall_of(const struct thread *t);
 /* Lets go of the engine's lock while the kernel works. */
 long syscall_run(struct thread *t, const struct syscall *call);
 long syscall_run_locked(struct thread *t, const struct syscall *call);
-/* Gives the registers what the syscall instruction leaves in them. */
-void syscall_set_result(struct thread *t, long result);
+/* Runs the thread's system call as it is. */
+long syscall_pass_on(struct thread *t);
 
 /* memory.c */
 long sys_mmap(struct thread *t);

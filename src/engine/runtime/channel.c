@@ -20,7 +20,7 @@ static void *map_file(void *address, int fd, uint64_t offset, size_t size) {
 }
 
 bool channel_open(int fd, uint64_t block) {
-    struct session *mapped = map_file(pages_map(PAGE), fd, 0, PAGE);
+    struct session *mapped = map_file(pages_map(page_size), fd, 0, page_size);
     if (is_error((long)mapped) || mapped->magic != SESSION_MAGIC)
         return false;
     session = mapped;
@@ -35,17 +35,17 @@ uint64_t channel_take_block(void) {
 void *channel_try_to_map(void *address, uint64_t block, uint64_t offset, size_t size) {
     /* A copy of the session's mapping, moved to another offset, works even after the program has
      * changed its user or its root, or has used up its descriptors. */
-    size = align_up(size, PAGE);
+    size = align_up(size, page_size);
     offset += block * BLOCK_SIZE;
     address = address ? address : pages_try_to_map(size);
     if (!address)
         return NULL;
     if (!is_error(SYS(mremap, session, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, address)) &&
-        SYS(remap_file_pages, address, size, 0, offset / PAGE, MAP_NONBLOCK) == 0) {
+        SYS(remap_file_pages, address, size, 0, offset / page_size, MAP_NONBLOCK) == 0) {
         SYS(madvise, address, size, MADV_DONTDUMP); /* a core file would fill the holes */
         return address;
     }
-    long fd = SYS(open, session->path, O_RDWR | O_CLOEXEC);
+    long fd = file_open(session->path, O_RDWR | O_CLOEXEC);
     void *mapped = map_file(address, (int)fd, offset, size);
     SYS(close, fd);
     return is_error((long)mapped) ? NULL : mapped;

@@ -3,7 +3,7 @@
 
 #include "engine/runtime/thread.h"
 
-/* These take the engine's lock and release it. switch.S calls them, and then resumes. */
+/* These take the engine's lock and release it. The CPU's assembly calls them, and then resumes. */
 void dispatch_exit(struct thread *t);
 /* A signal's handler has stopped the thread at t->signals.stop. */
 void dispatch_interrupted(struct thread *t);

@@ -2,8 +2,9 @@
  * the moment it leaves translated code until it goes back or blocks in a system call. */
 #pragma once
 
-#include "engine/runtime/runtime.h"
-#include "protocol/protocol.h"
+#include "engine/runtime/carried.h"
+#include "protocol/counters.h"
+#include "protocol/records.h"
 
 struct thread;
 
@@ -11,8 +12,14 @@ struct engine {
     struct lock lock;
     struct engine_config config;
     uint32_t event_count, clocked_count, frame_size; /* follow from `config` */
+    uint32_t path_width;                             /* likewise: sums that paths.c keeps */
     uint64_t address_limit; /* the lower of ulimit -v and -d; UINT64_MAX if there is none */
     uint64_t stack_limit;
+    /* What each thread has addresses for: counters, runs of them that are kept by context, and
+     * words of its context table. */
+    struct {
+        size_t counters, ordinals, entry_words;
+    } room;
     uint32_t pid;
     uint64_t main_stack_low;            /* as far as the first stack may grow */
     char executable[PROTOCOL_PATH_MAX]; /* what /proc/self/exe should lead to */
@@ -21,19 +28,15 @@ struct engine {
     uint32_t threads_started, threads_alive;
     struct thread *stopper; /* has stopped all the others, or is stopping them */
 
-    bool wants_recycle;    /* all translations must go before the program runs on */
-    bool is_instrumenting; /* as the translations assume */
-    /* Callees pop their arguments, as in V8, so a return's stack pointer proves nothing. Returns
-     * then leave their target in cpu->target. */
-    bool has_long_returns;
-    uint32_t long_returns_seen;
+    uint32_t recycle_reasons; /* a bit for each; see recycle.h */
+    bool is_instrumenting;    /* as the translations assume */
     uint32_t open_regions;
 };
 
 extern struct engine engine;
 
 static inline bool has_contexts(void) {
-    return engine.config.context_limit != 0;
+    return engine.config.contexts != CONTEXTS_NONE;
 }
 
 /* _start calls it, with the stack that the kernel made for the program. */

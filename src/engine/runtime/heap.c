@@ -1,26 +1,19 @@
 /* The engine's own memory: pages, a heap of power-of-two sizes, vectors and hash maps. */
-#include "engine/runtime/runtime.h"
+#include "engine/runtime/carried.h"
 
 #include <sys/mman.h>
 
-enum { SMALLEST_CLASS = 4, LARGEST_CLASS = 15, SLAB_SIZE = 256 * KIB, RESERVE = 32 * MIB };
-
-static CARRIED struct {
-    void *free[LARGEST_CLASS + 1];
-    char *next;
-    size_t left;
-    char *reserve;
-    size_t reserve_used;
-    bool has_outgrown_reserve;
-} heap;
+enum { SMALLEST_CLASS = 4, SLAB_SIZE = 256 * KIB, RESERVE = 32 * MIB };
 
 /* Far under the kernel's own choices, so that the engine never fills a hole that the program has
  * just made and means to use again. */
 static uint64_t next_hint(size_t size) {
     const uint64_t zone = (uint64_t)256 << 30;
     static _Atomic uint64_t used;
-    size = align_up(size, PAGE);
-    return align_down((uint64_t)&heap, PAGE) - zone - (atomic_fetch_add(&used, size) + size) % zone;
+    size_t alignment = size >= HUGE_PAGE ? HUGE_PAGE : page_size;
+    size = align_up(size, page_size) + alignment - page_size;
+    uint64_t hint = (uint64_t)&carried - zone - (atomic_fetch_add(&used, size) + size) % zone;
+    return align_up(align_down(hint, page_size), alignment);
 }
 
 static long map_zeros(uint64_t address, size_t size) {
@@ -44,45 +37,51 @@ void pages_unmap(void *pages, size_t size) {
     SYS(munmap, pages, size);
 }
 
+void pages_zero(void *pages, size_t size) {
+    if (SYS(madvise, pages, size, MADV_DONTNEED) != 0) /* the program may have locked them */
+        memset(pages, 0, size);
+}
+
 bool page_is_mapped(uint64_t address) {
     unsigned char is_resident;
-    return SYS(mincore, align_down(address, PAGE), PAGE, &is_resident) == 0;
+    return SYS(mincore, align_down(address, page_size), page_size, &is_resident) == 0;
 }
 
 void heap_reserve(void) {
-    heap.reserve = pages_map(RESERVE);
-    uint64_t start = (uint64_t)heap.reserve, huge = align_up(start + MIB, HUGE_PAGE);
+    carried.heap.reserve = pages_map(RESERVE);
+    uint64_t start = (uint64_t)carried.heap.reserve, huge = align_up(start + MIB, HUGE_PAGE);
     SYS(madvise, start, huge - start, MADV_NOHUGEPAGE); /* a short program stays within that */
     SYS(madvise, huge, start + RESERVE - huge, MADV_HUGEPAGE);
 }
 
-struct piece heap_piece(void) {
-    return (struct piece){.start = heap.has_outgrown_reserve ? NULL : heap.reserve,
-                          .size = heap.reserve_used};
+struct memory_piece heap_piece(void) {
+    return (struct memory_piece){.start = carried.heap.has_outgrown_reserve ? NULL
+                                                                            : carried.heap.reserve,
+                                 .size = carried.heap.reserve_used};
 }
 
 bool heap_move(void *start) {
-    if (start == heap.reserve)
+    if (start == carried.heap.reserve)
         return true;
     long moved = map_zeros((uint64_t)start, RESERVE);
     if (!is_error(moved))
-        pages_unmap(moved == (long)start ? heap.reserve : (void *)moved, RESERVE);
-    heap.reserve = moved == (long)start ? start : heap.reserve;
-    return heap.reserve == start;
+        pages_unmap(moved == (long)start ? carried.heap.reserve : (void *)moved, RESERVE);
+    carried.heap.reserve = moved == (long)start ? start : carried.heap.reserve;
+    return carried.heap.reserve == start;
 }
 
 static void *take_pages(size_t size) {
-    size = align_up(size, PAGE);
-    if (!heap.reserve || size > RESERVE - heap.reserve_used) {
-        heap.has_outgrown_reserve = true;
+    size = align_up(size, page_size);
+    if (!carried.heap.reserve || size > RESERVE - carried.heap.reserve_used) {
+        carried.heap.has_outgrown_reserve = true;
         return pages_map(size);
     }
-    heap.reserve_used += size;
-    return heap.reserve + heap.reserve_used - size;
+    carried.heap.reserve_used += size;
+    return carried.heap.reserve + carried.heap.reserve_used - size;
 }
 
 static void give_pages_back(void *pages, size_t size) {
-    if (heap.reserve && (uint64_t)pages - (uint64_t)heap.reserve < RESERVE)
+    if (carried.heap.reserve && (uint64_t)pages - (uint64_t)carried.heap.reserve < RESERVE)
         SYS(madvise, pages, size, MADV_DONTNEED);
     else
         pages_unmap(pages, size);
@@ -94,30 +93,30 @@ static unsigned size_class(size_t size) {
 
 void *heap_alloc(size_t size) {
     unsigned class = size_class(size);
-    if (class > LARGEST_CLASS)
+    if (class > LARGEST_HEAP_CLASS)
         return take_pages(size);
     size = (size_t)1 << class;
-    void *memory = heap.free[class];
+    void *memory = carried.heap.free[class];
     if (memory) {
-        heap.free[class] = *(void **)memory;
+        carried.heap.free[class] = *(void **)memory;
         return memset(memory, 0, size);
     }
-    if (heap.left < size) {
-        heap.next = take_pages(SLAB_SIZE);
-        heap.left = SLAB_SIZE;
+    if (carried.heap.left < size) {
+        carried.heap.next = take_pages(SLAB_SIZE);
+        carried.heap.left = SLAB_SIZE;
     }
-    heap.next += size;
-    heap.left -= size;
-    return heap.next - size;
+    carried.heap.next += size;
+    carried.heap.left -= size;
+    return carried.heap.next - size;
 }
 
 void heap_free(void *memory, size_t size) {
     unsigned class = size_class(size);
-    if (class > LARGEST_CLASS) {
+    if (class > LARGEST_HEAP_CLASS) {
         give_pages_back(memory, size);
     } else if (memory) {
-        *(void **)memory = heap.free[class];
-        heap.free[class] = memory;
+        *(void **)memory = carried.heap.free[class];
+        carried.heap.free[class] = memory;
     }
 }
 

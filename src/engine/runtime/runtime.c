@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <time.h>
 
+size_t page_size;
+
 uint64_t clock_ns(int clock) {
     struct timespec now = {0};
     SYS(clock_gettime, clock, &now);
@@ -25,7 +27,7 @@ void lock_take(struct lock *lock) {
         uint32_t unheld = 0;
         if (lock->state == 0 && atomic_compare_exchange_weak(&lock->state, &unheld, 1))
             return;
-        __builtin_ia32_pause();
+        arch_pause();
     }
     while (atomic_exchange(&lock->state, 2) != 0)
         SYS(futex, &lock->state, FUTEX_WAIT_PRIVATE, 2);

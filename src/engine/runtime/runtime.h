@@ -1,7 +1,10 @@
 /* What the engine has in place of a C library. It keeps off the program's heap and TLS. */
 #pragma once
 
+#include "engine/arch/arch.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -13,11 +16,12 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
-/* For a variable that describes translations, and so is part of a warm start. It may point only
- * into the heap and the code cache. */
-#define CARRIED __attribute__((section("carried")))
 
-enum { HOST_LINE = 64, PAGE = 4096, KIB = 1 << 10, MIB = 1 << 20, HUGE_PAGE = 2 * MIB };
+enum { HOST_LINE = 64, KIB = 1 << 10, MIB = 1 << 20, HUGE_PAGE = 2 * MIB };
+
+/* Layouts are made for the largest page of any CPU. */
+enum { LARGEST_PAGE = 64 * KIB };
+extern size_t page_size;
 
 static inline uint64_t align_down(uint64_t value, uint64_t alignment) {
     return value & ~(alignment - 1);
@@ -28,13 +32,26 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment) {
 }
 
 /* SYS(close, fd) makes a system call, and yields its result or a negated errno. */
-long raw_syscall(long number, long a, long b, long c, long d, long e, long f);
 #define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                    \
     raw_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
 static inline bool is_error(long result) {
-    return result < 0 && result > -PAGE;
+    enum { LARGEST_ERRNO = 4095 };
+    return result < 0 && result >= -LARGEST_ERRNO;
+}
+
+/* Not every CPU has the older forms of these. */
+static inline int file_open(const char *path, int flags) {
+    return (int)SYS(openat, AT_FDCWD, path, flags);
+}
+
+static inline long file_access(const char *path, int mode) {
+    return SYS(faccessat, AT_FDCWD, path, mode);
+}
+
+static inline long file_read_link(const char *path, char *to, size_t size) {
+    return SYS(readlinkat, AT_FDCWD, path, to, size);
 }
 
 uint64_t clock_ns(int clock);
@@ -48,8 +65,7 @@ struct lock {
 void lock_take(struct lock *lock);
 void lock_release(struct lock *lock);
 
-/* Copies to or from the program's memory. False if it faulted. */
-bool guest_copy(void *to, const void *from, size_t size);
+/* These are false if they faulted. */
 
 static inline bool guest_read(void *to, uint64_t address, size_t size) {
     return guest_copy(to, (const void *)address, size);
@@ -70,6 +86,8 @@ void *pages_map(size_t size);
 /* The same, but NULL if it runs out. */
 void *pages_try_to_map(size_t size);
 void pages_unmap(void *pages, size_t size);
+/* Gives the memory of private pages back, which leaves them zero. */
+void pages_zero(void *pages, size_t size);
 bool page_is_mapped(uint64_t address);
 
 /* The engine's heap; the caller holds the engine's lock. Memory comes zeroed. */
@@ -77,7 +95,7 @@ void *heap_alloc(size_t size);
 void heap_free(void *memory, size_t size);
 
 /* Memory that a warm start saves. */
-struct piece {
+struct memory_piece {
     void *start;
     size_t size;
     bool is_code, is_hot;
@@ -86,7 +104,7 @@ struct piece {
 /* Before any use: lets the heap begin as one piece. */
 void heap_reserve(void);
 /* Its `start` is NULL if the heap is not in one piece. */
-struct piece heap_piece(void);
+struct memory_piece heap_piece(void);
 /* Moves a reserved heap that is still empty. False if the place is taken. */
 bool heap_move(void *start);
 

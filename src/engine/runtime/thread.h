@@ -1,50 +1,57 @@
 /* What the engine keeps for each of the program's threads.
  *
- * gs points into a view: active bytes, then `struct cpu`, then (at gs:0) a thread_block and the
- * counters. The counted view's block is shared with the recorder. While collection is off, the same
- * translations run with gs at a second, private view, whose counts nobody reads. */
+ * Translated code reaches a thread's view through one register, which points at a thread_block and
+ * its counters. Under that lie `struct cpu`, the active bytes, the simulation's tables and the
+ * links. The counted view's block is shared with the recorder. While collection is off, the same
+ * translations run with a second, private view, whose counts nobody reads. */
 #pragma once
 
-#include "engine/arch/x86/registers.h"
 #include "engine/linux/signals.h"
 #include "engine/simulate/simulation.h"
-#include "engine/translate/functions.h"
 
-/* What translated code reaches through gs, at negative offsets. */
 struct cpu {
     struct simulation_cpu simulation;
-    uint32_t context, next_counter; /* with contexts: the current one, and the first free counter */
-    /* Translated code holds no address in the engine, which each image has somewhere else. */
-    void (*enter)(void), (*simulate)(void);
-    uint64_t guest_gs;
-    uint64_t rep_count; /* rcx before a string instruction */
-    uint64_t saved_flags;
-    uint64_t spill_rax;
-    uint64_t exit; /* the struct exit by which translated code left */
-    uint64_t saved_rdx;
-    /* The engine's values for r10 and r11 while it runs itself or the program has those registers;
-     * the program's values while it does not. */
-    struct frame *frame;
-    int64_t clock;
-    uint64_t guest_r10, guest_r11;
-    uint64_t target;          /* of an indirect branch */
-    uint64_t spill;           /* mostly rcx */
-    uint64_t stack, guest_sp; /* for calls made by translated code */
-    uint64_t saved_rax, link;
+    struct arch_cpu arch;
+    /* While the engine runs, or while translated code has no register for them. */
+    struct frame *frame; /* the top one */
+    int64_t clock;       /* the running count of instructions */
+    struct {
+        struct entry_key key;
+        uint32_t width;
+    } missed_link;
+    uint32_t exit;  /* in the code cache: the struct exit by which translated code left */
+    uint64_t stack; /* for calls made by translated code */
+    uint64_t link;  /* where in translated code the thread goes on */
     struct thread *self;
 };
 
-enum { VIEW_DISCARDED, VIEW_COUNTED };
+/* From a view's block. */
+#define CPU_OFFSET(field) ((int32_t)offsetof(struct cpu, field) - (int32_t)sizeof(struct cpu))
+
+/* The private part of a context table; see count/contexts.h. */
+struct context_table {
+    uint32_t end, count, index_used;
+    uint32_t flush_count, flush_words; /* it is full at this many entries, or words */
+    bool is_full, is_large;            /* the second once it has filled up */
+};
+
+struct thread_view {
+    char *start; /* of its mapping; NULL until it is first used */
+    struct cpu *cpu;
+    struct context_table contexts;
+};
+
+enum { VIEW_DISCARDED, VIEW_COUNTED, VIEWS };
 
 struct thread {
-    /* The program's registers, while the thread is in the engine. assembly.h has these offsets. */
-    uint64_t gpr[16], flags;
+    /* The CPU's assembly knows where these three are. */
+    struct registers registers;
     void *stack_top;
     struct thread_block *shared;
 
     uint64_t pc;
-    struct cpu *cpu; /* the current view */
-    struct cpu *views[2];
+    struct thread_view *view, views[VIEWS];
+    struct cpu *cpu; /* of the current view */
     uint64_t block;
     struct thread *next;
 
@@ -53,9 +60,6 @@ struct thread {
     struct barrier *barrier;        /* the topmost */
     uint64_t stack_low, stack_high; /* of the stack that it started on, where known */
     uint64_t last_suspended;        /* an address in the stack that it last switched away from */
-
-    struct map shared_contexts[2]; /* by view: a func's context past the limit */
-    uint32_t context_counts[2];
 
     bool is_toggled_on;
     int64_t counted_clock; /* while not collecting: the instructions in the counted view */
@@ -76,24 +80,28 @@ struct thread {
     struct signal_state signals;
 };
 
-static inline struct thread *thread_current(void) {
-    struct thread *t;
-    __asm__ volatile("mov %%gs:-8, %0" : "=r"(t));
-    return t;
-}
-
 static inline struct thread_block *thread_view_block(const struct thread *t) {
     return (struct thread_block *)(t->cpu + 1);
+}
+
+static inline bool thread_is_counted(const struct thread *t) {
+    return t->view == &t->views[VIEW_COUNTED];
 }
 
 static inline int64_t *thread_counters(const struct thread *t) {
     return (int64_t *)((char *)thread_view_block(t) + THREAD_COUNTERS);
 }
 
-/* From gs. */
-static inline int32_t active_byte_offset(uint32_t active_id) {
-    return -PAGE - MAX_ACTIVE_BYTES + (int32_t)active_id;
+static inline uint64_t thread_sp(const struct thread *t) {
+    return arch_sp(&t->registers);
 }
+
+/* These offsets are from a view's block. */
+static inline int32_t active_byte_offset(uint32_t active_id) {
+    return -LARGEST_PAGE - MAX_ACTIVE_BYTES + (int32_t)active_id;
+}
+
+int32_t thread_links_offset(void);
 
 static inline uint8_t *thread_active_bytes(const struct thread *t) {
     return (uint8_t *)thread_view_block(t) + active_byte_offset(0);
@@ -104,33 +112,25 @@ static inline bool thread_is_own(const struct thread *t) {
     return t->shared->pid == engine.pid;
 }
 
-/* Counters in a view. */
-size_t thread_counter_capacity(void);
-
+/* Sets engine.room. */
+void threads_plan_room(void);
 /* A thread in the counted view with no frames, which the engine does not yet list. */
 struct thread *thread_create(void);
 /* Lists it, and tells the recorder. */
 void thread_announce(struct thread *t, bool is_borrower);
 /* A listed thread for clone(): a new one, or one that has ended. */
 struct thread *thread_obtain(bool is_borrower);
-/* The thread's first act: takes gs and a signal stack. */
+/* The thread's first act: takes its view and a signal stack. */
 void thread_begin(struct thread *t);
 /* Closes its calls and hands its counts over. It may go on using its stack until it sets is_gone.
  */
 void thread_end(struct thread *t);
 void thread_destroy(struct thread *t);
 void thread_note_name(struct thread *t);
+/* Sends a record that only names the thread. The caller commits it. */
+void thread_begin_record(enum record_type type, const struct thread *t);
 
-/* Makes `view` current in the thread's state, mapping it if need be. thread_load_gs() follows. */
+/* Makes `view` current in the thread's state, mapping it if need be. arch_load_view() follows. */
 void thread_choose_view(struct thread *t, int view);
-void thread_load_gs(const struct thread *t);
 /* Zeroes the counters of both views. */
 void thread_clear_counters(struct thread *t);
-
-static inline unsigned borrowed_in(unsigned mode) {
-    return usually_borrowed ^ registers_of_mode(mode);
-}
-
-/* Between the saved registers, as translated code has them in `mode`, and the program's. */
-void thread_take_registers(struct thread *t, unsigned mode);
-void thread_give_registers(struct thread *t, unsigned mode);

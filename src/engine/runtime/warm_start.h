@@ -1,7 +1,7 @@
 /* A build starts the same compiler over and over. So an image that ends may save its translations
  * in the session, and later images of that program start with them, as a forked child would.
  *
- * What is saved is plain memory: the code cache, the heap and the variables marked CARRIED. It is
+ * What is saved is plain memory: the code cache, the heap and `struct carried`. It is
  * put back at the same addresses, and the program's files are mapped where they were. */
 #pragma once
 

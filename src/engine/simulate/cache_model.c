@@ -6,12 +6,12 @@
 
 #define NEVER_USED (INT64_MIN / 32) /* leaves room for ageing, and for a way's number */
 
-struct shape {
+struct cache_shape {
     uint32_t line_size, line_bits, set_mask, ways;
 };
 
 struct first_level {
-    struct shape shape;
+    struct cache_shape shape;
     bool is_hinted;
     uint64_t *lines; /* in the tables, if it is hinted */
     int64_t *stamps;
@@ -20,22 +20,22 @@ struct first_level {
 struct cache_model {
     struct cache_tables *tables;
     struct first_level first[SIDES];
-    struct shape last;
+    struct cache_shape last;
     size_t size;
     uint32_t users;
 };
 
-static struct shape shape_of(struct cache_geometry geometry) {
-    return (struct shape){geometry.line, (uint32_t)__builtin_ctz(geometry.line),
-                          geometry.size / geometry.line / geometry.ways - 1, geometry.ways};
+static struct cache_shape shape_of(struct cache_geometry geometry) {
+    return (struct cache_shape){geometry.line, (uint32_t)__builtin_ctz(geometry.line),
+                                geometry.size / geometry.line / geometry.ways - 1, geometry.ways};
 }
 
-static size_t set_of(struct shape shape, uint64_t line) {
+static size_t set_of(struct cache_shape shape, uint64_t line) {
     return line >> shape.line_bits & shape.set_mask;
 }
 
 /* With the spare set. */
-static size_t ways_in(struct shape shape) {
+static size_t ways_in(struct cache_shape shape) {
     return (shape.set_mask + 2UL) * shape.ways;
 }
 
@@ -54,7 +54,7 @@ static struct first_level first_level_at(char *memory, struct cache_geometry geo
 
 struct cache_model *cache_model_create(struct cache_tables *tables, bool uses_huge_pages) {
     struct cache_geometry code = engine.config.i1, data = engine.config.d1;
-    struct shape last = shape_of(engine.config.ll);
+    struct cache_shape last = shape_of(engine.config.ll);
     size_t sets = last.set_mask + 1UL, code_at = align_up(sizeof(struct cache_model), HOST_LINE);
     size_t data_at = code_at + 2 * own_array_size(code);
     size_t newest_at = data_at + 2 * own_array_size(data);

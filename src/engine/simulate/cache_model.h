@@ -3,11 +3,11 @@
  * A first-level hit must cost translated code a few instructions and no unpredictable branch. So a
  * line's age is not its place in its set but a stamp, the time of its last use, and a hash table of
  * hints leads to its way. A hit only compares the line there and stores the stamp.
- * x86/simulate_misses.c sees to the usual miss. All else comes here, such as accesses across lines
+ * Emitted code may see to the usual miss. All else comes here, such as accesses across lines
  * and lines whose hint another has taken. */
 #pragma once
 
-#include "protocol/protocol.h"
+#include "protocol/session.h"
 
 #include <stddef.h>
 

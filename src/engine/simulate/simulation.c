@@ -3,10 +3,7 @@
 #include "engine/runtime/channel.h"
 #include "engine/runtime/thread.h"
 
-#include <asm/prctl.h>
 #include <sys/mman.h>
-
-CARRIED unsigned usually_borrowed;
 
 static bool has_tables(void) {
     return engine.config.events & (EVENTS_CACHE | EVENTS_BRANCHES);
@@ -42,7 +39,6 @@ void simulation_begin(struct thread *t) {
     else if (engine.config.events & EVENTS_CACHE)
         t->caches = create_caches(t);
     t->cpu->simulation.blocks_left = (int64_t)MIN(engine.config.dump_every_blocks, INT64_MAX);
-    simulation_note_fs_base(t);
 }
 
 void simulation_inherit(struct thread *child, const struct thread *parent) {
@@ -64,11 +60,6 @@ void simulation_follow_instrumentation(void) {
 void simulation_set_clock_back(struct thread *t, int64_t instructions) {
     if (t->caches)
         cache_model_age(t->caches, instructions);
-}
-
-void simulation_note_fs_base(struct thread *t) {
-    if (engine.config.events & EVENTS_CACHE)
-        SYS(arch_prctl, ARCH_GET_FS, &t->cpu->simulation.fs_base);
 }
 
 bool simulation_branch(struct thread *t, uint64_t pc, bool is_taken) {

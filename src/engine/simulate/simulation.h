@@ -1,5 +1,5 @@
-/* A thread's simulated caches and branch predictors, from its start to its end. x86/simulate.h has
- * the code that feeds them. */
+/* A thread's simulated caches and branch predictors, from its start to its end. Each CPU's probes
+ * feed them. */
 #pragma once
 
 #include "engine/runtime/engine.h"
@@ -22,26 +22,22 @@ struct simulation_tables {
 };
 
 enum {
-    SIMULATION_SIZE = (sizeof(struct simulation_tables) + PAGE - 1) / PAGE * PAGE,
-    SIMULATION_FROM_GS = -PAGE - MAX_ACTIVE_BYTES - SIMULATION_SIZE,
+    SIMULATION_SIZE =
+        (sizeof(struct simulation_tables) + LARGEST_PAGE - 1) / LARGEST_PAGE * LARGEST_PAGE,
+    SIMULATION_OFFSET = -LARGEST_PAGE - MAX_ACTIVE_BYTES - SIMULATION_SIZE,
 };
 
 /* The part of `struct cpu` that simulation uses. */
 struct simulation_cpu {
-    uint8_t indices[64], mask[32]; /* copies of a gather's or a masked move's registers */
-    uint64_t borrowed[8];          /* by register less R8: the program's values */
-    uint64_t fs_base;
+
     int64_t blocks_left; /* until the next periodic dump */
-    uint32_t site;       /* the struct site that needs the engine's help */
+    uint32_t site;       /* the struct probe_site that needs the engine's help */
     uint64_t address;    /* of its access, unless that is constant */
 };
 
 static inline bool simulates(uint32_t events) {
     return engine.is_instrumenting && (engine.config.events & events);
 }
-
-/* The registers that translations have borrowed in mode 0; see x86/registers.h. */
-extern unsigned usually_borrowed;
 
 /* A two-bit counter's next value, plus MISPREDICTED if it predicted otherwise. */
 enum { MISPREDICTED = 0x100 };
@@ -51,7 +47,7 @@ static inline unsigned counter_step(unsigned counter, bool is_taken) {
 }
 
 static inline struct simulation_tables *simulation_tables(struct thread_block *view) {
-    return (struct simulation_tables *)((char *)view + SIMULATION_FROM_GS);
+    return (struct simulation_tables *)((char *)view + SIMULATION_OFFSET);
 }
 
 /* Maps the tables under the thread's current view, which is new. */
@@ -64,7 +60,6 @@ void simulation_inherit(struct thread *child, const struct thread *parent);
 void simulation_follow_instrumentation(void);
 /* The thread's clock is about to lose this many instructions. */
 void simulation_set_clock_back(struct thread *t, int64_t instructions);
-/* Called on the thread, when its fs base may have changed. */
-void simulation_note_fs_base(struct thread *t);
+
 /* True if the predictor misses this conditional branch. */
 bool simulation_branch(struct thread *t, uint64_t pc, bool is_taken);

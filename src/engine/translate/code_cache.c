@@ -1,5 +1,8 @@
 #include "engine/translate/code_cache.h"
 
+#include "engine/runtime/invariants.h"
+#include "engine/runtime/recycle.h"
+
 #include <sys/mman.h>
 
 enum {
@@ -11,25 +14,22 @@ enum {
     ONE_RUN = 96 * KIB, /* the most that one run of the translator adds to an area */
 };
 
-struct area {
+struct cache_area {
     uint8_t *start, *end;
     struct emitter *next;
-    unsigned fourteenths[2]; /* without probes, and with them */
+    const uint8_t *run_start; /* where the translator's run began */
+    unsigned fourteenths[2];  /* without probes, and with them */
 };
 
-CARRIED struct emitter main_code, stub_code;
-static CARRIED struct emitter next_data, next_note;
-
-enum { CODE, STUBS, DATA, NOTES, AREAS };
-static struct area areas[AREAS] = {
-    [CODE] = {.next = &main_code, .fourteenths = {5, 6}},
-    [STUBS] = {.next = &stub_code, .fourteenths = {2, 5}},
-    [DATA] = {.next = &next_data, .fourteenths = {2, 1}},
-    [NOTES] = {.next = &next_note, .fourteenths = {5, 2}},
+static struct cache_area areas[AREAS] = {
+    [AREA_CODE] = {.next = &carried.areas[AREA_CODE], .fourteenths = {5, 6}},
+    [AREA_STUBS] = {.next = &carried.areas[AREA_STUBS], .fourteenths = {2, 5}},
+    [AREA_DATA] = {.next = &carried.areas[AREA_DATA], .fourteenths = {2, 1}},
+    [AREA_NOTES] = {.next = &carried.areas[AREA_NOTES], .fourteenths = {5, 2}},
 };
 
-static struct mark *marks;
-static CARRIED _Atomic size_t mark_count;
+uint8_t *code_cache_origin;
+static struct position_mark *marks;
 static size_t mark_capacity;
 
 static void prefer_huge_pages(uint8_t *start, const uint8_t *end) {
@@ -43,18 +43,20 @@ static bool has_probes(void) {
 }
 
 static void divide(uint8_t *start, size_t size) {
-    for (struct area *area = areas; area < areas + AREAS; area++) {
+    code_cache_origin = start - HOST_LINE;
+    for (struct cache_area *area = areas; area < areas + AREAS; area++) {
         area->next->at = area->start = start;
         area->end = start += size / 14 * area->fourteenths[has_probes()];
         prefer_huge_pages(area->start, area->end);
     }
     mark_capacity = size / 64;
     uint8_t *pages = pages_map(mark_capacity * sizeof *marks + 2 * HUGE_PAGE);
-    marks = (struct mark *)(align_up((uint64_t)pages + SMALL_PAGES, HUGE_PAGE) - SMALL_PAGES);
+    marks =
+        (struct position_mark *)(align_up((uint64_t)pages + SMALL_PAGES, HUGE_PAGE) - SMALL_PAGES);
     prefer_huge_pages((uint8_t *)marks, (uint8_t *)(marks + mark_capacity));
 }
 
-bool code_cache_create_at(struct piece place) {
+bool code_cache_create_at(struct memory_piece place) {
     long mapped = SYS(mmap, place.start, place.size, PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
     if ((void *)mapped == place.start)
@@ -66,14 +68,14 @@ bool code_cache_create_at(struct piece place) {
 
 static bool create_ending_at(int64_t end, size_t size) {
     return code_cache_create_at(
-        (struct piece){.start = (void *)MAX(end - (int64_t)size, ALIGNMENT), .size = size});
+        (struct memory_piece){.start = (void *)MAX(end - (int64_t)size, ALIGNMENT), .size = size});
 }
 
 static bool create_of_size(size_t size) {
     if (size <= USUAL_SIZE &&
-        create_ending_at(LOW_ROOM_END + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE, size))
+        create_ending_at(ARCH_LOW_ROOM_END + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE, size))
         return true;
-    for (int64_t end = LOW_ROOM_START - SMALL_PAGES;; end -= USUAL_SIZE / 4) {
+    for (int64_t end = ARCH_LOW_ROOM_START - SMALL_PAGES;; end -= USUAL_SIZE / 4) {
         if (create_ending_at(end, size))
             return true;
         if (end - (int64_t)size <= ALIGNMENT)
@@ -95,33 +97,35 @@ void code_cache_create(void) {
                 "limit (ulimit -v), or allow writable, executable mappings.");
 }
 
-struct piece code_cache_place(void) {
-    return (struct piece){.start = areas[0].start,
-                          .size = (size_t)(areas[AREAS - 1].end - areas[0].start)};
+struct memory_piece code_cache_place(void) {
+    return (struct memory_piece){.start = areas[0].start,
+                                 .size = (size_t)(areas[AREAS - 1].end - areas[0].start)};
 }
 
-static size_t used_in(const struct area *area) {
+static size_t used_in(const struct cache_area *area) {
     return (size_t)(area->next->at - area->start);
 }
 
 size_t code_cache_code_size(void) {
-    return used_in(&areas[CODE]);
+    return used_in(&areas[AREA_CODE]);
 }
 
-void code_cache_list_pieces(struct piece pieces[CODE_CACHE_PIECES]) {
+void code_cache_list_pieces(struct memory_piece pieces[CODE_CACHE_PIECES]) {
     _Static_assert(CODE_CACHE_PIECES == AREAS + 1, "the areas and the marks");
     for (int i = 0; i < AREAS; i++)
-        pieces[i] = (struct piece){areas[i].start, used_in(&areas[i]), i < DATA, i == CODE};
-    pieces[AREAS] = (struct piece){.start = marks, .size = mark_count * sizeof *marks};
+        pieces[i] = (struct memory_piece){areas[i].start, used_in(&areas[i]), i < AREA_DATA,
+                                          i == AREA_CODE};
+    pieces[AREAS] =
+        (struct memory_piece){.start = marks, .size = carried.mark_count * sizeof *marks};
 }
 
 void code_cache_clear(void) {
-    for (struct area *area = areas; area < areas + AREAS; area++) {
-        if (area >= areas + DATA)
+    for (struct cache_area *area = areas; area < areas + AREAS; area++) {
+        if (area >= areas + AREA_DATA)
             memset(area->start, 0, used_in(area));
         area->next->at = area->start;
     }
-    mark_count = 0;
+    carried.mark_count = 0;
 }
 
 void code_cache_release(void) {
@@ -134,33 +138,43 @@ bool code_cache_overlaps(uint64_t start, uint64_t end) {
 }
 
 bool code_cache_holds(uint64_t address) {
-    return address >= (uint64_t)areas[CODE].start && address < (uint64_t)areas[STUBS].end;
+    return address >= (uint64_t)areas[AREA_CODE].start && address < (uint64_t)areas[AREA_STUBS].end;
 }
 
 bool code_cache_is_stub(const void *code) {
-    return (const uint8_t *)code >= areas[STUBS].start;
+    return (const uint8_t *)code >= areas[AREA_STUBS].start;
 }
 
-uint32_t code_cache_slow_landing(void) {
-    return cache_address(areas[CODE].start);
+uint64_t code_cache_slow_landing(void) {
+    return (uint64_t)areas[AREA_CODE].start;
 }
 
 /* Threads go on translating until each has noticed, so a quarter is kept in reserve. */
 static void check_room(size_t used, size_t capacity) {
-    engine.wants_recycle |= used > capacity / 4 * 3 - ONE_RUN;
+    if (used > capacity / 4 * 3 - ONE_RUN)
+        recycle_ask(RECYCLE_CODE_CACHE_LOW);
     if (capacity - used < ONE_RUN)
         engine_fail("The profiler's code cache filled up before it could be recycled.");
 }
 
 void code_cache_check_room(void) {
-    for (const struct area *area = areas; area < areas + AREAS; area++)
+    for (struct cache_area *area = areas; area < areas + AREAS; area++) {
         check_room(used_in(area), (size_t)(area->end - area->start));
-    check_room(mark_count * sizeof *marks, mark_capacity * sizeof *marks);
+        area->run_start = area->next->at;
+    }
+    check_room(carried.mark_count * sizeof *marks, mark_capacity * sizeof *marks);
     uint32_t limit = engine.config.code_cache_size;
-    engine.wants_recycle |= limit && code_cache_code_size() > MAX(limit, 8 * KIB);
+    if (limit && code_cache_code_size() > MAX(limit, 8 * KIB))
+        recycle_ask(RECYCLE_CODE_CACHE_LOW);
 }
 
-static void *take(const struct area *area, size_t size) {
+/* Data and notes are checked as they are taken; code is written first. */
+void code_cache_end_run(void) {
+    ENGINE_ASSERT(main_code.at - areas[AREA_CODE].run_start < ONE_RUN);
+    ENGINE_ASSERT(stub_code.at - areas[AREA_STUBS].run_start < ONE_RUN);
+}
+
+static void *take(const struct cache_area *area, size_t size) {
     uint8_t *memory = area->next->at;
     area->next->at += align_up(size, 8);
     if (area->next->at > area->end)
@@ -169,46 +183,52 @@ static void *take(const struct area *area, size_t size) {
 }
 
 void *code_cache_alloc_data(size_t size) {
-    return take(&areas[DATA], size);
+    return take(&areas[AREA_DATA], size);
 }
 
 bool code_cache_has_room_for_data(size_t size) {
-    return (size_t)(areas[DATA].end - next_data.at) / 8 > size;
+    return (size_t)(areas[AREA_DATA].end - areas[AREA_DATA].next->at) / 8 > size;
 }
 
 void *code_cache_alloc_note(size_t size) {
-    return take(&areas[NOTES], size);
+    return take(&areas[AREA_NOTES], size);
 }
 
 size_t code_cache_notes_capacity(void) {
-    return (size_t)(areas[NOTES].end - areas[NOTES].start);
+    return (size_t)(areas[AREA_NOTES].end - areas[AREA_NOTES].start);
 }
 
-struct mark *code_cache_add_mark(struct mark mark) {
-    size_t count = atomic_load_explicit(&mark_count, memory_order_relaxed);
+struct position_mark *code_cache_add_mark(struct position_mark mark) {
+    size_t count = atomic_load_explicit(&carried.mark_count, memory_order_relaxed);
+    ENGINE_ASSERT(count < mark_capacity && (!count || marks[count - 1].offset <= mark.offset));
     marks[count] = mark;
-    atomic_store_explicit(&mark_count, count + 1, memory_order_release);
+    atomic_store_explicit(&carried.mark_count, count + 1, memory_order_release);
     return &marks[count];
 }
 
 struct code_cache_position code_cache_position_of(uint64_t address) {
-    size_t count = mark_count;
-    if (!count || address < marks[0].address || address >= (uint64_t)areas[CODE].end)
+    size_t count = carried.mark_count;
+    uint64_t offset = address - (uint64_t)code_cache_origin;
+    if (!count || !code_cache_holds(address) || code_cache_is_stub((const void *)address) ||
+        offset < marks[0].offset)
         return (struct code_cache_position){0};
-    const struct mark *mark = marks;
+    const struct position_mark *mark = marks;
     for (; count > 1; count -= count / 2)
-        mark += mark[count / 2].address <= address ? count / 2 : 0;
-    const struct fragment *fragment = cache_pointer(mark->fragment);
-    uint64_t at = mark->address;
+        mark += mark[count / 2].offset <= offset ? count / 2 : 0;
+    const struct fragment *fragment = code_cache_at(mark->fragment);
+    uint64_t at = mark->offset;
     uint8_t index = mark->index;
-    while (index < mark->index + mark->verbatim && at + fragment->lengths[index] <= address)
+    while (index < mark->index + mark->verbatim && at + fragment->lengths[index] <= offset)
         at += fragment->lengths[index++];
-    bool is_safe = at == address && !(mark->flags & MARK_UNSAFE);
+    bool is_safe = at == offset && !(mark->flags & MARK_UNSAFE);
     /* A sequence starts by saving its scratch register, so at its very start none is spilled. */
-    bool is_spilled = index == mark->index + mark->verbatim && (at < address || !mark->verbatim);
-    return (struct code_cache_position){
-        fragment, index, mark->mode, mark->flags, is_spilled && !is_safe ? mark->spilled : NO_GPR,
-        is_safe};
+    bool is_spilled = index == mark->index + mark->verbatim && (at < offset || !mark->verbatim);
+    return (struct code_cache_position){fragment,
+                                        index,
+                                        mark->mode,
+                                        mark->flags,
+                                        is_spilled && !is_safe ? mark->spilled : NOTHING_SPILLED,
+                                        is_safe};
 }
 
 struct call fragment_call(const struct fragment *fragment, uint32_t executed) {

@@ -1,8 +1,7 @@
-/* The code cache, and the notes that describe its code. All of it lies in the low 2 GiB, so that a
- * 32-bit immediate reaches any of it, and all of it goes at once when it is recycled. */
+/* The code cache, and the notes that describe its code. All of it goes at once when it is recycled.
+ * What lies in it refers to the rest by offsets, which are half as long as pointers. */
 #pragma once
 
-#include "engine/arch/x86/isa/encode.h"
 #include "engine/count/arcs.h"
 #include "engine/translate/position.h"
 
@@ -35,7 +34,8 @@ struct fragment {
     uint8_t stub_pushed; /* bytes, by the end of this fragment */
     bool is_checked : 1;
     bool ends_in_call : 1, ends_indirect : 1;
-    bool has_set_sp : 1; /* the path has loaded rsp, perhaps with another stack */
+    bool has_set_sp : 1; /* the path has loaded the stack pointer, perhaps with another stack */
+    bool has_folded : 1; /* the path has entered a folded call */
     uint8_t lengths[];
 };
 
@@ -54,10 +54,9 @@ enum exit_kind {
     EXIT_EDGE,     /* of a branch or a call */
     EXIT_GUARD,    /* of a call, for another recursion depth */
     EXIT_ENTRY,    /* of a root */
-    EXIT_INDIRECT, /* of one more target, which is in rcx */
-    EXIT_CONTEXT,
-    EXIT_STALE,  /* checked code has changed */
-    EXIT_UNFOLD, /* a folded call is about to return somewhere else */
+    EXIT_INDIRECT, /* of one more target */
+    EXIT_STALE,    /* checked code has changed */
+    EXIT_UNFOLD,   /* a folded call is about to return somewhere else */
     /* The engine's work. These come after the path has been counted. */
     EXIT_TRANSFER,
     EXIT_RETURN,
@@ -71,54 +70,54 @@ struct exit {
     union {
         struct fragment *fragment;
         struct translated_func *func; /* EXIT_ENTRY */
-        struct arc *arc;              /* EXIT_CONTEXT */
     };
     uint64_t target;
-    uint32_t patch;  /* the displacement of the jump that leads here */
+    uint32_t patch;  /* the jump that leads here */
     uint32_t linked; /* the code that has replaced it */
     uint8_t kind, executed, mode;
 };
 
-/* From its address on, code belongs to instruction `index`. The next `verbatim` instructions have
+/* From its offset on, code belongs to instruction `index`. The next `verbatim` instructions have
  * the program's own lengths, so they need no marks. */
-struct mark {
-    uint32_t address, fragment;
+struct position_mark {
+    uint32_t offset, fragment;
     uint8_t index, verbatim, mode, flags, spilled;
 };
 
-extern struct emitter main_code;
-extern struct emitter stub_code; /* out of the way of hot code */
+#define main_code (carried.areas[AREA_CODE])
+#define stub_code (carried.areas[AREA_STUBS]) /* out of the way of hot code */
 
-static inline uint32_t cache_address(const void *pointer) {
-    return (uint32_t)(uintptr_t)pointer;
+/* It lies just under the cache, so that offset 0 can stand for NULL. */
+extern uint8_t *code_cache_origin;
+
+static inline uint32_t code_cache_offset(const void *pointer) {
+    return pointer ? (uint32_t)((const uint8_t *)pointer - code_cache_origin) : 0;
 }
 
-static inline void *cache_pointer(uint32_t address) {
-    return (void *)(uintptr_t)address;
+static inline void *code_cache_at(uint32_t offset) {
+    return offset ? code_cache_origin + offset : NULL;
 }
 
-/* Unless the program is in the way, the cache lies just above this room; or under it, if it is
- * large. */
-#define LOW_ROOM_START 0x67c00000U
-#define LOW_ROOM_END 0x71c00000U
-
-/* Unless it exists. */
+/* Unless it exists. Unless the program is in the way, the cache lies just above the CPU's low room;
+ * or under it, if it is large. */
 void code_cache_create(void);
 /* False if the addresses are taken. */
-bool code_cache_create_at(struct piece place);
-struct piece code_cache_place(void);
+bool code_cache_create_at(struct memory_piece place);
+struct memory_piece code_cache_place(void);
 size_t code_cache_code_size(void);
 enum { CODE_CACHE_PIECES = 5 };
 /* The parts that are in use. */
-void code_cache_list_pieces(struct piece pieces[CODE_CACHE_PIECES]);
+void code_cache_list_pieces(struct memory_piece pieces[CODE_CACHE_PIECES]);
 void code_cache_clear(void);
 /* Gives its memory back, when no thread will run again. */
 void code_cache_release(void);
 bool code_cache_overlaps(uint64_t start, uint64_t end);
 /* Asks for recycling when an area runs low. Each run of the translator starts with this. */
 void code_cache_check_room(void);
+/* Each ends with this. */
+void code_cache_end_run(void);
 bool code_cache_is_stub(const void *code);
-uint32_t code_cache_slow_landing(void);
+uint64_t code_cache_slow_landing(void);
 
 /* Zeroed. Data is read by translated code; notes only by the engine. */
 void *code_cache_alloc_data(size_t size);
@@ -127,4 +126,4 @@ void *code_cache_alloc_note(size_t size);
 size_t code_cache_notes_capacity(void);
 
 /* Marks come in order of address. The last may grow its `verbatim`. */
-struct mark *code_cache_add_mark(struct mark mark);
+struct position_mark *code_cache_add_mark(struct position_mark mark);

@@ -4,29 +4,29 @@
 #include "engine/translate/objects.h"
 
 /* What is known about an address. */
-struct code_span {
+struct located_span {
     bool is_executable;
-    bool is_checked;       /* its bytes are compared each time before they run */
-    uint32_t flags, range; /* of its range; generated code is one large filler */
-    struct object *object; /* NULL for generated code */
-    uint64_t start, end;   /* of the range */
-    uint64_t fetch_end;    /* instructions can be read up to here */
+    bool is_checked;              /* its bytes are compared each time before they run */
+    uint32_t flags, range;        /* of its range; generated code is one large filler */
+    struct mapped_object *object; /* NULL for generated code */
+    uint64_t start, end;          /* of the range */
+    uint64_t fetch_end;           /* instructions can be read up to here */
 };
 
 /* From then on, translations are taken to depend on the memory at `pc`. */
-struct code_span code_map_locate(uint64_t pc);
+struct located_span code_map_locate(uint64_t pc);
 /* The bytes that can be read at `pc`. Generated code may be mapped beyond the end of its file. */
-size_t span_fetchable(const struct code_span *span, uint64_t pc);
+size_t span_fetchable(const struct located_span *span, uint64_t pc);
 
-static inline bool span_holds(const struct code_span *span, uint64_t pc) {
+static inline bool span_holds(const struct located_span *span, uint64_t pc) {
     return pc >= span->start && pc < span->end;
 }
 
-static inline bool span_starts_function(const struct code_span *span, uint64_t pc) {
+static inline bool span_starts_function(const struct located_span *span, uint64_t pc) {
     return pc == span->start && !(span->flags & (RANGE_FILLER | RANGE_STUB));
 }
 
-/* These follow the program's system calls, and may set engine.wants_recycle. `fd` is -1 for
+/* These follow the program's system calls, and may ask for recycling. `fd` is -1 for
  * anonymous memory. */
 void code_map_add(uint64_t start, uint64_t end, int protection, bool is_shared, int fd,
                   uint64_t file_offset);

@@ -3,6 +3,7 @@
 #include "engine/translate/writer.h"
 
 #include "engine/count/transfer.h"
+#include "engine/translate/lookahead.h"
 
 enum {
     MAX_PATH = 400, /* instructions between two counters */
@@ -14,22 +15,22 @@ enum {
 };
 
 void emit_goto_root(struct writer *w, struct translated_func *func, uint64_t pc, bool may_inline) {
-    emit_mode(w, w->mode & MODE_ROOT);
+    arch_emit_mode(w, w->mode & ARCH_ROOT_MODES);
     const uint8_t *code = roots_find(func, pc, w->mode);
     if (code) {
-        x64_jump(w->e, code);
+        arch_emit_jump(w->e, code);
     } else if (may_inline) {
         w->next = NEXT_ROOT;
         w->next_pc = pc;
     } else {
-        emit_exit(w, ALWAYS, EXIT_ENTRY, pc)->func = func;
+        emit_exit(w, EXIT_ENTRY, pc)->func = func;
     }
 }
 
 static bool unrolls(struct writer *w, uint64_t target) {
     const struct fragment *root = w->fragment->root;
     uint32_t length = w->fragment->before + w->executed;
-    if (root != w->loop.root || root->pc != target || root->mode != (w->mode & MODE_ROOT) ||
+    if (root != w->loop.root || root->pc != target || root->mode != (w->mode & ARCH_ROOT_MODES) ||
         root->is_checked)
         return false;
     if (!w->loop.turn_length)
@@ -38,21 +39,22 @@ static bool unrolls(struct writer *w, uint64_t target) {
            length + w->loop.turn_length <= UNROLLED_LENGTH;
 }
 
-static void emit_local(struct writer *w, const struct code_span *span, uint64_t target) {
+static void emit_local(struct writer *w, const struct located_span *span, uint64_t target) {
     const struct fragment *fragment = w->fragment;
     if (unrolls(w, target)) {
         follow_in_line(w, target, NULL);
         return;
     }
     bool is_wanted = w->is_live || is_worth_writing_ahead(w, target);
-    bool has_root = roots_find(w->func, target, w->mode & MODE_ROOT);
+    bool has_root = roots_find(w->func, target, w->mode & ARCH_ROOT_MODES);
     if (!is_wanted && !has_root) {
-        emit_exit(w, ALWAYS, EXIT_EDGE, target);
+        emit_exit(w, EXIT_EDGE, target);
         return;
     }
     bool may_be_loop = !fragment->ends_indirect && target < fragment_address(fragment, w->executed);
     if (!has_root && !may_be_loop && span->is_checked == fragment->is_checked &&
-        fragment->before < MAX_PATH && roots_allow_copy(w->func, target, w->mode & MODE_ROOT)) {
+        fragment->before < MAX_PATH &&
+        roots_allow_copy(w->func, target, w->mode & ARCH_ROOT_MODES)) {
         follow_in_line(w, target, NULL);
         return;
     }
@@ -60,7 +62,7 @@ static void emit_local(struct writer *w, const struct code_span *span, uint64_t 
         follow_in_line(w, target, NULL); /* hardly longer than a counter and a jump */
         return;
     }
-    emit_count(w, target, lookahead_dead_flags(span, target));
+    arch_emit_count(w, target, span);
     emit_goto_root(w, w->func, target, true);
 }
 
@@ -68,11 +70,11 @@ static void emit_into_stub(struct writer *w, const struct call *call, uint64_t t
     struct stub *stub = code_cache_alloc_note(sizeof *stub);
     *stub = (struct stub){call->site, call->return_pc};
     if (!call->return_pc && !w->fragment->stub)
-        emit_tail_sp(w);
+        arch_emit_tail_sp(w);
     follow_in_line(w, target, stub);
 }
 
-static void emit_call_edge(struct writer *w, const struct code_span *span, uint64_t target,
+static void emit_call_edge(struct writer *w, const struct located_span *span, uint64_t target,
                            bool is_jump) {
     const struct fragment *fragment = w->fragment;
     struct code_symbol *callee = symbol_at(span, target);
@@ -85,8 +87,7 @@ static void emit_call_edge(struct writer *w, const struct code_span *span, uint6
     if (!is_jump && fold_call(w, span, callee, target))
         return;
     if (is_jump)
-        emit_tail_sp(w);
-    emit_mode(w, 0);
+        arch_emit_tail_sp(w);
     emit_call(w, callee, target);
 }
 
@@ -98,12 +99,12 @@ static bool is_local_call(const struct writer *w, const struct call *call, uint6
 }
 
 /* A jump out of the range. Only the thread's stack tells a tail call from a longjmp. */
-static void emit_far_jump(struct writer *w, const struct code_span *span, uint64_t target) {
+static void emit_far_jump(struct writer *w, const struct located_span *span, uint64_t target) {
     const struct code_symbol *owner = w->func->symbol;
     bool is_start = span_starts_function(span, target);
     bool is_plain_tail_call = is_start && !w->fragment->ends_indirect && !w->fragment->has_set_sp;
     if (!w->is_live && !is_plain_tail_call)
-        emit_exit(w, ALWAYS, EXIT_EDGE, target);
+        emit_exit(w, EXIT_EDGE, target);
     else if (owner->is_resolver ||
              (!is_plain_tail_call && !transfer_stack_is_unchanged(w->thread)) ||
              (!is_start && transfer_is_jump_back(w->thread, target)))
@@ -126,11 +127,11 @@ void emit_edge(struct writer *w, uint64_t target) {
         emit_local(w, &w->span, target);
         return;
     }
-    struct code_span span = is_near ? w->span : code_map_locate(target);
+    struct located_span span = is_near ? w->span : code_map_locate(target);
     struct call call = fragment_call(fragment, w->executed);
     bool needs_stack = fragment->has_set_sp || !span.is_executable;
     if (!w->is_live && (needs_stack || (fragment->stub && !is_worth_writing_ahead(w, target))))
-        emit_exit(w, ALWAYS, EXIT_EDGE, target);
+        emit_exit(w, EXIT_EDGE, target);
     else if (!span.is_executable)
         emit_counted_exit(w, EXIT_TRANSFER, target);
     else if ((span.flags & RANGE_STUB) && !fragment->is_checked)

@@ -4,17 +4,16 @@
  * and calls nothing; any other way gets the frame late, and goes on in the callee's own code. */
 #include "engine/translate/writer.h"
 
-#include "engine/arch/x86/simulate/simulate.h"
 #include "engine/count/calls.h"
 #include "engine/runtime/channel.h"
 
 enum { MAX_PATH_BEFORE_FOLD = 200, MAX_FOLDED_PATH = 72, MAX_FOLDED_FRAGMENTS = 10 };
 
-bool fold_takes(const struct code_span *span, const struct instruction *in) {
+bool fold_takes(const struct located_span *span, const struct instruction *in) {
     bool goes_on = span_holds(span, instruction_end(in));
     switch (in->kind) {
     case KIND_PLAIN:
-        return goes_on && !instruction_loads_sp(in);
+        return goes_on && !arch_loads_sp(in);
     case KIND_BRANCH: /* one that leaves the function runs twice, which a predictor would notice */
         return goes_on && (span_holds(span, in->address) || !simulates(EVENTS_BRANCHES));
     case KIND_JUMP:
@@ -24,10 +23,10 @@ bool fold_takes(const struct code_span *span, const struct instruction *in) {
     }
 }
 
-static bool usually_returns_within(const struct code_span *span, uint64_t pc, int instructions) {
+static bool usually_returns_within(const struct located_span *span, uint64_t pc, int instructions) {
     struct instruction in;
     while (instructions-- > 0 && span_holds(span, pc) && heat_at(pc) != HEAT_UNKNOWN) {
-        decode(&in, pc, span->fetch_end - pc);
+        arch_decode(&in, pc, span->fetch_end - pc);
         if (!fold_takes(span, &in) || in.kind == KIND_RETURN)
             return in.kind == KIND_RETURN;
         bool jumps = in.kind == KIND_JUMP || (in.kind == KIND_BRANCH && heat_at(pc) == HEAT_JUMPS);
@@ -46,18 +45,18 @@ static void go_on(struct writer *w, struct fold *fold, uint64_t target) {
     w->next_fold = fold;
 }
 
-bool fold_call(struct writer *w, const struct code_span *span, struct code_symbol *callee,
+bool fold_call(struct writer *w, const struct located_span *span, struct code_symbol *callee,
                uint64_t target) {
     const struct fragment *fragment = w->fragment;
     uint32_t before = fragment->before + w->executed;
-    if (has_contexts() || engine.config.dump_every_blocks || fragment->is_checked ||
-        span->is_checked || before > MAX_PATH_BEFORE_FOLD)
+    if (engine.config.dump_every_blocks || fragment->is_checked || span->is_checked ||
+        before > MAX_PATH_BEFORE_FOLD)
         return false;
     struct call call = fragment_call(fragment, w->executed);
     if (!is_small(callee, target) &&
         !(heat_is_high(call.site) && usually_returns_within(span, target, MAX_FOLDED_PATH)))
         return false;
-    struct code_span after = code_map_locate(call.return_pc);
+    struct located_span after = code_map_locate(call.return_pc);
     if (!after.is_executable || after.is_checked || span_starts_function(&after, call.return_pc))
         return false;
     w->func = call.callee = emit_choose_func(w, callee, target);
@@ -78,30 +77,14 @@ void fold_edge(struct writer *w, uint64_t target) {
     }
     if (!span_holds(&w->span, target)) /* the callee's own code is to take this branch */
         target = fragment_address(fragment, --w->executed);
-    emit_count(w, target, FLAGS_LIVE);
+    arch_emit_count(w, target, NULL);
     emit_late_call(w, &fold->call, target);
-}
-
-static void emit_check_return_address(struct writer *w, uint64_t return_pc) {
-    struct emitter *e = w->e;
-    w->mark->spilled = RCX;
-    x64_store(e, CPU(spill), RCX);
-    x64_load(e, RCX, x64_at(RSP, 0));
-    emit_rcx_less(e, return_pc);
-    emit_jump_unless_match(e, stub_code.at);
-    x64_load(e, RCX, CPU(spill));
-
-    struct exit *exit = exit_create(w, EXIT_UNFOLD, 0, sizeof *exit);
-    exit->executed--;
-    x64_load(&stub_code, RCX, CPU(spill));
-    exit_stub(exit);
 }
 
 void fold_return(struct writer *w) {
     const struct fold *fold = w->fragment->fold;
-    if (!fold->is_whole || fold->call.callee->symbol->shape != SHAPE_SMALL_AND_PURE)
-        emit_check_return_address(w, fold->call.return_pc);
-    x64_lea(w->e, RSP, x64_at(RSP, 8));
+    bool is_sure = fold->is_whole && fold->call.callee->symbol->shape == SHAPE_SMALL_AND_PURE;
+    arch_emit_folded_return(w, fold->call.return_pc, !is_sure);
     w->func = fold->call.caller;
     follow_in_line(w, fold->call.return_pc, NULL);
 }
@@ -115,6 +98,6 @@ void fold_announce(const struct fragment *fragment) {
 }
 
 void translate_unfold(struct thread *t, const struct fragment *fragment) {
-    /* The call left the stack pointer there. */
-    calls_enter(t, &fragment->fold->call, frame_above(t->cpu->frame)->sp);
+    if (fragment->fold) /* the call left the stack pointer in the next frame */
+        calls_enter(t, &fragment->fold->call, frame_above(t->cpu->frame)->sp);
 }

@@ -3,14 +3,12 @@
 #include "engine/runtime/channel.h"
 #include "engine/translate/lookahead.h"
 
-static CARRIED VECTOR(struct translated_func *) funcs;
-static CARRIED struct map nameless; /* (entry, object) to the id of the outermost func */
-static CARRIED uint32_t last_active_id;
-
 static struct translated_func *add_func(struct code_symbol *symbol, uint32_t depth) {
     struct translated_func *func = heap_alloc(sizeof *func);
-    VECTOR_PUSH(&funcs, func);
-    *func = (struct translated_func){.symbol = symbol, .id = (uint32_t)funcs.count, .depth = depth};
+    VECTOR_PUSH(&carried.funcs, func);
+    *func = (struct translated_func){
+        .symbol = symbol, .id = (uint32_t)carried.funcs.count, .depth = depth};
+    func->recursion_id = depth ? ++carried.recursive_funcs : 0;
     struct record_func *record = channel_begin(RECORD_FUNC, sizeof *record);
     record->address = symbol->start;
     record->object = symbol->object ? symbol->object->id : 0;
@@ -20,8 +18,8 @@ static struct translated_func *add_func(struct code_symbol *symbol, uint32_t dep
 }
 
 static uint32_t take_active_id(void) {
-    if (last_active_id + 1 < MAX_ACTIVE_BYTES)
-        return ++last_active_id;
+    if (carried.last_active_id + 1 < MAX_ACTIVE_BYTES)
+        return ++carried.last_active_id;
     static bool has_warned;
     if (!has_warned)
         channel_warn("The program called over two million functions. Recursion is not followed in "
@@ -30,7 +28,7 @@ static uint32_t take_active_id(void) {
     return 0;
 }
 
-static struct code_symbol *add_symbol(const struct code_span *span, uint64_t start) {
+static struct code_symbol *add_symbol(const struct located_span *span, uint64_t start) {
     struct code_symbol *symbol = heap_alloc(sizeof *symbol);
     bool is_named = !(span->flags & RANGE_FILLER);
     uint32_t depths = is_named ? span->object->ranges[span->range].depths : 2;
@@ -48,12 +46,12 @@ static struct code_symbol *add_symbol(const struct code_span *span, uint64_t sta
     return symbol;
 }
 
-struct code_symbol *symbol_at(const struct code_span *span, uint64_t pc) {
+struct code_symbol *symbol_at(const struct located_span *span, uint64_t pc) {
     if (!(span->flags & RANGE_FILLER)) {
         struct code_symbol **known = &span->object->symbols[span->range];
         return *known ? *known : (*known = add_symbol(span, span->start));
     }
-    uint32_t *id = map_at(&nameless, pc, span->object ? span->object->id : 0);
+    uint32_t *id = map_at(&carried.nameless_symbols, pc, span->object ? span->object->id : 0);
     if (!*id)
         *id = add_symbol(span, pc)->outermost->id;
     return func_by_id(*id)->symbol;
@@ -68,17 +66,17 @@ struct translated_func *symbol_func(struct code_symbol *symbol, uint32_t depth) 
 }
 
 struct translated_func *func_by_id(uint32_t id) {
-    return id ? funcs.items[id - 1] : NULL;
+    return id ? carried.funcs.items[id - 1] : NULL;
 }
 
 uint32_t functions_active_bytes(void) {
-    return last_active_id + 1;
+    return carried.last_active_id + 1;
 }
 
 void functions_forget_translations(void) {
-    for (size_t i = 0; i < funcs.count; i++) {
-        funcs.items[i]->counters_taken = 0;
-        funcs.items[i]->dead_flags_plus_one = 0;
-        map_free(&funcs.items[i]->roots);
+    for (size_t i = 0; i < carried.funcs.count; i++) {
+
+        carried.funcs.items[i]->arch_note = carried.funcs.items[i]->cells_taken = 0;
+        map_free(&carried.funcs.items[i]->roots);
     }
 }

@@ -8,10 +8,11 @@ struct translated_func {
     struct code_symbol *symbol;
     struct translated_func *deeper;
     uint32_t id, depth;
+    uint32_t recursion_id; /* counts the funcs whose depth is not 0 */
     /* These last until translations are recycled. */
-    uint32_t counters_taken;     /* with contexts */
-    uint8_t dead_flags_plus_one; /* of the outermost: lookahead's answer at the start, or 0 */
-    struct map roots;            /* see x86/roots.c */
+    uint8_t cells_taken; /* see count/contexts.h */
+    uint8_t arch_note;   /* the CPU's own, and 0 at first */
+    struct map roots;    /* see roots.c */
 };
 
 enum symbol_shape {
@@ -23,7 +24,7 @@ enum symbol_shape {
 
 struct code_symbol {
     uint64_t start, end;
-    struct object *object;
+    struct mapped_object *object;
     struct translated_func *outermost;
     uint32_t hooks;     /* RANGE_HOOKS */
     uint32_t active_id; /* of its byte among a thread's active bytes; 0 if it cannot recurse */
@@ -35,7 +36,7 @@ struct code_symbol {
 enum { MAX_ACTIVE_BYTES = 2 * MIB };
 
 /* The function that a call to `pc` enters. */
-struct code_symbol *symbol_at(const struct code_span *span, uint64_t pc);
+struct code_symbol *symbol_at(const struct located_span *span, uint64_t pc);
 struct translated_func *symbol_func(struct code_symbol *symbol, uint32_t depth);
 struct translated_func *func_by_id(uint32_t id);
 /* One past the highest active_id. */

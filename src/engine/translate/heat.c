@@ -1,5 +1,7 @@
 #include "engine/translate/heat.h"
 
+#include "engine/count/contexts.h"
+#include "engine/runtime/recycle.h"
 #include "engine/runtime/world.h"
 #include "engine/translate/code_cache.h"
 
@@ -16,23 +18,35 @@ enum {
 
 enum tag { TAG_VOTES, TAG_TARGET, TAG_TARGET_RUNS };
 
-struct leaf {
-    uint32_t fragment, counter;
+struct path_end {
+    uint32_t fragment;
+    counter_id counter;
     uint32_t target; /* its low half */
     uint8_t executed;
     bool has_low_target;
 };
 
-static CARRIED VECTOR(struct leaf) leaves;
+static int64_t *context_runs; /* by ordinal: the sums of counters that are kept by context */
 static struct map heats;
 static int64_t last_clock, all_runs;
 
-void heat_add_leaf(const struct fragment *fragment, uint32_t executed, uint64_t target,
-                   uint32_t counter) {
-    if (has_contexts()) /* their counts are spread over all of them */
-        return;
-    VECTOR_PUSH(&leaves, (struct leaf){cache_address(fragment), counter, (uint32_t)target,
-                                       (uint8_t)executed, target <= UINT32_MAX});
+void heat_add_path(const struct fragment *fragment, uint32_t executed, uint64_t target,
+                   counter_id counter) {
+    VECTOR_PUSH(&carried.path_ends,
+                (struct path_end){code_cache_offset(fragment), counter, (uint32_t)target,
+                                  (uint8_t)executed, target <= UINT32_MAX});
+}
+
+void heat_add_runs(uint32_t ordinal, int64_t runs) {
+    if (!context_runs)
+        context_runs = pages_map(engine.room.ordinals * sizeof *context_runs);
+    context_runs[ordinal] += runs;
+}
+
+static int64_t runs_of(const struct thread *t, counter_id counter) {
+    if (!counter_is_by_context(counter))
+        return thread_counters(t)[counter.bits];
+    return context_runs ? context_runs[counter_ordinal(counter)] : 0;
 }
 
 static bool is_due(int64_t clock) {
@@ -45,11 +59,11 @@ static bool is_due(int64_t clock) {
 
 /* Other threads that run would have to be interrupted. Periodic dumps would move. */
 void heat_check(struct thread *t) {
-    if (!is_due(t->cpu->clock) || !leaves.count || engine.config.dump_every_blocks ||
+    if (!is_due(t->cpu->clock) || !carried.path_ends.count || engine.config.dump_every_blocks ||
         !thread_is_own(t) || !world_is_alone(t))
         return;
     last_clock = t->cpu->clock;
-    engine.wants_recycle = true;
+    recycle_ask(RECYCLE_HOT_LAYOUT);
 }
 
 static void vote(uint64_t pc, int64_t for_jumping) {
@@ -65,10 +79,10 @@ static void note_target(uint64_t pc, uint64_t target, uint32_t runs) {
     *map_at(&heats, pc, TAG_TARGET) = (uint32_t)target;
 }
 
-static void measure_path(const struct leaf *leaf, uint32_t runs) {
-    uint32_t executed = leaf->executed;
-    uint64_t target = leaf->has_low_target ? leaf->target : UINT64_MAX;
-    for (const struct fragment *f = cache_pointer(leaf->fragment), *parent; f; f = parent) {
+static void measure_path(const struct path_end *end, uint32_t runs) {
+    uint32_t executed = end->executed;
+    uint64_t target = end->has_low_target ? end->target : UINT64_MAX;
+    for (const struct fragment *f = code_cache_at(end->fragment), *parent; f; f = parent) {
         uint64_t pc = f->pc;
         for (uint32_t i = 0; i < executed; pc += f->lengths[i++]) {
             bool is_last = i + 1 == executed;
@@ -78,7 +92,7 @@ static void measure_path(const struct leaf *leaf, uint32_t runs) {
                 note_target(pc, target, runs);
         }
         target = f->pc;
-        parent = cache_pointer(f->parent);
+        parent = code_cache_at(f->parent);
         executed = parent ? f->before - parent->before : 0;
     }
 }
@@ -86,13 +100,17 @@ static void measure_path(const struct leaf *leaf, uint32_t runs) {
 void heat_measure(const struct thread *t) {
     map_free(&heats);
     all_runs = 0;
-    for (const struct leaf *leaf = leaves.items; leaf < leaves.items + leaves.count; leaf++) {
-        int64_t runs = thread_counters(t)[leaf->counter] / HOT_RUNS;
+    contexts_report_heat(t);
+    for (const struct path_end *end = carried.path_ends.items;
+         end < carried.path_ends.items + carried.path_ends.count; end++) {
+        int64_t runs = runs_of(t, end->counter) / HOT_RUNS;
         all_runs += runs;
         if (runs > 0)
-            measure_path(leaf, (uint32_t)MIN(runs, NO_VOTES / 4));
+            measure_path(end, (uint32_t)MIN(runs, NO_VOTES / 4));
     }
-    leaves.count = 0;
+    carried.path_ends.count = 0;
+    if (context_runs)
+        pages_zero(context_runs, (carried.ordinals_taken + 1) * sizeof *context_runs);
 }
 
 enum heat heat_at(uint64_t pc) {

@@ -4,13 +4,15 @@
  * run. */
 #pragma once
 
-#include "engine/runtime/thread.h"
+#include "engine/count/counters.h"
 
 struct fragment;
 
 /* The counter counts the path that ends there, and then goes on at `target` (0 if unknown). */
-void heat_add_leaf(const struct fragment *fragment, uint32_t executed, uint64_t target,
-                   uint32_t counter);
+void heat_add_path(const struct fragment *fragment, uint32_t executed, uint64_t target,
+                   counter_id counter);
+/* Adds to a counter that is kept by context, as a context table is about to go. */
+void heat_add_runs(uint32_t ordinal, int64_t runs);
 /* Asks for recycling if it is time. */
 void heat_check(struct thread *t);
 /* As translations are recycled, before the counters are cleared. */

@@ -7,8 +7,6 @@
 
 enum { COMPARED_BYTES = 1024 };
 
-static CARRIED struct object *latest;
-static CARRIED uint32_t object_count;
 static uint32_t expected_count;
 static bool has_unsettled;
 
@@ -20,8 +18,8 @@ struct file_identity file_identity_of(int fd) {
 }
 
 /* A binary search would miss the CPU's cache at most of its steps. */
-static void index_ranges(struct object *object) {
-    const struct range *ranges = object->ranges;
+static void index_ranges(struct mapped_object *object) {
+    const struct function_range *ranges = object->ranges;
     uint64_t span = ranges[object->range_count - 1].address - ranges[0].address;
     while (span >> object->step_log2 > object->range_count)
         object->step_log2++;
@@ -34,9 +32,9 @@ static void index_ranges(struct object *object) {
     }
 }
 
-static void map_ranges(struct object *object) {
-    static const struct range one_filler = {0, RANGE_FILLER, 2};
-    size_t size = object->range_count * sizeof(struct range);
+static void map_ranges(struct mapped_object *object) {
+    static const struct function_range one_filler = {0, RANGE_FILLER, 2};
+    size_t size = object->range_count * sizeof(struct function_range);
     object->ranges =
         object->table_block ? channel_map(NULL, object->table_block, 0, size) : &one_filler;
 }
@@ -45,7 +43,7 @@ static bool request(const struct file_mapping *mapping, int fd) {
     char link[40], path[PROTOCOL_PATH_MAX] = "[vdso]";
     if (fd >= 0) {
         text_format(link, sizeof link, "/proc/thread-self/fd/%d", fd);
-        long length = SYS(readlink, link, path, sizeof path - 1);
+        long length = file_read_link(link, path, sizeof path - 1);
         path[MAX(length, 0)] = '\0';
     }
     size_t path_size = strlen(path) + 1, image_size = fd < 0 ? mapping->end - mapping->start : 0;
@@ -59,37 +57,37 @@ static bool request(const struct file_mapping *mapping, int fd) {
     return channel_request();
 }
 
-static struct object *add_object(const struct file_mapping *mapping, int fd) {
-    uint32_t id = ++object_count;
+static struct mapped_object *add_object(const struct file_mapping *mapping, int fd) {
+    uint32_t id = ++carried.object_count;
     bool is_answered = request(mapping, fd);
     struct reply reply = is_answered ? process->reply : (struct reply){0};
     if (is_answered && !reply.block)
         return NULL;
     has_unsettled |= !file_is_settled(mapping->file, clock_ns(CLOCK_REALTIME));
-    struct object *object = heap_alloc(sizeof *object);
-    *object = (struct object){.id = id,
-                              .range_count = (uint32_t)MAX(reply.range_count, 1),
-                              .bias = reply.bias,
-                              .mapping = *mapping,
-                              .table_block = reply.block,
-                              .earlier = latest};
+    struct mapped_object *object = heap_alloc(sizeof *object);
+    *object = (struct mapped_object){.id = id,
+                                     .range_count = (uint32_t)MAX(reply.range_count, 1),
+                                     .bias = reply.bias,
+                                     .mapping = *mapping,
+                                     .table_block = reply.block,
+                                     .earlier = carried.latest_object};
     map_ranges(object);
     index_ranges(object);
     object->symbols = heap_alloc(object->range_count * sizeof *object->symbols);
-    return latest = object;
+    return carried.latest_object = object;
 }
 
 /* Compares the first `size` bytes of the mappings. */
-static struct object *find_expected(const struct file_mapping *mapping, size_t size) {
-    struct object *object = expected_count ? latest : NULL;
+static struct mapped_object *find_expected(const struct file_mapping *mapping, size_t size) {
+    struct mapped_object *object = expected_count ? carried.latest_object : NULL;
     while (object && (!object->is_expected || memcmp(&object->mapping, mapping, size) != 0))
         object = object->earlier;
     return object;
 }
 
-struct object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t file_offset) {
+struct mapped_object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t file_offset) {
     struct file_mapping mapping = {file_identity_of(fd), start, end, file_offset};
-    struct object *object = find_expected(&mapping, sizeof mapping);
+    struct mapped_object *object = find_expected(&mapping, sizeof mapping);
     if (!object)
         return add_object(&mapping, fd);
     object->is_expected = false;
@@ -98,13 +96,13 @@ struct object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t file_o
     return object;
 }
 
-struct object *objects_find_original(uint64_t pc) {
-    struct object *object = latest;
+struct mapped_object *objects_find_original(uint64_t pc) {
+    struct mapped_object *object = carried.latest_object;
     while (object &&
            (object->is_expected || pc < object->mapping.start || pc >= object->mapping.end))
         object = object->earlier;
     uint8_t bytes[COMPARED_BYTES];
-    uint32_t size = (uint32_t)MIN(sizeof bytes, align_down(pc, PAGE) + PAGE - pc);
+    uint32_t size = (uint32_t)MIN(sizeof bytes, align_down(pc, page_size) + page_size - pc);
     if (!object || !guest_read(bytes, pc, size))
         return NULL;
     struct record_copy *record = channel_begin(RECORD_COPY, sizeof *record + size);
@@ -118,18 +116,20 @@ bool objects_are_settled(void) {
 }
 
 void objects_expect(void) {
-    for (struct object *object = latest; object; object = object->earlier, expected_count++)
+    for (struct mapped_object *object = carried.latest_object; object;
+         object = object->earlier, expected_count++)
         object->is_expected = true;
 }
 
 uint64_t objects_expected_bias(int fd) {
     struct file_mapping mapping = {.file = file_identity_of(expected_count ? fd : -1)};
-    const struct object *object = find_expected(&mapping, sizeof mapping.file);
+    const struct mapped_object *object = find_expected(&mapping, sizeof mapping.file);
     return object && mapping.file.size ? object->bias : 0;
 }
 
 uint64_t objects_lowest_expected(uint64_t low, uint64_t high) {
-    for (const struct object *each = expected_count ? latest : NULL; each; each = each->earlier)
+    for (const struct mapped_object *each = expected_count ? carried.latest_object : NULL; each;
+         each = each->earlier)
         if (each->is_expected && each->bias >= low)
             high = MIN(high, each->bias);
     return high;

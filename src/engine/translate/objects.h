@@ -8,10 +8,10 @@ struct file_mapping {
     uint64_t start, end, file_offset;
 };
 
-struct object {
+struct mapped_object {
     uint32_t id, range_count;
     uint64_t bias;
-    const struct range *ranges;
+    const struct function_range *ranges;
     uint32_t *index; /* for each step of code from the first range on, the range at its start */
     uint32_t step_log2;
     struct code_symbol **symbols; /* by range; made when first needed */
@@ -19,16 +19,16 @@ struct object {
     struct file_mapping mapping;
     uint64_t table_block;
     bool is_expected; /* it came with a warm start, and has not been mapped yet */
-    struct object *earlier;
+    struct mapped_object *earlier;
 };
 
 struct file_identity file_identity_of(int fd);
 
 /* NULL if the file holds no ELF object. `fd` is -1 for the vdso. */
-struct object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t file_offset);
+struct mapped_object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t file_offset);
 /* For memory that is no file's: the object that was mapped at `pc`, if this is a copy of its code.
  */
-struct object *objects_find_original(uint64_t pc);
+struct mapped_object *objects_find_original(uint64_t pc);
 
 /* False if a file was so new when it was mapped that another change might not alter its times. */
 bool objects_are_settled(void);

@@ -5,17 +5,18 @@
 #include <stdint.h>
 
 enum mark_flag {
-    MARK_UNSAFE = 1,  /* a fault here can be undone, but a signal must wait */
-    MARK_COUNTED = 2, /* the fragment's last exit has already been counted */
-    MARK_REP = 4,     /* at a string instruction that has run since cpu->rep_count was saved */
-    MARK_REP_32 = 8,  /* ... with ecx as its count */
+    MARK_UNSAFE = 1,    /* a fault here can be undone, but a signal must wait */
+    MARK_COUNTED = 2,   /* the fragment's last exit has already been counted */
+    MARK_FIRST_OWN = 4, /* the bits from here on are the CPU's own */
 };
+
+enum { NOTHING_SPILLED = UINT8_MAX };
 
 struct code_cache_position {
     const struct fragment *fragment;
     uint8_t index; /* of the instruction that has not yet run */
     uint8_t mode, flags;
-    uint8_t spilled; /* a register whose value is in cpu->spill, or NO_GPR */
+    uint8_t spilled; /* a register that the sequence has put aside, or NOTHING_SPILLED */
     bool is_safe;    /* the registers are exactly the program's, between two instructions */
 };
 

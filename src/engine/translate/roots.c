@@ -3,11 +3,12 @@
 /* A copy spares its path a counter and a jump, and costs room in the CPU's instruction cache. */
 enum { MAX_COPIES = 2 };
 
-/* A func's map holds, by address and mode, a root's code or else the number of copies so far. */
+/* A func's map holds, by address and mode, the offset of a root's code or else the number of copies
+ * so far. */
 
 const uint8_t *roots_find(const struct translated_func *func, uint64_t pc, unsigned mode) {
     uint32_t value = map_get(&func->roots, pc, mode);
-    return value > MAX_COPIES ? cache_pointer(value) : NULL;
+    return value > MAX_COPIES ? code_cache_at(value) : NULL;
 }
 
 bool roots_allow_copy(struct translated_func *func, uint64_t pc, unsigned mode) {
@@ -32,17 +33,15 @@ void translate_discard(const struct fragment *fragment) {
     uint32_t *value = map_at(&root->func->roots, root->pc, root->mode);
     if (*value != root->code)
         return;
-    if (!root->trampoline) {
-        x64_keep_in_line(&stub_code, 1, 4);
-        root->trampoline = cache_address(x64_jump(&stub_code, routines.enter) - 1);
-    }
+    if (!root->trampoline)
+        root->trampoline = code_cache_offset(arch_emit_patchable_jump(&stub_code, stub_code.at));
     struct exit *exit = code_cache_alloc_note(sizeof *exit);
     *exit = (struct exit){.func = root->func,
                           .target = root->pc,
-                          .patch = root->trampoline + 1,
+                          .patch = root->trampoline,
                           .kind = EXIT_ENTRY,
                           .mode = root->mode};
-    x64_retarget(cache_pointer(exit->patch), exit_stub(exit));
-    x64_overwrite_with_jump(cache_pointer(root->code), cache_pointer(root->trampoline));
+    arch_patch(code_cache_at(exit->patch), exit_stub(exit));
+    arch_overwrite_with_jump(code_cache_at(root->code), code_cache_at(root->trampoline));
     *value = root->trampoline;
 }

@@ -7,14 +7,12 @@
  * engine if it runs, and wastes time and room if it does not. */
 enum { BUDGET = 24 };
 
-static CARRIED struct map lone_instructions;
-
 void translate_forget(void) {
     code_cache_clear();
     functions_forget_translations();
-    fragments_forget();
-    map_free(&lone_instructions);
-    emit_routines();
+    carried.fragment_count = 0;
+    map_free(&carried.lone_instructions);
+    arch_emit_routines();
 }
 
 static struct writer start_run(struct thread *t, struct translated_func *func, unsigned mode) {
@@ -30,6 +28,7 @@ static struct writer start_run(struct thread *t, struct translated_func *func, u
 static void finish_run(struct writer *w) {
     while (w->next != NEXT_NOTHING)
         emit_fragment(w);
+    code_cache_end_run();
 }
 
 static const uint8_t *live_root(const struct translated_func *func, uint64_t pc, unsigned mode) {
@@ -51,18 +50,18 @@ const uint8_t *translate_entry(struct thread *t, struct translated_func *func, u
     const uint8_t *code = pc != UINT64_MAX ? live_root(func, pc, 0) : NULL;
     if (code)
         return code;
-    struct code_span span = code_map_locate(pc);
+    struct located_span span = code_map_locate(pc);
     if (!span.is_executable)
         return NULL;
     struct instruction in;
-    decode(&in, pc, span_fetchable(&span, pc));
+    arch_decode(&in, pc, span_fetchable(&span, pc));
     return in.kind < KIND_REFUSED ? emit_root(t, func, pc, 0) : NULL;
 }
 
-bool translate_take_back_jump(const uint8_t *jump) {
-    bool can = jump + 5 == main_code.at && jump[0] == 0xe9 && world_is_alone(thread_current());
+bool translate_take_back_jump(uint8_t *jump) {
+    bool can = arch_jump_ends_at(jump, main_code.at) && world_is_alone(arch_current_thread());
     if (can)
-        main_code.at -= 5;
+        main_code.at = jump;
     return can;
 }
 
@@ -89,14 +88,12 @@ static void emit_missing_code(struct thread *t, const struct exit *exit) {
         return;
     }
     struct writer w = resume_run(t, exit);
-    struct code_span span =
-        exit->kind == EXIT_GUARD ? code_map_locate(exit->target) : (struct code_span){0};
-    if (span.is_executable) {
-        emit_mode(&w, 0);
+    struct located_span span =
+        exit->kind == EXIT_GUARD ? code_map_locate(exit->target) : (struct located_span){0};
+    if (span.is_executable)
         emit_call(&w, symbol_at(&span, exit->target), exit->target);
-    } else {
+    else
         emit_edge(&w, exit->target);
-    }
     finish_run(&w);
 }
 
@@ -104,18 +101,18 @@ const uint8_t *translate_link(struct thread *t, struct exit *exit) {
     if (exit->kind == EXIT_INDIRECT)
         return link_indirect(t, exit);
     if (exit->linked) /* by another thread, meanwhile */
-        return cache_pointer(exit->linked);
-    uint8_t *patch = cache_pointer(exit->patch);
+        return code_cache_at(exit->linked);
+    uint8_t *patch = code_cache_at(exit->patch);
     const uint8_t *code =
         exit->kind == EXIT_ENTRY ? live_root(exit->func, exit->target, exit->mode) : NULL;
-    bool is_in_line = !code && translate_take_back_jump(patch - 1);
+    bool is_in_line = !code && translate_take_back_jump(patch);
     if (!code) {
         code = main_code.at;
         emit_missing_code(t, exit);
     }
     if (!is_in_line)
-        x64_retarget(patch, code);
-    exit->linked = cache_address(code);
+        arch_patch(patch, code);
+    exit->linked = code_cache_offset(code);
     return code;
 }
 
@@ -123,12 +120,12 @@ const struct fragment *translate_lone_instruction(struct thread *t, uint64_t pc)
     struct translated_func *func = calls_current_func(t);
     if (!func)
         return NULL;
-    uint32_t *known = map_at(&lone_instructions, pc, func->id);
+    uint32_t *known = map_at(&carried.lone_instructions, pc, func->id);
     if (!*known) {
         struct writer w = start_run(t, func, 0);
         w.next_pc = pc;
-        struct instruction in = {.length = 2};
-        *known = cache_address(fragment_create(&w, &in, 1));
+        struct instruction in = {.length = 1} /* plain, and with no weights */;
+        *known = code_cache_offset(fragment_create(&w, &in, 1));
     }
-    return cache_pointer(*known);
+    return code_cache_at(*known);
 }

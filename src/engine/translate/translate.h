@@ -13,11 +13,8 @@ const uint8_t *translate_entry(struct thread *t, struct translated_func *func, u
 const uint8_t *translate_link(struct thread *t, struct exit *exit);
 /* Takes the tree that holds this fragment of checked code out of use. */
 void translate_discard(const struct fragment *fragment);
-/* The length of the instruction at this place in the cache, if it compares checked code with its
- * original; otherwise 0. Safe in a signal handler. */
-size_t translate_check_at(uint64_t address, struct code_cache_position position);
 
-/* Opens the frame of the folded call that the thread has stopped in, and has counted up to. */
+/* If the thread has stopped in a folded call, and has counted up to there, opens its frame. */
 void translate_unfold(struct thread *t, const struct fragment *fragment);
 
 /* A fragment of one instruction and no code, for the engine to charge. It is of the thread's

@@ -63,7 +63,7 @@ static void put_process(const struct recorder *r, const struct process *p, struc
     buffer_printf(out, "\t%d", p->shared->instrument != 0);
     for (int event = 0; event < EVENT_KINDS; event++)
         if (r->recording->engine.events >> event & 1)
-            buffer_printf(out, "%c%s", event ? ' ' : '\t', recorder_event_name(event));
+            buffer_printf(out, "%c%s", event ? ' ' : '\t', event_name(event));
     buffer_puts(out, "\n");
 }
 
@@ -76,7 +76,7 @@ static void put_function(struct recorder *r, uint32_t key, struct buffer *out) {
 
 static void put_stack(struct recorder *r, const struct process *p, struct buffer *out) {
     const struct snapshot *s = &r->snapshot;
-    size_t clocked = event_column(r->recording->engine.events, EVENT_FIRST_RARE), shown = 0;
+    size_t clocked = events_count(r->recording->engine.events & EVENTS_CLOCKED), shown = 0;
     uint32_t outermost_site = 0;
     for (size_t i = s->open.count; i-- && shown < MAX_FRAMES_SHOWN;) {
         struct open_call open = s->open.items[i];

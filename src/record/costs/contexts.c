@@ -1,211 +1,144 @@
 #include "record/costs/contexts.h"
 
-#include "base/buffer.h"
-
-/* What is known of the context of one bank. */
-struct node {
-    context_id context;
-    uint32_t key;    /* renamed after its callers; 0 for the thread's root */
-    uint32_t caller; /* the bank of the nearest caller that is not skipped, plus 1 */
-    uint32_t payer;  /* of a skipped function: the instruction, in that caller, that pays for it */
-    int64_t calls;
-};
-
-struct context_tree {
-    struct harvester *h;
-    const struct snapshot *s;
+struct entry_pass {
+    const struct harvester *h;
     const struct code *code;
-    struct profile *p;
-    struct node *nodes; /* by bank */
-    size_t current;
-    struct cost_tables own;  /* of the current bank */
-    VEC(uint32_t) line_rows; /* by a line's instruction: its latest row in `stack_self`, plus 1 */
-    bool is_first_harvest;   /* of the cost tables, so that rows need no look-up */
-    struct buffer name;
+    struct context_sink *sink;
+    size_t columns;
 };
 
-/* The same instruction as part of another func. */
-static uint32_t move_instruction(struct code_index *index, uint32_t instruction, uint32_t key) {
-    return key == code_index_instruction_func(index, instruction)
-               ? instruction
-               : code_index_add_instruction(index, key,
-                                            code_index_instruction_address(index, instruction));
+static void take_folded_call(const struct entry_pass *pass, uint32_t parent, uint32_t arc,
+                             int64_t *values) {
+    struct context_sink *sink = pass->sink;
+    sink->add_call(sink, parent, arc, sink->follow(sink, parent, arc), values);
+    memset(values, 0, (ARC_INCLUSIVE + pass->columns) * sizeof *values);
 }
 
-static uint32_t instruction_in(const struct context_tree *t, const struct node *node,
-                               uint32_t instruction) {
-    if (node->payer)
-        return node->payer;
-    return instruction && node->key ? move_instruction(t->h->index, instruction, node->key)
-                                    : instruction;
+static uint32_t node_of_fragment(const struct entry_pass *pass, uint32_t parent,
+                                 const struct loaded_fragment *f) {
+    return f->folded_arc ? pass->sink->follow(pass->sink, parent, f->folded_arc) : parent;
 }
 
-static context_id add_context(struct context_tree *t, const struct node *parent, uint32_t site,
-                              uint32_t id) {
-    struct func_key key = code_index_func(t->h->index, id);
-    if (key.depth) {
-        key.depth = 0;
-        id = code_index_add_func(t->h->index, key);
+static void take_instructions(const struct entry_pass *pass, uint32_t parent,
+                              const struct path_edge *edge, int64_t runs) {
+    const struct loaded_fragment *f = code_fragment(pass->code, edge->fragment);
+    struct context_sink *sink = pass->sink;
+    uint32_t node = node_of_fragment(pass, parent, f);
+    for (size_t i = edge->executed; i--;) {
+        int64_t costs[EVENT_KINDS];
+        memset(costs, 0, pass->columns * sizeof *costs);
+        harvest_weigh(pass->h, f, i, i + 1, runs, costs);
+        sink->add_self(sink, node, fragment_instruction(f, i), costs);
     }
-    struct context context = {.func = symbolizer_func(t->h->symbolizer, id)};
-    if (parent && parent->context.index) {
-        context.parent = parent->context;
-        context.site = symbolizer_place(t->h->symbolizer, site);
-        context.site.address = 0;
-        context.site.func = profile_context(t->p, parent->context)->func;
-    }
-    return profile_add_context(t->p, &context);
+    if (sink->add_jump && edge->kind != EDGE_CALL && edge->detail)
+        sink->add_jump(sink, node, edge->detail, runs);
 }
 
-static uint32_t rename_func(struct context_tree *t, uint32_t id, uint32_t caller, unsigned count) {
-    t->name.count = 0;
-    for (; caller && count--; caller = t->nodes[caller - 1].caller) {
-        func_id func = symbolizer_func(t->h->symbolizer, t->nodes[caller - 1].key);
-        buffer_printf(&t->name, "'%s", profile_text(t->p, profile_func(t->p, func)->name));
-    }
-    struct func_key key = code_index_func(t->h->index, id);
-    key.callers = profile_string(t->p, buffer_text(&t->name));
-    return code_index_add_func(t->h->index, key);
-}
-
-static bool is_same_function(const struct context_tree *t, const struct node *a,
-                             const struct node *b) {
-    struct func_key first = code_index_func(t->h->index, a->key);
-    struct func_key second = code_index_func(t->h->index, b->key);
-    return first.module == second.module && first.address == second.address;
-}
-
-static void describe(struct context_tree *t, size_t bank) {
-    const struct context_node *from = t->s->banks.items[bank].node;
-    if (!from->func || from->func >= LAYER_END(t->code->funcs))
-        return;
-    const struct loaded_func *func = code_func(t->code, from->func);
-    size_t above = snapshot_bank_of(t->s, from->parent);
-    bool has_parent = above < bank && from->arc < LAYER_END(t->code->calls);
-    const struct node *parent = has_parent ? &t->nodes[above] : NULL;
-    uint32_t site =
-        parent ? code_index_arc(t->h->index, code_arc(t->code, from->arc)->arc).site : 0;
-    t->h->met_context_limit |= !from->parent && from->arc;
-
-    struct node *node = &t->nodes[bank];
-    node->key = func->key;
-    if (t->h->wants_stacks) {
-        node->context = add_context(t, parent, site, func->key);
-    } else if (parent && parent->key) {
-        node->caller = parent->payer ? parent->caller : (uint32_t)above + 1;
-        /* As in Callgrind, a function that calls itself is not among its own callers. */
-        const struct node *caller = node->caller ? &t->nodes[node->caller - 1] : NULL;
-        if (caller && !func->treatment.is_skipped && is_same_function(t, caller, node))
-            node->caller = caller->caller;
-        if (func->treatment.is_skipped)
-            node->payer = instruction_in(t, parent, site);
-        else if (func->treatment.callers)
-            node->key = rename_func(t, func->key, node->caller, func->treatment.callers);
+/* Goes back from the path's end to its root. A folded call that the path leaves unfinished is not
+ * counted here: it gets a frame, and that counts it. */
+static void take_path(const struct entry_pass *pass, uint32_t parent, const struct path_edge *edge,
+                      int64_t runs) {
+    int64_t folded[ARC_INCLUSIVE + EVENT_KINDS] = {0};
+    for (const struct loaded_fragment *f = code_fragment(pass->code, edge->fragment);;) {
+        if (pass->sink->add_self)
+            take_instructions(pass, parent, edge, runs);
+        if (f->folded_arc)
+            harvest_weigh(pass->h, f, 0, edge->executed, runs, folded + ARC_INCLUSIVE);
+        if (!f->entry_edge_plus_one || !(f->has_folded || pass->sink->add_self))
+            return;
+        edge = code_edge(pass->code, f->entry_edge_plus_one - 1);
+        const struct loaded_fragment *before = code_fragment(pass->code, edge->fragment);
+        if (f->folded_arc && !before->folded_arc)
+            take_folded_call(pass, parent, f->folded_arc, folded);
+        else if (!f->folded_arc && before->folded_arc)
+            folded[ARC_CALLS] = runs;
+        f = before;
     }
 }
 
-struct context_tree *contexts_open(struct harvester *h, const struct snapshot *s,
-                                   const struct code *code) {
-    struct context_tree *t = xmalloc(sizeof *t);
-    *t = (struct context_tree){h,
-                               s,
-                               code,
-                               symbolizer_settle(h->symbolizer),
-                               xcalloc(s->banks.count, sizeof *t->nodes),
-                               .own = cost_tables_make(h->rows.tables->of[TABLE_SELF].width),
-                               .is_first_harvest = !h->rows.tables->stack_self.count};
-    if (!h->lines.key_size)
-        h->lines = table_make(sizeof(struct place), 1);
-    if (h->wants_stacks) {
-        while (h->line_instructions.count < h->index->instructions.count)
-            VEC_PUSH(&h->line_instructions, 0);
-        t->line_rows.items = xcalloc(h->index->instructions.count, sizeof *t->line_rows.items);
-    }
-    for (size_t bank = 0; bank < s->banks.count; bank++)
-        describe(t, bank);
-    row_index_open(&h->context_row_index, &t->own);
-    return t;
-}
-
-void contexts_add_call(struct context_tree *t, uint32_t arc_id, uint32_t callee,
+static void take_costs(const struct entry_pass *pass, uint32_t parent, const struct path_edge *edge,
                        const int64_t *values) {
-    size_t bank = snapshot_bank_of(t->s, callee);
-    struct node *target = bank == NO_COUNTER ? NULL : &t->nodes[bank];
-    if (target)
-        target->calls += values[ARC_CALLS];
-    if (target && target->payer)
-        return;
-    if (!t->h->wants_stacks) {
-        struct indexed_arc arc = code_index_arc(t->h->index, arc_id);
-        arc.site = instruction_in(t, &t->nodes[t->current], arc.site);
-        arc.callee = target && target->key ? target->key : arc.callee;
-        arc_id = code_index_add_arc(t->h->index, arc);
-    }
-    add_saturating(row_index_at(&t->h->rows, TABLE_ARCS, arc_id), values,
-                   t->own.of[TABLE_ARCS].width);
+    const struct loaded_fragment *f = code_fragment(pass->code, edge->fragment);
+    int64_t folded[ARC_INCLUSIVE + EVENT_KINDS] = {0};
+    harvest_spread(pass->h, edge->detail, values, folded + ARC_INCLUSIVE);
+    if (pass->sink->add_self)
+        pass->sink->add_self(pass->sink, node_of_fragment(pass, parent, f),
+                             fragment_instruction(f, edge->executed), folded + ARC_INCLUSIVE);
+    if (f->folded_arc)
+        take_folded_call(pass, parent, f->folded_arc, folded);
 }
 
-/* The first instruction that was seen on the same line of the same function. */
-static uint32_t line_instruction(struct harvester *h, uint32_t instruction) {
-    if (!h->line_instructions.items[instruction]) {
-        struct place line = symbolizer_place(h->symbolizer, instruction);
-        line.address = 0;
-        int64_t *first = table_values(&h->lines, table_intern(&h->lines, &line));
-        *first = *first ? *first : instruction;
-        h->line_instructions.items[instruction] = (uint32_t)*first;
+/* False if nothing has changed. */
+static bool take_values(const int64_t *now, int64_t *seen, size_t count, int64_t *values) {
+    int64_t any = 0;
+    for (size_t i = 0; i < count; i++) {
+        any |= values[i] = (int64_t)((uint64_t)now[i] - (uint64_t)(seen ? seen[i] : 0));
+        if (seen)
+            seen[i] = now[i];
     }
-    return h->line_instructions.items[instruction];
+    return any;
 }
 
-static void add_stack_cost(struct context_tree *t, context_id context, uint32_t instruction,
-                           const int64_t *costs) {
-    struct table *table = &t->h->rows.tables->stack_self;
-    struct stack_line key = {context, line_instruction(t->h, instruction)};
-    uint32_t *row = &t->line_rows.items[key.instruction];
-    if (!*row || memcmp(table_key(table, *row - 1), &key, sizeof key) != 0)
-        *row = 1 + (t->is_first_harvest ? table_append(table, &key) : table_intern(table, &key));
-    add_saturating(table_values(table, *row - 1), costs, table->width);
+/* In the snapshot's copy, each entry's `parent` and `context` become numbers of contexts. */
+static void number_contexts(const struct entry_pass *pass, struct snapshot *s) {
+    VEC(struct context_key) contexts = {0};
+    VEC_PUSH(&contexts, (struct context_key){0});
+    snapshot_entry(s, ROOT_ENTRY)->context = 0;
+    for (uint32_t id = snapshot_first_entry(); id < s->entries.count;
+         id = snapshot_next_entry(s, id)) {
+        struct context_entry *entry = snapshot_entry(s, id);
+        entry->parent = snapshot_entry(s, entry->parent)->context;
+        if (entry->context == id) {
+            entry->context = (uint32_t)contexts.count;
+            VEC_PUSH(&contexts,
+                     (struct context_key){
+                         entry->parent, code_context_counter(pass->code, entry->key.ordinal)->arc});
+        } else if (entry->context) {
+            entry->context = snapshot_entry(s, entry->context)->context;
+        }
+    }
+    pass->sink->start(pass->sink, contexts.items, contexts.count);
+    VEC_FREE(&contexts);
 }
 
-void contexts_advance(struct context_tree *t) {
-    struct harvester *h = t->h;
-    const struct node *node = &t->nodes[t->current++];
-    struct table *self = &t->own.of[TABLE_SELF], *jumps = &t->own.of[TABLE_JUMPS];
-    for (size_t row = 0; row < self->count; row++) {
-        uint32_t instruction = cost_tables_id(&t->own, TABLE_SELF, row);
-        if (node->context.index)
-            add_stack_cost(t, node->context, instruction, table_values(self, row));
-        else
-            instruction = instruction_in(t, node, instruction);
-        add_saturating(row_index_at(&h->rows, TABLE_SELF, instruction), table_values(self, row),
-                       self->width);
-    }
-    for (size_t row = 0; row < jumps->count && !node->payer; row++) {
-        struct indexed_jump jump =
-            code_index_jump(h->index, cost_tables_id(&t->own, TABLE_JUMPS, row));
-        jump.from = instruction_in(t, node, jump.from);
-        jump.to = instruction_in(t, node, jump.to);
-        *row_index_at(&h->rows, TABLE_JUMPS, code_index_add_jump(h->index, jump)) +=
-            *table_values(jumps, row);
-    }
-    row_index_close(&h->context_row_index);
-    self->count = jumps->count = 0;
-    row_index_open(&h->context_row_index, &t->own);
-}
-
-void contexts_close(struct context_tree *t) {
-    struct table *calls = &t->h->rows.tables->stack_calls;
-    for (const struct node *node = t->nodes; node < t->nodes + t->s->banks.count; node++) {
-        if (!node->context.index || !node->calls)
+static void take_entries(const struct entry_pass *pass, const struct snapshot *s, int64_t *seen,
+                         uint32_t owed, uint32_t held) {
+    struct context_sink *sink = pass->sink;
+    for (uint32_t id = snapshot_first_entry(); id < s->entries.count;
+         id = snapshot_next_entry(s, id)) {
+        const struct context_entry *entry = snapshot_entry(s, id);
+        const struct context_counter *counter =
+            code_context_counter(pass->code, entry->key.ordinal);
+        uint32_t parent = entry->parent;
+        int64_t values[ARC_INCLUSIVE + EVENT_KINDS];
+        if (!take_values(s->entries.items + id, seen ? seen + id : NULL, entry->width, values) &&
+            id != owed)
             continue;
-        uint32_t row = t->is_first_harvest ? table_append(calls, &node->context)
-                                           : table_intern(calls, &node->context);
-        *table_values(calls, row) += node->calls;
+        int64_t runs = values[0];
+        if (counter->arc) {
+            values[ARC_CALLS] += (id == owed) - (id == held);
+            sink->add_call(sink, parent, counter->arc, entry->context, values);
+        }
+        if (!counter->has_folded && !sink->add_self)
+            continue;
+        const struct path_edge *edge = code_edge(pass->code, counter->edge);
+        if (edge->kind == EDGE_COST)
+            take_costs(pass, parent, edge, values);
+        else if (runs && edge->fragment)
+            take_path(pass, parent, edge, runs);
     }
-    row_index_close(&t->h->context_row_index);
-    cost_tables_free(&t->own);
-    buffer_free(&t->name);
-    free(t->line_rows.items);
-    free(t->nodes);
-    free(t);
+}
+
+void contexts_harvest(struct harvester *h, struct snapshot *s, const struct code *code,
+                      struct counters_seen *seen, uint32_t held_entry, struct cost_tables *into) {
+    if (s->entries.count <= snapshot_first_entry())
+        return;
+    struct entry_pass pass = {h, code, NULL, events_count(h->config->events)};
+    pass.sink = harvest_renames(h) ? renaming_open(h, into) : stacks_open(h, &into->contexts);
+    number_contexts(&pass, s);
+    take_entries(&pass, s, seen ? count_list_extend(&seen->entries, s->entries.count) : NULL,
+                 seen ? seen->held_entry : 0, held_entry);
+    pass.sink->close(pass.sink);
+    if (seen)
+        seen->held_entry = held_entry;
 }

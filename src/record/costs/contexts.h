@@ -1,19 +1,32 @@
-/* The part of a harvest that knows calling contexts. They become the profile's stacks, or they
- * rename and skip functions as --separate-callers and --fn-skip ask. */
+/* Turns the entries of a thread's context table into costs by calling context. */
 #pragma once
 
 #include "record/costs/harvest.h"
 
-struct context_tree;
+/* Adds what the snapshot's entries have counted since `seen`, and brings that up to date; `seen` is
+ * NULL for a table that is harvested only once. `held_entry` is as in that struct. */
+void contexts_harvest(struct harvester *h, struct snapshot *s, const struct code *code,
+                      struct counters_seen *seen, uint32_t held_entry, struct cost_tables *into);
 
-/* Starts at the snapshot's first bank. h->row index is open on the cost tables to fill. This opens
- * h->context_row_index, with which the caller writes the self costs and jumps of the current bank.
- */
-struct context_tree *contexts_open(struct harvester *h, const struct snapshot *s,
-                                   const struct code *code);
-/* Calls from the current bank into the context at counter `callee`; `values` as in TABLE_ARCS. */
-void contexts_add_call(struct context_tree *t, uint32_t arc, uint32_t callee,
-                       const int64_t *values);
-/* Costs what the row index has written, and goes on to the next bank. */
-void contexts_advance(struct context_tree *t);
-void contexts_close(struct context_tree *t);
+/* What becomes of the costs. Contexts are numbered for one harvest, with 0 for the root. */
+struct context_sink {
+    /* Comes first, with the contexts of the table: each is a call from an earlier one. */
+    void (*start)(struct context_sink *sink, const struct context_key *contexts, size_t count);
+    /* The context of a folded call. It may have a later number. */
+    uint32_t (*follow)(struct context_sink *sink, uint32_t parent, uint32_t arc);
+    /* `values` are as a row of a profile's arcs. */
+    void (*add_call)(struct context_sink *sink, uint32_t parent, uint32_t arc, uint32_t node,
+                     const int64_t *values);
+    /* These two are NULL where instructions and jumps are not told apart by context. */
+    void (*add_self)(struct context_sink *sink, uint32_t node, uint32_t instruction,
+                     const int64_t *costs);
+    void (*add_jump)(struct context_sink *sink, uint32_t node, uint32_t jump, int64_t runs);
+    /* Ends the harvest, and frees the sink. */
+    void (*close)(struct context_sink *sink);
+};
+
+/* stacks.c: fills a tree. */
+struct context_sink *stacks_open(struct harvester *h, struct context_tree *tree);
+/* renaming.c: adds to the tables, with functions renamed after their callers or skipped, as the
+ * rules say. */
+struct context_sink *renaming_open(struct harvester *h, struct cost_tables *into);

@@ -1,30 +1,22 @@
 #include "record/costs/costs.h"
 
-#include "symbols/sort.h"
-
-#include <pthread.h>
-
-enum { ROWS_WORTH_A_THREAD = 50 * 1000 };
-
 struct cost_tables cost_tables_make(size_t columns) {
     return (struct cost_tables){
         .of = {[TABLE_SELF] = table_make(sizeof(uint32_t), columns),
                [TABLE_ARCS] = table_make(sizeof(uint32_t), ARC_INCLUSIVE + columns),
                [TABLE_JUMPS] = table_make(sizeof(uint32_t), 1)},
-        .stack_self = table_make(sizeof(struct stack_line), columns),
-        .stack_calls = table_make(sizeof(context_id), 1),
+        .contexts = context_tree_make(columns),
     };
 }
 
 void cost_tables_free(struct cost_tables *tables) {
     for (int kind = 0; kind < COST_TABLES; kind++)
         table_free(&tables->of[kind]);
-    table_free(&tables->stack_self);
-    table_free(&tables->stack_calls);
+    context_tree_free(&tables->contexts);
 }
 
 size_t cost_tables_rows(const struct cost_tables *tables) {
-    size_t rows = tables->stack_self.count + tables->stack_calls.count;
+    size_t rows = tables->contexts.nodes.count + tables->contexts.lines.count;
     for (int kind = 0; kind < COST_TABLES; kind++)
         rows += tables->of[kind].count;
     return rows;
@@ -72,14 +64,8 @@ uint32_t row_index_add_row(struct row_index *rows, enum cost_table kind, uint32_
     return row + 1;
 }
 
-static void add_table(struct table *into, const struct table *from) {
-    for (size_t row = 0; row < from->count; row++) {
-        uint32_t sum = table_intern(into, table_key(from, row));
-        add_saturating(table_values(into, sum), table_values(from, row), from->width);
-    }
-}
-
-void cost_tables_move(struct cost_tables *into, struct cost_tables *from, struct row_index *rows) {
+void cost_tables_move(struct cost_tables *into, struct cost_tables *from, struct row_index *rows,
+                      size_t context_limit) {
     if (!cost_tables_rows(from))
         return;
     if (!cost_tables_rows(into)) {
@@ -91,202 +77,10 @@ void cost_tables_move(struct cost_tables *into, struct cost_tables *from, struct
     row_index_open(rows, into);
     for (int kind = 0; kind < COST_TABLES; kind++)
         for (size_t row = 0; row < from->of[kind].count; row++)
-            add_saturating(row_index_at(rows, kind, cost_tables_id(from, kind, row)),
-                           table_values(&from->of[kind], row), from->of[kind].width);
+            row_index_add(rows, kind, cost_tables_id(from, kind, row),
+                          table_values(&from->of[kind], row));
     row_index_close(rows);
-    add_table(&into->stack_self, &from->stack_self);
-    add_table(&into->stack_calls, &from->stack_calls);
+    context_tree_move(&into->contexts, &from->contexts);
+    context_tree_bound(&into->contexts, context_limit);
     cost_tables_free(from);
-}
-
-struct publisher {
-    const struct cost_tables *tables;
-    const struct code_index *index;
-    const struct row_index *rows;
-    struct symbolizer *symbolizer;
-    struct profile *p;
-    unit_id unit;
-};
-
-struct ranked {
-    uint64_t rank;
-    uint64_t id;
-};
-
-typedef VEC(struct ranked) ranked_list;
-
-/* Near enough to the order of function and address, which makes files small and reports fast. */
-static uint64_t rank_of(const struct code_index *index, uint32_t chunk_id) {
-    struct code_chunk chunk = code_index_chunk(index, chunk_id);
-    uint64_t start = code_index_func(index, chunk.key).address >> CHUNK_BITS;
-    return (uint64_t)chunk.key << 12 | (((chunk.address >> CHUNK_BITS) - start) & 0xfff);
-}
-
-/* A cost below zero can only be left over from a count taken while its thread ran. */
-static bool has_cost(const int64_t *values, size_t count) {
-    bool any = false;
-    for (size_t i = 0; i < count; i++)
-        any |= values[i] > 0;
-    return any;
-}
-
-static void copy_costs(int64_t *to, const int64_t *from, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        to[i] = MAX(from[i], 0);
-}
-
-static void append(struct table *table, const void *key, const int64_t *values) {
-    if (has_cost(values, table->width))
-        copy_costs(table_values(table, table_append(table, key)), values, table->width);
-}
-
-/* The compiler's built-in is a call where popcnt cannot be assumed. */
-static uint32_t count_bits(uint32_t bits) {
-    bits -= bits >> 1 & 0x55555555;
-    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
-    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
-}
-
-/* Where the rows of a chunk go: from `first` on, one for each bit of `offsets`. */
-struct chunk_rows {
-    uint32_t first, offsets;
-};
-
-static const int64_t *self_costs(const struct publisher *b, uint32_t instruction) {
-    uint32_t row = row_index_find(b->rows, TABLE_SELF, instruction);
-    return row ? table_values(&b->tables->of[TABLE_SELF], row - 1) : NULL;
-}
-
-/* Adds the rows to the profile, unfilled, and returns their places by chunk. */
-static struct chunk_rows *place_chunks(const struct publisher *b, size_t instruction_count) {
-    struct chunk_rows *placed = xcalloc(b->index->chunks.count, sizeof *placed);
-    for (uint32_t id = 1; id < instruction_count; id++) {
-        const int64_t *costs = self_costs(b, id);
-        struct indexed_instruction instruction = b->index->instructions.items[id];
-        if (costs && has_cost(costs, b->p->self.width))
-            placed[instruction.chunk].offsets |= 1U << instruction.offset;
-    }
-    ranked_list order = {0};
-    for (uint32_t chunk = 0; chunk < b->index->chunks.count; chunk++)
-        if (placed[chunk].offsets)
-            VEC_PUSH(&order, (struct ranked){rank_of(b->index, chunk), chunk});
-    VEC_SORT_BY_ADDRESS(&order);
-    size_t end = b->p->self.count;
-    for (size_t i = 0; i < order.count; i++) {
-        /* Once a func is named, its places only read the symbolizer, from any thread. */
-        symbolizer_func(b->symbolizer,
-                        (uint32_t)code_index_chunk(b->index, (uint32_t)order.items[i].id).key);
-        placed[order.items[i].id].first = (uint32_t)end;
-        end += count_bits(placed[order.items[i].id].offsets);
-    }
-    table_extend(&b->p->self, end - b->p->self.count);
-    VEC_FREE(&order);
-    return placed;
-}
-
-/* The rows of self costs, for a thread to fill in. */
-struct share {
-    const struct publisher *b;
-    struct chunk_rows *placed;
-    uint32_t end; /* of the instructions */
-};
-
-/* Going through the instructions in their own order, and scattering the rows, misses the CPU's
- * cache far less than gathering them would. */
-static void *fill_rows(void *context) {
-    const struct share share = *(const struct share *)context;
-    const struct publisher *b = share.b;
-    const struct table *self = &b->p->self;
-    struct self_key *keys = (struct self_key *)(void *)self->keys;
-    for (uint32_t id = 1; id < share.end; id++) {
-        const int64_t *costs = self_costs(b, id);
-        if (!costs || !has_cost(costs, self->width))
-            continue;
-        struct indexed_instruction instruction = b->index->instructions.items[id];
-        struct chunk_rows chunk_rows = share.placed[instruction.chunk];
-        size_t row =
-            chunk_rows.first + count_bits(chunk_rows.offsets & ((1U << instruction.offset) - 1));
-        keys[row] = (struct self_key){symbolizer_place(b->symbolizer, id), b->unit, {0}};
-        copy_costs(table_values(self, row), costs, self->width);
-    }
-    return NULL;
-}
-
-static struct share lay_out_rows(const struct publisher *b) {
-    uint32_t end = 0;
-    for (size_t row = 0; row < b->tables->of[TABLE_SELF].count; row++)
-        end = MAX(end, cost_tables_id(b->tables, TABLE_SELF, row) + 1);
-    return (struct share){b, place_chunks(b, end), end};
-}
-
-static void publish_arcs(const struct publisher *b) {
-    const struct table *arcs = &b->tables->of[TABLE_ARCS];
-    ranked_list order = {0};
-    for (size_t row = 0; row < arcs->count; row++) {
-        uint32_t site = code_index_arc(b->index, cost_tables_id(b->tables, TABLE_ARCS, row)).site;
-        if (site)
-            VEC_PUSH(&order, (struct ranked){
-                                 rank_of(b->index, b->index->instructions.items[site].chunk), row});
-    }
-    VEC_SORT_BY_ADDRESS(&order);
-    for (size_t i = 0; i < order.count; i++) {
-        size_t row = order.items[i].id;
-        struct indexed_arc arc =
-            code_index_arc(b->index, cost_tables_id(b->tables, TABLE_ARCS, row));
-        struct arc_key key = {symbolizer_place(b->symbolizer, arc.site), b->unit,
-                              symbolizer_func(b->symbolizer, arc.callee)};
-        append(&b->p->arcs, &key, table_values(arcs, row));
-    }
-    VEC_FREE(&order);
-}
-
-static void publish_jumps(const struct publisher *b) {
-    const struct table *jumps = &b->tables->of[TABLE_JUMPS];
-    for (size_t row = 0; row < jumps->count; row++) {
-        struct indexed_jump jump =
-            code_index_jump(b->index, cost_tables_id(b->tables, TABLE_JUMPS, row));
-        int64_t taken = *table_values(jumps, row), counts[JUMP_WIDTH] = {taken, taken};
-        const int64_t *costs = self_costs(b, jump.from);
-        if (jump.is_conditional && costs)
-            counts[JUMP_EXECUTED] = costs[0];
-        struct jump_key key = {symbolizer_place(b->symbolizer, jump.from),
-                               symbolizer_place(b->symbolizer, jump.to), b->unit,
-                               jump.is_conditional};
-        append(&b->p->jumps, &key, counts);
-    }
-}
-
-static void publish_stacks(const struct publisher *b) {
-    const struct table *self = &b->tables->stack_self, *calls = &b->tables->stack_calls;
-    for (size_t row = 0; row < self->count; row++) {
-        const struct stack_line *line = table_key(self, row);
-        struct self_key key = {symbolizer_place(b->symbolizer, line->instruction), b->unit,
-                               line->context};
-        key.place.address = 0;
-        key.place.func = profile_context(b->p, line->context)->func;
-        append(&b->p->stack_self, &key, table_values(self, row));
-    }
-    for (size_t row = 0; row < calls->count; row++) {
-        struct stack_calls_key key = {b->unit, *(const context_id *)table_key(calls, row)};
-        append(&b->p->stack_calls, &key, table_values(calls, row));
-    }
-}
-
-void cost_tables_publish(struct cost_tables *tables, unit_id unit, const struct code_index *index,
-                         struct symbolizer *symbolizer, struct row_index *rows) {
-    struct publisher b = {tables, index, rows, symbolizer, symbolizer_settle(symbolizer), unit};
-    row_index_open(rows, tables);
-    struct share self = lay_out_rows(&b);
-    pthread_t helper;
-    bool has_helper = tables->of[TABLE_SELF].count > ROWS_WORTH_A_THREAD &&
-                      pthread_create(&helper, NULL, fill_rows, &self) == 0;
-    if (!has_helper)
-        fill_rows(&self);
-    publish_arcs(&b);
-    publish_jumps(&b);
-    publish_stacks(&b);
-    if (has_helper)
-        pthread_join(helper, NULL);
-    free(self.placed);
-    row_index_close(rows);
 }

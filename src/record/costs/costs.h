@@ -1,8 +1,8 @@
-/* Costs by the code index's ids. A cost tables has rows only for what has a cost, so it is as small
- * as the code that ran, and a row index finds those rows without hashing. */
+/* Costs by the code index's ids. The tables have rows only for what has a cost, so they are as
+ * small as the code that ran, and a row index finds those rows without hashing. */
 #pragma once
 
-#include "record/naming/symbolizer.h"
+#include "record/costs/context_tree.h"
 
 enum cost_table {
     TABLE_SELF,  /* by instruction: a cost for each event */
@@ -11,50 +11,17 @@ enum cost_table {
     COST_TABLES,
 };
 
-/* The instruction stands for its whole line. */
-struct stack_line {
-    context_id context;
-    uint32_t instruction;
-};
-
 struct cost_tables {
     struct table of[COST_TABLES]; /* the keys are uint32_t */
-    struct table stack_self;      /* stack_line: a cost for each event */
-    struct table stack_calls;     /* context_id: the calls that entered it */
+    struct context_tree contexts;
 };
 
 struct cost_tables cost_tables_make(size_t columns);
-/* Leaves it empty and fit for use. */
+/* Leaves them empty and fit for use. */
 void cost_tables_free(struct cost_tables *tables);
 size_t cost_tables_rows(const struct cost_tables *tables);
 /* Adds the self costs to `totals`, by column. */
 void cost_tables_sum(const struct cost_tables *tables, int64_t *totals);
-
-/* Writes in one cost tables at a time. All zero is a closed row index. */
-struct row_index {
-    struct cost_tables *tables;
-    VEC(uint32_t) rows[COST_TABLES]; /* by id: the row plus 1, or 0 */
-};
-
-/* Both take time in proportion to the cost tables's rows. */
-void row_index_open(struct row_index *rows, struct cost_tables *tables);
-void row_index_close(struct row_index *rows);
-void row_index_free(struct row_index *rows);
-
-/* For row_index_at() alone. */
-uint32_t row_index_add_row(struct row_index *rows, enum cost_table kind, uint32_t id);
-
-static inline uint32_t row_index_find(const struct row_index *rows, enum cost_table kind,
-                                      uint32_t id) {
-    return id < rows->rows[kind].count ? rows->rows[kind].items[id] : 0;
-}
-
-/* The values under `id`, zero at first. They last until the page next grows. */
-static inline int64_t *row_index_at(struct row_index *rows, enum cost_table kind, uint32_t id) {
-    uint32_t row = row_index_find(rows, kind, id);
-    row = row ? row : row_index_add_row(rows, kind, id);
-    return table_values(&rows->tables->of[kind], row - 1);
-}
 
 static inline uint32_t cost_tables_id(const struct cost_tables *tables, enum cost_table kind,
                                       size_t row) {
@@ -68,8 +35,43 @@ static inline void add_saturating(int64_t *sums, const int64_t *values, size_t c
             sums[i] = INT64_MAX;
 }
 
+/* Serves one set of tables at a time. All zero is closed. */
+struct row_index {
+    struct cost_tables *tables;
+    VEC(uint32_t) rows[COST_TABLES]; /* by id: the row plus 1, or 0 */
+};
+
+/* Both take time in proportion to the tables' rows. */
+void row_index_open(struct row_index *rows, struct cost_tables *tables);
+void row_index_close(struct row_index *rows);
+void row_index_free(struct row_index *rows);
+
+/* For row_index_at() alone. */
+uint32_t row_index_add_row(struct row_index *rows, enum cost_table kind, uint32_t id);
+
+static inline uint32_t row_index_find(const struct row_index *rows, enum cost_table kind,
+                                      uint32_t id) {
+    return id < rows->rows[kind].count ? rows->rows[kind].items[id] : 0;
+}
+
+/* The values under `id`, zero at first. They last until the table next grows. */
+static inline int64_t *row_index_at(struct row_index *rows, enum cost_table kind, uint32_t id) {
+    uint32_t row = row_index_find(rows, kind, id);
+    row = row ? row : row_index_add_row(rows, kind, id);
+    return table_values(&rows->tables->of[kind], row - 1);
+}
+
+/* Adds a whole row. */
+static inline void row_index_add(struct row_index *rows, enum cost_table kind, uint32_t id,
+                                 const int64_t *values) {
+    add_saturating(row_index_at(rows, kind, id), values, rows->tables->of[kind].width);
+}
+
 /* Adds `from` into `into`, and empties it. The row index is closed before and after. */
-void cost_tables_move(struct cost_tables *into, struct cost_tables *from, struct row_index *rows);
-/* Appends the cost tables's rows to the symbolizer's profile, in order of function and address. */
+void cost_tables_move(struct cost_tables *into, struct cost_tables *from, struct row_index *rows,
+                      size_t context_limit);
+/* Appends the rows to the symbolizer's profile, in order of function and address; and then the
+ * contexts. */
 void cost_tables_publish(struct cost_tables *tables, unit_id unit, const struct code_index *index,
-                         struct symbolizer *symbolizer, struct row_index *rows);
+                         struct symbolizer *symbolizer, struct row_index *rows,
+                         size_t context_limit);

@@ -1,20 +1,14 @@
 /* Making a profile from cost tables. */
 #include "record/session/recorder.h"
 
-static const char *const event_names[EVENT_KINDS] = {
-    "Ir",  "Dr", "Dw",  "I1mr", "D1mr",     "D1mw",    "ILmr",       "DLmr",   "DLmw",   "Bc",
-    "Bcm", "Bi", "Bim", "Ge",   "sysCount", "sysTime", "sysCpuTime", "cpu_ns", "wait_ns"};
-
-const char *recorder_event_name(enum engine_event event) {
-    return event_names[event];
-}
+#include "base/text.h"
 
 static void add_events(struct profile *p, const struct engine_config *config) {
     for (int event = 0; event < EVENT_KINDS; event++) {
         if (!(config->events >> event & 1))
             continue;
-        struct event *added = &p->events[profile_add_event(p, event_names[event])];
-        if (event == EVENT_CPU_NS) {
+        struct event *added = &p->events[profile_add_event(p, event_name(event))];
+        if (EVENTS_SAMPLED >> event & 1) {
             added->self = added->inclusive = ACCURACY_SAMPLED;
             added->period = config->sample_period_ns;
         }
@@ -41,14 +35,34 @@ struct profile *recorder_open_profile(struct recorder *r) {
         add_events(p, &r->recording->engine);
     p->flags = PROFILE_HAS_CALLS | PROFILE_HAS_ADDRESSES;
     p->flags |= folds_depths(&r->recording->rules) ? 0 : PROFILE_HAS_DEPTHS;
-    p->flags |= r->recording->wants_stacks ? PROFILE_HAS_STACKS : 0;
-    if (r->recording->wants_stacks && r->harvester.met_context_limit)
-        p->flags |= PROFILE_STACKS_PARTIAL;
+    if (r->recording->context_limit)
+        p->flags |=
+            PROFILE_HAS_STACKS |
+            (r->recording->engine.contexts == CONTEXTS_OF_CALLS ? PROFILE_STACKS_BY_FUNCTION : 0);
     return p;
 }
 
 void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id unit) {
-    cost_tables_publish(tables, unit, &r->index, r->symbolizer, &r->harvester.rows);
+    cost_tables_publish(tables, unit, &r->index, r->symbolizer, &r->harvester.rows,
+                        r->recording->context_limit);
+}
+
+static void warn_of_unsettled(struct profile *p, size_t context_limit) {
+    int64_t unsettled = 0;
+    for (size_t row = 0; row < p->stack_self.count; row++) {
+        const struct self_key *key = table_key(&p->stack_self, row);
+        if (profile_func(p, key->place.func)->flags & FUNC_UNSETTLED)
+            unsettled += *table_values(&p->stack_self, row);
+    }
+    if (!unsettled)
+        return;
+    double share = 100.0 * (double)unsettled / (double)MAX(p->totals[0], unsettled);
+    profile_warn(
+        p,
+        "A thread passed %s calling contexts, so the cheapest were given up: %s%.1f%% of the "
+        "instructions have a stack that ends early. Costs of functions, lines and arcs are "
+        "still exact. --max-contexts raises the limit.",
+        text_grouped((int64_t)context_limit).text, share < 0.1 ? "under " : "", MAX(share, 0.1));
 }
 
 static bool sum_fits(const struct table *table, size_t column, int64_t cap) {
@@ -62,22 +76,29 @@ static bool sum_fits(const struct table *table, size_t column, int64_t cap) {
 /* Under recursion an arc counts an instruction once for each open call, which can pass 64 bits. */
 static void clamp_arcs(struct profile *p) {
     for (size_t column = ARC_INCLUSIVE; column < p->arcs.width; column++) {
-        int64_t cap = INT64_MAX;
+        int64_t cap = INCLUSIVE_OVERFLOW;
         while (!sum_fits(&p->arcs, column, cap))
             cap /= 2;
-        if (cap == INT64_MAX)
-            continue;
-        for (size_t row = 0; row < p->arcs.count; row++)
-            table_values(&p->arcs, row)[column] = MIN(table_values(&p->arcs, row)[column], cap);
-        profile_warn(p, "The raw costs of some deeply recursive calls passed 64 bits and were cut "
-                        "down; call counts and the costs of functions are exact.");
+        bool is_cut = false;
+        for (size_t row = 0; row < p->arcs.count; row++) {
+            int64_t *cost = &table_values(&p->arcs, row)[column];
+            is_cut |= *cost >= cap;
+            *cost = MIN(*cost, cap);
+        }
+        if (is_cut)
+            profile_warn(p,
+                         "The raw costs of some deeply recursive calls passed 64 bits and were cut "
+                         "down; call counts and the costs of functions are exact.");
     }
 }
 
 bool recorder_close_profile(struct recorder *r, struct error *err) {
     struct profile *p = symbolizer_settle(r->symbolizer);
     clamp_arcs(p);
-    return profile_finish(p, "the recording", err);
+    if (!profile_finish(p, "the recording", err))
+        return false;
+    warn_of_unsettled(p, r->recording->context_limit);
+    return true;
 }
 
 void recorder_seal_profile(struct recorder *r) {

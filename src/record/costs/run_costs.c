@@ -84,7 +84,8 @@ void run_costs_add_part(struct run_costs *a, struct recorder *r, struct process 
         }
         struct unit_costs *v =
             is_apart ? &a->units.items[a->units.count - 1] : unit_for(a, r, p, program);
-        cost_tables_move(p->sum ? &p->sum->tables : &v->tables, &costs->tables, &r->harvester.rows);
+        cost_tables_move(p->sum ? &p->sum->tables : &v->tables, &costs->tables, &r->harvester.rows,
+                         r->recording->context_limit);
     }
 }
 

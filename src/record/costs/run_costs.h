@@ -1,12 +1,13 @@
-/* The closed costs of a run that makes one profile. So that memory follows the code that ran and
- * not the length of the run, only so many are kept apart; the rest are summed by program. */
+/* The costs of the threads and parts that have ended, in a run that makes one profile. So that
+ * memory follows the code that ran and not the length of the run, only so many are kept apart; the
+ * rest are summed by program. */
 #pragma once
 
 #include "record/session/recorder.h"
 
 enum {
     RUN_COSTS_MAX_UNITS = 256,
-    RUN_COSTS_MAX_ROWS = 750 * 1000,
+    RUN_COSTS_MAX_ROWS = 1000 * 1000,
     RUN_COSTS_MAX_PROGRAMS = 256,
 };
 
@@ -37,5 +38,5 @@ void run_costs_add_part(struct run_costs *a, struct recorder *r, struct process 
 void run_costs_publish_part(struct recorder *r, struct process *p, const struct part *part,
                             int rank);
 /* Adds all of it to the profile that is open, with a warning on what was summed. With `empties`,
- * each cost tables is freed as soon as it is in. */
+ * each unit's tables are freed as soon as they are in. */
 void run_costs_publish(struct run_costs *a, struct recorder *r, int rank, bool empties);

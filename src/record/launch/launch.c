@@ -105,7 +105,8 @@ bool launch_prepare(struct launch *l, const char *name, struct error *err) {
     if (!l->program || !check_format(l, l->program, 0, err))
         return false;
     l->failure = LAUNCH_OUR_FAULT;
-    l->engine = program_find_own_part("arcprof-engine", err);
+    const char *engine = getenv("ARCPROF_CHECKED") ? "arcprof-engine-checked" : "arcprof-engine";
+    l->engine = program_find_own_part(engine, err);
     return l->engine != NULL;
 }
 

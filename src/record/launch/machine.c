@@ -88,6 +88,12 @@ static void read_host_caches(struct engine_config *config) {
     }
 }
 
+/* Tests use these to make rare events common. 0 is the engine's own choice. */
+static uint32_t tuning(const char *variable) {
+    const char *text = getenv(variable);
+    return text ? (uint32_t)strtoul(text, NULL, 0) : 0;
+}
+
 bool machine_configure(const struct machine_choice *choice, struct engine_config *config,
                        struct error *err) {
     config->repeatable = choice->repeatable;
@@ -107,10 +113,9 @@ bool machine_configure(const struct machine_choice *choice, struct engine_config
     config->i1 = choice->i1.size ? choice->i1 : config->i1;
     config->d1 = choice->d1.size ? choice->d1 : config->d1;
     config->ll = choice->ll.size ? choice->ll : config->ll;
-    const char *code_cache = getenv("ARCPROF_CODE_CACHE");
-    config->code_cache_size = code_cache ? (uint32_t)strtoul(code_cache, NULL, 0) : 0;
-    const char *layout_after = getenv("ARCPROF_LAYOUT_AFTER");
-    config->layout_after = layout_after ? (uint32_t)strtoul(layout_after, NULL, 0) : 0;
+    config->code_cache_size = tuning("ARCPROF_CODE_CACHE");
+    config->layout_after = tuning("ARCPROF_LAYOUT_AFTER");
+    config->context_entries = tuning("ARCPROF_CONTEXT_ENTRIES");
     return true;
 }
 

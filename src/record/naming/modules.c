@@ -40,14 +40,14 @@ static void apply_rules(struct modules *m, struct module *module) {
     }
 }
 
-static struct range engine_range(const struct modules *m, const struct code_range *range,
-                                 struct treatment treatment) {
+static struct function_range engine_range(const struct modules *m, const struct code_range *range,
+                                          struct treatment treatment) {
     uint32_t flags = treatment.hooks;
     if (range->kind == RANGE_PLT)
         flags = m->rules->shows_stubs ? RANGE_FILLER : RANGE_STUB;
     else if (range->kind == RANGE_UNKNOWN)
         flags = RANGE_FILLER;
-    return (struct range){range->start, flags, MAX(treatment.depths, 2)};
+    return (struct function_range){range->start, flags, MAX(treatment.depths, 2)};
 }
 
 /* Without a table, the engine takes the file's code for generated. */
@@ -55,9 +55,9 @@ static void publish_ranges(struct modules *m, struct module *module) {
     size_t count = 0;
     struct binary *binary = module->file->binary;
     const struct code_range *ranges = binary ? binary_ranges(binary, &count) : NULL;
-    size_t size = (2 * count + 1) * sizeof(struct range);
+    size_t size = (2 * count + 1) * sizeof(struct function_range);
     uint64_t block = session_take_block(m->session);
-    struct range *table = session_map(m->session, block, size), *next = table;
+    struct function_range *table = session_map(m->session, block, size), *next = table;
     if (!table)
         return;
     uint32_t usual_depths = MAX(m->rules->usual.depths, 2);
@@ -65,10 +65,10 @@ static void publish_ranges(struct modules *m, struct module *module) {
         *next++ = engine_range(m, &ranges[i],
                                module->treatments ? module->treatments[i] : m->rules->usual);
         if (i + 1 == count || ranges[i + 1].start != ranges[i].end)
-            *next++ = (struct range){ranges[i].end, RANGE_FILLER, usual_depths};
+            *next++ = (struct function_range){ranges[i].end, RANGE_FILLER, usual_depths};
     }
     if (!count)
-        *next++ = (struct range){0, RANGE_FILLER, usual_depths};
+        *next++ = (struct function_range){0, RANGE_FILLER, usual_depths};
     module->table_block = block;
     module->range_count = (uint64_t)(next - table);
     munmap(table, size);

@@ -7,6 +7,7 @@ struct code *code_new(void) {
     VEC_PUSH(&c->funcs, (struct loaded_func){0});
     VEC_PUSH(&c->fragments, (struct loaded_fragment){0});
     VEC_PUSH(&c->calls, (struct loaded_arc){0});
+    VEC_PUSH(&c->context_counters, (struct context_counter){0});
     return c;
 }
 
@@ -19,6 +20,7 @@ struct code *code_fork(struct code *parent) {
                        .fragments.base = LAYER_END(parent->fragments),
                        .calls.base = LAYER_END(parent->calls),
                        .edges.base = LAYER_END(parent->edges),
+                       .context_counters.base = LAYER_END(parent->context_counters),
                        .counter_count = parent->counter_count,
                        .inherited_counters = parent->counter_count};
     parent->references++;
@@ -43,6 +45,7 @@ void code_release(struct code *c) {
         VEC_FREE(&c->fragments);
         VEC_FREE(&c->calls);
         VEC_FREE(&c->edges);
+        VEC_FREE(&c->context_counters);
         VEC_FREE(&c->new_instructions);
         arena_free(&c->arena);
         free(c);
@@ -60,8 +63,7 @@ static bool add_func(struct code *c, const struct code_reader *reader,
     struct func_key key = {.module = object.module, .address = record->address - object.bias};
     struct treatment treatment = modules_treatment(reader->modules, object.module, key.address);
     key.depth = MIN(record->depth, treatment.depths - 1U);
-    VEC_PUSH(&c->funcs,
-             (struct loaded_func){object.bias, code_index_add_func(reader->index, key), treatment});
+    VEC_PUSH(&c->funcs, (struct loaded_func){object.bias, code_index_add_func(reader->index, key)});
     return true;
 }
 
@@ -69,11 +71,19 @@ static bool has_point(const struct code *c, uint32_t fragment, uint32_t executed
     return fragment < LAYER_END(c->fragments) && executed <= code_fragment(c, fragment)->count;
 }
 
-static bool add_edge(struct code *c, struct path_edge edge, uint32_t counters) {
-    if (edge.counter + (uint64_t)counters > (THREAD_SIMULATION - THREAD_COUNTERS) / 8)
+/* The edge has `width` counters, which its `counter` names as a record does. */
+static bool add_edge(struct code *c, struct path_edge edge, uint32_t width) {
+    bool is_by_context = edge.counter & COUNTER_BY_CONTEXT;
+    edge.counter &= ~COUNTER_BY_CONTEXT;
+    if (edge.counter + (uint64_t)width > (THREAD_SIMULATION - THREAD_COUNTERS) / 8)
         return false;
-    if (counters)
-        c->counter_count = MAX(c->counter_count, (size_t)edge.counter + counters);
+    c->counter_count = MAX(c->counter_count, (size_t)edge.counter + width);
+    if (is_by_context)
+        VEC_PUSH(
+            &c->context_counters,
+            (struct context_counter){edge.counter, (uint32_t)LAYER_END(c->edges),
+                                     edge.kind == EDGE_CALL ? code_arc(c, edge.detail)->arc : 0,
+                                     (uint8_t)width, code_fragment(c, edge.fragment)->has_folded});
     VEC_PUSH(&c->edges, edge);
     return true;
 }
@@ -109,7 +119,8 @@ static void find_instructions(struct code *c, const struct code_reader *reader,
         address += f->is_stub ? 0 : record->instructions[i].length;
     }
     f->first_instruction = instructions[0];
-    size_t more = reader->wants_jumps || reader->wants_traits ? sizeof *record->instructions : 0;
+    size_t weights = events_count(reader->events & EVENTS_STATIC) * sizeof(uint16_t);
+    size_t more = reader->wants_jumps || weights ? sizeof *record->instructions + weights : 0;
     if (counts_up && !more)
         return;
     uint32_t *kept = arena_alloc(&c->arena, f->count, sizeof *kept + more);
@@ -119,8 +130,9 @@ static void find_instructions(struct code *c, const struct code_reader *reader,
 
 static bool add_fragment(struct code *c, const struct code_reader *reader,
                          const struct record_fragment *record) {
-    size_t count = record->count, bytes = count * sizeof *record->instructions;
-    if (offsetof(struct record_fragment, instructions) + bytes > record->header.size ||
+    size_t count = record->count;
+    if (record_fragment_size(record->count, events_count(reader->events & EVENTS_STATIC)) >
+            record->header.size ||
         !record->func || record->func >= LAYER_END(c->funcs) ||
         !has_point(c, record->parent, record->parent ? record->parent_executed : 0))
         return false;
@@ -131,6 +143,8 @@ static bool add_fragment(struct code *c, const struct code_reader *reader,
     if (record->parent) {
         f.lead = code_fragment(c, record->parent)->lead + record->parent_executed;
         f.folded_arc = code_fragment(c, record->parent)->folded_arc;
+        f.has_folded = code_fragment(c, record->parent)->has_folded;
+        f.entry_edge_plus_one = (uint32_t)LAYER_END(c->edges) + 1;
         uint32_t jump =
             jump_to(c, reader, record->parent, record->parent_executed, f.is_stub ? 0 : record->pc);
         VEC_PUSH(&c->edges,
@@ -164,9 +178,10 @@ static bool add_arc(struct code *c, const struct code_reader *reader,
             code_index_add_instruction(reader->index, caller->key, record->site - caller->bias);
     struct path_edge edge = {record->counter, (uint32_t)LAYER_END(c->calls), record->fragment,
                              executed, EDGE_CALL};
-    VEC_PUSH(&c->calls, (struct loaded_arc){code_index_add_arc(reader->index, arc), record->caller,
-                                            record->counter, record->landing});
-    return add_edge(c, edge, ARC_COUNTER_EVENTS + reader->columns);
+    VEC_PUSH(&c->calls,
+             (struct loaded_arc){code_index_add_arc(reader->index, arc),
+                                 record->counter & ~COUNTER_BY_CONTEXT, record->landing});
+    return add_edge(c, edge, ARC_COUNTER_EVENTS + events_count(reader->events));
 }
 
 static bool add_fold(struct code *c, const struct code_reader *reader,
@@ -184,14 +199,16 @@ static bool add_fold(struct code *c, const struct code_reader *reader,
     struct indexed_arc arc = {.callee = code_func(c, f->func)->key};
     arc.site = code_index_add_instruction(reader->index, caller->key, record->site - caller->bias);
     f->folded_arc = code_index_add_arc(reader->index, arc);
+    f->has_folded = true;
     return true;
 }
 
 static bool add_cost(struct code *c, const struct record_cost *record) {
     struct path_edge edge = {record->counter, record->events, record->fragment, record->index,
                              EDGE_COST};
-    return record->index < UINT16_MAX && has_point(c, record->fragment, record->index + 1) &&
-           add_edge(c, edge, (uint32_t)__builtin_popcount(record->events));
+    return record->events && !(record->events >> EVENT_KINDS) && record->index < UINT16_MAX &&
+           has_point(c, record->fragment, record->index + 1) &&
+           add_edge(c, edge, events_count(record->events));
 }
 
 bool code_add_record(struct code *c, const struct code_reader *reader,

@@ -12,36 +12,46 @@ struct loaded_object {
 
 struct loaded_func {
     uint64_t bias;
-    uint32_t key;
-    struct treatment treatment;
+    uint32_t key; /* in the code index */
 };
 
 struct loaded_fragment {
-    /* By instruction, and then their fragment_instructions if the reader wants them. NULL if it
-     * does not, and the instructions count up from the first. */
+    /* Their ids in the code index; and then, if the reader wants either, their
+     * fragment_instructions and weights. NULL if it does not, and the ids count up from the first.
+     */
     const uint32_t *instructions;
     uint32_t first_instruction, func;
     uint32_t lead;       /* the instructions on the path from the root of its tree */
     uint32_t folded_arc; /* in the code index: the call without a frame that it runs in, or 0 */
+    uint32_t entry_edge_plus_one; /* its EDGE_CHILD, unless it is a root */
     uint16_t count;
     bool is_stub;
+    bool has_folded; /* it, or a fragment before it on its path, runs in a folded call */
 };
 
 struct loaded_arc {
     uint32_t arc; /* in the code index; its site is 0 for a root */
-    uint32_t caller, counter, landing;
+    uint32_t counter, landing;
 };
 
 enum edge_kind { EDGE_EXIT, EDGE_CALL, EDGE_CHILD, EDGE_COST, EDGE_FOLDED };
 
 /* A way out of a fragment after `executed` instructions, or a cost of the instruction at that
- * index. A step comes before all the steps of the fragment that it leads to, so one backward pass
+ * index. An edge comes before all the edges of the fragment that it leads to, so one backward pass
  * carries every count to the root. */
 struct path_edge {
     uint32_t counter; /* instead, for EDGE_CHILD the child's id */
     uint32_t detail;  /* CALL: the call; COST: its events; FOLDED: the arc; else a jump, or 0 */
     uint32_t fragment;
     uint16_t executed, kind;
+};
+
+/* A run of counters that each context has a copy of. */
+struct context_counter {
+    uint32_t counter, edge;
+    uint32_t arc; /* in the code index, if they are an arc's */
+    uint8_t width;
+    bool has_folded; /* they tell of a folded call */
 };
 
 /* The ids below `base` are the parent's. */
@@ -60,8 +70,8 @@ struct code {
     LAYER(struct loaded_fragment) fragments;
     LAYER(struct loaded_arc) calls;
     LAYER(struct path_edge) edges;
-    size_t counter_count,
-        inherited_counters; /* without contexts: in use, and in use by the parent */
+    LAYER(struct context_counter) context_counters; /* by ordinal */
+    size_t counter_count, inherited_counters;       /* in use, and in use by the parent */
     struct arena arena;
     VEC(uint32_t) new_instructions; /* of the fragment being read */
 };
@@ -70,8 +80,8 @@ struct code {
 struct code_reader {
     struct code_index *index;
     struct modules *modules;
-    uint32_t columns; /* events that are on */
-    bool wants_jumps, wants_traits;
+    uint32_t events; /* that are on */
+    bool wants_jumps;
     struct module *generated; /* the image's, for a func that lies in no module */
 };
 
@@ -95,13 +105,19 @@ CODE_ITEM(func, loaded_func, funcs)
 CODE_ITEM(fragment, loaded_fragment, fragments)
 CODE_ITEM(arc, loaded_arc, calls)
 CODE_ITEM(edge, path_edge, edges)
+CODE_ITEM(context_counter, context_counter, context_counters)
 
 static inline uint32_t fragment_instruction(const struct loaded_fragment *f, size_t index) {
     return f->instructions ? f->instructions[index] : f->first_instruction + (uint32_t)index;
 }
 
-/* Only where jumps or traits are wanted. */
+/* Only where jumps or weights are wanted. */
 static inline const struct fragment_instruction *
 fragment_instructions(const struct loaded_fragment *f) {
     return (const void *)(f->instructions + f->count);
+}
+
+/* By instruction, and then by static event. */
+static inline const uint16_t *fragment_weights(const struct loaded_fragment *f) {
+    return (const void *)(fragment_instructions(f) + f->count);
 }

@@ -138,34 +138,55 @@ static struct thread_costs *costs_of(const struct recorder *r, struct process *p
     return &p->thread_costs.items[at];
 }
 
-static void take_snapshot(struct recorder *r, struct process *p,
-                          const struct recorded_thread *thread) {
-    snapshot_take(&r->snapshot, &r->file, thread->block, p->code, &r->recording->engine);
+static struct snapshot_source source_of(struct recorder *r, const struct process *p,
+                                        struct recorded_thread *thread) {
+    return (struct snapshot_source){&r->file, thread->block, p->code, &r->recording->engine,
+                                    &thread->seen.flushed};
 }
 
+static void take_snapshot(struct recorder *r, struct process *p, struct recorded_thread *thread) {
+    struct snapshot_source from = source_of(r, p, thread);
+    snapshot_take(&r->snapshot, &from);
+}
+
+enum harvest_kind { HARVEST_SO_FAR, HARVEST_LAST, HARVEST_FLUSH };
+
 static void harvest_snapshot(struct recorder *r, struct process *p, struct recorded_thread *thread,
-                             bool is_last) {
-    const struct snapshot *s = &r->snapshot;
+                             enum harvest_kind kind) {
+    struct snapshot *s = &r->snapshot;
+    struct snapshot_source from = source_of(r, p, thread);
     struct thread_costs *costs = costs_of(r, p, thread_number(r, &s->thread));
     if (s->thread.number && costs->thread && s->thread.name[0])
         memcpy(costs->name, s->thread.name, sizeof s->thread.name);
+    bool moves_totals =
+        kind == HARVEST_FLUSH ? harvest_renames(&r->harvester) : kind != HARVEST_LAST;
     int64_t before[EVENT_KINDS] = {0}, after[EVENT_KINDS] = {0};
-    if (!is_last)
+    if (moves_totals)
         cost_tables_sum(&costs->tables, before);
-    if (p->sum && !thread->seen.counters.count)
+    if (kind == HARVEST_FLUSH)
+        harvest_flush(&r->harvester, s, &from, &thread->seen, &costs->tables);
+    else if (p->sum && !thread->seen.counters.count)
         harvest_lazily(&r->harvester, s, p->code, p->sum);
     else
-        harvest(&r->harvester, s, p->code, &thread->seen, is_last, &costs->tables);
-    if (!is_last)
+        harvest(&r->harvester, s, p->code, &thread->seen, kind == HARVEST_LAST, &costs->tables);
+    if (moves_totals)
         cost_tables_sum(&costs->tables, after);
     for (size_t i = 0; i < r->columns; i++)
         thread->totals[i] += after[i] - before[i];
 }
 
+void process_flush_thread(struct recorder *r, struct process *p, struct recorded_thread *thread,
+                          void (*let_go)(struct process *p)) {
+    struct snapshot_source from = source_of(r, p, thread);
+    snapshot_take_entries(&r->snapshot, &from);
+    let_go(p);
+    harvest_snapshot(r, p, thread, HARVEST_FLUSH);
+}
+
 void process_harvest_thread(struct recorder *r, struct process *p, struct recorded_thread *thread,
                             bool is_last) {
     take_snapshot(r, p, thread);
-    harvest_snapshot(r, p, thread, is_last);
+    harvest_snapshot(r, p, thread, is_last ? HARVEST_LAST : HARVEST_SO_FAR);
 }
 
 void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struct process *p)) {
@@ -173,8 +194,8 @@ void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struc
         take_snapshot(r, p, &p->threads.items[i]);
         if (i == 0)
             let_go(p);
-        harvest_snapshot(r, p, &p->threads.items[i], false);
-        VEC_FREE(&p->threads.items[i].seen.counters);
+        harvest_snapshot(r, p, &p->threads.items[i], HARVEST_SO_FAR);
+        counters_seen_forget(&p->threads.items[i].seen, &r->snapshot);
     }
     p->code = code_recycle(p->code);
 }
@@ -182,7 +203,7 @@ void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struc
 static void take_last_counts(struct recorder *r, struct process *p,
                              struct recorded_thread *thread) {
     process_harvest_thread(r, p, thread, true);
-    VEC_FREE(&thread->seen.counters);
+    counters_seen_forget(&thread->seen, &r->snapshot);
     const struct thread_block *header = &r->snapshot.thread;
     r->profiler_ns += (int64_t)header->profiler_ns;
     if (header->number > (p->predecessor ? 1 : 0))

@@ -29,6 +29,9 @@ void process_harvest_thread(struct recorder *r, struct process *p, struct record
 /* Takes all counts and forgets the code. Calls `let_go` as soon as the counters have been copied.
  */
 void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struct process *p));
+/* Takes the entries of a thread's context table, and calls `let_go` likewise. */
+void process_flush_thread(struct recorder *r, struct process *p, struct recorded_thread *thread,
+                          void (*let_go)(struct process *p));
 /* Takes a thread's last counts, and forgets it. */
 void process_close_thread(struct recorder *r, struct process *p, struct recorded_thread *thread);
 

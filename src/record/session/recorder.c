@@ -155,7 +155,7 @@ void recorder_main(struct recording *recording, const struct recorder_client *cl
                    struct session_file file, uint64_t root_block, pid_t root_pid, int ready) {
     struct recorder recorder = {.recording = recording,
                                 .client = client,
-                                .columns = event_column(recording->engine.events, EVENT_KINDS),
+                                .columns = events_count(recording->engine.events),
                                 .start_ns = monotonic_ns(),
                                 .file = file};
     struct recorder *r = &recorder;
@@ -181,7 +181,9 @@ void recorder_main(struct recording *recording, const struct recorder_client *cl
     r->harvester = (struct harvester){.config = &recording->engine,
                                       .index = &r->index,
                                       .symbolizer = r->symbolizer,
-                                      .wants_stacks = recording->wants_stacks};
+                                      .modules = &r->modules,
+                                      .context_limit = recording->context_limit};
+    harvester_start(&r->harvester);
 
     for (unsigned quiet_ticks = 0;;) {
         uint32_t rings = atomic_load(&file.shared->doorbell);

@@ -15,7 +15,10 @@ struct recording {
     struct engine_config engine;
     struct rules rules;
     bool instruments_at_start;
-    bool wants_stacks, wants_jumps;
+    /* The contexts to keep of a thread. With 0, those that the engine tells apart serve only the
+     * rules. */
+    size_t context_limit;
+    bool wants_jumps;
     bool separates_threads; /* up to engine.separate_threads in each process */
     bool ends_with_root;    /* rather than with the last process */
 };
@@ -172,6 +175,3 @@ bool recorder_close_profile(struct recorder *r, struct error *err);
 /* After the last profile is closed: adds the warning on code without names, and frees all that
  * went into it. */
 void recorder_seal_profile(struct recorder *r);
-
-/* As Callgrind names them. */
-const char *recorder_event_name(enum engine_event event);

@@ -124,13 +124,8 @@ static bool is_generated_func(const struct process *p, const struct record *reco
 static bool on_code(struct recorder *r, struct process *p, const void *record) {
     if (is_generated_func(p, record))
         generated_module(r, p);
-    const uint32_t traits = EVENTS_CACHE | EVENTS_BRANCHES | EVENTS_BUS;
-    struct code_reader reader = {&r->index,
-                                 &r->modules,
-                                 (uint32_t)r->columns,
-                                 r->recording->wants_jumps,
-                                 (r->recording->engine.events & traits) != 0,
-                                 p->generated};
+    struct code_reader reader = {&r->index, &r->modules, r->recording->engine.events,
+                                 r->recording->wants_jumps, p->generated};
     return code_add_record(p->code, &reader, record);
 }
 
@@ -274,6 +269,14 @@ static bool on_recycle(struct recorder *r, struct process *p, const void *record
     return true;
 }
 
+static bool on_flush(struct recorder *r, struct process *p, const void *record) {
+    struct recorded_thread *thread =
+        process_find_thread(p, ((const struct record_thread *)record)->block);
+    if (thread)
+        process_flush_thread(r, p, thread, ring_release);
+    return thread != NULL;
+}
+
 static bool on_offer(struct recorder *r, struct process *p, const void *record) {
     uint64_t size = ((const struct record_offer *)record)->size;
     if (!p->is_damaged)
@@ -334,7 +337,8 @@ static const struct record_kind {
     [RECORD_EXEC] = {on_exec, offsetof(struct record_exec, arguments), true, true},
     [RECORD_EXEC_FAILED] = {on_exec_failed, offsetof(struct record_exec, arguments), false, false},
     [RECORD_DUMP] = {on_dump, offsetof(struct record_dump, label), true, true},
-    [RECORD_RECYCLE] = {on_recycle, sizeof(struct record), true, true},
+    [RECORD_RECYCLE] = {on_recycle, sizeof(struct record_recycle), true, true},
+    [RECORD_FLUSH] = {on_flush, sizeof(struct record_thread), true, true},
     [RECORD_OFFER] = {on_offer, sizeof(struct record_offer), true, true},
     [RECORD_SAVED] = {on_saved, sizeof(struct record), false, true},
     [RECORD_END] = {on_end, sizeof(struct record_end), true, false},

@@ -1,9 +1,10 @@
-/* The sparse memory file that engines and the recorder share; see protocol/protocol.h. */
+/* The sparse memory file that engines and the recorder share; see protocol/session.h. */
 #pragma once
 
 #include "base/error.h"
 #include "process/mappings.h"
-#include "protocol/protocol.h"
+#include "protocol/counters.h"
+#include "protocol/records.h"
 
 #include <stddef.h>
 

@@ -1,12 +1,12 @@
-/* What the assembly files share with C. thread.c checks the offsets. */
+/* What the assembly files share with C. threads.c checks the offsets. */
 #pragma once
 
 /* From gs: the end of `struct cpu`. */
 #define CPU_SELF (-8)
 #define CPU_LINK (-16)
-#define CPU_SAVED_RAX (-24)
-#define CPU_GUEST_SP (-32)
-#define CPU_STACK (-40)
+#define CPU_STACK (-24)
+#define CPU_SAVED_RAX (-72)
+#define CPU_GUEST_SP (-80)
 
 /* In `struct thread`. */
 #define THREAD_GPR(n) (8 * (n))
@@ -14,7 +14,7 @@
 #define THREAD_STACK_TOP 136
 #define THREAD_SHARED 144
 
-#define SYSCALL_INTERRUPTED (-512) /* as the kernel's ERESTARTSYS, which no program sees */
+#define INTERRUPTED (-512)
 
 #ifdef __ASSEMBLER__
 /* clang-format off */

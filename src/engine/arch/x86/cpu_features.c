@@ -4,6 +4,7 @@
 #include "engine/arch/x86/registers.h"
 
 #include <cpuid.h>
+#include <elf.h>
 
 enum { EAX, EBX, ECX, EDX, HWCAP2_GS_BASE = 2, ANY_SUBLEAF = -1 };
 
@@ -20,15 +21,25 @@ static const struct {
     {0x80000001, ANY_SUBLEAF, EDX, 3U << 30},                       /* 3DNow! */
 };
 
-void cpu_features_detect(uint64_t hwcap2) {
+static void detect(void) {
     uint32_t r[4];
     __cpuid(0, r[EAX], r[EBX], r[ECX], r[EDX]);
-    cpu_features.has_gs_base_instructions = hwcap2 & HWCAP2_GS_BASE;
+
     cpu_features.has_quick_loop = r[EBX] == signature_AMD_ebx;
     if (r[EAX] >= 7) {
         __cpuid_count(7, 0, r[EAX], r[EBX], r[ECX], r[EDX]);
         cpu_features.has_rorx = r[EBX] & bit_BMI2;
         cpu_features.has_transactions = r[EBX] & bit_RTM;
+    }
+}
+
+void arch_start(uint64_t *auxiliary_vector) {
+    detect();
+    for (uint64_t *entry = auxiliary_vector; entry[0] != AT_NULL; entry += 2) {
+        if (entry[0] == AT_HWCAP2)
+            cpu_features.has_gs_base_instructions = entry[1] & HWCAP2_GS_BASE;
+        if (cpu_is_fixed())
+            entry[1] = fixed_cpu_auxiliary(entry[0], entry[1]);
     }
 }
 

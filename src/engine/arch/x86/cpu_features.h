@@ -10,7 +10,5 @@ struct cpu_features {
 
 extern struct cpu_features cpu_features;
 
-/* `hwcap2` is the kernel's AT_HWCAP2. */
-void cpu_features_detect(uint64_t hwcap2);
 /* Carries out the program's cpuid. */
 void cpu_features_answer(uint64_t gpr[16]);

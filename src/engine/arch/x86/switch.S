@@ -1,4 +1,4 @@
-/* The ways into and out of the engine. switch.h says what each is for. */
+/* The ways into and out of the engine. engine/arch/arch.h says what each is for. */
 #include "engine/arch/x86/assembly.h"
 
 #include <sys/syscall.h>
@@ -58,7 +58,7 @@ END(switch_enter)
 FUNCTION(switch_run)
     mov THREAD_STACK_TOP(%rdi), %rsp
     call *%rsi
-    /* Up to switch_resume_end, a signal's handler can finish the job from the saved state. */
+    /* Up to switch_attend, a signal's handler can finish the job from the saved state. */
 LABEL(switch_resume)
     mov %gs:CPU_SELF, %rax
     mov THREAD_SHARED(%rax), %rcx
@@ -82,7 +82,6 @@ LABEL(switch_resume)
     jmp 1b
 LABEL(switch_attend)
     hlt
-LABEL(switch_resume_end)
 END(switch_run)
 
 FUNCTION(switch_plainly)
@@ -100,7 +99,7 @@ FUNCTION(switch_plainly)
     ret
 END(switch_plainly)
 
-FUNCTION(switch_simulate)
+.macro HELPER body
     mov %rsp, %gs:CPU_GUEST_SP
     mov %gs:CPU_STACK, %rsp
     .irp name, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
@@ -109,19 +108,28 @@ FUNCTION(switch_simulate)
     mov %gs:CPU_SELF, %rdi
     mov %rsp, %rsi
     push THREAD_SHARED(%rdi)
-    call simulate_site
-    pop %rax
-LABEL(switch_simulate_window)
+    call \body
+.endm
+
+FUNCTION(switch_follow_link)
+    HELPER contexts_link
+    jmp 2f
+END(switch_follow_link)
+
+FUNCTION(switch_simulate)
+    HELPER simulate_site
+2:  pop %rax
+LABEL(switch_helper_window)
     cmpl $0, (%rax)
-    jne switch_simulate_attend
+    jne switch_helper_attend
 1:  .irp name, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
     pop %\name
     .endr
     mov %gs:CPU_GUEST_SP, %rsp
     jmp *%gs:CPU_LINK
-LABEL(switch_simulate_attend)
+LABEL(switch_helper_attend)
     hlt
-LABEL(switch_simulate_leave)
+LABEL(switch_helper_leave)
     jmp 1b
 END(switch_simulate)
 
@@ -139,7 +147,7 @@ LABEL(switch_syscall_instruction)
 LABEL(switch_syscall_done)
     ret
 LABEL(switch_syscall_interrupted)
-    mov $SYSCALL_INTERRUPTED, %rax
+    mov $INTERRUPTED, %rax
     ret
 END(switch_syscall)
 

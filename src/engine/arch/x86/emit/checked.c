@@ -1,7 +1,9 @@
 /* Code that can change with no system call to announce it is compared with its translation's
  * original each time, just before it runs. A fragment of it ends at every store that might hit it.
  */
-#include "engine/translate/writer.h"
+#include "engine/arch/x86/emit/emit.h"
+
+#include <sys/ucontext.h>
 
 static bool starts_by_killing_flags(const struct instruction *in, uint32_t count) {
     for (; count-- && in->kind == KIND_PLAIN && !(in->form.flags & FORM_READS_FLAGS); in++)
@@ -35,32 +37,39 @@ void emit_check(struct writer *w, const struct instruction *instructions) {
         memcpy(bytes + size, instructions[i].bytes, instructions[i].length);
 
     const uint8_t *stale = stub_code.at;
-    x64_flags_from_ax(&stub_code);
-    x64_load(&stub_code, RAX, CPU(spill_rax));
-    x64_load(&stub_code, RCX, CPU(spill));
+    emit_release_flags(&stub_code);
+    x64_load(&stub_code, RCX, CPU(arch.spill));
     exit_stub(exit_create(w, EXIT_STALE, fragment->pc, sizeof(struct exit)));
 
-    x64_store(e, CPU(spill), RCX); /* first, and long enough for translate_discard() to overwrite */
-    x64_store(e, CPU(spill_rax), RAX);
-    x64_flags_to_ax(e);
-    for (uint64_t page = align_down(fragment->pc, PAGE); page < fragment->pc + size; page += PAGE) {
-        int32_t token = (int32_t)cache_address(code_map_page_token(page));
+    x64_store(e, CPU(arch.spill),
+              RCX); /* first, and long enough for translate_discard() to overwrite */
+    emit_hold_flags(e);
+    for (uint64_t page = align_down(fragment->pc, page_size); page < fragment->pc + size;
+         page += page_size) {
+        int32_t token = low_address(code_map_page_token(page));
         x64_compare8_immediate(e, x64_at(NO_GPR, token), 0);
         x64_jump_if(e, IF_NOT_EQUAL, stale);
     }
     x64_move_immediate(e, RCX, fragment->pc);
-    emit_compare_bytes(e, x64_at(RCX, 0), bytes, size, stale, w->thread->flags & FLAG_ALIGNMENT);
+    emit_compare_bytes(e, x64_at(RCX, 0), bytes, size, stale,
+                       w->thread->registers.flags & FLAG_ALIGNMENT);
     if (!starts_by_killing_flags(instructions, fragment->count))
         x64_flags_from_ax(e);
-    x64_load(e, RAX, CPU(spill_rax));
-    x64_load(e, RCX, CPU(spill));
+    x64_load(e, RAX, CPU(arch.spill_rax));
+    x64_load(e, RCX, CPU(arch.spill));
     emit_mark(w, 0, 0);
 }
 
-size_t translate_check_at(uint64_t address, struct code_cache_position position) {
-    if (!position.fragment->is_checked || position.is_safe || position.spilled != NO_GPR)
-        return 0;
+bool arch_check_has_faulted(struct machine_context *context,
+                            const struct code_cache_position *position) {
+    if (!position->fragment->is_checked || position->is_safe ||
+        position->spilled != NOTHING_SPILLED)
+        return false;
     struct instruction in;
-    decode(&in, address, sizeof in.bytes);
-    return in.map == 0 && (in.opcode | 1) == 0x81 && in.base == RCX ? in.length : 0;
+    decode(&in, context->registers[REG_RIP], sizeof in.bytes);
+    if (in.map != 0 || (in.opcode | 1) != 0x81 || in.base != RCX)
+        return false;
+    context->registers[REG_RIP] += in.length;
+    context->registers[REG_EFL] &= ~(uint64_t)FLAG_ZERO;
+    return true;
 }

@@ -1,11 +1,9 @@
 /* Instructions that do not branch. Most are copied; a few cannot run as they are from the cache. */
-#include "engine/translate/writer.h"
+#include "engine/arch/x86/emit/emit.h"
 
 #include "engine/arch/x86/fixed_cpu.h"
 #include "engine/arch/x86/isa/rebase.h"
-#include "engine/arch/x86/simulate/simulate.h"
-#include "engine/count/counters.h"
-
+#include "engine/arch/x86/simulate/probes.h"
 static bool is_in_reach(const struct instruction *in) {
     return !in->has_67 && in->address <= INT32_MAX;
 }
@@ -24,10 +22,10 @@ void emit_address(struct emitter *e, const struct instruction *in, enum gpr reg)
     }
     if (in->segment == PREFIX_GS) {
         enum gpr other = reg == RDX ? RAX : RDX;
-        x64_store(e, CPU(saved_rdx), other);
-        x64_load(e, other, CPU(guest_gs));
+        x64_store(e, CPU(arch.saved_rdx), other);
+        x64_load(e, other, CPU(arch.guest_gs));
         x64_lea(e, reg, x64_sum(reg, other, 0));
-        x64_load(e, other, CPU(saved_rdx));
+        x64_load(e, other, CPU(arch.saved_rdx));
     }
 }
 
@@ -58,11 +56,11 @@ static void emit_through_scratch(struct writer *w, const struct instruction *in)
     if (loads_register)
         scratch = in->reg;
     w->mark->spilled = scratch;
-    x64_store(w->e, CPU(spill), scratch);
+    x64_store(w->e, CPU(arch.spill), scratch);
     emit_address(w->e, in, scratch);
     rebase(w->e, in, scratch);
     if (!loads_register)
-        x64_load(w->e, scratch, CPU(spill));
+        x64_load(w->e, scratch, CPU(arch.spill));
 }
 
 /* xsave or its kin, with less in its mask. The address is formed first, since it may use rax. */
@@ -71,57 +69,70 @@ static void emit_narrowed(struct writer *w, const struct instruction *in) {
     uint32_t *mask = code_cache_alloc_data(sizeof *mask);
     *mask = fixed_cpu_state_mask();
     w->mark->spilled = RSI; /* after a fault rax stays narrowed, to the same effect */
-    x64_store(e, CPU(spill), RSI);
+    x64_store(e, CPU(arch.spill), RSI);
     emit_address(e, in, RSI);
-    x64_store(e, CPU(spill_rax), RAX);
-    x64_extract_eax(e, x64_at(NO_GPR, (int32_t)cache_address(mask)));
+    x64_store(e, CPU(arch.spill_rax), RAX);
+    x64_extract_eax(e, x64_at(NO_GPR, low_address(mask)));
     rebase(e, in, RSI);
-    x64_load(e, RAX, CPU(spill_rax));
-    x64_load(e, RSI, CPU(spill));
+    x64_load(e, RAX, CPU(arch.spill_rax));
+    x64_load(e, RSI, CPU(arch.spill));
 }
 
 static void emit_gs_base(struct emitter *e, const struct instruction *in) {
     bool is_write = in->reg & 2;
     if (is_write && !in->w)
-        x64_store_immediate(e, CPU(guest_gs), 0);
-    x64_op(e, in->w, is_write ? 0x89 : 0x8b, in->rm, CPU(guest_gs));
+        x64_store_immediate(e, CPU(arch.guest_gs), 0);
+    x64_op(e, in->w, is_write ? 0x89 : 0x8b, in->rm, CPU(arch.guest_gs));
 }
 
 /* The fragment counts the instruction once. Each turn adds one, but for a last turn that ends a
  * comparison by its condition. */
 static void emit_rep_string(struct writer *w, const struct instruction *in, uint32_t index) {
     struct emitter *e = w->e;
-    x64_store(e, CPU(rep_count), RCX);
+    x64_store(e, CPU(arch.rep_count), RCX);
     emit_mark(w, index, MARK_REP | (in->has_67 ? MARK_REP_32 : 0));
     memcpy(e->at, in->bytes, in->length);
     e->at += in->length;
-    x64_store(e, CPU(spill), RCX);
+    x64_store(e, CPU(arch.spill), RCX);
     emit_save_flags(e);
     emit_turns_probe(w);
     if ((in->opcode & 6) == 6) { /* cmps, scas */
         unsigned goes_on = in->repeat == REPEAT_F3 ? IF_EQUAL : IF_NOT_EQUAL;
         uint8_t *ran_out = x64_short(e, SHORT_IF | goes_on, NULL);
-        x64_add_immediate(e, CPU(rep_count), -1);
+        x64_add_immediate(e, CPU(arch.rep_count), -1);
         x64_land(e, ran_out);
     }
-    x64_load(e, RAX, CPU(rep_count));
-    x64_op(e, !in->has_67, 0x2b, RAX, CPU(spill));
+    x64_load(e, RAX, CPU(arch.rep_count));
+    x64_op(e, !in->has_67, 0x2b, RAX, CPU(arch.spill));
     uint8_t *had_no_turn = x64_short(e, SHORT_IF | IF_SIGN, NULL);
-    x64_add_to(e, emit_counter(e, counters_add_cost(w->fragment, index, 1U << EVENT_IR)), RAX);
+    x64_add_to(e, emit_counter(w, counters_add_cost(w->fragment, index, 1U << EVENT_IR)), RAX);
     if (w->mode & MODE_GUEST_R11)
         x64_add_to(e, CPU(clock), RAX);
     else
         x64_lea(e, CLOCK_GPR, x64_sum(CLOCK_GPR, RAX, 0));
     x64_land(e, had_no_turn);
     emit_restore_flags(e);
-    x64_load(e, RCX, CPU(spill));
+    x64_load(e, RCX, CPU(arch.spill));
 }
 
 static bool is_lea(const struct instruction *in) {
     return in->encoding == ENCODING_LEGACY && in->map == 0 && in->opcode == 0x8d;
 }
 
-void emit_instruction(struct writer *w, const struct instruction *in, uint32_t index) {
+void arch_finish_stop(struct thread *t, const struct code_cache_position *stop) {
+    if (stop->spilled != NOTHING_SPILLED)
+        t->registers.gpr[stop->spilled] = t->cpu->arch.spill;
+    if (!(stop->flags & MARK_REP))
+        return;
+    if (stop->fragment->path)
+        simulate_interrupted_turns(t);
+    uint64_t turns = t->cpu->arch.rep_count - t->registers.gpr[RCX];
+    turns &= (stop->flags & MARK_REP_32) ? UINT32_MAX : UINT64_MAX;
+    counters_add_self(t, stop->fragment, stop->index, EVENT_IR, (int64_t)turns);
+    t->cpu->clock += (int64_t)turns;
+}
+
+void arch_emit_instruction(struct writer *w, const struct instruction *in, uint32_t index) {
     struct emitter *e = w->e;
     bool uses_gs = in->segment == PREFIX_GS && in->has_memory && !is_lea(in);
     bool is_far = in->is_rip_relative && !is_in_reach(in);

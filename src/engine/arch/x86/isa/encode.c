@@ -116,6 +116,10 @@ void x64_compare_immediate(struct emitter *e, enum gpr reg, int32_t value) {
     op_immediate(e, true, 7, reg, value);
 }
 
+void x64_test32(struct emitter *e, enum gpr reg) {
+    op_direct(e, false, 0x85, reg, reg);
+}
+
 void x64_compare_registers(struct emitter *e, enum gpr left, enum gpr right) {
     op_direct(e, true, 0x3b, left, right);
 }

@@ -2,15 +2,11 @@
  * Operations are 64 bits wide unless their name says otherwise. The caller provides the room. */
 #pragma once
 
-#include "engine/arch/x86/registers.h"
+#include "engine/arch/arch.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
-
-struct emitter {
-    uint8_t *at;
-};
 
 struct x64_mem {
     int32_t displacement;
@@ -82,6 +78,7 @@ X64_REG_MEM(lea32, false, 0x8d)
 X64_REG_MEM(add, true, 0x03)
 X64_REG_MEM(subtract, true, 0x2b)
 X64_REG_MEM(compare, true, 0x3b)
+X64_REG_MEM(compare32, false, 0x3b)
 X64_REG_MEM(compare8, false, 0x3a)
 X64_MEM_REG(store, true, 0x89)
 X64_MEM_REG(store32, false, 0x89)
@@ -102,6 +99,7 @@ void x64_compare32_immediate(struct emitter *e, struct x64_mem memory, uint32_t 
 void x64_compare8_immediate(struct emitter *e, struct x64_mem memory, uint8_t value);
 
 void x64_compare_immediate(struct emitter *e, enum gpr reg, int32_t value);
+void x64_test32(struct emitter *e, enum gpr reg);
 void x64_compare_registers(struct emitter *e, enum gpr left, enum gpr right);
 void x64_keep_lesser(struct emitter *e, enum gpr kept, enum gpr other); /* signed */
 void x64_and_immediate(struct emitter *e, enum gpr reg, int32_t value);

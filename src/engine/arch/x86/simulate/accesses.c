@@ -147,7 +147,7 @@ struct accesses accesses_of(const struct instruction *in) {
         add_at(&all, RDI, in->form.memory_size, modifies_as_write())->segment = in->segment;
     else
         add_usual(&all, in);
-    if (in->kind == KIND_BRANCH || in->kind == KIND_LOOP)
+    if (in->kind == KIND_BRANCH || in->kind == KIND_FIXED_BRANCH)
         all.traits |= TRAIT_BC;
     if (in->kind == KIND_JUMP_INDIRECT || in->kind == KIND_CALL_INDIRECT)
         all.traits |= TRAIT_BI;

@@ -29,10 +29,20 @@ enum lanes {
     LANES_PACKED,   /* one access, as long as the enabled lanes together */
 };
 
+/* What each run of the instruction adds to the static events. */
+enum access_trait {
+    TRAIT_READS = 3, /* 0 to 3 of them */
+    TRAIT_READ = 1,
+    TRAIT_WRITE = 4,
+    TRAIT_BC = 8,
+    TRAIT_BI = 16,
+    TRAIT_GE = 32,
+};
+
 struct accesses {
     struct access items[2]; /* in order; of one turn, for a repeated string instruction */
     uint8_t count;
-    uint8_t traits; /* the bits of enum instruction_trait that stand for events */
+    uint8_t traits;
     uint8_t lanes;
 };
 

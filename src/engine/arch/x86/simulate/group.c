@@ -24,8 +24,7 @@ static struct {
 
 static uint64_t live_flags(const struct writer *w, const struct instruction *all) {
     uint32_t last = w->fragment->count - 1U;
-    bool is_live =
-        w->fragment->is_checked || lookahead_dead_flags(&w->span, all[last].pc) != FLAGS_DEAD;
+    bool is_live = w->fragment->is_checked || dead_flags_at(&w->span, all[last].pc) != FLAGS_DEAD;
     uint64_t live = (uint64_t)is_live << last;
     for (uint32_t i = last; i--;) {
         unsigned flags = all[i].form.flags;
@@ -36,10 +35,23 @@ static uint64_t live_flags(const struct writer *w, const struct instruction *all
     return live;
 }
 
+/* Leaves for the engine if a periodic dump is due; which then asks for it. */
+static void emit_block_check(struct writer *w) {
+    struct emitter *e = w->e;
+    x64_store(e, CPU(arch.spill), RCX);
+    x64_load8(e, RCX, x64_offset(SIMULATION(blocks_left), 7)); /* its sign, without the flags */
+    uint8_t *is_early = x64_short(e, SHORT_IF_RCX_ZERO, NULL);
+    x64_load(e, RCX, CPU(arch.spill));
+    emit_counted_exit(w, EXIT_DISPATCH, w->fragment->pc);
+    x64_land(e, is_early);
+    x64_load(e, RCX, CPU(arch.spill));
+    emit_mark(w, 0, 0);
+}
+
 void probes_start(struct writer *w, const struct instruction *all) {
     plan.all = all;
     plan.probed = plan.fetched = 0;
-    plan.known = simulate_fetched_before(w->fragment);
+    plan.known = paths_fetched_before(w->fragment);
     plan.flags_live = simulates(EVENTS_CACHE) ? live_flags(w, all) : 0;
     if (engine.config.dump_every_blocks && w->fragment == w->fragment->root)
         emit_block_check(w);
@@ -49,13 +61,13 @@ void probes_start(struct writer *w, const struct instruction *all) {
 
 /* Those that the program leaves alone the longest, with a liking for those that cost nothing now.
  */
-static void choose_registers(struct group *g) {
+static void choose_registers(struct probe_group *g) {
     uint32_t borrowed = borrowed_in(g->w->mode), best = 0, next_best = 0;
     for (uint32_t left = BORROWABLE & ~plan.all[g->start].named; left; left &= left - 1) {
         uint32_t reg = (uint32_t)__builtin_ctz(left), use = g->start;
         while (use < g->w->fragment->count && !(plan.all[use].named >> reg & 1))
             use++;
-        uint32_t score = use - g->start + (usually_borrowed >> reg & 1) +
+        uint32_t score = use - g->start + (carried.arch.usually_borrowed >> reg & 1) +
                          ((borrowed >> reg & 1) ? WORTH_OF_BORROWED : 0);
         score = score << 4 | reg;
         next_best = MAX(next_best, MIN(best, score));
@@ -65,24 +77,22 @@ static void choose_registers(struct group *g) {
     g->second = next_best & 15;
 }
 
-enum gpr group_borrow(struct group *g, enum gpr reg) {
-    emit_mode(g->w, g->w->mode ^ mode_bits_of(1U << reg & ~borrowed_in(g->w->mode)));
+enum gpr group_borrow(struct probe_group *g, enum gpr reg) {
+    arch_emit_mode(g->w, g->w->mode ^ mode_bits_of(1U << reg & ~borrowed_in(g->w->mode)));
     return reg;
 }
 
-void group_hold_flags(struct group *g) {
+void group_hold_flags(struct probe_group *g) {
     if (g->holds_flags || !g->must_keep_flags)
         return;
-    x64_store(g->w->e, CPU(spill_rax), RAX);
-    x64_flags_to_ax(g->w->e);
+    emit_hold_flags(g->w->e);
     g->holds_flags = true;
 }
 
-void group_release_flags(struct group *g) {
+void group_release_flags(struct probe_group *g) {
     if (!g->holds_flags)
         return;
-    x64_flags_from_ax(g->w->e);
-    x64_load(g->w->e, RAX, CPU(spill_rax));
+    emit_release_flags(g->w->e);
     g->holds_flags = false;
 }
 
@@ -122,17 +132,17 @@ static uint32_t written_registers(const struct instruction *in) {
     return written | (is_implicit ? LOW_REGISTERS : 0);
 }
 
-static bool goes_straight_on(const struct group *g, uint32_t index) {
+static bool goes_straight_on(const struct probe_group *g, uint32_t index) {
     const struct instruction *in = &plan.all[index];
     return index + 1 < g->w->fragment->count && in->kind == KIND_PLAIN && !writes_fs_base(in);
 }
 
 /* Keeping the flags is worth it only for probes that would have to anyway. */
-static bool may_move_here(const struct group *g, uint32_t index) {
+static bool may_move_here(const struct probe_group *g, uint32_t index) {
     return !g->must_keep_flags || g->holds_flags || (plan.flags_live >> index & 1);
 }
 
-static bool can_probe_early(const struct group *g, const struct instruction *in,
+static bool can_probe_early(const struct probe_group *g, const struct instruction *in,
                             const struct accesses *all, uint32_t written) {
     uint32_t changed = written | 1U << g->first | 1U << g->second | borrowed_in(g->w->mode);
     changed |= (~g->w->mode & (MODE_GUEST_R10 | MODE_GUEST_R11)) << R10;
@@ -145,7 +155,7 @@ static bool can_probe_early(const struct group *g, const struct instruction *in,
 }
 
 /* Whether a push or a pop lies between two others, all within a line's length of the last probe. */
-static bool is_inside_run(const struct group *g, int32_t probed_sp_offset) {
+static bool is_inside_run(const struct probe_group *g, int32_t probed_sp_offset) {
     const struct instruction *in = &plan.all[g->index];
     int32_t step = accesses_stack_step(in), span = g->sp_offset + 2 * step - probed_sp_offset;
     return step && g->index > g->start && goes_straight_on(g, g->index) &&
@@ -168,14 +178,14 @@ static bool repeats_access(const struct instruction *in, const struct accesses *
            all->items[0].size <= engine.config.d1.size / 2;
 }
 
-static void emit_fetch(struct group *g) {
+static void emit_fetch(struct probe_group *g) {
     if (g->index < plan.fetched)
         return;
     emit_fetch_probes(g, &plan.all[g->index], &plan.known);
     plan.fetched++;
 }
 
-static void emit_cache_probes(struct group *g) {
+static void emit_cache_probes(struct probe_group *g) {
     uint32_t written = 0, probes = 0;
     const struct instruction *last = NULL; /* whose operand was the last access, at this rsp */
     for (int32_t probed_sp_offset = 0;; g->index++) {
@@ -209,7 +219,7 @@ static void emit_cache_probes(struct group *g) {
 }
 
 /* These act on the state just before their instruction, so they never run early. */
-static void emit_own_probes(struct group *g, const struct instruction *in) {
+static void emit_own_probes(struct probe_group *g, const struct instruction *in) {
     struct accesses all = accesses_of(in);
     g->index = g->start;
     if (in->kind == KIND_REP_STRING) {
@@ -227,7 +237,7 @@ static void emit_group(struct writer *w, uint32_t index) {
     bool may_branch = in->kind != KIND_PLAIN || in->has_memory;
     if (!has_cache_probes && !(may_branch && simulates(EVENTS_BRANCHES)))
         return;
-    struct group g = {
+    struct probe_group g = {
         .w = w, .start = index, .index = index, .must_keep_flags = plan.flags_live >> index & 1};
     choose_registers(&g);
     if (has_cache_probes)
@@ -241,13 +251,13 @@ void emit_probes(struct writer *w, uint32_t index) {
     const uint8_t *start = w->e->at;
     emit_group(w, index);
     if (writes_fs_base(in)) {
-        x64_store_immediate(w->e, SIMULATION(fs_base), 0);
-        x64_op(w->e, in->w, 0x89, in->rm, SIMULATION(fs_base));
+        x64_store_immediate(w->e, CPU(arch.fs_base), 0);
+        x64_op(w->e, in->w, 0x89, in->rm, CPU(arch.fs_base));
     }
-    w->copied &= ~written_registers(in);
+    w->arch.copied &= ~written_registers(in);
     /* Unlike a cache's, a predictor's probe must not run twice. */
     bool has_predicted =
-        simulates(EVENTS_BRANCHES) && (in->kind == KIND_BRANCH || in->kind == KIND_LOOP);
+        simulates(EVENTS_BRANCHES) && (in->kind == KIND_BRANCH || in->kind == KIND_FIXED_BRANCH);
     if (w->e->at != start)
         emit_mark(w, index, has_predicted ? MARK_UNSAFE : 0);
 }

@@ -5,9 +5,9 @@
  * undoing: the probes of the instructions that are left run again, and then hit. */
 #pragma once
 
-#include "engine/arch/x86/simulate/sites.h"
+#include "engine/arch/x86/simulate/probes.h"
 
-struct group {
+struct probe_group {
     struct writer *w;
     uint32_t start, index; /* that instruction, and the one being probed */
     enum gpr first, second;
@@ -20,20 +20,22 @@ struct group {
 
 /* ---- simulate_group.c ---- */
 
-enum gpr group_borrow(struct group *g, enum gpr reg);
+enum gpr group_borrow(struct probe_group *g, enum gpr reg);
 /* The flags may be changed between these two; rax is not the program's then. */
-void group_hold_flags(struct group *g);
-void group_release_flags(struct group *g);
+void group_hold_flags(struct probe_group *g);
+void group_release_flags(struct probe_group *g);
 
 /* ---- simulate_probes.c ---- */
 
 /* `known` describes the path up to the instruction, and is moved past it. */
-void emit_fetch_probes(struct group *g, const struct instruction *in, struct fetched *known);
+void emit_fetch_probes(struct probe_group *g, const struct instruction *in, struct fetched *known);
 /* `order` is 1 for an instruction's second access. */
-void emit_access_probe(struct group *g, const struct instruction *in, const struct access *access,
-                       uint32_t order);
+void emit_access_probe(struct probe_group *g, const struct instruction *in,
+                       const struct access *access, uint32_t order);
 /* For a push or a pop that has no byte outside the lines of the probes before and after it. */
-void skip_access_probe(struct group *g, const struct access *access);
-void emit_lanes_probe(struct group *g, const struct instruction *in, const struct accesses *all);
+void skip_access_probe(struct probe_group *g, const struct access *access);
+void emit_lanes_probe(struct probe_group *g, const struct instruction *in,
+                      const struct accesses *all);
 /* Before a repeated string instruction. */
-void emit_turns_site(struct group *g, const struct instruction *in, const struct accesses *all);
+void emit_turns_site(struct probe_group *g, const struct instruction *in,
+                     const struct accesses *all);

@@ -1,26 +1,21 @@
 /* The usual miss, as emitted code: cache_model_access() for one line, and its counters. Going
  * through C would cost three times as much, mostly in saving registers. Anything unusual is found
  * before the caches change, and goes on to simulate_site(). */
-#include "engine/arch/x86/simulate/sites.h"
+#include "engine/arch/x86/simulate/probes.h"
 
 enum { MAX_FIRST_WAYS = 16, MAX_LAST_WAYS = 32, MAX_LINE = 128 };
 
-#define SITE(field) x64_at(RDX, (int32_t)offsetof(struct probe_site, field))
+#define SITE(field)                                                                                \
+    x64_at(RDX, low_address(code_cache_origin) + (int32_t)offsetof(struct probe_site, field))
 
 /* It has the probe's two registers, and saves rcx and rdx. */
-struct routine {
+struct miss_writer {
     struct emitter *e;
     struct miss_kind kind;
     struct cache_geometry first, last;
     enum gpr line, way;
     const uint8_t *unusual, *unusual_at_address, *lacks_room, *misses_last, *done;
 };
-
-static CARRIED struct map routines_by_kind;
-
-void miss_routines_forget(void) {
-    map_free(&routines_by_kind);
-}
 
 static struct cache_geometry geometry_of(enum side side) {
     return side == SIDE_CODE ? engine.config.i1 : engine.config.d1;
@@ -32,15 +27,14 @@ static uint32_t sets_of(struct cache_geometry geometry) {
 
 static bool has_quick_misses(enum side side) {
     struct cache_geometry first = geometry_of(side), last = engine.config.ll;
-    return !has_contexts() && cache_is_hinted(first) && first.ways <= MAX_FIRST_WAYS &&
-           sets_of(first) > 1 && last.ways <= MAX_LAST_WAYS && first.line == last.line &&
-           first.line <= MAX_LINE;
+    return cache_is_hinted(first) && first.ways <= MAX_FIRST_WAYS && sets_of(first) > 1 &&
+           last.ways <= MAX_LAST_WAYS && first.line == last.line && first.line <= MAX_LINE;
 }
 
-void miss_routine_admit(struct probe_site *site) {
+void arch_admit_site(struct probe_site *site) {
     uint32_t line = geometry_of(side_of(site)).line;
-    if (site->counter_plus_one && !site->skipped && site->size <= line &&
-        has_quick_misses(side_of(site)))
+    if (!counter_is_by_context((counter_id){site->counter_plus_one - 1}) && !site->skipped &&
+        site->size <= line && has_quick_misses(side_of(site)))
         site->room = (uint8_t)(site->is_second_line ? line : line - site->size + 1);
 }
 
@@ -52,7 +46,7 @@ static struct x64_mem counter_before_rcx(void) {
 }
 
 /* The caches' events come first, so each is its own column. */
-static void emit_count_miss(const struct routine *r, bool is_last) {
+static void emit_count_miss(const struct miss_writer *r, bool is_last) {
     struct emitter *e = r->e;
     struct x64_mem total = running_total(is_last ? EVENT_ILMR - EVENT_I1MR : 0);
     total.index = RCX;
@@ -65,28 +59,29 @@ static void emit_count_miss(const struct routine *r, bool is_last) {
 }
 
 static void emit_restore(struct emitter *e) {
-    x64_load(e, RCX, CPU(spill));
-    x64_load(e, RDX, CPU(saved_rdx));
+    x64_load(e, RCX, CPU(arch.spill));
+    x64_load(e, RDX, CPU(arch.saved_rdx));
 }
 
-static void emit_ways_out(struct routine *r) {
+static void emit_ways_out(struct miss_writer *r) {
     r->unusual = r->e->at;
     x64_store(r->e, SIMULATION(address), r->line);
     r->unusual_at_address = r->e->at;
     emit_restore(r->e);
-    x64_jump_through(r->e, CPU(simulate));
+    x64_jump_through(r->e, CPU(arch.simulate));
 
     r->misses_last = r->e->at;
     emit_count_miss(r, true);
     r->done = r->e->at;
     x64_load32(r->e, RDX, SIMULATION(site));
     x64_load32(r->e, r->way, SITE(resume));
+    x64_lea32(r->e, r->way, x64_at(r->way, low_address(code_cache_origin)));
     emit_restore(r->e);
     x64_jump_to_register(r->e, r->way);
 }
 
 /* The set's number times `scale`, in r->way. */
-static void emit_set(const struct routine *r, enum gpr line, struct cache_geometry geometry,
+static void emit_set(const struct miss_writer *r, enum gpr line, struct cache_geometry geometry,
                      uint32_t scale) {
     x64_move(r->e, r->way, line);
     x64_shift_right(r->e, r->way, (unsigned)__builtin_ctz(geometry.line));
@@ -94,17 +89,17 @@ static void emit_set(const struct routine *r, enum gpr line, struct cache_geomet
     x64_multiply32(r->e, r->way, r->way, scale);
 }
 
-static void emit_newest_ways(const struct routine *r, enum gpr line) {
+static void emit_newest_ways(const struct miss_writer *r, enum gpr line) {
     emit_set(r, line, r->last, NEWEST_WAYS * sizeof(uint64_t));
     x64_add(r->e, r->way, SIMULATION_TABLE(caches.newest));
 }
 
 /* Leaves the line in r->line, and the site in rdx. */
-static void emit_find_line(const struct routine *r) {
+static void emit_find_line(const struct miss_writer *r) {
     struct emitter *e = r->e;
     int32_t size = (int32_t)r->first.line;
-    x64_store(e, CPU(spill), RCX);
-    x64_store(e, CPU(saved_rdx), RDX);
+    x64_store(e, CPU(arch.spill), RCX);
+    x64_store(e, CPU(arch.saved_rdx), RDX);
     x64_load32(e, RDX, SIMULATION(site));
     if (r->kind.is_constant)
         x64_load(e, r->line, SITE(address));
@@ -131,7 +126,7 @@ static void emit_find_line(const struct routine *r) {
 }
 
 /* Leaves the access's stamp in rcx. May change rdx. */
-static void emit_now(const struct routine *r) {
+static void emit_now(const struct miss_writer *r) {
     struct emitter *e = r->e;
     enum gpr clock = r->kind.has_clock_in_memory ? RDX : CLOCK_GPR;
     x64_load16(e, RCX, SITE(stamp));
@@ -140,7 +135,7 @@ static void emit_now(const struct routine *r) {
     x64_lea(e, RCX, (struct x64_mem){0, RCX, clock, r->kind.side == SIDE_DATA, 0});
 }
 
-static void emit_take_time(const struct routine *r) {
+static void emit_take_time(const struct miss_writer *r) {
     struct emitter *e = r->e;
     struct x64_mem latest = WAYS(r->kind.side, latest, NO_GPR);
     emit_now(r);
@@ -150,7 +145,7 @@ static void emit_take_time(const struct routine *r) {
 }
 
 /* A way's number rides in its stamp's lowest bits, so that nothing needs predicting. */
-static void emit_choose_oldest(const struct routine *r) {
+static void emit_choose_oldest(const struct miss_writer *r) {
     struct emitter *e = r->e;
     int32_t ways = (int32_t)r->first.ways;
     for (int32_t way = 0; way < ways; way++) {
@@ -166,13 +161,13 @@ static void emit_choose_oldest(const struct routine *r) {
     x64_lea32(e, r->way, x64_sum(r->way, RCX, ways));
 }
 
-static struct x64_mem emit_hint(const struct routine *r, enum gpr line) {
+static struct x64_mem emit_hint(const struct miss_writer *r, enum gpr line) {
     x64_multiply32(r->e, RCX, line, hint_multiplier(r->first.line));
     x64_shift_right32(r->e, RCX, 32 - HINT_BITS);
     return WAYS(r->kind.side, hints, RCX);
 }
 
-static void emit_first_level(const struct routine *r) {
+static void emit_first_level(const struct miss_writer *r) {
     struct emitter *e = r->e;
     struct x64_mem line = WAYS(r->kind.side, lines, r->way);
     emit_set(r, r->line, r->first, r->first.ways);
@@ -188,7 +183,7 @@ static void emit_first_level(const struct routine *r) {
     x64_store(e, WAYS(r->kind.side, stamps, r->way), RCX);
 }
 
-static void emit_last_level(const struct routine *r) {
+static void emit_last_level(const struct miss_writer *r) {
     struct emitter *e = r->e;
     emit_newest_ways(r, r->line);
     x64_compare(e, r->line, x64_at(r->way, 0));
@@ -216,7 +211,7 @@ static void emit_last_level(const struct routine *r) {
 }
 
 /* An access across two lines is common in programs that scan bytes, and mostly hits both. */
-static void emit_two_hits(struct routine *r) {
+static void emit_two_hits(struct miss_writer *r) {
     struct emitter *e = r->e;
     r->lacks_room = e->at;
     x64_store(e, SIMULATION(address), r->line);
@@ -240,12 +235,12 @@ static void emit_two_hits(struct routine *r) {
 }
 
 static const uint8_t *emit_routine(struct miss_kind kind) {
-    struct routine r = {.e = &stub_code,
-                        .kind = kind,
-                        .first = geometry_of(kind.side),
-                        .last = engine.config.ll,
-                        .line = kind.first,
-                        .way = kind.second};
+    struct miss_writer r = {.e = &stub_code,
+                            .kind = kind,
+                            .first = geometry_of(kind.side),
+                            .last = engine.config.ll,
+                            .line = kind.first,
+                            .way = kind.second};
     emit_ways_out(&r);
     r.lacks_room = r.unusual;
     if (!kind.is_constant && cache_is_hinted(r.first) && sets_of(r.first) > 1)
@@ -261,10 +256,11 @@ static const uint8_t *emit_routine(struct miss_kind kind) {
 }
 
 const uint8_t *miss_routine(struct miss_kind kind) {
-    uint64_t key = 0;
-    memcpy(&key, &kind, sizeof kind);
-    uint32_t *known = map_at(&routines_by_kind, key, 0);
+    unsigned key = (kind.first - R8) << 3 | (kind.second - R8);
+    key = (key << 1 | kind.side) << 1 | kind.is_constant;
+    key = (key << 1 | kind.is_second_line) << 1 | kind.has_clock_in_memory;
+    uint32_t *known = &carried.arch.miss_routines[key];
     if (!*known)
-        *known = cache_address(emit_routine(kind));
-    return cache_pointer(*known);
+        *known = code_cache_offset(emit_routine(kind));
+    return code_cache_at(*known);
 }

@@ -2,40 +2,38 @@
 #include "engine/arch/x86/simulate/group.h"
 
 #include "engine/arch/x86/cpu_features.h"
-#include "engine/count/counters.h"
-
 static struct probe_site *turns_site; /* of the instruction being written */
 
-const uint8_t *emit_simulate_routine(struct emitter *e) {
-    const uint8_t *start = e->at;
-    x64_jump_through(e, CPU(simulate));
-    miss_routines_forget();
+void emit_simulate_routine(struct emitter *e) {
+    carried.arch.simulate = e->at;
+    x64_jump_through(e, CPU(arch.simulate));
+    memset(carried.arch.miss_routines, 0, sizeof carried.arch.miss_routines);
     branch_probes_start();
-    return start;
 }
 
 /* ---- Sites and stamps ---- */
 
-static struct probe_site *create_site(const struct group *g, enum site_kind kind, size_t size,
+static struct probe_site *create_site(const struct probe_group *g, enum site_kind kind, size_t size,
                                       enum engine_event miss, uint32_t order) {
     const struct fragment *fragment = g->w->fragment;
     /* In one line with its stub, so that a miss waits for the host's memory only once. */
     struct probe_site *site = memset((void *)align_up((uint64_t)stub_code.at, HOST_LINE), 0, size);
     stub_code.at = (uint8_t *)site + size;
-    site->fragment = cache_address(fragment);
+    site->fragment = code_cache_offset(fragment);
     site->kind = kind;
     site->index = (uint8_t)g->index;
     site->has_clock_in_memory = g->w->mode & MODE_GUEST_R11;
+    site->has_frame_in_memory = g->w->mode & MODE_GUEST_R10;
     site->miss = (uint8_t)miss;
     site->stamp = (uint16_t)(stamp_at(side_of(site), fragment->before + g->index) + order);
     return site;
 }
 
 static void emit_name_site(struct emitter *e, const struct probe_site *site) {
-    x64_store32_immediate(e, SIMULATION(site), cache_address(site));
+    x64_store32_immediate(e, SIMULATION(site), code_cache_offset(site));
 }
 
-static const uint8_t *site_stub(const struct group *g, const struct probe_site *site) {
+static const uint8_t *site_stub(const struct probe_group *g, const struct probe_site *site) {
     const uint8_t *routine = miss_routine(
         (struct miss_kind){side_of(site), g->first, g->second, site->kind == SITE_CONSTANT,
                            site->is_second_line, site->has_clock_in_memory});
@@ -46,7 +44,7 @@ static const uint8_t *site_stub(const struct group *g, const struct probe_site *
 }
 
 /* stamp_at(), from the clock at the path's start, for the way in the second register. */
-static void emit_stamp(const struct group *g, const struct probe_site *site) {
+static void emit_stamp(const struct probe_group *g, const struct probe_site *site) {
     struct emitter *e = g->w->e;
     enum gpr clock = CLOCK_GPR;
     if (g->w->mode & MODE_GUEST_R11)
@@ -57,14 +55,14 @@ static void emit_stamp(const struct group *g, const struct probe_site *site) {
 
 /* ---- Probes ---- */
 
-static void emit_visit(struct group *g, struct probe_site *site) {
+static void emit_visit(struct probe_group *g, struct probe_site *site) {
     group_hold_flags(g);
     emit_name_site(g->w->e, site);
-    x64_jump(g->w->e, routines.simulate);
-    site->resume = cache_address(g->w->e->at);
+    x64_jump(g->w->e, carried.arch.simulate);
+    site->resume = code_cache_offset(g->w->e->at);
 }
 
-static void emit_compare_line(const struct group *g, enum side side, uint64_t line) {
+static void emit_compare_line(const struct probe_group *g, enum side side, uint64_t line) {
     struct emitter *e = g->w->e;
     struct x64_mem resident = WAYS(side, lines, g->second);
     if (line <= INT32_MAX) {
@@ -75,7 +73,7 @@ static void emit_compare_line(const struct group *g, enum side side, uint64_t li
     }
 }
 
-static void emit_constant_probe(struct group *g, struct probe_site *site, uint64_t line,
+static void emit_constant_probe(struct probe_group *g, struct probe_site *site, uint64_t line,
                                 bool is_first_in_set) {
     struct emitter *e = g->w->e;
     enum side side = side_of(site);
@@ -91,11 +89,11 @@ static void emit_constant_probe(struct group *g, struct probe_site *site, uint64
         x64_store(e, WAYS(side, stamps, g->second), CLOCK_GPR);
     else
         emit_stamp(g, site);
-    site->resume = cache_address(e->at);
+    site->resume = code_cache_offset(e->at);
 }
 
-static struct probe_site *constant_site(struct group *g, enum engine_event miss, uint32_t order,
-                                        uint64_t address, uint32_t size) {
+static struct probe_site *constant_site(struct probe_group *g, enum engine_event miss,
+                                        uint32_t order, uint64_t address, uint32_t size) {
     struct probe_site *site = create_site(g, SITE_CONSTANT, sizeof *site, miss, order);
     site->address = address;
     site->size = (uint16_t)size;
@@ -103,7 +101,7 @@ static struct probe_site *constant_site(struct group *g, enum engine_event miss,
 }
 
 /* If one of an instruction's lines is absent, its site sees to all, and the others then hit. */
-void emit_fetch_probes(struct group *g, const struct instruction *in, struct fetched *known) {
+void emit_fetch_probes(struct probe_group *g, const struct instruction *in, struct fetched *known) {
     struct cache_geometry i1 = engine.config.i1;
     uint64_t first = align_down(in->pc, i1.line), end = instruction_end(in);
     bool has_few_sets = i1.size / i1.ways < end - first; /* its own lines would tie */
@@ -119,7 +117,7 @@ void emit_fetch_probes(struct group *g, const struct instruction *in, struct fet
         emit_visit(g, constant_site(g, EVENT_I1MR, 0, in->pc, in->length));
 }
 
-static void emit_bit_offset(struct group *g, const struct instruction *in) {
+static void emit_bit_offset(struct probe_group *g, const struct instruction *in) {
     struct emitter *e = g->w->e;
     x64_widen_signed(e, group_borrow(g, g->second), in->reg, in->form.memory_size);
     group_hold_flags(g);
@@ -127,7 +125,8 @@ static void emit_bit_offset(struct group *g, const struct instruction *in) {
     x64_lea(e, g->first, x64_sum(g->first, g->second, 0));
 }
 
-static void emit_place(struct group *g, const struct instruction *in, const struct access *access) {
+static void emit_place(struct probe_group *g, const struct instruction *in,
+                       const struct access *access) {
     struct emitter *e = g->w->e;
     enum gpr to = group_borrow(g, g->first);
     uint32_t registers = accesses_registers(in, access);
@@ -152,25 +151,25 @@ static void emit_place(struct group *g, const struct instruction *in, const stru
     }
     group_hold_flags(g);
     if (access->segment == PREFIX_FS)
-        x64_add(e, to, SIMULATION(fs_base));
+        x64_add(e, to, CPU(arch.fs_base));
 }
 
 static enum engine_event miss_of(const struct access *access) {
     return access->is_write ? EVENT_D1MW : EVENT_D1MR;
 }
 
-static struct probe_site *hinted_site(const struct group *g, const struct access *access,
+static struct probe_site *hinted_site(const struct probe_group *g, const struct access *access,
                                       uint32_t order) {
     struct probe_site *site = create_site(g, SITE_HINTED, sizeof *site, miss_of(access), order);
     site->size = (uint16_t)access->size;
     return site;
 }
 
-void skip_access_probe(struct group *g, const struct access *access) {
+void skip_access_probe(struct probe_group *g, const struct access *access) {
     struct probe_site *site = hinted_site(g, access, 0);
     site->address = (uint64_t)(int64_t)g->sp_offset;
     if (g->last_skipped)
-        g->last_skipped->skipped = cache_address(site);
+        g->last_skipped->skipped = code_cache_offset(site);
     else
         g->first_skipped = site;
     g->last_skipped = site;
@@ -190,8 +189,8 @@ static void emit_hint_of(struct emitter *e, enum gpr hint, enum gpr address) {
     x64_shift_right32(e, hint, 32 - HINT_BITS);
 }
 
-void emit_access_probe(struct group *g, const struct instruction *in, const struct access *access,
-                       uint32_t order) {
+void emit_access_probe(struct probe_group *g, const struct instruction *in,
+                       const struct access *access, uint32_t order) {
     struct emitter *e = g->w->e;
     uint32_t line = engine.config.d1.line;
     if (access->place == PLACE_CONSTANT && !access->segment) {
@@ -207,7 +206,7 @@ void emit_access_probe(struct group *g, const struct instruction *in, const stru
     group_borrow(g, g->second);
     struct probe_site *site = hinted_site(g, access, order);
     site->address = (uint64_t)(int64_t)g->sp_offset;
-    site->skipped = cache_address(g->first_skipped);
+    site->skipped = code_cache_offset(g->first_skipped);
     g->first_skipped = g->last_skipped = NULL;
 
     if (access->size > line) {
@@ -221,14 +220,11 @@ void emit_access_probe(struct group *g, const struct instruction *in, const stru
     x64_compare_immediate(e, g->first, (int32_t)(line - access->size));
     x64_jump_if(e, IF_ABOVE, site_stub(g, site));
     emit_stamp(g, site);
-    site->resume = cache_address(e->at);
+    site->resume = code_cache_offset(e->at);
 }
 
-static void take_counters(const struct group *g, struct probe_site *site) {
-    site->counter_plus_one = 1 + counters_add_cost(g->w->fragment, g->index, site_events(site));
-}
-
-void emit_lanes_probe(struct group *g, const struct instruction *in, const struct accesses *all) {
+void emit_lanes_probe(struct probe_group *g, const struct instruction *in,
+                      const struct accesses *all) {
     struct emitter *e = g->w->e;
     bool is_gather = all->lanes == LANES_GATHERED, is_evex = in->encoding == ENCODING_EVEX;
     uint32_t length = accesses_vector_length(in), index_size = in->opcode & 1 ? 8 : 4;
@@ -247,35 +243,36 @@ void emit_lanes_probe(struct group *g, const struct instruction *in, const struc
     site->index_size = (uint8_t)index_size;
     site->scale_log2 = in->scale_log2;
     site->has_mask_bits = is_evex;
-    take_counters(g, &site->site);
+    site_take_counters(&site->site);
 
     if (is_evex)
-        x64_store_mask(e, SIMULATION(mask), accesses_mask_register(in), site->count > 16);
+        x64_store_mask(e, CPU(arch.mask), accesses_mask_register(in), site->count > 16);
     else
-        x64_store_vector(e, SIMULATION(mask), in->vvvv, length);
+        x64_store_vector(e, CPU(arch.mask), in->vvvv, length);
     if (is_gather) {
         bool is_upper = is_evex && !(in->bytes[in->extension_at + 3] & 8);
-        x64_store_vector(e, SIMULATION(indices), in->index + 16 * is_upper, length);
+        x64_store_vector(e, CPU(arch.indices), in->index + 16 * is_upper, length);
     }
     emit_visit(g, &site->site);
 }
 
 /* The site is named beforehand, for a signal that interrupts the instruction. */
-void emit_turns_site(struct group *g, const struct instruction *in, const struct accesses *all) {
+void emit_turns_site(struct probe_group *g, const struct instruction *in,
+                     const struct accesses *all) {
     struct turns_site *site = (struct turns_site *)create_site(g, SITE_TURNS, sizeof *site, 0, 0);
     site->site.address = in->pc;
     site->accesses = *all;
     site->has_67 = in->has_67;
     site->compares = (in->opcode & 6) == 6;
     site->goes_on_if_equal = in->repeat == REPEAT_F3;
-    take_counters(g, &site->site);
+    site_take_counters(&site->site);
     emit_name_site(g->w->e, turns_site = &site->site);
 }
 
 void emit_turns_probe(struct writer *w) {
     if (!simulates(EVENTS_CACHE | EVENTS_BRANCHES))
         return;
-    x64_jump(w->e, routines.simulate);
-    turns_site->resume = cache_address(w->e->at);
+    x64_jump(w->e, carried.arch.simulate);
+    turns_site->resume = code_cache_offset(w->e->at);
     x64_flags_from_ax(w->e);
 }

@@ -1,0 +1,105 @@
+/* A thread's registers. gs points at its view's block; the program's own gs is emulated. */
+#include "engine/arch/x86/assembly.h"
+#include "engine/arch/x86/cpu_features.h"
+#include "engine/arch/x86/emit/emit.h"
+
+#include <asm/prctl.h>
+
+_Static_assert(CPU_OFFSET(self) == CPU_SELF && CPU_OFFSET(link) == CPU_LINK &&
+                   CPU_OFFSET(stack) == CPU_STACK && CPU_OFFSET(arch.saved_rax) == CPU_SAVED_RAX &&
+                   CPU_OFFSET(arch.guest_sp) == CPU_GUEST_SP,
+               "assembly.h");
+_Static_assert(offsetof(struct thread, registers.flags) == THREAD_FLAGS &&
+                   offsetof(struct thread, stack_top) == THREAD_STACK_TOP &&
+                   offsetof(struct thread, shared) == THREAD_SHARED,
+               "assembly.h");
+_Static_assert(INTERRUPTED == SYSCALL_INTERRUPTED, "assembly.h");
+
+/* switch.S. Translated code jumps to them. The helpers keep all but the arithmetic flags. */
+void switch_enter(void);
+void switch_simulate(void);
+void switch_follow_link(void);
+
+void arch_prepare_thread(struct thread *t) {
+    t->cpu->arch.enter = switch_enter;
+    t->cpu->arch.simulate = switch_simulate;
+    t->cpu->arch.follow_link = switch_follow_link;
+}
+
+void arch_load_view(const struct thread *t) {
+    if (cpu_features.has_gs_base_instructions)
+        __asm__ volatile("wrgsbase %0" ::"r"(thread_view_block(t)) : "memory");
+    else
+        SYS(arch_prctl, ARCH_SET_GS, thread_view_block(t));
+}
+
+/* Only the caches' probes need to know the fs base. */
+void arch_begin_thread(struct thread *t) {
+    if (engine.config.events & EVENTS_CACHE)
+        SYS(arch_prctl, ARCH_GET_FS, &t->cpu->arch.fs_base);
+}
+
+struct thread *arch_current_thread(void) {
+    struct thread *t;
+    __asm__ volatile("mov %%gs:%c1, %0" : "=r"(t) : "i"(CPU_SELF));
+    return t;
+}
+
+void arch_pause(void) {
+    __builtin_ia32_pause();
+}
+
+void arch_first_registers(struct registers *registers, uint64_t sp) {
+    registers->gpr[RSP] = sp;
+    registers->flags = PLAIN_FLAGS;
+}
+
+void arch_inherit_registers(struct thread *child, const struct thread *parent) {
+    child->registers = parent->registers;
+    child->cpu->arch.guest_gs = parent->cpu->arch.guest_gs;
+}
+
+uint64_t arch_sp(const struct registers *registers) {
+    return registers->gpr[RSP];
+}
+
+void arch_set_sp(struct registers *registers, uint64_t sp) {
+    registers->gpr[RSP] = sp;
+}
+
+uint64_t arch_client_request(const struct registers *registers) {
+    return registers->gpr[RAX];
+}
+
+void arch_answer_client_request(struct registers *registers, uint64_t answer) {
+    registers->gpr[RDX] = answer;
+}
+
+void arch_take_registers(struct thread *t, unsigned mode) {
+    uint64_t *gpr = t->registers.gpr;
+    struct cpu *cpu = t->cpu;
+    for (unsigned left = borrowed_in(mode); left; left &= left - 1)
+        gpr[__builtin_ctz(left)] = cpu->arch.borrowed[__builtin_ctz(left) - R8];
+    if (!(mode & MODE_GUEST_R10)) {
+        cpu->frame = (struct frame *)gpr[FRAME_GPR];
+        gpr[FRAME_GPR] = cpu->arch.guest_r10;
+    }
+    if (!(mode & MODE_GUEST_R11)) {
+        cpu->clock = (int64_t)gpr[CLOCK_GPR];
+        gpr[CLOCK_GPR] = cpu->arch.guest_r11;
+    }
+}
+
+void arch_give_registers(struct thread *t, unsigned mode) {
+    uint64_t *gpr = t->registers.gpr;
+    struct cpu *cpu = t->cpu;
+    memcpy(cpu->arch.borrowed, gpr + R8, sizeof cpu->arch.borrowed);
+    if (!(mode & MODE_GUEST_R10)) {
+        cpu->arch.guest_r10 = gpr[FRAME_GPR];
+        gpr[FRAME_GPR] = (uint64_t)cpu->frame;
+    }
+    if (!(mode & MODE_GUEST_R11)) {
+        cpu->arch.guest_r11 = gpr[CLOCK_GPR];
+        gpr[CLOCK_GPR] = (uint64_t)cpu->clock;
+    }
+}

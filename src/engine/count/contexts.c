@@ -1,0 +1,174 @@
+#include "engine/count/contexts.h"
+
+#include "engine/count/calls.h"
+#include "engine/runtime/channel.h"
+#include "engine/runtime/invariants.h"
+#include "engine/translate/heat.h"
+
+#include <sys/mman.h>
+
+enum {
+    /* A larger table is flushed less often, and fits the processor's caches less well. */
+    USUAL_ENTRIES = 1 << 17,
+    INDEX_SPREAD = 1 << 10,
+    ID_BITS = 24, /* a word of the index holds an entry's id, and above that some of its hash */
+};
+
+static struct context_table *table_of(const struct thread *t) {
+    return &t->view->contexts;
+}
+
+static size_t links_size(size_t ordinals) {
+    return (LINK_ROWS + align_up(ordinals + 1, LINK_SPREAD)) * sizeof(struct context_link);
+}
+
+static size_t links_room(void) {
+    return align_up(links_size(engine.room.ordinals), HUGE_PAGE);
+}
+
+/* An entry has at least three words, so the index is under two thirds full. */
+static size_t index_size(void) {
+    return engine.room.entry_words / 2;
+}
+
+size_t contexts_private_size(void) {
+    return has_contexts() ? links_room() + index_size() * sizeof(uint32_t) : 0;
+}
+
+uint32_t contexts_take_cell(struct translated_func *func, uint64_t pc) {
+    bool is_cold = heat_at(pc) == HEAT_UNKNOWN && heat_at(func->symbol->start) != HEAT_UNKNOWN;
+    return func_has_cells(func) && func->cells_taken < CELLS && !is_cold ? ++func->cells_taken : 0;
+}
+
+static struct context_link *links_of(const struct thread *t) {
+    return (struct context_link *)t->view->start;
+}
+
+static uint32_t *index_of(const struct thread *t) {
+    return (uint32_t *)(t->view->start + links_room());
+}
+
+static uint32_t next_entry(const struct thread *t, uint32_t id) {
+    return id + entry_size(entry_at(t, id));
+}
+
+static uint32_t append(struct thread *t, struct context_entry header) {
+    struct context_table *table = table_of(t);
+    uint32_t id = table->end + ENTRY_HEADER_WORDS;
+    uint32_t words = entry_size(&header) - ENTRY_HEADER_WORDS;
+    if (id + words > engine.room.entry_words)
+        engine_fail("The program's calls are nested too deeply for the profiler.");
+    header.context = header.context ? header.context : id;
+    *entry_at(t, id) = header;
+    for (uint32_t i = 0; i < words; i++) /* a helper may not call memset() */
+        ((volatile int64_t *)entry_counters(t, id))[i] = 0;
+    table->end = id + words;
+    atomic_store_explicit(&thread_view_block(t)->entry_words, table->end, memory_order_release);
+    if ((++table->count >= table->flush_count || id >= table->flush_words) && !table->is_full) {
+        table->is_full = true;
+        t->shared->attention |= ATTENTION_CONTROL;
+    }
+    return id;
+}
+
+void contexts_start(struct thread *t) {
+    if (!has_contexts())
+        return;
+    struct context_table *table = table_of(t);
+    struct thread_block *block = thread_view_block(t);
+    size_t links = links_size(carried.ordinals_taken), index = table->index_used * sizeof(uint32_t);
+    if (table->is_large) {
+        memset(links_of(t), 0, links);
+        memset(index_of(t), 0, index);
+    } else if (table->count) {
+        pages_zero(links_of(t), links);
+        pages_zero(index_of(t), align_up(index, page_size));
+    }
+    if (table->count >= USUAL_ENTRIES &&
+        !table->is_large) { /* now huge pages pay for their memory */
+        SYS(madvise, links_of(t), contexts_private_size(), MADV_HUGEPAGE);
+        table->is_large = true;
+    }
+    *table = (struct context_table){.is_large = table->is_large,
+
+                                    .flush_count = engine.config.context_entries
+                                                       ? engine.config.context_entries
+                                                       : USUAL_ENTRIES,
+                                    .flush_words = (uint32_t)engine.room.entry_words / 2};
+    block->entries_start = (uint32_t)engine.room.counters;
+    block->entry_words = 0;
+    block->epoch++;
+    append(t, (struct context_entry){0});
+}
+
+/* Going back to an ancestor loses nothing if every function since then was already on the stack:
+ * each instruction still counts once for exactly the functions that are open. */
+static uint32_t same_stack_ancestor(const struct thread *t, uint32_t context, uint32_t callee) {
+    for (const struct context_entry *entry;
+         callee && (entry = entry_at(t, context))->key.recursive_callee; context = entry->parent)
+        if (entry->key.recursive_callee == callee)
+            return context;
+    return 0;
+}
+
+/* The index has a context's entries near those of the contexts that were made at about the same
+ * time. All the arcs of one call start at one place, so that a search for one meets the others. */
+uint32_t contexts_find(struct thread *t, uint32_t from, struct entry_key key, uint32_t width) {
+    uint32_t parent = entry_at(t, from)->context, context = 0;
+    uint32_t hash =
+        (uint32_t)(((uint64_t)key.call << ID_BITS | parent) * 0x9e3779b97f4a7c15U >> 32);
+    uint32_t *index = index_of(t), at = parent / 2 + hash % INDEX_SPREAD,
+             tag = hash >> ID_BITS << ID_BITS;
+    for (uint32_t step = 1; index[at &= index_size() - 1]; at += step++) {
+        uint32_t id = index[at] ^ tag;
+        if (id >> ID_BITS || entry_at(t, id)->parent != parent ||
+            entry_at(t, id)->key.call != key.call)
+            continue;
+        if (entry_at(t, id)->key.ordinal == key.ordinal)
+            return id;
+        context = entry_at(t, id)->context;
+    }
+    context = context ? context : same_stack_ancestor(t, parent, key.recursive_callee);
+    uint32_t id = append(t, (struct context_entry){key, parent, width, context});
+    index[at] = tag | id;
+    table_of(t)->index_used = MAX(table_of(t)->index_used, at + 1);
+    return id;
+}
+
+void contexts_link(struct thread *t) {
+    struct entry_key key = t->cpu->missed_link.key;
+    uint32_t from = t->cpu->frame->entry,
+             to = contexts_find(t, from, key, t->cpu->missed_link.width);
+    ENGINE_ASSERT(!key.cell || entry_at(t, from)->key.has_cells);
+    if (key.cell)
+        ((uint32_t *)(entry_counters(t, from) + entry_at(t, from)->width))[key.cell - 1] = to;
+    else
+        links_of(t)[from % LINK_ROWS + link_column(key.ordinal)] = (struct context_link){from, to};
+}
+
+bool contexts_want_flush(const struct thread *t) {
+    return table_of(t)->is_full;
+}
+
+void contexts_report_heat(const struct thread *t) {
+    if (!has_contexts())
+        return;
+    for (uint32_t id = next_entry(t, ROOT_ENTRY); id < table_of(t)->end; id = next_entry(t, id))
+        heat_add_runs(entry_at(t, id)->key.ordinal, *entry_counters(t, id));
+}
+
+void contexts_flush(struct thread *t) {
+    calls_set_aside(t);
+    if (thread_is_counted(t)) {
+        thread_begin_record(RECORD_FLUSH, t);
+        channel_request();
+    }
+    contexts_report_heat(t);
+    contexts_start(t);
+    calls_take_up(t);
+    /* A stack so deep that it fills the table by itself must not be flushed over and over. */
+    struct context_table *table = table_of(t);
+    table->flush_count = MAX(table->flush_count, 2 * table->count);
+    table->flush_words = MAX(table->flush_words, 2 * table->end);
+    table->is_full = false;
+}

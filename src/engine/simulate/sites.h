@@ -1,0 +1,52 @@
+/* The probes that translated code cannot finish by itself. It names a site in cpu->simulation.site
+ * and calls simulate_site() as a helper, which takes no lock. */
+#pragma once
+
+#include "engine/count/counters.h"
+
+enum site_kind {
+    SITE_CONSTANT, /* an access at `address` */
+    SITE_HINTED,   /* at cpu->simulation.address */
+    /* These begin larger structs of the CPU's own, and have counters from the start. */
+    SITE_TURNS, /* an instruction that repeats itself */
+    SITE_LANES, /* a vector access by lanes; the operand is at cpu->simulation.address */
+};
+
+/* Its links are offsets in the code cache. */
+struct probe_site {
+    uint64_t address;
+    uint32_t fragment, resume;
+    /* SITE_HINTED: a list of the pushes or pops before it that have no probes. `address` is then
+     * each one's offset in the stack. */
+    uint32_t skipped;
+    _Atomic uint32_t
+        counter_plus_one; /* most sites never miss, so they get counters when they do */
+    uint16_t stamp, size; /* the stamp is relative to the clock's */
+    uint8_t kind : 2;
+    bool has_clock_in_memory : 1, has_frame_in_memory : 1; /* rather than in their registers */
+    bool is_second_line : 1; /* of an instruction whose first has just been fetched */
+    uint8_t index;
+    _Atomic uint8_t room; /* emitted code sees to misses at lower offsets in a line than this */
+    uint8_t miss;         /* the event of a first-level miss */
+};
+
+static inline enum side side_of(const struct probe_site *site) {
+    return site->miss == EVENT_I1MR ? SIDE_CODE : SIDE_DATA;
+}
+
+/* With the lock held. */
+void site_take_counters(struct probe_site *site);
+/* The time of the site's access, given what the clock's register holds. */
+int64_t site_stamp(const struct thread *t, const struct probe_site *site, int64_t clock_register);
+/* For SITE_CONSTANT and SITE_HINTED. */
+void site_simulate(struct thread *t, struct probe_site *site, int64_t stamp);
+
+/* The costs of an instruction of many accesses, by event. */
+struct site_tally {
+    struct thread *thread;
+    int64_t stamp;
+    int64_t costs[EVENT_KINDS];
+};
+
+void site_tally_access(struct site_tally *tally, uint64_t address, uint32_t size, bool is_write);
+void site_charge(const struct site_tally *tally, const struct probe_site *site);

@@ -1,0 +1,80 @@
+/* The events that the engine can count. A new one is a row of this table and, if it is static, a
+ * weight in arch_classify(). */
+#pragma once
+
+#include <stdint.h>
+
+/* Events are switched on in groups. */
+enum event_group { GROUP_ALWAYS, GROUP_CACHE, GROUP_BRANCHES, GROUP_BUS, GROUP_SYSTEM, GROUP_TIME };
+
+enum event_source {
+    /* These are clocked: each has a running total, and a call costs that total's advance. */
+    SOURCE_CLOCK,  /* the count of instructions */
+    SOURCE_STATIC, /* each run of an instruction adds a weight that is known when it is translated
+                    */
+    SOURCE_PROBE,  /* emitted code finds each one */
+    /* These are rare: the engine adds each cost to every open call as it happens. */
+    SOURCE_MEASURED,
+    SOURCE_SAMPLED,
+};
+
+/* Name in the source, name in a profile (Callgrind's where it has one), group, source. The clocked
+ * events come first. */
+#define EVENT_TABLE(ROW, x)                                                                        \
+    ROW(x, IR, "Ir", ALWAYS, CLOCK)                                                                \
+    ROW(x, DR, "Dr", CACHE, STATIC)                                                                \
+    ROW(x, DW, "Dw", CACHE, STATIC)                                                                \
+    ROW(x, I1MR, "I1mr", CACHE, PROBE)                                                             \
+    ROW(x, D1MR, "D1mr", CACHE, PROBE)                                                             \
+    ROW(x, D1MW, "D1mw", CACHE, PROBE)                                                             \
+    ROW(x, ILMR, "ILmr", CACHE, PROBE)                                                             \
+    ROW(x, DLMR, "DLmr", CACHE, PROBE)                                                             \
+    ROW(x, DLMW, "DLmw", CACHE, PROBE)                                                             \
+    ROW(x, BC, "Bc", BRANCHES, STATIC)                                                             \
+    ROW(x, BCM, "Bcm", BRANCHES, PROBE)                                                            \
+    ROW(x, BI, "Bi", BRANCHES, STATIC)                                                             \
+    ROW(x, BIM, "Bim", BRANCHES, PROBE)                                                            \
+    ROW(x, GE, "Ge", BUS, STATIC)                                                                  \
+    ROW(x, SYS_COUNT, "sysCount", SYSTEM, MEASURED)                                                \
+    ROW(x, SYS_TIME_NS, "sysTime", SYSTEM, MEASURED)                                               \
+    ROW(x, SYS_CPU_NS, "sysCpuTime", SYSTEM, MEASURED)                                             \
+    ROW(x, CPU_NS, "cpu_ns", TIME, SAMPLED)                                                        \
+    ROW(x, WAIT_NS, "wait_ns", TIME, MEASURED)
+
+#define EVENT_ENUMERATOR(x, id, name, group, source) EVENT_##id,
+enum engine_event { EVENT_TABLE(EVENT_ENUMERATOR, 0) EVENT_KINDS };
+
+/* A set of events has a bit for each. */
+#define EVENT_IF_GROUP(x, id, name, group, source) | (GROUP_##group == (x)) << EVENT_##id
+#define EVENT_IF_SOURCE(x, id, name, group, source) | (SOURCE_##source == (x)) << EVENT_##id
+#define EVENTS_OF_GROUP(group) (0 EVENT_TABLE(EVENT_IF_GROUP, GROUP_##group))
+#define EVENTS_OF_SOURCE(source) (0 EVENT_TABLE(EVENT_IF_SOURCE, SOURCE_##source))
+enum {
+    EVENTS_CACHE = EVENTS_OF_GROUP(CACHE),
+    EVENTS_BRANCHES = EVENTS_OF_GROUP(BRANCHES),
+    EVENTS_BUS = EVENTS_OF_GROUP(BUS),
+    EVENTS_SYSTEM = EVENTS_OF_GROUP(SYSTEM),
+    EVENTS_TIME = EVENTS_OF_GROUP(TIME),
+    EVENTS_STATIC = EVENTS_OF_SOURCE(STATIC),
+    EVENTS_SAMPLED = EVENTS_OF_SOURCE(SAMPLED),
+    EVENTS_CLOCKED = EVENTS_OF_SOURCE(CLOCK) | EVENTS_STATIC | EVENTS_OF_SOURCE(PROBE),
+};
+_Static_assert((EVENTS_CLOCKED & (EVENTS_CLOCKED + 1)) == 0, "the clocked events come first");
+
+#define EVENT_NAME(x, id, name, group, source) name,
+static inline const char *event_name(enum engine_event event) {
+    static const char *const names[] = {EVENT_TABLE(EVENT_NAME, 0)};
+    return names[event];
+}
+
+static inline uint32_t events_count(uint32_t events) {
+    uint32_t count = 0;
+    for (; events; events &= events - 1)
+        count++;
+    return count;
+}
+
+/* The position of an event among those that are on. Costs are arrays by column. */
+static inline uint32_t event_column(uint32_t events, enum engine_event event) {
+    return events_count(events & ((1U << event) - 1));
+}

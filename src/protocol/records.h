@@ -1,0 +1,229 @@
+/* The records in a process's ring; see session.h. */
+#pragma once
+
+#include "protocol/session.h"
+
+#include <stddef.h>
+
+/* Ids count from 1 in order of arrival, and 0 is none. Objects and funcs last as long as the
+ * image; fragments, arcs and counters last until RECORD_RECYCLE. Addresses are run-time ones.
+ * A "request" is a record whose writer waits for the answer. */
+enum record_type {
+    RECORD_PAD,
+    RECORD_START,
+    RECORD_OBJECT, /* request */
+    RECORD_FUNC,
+    RECORD_FRAGMENT,
+    RECORD_EXIT,
+    RECORD_ARC,
+    RECORD_COST,
+    RECORD_THREAD_START,
+    RECORD_THREAD_END,
+    RECORD_FORK,
+    RECORD_FORKED,
+    RECORD_EXEC, /* request */
+    RECORD_EXEC_FAILED,
+    RECORD_DUMP,    /* request */
+    RECORD_RECYCLE, /* request: take every thread's counts; the counters then restart from zero */
+    RECORD_END,     /* request: the process ends once it is answered */
+    RECORD_WARNING,
+    RECORD_FOLD,
+    RECORD_FLUSH, /* request, in a record_thread: take the entries of its context table */
+    RECORD_COPY,  /* request */
+    RECORD_OFFER, /* request */
+    RECORD_SAVED, /* the block that the offer got is filled */
+};
+
+struct record {
+    uint32_t type;
+    uint32_t size; /* with this header; a multiple of 8 */
+};
+
+/* The first record of an image that exec started. The arguments each end in a NUL. */
+struct record_start {
+    struct record header;
+    uint32_t pid, parent_pid;
+    bool is_warm;            /* it continues the ids of `saved_block`, as a forked child would */
+    uint32_t arguments_size; /* cut to 32 KiB */
+    char arguments[];
+};
+
+/* An executable mapping of a file, which the process holds open while the request waits. */
+struct record_object {
+    struct record header;
+    uint64_t start, end, file_offset;
+    struct file_identity file;
+    int32_t fd;          /* -1 for the vdso */
+    uint32_t image_size; /* the vdso's bytes, which follow the path's NUL */
+    char path[];
+};
+
+/* Memory that is not the object's file is about to run where the object was mapped. Asks whether it
+ * is still the object's code, as it is after a move to huge pages. */
+struct record_copy {
+    struct record header;
+    uint64_t address;
+    uint32_t object, size;
+    uint8_t bytes[];
+};
+
+/* A function at one recursion depth. Code belongs to the func that a call last entered, even
+ * after a jump into the middle of another function of the same object. */
+struct record_func {
+    struct record header;
+    uint64_t address; /* the start of its range; in a filler or generated code, its entry */
+    uint32_t object;  /* 0 for generated code */
+    uint32_t depth;
+};
+
+enum instruction_trait {
+    TRAIT_JUMP = 1, /* a jump, to be listed unless an arc makes it a call */
+    TRAIT_CONDITIONAL = 2,
+};
+
+struct fragment_instruction {
+    uint8_t length, traits;
+};
+
+/* Adjacent instructions. Fragments form trees: one with a parent is reached only after the first
+ * `parent_executed` instructions of the parent, which in turn ran after its own parent's. A parent
+ * has the lower id.
+ *
+ * So each count in an exit's or arc's counter stands for one run of the whole path from the root.
+ * The last instruction before a child, or before an exit, jumped if the child's `pc`, or the exit's
+ * `target`, is not the address after it; a conditional jump before an arc was taken. */
+struct record_fragment {
+    struct record header;
+    uint64_t pc;
+    uint64_t charged_to; /* PLT code: the address of the call that pays for it; otherwise 0 */
+    uint32_t func, parent;
+    uint16_t parent_executed, count;
+    /* Then, for each instruction, a uint16_t weight for each static event that is on. */
+    struct fragment_instruction instructions[];
+};
+
+static inline uint64_t record_fragment_size(uint32_t count, uint32_t static_events) {
+    return offsetof(struct record_fragment, instructions) +
+           count * (sizeof(struct fragment_instruction) + static_events * sizeof(uint16_t));
+}
+
+/* A record's `counter` has this bit if each context has a copy of its own; see counters.h. */
+#define COUNTER_BY_CONTEXT 0x80000000U
+
+/* The counter counts the runs that ended after `executed` (maybe 0) instructions of the fragment.
+ */
+struct record_exit {
+    struct record header;
+    uint64_t target; /* where they went on; 0 if unknown, or if the program was interrupted there */
+    uint32_t counter, fragment, executed;
+};
+
+enum { ARC_COUNTER_CALLS, ARC_COUNTER_EVENTS /* + column */ };
+
+/* Counters from `counter` on hold the calls that have returned, and their inclusive costs. An open
+ * call is in its thread's frames instead: add 1 for each, and its cost so far. (A call that was
+ * counted elsewhere, as before a fork, has had 1 taken from the counter.) The count is also an
+ * exit's, if `fragment` is not 0. Several arcs may describe the same call. */
+struct record_arc {
+    struct record header;
+    uint64_t site;
+    uint32_t counter, fragment, executed;
+    uint32_t caller, callee; /* funcs; the caller is 0 for a root, such as a signal handler */
+    uint32_t landing;        /* what its frames hold; 0 if they are all slow */
+};
+
+/* Comes straight after a fragment's record. From that fragment on, the path runs in a call that has
+ * no frame, so its clocked costs are also that call's. With `caller` 0, the call has just returned
+ * instead, and each run that gets here counts it. */
+struct record_fold {
+    struct record header;
+    uint64_t site;
+    uint32_t caller;
+};
+
+/* Counters from `counter` on hold self costs of one instruction that its count does not tell, one
+ * for each bit of `events`: a string instruction's further turns, misses, time. */
+struct record_cost {
+    struct record header;
+    uint32_t counter, fragment, index;
+    uint32_t events;
+};
+
+/* RECORD_THREAD_START and RECORD_THREAD_END. After the end, the block is the recorder's to read
+ * and punch out. Past `separate_threads`, a block outlives its thread without either record and
+ * goes on counting for later ones. */
+struct record_thread {
+    struct record header;
+    uint64_t block;
+    uint32_t pid; /* as the process knows it */
+};
+
+/* RECORD_FORK comes before the system call: the child's image has a ring of its own in `block`,
+ * and continues the ids, with all the records so far, but none of the threads. RECORD_FORKED
+ * follows, with the child's pid, or with 0 if there is no child. */
+struct record_fork {
+    struct record header;
+    uint64_t block;
+    uint32_t pid;
+};
+
+/* The program is about to call execve. If that fails, RECORD_EXEC_FAILED follows, in this same
+ * form. If it works and is followed, RECORD_START appears in the ring of `block`. */
+struct record_exec {
+    struct record header;
+    uint64_t block;
+    struct file_identity program; /* the ELF file, after any #! lines */
+    uint32_t pid;
+    bool image_survives; /* the caller is a vfork child, so this image goes on for its parent */
+    char obstacle[63];   /* why it cannot be followed ("it is a 32-bit program"), or empty */
+    uint32_t arguments_size;
+    char arguments[]; /* the path, then the arguments */
+};
+
+enum recycle_reason {
+    RECYCLE_HOT_LAYOUT,
+    RECYCLE_CODE_CHANGED, /* trusted code was unmapped or made writable */
+    RECYCLE_CODE_CACHE_LOW,
+    RECYCLE_COUNTERS_LOW,
+    RECYCLE_WARM_START_WRONG, /* other code lies where its translations expect a file */
+    RECYCLE_INSTRUMENTATION,  /* was switched on or off */
+    RECYCLE_LONG_RETURNS,     /* callees often pop their arguments */
+    RECYCLE_REASONS,
+};
+
+struct record_recycle {
+    struct record header;
+    uint32_t reasons; /* a bit for each */
+};
+
+struct record_offer {
+    struct record header;
+    uint64_t size; /* in bytes */
+};
+
+enum dump_cause {
+    DUMP_CLIENT, /* the label may be empty */
+    DUMP_BEFORE, /* of `func` */
+    DUMP_AFTER,
+    DUMP_EVERY_BLOCKS,
+    DUMP_ZERO, /* discard the counts instead */
+};
+
+struct record_dump {
+    struct record header;
+    uint64_t thread_block;
+    uint32_t cause, func;
+    char label[];
+};
+
+struct record_end {
+    struct record header;
+    int32_t status, signal; /* `signal` is 0 for an exit */
+    uint64_t cpu_ns;        /* of the process so far, with its earlier images */
+};
+
+struct record_warning {
+    struct record header;
+    bool is_fatal; /* the engine ends the process with status 125, and the user must see why */
+    char sentence[];
+};

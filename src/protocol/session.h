@@ -1,0 +1,161 @@
+/* How the engine, inside the profiled process, meets the recorder. The headers of this folder
+ * are all that both include, and both come from one build.
+ *
+ * They share one sparse memory file, cut into blocks of BLOCK_SIZE. Either side takes a fresh block
+ * with an atomic increment; numbers are never reused, and the recorder punches out a block that it
+ * has finished with. Block 0 is the session; the others are processes, threads, range tables and
+ * saved translations.
+ *
+ * A process describes its translated code in a ring of records (records.h), and its threads count
+ * in blocks of their own (counters.h). The recorder only ever reads those, so it can do so at any
+ * time, even after SIGKILL. */
+#pragma once
+
+#include "protocol/events.h"
+#include "protocol/file_identity.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SESSION_MAGIC 0x3330666f72706361U /* changes with the layout */
+#define BLOCK_SIZE ((uint64_t)1 << 34)
+#define SESSION_FILE_SIZE ((uint64_t)1 << 62)
+
+enum { PROTOCOL_PATH_MAX = 4096 };
+
+/* ---- The session ---- */
+
+enum cpu_level { CPU_NATIVE, CPU_X86_64_V2, CPU_X86_64_V3 };
+
+struct cache_geometry {
+    uint32_t size, ways, line; /* the line and the number of sets are powers of two */
+};
+
+/* Which counters each calling context has a copy of; see counters.h. */
+enum context_detail {
+    CONTEXTS_NONE,
+    CONTEXTS_OF_CALLS, /* those that tell the calls that it makes, and their costs */
+    CONTEXTS_OF_ALL,
+};
+
+struct engine_config {
+    uint32_t events; /* a bit for each engine_event; EVENT_IR is always on */
+    struct cache_geometry i1, d1, ll;
+    enum context_detail contexts;
+    uint32_t context_entries;  /* in a thread's table before it is flushed; 0 for the default */
+    uint32_t separate_threads; /* a process's later threads may share blocks; see record_thread */
+    uint32_t sample_period_ns; /* for EVENT_CPU_NS */
+    uint32_t code_cache_size;  /* bytes of translated code before recycling; 0 for the default */
+    uint32_t layout_after;     /* instructions before code is first laid out again; 0 likewise */
+    uint64_t dump_every_blocks;
+    enum cpu_level cpu_level;
+    bool repeatable;
+    bool collect_at_start;
+    bool is_valgrind;   /* answer RUNNING_ON_VALGRIND with 1 */
+    bool is_cachegrind; /* a read-modify-write is a read; Cachegrind's client requests apply */
+};
+
+struct session {
+    uint64_t magic;
+    struct engine_config config;
+    _Atomic uint64_t next_block;
+    /* An engine adds 1 and wakes this futex when it waits for a reply or its ring is half full. */
+    _Atomic uint32_t doorbell;
+    /* Set by the recorder before it leaves on purpose, so that survivors run on without a word. */
+    _Atomic uint32_t finished;
+    _Atomic uint32_t loss_was_told; /* an engine has said that the recorder died */
+    /* A robust, process-shared pthread mutex that the recorder holds from before the program starts
+     * until it dies. Engines look for FUTEX_OWNER_DIED in its first word. */
+    union {
+        _Atomic uint32_t word;
+        uint64_t space[8];
+    } recorder_life;
+    char path[64]; /* opens this file again: /proc/RECORDER/fd/N */
+};
+
+/* The engine starts with the program's own argv and environment, so that /proc shows them. What it
+ * needs to know is therefore spelled in the path that starts it, as steps that lead nowhere: after
+ * the folder and its slash, and before the file's name, "./" is a 1 and "//" a 0. The number is
+ * the process's block, shifted left by HANDOVER_FD_BITS, plus an inherited descriptor of the
+ * session's file. */
+enum { HANDOVER_FD_BITS = 24, HANDOVER_BITS = 56, HANDOVER_LENGTH = 2 * HANDOVER_BITS };
+
+static inline void handover_spell(char text[HANDOVER_LENGTH], uint64_t block, int fd) {
+    uint64_t number = block << HANDOVER_FD_BITS | (uint64_t)fd;
+    for (int bit = 0; bit < HANDOVER_BITS; bit++) {
+        text[2 * bit] = (number >> bit & 1) ? '.' : '/';
+        text[2 * bit + 1] = '/';
+    }
+}
+
+/* ---- Range tables: where an object's functions start ---- */
+
+enum range_flag {
+    RANGE_FILLER = 1, /* no function is known to start here; each call target becomes one */
+    RANGE_STUB = 2,   /* PLT code, which is charged to the call that runs through it */
+    /* These act on a function's outermost activation in a thread. */
+    RANGE_TOGGLE = 4, /* flips the thread's collection on entry and exit */
+    RANGE_REGION = 8, /* every thread of the process collects while it is open */
+    RANGE_DUMP_BEFORE = 16,
+    RANGE_DUMP_AFTER = 32,
+    RANGE_ZERO_BEFORE = 64,
+    RANGE_HOOKS =
+        RANGE_TOGGLE | RANGE_REGION | RANGE_DUMP_BEFORE | RANGE_DUMP_AFTER | RANGE_ZERO_BEFORE,
+};
+
+/* Sorted by address. Each reaches to the next; the last is a filler that marks the end. */
+struct function_range {
+    uint64_t address; /* link-time */
+    uint32_t flags;
+    uint32_t depths; /* recursion depths to tell apart, 2 to 127 */
+};
+
+/* ---- A process image ---- */
+
+enum { RING_SIZE = 1 << 19 };
+
+struct reply {
+    /* RECORD_OBJECT: holds the ranges; 0 if the file is no ELF object.
+     * RECORD_OFFER: is to hold the translations; 0 if they are not wanted. */
+    uint64_t block;
+    uint64_t range_count;
+    uint64_t bias; /* RECORD_OBJECT: run-time address less link-time address */
+    bool is_copy;  /* RECORD_COPY */
+    bool follow;   /* RECORD_EXEC: run the new program under the engine */
+};
+
+struct process_block {
+    /* Bytes written and consumed since the start. A record never wraps: RECORD_PAD fills the end.
+     */
+    _Atomic uint64_t head, tail;
+    /* The recorder adds 1 and wakes this futex after it moves `tail`. A request is answered once
+     * `tail` has passed it, and the process's other threads write no record until then. */
+    _Atomic uint32_t progress;
+    struct reply reply;
+    /* Whether instrumentation is on. The engine follows it at ATTENTION_CONTROL, and sets it at a
+     * client request. */
+    _Atomic uint32_t instrument;
+
+    /* Filled, like `instrument`, by whoever starts the engine: the launcher, or the engine of the
+     * image before. */
+    char program[PROTOCOL_PATH_MAX];   /* the file to load: ELF, or at first also a #! script */
+    char exec_name[PROTOCOL_PATH_MAX]; /* the path as given to execve; empty means `program` */
+    int32_t program_fd_plus_one;       /* if not 0: inherited, and loaded instead of `program` */
+
+    /* Filled by the recorder before an exec; see warm_start.h. */
+    uint64_t saved_block; /* or 0 */
+    bool may_offer;
+
+    _Alignas(64) uint8_t ring[RING_SIZE];
+};
+
+/* ---- Client requests of arcprof.h, made with Valgrind's instruction sequence ---- */
+
+enum {
+    REQUEST_IS_RUNNING = 0x41500000,
+    REQUEST_REGION_BEGIN, /* as entering a RANGE_REGION function; they nest */
+    REQUEST_REGION_END,
+    REQUEST_ZERO,
+    REQUEST_DUMP, /* the first argument is a label, or 0 */
+};

@@ -1,0 +1,128 @@
+/* Pruning closes a node: all below it becomes one leaf that holds their cost. The node's own calls
+ * and inclusive cost stay exact, and so do those of every node whose ancestors were never closed.
+ *
+ * Each node has a price, as a share of the whole cost. A node stays open if what is kept below it
+ * explains more cost than the price of those nodes. That is the best tree of its size, and the
+ * price is raised until the tree is small enough. */
+#include "record/costs/context_tree.h"
+
+#include "protocol/events.h"
+
+enum { BISECTIONS = 4 };
+
+struct node_worth {
+    float share;   /* of the cost, over all events, that its own line in a stack explains */
+    float gain;    /* of keeping it open, less the price of what is below */
+    uint32_t kept; /* nodes below it, if it stays open */
+};
+
+static struct node_worth *weigh(const struct context_tree *tree) {
+    size_t columns = tree->lines.width;
+    double totals[EVENT_KINDS] = {0};
+    for (size_t node = 1; node < tree->nodes.count; node++)
+        for (size_t column = 0; column < columns; column++)
+            totals[column] += (double)MAX(table_values(&tree->nodes, node)[NODE_SELF + column], 0);
+    struct node_worth *worth = xcalloc(tree->nodes.count, sizeof *worth);
+    for (size_t node = 1; node < tree->nodes.count; node++) {
+        const int64_t *self = table_values(&tree->nodes, node) + NODE_SELF;
+        for (size_t column = 0; context_tree_key(tree, node).arc && column < columns; column++)
+            worth[node].share +=
+                self[column] > 0 ? (float)((double)self[column] / totals[column]) : 0;
+    }
+    return worth;
+}
+
+/* A closed node still has one child. */
+static bool stays_open(const struct node_worth *worth, float price) {
+    return worth->gain >= -price;
+}
+
+/* Returns how many nodes would be left. */
+static size_t try_price(const struct context_tree *tree, struct node_worth *worth, float price) {
+    for (size_t node = 0; node < tree->nodes.count; node++)
+        worth[node] = (struct node_worth){worth[node].share, 0, 0};
+    for (size_t node = tree->nodes.count; --node;) {
+        struct node_worth *own = &worth[node],
+                          *parent = &worth[context_tree_key(tree, node).parent];
+        bool is_open = stays_open(own, price);
+        parent->gain += own->share - price + (is_open ? own->gain : -price);
+        parent->kept += 1 + (is_open ? own->kept : 1);
+    }
+    return stays_open(worth, price) ? worth->kept : 1;
+}
+
+static float find_price(const struct context_tree *tree, struct node_worth *worth, size_t limit,
+                        bool is_last) {
+    float high = tree->price > 0 ? tree->price : 0.25F / (float)tree->nodes.count, low = 0;
+    while (try_price(tree, worth, high) > limit) {
+        low = high;
+        high *= 1.5F;
+    }
+    if (!is_last)
+        return high;
+    for (int i = 0; i < BISECTIONS; i++) {
+        float middle = (low + high) / 2;
+        *(try_price(tree, worth, middle) > limit ? &low : &high) = middle;
+    }
+    try_price(tree, worth, high);
+    return high;
+}
+
+/* Nodes keep their order, so none moves up. The first child of a closed node becomes its leaf.
+ * Returns where each has gone. */
+static uint32_t *close_nodes(struct context_tree *tree, struct node_worth *worth, float price) {
+    struct table *nodes = &tree->nodes;
+    struct context_key *keys = (struct context_key *)(void *)nodes->keys;
+    uint32_t *moved = xcalloc(nodes->count, sizeof *moved), count = 1;
+    for (size_t node = 0; node < nodes->count; node++)
+        worth[node].kept = 0; /* from here on: its leaf, once it has one */
+    for (size_t node = 1; node < nodes->count; node++) {
+        struct context_key key = keys[node];
+        struct node_worth *parent = &worth[key.parent];
+        bool is_kept = !parent->kept && stays_open(parent, price);
+        if (parent->kept) {
+            moved[node] = worth[node].kept = parent->kept;
+            context_tree_add_self(tree, moved[node], table_values(nodes, node) + NODE_SELF, 1);
+            continue;
+        }
+        moved[node] = count++;
+        keys[moved[node]] = (struct context_key){moved[key.parent], is_kept ? key.arc : 0};
+        memmove(table_values(nodes, moved[node]), table_values(nodes, node),
+                nodes->width * sizeof(int64_t));
+        if (!is_kept) {
+            parent->kept = worth[node].kept = moved[node];
+            table_values(nodes, moved[node])[NODE_CALLS] = 0;
+        }
+    }
+    nodes->count = count;
+    return moved;
+}
+
+static void keep_lines(struct context_tree *tree, const uint32_t *moved) {
+    struct table *lines = &tree->lines;
+    struct context_line *keys = (struct context_line *)(void *)lines->keys;
+    size_t count = 0;
+    for (size_t row = 0; row < lines->count; row++) {
+        struct context_line line = {moved[keys[row].node], keys[row].instruction};
+        if (!context_tree_key(tree, line.node).arc)
+            continue;
+        keys[count] = line;
+        memmove(table_values(lines, count++), table_values(lines, row),
+                lines->width * sizeof(int64_t));
+    }
+    lines->count = count;
+}
+
+void context_tree_prune(struct context_tree *tree, size_t limit, bool is_last) {
+    if (tree->nodes.count <= limit + 1)
+        return;
+    VEC_FREE(&tree->index);
+    hash_free(&tree->lines.index);
+    struct node_worth *worth = weigh(tree);
+    float price = find_price(tree, worth, limit, is_last);
+    tree->price = price / 1.5F;
+    uint32_t *moved = close_nodes(tree, worth, price);
+    keep_lines(tree, moved);
+    free(moved);
+    free(worth);
+}

@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 
 NEED = scripts/install-packages.sh
 PYTEST = ARCPROF_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(if $(T),0,$(JOBS)) $(if $(T),-k '$(T)')
-CONFIGURE = $(if $(SAN),-DARCPROF_SANITIZE=ON -DARCPROF_ENGINE=OFF) $(CMAKE_FLAGS)
+CONFIGURE = $(if $(SAN),-DARCPROF_SANITIZE=ON) $(CMAKE_FLAGS)
 
 .PHONY: all configure help demo test test-build test-programs golden bench fuzz format lint install \
 	package compile_commands.json clean

@@ -13,11 +13,14 @@ seed() {
         case $1:$name in
         callgrind:*.out | folded:*.folded | gperftools:*.prof | gmon:*.gmon) cp "$file" "$2" ;;
         perf_script:*.perf | pprof_text:*.heap | pprof_text:*.txt | jit:*.dump) cp "$file" "$2" ;;
-        *:*.gmon | *:*.c | *:*.dump) ;; # no profile by itself
+        *:*.gmon | *:*.c | *:*.dump | *:*.py) ;; # no profile by itself
         arc:*) "$arcprof" export --to arc -o "$2/$name.arc" "$file" ;;
         pprof:*) "$arcprof" export --to pprof "$file" | gzip -d >"$2/$name.pb" ;;
         esac
     done
+    if [ "$1" = recorder ]; then
+        python3 fuzz/seeds/recorder.py "$2"
+    fi
     if [ "$1" = elf ]; then
         for version in 4 5; do
             cc -O2 -gdwarf-$version -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro \

@@ -10,7 +10,7 @@ import pytest
 from record_support import LINKS, PROGRAMS, Dump, build, needs_engine
 from support import ROOT, TESTS, require, run
 
-pytestmark = needs_engine
+pytestmark = [needs_engine, pytest.mark.sanitized]
 
 CACHES = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64"]
 

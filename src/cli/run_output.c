@@ -31,6 +31,25 @@ static void warn(struct recorder *r, struct process *process, const char *senten
     output->engine_failed |= process->is_root;
 }
 
+static void add_recycles(struct profile *p, const uint64_t *recycles) {
+    static const char *const names[RECYCLE_REASONS] = {
+        [RECYCLE_HOT_LAYOUT] = "hot layout",
+        [RECYCLE_CODE_CHANGED] = "code changed",
+        [RECYCLE_CODE_CACHE_LOW] = "code cache full",
+        [RECYCLE_COUNTERS_LOW] = "counters full",
+        [RECYCLE_WARM_START_WRONG] = "warm start wrong",
+        [RECYCLE_INSTRUMENTATION] = "instrumentation switched",
+        [RECYCLE_LONG_RETURNS] = "long returns"};
+    struct buffer text = {0};
+    for (size_t reason = 0; reason < RECYCLE_REASONS; reason++)
+        if (recycles[reason])
+            buffer_printf(&text, "%s%s %" PRIu64, text.count ? ", " : "", names[reason],
+                          recycles[reason]);
+    if (text.count)
+        profile_add_fact(p, "recycled", "%s", buffer_text(&text));
+    buffer_free(&text);
+}
+
 static void add_facts(struct profile *p, const struct recorder *r, bool is_over) {
     const struct run_output *output = r->client->context;
     job_add_facts(p, output->argv);
@@ -44,6 +63,7 @@ static void add_facts(struct profile *p, const struct recorder *r, bool is_over)
     profile_add_fact(p, "cpu_ns", "%" PRId64, r->cpu_ns);
     profile_add_fact(p, "threads", "%" PRIu64, r->thread_count);
     profile_add_fact(p, "processes", "%" PRIu64, r->process_count);
+    add_recycles(p, r->recycles);
     if (r->recording->engine.events & EVENTS_TIME)
         profile_add_fact(p, "profiler_ns", "%" PRId64, r->profiler_ns);
 }

@@ -21,10 +21,25 @@ enum thread_state { THREAD_RUNNING, THREAD_IN_SYSCALL, THREAD_PARKED, THREAD_DEA
 enum { ATTENTION_CONTROL = 1, ATTENTION_STOP = 2, ATTENTION_SIGNAL = 4, ATTENTION_SAMPLE = 8 };
 enum { POKE_MARK = 0x61726370 };
 
+/* Whether the counters must add up to `instructions`. */
+enum thread_seal {
+    SEAL_OPEN = 0x6e65706f,    /* no: the thread may be anywhere */
+    SEAL_RESTING = 0x74736572, /* yes, if it was killed or has ended */
+    SEAL_STOPPED = 0x706f7473, /* yes, while the request waits for which it was stopped */
+};
+
+/* The engine has its own copy of all that it depends on here, but for `attention` and the clocks.
+ */
 struct thread_block {
     _Atomic uint32_t attention, state;
-    uint32_t pid, tid;      /* set by the thread itself, so 0 for a moment after its record */
-    uint32_t number;        /* counts from 1 in the image; 0 for a child made by vfork */
+    uint32_t tid; /* set by the thread itself, so 0 for a moment after its record */
+    _Atomic uint32_t seal;
+    int64_t instructions; /* by the engine's clock, when it was sealed */
+    /* The sum of the calls on arcs without a landing, which `instructions` does not depend on. */
+    int64_t slow_calls;
+    /* Likewise sealed: a call has been open while its caller was not, as after a switch of stacks.
+     */
+    uint32_t is_unbalanced;
     uint32_t lifetimes;     /* the threads that have used this block */
     char name[16];          /* set when it ends, and at RECORD_END */
     uint32_t is_collecting; /* while 0, the frames belong to other counters: ignore them */

@@ -32,18 +32,31 @@ enum record_type {
     RECORD_COPY,  /* request */
     RECORD_OFFER, /* request */
     RECORD_SAVED, /* the block that the offer got is filled */
+    RECORD_TYPES,
 };
 
 struct record {
-    uint32_t type;
-    uint32_t size; /* with this header; a multiple of 8 */
+    uint32_t type : 8;
+    uint32_t size : 24; /* with this header; a multiple of 8 */
+    uint32_t check;
 };
+
+static inline size_t record_checked_size(const struct record *record) {
+    return record->type == RECORD_PAD ? sizeof *record : record->size;
+}
+
+/* It covers the position, so a record that an earlier turn of the ring left fails too. */
+static inline uint32_t record_check(const struct record *header, const void *body,
+                                    uint64_t position) {
+    return check_bytes(position ^ (uint64_t)header->type << 56 ^ (uint64_t)header->size << 32, body,
+                       record_checked_size(header) - sizeof *header);
+}
 
 /* The first record of an image that exec started. The arguments each end in a NUL. */
 struct record_start {
     struct record header;
     uint32_t pid, parent_pid;
-    bool is_warm;            /* it continues the ids of `saved_block`, as a forked child would */
+    uint8_t is_warm;         /* it continues the ids of `saved_block`, as a forked child would */
     uint32_t arguments_size; /* cut to 32 KiB */
     char arguments[];
 };
@@ -155,7 +168,8 @@ struct record_cost {
 struct record_thread {
     struct record header;
     uint64_t block;
-    uint32_t pid; /* as the process knows it */
+    uint32_t pid;    /* as the process knows it */
+    uint32_t number; /* counts from 1 in the image; 0 for a child made by vfork */
 };
 
 /* RECORD_FORK comes before the system call: the child's image has a ring of its own in `block`,
@@ -174,8 +188,8 @@ struct record_exec {
     uint64_t block;
     struct file_identity program; /* the ELF file, after any #! lines */
     uint32_t pid;
-    bool image_survives; /* the caller is a vfork child, so this image goes on for its parent */
-    char obstacle[63];   /* why it cannot be followed ("it is a 32-bit program"), or empty */
+    uint8_t image_survives; /* the caller is a vfork child, so this image goes on for its parent */
+    char obstacle[63];      /* why it cannot be followed ("it is a 32-bit program"), or empty */
     uint32_t arguments_size;
     char arguments[]; /* the path, then the arguments */
 };
@@ -216,14 +230,21 @@ struct record_dump {
     char label[];
 };
 
+enum process_ending {
+    ENDING_ORDERLY, /* the threads were stopped first */
+    ENDING_REFUSED, /* the engine gave up on the program */
+    ENDING_FAULT,   /* the engine's own code failed, so its state cannot be trusted */
+};
+
 struct record_end {
     struct record header;
     int32_t status, signal; /* `signal` is 0 for an exit */
     uint64_t cpu_ns;        /* of the process so far, with its earlier images */
+    uint32_t ending;
 };
 
 struct record_warning {
     struct record header;
-    bool is_fatal; /* the engine ends the process with status 125, and the user must see why */
+    uint8_t is_fatal; /* the engine ends the process with status 125, and the user must see why */
     char sentence[];
 };

@@ -11,6 +11,7 @@
  * time, even after SIGKILL. */
 #pragma once
 
+#include "protocol/checks.h"
 #include "protocol/events.h"
 #include "protocol/file_identity.h"
 
@@ -56,15 +57,26 @@ struct engine_config {
     bool is_cachegrind; /* a read-modify-write is a read; Cachegrind's client requests apply */
 };
 
+/* What engines write to, at the start of block 0. */
+struct session_desk {
+    _Atomic uint64_t next_block; /* coded */
+    /* An engine adds 1 and wakes this futex when it waits for a reply or its ring is half full. */
+    _Atomic uint32_t doorbell;
+    _Atomic uint32_t loss_was_told; /* an engine has said that the recorder died */
+};
+
+/* What engines map read-only, at this offset in block 0. */
+enum { SESSION_OFFSET = 1 << 16 };
+
 struct session {
     uint64_t magic;
     struct engine_config config;
-    _Atomic uint64_t next_block;
-    /* An engine adds 1 and wakes this futex when it waits for a reply or its ring is half full. */
-    _Atomic uint32_t doorbell;
+    /* Once a record has been lost, which may have been that of a fork, this counts the recorder's
+     * passes over the rings that it knows. A ring that sees a few go by unread is not among them.
+     */
+    _Atomic uint32_t passes_since_loss;
     /* Set by the recorder before it leaves on purpose, so that survivors run on without a word. */
     _Atomic uint32_t finished;
-    _Atomic uint32_t loss_was_told; /* an engine has said that the recorder died */
     /* A robust, process-shared pthread mutex that the recorder holds from before the program starts
      * until it dies. Engines look for FUTEX_OWNER_DIED in its first word. */
     union {
@@ -73,6 +85,24 @@ struct session {
     } recorder_life;
     char path[64]; /* opens this file again: /proc/RECORDER/fd/N */
 };
+
+#define BLOCKS_AFTER_DAMAGE (SESSION_FILE_SIZE / BLOCK_SIZE / 4)
+
+static inline bool block_is_valid(uint64_t block) {
+    return block && block < SESSION_FILE_SIZE / BLOCK_SIZE;
+}
+
+/* If the program has written over the counter, it starts again at a number that `now_ns` picks from
+ * far above those in use. */
+static inline uint64_t session_next_block(struct session_desk *desk, uint64_t (*now_ns)(void)) {
+    for (;;) {
+        uint64_t coded = atomic_load(&desk->next_block), block = number_decode(coded);
+        block = block_is_valid(block) ? block
+                                      : BLOCKS_AFTER_DAMAGE + now_ns() % (2 * BLOCKS_AFTER_DAMAGE);
+        if (atomic_compare_exchange_weak(&desk->next_block, &coded, number_encode(block + 1)))
+            return block;
+    }
+}
 
 /* The engine starts with the program's own argv and environment, so that /proc shows them. What it
  * needs to know is therefore spelled in the path that starts it, as steps that lead nowhere: after
@@ -120,20 +150,31 @@ struct reply {
      * RECORD_OFFER: is to hold the translations; 0 if they are not wanted. */
     uint64_t block;
     uint64_t range_count;
-    uint64_t bias; /* RECORD_OBJECT: run-time address less link-time address */
-    bool is_copy;  /* RECORD_COPY */
-    bool follow;   /* RECORD_EXEC: run the new program under the engine */
+    uint64_t bias;    /* RECORD_OBJECT: run-time address less link-time address */
+    uint16_t is_copy; /* RECORD_COPY */
+    uint16_t follow;  /* RECORD_EXEC: run the new program under the engine */
+    uint32_t check;
 };
 
+/* `tail` is where the request ends. */
+static inline uint32_t reply_check(const struct reply *reply, uint64_t tail) {
+    struct reply plain = *reply;
+    plain.check = 0;
+    return check_bytes(tail, &plain, sizeof plain);
+}
+
+enum { INSTRUMENT_ON = 0x6e6f7261, INSTRUMENT_OFF = 0x666f7261 };
+
 struct process_block {
-    /* Bytes written and consumed since the start. A record never wraps: RECORD_PAD fills the end.
+    /* Bytes written and consumed since the start, coded. A record never wraps: RECORD_PAD fills the
+     * end.
      */
     _Atomic uint64_t head, tail;
     /* The recorder adds 1 and wakes this futex after it moves `tail`. A request is answered once
      * `tail` has passed it, and the process's other threads write no record until then. */
     _Atomic uint32_t progress;
     struct reply reply;
-    /* Whether instrumentation is on. The engine follows it at ATTENTION_CONTROL, and sets it at a
+    /* INSTRUMENT_ON or INSTRUMENT_OFF. The engine follows it at ATTENTION_CONTROL, and sets it at a
      * client request. */
     _Atomic uint32_t instrument;
 

@@ -8,7 +8,7 @@ import pytest
 from record_support import HAS_ENGINE, needs_engine
 from support import ARCPROF, arcprof, report_json, run
 
-pytestmark = [pytest.mark.usefixtures("in_empty_folder"), pytest.mark.sanitized]
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 COMMANDS = ["run", "sample"] if HAS_ENGINE else ["sample"]
 STEP = "SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS"

@@ -87,7 +87,8 @@ def test_more_processes_than_descriptors(crowd):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_more_libraries_than_descriptors(command, crowd, tmp_path_factory):
-    library = build(tmp_path_factory, PROGRAMS / "work.c", "-O1", "-DNAME=alpha", "-shared", "-fPIC")
+    flags = "-O1", "-DNAME=alpha", "-shared", "-fPIC"
+    library = build(tmp_path_factory, PROGRAMS / "work.c", *flags)
     for number in range(60):
         shutil.copy(library, f"{number}.so")
     after("ulimit -n 32", ARCPROF, command, crowd, "libraries", 60)
@@ -102,7 +103,8 @@ def test_too_few_descriptors_for_anything(command):
 
 def test_locked_memory_that_another_rank_has_taken(tmp_path, tmp_path_factory):
     require("setpriv")
-    if os.geteuid() or int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) not in (0, 1, 2):
+    paranoia = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    if os.geteuid() or not 0 <= paranoia <= 2:
         pytest.skip("needs root, to be a user whose locked memory is limited and otherwise unused")
     allowed_method("perf", tmp_path)
     shutil.copy(ARCPROF, "arcprof")

@@ -11,7 +11,7 @@ from record_support import LINKS, Dump, Report, needs_engine, order, require_nam
 from record_support import wait_until
 from support import ARCPROF, arcprof, run
 
-pytestmark = needs_engine
+pytestmark = [needs_engine, pytest.mark.sanitized]
 
 CALLGRIND = [LINKS / "valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=out"]
 

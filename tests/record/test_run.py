@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 from record_support import PROGRAMS, Report, build, needs_engine, started, wait_until
-from support import ARCPROF, ROOT, TESTS, arcprof, require, run
+from support import ARCPROF, IS_SANITIZED, ROOT, TESTS, arcprof, require, run
 
-pytestmark = needs_engine
+pytestmark = [needs_engine, pytest.mark.sanitized]
 
 
 def record(*arguments, **options):
@@ -203,6 +203,9 @@ def test_recycled_code_cache_loses_no_count(modes):
         return {n: (f["calls"], f["self"], f["inclusive"]) for n, f in report.functions.items()}
 
     assert counts(ARCPROF_CODE_CACHE="00131072") == counts(ARCPROF_CODE_CACHE="67108864")
+    assert "recycled" not in Report().json["facts"]
+    counts(ARCPROF_CODE_CACHE="00131072")
+    assert Report().json["facts"]["recycled"].startswith("code cache full ")
 
 
 def folded_stacks():
@@ -284,6 +287,7 @@ def test_simulation_adds_its_events(modes):
     assert report.arcs["main", "spin"]["inclusive"]["Bc"] == 1000
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="ASan reserves more memory than the limit")
 def test_stacks_and_simulation_together_fit_in_memory(modes):
     def limit():
         resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))

@@ -143,7 +143,8 @@ def test_debugger_sees_only_its_childs_signals(method, how, tmp_path):
 
 def test_static_program_is_told_to_be_beyond_the_timer(tmp_path):
     program = compile_program(PROGRAMS / "shapes.c", tmp_path / "static", "-O2", "-static")
-    assert "as a static one cannot" in " ".join(sample("timer", program, "recursion").stderr.split())
+    said = sample("timer", program, "recursion").stderr
+    assert "as a static one cannot" in " ".join(said.split())
 
 
 @pytest.mark.parametrize("forbidden, used", [

@@ -14,7 +14,7 @@ from collections import Counter, defaultdict
 import pytest
 from record_support import Dump, cpu_has
 from stacks import Stacks
-from support import ARCPROF, TESTS, arcprof, run
+from support import ARCPROF, TESTS, arcprof, run, tells_of_damage
 
 SOURCES = sorted(p for p in (TESTS / "hazards").iterdir() if p.suffix in (".c", ".cc", ".S", ".go"))
 FACTS = ("calls", "self", "inclusive", "absent")
@@ -119,6 +119,7 @@ class Hazard:
         done = Outcome([*launcher, self.program], self.folder, environment)
         assert not done.is_late, f"{launcher} hung"
         assert done.status == self.status, f"{launcher}: {done.stderr}"
+        assert not tells_of_damage(done.stderr), f"{launcher}: {done.stderr}"
         return done
 
     def _check(self, launcher, environment, find_profiles):

@@ -12,9 +12,16 @@ ROOT = Path(__file__).resolve().parents[2]
 TESTS = ROOT / "tests"
 BUILD = Path(os.environ.get("ARCPROF_BUILD", ROOT / "build")).resolve()
 ARCPROF = BUILD / "arcprof"
+IS_SANITIZED = ARCPROF.exists() and b"__asan_init" in ARCPROF.read_bytes()
 
 
-def run(*command, status=0, timeout=180, **options):
+def tells_of_damage(*outputs):
+    """Whether the recorder's checks have failed, which in a sound program is a false alarm."""
+    signs = "stray pointer", "fail their checks"
+    return any(sign in text for text in outputs if isinstance(text, str) for sign in signs)
+
+
+def run(*command, status=0, timeout=180, is_damaged=False, **options):
     """Run a command and check its exit status (None accepts any). Output is text by default."""
     if options.setdefault("text", True):
         options.setdefault("errors", "surrogateescape")
@@ -23,6 +30,7 @@ def run(*command, status=0, timeout=180, **options):
     words = [str(word) for word in command]
     done = subprocess.run(words, capture_output=True, timeout=timeout, **options)
     assert status in (None, done.returncode), f"{words}: exit {done.returncode}\n{done.stderr}"
+    assert is_damaged or not tells_of_damage(done.stdout, done.stderr), f"{words}: {done.stderr}"
     return done
 
 

@@ -35,7 +35,7 @@ struct record_arc arc_number(struct arc *arc, const struct call *call) {
     *arc = (struct arc){*call,
                         ++carried.arc_count,
                         counters_take(arc_width(), has_contexts(), &record.counter),
-                        {0}};
+                        {0}, false};
     if (has_contexts())
         arc->key = key_of(arc);
     return record;
@@ -59,6 +59,7 @@ static struct arc *find_slow(const struct call *call) {
     slow->next = *first;
     *first = code_cache_offset(slow);
     struct record_arc record = arc_number(&slow->arc, call);
+    slow->arc.is_slow = true;
     arc_announce(&record);
     return &slow->arc;
 }

@@ -15,6 +15,7 @@ struct arc {
     uint32_t id;
     counter_id counter;
     struct entry_key key; /* if the counters are kept by context */
+    bool is_slow;
 };
 
 static inline uint32_t arc_width(void) {

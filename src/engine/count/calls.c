@@ -17,9 +17,16 @@ static void copy_clocks(int64_t *to, const int64_t *from) {
         to[column] = from[column];
 }
 
-void frame_settle(struct thread *t, const struct frame *frame, const int64_t *now, int64_t calls) {
+/* Returns the frame's counters. */
+static int64_t *add_calls(struct thread *t, const struct frame *frame, int64_t calls) {
     int64_t *counters = frame_counters(t, frame);
     counters[ARC_COUNTER_CALLS] += calls;
+    thread_view_block(t)->slow_calls += frame_arc(frame)->is_slow ? calls : 0;
+    return counters;
+}
+
+void frame_settle(struct thread *t, const struct frame *frame, const int64_t *now, int64_t calls) {
+    int64_t *counters = add_calls(t, frame, calls);
     for (uint32_t column = 0; column < engine.clocked_count; column++)
         inclusive_add(&counters[ARC_COUNTER_EVENTS + column], frame_weight(frame),
                       now[column] - frame->start[column]);
@@ -77,6 +84,7 @@ static void set_active(struct thread *t, const struct translated_func *func, boo
 static struct frame *open_frame(struct thread *t, const struct call *call, uint64_t sp,
                                 uint32_t distance) {
     struct arc *arc = arc_slow(call);
+    t->is_unbalanced |= call->caller != calls_current_func(t);
     /* Frames may have merged again since the distance was taken. */
     const struct frame *caller =
         MAX(frames_down(t->cpu->frame, distance - 1), barrier_frame(t, t->barrier));
@@ -122,7 +130,7 @@ struct saved_frame calls_suspend(struct thread *t) {
 }
 
 static void uncount(struct thread *t, const struct frame *frame) {
-    frame_counters(t, frame)[ARC_COUNTER_CALLS]--;
+    add_calls(t, frame, -1);
 }
 
 void calls_resume(struct thread *t, const struct saved_frame *saved) {
@@ -294,6 +302,7 @@ void calls_inherit(struct thread *child, struct thread *parent) {
     memcpy(child->frames, parent->frames, frames_in_use(parent));
     child->cpu->frame = frame_below((struct frame *)(child->frames + frames_in_use(parent)));
     child->cpu->clock = parent->cpu->clock;
+    child->is_unbalanced = parent->is_unbalanced;
     copy_clocks(child->shared->totals, thread_view_block(parent)->totals);
     free_barrier(child);
     child->barrier = copy_barriers(parent->barrier);

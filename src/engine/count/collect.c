@@ -79,7 +79,7 @@ static void tell_others(struct thread *t) {
 }
 
 static void follow_instrumentation(struct thread *t) {
-    if (engine.is_instrumenting == (process->instrument != 0))
+    if (engine.is_instrumenting == channel_wants_instrumenting())
         return;
     engine.is_instrumenting = !engine.is_instrumenting;
     /* Simulation is part of the translations, and so is the count of blocks. */
@@ -164,7 +164,7 @@ void collect_client_request(struct thread *t) {
         break;
     case START:
     case STOP:
-        process->instrument = request->effect == START;
+        process->instrument = request->effect == START ? INSTRUMENT_ON : INSTRUMENT_OFF;
         break;
     case OPEN_REGION:
     case CLOSE_REGION:

@@ -105,9 +105,12 @@ void contexts_start(struct thread *t) {
  * each instruction still counts once for exactly the functions that are open. */
 static uint32_t same_stack_ancestor(const struct thread *t, uint32_t context, uint32_t callee) {
     for (const struct context_entry *entry;
-         callee && (entry = entry_at(t, context))->key.recursive_callee; context = entry->parent)
+         callee && (entry = entry_at(t, context))->key.recursive_callee; context = entry->parent) {
         if (entry->key.recursive_callee == callee)
             return context;
+        if (entry->parent >= context) /* the program has written over it */
+            break;
+    }
     return 0;
 }
 
@@ -141,7 +144,7 @@ void contexts_link(struct thread *t) {
              to = contexts_find(t, from, key, t->cpu->missed_link.width);
     ENGINE_ASSERT(!key.cell || entry_at(t, from)->key.has_cells);
     if (key.cell)
-        ((uint32_t *)(entry_counters(t, from) + entry_at(t, from)->width))[key.cell - 1] = to;
+        ((uint32_t *)(entry_counters(t, from) + arc_width()))[key.cell - 1] = to;
     else
         links_of(t)[from % LINK_ROWS + link_column(key.ordinal)] = (struct context_link){from, to};
 }

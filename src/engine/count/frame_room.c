@@ -120,6 +120,7 @@ void calls_make_room(struct thread *t) {
 
     uint8_t *next = (uint8_t *)frame_above(t->cpu->frame);
     if (next != unfinished) {
+        t->is_unbalanced = true;
         size_t written = MIN(engine.frame_size, (size_t)(end - unfinished));
         memmove(next, unfinished, written);
         memset(next + written, 0, (size_t)(end - next) - written);

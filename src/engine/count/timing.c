@@ -29,7 +29,7 @@ void timing_start(struct thread *t) {
     struct sigevent event = {.sigev_value.sival_int = POKE_MARK,
                              .sigev_signo = SIGSEGV,
                              .sigev_notify = SIGEV_THREAD_ID};
-    event._sigev_un._tid = (int)t->shared->tid;
+    event._sigev_un._tid = (int)t->tid;
     if (SYS(timer_create, CLOCK_MONOTONIC, &event, &t->sampling.timer) != 0)
         return;
     t->sampling.last_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -175,7 +175,7 @@ static bool send_exec_record(enum record_type type, const struct thread *t,
     struct record_exec *record = channel_begin(type, sizeof *record + size);
     record->block = attempt->block;
     record->program = file_identity_of(attempt->plan.fd);
-    record->pid = t->shared->pid;
+    record->pid = t->pid;
     record->image_survives = !thread_is_own(t);
     text_format(record->obstacle, sizeof record->obstacle, "%s",
                 attempt->plan.obstacle ? attempt->plan.obstacle : "");

@@ -5,7 +5,7 @@ bool is_own_executable_link(uint64_t path_address) {
     char path[32], by_number[32];
     if (!guest_read_string(path, path_address, sizeof path) || memcmp(path, "/proc/", 6) != 0)
         return false;
-    text_format(by_number, sizeof by_number, "/proc/%u/exe", arch_current_thread()->shared->pid);
+    text_format(by_number, sizeof by_number, "/proc/%u/exe", arch_current_thread()->pid);
     return strcmp(path, "/proc/self/exe") == 0 || strcmp(path, "/proc/thread-self/exe") == 0 ||
            strcmp(path, by_number) == 0;
 }

@@ -76,6 +76,7 @@ static long clone_in_this_memory(struct thread *t, const struct syscall *call,
     if (waits)
         world_return(t);
     if (waits || is_error(result)) {
+        child->was_killed |= child->state == THREAD_RUNNING;
         thread_end(child);
         child->is_gone = true;
     }
@@ -141,7 +142,7 @@ static void leave_address_space(struct thread *t) {
     timing_stop(t);
     thread_note_name(t);
     if (t->is_vfork_child) /* its parent cleans up, whether it exits or execs */
-        t->shared->state = THREAD_DEAD;
+        thread_set_state(t, THREAD_DEAD);
     else
         thread_end(t);
     lock_release(&engine.lock);
@@ -176,9 +177,9 @@ void process_end(struct thread *t, int status, int signal) {
         code_cache_release(); /* the recorder needs the most memory from here on */
     }
     for (struct thread *each = engine.threads; each; each = each->next)
-        if (each->shared->state != THREAD_DEAD && thread_is_own(each))
+        if (each->state != THREAD_DEAD && thread_is_own(each))
             thread_note_name(each);
-    channel_end(status, signal);
+    channel_end(status, signal, ENDING_ORDERLY);
 }
 
 static long end_by(struct thread *t, long number) {

@@ -97,7 +97,7 @@ void signals_send_deferred(struct thread *t) {
         return;
     siginfo_t info = s->deferred;
     s->is_deferred = false;
-    SYS(rt_tgsigqueueinfo, t->shared->pid, t->shared->tid, number, &info);
+    SYS(rt_tgsigqueueinfo, t->pid, t->tid, number, &info);
 }
 
 void signals_prepare_exec(struct thread *t, bool is_preparing) {

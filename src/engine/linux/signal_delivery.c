@@ -19,10 +19,9 @@ static _Noreturn void die(struct thread *t) {
     const uint64_t all = UINT64_MAX;
     SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, 8);
     SYS(rt_sigaction, number, &(struct action){0}, NULL, 8);
-    if (t->shared->pid == 1 ||
-        SYS(rt_tgsigqueueinfo, t->shared->pid, t->shared->tid, number, &s->held) != 0)
-        SYS(tgkill, t->shared->pid, t->shared->tid, number);
-    if (t->shared->pid == 1) /* init can only be killed by a real fault */
+    if (t->pid == 1 || SYS(rt_tgsigqueueinfo, t->pid, t->tid, number, &s->held) != 0)
+        SYS(tgkill, t->pid, t->tid, number);
+    if (t->pid == 1) /* init can only be killed by a real fault */
         SYS(exit_group, 128 + number);
     arch_die(t, ~SIGNAL_BIT(number));
 }
@@ -70,8 +69,7 @@ void signals_deliver(struct thread *t) {
     if (s->is_fault && (!has_handler || (s->mask & SIGNAL_BIT(number))))
         die(t);
     if (!has_handler) {
-        if (action.handler == (uint64_t)SIG_DFL && signal_kills_by_default(number) &&
-            t->shared->pid != 1)
+        if (action.handler == (uint64_t)SIG_DFL && signal_kills_by_default(number) && t->pid != 1)
             die(t);
         release_held(t, s->mask, true);
         return;

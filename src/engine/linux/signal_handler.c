@@ -4,6 +4,7 @@
  * in the middle of a call's bookkeeping say, the handler has the CPU step
  * to the next such place, which is a few instructions away. */
 #include "engine/linux/signals.h"
+#include "engine/runtime/channel.h"
 
 #include "engine/count/calls.h"
 #include "engine/count/timing.h"
@@ -69,13 +70,19 @@ static void seek_attention(struct thread *t, struct machine_context *context) {
     arch_interrupt_sigreturn(context);
 }
 
-static _Noreturn void fail_in_handler(const char *what, const siginfo_t *info, uint64_t pc) {
-    char sentence[200];
+static _Noreturn void fail_in_handler(enum process_ending ending, const siginfo_t *info,
+                                      uint64_t pc) {
+    const char *what =
+        ending == ENDING_REFUSED
+            ? "The program single-steps or watches itself, which the profiler cannot run"
+            : "The profiler's own code failed; unless the program wrote through a stray pointer, "
+              "please report this";
+    char sentence[256];
     text_format(sentence, sizeof sentence, "%s (signal %d at 0x%lx, for address 0x%lx).", what,
                 info->si_signo, pc, (uint64_t)info->si_addr);
     if (code_cache_holds(pc))
         lock_take(&engine.lock);
-    engine_fail(sentence);
+    channel_fail(sentence, ending);
 }
 
 static void on_code_cache_fault(struct thread *t, siginfo_t *info,
@@ -88,11 +95,10 @@ static void on_code_cache_fault(struct thread *t, siginfo_t *info,
         return;
     }
     if (info->si_signo == SIGTRAP)
-        fail_in_handler("The program single-steps or watches itself, which the profiler cannot run",
-                        info, pc);
+        fail_in_handler(ENDING_REFUSED, info, pc);
     struct code_cache_position position = code_cache_position_of(pc);
     if (!position.fragment)
-        fail_in_handler("The profiler's own code failed; please report this", info, pc);
+        fail_in_handler(ENDING_FAULT, info, pc);
     if (arch_check_has_faulted(context, &position))
         return; /* the code is gone, or cannot be read as it was: it is stale */
     if ((uint64_t)info->si_addr == pc)
@@ -117,7 +123,7 @@ static void on_fault(struct thread *t, siginfo_t *info, struct machine_context *
     } else if (code_cache_holds(*pc)) {
         on_code_cache_fault(t, info, context);
     } else {
-        fail_in_handler("The profiler's own code failed; please report this", info, *pc);
+        fail_in_handler(ENDING_FAULT, info, *pc);
     }
 }
 

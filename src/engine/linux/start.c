@@ -92,7 +92,7 @@ static void configure(const struct initial_stack *stack) {
     engine.path_width =
         events_count(engine.config.events & EVENTS_STATIC) + (engine.config.dump_every_blocks != 0);
     engine.frame_size = frame_size(&engine.config);
-    engine.is_instrumenting = process->instrument;
+    engine.is_instrumenting = channel_wants_instrumenting();
     engine.address_limit = MIN(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA));
     engine.stack_limit = align_up(MIN(soft_limit(RLIMIT_STACK), LARGEST_STACK), page_size);
     engine.pid = (uint32_t)SYS(getpid);

@@ -5,14 +5,17 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { LIVENESS_CHECK_MS = 100, STATUS_ENGINE_FAILED = 125 };
+enum { LIVENESS_CHECK_MS = 100, PASSES_UNTIL_FORGOTTEN = 3, STATUS_ENGINE_FAILED = 125 };
 
-struct session *session;
+const struct session *session;
 struct process_block *process;
 
-static uint64_t head;         /* with the record being written */
-static uint64_t room_until;   /* the ring is known to be free up to here */
-static uint64_t next_wake_at; /* the recorder is woken each half ring */
+static struct session_desk *desk;
+static bool is_forgotten; /* the recorder does not know of this ring */
+static uint64_t committed, tail;
+static struct record open_header; /* of the record being written */
+static uint64_t head;             /* with the record being written */
+static uint64_t next_wake_at;     /* the recorder is woken each half ring */
 
 static void *map_file(void *address, int fd, uint64_t offset, size_t size) {
     return (void *)SYS(mmap, address, size, PROT_READ | PROT_WRITE,
@@ -20,27 +23,35 @@ static void *map_file(void *address, int fd, uint64_t offset, size_t size) {
 }
 
 bool channel_open(int fd, uint64_t block) {
-    struct session *mapped = map_file(pages_map(page_size), fd, 0, page_size);
+    const struct session *mapped =
+        (void *)SYS(mmap, NULL, page_size, PROT_READ, MAP_SHARED, fd, SESSION_OFFSET);
     if (is_error((long)mapped) || mapped->magic != SESSION_MAGIC)
         return false;
     session = mapped;
+    desk = map_file(pages_map(page_size), fd, 0, page_size);
+    if (is_error((long)desk))
+        return false;
     process = channel_map(NULL, block, 0, sizeof *process);
     return true;
 }
 
+static uint64_t now_ns(void) {
+    return clock_ns(CLOCK_MONOTONIC);
+}
+
 uint64_t channel_take_block(void) {
-    return atomic_fetch_add(&session->next_block, 1);
+    return session_next_block(desk, now_ns);
 }
 
 void *channel_try_to_map(void *address, uint64_t block, uint64_t offset, size_t size) {
-    /* A copy of the session's mapping, moved to another offset, works even after the program has
+    /* A copy of the desk's mapping, moved to another offset, works even after the program has
      * changed its user or its root, or has used up its descriptors. */
     size = align_up(size, page_size);
     offset += block * BLOCK_SIZE;
     address = address ? address : pages_try_to_map(size);
     if (!address)
         return NULL;
-    if (!is_error(SYS(mremap, session, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, address)) &&
+    if (!is_error(SYS(mremap, desk, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, address)) &&
         SYS(remap_file_pages, address, size, 0, offset / page_size, MAP_NONBLOCK) == 0) {
         SYS(madvise, address, size, MADV_DONTDUMP); /* a core file would fill the holes */
         return address;
@@ -58,9 +69,14 @@ void *channel_map(void *address, uint64_t block, uint64_t offset, size_t size) {
     return mapped;
 }
 
+bool channel_wants_instrumenting(void) {
+    uint32_t wish = process->instrument;
+    return wish == INSTRUMENT_ON || (wish != INSTRUMENT_OFF && engine.is_instrumenting);
+}
+
 struct process_block *channel_map_process(uint64_t block) {
     struct process_block *mapped = channel_map(NULL, block, 0, sizeof *mapped);
-    mapped->instrument = process->instrument;
+    mapped->instrument = channel_wants_instrumenting() ? INSTRUMENT_ON : INSTRUMENT_OFF;
     return mapped;
 }
 
@@ -71,7 +87,7 @@ void channel_unmap_process(struct process_block *block) {
 void channel_adopt(struct process_block *block) {
     channel_unmap_process(process);
     process = block;
-    head = room_until = next_wake_at = 0;
+    head = committed = tail = next_wake_at = 0;
 }
 
 static void say(const char *sentence) {
@@ -80,43 +96,56 @@ static void say(const char *sentence) {
 }
 
 static bool recorder_is_gone(void) {
-    if (session->finished)
+    if (session->finished || is_forgotten)
         return true;
     if (!(session->recorder_life.word & FUTEX_OWNER_DIED))
         return false;
-    if (!atomic_exchange(&session->loss_was_told, 1))
+    if (!atomic_exchange(&desk->loss_was_told, 1))
         say("The recorder process died, so this run leaves no profile. The program goes on.");
     return true;
 }
 
 void channel_wake_recorder(void) {
     next_wake_at = head + RING_SIZE / 2;
-    session->doorbell++;
-    futex_wake(&session->doorbell);
+    desk->doorbell++;
+    futex_wake(&desk->doorbell);
 }
 
-static bool wait_for_tail(uint64_t wanted) {
+/* What the program has written over is put right by its owner, and so is only a reason to wait. */
+static bool is_read_up_to(uint64_t wanted, bool needs_reply) {
+    uint64_t told = number_decode(process->tail);
+    if (told > tail && told <= committed)
+        tail = told;
+    return tail >= wanted &&
+           (!needs_reply || process->reply.check == reply_check(&process->reply, wanted));
+}
+
+static bool wait_for_tail(uint64_t wanted, bool needs_reply) {
+    uint32_t first_pass = session->passes_since_loss;
     for (bool has_rung = false;; has_rung = true) {
-        uint32_t progress = process->progress;
-        if (process->tail >= wanted)
+        uint32_t progress = process->progress, passes = session->passes_since_loss - first_pass;
+        if (is_read_up_to(wanted, needs_reply))
             return true;
+        is_forgotten |= !tail && passes >= PASSES_UNTIL_FORGOTTEN;
         if (recorder_is_gone())
             return false;
+        process->head = number_encode(committed);
         if (!has_rung)
             channel_wake_recorder();
         futex_wait(&process->progress, progress, LIVENESS_CHECK_MS);
     }
 }
 
+static struct record *record_at(uint64_t position) {
+    return (struct record *)(process->ring + position % RING_SIZE);
+}
+
 static struct record *take_room(enum record_type type, size_t size) {
-    if (head + size > room_until) {
-        bool is_read = head + size <= RING_SIZE || wait_for_tail(head + size - RING_SIZE);
-        room_until = (is_read ? process->tail : head) + RING_SIZE;
-    }
-    struct record *record = (struct record *)(process->ring + head % RING_SIZE);
-    *record = (struct record){type, (uint32_t)size};
+    if (head + size > tail + RING_SIZE && !wait_for_tail(head + size - RING_SIZE, false))
+        tail = head;
+    open_header = (struct record){type, (uint32_t)size, 0};
     head += size;
-    return record;
+    return record_at(committed);
 }
 
 void *channel_begin(enum record_type type, size_t size) {
@@ -130,14 +159,18 @@ void *channel_begin(enum record_type type, size_t size) {
 }
 
 void channel_commit(void) {
-    atomic_store_explicit(&process->head, head, memory_order_release);
+    struct record *record = record_at(committed);
+    open_header.check = record_check(&open_header, record + 1, committed);
+    *record = open_header;
+    committed = head;
+    atomic_store_explicit(&process->head, number_encode(head), memory_order_release);
     if (head >= next_wake_at + RING_SIZE / 4)
         channel_wake_recorder();
 }
 
 bool channel_request(void) {
     channel_commit();
-    return wait_for_tail(head);
+    return wait_for_tail(head, true);
 }
 
 static void send_warning(const char *sentence, bool is_fatal) {
@@ -152,24 +185,29 @@ void channel_warn(const char *sentence) {
     send_warning(sentence, false);
 }
 
-void channel_end(int status, int signal) {
+void channel_end(int status, int signal, enum process_ending ending) {
     struct record_end *record = channel_begin(RECORD_END, sizeof *record);
     record->status = status;
     record->signal = signal;
+    record->ending = ending;
     record->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     channel_request();
 }
 
-void engine_fail(const char *sentence) {
+void channel_fail(const char *sentence, enum process_ending ending) {
     if (process && !recorder_is_gone()) {
-        head = process->head; /* a record may be half written */
+        head = committed; /* a record may be half written */
         send_warning(sentence, true);
-        channel_end(STATUS_ENGINE_FAILED, 0);
+        channel_end(STATUS_ENGINE_FAILED, 0, ending);
     } else {
         say(sentence);
     }
     for (;;)
         SYS(exit_group, STATUS_ENGINE_FAILED);
+}
+
+void engine_fail(const char *sentence) {
+    channel_fail(sentence, ENDING_REFUSED);
 }
 
 uint32_t channel_pack_arguments(char *to, size_t size, uint64_t list) {

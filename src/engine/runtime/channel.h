@@ -4,7 +4,7 @@
 
 #include "engine/runtime/engine.h"
 
-extern struct session *session;
+extern const struct session *session;
 extern struct process_block *process;
 
 /* Maps the session and this image's block. The descriptor may then be closed. */
@@ -14,13 +14,15 @@ uint64_t channel_take_block(void);
 void *channel_map(void *address, uint64_t block, uint64_t offset, size_t size);
 /* The same, but NULL rather than fatal if it fails. */
 void *channel_try_to_map(void *address, uint64_t block, uint64_t offset, size_t size);
+bool channel_wants_instrumenting(void);
 /* A new image's block, with `instrument` handed on. */
 struct process_block *channel_map_process(uint64_t block);
 void channel_unmap_process(struct process_block *block);
 /* In a forked child: goes on in the child's own ring. */
 void channel_adopt(struct process_block *block);
 
-/* Room for one record, with its header filled in. Finish with one of the two calls below. */
+/* Room for one record, whose header is not the caller's to fill. Finish with one of the two calls
+ * below. */
 void *channel_begin(enum record_type type, size_t size);
 void channel_commit(void);
 /* Waits for the answer; false if there is no recorder to give one. */
@@ -30,7 +32,9 @@ void channel_wake_recorder(void);
 /* Adds a sentence to the profile's warnings. */
 void channel_warn(const char *sentence);
 /* Sends RECORD_END and waits until the profile is whole. */
-void channel_end(int status, int signal);
+void channel_end(int status, int signal, enum process_ending ending);
+/* engine_fail(), for any ending. */
+_Noreturn void channel_fail(const char *sentence, enum process_ending ending);
 
 enum { MAX_ARGUMENTS_SIZE = 32 * KIB };
 /* Copies the strings of a NULL-ended list in the program's memory, each with its NUL, as far as

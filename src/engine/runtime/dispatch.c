@@ -69,12 +69,23 @@ static void resume_at(struct thread *t, const uint8_t *code, unsigned mode) {
     lock_release(&engine.lock);
 }
 
+/* The program may have set any of the bits, and one that nobody takes would keep the thread from
+ * its system calls. A real signal can come at any moment. */
+static void drop_stray_attention(struct thread *t) {
+    const uint32_t harmless = ATTENTION_CONTROL | ATTENTION_STOP;
+    if (t->shared->attention & ~harmless)
+        atomic_fetch_and(&t->shared->attention, harmless);
+    if (t->signals.is_held)
+        t->shared->attention |= ATTENTION_SIGNAL;
+}
+
 /* The thread is between two instructions, with its counts exact. */
 static void run_on(struct thread *t) {
     const uint8_t *code = NULL;
     paths_check_blocks(t);
     while (!code) {
         invariants_check(t);
+        drop_stray_attention(t);
         if (take_attention(t, ATTENTION_STOP))
             world_park(t);
         else if (take_attention(t, ATTENTION_CONTROL))

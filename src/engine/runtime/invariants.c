@@ -55,7 +55,7 @@ void invariants_check(const struct thread *t) {
         return;
     ENGINE_ASSERT(engine.lock.state != 0);
     ENGINE_ASSERT(t == arch_current_thread() && t->cpu == t->view->cpu && t->cpu->self == t);
-    ENGINE_ASSERT(t->shared->state == THREAD_RUNNING);
+    ENGINE_ASSERT(t->state == THREAD_RUNNING);
     ENGINE_ASSERT(t->shared->is_collecting == thread_is_counted(t));
     ENGINE_ASSERT(!has_contexts() || thread_view_block(t)->entry_words == t->view->contexts.end);
     check_frames(t);

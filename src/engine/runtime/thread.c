@@ -61,7 +61,7 @@ struct thread *thread_create(void) {
     t->block = channel_take_block();
     t->shared = channel_map(t->cpu + 1, t->block, 0, view_size() - private_size());
     t->shared->is_collecting = true;
-    t->shared->state = THREAD_PARKED;
+    thread_set_state(t, THREAD_PARKED);
     simulation_map_view(t);
     contexts_start(t);
     calls_start(t);
@@ -72,12 +72,13 @@ void thread_begin_record(enum record_type type, const struct thread *t) {
     struct record_thread *record = channel_begin(type, sizeof *record);
     record->block = t->block;
     record->pid = engine.pid;
+    record->number = t->number;
 }
 
 void thread_announce(struct thread *t, bool is_borrower) {
-    t->shared->number = is_borrower ? 0 : ++engine.threads_started;
-    t->shared->lifetimes = 1;
-    t->is_reusable = is_borrower || t->shared->number > engine.config.separate_threads;
+    t->number = is_borrower ? 0 : ++engine.threads_started;
+    t->shared->lifetimes = t->lifetimes = 1;
+    t->is_reusable = is_borrower || t->number > engine.config.separate_threads;
     t->next = engine.threads;
     engine.threads = t;
     engine.threads_alive += !is_borrower;
@@ -110,11 +111,11 @@ static void unmap_gone_threads(void) {
 struct thread *thread_obtain(bool is_borrower) {
     unmap_gone_threads();
     for (struct thread *t = engine.threads; t; t = t->next) {
-        if (!t->is_gone || (t->shared->number == 0) != is_borrower)
+        if (!t->is_gone || (t->number == 0) != is_borrower)
             continue;
         t->is_gone = false;
-        t->shared->state = THREAD_PARKED;
-        t->shared->lifetimes++;
+        thread_set_state(t, THREAD_PARKED);
+        t->lifetimes++;
         engine.threads_alive += !is_borrower;
         return t;
     }
@@ -128,10 +129,10 @@ void thread_begin(struct thread *t) {
     stack_t stack = {.ss_sp = (char *)t - STACKS_SIZE, .ss_size = SIGNAL_STACK_SIZE};
     t->signals.engine_stack = stack;
     SYS(sigaltstack, &stack);
-    t->shared->pid = (uint32_t)SYS(getpid);
-    t->shared->tid = (uint32_t)SYS(gettid);
+    t->pid = (uint32_t)SYS(getpid);
+    t->shared->tid = t->tid = (uint32_t)SYS(gettid);
     t->shared->attention |= ATTENTION_CONTROL | ATTENTION_STOP;
-    t->shared->state = THREAD_RUNNING;
+    thread_set_state(t, THREAD_RUNNING);
     arch_begin_thread(t);
     simulation_begin(t);
     timing_start(t);
@@ -143,7 +144,7 @@ void thread_note_name(struct thread *t) {
         return;
     }
     char path[48], name[sizeof t->shared->name] = {0};
-    text_format(path, sizeof path, "/proc/self/task/%u/comm", t->shared->tid);
+    text_format(path, sizeof path, "/proc/self/task/%u/comm", t->tid);
     long fd = file_open(path, O_RDONLY | O_CLOEXEC), length = SYS(read, fd, name, sizeof name);
     SYS(close, fd);
     if (length > 0) {
@@ -154,8 +155,8 @@ void thread_note_name(struct thread *t) {
 
 void thread_end(struct thread *t) {
     calls_leave_all(t);
-    engine.threads_alive -= t->shared->number != 0;
-    t->shared->state = THREAD_DEAD;
+    engine.threads_alive -= t->number != 0;
+    thread_set_state(t, THREAD_DEAD);
     if (t->is_reusable)
         return;
     struct thread **link = &engine.threads;
@@ -193,6 +194,7 @@ void thread_clear_counters(struct thread *t) {
         if (SYS(madvise, thread_counters(t), size,
                 view == VIEW_COUNTED ? MADV_REMOVE : MADV_DONTNEED))
             memset(thread_counters(t), 0, size);
+        thread_view_block(t)->slow_calls = 0;
         contexts_start(t);
     }
     enter_view(t, current);

@@ -54,6 +54,10 @@ struct thread {
     struct cpu *cpu; /* of the current view */
     uint64_t block;
     struct thread *next;
+    enum thread_state state;
+    uint32_t pid, tid, number, lifetimes; /* as in its records and its block */
+    bool is_unbalanced;
+    bool was_killed; /* while it ran, so that its clock is behind its counters */
 
     uint8_t *frames; /* the shadow stack, with a guard page after it */
     size_t frames_size;
@@ -109,7 +113,20 @@ static inline uint8_t *thread_active_bytes(const struct thread *t) {
 
 /* False in a child that only borrows this address space, as after vfork. */
 static inline bool thread_is_own(const struct thread *t) {
-    return t->shared->pid == engine.pid;
+    return t->pid == engine.pid;
+}
+
+static inline void thread_seal(struct thread *t, enum thread_seal seal) {
+    t->shared->instructions =
+        thread_is_counted(t) ? t->cpu->clock - t->shared->clock_offset : t->counted_clock;
+    t->shared->lifetimes = t->lifetimes;
+    t->shared->is_unbalanced = t->is_unbalanced;
+    atomic_store_explicit(&t->shared->seal, t->was_killed ? SEAL_OPEN : seal, memory_order_release);
+}
+
+static inline void thread_set_state(struct thread *t, enum thread_state state) {
+    t->shared->state = t->state = state;
+    thread_seal(t, state == THREAD_IN_SYSCALL || state == THREAD_DEAD ? SEAL_RESTING : SEAL_OPEN);
 }
 
 /* Sets engine.room. */

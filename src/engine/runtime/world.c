@@ -8,13 +8,13 @@ static _Atomic uint32_t resumptions;
 
 static void poke(const struct thread *t) {
     siginfo_t info = {.si_signo = SIGSEGV, .si_errno = POKE_MARK, .si_code = SI_QUEUE};
-    SYS(rt_tgsigqueueinfo, t->shared->pid, t->shared->tid, SIGSEGV, &info);
+    SYS(rt_tgsigqueueinfo, t->pid, t->tid, SIGSEGV, &info);
 }
 
 void world_park(struct thread *t) {
     while (engine.stopper && engine.stopper != t) {
         uint32_t seen = resumptions;
-        t->shared->state = THREAD_PARKED;
+        thread_set_state(t, THREAD_PARKED);
         lock_release(&engine.lock);
         uint64_t rested = timing_rest(t);
         futex_wait(&resumptions, seen, 0);
@@ -25,7 +25,7 @@ void world_park(struct thread *t) {
 
 static bool others_run(const struct thread *t) {
     for (const struct thread *other = engine.threads; other; other = other->next)
-        if (other != t && other->shared->state == THREAD_RUNNING)
+        if (other != t && other->state == THREAD_RUNNING)
             return true;
     return false;
 }
@@ -43,7 +43,7 @@ static void stop(struct thread *t, uint32_t patience) {
         if (other == t)
             continue;
         other->shared->attention |= ATTENTION_STOP;
-        if (other->shared->state == THREAD_RUNNING)
+        if (other->state == THREAD_RUNNING)
             poke(other);
     }
     for (uint32_t round = 0; round < patience && others_run(t); round++) {
@@ -54,6 +54,9 @@ static void stop(struct thread *t, uint32_t patience) {
             SYS(nanosleep, (&(struct timespec){0, 50000}));
         lock_take(&engine.lock);
     }
+    for (struct thread *each = engine.threads; each; each = each->next)
+        if (each == t || each->state != THREAD_RUNNING)
+            thread_seal(each, SEAL_STOPPED);
 }
 
 void world_stop(struct thread *t) {
@@ -66,6 +69,8 @@ bool world_stop_for_good(struct thread *t) {
 }
 
 void world_resume(void) {
+    for (struct thread *each = engine.threads; each; each = each->next)
+        thread_set_state(each, each->state);
     engine.stopper = NULL;
     resumptions++;
     if (engine.threads->next)
@@ -73,11 +78,11 @@ void world_resume(void) {
 }
 
 void world_leave(struct thread *t) {
-    t->shared->state = THREAD_IN_SYSCALL;
+    thread_set_state(t, THREAD_IN_SYSCALL);
     lock_release(&engine.lock);
 }
 
 void world_return(struct thread *t) {
     lock_take(&engine.lock);
-    t->shared->state = THREAD_RUNNING;
+    thread_set_state(t, THREAD_RUNNING);
 }

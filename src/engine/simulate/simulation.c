@@ -20,7 +20,7 @@ static struct cache_tables *cache_tables_of(const struct thread *t) {
 }
 
 static struct cache_model *create_caches(const struct thread *t) {
-    return cache_model_create(cache_tables_of(t), t->shared->number == 1);
+    return cache_model_create(cache_tables_of(t), t->number == 1);
 }
 
 static void empty(struct thread *t) {
@@ -32,7 +32,7 @@ static void empty(struct thread *t) {
 }
 
 void simulation_begin(struct thread *t) {
-    if (t->shared->lifetimes > 1)
+    if (t->lifetimes > 1)
         empty(t);
     else if (t->caches)
         cache_model_move_tables(t->caches, cache_tables_of(t));

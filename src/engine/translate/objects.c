@@ -2,6 +2,7 @@
 
 #include "engine/runtime/channel.h"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -37,6 +38,8 @@ static void map_ranges(struct mapped_object *object) {
     size_t size = object->range_count * sizeof(struct function_range);
     object->ranges =
         object->table_block ? channel_map(NULL, object->table_block, 0, size) : &one_filler;
+    if (object->table_block) /* every process of the run depends on it */
+        SYS(mprotect, object->ranges, size, PROT_READ);
 }
 
 static bool request(const struct file_mapping *mapping, int fd) {

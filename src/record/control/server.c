@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "process/proc.h"
 #include "record/control/control.h"
-#include "record/session/process.h"
+#include "record/session/threads.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -60,7 +60,7 @@ static void put_costs(struct buffer *out, const int64_t *costs, size_t count) {
 static void put_process(const struct recorder *r, const struct process *p, struct buffer *out) {
     buffer_printf(out, "process\t%d", p->pid);
     put_field(out, p->command);
-    buffer_printf(out, "\t%d", p->shared->instrument != 0);
+    buffer_printf(out, "\t%d", p->ring.shared->instrument != INSTRUMENT_OFF);
     for (int event = 0; event < EVENT_KINDS; event++)
         if (r->recording->engine.events >> event & 1)
             buffer_printf(out, "%c%s", event ? ' ' : '\t', event_name(event));
@@ -105,9 +105,9 @@ static void put_status(struct recorder *r, struct process *p, bool with_stacks,
     for (size_t i = 0; i < p->threads.count; i++) {
         process_harvest_thread(r, p, &p->threads.items[i], false);
         const struct thread_block *header = &r->snapshot.thread;
-        if (!header->number || header->state == THREAD_DEAD)
+        if (!p->threads.items[i].number || header->state == THREAD_DEAD)
             continue;
-        buffer_printf(out, "thread\t%u\t%u", header->number, header->tid);
+        buffer_printf(out, "thread\t%u\t%u", p->threads.items[i].number, header->tid);
         put_field(out, proc_name((pid_t)header->tid).text);
         put_costs(out, p->threads.items[i].totals, r->columns);
         if (with_stacks)
@@ -115,14 +115,16 @@ static void put_status(struct recorder *r, struct process *p, bool with_stacks,
     }
 }
 
-static void poke(const struct recorder *r, const struct recorded_thread *thread) {
+/* Whatever the block says, the kernel gives the signal only to a thread of that process. */
+static void poke(const struct recorder *r, const struct process *p,
+                 const struct recorded_thread *thread) {
     struct thread_block *shared = session_map(&r->file, thread->block, sizeof *shared);
     if (!shared)
         return;
     atomic_fetch_or(&shared->attention, ATTENTION_CONTROL);
     siginfo_t info = {.si_signo = SIGSEGV, .si_code = SI_QUEUE, .si_errno = POKE_MARK};
     if (atomic_load(&shared->state) == THREAD_RUNNING && shared->tid)
-        syscall(SYS_rt_tgsigqueueinfo, shared->pid, shared->tid, SIGSEGV, &info);
+        syscall(SYS_rt_tgsigqueueinfo, p->watched_pid, shared->tid, SIGSEGV, &info);
     munmap(shared, sizeof *shared);
 }
 
@@ -137,11 +139,12 @@ static void act(struct recorder *r, struct process *p, enum control_verb verb, c
     } else if (verb == CONTROL_ZERO) {
         process_end_part(r, p, NULL, 0);
     } else if (verb == CONTROL_ON || verb == CONTROL_OFF) {
-        atomic_store(&p->shared->instrument, verb == CONTROL_ON);
+        atomic_store(&p->ring.shared->instrument,
+                     verb == CONTROL_ON ? INSTRUMENT_ON : INSTRUMENT_OFF);
         for (size_t i = 0; i < p->threads.count; i++)
-            poke(r, &p->threads.items[i]);
+            poke(r, p, &p->threads.items[i]);
     } else if (verb == CONTROL_KILL) {
-        kill(p->pid, SIGKILL);
+        kill(p->watched_pid, SIGKILL);
     }
 }
 

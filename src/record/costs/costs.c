@@ -13,6 +13,7 @@ void cost_tables_free(struct cost_tables *tables) {
     for (int kind = 0; kind < COST_TABLES; kind++)
         table_free(&tables->of[kind]);
     context_tree_free(&tables->contexts);
+    tables->is_rough = false;
 }
 
 size_t cost_tables_rows(const struct cost_tables *tables) {
@@ -66,6 +67,7 @@ uint32_t row_index_add_row(struct row_index *rows, enum cost_table kind, uint32_
 
 void cost_tables_move(struct cost_tables *into, struct cost_tables *from, struct row_index *rows,
                       size_t context_limit) {
+    into->is_rough = from->is_rough |= into->is_rough;
     if (!cost_tables_rows(from))
         return;
     if (!cost_tables_rows(into)) {

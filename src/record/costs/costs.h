@@ -14,6 +14,7 @@ enum cost_table {
 struct cost_tables {
     struct table of[COST_TABLES]; /* the keys are uint32_t */
     struct context_tree contexts;
+    bool is_rough; /* some counts need not balance; see balance.h */
 };
 
 struct cost_tables cost_tables_make(size_t columns);

@@ -2,6 +2,7 @@
 #include "record/session/recorder.h"
 
 #include "base/text.h"
+#include "record/costs/balance.h"
 
 static void add_events(struct profile *p, const struct engine_config *config) {
     for (int event = 0; event < EVENT_KINDS; event++) {
@@ -43,6 +44,8 @@ struct profile *recorder_open_profile(struct recorder *r) {
 }
 
 void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id unit) {
+    if (!tables->is_rough && !harvest_renames(&r->harvester))
+        r->unbalanced_columns |= costs_find_imbalance(tables, &r->index);
     cost_tables_publish(tables, unit, &r->index, r->symbolizer, &r->harvester.rows,
                         r->recording->context_limit);
 }
@@ -92,11 +95,63 @@ static void clamp_arcs(struct profile *p) {
     }
 }
 
+/* Whatever the program wrote over its counters, the profile must be one that can be saved and read.
+ */
+static void drop_impossible_costs(struct profile *p) {
+    struct table *tables[] = {&p->self, &p->arcs, &p->jumps, &p->stack_self, &p->stack_calls};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        int64_t *values = tables[i]->values,
+                cap = INCLUSIVE_OVERFLOW / (int64_t)MAX(tables[i]->count, 1);
+        for (size_t at = 0; at < tables[i]->count * tables[i]->width; at++)
+            values[at] = values[at] < 0 || values[at] >= cap ? 0 : values[at];
+    }
+    p->overflowed = false;
+}
+
+static void mark_all_estimated(struct profile *p) {
+    for (size_t column = 0; column < p->event_count; column++)
+        p->events[column].self = p->events[column].inclusive = ACCURACY_ESTIMATED;
+    profile_warn(
+        p, "The counts fail their checks, as they do when a program writes over the profiler's "
+           "memory, so all figures are only estimates, call counts too; AddressSanitizer can find "
+           "such a write.");
+}
+
+/* The engine's clock has vouched for the self costs of instructions, but not for those of others.
+ */
+static void mark_unbalanced_estimated(struct profile *p, uint32_t columns) {
+    struct buffer names = {0};
+    for (size_t column = 0; column < p->event_count; column++) {
+        if (!(columns >> column & 1))
+            continue;
+        struct event *event = &p->events[column];
+        event->inclusive = ACCURACY_ESTIMATED;
+        event->self = column ? ACCURACY_ESTIMATED : event->self;
+        buffer_printf(&names, "%s%s", names.count ? ", " : "", profile_text(p, event->name));
+    }
+    profile_warn(p,
+                 "The costs of calls fail their checks against those of the functions (in %s), as "
+                 "they do when a program "
+                 "writes over the profiler's memory, so they are only estimates.",
+                 buffer_text(&names));
+    buffer_free(&names);
+}
+
 bool recorder_close_profile(struct recorder *r, struct error *err) {
     struct profile *p = symbolizer_settle(r->symbolizer);
+    if (r->has_damaged_counts || r->unbalanced_columns)
+        drop_impossible_costs(p);
     clamp_arcs(p);
-    if (!profile_finish(p, "the recording", err))
-        return false;
+    if (!profile_finish(p, "the recording", err)) {
+        r->has_damaged_counts = true;
+        drop_impossible_costs(p);
+        if (!profile_finish(p, "the recording", err))
+            return false;
+    }
+    if (r->has_damaged_counts)
+        mark_all_estimated(p);
+    else if (r->unbalanced_columns)
+        mark_unbalanced_estimated(p, r->unbalanced_columns);
     warn_of_unsettled(p, r->recording->context_limit);
     return true;
 }

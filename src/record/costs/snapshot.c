@@ -58,19 +58,21 @@ static bool admit_entry(struct snapshot *s, const struct code *code, uint32_t id
     if (!counter->arc)
         entry->context = 0;
     s->is_entry.items[id] = true;
-    s->is_damaged =
-        !entry->key.ordinal || entry->width != counter->width ||
-        id + entry->width > s->entries.count || !is_context(s, entry->parent, id - 1) ||
-        (counter->arc && (entry->context == ROOT_ENTRY || !is_context(s, entry->context, id)));
-    s->is_entry.items[id] = !s->is_damaged;
-    return !s->is_damaged;
+    bool is_sound =
+        entry->key.ordinal && entry->width == counter->width &&
+        id + entry->width <= s->entries.count && is_context(s, entry->parent, id - 1) &&
+        (!counter->arc || (entry->context != ROOT_ENTRY && is_context(s, entry->context, id)));
+    s->is_entry.items[id] = is_sound;
+    s->is_damaged |= !is_sound;
+    return is_sound;
 }
 
 static void read_entries(struct snapshot *s, const struct snapshot_source *from) {
-    size_t count = s->thread.entry_words;
+    size_t count = from->config->contexts == CONTEXTS_NONE ? 0 : s->thread.entry_words;
     s->entries.count = s->is_entry.count = 0;
-    s->is_damaged = count > MOST_ENTRY_WORDS;
-    if (s->is_damaged || count < ENTRY_HEADER_WORDS || s->thread.epoch == from->flushed->epoch)
+    s->is_damaged |= count > MOST_ENTRY_WORDS;
+    if (count > MOST_ENTRY_WORDS || count < ENTRY_HEADER_WORDS ||
+        s->thread.epoch == from->flushed->epoch)
         return;
     VEC_RESERVE(&s->entries, count);
     VEC_RESERVE(&s->is_entry, count);
@@ -102,10 +104,35 @@ static void add_entries(const struct snapshot *s, const struct code *code, int64
     }
 }
 
+static void read_header(struct snapshot *s, const struct snapshot_source *from) {
+    struct thread_block *thread = &s->thread;
+    session_read(from->file, from->block, 0, thread, sizeof *thread);
+    uint32_t seal = thread->seal;
+    s->is_exact = seal == SEAL_STOPPED ? from->is_stopped : seal == SEAL_RESTING && from->has_ended;
+    s->is_damaged = (seal != SEAL_OPEN && seal != SEAL_RESTING && seal != SEAL_STOPPED) ||
+                    (thread->is_collecting | thread->is_unbalanced) > 1 ||
+                    thread->profiler_ns > (uint64_t)from->largest_count;
+    if (s->is_damaged)
+        thread->lifetimes = thread->profiler_ns = 0;
+}
+
+/* Sets those to zero that no run so short can have reached. Only a call's costs can be any larger.
+ */
+static void bound_counters(struct snapshot *s, const struct snapshot_source *from,
+                           const struct path_edge *edge, int64_t *counters) {
+    size_t count = edge->kind == EDGE_COST ? events_count(edge->detail) : 1;
+    for (size_t i = 0; i < count; i++) {
+        if (counters[i] > from->largest_count || counters[i] < -from->largest_count) {
+            counters[i] = 0;
+            s->is_damaged = true;
+        }
+    }
+}
+
 static void read_block(struct snapshot *s, const struct snapshot_source *from) {
     s->frame_words = frame_size(from->config) / 8;
     read_frames(s, from);
-    session_read(from->file, from->block, 0, &s->thread, sizeof s->thread);
+    read_header(s, from);
     s->counters.count = from->code->counter_count;
     VEC_RESERVE(&s->counters, s->counters.count);
     session_read(from->file, from->block, THREAD_COUNTERS, s->counters.items,
@@ -145,6 +172,8 @@ static void count_open_calls(struct snapshot *s, const struct code *code) {
         const int64_t one = 1;
         open->counter = code_arc(code, open->call)->counter;
         add_saturating(s->counters.items + open->counter + ARC_COUNTER_CALLS, &one, 1);
+        if (!code_arc(code, open->call)->landing)
+            add_saturating(&s->thread.slow_calls, &one, 1);
         uint32_t id = frame_at(s, i)->entry;
         if (id < snapshot_first_entry() || id >= s->entries.count || !s->is_entry.items[id] ||
             code_context_counter(code, snapshot_entry(s, id)->key.ordinal)->counter !=
@@ -155,25 +184,37 @@ static void count_open_calls(struct snapshot *s, const struct code *code) {
     }
 }
 
-static uint64_t count_instructions(const struct snapshot *s, const struct code *code) {
-    uint64_t sum = 0;
+struct counter_totals {
+    uint64_t instructions, slow_calls;
+};
+
+/* Also bounds the counters. */
+static struct counter_totals add_up(struct snapshot *s, const struct snapshot_source *from) {
+    const struct code *code = from->code;
+    struct counter_totals sum = {0};
     for (size_t id = 0; id < LAYER_END(code->edges); id++) {
         const struct path_edge *edge = code_edge(code, id);
         bool has_counter = edge->kind != EDGE_CHILD && edge->kind != EDGE_FOLDED;
+        if (has_counter)
+            bound_counters(s, from, edge, s->counters.items + edge->counter);
         uint64_t count = has_counter ? (uint64_t)s->counters.items[edge->counter] : 0;
         if (count && edge->kind != EDGE_COST)
-            sum += count * (code_fragment(code, edge->fragment)->lead + edge->executed);
+            sum.instructions +=
+                count * (code_fragment(code, edge->fragment)->lead + edge->executed);
         else if (count && edge->detail & 1U << EVENT_IR)
-            sum += count;
+            sum.instructions += count;
+        if (edge->kind == EDGE_CALL && !code_arc(code, edge->detail)->landing)
+            sum.slow_calls += count;
     }
     return sum;
 }
 
-static void cost_open_calls(struct snapshot *s, const struct snapshot_source *from) {
+static void cost_open_calls(struct snapshot *s, const struct snapshot_source *from,
+                            uint64_t instructions) {
     size_t clocked = events_count(from->config->events & EVENTS_CLOCKED);
     uint64_t totals[EVENT_KINDS];
     memcpy(totals, s->thread.totals, sizeof totals);
-    totals[0] = (uint64_t)s->thread.clock_offset + count_instructions(s, from->code);
+    totals[0] = (uint64_t)s->thread.clock_offset + instructions;
     for (size_t i = s->open.count; i--;) {
         struct frame *frame = frame_at(s, i);
         const struct open_call *open = &s->open.items[i];
@@ -203,15 +244,18 @@ void snapshot_take(struct snapshot *s, const struct snapshot_source *from) {
     add_saturating(s->counters.items, flushed->items, MIN(flushed->count, s->counters.count));
     add_entries(s, from->code, s->counters.items);
     identify_calls(s, from->code);
-    if (s->open.count && s->thread.is_collecting) {
+    if (s->thread.is_collecting)
         count_open_calls(s, from->code);
-        cost_open_calls(s, from);
-    }
+    struct counter_totals sum = add_up(s, from);
+    s->is_damaged |= s->is_exact && (sum.instructions != (uint64_t)s->thread.instructions ||
+                                     sum.slow_calls != (uint64_t)s->thread.slow_calls);
+    if (s->thread.is_collecting)
+        cost_open_calls(s, from, sum.instructions);
 }
 
 void snapshot_take_entries(struct snapshot *s, const struct snapshot_source *from) {
     s->open.count = 0;
-    session_read(from->file, from->block, 0, &s->thread, sizeof s->thread);
+    read_header(s, from);
     read_entries(s, from);
 }
 

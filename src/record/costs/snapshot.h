@@ -30,8 +30,11 @@ struct snapshot {
     /* The words of the context table. Each entry is known to refer only to earlier ones, and to
      * counters that the code describes. */
     count_list entries;
-    VEC(bool) is_entry;         /* by position */
-    bool is_damaged;            /* the table ended early, at an entry that made no sense */
+    VEC(bool) is_entry; /* by position */
+    bool is_exact;      /* the thread stood between two instructions */
+    /* The program has written over the block. What made no sense is left out, but the rest may be
+     * wrong too. */
+    bool is_damaged;
     VEC(struct open_call) open; /* outermost first */
 
     /* By open call, `frame_words` each. The starts have become costs so far; see snapshot_cost().
@@ -46,6 +49,8 @@ struct snapshot_source {
     const struct code *code;
     const struct engine_config *config;
     struct flushed_counts *flushed;
+    bool is_stopped, has_ended; /* see enum thread_seal */
+    int64_t largest_count;      /* of any event, in the time that the run has taken */
 };
 
 void snapshot_take(struct snapshot *s, const struct snapshot_source *from);

@@ -234,7 +234,7 @@ static bool describe_root(const struct launch *l, const struct session_file *fil
     if (!root)
         return error_set_cause(err, "cannot map the counters' memory file: %s", strerror(errno));
     snprintf(root->program, sizeof root->program, "%s", l->program);
-    root->instrument = instrument;
+    root->instrument = instrument ? INSTRUMENT_ON : INSTRUMENT_OFF;
     munmap(root, sizeof *root);
     return true;
 }

@@ -1,11 +1,14 @@
 #include "record/session/process.h"
 
 #include "base/descriptors.h"
+#include "base/text.h"
 #include "process/proc.h"
+#include "record/session/threads.h"
 
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -21,6 +24,18 @@ void process_warn(struct recorder *r, struct process *p, const char *format, ...
     r->client->warn(r, p, sentence, false);
 }
 
+void process_note_damage(struct recorder *r, struct process *p, enum damage damage,
+                         const char *part) {
+    r->has_damaged_counts |= damage == DAMAGE_COUNTS;
+    if (damage <= p->damage)
+        return;
+    p->damage = damage;
+    process_warn(
+        r, p, "Process %d (%s) wrote over the profiler's %s, probably through a stray pointer; %s.",
+        p->pid, p->program ? text_base_name(p->program) : "starting", part,
+        damage == DAMAGE_COUNTS ? "some of its counts are wrong or missing" : "no count was there");
+}
+
 struct process *process_add(struct recorder *r, struct process *parent, uint64_t block) {
     struct process_block *shared = session_map(&r->file, block, sizeof *shared);
     if (!shared) {
@@ -30,7 +45,7 @@ struct process *process_add(struct recorder *r, struct process *parent, uint64_t
         return NULL;
     }
     struct process *p = xmalloc(sizeof *p);
-    *p = (struct process){.part = 1, .pidfd = -1, .block = block, .shared = shared};
+    *p = (struct process){.part = 1, .pidfd = -1, .block = block, .ring.shared = shared};
     VEC_PUSH(&r->processes, p);
     return p;
 }
@@ -93,6 +108,23 @@ void process_set_pid(struct process *p, pid_t pid) {
         watch(p, pid);
 }
 
+bool process_find_wait_status(const struct process *p, int *wait_status) {
+    /* Linux 6.15 keeps it for a pidfd, even once the parent has taken it. */
+    enum { PIDFD_HAS_EXIT = 1 << 3 };
+    struct {
+        uint64_t mask;
+        uint32_t others[13];
+        int32_t exit_code;
+    } info = {.mask = PIDFD_HAS_EXIT};
+    if (!process_is_reachable(p))
+        return false;
+    if (proc_wait_status(p->watched_pid, wait_status))
+        return true;
+    bool is_kept = ioctl(p->pidfd, _IOWR(0xff, 11, info), &info) == 0 && info.mask & PIDFD_HAS_EXIT;
+    *wait_status = info.exit_code;
+    return is_kept;
+}
+
 bool process_has_left(const struct recorder *r, const struct process *p) {
     if (p->state != PROCESS_IN_EXEC || p->exec_is_followed || p->is_hidden ||
         monotonic_ns() - p->exec_ns < EXEC_PATIENCE_NS)
@@ -109,137 +141,21 @@ void process_note_cpu_time(struct process *p) {
     p->cpu_ns = MAX(p->cpu_ns, now);
 }
 
-struct recorded_thread *process_find_thread(struct process *p, uint64_t block) {
-    for (size_t i = p->threads.count; i--;)
-        if (p->threads.items[i].block == block)
-            return &p->threads.items[i];
-    return NULL;
-}
-
-static uint32_t thread_number(const struct recorder *r, const struct thread_block *thread) {
-    uint32_t number =
-        MAX(thread->number, 1); /* a vfork child's few instructions are the parent's */
-    return r->recording->separates_threads && number <= r->recording->engine.separate_threads
-               ? number
-               : 0;
-}
-
-static struct thread_costs *costs_of(const struct recorder *r, struct process *p, uint32_t number) {
-    size_t at = 0;
-    while (at < p->thread_costs.count && p->thread_costs.items[at].thread < number)
-        at++;
-    if (at == p->thread_costs.count || p->thread_costs.items[at].thread != number) {
-        VEC_RESERVE(&p->thread_costs, p->thread_costs.count + 1);
-        memmove(p->thread_costs.items + at + 1, p->thread_costs.items + at,
-                (p->thread_costs.count++ - at) * sizeof *p->thread_costs.items);
-        p->thread_costs.items[at] =
-            (struct thread_costs){.thread = number, .tables = cost_tables_make(r->columns)};
-    }
-    return &p->thread_costs.items[at];
-}
-
-static struct snapshot_source source_of(struct recorder *r, const struct process *p,
-                                        struct recorded_thread *thread) {
-    return (struct snapshot_source){&r->file, thread->block, p->code, &r->recording->engine,
-                                    &thread->seen.flushed};
-}
-
-static void take_snapshot(struct recorder *r, struct process *p, struct recorded_thread *thread) {
-    struct snapshot_source from = source_of(r, p, thread);
-    snapshot_take(&r->snapshot, &from);
-}
-
-enum harvest_kind { HARVEST_SO_FAR, HARVEST_LAST, HARVEST_FLUSH };
-
-static void harvest_snapshot(struct recorder *r, struct process *p, struct recorded_thread *thread,
-                             enum harvest_kind kind) {
-    struct snapshot *s = &r->snapshot;
-    struct snapshot_source from = source_of(r, p, thread);
-    struct thread_costs *costs = costs_of(r, p, thread_number(r, &s->thread));
-    if (s->thread.number && costs->thread && s->thread.name[0])
-        memcpy(costs->name, s->thread.name, sizeof s->thread.name);
-    bool moves_totals =
-        kind == HARVEST_FLUSH ? harvest_renames(&r->harvester) : kind != HARVEST_LAST;
-    int64_t before[EVENT_KINDS] = {0}, after[EVENT_KINDS] = {0};
-    if (moves_totals)
-        cost_tables_sum(&costs->tables, before);
-    if (kind == HARVEST_FLUSH)
-        harvest_flush(&r->harvester, s, &from, &thread->seen, &costs->tables);
-    else if (p->sum && !thread->seen.counters.count)
-        harvest_lazily(&r->harvester, s, p->code, p->sum);
-    else
-        harvest(&r->harvester, s, p->code, &thread->seen, kind == HARVEST_LAST, &costs->tables);
-    if (moves_totals)
-        cost_tables_sum(&costs->tables, after);
-    for (size_t i = 0; i < r->columns; i++)
-        thread->totals[i] += after[i] - before[i];
-}
-
-void process_flush_thread(struct recorder *r, struct process *p, struct recorded_thread *thread,
-                          void (*let_go)(struct process *p)) {
-    struct snapshot_source from = source_of(r, p, thread);
-    snapshot_take_entries(&r->snapshot, &from);
-    let_go(p);
-    harvest_snapshot(r, p, thread, HARVEST_FLUSH);
-}
-
-void process_harvest_thread(struct recorder *r, struct process *p, struct recorded_thread *thread,
-                            bool is_last) {
-    take_snapshot(r, p, thread);
-    harvest_snapshot(r, p, thread, is_last ? HARVEST_LAST : HARVEST_SO_FAR);
-}
-
-void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struct process *p)) {
-    for (size_t i = p->threads.count; i--;) {
-        take_snapshot(r, p, &p->threads.items[i]);
-        if (i == 0)
-            let_go(p);
-        harvest_snapshot(r, p, &p->threads.items[i], HARVEST_SO_FAR);
-        counters_seen_forget(&p->threads.items[i].seen, &r->snapshot);
-    }
-    p->code = code_recycle(p->code);
-}
-
-static void take_last_counts(struct recorder *r, struct process *p,
-                             struct recorded_thread *thread) {
-    process_harvest_thread(r, p, thread, true);
-    counters_seen_forget(&thread->seen, &r->snapshot);
-    const struct thread_block *header = &r->snapshot.thread;
-    r->profiler_ns += (int64_t)header->profiler_ns;
-    if (header->number > (p->predecessor ? 1 : 0))
-        r->thread_count += MAX(header->lifetimes, 1);
-}
-
-void process_close_thread(struct recorder *r, struct process *p, struct recorded_thread *thread) {
-    if (p->state < PROCESS_OVER)
-        take_last_counts(r, p, thread);
-    session_punch(&r->file, thread->block);
-    VEC_PUSH(&p->spent_blocks, thread->block);
-    p->threads.count--;
-    memmove(thread, thread + 1,
-            (size_t)(p->threads.items + p->threads.count - thread) * sizeof *thread);
-}
-
 static void discard_costs(struct process *p, const struct part *part) {
     for (size_t i = 0; i < p->thread_costs.count; i++)
         if (part_closes(part, &p->thread_costs.items[i]))
             cost_tables_free(&p->thread_costs.items[i].tables);
 }
 
-static uint32_t thread_number_of_block(const struct recorder *r, uint64_t block) {
-    struct thread_block header;
-    session_read(&r->file, block, 0, &header, sizeof header);
-    return thread_number(r, &header);
-}
-
 void process_end_part(struct recorder *r, struct process *p, struct part *part,
                       uint64_t thread_block) {
     struct part zeroing = {0}, *ended = part ? part : &zeroing;
-    ended->thread = thread_block ? thread_number_of_block(r, thread_block) : 0;
+    const struct recorded_thread *asker = process_find_thread(p, thread_block);
+    ended->thread = asker ? process_thread_number(r, asker) : 0;
     bool goes_on = ended->cause == PART_INTERRUPTED;
     for (size_t i = 0; i < p->threads.count; i++) {
         struct recorded_thread *thread = &p->threads.items[i];
-        if (ended->thread && thread_number_of_block(r, thread->block) != ended->thread)
+        if (ended->thread && process_thread_number(r, thread) != ended->thread)
             continue;
         process_harvest_thread(r, p, thread, false);
         if (!goes_on)
@@ -269,9 +185,11 @@ static void release_code(struct recorder *r, struct process *p) {
 void process_conclude(struct recorder *r, struct process *p, enum part_cause cause) {
     if (p->state != PROCESS_RUNNING && p->state != PROCESS_IN_EXEC)
         return;
+    /* An exec that took place has ended the threads where they were stopped. */
+    p->is_stopped |= p->state == PROCESS_IN_EXEC && (cause == PART_REPLACED || p->is_dead);
     p->sum = r->client->sum_for ? r->client->sum_for(r, p) : NULL;
     for (size_t i = 0; i < p->threads.count; i++)
-        take_last_counts(r, p, &p->threads.items[i]);
+        process_take_last_counts(r, p, &p->threads.items[i]);
     for (size_t i = 0; i < p->native_execs.count; i++)
         r->client->warn(r, p, p->native_execs.items[i].warning, false);
     if (p->generated)
@@ -291,7 +209,7 @@ void process_free(struct recorder *r, struct process *p) {
         session_punch(&r->file, p->threads.items[i].block);
     for (size_t i = 0; i < p->spent_blocks.count; i++)
         session_punch(&r->file, p->spent_blocks.items[i]);
-    munmap(p->shared, sizeof *p->shared);
+    munmap(p->ring.shared, sizeof *p->ring.shared);
     session_punch(&r->file, p->block);
     if (p->pidfd >= 0)
         close(p->pidfd);

@@ -16,24 +16,18 @@ void process_set_pid(struct process *p, pid_t pid);
 pid_t process_find_pid(const struct recorder *r, struct process *p);
 /* Whether p->pid is the process for the recorder too, so that it may be sent a signal. */
 bool process_is_reachable(const struct process *p);
+/* How a dead process ended that had no time to say, as wait() would tell; false if we cannot see.
+ */
+bool process_find_wait_status(const struct process *p, int *wait_status);
 /* Whether an exec that is not followed has taken place. */
 bool process_has_left(const struct recorder *r, const struct process *p);
 void process_note_cpu_time(struct process *p);
 
 void process_warn(struct recorder *r, struct process *p, const char *format, ...) PRINTF_LIKE(3, 4);
 
-struct recorded_thread *process_find_thread(struct process *p, uint64_t block);
-/* Adds what a thread has counted to its costs, and leaves its snapshot in r->snapshot. */
-void process_harvest_thread(struct recorder *r, struct process *p, struct recorded_thread *thread,
-                            bool is_last);
-/* Takes all counts and forgets the code. Calls `let_go` as soon as the counters have been copied.
- */
-void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struct process *p));
-/* Takes the entries of a thread's context table, and calls `let_go` likewise. */
-void process_flush_thread(struct recorder *r, struct process *p, struct recorded_thread *thread,
-                          void (*let_go)(struct process *p));
-/* Takes a thread's last counts, and forgets it. */
-void process_close_thread(struct recorder *r, struct process *p, struct recorded_thread *thread);
+/* Warns, once, that the program wrote over that part of our memory in it. */
+void process_note_damage(struct recorder *r, struct process *p, enum damage damage,
+                         const char *part);
 
 /* Harvests, and gives the part to the client. With `part` NULL, discards the counts instead.
  * `thread_block` is the thread that asks, or 0. */

@@ -4,13 +4,14 @@
 #include "process/proc.h"
 #include "record/control/control.h"
 #include "record/session/process.h"
-#include "record/session/ring.h"
+#include "record/session/records.h"
 
 #include <assert.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { BUSY_TICK_MS = 10, IDLE_TICK_MS = 40, TICKS_UNTIL_IDLE = 100, SURVIVORS_NAMED = 3 };
@@ -53,32 +54,57 @@ static bool notice_deaths(struct recorder *r) {
     return r->polls.items[0].revents != 0;
 }
 
+/* The engine tells of every ending but SIGKILL, unless the program has wrecked it. */
+static void note_untold_exit(struct recorder *r, const struct process *root) {
+    int status;
+    bool is_seen = process_find_wait_status(root, &status);
+    r->exit_is_known = is_seen || !root->damage;
+    r->exit_signal = !is_seen ? SIGKILL : WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    r->exit_status = is_seen && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+}
+
 static void bury(struct recorder *r, struct process *p) {
     bool has_left = p->state == PROCESS_IN_EXEC && !p->exec_is_followed;
-    if (p->is_root && !p->has_ended) {
+    if (p->is_root && !p->has_ended)
         r->wall_ns = monotonic_ns() - r->start_ns;
-        r->exit_signal = has_left ? 0 : SIGKILL; /* the engine tells of every other ending */
-        r->exit_is_known = !has_left;
-    }
     if (p->is_root && p->state == PROCESS_AWAITED) /* the launcher has said what went wrong */
         _exit(0);
-    if (!p->has_ended && !has_left && p->state != PROCESS_AWAITED && p->state != PROCESS_GONE)
+    if (!p->has_ended && !has_left && !p->lacks_records && p->state != PROCESS_AWAITED &&
+        p->state != PROCESS_GONE)
         process_warn(r, p,
                      "A process (%s) was killed without notice, so the last few instructions of "
                      "each of its threads are not counted.",
                      text_base_name(p->program));
     r->root_is_over |= p->is_root && r->recording->ends_with_root;
     process_conclude(r, p, has_left ? PART_LEFT : PART_LAST);
+    if (p->is_root && !p->has_ended && !has_left)
+        note_untold_exit(r, p);
     for (size_t i = 0; i < r->processes.count; i++)
         if (!r->processes.items[i]->pid && r->processes.items[i]->parent_pid == p->pid)
             r->processes.items[i]->orphaned_ns = monotonic_ns();
     p->state = PROCESS_GONE;
 }
 
-static bool serve_once(struct recorder *r) {
+/* Whoever takes a block puts the counter right, but then it has leapt. */
+static void check_desk(struct recorder *r) {
+    uint64_t next = number_decode(r->file.desk->next_block);
+    if (next && next - r->next_block < BLOCKS_AFTER_DAMAGE / 2) {
+        r->next_block = next;
+        return;
+    }
+    r->next_block = session_take_block(&r->file);
+    if (r->processes.count)
+        process_warn(r, r->processes.items[0],
+                     "A process wrote over the profiler's memory, probably through a stray "
+                     "pointer; no count was there.");
+}
+
+bool recorder_serve(struct recorder *r) {
     bool has_caller = notice_deaths(r), was_busy = false;
     for (size_t i = 0; i < r->processes.count; i++)
-        was_busy |= ring_serve(r, r->processes.items[i]);
+        was_busy |= records_serve(r, r->processes.items[i]);
+    r->file.shared->passes_since_loss += r->has_lost_records;
+    check_desk(r);
     for (size_t i = 0; i < r->processes.count; i++)
         if (r->processes.items[i]->is_dead && r->processes.items[i]->state != PROCESS_GONE)
             bury(r, r->processes.items[i]);
@@ -132,9 +158,9 @@ static void warn_of_survivors(struct recorder *r) {
     buffer_free(&names);
 }
 
-static void conclude(struct recorder *r) {
+void recorder_conclude(struct recorder *r) {
     if (r->root_is_over)
-        serve_once(r); /* what the others wrote before the root ended */
+        recorder_serve(r); /* what the others wrote before the root ended */
     close(r->control_socket);
     warn_of_survivors(r);
     for (size_t i = 0; i < r->processes.count; i++)
@@ -142,38 +168,27 @@ static void conclude(struct recorder *r) {
     snapshot_free(&r->snapshot);
     if (r->client->finish)
         r->client->finish(r);
+}
+
+static void let_engines_go(struct recorder *r) {
     /* Whoever reads our output waits for its end. */
     fflush(NULL);
     close(STDOUT_FILENO);
     close(STDERR_FILENO);
     atomic_store(&r->file.shared->finished, 1);
     for (size_t i = 0; i < r->processes.count; i++)
-        ring_release(r->processes.items[i]);
+        futex_signal(&r->processes.items[i]->ring.shared->progress);
 }
 
-void recorder_main(struct recording *recording, const struct recorder_client *client,
-                   struct session_file file, uint64_t root_block, pid_t root_pid, int ready) {
-    struct recorder recorder = {.recording = recording,
-                                .client = client,
-                                .columns = events_count(recording->engine.events),
-                                .start_ns = monotonic_ns(),
-                                .file = file};
-    struct recorder *r = &recorder;
-    char self[16] = ""; /* not our pid, if /proc is that of an outer pid namespace */
-    if (readlink("/proc/self", self, sizeof self - 1) > 0)
-        snprintf(file.shared->path, sizeof file.shared->path, "/proc/%s/fd/%d", self, file.fd);
-    struct process *root = process_add(r, NULL, root_block);
-    if (!root || !show_life(file.shared) || write(ready, "", 1) != 1)
-        _exit(1);
-    close(ready);
-    root->is_root = true;
-    process_set_pid(root, root_pid);
-    /* Left to itself, malloc would come to grow large arrays by copying, and keep the old copies.
-     */
-    mallopt(M_MMAP_THRESHOLD, LARGE_ARRAY);
-    if (client->prepare)
-        client->prepare(client->context);
-    r->control_socket = control_listen(&recording->engine);
+struct process *recorder_start(struct recorder *r, struct recording *recording,
+                               const struct recorder_client *client, struct session_file file,
+                               uint64_t root_block) {
+    *r = (struct recorder){.recording = recording,
+                           .client = client,
+                           .columns = events_count(recording->engine.events),
+                           .start_ns = monotonic_ns(),
+                           .file = file,
+                           .control_socket = -1};
     modules_init(&r->modules, &r->file, &recording->rules);
     warm_starts_init(&r->warm_starts, &r->file);
     code_index_init(&r->index);
@@ -184,17 +199,59 @@ void recorder_main(struct recording *recording, const struct recorder_client *cl
                                       .modules = &r->modules,
                                       .context_limit = recording->context_limit};
     harvester_start(&r->harvester);
+    struct process *root = process_add(r, NULL, root_block);
+    if (root)
+        root->is_root = true;
+    return root;
+}
 
-    for (unsigned quiet_ticks = 0;;) {
-        uint32_t rings = atomic_load(&file.shared->doorbell);
-        quiet_ticks = serve_once(r) ? 0 : MIN(quiet_ticks + 1, TICKS_UNTIL_IDLE);
-        if (!has_work(r))
-            break;
-        futex_wait(&file.shared->doorbell, rings,
-                   quiet_ticks < TICKS_UNTIL_IDLE ? BUSY_TICK_MS : IDLE_TICK_MS);
-    }
-    conclude(r);
+/* That stores what was read from them in the user's cache. */
+static void close_binaries(struct recorder *r) {
     symbolizer_free(r->symbolizer);
     modules_free(&r->modules);
+}
+
+void recorder_free(struct recorder *r) {
+    close_binaries(r);
+    for (size_t i = 0; i < r->processes.count; i++)
+        process_free(r, r->processes.items[i]);
+    VEC_FREE(&r->processes);
+    warm_starts_free(&r->warm_starts);
+    harvester_free(&r->harvester);
+    code_index_free(&r->index);
+    VEC_FREE(&r->polls);
+}
+
+void recorder_main(struct recording *recording, const struct recorder_client *client,
+                   struct session_file file, uint64_t root_block, pid_t root_pid, int ready) {
+    char self[16] = ""; /* not our pid, if /proc is that of an outer pid namespace */
+    if (readlink("/proc/self", self, sizeof self - 1) > 0)
+        snprintf(file.shared->path, sizeof file.shared->path, "/proc/%s/fd/%d", self, file.fd);
+    if (!show_life(file.shared) || write(ready, "", 1) != 1)
+        _exit(1);
+    close(ready);
+    /* Left to itself, malloc would come to grow large arrays by copying, and keep the old copies.
+     */
+    mallopt(M_MMAP_THRESHOLD, LARGE_ARRAY);
+    if (client->prepare)
+        client->prepare(client->context);
+    struct recorder recorder, *r = &recorder;
+    struct process *root = recorder_start(r, recording, client, file, root_block);
+    if (!root)
+        _exit(1);
+    process_set_pid(root, root_pid);
+    r->control_socket = control_listen(&recording->engine);
+
+    for (unsigned quiet_ticks = 0;;) {
+        uint32_t rings = atomic_load(&file.desk->doorbell);
+        quiet_ticks = recorder_serve(r) ? 0 : MIN(quiet_ticks + 1, TICKS_UNTIL_IDLE);
+        if (!has_work(r))
+            break;
+        futex_wait(&file.desk->doorbell, rings,
+                   quiet_ticks < TICKS_UNTIL_IDLE ? BUSY_TICK_MS : IDLE_TICK_MS);
+    }
+    recorder_conclude(r);
+    let_engines_go(r);
+    close_binaries(r);
     _exit(0);
 }

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "record/costs/harvest.h"
+#include "record/session/ring.h"
 #include "record/session/warm_starts.h"
 
 #include <poll.h>
@@ -32,6 +33,8 @@ struct thread_costs {
 
 struct recorded_thread {
     uint64_t block;
+    uint32_t number;           /* as in its record */
+    bool has_ended, was_rough; /* the latter: its last snapshot was not exact */
     struct counters_seen seen;
     int64_t totals[EVENT_KINDS]; /* by column, in this part, as of the last harvest */
 };
@@ -48,6 +51,12 @@ enum process_state {
     PROCESS_IN_EXEC,
     PROCESS_OVER, /* its counts are final */
     PROCESS_GONE, /* nothing uses its blocks any more */
+};
+
+enum damage {
+    DAMAGE_NONE,
+    DAMAGE_HARMLESS, /* the program wrote over memory of ours that holds no counts */
+    DAMAGE_COUNTS,
 };
 
 /* A process image: an exec starts another with the same pid. */
@@ -69,7 +78,9 @@ struct process {
     bool has_ended;        /* RECORD_END came */
     int signal;            /* that ended it, or 0 */
     bool is_dead;          /* as the kernel says */
-    bool is_damaged;       /* a record made no sense, so later ones are only answered */
+    bool is_stopped;       /* its engine has stopped its threads, and waits for us */
+    bool lacks_records;    /* one was lost or made no sense, so the later ids mean nothing */
+    enum damage damage;    /* that has been told of */
     bool exec_is_followed; /* in PROCESS_IN_EXEC */
     /* Below a new pid namespace, pids mean nothing to the recorder. It then watches the namespace's
      * first process, with which all the others end. */
@@ -82,7 +93,7 @@ struct process {
     int64_t orphaned_ns;  /* when its parent died without telling whether the fork took place */
     int64_t exec_ns, cpu_ns;
     uint64_t block;
-    struct process_block *shared;
+    struct ring ring;
     struct code *code;
     struct module *generated;    /* NULL until it runs code that is in no file */
     struct code_file *inherited; /* the code that its parent had generated, or NULL */
@@ -138,6 +149,9 @@ struct recorder {
     bool exit_is_known;
     int64_t start_ns, wall_ns, cpu_ns, profiler_ns;
     uint64_t thread_count, process_count;
+    uint64_t recycles[RECYCLE_REASONS];
+    bool has_damaged_counts, has_lost_records;
+    uint32_t unbalanced_columns;
 
     struct session_file file;
     struct modules modules;
@@ -149,6 +163,7 @@ struct recorder {
     VEC(struct process *) processes;
     VEC(struct pollfd) polls;
     uint32_t last_number;
+    uint64_t next_block; /* when we last looked */
     bool root_is_over;
     int control_socket;
 };
@@ -157,6 +172,16 @@ struct recorder {
 _Noreturn void recorder_main(struct recording *recording, const struct recorder_client *client,
                              struct session_file file, uint64_t root_block, pid_t root_pid,
                              int ready);
+
+/* The steps of that life. The first adds the root, and the second returns whether there was
+ * anything to read. */
+struct process *recorder_start(struct recorder *r, struct recording *recording,
+                               const struct recorder_client *client, struct session_file file,
+                               uint64_t root_block);
+bool recorder_serve(struct recorder *r);
+void recorder_conclude(struct recorder *r);
+/* Only where no engine is left, since it also gives back the blocks that they use. */
+void recorder_free(struct recorder *r);
 
 static inline bool part_is_dump(const struct part *part) {
     return part->cause == PART_DUMPED || part->cause == PART_DUMPED_LIVE;

@@ -1,406 +1,79 @@
 #include "record/session/ring.h"
 
-#include "base/text.h"
-#include "record/session/process.h"
+#include "record/session/session_file.h"
 
-/* Returns false if the record makes no sense. */
-typedef bool record_handler(struct recorder *r, struct process *p, const void *record);
+#include <string.h>
 
-/* How many bytes of a record lie at and after `field`. */
-static size_t bytes_from(const void *record, const char *field) {
-    const char *end = (const char *)record + ((const struct record *)record)->size;
-    return field < end ? (size_t)(end - field) : 0;
+static bool check_answer(struct ring *ring) {
+    bool is_intact = atomic_load(&ring->shared->tail) == number_encode(ring->tail) &&
+                     memcmp(&ring->shared->reply, &ring->told, sizeof ring->told) == 0;
+    ring->was_written_over |= !is_intact;
+    return is_intact;
 }
 
-static bool ends_within(const void *record, const char *text) {
-    return memchr(text, '\0', bytes_from(record, text)) != NULL;
+static void publish(struct ring *ring) {
+    ring->shared->reply = ring->told;
+    atomic_store(&ring->shared->tail, number_encode(ring->tail));
+    futex_signal(&ring->shared->progress);
 }
 
-static struct process *find_process(const struct recorder *r, uint64_t block) {
-    for (size_t i = r->processes.count; i--;)
-        if (r->processes.items[i]->block == block)
-            return r->processes.items[i];
+void ring_answer(struct ring *ring) {
+    check_answer(ring);
+    ring->tail = ring->position;
+    ring->told = ring->reply;
+    ring->told.check = reply_check(&ring->told, ring->tail);
+    publish(ring);
+}
+
+/* Copies the record at `position`, if there is a sound one that ends by `end`. */
+static const struct record *copy_record(const struct ring *ring, uint64_t position, uint64_t end,
+                                        struct buffer *copy) {
+    const uint8_t *start = ring->shared->ring + position % RING_SIZE;
+    struct record header;
+    memcpy(&header, start, sizeof header);
+    if (header.type >= RECORD_TYPES || header.size < sizeof header || header.size % 8 ||
+        header.size > MIN(RING_SIZE - position % RING_SIZE, end - position))
+        return NULL;
+    size_t size = record_checked_size(&header);
+    VEC_RESERVE(copy, size);
+    struct record *record = memcpy(copy->items, start, size);
+    *record = header;
+    return record_check(record, record + 1, position) == header.check ? record : NULL;
+}
+
+/* Where the sound records end. */
+static uint64_t find_head(const struct ring *ring) {
+    struct buffer copy = {0};
+    uint64_t head = ring->head;
+    for (const struct record *record;
+         (record = copy_record(ring, head, ring->tail + RING_SIZE, &copy));)
+        head += record->size;
+    buffer_free(&copy);
+    return head;
+}
+
+void ring_refresh(struct ring *ring) {
+    struct process_block *shared = ring->shared;
+    uint64_t head = number_decode(atomic_load(&shared->head));
+    bool is_head = head >= ring->head && head <= ring->tail + RING_SIZE && head % 8 == 0;
+    ring->head = is_head ? head : find_head(ring);
+
+    if (!check_answer(ring))
+        publish(ring);
+    uint32_t instrument = shared->instrument; /* a new block has none yet */
+    bool is_instrument = instrument == INSTRUMENT_ON || instrument == INSTRUMENT_OFF || !ring->head;
+    ring->was_written_over |= !is_head || !is_instrument;
+}
+
+const struct record *ring_read(struct ring *ring, struct buffer *copy) {
+    for (; ring->position < ring->head; ring->position += 8) {
+        const struct record *record = copy_record(ring, ring->position, ring->head, copy);
+        if (record) {
+            ring->position += record->size;
+            return record;
+        }
+        ring->has_lost_records = true;
+        ring->reply = (struct reply){0}; /* it may have been a request */
+    }
     return NULL;
-}
-
-static void set_command(struct process *p, const char *words, size_t size) {
-    p->program = xasprintf("%.*s", (int)size, words);
-    p->command = xcalloc(size + 1, 1);
-    for (size_t i = 0; i < size; i++)
-        p->command[i] = words[i] || i + 1 == size ? words[i] : ' ';
-}
-
-static void replace_predecessor(struct recorder *r, struct process *p) {
-    struct process *old = find_process(r, p->predecessor);
-    if (!old)
-        return;
-    ring_serve(r, old);
-    process_conclude(r, old, PART_REPLACED);
-    old->state = PROCESS_GONE;
-    p->is_root = old->is_root;
-    old->is_root = false;
-}
-
-static bool on_start(struct recorder *r, struct process *p, const void *record) {
-    const struct record_start *start = record;
-    if (p->state != PROCESS_AWAITED || start->arguments_size > bytes_from(start, start->arguments))
-        return false;
-    p->code = warm_starts_begin(&r->warm_starts, &p->warmth, start->is_warm);
-    if (!p->code)
-        return false;
-    replace_predecessor(r, p);
-    p->state = PROCESS_RUNNING;
-    p->number = ++r->last_number;
-    p->own_pid = (pid_t)start->pid;
-    p->parent_pid = (pid_t)start->parent_pid;
-    set_command(p, start->arguments, start->arguments_size);
-    if (r->client->start)
-        r->client->start(r, p);
-    return true;
-}
-
-static struct module *generated_module(struct recorder *r, struct process *p) {
-    if (!p->generated)
-        p->generated = modules_add(&r->modules, code_files_add_generated(&r->modules.files,
-                                                                         process_find_pid(r, p),
-                                                                         p->own_pid, p->inherited));
-    return p->generated;
-}
-
-static struct code_file *open_object(struct recorder *r, struct process *p,
-                                     const struct record_object *object,
-                                     struct mapped_file *mapped) {
-    struct code_files *files = &r->modules.files;
-    if (object->image_size)
-        return code_files_vdso(files, object->path + strlen(object->path) + 1, object->image_size);
-    if (!code_files_know(files, &object->file) || is_jitdump(mapped))
-        mapped->pid = process_find_pid(r, p);
-    if (is_jitdump(mapped))
-        generated_names_add_dump(generated_module(r, p)->file->names, mapped);
-    return code_files_open(files, mapped);
-}
-
-static bool on_object(struct recorder *r, struct process *p, const void *record) {
-    const struct record_object *object = record;
-    if (!ends_within(object, object->path) ||
-        strlen(object->path) + 1 + object->image_size > bytes_from(object, object->path))
-        return false;
-    struct mapped_file mapped = {.mapping = {object->start, object->end, object->file_offset,
-                                             object->file.device, object->file.inode, object->path,
-                                             true},
-                                 .fd = object->fd,
-                                 .identity = object->file};
-    struct code_file *file = open_object(r, p, object, &mapped);
-    struct loaded_object loaded = {.module = file ? modules_add(&r->modules, file) : NULL};
-    if (file && loaded.module->table_block && code_file_bias(file, &mapped.mapping, &loaded.bias))
-        p->shared->reply = (struct reply){.block = loaded.module->table_block,
-                                          .range_count = loaded.module->range_count,
-                                          .bias = loaded.bias};
-    else
-        loaded = (struct loaded_object){0};
-    VEC_PUSH(&p->code->objects, loaded);
-    return true;
-}
-
-static bool on_copy(struct recorder *r, struct process *p, const void *record) {
-    (void)r;
-    const struct record_copy *copy = record;
-    if (copy->object >= LAYER_END(p->code->objects) ||
-        copy->size > bytes_from(copy, (const char *)copy->bytes))
-        return false;
-    const struct loaded_object *object = code_object(p->code, copy->object);
-    p->shared->reply.is_copy =
-        object->module && code_file_matches(object->module->file, copy->address - object->bias,
-                                            copy->bytes, copy->size);
-    return true;
-}
-
-static bool is_generated_func(const struct process *p, const struct record *record) {
-    const struct record_func *func = (const void *)record;
-    return record->type == RECORD_FUNC && func->object < LAYER_END(p->code->objects) &&
-           !code_object(p->code, func->object)->module;
-}
-
-static bool on_code(struct recorder *r, struct process *p, const void *record) {
-    if (is_generated_func(p, record))
-        generated_module(r, p);
-    struct code_reader reader = {&r->index, &r->modules, r->recording->engine.events,
-                                 r->recording->wants_jumps, p->generated};
-    return code_add_record(p->code, &reader, record);
-}
-
-static bool on_thread_start(struct recorder *r, struct process *p, const void *record) {
-    const struct record_thread *thread = record;
-    if (!thread->block || thread->block >= r->file.shared->next_block)
-        return false;
-    VEC_PUSH(&p->threads, (struct recorded_thread){.block = thread->block});
-    p->own_pid = (pid_t)thread->pid;
-    process_set_pid(p, p->own_pid); /* a forked child may run, and end, before its parent tells */
-    return true;
-}
-
-static bool on_thread_end(struct recorder *r, struct process *p, const void *record) {
-    struct recorded_thread *thread =
-        process_find_thread(p, ((const struct record_thread *)record)->block);
-    if (thread)
-        process_close_thread(r, p, thread);
-    return thread != NULL;
-}
-
-static bool on_fork(struct recorder *r, struct process *p, const void *record) {
-    struct process *child = process_add(r, p, ((const struct record_fork *)record)->block);
-    if (!child)
-        return true;
-    child->state = PROCESS_RUNNING;
-    child->number = ++r->last_number;
-    process_note_parent(child, p);
-    child->is_forked = true;
-    child->command = xstrdup(p->command);
-    child->program = xstrdup(p->program);
-    child->code = code_fork(p->code);
-    child->inherited = p->generated ? p->generated->file : p->inherited;
-    child->warmth = warm_starts_fork(&p->warmth);
-    return true;
-}
-
-static bool on_forked(struct recorder *r, struct process *p, const void *record) {
-    (void)p;
-    const struct record_fork *fork = record;
-    struct process *child = find_process(r, fork->block);
-    if (child && fork->pid)
-        process_set_pid(child, (pid_t)fork->pid);
-    else if (child)
-        child->state = PROCESS_GONE;
-    return true;
-}
-
-static void note_native_exec(struct process *p, const struct record_exec *exec) {
-    char *warning = xasprintf("%s ran natively and is not in the profile, because %.*s.",
-                              exec->arguments, (int)sizeof exec->obstacle, exec->obstacle);
-    for (size_t i = 0; i < p->native_execs.count; i++) {
-        if (strcmp(p->native_execs.items[i].warning, warning) == 0) {
-            free(warning);
-            return;
-        }
-    }
-    VEC_PUSH(&p->native_execs, (struct native_exec){exec->block, warning});
-}
-
-static bool on_exec(struct recorder *r, struct process *p, const void *record) {
-    const struct record_exec *exec = record;
-    if (exec->arguments_size > bytes_from(exec, exec->arguments) ||
-        !ends_within(exec, exec->arguments))
-        return false;
-    bool follow =
-        !r->client->follows || r->client->follows(r, exec->arguments, exec->arguments_size);
-    if (follow && exec->obstacle[0])
-        note_native_exec(p, exec);
-    struct process *next = follow && !exec->obstacle[0] ? process_add(r, p, exec->block) : NULL;
-    follow = p->shared->reply.follow = next != NULL;
-    if (next)
-        next->warmth = warm_starts_prepare(&r->warm_starts, &exec->program, next->shared);
-    if (next && exec->image_survives) {
-        process_note_parent(next, p);
-        process_set_pid(next, (pid_t)exec->pid);
-    } else if (next) {
-        process_note_predecessor(next, p);
-    }
-    if (exec->image_survives)
-        return true;
-    if (!follow) {
-        process_note_cpu_time(p);
-        process_end_part(r, p, &(struct part){PART_INTERRUPTED, "Program termination", 0}, 0);
-    }
-    p->state = PROCESS_IN_EXEC;
-    p->exec_is_followed = follow;
-    p->exec_ns = monotonic_ns();
-    return true;
-}
-
-static bool on_exec_failed(struct recorder *r, struct process *p, const void *record) {
-    const struct record_exec *exec = record;
-    struct process *awaited = find_process(r, exec->block);
-    if (awaited && awaited->state == PROCESS_AWAITED)
-        awaited->state = PROCESS_GONE;
-    for (size_t i = 0; i < p->native_execs.count; i++) {
-        if (p->native_execs.items[i].block == exec->block) {
-            free(p->native_execs.items[i].warning);
-            p->native_execs.items[i] = p->native_execs.items[--p->native_execs.count];
-        }
-    }
-    if (!exec->image_survives && p->state == PROCESS_IN_EXEC)
-        p->state = PROCESS_RUNNING;
-    return true;
-}
-
-static char *trigger_of(struct recorder *r, struct process *p, const struct record_dump *dump) {
-    if (dump->cause == DUMP_EVERY_BLOCKS)
-        return xasprintf("--dump-every-bb=%llu",
-                         (unsigned long long)r->recording->engine.dump_every_blocks);
-    if (dump->cause == DUMP_CLIENT) {
-        bool has_label = ends_within(dump, dump->label) && dump->label[0];
-        return has_label ? xasprintf("Client Request: %s", dump->label) : xstrdup("Client Request");
-    }
-    const struct profile *profile = symbolizer_settle(r->symbolizer);
-    func_id func = symbolizer_func(r->symbolizer, code_func(p->code, dump->func)->key);
-    return xasprintf("--dump-%s=%s", dump->cause == DUMP_BEFORE ? "before" : "after",
-                     profile_text(profile, profile_func(profile, func)->name));
-}
-
-static bool on_dump(struct recorder *r, struct process *p, const void *record) {
-    const struct record_dump *dump = record;
-    if (dump->func >= LAYER_END(p->code->funcs))
-        return false;
-    /* Under `run`, threads are kept apart unasked, and a request is meant for all of them. */
-    bool is_for_all = dump->cause == DUMP_EVERY_BLOCKS || !r->recording->engine.is_valgrind;
-    char *trigger = dump->cause == DUMP_ZERO ? NULL : trigger_of(r, p, dump);
-    struct recorded_thread *thread = process_find_thread(p, dump->thread_block);
-    if (thread) /* the call that it is dumped before has just been made */
-        thread->seen.holds_back_call = dump->cause == DUMP_BEFORE;
-    struct part part = {PART_DUMPED, trigger, 0};
-    process_end_part(r, p, trigger ? &part : NULL, is_for_all ? 0 : dump->thread_block);
-    free(trigger);
-    return true;
-}
-
-static bool on_recycle(struct recorder *r, struct process *p, const void *record) {
-    (void)record;
-    process_recycle(r, p, ring_release);
-    return true;
-}
-
-static bool on_flush(struct recorder *r, struct process *p, const void *record) {
-    struct recorded_thread *thread =
-        process_find_thread(p, ((const struct record_thread *)record)->block);
-    if (thread)
-        process_flush_thread(r, p, thread, ring_release);
-    return thread != NULL;
-}
-
-static bool on_offer(struct recorder *r, struct process *p, const void *record) {
-    uint64_t size = ((const struct record_offer *)record)->size;
-    if (!p->is_damaged)
-        p->shared->reply.block = warm_starts_weigh_offer(&r->warm_starts, &p->warmth, size);
-    return true;
-}
-
-static bool on_saved(struct recorder *r, struct process *p, const void *record) {
-    (void)record;
-    return warm_starts_note_saved(&r->warm_starts, &p->warmth, p->code);
-}
-
-static bool on_end(struct recorder *r, struct process *p, const void *record) {
-    const struct record_end *end = record;
-    p->has_ended = true;
-    p->signal = end->signal;
-    p->cpu_ns = (int64_t)end->cpu_ns;
-    if (p->is_root) {
-        r->exit_status = end->status & 0xff;
-        r->exit_signal = end->signal;
-        r->exit_is_known = true;
-        r->wall_ns = monotonic_ns() - r->start_ns;
-    }
-    if (r->recording->ends_with_root && !p->is_hidden)
-        r->root_is_over |= p->is_root;
-    else
-        process_conclude(r, p, PART_LAST);
-    return true;
-}
-
-static bool on_warning(struct recorder *r, struct process *p, const void *record) {
-    const struct record_warning *warning = record;
-    if (!ends_within(warning, warning->sentence))
-        return false;
-    r->client->warn(r, p, warning->sentence, warning->is_fatal);
-    return true;
-}
-
-static const struct record_kind {
-    record_handler *handle;
-    size_t least_size;
-    bool is_request;
-    bool needs_code; /* it is passed over before the image starts and after its counts are final */
-} kinds[] = {
-    [RECORD_START] = {on_start, offsetof(struct record_start, arguments), false, false},
-    [RECORD_OBJECT] = {on_object, offsetof(struct record_object, path), true, true},
-    [RECORD_COPY] = {on_copy, offsetof(struct record_copy, bytes), true, true},
-    [RECORD_FUNC] = {on_code, sizeof(struct record_func), false, true},
-    [RECORD_FRAGMENT] = {on_code, offsetof(struct record_fragment, instructions), false, true},
-    [RECORD_EXIT] = {on_code, sizeof(struct record_exit), false, true},
-    [RECORD_ARC] = {on_code, sizeof(struct record_arc), false, true},
-    [RECORD_COST] = {on_code, sizeof(struct record_cost), false, true},
-    [RECORD_FOLD] = {on_code, sizeof(struct record_fold), false, true},
-    [RECORD_THREAD_START] = {on_thread_start, sizeof(struct record_thread), false, true},
-    [RECORD_THREAD_END] = {on_thread_end, sizeof(struct record_thread), false, true},
-    [RECORD_FORK] = {on_fork, sizeof(struct record_fork), false, true},
-    [RECORD_FORKED] = {on_forked, sizeof(struct record_fork), false, false},
-    [RECORD_EXEC] = {on_exec, offsetof(struct record_exec, arguments), true, true},
-    [RECORD_EXEC_FAILED] = {on_exec_failed, offsetof(struct record_exec, arguments), false, false},
-    [RECORD_DUMP] = {on_dump, offsetof(struct record_dump, label), true, true},
-    [RECORD_RECYCLE] = {on_recycle, sizeof(struct record_recycle), true, true},
-    [RECORD_FLUSH] = {on_flush, sizeof(struct record_thread), true, true},
-    [RECORD_OFFER] = {on_offer, sizeof(struct record_offer), true, true},
-    [RECORD_SAVED] = {on_saved, sizeof(struct record), false, true},
-    [RECORD_END] = {on_end, sizeof(struct record_end), true, false},
-    [RECORD_WARNING] = {on_warning, offsetof(struct record_warning, sentence), false, false},
-};
-
-static void note_damage(struct recorder *r, struct process *p, uint32_t type) {
-    if (!p->is_damaged)
-        process_warn(r, p,
-                     "The counts of process %d are incomplete, because a record (type %u) in its "
-                     "memory made no sense; the program may have overwritten it.",
-                     p->pid, type);
-    p->is_damaged = true;
-}
-
-/* Returns whether the writer waits for the answer. */
-static bool handle(struct recorder *r, struct process *p, const struct record *record) {
-    if (record->type == RECORD_PAD)
-        return false;
-    const struct record_kind *kind = record->type < COUNT_OF(kinds) ? &kinds[record->type] : NULL;
-    if (!kind || record->size < kind->least_size) {
-        note_damage(r, p, record->type);
-        return true;
-    }
-    if (kind->is_request)
-        p->shared->reply = (struct reply){0};
-    /* After damage the ids are out of step, but children and the end can still be served. */
-    bool is_skipped = (kind->needs_code && !p->code) || (p->is_damaged && kind->handle == on_code);
-    if (!is_skipped && !kind->handle(r, p, record))
-        note_damage(r, p, record->type);
-    return kind->is_request;
-}
-
-static void advance(struct process *p, uint64_t tail) {
-    atomic_store(&p->shared->tail, tail);
-    futex_signal(&p->shared->progress);
-}
-
-bool ring_serve(struct recorder *r, struct process *p) {
-    uint64_t tail = atomic_load(&p->shared->tail), head = atomic_load(&p->shared->head);
-    bool is_held = p->is_root && p->has_ended && r->recording->ends_with_root;
-    if (tail == head || is_held || p->state == PROCESS_GONE)
-        return false;
-    for (uint64_t told = tail; tail < head;) {
-        const struct record *record = (const void *)(p->shared->ring + tail % RING_SIZE);
-        uint32_t size = record->size;
-        if (!size || size % 8 || size > RING_SIZE - tail % RING_SIZE || size > head - tail) {
-            note_damage(r, p, record->type);
-            advance(p, head);
-            break;
-        }
-        bool is_awaited = handle(r, p, record);
-        if (record->type == RECORD_END && p->is_root && r->recording->ends_with_root)
-            break;
-        tail += size;
-        if (is_awaited || tail == head || tail - told >= RING_SIZE / 4)
-            advance(p, told = tail);
-    }
-    return true;
-}
-
-void ring_release(struct process *p) {
-    p->shared->reply = (struct reply){0};
-    advance(p, atomic_load(&p->shared->head));
 }

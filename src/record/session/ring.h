@@ -1,10 +1,26 @@
-/* Reading a process's records, and answering its requests. */
+/* The recorder's end of a process's ring. It believes nothing that it finds in the block: it keeps
+ * its own position, and hands out copies of those records whose check words are right. */
 #pragma once
 
-#include "record/session/recorder.h"
+#include "base/buffer.h"
+#include "protocol/records.h"
 
-/* Acts on what has been written so far, and returns whether there was anything. When the root's end
- * is the end of the recording, that request is left for ring_release() to answer. */
-bool ring_serve(struct recorder *r, struct process *p);
-/* Lets a process go on, whatever it waits for. */
-void ring_release(struct process *p);
+/* All zero but for `shared` is a ring that was never read. */
+struct ring {
+    struct process_block *shared;
+    uint64_t position;  /* after the last record that was handed out */
+    uint64_t head;      /* as far as the engine is known to have written */
+    uint64_t tail;      /* as the engine was told */
+    struct reply told;  /* likewise */
+    struct reply reply; /* to the last request */
+
+    bool was_written_over; /* outside its records */
+    bool has_lost_records;
+};
+
+/* Looks how far the engine has written, and puts right what the program has changed. */
+void ring_refresh(struct ring *ring);
+/* The next record up to there, in `copy`; or NULL. Damaged records are passed over. */
+const struct record *ring_read(struct ring *ring, struct buffer *copy);
+/* Lets the engine use the room of all that was read, and gives it `reply`. */
+void ring_answer(struct ring *ring);

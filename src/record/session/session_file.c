@@ -1,6 +1,7 @@
 #include "record/session/session_file.h"
 
 #include "base/alloc.h"
+#include "process/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,21 +43,31 @@ bool session_file_create(struct session_file *file, const struct engine_config *
     file->inode = status.st_ino;
     if (!resize(file->fd, err))
         return false;
-    file->shared = session_map(file, 0, sizeof *file->shared);
-    if (!file->shared)
+    file->desk = session_map(file, 0, SESSION_OFFSET + sizeof *file->shared);
+    if (!file->desk)
         return error_set_cause(err, "cannot map the counters' memory file: %s", strerror(errno));
+    file->shared = (struct session *)((char *)file->desk + SESSION_OFFSET);
     file->shared->magic = SESSION_MAGIC;
     file->shared->config = *config;
-    file->shared->next_block = 1;
+    file->desk->next_block = number_encode(1);
     return true;
+}
+
+void session_file_close(struct session_file *file) {
+    munmap(file->desk, SESSION_OFFSET + sizeof *file->shared);
+    close(file->fd);
 }
 
 static off_t position(uint64_t block, uint64_t offset) {
     return (off_t)(block * BLOCK_SIZE + offset);
 }
 
+static uint64_t now_ns(void) {
+    return (uint64_t)monotonic_ns();
+}
+
 uint64_t session_take_block(const struct session_file *file) {
-    return atomic_fetch_add(&file->shared->next_block, 1);
+    return session_next_block(file->desk, now_ns);
 }
 
 void *session_map(const struct session_file *file, uint64_t block, size_t size) {
@@ -83,14 +94,6 @@ void session_read(const struct session_file *file, uint64_t block, uint64_t offs
         }
         done += (size_t)got;
     }
-}
-
-uint64_t session_extent(const struct session_file *file, uint64_t block, uint64_t limit) {
-    off_t start = position(block, 0), end = start;
-    for (off_t data; (data = lseek(file->fd, end, SEEK_DATA)) >= 0 && data < start + (off_t)limit;)
-        if ((end = lseek(file->fd, data, SEEK_HOLE)) < 0)
-            return 0;
-    return MIN((uint64_t)(end - start), limit);
 }
 
 void session_punch(const struct session_file *file, uint64_t block) {

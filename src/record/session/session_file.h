@@ -12,10 +12,13 @@ struct session_file {
     int fd; /* stays open across exec */
     uint64_t inode;
     struct session *shared;
+    struct session_desk *desk;
 };
 
 bool session_file_create(struct session_file *file, const struct engine_config *config,
                          struct error *err);
+
+void session_file_close(struct session_file *file);
 
 uint64_t session_take_block(const struct session_file *file);
 /* Maps the first `size` bytes of a block, for munmap() to release. NULL on failure. */
@@ -26,8 +29,6 @@ bool session_is_mapped_by(const struct session_file *file, uint64_t block,
 /* Copies bytes out. Unlike a look through a mapping, it leaves the holes unallocated. */
 void session_read(const struct session_file *file, uint64_t block, uint64_t offset, void *bytes,
                   size_t size);
-/* The offset in the block, at most `limit`, after which nothing was written below `limit`. */
-uint64_t session_extent(const struct session_file *file, uint64_t block, uint64_t limit);
 /* Gives a block's memory back. Nobody may use the block again. */
 void session_punch(const struct session_file *file, uint64_t block);
 

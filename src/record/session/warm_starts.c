@@ -39,6 +39,13 @@ static void let_go(struct warm_starts *w, struct saved_code **reference) {
     free(saved);
 }
 
+void warm_starts_free(struct warm_starts *w) {
+    for (size_t i = 0; i < w->all.count; i++)
+        let_go(w, &w->all.items[i].latest);
+    VEC_FREE(&w->all);
+    table_free(&w->programs);
+}
+
 static struct program_starts *starts_of(const struct warm_starts *w, const struct warmth *image) {
     return &w->all.items[image->program_plus_one - 1];
 }

@@ -20,6 +20,8 @@ struct warmth {
 };
 
 void warm_starts_init(struct warm_starts *w, const struct session_file *file);
+/* Once every image has left. */
+void warm_starts_free(struct warm_starts *w);
 
 /* For an image that an exec of this file is about to start. */
 struct warmth warm_starts_prepare(struct warm_starts *w, const struct file_identity *program,

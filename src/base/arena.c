@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BLOCK_SIZE = 64 * 1024 };
+/* Blocks grow, so that an arena which holds little costs little. */
+enum { FIRST_BLOCK_SIZE = 512, BLOCK_SIZE = 64 * 1024 };
 
 struct arena_block {
     struct arena_block *next;
@@ -28,8 +29,9 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size) {
     if (bytes > BLOCK_SIZE / 4)
         return add_block(arena, bytes);
     if (bytes > arena->left) {
-        arena->next = add_block(arena, BLOCK_SIZE);
-        arena->left = BLOCK_SIZE;
+        size_t wanted = MAX(MAX(2 * arena->block_size, 4 * bytes), FIRST_BLOCK_SIZE);
+        arena->left = arena->block_size = MIN(wanted, BLOCK_SIZE);
+        arena->next = add_block(arena, arena->block_size);
     }
     arena->next += bytes;
     arena->left -= bytes;

@@ -8,7 +8,7 @@
 struct arena {
     struct arena_block *blocks;
     char *next;
-    size_t left;
+    size_t left, block_size;
 };
 
 /* Zeroed memory for `count` items, aligned to 8 bytes. It never moves. */

@@ -57,6 +57,14 @@ uint32_t table_intern(struct table *table, const void *key) {
     return row;
 }
 
+void table_truncate(struct table *table, size_t count) {
+    assert(count <= table->count);
+    hash_free(&table->index);
+    table->count = table->capacity = count;
+    table->keys = xreallocarray(table->keys, count, table->key_size);
+    table->values = xreallocarray(table->values, count, table->width * 8);
+}
+
 void table_widen(struct table *table, size_t width) {
     assert(width >= table->width);
     int64_t *values = xcalloc(table->capacity, width * 8);

@@ -22,6 +22,9 @@ bool table_find(struct table *table, const void *key, uint32_t *row);
 uint32_t table_append(struct table *table, const void *key);
 /* Adds `count` rows whose keys and values the caller must fill in, and returns the first. */
 size_t table_extend(struct table *table, size_t count);
+/* Keeps the first `count` rows, whose keys may have been rewritten, and gives back the rest's
+ * memory. */
+void table_truncate(struct table *table, size_t count);
 /* Gives every row more values, zero at first, after those it has. */
 void table_widen(struct table *table, size_t width);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/input.h"
-#include "model/profile.h"
+#include "model/addresses.h"
 
 struct load_options {
     const char *executable; /* gives a gmon.out its symbols; may be NULL */
@@ -11,6 +11,8 @@ struct load_options {
     const char *unspecified_function;
     bool keeps_names;     /* as the file spells them, mangled or not */
     bool drops_addresses; /* the caller needs no costs by instruction, so a reader may sum them */
+    /* If it needs only some, a reader may sum the others. May be NULL. */
+    const struct address_limit *address_limit;
     /* Called now and then during a long read; `total` is 0 when unknown. May be NULL. */
     void (*progress)(const char *path, uint64_t done, uint64_t total);
 };

@@ -15,6 +15,7 @@ struct arc_reader {
     uint32_t checksum;
     size_t checked; /* how much of the file the checksum has taken in */
     bool has_head;
+    const struct address_limit *limit; /* yet to be applied, or NULL */
     struct buffer unpacked;
     ZSTD_DCtx *zstd;
 };
@@ -106,6 +107,13 @@ static bool read_rows(struct profile *p, const struct arc_table *layout, struct 
     return !c->failed && !cursor_left(c);
 }
 
+/* Comes as soon as the instructions are read, so that the stacks can take their memory. */
+static void limit_addresses(struct arc_reader *r) {
+    if (r->limit)
+        profile_limit_addresses(r->p, *r->limit);
+    r->limit = NULL;
+}
+
 static bool read_section(struct arc_reader *r, const char *tag, struct cursor *c, size_t offset) {
     const struct arc_table *layout = NULL;
     for (size_t i = 0; i < arc_table_count; i++)
@@ -113,6 +121,8 @@ static bool read_section(struct arc_reader *r, const char *tag, struct cursor *c
             layout = &arc_tables[i];
     bool ok;
     if (layout) {
+        if (layout->offset == offsetof(struct profile, stack_self))
+            limit_addresses(r);
         ok = r->has_head && read_rows(r->p, layout, c);
     } else if (memcmp(tag, "STRS", ARC_TAG_SIZE) == 0) {
         ok = read_strings(r->p, c);
@@ -192,10 +202,15 @@ bool arc_probe(const uint8_t *head, size_t size) {
 
 bool arc_read(struct input *in, const struct load_options *options, struct profile *p,
               struct error *err) {
-    (void)options;
-    struct arc_reader r = {.name = in->name, .p = p, .err = err};
+    static const struct address_limit none;
+    struct arc_reader r = {.name = in->name,
+                           .p = p,
+                           .err = err,
+                           .limit = options->drops_addresses ? &none : options->address_limit};
     bool ok =
         input_read_all(in, &r.file.data, &r.file.size, err) && read_header(&r) && read_sections(&r);
+    if (ok)
+        limit_addresses(&r);
     buffer_free(&r.unpacked);
     ZSTD_freeDCtx(r.zstd);
     return ok;

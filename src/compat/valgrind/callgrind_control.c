@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-struct config {
+struct control_options {
     bool stat, back, zero, kill, version;
     const char *events, *dump; /* NULL if not asked for; may be empty */
     const char *instr, *ignored;
@@ -15,7 +15,7 @@ static bool parse_optional(const struct option_spec *spec, const char *text, voi
     return parse_text(spec, text ? text : "", field, err);
 }
 
-#define FIELD(name) offsetof(struct config, name)
+#define FIELD(name) offsetof(struct control_options, name)
 #define FLAG(option, initial, text)                                                                \
     {                                                                                              \
         .name = #option, .letter = (initial), .help = (text), .parse = parse_flag,                 \
@@ -58,13 +58,13 @@ static bool is_listed(const char *list, const char *name) {
 }
 
 /* The events to show, and each one's width; 0 for one that is not shown. */
-struct columns {
+struct cost_columns {
     int widths[EVENT_KINDS];
     size_t count;
 };
 
-static struct columns measure(const struct live_process *p, const char *wanted) {
-    struct columns c = {.count = wanted ? p->event_count : 0};
+static struct cost_columns measure(const struct live_process *p, const char *wanted) {
+    struct cost_columns c = {.count = wanted ? p->event_count : 0};
     for (size_t i = 0; i < c.count; i++) {
         if (*wanted && !is_listed(wanted, p->events[i]))
             continue;
@@ -80,13 +80,13 @@ static struct columns measure(const struct live_process *p, const char *wanted) 
     return c;
 }
 
-static void print_heads(const struct columns *c, const struct live_process *p) {
+static void print_heads(const struct cost_columns *c, const struct live_process *p) {
     for (size_t i = 0; i < c->count; i++)
         if (c->widths[i])
             printf("%*s ", c->widths[i], p->events[i]);
 }
 
-static void print_costs(const struct columns *c, const int64_t *costs, size_t known) {
+static void print_costs(const struct cost_columns *c, const int64_t *costs, size_t known) {
     for (size_t i = 0; i < c->count; i++)
         if (c->widths[i])
             printf("%*s ", c->widths[i], i < known ? text_grouped(costs[i]).text : ".");
@@ -104,7 +104,7 @@ static void print_statistics(const struct live_process *p) {
            text_grouped(p->call_sites).text);
 }
 
-static void print_backtrace(const struct columns *c, const struct live_process *p,
+static void print_backtrace(const struct cost_columns *c, const struct live_process *p,
                             const struct live_thread *thread) {
     fputs("\n  Frame: ", stdout);
     print_heads(c, p);
@@ -120,14 +120,14 @@ static void print_backtrace(const struct columns *c, const struct live_process *
     }
 }
 
-static void print_state(const struct config *config, const struct live_process *p) {
+static void print_state(const struct control_options *config, const struct live_process *p) {
     if (!p->is_instrumented) {
         puts("  No information available as instrumentation is switched off.\n");
         return;
     }
     if (config->stat)
         print_statistics(p);
-    struct columns c = measure(p, config->events);
+    struct cost_columns c = measure(p, config->events);
     if (config->events) {
         fputs("\n  Totals:", stdout);
         print_heads(&c, p);
@@ -163,7 +163,8 @@ static string_list attach_values(int argc, char **argv, struct arena *arena) {
     return words;
 }
 
-static bool choose_verb(const struct config *config, enum control_verb *verb, struct error *err) {
+static bool choose_verb(const struct control_options *config, enum control_verb *verb,
+                        struct error *err) {
     bool looks = config->stat || config->back || config->events;
     if (looks + config->zero + config->kill + !!config->dump + !!config->instr > 1)
         return error_set_cause(err, "-d, -z, -k and -i each go alone");
@@ -177,7 +178,7 @@ static bool choose_verb(const struct config *config, enum control_verb *verb, st
     return true;
 }
 
-static int control(const struct config *config, const string_list *targets) {
+static int control(const struct control_options *config, const string_list *targets) {
     struct error err;
     struct control_request request = {CONTROL_LIST, config->dump, "callgrind", targets->items,
                                       targets->count};
@@ -202,7 +203,7 @@ static int control(const struct config *config, const string_list *targets) {
 }
 
 static int callgrind_control_main(int argc, char **argv) {
-    struct config config = {0};
+    struct control_options config = {0};
     struct arena arena = {0};
     string_list words = attach_values(argc, argv, &arena), targets = {0};
     int status;

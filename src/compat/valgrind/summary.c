@@ -9,7 +9,7 @@ struct split {
     int64_t first, second;
 };
 
-struct sheet {
+struct totals_table {
     struct buffer text;
     int widths[3];
     const char *first_word, *second_word; /* after the parts of a count */
@@ -23,21 +23,21 @@ static double percent(int64_t part, int64_t whole) {
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static void put_count(struct sheet *s, const char *label, int64_t count) {
+static void put_count(struct totals_table *s, const char *label, int64_t count) {
     buffer_printf(&s->text, "%-14s %*s\n", label, s->widths[0], text_grouped(count).text);
 }
 
-static void put_rate(struct sheet *s, const char *label, int64_t part, int64_t whole) {
+static void put_rate(struct totals_table *s, const char *label, int64_t part, int64_t whole) {
     buffer_printf(&s->text, "%-14s %*.2f%%\n", label, s->widths[0] - 1, percent(part, whole));
 }
 
-static void put_split_count(struct sheet *s, const char *label, struct split n) {
+static void put_split_count(struct totals_table *s, const char *label, struct split n) {
     buffer_printf(&s->text, "%-14s %*s  (%*s %s + %*s %s)\n", label, s->widths[0],
                   text_grouped(n.first + n.second).text, s->widths[1], text_grouped(n.first).text,
                   s->first_word, s->widths[2], text_grouped(n.second).text, s->second_word);
 }
 
-static void put_split_rate(struct sheet *s, const char *label, struct split part,
+static void put_split_rate(struct totals_table *s, const char *label, struct split part,
                            struct split whole) {
     buffer_printf(&s->text, "%-14s %*.1f%% (%*.1f%%%*s + %*.1f%%%*s)\n", label, s->widths[0],
                   percent(part.first + part.second, whole.first + whole.second), s->widths[1],
@@ -45,7 +45,7 @@ static void put_split_rate(struct sheet *s, const char *label, struct split part
                   percent(part.second, whole.second), (int)strlen(s->second_word), "");
 }
 
-static void put_caches(struct sheet *s, const int64_t *n, bool is_cachegrind) {
+static void put_caches(struct totals_table *s, const int64_t *n, bool is_cachegrind) {
     struct split data = {n[EVENT_DR], n[EVENT_DW]}, d1 = {n[EVENT_D1MR], n[EVENT_D1MW]};
     struct split lld = {n[EVENT_DLMR], n[EVENT_DLMW]}, ll = {lld.first + n[EVENT_ILMR], lld.second};
     s->first_word = is_cachegrind ? "rd  " : "rd";
@@ -66,7 +66,7 @@ static void put_caches(struct sheet *s, const int64_t *n, bool is_cachegrind) {
     put_split_rate(s, "LL miss rate:", ll, (struct split){data.first + n[EVENT_IR], data.second});
 }
 
-static void put_branches(struct sheet *s, const int64_t *n) {
+static void put_branches(struct totals_table *s, const int64_t *n) {
     struct split all = {n[EVENT_BC], n[EVENT_BI]}, missed = {n[EVENT_BCM], n[EVENT_BIM]};
     s->first_word = "cond";
     s->second_word = "ind";
@@ -91,9 +91,9 @@ static void put_collected(struct buffer *text, uint32_t events, const int64_t *t
 void log_summary(const struct log *log, const struct process *p, uint32_t events,
                  const int64_t *totals) {
     bool is_cachegrind = log->config->is_cachegrind;
-    struct sheet s = {.widths = {width_of(totals[EVENT_IR]),
-                                 width_of(MAX(totals[EVENT_DR], totals[EVENT_BC])),
-                                 width_of(MAX(totals[EVENT_DW], totals[EVENT_BI]))}};
+    struct totals_table s = {.widths = {width_of(totals[EVENT_IR]),
+                                        width_of(MAX(totals[EVENT_DR], totals[EVENT_BC])),
+                                        width_of(MAX(totals[EVENT_DW], totals[EVENT_BI]))}};
     buffer_puts(&s.text, "\n");
     if (p->signal)
         buffer_printf(&s.text, "Process terminating with default action of signal %d (%s)\n\n",

@@ -49,7 +49,8 @@ static void write_as(enum writer writer, FILE *out, const struct profile *p) {
     } else {
         exporter *const exporters[] = {export_pprof, export_folded, export_dot};
         struct analysis a;
-        analysis_build(&a, p, NULL);
+        analysis_build(&a, p);
+        analysis_add_arcs(&a);
         exporters[writer - PPROF](out, &a, &(struct export_options){0});
         analysis_free(&a);
     }

@@ -1,96 +1,69 @@
-#include "analysis/graph/tally.h"
+#include "analysis/graph/inclusive.h"
 
+#include "analysis/stacks/stacks.h"
 #include "base/text.h"
 
-#include <math.h>
-
-struct site_finder {
-    struct table *table;
-    struct hash_index *by_func;
-    uint32_t last;
-};
-
-/* Rows by instruction come in runs of one line, which spares most look-ups. */
-static inline int64_t *find_site(struct site_finder *f, struct site site) {
-    if (!f->table->count || memcmp(table_key(f->table, f->last), &site, sizeof site) != 0)
-        f->last = table_intern_grouped(f->table, &f->by_func[site.func.index], &site, sizeof site);
-    return table_values(f->table, f->last);
+static struct site site_of_place(const struct analysis *a, const struct place *at, func_id callee) {
+    return (struct site){at->func, at->frame, analysis_file(a, at->file), at->line, callee};
 }
 
-static event_set events_where_negative(const int64_t *costs, size_t count) {
-    event_set set = 0;
-    for (size_t event = 0; event < count; event++)
-        set |= (event_set)(costs[event] < 0) << event;
-    return set;
-}
-
-static void collect_sites(struct analysis *a, struct site_finder f) {
+static void collect_sites(struct analysis *a) {
     const struct table *self = &a->profile->self;
+    struct site_finder f = site_finder_make(a, &a->sites);
     for (size_t row = 0; row < self->count; row++) {
         const struct self_key *key = table_key(self, row);
-        const struct place *at = &key->place;
-        struct site site = {at->func, at->frame, analysis_file(a, at->file), at->line, {0}};
-        if (analysis_has_unit(a, key->unit))
-            costs_add(find_site(&f, site), table_values(self, row), a->event_count);
-    }
-}
-
-static void collect_frames(struct analysis *a, struct site_finder f) {
-    for (size_t row = 0; row < a->sites.count; row++) {
-        struct site frame = {.func = site_at(&a->sites, row)->func,
-                             .frame = site_at(&a->sites, row)->frame};
-        const int64_t *costs = table_values(&a->sites, row);
-        costs_add(find_site(&f, frame), costs, a->event_count);
-        costs_add(a->totals, costs, a->event_count);
-        a->with_negatives |= events_where_negative(costs, a->event_count);
-        a->hosts->use[frame.func.index] |= USED_AS_SYMBOL;
-    }
-}
-
-static void collect_calls(struct analysis *a, struct site_finder f) {
-    const struct table *arcs = &a->profile->arcs;
-    for (size_t row = 0; row < arcs->count; row++) {
-        const struct arc_key *key = table_key(arcs, row);
-        const struct place *at = &key->site;
-        const int64_t *values = table_values(arcs, row);
-        for (size_t event = 0; event < a->event_count; event++)
-            a->with_inclusive |= (event_set)(values[ARC_INCLUSIVE + event] != 0) << event;
         if (!analysis_has_unit(a, key->unit))
             continue;
-        struct site call = {at->func, at->frame, analysis_file(a, at->file), at->line, key->callee};
-        costs_add(find_site(&f, call), values, ARC_INCLUSIVE + a->event_count);
-        a->with_negatives |= events_where_negative(values + ARC_INCLUSIVE, a->event_count);
-        a->hosts->use[at->func.index] |= USED_AS_SYMBOL;
-        a->hosts->use[key->callee.index] |= USED_AS_SYMBOL;
+        uint32_t site = site_finder_row(&f, site_of_place(a, &key->place, (func_id){0}));
+        costs_add(table_values(&a->sites, site), table_values(self, row), a->event_count);
+        costs_add(a->totals, table_values(self, row), a->event_count);
     }
+    site_finder_free(&f);
+}
+
+static void collect_calls(struct analysis *a) {
+    const struct table *arcs = &a->profile->arcs;
+    struct site_finder f = site_finder_make(a, &a->calls);
+    for (size_t row = 0; row < arcs->count; row++) {
+        const struct arc_key *key = table_key(arcs, row);
+        const int64_t *values = table_values(arcs, row);
+        for (size_t event = 0; event < a->event_count; event++)
+            a->state->with_arcs |= event_set_if(values[ARC_INCLUSIVE + event] != 0, event);
+        if (!analysis_has_unit(a, key->unit))
+            continue;
+        uint32_t call = site_finder_row(&f, site_of_place(a, &key->site, key->callee));
+        costs_add(table_values(&a->calls, call), values, a->calls.width);
+    }
+    site_finder_free(&f);
     for (size_t event = 0; arcs->count && event < a->event_count; event++)
-        a->with_inclusive |= (event_set)(a->totals[event] == 0) << event;
+        a->state->with_arcs |= event_set_if(a->totals[event] == 0, event);
+    if (a->profile->flags & PROFILE_HAS_DEPTHS)
+        a->state->with_depths = a->state->with_arcs;
 }
 
-static void collect(struct analysis *a, struct table *table,
-                    void (*fill)(struct analysis *, struct site_finder)) {
-    struct hash_index *by_func = xcalloc(a->profile->funcs.count, sizeof *by_func);
-    fill(a, (struct site_finder){table, by_func, 0});
-    hash_free_each(by_func, a->profile->funcs.count);
-    free(by_func);
+static void collect(struct analysis *a) {
+    collect_sites(a);
+    collect_calls(a);
+    stacks_index(a);
 }
 
-static size_t group_by_inlined(const struct analysis *a, const void *context,
-                               const struct site *site, bool is_call, struct membership *groups) {
-    const bool *wanted = context;
-    struct level levels[MAX_LEVELS];
-    size_t level_count = analysis_levels(a, site, levels), count = 0;
-    for (size_t i = 0; i < level_count; i++)
-        if (wanted[levels[i].node])
-            groups[count++] = (struct membership){{{levels[i].node}}, i == 0 && !is_call};
-    return count;
-}
-
-static bool reaches(const struct analysis *a, const int64_t *costs, double fraction) {
-    for (size_t event = 0; event < a->event_count; event++)
-        if (costs[event] && fabs((double)costs[event]) >= fraction * fabs((double)a->totals[event]))
-            return true;
-    return fraction == 0;
+static void mark_used(struct analysis *a) {
+    uint8_t *use = a->state->naming.use = arena_alloc(&a->arena, a->profile->funcs.count, 1);
+    const struct stacks *s = a->state->stacks;
+    for (size_t row = 0; row < a->sites.count; row++)
+        use[site_at(&a->sites, row)->func.index] = USED_AS_SYMBOL;
+    for (size_t row = 0; row < a->calls.count; row++) {
+        use[site_at(&a->calls, row)->func.index] = USED_AS_SYMBOL;
+        use[site_at(&a->calls, row)->callee.index] = USED_AS_SYMBOL;
+    }
+    for (uint32_t context = 1; s && context < s->shape->count; context++)
+        if (!stacks_is_unsettled(a, context))
+            use[s->shape->funcs[context].index] = USED_AS_SYMBOL;
+    for (size_t row = 0; s && row < s->shape->row_count; row++)
+        if (!stacks_is_unsettled(a, s->shape->rows[row].context))
+            use[s->shape->rows[row].func.index] = USED_AS_SYMBOL;
+    for (uint32_t func = 0; func < a->profile->funcs.count; func++)
+        use[a->state->naming.plain[func].index] |= use[func];
 }
 
 /* A symbol has the line of its first instruction. Where that was inlined from elsewhere, the line
@@ -111,88 +84,6 @@ static void place_hosts(struct analysis *a) {
             node->line = outermost.line;
         }
     }
-}
-
-static void measure_nodes(struct analysis *a, double least_inlined) {
-    bool *wanted = xcalloc(a->nodes.count, sizeof *wanted);
-    const struct table *frames = &a->hosts->frames;
-    int64_t *self = arena_alloc(&a->arena, a->nodes.count * a->event_count, sizeof *self);
-    for (size_t row = 0; row < frames->count; row++) {
-        uint32_t node =
-            analysis_node_at(a, site_at(frames, row)->func, site_at(frames, row)->frame);
-        costs_add(self + node * a->event_count, table_values(frames, row), a->event_count);
-    }
-    for (size_t i = 0; i < a->nodes.count; i++) {
-        struct node *node = &a->nodes.items[i];
-        node->cost.self = self + i * a->event_count;
-        if (!node->inlined)
-            continue;
-        node->self_with_inlined = node->cost.inclusive = node->cost.self;
-        wanted[i] = reaches(a, node->cost.self, least_inlined);
-        node->cost.estimated = wanted[i] ? 0 : ~(event_set)0;
-    }
-    struct table tally = tally_groups(a, frames, group_by_inlined, wanted);
-    free(wanted);
-    for (size_t row = 0; row < tally.count; row++) {
-        struct node *node = &a->nodes.items[*(const uint32_t *)table_key(&tally, row)];
-        node->cost.inclusive = tally_copy(a, tally_column(&tally, row, TALLY_INCLUSIVE), &a->arena);
-        node->cost.estimated = (event_set)table_values(&tally, row)[TALLY_ESTIMATED];
-    }
-    table_free(&tally);
-}
-
-static size_t group_by_arc(const struct analysis *a, const void *context, const struct site *site,
-                           bool is_call, struct membership *groups) {
-    (void)context;
-    struct level levels[MAX_LEVELS];
-    size_t level_count = analysis_levels(a, site, levels), count = 0;
-    if (is_call)
-        groups[count++] = (struct membership){{{levels[0].node, host_of(a, site->callee)}}, true};
-    for (size_t i = 1; i < level_count; i++)
-        if (levels[i].node != levels[i - 1].node)
-            groups[count++] = (struct membership){{{levels[i].node, levels[i - 1].node}}, false};
-    return count;
-}
-
-static struct node_arc make_arc(struct analysis *a, const struct table *tally, size_t row) {
-    const struct tally_key *key = table_key(tally, row);
-    const struct node *caller = &a->nodes.items[key->words[0]];
-    const struct node *callee = &a->nodes.items[key->words[1]];
-    int64_t *inclusive = tally_copy(a, tally_column(tally, row, TALLY_INCLUSIVE), &a->arena);
-    event_set estimated = (event_set)table_values(tally, row)[TALLY_ESTIMATED];
-    for (size_t event = 0; event < a->event_count; event++)
-        if (event_set_has(estimated & ~a->with_negatives, event))
-            inclusive[event] = MIN(inclusive[event], MIN(caller->cost.inclusive[event],
-                                                         callee->cost.inclusive[event]));
-    return (struct node_arc){key->words[0],
-                             key->words[1],
-                             callee->calls < 0 ? -1 : table_values(tally, row)[TALLY_CALLS],
-                             inclusive,
-                             tally_copy(a, tally_column(tally, row, TALLY_RAW), &a->arena),
-                             estimated};
-}
-
-static void measure_arcs(struct analysis *a) {
-    struct arena scratch = {0};
-    struct table tally = tally_groups(a, &a->hosts->frames, group_by_arc, NULL);
-    size_t count = tally.count, nodes = a->nodes.count;
-    struct edge *edges = arena_alloc(&scratch, count, sizeof *edges);
-    for (size_t row = 0; row < count; row++)
-        edges[row].to = ((const struct tally_key *)table_key(&tally, row))->words[1];
-    struct buckets by_callee = buckets_make(&scratch, &edges->to, sizeof *edges, count, nodes);
-    for (size_t i = 0; i < count; i++)
-        edges[i].from = *(const uint32_t *)table_key(&tally, by_callee.order[i]);
-    struct buckets by_caller = buckets_make(&a->arena, &edges->from, sizeof *edges, count, nodes);
-    for (size_t i = 0; i < count; i++) {
-        VEC_PUSH(&a->arcs, make_arc(a, &tally, by_callee.order[by_caller.order[i]]));
-        edges[i].to = a->arcs.items[i].callee;
-    }
-    struct buckets in = buckets_make(&a->arena, &edges->to, sizeof *edges, count, nodes);
-    a->first_out = by_caller.first;
-    a->first_in = in.first;
-    a->in_arcs = in.order;
-    table_free(&tally);
-    arena_free(&scratch);
 }
 
 /* 0 for any other function. Fortran and Rust call the user's main function from a C one. */
@@ -219,46 +110,120 @@ static void find_main(struct analysis *a) {
     }
 }
 
-void analysis_build(struct analysis *a, const struct profile *p,
-                    const struct analysis_options *options) {
-    static const struct analysis_options defaults;
-    options = options ? options : &defaults;
+static void add_up(struct analysis *a) {
+    size_t events = a->event_count;
+    memset(a->totals, 0, sizeof a->totals);
+    for (size_t row = 0; row < a->sites.count; row++) {
+        const int64_t *costs = table_values(&a->sites, row);
+        for (size_t event = 0; event < events; event++) {
+            a->totals[event] += costs[event];
+            a->sizes[event] += llabs(costs[event]);
+            a->with_negatives |= event_set_if(costs[event] < 0, event);
+        }
+    }
+    for (size_t row = 0; row < a->calls.count; row++)
+        for (size_t event = 0; event < events; event++)
+            a->with_negatives |=
+                event_set_if(table_values(&a->calls, row)[ARC_INCLUSIVE + event] < 0, event);
+    a->estimated_totals |= a->state->estimated_self;
+    const struct stacks *s = a->state->stacks;
+    for (uint32_t host = 0; !s && host < a->host_count; host++)
+        a->estimated_totals |= host_guesses(a, host);
+    a->estimated_totals |= s && s->total_guesses ? s->total_guesses[0] : 0;
+    a->with_inclusive = a->state->with_arcs | a->with_stacks;
+}
+
+void analysis_measure(struct analysis *a) {
+    add_up(a);
+    inclusive_measure_nodes(a);
+}
+
+static void begin(struct analysis *a, const struct profile *p) {
     *a =
         (struct analysis){.profile = p,
-                          .units = options->units,
                           .event_count = p->event_count,
                           .sites = table_make(sizeof(struct site), p->event_count),
                           .calls = table_make(sizeof(struct site), ARC_INCLUSIVE + p->event_count)};
-    a->hosts = arena_alloc(&a->arena, 1, sizeof *a->hosts);
-    a->hosts->use = arena_alloc(&a->arena, p->funcs.count, sizeof *a->hosts->use);
-    a->hosts->frames = table_make(sizeof(struct site), p->event_count);
+    a->state = arena_alloc(&a->arena, 1, sizeof *a->state);
+    for (size_t event = 0; event < p->event_count; event++) {
+        const struct event *e = &p->events[event];
+        a->state->estimated_self |= event_set_if(e->self == ACCURACY_ESTIMATED, event);
+        a->state->with_shares |= event_set_if(e->inclusive == ACCURACY_ESTIMATED, event);
+    }
+}
+
+void analysis_build(struct analysis *a, const struct profile *p) {
+    begin(a, p);
     files_match(a);
-    collect(a, &a->sites, collect_sites);
-    collect(a, &a->hosts->frames, collect_frames);
-    collect(a, &a->calls, collect_calls);
-    if (p->flags & PROFILE_HAS_DEPTHS)
-        a->with_depths = a->with_inclusive;
-    stacks_index(a);
-    a->with_inclusive |= a->with_stacks;
+    nodes_find_plain_funcs(a);
+    collect(a);
+    mark_used(a);
     nodes_make(a);
     place_hosts(a);
-    hosts_measure(a);
-    stacks_judge(a);
-    measure_nodes(a, options->least_inlined);
-    if (!options->skip_arcs)
-        measure_arcs(a);
+    analysis_measure(a);
     find_main(a);
 }
 
+void analysis_begin_like(struct analysis *a, const struct analysis *from) {
+    begin(a, from->profile);
+    a->units = from->units;
+    a->host_count = from->host_count;
+    a->node_of_func = from->node_of_func;
+    a->same_file = from->same_file;
+    a->main = from->main;
+    a->state->naming = from->state->naming;
+    VEC_RESERVE(&a->nodes, from->nodes.count);
+    for (size_t i = 0; i < from->nodes.count; i++) {
+        const struct node *n = &from->nodes.items[i];
+        VEC_PUSH(&a->nodes, (struct node){n->name, n->file, n->object, n->line, n->func, n->inlined,
+                                          .calls = -1});
+    }
+}
+
+void analysis_narrow(struct analysis *a, const struct analysis *whole, const bool *units) {
+    analysis_begin_like(a, whole);
+    a->units = units;
+    collect(a);
+    analysis_measure(a);
+}
+
+event_set analysis_site_estimated(const struct analysis *a, size_t row) {
+    return a->state->estimated_self | site_guesses(a, row);
+}
+
+const char *analysis_explain_estimates(const struct analysis *a, size_t event) {
+    const struct analysis_state *state = a->state;
+    if (event_set_has(state->estimated_self | state->with_shares, event) ||
+        (a->is_filtered && !event_set_has(a->with_stacks, event)))
+        return "cost was shared out among callers in proportion.";
+    if (event_set_has(a->with_stacks, event) && state->stacks->shape->unsettled_before)
+        return "some calls got no context (see --max-contexts), or the stacks do not tell how a "
+               "line's cost splits among its callers.";
+    if (event_set_has(a->with_stacks, event) &&
+        event_set_has(state->stacks->shape->by_function, event))
+        return "recursion runs through it, or it rests on how a line's cost splits among its "
+               "callers, which 'arcprof run --stacks' records.";
+    if (event_set_has(a->with_stacks, event))
+        return "recursion is folded in this profile's stacks, or some were cut.";
+    if (event_set_has(a->with_negatives, event))
+        return "some costs are below 0, so the arcs do not tell what a cycle of calls costs.";
+    if (event_set_has(state->with_depths, event))
+        return profile_find_event(a->profile, "Ir") < 0
+                   ? "the profile's arcs do not settle it."
+                   : "arcs alone do not settle it; 'arcprof run --stacks' does.";
+    return "this profile does not tell recursion levels apart, so a function in a cycle is given "
+           "at most the cost of the cycle.";
+}
+
 void analysis_free(struct analysis *a) {
-    if (a->hosts) {
-        components_free(&a->hosts->components);
-        table_free(&a->hosts->frames);
+    if (a->state) {
+        inclusive_free(a);
+        stacks_free(a);
     }
     VEC_FREE(&a->nodes);
     VEC_FREE(&a->arcs);
     table_free(&a->sites);
     table_free(&a->calls);
     arena_free(&a->arena);
-    a->hosts = NULL;
+    a->state = NULL;
 }

@@ -1,12 +1,13 @@
 /* The folded function graph of a profile, on which arcprof's own reports stand.
  *
  * A node is a source function: its recursion levels, 'caller variants, `.cold` parts and compiler
- * clones are joined. The inlined copies of a function are a node of their own. An inclusive cost
- * counts an instruction once, so it never passes the total. Where the profile cannot settle it,
- * the figure is an upper bound and is marked as an estimate.
+ * clones are joined. The inlined copies of a function are a node of their own; a host is a node
+ * that has machine code of its own. An inclusive cost counts an instruction once. Where the profile
+ * cannot settle it, the figure is an upper bound and is marked as an estimate.
  *
  * Every array of costs has a value for each of the profile's events. The profile must outlive the
- * analysis and stay unchanged. Time and memory are linear in the profile. */
+ * analysis and stay unchanged. Time and memory are linear in the profile. Not thread-safe, even
+ * where it is const. */
 #pragma once
 
 #include "model/profile.h"
@@ -18,11 +19,16 @@ static inline bool event_set_has(event_set set, size_t event) {
     return set >> event & 1;
 }
 
+static inline event_set event_set_if(bool condition, size_t event) {
+    return (event_set)condition << event;
+}
+
 #define NO_NODE UINT32_MAX
 
 struct figures {
     const int64_t *self, *inclusive;
-    event_set estimated; /* the events whose inclusive cost is an estimate */
+    event_set estimated;      /* the events whose inclusive cost is an estimate */
+    event_set self_estimated; /* and whose self cost is */
 };
 
 struct node {
@@ -31,9 +37,12 @@ struct node {
     uint32_t line;
     func_id func; /* the chief symbol, or the inlined function */
     bool inlined, recursive;
+    bool ran; /* false only in a narrowed analysis, which has no costs for it then */
+    bool calls_estimated;
     int64_t calls;       /* recursive ones too; -1 if unknown, as for every inlined node */
     struct figures cost; /* `self` leaves out the code that was inlined into the function */
     const int64_t *self_with_inlined; /* takes that code in, as Callgrind does */
+    event_set with_inlined_estimated;
 };
 
 /* All calls from one node to another. An arc to an inlined node stands for the inlining. */
@@ -43,6 +52,7 @@ struct node_arc {
     const int64_t *inclusive;
     const int64_t *raw; /* Callgrind's sum, which under recursion counts once for each open call */
     event_set estimated;
+    bool calls_estimated;
 };
 
 /* A place without its address. */
@@ -54,46 +64,44 @@ struct site {
     func_id callee; /* of a call */
 };
 
-struct analysis_options {
-    const bool *units; /* which units to take in, by unit_id; NULL takes all. Must outlive it. */
-    bool skip_arcs;    /* saves time, for a caller that needs neither arcs nor paths */
-    /* Saves more, for a list of the top self costs: an inlined node whose self cost is below this
-     * fraction of every total gets no inclusive cost, and is marked as estimated. */
-    double least_inlined;
-};
-
 struct analysis {
     const struct profile *profile;
-    const bool *units;
+    const bool *units; /* those taken in, by unit_id; NULL for all */
+    bool is_filtered;  /* see filter/filter.h */
     size_t event_count;
-    int64_t totals[PROFILE_MAX_EVENTS]; /* of the chosen units */
+    int64_t totals[PROFILE_MAX_EVENTS];
+    int64_t sizes[PROFILE_MAX_EVENTS]; /* the totals, with every cost below 0 taken as above */
 
     VEC(struct node) nodes;
-    VEC(struct node_arc) arcs; /* by caller, then callee */
-    /* Node n makes arcs first_out[n] to first_out[n + 1] - 1, and is the callee of the arcs whose
-     * numbers are in_arcs[first_in[n]] to in_arcs[first_in[n + 1] - 1]. */
-    uint32_t *first_out, *first_in, *in_arcs;
-    uint32_t *node_of_func; /* by func_id; NO_NODE where the chosen units never ran it */
+    uint32_t host_count;    /* the hosts are the first nodes */
+    uint32_t *node_of_func; /* by func_id; NO_NODE if it never ran */
     str_id *same_file;      /* by str_id: see analysis_file() */
     uint32_t main;          /* the program's main function, or NO_NODE */
 
-    event_set with_inclusive; /* recorded on arcs or stacks; for the rest, inclusive is only self */
-    event_set with_depths;    /* recursion levels tell the outermost call from the others */
-    event_set with_stacks;    /* the stacks hold all of the cost */
-    event_set trusted_stacks; /* and tell more than the arcs: a limit has cut few of them short */
-    event_set whole_stacks;   /* and no recursion or limit has cut a caller out of them */
-    event_set with_negatives; /* some cost is below 0, so a part may exceed the whole */
+    /* Made by analysis_add_arcs(). Node n makes arcs first_out[n] to first_out[n + 1] - 1, and is
+     * the callee of those numbered in_arcs[first_in[n]] to in_arcs[first_in[n + 1] - 1]. */
+    VEC(struct node_arc) arcs; /* by caller, then callee */
+    uint32_t *first_out, *first_in, *in_arcs;
+
+    event_set with_inclusive;   /* on arcs or stacks; for the rest, inclusive is only self */
+    event_set with_stacks;      /* the stacks hold all of the cost */
+    event_set with_negatives;   /* some cost is below 0, so a part may exceed the total */
+    event_set estimated_totals; /* in the profile already, or since a filter had to guess */
 
     struct table sites; /* site: a self cost for each event */
     struct table calls; /* site: ARC_CALLS, then ARC_INCLUSIVE for each event */
 
-    struct hosts *hosts; /* private to src/analysis */
+    struct analysis_state *state; /* private to src/analysis */
     struct arena arena;
 };
 
-/* `p` is finished. `options` may be NULL. */
-void analysis_build(struct analysis *a, const struct profile *p,
-                    const struct analysis_options *options);
+/* `p` is finished. */
+void analysis_build(struct analysis *a, const struct profile *p);
+/* Takes in only some units, by unit_id. The nodes keep their numbers. `whole` and `units` must
+ * outlive the result. */
+void analysis_narrow(struct analysis *a, const struct analysis *whole, const bool *units);
+/* Does nothing the second time. */
+void analysis_add_arcs(struct analysis *a);
 void analysis_free(struct analysis *a);
 
 static inline bool analysis_has_unit(const struct analysis *a, unit_id unit) {
@@ -104,6 +112,15 @@ static inline bool analysis_has_unit(const struct analysis *a, unit_id unit) {
  */
 static inline str_id analysis_file(const struct analysis *a, str_id file) {
     return a->same_file[file.index];
+}
+
+static inline const struct site *site_at(const struct table *table, size_t row) {
+    return table_key(table, row);
+}
+
+/* `func` is a symbol that ran. */
+static inline uint32_t host_of(const struct analysis *a, func_id func) {
+    return a->node_of_func[func.index];
 }
 
 /* The node of the code at `frame` within the symbol `func`. A function that was inlined into
@@ -129,8 +146,24 @@ size_t analysis_levels(const struct analysis *a, const struct site *site, struct
 /* Orders nodes by name, file, object and inlining: the tie-break of every sorted list. */
 int analysis_compare_nodes(const struct node *left, const struct node *right);
 
+/* The inclusive cost of some nodes together, which is less than their sum if one runs in another.
+ */
+int64_t analysis_joint_inclusive(const struct analysis *a, const uint32_t *nodes, size_t count,
+                                 size_t event, bool *estimated);
+
+/* The events in which a row of `sites` is an estimate. */
+event_set analysis_site_estimated(const struct analysis *a, size_t row);
+
+/* Why some of an event's figures may be estimates: a clause that ends in a full stop. */
+const char *analysis_explain_estimates(const struct analysis *a, size_t event);
+
 typedef VEC(uint32_t) index_list;
 
+/* These need the arcs. */
+
+/* The arc from one node to another, or NULL. */
+const struct node_arc *analysis_find_arc(const struct analysis *a, uint32_t caller,
+                                         uint32_t callee);
 /* Whether no other node calls it. */
 bool analysis_is_root(const struct analysis *a, uint32_t node);
 /* The costliest way that leads to `node`, as nodes from `main` (or else from a function that

@@ -73,7 +73,8 @@ void balance_make_rank(struct profile *p, const char *origin) {
         return;
     const char *host = profile_fact(p, "host");
     struct analysis a;
-    analysis_build(&a, p, NULL);
+    analysis_build(&a, p);
+    analysis_add_arcs(&a);
     bool *is_outside = xcalloc(a.nodes.count + 1, sizeof *is_outside);
     int64_t in_mpi[PROFILE_MAX_EVENTS] = {0};
     walk_outside_mpi(&a, is_outside, in_mpi);

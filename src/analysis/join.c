@@ -1,6 +1,6 @@
 #include "analysis/join.h"
 
-#include "analysis/stacks/mine.h"
+#include "analysis/owner.h"
 #include "base/text.h"
 #include "model/merge.h"
 #include "model/ranks.h"

@@ -1,7 +1,5 @@
 #include "analysis/metrics.h"
 
-#include "analysis/graph/hosts.h"
-
 #include <math.h>
 #include <stdio.h>
 

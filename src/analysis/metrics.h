@@ -18,10 +18,12 @@ size_t metrics_rates(const struct profile *p, struct rate *rates);
 /* The sum of some events' costs. It stops at the largest value. */
 int64_t metrics_sum(event_set events, const int64_t *costs);
 
+enum { FORMULA_SIZE = 160 };
+
 /* Instructions, plus a fixed price for each simulated miss and misprediction. */
 struct cycle_model {
     int64_t prices[PROFILE_MAX_EVENTS];
-    char formula[160];
+    char formula[FORMULA_SIZE];
 };
 
 /* False if the profile has nothing but instructions to go by. */

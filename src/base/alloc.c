@@ -7,10 +7,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+static const char *last_words;
+
+void alloc_set_last_words(const char *text) {
+    last_words = text;
+}
+
 static void *checked(void *memory) {
     if (memory)
         return memory;
-    fputs("arcprof: out of memory\n", stderr);
+    fputs(last_words ? last_words : "arcprof: out of memory\n", stderr);
     _exit(2);
 }
 

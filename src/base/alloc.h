@@ -13,6 +13,9 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #endif
 
+/* What is then printed, or with NULL a plain line. The text must last. Not thread-safe. */
+void alloc_set_last_words(const char *text);
+
 void *xmalloc(size_t size);
 void *xcalloc(size_t count, size_t size);
 void *xreallocarray(void *old, size_t count, size_t size);

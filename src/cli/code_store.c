@@ -16,25 +16,25 @@ struct code_store {
 
 /* Returns why the file's code is not the code that ran, or NULL. */
 static const char *check_binary(struct reading *r, object_id id, struct binary *b) {
-    const struct object *object = profile_object(&r->profile, id);
+    const struct object *object = profile_object(&r->profiles[NEW], id);
     const struct binary_info *info = binary_info(b);
-    const char *build_id = profile_text(&r->profile, object->build_id);
+    const char *build_id = profile_text(&r->profiles[NEW], object->build_id);
     struct stat status;
     if (!can_disassemble(info->machine))
         return "is for a processor whose code arcprof cannot read";
     if (*build_id)
         return strcmp(build_id, info->build_id) == 0 ? NULL : "is not the build that was profiled";
-    if (!binary_fits_profile(b, &r->profile, id))
+    if (!binary_fits_profile(b, &r->profiles[NEW], id))
         return "has other functions than the build that was profiled";
-    bool is_newer =
-        r->sources.made && stat(info->path, &status) == 0 && status.st_mtime > r->sources.made;
+    bool is_newer = r->subject.sources[NEW].made && stat(info->path, &status) == 0 &&
+                    status.st_mtime > r->subject.sources[NEW].made;
     return is_newer ? "is newer than the profile" : NULL;
 }
 
 static struct opened_object open_object(struct reading *r, object_id id) {
-    const struct object *object = profile_object(&r->profile, id);
-    const char *name = profile_text(&r->profile, object->path);
-    const char *path = sources_locate(&r->sources, name);
+    const struct object *object = profile_object(&r->profiles[NEW], id);
+    const char *name = profile_text(&r->profiles[NEW], object->path);
+    const char *path = sources_locate(&r->subject.sources[NEW], name);
     struct error err;
     struct binary *binary = path ? binary_open(path, &err) : NULL;
     const char *fault = !path     ? "was not found (--source-path and --prefix-map find it too)"
@@ -61,12 +61,12 @@ static const uint8_t *read_code(void *context, object_id id, uint64_t address, s
 struct machine_code code_store_open(struct reading *r, bool is_intel) {
     struct code_store *store = arena_alloc(&r->arena, 1, sizeof *store);
     store->r = r;
-    store->objects = arena_alloc(&r->arena, r->profile.objects.count, sizeof *store->objects);
+    store->objects = arena_alloc(&r->arena, r->profiles[NEW].objects.count, sizeof *store->objects);
     return (struct machine_code){read_code, store, is_intel};
 }
 
 void code_store_close(struct machine_code *code) {
     struct code_store *store = code->context;
-    for (size_t i = 0; i < store->r->profile.objects.count; i++)
+    for (size_t i = 0; i < store->r->profiles[NEW].objects.count; i++)
         binary_close(store->objects[i].binary);
 }

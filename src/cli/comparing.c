@@ -1,18 +1,14 @@
 #include "cli/comparing.h"
 
-#include <math.h>
-#include <unistd.h>
+#include "cli/loading.h"
 
-enum { USUAL_ROWS = 10 };
+#include <unistd.h>
 
 struct comparing {
     const struct comparing_config *config;
-    struct reading_config side_configs[SIDES];
-    struct reading sides[SIDES];
-    string_list events;
-    struct diff diff;
+    struct reading reading;
     struct gate gate;
-    struct changes changes;
+    struct change_report changes;
 };
 
 static bool require_file(const char *path, enum side side, struct error *err) {
@@ -28,125 +24,100 @@ static bool require_file(const char *path, enum side side, struct error *err) {
                             "plain run keeps the first as " DEFAULT_PROFILE ".old");
 }
 
-static bool open_sides(struct comparing *c, const char *paths[SIDES], struct error *err) {
-    if (!require_file(paths[NEW], NEW, err) || !require_file(paths[OLD], OLD, err))
-        return false;
-    for (enum side side = OLD; side < SIDES; side++) {
-        struct reading_config *config = &c->side_configs[side];
-        *config = *c->config->reading;
-        config->functions = (string_list){0}; /* a function may be in one profile alone */
-        if (side == OLD && c->config->old_executable)
-            config->executable = c->config->old_executable;
-        if (config->events && strcmp(config->events, "all") == 0)
-            config->events = NULL;
-        if (!reading_open(&c->sides[side], config, &(string_list){&paths[side], 1, 1}, err))
-            return false;
+/* Adds those of the functions that are not listed yet, and frees their list. */
+static void add_rows(struct comparing *c, index_list functions) {
+    index_list *rows = &c->changes.rows;
+    bool *is_listed = xcalloc(c->reading.subject.functions.count, sizeof *is_listed);
+    for (size_t i = 0; i < rows->count; i++)
+        is_listed[rows->items[i]] = true;
+    for (size_t i = 0; i < functions.count; i++) {
+        if (!is_listed[functions.items[i]])
+            VEC_PUSH(rows, functions.items[i]);
+        is_listed[functions.items[i]] = true;
     }
-    return true;
-}
-
-static bool choose_events(struct comparing *c, struct error *err) {
-    const struct reading *old = &c->sides[OLD], *current = &c->sides[NEW];
-    const struct view *v = &current->view;
-    const char *first =
-        diff_choose_event(&old->profile, old->origin, &current->profile, current->origin, err);
-    if (!first)
-        return false;
-    if (!c->config->reading->events) {
-        VEC_PUSH(&c->events, first);
-        return true;
-    }
-    bool takes_all = !current->config->events;
-    for (size_t i = 0; i < (takes_all ? current->profile.event_count : v->event_count); i++) {
-        const char *name = view_event_name(v, takes_all ? i : v->events[i]);
-        if (profile_find_event(&old->profile, name) >= 0)
-            VEC_PUSH(&c->events, name);
-    }
-    return true;
+    free(is_listed);
+    VEC_FREE(&functions);
 }
 
 static bool choose_named_rows(struct comparing *c, struct error *err) {
     const string_list *patterns = &c->config->reading->functions;
-    struct table chosen = table_make(sizeof(uint32_t), 0);
-    bool found = true;
-    for (size_t p = 0; found && p < patterns->count; p++) {
-        found = false;
-        for (uint32_t i = 0; i < c->diff.functions.count; i++) {
-            if (!diff_function_matches(&c->diff.functions.items[i], patterns->items[p]))
-                continue;
-            found = true;
-            if (table_add_new(&chosen, &i))
-                VEC_PUSH(&c->changes.rows, i);
+    for (size_t i = 0; i < patterns->count; i++) {
+        index_list found = {0};
+        if (!view_find_compared(c->changes.view, patterns->items[i], &found)) {
+            error_set_cause(err, "no function of these profiles matches '%s'", patterns->items[i]);
+            return error_set_remedy(
+                err, "give a name that 'arcprof report' lists; * and ? are wildcards");
         }
-        if (!found)
-            error_set_cause(err, "no function of these profiles matches '%s'", patterns->items[p]);
+        add_rows(c, found);
     }
-    table_free(&chosen);
-    return found ||
-           error_set_remedy(err, "give a name that 'arcprof report' lists; * and ? are wildcards");
-}
-
-static bool figures_differ(const struct diff_function *f) {
-    return f->in[OLD].self != f->in[NEW].self || f->in[OLD].inclusive != f->in[NEW].inclusive ||
-           f->in[OLD].calls != f->in[NEW].calls;
+    c->changes.named_rows = c->changes.rows.count;
+    return true;
 }
 
 /* People get the rows that each explain a hundredth of all change; scripts get every difference. */
 static void choose_rows(struct comparing *c) {
     const struct reading_config *config = c->config->reading;
-    const struct diff *d = &c->diff;
+    struct view *v = c->changes.view;
     bool for_people = page_is_for_people(c->changes.page);
     bool is_limited = config->top || config->threshold >= 0;
     c->changes.lists_all = !is_limited && (config->all || !for_people);
-    double least = 0;
-    for (size_t i = 0; !is_limited && !c->changes.lists_all && i < d->changed.count; i++)
-        least += fabs((double)d->functions.items[d->changed.items[i]].change) / 100;
-    if (config->threshold >= 0)
-        least = config->threshold / 100 * fabs((double)d->totals[OLD]);
-    size_t top = config->top                          ? config->top
-                 : is_limited || c->changes.lists_all ? SIZE_MAX
-                                                      : USUAL_ROWS;
-    for (size_t i = 0; i < MIN(top, d->changed.count); i++)
-        if (fabs((double)d->functions.items[d->changed.items[i]].change) >= least ||
-            (!is_limited && !i))
-            VEC_PUSH(&c->changes.rows, d->changed.items[i]);
-    for (uint32_t i = 0; c->changes.lists_all && !for_people && i < d->functions.count; i++)
-        if (!d->functions.items[i].change &&
-            (config->all || figures_differ(&d->functions.items[i])))
-            VEC_PUSH(&c->changes.rows, i);
+    c->changes.rows =
+        is_limited || c->changes.lists_all
+            ? view_changes_above(v, MAX(config->threshold, 0), config->top ? config->top : SIZE_MAX)
+            : view_leading_changes(v, NO_FUNCTION);
+    if (c->changes.lists_all && !for_people)
+        view_add_unchanged(v, config->all, &c->changes.rows);
+}
+
+/* A limit on a function is on its inclusive cost, which may change while its own share does not. */
+static void explain_limits(struct comparing *c) {
+    enum { MOST_EXPLAINED = 10 };
+    struct view *v = c->changes.view;
+    size_t explained = 0;
+    for (size_t i = 0; i < c->gate.checks.count && explained < MOST_EXPLAINED; i++) {
+        const struct check *check = &c->gate.checks.items[i];
+        if (!check->failed || check->function == NO_FUNCTION)
+            continue;
+        index_list own = {0};
+        if (view_change(v, check->function).change.value)
+            VEC_PUSH(&own, check->function);
+        add_rows(c, own);
+        add_rows(c, view_leading_changes(v, check->function));
+        explained++;
+    }
+    for (size_t i = 0; !explained && i < MIN(c->changes.named_rows, MOST_EXPLAINED); i++)
+        add_rows(c, view_leading_changes(v, c->changes.rows.items[i]));
 }
 
 static bool compare(struct comparing *c, struct error *err) {
-    struct reading *old = &c->sides[OLD], *current = &c->sides[NEW];
-    const string_list *functions = &c->config->reading->functions;
-    diff_build(&c->diff, &old->analysis, &current->analysis, c->events.items[0],
-               &(struct diff_options){c->config->by_self, &current->ownership});
-    c->changes = (struct changes){&c->diff,
-                                  &current->page,
-                                  {&old->view, &current->view},
-                                  {old->origin, current->origin},
-                                  c->events.items,
-                                  c->events.count,
-                                  .gate = &c->gate};
+    struct reading *r = &c->reading;
+    const string_list *functions = &r->config->functions;
+    const char *events[PROFILE_MAX_EVENTS];
+    r->query.my_code = !c->config->by_self;
+    reading_open_printer(r);
+    c->changes =
+        (struct change_report){&r->printer, &r->page, r->printer.views[0], .gate = &c->gate};
+    for (size_t i = 0; i < r->event_count; i++)
+        events[i] = r->subject.events.items[r->events[i]].name;
+    struct gate_options gate = {c->config->limits, c->config->limit_count, events,
+                                r->event_count,    functions->items,       functions->count};
+    cli_begin_work("Comparing", &r->subject.options.sides[NEW]);
     if (!functions->count)
         choose_rows(c);
-    struct gate_options gate = {c->config->limits, c->config->limit_count, c->events.items,
-                                c->events.count,   functions->items,       functions->count};
-    return choose_named_rows(c, err) && gate_check(&c->gate, &c->diff, &gate, err);
+    bool ok = choose_named_rows(c, err) && view_check_limits(c->changes.view, &gate, &c->gate, err);
+    if (ok && c->config->explains_limits && page_is_for_people(&r->page))
+        explain_limits(c);
+    cli_end_work();
+    return ok;
 }
 
 static void write_changes(struct comparing *c) {
-    struct reading *r = &c->sides[NEW];
-    r->pager = pager_open(!r->config->no_pager && r->page.format == FORMAT_TEXT);
-    r->page.out = r->json.out = r->pager.stream;
-    if (r->page.format == FORMAT_JSON) {
-        json_begin_object(&r->json, NULL);
+    struct reading *r = &c->reading;
+    reading_begin(r);
+    if (r->page.format == FORMAT_JSON)
         changes_json(&c->changes);
-    }
     changes_header(&c->changes);
     c->config->write(&c->changes, c->config->state);
-    for (size_t i = 0; r->page.format == FORMAT_CSV && i < c->diff.warnings.count; i++)
-        cli_warn(c->diff.warnings.items[i]);
     reading_end(r);
     /* The output is bound for a file, and the job's log should still say why it failed. */
     struct page log = page_for(stderr, FORMAT_TEXT);
@@ -156,20 +127,19 @@ static void write_changes(struct comparing *c) {
 
 int comparing_run(const struct comparing_config *config, const char *old_path,
                   const char *new_path) {
+    struct error err;
+    if (!require_file(new_path, NEW, &err) || !require_file(old_path, OLD, &err))
+        return cli_fail(&err, EXIT_ERROR);
     struct comparing *c = xcalloc(1, sizeof *c);
     c->config = config;
-    struct error err;
-    bool ok = open_sides(c, (const char *[]){old_path, new_path}, &err) && choose_events(c, &err) &&
+    bool ok = reading_open_pair(&c->reading, config->reading, old_path, new_path, &err) &&
               compare(c, &err);
     if (ok)
         write_changes(c);
     int status = !ok ? cli_fail(&err, EXIT_ERROR) : c->gate.failures ? EXIT_GATE : 0;
     VEC_FREE(&c->changes.rows);
     VEC_FREE(&c->gate.checks);
-    VEC_FREE(&c->events);
-    diff_free(&c->diff);
-    reading_free(&c->sides[OLD]);
-    reading_free(&c->sides[NEW]);
+    reading_free(&c->reading);
     free(c);
     return status;
 }

@@ -6,12 +6,13 @@
 
 struct comparing_config {
     const struct reading_config *reading;
-    const char *old_executable; /* NULL takes the new one's */
     bool by_self;
     const struct limit *limits;
     size_t limit_count;
+    bool explains_limits; /* for people, a function that is named or fails brings what changed below
+                             it */
     /* Writes the body, after the header for people. */
-    void (*write)(struct changes *changes, const void *state);
+    void (*write)(struct change_report *changes, const void *state);
     const void *state;
 };
 

@@ -8,7 +8,6 @@ struct limits {
 
 struct diff_config {
     struct reading_config reading;
-    const char *old_executable;
     bool by_self;
     struct limits limits;
 };
@@ -43,11 +42,11 @@ static const struct option_spec diff_options[] = {
      .arg = "PROGRAM",
      .help = "The program that wrote OLD, if that is a gmon.out",
      .parse = parse_text,
-     .offset = offsetof(struct diff_config, old_executable)},
+     .offset = offsetof(struct diff_config, reading.old_executable)},
     READING_OPTIONS(struct diff_config),
 };
 
-static void write_functions(struct changes *changes, const void *state) {
+static void write_functions(struct change_report *changes, const void *state) {
     (void)state;
     if (changes->page->format != FORMAT_JSON)
         changes_functions(changes);
@@ -62,10 +61,10 @@ static int run(const struct reading_config *reading, const string_list *files) {
         return cli_fail(&err, EXIT_ERROR);
     }
     struct comparing_config comparing = {reading,
-                                         config->old_executable,
                                          config->by_self,
                                          config->limits.list.items,
                                          config->limits.list.count,
+                                         .explains_limits = true,
                                          .write = write_functions};
     return comparing_run(&comparing, files->count ? files->items[0] : DEFAULT_PROFILE ".old",
                          files->count == 2 ? files->items[1] : DEFAULT_PROFILE);

@@ -151,6 +151,18 @@ static bool check_profile(const struct profile *p, const char *path, struct expo
     return false;
 }
 
+static void warn_of_stacks(const struct analysis *a, enum stack_accuracy accuracy) {
+    if (accuracy == STACKS_INLINING_SHARED)
+        cli_warn(INLINING_SHARED_NOTE);
+    else if (accuracy == STACKS_ESTIMATED && !a->with_stacks)
+        cli_warn(
+            a->profile->flags & PROFILE_HAS_STACKS
+                ? "The exported stacks are therefore estimates, made from the arcs; totals and "
+                  "self costs are kept."
+                : "The profile has arcs but no stacks, so the exported stacks are estimates; "
+                  "totals and self costs are kept. 'arcprof run --stacks' records true ones.");
+}
+
 static bool write_profile(const struct profile *p, const struct export_config *config,
                           struct error *err) {
     const struct format *format = &formats[config->format];
@@ -163,14 +175,9 @@ static bool write_profile(const struct profile *p, const struct export_config *c
         format->write(out.stream, p, config);
     } else {
         struct analysis a;
-        analysis_build(&a, p, NULL);
-        if (format->export(out.stream, &a, &config->options) && !a.trusted_stacks)
-            cli_warn(
-                a.with_stacks
-                    ? "The exported stacks are therefore estimates, made from the arcs; totals and "
-                      "self costs are kept."
-                    : "The profile has arcs but no stacks, so the exported stacks are estimates; "
-                      "totals and self costs are kept. 'arcprof run --stacks' records true ones.");
+        analysis_build(&a, p);
+        analysis_add_arcs(&a);
+        warn_of_stacks(&a, format->export(out.stream, &a, &config->options));
         analysis_free(&a);
     }
     return output_commit(&out, err);

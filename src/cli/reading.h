@@ -1,9 +1,10 @@
-/* What `report` and `annotate` share: their common options, and the way from files to a view. */
+/* What the commands that show profiles share: their common options, and the way from files to a
+ * subject and a query. */
 #pragma once
 
 #include "cli/cli.h"
 #include "cli/pager.h"
-#include "render/text/view.h"
+#include "render/text/printer.h"
 
 struct reading_config {
     int format, colour;
@@ -14,7 +15,9 @@ struct reading_config {
     uint64_t top;     /* 0 if not given */
     uint64_t width;
     bool all, full_names, no_pager;
-    bool drops_addresses; /* set by a command that shows nothing finer than a line */
+    bool my_code;               /* see struct query */
+    const char *old_executable; /* of a comparison; NULL takes `executable` */
+    bool drops_addresses;       /* set by a command that shows nothing finer than a line */
 };
 
 option_parser parse_prefix_map;
@@ -63,18 +66,18 @@ option_parser parse_prefix_map;
 /* It points into itself, so it must not move. */
 struct reading {
     const struct reading_config *config;
-    struct profile profile;
-    struct analysis analysis;
-    struct sources sources;
-    struct ownership ownership;
+    struct profile profiles[SIDES];
+    struct subject subject;
+    struct query query; /* the command line's first event, its units, focus and ignore */
+    size_t events[PROFILE_MAX_EVENTS]; /* all that it names, or else those that say most */
+    size_t event_count;
+    index_list chosen; /* the functions that --function names, in a profile on its own */
+
+    /* For output as text, CSV, Markdown or JSON. */
     struct page page;
-    struct view view;
+    struct printer printer;
     struct pager pager;
     struct json json;
-    bool *units;
-    bool *chosen;       /* by node: those that --function names; NULL without it */
-    const char *origin; /* the files, for people */
-    int64_t whole_totals[PROFILE_MAX_EVENTS]; /* before units and filters narrowed them */
     struct arena arena;
 };
 
@@ -83,17 +86,23 @@ struct reading {
 int reading_main(const struct command *command, int argc, char **argv,
                  struct reading_config *config,
                  int (*run)(const struct reading_config *config, const string_list *files));
-/* Opens a reading, calls `write`, prints any error, and returns the exit status. */
+/* Opens a reading and its printer, calls `write`, prints any error, and returns the exit status. */
 int reading_run(const struct reading_config *config, const string_list *files,
                 bool (*write)(struct reading *r, struct error *err));
 /* Reads and analyses `files`, or the default profile. Call reading_free() whatever the result. */
 bool reading_open(struct reading *r, const struct reading_config *config, const string_list *files,
                   struct error *err);
+/* The same for two profiles that are compared. */
+bool reading_open_pair(struct reading *r, const struct reading_config *config, const char *old_path,
+                       const char *new_path, struct error *err);
 void reading_free(struct reading *r);
-/* Starts the output with the header. Nothing may fail between this and reading_end(). */
+/* Opens the printer. */
+void reading_open_printer(struct reading *r);
+/* Starts the output, with the header of a profile on its own. Nothing may fail between this and
+ * reading_end(). */
 void reading_begin(struct reading *r);
 void reading_end(struct reading *r);
 
-/* Sets the view's threshold and returns the number of rows: the options', or else these. CSV and
+/* Sets the printer's threshold and returns the number of rows: the options', or else these. CSV and
  * JSON leave nothing out unless asked to. */
 size_t reading_limits(struct reading *r, size_t top, double threshold);

@@ -1,13 +1,14 @@
 /* arcprof report */
 #include "cli/reading.h"
 
-#include "analysis/metrics.h"
+#include "views/run.h"
 
 struct report_config {
     struct reading_config reading;
-    bool flat, graph, tree, hot_path, my_code, rates, imbalance;
+    bool flat, graph, tree, bottom_up, hot_path, my_code, rates, imbalance;
     int grouping; /* below 0 if not given */
     int sort;
+    uint64_t depth; /* 0 if not given */
 };
 
 #define SECTION(option, field, text)                                                               \
@@ -24,6 +25,8 @@ static const struct option_spec report_options[] = {
     READING_OPTION(struct report_config, functions, parse_list, "function", 'f', "NAME",
                    .help = "The callers and callees of this function"),
     SECTION("tree", tree, "The call tree"),
+    SECTION("bottom-up", bottom_up,
+            "Each function's self cost, divided among its callers and theirs"),
     SECTION("rates", rates, "Each function's miss rates and estimated cycles"),
     SECTION("imbalance", imbalance, "The ranks of a merged profile, and what they share unevenly"),
     {.name = "by",
@@ -37,6 +40,14 @@ static const struct option_spec report_options[] = {
      .help = "The order of the rows",
      .parse = parse_choice,
      .offset = offsetof(struct report_config, sort)},
+    {.name = "depth",
+     .arg = "N",
+     .help = "Show only N levels of --tree and --bottom-up",
+     .parse = parse_count,
+     .offset = offsetof(struct report_config, depth)},
+    READING_OPTION(struct report_config, my_code, parse_flag, "my-code-only", 0,
+                   .help =
+                       "In the functions, lines, graph and trees, charge library code to yours"),
     READING_OPTIONS(struct report_config),
 };
 
@@ -44,98 +55,113 @@ static const double USUAL_THRESHOLD = 0.1, TREE_THRESHOLD = 0.5;
 
 static size_t count_sections(const struct report_config *c) {
     return (size_t)c->my_code + (c->flat || c->grouping == BY_FUNCTION) + c->hot_path +
-           (c->graph || c->reading.functions.count) + c->tree + c->rates + c->imbalance +
-           (c->grouping > BY_FUNCTION);
-}
-
-static void write_branches(struct reading *r, bool hot_path, bool is_whole, bool whole_tree) {
-    if (!hot_path && !whole_tree)
-        return;
-    struct call_tree tree;
-    size_t event = r->view.events[0];
-    /* Well below the 1% at which the hottest path ends. */
-    int64_t least = whole_tree ? 0 : r->analysis.totals[event] / 1000;
-    call_tree_build_top(&tree, &r->analysis, event, least);
-    if (hot_path)
-        view_hot_path(&r->view, &tree, is_whole);
-    if (whole_tree)
-        view_tree(&r->view, &tree, reading_limits(r, ALL_ROWS, TREE_THRESHOLD));
-    call_tree_free(&tree);
+           (c->graph || c->reading.functions.count) + c->tree + c->bottom_up + c->rates +
+           c->imbalance + (c->grouping > BY_FUNCTION);
 }
 
 /* Waiting has costliest lines of its own. */
 static void write_waiting(struct reading *r) {
-    int event = profile_find_event(&r->profile, "wait_ns");
-    if (event < 0 || !r->analysis.totals[event] || r->config->events)
-        return;
-    size_t leading = r->view.events[0];
-    r->view.events[0] = (size_t)event;
-    view_my_code(&r->view, reading_limits(r, 3, 1), 1);
-    r->view.events[0] = leading;
+    int event = subject_find_event(&r->subject, "wait_ns");
+    if (event >= 0 && !r->config->events)
+        print_my_code(&r->printer, (size_t)event, reading_limits(r, 3, 1), 1);
 }
 
 /* With no section asked for: the top of each, the most useful first. */
 static void write_overview(struct reading *r) {
-    struct view *v = &r->view;
-    v->is_overview = true;
+    struct printer *p = &r->printer;
+    const struct view *v = p->views[0];
+    bool has_arcs = r->profiles[NEW].arcs.count;
+    p->is_overview = true;
     /* A short run of a -pg build has call counts and not one sample. */
-    if (!r->analysis.totals[v->events[0]] && !r->analysis.with_negatives &&
-        r->profile.flags & PROFILE_HAS_CALLS && r->analysis.arcs.count) {
-        v->sort = SORT_CALLS;
-        view_functions(v, reading_limits(r, 25, 0));
+    if (!v->totals[NEW].whole && r->profiles[NEW].flags & PROFILE_HAS_CALLS && has_arcs) {
+        p->sort = SORT_CALLS;
+        print_functions(p, reading_limits(r, 25, 0));
         return;
     }
-    bool has_calls =
-        event_set_has(r->analysis.with_inclusive, v->events[0]) && r->analysis.arcs.count;
-    view_imbalance(v, reading_limits(r, 5, TREE_THRESHOLD), r->config->all);
-    view_my_code(v, reading_limits(r, 6, TREE_THRESHOLD), 3);
+    print_imbalance(p, reading_limits(r, 5, TREE_THRESHOLD), r->config->all);
+    print_my_code(p, v->query.event, reading_limits(r, 6, TREE_THRESHOLD), 3);
     write_waiting(r);
-    view_functions(v, reading_limits(r, 25, USUAL_THRESHOLD));
-    view_rates(v, reading_limits(r, 10, USUAL_THRESHOLD));
-    if (view_count_units(v->a, BY_PROCESS) > 1)
-        view_groups(v, BY_PROCESS, reading_limits(r, 10, 0));
-    if (view_count_units(v->a, BY_PART) > 1)
-        view_groups(v, BY_PART, reading_limits(r, 10, 0));
-    write_branches(r, has_calls, r->config->all, false);
-    if (r->analysis.arcs.count)
-        view_graph(v, (struct graph_options){.top = reading_limits(r, 10, USUAL_THRESHOLD),
-                                             .arc_top = r->config->all ? ALL_ROWS : 5,
-                                             .prefers_mine = !r->config->all});
+    print_functions(p, reading_limits(r, 25, USUAL_THRESHOLD));
+    print_rates(p, reading_limits(r, 10, USUAL_THRESHOLD));
+    if (view_count_units(v, BY_PROCESS) > 1)
+        print_groups(p, BY_PROCESS, reading_limits(r, 10, 0));
+    if (view_count_units(v, BY_PART) > 1)
+        print_groups(p, BY_PART, reading_limits(r, 10, 0));
+    if (has_arcs && v->totals[NEW].has_inclusive)
+        print_hot_path(p, r->config->all);
+    if (has_arcs || r->profiles[NEW].inlines.count > 1)
+        print_graph(p, (struct graph_options){.top = reading_limits(r, 10, USUAL_THRESHOLD),
+                                              .arc_top = r->config->all ? ALL_ROWS : 5,
+                                              .prefers_mine = !r->config->all});
+}
+
+static void write_tree(struct reading *r, const struct report_config *c, bool is_bottom_up) {
+    print_tree(&r->printer, (struct tree_section){reading_limits(r, ALL_ROWS, TREE_THRESHOLD),
+                                                  c->depth, is_bottom_up});
 }
 
 static void write_sections(struct reading *r, const struct report_config *c) {
-    struct view *v = &r->view;
-    if (c->my_code && !view_my_code(v, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD), ALL_ROWS))
-        page_paragraph(v->page, TONE_PLAIN,
-                       "All of the cost is in the system's code. --my-path says what is yours.");
-    if ((c->flat || c->grouping == BY_FUNCTION) && v->page->format != FORMAT_JSON)
-        view_functions(v, reading_limits(r, ALL_ROWS, v->sort == SORT_CALLS ? 0 : USUAL_THRESHOLD));
-    if (c->imbalance && v->page->format != FORMAT_JSON)
-        view_imbalance(v, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD), c->reading.all);
+    struct printer *p = &r->printer;
+    bool is_json = r->page.format == FORMAT_JSON;
+    if (c->my_code &&
+        !print_my_code(p, r->query.event, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD), ALL_ROWS))
+        page_paragraph(
+            p->page, TONE_PLAIN,
+            p->views[0]->totals[NEW].whole
+                ? "All of the cost is in the system's code. --my-path says what is yours."
+                : "Nothing has a cost in this event.");
+    if ((c->flat || c->grouping == BY_FUNCTION) && !is_json)
+        print_functions(p,
+                        reading_limits(r, ALL_ROWS, p->sort == SORT_CALLS ? 0 : USUAL_THRESHOLD));
+    if (c->imbalance && !is_json)
+        print_imbalance(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD), c->reading.all);
     if (c->rates)
-        view_rates(v, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
+        print_rates(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
     if (c->grouping > BY_FUNCTION)
-        view_groups(v, (enum grouping)c->grouping,
-                    reading_limits(r, ALL_ROWS, c->grouping >= BY_PROCESS ? 0 : USUAL_THRESHOLD));
-    write_branches(r, c->hot_path, true, c->tree);
-    if (c->graph || r->chosen)
-        view_graph(v,
-                   (struct graph_options){.chosen = r->chosen,
-                                          .top = reading_limits(r, ALL_ROWS, USUAL_THRESHOLD),
-                                          .arc_top = r->chosen || c->reading.all ? ALL_ROWS : 10});
+        print_groups(p, (enum grouping)c->grouping,
+                     reading_limits(r, ALL_ROWS, c->grouping >= BY_PROCESS ? 0 : USUAL_THRESHOLD));
+    if (c->hot_path)
+        print_hot_path(p, true);
+    if (c->tree)
+        write_tree(r, c, false);
+    if (c->bottom_up)
+        write_tree(r, c, true);
+    if (c->graph || r->chosen.count)
+        print_graph(p, (struct graph_options){
+                           .chosen = r->chosen.count ? &r->chosen : NULL,
+                           .top = reading_limits(r, ALL_ROWS, USUAL_THRESHOLD),
+                           .arc_top = r->chosen.count || c->reading.all ? ALL_ROWS : 10,
+                           .keeps_namesakes = c->reading.all || !page_is_for_people(p->page)});
 }
 
-static bool check_request(const struct reading *r, const struct report_config *config,
+static bool has_ranks(struct reading *r) {
+    struct balance b = view_balance(r->printer.views[0]);
+    bool has_several = b.ranks.count > 1;
+    balance_free(&b);
+    return has_several;
+}
+
+static bool check_request(struct reading *r, const struct report_config *config,
                           struct error *err) {
-    struct rate rates[MAX_RATES];
-    if (config->rates && !metrics_rates(&r->profile, rates)) {
-        error_set_cause(err, "there are no cache or branch events in %s", r->origin);
+    const char *origin = r->subject.options.sides[NEW].origin;
+    struct rate_row rates[MAX_RATES];
+    if (config->rates && !view_rates(r->printer.views[0], NEW, NO_FUNCTION, rates)) {
+        error_set_cause(err, "there are no cache or branch events in %s", origin);
         return error_set_remedy(err, "record them with 'arcprof run --cache --branches'");
     }
-    if (config->imbalance && r->profile.ranks.count < 2) {
-        error_set_cause(err, "there are no ranks to compare in %s", r->origin);
+    if (config->imbalance && !has_ranks(r)) {
+        error_set_cause(err, "there are no ranks to compare in %s", origin);
         return error_set_remedy(
             err, "sum their files with 'arcprof merge', and report on all of the sum");
+    }
+    if (config->depth && !config->tree && !config->bottom_up) {
+        error_set_cause(err, "--depth limits a tree, and none was asked for");
+        return error_set_remedy(err, "add --tree or --bottom-up");
+    }
+    if (config->reading.my_code &&
+        (config->grouping > BY_LINE || config->hot_path || config->rates || config->imbalance)) {
+        error_set_cause(err, "--my-code-only applies to functions, lines, the graph and the trees");
+        return error_set_remedy(err, "ask for the other sections without it");
     }
     if (r->page.format == FORMAT_CSV && count_sections(config) > 1) {
         error_set_cause(err, "a CSV file holds one table, and %zu were asked for",
@@ -147,24 +173,25 @@ static bool check_request(const struct reading *r, const struct report_config *c
 
 static bool write_report(struct reading *r, struct error *err) {
     const struct report_config *config = (const void *)r->config;
+    struct printer *p = &r->printer;
     if (!check_request(r, config, err))
         return false;
-    r->view.sort = (enum view_sort)config->sort;
+    p->sort = (enum row_order)config->sort;
     reading_begin(r);
     if (r->page.format == FORMAT_JSON)
-        view_json_graph(&r->view, reading_limits(r, ALL_ROWS, 0));
+        print_json_graph(p, reading_limits(r, ALL_ROWS, 0));
     if (count_sections(config))
         write_sections(r, config);
     else if (r->page.format == FORMAT_CSV)
-        view_functions(&r->view, reading_limits(r, ALL_ROWS, 0));
+        print_functions(p, reading_limits(r, ALL_ROWS, 0));
     else if (page_is_for_people(&r->page))
         write_overview(r);
     if (r->page.format == FORMAT_JSON && config->grouping != BY_PROCESS &&
-        view_count_units(&r->analysis, BY_PROCESS))
-        view_groups(&r->view, BY_PROCESS, reading_limits(r, ALL_ROWS, 0));
+        view_count_units(p->views[0], BY_PROCESS))
+        print_groups(p, BY_PROCESS, reading_limits(r, ALL_ROWS, 0));
     if (r->page.format == FORMAT_JSON)
-        view_imbalance(&r->view, reading_limits(r, ALL_ROWS, 0), true);
-    view_remarks(&r->view);
+        print_imbalance(p, reading_limits(r, ALL_ROWS, 0), true);
+    print_remarks(p);
     reading_end(r);
     return true;
 }

@@ -77,9 +77,9 @@ static void print_sources(const struct html_contents *contents) {
         }
         fputs(count > MOST_NAMED ? ", ...)" : ")", stderr);
     }
-    if (contents->instructions)
+    if (contents->has_machine_code)
         fputs(count ? " and machine code" : ", but machine code", stderr);
-    fputs(count || contents->instructions ? "; --no-source leaves that out.\n" : ".\n", stderr);
+    fputs(count || contents->has_machine_code ? "; --no-source leaves that out.\n" : ".\n", stderr);
     if (contents->missing_sources)
         fprintf(stderr,
                 "%zu of your source files could not be found; --source-path or --prefix-map can "
@@ -96,22 +96,20 @@ static void print_summary(const char *path, const struct html_contents *contents
     }
     print_sources(contents);
     if (contents->pruned)
-        fputs("To keep the page small, the cheapest functions, calls and lines are summed in rows "
-              "named \"(smaller ...)\".\n",
+        fputs("To keep the page small, the cheapest functions, calls and lines are left out or "
+              "summed as \"(smaller)\".\n",
               stderr);
 }
 
 static bool write_page(const char *path, const struct html_options *options, struct error *err) {
     struct output out;
-    struct html_contents contents;
     if (!output_open(&out, path, 0666, err))
         return false;
-    bool ok = html_write(out.stream, options, &contents, err);
-    if (!ok)
-        output_abandon(&out);
-    else if ((ok = output_commit(&out, err)))
+    struct html_contents contents = html_write(out.stream, options);
+    bool ok = output_commit(&out, err);
+    if (ok)
         print_summary(path, &contents);
-    html_contents_free(&contents);
+    VEC_FREE(&contents.sources);
     return ok;
 }
 
@@ -145,7 +143,8 @@ static void open_in_browser(const char *path) {
                      (has_desktop && start_detached("xdg-open", absolute)));
     fputs(started ? "Opening it in your browser.\n"
                   : "No browser can be started here. Open the file in one, on any machine: it "
-                    "needs nothing else.\n",
+                    "needs nothing else.\nOr stay in this terminal: 'arcprof explore' shows the "
+                    "same figures.\n",
           stderr);
     free(absolute);
 }
@@ -155,23 +154,17 @@ static bool view(const struct view_config *config, const string_list *inputs, co
     if (!html_check_viewer(err) || !check_not_input(output, inputs, err) ||
         !output_check(output, err))
         return false;
-    struct reading readings[2];
-    size_t opened = 0, last = compares(config, inputs), each = last ? 1 : inputs->count;
-    bool ok = true;
-    for (; ok && opened <= last; opened++)
-        ok = reading_open(&readings[opened], &config->reading,
-                          &(string_list){&inputs->items[opened], each, each}, err);
+    struct reading r;
+    bool ok = compares(config, inputs)
+                  ? reading_open_pair(&r, &config->reading, inputs->items[0], inputs->items[1], err)
+                  : reading_open(&r, &config->reading, inputs, err);
     if (ok) {
-        struct machine_code code = code_store_open(&readings[last], false);
-        struct html_options options = {.now = {&readings[last].view, readings[last].origin},
-                                       .old = {last ? &readings[0].view : NULL, readings[0].origin},
-                                       .with_source = !config->no_source,
-                                       .code = &code};
+        struct machine_code code = code_store_open(&r, false);
+        struct html_options options = {&r.subject, r.query, !config->no_source, &code};
         ok = write_page(output, &options, err);
         code_store_close(&code);
     }
-    while (opened)
-        reading_free(&readings[--opened]);
+    reading_free(&r);
     return ok;
 }
 

@@ -41,5 +41,8 @@ struct instruction disassemble(const struct machine_code *code, object_id object
         return (struct instruction){.text = "?"};
     result.length = decoded.length;
     result.is_branch = decoded.meta.category == ZYDIS_CATEGORY_COND_BR;
+    bool is_jump = result.is_branch || decoded.meta.category == ZYDIS_CATEGORY_UNCOND_BR;
+    if (is_jump && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        ZydisCalcAbsoluteAddress(&decoded, &operands[0], address, &result.target);
     return result;
 }

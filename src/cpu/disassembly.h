@@ -15,8 +15,9 @@ struct machine_code {
 };
 
 struct instruction {
-    size_t length; /* 0 if it could not be read */
-    bool is_branch;
+    size_t length;   /* 0 if it could not be read */
+    bool is_branch;  /* a conditional jump */
+    uint64_t target; /* of a jump that names it; else 0 */
     char text[160];
 };
 

@@ -64,7 +64,7 @@ static void put_node(struct graph *g, uint32_t index) {
     fprintf(g->out, "  n%u [label=\"", index);
     put_text(g->out, node->name, shorten_name, NAME_WIDTH);
     fputs(node->inlined ? " (inlined)" : "", g->out);
-    put_cost(g, "\\nself ", self, 0);
+    put_cost(g, "\\nself ", self, node->cost.self_estimated);
     if (inclusive != self)
         put_cost(g, "\\ninclusive ", inclusive, node->cost.estimated);
     put_calls(g, node->calls);
@@ -126,11 +126,12 @@ static void put_title(const struct graph *g, const struct export_options *option
     fputs("\";\n", g->out);
 }
 
-bool export_dot(FILE *out, const struct analysis *a, const struct export_options *options) {
+enum stack_accuracy export_dot(FILE *out, const struct analysis *a,
+                               const struct export_options *options) {
     struct graph g = {.out = out,
                       .a = a,
                       .event = options->event,
-                      .whole = fabs((double)a->totals[options->event]),
+                      .whole = (double)a->sizes[options->event],
                       .is_shown = xcalloc(a->nodes.count, sizeof *g.is_shown)};
     fputs("digraph profile {\n"
           "  graph [fontname=\"Helvetica\", labelloc=t, labeljust=l];\n"
@@ -151,5 +152,5 @@ bool export_dot(FILE *out, const struct analysis *a, const struct export_options
     put_title(&g, options);
     fputs("}\n", out);
     free(g.is_shown);
-    return false;
+    return STACKS_RECORDED;
 }

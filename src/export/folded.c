@@ -1,7 +1,6 @@
 #include "export/export.h"
 
 #include "base/text.h"
-#include "export/stack_set.h"
 #include "formats/stack_input.h"
 
 /* Frames that differ only in their lines are one here. */
@@ -19,7 +18,7 @@ static str_id frame_name(struct strings *names, struct buffer *scratch, const ch
     return strings_intern(names, buffer_text(scratch), scratch->count);
 }
 
-static struct table join_frames(const struct stack_set *set, const struct analysis *a, size_t event,
+static struct table join_frames(const struct call_tree *tree, const struct analysis *a,
                                 struct strings *names) {
     struct buffer scratch = {0};
     str_id *of_node = xcalloc(a->nodes.count, sizeof *of_node);
@@ -27,12 +26,16 @@ static struct table join_frames(const struct stack_set *set, const struct analys
         of_node[node] = frame_name(names, &scratch, a->nodes.items[node].name);
     struct table joined = table_make(sizeof(struct named_frame), 1);
     table_intern(&joined, &(struct named_frame){0});
-    uint32_t *rows = xcalloc(set->frames.count, sizeof *rows);
-    for (size_t i = 1; i < set->frames.count; i++) {
-        const struct stack_frame *frame = stack_set_frame(set, i);
-        rows[i] =
-            table_intern(&joined, &(struct named_frame){rows[frame->parent], of_node[frame->node]});
-        *table_values(&joined, rows[i]) += table_values(&set->frames, i)[event];
+    uint32_t *rows = xcalloc(tree->nodes.count, sizeof *rows);
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        const struct tree_node *t = &tree->nodes.items[i];
+        rows[i] = rows[t->parent];
+        if (t->node != NODE_LINE) {
+            str_id name = t->node == NODE_UNSETTLED ? frame_name(names, &scratch, UNSETTLED_NAME)
+                                                    : of_node[t->node];
+            rows[i] = table_intern(&joined, &(struct named_frame){rows[i], name});
+        }
+        *table_values(&joined, rows[i]) += t->self;
     }
     free(rows);
     free(of_node);
@@ -40,11 +43,13 @@ static struct table join_frames(const struct stack_set *set, const struct analys
     return joined;
 }
 
-bool export_folded(FILE *out, const struct analysis *a, const struct export_options *options) {
-    struct stack_set set = stack_set_build(a, (event_set)1 << options->event);
+enum stack_accuracy export_folded(FILE *out, const struct analysis *a,
+                                  const struct export_options *options) {
+    struct call_tree tree;
+    enum stack_accuracy accuracy = export_stacks(&tree, a, options->event, false);
     struct strings names;
     strings_init(&names);
-    struct table frames = join_frames(&set, a, options->event, &names);
+    struct table frames = join_frames(&tree, a, &names);
     VEC(str_id) stack = {0};
     for (uint32_t leaf = 1; leaf < frames.count; leaf++) {
         if (!*table_values(&frames, leaf))
@@ -55,7 +60,7 @@ bool export_folded(FILE *out, const struct analysis *a, const struct export_opti
             row = frame->parent;
         }
         /* The format has no comments, and a frame stays in sight in the flame graph. */
-        if (set.is_estimated)
+        if (accuracy == STACKS_ESTIMATED)
             fputs(ESTIMATED_STACKS_MARK ";", out);
         while (stack.count) {
             fputs(strings_text(&names, stack.items[--stack.count]), out);
@@ -65,7 +70,7 @@ bool export_folded(FILE *out, const struct analysis *a, const struct export_opti
     }
     VEC_FREE(&stack);
     table_free(&frames);
-    table_free(&set.frames);
+    call_tree_free(&tree);
     strings_free(&names);
-    return set.is_estimated;
+    return accuracy;
 }

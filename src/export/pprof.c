@@ -1,7 +1,6 @@
 #include "export/export.h"
 
 #include "base/text.h"
-#include "export/stack_set.h"
 #include "formats/protobuf.h"
 #include "formats/stack_input.h"
 
@@ -33,6 +32,7 @@ struct writer {
     struct strings strings;
     /* Ids are row numbers, so row 0 of each is a filler. A location's value tells if it is used. */
     struct table locations, functions, mappings;
+    struct table samples; /* sample_key: a cost for each event */
 };
 
 static void flush(struct writer *w, int mode) {
@@ -80,27 +80,54 @@ static void put_value_type(struct writer *w, enum pprof_profile_field field, siz
     put_record(w, field);
 }
 
-static void put_samples(struct writer *w, const struct stack_set *set) {
-    struct {
-        uint32_t location, caller; /* the frame of the nearest real call */
-    } *of_frame = xcalloc(set->frames.count, sizeof *of_frame);
-    for (size_t i = 1; i < set->frames.count; i++) {
-        const struct stack_frame *frame = stack_set_frame(set, i);
-        bool is_inlined = frame->parent && w->a->nodes.items[frame->node].inlined;
-        struct pprof_location location = {is_inlined ? of_frame[frame->parent].location : 0,
-                                          frame->node, frame->file, frame->line};
-        of_frame[i].location = table_intern(&w->locations, &location);
-        of_frame[i].caller = is_inlined ? of_frame[frame->parent].caller : frame->parent;
+/* A location, below the sample of the nearest real call. */
+struct sample_key {
+    uint32_t caller, location;
+};
 
-        const int64_t *costs = table_values(&set->frames, i);
+static uint32_t sample_at(struct writer *w, struct sample_key above, uint32_t node, str_id file,
+                          uint32_t line) {
+    struct pprof_location location = {above.location, node, file, line};
+    struct sample_key key = {above.caller, table_intern(&w->locations, &location)};
+    return table_intern(&w->samples, &key);
+}
+
+/* A tree node's parent, at the line that leads to the node, is a frame of pprof's. */
+static enum stack_accuracy add_samples(struct writer *w, size_t event) {
+    struct call_tree tree;
+    enum stack_accuracy accuracy = export_stacks(&tree, w->a, event, true);
+    const struct tree_node *nodes = tree.nodes.items;
+    struct sample_key *above = xcalloc(tree.nodes.count, sizeof *above);
+    for (size_t i = 1; i < tree.nodes.count; i++) {
+        const struct tree_node *t = &nodes[i];
+        uint32_t sample = t->parent ? sample_at(w, above[t->parent], nodes[t->parent].node,
+                                                t->call_file, t->call_line)
+                                    : 0;
+        bool is_inlined = t->node < w->a->nodes.count && w->a->nodes.items[t->node].inlined;
+        above[i] = is_inlined && sample ? *(const struct sample_key *)table_key(&w->samples, sample)
+                                        : (struct sample_key){sample, 0};
+        if (t->node != NODE_LINE && t->self)
+            sample = sample_at(w, above[i], t->node, (str_id){0}, 0);
+        table_values(&w->samples, sample)[event] += t->self;
+    }
+    free(above);
+    call_tree_free(&tree);
+    return accuracy;
+}
+
+static void put_samples(struct writer *w) {
+    for (uint32_t sample = 1; sample < w->samples.count; sample++) {
+        const int64_t *costs = table_values(&w->samples, sample);
         size_t zeros = 0;
         while (zeros < w->a->event_count && !costs[zeros])
             zeros++;
         if (zeros == w->a->event_count)
             continue;
-        for (size_t row = i; row; row = of_frame[row].caller) {
-            buffer_varint(&w->inner, of_frame[row].location);
-            *table_values(&w->locations, of_frame[row].location) = true;
+        for (uint32_t row = sample; row;) {
+            const struct sample_key *key = table_key(&w->samples, row);
+            buffer_varint(&w->inner, key->location);
+            *table_values(&w->locations, key->location) = true;
+            row = key->caller;
         }
         proto_put_message(&w->message, PPROF_SAMPLE_LOCATION, &w->inner);
         for (size_t event = 0; event < w->a->event_count; event++)
@@ -108,11 +135,15 @@ static void put_samples(struct writer *w, const struct stack_set *set) {
         proto_put_message(&w->message, PPROF_SAMPLE_VALUE, &w->inner);
         put_record(w, PPROF_SAMPLE);
     }
-    free(of_frame);
+}
+
+static const struct node *node_of(const struct writer *w, uint32_t node) {
+    static const struct node unsettled = {.name = UNSETTLED_NAME};
+    return node == NODE_UNSETTLED ? &unsettled : &w->a->nodes.items[node];
 }
 
 static uint32_t mapping_of(struct writer *w, uint32_t node) {
-    return table_intern(&w->mappings, &profile_func(w->p, w->a->nodes.items[node].func)->object);
+    return table_intern(&w->mappings, &profile_func(w->p, node_of(w, node)->func)->object);
 }
 
 static void put_locations(struct writer *w) {
@@ -128,7 +159,7 @@ static void put_locations(struct writer *w) {
             location = table_key(&w->locations, row);
             struct function function = {location->node, location->file};
             if (!function.file.index)
-                function.file = profile_func(w->p, w->a->nodes.items[location->node].func)->file;
+                function.file = profile_func(w->p, node_of(w, location->node)->func)->file;
             proto_put_number(&w->inner, PPROF_LINE_FUNCTION,
                              table_intern(&w->functions, &function));
             proto_put_number(&w->inner, PPROF_LINE_NUMBER, location->line);
@@ -141,7 +172,7 @@ static void put_locations(struct writer *w) {
 static void put_functions(struct writer *w) {
     for (uint32_t id = 1; id < w->functions.count; id++) {
         const struct function *function = table_key(&w->functions, id);
-        const struct node *node = &w->a->nodes.items[function->node];
+        const struct node *node = node_of(w, function->node);
         const struct func *func = profile_func(w->p, node->func);
         proto_put_number(&w->message, PPROF_ID, id);
         put_string(w, PPROF_FUNCTION_NAME, node->name);
@@ -171,13 +202,15 @@ static void put_comment(struct writer *w, const char *prefix, const char *text) 
     proto_put_number(&w->file, PPROF_COMMENT, string_index(w, prefix, text));
 }
 
-static void put_notes(struct writer *w, size_t event, bool is_estimated) {
+static void put_notes(struct writer *w, size_t event, enum stack_accuracy accuracy) {
     const struct profile *p = w->p;
     const char *command = profile_fact(p, "command"), *date = profile_fact(p, "date");
     const char *wall_ns = profile_fact(p, "wall_ns");
     if (command)
         put_comment(w, "Command: ", command);
-    if (is_estimated)
+    if (accuracy == STACKS_INLINING_SHARED)
+        put_comment(w, "", INLINING_SHARED_NOTE);
+    if (accuracy == STACKS_ESTIMATED)
         put_comment(w, ESTIMATED_STACKS_MARK,
                     " The stacks are estimates; flat costs are as recorded.");
     for (size_t i = 0; i < p->warnings.count; i++)
@@ -190,34 +223,39 @@ static void put_notes(struct writer *w, size_t event, bool is_estimated) {
     proto_put_number(&w->file, PPROF_PERIOD, (uint64_t)p->events[event].period);
 }
 
-static struct table make_ids(size_t key_size) {
+static struct table make_ids(size_t key_size, size_t width) {
     static const uint32_t filler[] = {NO_NODE, NO_NODE, NO_NODE, NO_NODE};
-    struct table table = table_make(key_size, 1);
+    struct table table = table_make(key_size, width);
     table_intern(&table, filler);
     return table;
 }
 
-bool export_pprof(FILE *out, const struct analysis *a, const struct export_options *options) {
+enum stack_accuracy export_pprof(FILE *out, const struct analysis *a,
+                                 const struct export_options *options) {
     struct writer w = {.a = a,
                        .p = a->profile,
                        .out = out,
-                       .locations = make_ids(sizeof(struct pprof_location)),
-                       .functions = make_ids(sizeof(struct function)),
-                       .mappings = make_ids(sizeof(object_id))};
+                       .locations = make_ids(sizeof(struct pprof_location), 1),
+                       .functions = make_ids(sizeof(struct function), 1),
+                       .mappings = make_ids(sizeof(object_id), 1),
+                       .samples = make_ids(sizeof(struct sample_key), a->event_count)};
     int status =
         deflateInit2(&w.gzip, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
     assert(status == Z_OK);
     (void)status;
     strings_init(&w.strings);
-    struct stack_set set = stack_set_build(a, ~(event_set)0);
 
-    for (size_t event = 0; event < a->event_count; event++)
+    enum stack_accuracy accuracy = STACKS_RECORDED;
+    for (size_t event = 0; event < a->event_count; event++) {
+        enum stack_accuracy own = add_samples(&w, event);
+        accuracy = MAX(accuracy, own);
         put_value_type(&w, PPROF_SAMPLE_TYPE, event);
-    put_samples(&w, &set);
+    }
+    put_samples(&w);
     put_locations(&w);
     put_functions(&w);
     put_mappings(&w);
-    put_notes(&w, options->event, set.is_estimated);
+    put_notes(&w, options->event, accuracy);
     for (size_t i = 0; i < w.strings.texts.count; i++) {
         buffer_puts(&w.message, w.strings.texts.items[i]);
         put_record(&w, PPROF_STRING);
@@ -226,11 +264,11 @@ bool export_pprof(FILE *out, const struct analysis *a, const struct export_optio
 
     deflateEnd(&w.gzip);
     struct buffer *buffers[] = {&w.file, &w.message, &w.inner, &w.text};
-    struct table *tables[] = {&w.locations, &w.functions, &w.mappings, &set.frames};
+    struct table *tables[] = {&w.locations, &w.functions, &w.mappings, &w.samples};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_free(tables[i]);
     strings_free(&w.strings);
-    return set.is_estimated;
+    return accuracy;
 }

@@ -88,11 +88,12 @@ static bool merge_events(struct merger *m, const char *origin, struct error *err
 }
 
 static void merge_flags(struct profile *into, uint32_t flags, bool is_first) {
-    uint32_t partial = (into->flags | flags) & PROFILE_STACKS_PARTIAL;
-    into->flags = is_first ? flags : (into->flags & flags) | partial;
+    uint32_t lacking =
+        (into->flags | flags) & (PROFILE_STACKS_PARTIAL | PROFILE_STACKS_BY_FUNCTION);
+    into->flags = is_first ? flags : (into->flags & flags) | lacking;
     if (into->flags & PROFILE_HAS_STACKS)
         return;
-    into->flags &= ~(uint32_t)PROFILE_STACKS_PARTIAL;
+    into->flags &= ~(uint32_t)(PROFILE_STACKS_PARTIAL | PROFILE_STACKS_BY_FUNCTION);
     table_free(&into->stack_self);
     table_free(&into->stack_calls);
 }

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { GAP = 2, MARKDOWN_NAME_WIDTH = 100 };
+enum { GAP = 2, MARKDOWN_NAME_WIDTH = 100, LONG_SOURCE_LINE = 100 };
 
 struct grid_note {
     size_t row; /* the note comes before this row */
@@ -66,10 +66,7 @@ static enum tone heat(double percent) {
     return fabs(percent) >= 20 ? TONE_RED : fabs(percent) >= 5 ? TONE_YELLOW : TONE_PLAIN;
 }
 
-struct cell grid_percent(struct grid *grid, int64_t part, int64_t whole) {
-    if (!whole)
-        return (struct cell){0};
-    double percent = 100 * (double)part / fabs((double)whole);
+struct cell grid_percent(struct grid *grid, double percent) {
     return (struct cell){.text = grid_printf(grid, "%.2f%%", percent),
                          .raw = grid_printf(grid, "%.4f", percent),
                          .tone = heat(percent)};
@@ -79,12 +76,12 @@ void grid_put_flag(struct grid *grid, const char *key, bool value) {
     grid_put(grid, (struct column){.key = key}, (struct cell){.text = value ? "true" : "false"});
 }
 
-void grid_put_bar(struct grid *grid, int64_t part, int64_t whole) {
+void grid_put_bar(struct grid *grid, double percent) {
     enum { BAR_WIDTH = 8, SPARE = 5 };
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
     if (!grid->page->bars)
         return;
-    double share = whole ? fmin(fabs((double)part / (double)whole), 1) : 0;
+    double share = fmin(fabs(percent) / 100, 1);
     long length = lround(share * BAR_WIDTH * 8);
     struct buffer bar = {0};
     for (length += grid->page->unicode ? 0 : 4; length >= 8; length -= 8)
@@ -253,18 +250,20 @@ static size_t total_width(const struct grid *grid, const size_t *widths) {
     return total;
 }
 
-static bool drop_sparest(const struct grid *grid, size_t *widths) {
+/* Drops no column whose `spare` is below `least`. */
+static bool drop_sparest(const struct grid *grid, size_t *widths, unsigned least) {
     size_t sparest = 0;
     unsigned most = 0;
     for (size_t column = 0; column < grid->columns.count; column++) {
         unsigned spare = grid->columns.items[column].spare;
-        if (widths[column] && spare && spare >= most) {
+        if (widths[column] && spare >= least && spare >= most) {
             sparest = column;
             most = spare;
         }
     }
     if (most)
         widths[sparest] = 0;
+    grid->page->lost_column |= most == SPARE_LAST;
     return most;
 }
 
@@ -289,8 +288,14 @@ static void fit_to_page(const struct grid *grid, size_t *widths) {
         natural[column] = widths[column];
         widths[column] = comfortable_width(grid, column, natural[column]);
     }
+    size_t wanted = 0; /* beyond what is comfortable */
+    for (size_t column = 0; column < count && grid->spares_source; column++)
+        if (grid->columns.items[column].kind == COLUMN_SOURCE)
+            wanted += MIN(natural[column], LONG_SOURCE_LINE) - widths[column];
+    while (total_width(grid, widths) + wanted > page && drop_sparest(grid, widths, SPARE_LAST + 1))
+        continue;
     while (total_width(grid, widths) > page &&
-           (drop_sparest(grid, widths) || squeeze(grid, widths)))
+           (drop_sparest(grid, widths, SPARE_LAST) || squeeze(grid, widths)))
         continue;
     size_t left = page - MIN(total_width(grid, widths), page);
     for (size_t before = 0; left != before;) {

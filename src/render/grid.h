@@ -23,6 +23,9 @@ enum column_kind {
     COLUMN_FIXED
 };
 
+/* A column of this `spare` goes only when nothing else is left to drop, and the page notes it. */
+enum { SPARE_LAST = 1 };
+
 struct column {
     const char *title; /* for people; NULL leaves the column out of text and Markdown */
     const char *key;   /* for CSV and JSON, or NULL; JSON nests the keys "a.b" and "a.c" in "a" */
@@ -45,6 +48,7 @@ struct grid {
     const char *json_key; /* of the array of rows */
     bool hides_titles;    /* in text */
     bool aligns_notes;    /* a long note is cut, not moved to the left */
+    bool spares_source;   /* spare columns go before a long source line is cut */
     bool is_mute;         /* rows define the columns, but are not written */
     struct arena arena;
     VEC(struct column) columns;
@@ -67,9 +71,9 @@ void grid_finish(struct grid *grid);
 struct cell grid_number(struct grid *grid, int64_t value);
 /* The same, but empty for a negative value, which stands for unknown. */
 struct cell grid_count(struct grid *grid, int64_t value);
-/* "12.34%", coloured by size; empty if `whole` is 0. */
-struct cell grid_percent(struct grid *grid, int64_t part, int64_t whole);
+/* "12.34%", coloured by size. */
+struct cell grid_percent(struct grid *grid, double percent);
 /* Puts a column of true or false, which only CSV and JSON show. */
 void grid_put_flag(struct grid *grid, const char *key, bool value);
 /* Puts a column with a bar, which only a terminal shows. */
-void grid_put_bar(struct grid *grid, int64_t part, int64_t whole);
+void grid_put_bar(struct grid *grid, double percent);

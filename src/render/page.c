@@ -3,10 +3,13 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <langinfo.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+#include <wchar.h>
 
 enum { DEFAULT_WIDTH = 120, LEAST_WIDTH = 40, MOST_WIDTH = 10000, PROSE_WIDTH = 100 };
 
@@ -16,10 +19,12 @@ static const char *setting(const char *name) {
 }
 
 static bool locale_is_utf8(void) {
-    const char *locale = setting("LC_ALL");
-    locale = locale ? locale : setting("LC_CTYPE");
-    locale = locale ? locale : setting("LANG");
-    return locale && (strcasestr(locale, "utf-8") || strcasestr(locale, "utf8"));
+    locale_t locale = newlocale(LC_CTYPE_MASK, "", (locale_t)0);
+    if (!locale)
+        return false;
+    bool is_utf8 = strcmp(nl_langinfo_l(CODESET, locale), "UTF-8") == 0;
+    freelocale(locale);
+    return is_utf8;
 }
 
 struct page page_for(FILE *out, enum page_format format) {
@@ -45,21 +50,16 @@ void page_write(const struct page *page, enum tone tone, const char *printable) 
         fputs(printable, page->out);
 }
 
-/* Combining marks take no column; East Asian letters and emoji take two. */
+/* Names and source text are UTF-8, whatever the user's locale is. */
 static size_t character_width(const char *text, size_t length) {
-    static const struct {
-        uint32_t first, last;
-        size_t width;
-    } ranges[] = {{0x300, 0x36f, 0},   {0x1100, 0x115f, 2},   {0x200b, 0x200f, 0},
-                  {0x2e80, 0xa4cf, 2}, {0xac00, 0xd7a3, 2},   {0xf900, 0xfaff, 2},
-                  {0xff00, 0xff60, 2}, {0x1f300, 0x1faff, 2}, {0x20000, 0x3fffd, 2}};
-    uint32_t code = (uint8_t)text[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++)
-        code = code << 6 | (text[i] & 0x3f);
-    for (size_t i = 0; i < COUNT_OF(ranges); i++)
-        if (code >= ranges[i].first && code <= ranges[i].last)
-            return ranges[i].width;
-    return 1;
+    static locale_t utf8;
+    utf8 = utf8 ? utf8 : newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    locale_t usual = uselocale(utf8);
+    wchar_t character;
+    int width =
+        mbrtowc(&character, text, length, &(mbstate_t){0}) == length ? wcwidth(character) : 1;
+    uselocale(usual);
+    return (size_t)abs(width);
 }
 
 /* Takes characters while they fit in `*columns`, which it leaves at the columns taken. */

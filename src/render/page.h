@@ -20,6 +20,7 @@ struct page {
     bool colour, bars, unicode;
     bool full_names;   /* names and paths are never shortened, whatever the width */
     bool started;      /* something was written, so a heading needs a blank line before it */
+    bool lost_column;  /* a table had no room for one that matters */
     struct json *json; /* in JSON: the open object that tables become members of */
 };
 
@@ -40,7 +41,7 @@ void page_blank_line(struct page *page);
 /* Writes text that is already printable, in colour if the page has any. */
 void page_write(const struct page *page, enum tone tone, const char *printable);
 
-/* The columns that printable text takes on a terminal. */
+/* The columns that printable text takes on a terminal, whatever the locale. */
 size_t page_text_width(const char *printable);
 /* How many bytes from the start of printable text fit in `width` columns. */
 size_t page_text_fit(const char *printable, size_t width);

@@ -98,7 +98,20 @@ static void split_lines(struct source *source, char *text, size_t size) {
     }
 }
 
-static void read_source(struct sources *sources, struct source *source, const char *path) {
+/* Times are in seconds. A file that a later profile names too may well have been edited in the very
+ * second in which this one was made. */
+static bool is_newer(const struct sources *sources, const char *name, time_t changed) {
+    if (!sources->made || changed != sources->made || !sources->successor)
+        return sources->made && changed > sources->made;
+    const struct strings *later = &sources->successor->profile->strings;
+    for (uint32_t i = 0; i < later->texts.count; i++)
+        if (strcmp(strings_text(later, (str_id){i}), name) == 0)
+            return true;
+    return false;
+}
+
+static void read_source(struct sources *sources, struct source *source, const char *name,
+                        const char *path) {
     FILE *in = fopen(path, "re");
     struct stat status;
     if (!in)
@@ -107,7 +120,7 @@ static void read_source(struct sources *sources, struct source *source, const ch
         char *text = arena_alloc(&sources->arena, (size_t)status.st_size + 1, 1);
         split_lines(source, text, fread(text, 1, (size_t)status.st_size, in));
         source->path = path;
-        source->is_newer = sources->made && status.st_mtime > sources->made;
+        source->is_newer = is_newer(sources, name, status.st_mtime);
     }
     fclose(in);
 }
@@ -116,9 +129,10 @@ const struct source *sources_find(struct sources *sources, str_id file) {
     uint32_t row = table_intern(&sources->known, &file);
     if (row == sources->files.count) {
         struct source *source = arena_alloc(&sources->arena, 1, sizeof *source);
-        const char *path = sources_locate(sources, profile_text(sources->profile, file));
+        const char *name = profile_text(sources->profile, file),
+                   *path = sources_locate(sources, name);
         if (path)
-            read_source(sources, source, path);
+            read_source(sources, source, name, path);
         VEC_PUSH(&sources->files, source);
     }
     return sources->files.items[row];

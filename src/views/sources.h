@@ -25,8 +25,9 @@ struct source {
 struct sources {
     const struct profile *profile;
     struct source_options options;
-    time_t made;                /* 0 if unknown */
-    const char *working_folder; /* or NULL */
+    time_t made;                     /* 0 if unknown */
+    const char *working_folder;      /* or NULL */
+    const struct sources *successor; /* of the profile that this one is compared with, or NULL */
     struct table known;
     VEC(struct source *) files; /* by row of `known` */
     struct arena arena;

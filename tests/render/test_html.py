@@ -1,55 +1,38 @@
 """arcprof view: the command, and the data in its page."""
 
-import base64
-import gzip
 import json
 import os
 import random
-import re
 import shutil
 import time
 
 import pytest
+from page_data import SMALLER, chunks, frames, listings, needs_viewer, rows, view
 from record_support import HAS_ENGINE
-from support import BUILD, TESTS, arcprof, compile_program, corpus, report_json
+from support import TESTS, arcprof, compile_program, corpus, report_json
 
 FIXTURES = TESTS / "fixtures/view"
-HAS_VIEWER = (BUILD / "web/page.html").stat().st_size > 0
-PRUNED = 0
-COLUMNS = "func other line callee self total calls mine estimates".split()
 
-pytestmark = pytest.mark.skipif(not HAS_VIEWER, reason="needs Node.js when arcprof is built")
-
-
-def chunks(page):
-    found = re.findall(r'id="chunk-([\w-]+)">([^<]*)<', page)
-    return {name: json.loads(gzip.decompress(base64.b64decode(text))) for name, text in found}
-
-
-def view(*arguments, **options):
-    return chunks(arcprof("view", "-o", "-", *arguments, **options).stdout)
-
-
-def rows(table):
-    count = len(table[0])
-    return [dict(zip(COLUMNS, row)) for row in zip(*(c + [0] * (count - len(c)) for c in table))]
+pytestmark = needs_viewer
 
 
 def scopes(data):
     labels = [scope["label"] for scope in data["head"]["scopes"]]
-    return labels, [rows(data[f"slice-{n}-0"]["whole"])[0]["total"] for n in range(len(labels))]
+    totals = (rows(data[f"slice-{n}-0-all"]["total"])[0]["total"] for n in range(len(labels)))
+    return labels, list(totals)
 
 
-def check_sums(data):
-    """Whatever was pruned, each table and each flame graph of the first event holds all cost."""
-    whole = data["slice-0-0"]
-    total = rows(whole["whole"])[0]["total"]
-    assert sum(row["self"] for row in rows(whole["functions"])) == total
+def check_sums(data, event=0):
+    """Whatever was left out, the table and each flame graph hold all cost. Returns the total."""
     named = {function[0] for function in data["head"]["functions"]}
-    for name in ["down", "up"] + ["myDown", "myUp"] * data["head"]["hasLibraries"]:
-        frames = rows(whole[name])
-        assert {frame["func"] for frame in frames} <= named
-        assert sum(frame["total"] for frame in frames[1:] if frame["other"] == 0) == total, name
+    for choice in ["all"] + ["mine"] * data["head"]["hasLibraries"]:
+        whole = data[f"slice-0-{event}-{choice}"]
+        total = rows(whole["total"])[0]["total"]
+        assert sum(row["self"] for row in rows(whole["functions"]) + rows(whole["rest"])) == total
+        for name in "down", "up":
+            tree = frames(whole[name])
+            assert {frame["func"] for frame in tree} <= named
+            assert sum(frame["total"] for frame in tree[0]["children"]) == total, name
     return total
 
 
@@ -79,7 +62,8 @@ def test_without_output_it_opens_the_page(shop):
     while not (shop / "opened").exists() and time.time() < deadline:
         time.sleep(0.01)
     assert (shop / "opened").read_text() == f"{shop}/shop.out.html\n"
-    assert "No browser" in arcprof("view", "shop.out", cwd=shop, env={}).stderr
+    said = arcprof("view", "shop.out", cwd=shop, env={}).stderr
+    assert "No browser" in said and "arcprof explore" in said
 
 
 @pytest.mark.sanitized
@@ -109,16 +93,17 @@ def test_what_is_pruned_is_summed():
     ]
     done = arcprof("view", "-o", "-", "-", input="\n".join(stacks) + "\n")
     data = chunks(done.stdout)
-    assert "(smaller ...)" in done.stderr
+    assert "(smaller)" in done.stderr
     assert check_sums(data) == sum(range(1, 12001))
-    assert PRUNED in [row["func"] for row in rows(data["slice-0-0"]["functions"])]
-    frames = rows(data["slice-0-0"]["down"])
-    below = [0] * len(frames)
-    for frame in frames[1:]:
-        below[frame["other"]] += frame["total"]
-    assert PRUNED in [frame["func"] for frame in frames]
-    for frame, children in zip(frames, below):
-        assert frame["func"] == PRUNED or frame["self"] + children == frame["total"]
+    whole = data["slice-0-0-all"]
+    assert [row["func"] for row in rows(whole["rest"])] == [SMALLER]
+    names = {name for stack in stacks for name in stack.split()[0].split(";")}
+    assert whole["functions"]["count"] + whole["leftOut"] == len(names)
+    tree = frames(whole["down"])
+    assert SMALLER in [frame["func"] for frame in tree]
+    for frame in tree:
+        below = sum(child["total"] for child in frame["children"])
+        assert frame["func"] == SMALLER or frame["self"] + below == frame["total"]
 
 
 @pytest.mark.sanitized
@@ -126,8 +111,8 @@ def test_a_very_deep_stack_is_cut_and_summed():
     data = view("-", input=";".join(f"f{depth}" for depth in range(5000)) + " 9\n")
     assert check_sums(data) == 9
     for name in "down", "up":
-        frames = rows(data["slice-0-0"][name])
-        assert len(frames) < 1100 and (frames[-1]["func"], frames[-1]["total"]) == (PRUNED, 9)
+        tree = frames(data["slice-0-0-all"][name])
+        assert len(tree) < 1100 and (tree[-1]["func"], tree[-1]["total"]) == (SMALLER, 9)
 
 
 @pytest.mark.sanitized
@@ -166,15 +151,16 @@ def test_third_party_profiles():
         assert check_sums(view(path)) == report["totals"][report["events"][0]], path
 
 
-def profile_inlined(folder, *options):
-    if not HAS_ENGINE:
-        pytest.skip("needs the engine")
-    program = compile_program(TESTS / "programs/view/inlined.c", folder / "inlined", "-O2", "-g")
-    arcprof("run", "--stacks", *options, "-o", "inlined.arc", program, cwd=folder)
-    return folder / "inlined.arc"
-
-
-def test_stacks_cut_at_the_limit_give_way_to_an_estimate(tmp_path):
-    whole = view(profile_inlined(tmp_path, "--max-contexts", "3"))["slice-0-0"]
-    assert not whole["fromStacks"]
-    assert len([frame for frame in rows(whole["down"])[1:] if frame["other"] == 0]) == 1
+@pytest.mark.skipif(not HAS_ENGINE, reason="needs the engine")
+@pytest.mark.parametrize("options", [[], ["--stacks"], ["--max-contexts", "3"]])
+def test_the_lines_of_each_unfolded_copy_add_up_to_its_call(tmp_path, options):
+    program = compile_program(TESTS / "programs/view/copies.c", tmp_path / "copies", "-O2", "-g")
+    arcprof("run", *options, "-o", "copies.arc", program, cwd=tmp_path)
+    data = view(tmp_path / "copies.arc")
+    check_sums(data)
+    found = listings(data["slice-0-0-all"])
+    calls = [call for listing in found for line in listing["lines"] for call in line["calls"]]
+    unfolded = [call for call in calls if call["listing"] and not call["marks"]]
+    assert len(unfolded) >= 2
+    for call in unfolded:
+        assert sum(line["total"] for line in found[call["listing"] - 1]["lines"]) == call["total"]

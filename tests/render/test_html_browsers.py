@@ -9,13 +9,11 @@ import re
 import shutil
 
 import pytest
+from page_data import needs_viewer
 from record_support import HAS_ENGINE
-from support import BUILD, ROOT, TESTS, arcprof, compile_program, report_json, require, run
+from support import ROOT, TESTS, arcprof, compile_program, report_json, require, run
 
-pytestmark = pytest.mark.skipif(
-    not HAS_ENGINE or not (BUILD / "web/page.html").stat().st_size,
-    reason="needs the engine, and Node.js when arcprof is built",
-)
+pytestmark = [needs_viewer, pytest.mark.skipif(not HAS_ENGINE, reason="needs the engine")]
 
 
 def write_page_and_report(profile):
@@ -37,7 +35,8 @@ def write_shop(folder):
     old = (folder / "shop.out").read_text().replace("8 3000", "8 2000").replace("2 6000", "2 5000")
     (folder / "old.out").write_text(old)
     arcprof("view", "-o", "diff.html", "old.out", "shop.out", cwd=folder)
-    arcprof("view", "-o", "shared.html", "shared.out", cwd=folder)
+    for name in "shared", "idle", "xdebug":
+        arcprof("view", "-o", f"{name}.html", f"{name}.out", cwd=folder)
     (folder / "cut.html").write_bytes((folder / "shop.html").read_bytes()[:-2000])
 
 
@@ -64,6 +63,23 @@ def write_containers(folder):
     write_copied_names(profile)
 
 
+def write_wordcount(folder):
+    """The old build has a function and a line that the new one lacks."""
+    text = (ROOT / "examples/wordcount.c").read_text()
+    body = "return (unsigned char)text[0] % BUCKETS;"
+    better = "unsigned h = 0;\nwhile (*text)\nh = h * 31 + *text++;\nreturn h % BUCKETS;"
+    ending = "    text[length] = '\\0';"
+    old = text.replace("hash(", "first_letter(").replace("enum {", "volatile unsigned idle; enum {")
+    old = old.replace(ending, "    idle = idle * 7 + length;\n" + ending)
+    profiles = []
+    for name, source in ("old", old), ("new", text.replace(body, better)):
+        (folder / name).mkdir()
+        (folder / name / "wordcount.c").write_text(source)
+        profiles.append(record(folder / name / "wordcount.c"))
+    arcprof("view", "-o", folder / "wordcount.html", *profiles)
+    (folder / "wordcount.txt").write_text(arcprof("diff", "--width", "150", *profiles).stdout)
+
+
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
     require("npm")
@@ -73,7 +89,9 @@ def pages(tmp_path_factory):
     shutil.copytree(TESTS / "programs/view", folder, dirs_exist_ok=True)
     write_shop(folder)
     write_containers(folder)
-    write_page_and_report(record(folder / "inlined.c", "--stacks"))
+    write_wordcount(folder)
+    for name in "inlined.c", "copies.c":
+        write_page_and_report(record(folder / name, "--stacks"))
     bundle = "--bundle", "--platform=node", "--packages=external", f"--outfile={folder}/all.cjs"
     run(ROOT / "web/node_modules/.bin/esbuild", ROOT / "web/test/all.ts", *bundle)
     return folder

@@ -113,7 +113,7 @@ def test_negative_costs_rank_by_size(tmp_path):
         ("down", "-30"),
         ("up", "10"),
     ]
-    assert "-150.00%" in arcprof("report", "--tree", "--flat", "--my-code", path).stdout
+    assert "-75.00%" in arcprof("report", "--tree", "--flat", "--my-code", path).stdout
 
 
 def test_my_code_charges_libraries_to_the_calling_line():

@@ -1,15 +1,17 @@
 // Loads the figures that the state asks for, and hands them to the views.
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
-import type { EventInfo, Func, Head, Slice } from "./data";
-import { isRealFunction, loadSlice, PRUNED } from "./data";
+import type { EventInfo, Func, Head } from "./data/head";
+import { factOf, isRealFunction, NONE } from "./data/head";
+import type { Slice } from "./data/slice";
+import { loadSlice } from "./data/slice";
 import { Header } from "./header";
 import { Panes } from "./panes";
 import { search } from "./search";
 import { Shortcuts } from "./shortcuts";
 import type { State } from "./state";
 import { useUrlState } from "./state";
-import type { Measure, Start, View } from "./view";
-import { byImportance, shown, ViewContext } from "./view";
+import type { Selection, View } from "./view";
+import { size, ViewContext } from "./view";
 
 export function Damaged({ error }: { error: unknown }) {
   return (
@@ -20,39 +22,35 @@ export function Damaged({ error }: { error: unknown }) {
   );
 }
 
-/** Where to look first: the costliest line, or in a comparison the most changed function. */
-function startingPoint(head: Head, slice: Slice): Start {
-  if (slice.hot && !slice.whole.old) return slice.hot;
-  const rows = [...slice.functions.values()].filter((row) => isRealFunction(row.func));
-  const top = (measure: Measure) => rows.sort(byImportance(measure))[0];
-  const [mine, any] = [head.hasLibraries ? top("mine") : undefined, top("self")];
-  const isMine = mine && any && Math.abs(shown(mine, "mine")) * 2 > Math.abs(shown(any, "self"));
-  return { func: (isMine ? mine : any)?.func ?? PRUNED, file: 0, line: 0, mine: Boolean(isMine) };
+/** Where to look first: the costliest line, or else the function at the top of the table. */
+function startingPoint({ hot, functions, explanations, total }: Slice): Selection {
+  if (hot && functions.has(hot.func)) return hot;
+  const [top = NONE] = functions.keys();
+  const func = explanations?.[0]?.func ?? (size(total) && isRealFunction(top) ? top : NONE);
+  return { func, file: 0, line: 0 };
 }
+
+/** A comparison opens as `arcprof diff` does, with library code charged to the user's. */
+const wantsMine = (head: Head, { mine }: State) =>
+  head.hasLibraries && (mine ? mine === "true" : head.profiles.length > 1);
 
 /** The last slice stays on screen until the next is ready. */
 function useSlice(head: Head, state: State) {
-  const event = Math.max(
-    head.events.findIndex((it) => it.name === state.event),
-    0,
-  );
+  const named = head.events.findIndex((it) => it.name === state.event);
+  const event = named < 0 ? head.firstEvent : named;
   const scope = state.scope < head.scopes.length ? state.scope : 0;
-  const [loaded, setLoaded] = useState<{ slice: Slice; event: EventInfo; start: Start }>();
+  const mine = wantsMine(head, state);
+  const [loaded, setLoaded] = useState<Pick<View, "slice" | "event" | "scope">>();
   const [error, setError] = useState<unknown>();
   useLayoutEffect(() => {
     let wanted = true;
-    loadSlice(scope, event).then((slice) => {
-      if (wanted)
-        setLoaded({
-          slice,
-          event: head.events[event] as EventInfo,
-          start: startingPoint(head, slice),
-        });
+    loadSlice(scope, event, mine).then((slice) => {
+      if (wanted) setLoaded({ slice, event: head.events[event] as EventInfo, scope });
     }, setError);
     return () => {
       wanted = false;
     };
-  }, [head, scope, event]);
+  }, [head, scope, event, mine]);
   return { loaded, error };
 }
 
@@ -62,31 +60,28 @@ export function App({ head }: { head: Head }) {
   const found = useMemo(() => search(head.functions, state.search), [head, state.search]);
   useEffect(() => {
     const [profile] = head.profiles;
-    document.title = `${profile?.facts.command ?? profile?.path} – arcprof`;
+    document.title = `${factOf(profile, "command") ?? profile.path} – arcprof`;
   }, [head]);
 
   if (error) return <Damaged error={error} />;
   if (!loaded) return null;
-  const { slice, event, start } = loaded;
-  const mineOnly = state.mine && head.hasLibraries;
+  const { slice } = loaded;
   const view: View = {
+    ...loaded,
     head,
-    slice,
-    event,
     state,
     update,
-    selection: head.functions[state.fn] ? { ...state, func: state.fn } : start,
-    mineOnly,
-    selfMeasure: mineOnly ? "mine" : "self",
+    selection: head.functions[state.fn] ? { ...state, func: state.fn } : startingPoint(slice),
+    wantsMine: wantsMine(head, state),
     found,
-    base: (slice.whole.old ?? slice.whole.now).total,
+    base: (slice.sides[1] ?? slice.sides[0]).whole,
     func: (id) => head.functions[id] as Func,
     select: (fn, place, gesture) =>
       update({ fn, file: place?.file ?? 0, line: place?.line ?? 0 }, gesture),
   };
   return (
     <ViewContext.Provider value={view}>
-      <Header start={start} />
+      <Header />
       <Panes />
       <Shortcuts />
     </ViewContext.Provider>

@@ -1,17 +1,21 @@
 // Numbers and names as text.
-import type { EventInfo } from "./data";
+import type { EventInfo } from "./data/head";
 
 const GROUPED = new Intl.NumberFormat("en-US");
 const ROUNDED = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 15 });
-const FRACTION = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
 const THREE_DIGITS = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+
+/** Rounds as the terminal's reports do: a value that lies exactly halfway goes to the even digit. */
+export function fixed(value: number, digits: number): string {
+  const isHalfway = Math.abs(value * 2 ** (digits + 1)) % 2 === 1;
+  const even = (2 * Math.round((value * 10 ** digits) / 2)) / 10 ** digits;
+  return (isHalfway ? even : value).toFixed(digits);
+}
 
 /** Past 2^53 a browser's numbers lose their last digits, and the text says so. */
 export function grouped(value: number): string {
   if (Math.abs(value) > Number.MAX_SAFE_INTEGER) return `≈${ROUNDED.format(value)}`;
-  return (Math.abs(value) < 100 ? FRACTION : GROUPED).format(
-    Math.abs(value) < 100 ? value : Math.round(value),
-  );
+  return Number.isInteger(value) ? GROUPED.format(value) : fixed(value, 1);
 }
 
 function scaled(value: number, units: string[]): string {
@@ -26,33 +30,24 @@ export function compact(value: number): string {
 
 export const duration = (ns: number) => scaled(ns, [" ns", " µs", " ms", " s"]);
 
-const isTime = (event: EventInfo) => event.name.endsWith("_ns");
+export const bytes = (count: number) => scaled(count, [" B", " kB", " MB", " GB", " TB"]);
 
-export const amount = (value: number, event: EventInfo) =>
-  isTime(event) ? duration(value) : grouped(value);
+const UNITS = { count: grouped, ns: duration, bytes };
 
-export const shortAmount = (value: number, event: EventInfo) =>
-  isTime(event) ? duration(value) : compact(value);
+export const amount = (value: number, event: EventInfo) => UNITS[event.unit](value);
 
-/** Never rounds a part to nothing or to the whole. */
+/** Never rounds a part to nothing. */
 export function percent(part: number, whole: number): string {
   if (part === 0) return "0%";
   if (whole === 0) return "–";
   const value = (100 * part) / Math.abs(whole);
   if (Math.abs(value) < 0.005) return value < 0 ? "-<0.01%" : "<0.01%";
-  if (value >= 99.95 && value < 100) return ">99.9%";
-  return `${value.toFixed(Math.abs(value) < 9.995 ? 2 : value === 100 ? 0 : 1)}%`;
+  return `${fixed(value, 2)}%`;
 }
 
 /** Writes a change with its sign, which tells the direction to those who cannot see the colour. */
 export function signed(change: number, write: (size: number) => string): string {
   return (change > 0 ? "+" : change < 0 ? "−" : "") + write(Math.abs(change));
-}
-
-export function growth(old: number, now: number): string {
-  if (old === now) return "no change";
-  if (old === 0) return "new";
-  return signed(now - old, (size) => percent(size, old));
 }
 
 const MARKS = /\boperator\b(?:\(\)|\[\]|[<>=\-/]*)|::|->|\+(?=0x)|[\\/<>()[\]{}]/g;
@@ -70,6 +65,9 @@ export function withoutArguments(name: string): string {
 /** Parts a name into its namespaces or folders, the word that tells it from its neighbours, and its
  * arguments. The first and the last can give way when there is no room. */
 export function splitName(name: string): [qualifier: string, leaf: string, tail: string] {
+  // Every lambda is an "operator()", so it goes by its scope.
+  const lambda = /^(.*)(\{lambda[^{}]*\})(::operator\(\)[^{}]*)$/s.exec(name);
+  if (lambda) return lambda.slice(1) as [string, string, string];
   let [depth, start, end] = [0, 0, name.length];
   for (const { 0: mark, index } of name.matchAll(MARKS)) {
     if (mark.startsWith("operator")) continue;

@@ -1,12 +1,13 @@
 // What was profiled, its totals and warnings, where to start, and the choices that act on all views.
-import type { ProfileInfo } from "./data";
-import { isRealFunction } from "./data";
-import { amount, baseName, duration, growth, percent, plural } from "./format";
+import { costText, fromTo, MEANINGS, meaningOf, rateText, trend } from "./costs";
+import type { ProfileInfo } from "./data/head";
+import { factOf } from "./data/head";
+import { amount, baseName, duration, percent, plural } from "./format";
 import { switchTheme } from "./memory";
+import { causeText } from "./selection";
 import { showHelp } from "./shortcuts";
-import type { Start } from "./view";
-import { shown, useView } from "./view";
-import { costText, MEANINGS, Toggle, trend } from "./widgets";
+import { size, toggleMine, useView } from "./view";
+import { Toggle } from "./widgets";
 
 const FACTS: Record<string, (value: string) => string> = {
   wall_ns: (value) => `${duration(Number(value))} wall`,
@@ -17,69 +18,98 @@ const FACTS: Record<string, (value: string) => string> = {
     new Date(Number(value) * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }),
 };
 
-function describe({ facts }: ProfileInfo): string[] {
-  return Object.entries(FACTS).map(([key, write]) => (facts[key] ? write(facts[key]) : ""));
+function describe(profile: ProfileInfo): string[] {
+  return Object.entries(FACTS).map(([key, write]) => {
+    const value = factOf(profile, key);
+    return value ? write(value) : "";
+  });
+}
+
+function Total() {
+  const view = useView();
+  const { event, slice } = view;
+  const { now, old } = slice.total;
+  return (
+    <span id="total" title={event.formula && `${event.name} = ${event.formula}`}>
+      <b>{fromTo(old && amount(old.total, event), amount(now.total, event))}</b> {event.plain}{" "}
+      {old && (
+        <b class={trend(slice.total, "total")}>{costText(view, slice.total, "total", false)}</b>
+      )}
+      {event.accuracy !== "exact" && (
+        <span class="badge">
+          {event.period ? plural(Math.round(now.total / event.period), "sample") : event.accuracy}
+        </span>
+      )}
+    </span>
+  );
 }
 
 function Title() {
-  const { head, slice, event } = useView();
-  const [profile, old] = head.profiles as [ProfileInfo, ProfileInfo?];
-  const { now, old: before } = slice.whole;
-  const command = profile.facts.command ?? baseName(profile.path);
+  const { head, slice } = useView();
+  const [profile, old] = head.profiles;
+  const command = factOf(profile, "command");
   const facts = old
     ? [`${old.path} → ${profile.path}`]
-    : [...describe(profile), profile.facts.command ? baseName(profile.path) : ""];
-  const allFacts = Object.entries(profile.facts).map(([key, value]) => `${key}: ${value}`);
+    : [...describe(profile), command ? baseName(profile.path) : ""];
+  const rates = slice.rates.filter((rate) => rate.percent >= 0);
   return (
     <div class="title">
-      <h1 title={command}>{command}</h1>
-      <span id="total">
-        <b>
-          {before && `${amount(before.total, event)} → `}
-          {amount(now.total, event)}
-        </b>{" "}
-        {event.description || event.name}{" "}
-        {before && <b class={trend(slice.whole, "total")}>{growth(before.total, now.total)}</b>}
-        {event.accuracy !== "exact" && (
-          <span class="badge">
-            {event.period ? plural(Math.round(now.total / event.period), "sample") : event.accuracy}
-          </span>
-        )}
-      </span>
-      <span class="facts" title={allFacts.join("\n")}>
+      <h1 title={command}>{command ?? baseName(profile.path)}</h1>
+      <Total />
+      {rates.length > 0 && (
+        <span id="rates" title="Simulated, not measured">
+          {rates.map((rate) => `${rate.title} ${rateText(rate.percent)}`).join(" · ")}
+        </span>
+      )}
+      <span class="facts" title={profile.facts.map((fact) => fact.join(": ")).join("\n")}>
         {facts.filter(Boolean).join(" · ")}
       </span>
     </div>
   );
 }
 
-function StartHere({ start }: { start: Start }) {
-  const view = useView();
-  const { hot, whole } = view.slice;
-  const row = view.slice.functions.get(start.func);
-  if (!row || !isRealFunction(start.func)) return <span class="start" />;
-  const measure = start.mine ? "mine" : "self";
-  if (whole.old && !shown(row, measure))
-    return <span class="start">No function's own cost has changed.</span>;
-  const file = baseName(view.head.paths[start.file] ?? "");
-  const place = `${start.line ? `at ${file}:${start.line} ` : ""}in ${view.func(start.func).short}`;
-  const cost =
-    whole.old || !hot
-      ? costText(view, row, measure, false)
-      : `${hot.estimated ? "~" : ""}${percent(hot.cost, view.base)}`;
+function StartLink(props: { label: string; title: string; children: string; mine?: boolean }) {
+  const { update } = useView();
+  const change = { fn: -1, file: 0, line: 0, detail: "" };
   return (
     <button
       type="button"
       class="start link"
-      title={MEANINGS[measure]}
-      onClick={() => view.update({ fn: -1, file: 0, line: 0, detail: "" })}
+      title={props.title}
+      onClick={() => update(props.mine === false ? { ...change, mine: "" } : change)}
     >
-      <b>
-        {whole.old ? "Changed most" : "Costliest"}
-        {start.mine && " in my code"}:
-      </b>{" "}
-      {cost} {place}
+      <b>{props.label}:</b> {props.children}
     </button>
+  );
+}
+
+function LargestChange() {
+  const view = useView();
+  const row = view.slice.functions.get(view.slice.explanations?.[0]?.func ?? -1);
+  if (!row) return <span class="start">No function's own cost has changed.</span>;
+  const change = costText(view, row, "self", false);
+  return (
+    <StartLink label="Changed most" title={meaningOf(view.slice, "self")}>
+      {`${view.func(row.func).short}, ${causeText(view, row)} (${change})`}
+    </StartLink>
+  );
+}
+
+function CostliestLine() {
+  const view = useView();
+  const { hot, total } = view.slice;
+  if (!hot) return <span class="start">{!size(total) && "Nothing has a cost here."}</span>;
+  const cost = (hot.estimated ? "~" : "") + percent(hot.value, view.base);
+  const line = hot.line ? `at ${baseName(view.head.paths[hot.file] ?? "")}:${hot.line} ` : "";
+  const charged = hot.mine && view.head.hasLibraries;
+  return (
+    <StartLink
+      label={charged ? "Costliest in my code" : "Costliest"}
+      title={MEANINGS[charged ? "mine" : "self"]}
+      mine={hot.mine}
+    >
+      {`${cost} ${line}in ${view.func(hot.func).short}`}
+    </StartLink>
   );
 }
 
@@ -92,9 +122,9 @@ function EventChoice() {
       value={event.name}
       onChange={(change) => update({ event: change.currentTarget.value })}
     >
-      {head.events.map(({ name, description }) => (
+      {head.events.map(({ name, plain }) => (
         <option key={name} value={name}>
-          {description ? `${name}: ${description}` : name}
+          {plain === name ? name : `${plain} (${name})`}
         </option>
       ))}
     </select>
@@ -130,7 +160,12 @@ function ScopeChoice() {
 }
 
 function Warnings() {
-  const { warnings } = useView().head;
+  const { head, slice } = useView();
+  const warnings = [...head.warnings];
+  if (slice.sides.some((side) => side?.hasNegatives))
+    warnings.push(
+      "Some costs in this event are below 0, so percentages are parts of the sum of the costs' sizes.",
+    );
   if (!warnings.length) return null;
   return (
     <ul class="warnings" aria-label="Warnings">
@@ -141,8 +176,9 @@ function Warnings() {
   );
 }
 
-export function Header({ start }: { start: Start }) {
-  const { head, state, update } = useView();
+export function Header() {
+  const view = useView();
+  const { head, slice, state, update } = view;
   return (
     <header>
       <div class="bar">
@@ -169,8 +205,8 @@ export function Header({ start }: { start: Start }) {
         <ScopeChoice />
         {head.hasLibraries && (
           <Toggle
-            on={state.mine}
-            set={(mine) => update({ mine, zoom: "" })}
+            on={view.wantsMine}
+            set={() => toggleMine(view)}
             title="Hide libraries, and charge their cost to the code that called them (m)"
           >
             My code only
@@ -183,7 +219,7 @@ export function Header({ start }: { start: Start }) {
         >
           Counts
         </Toggle>
-        <StartHere start={start} />
+        {slice.total.old ? <LargestChange /> : <CostliestLine />}
       </div>
       <Warnings />
     </header>

@@ -1,6 +1,6 @@
 import { render } from "preact";
 import { App, Damaged } from "./app";
-import { loadHead } from "./data";
+import { loadHead } from "./data/head";
 import { restoreMemory } from "./memory";
 
 restoreMemory();

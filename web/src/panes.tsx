@@ -1,16 +1,13 @@
 // The window's three panes: the table, an overview, and the details of the selection.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { isRealFunction } from "./data";
-import { baseName } from "./format";
-import type { Measure } from "./view";
-import { knowsCalls, useView } from "./view";
+import { SelectionSummary } from "./selection";
+import { useView } from "./view";
 import { CallsView } from "./views/calls";
 import { FlameGraph } from "./views/flame";
 import { FunctionTable } from "./views/functions";
 import { CallGraph } from "./views/graph";
 import { SourceView } from "./views/source";
-import { costSentence, MEANINGS } from "./widgets";
 
 /** The number key that shows a tab is its position here. */
 export const TABS = [
@@ -60,41 +57,6 @@ function Pane({ pane, usual, children }: PaneProps) {
   );
 }
 
-function SelectionSummary() {
-  const view = useView();
-  const func = view.func(view.selection.func);
-  const row = view.slice.functions.get(func.id);
-  const path = view.head.paths[func.file] ?? "";
-  const figure = (label: string, measure: Measure) =>
-    row && (
-      <span title={MEANINGS[measure]} data-measure={measure}>
-        <span class="faint">{label}</span> {costSentence(view, row, measure)}
-      </span>
-    );
-  const place = [
-    baseName(path) + (path && func.line ? `:${func.line}` : ""),
-    baseName(func.object),
-  ];
-  return (
-    <div id="selection">
-      <h2 title={func.name}>{func.name}</h2>
-      <p>
-        {func.inlined && <span class="badge">inlined</span>}
-        {isRealFunction(func.id) && !func.mine && <span class="badge">library</span>}
-        {view.slice.hasInclusive && isRealFunction(func.id) && figure("Total", "total")}
-        {view.mineOnly && func.mine
-          ? figure("Self with libraries", "mine")
-          : figure("Self", "self")}
-        {row && knowsCalls(row) && figure("Calls", "calls")}
-        {!row && <span>It has no cost here, or too little to be kept.</span>}
-        <span class="faint" title={`${path}\n${func.object}`}>
-          {place.filter(Boolean).join(" · ")}
-        </span>
-      </p>
-    </div>
-  );
-}
-
 /** A border between panes, which sets a percentage of the window when it is dragged. */
 function Splitter({ axis, set }: { axis: "x" | "y"; set(percent: number): void }) {
   const drag = (event: PointerEvent) => {
@@ -120,20 +82,21 @@ export function Panes() {
   const { head, slice, state, selection } = useView();
   const [x, setX] = useState<number>();
   const [y, setY] = useState(48);
-  const hasSource = slice.lines.get(selection.func)?.some((row) => head.sources.includes(row.file));
+  const hasSource = slice
+    .listingOf(selection.func)
+    ?.lines.some((row) => row.gone || head.sources.includes(row.file));
+  const extraColumns =
+    (slice.total.old ? 100 : slice.rates.length ? 60 : 0) + (state.counts ? 110 : 0);
   return (
     <main
-      class={slice.whole.old && "compared"}
-      style={{ "--x": x ? `${x}%` : `max(34%, ${state.counts ? 540 : 430}px)`, "--y": `${y}%` }}
+      class={slice.total.old && "compared"}
+      style={{ "--x": x ? `${x}%` : `clamp(34%, ${430 + extraColumns}px, 50%)`, "--y": `${y}%` }}
     >
       <FunctionTable />
       <Splitter axis="x" set={setX} />
       <Pane pane="overview" usual="down" />
       <Splitter axis="y" set={setY} />
-      <Pane
-        pane="detail"
-        usual={hasSource || state.code || !slice.callers.size ? "source" : "calls"}
-      >
+      <Pane pane="detail" usual={hasSource || state.code || !slice.hasArcs ? "source" : "calls"}>
         <SelectionSummary />
       </Pane>
     </main>

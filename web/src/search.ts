@@ -1,5 +1,5 @@
 // Finds functions by name. The name may be copied from a report, which shortens it.
-import type { Func } from "./data";
+import type { Func } from "./data/head";
 import { withoutArguments } from "./format";
 
 export interface Found {

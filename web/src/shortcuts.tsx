@@ -1,10 +1,10 @@
 // The keys that work everywhere, and the help that lists them.
 import { useLayoutEffect } from "preact/hooks";
+import { MEANINGS } from "./costs";
 import { switchTheme } from "./memory";
 import { TABS } from "./panes";
 import type { View } from "./view";
-import { useView } from "./view";
-import { MEANINGS } from "./widgets";
+import { toggleMine, useView } from "./view";
 
 export function showHelp(): void {
   document.querySelector("dialog")?.showModal();
@@ -33,7 +33,7 @@ const SHORTCUTS: [keys: string[], meaning: string, act: (view: View, key: string
   [["f"], "Go to the function table", () => focus(".functions [tabindex]")],
   [TABS.map((_, index) => `${index + 1}`), TABS.map((tab) => tab.label).join(", "), showTab],
   [["e"], "Next event", nextEvent],
-  [["m"], "My code only", ({ state, update }) => update({ mine: !state.mine, zoom: "" })],
+  [["m"], "My code only", toggleMine],
   [["c"], "Counts or percentages", ({ state, update }) => update({ counts: !state.counts })],
   [["a"], "Machine code", ({ state, update }) => update({ code: !state.code, detail: "source" })],
   [["[", "]"], "Back, forward", (_, key) => history.go(key === "[" ? -1 : 1)],
@@ -53,7 +53,7 @@ const TERMS = {
   Total: `${MEANINGS.total}. Recursion counts once`,
   "~": "An estimate: the profile does not hold enough to settle the figure",
   inlined: "The compiler copied this function into its callers, so there are no calls to count",
-  "(smaller …)": "The sum of what was too small to be kept in this file",
+  "(smaller)": "The sum of what was too small to be kept in this file",
 };
 
 function handleKey(view: View, event: KeyboardEvent): void {

@@ -5,7 +5,8 @@ import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 const DEFAULTS = {
   event: "",
   scope: 0,
-  mine: false,
+  /** "true" or "false", once the user has chosen. */
+  mine: "",
   counts: false,
   overview: "down",
   detail: "",
@@ -17,6 +18,8 @@ const DEFAULTS = {
   line: 0,
   /** The functions from the flame graph's root down to the frame that fills it. */
   zoom: "",
+  /** The flame graph shows the frames that lead to `main`. */
+  startup: false,
   /** The size of the call graph, and whether it is scaled to fit. */
   nodes: 1,
   fit: false,

@@ -1,6 +1,8 @@
 import { basics } from "./basics";
 import { inBrowser } from "./browser";
+import { comparison } from "./comparison";
+import { figures } from "./figures";
 import { navigation } from "./navigation";
 import { program } from "./program";
 
-inBrowser({ ...basics, ...navigation, ...program });
+inBrowser({ ...basics, ...navigation, ...figures, ...program, ...comparison });

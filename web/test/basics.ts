@@ -46,12 +46,13 @@ export const basics: Scenarios = {
     await expectSelected(page, "main");
     await page.locator(".source .call").getByText("parse").click();
     await page.locator('.line[data-line="7"]').click();
-    await expectTexts(page.locator(".line.selected td"), ["10.0%", "10.0%", "7", "skip blanks"]);
-    await expectTexts(page.locator('.line[data-line="8"] [data-measure]'), ["30.0%", "50.0%"]);
+    await expectTexts(page.locator(".line.selected td"), ["10.00%", "10.00%", "7", "skip blanks"]);
+    await expectTexts(page.locator('.line[data-line="8"] [data-measure]'), ["30.00%", "50.00%"]);
     await expectTexts(page.locator("#selection [data-measure]"), [
-      "Total 6,000 (60.0%)",
-      "Self 4,000 (40.0%)",
+      "Self 4,000 (40.00%)",
+      "Total 6,000 (60.00%)",
       "Calls 4",
+      "Per call 1,500",
     ]);
   },
 
@@ -113,7 +114,7 @@ export const basics: Scenarios = {
 
   async "bottom up, and the mark of an estimate"(page, open) {
     await open("shared.html");
-    await page.getByText("Estimated.").waitFor();
+    await page.getByText("Striped frames are estimates").waitFor();
     await expectTexts(page.locator(".frame.estimated .leaf"), ["leaf", "leaf"]);
     await open("shop.html");
     await tab(page, "Bottom up");
@@ -135,7 +136,7 @@ export const basics: Scenarios = {
     await open("shop.html", "#counts=true");
     await page.getByLabel("My code only").check();
     await frame(page, "strlen").waitFor({ state: "detached" });
-    await expectTexts(page.locator(".functions .selected [data-measure=mine]"), ["6,000"]);
+    await expectTexts(page.locator(".functions .selected [data-measure=self]"), ["6,000"]);
     await page.getByLabel("Thread, process or rank").selectOption({ label: "thread 2" });
     await expectTexts(page.locator(".frame"), ["all2,000", "worker2,000"]);
   },
@@ -174,12 +175,12 @@ export const basics: Scenarios = {
 
   async "a comparison"(page, open) {
     await open("diff.html", "#counts=true");
-    await expectTexts(page.locator("#total b"), ["9,000 → 10,000", "+11.1%"]);
+    await expectTexts(page.locator("#total b"), ["9,000 → 10,000", "+11.11%"]);
     await expectSelected(page, "parse");
     await expectTexts(page.locator(".functions .selected [data-measure]"), [
       "+1,000",
       "+1,000",
-      "0",
+      "same",
     ]);
     await expectTexts(page.locator('.line[data-line="8"] [data-measure]'), ["+1,000", "+1,000"]);
     const colour = (name: string) =>

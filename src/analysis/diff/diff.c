@@ -4,27 +4,25 @@
 
 #include <math.h>
 
-int64_t diff_inclusive(const struct diff *d, uint32_t function, enum side side, size_t event) {
-    const struct analysis *a = d->analyses[side];
-    int64_t sum = 0;
-    for (size_t i = 0; i < buckets_size(&d->nodes[side], function); i++) {
-        const struct node *node = &a->nodes.items[buckets_items(&d->nodes[side], function)[i]];
-        sum = saturated_sum(sum, node->cost.inclusive[event]);
-    }
-    return event_set_has(a->with_negatives, event) ? sum : MIN(sum, a->totals[event]);
+int64_t diff_inclusive(const struct diff *d, uint32_t function, enum side side, size_t event,
+                       bool *estimated) {
+    const struct buckets *nodes = &d->matching->nodes[side];
+    return analysis_joint_inclusive(d->analyses[side], buckets_items(nodes, function),
+                                    buckets_size(nodes, function), event, estimated);
 }
 
 static void add_node(struct diff_figures *in, const struct node *node, size_t event,
-                     int64_t calls) {
+                     struct inlined_calls inlined) {
+    int64_t calls = node->inlined ? inlined.entries : node->calls;
     in->only_inlined = node->inlined && (in->only_inlined || !in->node);
-    /* One node of a recursive function may run within another. */
-    in->inclusive_estimated |= event_set_has(node->cost.estimated, event) ||
-                               (in->node && (node->recursive || in->node->recursive));
     if (!in->node || node->cost.inclusive[event] > in->node->cost.inclusive[event])
         in->node = node;
     in->calls = in->calls < 0 || calls < 0 ? -1 : saturated_sum(in->calls, calls);
-    in->calls_estimated = in->calls >= 0 && (in->calls_estimated || node->inlined);
+    in->calls_estimated =
+        in->calls >= 0 && (in->calls_estimated || node->calls_estimated || inlined.estimated);
+    in->inlined_copies += inlined.copies;
     in->self += node->cost.self[event];
+    in->self_estimated |= event_set_has(node->cost.self_estimated, event);
 }
 
 /* A function that is in no sample may well have run. */
@@ -35,20 +33,16 @@ static bool misses_functions(const struct diff *d, enum side side) {
 
 static void measure_side(struct diff *d, enum side side) {
     const struct analysis *a = d->analyses[side];
-    const uint32_t *functions = d->function_of_node[side];
+    const uint32_t *functions = d->matching->function_of_node[side];
     size_t event = d->event[side];
-    d->nodes[side] =
-        buckets_make(&d->arena, functions, sizeof *functions, a->nodes.count, d->functions.count);
     const struct inlined_calls *inlined_calls = diff_count_inlined_calls(a, &d->arena);
-    for (size_t i = 0; i < a->nodes.count; i++) {
-        const struct node *node = &a->nodes.items[i];
-        add_node(&d->functions.items[functions[i]].in[side], node, event,
-                 node->inlined ? inlined_calls[i].entries : node->calls);
-        d->functions.items[functions[i]].in[side].inlined_copies += inlined_calls[i].copies;
-    }
+    for (size_t i = 0; i < a->nodes.count; i++)
+        if (a->nodes.items[i].ran)
+            add_node(&d->functions.items[functions[i]].in[side], &a->nodes.items[i], event,
+                     inlined_calls[i]);
     for (uint32_t f = 0; f < d->functions.count; f++) {
         struct diff_figures *in = &d->functions.items[f].in[side];
-        in->inclusive = diff_inclusive(d, f, side, event);
+        in->inclusive = diff_inclusive(d, f, side, event, &in->inclusive_estimated);
         if (!in->node && misses_functions(d, side))
             in->calls = -1;
     }
@@ -62,39 +56,17 @@ static void measure_side(struct diff *d, enum side side) {
     }
 }
 
-static bool runs_other_routine(const struct diff_function *f) {
-    if (!f->in[OLD].node || !f->in[NEW].node ||
-        strcmp(f->in[OLD].node->name, f->in[NEW].node->name) == 0)
-        return false;
-    struct buffer unused = {0};
-    bool is_variant = diff_append_stable_name(&unused, f->in[OLD].node->name) ||
-                      diff_append_stable_name(&unused, f->in[NEW].node->name);
-    buffer_free(&unused);
-    return is_variant;
-}
-
-static void charge_libraries(struct diff *d, enum side side, const struct ownership *given) {
+static void charge_libraries(struct diff *d, enum side side) {
     const struct analysis *a = d->analyses[side];
-    struct ownership ownership = given ? *given : (struct ownership){0};
-    bool *stands_alone = arena_alloc(&d->arena, a->nodes.count + 1, sizeof(bool));
+    const struct owner *owner = &d->matching->owners[side];
+    my_code_build(&d->mine[side], a, d->event[side], owner);
     for (size_t node = 0; node < a->nodes.count; node++) {
-        const struct diff_function *f = &d->functions.items[d->function_of_node[side][node]];
-        stands_alone[node] =
-            f->cause == CAUSE_OTHER_ROUTINE || diff_is_in_changed_library(d, &a->nodes.items[node]);
+        struct diff_function *f = &d->functions.items[d->matching->function_of_node[side][node]];
+        struct my_sum sum = d->mine[side].nodes[node];
+        f->in[side].share += sum.cost;
+        f->in[side].share_estimated |= sum.estimated;
+        f->is_library &= !sum.cost && !owner->is_mine[node];
     }
-    ownership.also_nodes = stands_alone;
-    ownership.keeps_implicit = true; /* one build may spell out what the other leaves implicit */
-    struct my_code mine;
-    my_code_build(&mine, a, d->event[side], &ownership);
-    for (size_t i = 0; i < mine.lines.count; i++) {
-        const struct my_line *line = &mine.lines.items[i];
-        struct diff_function *f = &d->functions.items[d->function_of_node[side][line->node]];
-        f->in[side].share += line->cost;
-        f->in[side].share_estimated |= line->estimated;
-        f->is_library = false;
-    }
-    d->outside[side] = mine.outside;
-    my_code_free(&mine);
 }
 
 static bool much_is_outside(const struct diff *d) {
@@ -103,33 +75,37 @@ static bool much_is_outside(const struct diff *d) {
         const struct diff_figures *in = d->functions.items[i].in;
         inside += fabs((double)in[NEW].share - (double)in[OLD].share);
     }
-    return fabs((double)d->outside[NEW] - (double)d->outside[OLD]) > inside / 4;
+    return fabs((double)d->mine[NEW].outside.cost - (double)d->mine[OLD].outside.cost) > inside / 4;
 }
 
-static void share_out(struct diff *d, const struct diff_options *options) {
-    d->charges_libraries = !options->by_self;
+static bool owns_anything(const struct matching *m, enum side side) {
+    return memchr(m->owners[side].is_mine, true, m->wholes[side]->nodes.count);
+}
+
+static void share_out(struct diff *d, bool by_self) {
+    d->charges_libraries =
+        !by_self && (owns_anything(d->matching, OLD) || owns_anything(d->matching, NEW));
     for (enum side side = OLD; side < SIDES; side++) {
         const struct analysis *a = d->analyses[side];
         d->charges_libraries &=
             event_set_has(a->with_inclusive & ~a->with_negatives, d->event[side]);
     }
-    for (size_t i = 0; d->charges_libraries && i < d->functions.count; i++) {
-        const struct node *node = diff_node(&d->functions.items[i]);
-        /* An inlined function of the user's may have no instruction of its own. */
-        d->functions.items[i].is_library =
-            !node->inlined || !ownership_covers(options->ownership, node->file, node->object);
-    }
+    for (size_t i = 0; i < d->functions.count; i++)
+        d->functions.items[i].is_library = true;
     for (enum side side = OLD; d->charges_libraries && side < SIDES; side++)
-        charge_libraries(d, side, options->ownership);
+        charge_libraries(d, side);
     if (d->charges_libraries && !much_is_outside(d))
         return;
     d->charges_libraries = false;
-    d->outside[OLD] = d->outside[NEW] = 0;
-    for (size_t i = 0; i < d->functions.count; i++) {
-        struct diff_function *f = &d->functions.items[i];
-        f->is_library = f->in[OLD].share_estimated = f->in[NEW].share_estimated = false;
-        f->in[OLD].share = f->in[OLD].self;
-        f->in[NEW].share = f->in[NEW].self;
+    for (enum side side = OLD; side < SIDES; side++) {
+        my_code_free(&d->mine[side]);
+        d->mine[side] = (struct my_code){0};
+        for (size_t i = 0; i < d->functions.count; i++) {
+            struct diff_function *f = &d->functions.items[i];
+            f->is_library = false;
+            f->in[side].share = f->in[side].self;
+            f->in[side].share_estimated = f->in[side].self_estimated;
+        }
     }
 }
 
@@ -163,6 +139,7 @@ static void fold_into_callers(struct diff *d, uint32_t function, enum side side)
             diff_change(in[side].share, in[!side].share) < (part + 1) / 2)
             continue;
         in[side].share += part;
+        in[side].share_estimated |= f->in[side].share_estimated;
         f->in[side].share -= part;
         f->inlined_into = caller;
         if (d->functions.items[caller].took_in == NO_FUNCTION)
@@ -188,13 +165,15 @@ static void fold_unrecorded_inlining(struct diff *d, enum side side) {
 
 /* An estimate counts the turns of the loop around an inlined call, so it also changes with how far
  * that loop is unrolled. It then moves by a power of two, or far more than the cost does; and the
- * cost of a turn changes with it. */
+ * function's own cost for each turn changes with it. */
 static bool seems_unrolled_otherwise(const struct diff_function *f, double explained) {
     const struct diff_figures *old = &f->in[OLD], *current = &f->in[NEW];
     if (!old->calls || old->calls == current->calls ||
         !(old->calls_estimated || current->calls_estimated))
         return false;
-    double doublings = log2((double)current->calls / (double)old->calls);
+    double growth = (double)current->calls / (double)old->calls, doublings = log2(growth);
+    if (old->self && fabs((double)current->self / (double)old->self / growth - 1) <= 0.02)
+        return false;
     bool is_power_of_two = fabs(doublings) > 0.5 && fabs(doublings - round(doublings)) < 0.05;
     return explained > 2 || (is_power_of_two && old->inlined_copies == current->inlined_copies &&
                              fabs(explained - 1) > 0.02);
@@ -202,12 +181,13 @@ static bool seems_unrolled_otherwise(const struct diff_function *f, double expla
 
 static enum cause find_cause(struct diff_function *f) {
     const struct diff_figures *old = &f->in[OLD], *current = &f->in[NEW];
+    enum cause unknown = f->change > 0 ? CAUSE_COSTS_MORE : CAUSE_COSTS_LESS;
     if (!f->change)
         return CAUSE_NONE;
     if ((!old->node && !old->calls) || (!current->node && !current->calls))
         return old->node ? CAUSE_WENT : CAUSE_APPEARED;
     if (old->calls < 0 || current->calls < 0 || !old->calls != !current->calls)
-        return f->change > 0 ? CAUSE_COSTS_MORE : CAUSE_COSTS_LESS;
+        return unknown;
     double from_calls =
         old->calls ? (double)(current->calls - old->calls) * (double)old->share / (double)old->calls
                    : 0;
@@ -217,7 +197,7 @@ static enum cause find_cause(struct diff_function *f) {
             f->in[side].calls = f->in[side].calls_estimated ? -1 : f->in[side].calls;
             f->in[side].calls_estimated = false;
         }
-        from_calls = explained = 0;
+        return unknown;
     }
     f->from_calls = fabs(from_calls) >= 0x1p63 ? 0 : llround(from_calls);
     if (explained >= 0.5)
@@ -239,39 +219,39 @@ static void explain(struct diff *d) {
     for (uint32_t i = 0; i < d->functions.count; i++) {
         struct diff_function *f = &d->functions.items[i];
         f->change = diff_change(f->in[OLD].share, f->in[NEW].share);
-        enum cause cause = find_cause(f);
-        if (f->cause != CAUSE_OTHER_ROUTINE || cause == CAUSE_NONE || cause == CAUSE_MORE_CALLS ||
-            cause == CAUSE_FEWER_CALLS)
-            f->cause = cause;
+        f->cause = find_cause(f);
+        if (d->matching->runs_other_routine[i] && f->in[OLD].node && f->in[NEW].node && f->change &&
+            f->cause != CAUSE_MORE_CALLS && f->cause != CAUSE_FEWER_CALLS)
+            f->cause = CAUSE_OTHER_ROUTINE;
         if (f->change)
             VEC_PUSH(&d->changed, i);
     }
     VEC_SORT_WITH(&d->changed, compare_changes, d);
 }
 
-void diff_build(struct diff *d, const struct analysis *old, const struct analysis *current,
-                const char *event, const struct diff_options *options) {
-    static const struct diff_options defaults;
-    *d = (struct diff){.analyses = {old, current},
+void diff_build(struct diff *d, const struct matching *matching,
+                const struct analysis *const analyses[SIDES], const char *event, bool by_self) {
+    *d = (struct diff){.matching = matching,
+                       .analyses = {analyses[OLD], analyses[NEW]},
                        .event_name = event,
-                       .arcs = table_make(sizeof(struct diff_arc), DIFF_ARC_WIDTH),
-                       .changed_libraries = table_make(sizeof(const char *), 0)};
-    diff_match(d);
+                       .arcs = table_make(sizeof(struct diff_arc), DIFF_ARC_WIDTH)};
+    size_t count = matching->names.count;
+    VEC_RESERVE(&d->functions, count);
+    for (size_t i = 0; i < count; i++)
+        VEC_PUSH(&d->functions, (struct diff_function){.name = matching->names.items[i],
+                                                       .inlined_into = NO_FUNCTION,
+                                                       .took_in = NO_FUNCTION});
     for (enum side side = OLD; side < SIDES; side++) {
         d->event[side] = (size_t)profile_find_event(d->analyses[side]->profile, event);
         d->totals[side] = d->analyses[side]->totals[d->event[side]];
         measure_side(d, side);
     }
-    size_t count = d->functions.count;
     d->arcs_by_caller =
         buckets_of_table(&d->arena, &d->arcs, offsetof(struct diff_arc, caller), count);
     d->arcs_by_callee =
         buckets_of_table(&d->arena, &d->arcs, offsetof(struct diff_arc, callee), count);
-    for (size_t i = 0; i < count; i++)
-        if (runs_other_routine(&d->functions.items[i]))
-            d->functions.items[i].cause = CAUSE_OTHER_ROUTINE;
-    diff_compare_settings(d);
-    share_out(d, options ? options : &defaults);
+    diff_judge_sampling(d);
+    share_out(d, by_self);
     fold_unrecorded_inlining(d, OLD);
     fold_unrecorded_inlining(d, NEW);
     explain(d);
@@ -280,9 +260,9 @@ void diff_build(struct diff *d, const struct analysis *old, const struct analysi
 void diff_free(struct diff *d) {
     VEC_FREE(&d->functions);
     VEC_FREE(&d->changed);
-    VEC_FREE(&d->warnings);
     table_free(&d->arcs);
-    table_free(&d->changed_libraries);
+    my_code_free(&d->mine[OLD]);
+    my_code_free(&d->mine[NEW]);
     arena_free(&d->arena);
 }
 
@@ -306,7 +286,7 @@ index_list diff_path_to(const struct diff *d, uint32_t function) {
     const struct diff_function *target = &d->functions.items[function];
     enum side side = target->in[NEW].node ? NEW : OLD;
     const struct analysis *a = d->analyses[side];
-    uint32_t main = a->main == NO_NODE ? NO_FUNCTION : d->function_of_node[side][a->main];
+    uint32_t main = a->main == NO_NODE ? NO_FUNCTION : d->matching->function_of_node[side][a->main];
     struct table climbed = table_make(sizeof function, 0);
     for (uint32_t next = function; next != NO_FUNCTION;) {
         table_intern(&climbed, &next);
@@ -321,11 +301,39 @@ index_list diff_path_to(const struct diff *d, uint32_t function) {
     index_list path =
         analysis_path_to(a, (uint32_t)(top->in[side].node - a->nodes.items), d->event[side]);
     for (size_t i = 0; i < path.count; i++)
-        path.items[i] = d->function_of_node[side][path.items[i]];
+        path.items[i] = d->matching->function_of_node[side][path.items[i]];
     for (size_t i = climbed.count - 1; i--;)
         VEC_PUSH(&path, *(const uint32_t *)table_key(&climbed, i));
     table_free(&climbed);
     return path;
+}
+
+index_list diff_changes_below(const struct diff *d, uint32_t function) {
+    struct table seen = table_make(sizeof function, 0);
+    index_list below = {0};
+    table_intern(&seen, &function);
+    for (size_t next = 0; next < seen.count; next++) {
+        uint32_t caller = *(const uint32_t *)table_key(&seen, next);
+        for (size_t i = 0; i < buckets_size(&d->arcs_by_caller, caller); i++) {
+            uint32_t row = buckets_items(&d->arcs_by_caller, caller)[i],
+                     callee = arc_at(d, row)->callee;
+            if (arc_change(d, row) && table_add_new(&seen, &callee) &&
+                d->functions.items[callee].change)
+                VEC_PUSH(&below, callee);
+        }
+    }
+    table_free(&seen);
+    VEC_SORT_WITH(&below, compare_changes, d);
+    return below;
+}
+
+bool diff_is_string_routine(const struct diff *d, uint32_t function) {
+    const struct diff_function *f = &d->functions.items[function];
+    struct buffer unused = {0};
+    bool is_variant = diff_node(f) && diff_append_stable_name(&unused, diff_node(f)->name);
+    buffer_free(&unused);
+    return is_variant && (strncmp(f->name, "str", 3) == 0 || strstr(f->name, "mem") ||
+                          strncmp(f->name, "wcs", 3) == 0 || strncmp(f->name, "stp", 3) == 0);
 }
 
 uint32_t diff_library_arc(const struct diff *d, uint32_t function) {

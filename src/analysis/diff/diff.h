@@ -2,7 +2,7 @@
  *
  * Functions are matched by name, whatever their folders, lines, Rust hashes, clone suffixes,
  * inlining and the C library's choice of a CPU variant. Each function gets a share of the total
- * change, and the shares add up to it exactly. Both analyses must outlive the diff. */
+ * change, and the shares add up to it exactly. All that is passed in must outlive the result. */
 #pragma once
 
 #include "analysis/stacks/mine.h"
@@ -18,7 +18,7 @@ enum cause {
     CAUSE_FEWER_CALLS,
     CAUSE_DEARER_CALLS,
     CAUSE_CHEAPER_CALLS,
-    CAUSE_COSTS_MORE, /* these two when there are no call counts to go by */
+    CAUSE_COSTS_MORE, /* these two claim no cause, for want of call counts to go by */
     CAUSE_COSTS_LESS,
     CAUSE_APPEARED,
     CAUSE_WENT,
@@ -32,13 +32,13 @@ struct diff_figures {
     int64_t self, inclusive;
     int64_t share; /* its self cost, with or without library code: see `charges_libraries` */
     uint32_t inlined_copies;
-    bool calls_estimated; /* those of inlined copies are worked out from instruction counts */
-    bool inclusive_estimated, share_estimated;
+    bool calls_estimated; /* those of inlined copies are worked out from the jumps */
+    bool self_estimated, inclusive_estimated, share_estimated;
     bool only_inlined;
 };
 
 struct diff_function {
-    const char *name; /* without what differs from build to build */
+    const char *name;
     struct diff_figures in[SIDES];
     int64_t change;     /* of its share */
     int64_t from_calls; /* the part of `change` that the number of calls explains */
@@ -56,31 +56,45 @@ struct diff_arc {
 /* The values of a row of `arcs`; add the side. */
 enum { DIFF_ARC_CALLS = 0, DIFF_ARC_INCLUSIVE = SIDES, DIFF_ARC_WIDTH = 2 * SIDES };
 
-struct diff_options {
-    bool by_self;                      /* never charge library code to the user's functions */
-    const struct ownership *ownership; /* may be NULL */
+/* Which nodes of two profiles are one function, and how far the profiles can be compared. It holds
+ * for every event, and for every analysis narrowed from the two. */
+struct matching {
+    const struct analysis *wholes[SIDES];
+    VEC(const char *) names; /* by function: without what differs from build to build */
+    uint32_t *function_of_node[SIDES];
+    struct buckets nodes[SIDES]; /* by function */
+    bool *runs_other_routine;    /* by function: the C library chose another CPU variant */
+    /* A library function whose own code differs counts as the user's, so that it keeps its cost. */
+    struct owner owners[SIDES];
+
+    VEC(const char *) warnings;     /* sentences: the profiles' own, and why they may not compare */
+    struct table changed_libraries; /* the paths, as pointers, of system libraries that differ */
+    struct arena arena;
 };
 
+/* `ownership` may be NULL. */
+void matching_build(struct matching *m, const struct analysis *old, const struct analysis *current,
+                    const struct ownership *ownership);
+void matching_free(struct matching *m);
+
 struct diff {
+    const struct matching *matching;
     const struct analysis *analyses[SIDES];
     const char *event_name;
     size_t event[SIDES];
     int64_t totals[SIDES];
 
-    VEC(struct diff_function) functions;
-    uint32_t *function_of_node[SIDES];
-    struct buckets nodes[SIDES]; /* by function */
-    index_list changed;          /* the functions with a change, the largest first */
-    struct table arcs;           /* diff_arc */
+    VEC(struct diff_function) functions; /* one that ran on neither side has no node */
+    index_list changed;                  /* the functions with a change, the largest first */
+    struct table arcs;                   /* diff_arc */
     struct buckets arcs_by_caller, arcs_by_callee;
 
     /* Library code is in the share of the user's nearest function, unless the library itself
      * differs. This is turned off where much of the change is outside the user's code. */
     bool charges_libraries;
-    int64_t outside[SIDES]; /* the cost that is in no function's share */
+    struct my_code mine[SIDES]; /* if it is on */
 
-    VEC(const char *) warnings;     /* sentences: the profiles' own, and why they may not compare */
-    struct table changed_libraries; /* the paths, as pointers, of system libraries that differ */
+    const char *sampling_warning; /* or NULL */
     struct arena arena;
 };
 
@@ -90,13 +104,23 @@ const char *diff_choose_event(const struct profile *old, const char *old_name,
                               const struct profile *current, const char *new_name,
                               struct error *err);
 
-/* Both profiles have the event. `options` may be NULL. */
-void diff_build(struct diff *d, const struct analysis *old, const struct analysis *current,
-                const char *event, const struct diff_options *options);
+/* Both analyses have their arcs and the event. `by_self` never charges library code to the user's
+ * functions. */
+void diff_build(struct diff *d, const struct matching *matching,
+                const struct analysis *const analyses[SIDES], const char *event, bool by_self);
 void diff_free(struct diff *d);
 
 /* The inclusive cost of a function, for any event of that side's profile. */
-int64_t diff_inclusive(const struct diff *d, uint32_t function, enum side side, size_t event);
+int64_t diff_inclusive(const struct diff *d, uint32_t function, enum side side, size_t event,
+                       bool *estimated);
+
+/* The functions below `function` whose shares changed, the largest change first, as far as calls
+ * whose cost changed lead. The caller frees the list with VEC_FREE(). */
+index_list diff_changes_below(const struct diff *d, uint32_t function);
+
+/* Whether the function is one of the C library's string routines, whose cost depends on where their
+ * data lies. */
+bool diff_is_string_routine(const struct diff *d, uint32_t function);
 
 /* The functions from `main` down to `function`, by the calls whose cost changed most in the way
  * that the function's did. The caller frees the list with VEC_FREE(). */
@@ -114,7 +138,7 @@ static inline int64_t diff_change(int64_t old, int64_t current) {
     return saturated_sum(current, -old);
 }
 
-/* The node to take a function's file, line and object from. */
+/* The node to take a function's file, line and object from; NULL if it ran on neither side. */
 static inline const struct node *diff_node(const struct diff_function *f) {
     return f->in[NEW].node ? f->in[NEW].node : f->in[OLD].node;
 }

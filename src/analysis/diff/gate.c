@@ -6,6 +6,8 @@
 
 bool diff_function_matches(const struct diff_function *f, const char *pattern) {
     static const char *const forms[][2] = {{"", ""}, {"", "(*"}, {"*::", ""}, {"*::", "(*"}};
+    if (!diff_node(f))
+        return false;
     bool matches = text_matches_wildcard(pattern, diff_node(f)->name);
     for (size_t i = 0; !matches && i < COUNT_OF(forms); i++) {
         char *form = xasprintf("%s%s%s", forms[i][0], pattern, forms[i][1]);
@@ -28,8 +30,11 @@ static void check_one(struct gate *gate, const struct diff *d, const char *event
     for (enum side side = OLD; side < SIDES; side++) {
         const struct analysis *a = d->analyses[side];
         size_t index = (size_t)profile_find_event(a->profile, event);
-        check.costs[side] =
-            function == NO_FUNCTION ? a->totals[index] : diff_inclusive(d, function, side, index);
+        bool estimated = event_set_has(a->estimated_totals, index);
+        check.costs[side] = function == NO_FUNCTION
+                                ? a->totals[index]
+                                : diff_inclusive(d, function, side, index, &estimated);
+        check.estimated |= estimated;
     }
     check.failed = is_above(check.costs[OLD], check.costs[NEW], percent);
     gate->failures += check.failed;

@@ -23,7 +23,8 @@ struct check {
     const char *event;
     uint32_t function; /* NO_FUNCTION for the total */
     int64_t costs[SIDES];
-    double limit; /* in percent */
+    double limit;   /* in percent */
+    bool estimated; /* one of the costs is */
     bool failed;
 };
 

@@ -1,33 +1,32 @@
-/* The change of a function by source line. Lines may have moved, so each old line is paired with
- * the new one that it most resembles, in order: by its text, its cost and its place. */
+/* Pairs the lines of a function in two profiles. Lines may have moved or been edited, so each old
+ * one is paired with the new one that it most resembles, in order: by its text, what it calls, its
+ * cost and its place. */
 #pragma once
 
 #include "analysis/diff/diff.h"
-#include "analysis/graph/lines.h"
 
-struct diff_line {
-    struct line_side {
-        bool is_there;
-        str_id file;
-        uint32_t line;
-        int64_t self, inclusive;
-        bool estimated; /* the inclusive cost is */
-    } in[SIDES];
+/* What a line can be known by. */
+struct line_traits {
+    uint32_t line;
+    uint64_t text;    /* a hash, or 0 if the text is not at hand */
+    uint64_t callees; /* a bit for each, chosen by its function's number */
+    int64_t self, inclusive;
 };
 
-typedef VEC(struct diff_line) diff_line_list;
+#define NO_PARTNER UINT32_MAX
 
-struct diff_lines {
-    /* The caller sets these. `hash_text` returns 0 if the line's text is not at hand. */
-    const struct diff *d;
-    uint64_t (*hash_text)(void *state, enum side side, str_id file, uint32_t line);
-    void *state;
-
-    struct line_costs costs[SIDES];
-    struct buckets by_function[SIDES];
+/* Places in the two lists, or NO_PARTNER. */
+struct line_pair {
+    uint32_t in[SIDES];
 };
 
-void diff_lines_build(struct diff_lines *lines);
-void diff_lines_free(struct diff_lines *lines);
-/* The lines of one function, by file name and line. The caller frees them with VEC_FREE(). */
-diff_line_list diff_lines_of(const struct diff_lines *lines, uint32_t function);
+typedef VEC(struct line_pair) line_pair_list;
+
+/* The lines of one file, in order. */
+struct line_run {
+    const struct line_traits *lines;
+    size_t count;
+};
+
+/* Sets `pairs` to all the lines of both runs, in order. */
+void diff_pair_lines(struct line_run old, struct line_run current, line_pair_list *pairs);

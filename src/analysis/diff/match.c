@@ -78,7 +78,7 @@ static const unsigned rounds[] = {
 };
 
 struct matcher {
-    struct diff *d;
+    struct matching *result;
     struct strings strings;
     struct identity *identities[SIDES];
     bool *is_variant[SIDES];
@@ -112,7 +112,7 @@ static bool is_nameless(const struct analysis *a, const struct node *node) {
 }
 
 static void identify(struct matcher *m, enum side side) {
-    const struct analysis *a = m->d->analyses[side];
+    const struct analysis *a = m->result->wholes[side];
     m->identities[side] = xcalloc(a->nodes.count + 1, sizeof(struct identity));
     m->is_variant[side] = xcalloc(a->nodes.count + 1, sizeof(bool));
     struct buffer name = {0};
@@ -143,25 +143,24 @@ static struct identity masked(const struct identity *identity, unsigned traits) 
     return key;
 }
 
-static uint32_t add_function(struct diff *d, const char *name) {
-    VEC_PUSH(&d->functions, (struct diff_function){
-                                .name = name, .inlined_into = NO_FUNCTION, .took_in = NO_FUNCTION});
-    return (uint32_t)d->functions.count - 1;
+static uint32_t add_function(struct matching *result, const char *name) {
+    VEC_PUSH(&result->names, name);
+    return (uint32_t)result->names.count - 1;
 }
 
 static const char *stable_name(struct matcher *m, enum side side, size_t node) {
     str_id name = {m->identities[side][node].traits[NAME]};
-    return arena_strdup(&m->d->arena, strings_text(&m->strings, name));
+    return arena_strdup(&m->result->arena, strings_text(&m->strings, name));
 }
 
 static void match_round(struct matcher *m, unsigned traits) {
     enum { SIDES_SEEN, FUNCTION_PLUS_ONE, BOTH = 1 << OLD | 1 << NEW };
-    struct diff *d = m->d;
+    struct matching *result = m->result;
     struct table groups = table_make(sizeof(struct identity), 2);
     for (int pass = 0; pass < 2 * SIDES; pass++) {
         enum side side = pass % SIDES ? OLD : NEW;
-        for (size_t node = 0; node < d->analyses[side]->nodes.count; node++) {
-            if (d->function_of_node[side][node] != NO_FUNCTION)
+        for (size_t node = 0; node < result->wholes[side]->nodes.count; node++) {
+            if (result->function_of_node[side][node] != NO_FUNCTION)
                 continue;
             struct identity key = masked(&m->identities[side][node], traits);
             uint32_t row = table_intern(&groups, &key);
@@ -170,8 +169,8 @@ static void match_round(struct matcher *m, unsigned traits) {
             if (pass < SIDES || group[SIDES_SEEN] != BOTH)
                 continue;
             if (!group[FUNCTION_PLUS_ONE])
-                group[FUNCTION_PLUS_ONE] = add_function(d, stable_name(m, side, node)) + 1;
-            d->function_of_node[side][node] = (uint32_t)group[FUNCTION_PLUS_ONE] - 1;
+                group[FUNCTION_PLUS_ONE] = add_function(result, stable_name(m, side, node)) + 1;
+            result->function_of_node[side][node] = (uint32_t)group[FUNCTION_PLUS_ONE] - 1;
         }
     }
     table_free(&groups);
@@ -194,8 +193,8 @@ static void note_namesake(int64_t *slot, uint32_t function) {
 /* A build may inline a function at only some calls, or run two CPU variants of it. The node that
  * is then left over joins its namesake, if it has just one. */
 static void join_namesakes(struct matcher *m, enum side side, unsigned traits) {
-    const struct analysis *a = m->d->analyses[side];
-    uint32_t *functions = m->d->function_of_node[side];
+    const struct analysis *a = m->result->wholes[side];
+    uint32_t *functions = m->result->function_of_node[side];
     struct table table = table_make(sizeof(struct identity), KINDS);
     for (size_t node = 0; node < a->nodes.count; node++)
         if (functions[node] != NO_FUNCTION)
@@ -216,31 +215,31 @@ static void join_namesakes(struct matcher *m, enum side side, unsigned traits) {
 /* Code without a name is known by its address, which any change moves. What is left of it makes
  * one function for each object. */
 static void add_leftovers(struct matcher *m, enum side side, struct table *leftovers) {
-    struct diff *d = m->d;
-    const struct analysis *a = d->analyses[side];
+    struct matching *result = m->result;
+    const struct analysis *a = result->wholes[side];
     for (size_t i = 0; i < a->nodes.count; i++) {
-        if (d->function_of_node[side][i] != NO_FUNCTION)
+        if (result->function_of_node[side][i] != NO_FUNCTION)
             continue;
         bool is_pooled = is_nameless(a, &a->nodes.items[i]);
         unsigned traits = is_pooled ? 1 << OBJECT : 1 << NAME | 1 << OBJECT | 1 << FILE_PATH;
         int64_t *function = namesakes_of(leftovers, &m->identities[side][i], traits);
         const char *object = text_base_name(a->nodes.items[i].object);
         if (!*function && is_pooled)
-            *function = 1 + add_function(d, arena_printf(&d->arena, "%s%s0x...", object,
-                                                         *object ? "+" : ""));
+            *function = 1 + add_function(result, arena_printf(&result->arena, "%s%s0x...", object,
+                                                              *object ? "+" : ""));
         else if (!*function)
-            *function = 1 + add_function(d, stable_name(m, side, i));
-        d->function_of_node[side][i] = (uint32_t)*function - 1;
+            *function = 1 + add_function(result, stable_name(m, side, i));
+        result->function_of_node[side][i] = (uint32_t)*function - 1;
     }
 }
 
-void diff_match(struct diff *d) {
-    struct matcher m = {.d = d};
+static void pair_nodes(struct matching *result) {
+    struct matcher m = {.result = result};
     strings_init(&m.strings);
     for (enum side side = OLD; side < SIDES; side++) {
-        size_t count = d->analyses[side]->nodes.count;
-        d->function_of_node[side] = arena_alloc(&d->arena, count + 1, sizeof(uint32_t));
-        memset(d->function_of_node[side], 0xff, count * sizeof(uint32_t));
+        size_t count = result->wholes[side]->nodes.count;
+        result->function_of_node[side] = arena_alloc(&result->arena, count + 1, sizeof(uint32_t));
+        memset(result->function_of_node[side], 0xff, count * sizeof(uint32_t));
         identify(&m, side);
     }
     for (size_t i = 0; i < COUNT_OF(rounds); i++)
@@ -255,4 +254,39 @@ void diff_match(struct diff *d) {
     }
     table_free(&leftovers);
     strings_free(&m.strings);
+}
+
+static void judge_owner(struct matching *m, enum side side, const struct ownership *given) {
+    const struct analysis *a = m->wholes[side];
+    struct ownership ownership = given ? *given : (struct ownership){0};
+    bool *stands_alone = arena_alloc(&m->arena, a->nodes.count, sizeof *stands_alone);
+    for (uint32_t node = 0, unused; node < a->nodes.count; node++)
+        stands_alone[node] =
+            m->runs_other_routine[m->function_of_node[side][node]] ||
+            table_find(&m->changed_libraries, &a->nodes.items[node].object, &unused);
+    ownership.also_nodes = stands_alone;
+    ownership.keeps_implicit = true; /* one build may spell out what the other leaves implicit */
+    owner_judge(&m->owners[side], a, &ownership);
+}
+
+void matching_build(struct matching *m, const struct analysis *old, const struct analysis *current,
+                    const struct ownership *ownership) {
+    *m = (struct matching){.wholes = {old, current},
+                           .changed_libraries = table_make(sizeof(const char *), 0)};
+    pair_nodes(m);
+    for (enum side side = OLD; side < SIDES; side++)
+        m->nodes[side] = buckets_make(&m->arena, m->function_of_node[side], sizeof(uint32_t),
+                                      m->wholes[side]->nodes.count, m->names.count);
+    matching_compare_settings(m);
+    judge_owner(m, OLD, ownership);
+    judge_owner(m, NEW, ownership);
+}
+
+void matching_free(struct matching *m) {
+    VEC_FREE(&m->names);
+    VEC_FREE(&m->warnings);
+    table_free(&m->changed_libraries);
+    owner_free(&m->owners[OLD]);
+    owner_free(&m->owners[NEW]);
+    arena_free(&m->arena);
 }

@@ -1,4 +1,4 @@
-/* The steps of diff_build(). Private to src/analysis. */
+/* The steps of matching_build() and diff_build(). Private to src/analysis/diff. */
 #pragma once
 
 #include "analysis/diff/diff.h"
@@ -8,17 +8,17 @@
  * for a CPU variant, and tells whether there was such a suffix. */
 bool diff_append_stable_name(struct buffer *b, const char *name);
 
-/* Makes `functions`, with their names alone, and `function_of_node`. */
-void diff_match(struct diff *d);
+/* Makes `runs_other_routine`, `warnings` and `changed_libraries`. */
+void matching_compare_settings(struct matching *m);
 
 struct inlined_calls {
     int64_t entries; /* -1 if the profile cannot tell */
     uint32_t copies; /* the places that it was inlined at, and ran */
+    bool estimated;
 };
 
 /* By node. */
 struct inlined_calls *diff_count_inlined_calls(const struct analysis *a, struct arena *arena);
 
-/* Makes `warnings` and `changed_libraries`. */
-void diff_compare_settings(struct diff *d);
-bool diff_is_in_changed_library(struct diff *d, const struct node *node);
+/* Sets `sampling_warning`. */
+void diff_judge_sampling(struct diff *d);

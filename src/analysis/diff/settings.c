@@ -27,39 +27,50 @@ const char *diff_choose_event(const struct profile *old, const char *old_name,
     return NULL;
 }
 
-#define WARN(d, ...) VEC_PUSH(&(d)->warnings, arena_printf(&(d)->arena, __VA_ARGS__))
+#define WARN(m, ...) VEC_PUSH(&(m)->warnings, arena_printf(&(m)->arena, __VA_ARGS__))
 
-static const char *fact(const struct diff *d, enum side side, const char *key) {
-    return profile_fact(d->analyses[side]->profile, key);
+static const char *fact(const struct matching *m, enum side side, const char *key) {
+    return profile_fact(m->wholes[side]->profile, key);
 }
 
-static bool facts_differ(const struct diff *d, const char *key) {
-    return fact(d, OLD, key) && fact(d, NEW, key) &&
-           strcmp(fact(d, OLD, key), fact(d, NEW, key)) != 0;
+static bool facts_differ(const struct matching *m, const char *key) {
+    return fact(m, OLD, key) && fact(m, NEW, key) &&
+           strcmp(fact(m, OLD, key), fact(m, NEW, key)) != 0;
 }
 
-static void compare_machines(struct diff *d) {
-    const char *level = fact(d, NEW, "cpu_level");
-    if (facts_differ(d, "cpu_level"))
-        WARN(d,
+static const char *tunables(const struct matching *m, enum side side) {
+    const char *text = fact(m, side, "tunables");
+    return text && *text ? text : "none";
+}
+
+static bool tunables_differ(const struct matching *m) {
+    return strcmp(tunables(m, OLD), tunables(m, NEW)) != 0;
+}
+
+static bool is_sampled(const struct profile *p) {
+    for (size_t event = 0; event < p->event_count; event++)
+        if (!p->events[event].period)
+            return false;
+    return true;
+}
+
+static void compare_machines(struct matching *m) {
+    const char *level = fact(m, NEW, "cpu_level");
+    if (facts_differ(m, "cpu_level"))
+        WARN(m,
              "The CPU level differs (%s, then %s), so libraries may have chosen other routines. "
              "Record both with the same --cpu.",
-             fact(d, OLD, "cpu_level"), level);
-    else if (facts_differ(d, "cpu") && (!level || text_starts_with(level, "native")))
-        WARN(d,
+             fact(m, OLD, "cpu_level"), level);
+    else if (facts_differ(m, "cpu") && (!level || text_starts_with(level, "native")))
+        WARN(m,
              "The CPU differs (%s, then %s), so libraries may have chosen other routines. "
-             "Record both with --cpu x86-64-v2.",
-             fact(d, OLD, "cpu"), fact(d, NEW, "cpu"));
-    const char *tunables[SIDES];
-    for (enum side side = OLD; side < SIDES; side++) {
-        tunables[side] = fact(d, side, "tunables");
-        tunables[side] = tunables[side] && *tunables[side] ? tunables[side] : "none";
-    }
-    if (fact(d, OLD, "cpu_level") && level && strcmp(tunables[OLD], tunables[NEW]) != 0)
-        WARN(d, "GLIBC_TUNABLES differs (%s, then %s).", tunables[OLD], tunables[NEW]);
-    if (facts_differ(d, "exit"))
-        WARN(d, "The program ended differently (exit %s, then exit %s).", fact(d, OLD, "exit"),
-             fact(d, NEW, "exit"));
+             "Record both with --cpu x86-64-v3.",
+             fact(m, OLD, "cpu"), fact(m, NEW, "cpu"));
+    if (fact(m, OLD, "cpu_level") && level && tunables_differ(m))
+        WARN(m, "GLIBC_TUNABLES differs (%s, then %s).", tunables(m, OLD), tunables(m, NEW));
+    if (facts_differ(m, "exit"))
+        WARN(m, "The program ended differently (exit %s, then exit %s).", fact(m, OLD, "exit"),
+             fact(m, NEW, "exit"));
 }
 
 /* The command from the last part of the program's path on: builds may lie in other folders. */
@@ -68,10 +79,10 @@ static const char *without_folder(const char *command) {
     return slash ? slash + 1 : command;
 }
 
-static void compare_commands(struct diff *d) {
-    const char *old = fact(d, OLD, "command"), *current = fact(d, NEW, "command");
+static void compare_commands(struct matching *m) {
+    const char *old = fact(m, OLD, "command"), *current = fact(m, NEW, "command");
     if (old && current && strcmp(without_folder(old), without_folder(current)) != 0)
-        WARN(d, "The commands differ: '%s', then '%s'.", old, current);
+        WARN(m, "The commands differ: '%s', then '%s'.", old, current);
 }
 
 /* Adds a name to a list that ends in "and others" once it is long. */
@@ -89,10 +100,10 @@ static bool is_library(const char *path) {
 }
 
 /* By a library's file name, interned in `names`: its object on each side, or 0. */
-static struct table pair_libraries(const struct diff *d, struct strings *names) {
+static struct table pair_libraries(const struct matching *m, struct strings *names) {
     struct table libraries = table_make(sizeof(str_id), SIDES);
     for (enum side side = OLD; side < SIDES; side++) {
-        const struct profile *p = d->analyses[side]->profile;
+        const struct profile *p = m->wholes[side]->profile;
         for (uint32_t i = 1; i < p->objects.count; i++) {
             const char *path = profile_text(p, profile_object(p, (object_id){i})->path);
             if (!is_library(path) || strstr(path, "/vgpreload_"))
@@ -106,15 +117,15 @@ static struct table pair_libraries(const struct diff *d, struct strings *names) 
 }
 
 /* How the library differs, or NULL. One that the user built is expected to. */
-static const char *compare_library(struct diff *d, const int64_t *ids) {
+static const char *compare_library(struct matching *m, const int64_t *ids) {
     const char *paths[SIDES], *builds[SIDES];
     for (enum side side = OLD; side < SIDES; side++) {
-        const struct profile *p = d->analyses[side]->profile;
+        const struct profile *p = m->wholes[side]->profile;
         const struct object *object = profile_object(p, (object_id){(uint32_t)ids[side]});
         paths[side] = profile_text(p, object->path);
         builds[side] = profile_text(p, object->build_id);
         /* A sampled profile names only the libraries that a sample fell in. */
-        if (!ids[side] && (p->objects.count == 1 || p->events[d->event[side]].period))
+        if (!ids[side] && (p->objects.count == 1 || is_sampled(p)))
             return NULL;
     }
     if (!ids[OLD] || !ids[NEW])
@@ -122,65 +133,80 @@ static const char *compare_library(struct diff *d, const int64_t *ids) {
     if (!*builds[OLD] || !*builds[NEW] || strcmp(builds[OLD], builds[NEW]) == 0 ||
         ownership_covers(NULL, "", paths[NEW]))
         return NULL;
-    table_intern(&d->changed_libraries, &paths[OLD]);
-    table_intern(&d->changed_libraries, &paths[NEW]);
+    table_intern(&m->changed_libraries, &paths[OLD]);
+    table_intern(&m->changed_libraries, &paths[NEW]);
     return " (another build)";
 }
 
-bool diff_is_in_changed_library(struct diff *d, const struct node *node) {
-    uint32_t unused;
-    return table_find(&d->changed_libraries, &node->object, &unused);
-}
-
-static void compare_libraries(struct diff *d) {
+static void compare_libraries(struct matching *m) {
     struct strings names;
     strings_init(&names);
-    struct table libraries = pair_libraries(d, &names);
+    struct table libraries = pair_libraries(m, &names);
     struct buffer list = {0};
     size_t count = 0;
     for (size_t row = 0; row < libraries.count; row++) {
-        const char *note = compare_library(d, table_values(&libraries, row));
+        const char *note = compare_library(m, table_values(&libraries, row));
         if (note)
             add_to_list(&list, &count,
                         strings_text(&names, *(const str_id *)table_key(&libraries, row)), note);
     }
     if (count)
-        WARN(d, "The libraries differ: %s.", buffer_text(&list));
+        WARN(m, "The libraries differ: %s.", buffer_text(&list));
     buffer_free(&list);
     table_free(&libraries);
     strings_free(&names);
 }
 
-static void compare_routines(struct diff *d) {
+static bool is_variant(const struct node *node) {
+    struct buffer unused = {0};
+    bool has_suffix = diff_append_stable_name(&unused, node->name);
+    buffer_free(&unused);
+    return has_suffix;
+}
+
+/* The function's costliest node on a side, if that is a CPU variant; else NULL. A routine that was
+ * never called may still have run its selector, which has the plain name. */
+static const struct node *chief_variant(const struct matching *m, uint32_t function,
+                                        enum side side) {
+    const struct node *chief = NULL;
+    for (size_t i = 0; i < buckets_size(&m->nodes[side], function); i++) {
+        const struct node *node =
+            &m->wholes[side]->nodes.items[buckets_items(&m->nodes[side], function)[i]];
+        chief = !chief || node->cost.self[0] > chief->cost.self[0] ? node : chief;
+    }
+    return chief && strncmp(chief->name, "__", 2) == 0 && is_variant(chief) ? chief : NULL;
+}
+
+/* Two runs that were shown the same processor chose the same routines. */
+static bool shows_same_cpu(const struct matching *m) {
+    const char *level = fact(m, NEW, "cpu_level");
+    bool is_fixed = level && !text_starts_with(level, "native");
+    return level && fact(m, OLD, "cpu_level") && !facts_differ(m, "cpu_level") &&
+           !tunables_differ(m) && (is_fixed || !facts_differ(m, "cpu")) &&
+           !m->changed_libraries.count;
+}
+
+static void compare_routines(struct matching *m) {
     VEC(struct weighted) routines = {0};
-    for (uint32_t i = 0; i < d->functions.count; i++) {
-        const struct diff_function *f = &d->functions.items[i];
-        if (f->cause == CAUSE_OTHER_ROUTINE)
-            VEC_PUSH(&routines, (struct weighted){MAX(f->in[OLD].self, f->in[NEW].self), i});
+    m->runs_other_routine = arena_alloc(&m->arena, m->names.count, sizeof(bool));
+    for (uint32_t i = 0, count = shows_same_cpu(m) ? 0 : (uint32_t)m->names.count; i < count; i++) {
+        const struct node *old = chief_variant(m, i, OLD), *current = chief_variant(m, i, NEW);
+        m->runs_other_routine[i] = old && current && strcmp(old->name, current->name) != 0;
+        if (m->runs_other_routine[i])
+            VEC_PUSH(&routines,
+                     (struct weighted){MAX(old->cost.self[0], current->cost.self[0]), i});
     }
     VEC_SORT(&routines, weighted_compare);
     struct buffer list = {0};
     for (size_t count = 0; count < routines.count;)
-        add_to_list(&list, &count, d->functions.items[routines.items[count].item].name, "");
+        add_to_list(&list, &count, m->names.items[routines.items[count].item], "");
     if (routines.count)
-        WARN(d,
+        WARN(m,
              "The C library chose other routines for %s, as it does on another CPU. That part "
              "of the change is not the program's.",
              buffer_text(&list));
     buffer_free(&list);
     VEC_FREE(&routines);
-}
-
-static void judge_sampling(struct diff *d) {
-    double variance = 0;
-    for (enum side side = OLD; side < SIDES; side++)
-        variance += fabs((double)d->totals[side]) *
-                    (double)d->analyses[side]->profile->events[d->event[side]].period;
-    if (variance > 0 && d->totals[OLD])
-        WARN(d,
-             "%s is sampled: chance alone moves the total by up to %.1f%%, and a busy machine by "
-             "more. 'arcprof run' counts exactly.",
-             d->event_name, 200 * sqrt(variance) / fabs((double)d->totals[OLD]));
 }
 
 static bool has_warning(const struct profile *p, const char *sentence) {
@@ -190,24 +216,35 @@ static bool has_warning(const struct profile *p, const char *sentence) {
     return false;
 }
 
-static void take_warnings(struct diff *d, enum side side) {
-    const struct profile *p = d->analyses[side]->profile;
+static void take_warnings(struct matching *m, enum side side) {
+    const struct profile *p = m->wholes[side]->profile;
     for (size_t i = 0; i < p->warnings.count; i++) {
         const char *sentence = profile_text(p, p->warnings.items[i]);
-        if (!has_warning(d->analyses[!side]->profile, sentence))
-            WARN(d, "%s profile: %s", side == OLD ? "Old" : "New", sentence);
+        if (!has_warning(m->wholes[!side]->profile, sentence))
+            WARN(m, "%s profile: %s", side == OLD ? "Old" : "New", sentence);
         else if (side == OLD)
-            WARN(d, "Both profiles: %s", sentence);
+            WARN(m, "Both profiles: %s", sentence);
     }
 }
 
-void diff_compare_settings(struct diff *d) {
+void matching_compare_settings(struct matching *m) {
+    compare_machines(m);
+    compare_commands(m);
+    compare_libraries(m);
+    compare_routines(m);
+    take_warnings(m, OLD);
+    take_warnings(m, NEW);
+}
 
-    compare_machines(d);
-    compare_commands(d);
-    compare_libraries(d);
-    compare_routines(d);
-    judge_sampling(d);
-    take_warnings(d, OLD);
-    take_warnings(d, NEW);
+void diff_judge_sampling(struct diff *d) {
+    double variance = 0;
+    for (enum side side = OLD; side < SIDES; side++)
+        variance += fabs((double)d->totals[side]) *
+                    (double)d->analyses[side]->profile->events[d->event[side]].period;
+    if (variance > 0 && d->totals[OLD])
+        d->sampling_warning = arena_printf(
+            &d->arena,
+            "%s is sampled: chance alone moves the total by up to %.1f%%, and a busy machine by "
+            "more. 'arcprof run' counts exactly.",
+            d->event_name, 200 * sqrt(variance) / fabs((double)d->totals[OLD]));
 }

@@ -1,5 +1,5 @@
 /* Compilers record a header by the path that it was included with, so one file has many. */
-#include "analysis/graph/hosts.h"
+#include "analysis/graph/internal.h"
 
 #include "base/buffer.h"
 

@@ -6,7 +6,6 @@ struct solver {
     struct flow flow;
     struct flow_edge *edges;
     struct buckets entering; /* edges by the component that they enter */
-    bool *doubtful;          /* by component: an estimate went into its mass */
 };
 
 static void share_component(struct solver *s, uint32_t component) {
@@ -26,17 +25,18 @@ static void share_component(struct solver *s, uint32_t component) {
         if (edge->weight <= 0)
             continue;
         edge->share = splitter_take(&splitter, edge->weight);
-        edge->estimated = s->doubtful[component] || (shared && shared != claimed && claimants > 1);
+        edge->estimated =
+            s->flow.doubtful[component] || (shared && shared != claimed && claimants > 1);
         if (edge->from == FLOW_SINK)
             continue;
         uint32_t caller = s->flow.components.of_node[edge->from];
         s->flow.mass[caller] += edge->share;
-        s->doubtful[caller] |= edge->estimated;
+        s->flow.doubtful[caller] |= edge->estimated;
     }
 }
 
-struct flow flow_solve(const int64_t *own, size_t vertex_count, struct flow_edge *edges,
-                       size_t edge_count, struct arena *arena) {
+struct flow flow_solve(const int64_t *own, const bool *own_estimated, size_t vertex_count,
+                       struct flow_edge *edges, size_t edge_count, struct arena *arena) {
     struct edge *plain = arena_alloc(arena, edge_count, sizeof *plain);
     for (size_t i = 0; i < edge_count; i++)
         plain[i] = (struct edge){edges[i].from, edges[i].to};
@@ -46,9 +46,11 @@ struct flow flow_solve(const int64_t *own, size_t vertex_count, struct flow_edge
     size_t count = s.flow.components.count;
     s.flow.mass = arena_alloc(arena, count, sizeof *s.flow.mass);
     s.flow.root_share = arena_alloc(arena, count, sizeof *s.flow.root_share);
-    s.doubtful = arena_alloc(arena, count, sizeof *s.doubtful);
-    for (size_t vertex = 0; vertex < vertex_count; vertex++)
+    s.flow.doubtful = arena_alloc(arena, count, sizeof *s.flow.doubtful);
+    for (size_t vertex = 0; vertex < vertex_count; vertex++) {
         s.flow.mass[component_of[vertex]] += own[vertex];
+        s.flow.doubtful[component_of[vertex]] |= own_estimated && own_estimated[vertex];
+    }
     for (size_t i = 0; i < edge_count; i++) {
         uint32_t to = component_of[edges[i].to];
         bool is_inside = edges[i].from != FLOW_SINK && component_of[edges[i].from] == to;

@@ -20,11 +20,21 @@ struct flow_edge {
 struct flow {
     struct components components;
     int64_t *mass, *root_share; /* by component */
+    bool *doubtful;             /* by component: an estimate went into its mass */
 };
 
-/* The arrays of the result live in `arena`; the caller frees its components. */
-struct flow flow_solve(const int64_t *own, size_t vertex_count, struct flow_edge *edges,
-                       size_t edge_count, struct arena *arena);
+/* `own_estimated` may be NULL. The arrays of the result live in `arena`; the caller frees its
+ * components. */
+struct flow flow_solve(const int64_t *own, const bool *own_estimated, size_t vertex_count,
+                       struct flow_edge *edges, size_t edge_count, struct arena *arena);
+
+/* amount * part / whole, which is just `amount` for all of the whole, and stays within 64 bits. */
+static inline int64_t scaled(int64_t amount, int64_t part, int64_t whole) {
+    if (part == whole || amount == whole)
+        return part == whole ? amount : part;
+    __int128 result = whole ? (__int128)amount * part / whole : 0;
+    return result > INT64_MAX ? INT64_MAX : result < -INT64_MAX ? -INT64_MAX : (int64_t)result;
+}
 
 /* Hands out `amount` in proportion to weights that add up to `whole`, with no rounding lost. */
 struct splitter {
@@ -34,10 +44,7 @@ struct splitter {
 
 static inline int64_t splitter_take(struct splitter *s, int64_t weight) {
     s->weight_given += weight;
-    int64_t due = s->amount == s->whole
-                      ? s->weight_given
-                      : (int64_t)((long double)s->amount * s->weight_given / s->whole);
-    due = s->weight_given == s->whole ? s->amount : due;
+    int64_t due = scaled(s->amount, s->weight_given, s->whole);
     int64_t share = due - s->amount_given;
     s->amount_given = due;
     return share;

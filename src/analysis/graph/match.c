@@ -92,7 +92,7 @@ bool match_nodes(const struct analysis *a, const char *pattern, bool *matched) {
     bool found = false;
     for (size_t i = 0; i < COUNT_OF(readings) && !found && *pattern; i++)
         for (size_t node = 0; node < a->nodes.count; node++)
-            if (passes(&m, readings[i], a->nodes.items[node]))
+            if (a->nodes.items[node].ran && passes(&m, readings[i], a->nodes.items[node]))
                 found = matched[node] = true;
     if (m.has_regex)
         regfree(&m.regex);

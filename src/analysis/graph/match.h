@@ -3,8 +3,8 @@
 
 #include "analysis/analysis.h"
 
-/* Sets `matched[n]` for each node that `pattern` names, and returns whether there is one. These
- * readings are tried in turn, and the first that names anything wins: the whole name or a symbol;
- * the name without parameters and template arguments; that without its outer namespaces; a
- * wildcard pattern; a part of the name; an extended regular expression. */
+/* Sets `matched[n]` for each node that ran and that `pattern` names, and returns whether there is
+ * one. These readings are tried in turn, and the first that names anything wins: the whole name or
+ * a symbol; the name without parameters and template arguments; that without its outer namespaces;
+ * a wildcard pattern; a part of the name; an extended regular expression. */
 bool match_nodes(const struct analysis *a, const char *pattern, bool *matched);

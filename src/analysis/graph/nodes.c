@@ -1,5 +1,5 @@
 /* Which symbols are one source function. */
-#include "analysis/graph/hosts.h"
+#include "analysis/stacks/stacks.h"
 
 #include "base/text.h"
 
@@ -60,7 +60,7 @@ struct node_key {
 };
 
 static void split_name(struct namer *n, uint32_t func) {
-    struct hosts *h = n->a->hosts;
+    struct naming *h = &n->a->state->naming;
     const char *name = profile_text(n->p, profile_func(n->p, (func_id){func})->name);
     if (!*name)
         name = "???";
@@ -104,6 +104,7 @@ static uint32_t node_for(struct namer *n, uint32_t func, const struct node_key *
                            .line = f->line,
                            .func = {func},
                            .inlined = key->inlined,
+                           .ran = true,
                            .calls = -1});
     return row;
 }
@@ -115,7 +116,7 @@ static uint32_t choose_host(struct namer *n, uint32_t func, bool is_telling) {
     func_id parent = n->entered_from[func];
     if (parent.index && host_of(a, parent) != NO_NODE)
         return host_of(a, parent);
-    struct node_key key = {a->hosts->name[func], n->objects[f->object.index], 0, false};
+    struct node_key key = {a->state->naming.name[func], n->objects[f->object.index], 0, false};
     uint32_t row = table_intern(&n->by_name, &key);
     int64_t *namesakes = table_values(&n->by_name, row);
     if (!is_telling && namesakes[HOST_COUNT] == 1)
@@ -143,7 +144,7 @@ static void match_objects(struct namer *n, struct arena *scratch) {
 }
 
 static void find_cold_entries(struct namer *n) {
-    const struct hosts *h = n->a->hosts;
+    const struct naming *h = &n->a->state->naming;
     for (size_t row = 0; row < n->a->calls.count; row++) {
         const struct site *call = site_at(&n->a->calls, row);
         uint32_t from = call->func.index, to = call->callee.index;
@@ -156,7 +157,7 @@ static void find_cold_entries(struct namer *n) {
 /* The symbols that say most about their function go first, so that the others can join them. */
 static void make_hosts(struct namer *n, struct arena *scratch) {
     enum { UNTELLING = PIECE_COLD, COLD = 2 * PIECE_COLD, RANK_COUNT };
-    struct hosts *h = n->a->hosts;
+    struct naming *h = &n->a->state->naming;
     size_t count = n->p->funcs.count;
     uint32_t *ranks = arena_alloc(scratch, count, sizeof *ranks);
     for (uint32_t func = 0; func < count; func++) {
@@ -171,11 +172,11 @@ static void make_hosts(struct namer *n, struct arena *scratch) {
         uint32_t func = ranked.order[i];
         n->a->node_of_func[func] = choose_host(n, func, ranks[func] / 2 < UNTELLING);
     }
-    h->count = (uint32_t)n->a->nodes.count;
+    n->a->host_count = (uint32_t)n->a->nodes.count;
 }
 
 static void make_inlined(struct namer *n, uint32_t func) {
-    struct hosts *h = n->a->hosts;
+    struct naming *h = &n->a->state->naming;
     const struct func *f = profile_func(n->p, (func_id){func});
     struct node_key key = {h->name[func], n->objects[f->object.index],
                            analysis_file(n->a, f->file).index, true};
@@ -187,7 +188,7 @@ static void make_inlined(struct namer *n, uint32_t func) {
 /* Marks the funcs of the inlined calls that lead to `frame`. A copy of a function within itself
  * needs no node. `seen` holds the last symbol's name that each frame was walked for. */
 static void use_frames(struct namer *n, const struct site *site, uint32_t *seen) {
-    struct hosts *h = n->a->hosts;
+    struct naming *h = &n->a->state->naming;
     uint32_t name = h->name[site->func.index];
     for (inline_id id = site->frame; id.index && seen[id.index] != name;) {
         const struct inline_frame *frame = profile_inline(n->p, id);
@@ -200,27 +201,40 @@ static void use_frames(struct namer *n, const struct site *site, uint32_t *seen)
 
 static void use_all_frames(struct namer *n, struct arena *scratch) {
     const struct analysis *a = n->a;
-    const struct stacks *stacks = &a->hosts->stacks;
+    const struct stacks *stacks = a->state->stacks;
+    const struct table *tables[] = {&a->sites, &a->calls, stacks ? &stacks->shape->lines : NULL,
+                                    stacks ? &stacks->shape->calls : NULL};
     uint32_t *seen = arena_alloc(scratch, n->p->inlines.count, sizeof *seen);
-    for (size_t row = 0; row < a->hosts->frames.count; row++)
-        use_frames(n, site_at(&a->hosts->frames, row), seen);
-    for (size_t row = 0; row < a->calls.count; row++)
-        use_frames(n, site_at(&a->calls, row), seen);
-    if (!a->with_stacks)
-        return;
-    for (uint32_t context = 1; context < n->p->contexts.count; context++) {
-        struct site call = stacks_call_into(n->p, context);
-        if (stacks->live[context])
-            use_frames(n, &call, seen);
+    for (size_t i = 0; i < COUNT_OF(tables) && tables[i]; i++)
+        for (size_t row = 0; row < tables[i]->count; row++)
+            use_frames(n, site_at(tables[i], row), seen);
+}
+
+void nodes_find_plain_funcs(struct analysis *a) {
+    const struct profile *p = a->profile;
+    func_id *plain = a->state->naming.plain = arena_alloc(&a->arena, p->funcs.count, sizeof *plain);
+    struct table variants = table_make(sizeof(struct func), 1); /* the plain func, plus one */
+    for (int pass = 0; pass < 2; pass++) {
+        for (func_id id = {0}; id.index < p->funcs.count; id.index++) {
+            struct func func = *profile_func(p, id);
+            bool is_variant = func.depth || func.callers.index;
+            func.depth = func.callers.index = 0;
+            uint32_t row;
+            plain[id.index] = id;
+            if (pass == 0 && is_variant)
+                table_intern(&variants, &func);
+            if (pass == 0 || !variants.count || !table_find(&variants, &func, &row))
+                continue;
+            int64_t *first = table_values(&variants, row);
+            *first = *first ? *first : id.index + 1;
+            plain[id.index].index = (uint32_t)*first - 1;
+        }
     }
-    for (uint32_t i = 0; i < stacks->rows.first[n->p->contexts.count]; i++) {
-        struct site site = stacks_site_of_row(n->p, stacks->rows.order[i]);
-        use_frames(n, &site, seen);
-    }
+    table_free(&variants);
 }
 
 void nodes_make(struct analysis *a) {
-    struct hosts *h = a->hosts;
+    struct naming *h = &a->state->naming;
     struct arena scratch = {0};
     size_t count = a->profile->funcs.count;
     struct namer n = {.a = a,
@@ -251,14 +265,16 @@ void nodes_make(struct analysis *a) {
 }
 
 uint32_t analysis_node_at(const struct analysis *a, func_id func, inline_id frame) {
-    uint32_t inlined = profile_inline(a->profile, frame)->func.index;
-    if (!frame.index || a->hosts->name[inlined] == a->hosts->name[func.index])
+    if (!frame.index)
         return host_of(a, func);
-    return a->hosts->inlined_node[inlined];
+    uint32_t inlined = profile_inline(a->profile, frame)->func.index;
+    if (a->state->naming.name[inlined] == a->state->naming.name[func.index])
+        return host_of(a, func);
+    return a->state->naming.inlined_node[inlined];
 }
 
 bool analysis_is_continuation(const struct analysis *a, const struct site *call) {
-    const uint8_t *piece = a->hosts->piece;
+    const uint8_t *piece = a->state->naming.piece;
     uint32_t host = host_of(a, call->func);
     if (host != host_of(a, call->callee))
         return false;

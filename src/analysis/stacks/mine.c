@@ -1,199 +1,54 @@
+/* The user's lines pay for their own sites. Library code pays through the contexts that it ran in,
+ * and what the stacks do not place flows up the arcs until one of them starts at a line of the
+ * user's. */
 #include "analysis/stacks/mine.h"
 
 #include "analysis/graph/flow.h"
-#include "analysis/graph/hosts.h"
-#include "base/text.h"
-
-static const char *const system_files[] = {
-    "/usr/include/*",
-    "/usr/local/include/*",
-    "/usr/lib*",
-    "/usr/local/lib/*",
-    "/usr/share/*",
-    "/usr/src/debug/*",
-    "/usr/local/go/*",
-    "/opt/rh/*",
-    "/nix/store/*",
-    "*/include/c++/*",
-    "*/lib/gcc/*",
-    "*/lib/clang/*",
-    "*/sysdeps/*",
-    "/rustc/*",
-    "/rust/deps/*",
-    "/cargo/registry/*",
-    "library/*/src/*.rs",
-    "*/.cargo/registry/*",
-    "*/.cargo/git/*",
-    "*/lib/rustlib/*",
-    "*/go/pkg/mod/*",
-    "*/site-packages/*",
-    "*/dist-packages/*",
-    "*/lib/python*",
-    "*/node_modules/*",
-    "php:internal",
-    "~",
-    "<*>",
-    "./*/./*",
-    "/build/glibc-*",
-    "*\\site-packages\\*",
-};
-
-static const char *const system_objects[] = {
-    "/lib/*",      "/lib64/*",   "/usr/lib*",      "/bin/*",        "/sbin/*",       "/usr/bin/*",
-    "/usr/sbin/*", "[*]",        "*/ld-linux*",    "*/ld-musl*",    "*/ld-2.*",      "*/libc.so*",
-    "*/libc-2.*",  "*/libm.so*", "*/libpthread*",  "*/libstdc++*",  "*/libc++*",     "*/libgcc_s*",
-    "*/libgomp*",  "*/libomp*",  "*/libgfortran*", "*/libstd-*.so", "*/vgpreload_*",
-};
-
-static bool matches_any(const char *const *patterns, size_t count, const char *path) {
-    for (size_t i = 0; *path && i < count; i++)
-        if (text_matches_wildcard(patterns[i], path))
-            return true;
-    return false;
-}
-
-static bool has_patterns(const struct ownership *ownership) {
-    return ownership && ownership->pattern_count;
-}
-
-/* With patterns, whether they name the path; without, whether it is none of the system's. */
-static bool owns_path(const struct ownership *ownership, const char *path, bool is_object) {
-    if (has_patterns(ownership))
-        return matches_any(ownership->patterns, ownership->pattern_count, path);
-    return is_object ? !matches_any(system_objects, COUNT_OF(system_objects), path)
-                     : !matches_any(system_files, COUNT_OF(system_files), path);
-}
-
-static bool owns_both(const struct ownership *ownership, bool file, bool object) {
-    return has_patterns(ownership) ? file || object : file && object;
-}
-
-bool ownership_covers(const struct ownership *ownership, const char *file, const char *object) {
-    return owns_both(ownership, owns_path(ownership, file, false),
-                     owns_path(ownership, object, true));
-}
-
-enum verdict { UNDECIDED, THEIRS, MINE };
-enum { LINE_COST, LINE_OWN, LINE_ESTIMATED, LINE_WIDTH };
+#include "analysis/stacks/stacks.h"
 
 #define NO_LINE UINT32_MAX
-
-struct charger {
-    const struct analysis *a;
-    const struct ownership *ownership;
-    size_t event;
-    uint8_t *files;      /* by str_id: an enum verdict */
-    bool *objects;       /* by object_id: it is the user's */
-    bool *has_my_source; /* by object_id; code without a source there came from a static library */
-    bool *my_hosts;      /* by host: the function is the user's */
-    bool *is_implicit;   /* by node: see find_implicit() */
-    struct hash_index *lines_by_node;
-    struct table lines;         /* level: LINE_... */
-    struct table library_costs; /* charge: the cost */
-    int64_t outside;
-};
 
 /* The user's nearest line, and the node that it called, or NO_NODE for its own code. */
 struct charge {
     uint32_t line, library;
 };
 
-static bool is_unknown(const struct charger *c, str_id file) {
-    return !file_is_known(profile_text(c->a->profile, file));
-}
+static const struct charge no_charge = {NO_LINE, NO_NODE};
 
-static bool owns_source(struct charger *c, str_id file, object_id object) {
-    if (c->files[file.index] == UNDECIDED) {
-        bool is_mine = owns_path(c->ownership, profile_text(c->a->profile, file), false);
-        c->files[file.index] = is_mine ? MINE : THEIRS;
-    }
-    return owns_both(c->ownership, c->files[file.index] == MINE, c->objects[object.index]);
-}
+/* How far a payment is a guess. */
+enum doubt { CERTAIN, DOUBTS_LINE, DOUBTS_NODE };
 
-static bool has_library_name(const char *name) {
-    static const char *const prefixes[] = {
-        "std::",        "core::", "alloc::", "__gnu_cxx::", "<core::",     "<alloc::",    "<std::",
-        "(below main)", "_start", "__rust",  "__rdl_",      "hashbrown::", "<hashbrown::"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (text_starts_with(name, prefixes[i]))
-            return true;
-    return false;
-}
+/* What a spot of the stacks has of code that no line of the user's pays for by itself. */
+struct spot {
+    int64_t unowned;
+    int64_t placed_so_far, paid_so_far;
+    uint32_t payer; /* the line of the first context seen, if `is_seen` */
+    bool is_seen, has_owned;
+    uint8_t doubt; /* an enum doubt */
+};
 
-static void judge_code(struct charger *c) {
-    const struct analysis *a = c->a;
-    const struct profile *p = a->profile;
-    for (object_id id = {0}; id.index < p->objects.count; id.index++)
-        c->objects[id.index] =
-            owns_path(c->ownership, profile_text(p, profile_object(p, id)->path), true);
-    for (size_t i = 0; i < a->nodes.count; i++) {
-        const struct func *func = profile_func(p, a->nodes.items[i].func);
-        if (!is_unknown(c, func->file) && owns_source(c, func->file, func->object))
-            c->has_my_source[func->object.index] = true;
-    }
-    for (size_t host = 0; host < a->hosts->count; host++) {
-        const struct func *func = profile_func(p, a->nodes.items[host].func);
-        uint32_t object = func->object.index;
-        if (!is_unknown(c, func->file))
-            c->my_hosts[host] = owns_source(c, func->file, func->object);
-        else
-            c->my_hosts[host] = c->objects[object] && !c->has_my_source[object] &&
-                                !has_library_name(a->nodes.items[host].name);
-        c->my_hosts[host] |=
-            c->ownership && c->ownership->also_nodes && c->ownership->also_nodes[host];
-    }
-    /* A function whose first instruction was inlined from a library has that library's file. */
-    for (size_t row = 0; row < a->sites.count && p->inlines.count > 1; row++) {
-        const struct site *site = site_at(&a->sites, row);
-        if (!site->frame.index && !is_unknown(c, site->file) &&
-            analysis_file(a, profile_func(p, site->func)->file).index != site->file.index &&
-            owns_source(c, site->file, profile_func(p, site->func)->object))
-            c->my_hosts[host_of(a, site->func)] = true;
-    }
-}
-
-/* Whether the name is of a destructor, an assignment or a constructor that takes a reference. */
-static bool copies_or_destroys(const char *name) {
-    const char *open = strchr(name, '('), *member = NULL;
-    for (const char *at = name; open && (at = strstr(at, "::")) && at < open;)
-        member = at += 2;
-    if (!member)
-        return false;
-    if (*member == '~' || text_starts_with(member, "operator=("))
-        return true;
-    size_t length = (size_t)(open - member);
-    const char *parameter = memmem(open, strlen(open), member, length);
-    return parameter && memmem(name, (size_t)(member - name), member, length) &&
-           (text_ends_with(parameter, " const&)") || text_ends_with(parameter, "&&)"));
-}
-
-static void rule_out_implicit(struct charger *c, const struct table *sites) {
-    for (size_t row = 0; row < sites->count; row++) {
-        struct level levels[MAX_LEVELS];
-        for (size_t i = analysis_levels(c->a, site_at(sites, row), levels); i--;)
-            c->is_implicit[levels[i].node] &=
-                !levels[i].line || levels[i].line == c->a->nodes.items[levels[i].node].line;
-    }
-}
-
-/* The members that a C++ compiler writes have all their code on the line of the class, where there
- * is nothing to change. The line that copies or destroys the object takes their cost. */
-static void find_implicit(struct charger *c) {
-    const struct analysis *a = c->a;
-    bool has_any = false;
-    for (size_t i = 0; i < a->nodes.count; i++)
-        has_any |= c->is_implicit[i] =
-            a->nodes.items[i].line && copies_or_destroys(a->nodes.items[i].name);
-    if (!has_any)
-        return;
-    rule_out_implicit(c, &a->sites);
-    rule_out_implicit(c, &a->calls);
-    for (size_t host = 0; host < a->hosts->count; host++)
-        c->my_hosts[host] &= !c->is_implicit[host];
-}
+struct charger {
+    const struct analysis *a;
+    const struct owner *owner;
+    size_t event;
+    const struct stacks *stacks; /* NULL if the event has none */
+    struct my_code *mine;
+    struct arena scratch;
+    struct hash_index *lines_by_node;
+    struct table lines;         /* level: keys for the result's lines */
+    struct table library_costs; /* charge: the cost */
+    struct spot *spots;         /* without stacks, by func */
+    struct charge *of_context;
+    bool *is_called_back; /* see find_folded_callbacks() */
+    bool *is_doubtful;    /* by context: it may have another payer */
+};
 
 static uint32_t find_line(struct charger *c, const struct level *level) {
-    return table_intern_grouped(&c->lines, &c->lines_by_node[level->node], level, sizeof *level);
+    uint32_t line =
+        table_intern_grouped(&c->lines, &c->lines_by_node[level->node], level, sizeof *level);
+    if (line == c->mine->lines.count)
+        VEC_PUSH(&c->mine->lines, (struct my_line){.at = *level, .library = NO_NODE});
+    return line;
 }
 
 /* `callee` is the node that the site calls, or NO_NODE. */
@@ -201,172 +56,359 @@ static struct charge find_charge(struct charger *c, const struct site *site, uin
     uint32_t library = callee;
     struct level levels[MAX_LEVELS];
     size_t count = analysis_levels(c->a, site, levels);
-    object_id object = profile_func(c->a->profile, site->func)->object;
-    for (size_t i = 0; i < count; library = levels[i++].node)
-        if (!is_unknown(c, levels[i].file) && owns_source(c, levels[i].file, object) &&
-            !c->is_implicit[levels[i].node])
+    for (size_t i = 0; i < count; library = levels[i++].node) {
+        if (owner_has_line(c->owner, site->func, &levels[i]))
             return (struct charge){find_line(c, &levels[i]), library};
-    /* Where inlined calls were not recorded, a header's line within the user's function is all
-     * that is known, and the function as a whole takes the cost. */
-    uint32_t host = levels[count - 1].node;
-    if (!c->my_hosts[host])
-        return (struct charge){NO_LINE, NO_NODE};
-    struct level whole = {host, profile_func(c->a->profile, c->a->nodes.items[host].func)->file, 0};
-    return (struct charge){find_line(c, &whole), count > 1 ? levels[count - 2].node : callee};
+        if (!owner_has_level(c->owner, c->a, site->func, &levels[i]))
+            continue;
+        /* Where inlined calls were not recorded, a header's line within the user's function is all
+         * that is known, and the function as a whole takes the cost. */
+        str_id file = profile_func(c->a->profile, c->a->nodes.items[levels[i].node].func)->file;
+        struct level whole = {levels[i].node, analysis_file(c->a, file), 0};
+        return (struct charge){find_line(c, &whole), library};
+    }
+    return no_charge;
 }
 
-static void pay(struct charger *c, struct charge charge, int64_t cost, bool estimated) {
+static struct charge charge_of_call(struct charger *c, const struct site *call) {
+    return analysis_is_continuation(c->a, call) ? no_charge
+                                                : find_charge(c, call, host_of(c->a, call->callee));
+}
+
+static uint32_t node_of_line(const struct charger *c, uint32_t line) {
+    return line == NO_LINE ? NO_NODE : c->mine->lines.items[line].at.node;
+}
+
+static void pay(struct charger *c, struct charge charge, int64_t cost, enum doubt doubt) {
     if (charge.line == NO_LINE) {
-        c->outside += cost;
+        c->mine->outside.cost += cost;
+        c->mine->outside.estimated |= doubt == DOUBTS_NODE;
         return;
     }
-    int64_t *values = table_values(&c->lines, charge.line);
-    values[LINE_COST] += cost;
-    values[LINE_ESTIMATED] |= estimated;
+    struct my_line *line = &c->mine->lines.items[charge.line];
+    line->cost += cost;
+    line->estimated |= doubt != CERTAIN;
+    c->mine->nodes[line->at.node].cost += cost;
+    c->mine->nodes[line->at.node].estimated |= doubt == DOUBTS_NODE;
     if (charge.library == NO_NODE) {
-        values[LINE_OWN] += cost;
-    } else {
+        line->own += cost;
+    } else if (cost) {
         uint32_t row = table_intern(&c->library_costs, &charge);
         *table_values(&c->library_costs, row) += cost;
     }
 }
 
-static void charge_stacks(struct charger *c, struct arena *scratch) {
+static uint32_t spot_of_site(const struct charger *c, size_t row) {
+    return c->stacks ? stacks_spot_of_site(c->a, row, c->event)
+                     : site_at(&c->a->sites, row)->func.index;
+}
+
+/* A filter's guess of how a host's cost splits among its sites does not touch their sum. */
+static void doubt_guessed_sites(struct charger *c, const struct charge *charges) {
     const struct analysis *a = c->a;
-    const struct profile *p = a->profile;
-    const struct stacks *s = &a->hosts->stacks;
-    struct charge *charges = arena_alloc(scratch, p->contexts.count, sizeof *charges);
-    for (uint32_t context = 0; context < p->contexts.count; context++) {
-        if (!s->live[context])
+    uint32_t *payers = arena_alloc(&c->scratch, a->host_count, sizeof *payers);
+    uint8_t *payer_counts = arena_alloc(&c->scratch, a->host_count, 1); /* 0, 1 or more */
+    for (size_t row = 0; row < a->sites.count; row++) {
+        uint32_t host = host_of(a, site_at(&a->sites, row)->func);
+        uint32_t payer = node_of_line(c, charges[row].line);
+        payer_counts[host] =
+            payer_counts[host] && payers[host] != payer ? 2 : MAX(payer_counts[host], 1);
+        payers[host] = payer;
+    }
+    for (size_t row = 0; row < a->sites.count; row++) {
+        uint32_t host = host_of(a, site_at(&a->sites, row)->func);
+        bool is_sum_guessed =
+            payer_counts[host] > 1 || event_set_has(host_guesses(a, host), c->event);
+        if (!event_set_has(site_guesses(a, row), c->event))
             continue;
-        uint32_t parent = profile_context(p, (context_id){context})->parent.index;
-        struct site call = stacks_call_into(p, context);
-        struct charge charge = {NO_LINE, NO_NODE};
-        if (parent && !analysis_is_continuation(a, &call))
-            charge = find_charge(c, &call, host_of(a, call.callee));
-        charges[context] = charge.line == NO_LINE && parent ? charges[parent] : charge;
-        for (uint32_t i = s->rows.first[context]; i < s->rows.first[context + 1]; i++) {
-            struct site site = stacks_site_of_row(p, s->rows.order[i]);
-            charge = find_charge(c, &site, NO_NODE);
-            pay(c, charge.line == NO_LINE ? charges[context] : charge,
-                table_values(&p->stack_self, s->rows.order[i])[c->event],
-                charge.line == NO_LINE && p->flags & PROFILE_STACKS_PARTIAL);
-        }
+        if (charges[row].line != NO_LINE)
+            pay(c, charges[row], 0, is_sum_guessed ? DOUBTS_NODE : DOUBTS_LINE);
+        else if (payer_counts[host] > 1 || (is_sum_guessed && !c->stacks))
+            c->spots[spot_of_site(c, row)].doubt = DOUBTS_NODE;
     }
 }
 
-/* Library cost flows up the arcs until one of them starts at a line of the user's. */
-static void charge_arcs(struct charger *c, struct arena *scratch) {
+static void charge_sites(struct charger *c) {
     const struct analysis *a = c->a;
-    size_t func_count = a->profile->funcs.count;
-    int64_t *unowned = arena_alloc(scratch, func_count, sizeof *unowned);
+    struct charge *charges = a->is_filtered ? xcalloc(a->sites.count, sizeof *charges) : NULL;
     for (size_t row = 0; row < a->sites.count; row++) {
         int64_t cost = table_values(&a->sites, row)[c->event];
-        if (!cost)
+        if (!cost && !charges)
             continue;
         struct charge charge = find_charge(c, site_at(&a->sites, row), NO_NODE);
+        struct spot *spot = &c->spots[spot_of_site(c, row)];
+        spot->has_owned |= cost && charge.line != NO_LINE;
         if (charge.line == NO_LINE)
-            unowned[site_at(&a->sites, row)->func.index] += cost;
+            spot->unowned += cost;
         else
-            pay(c, charge, cost, false);
+            pay(c, charge, cost, CERTAIN);
+        if (charges)
+            charges[row] = charge;
     }
-    struct flow_edge *edges = arena_alloc(scratch, a->calls.count, sizeof *edges);
-    struct charge *charges = arena_alloc(scratch, a->calls.count, sizeof *charges);
-    for (size_t row = 0; row < a->calls.count; row++) {
-        const struct site *call = site_at(&a->calls, row);
-        charges[row] = find_charge(c, call, host_of(a, call->callee));
-        edges[row] =
-            (struct flow_edge){.from = charges[row].line == NO_LINE ? call->func.index : FLOW_SINK,
-                               .to = call->callee.index,
-                               .weight = table_values(&a->calls, row)[ARC_INCLUSIVE + c->event]};
+    if (charges)
+        doubt_guessed_sites(c, charges);
+    free(charges);
+}
+
+/* By func: it is a library's, and one of the user's lines calls it again within its own context.
+ * That line pays for an unknown part of it. */
+static bool *find_folded_callbacks(struct charger *c) {
+    const struct analysis *a = c->a;
+    const struct table *calls = &c->stacks->shape->calls;
+    bool *is_called_back = arena_alloc(&c->scratch, a->profile->funcs.count, sizeof(bool));
+    for (size_t row = 0; row < calls->count; row++) {
+        const struct site *call = site_at(calls, row);
+        if (!c->stacks->unplaced_calls[row * a->event_count + c->event] ||
+            !stacks_is_folded(a, call) || c->owner->is_mine[host_of(a, call->callee)])
+            continue;
+        struct charge charge = charge_of_call(c, call);
+        is_called_back[call->callee.index] |= charge.line != NO_LINE;
+        if (charge.line != NO_LINE)
+            pay(c, charge, 0, DOUBTS_NODE);
     }
-    struct flow flow = flow_solve(unowned, func_count, edges, a->calls.count, scratch);
-    bool is_shared = a->profile->events[c->event].inclusive == ACCURACY_ESTIMATED;
-    for (size_t row = 0; row < a->calls.count; row++)
-        if (edges[row].from == FLOW_SINK && (edges[row].share || edges[row].estimated))
-            pay(c, charges[row], edges[row].share, edges[row].estimated || is_shared);
-    for (uint32_t component = 0; component < flow.components.count; component++)
-        c->outside += flow.root_share[component];
+    return is_called_back;
+}
+
+static void charge_contexts(struct charger *c) {
+    const struct stack_shape *shape = c->stacks->shape;
+    struct charge *of_call = arena_alloc(&c->scratch, shape->calls.count, sizeof *of_call);
+    for (size_t call = 0; call < shape->calls.count; call++)
+        if (buckets_size(&shape->by_call, call))
+            of_call[call] = charge_of_call(c, site_at(&shape->calls, call));
+    c->of_context = arena_alloc(&c->scratch, shape->count, sizeof *c->of_context);
+    c->is_doubtful = arena_alloc(&c->scratch, shape->count, sizeof *c->is_doubtful);
+    c->of_context[0] = no_charge;
+    const bool *is_called_back = c->is_called_back = find_folded_callbacks(c);
+    for (uint32_t context = 1; context < shape->count; context++) {
+        uint32_t call = shape->entered_by[context], parent = shape->parents[context];
+        bool inherits = call == NO_ROW || of_call[call].line == NO_LINE;
+        c->of_context[context] = inherits ? c->of_context[parent] : of_call[call];
+        c->is_doubtful[context] =
+            is_called_back[shape->funcs[context].index] || (inherits && c->is_doubtful[parent]);
+        if (c->is_doubtful[context])
+            pay(c, c->of_context[context], 0, DOUBTS_NODE);
+    }
+}
+
+static int64_t spot_cost(const struct charger *c, const int64_t *costs, uint32_t spot) {
+    return costs[spot * c->a->event_count + c->event];
+}
+
+/* Where stacks are by function, a library function with the user's code inlined in it has one cost
+ * in each context for both. How that splits is a guess, unless all the contexts have one payer. */
+static void doubt_mixed_spots(struct charger *c) {
+    const struct stacks *s = c->stacks;
+    for (size_t row = 0; row < s->shape->row_count; row++) {
+        uint32_t context = s->shape->rows[row].context;
+        if (stacks_is_unsettled(c->a, context) || !s->row_costs[row * c->a->event_count + c->event])
+            continue;
+        uint32_t index = stacks_spot_of_row(c->a, row, c->event),
+                 payer = c->of_context[context].line;
+        struct spot *spot = &c->spots[index];
+        if (!spot->has_owned || !spot->unowned)
+            continue;
+        if (spot_cost(c, s->placed_self, index) != spot_cost(c, s->recorded_self, index) ||
+            (spot->is_seen && node_of_line(c, payer) != node_of_line(c, spot->payer)))
+            spot->doubt = DOUBTS_NODE;
+        else if (spot->is_seen && payer != spot->payer)
+            spot->doubt = MAX(spot->doubt, DOUBTS_LINE);
+        spot->payer = payer;
+        spot->is_seen = true;
+    }
+}
+
+static void charge_rows(struct charger *c) {
+    const struct analysis *a = c->a;
+    const struct stacks *s = c->stacks;
+    for (size_t row = 0; row < s->shape->row_count; row++) {
+        uint32_t context = s->shape->rows[row].context;
+        if (stacks_is_unsettled(a, context))
+            continue;
+        uint32_t index = stacks_spot_of_row(a, row, c->event);
+        struct spot *spot = &c->spots[index];
+        int64_t cost = s->row_costs[row * a->event_count + c->event];
+        bool is_guess = s->row_guesses && event_set_has(s->row_guesses[row], c->event);
+        if ((!cost && !is_guess) || (spot->has_owned && !spot->unowned && !spot->doubt))
+            continue;
+        if (spot->has_owned) {
+            spot->placed_so_far += cost;
+            cost =
+                scaled(spot->unowned, spot->placed_so_far, spot_cost(c, s->recorded_self, index)) -
+                spot->paid_so_far;
+        }
+        spot->paid_so_far += cost;
+        is_guess |= a->profile->flags & PROFILE_STACKS_PARTIAL;
+        pay(c, c->of_context[context], cost, is_guess ? DOUBTS_NODE : spot->doubt);
+    }
+}
+
+/* The graph of what is left: its vertices are funcs, and an edge from FLOW_SINK has a charge. */
+struct remainder {
+    int64_t *own;
+    bool *own_estimated;
+    bool has_guessed_weights;
+    VEC(struct flow_edge) edges;
+    VEC(struct charge) charges;
+};
+
+static void add_edge(struct remainder *r, struct flow_edge edge, struct charge charge) {
+    VEC_PUSH(&r->edges, edge);
+    VEC_PUSH(&r->charges, charge);
+}
+
+static void add_unplaced_calls(struct charger *c, struct remainder *r) {
+    const struct analysis *a = c->a;
+    const struct table *calls = c->stacks ? &c->stacks->shape->calls : &a->calls;
+    for (size_t row = 0; row < calls->count; row++) {
+        int64_t weight = c->stacks ? c->stacks->unplaced_calls[row * a->event_count + c->event]
+                                   : table_values(calls, row)[ARC_INCLUSIVE + c->event];
+        const struct site *call = site_at(calls, row);
+        r->has_guessed_weights |=
+            event_set_has(c->stacks ? (a->is_filtered ? c->stacks->unplaced_guesses[row] : 0)
+                                    : call_guesses(a, row),
+                          c->event);
+        if (c->stacks && (!weight || stacks_is_folded(a, call)))
+            continue;
+        struct charge charge = charge_of_call(c, call);
+        add_edge(r,
+                 (struct flow_edge){.from = charge.line == NO_LINE ? call->func.index : FLOW_SINK,
+                                    .to = call->callee.index,
+                                    .weight = weight},
+                 charge);
+    }
+}
+
+/* What reaches the function above an unsettled context goes on from that function's context. */
+static void add_unsettled(struct charger *c, struct remainder *r) {
+    const struct stack_shape *shape = c->stacks->shape;
+    for (uint32_t context = 1; shape->unsettled_before && context < shape->count; context++) {
+        uint32_t parent = shape->parents[context];
+        if (parent && stacks_is_unsettled(c->a, context) && !stacks_is_unsettled(c->a, parent))
+            add_edge(r,
+                     (struct flow_edge){.from = FLOW_SINK,
+                                        .to = shape->funcs[parent].index,
+                                        .weight = spot_cost(c, c->stacks->totals, context)},
+                     c->of_context[parent]);
+    }
+}
+
+static bool find_unpaid(struct charger *c, struct remainder *r, size_t spot_count) {
+    size_t func_count = c->a->profile->funcs.count;
+    bool has_any = false;
+    for (size_t i = 0; i < spot_count; i++) {
+        const struct spot *spot = &c->spots[i];
+        size_t func =
+            i < func_count ? i : site_at(&c->stacks->shape->lines, i - func_count)->func.index;
+        bool is_placed = c->stacks && spot_cost(c, c->stacks->placed_self, (uint32_t)i) ==
+                                          spot_cost(c, c->stacks->recorded_self, (uint32_t)i);
+        r->own[func] += spot->unowned - spot->paid_so_far;
+        r->own_estimated[func] |= spot->doubt && !is_placed;
+        r->own_estimated[func] |= c->stacks && c->is_called_back[func];
+        has_any |= r->own[func] || r->own_estimated[func];
+    }
+    return has_any;
+}
+
+static void charge_remainder(struct charger *c, size_t spot_count) {
+    const struct analysis *a = c->a;
+    size_t func_count = a->profile->funcs.count;
+    struct remainder r = {.own = arena_alloc(&c->scratch, func_count, sizeof *r.own),
+                          .own_estimated = arena_alloc(&c->scratch, func_count, sizeof(bool))};
+    if (!find_unpaid(c, &r, spot_count))
+        return;
+    add_unplaced_calls(c, &r);
+    if (c->stacks)
+        add_unsettled(c, &r);
+    struct flow flow =
+        flow_solve(r.own, r.own_estimated, func_count, r.edges.items, r.edges.count, &c->scratch);
+    bool is_shared = event_set_has(a->state->with_shares, c->event) || r.has_guessed_weights ||
+                     (a->is_filtered && event_set_has(a->estimated_totals, c->event));
+    for (size_t i = 0; i < r.edges.count; i++) {
+        const struct flow_edge *edge = &r.edges.items[i];
+        bool may_lack =
+            is_shared && a->is_filtered && !c->owner->is_mine[host_of(a, (func_id){edge->to})];
+        if (edge->from == FLOW_SINK && (edge->share || edge->estimated || may_lack))
+            pay(c, r.charges.items[i], edge->share,
+                edge->estimated || is_shared ? DOUBTS_NODE : CERTAIN);
+    }
+    for (uint32_t i = 0; i < flow.components.count; i++)
+        if (flow.root_share[i])
+            pay(c, no_charge, flow.root_share[i],
+                flow.doubtful[i] || is_shared ? DOUBTS_NODE : CERTAIN);
     components_free(&flow.components);
+    VEC_FREE(&r.edges);
+    VEC_FREE(&r.charges);
 }
 
-static int compare_lines(const void *left, const void *right, void *analysis) {
-    const struct my_line *l = left, *r = right;
-    const struct analysis *a = analysis;
-    if (l->cost != r->cost)
-        return COMPARE(r->cost, l->cost);
-    int order = l->file.index == r->file.index
-                    ? 0
-                    : strcmp(profile_text(a->profile, l->file), profile_text(a->profile, r->file));
-    if (!order)
-        order = COMPARE(l->line, r->line);
-    return order ? order
-                 : analysis_compare_nodes(&a->nodes.items[l->node], &a->nodes.items[r->node]);
+static int compare_places(const void *left, const void *right) {
+    const struct level *l = left, *r = right;
+    int order = COMPARE(l->node, r->node);
+    order = order ? order : COMPARE(l->file.index, r->file.index);
+    return order ? order : COMPARE(l->line, r->line);
 }
 
-static void list_lines(const struct charger *c, struct my_code *mine, int64_t least,
-                       struct arena *scratch) {
-    int64_t most = 0;
-    for (size_t row = 0; row < c->lines.count; row++)
-        most = MAX(most, table_values(&c->lines, row)[LINE_COST]);
-    least = MIN(least, most);
-    uint32_t *best = arena_alloc(scratch, c->lines.count, sizeof *best); /* a row, plus one */
-    for (uint32_t row = 0; row < c->library_costs.count; row++) {
-        uint32_t line = ((const struct charge *)table_key(&c->library_costs, row))->line;
-        int64_t to_beat = best[line] ? *table_values(&c->library_costs, best[line] - 1) : 0;
-        if (*table_values(&c->library_costs, row) > to_beat)
-            best[line] = row + 1;
+const struct my_line *my_code_find(const struct my_code *mine, struct level at) {
+    size_t count = buckets_size(&mine->by_node, at.node);
+    return count ? bsearch(&at, mine->lines.items + mine->by_node.first[at.node], count,
+                           sizeof *mine->lines.items, compare_places)
+                 : NULL;
+}
+
+static void finish_lines(struct charger *c) {
+    struct my_code *mine = c->mine;
+    int64_t *most = arena_alloc(&c->scratch, mine->lines.count, sizeof *most);
+    for (size_t row = 0; row < c->library_costs.count; row++) {
+        const struct charge *charge = table_key(&c->library_costs, row);
+        if (*table_values(&c->library_costs, row) > most[charge->line]) {
+            most[charge->line] = *table_values(&c->library_costs, row);
+            mine->lines.items[charge->line].library = charge->library;
+        }
     }
-    for (size_t row = 0; row < c->lines.count; row++) {
-        const struct level *level = table_key(&c->lines, row);
-        const int64_t *values = table_values(&c->lines, row);
-        const struct charge *chief = best[row] ? table_key(&c->library_costs, best[row] - 1) : NULL;
-        mine->line_count += values[LINE_COST] != 0;
-        if (values[LINE_COST] < 0 || values[LINE_COST] >= MAX(least, 1))
-            VEC_PUSH(&mine->lines,
-                     (struct my_line){level->file, level->line, level->node, values[LINE_COST],
-                                      values[LINE_OWN], chief ? chief->library : NO_NODE,
-                                      values[LINE_ESTIMATED]});
+    bool is_estimated = event_set_has(c->a->state->estimated_self, c->event);
+    size_t kept = 0;
+    for (size_t i = 0; i < mine->lines.count; i++) {
+        struct my_line *line = &mine->lines.items[i];
+        line->estimated |= is_estimated && line->cost;
+        mine->nodes[line->at.node].estimated |= is_estimated;
+        if (line->cost || line->estimated)
+            mine->lines.items[kept++] = *line;
     }
-    VEC_SORT_WITH(&mine->lines, compare_lines, c->a);
+    mine->lines.count = kept;
+    VEC_SORT(&mine->lines, compare_places);
+    mine->outside.estimated |= is_estimated;
+    mine->by_node = buckets_make(&mine->arena, kept ? &mine->lines.items->at.node : NULL,
+                                 sizeof *mine->lines.items, kept, c->a->nodes.count);
 }
 
 void my_code_build(struct my_code *mine, const struct analysis *a, size_t event,
-                   const struct ownership *ownership) {
-    my_code_build_top(mine, a, event, ownership, 0);
-}
-
-void my_code_build_top(struct my_code *mine, const struct analysis *a, size_t event,
-                       const struct ownership *ownership, int64_t least) {
-    const struct profile *p = a->profile;
-    struct arena scratch = {0};
+                   const struct owner *owner) {
+    *mine = (struct my_code){0};
+    mine->nodes = arena_alloc(&mine->arena, a->nodes.count, sizeof *mine->nodes);
     struct charger c = {.a = a,
-                        .ownership = ownership,
+                        .owner = owner,
                         .event = event,
-                        .files = arena_alloc(&scratch, p->strings.texts.count, sizeof *c.files),
-                        .objects = arena_alloc(&scratch, p->objects.count, sizeof(bool)),
-                        .has_my_source = arena_alloc(&scratch, p->objects.count, sizeof(bool)),
-                        .my_hosts = arena_alloc(&scratch, a->hosts->count, sizeof(bool)),
-                        .is_implicit = arena_alloc(&scratch, a->nodes.count, sizeof(bool)),
-                        .lines_by_node =
-                            arena_alloc(&scratch, a->nodes.count, sizeof *c.lines_by_node),
-                        .lines = table_make(sizeof(struct level), LINE_WIDTH),
+                        .stacks = event_set_has(a->with_stacks, event) ? a->state->stacks : NULL,
+                        .mine = mine,
+                        .lines = table_make(sizeof(struct level), 0),
                         .library_costs = table_make(sizeof(struct charge), 1)};
-    judge_code(&c);
-    if (!ownership || !ownership->keeps_implicit)
-        find_implicit(&c);
-    if (event_set_has(a->trusted_stacks, event))
-        charge_stacks(&c, &scratch);
-    else
-        charge_arcs(&c, &scratch);
-    *mine = (struct my_code){.outside = c.outside};
-    list_lines(&c, mine, least, &scratch);
+    size_t spot_count = stacks_line_spot(a, c.stacks ? (uint32_t)c.stacks->shape->lines.count : 0);
+    c.lines_by_node = arena_alloc(&c.scratch, a->nodes.count, sizeof *c.lines_by_node);
+    c.spots = arena_alloc(&c.scratch, spot_count, sizeof *c.spots);
+    charge_sites(&c);
+    if (c.stacks) {
+        charge_contexts(&c);
+        doubt_mixed_spots(&c);
+        charge_rows(&c);
+    }
+    charge_remainder(&c, spot_count);
+    finish_lines(&c);
     hash_free_each(c.lines_by_node, a->nodes.count);
     table_free(&c.lines);
     table_free(&c.library_costs);
-    arena_free(&scratch);
+    arena_free(&c.scratch);
 }
 
 void my_code_free(struct my_code *mine) {
     VEC_FREE(&mine->lines);
+    arena_free(&mine->arena);
 }

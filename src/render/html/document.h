@@ -1,83 +1,82 @@
 /* What the parts of the page's writer share. Private to src/render/html. */
 #pragma once
 
-#include "analysis/diff/diff.h"
+#include "render/html/chunk.h"
+#include "render/html/columns.h"
 #include "render/html/html.h"
-#include "render/html/rows.h"
-#include "render/html/scopes.h"
+#include "views/tree.h"
 
-/* The first functions and paths stand for none; web/src/data.ts has the same numbers. */
-enum { FUNC_PRUNED, FUNC_ROOT, FUNC_OUTSIDE, FIRST_REAL_FUNC };
-enum { PATH_UNKNOWN, PATH_PRUNED_LINES, PATH_GONE_LINES, FIRST_REAL_PATH };
+/* The page numbers functions after the kinds of tree rows, which so have names too. 0 is none. */
+enum { FIRST_FUNCTION = ROW_OUTSIDE + 1 };
 
-struct page_func {
-    const struct node *node; /* of the new profile if it has one; NULL below FIRST_REAL_FUNC */
-    const char *name;
-    bool is_mine;
-    bool is_used; /* some row names it, so the page needs its name */
-};
+/* Source text and machine code of less than this percentage are left out, so that a small profile
+ * makes a small page. */
+#define LEAST_PERCENT 0.001
 
-struct page_side {
-    const struct profile *profile;
-    const struct analysis *whole;
-    uint32_t *func_of_node; /* of `whole`: the page's number, which both sides share */
-};
-
-struct page_event {
-    size_t index[MAX_SIDES];
-};
-
-/* A line that some row names. */
+/* A line of NEW whose text the page should have. */
 struct wanted_line {
-    uint32_t path, line;
+    uint32_t file, line; /* `file` is the index of a str_id */
 };
 
-/* A row of the new profile's `self` that belongs to an instruction that the page lists. */
-struct embedded_cost {
-    uint32_t row, instruction;
+/* A function whose machine code the page has. */
+struct embedded_code {
+    uint32_t function;
+    uint32_t first, count; /* in `addresses` */
 };
 
 struct document {
     FILE *out;
     const struct html_options *options;
-    struct html_contents *contents;
-    size_t side_count;
-    struct page_side sides[MAX_SIDES];
-    struct diff diff; /* of two sides: it matches their functions */
-    struct table
-        old_lines; /* the old profile's function, file and line: the page's path and line */
-    VEC(struct page_event) events;
+    struct subject *subject;
+    struct html_contents contents;
     scope_list scopes;
-    VEC(struct page_func) funcs;
-    bool has_libraries; /* and the user's code too */
+    bool *is_named; /* by function: some row has it, so the page needs its name */
     struct strings paths;
-    uint32_t *path_of_file; /* by the new profile's str_id; 0 until it is first asked for */
+    uint32_t *path_of_file[SIDES]; /* by str_id; 0 until it is first asked for */
+    struct table wanted_lines;     /* the most wanted first; 1 for a line of the user's */
     index_list embedded_paths;
-    struct table wanted_lines; /* wanted_line: its largest share of a total, in billionths */
-    VEC(struct embedded_cost) embedded_costs;
+    VEC(struct embedded_code) code;
+    VEC(uint64_t) addresses; /* of the page's instructions, by their numbers */
     struct arena arena;
 };
 
-/* The page's number for a file of the new profile. */
-uint32_t document_path(struct document *doc, str_id file);
+/* The page's number for a function, which may be NO_FUNCTION. */
+uint32_t document_function(struct document *doc, uint32_t function);
+/* The page's number for a side's file. */
+uint32_t document_path(struct document *doc, enum side side, str_id file);
+/* Puts the cells "file" and "line". */
+void document_put_line(struct document *doc, struct columns *table, enum side side,
+                       struct source_line at);
+void document_want_line(struct document *doc, uint32_t function, struct source_line at);
 
-/* Pairs the lines of two profiles, as `arcprof annotate --diff` does, and fills `old_lines`. */
-void document_pair_lines(struct document *doc);
-/* The key of a side's line, in `func`. An old line takes the place of its partner. */
-struct row_key document_place(struct document *doc, size_t side, uint32_t func, str_id file,
-                              uint32_t line);
+/* How much a row deserves a place in the page: the size of its largest cost. */
+int64_t costs_rank(const struct costs *in);
 
-/* Writes the figures of every event in one scope. `share` scales the budgets of rows, by event. */
-void slices_write(struct document *doc, size_t scope, double first_share, double other_share);
+/* A slice is all the rows of one view: one event in one scope, with or without "my code". */
+struct slice {
+    struct document *doc;
+    struct view *v;
+    struct json *json;
+    double share;    /* of a whole budget of rows */
+    index_list kept; /* the functions in its table */
+};
 
-/* Chooses and writes the machine code. It comes before the slices, which give its costs. */
-void code_write(struct document *doc, size_t budget);
-/* Adds the costs of the embedded instructions to `rows`, keyed by their numbers. */
-void code_add_costs(struct document *doc, const struct analysis *a, size_t event,
-                    struct table *rows);
+/* The part of `whole` rows that the slice may have. */
+size_t slice_budget(const struct slice *slice, size_t whole);
+void slice_write(struct document *doc, struct view *v, size_t scope, double share);
+/* Writes the source listings of the kept functions, and of the inlined calls that they make. */
+void listings_write(struct slice *slice);
 
-/* Writes the source of the wanted lines. It comes after the slices. */
-void sources_write(struct document *doc);
+/* Chooses and writes the instructions, which all views share. */
+void code_write(struct document *doc, struct view *v, size_t budget);
+/* Writes what those instructions cost in one view. */
+void code_write_costs(struct document *doc, struct view *v, size_t scope);
+
+/* Writes a line of a side's source, or null if it is not at hand. */
+void texts_write_line(struct document *doc, struct json *json, enum side side,
+                      struct source_line at);
+/* Writes the source around the wanted lines. It comes after all that wants some. */
+void texts_write(struct document *doc);
 
 /* Writes what is not a figure: facts, warnings, names. It comes last. */
-void head_write(struct document *doc);
+void head_write(struct document *doc, struct view *v);

@@ -1,33 +1,28 @@
-/* The browser view: one HTML file that holds the viewer from web/ and every figure that it shows.
- * The file's size is bounded: past a budget the smallest things are summed into labelled rows. */
+/* The browser view: one HTML file that holds the viewer from web/ and the rows of src/views that it
+ * shows. The file's size is bounded: past a budget the cheapest rows are left out, and it says so.
+ */
 #pragma once
 
-#include "cpu/disassembly.h"
-#include "render/text/view.h"
-
-struct html_profile {
-    const struct view *view; /* of all its units; the page opens on its first event */
-    const char *path;
-};
+#include "views/view.h"
 
 struct html_options {
-    struct html_profile now, old; /* `old.view` is NULL unless two are compared */
+    struct subject *subject;
+    struct query
+        query; /* the page offers it for every event and scope, with and without `my_code` */
     bool with_source;
-    const struct machine_code *code; /* of `now`; used only with source */
+    const struct machine_code *code; /* of NEW; used only with source */
 };
 
 /* What the page holds beside the figures, for the command to tell. */
 struct html_contents {
-    VEC(char *) sources;    /* the files that were read, costliest first */
-    size_t missing_sources; /* the user's files that were wanted and not found */
-    size_t instructions;
+    VEC(const char *) sources; /* the files that it has text from; they last as the subject does */
+    size_t missing_sources;    /* the user's files that were wanted and not found */
+    bool has_machine_code;
     bool pruned;
 };
 
 /* False, with the remedy, if arcprof was built without the viewer. */
 bool html_check_viewer(struct error *err);
 
-/* Fails if two profiles have no event in common. The caller frees `contents` either way. */
-bool html_write(FILE *out, const struct html_options *options, struct html_contents *contents,
-                struct error *err);
-void html_contents_free(struct html_contents *contents);
+/* The caller frees the result's `sources` with VEC_FREE(). */
+struct html_contents html_write(FILE *out, const struct html_options *options);

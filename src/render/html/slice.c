@@ -1,235 +1,286 @@
-/* Prunes each slice to its budget and writes it. What is pruned is summed into rows of its own. */
-#include "render/html/slice.h"
+/* Writes the rows of one view: its totals, functions, arcs and trees. */
+#include "base/heap.h"
+#include "render/html/document.h"
+#include "views/changes.h"
+#include "views/functions.h"
+#include "views/lines.h"
 
-#include "graph/cycles.h"
-#include "render/html/chunk.h"
-#include "render/html/flame.h"
+/* What a slice with a whole budget may keep. */
+enum { FUNCTION_ROWS = 40000, ARC_ROWS = 80000, FRAME_ROWS = 40000, EXPLAINED_CHANGES = 1000 };
+enum { FEWEST_ROWS = 100, DEEPEST_FRAME = 1000 };
 
-/* The rows that a slice with a whole budget may keep. */
-enum { FUNCTION_ROWS = 40000, ARC_ROWS = 80000, LINE_ROWS = 60000, FRAME_ROWS = 40000 };
-enum { FEWEST_ROWS = 100, BILLION = 1000000000 };
+size_t slice_budget(const struct slice *slice, size_t whole) {
+    return MAX(FEWEST_ROWS, (size_t)(slice->share * (double)whole));
+}
 
-struct pruner {
-    struct document *doc;
-    struct slice *slice;
-    struct json *json;
-    double share;
-    bool *kept; /* by the page's function number */
+static bool compares(const struct slice *slice) {
+    return subject_is_comparison(slice->doc->subject);
+}
+
+static void write_totals(const struct slice *slice) {
+    const struct view *v = slice->v;
+    struct costs in[SIDES] = {NO_COSTS, NO_COSTS};
+    json_begin_array(slice->json, "sides");
+    for (int side = NEW; side >= (int)v->subject->first_side; side--) {
+        const struct view_total *total = &v->totals[side];
+        in[side].is_there = true;
+        in[side].self = in[side].inclusive = total->cost;
+        json_begin_object(slice->json, NULL);
+        json_int(slice->json, "whole", total->whole);
+        json_bool(slice->json, "hasNegatives", total->has_negatives);
+        json_bool(slice->json, "hasInclusive", total->has_inclusive);
+        json_bool(slice->json, "hasStacks", total->has_stacks);
+        json_string(slice->json, "estimates", total->estimates);
+        json_end_object(slice->json);
+    }
+    json_end_array(slice->json);
+    struct columns table = {0};
+    columns_put_costs(&table, v, in);
+    columns_end_row(&table);
+    columns_finish(&table, slice->json, "total");
+    json_bool(slice->json, "charged",
+              compares(slice) ? view_changes(slice->v).charges_libraries : v->query.my_code);
+}
+
+static void write_rates(const struct slice *slice) {
+    struct rate_row rates[MAX_RATES];
+    size_t count = view_rates(slice->v, NEW, NO_FUNCTION, rates);
+    json_begin_array(slice->json, "rates");
+    for (const struct rate_row *rate = rates; rate < rates + count; rate++) {
+        json_begin_object(slice->json, NULL);
+        json_string(slice->json, "key", rate->key);
+        json_string(slice->json, "title", rate->title);
+        json_double(slice->json, "percent", rate->percent);
+        json_bool(slice->json, "ofEvent", rate->counts_event);
+        json_end_object(slice->json);
+    }
+    json_end_array(slice->json);
+}
+
+static void write_costliest_line(const struct slice *slice) {
+    struct hot_line line;
+    bool is_mine;
+    if (compares(slice) || !view_costliest_line(slice->v, &line, &is_mine))
+        return;
+    json_begin_object(slice->json, "hot");
+    json_int(slice->json, "func", document_function(slice->doc, line.function));
+    json_int(slice->json, "file", document_path(slice->doc, NEW, line.at.file));
+    json_int(slice->json, "line", line.at.line);
+    json_int(slice->json, "value", line.cost.value);
+    json_bool(slice->json, "estimated", line.cost.estimated);
+    json_bool(slice->json, "mine", is_mine);
+    json_end_object(slice->json);
+}
+
+static void write_explanation(const struct slice *slice, uint32_t function) {
+    static const char *const inlinings[] = {
+        [INLINING_SAME] = "", [NOW_INLINED] = "now", [NO_LONGER_INLINED] = "no longer"};
+    struct json *json = slice->json;
+    struct change_details details = view_change_details(slice->v, function);
+    index_list path = view_change_path(slice->v, function);
+    json_begin_object(json, NULL);
+    json_int(json, "func", document_function(slice->doc, function));
+    json_begin_array(json, "path");
+    for (size_t i = 0; i < path.count; i++)
+        json_int(json, NULL, document_function(slice->doc, path.items[i]));
+    json_end_array(json);
+    json_string(json, "oldRoutine", details.routines[OLD]);
+    json_string(json, "newRoutine", details.routines[NEW]);
+    json_string(json, "inlined", inlinings[details.inlining]);
+    json_int(json, "tookIn", document_function(slice->doc, details.took_in));
+    json_int(json, "library", document_function(slice->doc, details.library));
+    json_int(json, "libraryChange", details.library_change);
+    json_int(json, "oldLibraryCalls", details.library_calls[OLD]);
+    json_int(json, "newLibraryCalls", details.library_calls[NEW]);
+    json_bool(json, "mayBeAlignment", details.may_be_alignment);
+    json_end_object(json);
+    VEC_FREE(&path);
+}
+
+static void write_explanations(const struct slice *slice) {
+    const index_list *changed = view_changes(slice->v).changed;
+    json_begin_array(slice->json, "explanations");
+    for (size_t i = 0; i < MIN(changed->count, slice_budget(slice, EXPLAINED_CHANGES)); i++)
+        write_explanation(slice, changed->items[i]);
+    json_end_array(slice->json);
+}
+
+/* Takes the functions by turns from the top of the table by self cost and from the costliest of
+ * all, which the graphs show even where nothing changed. Returns the others. */
+static index_list choose_functions(struct slice *slice, bool *is_kept) {
+    index_list by_self = view_functions(slice->v, SORT_SELF), others = {0};
+    size_t budget = slice_budget(slice, FUNCTION_ROWS);
+    struct heap costliest = {0};
+    for (size_t i = 0; i < by_self.count; i++)
+        heap_push(&costliest, costs_rank(view_function(slice->v, by_self.items[i]).in),
+                  by_self.items[i]);
+    for (size_t turn = 0; slice->kept.count < MIN(budget, by_self.count); turn++) {
+        uint32_t function = turn % 2 ? heap_pop(&costliest).item : by_self.items[turn / 2];
+        if (!is_kept[function])
+            VEC_PUSH(&slice->kept, function);
+        is_kept[function] = true;
+    }
+    for (size_t i = 0; i < by_self.count; i++)
+        if (!is_kept[by_self.items[i]])
+            VEC_PUSH(&others, by_self.items[i]);
+    VEC_FREE(&costliest);
+    VEC_FREE(&by_self);
+    return others;
+}
+
+static void put_function(const struct slice *slice, struct columns *table, uint32_t function) {
+    struct function_row row = view_function(slice->v, function);
+    columns_put(table, "func", document_function(slice->doc, function));
+    columns_put(table, "cycle", view_cycle(slice->v, function));
+    columns_put_costs(table, slice->v, row.in);
+    columns_put(table, "margin", MAX(0, view_margin(slice->v, NEW, row.in[NEW].self.value)));
+    if (compares(slice)) {
+        struct change_row change = view_change(slice->v, function);
+        columns_put(table, "cause", change.cause);
+        for (enum side side = OLD; side < SIDES; side++)
+            columns_put_per_call(table, side, change.each[side]);
+    } else {
+        columns_put_per_call(table, NEW, row.per_call);
+    }
+    struct rate_row rates[MAX_RATES];
+    size_t rate_count = view_rates(slice->v, NEW, function, rates);
+    for (size_t i = 0; i < rate_count; i++)
+        columns_put(table, rates[i].key, rates[i].percent);
+    columns_end_row(table);
+}
+
+/* The self cost that is in no row of the table of functions. */
+static void write_rest(const struct slice *slice, const index_list *left_out) {
+    struct columns table = {0};
+    const enum tree_row_kind kinds[] = {ROW_SMALLER, ROW_OUTSIDE};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        struct costs in[SIDES] = {NO_COSTS, NO_COSTS};
+        for (enum side side = slice->doc->subject->first_side; side < SIDES; side++) {
+            in[side].is_there = true;
+            in[side].self = kinds[i] == ROW_SMALLER ? view_self_of(slice->v, side, left_out)
+                                                    : view_outside(slice->v, side);
+        }
+        if (!costs_rank(in))
+            continue;
+        columns_put(&table, "func", kinds[i]);
+        columns_put_costs(&table, slice->v, in);
+        columns_end_row(&table);
+    }
+    columns_finish(&table, slice->json, "rest");
+    json_int(slice->json, "leftOut", (int64_t)left_out->count);
+}
+
+static void put_arc(const struct slice *slice, struct columns *table, const struct arc_row *arc) {
+    columns_put(table, "caller", document_function(slice->doc, arc->caller));
+    columns_put(table, "callee", document_function(slice->doc, arc->callee));
+    columns_put(table, "throughLibrary", arc->through_library);
+    columns_put(table, "gone", arc->side == OLD);
+    document_put_line(slice->doc, table, arc->side, arc->at);
+    columns_put_costs(table, slice->v, arc->in);
+    for (enum side side = slice->doc->subject->first_side; side < SIDES; side++)
+        columns_put_per_call(table, side, arc_per_call(arc, side));
+    columns_end_row(table);
+}
+
+/* How many of a function's arcs the page lacks. */
+struct missing_arcs {
+    uint32_t callers, callees;
 };
 
-static size_t budget(const struct pruner *p, size_t whole) {
-    return MAX(FEWEST_ROWS, (size_t)(p->share * (double)whole));
-}
-
-static bool *choose(const struct pruner *p, const struct table *rows, size_t whole_budget) {
-    p->doc->contents->pruned |= rows->count > budget(p, whole_budget);
-    return rows_choose(rows, budget(p, whole_budget));
-}
-
-static void write_and_free(const struct pruner *p, const char *name, struct table rows) {
-    rows_write(p->json, name, &rows);
-    table_free(&rows);
-}
-
-/* By function: the number of its cycle, from 1, or 0. */
-static uint32_t *number_cycles(const struct pruner *p, struct arena *arena) {
-    const struct table *arcs = &p->slice->arcs;
-    size_t func_count = p->doc->funcs.count;
-    struct edge *edges = arena_alloc(arena, arcs->count, sizeof *edges);
-    for (size_t row = 0; row < arcs->count; row++)
-        edges[row] = (struct edge){rows_key(arcs, row)->func, rows_key(arcs, row)->other};
-    struct adjacency graph = adjacency_make(arena, edges, arcs->count, func_count);
-    struct components components = components_find(&graph);
-    uint32_t *cycles = arena_alloc(arena, func_count, sizeof *cycles), cycle_count = 0;
-    for (uint32_t c = components.count; c--;) {
-        if (components_size(&components, c) < 2)
-            continue;
-        cycle_count++;
-        for (uint32_t i = components.first[c]; i < components.first[c + 1]; i++)
-            cycles[components.members[i]] = cycle_count;
-    }
-    components_free(&components);
-    return cycles;
-}
-
-static void write_functions(struct pruner *p) {
-    const struct table *all = &p->slice->functions;
-    struct table rows = rows_make(p->doc->side_count);
-    struct arena scratch = {0};
-    const uint32_t *cycles = number_cycles(p, &scratch);
-    bool *chosen = choose(p, all, FUNCTION_ROWS);
-    for (size_t row = 0; row < all->count; row++) {
-        uint32_t func = rows_key(all, row)->func;
-        if (chosen[row] || func == FUNC_OUTSIDE || func == p->slice->hot.place.func) {
-            p->kept[func] = p->doc->funcs.items[func].is_used = true;
-            rows_add_sides(&rows, (struct row_key){.func = func, .other = cycles[func]},
-                           rows_figures(all, row));
-            continue;
+/* Keeps the costliest arcs between kept functions. */
+static void write_arcs(const struct slice *slice, const bool *is_kept,
+                       struct missing_arcs *missing) {
+    size_t budget = slice_budget(slice, ARC_ROWS);
+    VEC(struct diff_arc) ends = {0};
+    struct heap costliest = {0};
+    for (uint32_t function = 0; function < slice->doc->subject->functions.count; function++) {
+        arc_list arcs = view_callees(slice->v, function);
+        for (size_t i = 0; i < arcs.count; i++) {
+            uint32_t callee = arcs.items[i].callee;
+            missing[function].callees++;
+            missing[callee].callers++;
+            if (!is_kept[function] || !is_kept[callee])
+                continue;
+            heap_push(&costliest, costs_rank(arcs.items[i].in), (uint32_t)ends.count);
+            VEC_PUSH(&ends, (struct diff_arc){function, callee});
         }
-        for (size_t side = 0; side < p->doc->side_count; side++) {
-            const struct row_figures *figures = &rows_figures(all, row)[side];
-            rows_add(
-                &rows, (struct row_key){.func = FUNC_PRUNED}, side,
-                (struct row_figures){.self = figures->self, .calls = -1, .mine = figures->mine});
-        }
+        VEC_FREE(&arcs);
     }
-    free(chosen);
-    arena_free(&scratch);
-    write_and_free(p, "functions", rows);
-}
-
-/* A pruned arc still counts among its caller's callees and among its callee's callers. */
-static void write_arcs(const struct pruner *p) {
-    const struct table *all = &p->slice->arcs;
-    struct table rows = rows_make(p->doc->side_count);
-    bool *chosen = choose(p, all, ARC_ROWS);
-    for (size_t row = 0; row < all->count; row++) {
-        uint32_t caller = rows_key(all, row)->func, callee = rows_key(all, row)->other;
-        const struct row_figures *figures = rows_figures(all, row);
-        if (chosen[row] && p->kept[caller] && p->kept[callee]) {
-            rows_add_sides(&rows, *rows_key(all, row), figures);
-            continue;
-        }
-        if (p->kept[caller])
-            rows_add_sides(&rows, (struct row_key){.func = caller, .other = FUNC_PRUNED}, figures);
-        if (p->kept[callee])
-            rows_add_sides(&rows, (struct row_key){.func = FUNC_PRUNED, .other = callee}, figures);
+    struct columns table = {0};
+    while (costliest.count && table.count < budget) {
+        struct diff_arc next = ends.items[heap_pop(&costliest).item];
+        struct arc_row arc = view_arc(slice->v, next.caller, next.callee);
+        put_arc(slice, &table, &arc);
+        missing[next.caller].callees--;
+        missing[next.callee].callers--;
     }
-    free(chosen);
-    write_and_free(p, "arcs", rows);
+    slice->doc->contents.pruned |= costliest.count > 0;
+    columns_finish(&table, slice->json, "arcs");
+    VEC_FREE(&costliest);
+    VEC_FREE(&ends);
 }
 
-static void want_source(const struct pruner *p, const struct row_key *key, int64_t weight) {
-    struct table *wanted = &p->doc->wanted_lines;
-    double share = (double)weight / (double)MAX(rows_weight(&p->slice->whole, 0), 1);
-    uint32_t row = table_intern(wanted, &(struct wanted_line){key->other, key->line});
-    *table_values(wanted, row) =
-        MAX(*table_values(wanted, row), (int64_t)(MIN(share, 1) * BILLION));
-}
-
-static void write_calls(const struct pruner *p, struct table *lines) {
-    const struct table *all = &p->slice->calls;
-    struct table rows = rows_make(p->doc->side_count);
-    bool *chosen = choose(p, all, LINE_ROWS);
-    for (uint32_t row = 0, found; row < all->count; row++) {
-        struct row_key key = *rows_key(all, row), place = {key.func, key.other, key.line, 0};
-        if (!chosen[row] || !p->kept[key.callee])
-            key.callee = FUNC_PRUNED;
-        if (table_find(lines, &place, &found))
-            rows_add_sides(&rows, key, rows_figures(all, row));
+static void write_graph(struct slice *slice) {
+    size_t count = slice->doc->subject->functions.count;
+    bool *is_kept = xcalloc(count, sizeof *is_kept);
+    struct missing_arcs *missing = xcalloc(count, sizeof *missing);
+    index_list left_out = choose_functions(slice, is_kept);
+    slice->doc->contents.pruned |= left_out.count > 0;
+    write_rest(slice, &left_out);
+    write_arcs(slice, is_kept, missing);
+    struct columns table = {0};
+    for (size_t i = 0; i < slice->kept.count; i++) {
+        uint32_t function = slice->kept.items[i];
+        columns_put(&table, "missingCallers", missing[function].callers);
+        columns_put(&table, "missingCallees", missing[function].callees);
+        put_function(slice, &table, function);
     }
-    free(chosen);
-    write_and_free(p, "calls", rows);
+    columns_finish(&table, slice->json, "functions");
+    VEC_FREE(&left_out);
+    free(missing);
+    free(is_kept);
 }
 
-static void write_lines(const struct pruner *p) {
-    const struct table *all = &p->slice->lines;
-    struct table rows = rows_make(p->doc->side_count);
-    bool *chosen = choose(p, all, LINE_ROWS);
-    for (size_t row = 0; row < all->count; row++) {
-        struct row_key key = *rows_key(all, row);
-        if (!p->kept[key.func])
-            continue;
-        if (key.line && chosen[row])
-            want_source(p, &key, rows_weight(all, row));
-        else if (key.line)
-            key = (struct row_key){.func = key.func, .other = PATH_PRUNED_LINES};
-        rows_add_sides(&rows, key, rows_figures(all, row));
+/* Frames are written level by level, each with the number of its children, which so keep their
+ * order and need no links. It frees the tree. */
+static void write_tree(const struct slice *slice, const char *key, struct tree tree) {
+    struct columns table = {0};
+    index_list queue = {0};
+    VEC_PUSH(&queue, 0);
+    for (size_t at = 0; at < queue.count; at++) {
+        const struct tree_row *row = &tree.rows.items[queue.items[at]];
+        size_t before = queue.count;
+        for (uint32_t child = row->first_child; child; child = tree.rows.items[child].next_sibling)
+            VEC_PUSH(&queue, child);
+        columns_put(&table, "func",
+                    row->kind == ROW_FUNCTION ? document_function(slice->doc, row->function)
+                                              : row->kind);
+        columns_put(&table, "children", (double)(queue.count - before));
+        columns_put(&table, "isMain", at && queue.items[at] == tree.main);
+        columns_put_costs(&table, slice->v, row->in);
+        columns_end_row(&table);
     }
-    free(chosen);
-    write_calls(p, &rows);
-    write_and_free(p, "lines", rows);
+    slice->doc->contents.pruned |= tree.pruned;
+    columns_finish(&table, slice->json, key);
+    VEC_FREE(&queue);
+    VEC_FREE(&tree.rows);
 }
 
-/* An estimated tree still gives a function the right self cost more often than not. */
-static void confirm_self_costs(const struct pruner *p, struct table *inverted, bool mine_only) {
-    for (uint32_t frame = 1, row; frame < inverted->count; frame++) {
-        const struct row_key *key = rows_key(inverted, frame);
-        if (key->other != 0 || !table_find(&p->slice->functions, key, &row))
-            continue;
-        for (size_t side = 0; side < p->doc->side_count; side++) {
-            const struct row_figures *known = &rows_figures(&p->slice->functions, row)[side];
-            struct row_figures *drawn = &rows_figures(inverted, frame)[side];
-            drawn->estimates =
-                mine_only ? drawn->total != known->mine || known->estimates & MINE_IS_ESTIMATE
-                          : drawn->total != known->self;
-        }
-    }
-}
-
-static void write_flames(const struct pruner *p, const struct table *flame, bool mine_only) {
-    size_t frames = budget(p, FRAME_ROWS);
-    struct table pruned[] = {flame_prune(flame, frames), flame_invert(flame, frames)};
-    static const char *const names[][2] = {{"down", "up"}, {"myDown", "myUp"}};
-    p->doc->contents->pruned |= flame->count > frames;
-    confirm_self_costs(p, &pruned[1], mine_only);
-    for (size_t i = 0; i < COUNT_OF(pruned); i++) {
-        for (size_t frame = 0; frame < pruned[i].count; frame++)
-            p->doc->funcs.items[rows_key(&pruned[i], frame)->func].is_used = true;
-        write_and_free(p, names[mine_only][i], pruned[i]);
-    }
-}
-
-static void write_hot_spot(struct json *json, const struct hot_spot *hot) {
-    json_begin_object(json, "hot");
-    json_int(json, "func", hot->place.func);
-    json_int(json, "file", hot->place.other);
-    json_int(json, "line", hot->place.line);
-    json_int(json, "cost", hot->cost);
-    json_bool(json, "estimated", hot->estimated);
-    json_bool(json, "mine", hot->is_mine);
-    json_end_object(json);
-}
-
-static void write_slice(struct document *doc, struct slice *slice, double share,
-                        struct json *json) {
-    struct pruner p = {doc, slice, json, share, xcalloc(doc->funcs.count, sizeof(bool))};
-    json_bool(json, "fromStacks", slice->from_stacks);
-    json_bool(json, "hasInclusive", slice->has_inclusive);
-    if (slice->hot.cost)
-        write_hot_spot(json, &slice->hot);
-    rows_write(json, "whole", &slice->whole);
-    rows_write(json, "instructions", &slice->instructions);
-    write_functions(&p);
-    write_arcs(&p);
-    write_lines(&p);
-    write_flames(&p, &slice->flame, false);
-    write_flames(&p, &slice->my_flame, true);
-    free(p.kept);
-}
-
-static void open_scoped(struct scoped *scoped, const struct page_side *side, const bool *units,
-                        struct analysis *partial) {
-    if (units)
-        analysis_build(partial, side->profile, &(struct analysis_options){.units = units});
-    const struct analysis *a = scoped->analysis = units ? partial : side->whole;
-    scoped->ids = xcalloc(a->nodes.count, sizeof *scoped->ids);
-    for (size_t func = 0; func < side->profile->funcs.count; func++)
-        if (a->node_of_func[func] != NO_NODE)
-            scoped->ids[a->node_of_func[func]] =
-                side->func_of_node[side->whole->node_of_func[func]];
-    line_costs_build(&scoped->lines, a, LINES_BY_NODE, NULL);
-}
-
-void slices_write(struct document *doc, size_t scope, double first_share, double other_share) {
-    struct scoped sides[MAX_SIDES];
-    struct analysis partial[MAX_SIDES];
-    for (size_t side = 0; side < doc->side_count; side++)
-        open_scoped(&sides[side], &doc->sides[side], doc->scopes.items[scope].units[side],
-                    &partial[side]);
-    for (size_t event = 0; event < doc->events.count; event++) {
-        struct slice slice;
-        struct chunk chunk;
-        slice_gather(&slice, doc, sides, &doc->events.items[event]);
-        chunk_begin(&chunk);
-        write_slice(doc, &slice, event ? other_share : first_share, &chunk.json);
-        chunk_end(&chunk, doc->out, "slice-%zu-%zu", scope, event);
-        slice_free(&slice);
-    }
-    for (size_t side = 0; side < doc->side_count; side++) {
-        if (sides[side].analysis == &partial[side])
-            analysis_free(&partial[side]);
-        free(sides[side].ids);
-        line_costs_free(&sides[side].lines);
-    }
+void slice_write(struct document *doc, struct view *v, size_t scope, double share) {
+    struct chunk chunk;
+    struct slice slice = {.doc = doc, .v = v, .json = &chunk.json, .share = share};
+    struct tree_limits limits = {.rows = slice_budget(&slice, FRAME_ROWS), .depth = DEEPEST_FRAME};
+    chunk_begin(&chunk);
+    write_totals(&slice);
+    write_rates(&slice);
+    write_costliest_line(&slice);
+    if (compares(&slice))
+        write_explanations(&slice);
+    write_graph(&slice);
+    write_tree(&slice, "down", view_tree(v, limits));
+    write_tree(&slice, "up", view_bottom_up(v, limits));
+    listings_write(&slice);
+    chunk_end(&chunk, doc->out, "slice-%zu-%zu-%s", scope, v->query.event,
+              v->query.my_code ? "mine" : "all");
+    VEC_FREE(&slice.kept);
 }

@@ -1,8 +1,6 @@
 /* `arcprof diff --format json`, which docs/diff.md describes. */
 #include "render/text/changes.h"
 
-#include <math.h>
-
 enum { JSON_VERSION = 1 };
 
 static const char *const side_names[SIDES] = {"old", "new"};
@@ -12,25 +10,22 @@ static void write_change(struct json *json, int64_t old, int64_t current) {
     json_int(json, "old", old);
     json_int(json, "new", current);
     json_int(json, "change", change);
-    json_double(json, "percent", change ? 100 * (double)change / fabs((double)old) : 0);
+    json_double(json, "percent", change_percent(change, old));
 }
 
-static void write_totals(const struct changes *c, struct json *json) {
-    const struct analysis *old = c->d->analyses[OLD], *current = c->d->analyses[NEW];
+static void write_totals(const struct change_report *c, struct json *json) {
     json_begin_object(json, "totals");
-    for (size_t event = 0; event < current->event_count; event++) {
-        const char *name = view_event_name(c->views[NEW], event);
-        int old_event = profile_find_event(old->profile, name);
-        if (old_event < 0)
-            continue;
-        json_begin_object(json, name);
-        write_change(json, old->totals[old_event], current->totals[event]);
+    for (size_t event = 0; event < c->view->subject->events.count; event++) {
+        struct view *v = view_open_event(c->view, event);
+        json_begin_object(json, v->event->name);
+        write_change(json, v->totals[OLD].cost.value, v->totals[NEW].cost.value);
         json_end_object(json);
+        view_close(v);
     }
     json_end_object(json);
 }
 
-static void write_checks(const struct changes *c, struct json *json) {
+static void write_checks(const struct change_report *c, struct json *json) {
     json_bool(json, "passed", !c->gate->failures);
     json_begin_array(json, "checks");
     for (size_t i = 0; i < c->gate->checks.count; i++) {
@@ -39,80 +34,87 @@ static void write_checks(const struct changes *c, struct json *json) {
         json_begin_object(json, NULL);
         json_string(json, "event", check->event);
         json_string(json, "function",
-                    is_total ? NULL : c->d->functions.items[check->function].name);
+                    is_total ? NULL : printer_function(c->printer, check->function)->name);
         write_change(json, check->costs[OLD], check->costs[NEW]);
         json_double(json, "limit", check->limit);
         json_bool(json, "passed", !check->failed);
+        if (check->estimated)
+            json_bool(json, "estimated", true);
         json_end_object(json);
     }
     json_end_array(json);
 }
 
-static void write_figures(struct json *json, const char *key, const struct diff_figures *in) {
-    if (!in->node) {
+static void write_side(struct json *json, const char *key, struct compared_function f) {
+    const struct {
+        const char *key;
+        struct figure figure;
+    } figures[] = {{"calls", f.costs.calls},
+                   {"self", f.costs.self},
+                   {"inclusive", f.costs.inclusive},
+                   {"share", f.share}};
+    if (!f.costs.is_there) {
         json_null(json, key);
         return;
     }
     json_begin_object(json, key);
-    json_string(json, "name", in->node->name);
-    json_string(json, "file", in->node->file);
-    json_count(json, "line", in->node->line ? (int64_t)in->node->line : -1);
-    json_string(json, "object", in->node->object);
-    json_bool(json, "inlined", in->only_inlined);
-    json_count(json, "calls", in->calls);
-    json_int(json, "self", in->self);
-    json_int(json, "inclusive", in->inclusive);
-    json_int(json, "share", in->share);
+    json_string(json, "name", f.info.name);
+    json_string(json, "file", f.info.file);
+    json_count(json, "line", f.info.line ? (int64_t)f.info.line : -1);
+    json_string(json, "object", f.info.object);
+    json_bool(json, "inlined", f.info.inlined);
+    json_count(json, figures->key, figures->figure.value);
+    for (size_t i = 1; i < COUNT_OF(figures); i++)
+        json_int(json, figures[i].key, figures[i].figure.value);
     json_begin_array(json, "estimated");
-    if (in->calls_estimated)
-        json_string(json, NULL, "calls");
-    if (in->inclusive_estimated)
-        json_string(json, NULL, "inclusive");
-    if (in->share_estimated)
-        json_string(json, NULL, "share");
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (figures[i].figure.estimated)
+            json_string(json, NULL, figures[i].key);
     json_end_array(json);
     json_end_object(json);
 }
 
-static void write_function(const struct diff *d, struct json *json, uint32_t function,
+static void write_function(const struct change_report *c, struct json *json, uint32_t function,
                            bool has_path) {
-    const struct diff_function *f = &d->functions.items[function];
+    struct change_row row = view_change(c->view, function);
     json_begin_object(json, NULL);
-    json_string(json, "name", f->name);
-    json_int(json, "change", f->change);
-    json_string(json, "cause", diff_cause_text(f->cause));
-    json_int(json, "change_from_calls", f->from_calls);
+    json_string(json, "name", printer_function(c->printer, function)->name);
+    json_int(json, "change", row.change.value);
+    json_string(json, "cause", diff_cause_text(row.cause));
+    json_int(json, "change_from_calls", row.from_calls);
     if (has_path) {
-        index_list path = diff_path_to(d, function);
+        index_list path = view_change_path(c->view, function);
         json_begin_array(json, "path");
         for (size_t i = 0; i < path.count; i++)
-            json_string(json, NULL, d->functions.items[path.items[i]].name);
+            json_string(json, NULL, printer_function(c->printer, path.items[i])->name);
         json_end_array(json);
         VEC_FREE(&path);
     } else {
         json_null(json, "path");
     }
     for (enum side side = OLD; side < SIDES; side++)
-        write_figures(json, side_names[side], &f->in[side]);
+        write_side(json, side_names[side], view_compared(c->view, function, side));
     json_end_object(json);
 }
 
-void changes_json(struct changes *c) {
+void changes_json(struct change_report *c) {
     struct json *json = c->page->json;
-    const struct diff *d = c->d;
+    struct changes all = view_changes(c->view);
+    size_t count;
+    const char *const *warnings = view_warnings(c->view, &count);
     json_int(json, "version", JSON_VERSION);
-    json_string(json, "event", d->event_name);
-    write_change(json, d->totals[OLD], d->totals[NEW]);
+    json_string(json, "event", c->view->event->name);
+    write_change(json, c->view->totals[OLD].cost.value, c->view->totals[NEW].cost.value);
     write_totals(c, json);
     write_checks(c, json);
     json_begin_array(json, "warnings");
-    for (size_t i = 0; i < d->warnings.count; i++)
-        json_string(json, NULL, d->warnings.items[i]);
+    for (size_t i = 0; i < count; i++)
+        json_string(json, NULL, warnings[i]);
     json_end_array(json);
-    json_bool(json, "charges_libraries", d->charges_libraries);
-    json_int(json, "change_outside", diff_change(d->outside[OLD], d->outside[NEW]));
+    json_bool(json, "charges_libraries", all.charges_libraries);
+    json_int(json, "change_outside", all.outside);
     json_begin_array(json, "functions");
     for (size_t i = 0; i < c->rows.count; i++)
-        write_function(d, json, c->rows.items[i], i < MOST_PATHS);
+        write_function(c, json, c->rows.items[i], i < MOST_PATHS);
     json_end_array(json);
 }

@@ -1,40 +1,40 @@
 /* The sections of `arcprof diff`, and of `arcprof annotate --diff`. */
 #pragma once
 
-#include "analysis/diff/gate.h"
-#include "render/text/view.h"
+#include "render/text/printer.h"
+#include "views/changes.h"
 
 /* Finding a path takes time in proportion to the profile, so only the first rows get one. */
 enum { MOST_PATHS = 100 };
 
-struct changes {
-    const struct diff *d;
-    struct page *page;
-    struct view *views[SIDES]; /* for each profile's paths, sources and units */
-    const char *origins[SIDES];
-    const char *const *events; /* whose totals are shown; the first is the diff's */
-    size_t event_count;
+struct change_report {
+    struct printer
+        *printer;      /* its views' totals are shown; the first is the one that is explained */
+    struct page *page; /* the printer's */
+    struct view *view; /* its first */
     const struct gate *gate;
-    index_list rows; /* the functions to list, in order */
-    bool lists_all;  /* `rows` are not just those that explain most */
-    bool showed_estimate;
+    index_list rows;    /* the functions to list, in order */
+    size_t named_rows;  /* how many of the first were asked for by name */
+    bool charges_lines; /* a line's self cost takes in library code, as its function's share does */
+    bool lists_all;     /* `rows` are not just those that explain most */
+    bool showed_estimate, showed_alignment; /* so changes_remarks() has to explain them */
 };
 
 /* The totals, the gate's verdict and the warnings, for people. */
-void changes_header(struct changes *c);
+void changes_header(struct change_report *c);
 /* The table of `rows`. */
-void changes_functions(struct changes *c);
+void changes_functions(struct change_report *c);
 /* The source of each of `rows`, with the change on each line and `context` lines around it. In JSON
  * it is the member "lines". */
-void changes_lines(struct changes *c, size_t context);
+void changes_lines(struct change_report *c, size_t context);
 /* The members of the page's open object, but for "lines". */
-void changes_json(struct changes *c);
+void changes_json(struct change_report *c);
 
-/* "+1,234" or "-12.3 ms", of the diff's event. */
-struct cell changes_amount(const struct changes *c, struct grid *grid, int64_t change);
+/* "+1,234" or "~-12.3 ms", of the view's event. */
+struct cell changes_amount(struct change_report *c, struct grid *grid, struct figure change);
 /* Appends a name, printable and shortened to `width` unless the page wants it in full. */
 void changes_append_name(const struct page *page, struct buffer *b, const char *name, size_t width);
 /* For people: what the rows leave out, what appeared and went, and what the marks mean. */
-void changes_remarks(const struct changes *c);
+void changes_remarks(struct change_report *c);
 /* Each limit that was passed, or that all held. */
-void changes_gate(const struct changes *c, struct page *page);
+void changes_gate(const struct change_report *c, struct page *page);

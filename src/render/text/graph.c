@@ -1,171 +1,192 @@
 /* The call graph: each function between its callers and its callees. */
-#include "render/text/view.h"
-
-#include "base/heap.h"
+#include "render/text/printer.h"
 
 struct graph_row {
-    const struct node *node; /* or NULL, and then `label` */
+    const struct function_info *function; /* or NULL, and then `label` */
     const char *prefix, *label;
-    const int64_t *costs;
-    event_set estimated;
-    const struct node *called; /* whose calls these are */
-    int64_t calls;
+    const struct figure *costs;         /* by view; or NULL */
+    const struct function_info *called; /* whose calls these are */
+    struct figure calls;
 };
 
-static void put_costs(struct view *v, struct grid *grid, const int64_t *costs,
-                      event_set estimated) {
-    for (size_t i = 0; i < v->event_count; i++) {
-        size_t event = v->events[i];
-        view_put_cost(v, grid,
-                      (struct cost_column){.title = v->event_count > 1 ? view_event_name(v, event)
-                                                                       : "inclusive",
-                                           .key = "inclusive",
-                                           .event = event,
-                                           .value = costs ? costs[event] : 0,
-                                           .is_blank = !costs,
-                                           .estimated = event_set_has(estimated, event),
-                                           .percent_spare = i ? 7 : 0});
-    }
+static void put_costs(struct printer *p, struct grid *grid, const struct figure *costs) {
+    for (size_t i = 0; i < p->view_count; i++)
+        put_cost(p, grid,
+                 (struct cost_column){p->view_count > 1 ? p->views[i]->event->name : "inclusive",
+                                      "inclusive", p->views[i],
+                                      costs ? costs[i] : (struct figure){0}, !costs,
+                                      i > 1 ? SPARE_LAST : 0, i ? 7 : 0});
 }
 
-static void put_row(struct view *v, struct grid *grid, struct graph_row row) {
-    put_costs(v, grid, row.costs, row.estimated);
-    view_put_calls(grid, row.called, row.calls, 0);
+static void put_row(struct printer *p, struct grid *grid, struct graph_row row) {
+    const struct function_info *f = row.function;
+    put_costs(p, grid, row.costs);
+    put_calls(p, grid, row.called, row.calls, 0);
     grid_put(grid, (struct column){.title = "function", .kind = COLUMN_NAME},
-             (struct cell){.text = row.node ? row.node->name : row.label,
+             (struct cell){.text = f ? f->name : row.label,
                            .prefix = row.prefix,
-                           .tone = !row.node    ? TONE_DIM
+                           .tone = !f           ? TONE_DIM
                                    : row.prefix ? TONE_PLAIN
                                                 : TONE_BOLD});
-    const struct node *at = row.node ? row.node : &(struct node){.file = "", .object = ""};
-    view_put_place(v, grid, (struct column){.title = "where", .spare = 4}, at->file, at->line,
-                   at->object);
+    put_place(p, grid, (struct column){.title = "where", .spare = 4}, f ? f->file : "",
+              f ? f->line : 0, f ? f->object : "");
     grid_end_row(grid);
 }
 
-static void put_arcs(struct view *v, struct grid *grid, uint32_t node, bool are_callers,
+static void gather_arc_costs(struct printer *p, const struct arc_row *arc, struct figure *costs) {
+    costs[0] = arc->in[NEW].inclusive;
+    for (size_t i = 1; i < p->view_count; i++)
+        costs[i] = view_arc(p->views[i], arc->caller, arc->callee).in[NEW].inclusive;
+}
+
+static void put_arcs(struct printer *p, struct grid *grid, uint32_t function, bool are_callers,
                      size_t top) {
-    const struct analysis *a = v->a;
-    const uint32_t *first = are_callers ? a->first_in : a->first_out;
-    struct heap arcs = {0};
-    for (uint32_t i = first[node]; i < first[node + 1]; i++) {
-        uint32_t arc = are_callers ? a->in_arcs[i] : i;
-        heap_push(&arcs, llabs(a->arcs.items[arc].inclusive[v->events[0]]), arc);
-    }
+    arc_list arcs =
+        are_callers ? view_callers(p->views[0], function) : view_callees(p->views[0], function);
     const char *prefix = are_callers ? "    from " : "    to   ";
-    for (size_t shown = 0; arcs.count && (shown < top || arcs.count == 1); shown++) {
-        const struct node_arc *arc = &a->arcs.items[heap_pop(&arcs).item];
-        put_row(v, grid,
-                (struct graph_row){view_node(v, are_callers ? arc->caller : arc->callee), prefix,
-                                   NULL, arc->inclusive, arc->estimated, view_node(v, arc->callee),
-                                   arc->calls});
+    size_t shown = arcs.count > top && arcs.count - top > 1 ? top : arcs.count;
+    for (const struct arc_row *arc = arcs.items; arc < arcs.items + shown; arc++) {
+        struct figure costs[PROFILE_MAX_EVENTS];
+        gather_arc_costs(p, arc, costs);
+        put_row(p, grid,
+                (struct graph_row){printer_function(p, are_callers ? arc->caller : arc->callee),
+                                   prefix, NULL, costs, printer_function(p, arc->callee),
+                                   arc->in[NEW].calls});
     }
-    if (arcs.count)
-        put_row(v, grid,
+    if (shown < arcs.count)
+        put_row(p, grid,
                 (struct graph_row){.prefix = prefix,
-                                   .label = grid_printf(grid, "%zu more", arcs.count),
-                                   .calls = -1});
+                                   .label = grid_printf(grid, "%zu more", arcs.count - shown),
+                                   .calls = NO_COSTS.calls});
     VEC_FREE(&arcs);
 }
 
-static event_set estimated_self(const struct profile *p) {
-    event_set set = 0;
-    for (size_t event = 0; event < p->event_count; event++)
-        set |= (event_set)(p->events[event].self == ACCURACY_ESTIMATED) << event;
-    return set;
+static void note_same_code(struct printer *p, struct grid *grid, uint32_t function) {
+    size_t count;
+    char *names = arena_strdup(&grid->arena, subject_same_code(p->subject, function, &count));
+    struct buffer list = {0};
+    for (const char *name; count && (name = strsep(&names, "\n"));)
+        buffer_printf(&list, "%s%s", list.count ? ", " : "",
+                      printer_short_name(p, &grid->arena, name, p->page->width / 3));
+    if (count)
+        grid_note(grid, TONE_DIM,
+                  grid_printf(grid, "the same code as %zu more: %s", count, buffer_text(&list)));
+    buffer_free(&list);
 }
 
-static void put_entry(struct view *v, struct grid *grid, uint32_t index, size_t arc_top) {
-    const struct node *node = view_node(v, index);
+static void put_entry(struct printer *p, struct grid *grid, uint32_t function, size_t arc_top) {
+    const struct function_info *f = printer_function(p, function);
+    struct figure self[PROFILE_MAX_EVENTS], inclusive[PROFILE_MAX_EVENTS];
+    for (size_t i = 0; i < p->view_count; i++) {
+        struct costs costs = view_function(p->views[i], function).in[NEW];
+        self[i] = costs.self;
+        inclusive[i] = costs.inclusive;
+    }
     if (grid->row_count)
         grid_note(grid, TONE_PLAIN, "");
-    put_row(v, grid,
-            (struct graph_row){node, NULL, NULL, node->cost.inclusive, node->cost.estimated, node,
-                               node->calls});
-    put_arcs(v, grid, index, true, arc_top);
-    put_row(v, grid,
-            (struct graph_row){.prefix = "    ",
-                               .label = "self",
-                               .costs = node->cost.self,
-                               .estimated = estimated_self(v->a->profile),
-                               .calls = -1});
-    put_arcs(v, grid, index, false, arc_top);
+    put_row(p, grid,
+            (struct graph_row){f, NULL, NULL, inclusive, f,
+                               view_function(p->views[0], function).in[NEW].calls});
+    note_same_code(p, grid, function);
+    put_arcs(p, grid, function, true, arc_top);
+    put_row(p, grid,
+            (struct graph_row){
+                .prefix = "    ", .label = "self", .costs = self, .calls = NO_COSTS.calls});
+    put_arcs(p, grid, function, false, arc_top);
 }
 
-static void put_end(struct grid *grid, const char *role, const struct node *node) {
+static void put_end(struct grid *grid, const char *role, const struct function_info *f) {
     grid_put(grid, (struct column){.key = role, .kind = COLUMN_NAME},
-             (struct cell){.text = node->name});
+             (struct cell){.text = f->name});
     grid_put(grid, (struct column){.key = grid_printf(grid, "%s_file", role), .kind = COLUMN_PATH},
-             (struct cell){.text = node->file});
-    grid_put_flag(grid, grid_printf(grid, "%s_inlined", role), node->inlined);
+             (struct cell){.text = f->file});
+    grid_put_flag(grid, grid_printf(grid, "%s_inlined", role), f->inlined);
+}
+
+static void put_arc_row(struct printer *p, struct grid *grid, const struct arc_row *arc) {
+    struct figure costs[PROFILE_MAX_EVENTS];
+    bool estimated = false;
+    gather_arc_costs(p, arc, costs);
+    for (size_t i = 0; i < p->view_count; i++)
+        estimated |= costs[i].estimated;
+    put_end(grid, "caller", printer_function(p, arc->caller));
+    put_end(grid, "callee", printer_function(p, arc->callee));
+    put_calls(p, grid, NULL, arc->in[NEW].calls, 0);
+    put_costs(p, grid, costs);
+    grid_put_flag(grid, "estimated", estimated);
+    grid_end_row(grid);
 }
 
 /* As data, the graph is a list of the arcs that touch the listed functions. */
-static void put_arc_list(struct view *v, struct grid *grid, const index_list *nodes) {
-    const struct analysis *a = v->a;
-    bool *listed = xcalloc(a->nodes.count, sizeof *listed);
-    for (size_t i = 0; i < nodes->count; i++)
-        listed[nodes->items[i]] = true;
-    for (size_t i = 0; i < a->arcs.count; i++) {
-        const struct node_arc *arc = &a->arcs.items[i];
-        if (!listed[arc->caller] && !listed[arc->callee])
-            continue;
-        put_end(grid, "caller", view_node(v, arc->caller));
-        put_end(grid, "callee", view_node(v, arc->callee));
-        view_put_calls(grid, NULL, arc->calls, 0);
-        put_costs(v, grid, arc->inclusive, arc->estimated);
-        grid_put_flag(grid, "estimated", arc->estimated != 0);
-        grid_end_row(grid);
+static void put_arc_list(struct printer *p, struct grid *grid, const index_list *functions) {
+    bool *listed = xcalloc(p->subject->functions.count, sizeof *listed);
+    for (size_t i = 0; i < functions->count; i++)
+        listed[functions->items[i]] = true;
+    for (uint32_t caller = 0; caller < p->subject->functions.count; caller++) {
+        arc_list arcs = view_arcs_from(p->views[0], caller);
+        for (const struct arc_row *arc = arcs.items; arc < arcs.items + arcs.count; arc++)
+            if (listed[caller] || listed[arc->callee])
+                put_arc_row(p, grid, arc);
+        VEC_FREE(&arcs);
     }
     free(listed);
 }
 
-static bool is_above_main(const struct view *v, uint32_t node) {
-    size_t event = v->events[0];
-    if (v->a->main == NO_NODE)
-        return false;
-    int64_t in_main = view_node(v, v->a->main)->cost.inclusive[event];
-    return in_main > v->a->totals[event] / 2 && view_node(v, node)->cost.inclusive[event] > in_main;
+/* Keeps the chosen functions, and returns how many namesakes it has dropped. */
+static size_t keep_chosen(struct printer *p, index_list *functions,
+                          const struct graph_options *options) {
+    bool *is_chosen = xcalloc(p->subject->functions.count, sizeof *is_chosen);
+    size_t count = 0;
+    for (size_t i = 0; i < options->chosen->count; i++)
+        is_chosen[options->chosen->items[i]] = true;
+    for (size_t i = 0; i < functions->count; i++)
+        if (is_chosen[functions->items[i]])
+            functions->items[count++] = functions->items[i];
+    functions->count = count;
+    free(is_chosen);
+    return options->keeps_namesakes ? 0 : view_drop_idle_namesakes(p->views[0], functions);
 }
 
 /* A short list takes the user's functions, if there are any: the libraries' start-up would fill it.
  */
-static void choose_nodes(const struct view *v, index_list *nodes, const bool *chosen,
-                         bool is_short) {
+static void keep_telling(struct printer *p, index_list *functions) {
     size_t count = 0;
-    for (size_t i = 0; i < nodes->count; i++) {
-        const struct node *node = view_node(v, nodes->items[i]);
-        if (chosen ? chosen[nodes->items[i]]
-                   : !is_short ||
-                         (*node->file && ownership_covers(v->ownership, node->file, node->object)))
-            nodes->items[count++] = nodes->items[i];
-    }
-    for (size_t i = 0, listed = count; !listed && i < nodes->count; i++)
-        if (!is_above_main(v, nodes->items[i]))
-            nodes->items[count++] = nodes->items[i];
-    nodes->count = count;
+    for (size_t i = 0; i < functions->count; i++)
+        if (printer_function(p, functions->items[i])->is_mine)
+            functions->items[count++] = functions->items[i];
+    for (size_t i = 0, mine = count; !mine && i < functions->count; i++)
+        if (!view_is_above_main(p->views[0], functions->items[i]))
+            functions->items[count++] = functions->items[i];
+    functions->count = count;
 }
 
-void view_graph(struct view *v, struct graph_options options) {
-    const bool *chosen = options.chosen;
-    struct view ranking = *v;
-    ranking.threshold = chosen ? 0 : v->threshold;
-    index_list nodes = view_rank_nodes(&ranking, v->sort == SORT_SELF ? SORT_INCLUSIVE : v->sort);
-    choose_nodes(v, &nodes, chosen, options.prefers_mine);
-    size_t count = nodes.count;
-    nodes.count = MIN(count, options.top);
-    page_heading(v->page, "Call graph (%s): each function, its callers and its callees",
-                 view_event_noun(v, v->events[0]));
-    struct grid grid = {.page = v->page, .json_key = "graph"};
-    if (!page_is_for_people(v->page))
-        put_arc_list(v, &grid, &nodes);
-    for (size_t i = 0; page_is_for_people(v->page) && i < nodes.count; i++)
-        put_entry(v, &grid, nodes.items[i], options.arc_top);
+void print_graph(struct printer *p, struct graph_options options) {
+    struct view *v = p->views[0];
+    index_list functions = view_functions_above(v, p->sort == SORT_SELF ? SORT_INCLUSIVE : p->sort,
+                                                options.chosen ? 0 : p->threshold);
+    size_t namesakes = options.chosen ? keep_chosen(p, &functions, &options) : 0;
+    if (!options.chosen && options.prefers_mine)
+        keep_telling(p, &functions);
+    size_t count = functions.count;
+    functions.count = MIN(count, options.top);
+    page_heading(p->page, "Call graph (%s): each function, its callers and its callees",
+                 v->event->plain);
+    struct grid grid = {.page = p->page, .json_key = "graph"};
+    if (!page_is_for_people(p->page))
+        put_arc_list(p, &grid, &functions);
+    for (size_t i = 0; page_is_for_people(p->page) && i < functions.count; i++)
+        put_entry(p, &grid, functions.items[i], options.arc_top);
     grid_finish(&grid);
-    size_t left_out = (chosen ? count : v->a->nodes.count) - nodes.count;
+    size_t left_out = options.chosen
+                          ? count - functions.count
+                          : view_other_functions(v, functions.items, functions.count).count;
     if (left_out)
-        page_paragraph(v->page, TONE_DIM,
+        page_paragraph(p->page, TONE_DIM,
                        "Other functions: %zu; --function NAME shows one, --graph --all every one.",
                        left_out);
-    VEC_FREE(&nodes);
+    if (namesakes)
+        page_paragraph(p->page, TONE_DIM,
+                       "%zu more of the same name cost%s next to nothing; --all shows every one.",
+                       namesakes, namesakes == 1 ? "s" : "");
+    VEC_FREE(&functions);
 }

@@ -1,31 +1,24 @@
 /* The first lines of a report, and its last remarks. */
-#include "render/text/view.h"
+#include "render/text/printer.h"
 
-#include "analysis/metrics.h"
-#include "base/text.h"
 #include "render/shorten.h"
-
-static int64_t number_fact(const struct profile *p, const char *key) {
-    const char *text = profile_fact(p, key);
-    return text ? MAX(strtoll(text, NULL, 10), 0) : 0;
-}
+#include "views/run.h"
 
 /* Starts the next item of a list. */
-static struct buffer *next_item(struct buffer *list, const char *separator) {
-    buffer_puts(list, list->count ? separator : "");
+static struct buffer *next_item(struct buffer *list) {
+    buffer_puts(list, list->count ? ", " : "");
     return list;
 }
 
-static void write_list(struct view *v, struct buffer *list) {
+static void write_list(struct printer *p, struct buffer *list) {
     if (list->count)
-        page_paragraph(v->page, TONE_PLAIN, "%s", buffer_text(list));
+        page_paragraph(p->page, TONE_PLAIN, "%s", buffer_text(list));
     buffer_free(list);
 }
 
-static void write_title(struct view *v, const char *source) {
+static void write_title(struct printer *p, const struct run_summary *run, const char *source) {
     enum { LEAST_COMMAND = 40 };
-    const struct profile *p = v->a->profile;
-    const char *command = profile_fact(p, "command"), *ending = profile_fact(p, "exit");
+    const char *command = run->command, *ending = run->ending;
     struct buffer printable = {0}, title = {0}, tail = {0};
     if (ending && strcmp(ending, "0") != 0)
         buffer_printf(&tail,
@@ -33,148 +26,169 @@ static void write_title(struct view *v, const char *source) {
                       ending);
     if (command && source)
         buffer_printf(&tail, " (%s)", source);
-    buffer_puts(&title, v->is_brief ? "arcprof: " : "Profile of ");
+    buffer_puts(&title, p->is_brief ? "arcprof: " : "Profile of ");
     text_append_printable(&printable, command ? command : source ? source : "the program");
-    size_t used = title.count + tail.count, room = MIN(v->page->width, 100);
+    size_t used = title.count + tail.count, room = MIN(p->page->width, 100);
     shorten_text(&title, buffer_text(&printable),
-                 v->page->full_names || !command
+                 p->page->full_names || !command
                      ? SIZE_MAX
                      : (room >= used + LEAST_COMMAND ? room - used : room - title.count));
-    page_paragraph(v->page, TONE_BOLD, "%s%s", buffer_text(&title), buffer_text(&tail));
+    page_paragraph(p->page, TONE_BOLD, "%s%s", buffer_text(&title), buffer_text(&tail));
     buffer_free(&printable);
     buffer_free(&title);
     buffer_free(&tail);
 }
 
-static void write_totals(struct view *v) {
-    const struct profile *p = v->a->profile;
-    struct buffer list = {0};
-    struct rate rates[MAX_RATES];
-    bool has_rates = metrics_rates(p, rates) > 0;
-    for (size_t event = 0; event < p->event_count; event++) {
-        const struct event *e = &p->events[event];
-        const char *name = view_event_name(v, event), *noun = view_event_noun(v, event);
-        int64_t total = v->a->totals[event];
-        if (strcmp(name, CYCLES_EVENT) == 0 || (v->is_brief && has_rates && name == noun))
-            continue;
-        buffer_printf(next_item(&list, ", "), "%s%s %s", e->self == ACCURACY_ESTIMATED ? "~" : "",
-                      view_amount(v, event, total).text, noun);
-        if (e->self == ACCURACY_SAMPLED && e->period > 1 && profile_find_event(p, "samples") < 0)
-            buffer_printf(&list, " in %s samples", text_grouped(total / e->period).text);
-        else if (e->formula.index)
-            buffer_printf(&list, " (= %s)", view_text(v, e->formula));
-    }
-    write_list(v, &list);
+/* An event that a rate is made from goes by its short name, as in the columns. */
+static void add_total(struct printer *p, struct buffer *list, struct view *v) {
+    const struct event_info *event = v->event;
+    str_id formula = printer_profile(p)->events[event->index[NEW]].formula;
+    struct figure total = v->totals[NEW].cost;
+    bool is_simulated = subject_event_is_simulated(p->subject, v->query.event);
+    if (strcmp(event->name, CYCLES_EVENT) == 0 || (p->is_brief && is_simulated))
+        return;
+    buffer_printf(next_item(list), "%s%s %s", total.estimated ? "~" : "",
+                  amount_text(event->unit, total.value).text,
+                  is_simulated ? event->name : event->plain);
+    p->estimates = total.estimated && !p->estimates ? v->totals[NEW].estimates : p->estimates;
+    if (v->totals[NEW].samples >= 0)
+        buffer_printf(list, " in %s samples", text_grouped(v->totals[NEW].samples).text);
+    else if (formula.index)
+        buffer_printf(list, " (= %s)", printer_text(p, formula));
 }
 
-static void write_rates(struct view *v) {
-    const struct profile *p = v->a->profile;
-    struct rate rates[MAX_RATES];
+static void write_totals(struct printer *p) {
     struct buffer list = {0};
-    for (size_t i = 0, count = metrics_rates(p, rates); i < count; i++) {
-        double accesses = (double)metrics_sum(rates[i].accesses, v->a->totals);
-        if (accesses > 0)
-            buffer_printf(&list, "%s%s %.2f%%",
-                          list.count ? ", " : "Simulated miss rates: ", rates[i].key,
-                          100 * (double)metrics_sum(rates[i].misses, v->a->totals) / accesses);
+    for (size_t event = 0; event < p->subject->events.count; event++) {
+        struct view *v = view_open_event(p->views[0], event);
+        add_total(p, &list, v);
+        view_close(v);
     }
-    write_list(v, &list);
-    struct cycle_model model;
-    int64_t cycles;
-    int event = profile_find_event(p, CYCLES_EVENT);
-    if (event >= 0)
-        page_paragraph(v->page, TONE_PLAIN, "%s estimated cycles: " CYCLES_EVENT "%s%s",
-                       text_grouped(v->a->totals[event]).text,
-                       p->events[event].formula.index ? " = " : "",
-                       view_text(v, p->events[event].formula));
-    else if (metrics_cycle_model(p, &model) && metrics_cycles(p, &model, v->a->totals, &cycles))
-        page_paragraph(v->page, TONE_PLAIN, "%s estimated cycles: " CYCLES_EVENT " = %s",
-                       text_grouped(cycles).text, model.formula);
+    write_list(p, &list);
+}
+
+static void write_caches(struct printer *p) {
+    enum { KIB = 1024 };
+    struct cache_info caches[MAX_CACHES];
+    struct buffer list = {0};
+    size_t count = subject_caches(p->subject, caches);
+    bool has_one_line_size = true;
+    for (size_t i = 1; i < count; i++)
+        has_one_line_size &= caches[i].line_bytes == caches->line_bytes;
+    for (const struct cache_info *c = caches; c < caches + count; c++) {
+        int shift = c->bytes % (KIB * KIB) == 0 ? 20 : c->bytes % KIB == 0 ? 10 : 0;
+        buffer_printf(&list, "%s%s %s %s %lld-way",
+                      list.count ? ", " : "Simulated caches: ", c->name,
+                      text_grouped(c->bytes >> shift).text,
+                      shift == 20 ? "MiB"
+                      : shift     ? "KiB"
+                                  : "B",
+                      (long long)c->ways);
+        if (!has_one_line_size || c == caches + count - 1)
+            buffer_printf(&list, has_one_line_size ? ", %lld B lines" : " (%lld B lines)",
+                          (long long)c->line_bytes);
+    }
+    write_list(p, &list);
+}
+
+static void write_rates(struct printer *p, const struct run_summary *run) {
+    struct rate_row rates[MAX_RATES];
+    struct buffer list = {0};
+    bool has_caches = false;
+    for (size_t i = 0, count = view_rates(p->views[0], NEW, NO_FUNCTION, rates); i < count; i++) {
+        has_caches |= strcmp(rates[i].key, "branch") != 0;
+        if (rates[i].percent >= 0)
+            buffer_printf(&list, "%s%s %s%.2f%%",
+                          list.count ? ", " : "Simulated miss rates: ", rates[i].key,
+                          rates[i].estimated ? "~" : "", rates[i].percent);
+    }
+    write_list(p, &list);
+    if (has_caches)
+        write_caches(p);
+    if (run->has_cycles)
+        page_paragraph(p->page, TONE_PLAIN, "%s%s estimated cycles: " CYCLES_EVENT "%s%s",
+                       run->cycles.estimated ? "~" : "", text_grouped(run->cycles.value).text,
+                       *run->cycles_formula ? " = " : "", run->cycles_formula);
 }
 
 static void add_count(struct buffer *list, int64_t count, int64_t least, const char *one,
                       const char *many) {
     if (count >= least)
-        buffer_printf(next_item(list, ", "), "%s %s", text_grouped(count).text,
-                      count == 1 ? one : many);
+        buffer_printf(next_item(list), "%s %s", text_grouped(count).text, count == 1 ? one : many);
 }
 
-/* These are facts of the whole run, which a choice of units does not narrow. */
-static void write_times(struct view *v) {
-    const struct profile *p = v->a->profile;
-    int64_t wall = number_fact(p, "wall_ns"), cpu = number_fact(p, "cpu_ns");
-    int64_t threads = number_fact(p, "threads"), processes = number_fact(p, "processes");
+static void write_times(struct printer *p, const struct run_summary *run) {
+    const struct query *query = &p->views[0]->query;
     struct buffer list = {0};
-    if (wall)
-        buffer_printf(&list, "%s wall time", view_duration(wall).text);
-    if (cpu)
-        buffer_printf(next_item(&list, ", "), "%s CPU time", view_duration(cpu).text);
-    add_count(&list, processes ? processes : (int64_t)view_count_units(v->a, BY_PROCESS), 2,
-              "process", "processes");
-    add_count(&list, threads ? threads : (int64_t)view_count_units(v->a, BY_THREAD),
-              threads ? 1 : 2, "thread", "threads");
-    if (wall && cpu)
-        buffer_printf(&list, ", %.2f cores busy", (double)cpu / (double)wall);
-    add_count(&list, (int64_t)view_count_units(v->a, BY_PART), 2, "part", "parts");
-    buffer_puts(&list, list.count && v->a->units && (wall || threads) ? " (the whole run)" : "");
-    write_list(v, &list);
-
-    int64_t own = number_fact(p, "profiler_ns");
-    int time = profile_find_event(p, "cpu_ns");
-    if (own && time >= 0)
+    if (run->wall_ns)
+        buffer_printf(&list, "%s wall time", amount_text(UNIT_NANOSECONDS, run->wall_ns).text);
+    if (run->cpu_ns)
+        buffer_printf(next_item(&list), "%s CPU time",
+                      amount_text(UNIT_NANOSECONDS, run->cpu_ns).text);
+    add_count(&list, run->processes, 2, "process", "processes");
+    add_count(&list, run->threads, run->states_threads ? 1 : 2, "thread", "threads");
+    if (run->cores_busy)
+        buffer_printf(&list, ", %.2f cores busy", run->cores_busy);
+    add_count(&list, run->parts, 2, "part", "parts");
+    if (run->peak_bytes)
+        buffer_printf(next_item(&list), "%s peak memory",
+                      amount_text(UNIT_BYTES, run->peak_bytes).text);
+    add_count(&list, run->page_faults, 1, "page fault", "page faults");
+    if (run->major_faults)
+        buffer_printf(&list, " (%s from disk)", text_grouped(run->major_faults).text);
+    buffer_puts(&list, list.count && query->units[NEW] && (run->wall_ns || run->states_threads)
+                           ? " (the whole run)"
+                           : "");
+    write_list(p, &list);
+    if (run->profiler_ns)
         page_paragraph(
-            v->page, TONE_PLAIN,
+            p->page, TONE_PLAIN,
             "The profiler's own code took %s (%.1f%% of the samples), which is left out.",
-            view_duration(own).text, 100 * (double)own / ((double)own + (double)p->totals[time]));
+            amount_text(UNIT_NANOSECONDS, run->profiler_ns).text, run->profiler_percent);
 }
 
-void view_header(struct view *v, const char *source) {
-    const struct profile *p = v->a->profile;
-    if (!page_is_for_people(v->page))
+void print_header(struct printer *p, const char *source) {
+    if (!page_is_for_people(p->page))
         return;
-    write_title(v, source);
-    write_totals(v);
-    write_rates(v);
-    write_times(v);
-    for (size_t i = 0; i < p->warnings.count; i++)
-        page_paragraph(v->page, TONE_YELLOW, "Warning: %s", view_text(v, p->warnings.items[i]));
+    struct run_summary run = view_run(p->views[0]);
+    write_title(p, &run, source);
+    write_totals(p);
+    write_rates(p, &run);
+    write_times(p, &run);
+    size_t count;
+    const char *const *warnings = view_warnings(p->views[0], &count);
+    for (size_t i = 0; i < count; i++)
+        page_paragraph(p->page, TONE_YELLOW, "Warning: %s", warnings[i]);
 }
 
-static void explain_estimates(struct view *v) {
-    const struct analysis *a = v->a;
-    size_t event = v->events[0];
-    const struct event *e = &a->profile->events[event];
-    const char *why =
-        e->self == ACCURACY_ESTIMATED || e->inclusive == ACCURACY_ESTIMATED
-            ? "cost was shared out among callers in proportion."
-        : event_set_has(a->with_stacks, event)
-            ? "recursion is folded in this profile's stacks, or some were cut."
-        : event_set_has(a->with_depths, event)
-            ? (profile_find_event(a->profile, "Ir") < 0
-                   ? "the profile's arcs do not settle it."
-                   : "arcs alone do not settle it; 'arcprof run --stacks' does.")
-            : "this profile does not tell recursion levels apart, so a function in a cycle is "
-              "given at most the cost of the cycle.";
-    page_paragraph(v->page, TONE_DIM, "~ marks an estimate: %s", why);
-}
-
-void view_remarks(struct view *v) {
-    const struct analysis *a = v->a;
+void print_remarks(struct printer *p) {
+    const struct view *lead = p->views[0], *with_negatives = NULL;
     bool is_sampled = false,
-         lacks_inclusive = a->nodes.count && !event_set_has(a->with_inclusive, v->events[0]);
-    for (size_t i = 0; i < v->event_count; i++)
-        is_sampled |=
-            a->totals[v->events[i]] && metrics_margin(&a->profile->events[v->events[i]], 0, 0) >= 0;
-    if (!v->is_brief && (v->showed_estimate || is_sampled || lacks_inclusive))
-        page_blank_line(v->page);
-    if (v->showed_estimate)
-        explain_estimates(v);
+         lacks_inclusive = p->subject->functions.count && !lead->totals[NEW].has_inclusive;
+    for (size_t i = p->view_count; i--;) {
+        is_sampled |= p->views[i]->totals[NEW].whole && view_margin(p->views[i], NEW, 0) >= 0;
+        with_negatives = p->views[i]->totals[NEW].has_negatives ? p->views[i] : with_negatives;
+    }
+    if (!p->is_brief &&
+        (p->estimates || is_sampled || lacks_inclusive || with_negatives || p->page->lost_column))
+        page_blank_line(p->page);
+    if (p->estimates)
+        page_paragraph(p->page, TONE_DIM, "~ marks an estimate: %s", p->estimates);
     if (is_sampled)
-        page_paragraph(v->page, TONE_DIM,
+        page_paragraph(p->page, TONE_DIM,
                        "+/- is the sampling error in percentage points, at 95%% confidence.");
-    if (lacks_inclusive && !v->is_brief)
+    if (with_negatives)
         page_paragraph(
-            v->page, TONE_DIM,
+            p->page, TONE_DIM,
+            "Some costs in %s are below 0, so its percentages are of the sum of their sizes, %s.",
+            with_negatives->event->name,
+            amount_text(with_negatives->event->unit, with_negatives->totals[NEW].whole).text);
+    if (lacks_inclusive && !p->is_brief)
+        page_paragraph(
+            p->page, TONE_DIM,
             "This profile does not record what calls cost in %s, so it has self costs only.",
-            view_event_name(v, v->events[0]));
+            lead->event->name);
+    if (p->page->lost_column && !p->is_brief)
+        page_paragraph(p->page, TONE_DIM,
+                       "Some events' columns did not fit; --width or --events makes room.");
 }

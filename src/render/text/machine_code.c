@@ -1,272 +1,179 @@
 /* Costs beside machine code. */
 #include "render/text/listing.h"
-
-#include "base/heap.h"
-#include "base/text.h"
+#include "views/code.h"
 
 #include <inttypes.h>
 
-enum fact_kind { FACT_COST, FACT_JUMP, FACT_CALL };
-
-/* A row of the profile's `self`, `jumps` or `arcs`, which all start with their place. */
-struct code_fact {
-    const struct place *place;
-    const int64_t *values;
-    enum fact_kind kind;
-    uint32_t host, callee;
-    bool is_conditional;
-};
-
-struct disassembler {
-    struct view *v;
-    const struct machine_code *code;
-    VEC(struct code_fact) facts; /* by host, address, kind and callee */
-
-    /* Of the function at hand. */
-    const struct node *node;
-    object_id object;
+struct code_writer {
+    struct printer *p;
+    const struct listing_options *options;
     struct grid grid;
-    const char *missing; /* why there is no code */
-    uint64_t next;       /* the address after the last instruction shown; 0 if unknown */
-    struct place shown;  /* whose source line was shown last */
+
+    /* Of the function at hand. Only the first view's code has text and idle rows. */
+    struct code codes[PROFILE_MAX_EVENTS];
+    size_t next_rows[PROFILE_MAX_EVENTS];
+    struct source_line shown; /* the source line that was shown last */
 };
 
-/* Which symbols' code to list, in order: the ranks are by host node, from 1. */
-static uint32_t *rank_hosts(const struct view *v, const struct listing_options *options) {
-    const struct analysis *a = v->a;
-    bool *wanted = xcalloc(a->nodes.count, sizeof *wanted);
-    for (size_t row = 0; row < a->sites.count; row++) {
-        struct level levels[MAX_LEVELS];
-        size_t count = analysis_levels(a, table_key(&a->sites, row), levels);
-        uint32_t host = levels[count - 1].node;
-        wanted[host] |= !options->chosen &&
-                        view_reaches(v, view_node(v, host)->self_with_inlined[v->events[0]]);
-        while (options->chosen && count--)
-            wanted[host] |= options->chosen[levels[count].node];
-    }
-    uint32_t *ranks = xcalloc(a->nodes.count, sizeof *ranks), rank = 0;
-    for (int mine = 1; mine >= 0; mine--) {
-        struct heap hosts = {0};
-        for (uint32_t i = 0; i < a->nodes.count; i++) {
-            const struct node *node = view_node(v, i);
-            if (wanted[i] && ownership_covers(v->ownership, node->file, node->object) == mine)
-                heap_push(&hosts, node->self_with_inlined[v->events[0]], i);
-        }
-        while (hosts.count && rank < options->top)
-            ranks[heap_pop(&hosts).item] = ++rank;
-        VEC_FREE(&hosts);
-    }
-    free(wanted);
-    return ranks;
-}
-
-static void add_fact(struct disassembler *d, const uint32_t *ranks, unit_id unit,
-                     struct code_fact fact) {
-    fact.host = d->v->a->node_of_func[fact.place->func.index];
-    if (analysis_has_unit(d->v->a, unit) && fact.host != NO_NODE && ranks[fact.host])
-        VEC_PUSH(&d->facts, fact);
-}
-
-static int compare_facts(const void *left, const void *right, void *ranks) {
-    const struct code_fact *l = left, *r = right;
-    int order = COMPARE(((uint32_t *)ranks)[l->host], ((uint32_t *)ranks)[r->host]);
-    order = order ? order : COMPARE(l->place->address, r->place->address);
-    order = order ? order : COMPARE(l->kind, r->kind);
-    return order ? order : COMPARE(l->callee, r->callee);
-}
-
-static void gather_facts(struct disassembler *d, uint32_t *ranks) {
-    const struct profile *p = d->v->a->profile;
-    for (size_t row = 0; row < p->self.count; row++) {
-        const struct self_key *key = table_key(&p->self, row);
-        add_fact(d, ranks, key->unit,
-                 (struct code_fact){&key->place, table_values(&p->self, row), .kind = FACT_COST});
-    }
-    for (size_t row = 0; row < p->jumps.count; row++) {
-        const struct jump_key *key = table_key(&p->jumps, row);
-        add_fact(d, ranks, key->unit,
-                 (struct code_fact){&key->from, table_values(&p->jumps, row), FACT_JUMP,
-                                    .is_conditional = key->is_conditional});
-    }
-    for (size_t row = 0; row < p->arcs.count; row++) {
-        const struct arc_key *key = table_key(&p->arcs, row);
-        add_fact(d, ranks, key->unit,
-                 (struct code_fact){&key->site, table_values(&p->arcs, row), FACT_CALL,
-                                    .callee = d->v->a->node_of_func[key->callee.index]});
-    }
-    VEC_SORT_WITH(&d->facts, compare_facts, ranks);
-}
-
-static struct instruction decode(struct disassembler *d, uint64_t address) {
-    return disassemble(d->code, d->object, address, &d->missing);
-}
-
-/* What is known of one instruction. */
-struct tallies {
-    int64_t self[PROFILE_MAX_EVENTS];
-    int64_t executed, taken;
-    bool is_conditional;
-};
-
-static void put_branch(struct disassembler *d, const struct tallies *t) {
-    struct grid *grid = &d->grid;
+static void put_branch(struct grid *grid, const struct code_row *row) {
     struct cell cell = {0};
-    if (t && t->is_conditional && t->executed) {
-        cell = grid_number(grid, t->taken);
+    if (row && row->is_conditional && row->executed > 0) {
+        cell = grid_number(grid, row->taken);
         cell.raw = cell.text;
-        double percent = 100 * (double)t->taken / (double)t->executed;
-        cell.text = grid_printf(grid, "%s (%.1f%%)", cell.raw,
-                                t->taken < t->executed ? MIN(percent, 99.9) : percent);
+        cell.text = grid_printf(grid, "%s (%.1f%%)", cell.raw, code_taken_percent(row));
     }
     grid_put(grid, (struct column){.title = "taken", .key = "taken"}, cell);
 }
 
-static void put_code(struct disassembler *d, const struct place *place, const struct tallies *t,
-                     struct cell text) {
-    struct grid *grid = &d->grid;
+static struct source_line line_of(const struct code *code, const struct code_row *row) {
+    return row->level_count ? code->levels.items[row->first_level].at : (struct source_line){0};
+}
+
+/* `row` is NULL for a call. */
+static void put_code(struct code_writer *w, const struct code_row *row, struct cell text) {
+    struct grid *grid = &w->grid;
     grid_put(grid, (struct column){"address", "address", COLUMN_FIXED, 0},
-             (struct cell){.text = place ? grid_printf(grid, "%" PRIx64, place->address) : NULL,
+             (struct cell){.text = row ? grid_printf(grid, "%" PRIx64, row->address) : NULL,
                            .tone = TONE_DIM});
     grid_put(grid, (struct column){"instruction", "instruction", COLUMN_SOURCE, 0}, text);
-    put_branch(d, t);
-    if (!page_is_for_people(d->v->page) && place) {
-        view_put_function(grid, d->node, NULL);
-        view_put_place(d->v, grid, (struct column){0}, view_text(d->v, place->file), place->line,
-                       "");
+    put_branch(grid, row);
+    if (!page_is_for_people(w->p->page) && row) {
+        struct source_line at = line_of(w->codes, row);
+        put_function(grid, printer_function(w->p, w->codes->function), NULL);
+        put_place(w->p, grid, (struct column){0}, printer_text(w->p, at.file), at.line, "");
     }
     grid_end_row(grid);
 }
 
-/* A short stretch without cost is shown too, so that the code reads whole. */
-static void bridge_gap(struct disassembler *d, uint64_t address) {
-    enum { LONGEST_BRIDGE = 32 };
-    if (!d->next || d->next == address || !page_is_for_people(d->v->page))
+static void note_line(struct code_writer *w, struct source_line at) {
+    if (!at.line || (at.line == w->shown.line && at.file.index == w->shown.file.index))
         return;
-    bool is_short = d->next < address && address - d->next <= LONGEST_BRIDGE;
-    while (is_short && d->next < address) {
-        struct instruction idle = decode(d, d->next);
-        if (!idle.length || d->next + idle.length > address)
-            break;
-        listing_put_costs(d->v, &d->grid, NULL, NULL, 0);
-        put_code(d, &(struct place){.address = d->next}, NULL,
-                 (struct cell){.text = idle.text, .tone = TONE_DIM});
-        d->next += idle.length;
-    }
-    if (d->next != address)
-        grid_note(&d->grid, TONE_DIM, "...");
-}
-
-static void note_line(struct disassembler *d, const struct place *place) {
-    if (!place->line || (place->line == d->shown.line && place->file.index == d->shown.file.index))
-        return;
-    d->shown = *place;
+    w->shown = at;
     struct buffer text = {0};
-    const struct source *source = sources_find(d->v->sources, place->file);
+    const struct source *source = sources_find(&w->p->subject->sources[NEW], at.file);
     if (!source->is_newer)
-        source_append_line(&text, source, place->line);
+        source_append_line(&text, source, at.line);
     const char *code = buffer_text(&text);
-    grid_note(&d->grid, TONE_GREEN,
-              grid_printf(&d->grid, "%s:%u%s%s", text_base_name(view_text(d->v, place->file)),
-                          place->line, *code ? "  " : "", code + strspn(code, " ")));
+    grid_note(&w->grid, TONE_GREEN,
+              grid_printf(&w->grid, "%s:%u%s%s", text_base_name(printer_text(w->p, at.file)),
+                          at.line, *code ? "  " : "", code + strspn(code, " ")));
     buffer_free(&text);
 }
 
-/* Under recursion the raw sum counts too much, so it is bounded by the callee's own figure. */
-static void put_call(struct disassembler *d, const struct code_fact *facts, size_t count) {
-    const struct analysis *a = d->v->a;
-    const struct node *callee = view_node(d->v, facts->callee);
-    int64_t sums[ARC_INCLUSIVE + PROFILE_MAX_EVENTS] = {0}, *costs = sums + ARC_INCLUSIVE;
-    for (size_t i = 0; i < count; i++)
-        costs_add(sums, facts[i].values, ARC_INCLUSIVE + a->event_count);
-    event_set estimated = callee->recursive && d->node->recursive ? ~(event_set)0 : 0;
-    for (size_t event = 0; event < a->event_count; event++) {
-        estimated |= (event_set)(a->profile->events[event].inclusive == ACCURACY_ESTIMATED)
-                     << event;
-        if (event_set_has(estimated & ~a->with_negatives, event))
-            costs[event] = MIN(costs[event], callee->cost.inclusive[event]);
-    }
-    listing_put_costs(d->v, &d->grid, NULL, costs, estimated);
-    put_code(d, NULL, NULL,
-             listing_call_cell(&d->grid, callee, callee->calls < 0 ? -1 : sums[ARC_CALLS], 2));
+/* The same instruction in another view. Rows are asked for in their order. */
+static const struct code_row *row_in(struct code_writer *w, size_t view,
+                                     const struct code_row *row) {
+    const struct code *code = &w->codes[view];
+    size_t *next = &w->next_rows[view];
+    while (*next + 1 < code->rows.count && code->rows.items[*next].address != row->address)
+        ++*next;
+    return &code->rows.items[*next];
 }
 
-static void put_instruction(struct disassembler *d, const struct code_fact *facts, size_t count) {
-    const struct profile *p = d->v->a->profile;
-    struct tallies t = {0};
-    size_t at = 0;
-    for (; at < count && facts[at].kind == FACT_COST; at++)
-        costs_add(t.self, facts[at].values, p->event_count);
-    for (; at < count && facts[at].kind == FACT_JUMP; at++) {
-        t.is_conditional |= facts[at].is_conditional;
-        t.executed += facts[at].values[JUMP_EXECUTED];
-        t.taken += facts[at].values[JUMP_TAKEN];
-    }
-    bridge_gap(d, facts->place->address);
-    note_line(d, facts->place);
-    struct instruction instruction = decode(d, facts->place->address);
-    /* A branch that was never taken has no jump, and one that leaves the function is a call. */
-    int instructions = profile_find_event(p, "Ir");
-    if ((instruction.is_branch || t.is_conditional) && p->jumps.count && instructions >= 0) {
-        for (size_t i = at; !t.is_conditional && i < count; i++)
-            t.taken += facts[i].values[ARC_CALLS];
-        t.is_conditional = true;
-        t.executed = t.self[instructions];
-    }
-    listing_put_costs(d->v, &d->grid, t.self, NULL, 0);
-    put_code(d, facts->place, &t, (struct cell){.text = instruction.text});
-    d->next = instruction.length ? facts->place->address + instruction.length : 0;
-    for (size_t end = at; at < count && page_is_for_people(d->v->page); at = end) {
-        while (end < count && facts[end].callee == facts[at].callee)
-            end++;
-        put_call(d, facts + at, end - at);
+static void put_instruction(struct code_writer *w, const struct code_row *row) {
+    struct printer *p = w->p;
+    struct costs costs[PROFILE_MAX_EVENTS];
+    note_line(w, line_of(w->codes, row));
+    for (size_t i = 0; i < p->view_count && !row->is_idle; i++)
+        costs[i] = (struct costs){.self = row_in(w, i, row)->self};
+    listing_put_costs(p, &w->grid, costs, row->is_idle ? 0 : SHOWS_SELF);
+    put_code(w, row,
+             (struct cell){.text = row->text, .tone = row->is_idle ? TONE_DIM : TONE_PLAIN});
+    for (size_t n = 0; n < row->call_count && page_is_for_people(p->page); n++) {
+        const struct code_call *call = &w->codes->calls.items[row->first_call + n];
+        memset(costs, 0, p->view_count * sizeof *costs);
+        costs[0] = call->costs; /* only the first event has an inclusive column */
+        listing_put_costs(p, &w->grid, costs, SHOWS_INCLUSIVE);
+        put_code(
+            w, NULL,
+            listing_call_cell(&w->grid, printer_function(p, call->callee), call->costs.calls, 2));
     }
 }
 
-static void write_function(struct disassembler *d, const struct code_fact *facts, size_t count) {
-    struct view *v = d->v;
-    d->node = view_node(v, facts->host);
-    d->object = profile_func(v->a->profile, d->node->func)->object;
-    d->grid.aligns_notes = true;
-    d->missing = NULL;
-    d->next = 0;
-    d->shown = (struct place){0};
-    for (size_t at = 0, end = 0; at < count; at = end) {
-        while (end < count && facts[end].place->address == facts[at].place->address)
-            end++;
-        put_instruction(d, facts + at, end - at);
-    }
-    if (!page_is_for_people(v->page))
-        return;
-    size_t event = v->events[0];
-    const char *share =
-        grid_percent(&d->grid, d->node->self_with_inlined[event], v->a->totals[event]).text;
-    page_heading(v->page, "%s in %s: %s, with what is inlined in it",
-                 view_short_name(v, &d->grid.arena, d->node, v->page->width / 2),
-                 text_base_name(d->node->object), share ? share : "0");
-    if (d->missing)
-        page_paragraph(v->page, TONE_YELLOW, "Warning: %s", d->missing);
-    grid_finish(&d->grid);
-    d->grid = (struct grid){.page = v->page};
+/* The first hot row from `row` on, or the number of rows. */
+static size_t next_hot(const struct code *code, size_t row) {
+    while (row < code->rows.count && !code->rows.items[row].is_hot)
+        row++;
+    return row;
 }
 
-void listing_machine_code(struct view *v, const struct listing_options *options,
-                          const struct machine_code *code) {
-    struct disassembler d = {
-        .v = v, .code = code, .grid = {.page = v->page, .json_key = "instructions"}};
-    uint32_t *ranks = rank_hosts(v, options);
-    gather_facts(&d, ranks);
-    const struct code_fact *facts = d.facts.items;
-    for (size_t at = 0, end = 0; at < d.facts.count; at = end) {
-        while (end < d.facts.count && facts[end].host == facts[at].host)
-            end++;
-        write_function(&d, facts + at, end - at);
+/* Returns how many rows it has left out: the longer stretches that are cold. */
+static size_t put_instructions(struct code_writer *w) {
+    enum { LEAST_SKIP = 4 };
+    const struct code *code = w->codes;
+    bool for_people = page_is_for_people(w->p->page),
+         is_whole = w->options->whole_files || !for_people;
+    size_t context = MIN(w->options->context, code->rows.count), left_out = 0;
+    for (size_t i = 0, kept_until = 0; i < code->rows.count; i++) {
+        const struct code_row *row = &code->rows.items[i];
+        size_t skip = 0;
+        if (!is_whole && i >= kept_until) {
+            size_t hot = next_hot(code, i),
+                   start = hot == code->rows.count ? hot : hot - MIN(hot - i, context);
+            skip = start - i >= LEAST_SKIP ? start - i : 0;
+            kept_until = hot + context + 1;
+        }
+        if (skip || (row->after_gap && for_people))
+            grid_note(&w->grid, TONE_DIM, "...");
+        left_out += skip;
+        i += skip;
+        if (i == code->rows.count)
+            break;
+        kept_until = code->rows.items[i].is_hot ? i + context + 1 : kept_until;
+        if (for_people || !code->rows.items[i].is_idle)
+            put_instruction(w, &code->rows.items[i]);
     }
-    grid_finish(&d.grid);
-    if (d.facts.count && !v->a->profile->jumps.count)
-        page_paragraph(v->page, TONE_DIM,
+    return left_out;
+}
+
+static void write_heading(struct code_writer *w) {
+    enum { FIRST_SCREEN = 12 };
+    struct printer *p = w->p;
+    const struct code *code = w->codes;
+    const struct function_info *f = printer_function(p, code->function);
+    struct figure cost = view_self_with_inlined(p->views[0], code->function);
+    page_heading(p->page, "%s in %s: %s%.2f%%, with what is inlined in it",
+                 printer_short_name(p, &w->grid.arena, f->name, p->page->width / 2),
+                 text_base_name(f->object), cost.estimated ? "~" : "",
+                 view_percent(p->views[0], NEW, cost.value));
+    if (code->missing)
+        page_paragraph(p->page, TONE_YELLOW, "Warning: %s", code->missing);
+    if (w->options->whole_files && code->hottest > FIRST_SCREEN)
+        page_paragraph(p->page, TONE_DIM, "The costliest instruction is at %" PRIx64 ".",
+                       code->rows.items[code->hottest].address);
+}
+
+void print_machine_code(struct printer *p, const struct listing_options *options,
+                        const struct machine_code *machine) {
+    const struct grid empty = {.page = p->page, .json_key = "instructions", .aligns_notes = true};
+    struct code_writer w = {p, options, .grid = empty};
+    index_list functions = view_costly_code(p->views[0], options->chosen, p->threshold);
+    size_t listed = 0, left_out = 0;
+    for (size_t f = 0; f < functions.count && listed < options->top; f++) {
+        for (size_t i = 0; i < p->view_count; i++) {
+            w.codes[i] = view_code(p->views[i], functions.items[f], i ? NULL : machine);
+            w.next_rows[i] = 0;
+        }
+        w.shown = (struct source_line){0};
+        left_out += put_instructions(&w);
+        listed += w.codes->rows.count > 0;
+        if (page_is_for_people(p->page) && w.codes->rows.count) {
+            write_heading(&w);
+            grid_finish(&w.grid);
+            w.grid = empty;
+        }
+        for (size_t i = 0; i < p->view_count; i++)
+            code_free(&w.codes[i]);
+    }
+    grid_finish(&w.grid);
+    if (left_out)
+        page_paragraph(p->page, TONE_DIM,
+                       "Cold instructions left out: %zu; --function NAME or --all lists them.",
+                       left_out);
+    if (listed && !printer_profile(p)->jumps.count)
+        page_paragraph(p->page, TONE_DIM,
                        "This profile does not record how often branches were taken.");
-    if (!d.facts.count)
-        page_paragraph(v->page, TONE_PLAIN, "No function reaches the threshold; try --all.");
-    VEC_FREE(&d.facts);
-    free(ranks);
+    if (!listed)
+        page_paragraph(p->page, TONE_PLAIN, "No function reaches the threshold; try --all.");
+    VEC_FREE(&functions);
 }

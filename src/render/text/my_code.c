@@ -1,82 +1,87 @@
 /* The user's costliest lines, with the library code that runs for each. */
-#include "render/text/view.h"
+#include "render/text/printer.h"
+#include "views/lines.h"
 
 #include <math.h>
 
-static void put_line(struct view *v, struct grid *grid, const struct my_line *line) {
-    size_t event = v->events[0];
-    const struct node *node = view_node(v, line->node);
-    bool estimated = line->estimated || v->a->profile->events[event].self == ACCURACY_ESTIMATED;
-    view_put_cost(v, grid,
-                  (struct cost_column){"cost", "cost", event, line->cost, estimated, .spare = 2});
-    view_put_margin(v, grid, event, line->cost);
-    grid_put_bar(grid, line->cost, v->a->totals[event]);
-    view_put_cost(v, grid, (struct cost_column){.key = "own", .event = event, .value = line->own});
-    grid_put_flag(grid, "estimated", estimated);
-    view_put_place(v, grid, (struct column){.title = "line"}, view_text(v, line->file), line->line,
-                   node->object);
-    view_put_function(grid, node, NULL);
+static void put_line(struct printer *p, struct grid *grid, const struct view *v,
+                     const struct hot_line *line) {
+    const struct function_info *f = printer_function(p, line->function);
+    put_cost(p, grid, (struct cost_column){"cost", "cost", v, line->cost, .spare = 2});
+    put_margin(grid, v, line->cost.value, 0);
+    put_bar(grid, v, line->cost.value);
+    put_cost(p, grid, (struct cost_column){.key = "own", .view = v, .cost.value = line->own});
+    grid_put_flag(grid, "estimated", line->cost.estimated);
+    put_place(p, grid, (struct column){.title = "line"}, printer_text(p, line->at.file),
+              line->at.line, f->object);
+    put_function(grid, f, NULL);
     struct cell library = {0};
-    if (line->library != NO_NODE) {
-        library.raw = view_node(v, line->library)->name;
-        library.text = line->own < line->cost / 2 ? library.raw : NULL;
+    if (line->library != NO_FUNCTION) {
+        library.raw = printer_function(p, line->library)->name;
+        library.text = line->is_mostly_library ? library.raw : NULL;
     }
-    grid_put(grid, (struct column){"costliest call", "library", COLUMN_NAME, 1}, library);
+    grid_put(grid, (struct column){"costliest call", "library", COLUMN_NAME, 2}, library);
     grid_end_row(grid);
 }
 
-static bool has_source(const struct view *v, const struct my_line *line) {
-    return file_is_known(view_text(v, line->file));
+static bool has_source(const struct printer *p, const struct hot_line *line) {
+    return file_is_known(printer_text(p, line->at.file));
 }
 
 /* Without lines or library cost, the list would only repeat the flat profile. */
-static bool adds_to_functions(const struct my_code *mine) {
-    for (size_t i = 0; i < mine->lines.count; i++)
-        if (mine->lines.items[i].line || mine->lines.items[i].library != NO_NODE)
+static bool adds_to_functions(const struct hot_lines *hot) {
+    for (size_t i = 0; i < hot->lines.count; i++)
+        if (hot->lines.items[i].at.line || hot->lines.items[i].library != NO_FUNCTION)
             return true;
     return false;
 }
 
-bool view_my_code(struct view *v, size_t top, size_t with_source) {
-    size_t event = v->events[0];
-    struct my_code mine;
-    double least = v->threshold / 100 * fabs((double)v->a->totals[event]);
-    my_code_build_top(&mine, v->a, event, v->ownership, (int64_t)MIN(least, 0x1p62));
-    if ((v->is_brief || v->is_overview) && !adds_to_functions(&mine))
-        mine.line_count = mine.lines.count = 0;
-    struct grid grid = {.page = v->page, .json_key = "my_code"};
-    int64_t left_out = v->a->totals[event] - mine.outside;
-    bool lacks_line = false;
-    for (size_t i = 0; i < mine.lines.count && grid.row_count < top; i++) {
-        const struct my_line *line = &mine.lines.items[i];
-        if (i && !view_reaches(v, line->cost))
-            continue;
-        put_line(v, &grid, line);
-        left_out -= line->cost;
-        lacks_line |= !line->line && line->library != NO_NODE && has_source(v, line);
-        if (grid.row_count <= with_source)
-            view_note_source(v, &grid, line->file, line->line);
-    }
-    size_t count = mine.line_count;
-    if (count)
-        page_heading(v->page, "Your code (%s), with library cost charged to the calling line",
-                     view_event_noun(v, event));
-    grid_finish(&grid);
-    view_left_out(v, count - grid.row_count, "lines", left_out);
-    if (lacks_line && v->a->profile->inlines.count <= 1 &&
-        profile_find_event(v->a->profile, "Ir") >= 0)
-        page_paragraph(v->page, TONE_DIM,
+static void write_remarks(struct printer *p, struct view *v, const struct hot_lines *hot,
+                          size_t listed) {
+    const struct profile *profile = printer_profile(p);
+    bool lacks_line = false, is_ours = profile_fact(profile, "directory");
+    for (const struct hot_line *line = hot->lines.items; line < hot->lines.items + listed; line++)
+        lacks_line |= !line->at.line && line->library != NO_FUNCTION && has_source(p, line);
+    print_left_out(p, v, view_other_hot_lines(v, hot, listed), "lines");
+    if (lacks_line && profile->inlines.count <= 1 && !is_ours &&
+        subject_find_event(p->subject, "Ir") >= 0)
+        page_paragraph(p->page, TONE_DIM,
                        "Rows without a line hold code inlined from headers; 'arcprof run' traces "
                        "it to lines.");
-    if (count && !has_source(v, mine.lines.items) && profile_fact(v->a->profile, "directory"))
-        page_paragraph(v->page, TONE_DIM, "Build with -g to see lines and inlined functions.");
-    double outside =
-        v->a->totals[event] ? 100 * (double)mine.outside / (double)v->a->totals[event] : 0;
-    if (count && fabs(outside) >= (v->is_brief ? 10 : 0.005))
-        page_paragraph(v->page, TONE_DIM, "%.2f%% %s.", outside,
-                       event_set_has(v->a->with_inclusive, event)
-                           ? "has none of your code on the stack: start-up, for example"
-                           : "is in library code, whose callers this profile does not record");
-    my_code_free(&mine);
+    if (!has_source(p, hot->lines.items) && is_ours)
+        page_paragraph(p->page, TONE_DIM, "Build with -g to see lines and inlined functions.");
+    struct figure outside = view_outside(v, NEW);
+    double percent = view_percent(v, NEW, outside.value);
+    if (fabs(percent) < (p->is_brief ? 10 : 0.005))
+        return;
+    p->estimates = outside.estimated && !p->estimates ? v->totals[NEW].estimates : p->estimates;
+    page_paragraph(p->page, TONE_DIM, "%s%.2f%% %s.", outside.estimated ? "~" : "", percent,
+                   v->totals[NEW].has_inclusive
+                       ? "has none of your code on the stack: start-up, for example"
+                       : "is in library code, whose callers this profile does not record");
+}
+
+bool print_my_code(struct printer *p, size_t event, size_t top, size_t with_source) {
+    struct query query = p->views[0]->query;
+    query.event = event;
+    query.my_code = true;
+    struct view *v = view_open(p->subject, &query);
+    struct hot_lines hot = view_hot_lines(v, p->threshold);
+    size_t count =
+        (p->is_brief || p->is_overview) && !adds_to_functions(&hot) ? 0 : MIN(hot.lines.count, top);
+    struct grid grid = {.page = p->page, .json_key = "my_code"};
+    for (size_t i = 0; i < count; i++) {
+        put_line(p, &grid, v, &hot.lines.items[i]);
+        if (i < with_source)
+            put_source_note(p, &grid, hot.lines.items[i].at);
+    }
+    if (count)
+        page_heading(p->page, "Your code (%s), with library cost charged to the calling line",
+                     v->event->plain);
+    grid_finish(&grid);
+    if (count)
+        write_remarks(p, v, &hot, count);
+    VEC_FREE(&hot.lines);
+    view_close(v);
     return count > 0;
 }

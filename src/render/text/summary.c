@@ -1,7 +1,8 @@
 #include "render/text/summary.h"
 
 #include "base/text.h"
-#include "render/text/view.h"
+#include "model/merge.h"
+#include "render/text/printer.h"
 
 static const double THRESHOLD = 0.5; /* percent */
 
@@ -22,62 +23,78 @@ static void append_operand(struct buffer *b, const char *path) {
     buffer_puts(b, quote);
 }
 
-static void write_next_steps(struct view *v, const char *path, bool has_lines) {
+static void write_next_steps(struct printer *p, const char *path, bool has_lines) {
     struct buffer operand = {0};
     append_operand(&operand, path);
-    page_blank_line(v->page);
-    view_remarks(v);
+    page_blank_line(p->page);
+    print_remarks(p);
     if (operand.count)
-        page_paragraph(v->page, TONE_PLAIN, "Saved. Next: arcprof report%s%s",
+        page_paragraph(p->page, TONE_PLAIN, "Saved. Next: arcprof report%s%s",
                        buffer_text(&operand),
                        has_lines ? "  (or annotate, or view)" : "  (or view)");
     else
-        page_paragraph(v->page, TONE_PLAIN, "Saved as %s. Next: arcprof report, %sarcprof view",
+        page_paragraph(p->page, TONE_PLAIN, "Saved as %s. Next: arcprof report, %sarcprof view",
                        path, has_lines ? "arcprof annotate, " : "");
     buffer_free(&operand);
 }
 
 /* Waiting has costliest lines of its own, which the table of CPU time would hide. */
-static void write_waiting(struct view *v) {
+static void write_waiting(struct printer *p) {
     enum { TELLING_NS = 10000000, LINES = 2 };
-    int event = profile_find_event(v->a->profile, "wait_ns");
-    if (event < 0 || v->a->totals[event] < TELLING_NS)
-        return;
-    struct view waiting = *v;
-    waiting.events[0] = (size_t)event;
-    view_my_code(&waiting, LINES, 0);
-    v->showed_estimate |= waiting.showed_estimate;
+    int event = subject_find_event(p->subject, "wait_ns");
+    if (event >= 0 && printer_profile(p)->totals[event] >= TELLING_NS)
+        print_my_code(p, (size_t)event, LINES, 0);
 }
 
-static void write_summary(struct view *v, const char *path) {
-    bool is_crowded = v->a->event_count > 1 || v->a->profile->warnings.count;
-    view_header(v, NULL);
-    bool has_lines = view_my_code(v, is_crowded ? 3 : 4, is_crowded ? 1 : 2);
-    write_waiting(v);
-    view_functions(v, !has_lines ? 10 : is_crowded ? 4 : 6);
-    write_next_steps(v, path, has_lines);
+static void write_summary(struct printer *p, const char *path) {
+    bool is_crowded = p->subject->events.count > 1 || printer_profile(p)->warnings.count;
+    print_header(p, NULL);
+    bool has_lines =
+        print_my_code(p, p->views[0]->query.event, is_crowded ? 3 : 4, is_crowded ? 1 : 2);
+    write_waiting(p);
+    print_functions(p, !has_lines ? 10 : is_crowded ? 4 : 6);
+    write_next_steps(p, path, has_lines);
 }
 
-void summary_print(FILE *out, const struct profile *p, const char *path) {
-    struct analysis a;
-    struct sources sources;
-    analysis_build(&a, p,
-                   &(struct analysis_options){.skip_arcs = true, .least_inlined = THRESHOLD / 100});
-    sources_init(&sources, p, &(struct source_options){0});
+static void write_subject(struct page *page, struct subject *s, const char *path) {
+    size_t events[PROFILE_MAX_EVENTS];
+    struct view *any = view_open(s, &(struct query){0});
+    struct printer p;
+    printer_open(&p, page, s, &any->query, events, view_telling_events(any, events));
+    p.threshold = THRESHOLD;
+    p.is_brief = true;
+    write_summary(&p, path);
+    printer_close(&p);
+    view_close(any);
+}
+
+void summary_print(FILE *out, const struct profile *profile, const char *path) {
+    struct profile with_cycles;
+    struct cycle_model model;
+    struct subject s;
+    struct error err;
+    profile_init(&with_cycles);
+    /* Another thread may be saving the profile, so the event is added to a copy. */
+    if (metrics_cycle_model(profile, &model) &&
+        profile_merge(&with_cycles, profile, MERGE_KEEP_UNITS, path, &err) &&
+        profile_finish(&with_cycles, path, &err)) {
+        metrics_add_cycles(&with_cycles);
+        profile = &with_cycles;
+    }
     /* Standard error has no buffer, and the program's children may still be writing to it. */
     struct page page = page_for(out, FORMAT_TEXT);
     char *text = NULL;
     size_t size = 0;
     FILE *memory = open_memstream(&text, &size);
     page.out = memory ? memory : out;
-    struct view v = {
-        .page = &page, .a = &a, .sources = &sources, .threshold = THRESHOLD, .is_brief = true};
-    view_choose_events(&v);
-    write_summary(&v, path);
+    if (subject_open(&s, &(struct subject_options){.sides[NEW] = {profile, .origin = path}},
+                     &err) &&
+        s.events.count)
+        write_subject(&page, &s, path);
     if (memory && fclose(memory) == 0)
         fwrite(text, 1, size, out);
     fflush(out);
     free(text);
-    sources_free(&sources);
-    analysis_free(&a);
+    subject_close(&s);
+    profile_free(&with_cycles);
 }

@@ -1,44 +1,57 @@
 // The callers and the callees of the selection.
 import { useState } from "preact/hooks";
-import type { ArcRow, Figures } from "../data";
-import { grouped, shortAmount } from "../format";
-import { byImportance, isEstimate, knowsCalls, shown, useView } from "../view";
-import { CallsCell, CostCell, FunctionLink, Note } from "../widgets";
+import { CostCell, costSentence, meansText, trend } from "../costs";
+import { knowsCalls } from "../data/columns";
+import type { ArcRow } from "../data/slice";
+import { baseName, grouped } from "../format";
+import { byImportance, largest, useView } from "../view";
+import { FunctionLink, Note } from "../widgets";
+
+type End = "caller" | "callee";
 
 /** Few callers at first, so that the callees below them stay in sight. */
 const FIRST_ROWS = { caller: 5, callee: 100 };
 
-function PerCallCell({ arc }: { arc: ArcRow }) {
-  const { event } = useView();
-  const perCall = ({ total, calls }: Figures) => (calls ? shortAmount(total / calls, event) : "–");
-  // A recursive call's cost counts once, so it cannot be divided among the calls.
-  if (!knowsCalls(arc) || arc.caller === arc.callee) return <td />;
-  const [old, now] = [arc.old && perCall(arc.old), perCall(arc.now)];
+/** The caller's line that makes the calls, which leads there. */
+function LineCell({ arc: { caller, file, line, gone } }: { arc: ArcRow }) {
+  const { head, update } = useView();
+  const path = head.paths[file] ?? "";
+  if (!line) return <td />;
+  const place = gone ? { file: 0, line: 0 } : { file, line };
   return (
-    <td class="number" data-measure="per-call">
-      {isEstimate(arc, "total") && "~"}
-      {old && old !== now ? `${old} → ${now}` : now}
+    <td>
+      <button
+        type="button"
+        class="link call-site"
+        title={`${path}:${line} ${gone ? "made" : "makes"} the costliest of these calls`}
+        onClick={() => update({ fn: caller, ...place, detail: "source" })}
+      >
+        <span>{baseName(path)}</span>:{line}
+      </button>
     </td>
   );
 }
 
-function ArcTable({ end, label }: { end: "caller" | "callee"; label: string }) {
-  const { slice, selection, state } = useView();
+function ArcTable({ end, label }: { end: End; label: string }) {
+  const view = useView();
+  const { slice, selection, state } = view;
   const [limit, setLimit] = useState(FIRST_ROWS[end]);
-  const all = (end === "caller" ? slice.callers : slice.callees).get(selection.func) ?? [];
-  const arcs = [...all].sort(byImportance("total"));
-  const scale = arcs[0] ? Math.abs(shown(arcs[0], "total")) : 0;
-  const counted = arcs.some(knowsCalls);
-  const delta = slice.whole.old ? "Δ " : "";
+  const arcs = slice[`${end}s`](selection.func).sort(byImportance("total"));
+  const row = slice.functions.get(selection.func);
+  const missing = (end === "caller" ? row?.missingCallers : row?.missingCallees) ?? 0;
+  const [counted, placed] = [arcs.some(knowsCalls), arcs.some((arc) => arc.line)];
+  const scale = largest(arcs, "total");
+  const compared = Boolean(slice.total.old);
   return (
     <div class={`${end}s ${state.counts ? "counts" : ""}`}>
       <table>
         <thead>
           <tr>
             <th class="name">{label}</th>
-            <th title="Cost of these calls, with everything below them">{delta}Cost</th>
-            {counted && <th class="wide">{delta}Calls</th>}
-            {counted && <th class={delta ? "wide" : ""}>Per call</th>}
+            {placed && <th class="where">Called at</th>}
+            <th title="Cost of these calls, with everything below them">{compared && "Δ "}Cost</th>
+            {counted && <th class="wide">Calls</th>}
+            {counted && <th class={compared ? "wide" : ""}>Per call</th>}
           </tr>
         </thead>
         <tbody>
@@ -47,27 +60,39 @@ function ArcTable({ end, label }: { end: "caller" | "callee"; label: string }) {
               <td>
                 <FunctionLink id={arc[end]} />
                 {arc.caller === arc.callee && <small> itself</small>}
+                {arc.throughLibrary > 0 && <small> through a library</small>}
               </td>
+              {placed && <LineCell arc={arc} />}
               <CostCell row={arc} measure="total" scale={scale} />
-              {counted && <CallsCell row={arc} />}
-              {counted && <PerCallCell arc={arc} />}
+              {counted && (
+                <td class={`number ${knowsCalls(arc) && trend(arc, "calls")}`} data-measure="calls">
+                  {knowsCalls(arc) && costSentence(view, arc, "calls")}
+                </td>
+              )}
+              {counted && (
+                <td class="number" data-measure="per-call">
+                  {meansText(view, slice.arcMeans(arc))}
+                </td>
+              )}
             </tr>
           ))}
         </tbody>
       </table>
-      {!arcs.length && <Note>None.</Note>}
+      {!arcs.length && !missing && <Note>None.</Note>}
       {arcs.length > limit && (
         <button type="button" class="link note" onClick={() => setLimit(Infinity)}>
           Show {grouped(arcs.length - limit)} more
         </button>
       )}
+      {missing > 0 && <Note>Too cheap to be kept in this file: {grouped(missing)}.</Note>}
     </div>
   );
 }
 
 export function CallsView() {
   const { slice, selection } = useView();
-  if (!slice.callers.size) return <Note>The profile does not record who calls whom.</Note>;
+  if (!slice.hasArcs) return <Note>The profile records no calls here.</Note>;
+  if (!slice.functions.has(selection.func)) return null;
   return (
     <section class="scroll arcs" aria-label="Callers and callees" tabIndex={0} key={selection.func}>
       <ArcTable end="caller" label="Callers" />

@@ -1,10 +1,14 @@
 // Where each frame of a flame graph lies, as fractions of the root's width.
-import type { FrameRow } from "../data";
-import { PRUNED } from "../data";
+import { SMALLER } from "../data/head";
+import type { FrameRow } from "../data/slice";
 import { size } from "../view";
 
 export interface Frame {
   row: FrameRow;
+  /** As the profile has them. */
+  caller?: Frame;
+  callees: Frame[];
+  /** As they are drawn. A frame that is not drawn has no width. */
   parent?: Frame;
   children: Frame[];
   depth: number;
@@ -18,57 +22,67 @@ export interface Flame {
   levels: Frame[][];
 }
 
-export function layOutFlame(rows: FrameRow[]): Flame {
-  const frames: Frame[] = [];
-  for (const row of rows) {
-    const parent = frames[row.parent];
-    const frame = {
-      row,
-      parent,
-      children: [],
-      depth: (parent?.depth ?? -1) + 1,
-      left: 0,
-      width: 1,
-    };
-    parent?.children.push(frame);
-    frames.push(frame);
+/** Returns the root, and the start-up frames, which lie between it and `main`. */
+export function linkFrames(rows: FrameRow[]): { root: Frame; startup: Frame[] } {
+  const frames = rows.map(
+    (row): Frame => ({ row, callees: [], children: [], depth: 0, left: 0, width: 0 }),
+  );
+  let next = 1;
+  for (const frame of frames) {
+    frame.callees = frames.slice(next, next + frame.row.children);
+    next += frame.row.children;
+    for (const callee of frame.callees) callee.caller = frame;
   }
-  const rank = ({ row }: Frame) => (row.func === PRUNED ? -1 : size(row));
+  const startup: Frame[] = [];
+  for (let at = frames.find((it) => it.row.isMain)?.caller; at?.caller; at = at.caller)
+    startup.push(at);
+  return { root: frames[0] as Frame, startup };
+}
+
+/** What the `hidden` frames call is drawn in their place. */
+export function layOutFlame(root: Frame, hidden: Frame[]): Flame {
+  const visible = (frame: Frame): Frame[] =>
+    hidden.includes(frame) ? frame.callees.flatMap(visible) : [frame];
+  const rank = ({ row }: Frame) => (row.func === SMALLER ? -1 : size(row));
+  for (const frame of hidden) frame.width = 0;
+  root.width = 1;
   const levels: Frame[][] = [];
-  for (let level = frames.slice(0, 1); level.length; level = level.flatMap((it) => it.children)) {
+  for (let level = [root]; level.length; level = level.flatMap((it) => it.children)) {
     levels.push(level);
     for (const frame of level) {
+      frame.children = frame === root ? frame.callees.flatMap(visible) : frame.callees;
       frame.children.sort((a, b) => rank(b) - rank(a));
-      // With negative costs, the parts can be larger than the whole.
+      // With negative costs, the parts can be wider than the whole.
       const parts = frame.children.reduce((sum, child) => sum + size(child.row), 0);
       const scale = frame.width / (Math.max(size(frame.row), parts) || 1);
       let left = frame.left;
       for (const child of frame.children) {
+        child.parent = frame;
+        child.depth = levels.length;
         child.left = left;
         child.width = size(child.row) * scale;
         left += child.width;
       }
     }
   }
-  return { root: frames[0] as Frame, levels };
+  return { root, levels };
 }
 
 /** A frame's name in the URL: its functions from the root down, which other events share. */
 export function pathOf(frame: Frame): string {
   const path: number[] = [];
-  for (let at = frame; at.parent; at = at.parent) path.unshift(at.row.func);
+  for (let at = frame; at.caller; at = at.caller) path.unshift(at.row.func);
   return path.join(".");
 }
 
-/** Follows as much of the path as this graph has. */
+/** Follows as much of the path as this graph draws. */
 export function frameAt(root: Frame, path: string): Frame {
-  let frame = root;
+  let [at, drawn]: [Frame | undefined, Frame] = [root, root];
   for (const func of path ? path.split(".") : []) {
-    const child = frame.children.find((it) => it.row.func === Number(func));
-    if (!child?.width) break;
-    frame = child;
+    at = at?.callees.find((it) => it.row.func === Number(func));
+    if (at?.width) drawn = at;
   }
-  return frame;
+  return drawn;
 }
 
 /** A frame as it is drawn, in pixels. Without `frame`, a run of frames too narrow to draw. */

@@ -1,20 +1,28 @@
 // The flame graph, from callers down to callees or the other way.
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { fill } from "../colour";
-import type { FlameName } from "../data";
-import { isRealFunction, PRUNED, ROOT } from "../data";
+import { costSentence, costText, estimatesClause } from "../costs";
+import { isEstimate, knowsCalls } from "../data/columns";
+import { isRealFunction, ROOT, SMALLER } from "../data/head";
 import { reveal, rowsInSight, useViewport } from "../hooks";
 import { useScroll } from "../memory";
 import type { View } from "../view";
-import { isEstimate, knowsCalls, size, useView } from "../view";
-import { costSentence, costText, Legend, Note, Squeezable } from "../widgets";
-import type { Box, Frame } from "./flame-layout";
-import { boxesOf, frameAt, layOutFlame, neighbour, pathOf, widestFrame } from "./flame-layout";
+import { hasInclusive, size, useView } from "../view";
+import { Legend, Note, Squeezable, Toggle } from "../widgets";
+import type { Box, Flame, Frame } from "./flame-layout";
+import {
+  boxesOf,
+  frameAt,
+  layOutFlame,
+  linkFrames,
+  neighbour,
+  pathOf,
+  widestFrame,
+} from "./flame-layout";
 
 const ROW_HEIGHT = 20;
 
-const nameOf = (view: View, { row }: Frame) =>
-  row.func === PRUNED ? "(smaller or deeper calls)" : view.func(row.func).short;
+const nameOf = (view: View, { row }: Frame) => view.func(row.func).short;
 
 interface BoxProps {
   box: Box;
@@ -34,10 +42,10 @@ function FrameBox({ box, depth, zoomed, cursor }: BoxProps) {
     dim: view.found ? !found : depth < zoomed.depth,
     selected: frame?.row.func === view.selection.func && isRealFunction(view.selection.func),
     cursor: frame && frame === cursor,
-    estimated: frame && isEstimate(frame.row, "total"),
-    pruned: frame?.row.func === PRUNED,
+    estimated: frame && isEstimate(frame.row.shown, "total"),
+    summed: frame && frame.row.func !== ROOT && !isRealFunction(frame.row.func),
   };
-  const colour = frame && fill(view.func(frame.row.func), frame.row);
+  const colour = frame && fill(view.func(frame.row.func), frame.row, view.head.hasLibraries);
   return (
     <div
       class={Object.entries(classes)
@@ -89,14 +97,14 @@ function Tooltip({ frame, x, y, upward }: Pointer & { frame: Frame; upward: bool
   const label = !upward ? "Total here" : frame.depth === 1 ? "Self" : "Through this caller";
   return (
     <div class="tooltip" role="tooltip" style={place}>
-      <b>{row.func === PRUNED ? "The sum of calls too small or deep to be kept" : func.name}</b>
+      <b>{row.func === SMALLER ? "The sum of calls too small or deep to be kept" : func.name}</b>
       {func.inlined && <div class="faint">inlined</div>}
       <div>
         {label}: {costSentence(view, row, "total")}
       </div>
       {!upward && isRealFunction(row.func) && <div>Self: {costSentence(view, row, "self")}</div>}
       {knowsCalls(row) && <div>Calls: {costSentence(view, row, "calls")}</div>}
-      {isEstimate(row, "total") && <div class="faint">Estimated from calls, not measured.</div>}
+      {isEstimate(row.shown, "total") && <div class="faint">An estimate, not a measurement.</div>}
     </div>
   );
 }
@@ -104,18 +112,33 @@ function Tooltip({ frame, x, y, upward }: Pointer & { frame: Frame; upward: bool
 const revealFrame = (scroller: HTMLElement | null, { depth }: Frame) =>
   reveal(scroller, depth * ROW_HEIGHT, (depth + 1) * ROW_HEIGHT);
 
-function Caption({ upward, zoomed, target }: { upward: boolean; zoomed: Frame; target?: Frame }) {
-  const { slice, update } = useView();
+interface CaptionProps {
+  upward: boolean;
+  zoomed: Frame;
+  target?: Frame;
+  hasStartup: boolean;
+}
+
+function Caption({ upward, zoomed, target, hasStartup }: CaptionProps) {
+  const { slice, state, update } = useView();
   const meaning = upward
     ? "Where the cost is spent, with callers below."
     : "Callers stand above what they call.";
   return (
     <div class="caption">
       <span class="faint">
-        {meaning} Width is cost{slice.whole.old && " in both runs"}. Double-click to zoom.
+        {meaning} Width is cost{slice.total.old && " in both runs"}. Double-click to zoom.
       </span>
-      <span class="badge">from {slice.fromStacks ? "stacks" : "calls"}</span>
       <Legend />
+      {hasStartup && (
+        <Toggle
+          on={state.startup}
+          set={(startup) => update({ startup })}
+          title="Show the frames that lead to main"
+        >
+          Start-up
+        </Toggle>
+      )}
       <button
         type="button"
         disabled={!target || target === zoomed}
@@ -130,27 +153,21 @@ function Caption({ upward, zoomed, target }: { upward: boolean; zoomed: Frame; t
   );
 }
 
-function Notes({ name }: { name: FlameName }) {
-  const { head, slice, event } = useView();
-  const metLimit = head.warnings.some((warning) => warning.includes("--max-contexts"));
-  const suggestsStacks = !slice.fromStacks && event.name === "Ir" && !metLimit;
+function Notes({ flame }: { flame: Flame }) {
+  const { slice } = useView();
   const estimated = useMemo(
-    () => slice.flame(name).some((row) => isEstimate(row, "total")),
-    [slice, name],
+    () => flame.levels.some((level) => level.some(({ row }) => isEstimate(row.shown, "total"))),
+    [flame],
   );
   return (
     <>
       {estimated && (
         <Note warn>
-          <b>Estimated.</b>{" "}
-          {slice.fromStacks
-            ? "Some stacks were not recorded whole, so the striped frames are estimates."
-            : "The profile has calls but not whole stacks, so striped frames are shared out in proportion."}
-          {suggestsStacks && " A run with --stacks measures them."}
+          <b>Striped frames are estimates:</b> {estimatesClause(slice)}
         </Note>
       )}
-      {!slice.hasInclusive && <Note>The profile does not record who calls whom.</Note>}
-      {!size(slice.whole) && <Note>There is no cost to show.</Note>}
+      {!hasInclusive(slice) && <Note>The profile does not record who calls whom.</Note>}
+      {!size(slice.total) && <Note>There is no cost to show.</Note>}
     </>
   );
 }
@@ -158,8 +175,12 @@ function Notes({ name }: { name: FlameName }) {
 export function FlameGraph({ upward }: { upward: boolean }) {
   const view = useView();
   const { slice, state, selection, update } = view;
-  const name: FlameName = view.mineOnly ? (upward ? "myUp" : "myDown") : upward ? "up" : "down";
-  const flame = useMemo(() => layOutFlame(slice.flame(name)), [slice, name]);
+  const { root, startup } = useMemo(() => linkFrames(slice.frames(upward)), [slice, upward]);
+  const showsStartup = state.startup || startup.some((frame) => frame.row.func === state.fn);
+  const flame = useMemo(
+    () => layOutFlame(root, showsStartup ? [] : startup),
+    [root, startup, showsStartup],
+  );
   const zoomed = frameAt(flame.root, state.zoom);
   const scroller = useRef<HTMLDivElement>(null);
   const viewport = useViewport(scroller);
@@ -225,8 +246,8 @@ export function FlameGraph({ upward }: { upward: boolean }) {
   );
   return (
     <>
-      <Caption upward={upward} zoomed={zoomed} target={cursor} />
-      <Notes name={name} />
+      <Caption upward={upward} zoomed={zoomed} target={cursor} hasStartup={startup.length > 0} />
+      <Notes flame={flame} />
       <div
         class="scroll flame"
         role="application"

@@ -1,7 +1,6 @@
 // Chooses the functions around the selection, and has dagre lay them out.
 import { Graph, layout } from "@dagrejs/dagre";
-import type { ArcRow, Slice } from "../data";
-import { isRealFunction } from "../data";
+import type { ArcRow, Slice } from "../data/slice";
 import { size } from "../view";
 
 export interface Point {
@@ -16,11 +15,10 @@ export interface GraphNode extends Point {
   hidden: number;
 }
 
-/** A call. Without `arc`, it goes through functions that are hidden as libraries. */
 interface Link {
   caller: number;
   callee: number;
-  arc?: ArcRow;
+  arc: ArcRow;
   weight: number;
 }
 
@@ -31,7 +29,6 @@ export interface GraphEdge extends Link {
 
 export const NODE_HEIGHT = 40;
 const MOST_EDGES_A_NODE = 2.5;
-const LONGEST_DETOUR = 300;
 
 type Direction = "caller" | "callee";
 
@@ -39,30 +36,17 @@ export interface GraphOptions {
   slice: Slice;
   centre: number;
   nodeCount: number;
-  isVisible(func: number): boolean;
   widthOf(func: number): number;
 }
 
-/** The calls between `func` and visible functions, in one direction. */
-function linksOf({ slice, isVisible }: GraphOptions, func: number, toward: Direction): Link[] {
-  const arcsOf = (id: number) =>
-    (toward === "caller" ? slice.callers : slice.callees).get(id) ?? [];
-  const links = new Map<number, Link>();
-  const queue = [{ id: func, weight: Infinity }];
-  const seen = new Set([func]);
-  for (const { id, weight: most } of queue)
-    for (const arc of arcsOf(id)) {
-      const [other, weight] = [arc[toward], Math.min(most, size(arc))];
-      if (!isRealFunction(other)) continue;
-      if (isVisible(other)) {
-        const ends = { caller: func, callee: func, [toward]: other };
-        if (!links.has(other)) links.set(other, { ...ends, weight, ...(id === func && { arc }) });
-      } else if (!seen.has(other) && seen.size < LONGEST_DETOUR) {
-        seen.add(other);
-        queue.push({ id: other, weight });
-      }
-    }
-  return [...links.values()];
+/** The calls between `func` and other functions, in one direction. */
+function linksOf({ slice }: GraphOptions, func: number, toward: Direction): Link[] {
+  return slice[`${toward}s`](func).map((arc) => ({
+    caller: arc.caller,
+    callee: arc.callee,
+    arc,
+    weight: size(arc),
+  }));
 }
 
 /** Grows outward along the costliest calls, so that each function is joined to the centre. */
@@ -117,7 +101,10 @@ export function layOutGraph(options: GraphOptions) {
 
   const nodes = [...chosen.keys()].map((func): GraphNode => {
     const { x, y, width } = graph.node(`${func}`);
-    const all = linksOf(options, func, "caller").length + linksOf(options, func, "callee").length;
+    const { slice } = options;
+    const { missingCallers = 0, missingCallees = 0 } = slice.functions.get(func) ?? {};
+    const all =
+      slice.callers(func).length + slice.callees(func).length + missingCallers + missingCallees;
     const drawn = links.reduce((sum, it) => sum + +(it.caller === func) + +(it.callee === func), 0);
     return { func, x, y, width, hidden: Math.max(0, all - drawn) };
   });

@@ -1,11 +1,12 @@
 // The call graph around the selection.
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { fill } from "../colour";
-import { isRealFunction } from "../data";
+import { costSentence, costText, timesText, trend } from "../costs";
+import { isRealFunction } from "../data/head";
 import { compact, plural, splitName } from "../format";
 import { useViewport } from "../hooks";
-import { knowsCalls, useView } from "../view";
-import { callsText, costSentence, costText, Legend, Note, Squeezable, trend } from "../widgets";
+import { useView } from "../view";
+import { Legend, Note, Squeezable } from "../widgets";
 import type { GraphEdge, GraphNode } from "./graph-layout";
 import { curve, layOutGraph, NODE_HEIGHT } from "./graph-layout";
 
@@ -42,7 +43,7 @@ function NodeBox({ node }: { node: GraphNode }) {
         top: node.y - NODE_HEIGHT / 2,
         width: node.width,
         height: NODE_HEIGHT,
-        "--fill": fill(func, row),
+        "--fill": fill(func, row, view.head.hasLibraries),
       }}
       title={title.filter(Boolean).join("\n")}
       onClick={() => view.select(node.func)}
@@ -62,7 +63,9 @@ function Edge({ edge, heaviest }: { edge: GraphEdge; heaviest: number }) {
   const cycleOf = (func: number) => view.slice.functions.get(func)?.cycle;
   const inCycle = caller === callee || (cycleOf(caller) && cycleOf(caller) === cycleOf(callee));
   return (
-    <g class={`edge ${inCycle ? "cycle" : ""} ${arc ? trend(arc, "total") : "indirect"}`}>
+    <g
+      class={`edge ${inCycle ? "cycle" : ""} ${trend(arc, "total")} ${arc.throughLibrary ? "indirect" : ""}`}
+    >
       <path
         d={curve(edge.points)}
         stroke-width={1 + 3 * Math.sqrt(edge.weight / heaviest)}
@@ -74,17 +77,18 @@ function Edge({ edge, heaviest }: { edge: GraphEdge; heaviest: number }) {
 
 function EdgeLabel({ edge: { arc, caller, callee, label } }: { edge: GraphEdge }) {
   const view = useView();
-  const calls = arc && knowsCalls(arc) ? `${callsText(arc, compact)}×` : "";
-  const cost = arc && caller !== callee ? costText(view, arc, "total") : "";
+  const calls = timesText(arc, compact);
+  const cost = caller !== callee ? costText(view, arc, "total") : "";
   return (
     <span class="edge-label" style={{ left: label.x, top: label.y }}>
-      {arc ? [cost, calls].filter(Boolean).join(" · ") : "via a library"}
+      {[cost, calls].filter(Boolean).join(" · ")}
+      {arc.throughLibrary > 0 && <small>through a library</small>}
     </span>
   );
 }
 
 function Drawing({ nodeCount, fit }: { nodeCount: number; fit: boolean }) {
-  const { head, slice, selection, mineOnly, state } = useView();
+  const { head, slice, selection, state } = useView();
   const centre = selection.func;
   const graph = useMemo(() => {
     const narrowest = state.counts ? 220 : 180;
@@ -92,14 +96,13 @@ function Drawing({ nodeCount, fit }: { nodeCount: number; fit: boolean }) {
       slice,
       centre,
       nodeCount,
-      isVisible: (func) => !mineOnly || func === centre || Boolean(head.functions[func]?.mine),
       widthOf: (func) =>
         Math.max(
           narrowest,
           20 + CHARACTER_WIDTH * clipped(head.functions[func]?.short ?? "").length,
         ),
     });
-  }, [head, slice, centre, nodeCount, mineOnly, state.counts]);
+  }, [head, slice, centre, nodeCount, state.counts]);
   const scroller = useRef<HTMLElement>(null);
   const { width, height } = useViewport(scroller);
   const fitting = Math.min(1, (width - 4) / graph.width, (height - 4) / graph.height);
@@ -154,7 +157,7 @@ function Drawing({ nodeCount, fit }: { nodeCount: number; fit: boolean }) {
 export function CallGraph() {
   const { slice, selection, state, update } = useView();
   const row = slice.functions.get(selection.func);
-  if (!slice.callers.size) return <Note>The profile does not record who calls whom.</Note>;
+  if (!slice.hasArcs) return <Note>The profile records no calls here.</Note>;
   if (!row || !isRealFunction(row.func)) return <Note>Select a function to see its calls.</Note>;
   const step = Math.min(state.nodes, NODE_COUNTS.length - 1);
   return (

@@ -1,0 +1,8 @@
+/* Costs as text for people. */
+#pragma once
+
+#include "base/text.h"
+#include "views/subject.h"
+
+/* "1,234", "12.3 ms" or "4.50 MiB". */
+struct number_text amount_text(enum event_unit unit, int64_t value);

@@ -1,0 +1,97 @@
+#include "render/html/columns.h"
+
+#include <assert.h>
+#include <math.h>
+
+enum { SELF_IS_ESTIMATE = 1, TOTAL_IS_ESTIMATE = 2, CALLS_IS_ESTIMATE = 4, IS_ABSENT = 8 };
+enum { MEAN_IS_KNOWN = 1, MEAN_IS_ESTIMATE = 2 };
+
+struct cost_names {
+    const char *self, *total, *calls, *marks;
+};
+
+static const struct cost_names new_names = {"self", "total", "calls", "marks"};
+static const struct cost_names old_names = {"oldself", "oldtotal", "oldcalls", "oldmarks"};
+static const struct cost_names change_names = {"changeself", "changetotal", "changecalls",
+                                               "changemarks"};
+
+void columns_put(struct columns *table, const char *name, double value) {
+    if (!table->count)
+        VEC_PUSH(&table->names, name);
+    VEC_PUSH(&table->cells, value);
+}
+
+static void put_side(struct columns *table, const struct cost_names *names,
+                     const struct costs *costs) {
+    columns_put(table, names->self, (double)costs->self.value);
+    columns_put(table, names->total, (double)costs->inclusive.value);
+    columns_put(table, names->calls, (double)costs->calls.value);
+    columns_put(table, names->marks,
+                costs->self.estimated * SELF_IS_ESTIMATE +
+                    costs->inclusive.estimated * TOTAL_IS_ESTIMATE +
+                    costs->calls.estimated * CALLS_IS_ESTIMATE + !costs->is_there * IS_ABSENT);
+}
+
+void columns_put_new_costs(struct columns *table, const struct costs *costs) {
+    put_side(table, &new_names, costs);
+}
+
+void columns_put_costs(struct columns *table, const struct view *v, const struct costs *in) {
+    put_side(table, &new_names, &in[NEW]);
+    if (!subject_is_comparison(v->subject))
+        return;
+    struct costs change = costs_change(in);
+    put_side(table, &old_names, &in[OLD]);
+    put_side(table, &change_names, &change);
+}
+
+void columns_put_per_call(struct columns *table, enum side side, struct per_call mean) {
+    /* The page shows one decimal of a small mean, and none of a large one. */
+    bool is_small = fabs(mean.value) < 100;
+    columns_put(table, side == NEW ? "each" : "oldeach",
+                is_small ? mean.value : (double)mean.rounded);
+    columns_put(table, side == NEW ? "eachmarks" : "oldeachmarks",
+                mean.is_known * MEAN_IS_KNOWN + mean.estimated * MEAN_IS_ESTIMATE);
+}
+
+uint32_t columns_end_row(struct columns *table) {
+    assert(table->cells.count == (table->count + 1) * table->names.count);
+    return table->count++;
+}
+
+static double *cell(const struct columns *table, size_t row, size_t column) {
+    return &table->cells.items[row * table->names.count + column];
+}
+
+void columns_set(struct columns *table, uint32_t row, const char *name, double value) {
+    for (size_t column = 0; column < table->names.count; column++)
+        if (strcmp(table->names.items[column], name) == 0)
+            *cell(table, row, column) = value;
+}
+
+static void write_number(struct json *json, double value) {
+    if (fabs(value) < 0x1p62 && value == trunc(value))
+        json_int(json, NULL, (int64_t)value);
+    else
+        json_double(json, NULL, value);
+}
+
+/* The zeros that end a column are left out. */
+void columns_finish(struct columns *table, struct json *json, const char *key) {
+    json_begin_object(json, key);
+    json_int(json, "count", table->count);
+    json_begin_object(json, "columns");
+    for (size_t column = 0; column < table->names.count; column++) {
+        size_t count = table->count;
+        while (count && *cell(table, count - 1, column) == 0)
+            count--;
+        json_begin_array(json, table->names.items[column]);
+        for (size_t row = 0; row < count; row++)
+            write_number(json, *cell(table, row, column));
+        json_end_array(json);
+    }
+    json_end_object(json);
+    json_end_object(json);
+    VEC_FREE(&table->names);
+    VEC_FREE(&table->cells);
+}

@@ -57,6 +57,7 @@ enum {
     EVENTS_TIME = EVENTS_OF_GROUP(TIME),
     EVENTS_STATIC = EVENTS_OF_SOURCE(STATIC),
     EVENTS_SAMPLED = EVENTS_OF_SOURCE(SAMPLED),
+    /* NOLINTNEXTLINE(misc-redundant-expression): most rows add a 0 */
     EVENTS_CLOCKED = EVENTS_OF_SOURCE(CLOCK) | EVENTS_STATIC | EVENTS_OF_SOURCE(PROBE),
 };
 _Static_assert((EVENTS_CLOCKED & (EVENTS_CLOCKED + 1)) == 0, "the clocked events come first");

@@ -170,8 +170,11 @@ void address_space_inherit(struct code_files *files, struct sampled_process *chi
     }
 }
 
-static bool is_copy(const struct sampled_process *process, const struct code_mapping *mapping,
-                    uint64_t pc) {
+enum likeness { LIKENESS_SAME, LIKENESS_OTHER, LIKENESS_EMPTY };
+
+static enum likeness compare_with_original(const struct sampled_process *process,
+                                           const struct code_mapping *mapping, uint64_t pc) {
+    static const uint8_t zeros[COMPARED_BYTES];
     uint8_t bytes[COMPARED_BYTES];
     int fd = proc_open(proc_living_thread(process->pid), "mem");
     ssize_t size = fd < 0 ? -1 : pread(fd, bytes, MIN(sizeof bytes, mapping->end - pc), (off_t)pc);
@@ -180,20 +183,29 @@ static bool is_copy(const struct sampled_process *process, const struct code_map
     /* The process may have ended. A library can have made room for other code, but not the program.
      */
     if (size <= 0)
-        return mapping->original == process->executable;
-    return code_file_matches(mapping->original, pc - mapping->original_bias, bytes, (size_t)size);
+        return mapping->original == process->executable ? LIKENESS_SAME : LIKENESS_OTHER;
+    if (code_file_matches(mapping->original, pc - mapping->original_bias, bytes, (size_t)size))
+        return LIKENESS_SAME;
+    return memcmp(bytes, zeros, (size_t)size) == 0 ? LIKENESS_EMPTY : LIKENESS_OTHER;
 }
 
-const struct code_mapping *address_space_find_running(struct sampled_process *process,
-                                                      uint64_t pc) {
+struct code_mapping address_space_find_frame(struct sampled_process *process, uint64_t pc,
+                                             bool is_innermost) {
     struct code_mapping *mapping = mapping_at(process, pc);
     if (!mapping || !mapping->original ||
         !code_file_covers(mapping->original, pc - mapping->original_bias))
-        return mapping;
-    if (is_copy(process, mapping, pc)) {
-        mapping->file = mapping->original;
-        mapping->bias = mapping->original_bias;
-    }
-    mapping->original = NULL;
-    return mapping;
+        return mapping ? *mapping : (struct code_mapping){0};
+    struct code_mapping original = *mapping;
+    original.file = mapping->original;
+    original.bias = mapping->original_bias;
+    original.original = NULL;
+    /* While the code is being copied, callers wait in the part that is not there yet. */
+    enum likeness likeness = compare_with_original(process, mapping, pc);
+    if (likeness == LIKENESS_SAME)
+        *mapping = original;
+    else if (is_innermost)
+        mapping->original = NULL;
+    else if (likeness == LIKENESS_EMPTY)
+        return original;
+    return *mapping;
 }

@@ -14,5 +14,7 @@ void address_space_inherit(struct code_files *files, struct sampled_process *chi
 /* NULL if no code is mapped there. */
 const struct code_mapping *address_space_find(const struct sampled_process *process,
                                               uint64_t address);
-/* The same for an address that has run, so that the code there is in place. */
-const struct code_mapping *address_space_find_running(struct sampled_process *process, uint64_t pc);
+/* The same for the address of a frame, by which it is settled whether memory is a copy of a file's
+ * code. Its `file` is NULL if nothing is mapped there. */
+struct code_mapping address_space_find_frame(struct sampled_process *process, uint64_t pc,
+                                             bool is_innermost);

@@ -44,11 +44,12 @@ static bool is_planted(struct binary *b, uint64_t return_address) {
     return before && before->kind == RANGE_UNKNOWN && before->end == return_address;
 }
 
-static const struct code_mapping *find_mapping(struct samples *s, struct sampled_process *process,
-                                               uint64_t pc, bool may_ask) {
-    if (!address_space_find(process, pc) && may_ask && s->misses_mappings)
+static struct code_mapping find_mapping(struct samples *s, struct sampled_process *process,
+                                        const struct unwinder *u, bool may_ask) {
+    uint64_t pc = u->registers[host_cpu.pc] - u->is_after_call;
+    if (may_ask && s->misses_mappings && !address_space_find(process, pc))
         address_space_read(&s->tasks.files, process);
-    return address_space_find_running(process, pc);
+    return address_space_find_frame(process, pc, !u->is_after_call);
 }
 
 /* Pushes frames on s->stack, and returns whether it came to the start of the thread. */
@@ -56,12 +57,12 @@ static bool unwind(struct samples *s, struct sampled_process *process, struct un
                    bool *guessed) {
     while (s->stack.count < SAMPLES_MAX_FRAMES) {
         uint64_t return_address = u->registers[host_cpu.pc], pc = return_address - u->is_after_call;
-        const struct code_mapping *mapping = find_mapping(s, process, pc, !*guessed);
-        if (!mapping)
+        struct code_mapping mapping = find_mapping(s, process, u, !*guessed);
+        if (!mapping.file)
             return false;
-        uint64_t address = pc - mapping->bias;
-        VEC_PUSH(&s->stack, (struct stack_node){address, .file = (int32_t)mapping->file->index});
-        struct binary *b = mapping->file->binary;
+        uint64_t address = pc - mapping.bias;
+        VEC_PUSH(&s->stack, (struct stack_node){address, .file = (int32_t)mapping.file->index});
+        struct binary *b = mapping.file->binary;
         if (b && binary_info(b)->machine != host_cpu.elf_machine)
             return false;
         if (b)
@@ -78,7 +79,7 @@ static bool unwind(struct samples *s, struct sampled_process *process, struct un
         }
         /* No call precedes a signal's trampoline. */
         if (result == UNWIND_MOVED && !u->is_after_call)
-            s->stack.items[s->stack.count - 1].address = return_address - mapping->bias;
+            s->stack.items[s->stack.count - 1].address = return_address - mapping.bias;
         if (result != UNWIND_MOVED)
             return result == UNWIND_ROOT;
     }

@@ -107,6 +107,12 @@ def test_library_keeps_its_names_when_we_come_late(method, loader, scene, tmp_pa
     assert Report().json["facts"]["command"] == f"{loader} {scene}"
 
 
+def test_code_keeps_its_names_while_it_is_being_copied(record, loader):
+    arcprof(*record, loader, "copied_under_a_caller")
+    names = Report().functions
+    assert "alpha" in names and "through" in names and "[generated]" not in " ".join(names)
+
+
 def test_library_that_is_rewritten_and_loaded_again(record, loader):
     arcprof(*record, loader, "reloaded")
     assert costly() == {"alpha", "omega"}

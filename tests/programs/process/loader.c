@@ -105,6 +105,27 @@ static void copied_back(void) {
     move_code(0);
 }
 
+static code *moving;
+
+static void copy_slowly(void) {
+    static char copy[PAGE];
+    char *page = (char *)((uintptr_t)moving & -(uintptr_t)PAGE);
+    memcpy(copy, page, PAGE);
+    CHECK(mmap(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, ANONYMOUS | MAP_FIXED, -1, 0) ==
+          page);
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 5; clock() < end;)
+        for (volatile int i = 0; i < 100000; i++)
+            continue;
+    memcpy(page, copy, PAGE);
+}
+
+/* As in Node.js, a caller waits in the code while it is gone. */
+static void copied_under_a_caller(void) {
+    moving = load("./alpha.so");
+    ((void (*)(code *))dlsym(dlopen("./alpha.so", RTLD_NOW), "through"))(copy_slowly);
+    run(moving);
+}
+
 static void spin_in(char *address) {
     /* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
     static const char loop[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
@@ -162,11 +183,17 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         code *run;
-    } scenes[] = {SCENE(deleted),          SCENE(nameless),
-                  SCENE(replaced),         SCENE(reloaded),
-                  SCENE(main_thread_gone), SCENE(remapped),
-                  SCENE(copied_back),      SCENE(supplanted),
-                  SCENE(generated),        SCENE(generated_in_child),
+    } scenes[] = {SCENE(deleted),
+                  SCENE(nameless),
+                  SCENE(replaced),
+                  SCENE(reloaded),
+                  SCENE(main_thread_gone),
+                  SCENE(remapped),
+                  SCENE(copied_back),
+                  SCENE(copied_under_a_caller),
+                  SCENE(supplanted),
+                  SCENE(generated),
+                  SCENE(generated_in_child),
                   SCENE(generated_unnamed)};
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0)

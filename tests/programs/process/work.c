@@ -17,6 +17,11 @@ void entry(void) {
     __asm__ volatile("");
 }
 
+void through(void (*callback)(void)) {
+    callback();
+    __asm__ volatile("");
+}
+
 int main(void) {
     entry();
     return 0;

@@ -69,7 +69,8 @@ def write_wordcount(folder):
     body = "return (unsigned char)text[0] % BUCKETS;"
     better = "unsigned h = 0;\nwhile (*text)\nh = h * 31 + *text++;\nreturn h % BUCKETS;"
     ending = "    text[length] = '\\0';"
-    old = text.replace("hash(", "first_letter(").replace("enum {", "volatile unsigned idle; enum {")
+    old = text.replace("static unsigned hash", "NOT_INLINED unsigned hash")
+    old = old.replace("hash(", "first_letter(").replace("enum {", "volatile unsigned idle; enum {")
     old = old.replace(ending, "    idle = idle * 7 + length;\n" + ending)
     profiles = []
     for name, source in ("old", old), ("new", text.replace(body, better)):

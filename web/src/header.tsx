@@ -29,6 +29,7 @@ function Total() {
   const view = useView();
   const { event, slice } = view;
   const { now, old } = slice.total;
+  const [{ samples }] = slice.sides;
   return (
     <span id="total" title={event.formula && `${event.name} = ${event.formula}`}>
       <b>{fromTo(old && amount(old.total, event), amount(now.total, event))}</b> {event.plain}{" "}
@@ -36,9 +37,7 @@ function Total() {
         <b class={trend(slice.total, "total")}>{costText(view, slice.total, "total", false)}</b>
       )}
       {event.accuracy !== "exact" && (
-        <span class="badge">
-          {event.period ? plural(Math.round(now.total / event.period), "sample") : event.accuracy}
-        </span>
+        <span class="badge">{samples ? plural(samples, "sample") : event.accuracy}</span>
       )}
     </span>
   );

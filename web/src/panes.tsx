@@ -90,7 +90,7 @@ export function Panes() {
   return (
     <main
       class={slice.total.old && "compared"}
-      style={{ "--x": x ? `${x}%` : `clamp(34%, ${430 + extraColumns}px, 50%)`, "--y": `${y}%` }}
+      style={{ "--x": x ? `${x}%` : `clamp(36%, ${430 + extraColumns}px, 50%)`, "--y": `${y}%` }}
     >
       <FunctionTable />
       <Splitter axis="x" set={setX} />

@@ -10,6 +10,8 @@ import type { View } from "./view";
 import { hasInclusive, toggleMine, useView } from "./view";
 import { FunctionLink } from "./widgets";
 
+const LAST_STEPS = 6;
+
 /** "dearer calls: 250 → 350 each", or "more calls: 100 → 150". */
 export function causeText(view: View, row: FunctionRow): string {
   const cause = view.head.causes[row.cause] ?? "";
@@ -48,6 +50,28 @@ function LibraryPart({ why }: { why: Explanation }) {
   );
 }
 
+/** The way from `main`. Library functions on it are left out, and of a long one the middle. */
+function Way({ path }: { path: number[] }) {
+  const view = useView();
+  const isNamed = (func: number, step: number) =>
+    step === 0 ||
+    step === path.length - 1 ||
+    (step >= path.length - LAST_STEPS && (view.func(func).mine || !view.slice.charged));
+  const steps = path
+    .map((func, step) => (isNamed(func, step) ? func : NONE))
+    .filter((func, step, all) => func !== NONE || all[step - 1] !== NONE);
+  return (
+    <span class="way">
+      {steps.map((func, step) => (
+        <Fragment key={step}>
+          {step > 0 && " › "}
+          {func === NONE ? "…" : <FunctionLink id={func} />}
+        </Fragment>
+      ))}
+    </span>
+  );
+}
+
 function Cause({ row }: { row: FunctionRow }) {
   const view = useView();
   const why = view.slice.explanations?.find((it) => it.func === row.func);
@@ -64,16 +88,7 @@ function Cause({ row }: { row: FunctionRow }) {
       )}
       {why && why.library !== NONE && <LibraryPart why={why} />}
       {why?.mayBeAlignment && <span>data that moved can do this to a string routine</span>}
-      {why && why.path.length > 1 && (
-        <span class="way">
-          {why.path.map((func, step) => (
-            <Fragment key={func}>
-              {step > 0 && " › "}
-              <FunctionLink id={func} />
-            </Fragment>
-          ))}
-        </span>
-      )}
+      {why && why.path.length > 1 && <Way path={why.path} />}
     </p>
   );
 }

@@ -174,7 +174,7 @@ export const basics: Scenarios = {
   },
 
   async "a comparison"(page, open) {
-    await open("diff.html", "#counts=true");
+    await open("diff.html", "#counts=true&mine=false");
     await expectTexts(page.locator("#total b"), ["9,000 → 10,000", "+11.11%"]);
     await expectSelected(page, "parse");
     await expectTexts(page.locator(".functions .selected [data-measure]"), [

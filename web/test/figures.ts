@@ -83,7 +83,7 @@ export const figures: Scenarios = {
     await says("[kernel]", /kernel's/);
     await says("stripped", /-g/);
     await open("wordcount.html");
-    await says("first_letter", /old profile/);
+    await says("first_letter", /^went$/);
   },
 
   async "a thread without cost names nothing"(page, open) {

@@ -83,7 +83,7 @@ export const navigation: Scenarios = {
     await open("containers.html", "#event=Dr");
     await frame(page, "main").hover();
     const expected = await textsOf(page.getByRole("tooltip"));
-    await open("containers.html");
+    await open("containers.html", "#event=Ir");
     await page.mouse.move(0, 0);
     await frame(page, "main").hover();
     assert.notDeepEqual(await textsOf(page.getByRole("tooltip")), expected);
@@ -124,7 +124,7 @@ export const navigation: Scenarios = {
   },
 
   async "shortcuts work while the event list has the focus"(page, open) {
-    await open("containers.html");
+    await open("containers.html", "#event=Ir");
     await page.getByLabel("Event").focus();
     await page.keyboard.press("c");
     await page.locator(".functions.counts").waitFor();

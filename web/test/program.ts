@@ -79,7 +79,7 @@ export const program: Scenarios = {
     const arc = report.arcs.find(
       (it) => /char_traits.*compare/.test(it.caller) && /memcmp/.test(it.callee),
     );
-    await open("containers.html", "#code=true&counts=true");
+    await open("containers.html", "#code=true&counts=true&event=Ir");
     const call = page.locator(".code .call.selected", { hasText: "memcmp" }).first();
     await expectInSight(call);
     const cost = numberOf(await textOf(call.locator("[data-measure]")));

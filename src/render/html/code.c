@@ -82,6 +82,8 @@ static void put_costs(struct document *doc, struct cost_tables *tables, const st
                       const struct code_row *row, uint32_t instruction) {
     columns_put(&tables->instructions, "executed", row ? (double)row->executed : -1);
     columns_put(&tables->instructions, "taken", row ? (double)row->taken : -1);
+    columns_put(&tables->instructions, "takenPercent",
+                row && row->executed > 0 ? code_taken_percent(row) : 0);
     columns_put_new_costs(&tables->instructions,
                           row ? &(struct costs){true, row->self, .calls = {-1}} : &NO_COSTS);
     columns_end_row(&tables->instructions);
@@ -101,7 +103,7 @@ void code_write_costs(struct document *doc, struct view *v, size_t scope) {
     struct cost_tables tables = {0};
     for (size_t i = 0; i < doc->code.count; i++) {
         struct embedded_code embedded = doc->code.items[i];
-        struct code code = view_code(v, embedded.function, NULL);
+        struct code code = view_code(v, embedded.function, doc->options->code);
         size_t at = 0;
         for (uint32_t n = embedded.first; n < embedded.first + embedded.count; n++) {
             while (at < code.rows.count && code.rows.items[at].address < doc->addresses.items[n])

@@ -46,7 +46,6 @@ static void write_events(struct json *json, const struct subject *s) {
         json_string(json, "plain", info->plain);
         json_string(json, "unit", units[info->unit]);
         json_string(json, "formula", subject_text(s, NEW, event->formula));
-        json_int(json, "period", event->period);
         json_string(json, "accuracy", accuracy_names[event->self]);
         json_end_object(json);
     }

@@ -1,14 +1,12 @@
 /* The browser view: one HTML file that holds the viewer from web/ and the rows of src/views that it
- * shows. The file's size is bounded: past a budget the cheapest rows are left out, and it says so.
- */
+ * shows. Past a budget the cheapest rows are left out, and the page says so. */
 #pragma once
 
 #include "views/view.h"
 
 struct html_options {
     struct subject *subject;
-    struct query
-        query; /* the page offers it for every event and scope, with and without `my_code` */
+    struct query query; /* the page opens on its event, and offers the others and every scope */
     bool with_source;
     const struct machine_code *code; /* of NEW; used only with source */
 };

@@ -5,7 +5,7 @@
 #include "views/functions.h"
 #include "views/lines.h"
 
-enum { LINE_ROWS = 80000 };
+enum { LISTING_ROWS = 150000 }; /* lines and calls */
 
 #define NO_LISTING UINT32_MAX
 
@@ -19,7 +19,7 @@ struct pending {
 struct writer {
     struct slice *slice;
     struct columns listings, lines, calls;
-    VEC(struct listing) written;
+    VEC(struct listing) written; /* those with calls that unfold */
     VEC(struct pending) pending;
     struct heap costliest;        /* of `pending` */
     VEC(struct source_line) gone; /* the lines that only OLD has */
@@ -72,22 +72,25 @@ static void write_listing(struct writer *w, struct pending next) {
     columns_end_row(&w->listings);
     if (is_copy)
         columns_set(&w->calls, next.call_row, "listing", w->listings.count);
+    size_t before = w->pending.count;
     for (size_t i = 0; i < listing.lines.count; i++)
         put_line(w, &listing, &listing.lines.items[i]);
-    VEC_PUSH(&w->written, listing);
+    if (w->pending.count > before)
+        VEC_PUSH(&w->written, listing);
+    else
+        listing_free(&listing);
 }
 
 void listings_write(struct slice *slice) {
     struct writer w = {.slice = slice};
-    /* The table's order decides, so that in a comparison what changed comes before what is large.
-     */
+    /* In the table's order, so that in a comparison what changed comes before what is large. */
     int64_t rank = 0;
     for (size_t i = slice->kept.count; i--;) {
         uint32_t function = slice->kept.items[i];
         rank = MAX(rank, costs_rank(view_function(slice->v, function).in));
         add_pending(&w, rank, (struct pending){.outer = NO_LISTING, .item = function});
     }
-    while (w.costliest.count && w.lines.count < slice_budget(slice, LINE_ROWS))
+    while (w.costliest.count && w.lines.count + w.calls.count < slice_budget(slice, LISTING_ROWS))
         write_listing(&w, w.pending.items[heap_pop(&w.costliest).item]);
     slice->doc->contents.pruned |= w.costliest.count > 0;
 

@@ -27,6 +27,7 @@ static void write_totals(const struct slice *slice) {
         in[side].self = in[side].inclusive = total->cost;
         json_begin_object(slice->json, NULL);
         json_int(slice->json, "whole", total->whole);
+        json_count(slice->json, "samples", total->samples);
         json_bool(slice->json, "hasNegatives", total->has_negatives);
         json_bool(slice->json, "hasInclusive", total->has_inclusive);
         json_bool(slice->json, "hasStacks", total->has_stacks);
@@ -105,8 +106,8 @@ static void write_explanations(const struct slice *slice) {
     json_end_array(slice->json);
 }
 
-/* Takes the functions by turns from the top of the table by self cost and from the costliest of
- * all, which the graphs show even where nothing changed. Returns the others. */
+/* Takes by turns the top of the table by self cost, and the costliest of all, which the graphs show
+ * even where nothing changed. Returns the other functions. */
 static index_list choose_functions(struct slice *slice, bool *is_kept) {
     index_list by_self = view_functions(slice->v, SORT_SELF), others = {0};
     size_t budget = slice_budget(slice, FUNCTION_ROWS);
@@ -187,37 +188,47 @@ struct missing_arcs {
     uint32_t callers, callees;
 };
 
-/* Keeps the costliest arcs between kept functions. */
-static void write_arcs(const struct slice *slice, const bool *is_kept,
-                       struct missing_arcs *missing) {
-    size_t budget = slice_budget(slice, ARC_ROWS);
-    VEC(struct diff_arc) ends = {0};
+/* Returns the costliest arcs between kept functions, as a table of struct diff_arc. */
+static struct table choose_arcs(const struct slice *slice, const bool *is_kept,
+                                struct missing_arcs *missing) {
+    struct table all = table_make(sizeof(struct diff_arc), 0), chosen = all;
     struct heap costliest = {0};
     for (uint32_t function = 0; function < slice->doc->subject->functions.count; function++) {
-        arc_list arcs = view_callees(slice->v, function);
+        arc_list arcs = view_arcs_from(slice->v, function);
         for (size_t i = 0; i < arcs.count; i++) {
-            uint32_t callee = arcs.items[i].callee;
-            missing[function].callees++;
-            missing[callee].callers++;
-            if (!is_kept[function] || !is_kept[callee])
-                continue;
-            heap_push(&costliest, costs_rank(arcs.items[i].in), (uint32_t)ends.count);
-            VEC_PUSH(&ends, (struct diff_arc){function, callee});
+            struct diff_arc ends = {function, arcs.items[i].callee};
+            missing[ends.caller].callees++;
+            missing[ends.callee].callers++;
+            if (is_kept[ends.caller] && is_kept[ends.callee])
+                heap_push(&costliest, costs_rank(arcs.items[i].in), table_append(&all, &ends));
         }
         VEC_FREE(&arcs);
     }
-    struct columns table = {0};
-    while (costliest.count && table.count < budget) {
-        struct diff_arc next = ends.items[heap_pop(&costliest).item];
-        struct arc_row arc = view_arc(slice->v, next.caller, next.callee);
-        put_arc(slice, &table, &arc);
-        missing[next.caller].callees--;
-        missing[next.callee].callers--;
-    }
+    while (costliest.count && chosen.count < slice_budget(slice, ARC_ROWS))
+        table_append(&chosen, table_key(&all, heap_pop(&costliest).item));
     slice->doc->contents.pruned |= costliest.count > 0;
-    columns_finish(&table, slice->json, "arcs");
     VEC_FREE(&costliest);
-    VEC_FREE(&ends);
+    table_free(&all);
+    return chosen;
+}
+
+static void write_arcs(const struct slice *slice, const bool *is_kept,
+                       struct missing_arcs *missing) {
+    struct table chosen = choose_arcs(slice, is_kept, missing);
+    struct columns table = {0};
+    for (size_t i = 0; i < slice->kept.count; i++) {
+        arc_list arcs = view_callees(slice->v, slice->kept.items[i]);
+        for (const struct arc_row *arc = arcs.items; arc < arcs.items + arcs.count; arc++) {
+            if (!table_find(&chosen, &(struct diff_arc){arc->caller, arc->callee}, &(uint32_t){0}))
+                continue;
+            put_arc(slice, &table, arc);
+            missing[arc->caller].callees--;
+            missing[arc->callee].callers--;
+        }
+        VEC_FREE(&arcs);
+    }
+    columns_finish(&table, slice->json, "arcs");
+    table_free(&chosen);
 }
 
 static void write_graph(struct slice *slice) {
@@ -277,8 +288,8 @@ void slice_write(struct document *doc, struct view *v, size_t scope, double shar
     if (compares(&slice))
         write_explanations(&slice);
     write_graph(&slice);
+    write_tree(&slice, "up", view_bottom_up(v, limits)); /* first, as its work serves both */
     write_tree(&slice, "down", view_tree(v, limits));
-    write_tree(&slice, "up", view_bottom_up(v, limits));
     listings_write(&slice);
     chunk_end(&chunk, doc->out, "slice-%zu-%zu-%s", scope, v->query.event,
               v->query.my_code ? "mine" : "all");

@@ -28,7 +28,7 @@ export interface Holder {
 }
 
 /** `executed` and `taken` are a jump's, and negative if unknown. */
-export type InstructionRow = Row<"executed" | "taken">;
+export type InstructionRow = Row<"executed" | "taken" | "takenPercent">;
 export type CodeCallRow = Row<"instruction" | "callee">;
 
 export interface Code {
@@ -48,7 +48,7 @@ export async function loadCode(view: string): Promise<Code> {
   return {
     holders: (await holders).functions,
     costsOf: ({ first, instructions }) =>
-      rowsOf(costs.instructions, ["executed", "taken"], first, instructions.length),
+      rowsOf(costs.instructions, ["executed", "taken", "takenPercent"], first, instructions.length),
     callsOf: (instruction) => calls.get(instruction.index) ?? [],
   };
 }

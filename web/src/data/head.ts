@@ -17,8 +17,6 @@ export interface EventInfo {
   /** Of an event that is derived from others; else empty. */
   formula: string;
   accuracy: "exact" | "sampled" | "estimated";
-  /** What one sample adds; 0 if the event is not sampled. */
-  period: number;
 }
 
 /** A part of the profile: all of it, a process or rank, a thread or a dump. */

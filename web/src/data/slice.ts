@@ -35,6 +35,8 @@ export interface Listing {
 export interface Side {
   /** What 100% is. */
   whole: number;
+  /** How many make up the total, if that is known. */
+  samples: number | null;
   hasNegatives: boolean;
   hasInclusive: boolean;
   hasStacks: boolean;

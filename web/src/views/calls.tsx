@@ -48,7 +48,7 @@ function ArcTable({ end, label }: { end: End; label: string }) {
         <thead>
           <tr>
             <th class="name">{label}</th>
-            {placed && <th class="where">Called at</th>}
+            {placed && <th class="where">Line</th>}
             <th title="Cost of these calls, with everything below them">{compared && "Δ "}Cost</th>
             {counted && <th class="wide">Calls</th>}
             {counted && <th class={compared ? "wide" : ""}>Per call</th>}

@@ -47,6 +47,7 @@ function SourceListing({ listing }: { listing: Listing }) {
     [selection.file, selection.line, selection.line || listing],
   );
   const scale = Math.max(largest(listing.lines, "total"), largest(listing.lines, "self"));
+  const most = listing.lines.reduce((a, row) => Math.max(a, size(row)), 0);
   const file = listing.lines.find((row) => row.line && !row.gone)?.file;
   const missing = head.withSource
     ? "No text: the file was not found, or costs too little to be embedded"
@@ -80,7 +81,7 @@ function SourceListing({ listing }: { listing: Listing }) {
                 Each new line is compared with the old one that it most resembles.
               </Remark>
             )}
-            {drawn.current && <Lines {...{ listing, path, scale }} depth={0} />}
+            {drawn.current && <Lines {...{ listing, path, scale, most }} depth={0} />}
           </tbody>
         </table>
       )}

@@ -28,6 +28,8 @@ export interface Nesting {
   depth: number;
   /** The cost that is drawn hottest. */
   scale: number;
+  /** The size of the costliest line. */
+  most: number;
 }
 
 export function Remark({ depth, children }: { depth: number; children: ComponentChildren }) {
@@ -100,7 +102,7 @@ function Line(props: LineProps) {
   const view = useView();
   const { file, line, row, kind, nesting } = props;
   const { listing, depth, scale } = nesting;
-  const least = MINOR_CALL * (listing.hottest ? size(listing.hottest) : 0);
+  const least = MINOR_CALL * nesting.most;
   const calls = (row ? view.slice.callsOf(row) : [])
     .map((call) => ({ call, path: pathThrough(nesting.path, row as LineRow, call) }))
     .filter(({ call, path }) => depth || kind || size(call) >= least || isOpen(view, path));
@@ -172,9 +174,10 @@ function FileLines({ file, rows, gone, nesting }: Section & { nesting: Nesting }
   const source = sourceOf(file);
   const func = view.func(listing.func);
   const selected = !depth && view.selection.file === file ? view.selection.line : 0;
-  const least = rows.size > LONG_FUNCTION && listing.hottest ? size(listing.hottest) : 0;
+  const least = rows.size > LONG_FUNCTION ? nesting.most : 0;
   const major = [...rows.values()].filter(
-    (row) => size(row) >= MINOR_LINE * least || (row.old && row.shown.total),
+    (row) =>
+      size(row) >= MINOR_LINE * least || row === listing.hottest || (row.old && row.shown.total),
   );
   const start = func.file === file && source && rows.size ? func.line : 0;
   const costly = [...major.map((row) => row.line), ...gone.keys()];

@@ -33,8 +33,7 @@ function costOf(entry: Entry): number {
 function takenText({ instruction: [, , , isConditional], row }: InstructionEntry): string {
   if (row.taken < 0 || row.executed <= 0) return "";
   if (!isConditional) return `taken ${grouped(row.taken)}`;
-  const rate = row.taken < row.executed ? Math.min((100 * row.taken) / row.executed, 99.9) : 100;
-  return `taken ${grouped(row.taken)} (${fixed(rate, 1)}%)`;
+  return `taken ${grouped(row.taken)} (${fixed(row.takenPercent, 1)}%)`;
 }
 
 interface RowProps {

@@ -111,7 +111,7 @@ export const figures: Scenarios = {
   async "a caller's row has the line, and leads to it"(page, open) {
     await open("shop.html", "#detail=calls");
     await choose(page, "is_odd");
-    await page.locator(".callers").getByRole("button", { name: "shop.txt:11" }).click();
+    await page.locator(".callers").getByTitle("shop.txt:11").click();
     await expectSelected(page, "is_even");
     await page.locator('.source .line.selected[data-line="11"]').waitFor();
   },

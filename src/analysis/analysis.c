@@ -10,10 +10,8 @@ static struct site site_of_place(const struct analysis *a, const struct place *a
 static void collect_sites(struct analysis *a) {
     const struct table *self = &a->profile->self;
     struct site_finder f = site_finder_make(a, &a->sites);
-    for (size_t row = 0; row < self->count; row++) {
+    FOR_EACH_UNIT_ROW(row, a, ROWS_SELF) {
         const struct self_key *key = table_key(self, row);
-        if (!analysis_has_unit(a, key->unit))
-            continue;
         uint32_t site = site_finder_row(&f, site_of_place(a, &key->place, (func_id){0}));
         costs_add(table_values(&a->sites, site), table_values(self, row), a->event_count);
         costs_add(a->totals, table_values(self, row), a->event_count);
@@ -24,13 +22,11 @@ static void collect_sites(struct analysis *a) {
 static void collect_calls(struct analysis *a) {
     const struct table *arcs = &a->profile->arcs;
     struct site_finder f = site_finder_make(a, &a->calls);
-    for (size_t row = 0; row < arcs->count; row++) {
+    FOR_EACH_UNIT_ROW(row, a, ROWS_ARCS) {
         const struct arc_key *key = table_key(arcs, row);
         const int64_t *values = table_values(arcs, row);
         for (size_t event = 0; event < a->event_count; event++)
             a->state->with_arcs |= event_set_if(values[ARC_INCLUSIVE + event] != 0, event);
-        if (!analysis_has_unit(a, key->unit))
-            continue;
         uint32_t call = site_finder_row(&f, site_of_place(a, &key->site, key->callee));
         costs_add(table_values(&a->calls, call), values, a->calls.width);
     }
@@ -49,19 +45,20 @@ static void collect(struct analysis *a) {
 
 static void mark_used(struct analysis *a) {
     uint8_t *use = a->state->naming.use = arena_alloc(&a->arena, a->profile->funcs.count, 1);
-    const struct stacks *s = a->state->stacks;
+    const struct profile *p = a->profile;
     for (size_t row = 0; row < a->sites.count; row++)
         use[site_at(&a->sites, row)->func.index] = USED_AS_SYMBOL;
     for (size_t row = 0; row < a->calls.count; row++) {
         use[site_at(&a->calls, row)->func.index] = USED_AS_SYMBOL;
         use[site_at(&a->calls, row)->callee.index] = USED_AS_SYMBOL;
     }
-    for (uint32_t context = 1; s && context < s->shape->count; context++)
-        if (!stacks_is_unsettled(a, context))
-            use[s->shape->funcs[context].index] = USED_AS_SYMBOL;
-    for (size_t row = 0; s && row < s->shape->row_count; row++)
-        if (!stacks_is_unsettled(a, s->shape->rows[row].context))
-            use[s->shape->rows[row].func.index] = USED_AS_SYMBOL;
+    /* From the profile, since a part of the run may use stacks where the whole does not. */
+    for (uint32_t context = 1; context < p->contexts.count; context++)
+        use[profile_context(p, (context_id){context})->func.index] = USED_AS_SYMBOL;
+    for (size_t row = 0; row < p->stack_self.count; row++)
+        use[((const struct place *)table_key(&p->stack_self, row))->func.index] = USED_AS_SYMBOL;
+    for (uint32_t func = 0; func < p->funcs.count; func++)
+        use[func] = profile_func(p, (func_id){func})->flags & FUNC_UNSETTLED ? 0 : use[func];
     for (uint32_t func = 0; func < a->profile->funcs.count; func++)
         use[a->state->naming.plain[func].index] |= use[func];
 }
@@ -156,6 +153,8 @@ void analysis_build(struct analysis *a, const struct profile *p) {
     begin(a, p);
     files_match(a);
     nodes_find_plain_funcs(a);
+    unit_rows_index(a);
+    a->state->stacks_by_function = stacks_find_events_by_function(p);
     collect(a);
     mark_used(a);
     nodes_make(a);
@@ -183,6 +182,9 @@ void analysis_begin_like(struct analysis *a, const struct analysis *from) {
 void analysis_narrow(struct analysis *a, const struct analysis *whole, const bool *units) {
     analysis_begin_like(a, whole);
     a->units = units;
+    a->state->with_arcs = whole->state->with_arcs;
+    a->state->stacks_by_function = whole->state->stacks_by_function;
+    unit_rows_choose(a, whole);
     collect(a);
     analysis_measure(a);
 }
@@ -219,6 +221,8 @@ void analysis_free(struct analysis *a) {
     if (a->state) {
         inclusive_free(a);
         stacks_free(a);
+        for (size_t i = 0; i < UNIT_TABLE_COUNT; i++)
+            VEC_FREE(&a->state->runs[i]);
     }
     VEC_FREE(&a->nodes);
     VEC_FREE(&a->arcs);

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/pager.h"
+#include "model/addresses.h"
 #include "render/text/printer.h"
 
 struct reading_config {
@@ -17,6 +18,7 @@ struct reading_config {
     bool all, full_names, no_pager;
     bool my_code;               /* see struct query */
     const char *old_executable; /* of a comparison; NULL takes `executable` */
+    const struct address_limit *address_limit; /* set by one that needs few instructions */
     bool drops_addresses;       /* set by a command that shows nothing finer than a line */
 };
 

@@ -155,9 +155,11 @@ static bool view(const struct view_config *config, const string_list *inputs, co
         !output_check(output, err))
         return false;
     struct reading r;
+    struct reading_config reading = config->reading;
+    reading.address_limit = &(struct address_limit){config->no_source ? 0 : HTML_INSTRUCTION_COSTS, compares(config, inputs)};
     bool ok = compares(config, inputs)
-                  ? reading_open_pair(&r, &config->reading, inputs->items[0], inputs->items[1], err)
-                  : reading_open(&r, &config->reading, inputs, err);
+                  ? reading_open_pair(&r, &reading, inputs->items[0], inputs->items[1], err)
+                  : reading_open(&r, &reading, inputs, err);
     if (ok) {
         struct machine_code code = code_store_open(&r, false);
         struct html_options options = {&r.subject, r.query, !config->no_source, &code};

@@ -201,13 +201,18 @@ static void use_frames(struct namer *n, const struct site *site, uint32_t *seen)
 
 static void use_all_frames(struct namer *n, struct arena *scratch) {
     const struct analysis *a = n->a;
-    const struct stacks *stacks = a->state->stacks;
-    const struct table *tables[] = {&a->sites, &a->calls, stacks ? &stacks->shape->lines : NULL,
-                                    stacks ? &stacks->shape->calls : NULL};
+    const struct table *sites[] = {&a->sites, &a->calls};
+    const struct table *places[] = {&n->p->contexts, &n->p->stack_self}; /* keys start with one */
     uint32_t *seen = arena_alloc(scratch, n->p->inlines.count, sizeof *seen);
-    for (size_t i = 0; i < COUNT_OF(tables) && tables[i]; i++)
-        for (size_t row = 0; row < tables[i]->count; row++)
-            use_frames(n, site_at(tables[i], row), seen);
+    for (size_t i = 0; i < COUNT_OF(sites); i++)
+        for (size_t row = 0; row < sites[i]->count; row++)
+            use_frames(n, site_at(sites[i], row), seen);
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        for (size_t row = 0; row < places[i]->count; row++) {
+            const struct place *at = table_key(places[i], row);
+            if (at->frame.index)
+                use_frames(n, &(struct site){.func = at->func, .frame = at->frame}, seen);
+        }
 }
 
 void nodes_find_plain_funcs(struct analysis *a) {

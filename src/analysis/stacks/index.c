@@ -24,18 +24,20 @@ static bool is_unsettled(const struct profile *p, func_id func) {
 static uint32_t *measure_subtrees(const struct indexer *x) {
     const struct profile *p = x->p;
     uint32_t *sizes = xcalloc(p->contexts.count, sizeof *sizes);
-    for (size_t row = 0; row < p->stack_self.count; row++) {
+    FOR_EACH_UNIT_ROW(row, x->a, ROWS_STACK_SELF) {
         const struct self_key *key = table_key(&p->stack_self, row);
-        sizes[key->context.index] |= analysis_has_unit(x->a, key->unit);
+        sizes[key->context.index] = 1;
     }
-    for (size_t row = 0; row < p->stack_calls.count; row++) {
+    FOR_EACH_UNIT_ROW(row, x->a, ROWS_STACK_CALLS) {
         const struct stack_calls_key *key = table_key(&p->stack_calls, row);
-        sizes[key->context.index] |= analysis_has_unit(x->a, key->unit);
+        sizes[key->context.index] = 1;
     }
     sizes[0] = 1;
     for (uint32_t id = (uint32_t)p->contexts.count - 1; id > 0; id--) {
+        if (!sizes[id])
+            continue;
         uint32_t *above = &sizes[profile_context(p, (context_id){id})->parent.index];
-        *above += sizes[id] + (sizes[id] && !*above);
+        *above += sizes[id] + !*above;
     }
     return sizes;
 }
@@ -87,8 +89,7 @@ static void number_contexts(struct indexer *x, struct site_finder *calls) {
     count_unsettled(x);
 }
 
-/* A profile that joins a run with samples has both kinds of rows. */
-static event_set find_events_by_function(const struct profile *p) {
+event_set stacks_find_events_by_function(const struct profile *p) {
     event_set by_function = 0, by_line = 0;
     if (!(p->flags & PROFILE_STACKS_BY_FUNCTION))
         return 0;
@@ -114,9 +115,9 @@ static void index_rows(struct indexer *x, struct site_finder *lines) {
     struct arena *arena = &x->a->arena;
     size_t events = x->a->event_count;
     uint32_t *first = shape->first_row = arena_alloc(arena, shape->count + 2, sizeof *first);
-    for (size_t row = 0; row < table->count; row++) {
+    FOR_EACH_UNIT_ROW(row, x->a, ROWS_STACK_SELF) {
         const struct self_key *key = table_key(table, row);
-        if (x->numbers[key->context.index] && analysis_has_unit(x->a, key->unit))
+        if (x->numbers[key->context.index])
             first[x->numbers[key->context.index] + 2]++;
     }
     for (uint32_t context = 0; context < shape->count; context++)
@@ -124,10 +125,10 @@ static void index_rows(struct indexer *x, struct site_finder *lines) {
     shape->row_count = first[shape->count + 1];
     shape->rows = arena_alloc(arena, shape->row_count, sizeof *shape->rows);
     x->s->row_costs = arena_alloc(arena, shape->row_count * events, sizeof *x->s->row_costs);
-    for (size_t from = 0; from < table->count; from++) {
+    FOR_EACH_UNIT_ROW(from, x->a, ROWS_STACK_SELF) {
         const struct self_key *key = table_key(table, from);
         uint32_t context = x->numbers[key->context.index];
-        if (!context || !analysis_has_unit(x->a, key->unit))
+        if (!context)
             continue;
         const struct place *at = &key->place;
         struct site site = {at->func, at->frame, at->file, at->line, {0}};
@@ -143,10 +144,9 @@ static void index_rows(struct indexer *x, struct site_finder *lines) {
 static void count_calls(struct indexer *x) {
     const struct table *table = &x->p->stack_calls;
     x->s->calls = arena_alloc(&x->a->arena, x->shape->count, sizeof *x->s->calls);
-    for (size_t row = 0; row < table->count; row++) {
+    FOR_EACH_UNIT_ROW(row, x->a, ROWS_STACK_CALLS) {
         const struct stack_calls_key *key = table_key(table, row);
         int64_t *calls = &x->s->calls[x->numbers[key->context.index]];
-        if (analysis_has_unit(x->a, key->unit))
             *calls = saturated_sum(*calls, *table_values(table, row));
     }
 }
@@ -213,16 +213,29 @@ void stacks_compare(struct analysis *a, struct stacks *s) {
 
 /* Past its limit of contexts, an old run kept exact arcs, but its stacks lost their callers. Where
  * that befell more than a trifle of the cost, the arcs are nearer the truth. */
-static event_set find_ruined_events(const struct analysis *a, const struct stacks *s) {
+static event_set find_ruined_events(const struct analysis *a) {
+    const struct profile *p = a->profile;
     enum { MOST_LOST_ONE_IN = 1000 };
     uint32_t both = PROFILE_STACKS_PARTIAL | PROFILE_HAS_CALLS;
-    if ((a->profile->flags & both) != both)
+    if ((p->flags & both) != both)
         return 0;
     /* A thread starts in a function that others call, such as clone(), but no call enters it. */
+    bool *is_lost = xcalloc(p->contexts.count, sizeof *is_lost), has_lost = false;
+    FOR_EACH_UNIT_ROW(row, a, ROWS_STACK_CALLS) {
+        const struct stack_calls_key *key = table_key(&p->stack_calls, row);
+        if (key->context.index && !profile_context(p, key->context)->parent.index &&
+            *table_values(&p->stack_calls, row) > 0)
+            has_lost = is_lost[key->context.index] = true;
+    }
+    for (uint32_t id = 1; has_lost && id < p->contexts.count; id++)
+        is_lost[id] |= is_lost[profile_context(p, (context_id){id})->parent.index];
     int64_t lost[PROFILE_MAX_EVENTS] = {0};
-    for (size_t root = 1; root < s->shape->count; root = s->shape->ends[root])
-        if (s->calls[root] > 0)
-            costs_add(lost, s->totals + root * a->event_count, a->event_count);
+    FOR_EACH_UNIT_ROW(row, a, ROWS_STACK_SELF) {
+        const struct self_key *key = table_key(&p->stack_self, row);
+        if (is_lost[key->context.index])
+            costs_add(lost, table_values(&p->stack_self, row), a->event_count);
+    }
+    free(is_lost);
     event_set ruined = 0;
     for (size_t event = 0; event < a->event_count; event++)
         ruined |= event_set_if(lost[event] > a->totals[event] / MOST_LOST_ONE_IN, event);
@@ -231,13 +244,14 @@ static event_set find_ruined_events(const struct analysis *a, const struct stack
 
 void stacks_index(struct analysis *a) {
     const struct profile *p = a->profile;
-    if (!(p->flags & PROFILE_HAS_STACKS))
+    event_set ruined = find_ruined_events(a);
+    if (!(p->flags & PROFILE_HAS_STACKS) || (size_t)__builtin_popcountll(ruined) == a->event_count)
         return;
     struct stacks *s = a->state->stacks = arena_alloc(&a->arena, 1, sizeof *s);
     struct stack_shape *shape = s->shape = arena_alloc(&a->arena, 1, sizeof *shape);
     s->owns_shape = true;
     shape->lines = shape->calls = table_make(sizeof(struct site), 0);
-    shape->by_function = find_events_by_function(p);
+    shape->by_function = a->state->stacks_by_function;
     struct indexer x = {a, p,     a->state->naming.plain,
                         s, shape, xcalloc(p->contexts.count, sizeof *x.numbers)};
 
@@ -259,7 +273,7 @@ void stacks_index(struct analysis *a) {
     /* In a joined profile, only some events came with stacks. */
     for (size_t event = 0; event < a->event_count; event++)
         a->with_stacks |= event_set_if(s->totals[event] == a->totals[event], event);
-    a->with_stacks &= ~find_ruined_events(a, s);
+    a->with_stacks &= ~ruined;
 }
 
 void stacks_free(struct analysis *a) {

@@ -63,6 +63,8 @@ struct stacks {
     struct cover *cover; /* the scratch space of stacks/cover.c */
 };
 
+/* A profile that joins a run with samples has both kinds of rows. */
+event_set stacks_find_events_by_function(const struct profile *p);
 /* Sets `with_stacks`, and the state's `stacks` if there are any. The totals are known. */
 void stacks_index(struct analysis *a);
 /* Works out the contexts' totals from `row_costs`. */

@@ -18,7 +18,7 @@ static void write_instruction(struct document *doc, struct json *json, const str
                               const struct code_row *row) {
     json_begin_array(json, NULL);
     write_address(json, row->address);
-    json_string(json, NULL, row->text);
+    json_string(json, NULL, row->address ? row->text : "(instructions too cheap to be kept)");
     write_address(json, row->target);
     json_int(json, NULL, row->is_conditional);
     json_int(json, NULL, row->after_gap);
@@ -65,7 +65,8 @@ void code_write(struct document *doc, struct view *v, size_t budget) {
     json_begin_array(&chunk.json, "functions");
     while (costliest.count && doc->addresses.count < budget) {
         struct code code = view_code(v, heap_pop(&costliest).item, doc->options->code);
-        if (code.rows.count)
+        /* At address 0 are the instructions that were summed as the profile was read. */
+        if (code.rows.count && code.rows.items[code.hottest].address)
             write_function(doc, &chunk.json, &code);
         code_free(&code);
     }

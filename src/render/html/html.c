@@ -13,7 +13,6 @@ enum {
     FEWEST_SCOPES = 8,
     MOST_SCOPES = 64,
     MOST_INSTRUCTIONS = 40000,
-    MOST_INSTRUCTION_COSTS = 400000,
 };
 
 /* The view that the page opens on has a whole budget of rows. The other events of the whole run
@@ -66,7 +65,7 @@ static void write_data(struct document *doc) {
     struct view *v = view_open(s, &query);
     size_t views = doc->scopes.count * s->events.count;
     if (doc->options->with_source && view_has_code(v))
-        code_write(doc, v, MIN(MOST_INSTRUCTIONS, MOST_INSTRUCTION_COSTS / views));
+        code_write(doc, v, MIN(MOST_INSTRUCTIONS, HTML_INSTRUCTION_COSTS / views));
     for (size_t scope = 0; scope < doc->scopes.count; scope++)
         write_scope(doc, scope);
     texts_write(doc);

@@ -4,6 +4,9 @@
 
 #include "views/view.h"
 
+/* The most costs of instructions that a page holds, for all its events and scopes. */
+enum { HTML_INSTRUCTION_COSTS = 400000 };
+
 struct html_options {
     struct subject *subject;
     struct query query; /* the page opens on its event, and offers the others and every scope */

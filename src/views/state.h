@@ -57,6 +57,8 @@ struct subject_state {
 struct view_side {
     struct my_code mine;
     struct call_tree tree;  /* whole */
+    struct call_tree top;   /* without stacks: as much as a tree of `top_rows` rows needs */
+    size_t top_rows;
     struct table callbacks; /* see views/arcs.c */
     struct buckets callbacks_by_caller, callbacks_by_callee;
     bool *is_doubtful_callee; /* or NULL */

@@ -315,6 +315,24 @@ static struct tree build(struct builder *b) {
     return b->tree;
 }
 
+/* A tree from arcs has no end, and is grown along its costliest paths. Few rows need few of them. */
+static const struct call_tree *tree_for_rows(struct view *v, enum side side, size_t rows) {
+    enum { WORK_FOR_A_ROW = 10, LEAST_WORK = 30000 };
+    struct view_side *s = &v->state->sides[side];
+    if (!rows || v->totals[side].has_stacks)
+        return view_whole_tree(v, side);
+    if (s->top_rows != rows) {
+        call_tree_free(&s->top);
+        call_tree_build(&s->top, view_analysis(v, side),
+                        (struct tree_options){
+                            v->event->index[side],
+                            view_charges_libraries(v) ? v->subject->state->owners[side] : NULL,
+                            .work = MAX(WORK_FOR_A_ROW * (int64_t)rows, LEAST_WORK)});
+        s->top_rows = rows;
+    }
+    return &s->top;
+}
+
 /* A tree with its small functions cut saves time only where it would be large. In a comparison a
  * function may be small on one side alone. */
 static const struct call_tree *tree_down_to(struct view *v, double percent, struct call_tree *own) {
@@ -339,8 +357,8 @@ struct tree view_tree(struct view *v, struct tree_limits limits) {
     struct call_tree own = {0};
     double percent = MAX(limits.percent,
                          limits.rows ? SMALLEST_OF_EQUAL_ROWS / (double)MAX(limits.rows, 1000) : 0);
-    b.trees[NEW] = tree_down_to(v, percent, &own);
-    b.trees[OLD] = subject_is_comparison(v->subject) ? view_whole_tree(v, OLD) : NULL;
+    b.trees[NEW] = limits.rows && !v->totals[NEW].has_stacks ? tree_for_rows(v, NEW, limits.rows) : tree_down_to(v, percent, &own);
+    b.trees[OLD] = subject_is_comparison(v->subject) ? tree_for_rows(v, OLD, limits.rows) : NULL;
     b.limits.percent = b.trees[NEW] == &own ? percent : limits.percent;
     struct tree tree = build(&b);
     call_tree_free(&own);
@@ -350,7 +368,7 @@ struct tree view_tree(struct view *v, struct tree_limits limits) {
 struct tree view_bottom_up(struct view *v, struct tree_limits limits) {
     struct builder b = {.v = v, .limits = limits, .is_bottom_up = true};
     FOR_EACH_SIDE(side, v->subject)
-    b.trees[side] = view_whole_tree(v, side);
+    b.trees[side] = tree_for_rows(v, side, limits.rows);
     return build(&b);
 }
 

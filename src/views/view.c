@@ -44,6 +44,7 @@ void view_close(struct view *v) {
     for (struct view_side *side = state->sides; side < state->sides + SIDES; side++) {
         my_code_free(&side->mine);
         call_tree_free(&side->tree);
+        call_tree_free(&side->top);
         table_free(&side->callbacks);
     }
     diff_free(&state->diff);

@@ -306,6 +306,7 @@ void grow_from_arcs(struct grower *g) {
     struct estimator e = {.g = g,
                           .budget = (g->options.by_line ? BUDGET_FOR_EXPORT : LEAST_BUDGET) +
                                     2 * (int64_t)(a->calls.count + a->host_count)};
+    e.budget = g->options.work ? MIN(e.budget, g->options.work) : e.budget;
     e.edges = arena_alloc(&e.scratch, a->calls.count, sizeof *e.edges);
     e.calls = buckets_of_table(&e.scratch, &a->calls, offsetof(struct site, func), funcs);
     e.own = arena_alloc(&e.scratch, funcs, sizeof *e.own);

@@ -45,6 +45,7 @@ struct tree_options {
      * the user's code above it is the root's self cost. */
     const struct owner *owner;
     int64_t least; /* saves time: a function whose total is below this may be cut */
+    int64_t work;  /* so does this, without stacks: the most calls to follow; 0 for the usual */
     /* For whole stacks in other formats: calls from different lines stay apart, recursion is kept
      * as recorded, and all self cost is in NODE_LINE leaves. Without stacks nothing is cut, and
      * each line ends just its own cost's worth of paths, at the price of the nodes' totals. */

@@ -71,7 +71,8 @@ static int run(const struct reading_config *reading, const string_list *files) {
 }
 
 static int diff_main(int argc, char **argv) {
-    struct diff_config config = {.reading.address_limit = &(struct address_limit){.keeps_inlining = true}};
+    struct diff_config config = {.reading.address_limit =
+                                     &(struct address_limit){.keeps_inlining = true}};
     int status = reading_main(&diff_command, argc, argv, &config.reading, run);
     VEC_FREE(&config.limits.list);
     arena_free(&config.limits.names);

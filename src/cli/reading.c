@@ -39,8 +39,8 @@ static bool load_files(struct reading *r, enum side side, const string_list *fil
                                                      ? config->old_executable
                                                      : config->executable,
                                    .drops_addresses = config->drops_addresses,
-/* Several files would each keep other functions. */
-.address_limit = count == 1 ? config->address_limit : NULL};
+                                   /* Several files would each keep other functions. */
+                                   .address_limit = count == 1 ? config->address_limit : NULL};
     struct joiner joiner = {0};
     struct profile joined;
     bool ok = true;

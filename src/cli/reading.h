@@ -16,10 +16,10 @@ struct reading_config {
     uint64_t top;     /* 0 if not given */
     uint64_t width;
     bool all, full_names, no_pager;
-    bool my_code;               /* see struct query */
-    const char *old_executable; /* of a comparison; NULL takes `executable` */
+    bool my_code;                              /* see struct query */
+    const char *old_executable;                /* of a comparison; NULL takes `executable` */
     const struct address_limit *address_limit; /* set by one that needs few instructions */
-    bool drops_addresses;       /* set by a command that shows nothing finer than a line */
+    bool drops_addresses; /* set by a command that shows nothing finer than a line */
 };
 
 option_parser parse_prefix_map;

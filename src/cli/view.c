@@ -156,7 +156,8 @@ static bool view(const struct view_config *config, const string_list *inputs, co
         return false;
     struct reading r;
     struct reading_config reading = config->reading;
-    reading.address_limit = &(struct address_limit){config->no_source ? 0 : HTML_INSTRUCTION_COSTS, compares(config, inputs)};
+    reading.address_limit = &(struct address_limit){config->no_source ? 0 : HTML_INSTRUCTION_COSTS,
+                                                    compares(config, inputs)};
     bool ok = compares(config, inputs)
                   ? reading_open_pair(&r, &reading, inputs->items[0], inputs->items[1], err)
                   : reading_open(&r, &reading, inputs, err);

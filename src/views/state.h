@@ -56,8 +56,8 @@ struct subject_state {
 /* Made on first need. */
 struct view_side {
     struct my_code mine;
-    struct call_tree tree;  /* whole */
-    struct call_tree top;   /* without stacks: as much as a tree of `top_rows` rows needs */
+    struct call_tree tree; /* whole */
+    struct call_tree top;  /* without stacks: as much as a tree of `top_rows` rows needs */
     size_t top_rows;
     struct table callbacks; /* see views/arcs.c */
     struct buckets callbacks_by_caller, callbacks_by_callee;

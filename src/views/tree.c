@@ -315,9 +315,10 @@ static struct tree build(struct builder *b) {
     return b->tree;
 }
 
-/* A tree from arcs has no end, and is grown along its costliest paths. Few rows need few of them. */
+/* A tree from arcs has no end, and is grown along its costliest paths. Few rows need few of them.
+ */
 static const struct call_tree *tree_for_rows(struct view *v, enum side side, size_t rows) {
-    enum { WORK_FOR_A_ROW = 10, LEAST_WORK = 30000 };
+    enum { WORK_FOR_A_ROW = 8, LEAST_WORK = 30000 };
     struct view_side *s = &v->state->sides[side];
     if (!rows || v->totals[side].has_stacks)
         return view_whole_tree(v, side);
@@ -357,7 +358,8 @@ struct tree view_tree(struct view *v, struct tree_limits limits) {
     struct call_tree own = {0};
     double percent = MAX(limits.percent,
                          limits.rows ? SMALLEST_OF_EQUAL_ROWS / (double)MAX(limits.rows, 1000) : 0);
-    b.trees[NEW] = limits.rows && !v->totals[NEW].has_stacks ? tree_for_rows(v, NEW, limits.rows) : tree_down_to(v, percent, &own);
+    b.trees[NEW] = limits.rows && !v->totals[NEW].has_stacks ? tree_for_rows(v, NEW, limits.rows)
+                                                             : tree_down_to(v, percent, &own);
     b.trees[OLD] = subject_is_comparison(v->subject) ? tree_for_rows(v, OLD, limits.rows) : NULL;
     b.limits.percent = b.trees[NEW] == &own ? percent : limits.percent;
     struct tree tree = build(&b);

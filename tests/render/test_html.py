@@ -96,14 +96,23 @@ def test_what_is_pruned_is_summed():
     assert "(smaller)" in done.stderr
     assert check_sums(data) == sum(range(1, 12001))
     whole = data["slice-0-0-all"]
-    assert [row["func"] for row in rows(whole["rest"])] == [SMALLER]
     names = {name for stack in stacks for name in stack.split()[0].split(";")}
-    assert whole["functions"]["count"] + whole["leftOut"] == len(names)
+    assert whole["functions"]["count"] + whole["leftOut"] == len(names) > 40000
     tree = frames(whole["down"])
     assert SMALLER in [frame["func"] for frame in tree]
     for frame in tree:
         below = sum(child["total"] for child in frame["children"])
         assert frame["func"] == SMALLER or frame["self"] + below == frame["total"]
+
+
+@pytest.mark.sanitized
+def test_the_functions_that_a_thread_has_no_room_for_are_summed():
+    many = "".join(f"fn=g{n}\n1 {n}\n" for n in range(1, 2001))
+    parts = (f"part: 1\nthread: {n}\nevents: Ir\nfn=f\n1 1\n" for n in range(1, 61))
+    last = view("-", input="".join(parts) + many)["slice-60-0-all"]
+    assert last["leftOut"] == 1001
+    rest = [(row["func"], row["self"]) for row in rows(last["rest"])]
+    assert rest == [(SMALLER, 1 + sum(range(1001)))]
 
 
 @pytest.mark.sanitized

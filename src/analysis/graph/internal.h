@@ -45,11 +45,11 @@ struct analysis_state {
     struct recursion recursion;
     run_list runs[UNIT_TABLE_COUNT]; /* empty under a filter */
 
-    event_set with_arcs;      /* the arcs have inclusive costs */
-    event_set with_depths;    /* and recursion levels tell the outermost call from the others */
-    event_set with_shares;    /* the source shared out inclusive costs among callers */
+    event_set with_arcs;          /* the arcs have inclusive costs */
+    event_set with_depths;        /* and recursion levels tell the outermost call from the others */
+    event_set with_shares;        /* the source shared out inclusive costs among callers */
     event_set stacks_by_function; /* the stacks tell only a row's func, and not its line */
-    event_set estimated_self; /* the source says so */
+    event_set estimated_self;     /* the source says so */
 
     struct stacks *stacks;     /* NULL if no event has them */
     struct members *members;   /* see graph/members.h */

@@ -147,7 +147,7 @@ static void count_calls(struct indexer *x) {
     FOR_EACH_UNIT_ROW(row, x->a, ROWS_STACK_CALLS) {
         const struct stack_calls_key *key = table_key(table, row);
         int64_t *calls = &x->s->calls[x->numbers[key->context.index]];
-            *calls = saturated_sum(*calls, *table_values(table, row));
+        *calls = saturated_sum(*calls, *table_values(table, row));
     }
 }
 

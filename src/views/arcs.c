@@ -65,11 +65,15 @@ static bool *find_doubtful_callees(struct view *v, enum side side) {
     const struct analysis *a = view_graph(v, side);
     const struct call_tree *tree = view_whole_tree(v, side);
     bool *is_doubtful = arena_alloc(&v->state->arena, a->nodes.count, sizeof *is_doubtful);
-    for (const struct node_arc *arc = a->arcs.items; arc < a->arcs.items + a->arcs.count; arc++)
+    for (const struct node_arc *arc = a->arcs.items; arc < a->arcs.items + a->arcs.count; arc++) {
+        const struct node *callee = &a->nodes.items[arc->callee];
+        bool may_be_guessed = tree->estimated && (callee->recursive || callee->inlined);
+        bool may_lack = tree->from_stacks ? may_be_guessed || tree->has_misplaced ||
+                                                (tree->lacks && tree->lacks[arc->callee])
+                                          : tree->estimated;
         is_doubtful[arc->callee] |=
-            !v->subject->state->owners[side]->is_mine[arc->caller] &&
-            (tree->from_stacks ? tree->has_misplaced || (tree->lacks && tree->lacks[arc->callee])
-                               : tree->estimated);
+            may_lack && !v->subject->state->owners[side]->is_mine[arc->caller];
+    }
     return is_doubtful;
 }
 

@@ -146,6 +146,9 @@ static void match_table(struct builder *b, struct candidate *c, enum side side,
     int64_t found = costs->inclusive.value;
     bool scales = found && found != table.value &&
                   (!b->trees[side]->from_stacks || llabs(found) > llabs(table.value));
+    /* A guess may have given an inlined function nothing on a path, which then has no trail. */
+    bool may_lack_paths =
+        costs->inclusive.estimated && b->v->subject->functions.items[c->row.function].inlined;
     struct splitter splitter = {.amount = table.value, .whole = found};
     costs->self = (struct figure){0};
     for (struct trail *trail = c->trails.items; trail < c->trails.items + c->trails.count;
@@ -153,7 +156,7 @@ static void match_table(struct builder *b, struct candidate *c, enum side side,
         if (trail->side != side)
             continue;
         trail->cost = scales ? splitter_take(&splitter, trail->cost) : trail->cost;
-        trail->estimated |= found != table.value;
+        trail->estimated |= found != table.value || may_lack_paths;
         if (!node_of(b, *trail)->parent)
             costs->self = figure_sum(costs->self, (struct figure){trail->cost, trail->estimated});
     }
@@ -170,7 +173,7 @@ static void start_bottom_up(struct builder *b) {
         const struct call_tree *tree = b->trees[side];
         for (uint32_t at = 1; at < tree->nodes.count; at++) {
             const struct tree_node *t = &tree->nodes.items[at];
-            if (t->self && t->node != NODE_UNSETTLED)
+            if ((t->self || t->self_estimated) && t->node != NODE_UNSETTLED)
                 follow_up(b, 0, (struct trail){t->self, at, (uint8_t)side, t->self_estimated},
                           true);
         }

@@ -23,6 +23,7 @@ struct call_filter {
     const struct analysis *a;
     const struct stacks *from, *kept;
     const struct table *calls; /* the shape's */
+    bool *ran_unsettled;       /* by func: some of its calls from other functions got no context */
 
     /* Of the column at hand. */
     size_t column;
@@ -65,14 +66,12 @@ static double part_of_unplaced(const struct call_filter *c, const struct filter_
                                                  : filter_part_of_call(c->f, parts, call));
     bool in_cycle =
         components[host_of(c->a, call->func)] == components[host_of(c->a, call->callee)];
-    bool may_be_either = in_cycle && callee.before && c->from->shape->unsettled_before;
+    bool may_be_either =
+        in_cycle && callee.before && c->from->shape->unsettled_before &&
+        (call->func.index != call->callee.index || c->ran_unsettled[call->callee.index]);
     double part = callee.before && stacks_is_folded(c->a, call) ? by_contexts : by_arcs;
     *is_guess = is_fraction(part) || (in_cycle && part > 0 && callee.is_guessed);
-    /* Only a callee that also ran without a context can have been called from there. */
-    size_t events = c->a->event_count, spot = call->callee.index * events;
-    bool is_all_placed = event_set_has(c->from->shape->by_function, 0) &&
-                         c->from->placed_self[spot] == c->from->recorded_self[spot];
-    *is_guess |= may_be_either && by_arcs != by_contexts && !(is_all_placed && part == by_contexts);
+    *is_guess |= may_be_either && by_arcs != by_contexts;
     return part;
 }
 
@@ -115,8 +114,7 @@ static void filter_column(struct call_filter *c, const struct filter_parts *part
         }
         if (c->column != ARC_CALLS) {
             event_set event = event_set_if(true, c->column - ARC_INCLUSIVE);
-            is_guess |= splitter->amount != placed.after && c->from->unplaced_guesses &&
-                        c->from->unplaced_guesses[row] & event;
+            is_guess |= c->from->unplaced_guesses && c->from->unplaced_guesses[row] & event;
             c->kept->unplaced_guesses[row] |= is_guess ? event : 0;
         }
         c->guesses[row] = is_guess || placed.is_guessed ? CALLS_GUESSED : c->guesses[row];
@@ -149,6 +147,14 @@ static void deal_column(struct call_filter *c) {
 
 void filter_calls(struct filterer *f, const struct stacks *kept, const struct filter_parts *parts) {
     struct call_filter c = {f, f->from, f->from->state->stacks, kept, .calls = &kept->shape->calls};
+    c.ran_unsettled = arena_alloc(&f->scratch, c.a->profile->funcs.count, sizeof(bool));
+    for (size_t i = 0; i < c.calls->count * c.a->event_count; i++) {
+        size_t row = i / c.a->event_count;
+        const struct site *call = site_at(c.calls, row);
+        bool is_unplaced = c.from->unplaced_calls[i] ||
+                           (c.from->unplaced_guesses && c.from->unplaced_guesses[row]);
+        c.ran_unsettled[call->callee.index] |= is_unplaced && !stacks_is_folded(c.a, call);
+    }
     for (; c.column < f->from->calls.width; c.column++) {
         survey(&c);
         filter_column(&c, &parts[c.column == ARC_CALLS ? 0 : c.column - ARC_INCLUSIVE]);

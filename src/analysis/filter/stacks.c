@@ -161,7 +161,8 @@ static void split_spot(struct stack_filter *x, size_t index) {
         unplaced && (spot->in_match != all) && (is_fraction(part) || (is_mixed && part < 1));
     spot->is_sum_guessed = (is_mixed && outside && (under || spot->has_guessed_site)) ||
                            (unplaced && spot->in_match != all && is_fraction(part)) ||
-                           (spot->has_guessed_row && under && outside);
+                           (spot->has_guessed_row && under && outside) ||
+                           (unplaced && spot->has_guessed_site);
     x->unplaced_matching = saturated_sum(x->unplaced_matching, saturated_sum(under, matching) -
                                                                    spot->under - spot->rows.amount);
     x->is_unplaced_guessed |= is_unplaced_guessed;
@@ -301,6 +302,17 @@ static void fit_guesses(struct stack_filter *x) {
         int64_t less = MAX(MIN(x->unplaced_matching, sites->amount), sites->amount - sites->whole);
         sites->amount -= less;
         x->unplaced_matching -= less;
+    }
+    for (size_t row = 0; row < x->shape->row_count && x->unplaced_matching; row++) {
+        if (!stacks_is_unsettled(x->a, x->shape->rows[row].context))
+            continue;
+        int64_t cost = x->from->row_costs[at(x, row)], *kept = &x->to->row_costs[at(x, row)];
+        int64_t matching = keep(x, cost, *kept),
+                more = MAX(MIN(x->unplaced_matching, cost - matching), -matching);
+        *kept = keep(x, cost, matching + more);
+        x->unplaced_matching -= more;
+        if (more)
+            note_guess(x, row, everywhere);
     }
 }
 

@@ -242,9 +242,14 @@ void inclusive_measure(const struct analysis *a, struct member_span group, struc
         s.guessed |= narrow(a, bounds, open, &stacked);
     }
     tally->estimated = s.guessed | settle(a, bounds, tally->inclusive);
-    for (size_t event = 0; event < events; event++)
+    for (size_t event = 0; event < events; event++) {
+        /* How far the group lies within itself was learnt from other code, where a filter guessed.
+         */
+        tally->estimated |= a->state->guesses.units &
+                            event_set_if(tally->raw[event] != tally->inclusive[event], event);
         if (!event_set_has(a->state->with_arcs, event))
             tally->raw[event] = tally->inclusive[event];
+    }
 }
 
 int64_t analysis_joint_inclusive(const struct analysis *a, const uint32_t *nodes, size_t count,

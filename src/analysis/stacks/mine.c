@@ -123,7 +123,7 @@ static void doubt_guessed_sites(struct charger *c, const struct charge *charges)
             continue;
         if (charges[row].line != NO_LINE)
             pay(c, charges[row], 0, is_sum_guessed ? DOUBTS_NODE : DOUBTS_LINE);
-        else if (payer_counts[host] > 1 || (is_sum_guessed && !c->stacks))
+        else if (is_sum_guessed)
             c->spots[spot_of_site(c, row)].doubt = DOUBTS_NODE;
     }
 }
@@ -263,12 +263,13 @@ static void add_unplaced_calls(struct charger *c, struct remainder *r) {
         int64_t weight = c->stacks ? c->stacks->unplaced_calls[row * a->event_count + c->event]
                                    : table_values(calls, row)[ARC_INCLUSIVE + c->event];
         const struct site *call = site_at(calls, row);
-        r->has_guessed_weights |=
+        bool is_guess =
             event_set_has(c->stacks ? (a->is_filtered ? c->stacks->unplaced_guesses[row] : 0)
                                     : call_guesses(a, row),
                           c->event);
-        if (c->stacks && (!weight || stacks_is_folded(a, call)))
+        if (c->stacks && ((!weight && !is_guess) || stacks_is_folded(a, call)))
             continue;
+        r->has_guessed_weights |= is_guess;
         struct charge charge = charge_of_call(c, call);
         add_edge(r,
                  (struct flow_edge){.from = charge.line == NO_LINE ? call->func.index : FLOW_SINK,
@@ -302,7 +303,9 @@ static bool find_unpaid(struct charger *c, struct remainder *r, size_t spot_coun
         bool is_placed = c->stacks && spot_cost(c, c->stacks->placed_self, (uint32_t)i) ==
                                           spot_cost(c, c->stacks->recorded_self, (uint32_t)i);
         r->own[func] += spot->unowned - spot->paid_so_far;
-        r->own_estimated[func] |= spot->doubt && !is_placed;
+        r->own_estimated[func] |=
+            spot->doubt &&
+            (!is_placed || (c->a->is_filtered && c->stacks->shape->unsettled_before));
         r->own_estimated[func] |= c->stacks && c->is_called_back[func];
         has_any |= r->own[func] || r->own_estimated[func];
     }

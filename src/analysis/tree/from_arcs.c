@@ -219,7 +219,8 @@ static void solve_flow(struct estimator *e) {
             (struct flow_edge){.from = call->func.index,
                                .to = call->callee.index,
                                .weight = table_values(&a->calls, row)[ARC_INCLUSIVE + event]};
-        e->is_guessed[call->func.index] |= event_set_has(call_guesses(a, row), event);
+        if (event_set_has(call_guesses(a, row), event))
+            e->is_guessed[call->func.index] = e->is_guessed[call->callee.index] = true;
     }
     e->flow = flow_solve(e->own, e->is_guessed, a->profile->funcs.count, e->edges, a->calls.count,
                          &e->scratch);

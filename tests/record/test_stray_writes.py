@@ -4,11 +4,12 @@ and no wrong figure in it is called exact."""
 import json
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 from record_support import LINKS, PROGRAMS, build, needs_engine, wait_until
-from support import ROOT, arcprof, run
+from support import ARCPROF, ROOT, arcprof, run
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder"), pytest.mark.sanitized]
 
@@ -96,6 +97,21 @@ def test_lost_records_leave_no_child_waiting(scribble, value):
     outcome = Outcome(scribble, "ring", value, "fork_first")
     assert outcome.status == 0 and outcome.facts["exit"] == "0" and outcome.is_marked()
     assert "description of its code" in outcome.warnings
+
+
+@pytest.mark.parametrize("part", ["desk", "head", "tail", "reply", "ring", "process"])
+def test_thread_that_never_stops_writing_hangs_nobody(scribble, part):
+    outcome = Outcome(scribble, part, "0x41", "keep_on")
+    assert outcome.is_marked() or outcome.leaves == 4000
+    assert outcome.status == 0 and outcome.facts.get("exit", "0") == "0"
+
+
+def test_death_without_a_word_is_not_taken_for_sigkill(scribble):
+    with subprocess.Popen([ARCPROF, "run", "-q", scribble, "nothing", "0", "filter"]) as process:
+        wait_until(Path("profile.arc").exists)  # its status stays in sight until we take it
+        assert process.wait() == -signal.SIGSYS
+    facts = json.loads(arcprof("report", "--format", "json").stdout)["facts"]
+    assert facts["exit"] == f"signal {signal.SIGSYS.value}"
 
 
 def test_drop_in_says_so_too(scribble):

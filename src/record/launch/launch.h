@@ -1,6 +1,7 @@
 /* Starts a recorder, and turns this process into the program under the engine. */
 #pragma once
 
+#include "record/launch/detach.h"
 #include "record/session/recorder.h"
 
 enum launch_failure { LAUNCH_OUR_FAULT, LAUNCH_CANNOT_EXECUTE, LAUNCH_NOT_FOUND };
@@ -8,7 +9,7 @@ enum launch_failure { LAUNCH_OUR_FAULT, LAUNCH_CANNOT_EXECUTE, LAUNCH_NOT_FOUND 
 struct launch {
     char *program, *engine; /* paths */
     /* Descriptors that the recorder needs besides standard error. It closes all others. */
-    VEC(int) kept;
+    descriptor_list kept;
     enum launch_failure failure;
 };
 

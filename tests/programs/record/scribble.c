@@ -1,15 +1,21 @@
 /* scribble PART VALUE [ENDING]: writes over one part of the memory that its engine shares with the
  * recorder, between rounds of the same work. A VALUE of +N adds N to each word that is not 0, and
  * any other is a byte to fill with. PART:N is only the Nth such word; the exit status is 3 if there
- * is none. The ENDING is "alone", "pause" (so that the recorder sees the write) "kill", or "fork_first" (the write comes just after a fork). */
+ * is none. The ENDING is "alone", "pause" (so that the recorder sees the write) "kill", "filter" (a
+ * seccomp filter kills it), "keep_on" (another thread goes on writing), or "fork_first" (the write
+ * comes just after a fork). */
 #include "protocol/counters.h"
 #include "protocol/records.h"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,7 +34,8 @@ static void find_parts(void) {
     FILE *maps = fopen("/proc/self/maps", "r");
     for (char line[512], rights[8]; fgets(line, sizeof line, maps);) {
         unsigned long start, end, offset;
-        if (!strstr(line, "arcprof-session") || sscanf(line, "%lx-%lx %7s %lx", &start, &end, rights, &offset) != 4)
+        if (!strstr(line, "arcprof-session") ||
+            sscanf(line, "%lx-%lx %7s %lx", &start, &end, rights, &offset) != 4)
             continue;
         if (offset == SESSION_OFFSET)
             session = (void *)start;
@@ -95,15 +102,15 @@ static void spoil_part(const char *part) {
         FIELD(thread, lifetimes),
         FIELD(thread, is_collecting),
         FIELD(thread, entries_start),
-        FIELD(thread, entry_words), FIELD(thread, slow_calls),
+        FIELD(thread, entry_words),
+        FIELD(thread, slow_calls),
         FIELD(thread, epoch),
         FIELD(thread, profiler_ns),
         FIELD(thread, clock_offset),
         FIELD(thread, totals),
         {"thread", thread, sizeof *thread},
         {"counters", counters(), 8 * COUNTERS_SEEN},
-        {"entries", counters() + thread->entries_start,
-         8 * (size_t)thread->entry_words},
+        {"entries", counters() + thread->entries_start, 8 * (size_t)thread->entry_words},
         {"frames", frames, 4096},
     };
     size_t length = strcspn(part, ":");
@@ -156,6 +163,23 @@ FUNCTION void fork_and_spoil(const char *part) {
     wait(NULL);
 }
 
+FUNCTION void *keep_spoiling(void *part) {
+    for (;;)
+        spoil_part(part);
+    return NULL;
+}
+
+/* The kernel gives the engine no chance to say how the process ended. */
+FUNCTION void die_by_filter(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_getpgid, 0, 1),
+        BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+    prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+          &(struct sock_fprog){sizeof rules / sizeof *rules, rules});
+    getpgid(0);
+}
+
 int main(int argc, char **argv) {
     find_parts();
     if (argc < 3 || !desk || !process || !thread || !frames || writable_others)
@@ -166,11 +190,16 @@ int main(int argc, char **argv) {
     (strcmp(ending, "fork_first") == 0 ? fork_and_spoil : spoil_part)(argv[1]);
     if (strcmp(ending, "pause") == 0)
         usleep(100 * 1000);
+    pthread_t spoiler;
+    if (strcmp(ending, "keep_on") == 0)
+        pthread_create(&spoiler, NULL, keep_spoiling, argv[1]);
     if (strcmp(ending, "alone") == 0)
         work(NULL);
     else
         work_in_family();
     if (strcmp(ending, "kill") == 0)
         raise(SIGKILL);
+    if (strcmp(ending, "filter") == 0)
+        die_by_filter();
     return 0;
 }

@@ -67,7 +67,7 @@ static void send_record(struct fuzz_run *run, uint64_t block, struct cursor *c) 
 
 static void scribble(struct fuzz_run *run, uint64_t block, struct cursor *c) {
     static const uint64_t parts[] = {0, offsetof(struct process_block, ring), THREAD_COUNTERS,
-                                     THREAD_FRAMES};
+                                     THREAD_FRAMES, offsetof(struct process_block, head)};
     uint64_t offset = parts[cursor_uint(c, 1) % COUNT_OF(parts)];
     offset += cursor_uint(c, 2);
     size_t size = cursor_uint(c, 1);

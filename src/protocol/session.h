@@ -150,30 +150,30 @@ struct reply {
      * RECORD_OFFER: is to hold the translations; 0 if they are not wanted. */
     uint64_t block;
     uint64_t range_count;
-    uint64_t bias;    /* RECORD_OBJECT: run-time address less link-time address */
-    uint16_t is_copy; /* RECORD_COPY */
-    uint16_t follow;  /* RECORD_EXEC: run the new program under the engine */
-    uint32_t check;
+    uint64_t bias; /* RECORD_OBJECT: run-time address less link-time address */
+    bool is_copy;  /* RECORD_COPY */
+    bool follow;   /* RECORD_EXEC: run the new program under the engine */
 };
-
-/* `tail` is where the request ends. */
-static inline uint32_t reply_check(const struct reply *reply, uint64_t tail) {
-    struct reply plain = *reply;
-    plain.check = 0;
-    return check_bytes(tail, &plain, sizeof plain);
-}
 
 enum { INSTRUMENT_ON = 0x6e6f7261, INSTRUMENT_OFF = 0x666f7261 };
 
 struct process_block {
-    /* Bytes written and consumed since the start, coded. A record never wraps: RECORD_PAD fills the
-     * end.
-     */
-    _Atomic uint64_t head, tail;
-    /* The recorder adds 1 and wakes this futex after it moves `tail`. A request is answered once
-     * `tail` has passed it, and the process's other threads write no record until then. */
-    _Atomic uint32_t progress;
-    struct reply reply;
+    /* Engines map these read-only, on pages of any size. */
+    union {
+        struct {
+            _Atomic uint64_t tail; /* bytes consumed since the start */
+            /* The recorder adds 1 and wakes this futex after it moves `tail`. A request is answered
+             * once `tail` has passed it, and the process's other threads write no record until
+             * then. */
+            _Atomic uint32_t progress;
+            _Atomic uint32_t passes_without_head; /* of the recorder, in which that made no sense */
+            struct reply reply;
+        };
+        uint8_t read_only[1 << 16];
+    };
+
+    /* Bytes written since the start, coded. A record never wraps: RECORD_PAD fills the end. */
+    _Atomic uint64_t head;
     /* INSTRUMENT_ON or INSTRUMENT_OFF. The engine follows it at ATTENTION_CONTROL, and sets it at a
      * client request. */
     _Atomic uint32_t instrument;

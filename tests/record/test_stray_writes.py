@@ -47,9 +47,9 @@ def test_sound_program_is_exact_and_cannot_write_to_the_rest(scribble):
     assert outcome.is_right() and not outcome.has_estimates() and not outcome.warnings
 
 
-@pytest.mark.parametrize("part", ["desk", "tail", "reply", "instrument"])
+@pytest.mark.parametrize("part", ["desk", "instrument"])
 @pytest.mark.parametrize("value", VALUES)
-def test_words_that_are_put_right_give_only_a_warning(scribble, part, value):
+def test_words_that_hold_no_count_give_only_a_warning(scribble, part, value):
     outcome = Outcome(scribble, part, value, "pause")
     assert outcome.is_right() and not outcome.has_estimates()
     assert "no count was there" in outcome.warnings
@@ -99,7 +99,7 @@ def test_lost_records_leave_no_child_waiting(scribble, value):
     assert "description of its code" in outcome.warnings
 
 
-@pytest.mark.parametrize("part", ["desk", "head", "tail", "reply", "ring", "process"])
+@pytest.mark.parametrize("part", ["desk", "head", "ring", "process"])
 def test_thread_that_never_stops_writing_hangs_nobody(scribble, part):
     outcome = Outcome(scribble, part, "0x41", "keep_on")
     assert outcome.is_marked() or outcome.leaves == 4000

@@ -5,13 +5,18 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { LIVENESS_CHECK_MS = 100, PASSES_UNTIL_FORGOTTEN = 3, STATUS_ENGINE_FAILED = 125 };
+enum {
+    LIVENESS_CHECK_MS = 100,
+    PASSES_UNTIL_FORGOTTEN = 3,
+    PASSES_UNTIL_UNHEARD = 100,
+    STATUS_ENGINE_FAILED = 125
+};
 
 const struct session *session;
 struct process_block *process;
 
 static struct session_desk *desk;
-static bool is_forgotten; /* the recorder does not know of this ring */
+static bool is_forgotten; /* the recorder does not know of this ring, or cannot read it */
 static uint64_t committed, tail;
 static struct record open_header; /* of the record being written */
 static uint64_t head;             /* with the record being written */
@@ -20,6 +25,11 @@ static uint64_t next_wake_at;     /* the recorder is woken each half ring */
 static void *map_file(void *address, int fd, uint64_t offset, size_t size) {
     return (void *)SYS(mmap, address, size, PROT_READ | PROT_WRITE,
                        MAP_SHARED | MAP_NORESERVE | MAP_FIXED, fd, offset);
+}
+
+static void take_process(struct process_block *block) {
+    process = block;
+    SYS(mprotect, block, sizeof block->read_only, PROT_READ);
 }
 
 bool channel_open(int fd, uint64_t block) {
@@ -31,7 +41,7 @@ bool channel_open(int fd, uint64_t block) {
     desk = map_file(pages_map(page_size), fd, 0, page_size);
     if (is_error((long)desk))
         return false;
-    process = channel_map(NULL, block, 0, sizeof *process);
+    take_process(channel_map(NULL, block, 0, sizeof *process));
     return true;
 }
 
@@ -86,7 +96,7 @@ void channel_unmap_process(struct process_block *block) {
 
 void channel_adopt(struct process_block *block) {
     channel_unmap_process(process);
-    process = block;
+    take_process(block);
     head = committed = tail = next_wake_at = 0;
 }
 
@@ -111,25 +121,17 @@ void channel_wake_recorder(void) {
     futex_wake(&desk->doorbell);
 }
 
-/* What the program has written over is put right by its owner, and so is only a reason to wait. */
-static bool is_read_up_to(uint64_t wanted, bool needs_reply) {
-    uint64_t told = number_decode(process->tail);
-    if (told > tail && told <= committed)
-        tail = told;
-    return tail >= wanted &&
-           (!needs_reply || process->reply.check == reply_check(&process->reply, wanted));
-}
-
-static bool wait_for_tail(uint64_t wanted, bool needs_reply) {
-    uint32_t first_pass = session->passes_since_loss;
+static bool wait_for_tail(uint64_t wanted) {
+    uint32_t first_pass = session->passes_since_loss, first_unheard = process->passes_without_head;
     for (bool has_rung = false;; has_rung = true) {
         uint32_t progress = process->progress, passes = session->passes_since_loss - first_pass;
-        if (is_read_up_to(wanted, needs_reply))
+        if ((tail = process->tail) >= wanted)
             return true;
-        is_forgotten |= !tail && passes >= PASSES_UNTIL_FORGOTTEN;
+        is_forgotten |= (!tail && passes >= PASSES_UNTIL_FORGOTTEN) ||
+                        process->passes_without_head - first_unheard >= PASSES_UNTIL_UNHEARD;
         if (recorder_is_gone())
             return false;
-        process->head = number_encode(committed);
+        process->head = number_encode(committed); /* the program may have written over it */
         if (!has_rung)
             channel_wake_recorder();
         futex_wait(&process->progress, progress, LIVENESS_CHECK_MS);
@@ -141,7 +143,7 @@ static struct record *record_at(uint64_t position) {
 }
 
 static struct record *take_room(enum record_type type, size_t size) {
-    if (head + size > tail + RING_SIZE && !wait_for_tail(head + size - RING_SIZE, false))
+    if (head + size > tail + RING_SIZE && !wait_for_tail(head + size - RING_SIZE))
         tail = head;
     open_header = (struct record){type, (uint32_t)size, 0};
     head += size;
@@ -170,7 +172,7 @@ void channel_commit(void) {
 
 bool channel_request(void) {
     channel_commit();
-    return wait_for_tail(head, true);
+    return wait_for_tail(head);
 }
 
 static void send_warning(const char *sentence, bool is_fatal) {

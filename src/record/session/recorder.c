@@ -93,7 +93,9 @@ static void check_desk(struct recorder *r) {
         return;
     }
     r->next_block = session_take_block(&r->file);
-    if (r->processes.count)
+    bool is_news = r->processes.count && !r->desk_was_damaged;
+    r->desk_was_damaged = true;
+    if (is_news)
         process_warn(r, r->processes.items[0],
                      "A process wrote over the profiler's memory, probably through a stray "
                      "pointer; no count was there.");

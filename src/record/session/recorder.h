@@ -150,7 +150,7 @@ struct recorder {
     int64_t start_ns, wall_ns, cpu_ns, profiler_ns;
     uint64_t thread_count, process_count;
     uint64_t recycles[RECYCLE_REASONS];
-    bool has_damaged_counts, has_lost_records;
+    bool has_damaged_counts, has_lost_records, desk_was_damaged;
     uint32_t unbalanced_columns;
 
     struct session_file file;

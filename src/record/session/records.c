@@ -407,11 +407,14 @@ bool records_serve(struct recorder *r, struct process *p) {
             handle(r, p, record);
         if (is_held(r, p))
             break;
+        uint64_t told = MAX(ring->shared->tail, start);
         /* A request is the last record, since its writer waits. A handler may have answered it. */
-        if (ring->tail != ring->position &&
-            (ring->position == ring->head || ring->position - ring->tail >= RING_SIZE / 4))
+        if (told != ring->position &&
+            (ring->position == ring->head || ring->position - told >= RING_SIZE / 4))
             ring_answer(ring);
     }
     buffer_free(&copy);
+    if (p->is_dead && ring->lacks_head && !p->has_ended)
+        note_loss(r, p);
     return ring->position != start;
 }

@@ -4,25 +4,10 @@
 
 #include <string.h>
 
-static bool check_answer(struct ring *ring) {
-    bool is_intact = atomic_load(&ring->shared->tail) == number_encode(ring->tail) &&
-                     memcmp(&ring->shared->reply, &ring->told, sizeof ring->told) == 0;
-    ring->was_written_over |= !is_intact;
-    return is_intact;
-}
-
-static void publish(struct ring *ring) {
-    ring->shared->reply = ring->told;
-    atomic_store(&ring->shared->tail, number_encode(ring->tail));
-    futex_signal(&ring->shared->progress);
-}
-
 void ring_answer(struct ring *ring) {
-    check_answer(ring);
-    ring->tail = ring->position;
-    ring->told = ring->reply;
-    ring->told.check = reply_check(&ring->told, ring->tail);
-    publish(ring);
+    ring->shared->reply = ring->reply;
+    atomic_store(&ring->shared->tail, ring->position);
+    futex_signal(&ring->shared->progress);
 }
 
 /* Copies the record at `position`, if there is a sound one that ends by `end`. */
@@ -46,7 +31,7 @@ static uint64_t find_head(const struct ring *ring) {
     struct buffer copy = {0};
     uint64_t head = ring->head;
     for (const struct record *record;
-         (record = copy_record(ring, head, ring->tail + RING_SIZE, &copy));)
+         (record = copy_record(ring, head, ring->position + RING_SIZE, &copy));)
         head += record->size;
     buffer_free(&copy);
     return head;
@@ -55,11 +40,10 @@ static uint64_t find_head(const struct ring *ring) {
 void ring_refresh(struct ring *ring) {
     struct process_block *shared = ring->shared;
     uint64_t head = number_decode(atomic_load(&shared->head));
-    bool is_head = head >= ring->head && head <= ring->tail + RING_SIZE && head % 8 == 0;
+    bool is_head = head >= ring->head && head <= ring->position + RING_SIZE && head % 8 == 0;
     ring->head = is_head ? head : find_head(ring);
-
-    if (!check_answer(ring))
-        publish(ring);
+    ring->lacks_head = !is_head;
+    shared->passes_without_head += !is_head;
     uint32_t instrument = shared->instrument; /* a new block has none yet */
     bool is_instrument = instrument == INSTRUMENT_ON || instrument == INSTRUMENT_OFF || !ring->head;
     ring->was_written_over |= !is_head || !is_instrument;

@@ -7,6 +7,7 @@
 #include "protocol/counters.h"
 #include "protocol/records.h"
 
+#include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -29,6 +30,7 @@ static struct frame *frames;
 static const struct session *session;
 static int writable_others;
 static const char *value;
+static _Atomic long rounds_spoilt;
 
 static void find_parts(void) {
     FILE *maps = fopen("/proc/self/maps", "r");
@@ -45,8 +47,8 @@ static void find_parts(void) {
             desk = (void *)start;
         else if (offset % BLOCK_SIZE == THREAD_FRAMES)
             frames = (void *)start;
-        else if (offset % BLOCK_SIZE == 0 && end - start - sizeof *process < 1 << 16)
-            process = (void *)start;
+        else if (offset % BLOCK_SIZE == sizeof process->read_only)
+            process = (void *)(start - sizeof process->read_only);
         else if (offset % BLOCK_SIZE == 0 && end - start > THREAD_COUNTERS + 8 * COUNTERS_SEEN)
             thread = (void *)start;
         else if (offset % BLOCK_SIZE != THREAD_SIMULATION)
@@ -90,11 +92,9 @@ static void spoil_part(const char *part) {
     } parts[] = {
         {"desk", desk, sizeof *desk},
         FIELD(process, head),
-        FIELD(process, tail),
-        FIELD(process, reply),
         FIELD(process, instrument),
         FIELD(process, ring),
-        {"process", process, sizeof *process},
+        {"process", &process->head, sizeof *process - sizeof process->read_only},
         FIELD(thread, attention),
         FIELD(thread, state),
         FIELD(thread, tid),
@@ -164,7 +164,7 @@ FUNCTION void fork_and_spoil(const char *part) {
 }
 
 FUNCTION void *keep_spoiling(void *part) {
-    for (;;)
+    for (;; rounds_spoilt++)
         spoil_part(part);
     return NULL;
 }
@@ -191,8 +191,12 @@ int main(int argc, char **argv) {
     if (strcmp(ending, "pause") == 0)
         usleep(100 * 1000);
     pthread_t spoiler;
-    if (strcmp(ending, "keep_on") == 0)
+    if (strcmp(ending, "keep_on") == 0) {
         pthread_create(&spoiler, NULL, keep_spoiling, argv[1]);
+        while (rounds_spoilt < 10)
+            usleep(100);
+        dlopen("libm.so.6", RTLD_NOW); /* a request for which no thread is stopped */
+    }
     if (strcmp(ending, "alone") == 0)
         work(NULL);
     else

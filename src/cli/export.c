@@ -1,6 +1,7 @@
 /* arcprof export: a profile for other viewers. */
 #include "cli/cli.h"
 
+#include "analysis/runtimes/restate.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/loading.h"
@@ -13,7 +14,7 @@
 struct export_config {
     int format; /* -1 until chosen */
     const char *output, *executable, *event;
-    bool instructions;
+    bool instructions, machine_view;
     struct export_options options;
 };
 
@@ -73,6 +74,10 @@ static const struct option_spec options[] = {
      .help = "The format to write",
      .parse = parse_choice,
      .offset = offsetof(struct export_config, format)},
+    {.name = "machine-view",
+     .help = MACHINE_VIEW_HELP,
+     .parse = parse_flag,
+     .offset = offsetof(struct export_config, machine_view)},
     {.name = "output",
      .letter = 'o',
      .arg = "FILE",
@@ -183,6 +188,13 @@ static bool write_profile(const struct profile *p, const struct export_config *c
     return output_commit(&out, err);
 }
 
+/* An .arc file holds the machine's view, from which its reader can make either. */
+static bool choose_view(struct profile *p, const char *path, const struct export_config *config,
+                        struct error *err) {
+    return config->machine_view || formats[config->format].write == write_arc ||
+           runtimes_restate(p, path, err);
+}
+
 static int export_main(int argc, char **argv) {
     struct export_config config = {.format = -1};
     string_list files = {0};
@@ -193,7 +205,7 @@ static int export_main(int argc, char **argv) {
         struct profile p;
         profile_init(&p);
         if (!check_usage(&config, files.count, &err) ||
-            !cli_load(path, config.executable, &p, &err) ||
+            !cli_load(path, config.executable, &p, &err) || !choose_view(&p, path, &config, &err) ||
             !check_profile(&p, path, &config, &err) || !write_profile(&p, &config, &err))
             status = cli_fail(&err, EXIT_ERROR);
         profile_free(&p);

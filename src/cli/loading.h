@@ -4,6 +4,8 @@
 #include "formats/formats.h"
 #include "views/subject.h"
 
+#define MACHINE_VIEW_HELP "Show threads and runtimes as they ran, not as the source has them"
+
 /* formats_load(), which shows how far a long read has come if stderr is a terminal. `executable`
  * may be NULL. */
 bool cli_load(const char *path, const char *executable, struct profile *p, struct error *err);

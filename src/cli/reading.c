@@ -2,8 +2,8 @@
 
 #include "analysis/balance.h"
 #include "analysis/join.h"
+#include "analysis/runtimes/restate.h"
 #include "base/text.h"
-#include "cli/loading.h"
 #include "cli/narrowing.h"
 
 #include <unistd.h>
@@ -59,6 +59,8 @@ static bool load_files(struct reading *r, enum side side, const string_list *fil
     r->profiles[side] = joined;
     if (!joined.event_count)
         return error_set_cause(err, "%s records no events", origin);
+    if (!config->machine_view && !runtimes_restate(&r->profiles[side], origin, err))
+        return false;
     metrics_add_cycles(&r->profiles[side]);
     *loaded =
         (struct subject_side){&r->profiles[side],

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "cli/loading.h"
 #include "cli/pager.h"
 #include "model/addresses.h"
 #include "render/text/printer.h"
@@ -15,7 +16,7 @@ struct reading_config {
     double threshold; /* below 0 if not given */
     uint64_t top;     /* 0 if not given */
     uint64_t width;
-    bool all, full_names, no_pager;
+    bool all, full_names, no_pager, machine_view;
     bool my_code;                              /* see struct query */
     const char *old_executable;                /* of a comparison; NULL takes `executable` */
     const struct address_limit *address_limit; /* set by one that needs few instructions */
@@ -35,6 +36,7 @@ option_parser parse_prefix_map;
                    .help = "Look for source files here too"),                                      \
     READING_OPTION(type, prefix_maps, parse_prefix_map, "prefix-map", 0, "OLD=NEW",                \
                    .help = "Look under NEW for the files that the profile has under OLD"),         \
+    READING_OPTION(type, machine_view, parse_flag, "machine-view", 0, .help = MACHINE_VIEW_HELP),   \
     READING_OPTION(type, executable, parse_text, "exe", 0, "PROGRAM",                              \
                    .help = "The program that wrote a gmon.out")
 #define READING_OPTIONS(type)                                                                      \

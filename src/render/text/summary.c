@@ -1,5 +1,6 @@
 #include "render/text/summary.h"
 
+#include "analysis/runtimes/restate.h"
 #include "base/text.h"
 #include "model/merge.h"
 #include "render/text/printer.h"
@@ -69,17 +70,17 @@ static void write_subject(struct page *page, struct subject *s, const char *path
 }
 
 void summary_print(FILE *out, const struct profile *profile, const char *path) {
-    struct profile with_cycles;
+    struct profile copy;
     struct cycle_model model;
     struct subject s;
     struct error err;
-    profile_init(&with_cycles);
-    /* Another thread may be saving the profile, so the event is added to a copy. */
-    if (metrics_cycle_model(profile, &model) &&
-        profile_merge(&with_cycles, profile, MERGE_KEEP_UNITS, path, &err) &&
-        profile_finish(&with_cycles, path, &err)) {
-        metrics_add_cycles(&with_cycles);
-        profile = &with_cycles;
+    profile_init(&copy);
+    /* Another thread may be saving the profile, so a copy is changed. */
+    if ((metrics_cycle_model(profile, &model) || runtimes_are_in(profile)) &&
+        profile_merge(&copy, profile, MERGE_KEEP_UNITS, path, &err) &&
+        profile_finish(&copy, path, &err) && runtimes_restate(&copy, path, &err)) {
+        metrics_add_cycles(&copy);
+        profile = &copy;
     }
     /* Standard error has no buffer, and the program's children may still be writing to it. */
     struct page page = page_for(out, FORMAT_TEXT);
@@ -96,5 +97,5 @@ void summary_print(FILE *out, const struct profile *profile, const char *path) {
     fflush(out);
     free(text);
     subject_close(&s);
-    profile_free(&with_cycles);
+    profile_free(&copy);
 }

@@ -294,6 +294,24 @@ def test_retried_access_counts_once(scenes):
     assert (costs["Dr"], costs["DLmr"]) == (64 + 1, 64)
 
 
+@pytest.mark.parametrize("options", [[], ["--stacks"]])
+def test_interrupted_instruction_counts_once_in_every_event(tmp_path_factory, scenes, options):
+    if not cpu_has("avx2"):
+        pytest.skip("needs AVX2")
+    program = build(tmp_path_factory, PROGRAMS / "interrupted.c", "-O2", "-Wl,-z,now")
+
+    def costs(how):
+        functions = record("--branches", "--repeatable", *options, program, how).functions
+        names, events = ("gathers", "masks", "locks"), ("Ir", "Dr", "Dw", "Bc", "Bcm")
+        return {name: {event: functions[name]["self"][event] for event in events} for name in names}
+
+    plain = costs("plain")
+    assert (plain["gathers"]["Dr"], plain["masks"]["Dw"]) == (8_000_001, 8_000_000)
+    assert costs("timer") == plain and costs("fault") == plain
+    left = costs("leave")
+    assert left["gathers"]["Dr"] <= 4 and left["masks"]["Dw"] == left["locks"]["Bcm"] == 0
+
+
 def test_generated_code_is_simulated(scenes):
     costs = record("--branches", scenes, "generated").functions["run_generated"]
     called = Counter(costs["inclusive"]) - Counter(costs["self"])

@@ -83,6 +83,10 @@ void arch_begin_thread(struct thread *t);
 struct thread *arch_current_thread(void);
 /* For a spin lock. */
 void arch_pause(void);
+/* A counter that goes up steadily, at a rate of its own, and is read without a system call. */
+uint64_t arch_ticks(void);
+/* False if the thread has forbidden itself to read it. */
+bool arch_has_ticks(void);
 
 void arch_first_registers(struct registers *registers, uint64_t sp);
 /* Gives a child of clone() its parent's registers, as they are just after the system call. */

@@ -1,11 +1,18 @@
 /* Time as events: samples of a thread's CPU time, and what its system calls take. */
 #pragma once
 
-#include "engine/runtime/thread.h"
+#include "engine/count/stopwatch.h"
 
-struct fragment;
+struct sampling {
+    int timer, cpu_timer; /* -1 for none */
+    bool uses_cpu_timer;
+    volatile bool is_in_kernel;
+    uint32_t calls; /* since the last sample */
+    uint64_t last_cpu_ns, remaining_ns;
+    struct syscall_times call; /* of the one in progress */
+};
 
-/* A thread's own timer, which sends SIGSEGV with POKE_MARK as its value. */
+/* A thread's own timers, which send SIGSEGV with POKE_MARK as their value. */
 void timing_start(struct thread *t);
 void timing_stop(struct thread *t);
 /* Around a wait in the engine, which the timer would only interrupt. */
@@ -17,14 +24,14 @@ void timing_sample_profiler(struct thread *t);
 /* It fell on this instruction. */
 void timing_sample(struct thread *t, uint64_t pc);
 
-struct syscall_times {
-    uint64_t wall_ns, cpu_ns;
-};
-
 static inline bool timing_watches_syscalls(void) {
     return engine.config.events & (EVENTS_SYSTEM | EVENTS_TIME);
 }
 
-struct syscall_times timing_before_syscall(struct thread *t);
-/* Charges the system call's instruction at `pc`, and the open calls. */
-void timing_after_syscall(struct thread *t, struct syscall_times before, uint64_t pc, bool has_run);
+/* Around all that the engine does for one of the program's system calls. The second charges the
+ * instruction at `pc`, and the open calls. */
+void timing_before_syscall(struct thread *t);
+void timing_after_syscall(struct thread *t, uint64_t pc, bool has_run);
+/* Around the kernel's part of that, which alone is the program's time. These need no lock. */
+void timing_enter_kernel(struct thread *t);
+void timing_leave_kernel(struct thread *t, long number);

@@ -72,7 +72,9 @@ static long clone_in_this_memory(struct thread *t, const struct syscall *call,
     bool waits = child->is_vfork_child;
     if (waits)
         world_leave(t);
+    timing_enter_kernel(t);
     long result = switch_clone(call->number, call->arguments, child, dispatch_first);
+    timing_leave_kernel(t, call->number);
     if (waits)
         world_return(t);
     if (waits || is_error(result)) {
@@ -116,7 +118,9 @@ static long fork_process(struct thread *t, const struct syscall *call,
     calls_inherit(child, t);
     simulation_inherit(child, t);
     send_fork_record(RECORD_FORK, block, 0);
+    timing_enter_kernel(t);
     long result = switch_clone(call->number, call->arguments, child, begin_forked);
+    timing_leave_kernel(t, call->number);
     send_fork_record(RECORD_FORKED, block, result);
     channel_wake_recorder();
     thread_destroy(child);

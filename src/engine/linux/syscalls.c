@@ -26,7 +26,10 @@ struct syscall syscall_of(const struct thread *t) {
 }
 
 long syscall_run_locked(struct thread *t, const struct syscall *call) {
-    return switch_syscall(call->number, call->arguments, &t->shared->attention);
+    timing_enter_kernel(t);
+    long result = switch_syscall(call->number, call->arguments, &t->shared->attention);
+    timing_leave_kernel(t, call->number);
+    return result;
 }
 
 long syscall_run(struct thread *t, const struct syscall *call) {
@@ -153,10 +156,11 @@ void syscalls_handle(struct thread *t, uint64_t pc) {
     uint32_t number = arch_syscall_number(&t->registers);
     const struct syscall_rule own = {.handler = arch_syscall_handler(number)};
     bool is_timed = timing_watches_syscalls() && number != SYS_rt_sigreturn;
-    struct syscall_times before = is_timed ? timing_before_syscall(t) : (struct syscall_times){0};
+    if (is_timed)
+        timing_before_syscall(t);
     long result = follow_rule(t, number < COUNT_OF(rules) && !own.handler ? &rules[number] : &own);
     if (is_timed)
-        timing_after_syscall(t, before, pc, result != SYSCALL_INTERRUPTED);
+        timing_after_syscall(t, pc, result != SYSCALL_INTERRUPTED);
     if (result == SYSCALL_INTERRUPTED)
         dispatch_rewind(t, pc);
     else if (result != SYSCALL_NO_RESULT)

@@ -6,6 +6,7 @@
  * translations run with a second, private view, whose counts nobody reads. */
 #pragma once
 
+#include "engine/count/timing.h"
 #include "engine/linux/signals.h"
 #include "engine/simulate/simulation.h"
 
@@ -70,10 +71,8 @@ struct thread {
     struct translated_func *dumps[DUMP_ZERO + 1]; /* by cause: asked for, but not yet made */
     bool must_stop_others;                        /* a region opened or closed */
 
-    struct {
-        int timer;
-        uint64_t last_cpu_ns, remaining_ns;
-    } sampling;
+    struct sampling sampling;
+    struct stopwatch stopwatch;
 
     struct cache_model *caches; /* NULL without cache simulation */
     uint64_t random_state;

@@ -228,6 +228,7 @@ struct code_cache_position code_cache_position_of(uint64_t address) {
                                         mark->mode,
                                         mark->flags,
                                         is_spilled && !is_safe ? mark->spilled : NOTHING_SPILLED,
+                                        index == mark->index,
                                         is_safe};
 }
 

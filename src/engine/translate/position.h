@@ -17,6 +17,7 @@ struct code_cache_position {
     uint8_t index; /* of the instruction that has not yet run */
     uint8_t mode, flags;
     uint8_t spilled; /* a register that the sequence has put aside, or NOTHING_SPILLED */
+    bool is_at_mark; /* `index` is the first instruction that the flags are for */
     bool is_safe;    /* the registers are exactly the program's, between two instructions */
 };
 

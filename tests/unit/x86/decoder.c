@@ -222,3 +222,24 @@ TEST(decoder_agrees_with_zydis_on_random_bytes) {
         CHECK(valid > 1000);
     }
 }
+
+static struct instruction decoded(const char *bytes, size_t size) {
+    struct instruction in;
+    decode(&in, (uint64_t)bytes, size);
+    return in;
+}
+
+TEST(decoder_guesses_no_length) {
+    /* EVEX.b on registers is no listed form of vshufps, which has an immediate, or of vandps. */
+    struct instruction in = decoded("\x62\xf1\x7c\x18\xc6\xc1\xb8\xc3", 8);
+    CHECK(instruction_is_unlisted(&in) && in.length == 7);
+    in = decoded("\x62\xf1\x7c\x18\x54\xc1\xb8\xc3", 8);
+    CHECK(instruction_is_unlisted(&in) && in.length == 6);
+    CHECK(decoded("\xc5\xf8\x84\xc0\0\0\0\0", 8).kind == KIND_INVALID);
+    CHECK(decoded("\xc5\xf9\x77\xc0\0\0\0\0", 8).kind == KIND_INVALID);
+    CHECK(decoded("\x62\xf5\x7c\x08\xfe\xc0\0\0", 8).kind == KIND_INVALID);
+    in = decoded("\x66\xe9\0\0\0\0", 6);
+    CHECK(instruction_is_short_on_amd(&in));
+    in = decoded("\x66\x66\x48\xe8\0\0\0\0", 8); /* as before __tls_get_addr */
+    CHECK(!instruction_is_short_on_amd(&in));
+}

@@ -41,6 +41,9 @@ struct instruction {
 struct arch_cpu {
     uint8_t indices[64], mask[32]; /* copies of a gather's or a masked move's registers */
     uint64_t borrowed[8];          /* by register less R8: the program's values */
+    /* What it takes to undo the last probe of lanes, and of a locked instruction's branch. */
+    uint32_t lanes_site;
+    uint8_t old_history, old_counter;
     uint64_t fs_base, guest_gs;
     /* Translated code holds no address in the engine, which each image has somewhere else. */
     void (*enter)(void), (*simulate)(void), (*follow_link)(void);

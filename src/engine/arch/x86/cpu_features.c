@@ -16,7 +16,7 @@ static const struct {
     int subleaf, reg;
     uint32_t bits;
 } hidden[] = {
-    {7, 1, EDX, 1U << 21},                                          /* APX */
+    {7, 1, EDX, 1U << 19 | 1U << 21},                               /* AVX10, APX */
     {0x80000001, ANY_SUBLEAF, ECX, 1U << 11 | 1U << 15 | 1U << 21}, /* XOP, LWP, TBM */
     {0x80000001, ANY_SUBLEAF, EDX, 3U << 30},                       /* 3DNow! */
 };
@@ -25,7 +25,7 @@ static void detect(void) {
     uint32_t r[4];
     __cpuid(0, r[EAX], r[EBX], r[ECX], r[EDX]);
 
-    cpu_features.has_quick_loop = r[EBX] == signature_AMD_ebx;
+    cpu_features.has_quick_loop = cpu_features.is_amd = r[EBX] == signature_AMD_ebx;
     if (r[EAX] >= 7) {
         __cpuid_count(7, 0, r[EAX], r[EBX], r[ECX], r[EDX]);
         cpu_features.has_rorx = r[EBX] & bit_BMI2;

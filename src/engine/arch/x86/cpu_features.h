@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 struct cpu_features {
+    bool is_amd;
     bool has_gs_base_instructions, has_quick_loop, has_rorx, has_transactions;
 };
 

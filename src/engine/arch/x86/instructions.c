@@ -9,6 +9,9 @@ enum { ARITHMETIC_FLAGS = 0x8d5, FLAG_CARRY = 1, OPCODE_DEBUG_TRAP = 0xf1 };
 
 void arch_decode(struct instruction *in, uint64_t pc, size_t available) {
     decode(in, pc, available);
+    if (in->has_66 && in->kind < KIND_REFUSED && cpu_features.is_amd &&
+        instruction_is_short_on_amd(in))
+        in->kind = KIND_REFUSED;
     if (in->kind < KIND_FIRST_OWN_END)
         return;
     if ((in->kind == KIND_RANDOM && !engine.config.repeatable) ||

@@ -4,6 +4,7 @@
 #include "engine/arch/x86/emit/emit.h"
 
 #include <asm/prctl.h>
+#include <linux/prctl.h>
 
 _Static_assert(CPU_OFFSET(self) == CPU_SELF && CPU_OFFSET(link) == CPU_LINK &&
                    CPU_OFFSET(stack) == CPU_STACK && CPU_OFFSET(arch.saved_rax) == CPU_SAVED_RAX &&
@@ -47,6 +48,15 @@ struct thread *arch_current_thread(void) {
 
 void arch_pause(void) {
     __builtin_ia32_pause();
+}
+
+uint64_t arch_ticks(void) {
+    return __builtin_ia32_rdtsc();
+}
+
+bool arch_has_ticks(void) {
+    int state = 0;
+    return SYS(prctl, PR_GET_TSC, &state) == 0 && state == PR_TSC_ENABLE;
 }
 
 void arch_first_registers(struct registers *registers, uint64_t sp) {

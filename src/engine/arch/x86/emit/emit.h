@@ -13,6 +13,9 @@ enum {
     /* At a string instruction that has run since rep_count was saved; and with ecx as its count. */
     MARK_REP = MARK_FIRST_OWN,
     MARK_REP_32 = 2 * MARK_FIRST_OWN,
+    /* The instruction's probes have counted its lanes, or its branch; see probes_undo(). */
+    MARK_LANES = 4 * MARK_FIRST_OWN,
+    MARK_PREDICTED = 8 * MARK_FIRST_OWN,
 };
 
 static inline struct x64_mem running_total(uint32_t column) {

@@ -28,7 +28,6 @@ struct indirect_site *arch_emit_indirect(struct writer *w, const struct instruct
     w->mark->spilled = RCX;
     x64_store(e, CPU(arch.spill), RCX);
     emit_load_target(e, in);
-    emit_indirect_probe(w, in);
     if (in->kind == KIND_CALL_INDIRECT) {
         if (w->mode) {
             arch_emit_mode(w, 0);
@@ -37,6 +36,7 @@ struct indirect_site *arch_emit_indirect(struct writer *w, const struct instruct
         }
         emit_push_return(w, instruction_end(in));
     }
+    emit_indirect_probe(w, in); /* after all that can fault */
     struct indirect_site *site = indirect_create_site(w);
     x64_keep_in_line(e, 0, 8);
     site->head = e->at;

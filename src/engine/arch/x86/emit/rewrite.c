@@ -122,6 +122,7 @@ static bool is_lea(const struct instruction *in) {
 void arch_finish_stop(struct thread *t, const struct code_cache_position *stop) {
     if (stop->spilled != NOTHING_SPILLED)
         t->registers.gpr[stop->spilled] = t->cpu->arch.spill;
+    probes_undo(t, stop);
     if (!(stop->flags & MARK_REP))
         return;
     if (stop->fragment->path)

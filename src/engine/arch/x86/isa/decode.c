@@ -90,15 +90,46 @@ static bool scan_vector(struct instruction *in, struct scan *s) {
     return !is_evex || (last & 4);
 }
 
-/* Vector instructions newer than the tables still have a regular shape, so they can run. */
-static struct form unknown_vector_form(const struct instruction *in) {
-    return (struct form){
-        .flags = FORM_VALID | FORM_MODRM | FORM_REG_GPR | FORM_RM_GPR | FORM_VVVV_GPR |
-                 FORM_READS_FLAGS | FORM_LOADS | FORM_WRITES_REG | FORM_WRITES_UNNAMED,
-        .memory_size = 16,
-        .immediate_size = in->map == 3,
-        .disp8_scale = 1,
-    };
+/* Enough flags to be safe whatever the instruction does with its operands. */
+enum {
+    UNLISTED_FLAGS = FORM_VALID | FORM_MODRM | FORM_REG_GPR | FORM_RM_GPR | FORM_VVVV_GPR |
+                     FORM_READS_FLAGS | FORM_LOADS | FORM_WRITES_REG | FORM_WRITES_UNNAMED,
+    UNKNOWN_SIZE = -1,
+};
+
+/* A vector instruction's length follows from its map, opcode and ModRM byte, whatever else its
+ * prefix says. By the architecture's rule, map 3 always has an immediate byte and map 2 never. In
+ * the others, only the opcode's listed forms can tell. */
+static int vector_immediate_size(unsigned map, unsigned opcode) {
+    if (map == 2 || map == 3)
+        return map == 3;
+    int size = UNKNOWN_SIZE;
+    for (unsigned page = LEGACY_PAGES; page < FORM_PAGES; page++) {
+        for (unsigned i = 0; i < 16 && vector_page_map(page) == map; i++) {
+            const struct form *form = &forms[form_groups[form_pages[page][opcode]][i]];
+            if (!form->flags)
+                continue;
+            if (!(form->flags & FORM_MODRM) || (size >= 0 && size != form->immediate_size))
+                return UNKNOWN_SIZE;
+            size = form->immediate_size;
+        }
+    }
+    return size;
+}
+
+/* A vector instruction that the tables lack can still be copied, if its length is certain. */
+static struct form unlisted_form(const struct instruction *in) {
+    int immediate_size = vector_immediate_size(in->map, in->opcode);
+    if (immediate_size == UNKNOWN_SIZE)
+        return (struct form){0};
+    return (struct form){.flags = UNLISTED_FLAGS,
+                         .memory_size = 16,
+                         .immediate_size = (uint8_t)immediate_size,
+                         .disp8_scale = 1};
+}
+
+bool instruction_is_unlisted(const struct instruction *in) {
+    return in->form.flags == UNLISTED_FLAGS;
 }
 
 /* For a size of 1 or 4, without a branch. Any other gives 0. */
@@ -212,7 +243,7 @@ static bool scan_instruction(struct instruction *in) {
     in->form =
         forms[form_groups[form_pages[s.page][in->opcode]][8 * (modrm >= 0xc0) + (modrm >> 3 & 7)]];
     if (!in->form.flags && in->encoding != ENCODING_LEGACY)
-        in->form = unknown_vector_form(in);
+        in->form = unlisted_form(in);
     if (in->form.flags & FORM_MODRM)
         scan_modrm(in, &s);
     else if (in->has_67 && in->form.immediate_size == 8 && (in->opcode & 0xfc) == 0xa0)
@@ -313,7 +344,15 @@ void decode(struct instruction *in, uint64_t pc, size_t available) {
     }
 }
 
+bool instruction_is_short_on_amd(const struct instruction *in) {
+    return in->has_66 && !in->w && in->encoding == ENCODING_LEGACY &&
+           (in->map == 1 ? (in->opcode & 0xf0) == 0x80
+                         : in->map == 0 && (in->opcode & 0xfe) == 0xe8);
+}
+
 const char *decode_refusal(const struct instruction *in) {
+    if (instruction_is_short_on_amd(in))
+        return "a jump or call instruction with a 16-bit displacement";
     if (in->segment == PREFIX_GS)
         return "a string, gather or 64-bit-address instruction through the gs segment";
     if (in->map == 1 && in->opcode == 0x34)

@@ -29,3 +29,7 @@ const char *decode_refusal(const struct instruction *in);
 int32_t instruction_immediate(const struct instruction *in);
 /* As a switch of stacks would, rather than a function's end. */
 bool instruction_loads_sp(const struct instruction *in);
+/* The tables lack it. Its length is known, but not what it does with its memory operand. */
+bool instruction_is_unlisted(const struct instruction *in);
+/* A branch with a prefix that Intel's processors ignore, as decode() does, and AMD's obey. */
+bool instruction_is_short_on_amd(const struct instruction *in);

@@ -57,6 +57,11 @@ static inline unsigned evex_page(unsigned map, unsigned pp, unsigned w, unsigned
     return LEGACY_PAGES + VEX_PAGES + ((((map - 1) * 4 + pp) * 2 + w) * 4 + ll) * 2 + b;
 }
 
+static inline unsigned vector_page_map(unsigned page) {
+    page -= LEGACY_PAGES;
+    return 1 + (page < VEX_PAGES ? page / (VEX_PAGES / 3) : (page - VEX_PAGES) / (EVEX_PAGES / 6));
+}
+
 /* forms[form_groups[form_pages[page][opcode]][8 * (mod == 3) + reg]]. Form 0 is invalid. */
 extern const uint16_t form_pages[FORM_PAGES][256];
 extern const uint16_t form_groups[][16];

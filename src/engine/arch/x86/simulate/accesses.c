@@ -114,7 +114,7 @@ static void add_operand(struct accesses *all, const struct instruction *in) {
         add_locked(all, in, access);
     else
         add(all, access);
-    if (all->lanes == LANES_GATHERED || all->lanes == LANES_MASKED)
+    if (counts_each_lane(all->lanes))
         all->traits = 0;
 }
 

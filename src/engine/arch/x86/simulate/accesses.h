@@ -29,6 +29,10 @@ enum lanes {
     LANES_PACKED,   /* one access, as long as the enabled lanes together */
 };
 
+static inline bool counts_each_lane(enum lanes lanes) {
+    return lanes == LANES_GATHERED || lanes == LANES_MASKED;
+}
+
 /* What each run of the instruction adds to the static events. */
 enum access_trait {
     TRAIT_READS = 3, /* 0 to 3 of them */

@@ -46,6 +46,12 @@ void emit_branch_probe(struct writer *w, const struct instruction *in, uint32_t 
     x64_lea32(e, RCX, x64_sum(RCX, RCX, 0));
     x64_store8(e, SIMULATION_TABLE(history), RCX);
     x64_load8(e, RCX, counter);
+    if (!instruction_is_branch(in)) {
+        x64_store8(e, CPU(arch.old_counter), RCX);
+        x64_move32(e, RCX, history);
+        x64_store8(e, CPU(arch.old_history), RCX);
+        x64_load8(e, RCX, counter);
+    }
     x64_lea32(e, RCX, (struct x64_mem){0, outcome, RCX, 1, 0});
     x64_load32(e, RCX,
                (struct x64_mem){low_address(carried.arch.counter_steps), NO_GPR, RCX, 2, 0});
@@ -53,6 +59,18 @@ void emit_branch_probe(struct writer *w, const struct instruction *in, uint32_t 
     x64_widen_ch(e);
     emit_count_unless_rcx_zero(w, index, EVENT_BCM);
     x64_load(e, RCX, CPU(arch.spill));
+}
+
+void undo_branch_probe(struct thread *t, const struct fragment *fragment, uint32_t index) {
+    const struct arch_cpu *cpu = &t->cpu->arch;
+    struct simulation_tables *tables = simulation_tables(t->shared);
+    tables->history = cpu->old_history;
+    tables->counters[fragment_address(fragment, index) % BRANCH_ADDRESSES][cpu->old_history] =
+        cpu->old_counter;
+    if (counter_step(cpu->old_counter, false) & MISPREDICTED) {
+        counters_add_self(t, fragment, index, EVENT_BCM, -1);
+        thread_view_block(t)->totals[event_column(engine.config.events, EVENT_BCM)]--;
+    }
 }
 
 void emit_indirect_probe(struct writer *w, const struct instruction *in) {

@@ -3,6 +3,8 @@
  * following instructions whose addresses are known by then. */
 #include "engine/arch/x86/simulate/group.h"
 
+#include "engine/runtime/channel.h"
+
 enum {
     /* No more than a set's usual ways, so that probes that run again still hit. */
     MAX_GROUP_ACCESSES = 8,
@@ -246,8 +248,23 @@ static void emit_group(struct writer *w, uint32_t index) {
     group_release_flags(&g);
 }
 
+static void warn_of_unlisted(const struct instruction *in) {
+    static bool has_warned;
+    if (has_warned)
+        return;
+    has_warned = true;
+    char sentence[256];
+    text_format(sentence, sizeof sentence,
+                "The vector instruction at 0x%lx is newer than the profiler's tables. Each run of "
+                "such an instruction counts as one read of 16 bytes, whatever it does to memory.",
+                in->pc);
+    channel_warn(sentence);
+}
+
 void emit_probes(struct writer *w, uint32_t index) {
     const struct instruction *in = &plan.all[index];
+    if (simulates(EVENTS_CACHE) && in->has_memory && instruction_is_unlisted(in))
+        warn_of_unlisted(in);
     const uint8_t *start = w->e->at;
     emit_group(w, index);
     if (writes_fs_base(in)) {
@@ -255,9 +272,27 @@ void emit_probes(struct writer *w, uint32_t index) {
         x64_op(w->e, in->w, 0x89, in->rm, CPU(arch.fs_base));
     }
     w->arch.copied &= ~written_registers(in);
-    /* Unlike a cache's, a predictor's probe must not run twice. */
-    bool has_predicted =
-        simulates(EVENTS_BRANCHES) && (in->kind == KIND_BRANCH || in->kind == KIND_FIXED_BRANCH);
-    if (w->e->at != start)
-        emit_mark(w, index, has_predicted ? MARK_UNSAFE : 0);
+    if (w->e->at == start)
+        return;
+    /* A cache's probe may run twice, and then hits. These may not: a signal waits until a branch
+     * has been taken, and the others are undone, since their instructions can fault. */
+    struct accesses all = accesses_of(in);
+    bool has_predicted = simulates(EVENTS_BRANCHES) && (all.traits & TRAIT_BC);
+    if (has_predicted && instruction_is_branch(in))
+        emit_mark(w, index, MARK_UNSAFE);
+    else if (has_predicted && (all.traits & TRAIT_GE))
+        emit_mark(w, index, MARK_PREDICTED);
+    else if (simulates(EVENTS_CACHE) && counts_each_lane(all.lanes))
+        emit_mark(w, index, MARK_LANES);
+    else
+        emit_mark(w, index, 0);
+}
+
+void probes_undo(struct thread *t, const struct code_cache_position *stop) {
+    if (!stop->is_at_mark)
+        return;
+    if (stop->flags & MARK_PREDICTED)
+        undo_branch_probe(t, stop->fragment, stop->index);
+    if (stop->flags & MARK_LANES)
+        undo_lanes_probe(t);
 }

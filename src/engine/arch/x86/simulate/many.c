@@ -98,6 +98,7 @@ static void simulate_lanes(struct thread *t, const struct lanes_site *site, int6
     uint64_t address = t->cpu->simulation.address, bits = enabled_lanes(cpu, site);
     uint32_t size = site->site.size;
     bool is_write = site->site.miss == EVENT_D1MW;
+    t->cpu->arch.lanes_site = code_cache_offset(site);
     if (!bits)
         return;
     if (site->lanes == LANES_PACKED) {
@@ -112,6 +113,33 @@ static void simulate_lanes(struct thread *t, const struct lanes_site *site, int6
             tally.costs[is_write ? EVENT_DW : EVENT_DR]++;
         }
     }
+    site_charge(&tally, &site->site);
+}
+
+/* The engine leaves the vector registers alone, so they are still the program's. */
+static void read_mask(struct arch_cpu *cpu, const struct lanes_site *site) {
+    uint32_t number = site->mask_register;
+    if (site->has_mask_bits)
+        __asm__ volatile(".irp n, 1,2,3,4,5,6,7\n cmp $\\n, %1; jne 1f; kmovw %%k\\n, %0; 1:\n.endr"
+                         : "+m"(cpu->mask)
+                         : "r"(number)
+                         : "cc");
+    else
+        __asm__ volatile(".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
+                         "cmp $\\n, %1; jne 1f; vmovdqu %%ymm\\n, %0; 1:\n.endr"
+                         : "+m"(cpu->mask)
+                         : "r"(number)
+                         : "cc");
+}
+
+/* A gather or a scatter may stop half way, and its mask then has only the lanes that are left.
+ * Their misses stand, since they will now hit. */
+void undo_lanes_probe(struct thread *t) {
+    const struct lanes_site *site = code_cache_at(t->cpu->arch.lanes_site);
+    struct site_tally tally = {.thread = t};
+    read_mask(&t->cpu->arch, site);
+    tally.costs[site->site.miss == EVENT_D1MW ? EVENT_DW : EVENT_DR] =
+        -__builtin_popcountl(enabled_lanes(&t->cpu->arch, site));
     site_charge(&tally, &site->site);
 }
 

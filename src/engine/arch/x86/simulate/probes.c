@@ -243,12 +243,13 @@ void emit_lanes_probe(struct probe_group *g, const struct instruction *in,
     site->index_size = (uint8_t)index_size;
     site->scale_log2 = in->scale_log2;
     site->has_mask_bits = is_evex;
+    site->mask_register = is_evex ? (uint8_t)accesses_mask_register(in) : in->vvvv;
     site_take_counters(&site->site);
 
     if (is_evex)
-        x64_store_mask(e, CPU(arch.mask), accesses_mask_register(in), site->count > 16);
+        x64_store_mask(e, CPU(arch.mask), site->mask_register, site->count > 16);
     else
-        x64_store_vector(e, CPU(arch.mask), in->vvvv, length);
+        x64_store_vector(e, CPU(arch.mask), site->mask_register, length);
     if (is_gather) {
         bool is_upper = is_evex && !(in->bytes[in->extension_at + 3] & 8);
         x64_store_vector(e, CPU(arch.indices), in->index + 16 * is_upper, length);

@@ -33,6 +33,9 @@ void probes_start(struct writer *w, const struct instruction *all);
 void emit_probes(struct writer *w, uint32_t index);
 /* Just after a repeated string instruction and emit_save_flags(). Changes rax. */
 void emit_turns_probe(struct writer *w);
+/* A signal or a fault has stopped the thread. If that was between an instruction and its probes,
+ * takes back what they would count again. */
+void probes_undo(struct thread *t, const struct code_cache_position *stop);
 
 /* ---- branches.c ---- */
 
@@ -42,6 +45,8 @@ void emit_branch_probe(struct writer *w, const struct instruction *in, uint32_t 
 /* The target is in rcx. */
 void emit_indirect_probe(struct writer *w, const struct instruction *in);
 void branch_probes_start(void);
+/* Of a locked instruction. */
+void undo_branch_probe(struct thread *t, const struct fragment *fragment, uint32_t index);
 
 /* ---- many.c ---- */
 
@@ -53,7 +58,7 @@ struct turns_site {
 
 struct lanes_site {
     struct probe_site site; /* its size is a lane's */
-    uint8_t lanes, count, index_size, scale_log2;
+    uint8_t lanes, count, index_size, scale_log2, mask_register;
     bool has_mask_bits; /* rather than a vector whose lanes' signs tell */
 };
 
@@ -66,6 +71,8 @@ struct changeable {
 void simulate_site(struct thread *t, const struct changeable *registers);
 /* A string instruction has been interrupted; its path has been counted, but not its turns. */
 void simulate_interrupted_turns(struct thread *t);
+/* Takes back the accesses of the lanes that the instruction has yet to do. */
+void undo_lanes_probe(struct thread *t);
 
 /* ---- misses.c ---- */
 

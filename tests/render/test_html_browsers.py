@@ -10,7 +10,9 @@ import shutil
 
 import pytest
 from page_data import needs_viewer
+from random_profiles import write_random_profile
 from record_support import HAS_ENGINE
+from reported_figures import reported_figures
 from support import ROOT, TESTS, arcprof, compile_program, report_json, require, run
 
 pytestmark = [needs_viewer, pytest.mark.skipif(not HAS_ENGINE, reason="needs the engine")]
@@ -81,6 +83,20 @@ def write_wordcount(folder):
     (folder / "wordcount.txt").write_text(arcprof("diff", "--width", "150", *profiles).stdout)
 
 
+def write_agreement(folder):
+    generated = [write_random_profile(folder / f"{n}.arc", 1, "unsettled", n) for n in (0, 2)]
+    recorded = [folder / build / "wordcount.arc" for build in ("old", "new")]
+    subjects = generated[:1], generated, [record(folder / "sorting.c")], recorded
+    cases = []
+    for number, profiles in enumerate(subjects):
+        page = f"agreement{number}.html"
+        arcprof("view", "-o", page, *profiles, cwd=folder)
+        for my_code in False, True:
+            case = {"page": page, "fragment": f"event=Ir&mine={json.dumps(my_code)}"}
+            cases.append(case | reported_figures(profiles, "Ir", my_code))
+    (folder / "agreement.json").write_text(json.dumps(cases))
+
+
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
     require("npm")
@@ -91,6 +107,7 @@ def pages(tmp_path_factory):
     write_shop(folder)
     write_containers(folder)
     write_wordcount(folder)
+    write_agreement(folder)
     for name in "inlined.c", "copies.c":
         write_page_and_report(record(folder / name, "--stacks"))
     bundle = "--bundle", "--platform=node", "--packages=external", f"--outfile={folder}/all.cjs"

@@ -12,8 +12,8 @@ needs_viewer = pytest.mark.skipif(
     not (BUILD / "web/page.html").stat().st_size, reason="needs Node.js when arcprof is built"
 )
 
-SMALLER, OUTSIDE = 2, 4
-SELF_IS_ESTIMATE, TOTAL_IS_ESTIMATE, IS_ABSENT = 1, 2, 8
+SMALLER = 2
+SELF_IS_ESTIMATE, TOTAL_IS_ESTIMATE = 1, 2
 
 
 def chunks(page):

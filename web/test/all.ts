@@ -1,3 +1,4 @@
+import { agreement } from "./agreement";
 import { basics } from "./basics";
 import { inBrowser } from "./browser";
 import { comparison } from "./comparison";
@@ -5,4 +6,4 @@ import { figures } from "./figures";
 import { navigation } from "./navigation";
 import { program } from "./program";
 
-inBrowser({ ...basics, ...navigation, ...figures, ...program, ...comparison });
+inBrowser({ ...basics, ...navigation, ...figures, ...program, ...comparison, ...agreement });

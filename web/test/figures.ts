@@ -103,7 +103,10 @@ export const figures: Scenarios = {
     assert.match(await textOf(frame(page, "array_map").locator("small")), /^~/);
     await open("xdebug.html", "#event=Memory_(bytes)");
     await frame(page, "walk").first().waitFor();
-    const shares = (await textOf(page.locator("#app"))).match(/\d+\.\d\d%/g) ?? [];
+    const shares =
+      (await textsOf(page.locator("td, .frame small, .start, #selection span")))
+        .join()
+        .match(/\d+\.\d\d%/g) ?? [];
     assert.ok(shares.length > 6 && shares.every((share) => numberOf(share) <= 100), shares.join());
     await page.getByText("Some costs in this event are below 0").waitFor();
   },

@@ -75,7 +75,7 @@ function SourceListing({ listing }: { listing: Listing }) {
               <th class="missing">{file && !head.sources.includes(file) ? missing : ""}</th>
             </tr>
           </thead>
-          <tbody>
+          <tbody aria-busy={!drawn.current}>
             {delta && !listing.lack && (
               <Remark depth={0}>
                 Each new line is compared with the old one that it most resembles.

@@ -10,25 +10,25 @@ static const struct runtime_rule {
     const char *file;   /* the whole path of the source */
 } rules[] = {
     /* Threads */
-    {ROLE_THREAD_LIBRARY, "clone"},
-    {ROLE_THREAD_LIBRARY, "clone3"},
-    {ROLE_THREAD_LIBRARY, "start_thread"},
-    {ROLE_THREAD_LIBRARY, "pthread_create*"},
+    {ROLE_THREAD_LIBRARY, .name = "clone"},
+    {ROLE_THREAD_LIBRARY, .name = "clone3"},
+    {ROLE_THREAD_LIBRARY, .name = "start_thread"},
+    {ROLE_THREAD_LIBRARY, .name = "pthread_create*"},
 
     /* OpenMP */
     {ROLE_OPENMP, .object = "libgomp*"},
     {ROLE_OPENMP, .object = "libomp.*"},
-    {ROLE_OPENMP_BODY, "*._omp_fn.*"},
-    {ROLE_OPENMP_BODY, "*.omp_outlined*"},
+    {ROLE_OPENMP_BODY, .name = "*._omp_fn.*"},
+    {ROLE_OPENMP_BODY, .name = "*.omp_outlined*"},
 
     /* MPI. The standard reserves these names. A tail call can hide them from a sampled stack, so
      * the library's file counts too. */
-    {ROLE_MPI, "MPI_*"},
-    {ROLE_MPI, "PMPI_*"},
-    {ROLE_MPI, "MPIX_*"},
-    {ROLE_MPI, "PMPIX_*"},
-    {ROLE_MPI, "mpi_*_"},
-    {ROLE_MPI, "pmpi_*_"},
+    {ROLE_MPI, .name = "MPI_*"},
+    {ROLE_MPI, .name = "PMPI_*"},
+    {ROLE_MPI, .name = "MPIX_*"},
+    {ROLE_MPI, .name = "PMPIX_*"},
+    {ROLE_MPI, .name = "mpi_*_"},
+    {ROLE_MPI, .name = "pmpi_*_"},
     {ROLE_MPI, .object = "libmpi*"},
 };
 

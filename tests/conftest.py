@@ -6,6 +6,8 @@ import signal
 import pytest
 from record_support import PROGRAMS, build
 
+pytest_plugins = ["expected_skips"]
+
 # A background job or nohup ignores these, and every program that a test starts would inherit that.
 for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGTTIN:
     if signal.getsignal(number) == signal.SIG_IGN:

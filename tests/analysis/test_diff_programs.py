@@ -5,7 +5,7 @@ import os
 import re
 
 import pytest
-from record_support import cpu_has, needs_engine
+from record_support import needs_engine, require_cpu
 from support import ARCPROF, ROOT, TESTS, arcprof, compile_program, require, run
 
 pytestmark = needs_engine
@@ -84,8 +84,7 @@ def test_diff_matches_a_function_that_is_no_longer_inlined(tmp_path):
 
 
 def test_diff_pairs_the_routines_that_the_c_library_chooses(tmp_path):
-    if not cpu_has("avx2"):
-        pytest.skip("needs a CPU with AVX2")
+    require_cpu("avx2")
     compile_program(TESTS / "cases/cpu-dependent-counts/prog.c", tmp_path / "prog", "-O2", "-g")
     features = "-AVX512F,-AVX512VL,-AVX2,-AVX,-AVX_Fast_Unaligned_Load,-ERMS"
     older = {**os.environ, "GLIBC_TUNABLES": f"glibc.cpu.hwcaps={features}"}

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 import random_code
 from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES, SMALL_CACHE, TINY_CACHE
-from record_support import Dump, build, cpu_has, needs_engine
+from record_support import Dump, build, needs_engine, require_cpu
 from stacks import Stacks
 from support import TESTS, arcprof, run
 
@@ -55,8 +55,7 @@ def counts_by_offset(text):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_code(seed, tmp_path, tmp_path_factory):
-    if not (cpu_has("avx2") and cpu_has("bmi2")):
-        pytest.skip("needs AVX2 and BMI2")
+    require_cpu("avx2", "bmi2")
     driver = build(tmp_path_factory, TESTS / "programs/engine/differential.c", "-O2", "-c")
     is_library, address = PLACES[seed % len(PLACES)]
     program = link(seed, is_library, tmp_path, driver)

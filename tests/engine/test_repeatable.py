@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from record_support import Report, build, cpu_has, needs_engine
+from record_support import Report, build, cpu_has, needs_engine, require_cpu
 from support import TESTS, arcprof, assert_golden, compile_program, require, run
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
@@ -15,8 +15,7 @@ PERL = "my %h = map { $_ => rand } 1 .. 500; my @k = sort keys %h; print((keys %
 
 @pytest.mark.parametrize("level, flag", [("x86-64-v2", "sse4_2"), ("x86-64-v3", "avx2")])
 def test_fixed_processor_has_no_trace_of_the_host(tmp_path_factory, level, flag):
-    if not cpu_has(flag):
-        pytest.skip(f"needs {flag}")
+    require_cpu(flag)
     program = build(tmp_path_factory, PROGRAMS / "processor.c", "-O1")
     assert_golden(f"cpu-{level}.txt", arcprof("run", "-q", f"--cpu={level}", program).stdout)
     dropped_in = arcprof("valgrind", "--tool=callgrind", f"--cpu={level}", program)

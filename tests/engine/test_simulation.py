@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from record_support import Report, build, cpu_has, needs_engine
+from record_support import Report, build, needs_engine, require_cpu
 from support import ARCPROF, TESTS, arcprof, require, run
 
 pytestmark = needs_engine
@@ -28,8 +28,7 @@ def ours(folder, *arguments, tool="callgrind", **options):
 
 
 def build_accesses(factory):
-    if not cpu_has("avx2"):
-        pytest.skip("needs AVX2")
+    require_cpu("avx2")
     return build(factory, PROGRAMS / "accesses_main.c", "-O1", PROGRAMS / "accesses.S")
 
 
@@ -296,8 +295,7 @@ def test_retried_access_counts_once(scenes):
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])
 def test_interrupted_instruction_counts_once_in_every_event(tmp_path_factory, scenes, options):
-    if not cpu_has("avx2"):
-        pytest.skip("needs AVX2")
+    require_cpu("avx2")
     program = build(tmp_path_factory, PROGRAMS / "interrupted.c", "-O2", "-Wl,-z,now")
 
     def costs(how):

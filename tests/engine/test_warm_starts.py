@@ -4,12 +4,18 @@ import time
 from pathlib import Path
 
 import pytest
-from record_support import Dump, Report, needs_engine
+from record_support import Dump, Report, needs_engine, wait_until
 from support import TESTS, arcprof, compile_program
 
 pytestmark = needs_engine
 
 SOURCE = TESTS / "programs/engine/again.c"
+
+
+def is_settled():
+    """Whether the program, which is built last, is old enough for file_is_settled()."""
+    changed = Path("again").stat().st_ctime_ns
+    return time.time_ns() > changed + (20_000_000 if changed % 10**9 else 2 * 10**9)
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +27,7 @@ def programs(tmp_path, monkeypatch):
         compile_program(SOURCE, tmp_path / name, "-O1", "-shared", "-fPIC", f"-DSAYS={says}")
     linking = ["-L.", "-lsays", f"-Wl,-rpath,{tmp_path}"]
     compile_program(SOURCE, tmp_path / "again", "-O1", "-g", "-fPIE", "-pie", *linking)
-    time.sleep(0.05)  # files that are newer than a clock's tick are not trusted
+    wait_until(is_settled)
 
 
 def record(script, *options):
@@ -79,7 +85,7 @@ def test_summed_processes_lose_nothing():
 def test_program_that_crowds_the_cache_runs_every_time(megabytes, options):
     flags = ["-no-pie", "-L.", "-lsays", f"-Wl,-rpath,{Path.cwd()}", f"-DMEGABYTES={megabytes}"]
     compile_program(SOURCE, Path.cwd() / "again", *flags)
-    time.sleep(0.05)
+    wait_until(is_settled)
     _, answers = record(each_of(2, 2, 2, 2), *options)
     assert answers == ("1",) * 4
 

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from formats_support import FIXTURES, costs, export, parse_folded, read, refusal, write
+from record_support import allowed_method
 from support import arcprof, compile_program, report_json, require, run
 
 pytestmark = pytest.mark.sanitized
@@ -82,13 +83,12 @@ def test_data_without_perf(tmp_path):
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
-    require("perf")
+    require(allowed_method("perf"))
     folder = tmp_path_factory.mktemp("perf")
     source = "void spin(int n) { while (n--); }\nint main() { spin(30000000); }\n"
     program = compile_program(write(folder, source, "a.cc"), folder / "a", "-g")
     options = "-q", "-N", "-g", "-e", "cpu-clock:u", "-o", folder / "perf.data"
-    if run("perf", "record", *options, program, status=None).returncode:
-        pytest.skip("needs the right to use perf")
+    run("perf", "record", *options, program)
     return folder / "perf.data"
 
 

@@ -4,7 +4,8 @@ import os
 import shutil
 
 import pytest
-from record_support import HAS_ENGINE, Report, allowed_method, build, require_namespaces, started
+from record_support import HAS_ENGINE, Report, allowed_method, allowed_to_attach, build
+from record_support import require_namespaces, started, until_it_has_run
 from support import TESTS, arcprof
 
 pytestmark = [pytest.mark.usefixtures("in_empty_folder"), pytest.mark.sanitized]
@@ -15,10 +16,10 @@ NO_ID = "-Wl,--build-id=none"
 
 
 @pytest.fixture(params=["run", "perf", "ptrace"])
-def record(request, tmp_path):
+def record(request):
     """The words that start a recording."""
     if request.param != "run":
-        return "sample", "-q", "--method", allowed_method(request.param, tmp_path)
+        return "sample", "-q", "--method", allowed_method(request.param)
     if not HAS_ENGINE:
         pytest.skip("this build has no engine")
     return "run", "-q"
@@ -96,13 +97,10 @@ def test_library_keeps_its_names(record, loader, scene):
 
 @pytest.mark.parametrize("scene", SCENES)
 @pytest.mark.parametrize("method", ["perf", "ptrace"])
-def test_library_keeps_its_names_when_we_come_late(method, loader, scene, tmp_path):
-    attach = "sample", "--method", allowed_method(method, tmp_path), "--pid"
+def test_library_keeps_its_names_when_we_come_late(method, loader, scene):
+    attach = "sample", "--method", allowed_to_attach(method), "--pid"
     with started("env", "WAITS=1", loader, scene) as server:
-        done = arcprof(*attach, server.pid, "sleep", "0.1", status=None)
-    if os.geteuid() and "is not available" in done.stderr:
-        pytest.skip(f"this machine forbids attaching by {method}")
-    assert done.returncode == 0, done.stderr
+        arcprof(*attach, server.pid, "sh", "-c", until_it_has_run(server.pid, 0.05))
     assert costly() == {"alpha"}
     assert Report().json["facts"]["command"] == f"{loader} {scene}"
 
@@ -145,7 +143,10 @@ def test_forked_child_has_its_own_map_and_its_parents(record, loader):
 
 
 def test_map_of_an_earlier_process_is_not_used(record, loader):
-    leave = "for pid in 1 2 3 4 5 6; do echo 200000000 b stale >/tmp/perf-$pid.map; done"
-    in_own_tmp(record, loader, f"{leave}; sleep 0.05; ./loader generated_unnamed")
+    leave = "for pid in $(seq 50); do echo 200000000 b stale >/tmp/perf-$pid.map; done"
+    # Older by more than the ticks in which files and processes get their times.
+    age = "$(($(date +%s%3N) - $(date -r /tmp/perf-50.map +%s%3N)))"
+    let_age = f"until [ {age} -gt 50 ]; do sleep 0.01; done"
+    in_own_tmp(record, loader, f"{leave}; {let_age}; ./loader generated_unnamed")
     assert "stale" not in Report().functions
     assert "is older than its process" in Report().warnings

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from record_support import HAS_ENGINE, Report, allowed_method, build, needs_engine
-from record_support import require_namespaces, started
+from record_support import allowed_to_attach, require_namespaces, started, until_it_has_run
 from support import ARCPROF, TESTS, require, run
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -59,9 +59,9 @@ def test_calls_that_it_needs_are_named(command, calls, status, named, refuse, al
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_proc_of_an_outer_pid_namespace(command, alpha, tmp_path):
+def test_proc_of_an_outer_pid_namespace(command, alpha):
     require_namespaces()
-    allowed_method("perf", tmp_path)
+    allowed_method("perf")
     inside = "unshare", "--pid", "--fork", ARCPROF
     run(*inside, command, "sh", "-c", f"{alpha}; exit")
     assert costliest() == "alpha"
@@ -69,14 +69,15 @@ def test_proc_of_an_outer_pid_namespace(command, alpha, tmp_path):
     assert "another pid namespace" in done.stderr
 
 
-def test_more_threads_than_descriptors(crowd, tmp_path):
-    allowed_method("ptrace", tmp_path)
+def test_more_threads_than_descriptors(crowd):
+    allowed_method("perf")
+    allowed_to_attach("ptrace")
     with started(crowd, "threads", 100) as server:
-        attach = ARCPROF, "sample", "--pid", server.pid, "sleep", "0.4"
+        wait = "sh", "-c", until_it_has_run(server.pid, 0.2)
+        attach = ARCPROF, "sample", "--pid", server.pid, *wait
         done = after("ulimit -n 64", *attach, status=None)
     assert "ulimit -n allows 64" in said(done)
-    if os.geteuid() == 0:  # others may not be allowed to attach
-        assert costliest() == "busy" and int(Report().json["facts"]["wall_ns"]) >= 4e8
+    assert costliest() == "busy" and int(Report().json["facts"]["wall_ns"]) >= 1e8
 
 
 @needs_engine
@@ -106,7 +107,7 @@ def test_locked_memory_that_another_rank_has_taken(tmp_path, tmp_path_factory):
     paranoia = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
     if os.geteuid() or not 0 <= paranoia <= 2:
         pytest.skip("needs root, to be a user whose locked memory is limited and otherwise unused")
-    allowed_method("perf", tmp_path)
+    allowed_method("perf")
     shutil.copy(ARCPROF, "arcprof")
     shutil.copy(build(tmp_path_factory, TESTS / "programs/sample/shapes.c", "-O2"), "shapes")
     tmp_path.chmod(0o777)
@@ -125,11 +126,11 @@ def test_locked_memory_that_another_rank_has_taken(tmp_path, tmp_path_factory):
     assert "saw only 16 kB of a stack" in said(done) and "ulimit -l" in said(done)
 
 
-def test_rate_stays_under_the_kernels_limit(alpha, tmp_path):
+def test_rate_stays_under_the_kernels_limit(alpha):
     require_namespaces()
     Path("limit").write_text("1000\n")
     pretend = "mount --bind limit /proc/sys/kernel/perf_event_max_sample_rate"
-    words = ARCPROF, "sample", "--method", allowed_method("perf", tmp_path), alpha
+    words = ARCPROF, "sample", "--method", allowed_method("perf"), alpha
     run("unshare", "--mount", "sh", "-c", f'{pretend} && exec "$@"', "sh", *words)
     report = Report()
     assert "lowered to 500 samples a second" in report.warnings

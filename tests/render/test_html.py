@@ -4,11 +4,10 @@ import json
 import os
 import random
 import shutil
-import time
 
 import pytest
 from page_data import SMALLER, chunks, frames, listings, needs_viewer, rows, view
-from record_support import HAS_ENGINE
+from record_support import HAS_ENGINE, wait_until
 from support import TESTS, arcprof, compile_program, corpus, report_json
 
 FIXTURES = TESTS / "fixtures/view"
@@ -58,9 +57,7 @@ def test_without_output_it_opens_the_page(shop):
     browser.write_text('#!/bin/sh\necho "$1" >opening && mv opening opened\n')
     browser.chmod(0o755)
     arcprof("view", "shop.out", cwd=shop, env=os.environ | {"BROWSER": str(browser)})
-    deadline = time.time() + 20
-    while not (shop / "opened").exists() and time.time() < deadline:
-        time.sleep(0.01)
+    wait_until((shop / "opened").exists)
     assert (shop / "opened").read_text() == f"{shop}/shop.out.html\n"
     said = arcprof("view", "shop.out", cwd=shop, env={}).stderr
     assert "No browser" in said and "arcprof explore" in said

@@ -100,8 +100,7 @@ def write_agreement(folder):
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
     require("npm")
-    if run(ROOT / "scripts/web-modules.sh", "all", status=None, timeout=300).returncode:
-        pytest.skip("needs the packages of web/package.json, which npm could not fetch")
+    run(ROOT / "scripts/web-modules.sh", "all", timeout=300)
     folder = tmp_path_factory.mktemp("pages")
     shutil.copytree(TESTS / "programs/view", folder, dirs_exist_ok=True)
     write_shop(folder)

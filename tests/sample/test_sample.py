@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from record_support import allowed_method
+from record_support import allowed_method, allowed_to_attach, until_it_has_run
 from support import ARCPROF, TESTS, arcprof, compile_program, report_json, run
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -24,13 +24,13 @@ def shapes(tmp_path_factory):
 
 
 @pytest.fixture(params=["perf", "ptrace", "timer"])
-def method(request, tmp_path):
-    return allowed_method(request.param, tmp_path)
+def method(request):
+    return allowed_method(request.param)
 
 
 @pytest.fixture
-def perf(tmp_path):
-    return allowed_method("perf", tmp_path)
+def perf():
+    return allowed_method("perf")
 
 
 def stacks():
@@ -151,7 +151,7 @@ def test_static_program_is_told_to_be_beyond_the_timer(tmp_path):
     ("perf_event_open", "ptrace"), ("perf_event_open,ptrace", "timer"),
 ])
 def test_fallback_in_a_container(forbidden, used, shapes, tmp_path):
-    allowed_method(used, tmp_path)
+    allowed_method(used)
     container = compile_program(TESTS / "programs/process/refuse.c", tmp_path / "refuse")
     run(container, forbidden, ARCPROF, "sample", shapes, "recursion")
     assert time_under("main;recursion;descend") > 0
@@ -161,17 +161,16 @@ def test_fallback_in_a_container(forbidden, used, shapes, tmp_path):
 
 @pytest.mark.parametrize("how", ["perf", "ptrace"])
 @pytest.mark.parametrize("until", ["interrupted", "timed", "ended"])
-def test_running_process(how, until, shapes, tmp_path):
+def test_running_process(how, until, shapes):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([shapes, "server"], **pipes) as server:
         server.stdout.readline()
-        attach = "sample", "--method", allowed_method(how, tmp_path), "--pid", server.pid
+        attach = "sample", "--method", allowed_to_attach(how), "--pid", server.pid
         ending = {"interrupted": "kill -INT $PPID; exec sleep 30", "timed": "true"}
-        script = "sleep 0.3; " + ending.get(until, f"kill {server.pid}; exec sleep 30")
-        done = arcprof(*attach, "sh", "-c", script, status=None, timeout=20)
-        if "is not available" in done.stderr:
-            pytest.skip(f"this machine forbids attaching by {how}")
-        assert done.returncode == 0 and time_under("start_thread;endless;spin") > 0
+        ending["ended"] = f"kill {server.pid}; exec sleep 30"
+        script = f"{until_it_has_run(server.pid, 0.1)}; {ending[until]}"
+        arcprof(*attach, "sh", "-c", script, timeout=20)
+        assert time_under("start_thread;endless;spin") > 0
         assert report_json()["facts"]["command"] == f"{shapes} server"
         server.stdin.close()
         assert server.wait(10) == (-signal.SIGTERM if until == "ended" else 0)

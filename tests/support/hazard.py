@@ -4,21 +4,20 @@ import os
 import re
 import resource
 import shlex
-import shutil
 import signal
 import subprocess
 import tempfile
 import time
 from collections import Counter, defaultdict
 
-import pytest
-from record_support import Dump, cpu_has
+from record_support import Dump, require_cpu
 from stacks import Stacks
-from support import ARCPROF, TESTS, arcprof, run, tells_of_damage
+from support import ARCPROF, TESTS, arcprof, require, run, tells_of_damage
 
 SOURCES = sorted(p for p in (TESTS / "hazards").iterdir() if p.suffix in (".c", ".cc", ".S", ".go"))
 FACTS = ("calls", "self", "inclusive", "absent")
 SETTINGS = ("hazard", "build", "needs", "options", "exit", "callgrind-fails")
+COMPILERS = ("go", "musl-gcc")  # whatever else a program needs is a flag of the CPU
 TINY_CACHE = {"ARCPROF_CODE_CACHE": "32768"}
 EARLY_LAYOUT = {"ARCPROF_LAYOUT_AFTER": "20000"}
 SMALL_CACHE = {"ARCPROF_CODE_CACHE": "200000"}  # as tight, for the longer code of simulation
@@ -107,8 +106,7 @@ class Hazard:
 
     def build(self, folder):
         for need in " ".join(self.header["needs"]).split():
-            if not (cpu_has(need) or shutil.which(need)):
-                pytest.skip(f"needs {need}")
+            (require if need in COMPILERS else require_cpu)(need)
         self.folder, self.program = folder, folder / self.source.stem
         for command in self.header["build"]:
             for name, path in ("{src}", self.source), ("{exe}", self.program), ("{dir}", folder):

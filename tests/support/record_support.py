@@ -1,14 +1,17 @@
 """What the tests of run, sample, valgrind and control share."""
 
 import contextlib
+import functools
+import os
 import re
 import subprocess
+import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import BUILD, TESTS, arcprof, compile_program, report_json, require, run
+from support import BUILD, TESTS, compile_program, report_json, require, run
 
 LINKS = BUILD / "libexec/arcprof/bin"
 PROGRAMS = TESTS / "programs/record"
@@ -27,12 +30,29 @@ def build(factory, source, *flags):
     return _built[source, flags]
 
 
-def allowed_method(method, folder):
+@functools.cache
+def kernel_allows(method):
+    """The kernel is asked and not arcprof, or a broken sampler would skip its own tests."""
+    with tempfile.TemporaryDirectory() as folder:
+        allows = compile_program(TESTS / "programs/process/allows.c", Path(folder) / "allows")
+        status = run(allows, method, status=None).returncode
+    assert status in (0, 1)
+    return status == 0
+
+
+def allowed_method(method):
     """Skips the test unless this machine lets us sample by that method."""
-    probe = arcprof("sample", "--method", method, "-o", folder / "probe.arc", "true", status=None)
-    if "is not available" in probe.stderr:
-        pytest.skip(f"this machine forbids sampling by {method}")
+    if method != "timer" and not kernel_allows(method):
+        pytest.skip(f"needs the right to use {method}")
     return method
+
+
+def allowed_to_attach(method):
+    """As allowed_method, for a process that arcprof did not start."""
+    yama = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if method == "ptrace" and os.geteuid() and yama.exists() and int(yama.read_text()):
+        pytest.skip("needs the right to attach by ptrace")
+    return allowed_method(method)
 
 
 def require_namespaces():
@@ -43,6 +63,12 @@ def require_namespaces():
 
 def cpu_has(flag):
     return flag in Path("/proc/cpuinfo").read_text().split()
+
+
+def require_cpu(*flags):
+    for flag in flags:
+        if not cpu_has(flag):
+            pytest.skip(f"needs a CPU with {flag}")
 
 
 class Report:
@@ -92,6 +118,13 @@ def wait_until(condition, seconds=20):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+
+
+def until_it_has_run(pid, seconds):
+    """A shell command that ends once the process has used so much more CPU time."""
+    used = f"$(sed 's/.*) //' /proc/{pid}/stat | cut -d ' ' -f 12)"
+    ticks = round(seconds * os.sysconf("SC_CLK_TCK"))
+    return f"end=$(({used} + {ticks})); while [ {used} -lt $end ]; do sleep 0.02; done"
 
 
 @contextlib.contextmanager

@@ -188,8 +188,11 @@ int main(int argc, char **argv) {
     work(NULL);
     const char *ending = argc > 3 ? argv[3] : "";
     (strcmp(ending, "fork_first") == 0 ? fork_and_spoil : spoil_part)(argv[1]);
-    if (strcmp(ending, "pause") == 0)
-        usleep(100 * 1000);
+    if (strcmp(ending, "pause") == 0) {
+        /* Each waits for the recorder's reply, so it makes a whole pass after the write. */
+        dlopen("libm.so.6", RTLD_NOW);
+        dlopen("libresolv.so.2", RTLD_NOW);
+    }
     pthread_t spoiler;
     if (strcmp(ending, "keep_on") == 0) {
         pthread_create(&spoiler, NULL, keep_spoiling, argv[1]);

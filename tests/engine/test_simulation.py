@@ -58,6 +58,7 @@ def record(*arguments):
         ("keeps_recent_line", dict(Dr=13, D1mr=10, DLmr=9)),
         ("thrashes_set", dict(Dw=90, D1mw=90, DLmw=9, Bc=10)),
         ("modifies", dict(Dr=1, Dw=2, D1mr=0, D1mw=2)),
+        ("returns_and_pops", dict(Ir=1, Dr=1)),
         ("locks", dict(Dr=4, Dw=3, D1mr=3, D1mw=0, Bc=3, Ge=3)),
         ("compares_and_swaps", dict(Dr=1, Dw=2, D1mw=2, Bc=0, Ge=2)),
         ("uses_stack", dict(Dr=12, Dw=11, D1mr=1, D1mw=3)),

@@ -59,6 +59,10 @@ CASE modifies
     add %eax, 64(%rdi)
 END modifies
 
+CASE returns_and_pops
+    ret $0
+END returns_and_pops
+
 CASE locks
     lock incq (%rdi)
     xchg %rax, 64(%rdi)

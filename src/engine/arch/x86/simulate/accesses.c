@@ -136,7 +136,7 @@ static void add_usual(struct accesses *all, const struct instruction *in) {
 
 struct accesses accesses_of(const struct instruction *in) {
     struct accesses all = {0};
-    if (in->kind == KIND_FAULTING || in->kind >= KIND_SYSCALL)
+    if (in->kind >= KIND_SYSCALL && in->kind != KIND_RETURN_POP)
         return all;
     if (is_legacy(in, 0, 0xa4, 0xfc) || is_legacy(in, 0, 0xaa, 0xfe) ||
         is_legacy(in, 0, 0xac, 0xfc))

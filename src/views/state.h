@@ -8,8 +8,8 @@
 #include "graph/cycles.h"
 #include "views/groups.h"
 
-#define FOR_EACH_SIDE(side, subject)                                                               \
-    for (enum side side = (subject)->first_side; side < SIDES; side++)
+#define FOR_EACH_SIDE(name, subject)                                                               \
+    for (enum side name = (subject)->first_side; (name) < SIDES; (name)++)
 
 /* One side's cost under a query's units, focus and ignore. */
 struct narrowed {

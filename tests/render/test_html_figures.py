@@ -60,7 +60,8 @@ def test_generated_profiles(kind, tmp_path):
 def test_recorded_profiles(options, tmp_path):
     profiles = []
     for level in "-O1", "-O2":
-        program = compile_program(TESTS / "programs/view/sorting.c", tmp_path / level[1:], level, "-g")
+        source = TESTS / "programs/view/sorting.c"
+        program = compile_program(source, tmp_path / level[1:], level, "-g")
         profiles.append(program.with_suffix(".arc"))
         arcprof("run", *options, "-o", profiles[-1], program)
     assert check_agreement(profiles[1])["head"]["hasLibraries"]

@@ -1,8 +1,8 @@
 """The figures and marks that the terminal's commands give, for comparing another view with them.
 
 A function is (name, self, total) and a line (function, line, self, total), each figure as text with
-its mark. In a comparison they are changes, of the functions whose self cost changed, and a line that
-went has a negative number. Lines with no figure but 0 are left out.
+its mark. In a comparison they are changes, of the functions whose self cost changed, and a line
+that went has a negative number. Lines with no figure but 0 are left out.
 """
 
 import json
@@ -33,7 +33,8 @@ def of_report(profile, event, my_code):
         (
             row["function"],
             row["line"] or 0,
-            *(figure(row[it][event], row[f"{it}_estimated"][event]) for it in ("self", "inclusive")),
+            figure(row["self"][event], row["self_estimated"][event]),
+            figure(row["inclusive"][event], row["inclusive_estimated"][event]),
         )
         for row in report["lines"]
     )
@@ -61,7 +62,8 @@ def of_diff(old, new, event, my_code):
         for row in listing["lines"]
         if row["function"] in names
     )
-    return in_order(((f["name"], change(f, "share"), change(f, "inclusive")) for f in changed), lines)
+    functions = ((f["name"], change(f, "share"), change(f, "inclusive")) for f in changed)
+    return in_order(functions, lines)
 
 
 def reported_figures(profiles, event, my_code):

@@ -32,10 +32,9 @@ struct record_arc arc_number(struct arc *arc, const struct call *call) {
     struct record_arc record = {.site = call->site,
                                 .caller = call->caller ? call->caller->id : 0,
                                 .callee = call->callee->id};
-    *arc = (struct arc){*call,
-                        ++carried.arc_count,
-                        counters_take(arc_width(), has_contexts(), &record.counter),
-                        {0}, false};
+    *arc = (struct arc){.call = *call,
+                        .id = ++carried.arc_count,
+                        .counter = counters_take(arc_width(), has_contexts(), &record.counter)};
     if (has_contexts())
         arc->key = key_of(arc);
     return record;

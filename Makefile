@@ -30,6 +30,7 @@ test-build:
 	@$(NEED) build web test
 	@$(MAKE) all
 	@cmake --build $(BUILD) -j $(JOBS) --target unit-tests
+	@$(if $(SAN),,scripts/install-languages.sh $(abspath $(BUILD))/languages)
 
 test: test-build ## run the tests; T=word chooses some, SAN=1 uses ASan and UBSan
 	$(PYTEST) -m '$(if $(SAN),sanitized and )not programs'

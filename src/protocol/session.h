@@ -132,6 +132,12 @@ enum range_flag {
     RANGE_ZERO_BEFORE = 64,
     RANGE_HOOKS =
         RANGE_TOGGLE | RANGE_REGION | RANGE_DUMP_BEFORE | RANGE_DUMP_AFTER | RANGE_ZERO_BEFORE,
+    RANGE_GO = 1 << 16, /* on every function of an object that has Go's runtime */
+    /* See the roles of these names in model/runtimes.h. */
+    RANGE_GO_RESUMES = 1 << 17,
+    RANGE_GO_SAVES = 1 << 18,
+    RANGE_GO_PARKS = 1 << 19,
+    RANGE_GO_FLAGS = RANGE_GO | RANGE_GO_RESUMES | RANGE_GO_SAVES | RANGE_GO_PARKS,
 };
 
 /* Sorted by address. Each reaches to the next; the last is a filler that marks the end. */

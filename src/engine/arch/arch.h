@@ -92,6 +92,8 @@ void arch_first_registers(struct registers *registers, uint64_t sp);
 /* Gives a child of clone() its parent's registers, as they are just after the system call. */
 void arch_inherit_registers(struct thread *child, const struct thread *parent);
 uint64_t arch_sp(const struct registers *registers);
+/* What Go's calling convention keeps in a register: the running goroutine's record. */
+uint64_t arch_goroutine(const struct registers *registers);
 void arch_set_sp(struct registers *registers, uint64_t sp);
 /* Between the saved registers, as translated code has them in `mode`, and the program's. */
 void arch_take_registers(struct thread *t, unsigned mode);

@@ -91,7 +91,8 @@ static struct frame *compact(struct thread *t, struct twins *twins) {
     for (struct frame *frame = frame_above(barrier); frame <= top; frame = frame_above(frame)) {
         const struct arc *arc = frame_arc(frame);
         bool is_jump = !arc->call.return_pc;
-        while (!is_jump && kept != barrier && kept->sp <= frame->sp &&
+        /* Go's system stack may lie above the goroutine's, whose calls are open all the same. */
+        while (!is_jump && !t->goroutine.record && kept != barrier && kept->sp <= frame->sp &&
                is_inert(&frame_arc(kept)->call)) {
             frame_settle(t, kept, frame->start, 1); /* its stack has been used again since */
             kept = frame_below(kept);

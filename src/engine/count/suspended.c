@@ -6,10 +6,22 @@ static size_t size_for(size_t count) {
     return sizeof(struct suspended) + count * sizeof(struct saved_frame);
 }
 
-struct suspended *suspended_create(size_t count) {
+struct suspended *suspended_take_segment(struct thread *t) {
+    size_t count =
+        (size_t)((char *)t->cpu->frame - (char *)barrier_frame(t, t->barrier)) / engine.frame_size;
     struct suspended *stack = heap_alloc(size_for(count));
     stack->count = count;
+    while (count--)
+        stack->frames[count] = calls_suspend(t);
+    stack->frames[0].call.caller = NULL;
+    stack->frames[0].call.site = 0;
     return stack;
+}
+
+void suspended_put_back(struct thread *t, struct suspended *stack) {
+    for (size_t i = 0; i < stack->count; i++)
+        calls_resume(t, &stack->frames[i]);
+    suspended_free(stack);
 }
 
 void suspended_free(struct suspended *stack) {

@@ -1,5 +1,6 @@
 #include "engine/count/transfer.h"
 
+#include "engine/count/goroutines.h"
 #include "engine/count/suspended.h"
 
 enum {
@@ -30,6 +31,9 @@ static bool is_on_top_segment(const struct thread *t, uint64_t sp) {
 
 bool transfer_stack_is_unchanged(const struct thread *t) {
     uint64_t sp = thread_sp(t);
+    const struct translated_func *func = calls_current_func(t);
+    if (func_is_go(func)) /* it comes back from the system stack by itself */
+        return !(func->symbol->go_flags & RANGE_GO_RESUMES);
     return sp + ARCH_CALL_PUSHES <= t->cpu->frame->sp && is_on_top_segment(t, sp) &&
            !suspended_find(sp);
 }
@@ -50,19 +54,12 @@ static bool unwinding_explains(const struct thread *t, uint64_t sp, uint64_t pc)
 
 /* `sp` is where the stack was left, or 0 if that is just under its top frame. */
 static void suspend_segment(struct thread *t, uint64_t sp) {
-    size_t count =
-        (size_t)((char *)t->cpu->frame - (char *)barrier_frame(t, t->barrier)) / engine.frame_size;
-    if (count == 0)
+    if (!calls_current_func(t))
         return;
-    struct suspended *stack = suspended_create(count);
-    while (count--)
-        stack->frames[count] = calls_suspend(t);
-    stack->frames[0].call.caller = NULL;
-    stack->frames[0].call.site = 0;
+    struct suspended *stack = suspended_take_segment(t);
     uint64_t top = stack->frames[stack->count - 1].sp;
     stack->low = (top - sp < LARGE_FRAME ? sp : top) - SAVED_REGISTERS;
     stack->high = MAX(stack->frames[0].sp, top);
-    t->last_suspended = top;
     suspended_add(stack);
 }
 
@@ -76,27 +73,12 @@ static void suspend_all(struct thread *t) {
     }
 }
 
-/* Go moves a stack to make it larger, and then goes on where it left off. */
-static struct suspended *find_moved_stack(const struct thread *t, uint64_t sp, uint64_t pc) {
-    struct suspended *stack = suspended_find(t->last_suspended);
-    const struct saved_frame *top = stack ? &stack->frames[stack->count - 1] : NULL;
-    if (!top || top->call.return_pc != pc)
-        return NULL;
-    uint64_t distance = sp - top->sp;
-    for (size_t i = 0; i < stack->count; i++)
-        stack->frames[i].sp += distance;
-    return stack;
-}
-
 static void switch_stacks(struct thread *t, struct suspended *next) {
     if (next)
         suspended_remove(next);
     suspend_all(t);
-    if (!next)
-        return;
-    for (size_t i = 0; i < next->count; i++)
-        calls_resume(t, &next->frames[i]);
-    suspended_free(next);
+    if (next)
+        suspended_put_back(t, next);
 }
 
 /* A handler that leaves by longjmp lands in the segment that its signal interrupted. */
@@ -122,7 +104,7 @@ static bool find_stack(struct thread *t, uint64_t sp, uint64_t pc) {
         return false;
     if (!next && (unwind_barriers(t, sp) || is_on_top_segment(t, sp)))
         return false;
-    switch_stacks(t, next ? next : find_moved_stack(t, sp, pc));
+    switch_stacks(t, next);
     return true;
 }
 
@@ -166,6 +148,7 @@ static void enter_by_jump(struct thread *t, const struct located_span *span, uin
     }
     call.callee = calls_next_func(t, symbol_at(span, t->pc));
     calls_enter(t, &call, sp);
+    goroutines_note_call(t);
 }
 
 void transfer_start_root(struct thread *t) {
@@ -177,7 +160,11 @@ void transfer_start_root(struct thread *t) {
 void transfer_arrive(struct thread *t, enum transfer_kind kind, uint64_t site) {
     uint64_t sp = thread_sp(t), pc = t->pc;
     const struct translated_func *source = calls_current_func(t);
-    bool has_switched = source && find_stack(t, sp, pc);
+    if (func_is_go(source) && (source->symbol->go_flags & RANGE_GO_RESUMES))
+        goroutines_resume(t);
+    else
+        goroutines_follow_move(t);
+    bool has_switched = source && !func_is_go(source) && find_stack(t, sp, pc);
     bool has_returned = leave_passed_frames(t, sp, pc);
     const struct translated_func *func = calls_current_func(t);
     if (has_returned && func)
@@ -201,9 +188,10 @@ void transfer_arrive(struct thread *t, enum transfer_kind kind, uint64_t site) {
 
 void transfer_leave_handler(struct thread *t) {
     const struct barrier *barrier = t->barrier;
-    uint64_t sp = thread_sp(t);
+    uint64_t sp = thread_sp(t), site = 0;
     if (barrier->below) {
         bool is_unchanged = barrier->interrupted_pc == t->pc && barrier_frame(t, barrier)->sp == sp;
+        site = barrier->interrupted_pc;
         calls_pop_barrier(t);
         if (is_unchanged)
             return;
@@ -211,16 +199,19 @@ void transfer_leave_handler(struct thread *t) {
         calls_leave_all(t);
         switch_stacks(t, suspended_find(sp));
     }
-    transfer_arrive(t, TRANSFER_JUMP, 0);
+    /* Go's handlers make the interrupted instruction call a function, to preempt or to panic. */
+    transfer_arrive(t, TRANSFER_JUMP, func_is_go(calls_current_func(t)) ? site : 0);
 }
 
 void transfer_call(struct thread *t, const struct call *call, uint64_t sp, bool may_have_switched) {
     struct located_span span = code_map_locate(t->pc);
     if (!span.is_executable)
         return;
-    if (may_have_switched && (!is_on_top_segment(t, sp) || suspended_find(sp)))
+    if (may_have_switched && !func_is_go(call->caller) &&
+        (!is_on_top_segment(t, sp) || suspended_find(sp)))
         suspend_all(t);
     struct call made = *call;
     made.callee = calls_next_func(t, symbol_at(&span, t->pc));
     calls_enter(t, &made, sp);
+    goroutines_note_call(t);
 }

@@ -42,6 +42,12 @@ struct thread_view {
     struct context_table contexts;
 };
 
+/* See count/goroutines.h. */
+struct goroutine {
+    uint64_t record;    /* the address of Go's own; 0 for no goroutine */
+    uint64_t low, high; /* of its stack, as its frames have it */
+};
+
 enum { VIEW_DISCARDED, VIEW_COUNTED, VIEWS };
 
 struct thread {
@@ -64,7 +70,7 @@ struct thread {
     size_t frames_size;
     struct barrier *barrier;        /* the topmost */
     uint64_t stack_low, stack_high; /* of the stack that it started on, where known */
-    uint64_t last_suspended;        /* an address in the stack that it last switched away from */
+    struct goroutine goroutine;     /* whose frames are on the shadow stack */
 
     bool is_toggled_on;
     int64_t counted_clock; /* while not collecting: the instructions in the counted view */

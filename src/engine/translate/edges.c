@@ -2,6 +2,7 @@
  * stub, or something that only the engine can follow. */
 #include "engine/translate/writer.h"
 
+#include "engine/count/goroutines.h"
 #include "engine/count/transfer.h"
 #include "engine/translate/lookahead.h"
 
@@ -79,7 +80,7 @@ static void emit_call_edge(struct writer *w, const struct located_span *span, ui
     const struct fragment *fragment = w->fragment;
     struct code_symbol *callee = symbol_at(span, target);
     callee->is_resolver |= fragment->stub && fragment->stub_pushed;
-    if (callee->hooks || callee->is_resolver ||
+    if (callee->hooks || goroutines_watch(callee) || callee->is_resolver ||
         (fragment->has_set_sp && !transfer_stack_is_unchanged(w->thread))) {
         emit_counted_exit(w, EXIT_TRANSFER, target);
         return;

@@ -37,6 +37,7 @@ static struct code_symbol *add_symbol(const struct located_span *span, uint64_t 
         .end = span->end,
         .object = span->object,
         .hooks = span->flags & RANGE_HOOKS,
+        .go_flags = span->flags & RANGE_GO_FLAGS,
         .last_depth = (uint8_t)(MIN(MAX(depths, 2), INT8_MAX) - 1),
         .shape = is_named ? lookahead_shape(span) : SHAPE_ANY,
     };

@@ -27,6 +27,7 @@ struct code_symbol {
     struct mapped_object *object;
     struct translated_func *outermost;
     uint32_t hooks;     /* RANGE_HOOKS */
+    uint32_t go_flags;  /* RANGE_GO_FLAGS */
     uint32_t active_id; /* of its byte among a thread's active bytes; 0 if it cannot recurse */
     uint8_t last_depth; /* deeper activations share this depth's func */
     uint8_t shape;

@@ -1,5 +1,6 @@
 #include "record/naming/modules.h"
 
+#include "model/runtimes.h"
 #include "symbols/functions.h"
 #include "symbols/lines.h"
 
@@ -50,6 +51,20 @@ static struct function_range engine_range(const struct modules *m, const struct 
     return (struct function_range){range->start, flags, MAX(treatment.depths, 2)};
 }
 
+static uint32_t go_flags(const struct code_range *range) {
+    role_set roles = range->symbol ? runtime_roles(range->symbol, "", "") : 0;
+    return RANGE_GO | (roles & ROLE_GO_RESUMES ? RANGE_GO_RESUMES : 0) |
+           (roles & ROLE_GO_SAVES ? RANGE_GO_SAVES : 0) |
+           (roles & ROLE_GO_PARKS ? RANGE_GO_PARKS : 0);
+}
+
+static bool has_go_runtime(const struct binary *b, const struct code_range *ranges, size_t count) {
+    for (size_t i = binary_section(b, ".go.buildinfo") ? count : 0; i--;)
+        if (go_flags(&ranges[i]) & RANGE_GO_RESUMES)
+            return true;
+    return false;
+}
+
 /* Without a table, the engine takes the file's code for generated. */
 static void publish_ranges(struct modules *m, struct module *module) {
     size_t count = 0;
@@ -61,9 +76,11 @@ static void publish_ranges(struct modules *m, struct module *module) {
     if (!table)
         return;
     uint32_t usual_depths = MAX(m->rules->usual.depths, 2);
+    bool is_go = binary && has_go_runtime(binary, ranges, count);
     for (size_t i = 0; i < count; i++) {
         *next++ = engine_range(m, &ranges[i],
                                module->treatments ? module->treatments[i] : m->rules->usual);
+        next[-1].flags |= is_go ? go_flags(&ranges[i]) : 0;
         if (i + 1 == count || ranges[i + 1].start != ranges[i].end)
             *next++ = (struct function_range){ranges[i].end, RANGE_FILLER, usual_depths};
     }

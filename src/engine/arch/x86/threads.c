@@ -73,6 +73,10 @@ uint64_t arch_sp(const struct registers *registers) {
     return registers->gpr[RSP];
 }
 
+uint64_t arch_goroutine(const struct registers *registers) {
+    return registers->gpr[R14];
+}
+
 void arch_set_sp(struct registers *registers, uint64_t sp) {
     registers->gpr[RSP] = sp;
 }

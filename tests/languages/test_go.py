@@ -1,0 +1,62 @@
+"""Go's stacks grow, shrink and change threads, and the calls stay those that the source makes."""
+
+import os
+
+import pytest
+from languages import build_go
+from record_support import Report, needs_engine
+from support import arcprof
+
+pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
+each_go = pytest.mark.parametrize("go", ["system", "recent"])
+
+
+@each_go
+def test_a_stack_that_moves_keeps_its_callers(go, tmp_path):
+    arcprof("run", "-q", build_go(go, "stack_growth.go", tmp_path / "program"))
+    report = Report()
+    for name in "main.main", "main.work":
+        assert 40_000_000 <= report.functions[name]["inclusive"]["Ir"] < 42_000_000
+        assert report.calls(name) == 1
+    assert report.calls("main.deep") == 201
+
+
+@each_go
+@pytest.mark.parametrize("cores", [1, 4])
+def test_calls_equal_the_programs_own_counts(go, cores, tmp_path):
+    program = build_go(go, "self_counting.go", tmp_path / "program")
+    # Under one core, the translations are also recycled often.
+    settings = {"GOMAXPROCS": str(cores), "GOGC": "20", "ARCPROF_CHECKED": "1"}
+    settings |= {"ARCPROF_CODE_CACHE": "1000000"} if cores == 1 else {}
+    lines = arcprof("run", "-q", program, env={**os.environ, **settings}).stdout.splitlines()
+    report = Report()
+    assert len(lines) == 14
+    totals = {}
+    for caller, callee, count in map(str.split, lines):
+        totals[callee] = totals.get(callee, 0) + int(count)
+        if caller != "*":
+            assert report.arcs[caller, callee]["calls"] == int(count), (caller, callee)
+    assert {name: report.calls(name) for name in totals} == totals
+    callers = {caller for caller, callee in report.arcs if callee.startswith("main.")}
+    assert {name for name in callers if name.startswith("runtime.")} <= {
+        "runtime.main",
+        "runtime.gopanic",
+        "runtime.Goexit",
+        "runtime.deferreturn",
+        "runtime.deferCallSave",
+        "runtime.doInit",
+        "runtime.doInit1",
+    }
+    # What runs on the system stack lies below the call that went there.
+    assert report.arcs["runtime.systemstack.abi0", "runtime.newproc.func1"]["calls"] > 24
+    assert report.arcs["main.main", "runtime.newproc"]["inclusive"]["Ir"] > 12 * 200
+
+
+def test_callbacks_from_c(tmp_path):
+    arcprof("run", "-q", build_go("system", "callbacks.go", tmp_path / "program", cgo=True))
+    report = Report()
+    assert report.arcs["main.called", "main.deep"]["calls"] == 40
+    assert report.calls("main.deep") == 2 * sum(10 * n + 1 for n in range(20)) + 1
+    assert report.calls("main.main") == report.arcs["main.main", "main.after"]["calls"] == 1
+    called = report.functions["main.called"]["inclusive"]["Ir"]
+    assert report.functions["main.main"]["inclusive"]["Ir"] > called / 3

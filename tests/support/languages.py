@@ -1,0 +1,37 @@
+"""Finds the runtimes that scripts/install-languages.sh installs, and reads "Your code"."""
+
+import os
+import shutil
+
+import pytest
+from support import BUILD, TESTS, report_json, require, run
+
+PROGRAMS = TESTS / "programs/languages"
+INSTALLED = BUILD / "languages/bin"
+
+
+def skip_without(what):
+    pytest.skip(f"needs {what}, which scripts/install-languages.sh installs with micromamba")
+
+
+def recent_python():
+    """One that writes perf maps."""
+    path = f"{INSTALLED}:{os.environ['PATH']}"
+    for found in filter(None, (shutil.which(f"python3.{n}", path=path) for n in range(12, 20))):
+        if run(found, "-X", "perf", "-c", "", status=None).returncode == 0:
+            return found
+    skip_without("Python 3.12 or later")
+
+
+def build_go(which, source, output, *flags, cgo=False):
+    """`which` is "system" or "recent"."""
+    go = INSTALLED / "go" if which == "recent" else require("go") or "go"
+    if not shutil.which(go):
+        skip_without("a recent Go")
+    environment = {**os.environ, "CGO_ENABLED": str(int(cgo)), "CC": "gcc"}
+    run(go, "build", *flags, "-o", output, PROGRAMS / source, env=environment, timeout=600)
+    return output
+
+
+def my_lines(*arguments):
+    return report_json("--my-code", *arguments)["my_code"]

@@ -12,7 +12,7 @@ struct edge_pass {
     int64_t *seen; /* NULL if there was no harvest before and will be none after */
     int64_t *runs;
     size_t owed_counter, held_counter; /* arcs that get one call more, and one fewer; or none */
-    bool is_last;
+    bool is_whole;                     /* no later snapshot has calls that this one missed */
     size_t columns, clocked;
 };
 
@@ -55,7 +55,7 @@ static int64_t take(const struct edge_pass *pass, size_t counter) {
 
 /* A snapshot of a running thread can miss a call just as it returns. The next one will have it. */
 static int64_t take_growth(const struct edge_pass *pass, size_t counter) {
-    bool shrank = !pass->is_last && pass->counters[counter] < pass->seen[counter];
+    bool shrank = !pass->is_whole && pass->counters[counter] < pass->seen[counter];
     return shrank ? 0 : take(pass, counter);
 }
 
@@ -166,7 +166,7 @@ static struct edge_pass start_pass(struct harvester *h, const struct code *code,
                               .runs = count_list_extend(runs, LAYER_END(code->fragments)),
                               .owed_counter = NO_COUNTER,
                               .held_counter = NO_COUNTER,
-                              .is_last = true,
+                              .is_whole = true,
                               .columns = events_count(h->config->events),
                               .clocked = events_count(h->config->events & EVENTS_CLOCKED)};
 }
@@ -225,7 +225,7 @@ void harvest(struct harvester *h, struct snapshot *s, const struct code *code,
         return;
 
     struct edge_pass pass = start_pass(h, code, &s->counters, &h->runs);
-    pass.is_last = is_last;
+    pass.is_whole = is_last || s->is_exact;
     if (!is_last || seen->counters.count)
         pass.seen = count_list_extend(&seen->counters, s->counters.count);
     pass.owed_counter = seen->held_counter_plus_one - 1;

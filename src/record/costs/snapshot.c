@@ -223,7 +223,9 @@ static void cost_open_calls(struct snapshot *s, const struct snapshot_source *fr
             memcpy(totals, frame->start, clocked * sizeof *totals);
         for (size_t column = 0; column < clocked; column++) {
             int64_t *cost = &frame->start[column];
-            int64_t elapsed = MAX((int64_t)(totals[column] - (uint64_t)*cost), 0);
+            /* A system call that the last recycling counted may have been undone by a signal. */
+            int64_t least = s->is_exact && !column ? -1 : 0;
+            int64_t elapsed = MAX((int64_t)(totals[column] - (uint64_t)*cost), least);
             *cost = 0;
             inclusive_add(cost, weight, elapsed);
             if (open->counter != NO_COUNTER)

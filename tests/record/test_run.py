@@ -74,7 +74,7 @@ def elf_header(size_class, machine):
         (elf_header(1, 3), 0o755, 126, "32-bit"),
         (elf_header(2, 183), 0o755, 126, "another processor"),
         (b"\x7fELF\x02", 0o755, 126, "./program"),
-        (b"echo hello\n", 0o755, 126, "neither an ELF program nor"),
+        (b"MZ\0\0", 0o755, 126, "neither an ELF program nor"),
         (b"#!/bin/sh\r\n", 0o755, 127, "CRLF"),
         (b"#!./program\n", 0o755, 126, "./program"),
     ],
@@ -85,6 +85,13 @@ def test_program_that_cannot_run_is_refused(modes, content, mode, status, words)
         Path("program").chmod(mode)
     assert words in arcprof("run", "./program", status=status).stderr
     assert not Path("profile.arc").exists()
+
+
+@pytest.mark.parametrize("command", [["run"], ["valgrind", "--tool=callgrind"]])
+def test_script_without_an_interpreter_line_goes_to_the_shell(modes, command):
+    Path("script").write_text('echo "$0" $# "$2"; exit 3\n')
+    Path("script").chmod(0o755)
+    assert arcprof(*command, "./script", "a", "b c", status=3).stdout == "./script 2 b c\n"
 
 
 @pytest.mark.parametrize(

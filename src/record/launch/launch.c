@@ -8,6 +8,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <paths.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -52,6 +53,18 @@ static bool check_elf(struct launch *l, const char *path, const char *head, stru
     return check_loader(l, path, err);
 }
 
+/* The kernel refuses such a file, and shells, env and Valgrind then give it to /bin/sh. */
+static bool is_bare_script(const char *path) {
+    char head[HEAD_SIZE] = {0};
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return false;
+    size_t size = fread(head, 1, sizeof head, file);
+    fclose(file);
+    return !memchr(head, '\0', size) && memcmp(head, "#!", 2) != 0 &&
+           memcmp(head, ELFMAG, SELFMAG) != 0;
+}
+
 /* Follows #! lines to the ELF file that will run. */
 static bool check_format(struct launch *l, const char *path, int depth, struct error *err) {
     char head[HEAD_SIZE + 1] = {0};
@@ -71,7 +84,7 @@ static bool check_format(struct launch *l, const char *path, int depth, struct e
     interpreter[strcspn(interpreter, " \t\n")] = '\0';
     if (!text_starts_with(head, "#!") || !*interpreter || depth == MAX_INTERPRETERS) {
         error_set_cause(err, "cannot run %s: it is neither an ELF program nor a #! script", path);
-        return error_set_remedy(err, "if it is a script, put its interpreter before it");
+        return error_set_remedy(err, "put the program that runs it before it");
     }
     if (access(interpreter, X_OK) == 0)
         return check_format(l, interpreter, depth + 1, err);
@@ -96,6 +109,10 @@ bool launch_prepare(struct launch *l, const char *name, struct error *err) {
     int number;
     l->program = program_find(name, &number, err);
     l->failure = !l->program && number == ENOENT ? LAUNCH_NOT_FOUND : LAUNCH_CANNOT_EXECUTE;
+    if (l->program && is_bare_script(l->program)) {
+        l->script = l->program;
+        l->program = xstrdup(_PATH_BSHELL);
+    }
     if (!l->program || !check_format(l, l->program, 0, err))
         return false;
     l->failure = LAUNCH_OUR_FAULT;
@@ -106,6 +123,7 @@ bool launch_prepare(struct launch *l, const char *name, struct error *err) {
 
 void launch_free(struct launch *l) {
     free(l->program);
+    free(l->script);
     free(l->engine);
     VEC_FREE(&l->kept);
 }
@@ -178,7 +196,14 @@ void launch_start(struct launch *l, struct recording *recording,
     const char *name = text_base_name(l->engine);
     char *path =
         xasprintf("%.*s%.*s%s", (int)(name - l->engine), l->engine, HANDOVER_LENGTH, edges, name);
-    execv(path, argv);
+    VEC(char *) words = {0};
+    VEC_PUSH(&words, l->script ? l->program : *argv);
+    if (l->script)
+        VEC_PUSH(&words, l->script);
+    while (*argv++)
+        VEC_PUSH(&words, *argv);
+    execv(path, words.items);
     error_set_cause(err, "cannot start %s: %s", l->engine, strerror(errno));
+    VEC_FREE(&words);
     free(path);
 }

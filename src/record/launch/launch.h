@@ -8,6 +8,7 @@ enum launch_failure { LAUNCH_OUR_FAULT, LAUNCH_CANNOT_EXECUTE, LAUNCH_NOT_FOUND 
 
 struct launch {
     char *program, *engine; /* paths */
+    char *script;           /* a text file without #!, for which `program` is the shell; or NULL */
     /* Descriptors that the recorder needs besides standard error. It closes all others. */
     descriptor_list kept;
     enum launch_failure failure;

@@ -28,10 +28,11 @@ enum record_type {
     RECORD_END,     /* request: the process ends once it is answered */
     RECORD_WARNING,
     RECORD_FOLD,
-    RECORD_FLUSH, /* request, in a record_thread: take the entries of its context table */
-    RECORD_COPY,  /* request */
-    RECORD_OFFER, /* request */
-    RECORD_SAVED, /* the block that the offer got is filled */
+    RECORD_FLUSH,   /* request, in a record_thread: take the entries of its context table */
+    RECORD_COPY,    /* request */
+    RECORD_OFFER,   /* request */
+    RECORD_MESSAGE, /* request */
+    RECORD_SAVED,   /* the block that the offer got is filled */
     RECORD_TYPES,
 };
 
@@ -221,6 +222,9 @@ enum dump_cause {
     DUMP_AFTER,
     DUMP_EVERY_BLOCKS,
     DUMP_ZERO, /* discard the counts instead */
+    /* Monitor commands, which are for all threads. The first's label is the command. */
+    DUMP_COMMAND,
+    DUMP_ZERO_COMMAND,
 };
 
 struct record_dump {
@@ -248,3 +252,22 @@ struct record_warning {
     uint8_t is_fatal; /* the engine ends the process with status 125, and the user must see why */
     char sentence[];
 };
+
+enum message_kind {
+    /* A format, and then each argument that it takes: a string, or a word's bits in hexadecimal.
+     * The answer is the length of the result. */
+    MESSAGE_PRINTF,
+    MESSAGE_BACKTRACE, /* for each open call from the innermost: a func and an address, likewise */
+    MESSAGE_OUTPUT,    /* the lines that a monitor command prints */
+    MESSAGE_NOTE,      /* a sentence that is not worth a warning */
+};
+
+/* What a client request has for Valgrind's log: texts that each end in a NUL. */
+struct record_message {
+    struct record header;
+    uint32_t kind, texts_size;
+    char texts[];
+};
+
+/* What may stand between a % and its letter in such a format. */
+#define MESSAGE_FORMAT_FLAGS "-+ #,'(.*0123456789hlzjt"

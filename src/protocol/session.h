@@ -147,6 +147,12 @@ struct function_range {
     uint32_t depths; /* recursion depths to tell apart, 2 to 127 */
 };
 
+/* Calls of a function go to its wrapper, while both objects are mapped. */
+struct wrapping {
+    uint64_t function, wrapper; /* run-time addresses */
+    uint32_t function_object, wrapper_object;
+};
+
 /* ---- A process image ---- */
 
 enum { RING_SIZE = 1 << 19 };
@@ -157,8 +163,12 @@ struct reply {
     uint64_t block;
     uint64_t range_count;
     uint64_t bias; /* RECORD_OBJECT: run-time address less link-time address */
-    bool is_copy;  /* RECORD_COPY */
-    bool follow;   /* RECORD_EXEC: run the new program under the engine */
+    /* RECORD_OBJECT: a block with the wrappings that it has a part in. */
+    uint64_t wrappings_block;
+    uint32_t wrapping_count;
+    uint32_t length; /* RECORD_MESSAGE: of the text that it made */
+    bool is_copy;    /* RECORD_COPY */
+    bool follow;     /* RECORD_EXEC: run the new program under the engine */
 };
 
 enum { INSTRUMENT_ON = 0x6e6f7261, INSTRUMENT_OFF = 0x666f7261 };

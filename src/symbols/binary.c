@@ -323,6 +323,15 @@ const struct symbol *binary_symbols(struct binary *b, enum symbol_table table, s
     return list->items;
 }
 
+const char *binary_soname(struct binary *b) {
+    Elf_Data *strings, *data = linked_data(b, SHT_DYNAMIC, &strings);
+    GElf_Dyn entry;
+    for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
+        if (entry.d_tag == DT_SONAME)
+            return string_at(strings, entry.d_un.d_val);
+    return NULL;
+}
+
 const char *const *binary_needed(struct binary *b, size_t *count) {
     Elf_Data *strings, *data = linked_data(b, SHT_DYNAMIC, &strings);
     *count = 0;

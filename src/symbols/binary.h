@@ -84,6 +84,8 @@ const uint8_t *binary_bytes(const struct binary *b, uint64_t address, size_t *si
 const struct symbol *binary_symbols(struct binary *b, enum symbol_table table, size_t *count);
 /* The DT_NEEDED names. */
 const char *const *binary_needed(struct binary *b, size_t *count);
+/* The DT_SONAME, or NULL. */
+const char *binary_soname(struct binary *b);
 /* Whether neither the binary nor a debug file has a full symbol table. */
 bool binary_is_stripped(struct binary *b);
 /* Sentences on debug information that the questions so far needed, and that could not be read. */

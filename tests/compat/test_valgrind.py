@@ -76,7 +76,7 @@ def test_version_and_help():
     ],
 )
 def test_refusal_names_the_cause_before_the_run(modes, options, words):
-    done = valgrind(*options, modes, "pid", status=1)
+    done = valgrind(*options, modes, "pid", status=1, env={"PATH": str(LINKS)})
     assert words in done.stderr and done.stdout == "" and files() == []
 
 
@@ -102,6 +102,52 @@ def test_later_sources_of_options_win(modes, monkeypatch):
     assert files("?") == ["a", "b", "c", "d"]
     Path(".valgrindrc").chmod(0o666)
     assert ".valgrindrc is not read" in valgrind("--tool=callgrind", modes).stderr
+
+
+@pytest.mark.parametrize("quoted", ["--toggle-collect='leaf'", '"--toggle-collect=leaf"'])
+def test_quotes_are_taken_off_standing_options(modes, monkeypatch, quoted):
+    monkeypatch.setenv("VALGRIND_OPTS", f"{quoted} --log-file=\"it's a \"log")
+    assert +callgrind(modes, "paths", 1).self_cost == {"leaf": 8}
+    assert "warning" not in Path("it's a log").read_text()
+    Path(".valgrindrc").write_text("--callgrind-out-file='a b\n")
+    assert "not closed" in valgrind("--tool=callgrind", modes, "pid").stderr
+
+
+def test_standing_options_can_be_passed_over(modes, monkeypatch):
+    monkeypatch.setenv("VALGRIND_OPTS", "--wrong")
+    Path(".valgrindrc").write_text("--tool=massif")
+    assert callgrind("--command-line-only=yes", modes, "paths", 1).self_cost["leaf"] == 8
+    valgrind("--tool=callgrind", "--command-line-only=no", modes, status=1)
+
+
+@pytest.mark.parametrize("option", ["toggle-collect", "dump-after", "zero-before", "fn-skip"])
+def test_pattern_that_matches_nothing_is_named_once(modes, option):
+    patterns = f"--{option}=lief", f"--{option}=leaf", "--trace-children=yes"
+    log = valgrind("-q", "--tool=callgrind", *patterns, "sh", "-c", f"{modes} pid; :").stderr
+    assert re.findall(r"No function matches (\S+);", log) == [f"--{option}=lief"]
+
+
+def test_option_for_valgrinds_own_reports_is_said_to_do_nothing(modes):
+    log = valgrind("-q", "--tool=callgrind", "--track-fds=yes", "--stats=no", modes, "pid").stderr
+    assert re.findall(r"(\S+) has no effect", log) == ["--track-fds"]
+
+
+def test_main_stack_can_be_larger(modes):
+    command = LINKS / "valgrind", "--tool=callgrind", "--main-stacksize=4194304", "sh", "-c"
+    done = run("sh", "-c", 'ulimit -Ss 1024; exec "$@"', "sh", *command, "ulimit -s")
+    assert done.stdout == "4096\n"
+
+
+@pytest.mark.parametrize("options", [[], ["--tool=massif", "--heap=yes"]])
+def test_other_tool_goes_to_the_next_valgrind(modes, options):
+    scripts = {"ours": f'exec {LINKS}/valgrind "$@"', "theirs": 'printf "%s," "$@"; exit 7'}
+    for folder, text in scripts.items():
+        Path(folder).mkdir()
+        Path(folder, "valgrind").write_text(f"#!/bin/sh\n{text}\n")
+        Path(folder, "valgrind").chmod(0o755)
+    done = valgrind(*options, "a b", status=7, env={"PATH": f"{LINKS}:ours:theirs"})
+    assert done.stdout.split(",") == [*options, "a b", ""]
+    assert "later on PATH" in valgrind(*options, "a b", status=1, env={"PATH": "ours"}).stderr
 
 
 def test_names_of_files_are_expanded(modes):

@@ -2,6 +2,7 @@
 
 #include "base/output.h"
 #include "base/text.h"
+#include "compat/valgrind/messages.h"
 #include "formats/callgrind_writer.h"
 #include "record/session/process.h"
 
@@ -48,6 +49,48 @@ static void start(struct recorder *r, struct process *p) {
     for (size_t i = 0; p->number == 1 && i < COUNT_OF(d->notes); i++)
         if (d->notes[i])
             warn(r, p, d->notes[i], false);
+}
+
+static uint32_t show_message(struct recorder *r, struct process *p,
+                             const struct record_message *message) {
+    struct dumps *d = dumps_of(r);
+    struct buffer text = {0};
+    progress_of(r, p);
+    if (message->kind == MESSAGE_PRINTF)
+        message_format(message, &text);
+    else if (message->kind == MESSAGE_BACKTRACE)
+        message_name_calls(r, p, message, d->config, &text);
+    else if (message->kind == MESSAGE_OUTPUT || d->config->verbosity >= 0)
+        buffer_printf(&text, "%.*s%s", (int)message->texts_size, message->texts,
+                      message->kind == MESSAGE_NOTE ? "\n" : "");
+    static const char marks[] = {
+        [MESSAGE_PRINTF] = '*', [MESSAGE_BACKTRACE] = '=', [MESSAGE_NOTE] = '-'};
+    uint32_t length = (uint32_t)text.count;
+    if (length && message->kind < COUNT_OF(marks))
+        log_write(&d->log, p, marks[message->kind], buffer_text(&text));
+    buffer_free(&text);
+    return length;
+}
+
+/* Another process might still load a function that a pattern names. */
+static bool is_last_counted(const struct recorder *r, const struct process *p) {
+    for (size_t i = 0; i < r->processes.count; i++) {
+        const struct process *other = r->processes.items[i];
+        bool is_leaving = other->state == PROCESS_IN_EXEC && !other->exec_is_followed;
+        if (other != p && other->state < PROCESS_OVER && !is_leaving)
+            return false;
+    }
+    return true;
+}
+
+static void warn_of_unmatched(struct recorder *r, struct process *p) {
+    const struct rules *rules = &r->recording->rules;
+    for (size_t i = 0; i < rules->list.count; i++)
+        if (!rules->list.items[i].was_matched)
+            process_warn(r, p,
+                         "No function matches --%s=%s; it may be inlined, stripped, or need its "
+                         "namespace, its parameters or a * in its name.",
+                         valgrind_rule_option(&rules->list.items[i]), rules->list.items[i].pattern);
 }
 
 static bool matches_any(const char *patterns, const char *text) {
@@ -247,6 +290,8 @@ static void take_part(struct recorder *r, struct process *p, const struct part *
     struct progress *progress = progress_of(r, p), trial = *progress;
 
     write_threads(r, p, part, is_provisional ? &trial : progress);
+    if (part->cause == PART_LAST && is_last_counted(r, p))
+        warn_of_unmatched(r, p);
     if (part->cause == PART_LAST && d->config->verbosity >= 0)
         log_summary(&d->log, p, shown_events(r), progress->totals);
 }
@@ -261,5 +306,6 @@ struct recorder_client dumps_client(struct dumps *dumps) {
                                     .follows = follows,
                                     .take_part = take_part,
                                     .dumped_file = dumped_file,
+                                    .show_message = show_message,
                                     .warn = warn};
 }

@@ -111,17 +111,25 @@ static void put_prefix(const struct log *log, const struct process *p, char mark
     buffer_printf(out, "%d%c%c ", p ? p->pid : 0, mark, mark);
 }
 
-static void write_lines(const struct log *log, const struct process *p, char mark, const char *text,
+static void write_lines(struct log *log, const struct process *p, char mark, const char *text,
                         int open_flags) {
     if (p && p->is_forked && log->config->child_silent_after_fork)
         return;
     struct buffer out = {0};
     char *lines = xstrdup(text), *rest = lines;
-    for (const char *line; (line = strsep(&rest, "\n")) && rest;) {
-        put_prefix(log, p, mark, &out);
-        text_append_printable(&out, line);
+    bool goes_on = mark == '*' && p && log->open_line == p->pid;
+    if (log->open_line && !goes_on && (!log->first_file || (p && log->open_line == p->pid)))
         buffer_puts(&out, "\n");
+    for (char *line; (line = strsep(&rest, "\n")) && (rest || *line); goes_on = false) {
+        if (mark && !goes_on)
+            put_prefix(log, p, mark, &out);
+        for (const char *column; (column = strsep(&line, "\t"));) {
+            text_append_printable(&out, column);
+            buffer_puts(&out, line ? "\t" : rest ? "\n" : "");
+        }
     }
+    if (out.count)
+        log->open_line = p && out.items[out.count - 1] != '\n' ? p->pid : 0;
     char *path = p ? own_file(log, p) : NULL;
     int fd = path ? open_file(path, open_flags) : log->fd;
     ssize_t written = 1;
@@ -134,11 +142,11 @@ static void write_lines(const struct log *log, const struct process *p, char mar
     buffer_free(&out);
 }
 
-void log_write(const struct log *log, const struct process *p, char mark, const char *text) {
+void log_write(struct log *log, const struct process *p, char mark, const char *text) {
     write_lines(log, p, mark, text, 0);
 }
 
-void log_banner(const struct log *log, const struct process *p) {
+void log_banner(struct log *log, const struct process *p) {
     const struct valgrind_config *config = log->config;
     char *path = own_file(log, p);
     bool is_wanted = config->verbosity >= 0 && (path || !p->is_forked);

@@ -7,6 +7,7 @@ struct log {
     const struct valgrind_config *config;
     int fd; /* unless it goes to files; -1 for nowhere */
     int64_t start_ns;
+    pid_t open_line;  /* the process whose last text did not end its line, or 0 */
     char *first_file; /* the launched process's */
 };
 
@@ -16,11 +17,11 @@ char *expand_file_name(const char *pattern, pid_t pid, unsigned number, struct e
 /* Before the launch: opens the log, or empties its file. */
 bool log_open(struct log *log, const struct valgrind_config *config, struct launch *launch,
               struct error *err);
-/* Writes `text`, whose lines each end in a newline, under the process's prefix. `mark` is '=' for
- * ordinary lines and '-' for warnings. */
-void log_write(const struct log *log, const struct process *p, char mark, const char *text);
+/* Writes `text` with the process's prefix before each line. `mark` is '=' for ordinary lines, '-'
+ * for warnings, '*' for the program's own, which may stop in the middle of one, and 0 for no
+ * prefix. */
+void log_write(struct log *log, const struct process *p, char mark, const char *text);
 /* A forked child gets a banner only in a log file of its own. */
-void log_banner(const struct log *log, const struct process *p);
+void log_banner(struct log *log, const struct process *p);
 /* `totals` are by engine_event. */
-void log_summary(const struct log *log, const struct process *p, uint32_t events,
-                 const int64_t *totals);
+void log_summary(struct log *log, const struct process *p, uint32_t events, const int64_t *totals);

@@ -1,6 +1,8 @@
 #include "base/output.h"
 #include "compat/valgrind/dumps.h"
+#include "compat/valgrind/hand_over.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { EXIT_BAD_USAGE = 1, THREADS_APART = 500 };
@@ -48,6 +50,17 @@ static bool check_output(const char *pattern, struct launch *launch, struct erro
     return ok;
 }
 
+static bool allow_stack(uint64_t size, struct error *err) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_STACK, &limit) != 0 || size <= limit.rlim_cur)
+        return true;
+    limit.rlim_cur = size;
+    if (setrlimit(RLIMIT_STACK, &limit) == 0)
+        return true;
+    error_set_cause(err, "--main-stacksize is above the hard limit on a stack's size");
+    return error_set_remedy(err, "raise that limit (ulimit -Hs), or ask for less");
+}
+
 /* Returns only on failure. */
 static int launch(const struct valgrind_config *config) {
     struct error err;
@@ -60,6 +73,7 @@ static int launch(const struct valgrind_config *config) {
         error_set_cause(&err, "valgrind: no program specified");
         error_set_remedy(&err, "valgrind --tool=callgrind ./program; --help lists the options");
     } else if (launch_prepare(&launch, *config->program, &err) &&
+               allow_stack(config->main_stacksize, &err) &&
                machine_configure(&config->machine, &recording.engine, &err) &&
                check_output(dumps.pattern, &launch, &err) &&
                log_open(&dumps.log, config, &launch, &err)) {
@@ -81,6 +95,8 @@ int valgrind_main(int argc, char **argv) {
     struct error err;
     int status = 0;
     enum parse_result result = valgrind_parse(argc, argv, &config, &err);
+    if (config.is_other_tool)
+        hand_over_to_valgrind(argc, argv);
     if (result == PARSE_ERROR)
         status = cli_fail(&err, EXIT_BAD_USAGE);
     else if (result == PARSE_HELP)

@@ -18,6 +18,25 @@ static bool parse_refused(const struct option_spec *spec, const char *text, void
     return error_set_remedy(err, "leave the option out, or run Valgrind itself");
 }
 
+/* For options that ask Valgrind for something besides the profile. */
+static bool parse_unheeded(const struct option_spec *spec, const char *text, void *field,
+                           struct error *err) {
+    (void)field, (void)err;
+    if (text && (strcmp(text, "no") == 0 || strcmp(text, "none") == 0))
+        return true;
+    char *sentence = xasprintf("--%s has no effect: it is for Valgrind's own reports or its gdb "
+                               "server, which arcprof does not have.",
+                               spec->name);
+    cli_warn(sentence);
+    free(sentence);
+    return true;
+}
+
+static bool parse_only_yes(const struct option_spec *spec, const char *text, void *field,
+                           struct error *err) {
+    return (text && strcmp(text, "yes") == 0) || parse_refused(spec, NULL, field, err);
+}
+
 static bool parse_verbosity(const struct option_spec *spec, const char *text, void *field,
                             struct error *err) {
     (void)text, (void)err;
@@ -49,6 +68,13 @@ static const struct rule_option {
     {"separate-callers", RULE_CALLERS, 0, MAX_CALLERS},
     {"fn-skip", RULE_SKIP, 0, 0},
 };
+
+const char *valgrind_rule_option(const struct rule *rule) {
+    const struct rule_option *option = rule_options;
+    while (option->kind != rule->kind || (rule->kind == RULE_HOOK && option->least != rule->value))
+        option++;
+    return option->name;
+}
 
 /* The text is a pattern, a number for all functions, or NUMBER=PATTERN from --separate-recsN. */
 static bool parse_rule(const struct option_spec *spec, const char *text, void *field,
@@ -89,6 +115,7 @@ static bool parse_rule(const struct option_spec *spec, const char *text, void *f
 #define UNLISTED(option, parser)                                                                   \
     { .name = (option), .arg = "VALUE", .arg_is_optional = true, .parse = (parser) }
 #define REFUSED(option) UNLISTED(option, parse_refused)
+#define UNHEEDED(option) UNLISTED(option, parse_unheeded)
 #define HARMLESS(option) UNLISTED(option, parse_nothing)
 
 static const struct option_spec options[] = {
@@ -105,6 +132,11 @@ static const struct option_spec options[] = {
      .help = "Also name each file that is written",
      .parse = parse_verbosity,
      .offset = FIELD(verbosity)},
+    SWITCH("command-line-only", "no", command_line_only, "Pass over .valgrindrc and VALGRIND_OPTS"),
+    OPTION("main-stacksize", "BYTES", NULL, parse_count, main_stacksize,
+           "Let the first thread's stack grow at least this far"),
+    OPTION("num-callers", "N", "12", parse_count, num_callers,
+           "Show this many calls in a backtrace that the program prints"),
     OPTION("log-fd", "N", "2", parse_log, log, "Write messages to this descriptor"),
     OPTION("log-file", "FILE", NULL, parse_log, log, "Write messages to FILE"),
     OPTION("log-socket", "ADDRESS:PORT", NULL, parse_log, log, "Send messages to this socket"),
@@ -165,26 +197,43 @@ static const struct option_spec options[] = {
     REFUSED("simulate-sectors"), REFUSED("skip-direct-rec"), REFUSED("pop-on-jump"),
     REFUSED("fn-groupN"), REFUSED("collect-alloc"), REFUSED("dump-bb"), REFUSED("dump-bbs"),
     REFUSED("compress-mangled"), REFUSED("obj-skip"), REFUSED("xml"), REFUSED("debuginfo-server"),
+    REFUSED("modify-fds"), REFUSED("require-text-symbol"), UNLISTED("mangle-names", parse_only_yes),
 
-    /* These tune Valgrind's core, its error reports or its gdb server. */
+    /* These ask for Valgrind's own reports, or for its gdb server. */
+    UNHEEDED("track-fds"), UNHEEDED("stats"), UNHEEDED("vgdb-error"), UNHEEDED("vgdb-stop-at"),
+    UNHEEDED("wait-for-gdb"), UNHEEDED("progress-interval"), UNHEEDED("ct-verbose"),
+    UNHEEDED("ct-vstart"), UNHEEDED("debug-dump"), UNHEEDED("dump-error"),
+    UNHEEDED("profile-flags"), UNHEEDED("profile-heap"), UNHEEDED("profile-interval"),
+    UNHEEDED("trace-cfi"), UNHEEDED("trace-flags"), UNHEEDED("trace-malloc"),
+    UNHEEDED("trace-notabove"), UNHEEDED("trace-notbelow"), UNHEEDED("trace-redir"),
+    UNHEEDED("trace-sched"), UNHEEDED("trace-signals"), UNHEEDED("trace-symtab"),
+    UNHEEDED("trace-symtab-patt"), UNHEEDED("trace-syscalls"), UNHEEDED("xtree-memory"),
+
+    /* These tune Valgrind's core, or reports of errors, which a profiler does not find. */
     HARMLESS("error-exitcode"), HARMLESS("error-limit"), HARMLESS("error-markers"),
-    HARMLESS("exit-on-first-error"), HARMLESS("show-error-list"), HARMLESS("num-callers"),
+    HARMLESS("exit-on-first-error"), HARMLESS("show-error-list"),
     HARMLESS("suppressions"), HARMLESS("default-suppressions"), HARMLESS("gen-suppressions"),
-    HARMLESS("input-fd"), HARMLESS("track-fds"), HARMLESS("fullpath-after"),
-    HARMLESS("fair-sched"), HARMLESS("scheduling-quantum"), HARMLESS("smc-check"),
-    HARMLESS("max-stackframe"), HARMLESS("main-stacksize"), HARMLESS("max-threads"),
-    HARMLESS("valgrind-stacksize"), HARMLESS("sim-hints"), HARMLESS("kernel-variant"),
-    HARMLESS("run-libc-freeres"), HARMLESS("run-cxx-freeres"), HARMLESS("keep-debuginfo"),
-    HARMLESS("read-inline-info"), HARMLESS("read-var-info"), HARMLESS("dsymutil"),
-    HARMLESS("allow-mismatched-debuginfo"), HARMLESS("merge-recursive-frames"),
-    HARMLESS("num-transtab-sectors"), HARMLESS("avg-transtab-entry-size"),
-    HARMLESS("aspace-minaddr"), HARMLESS("show-emwarns"), HARMLESS("sigill-diagnostics"),
-    HARMLESS("soname-synonyms"), HARMLESS("vgdb"), HARMLESS("vgdb-prefix"), HARMLESS("vgdb-poll"),
-    HARMLESS("vgdb-error"), HARMLESS("vgdb-stop-at"), HARMLESS("vgdb-shadow-registers"),
+    HARMLESS("input-fd"), HARMLESS("fullpath-after"), HARMLESS("fair-sched"),
+    HARMLESS("scheduling-quantum"), HARMLESS("smc-check"), HARMLESS("max-stackframe"),
+    HARMLESS("max-threads"), HARMLESS("valgrind-stacksize"), HARMLESS("sim-hints"),
+    HARMLESS("kernel-variant"), HARMLESS("run-libc-freeres"), HARMLESS("run-cxx-freeres"),
+    HARMLESS("keep-debuginfo"), HARMLESS("read-inline-info"), HARMLESS("read-var-info"),
+    HARMLESS("dsymutil"), HARMLESS("allow-mismatched-debuginfo"),
+    HARMLESS("merge-recursive-frames"), HARMLESS("num-transtab-sectors"),
+    HARMLESS("avg-transtab-entry-size"), HARMLESS("aspace-minaddr"), HARMLESS("show-emwarns"),
+    HARMLESS("sigill-diagnostics"), HARMLESS("soname-synonyms"), HARMLESS("vgdb"),
+    HARMLESS("vgdb-prefix"), HARMLESS("vgdb-poll"), HARMLESS("vgdb-shadow-registers"),
     HARMLESS("vex-iropt-register-updates"), HARMLESS("vex-iropt-level"),
-    HARMLESS("vex-guest-chase"), HARMLESS("vex-guest-max-insns"), HARMLESS("px-default"),
-    HARMLESS("px-file-backed"), HARMLESS("mangle-names"), HARMLESS("ct-verbose"),
-    HARMLESS("ct-vstart"), HARMLESS("stats"), {.letter = 's', .parse = parse_nothing},
+    HARMLESS("vex-iropt-fold-expr"), HARMLESS("vex-iropt-unroll-thresh"),
+    HARMLESS("vex-iropt-verbosity"), HARMLESS("vex-regalloc-version"), HARMLESS("vex-guest-chase"),
+    HARMLESS("vex-guest-max-insns"), HARMLESS("px-default"), HARMLESS("px-file-backed"),
+    HARMLESS("alignment"), HARMLESS("redzone-size"), HARMLESS("core-redzone-size"),
+    HARMLESS("realloc-zero-bytes-frees"), HARMLESS("max-guard-pages"), HARMLESS("resync-filter"),
+    HARMLESS("sanity-level"), HARMLESS("sym-offsets"), HARMLESS("unw-stack-scan-frames"),
+    HARMLESS("unw-stack-scan-thresh"), HARMLESS("xml-fd"), HARMLESS("xml-file"),
+    HARMLESS("xml-socket"), HARMLESS("xml-user-comment"), HARMLESS("xtree-compress-strings"),
+    HARMLESS("xtree-memory-file"),
+    {.letter = 's', .parse = parse_nothing}, {.letter = 'd', .parse = parse_nothing},
     // clang-format on
 };
 

@@ -13,7 +13,8 @@ struct log_target {
 
 struct valgrind_config {
     const char *tool;
-    bool is_cachegrind, wants_version;
+    bool is_cachegrind, is_other_tool, wants_version, command_line_only;
+    uint64_t main_stacksize, num_callers;
     int verbosity; /* 0 is the usual */
     struct log_target log;
     bool time_stamp, child_silent_after_fork;
@@ -44,7 +45,10 @@ struct valgrind_config {
 
 int valgrind_main(int argc, char **argv);
 
-/* Reads ~/.valgrindrc, $VALGRIND_OPTS, ./.valgrindrc and then argv into a zeroed `config`. */
+/* Reads ~/.valgrindrc, $VALGRIND_OPTS, ./.valgrindrc and then argv into a zeroed `config`. With
+ * an error, `is_other_tool` tells that the command is for Valgrind itself. */
 enum parse_result valgrind_parse(int argc, char **argv, struct valgrind_config *config,
                                  struct error *err);
+/* The name of the option that gave a rule. */
+const char *valgrind_rule_option(const struct rule *rule);
 void valgrind_config_free(struct valgrind_config *config);

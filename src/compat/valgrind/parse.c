@@ -21,12 +21,30 @@ static const struct {
 
 static const char *const numbered[] = {"--separate-recs", "--separate-callers", "--fn-group"};
 
+/* As in Valgrind, quotes of either kind keep blanks in a word, and nothing is escaped. */
 static void split_words(struct arena *arena, const char *text, string_list *words) {
     static const char blanks[] = " \t\r\n";
-    for (size_t length; *(text += strspn(text, blanks)); text += length) {
-        length = strcspn(text, *text == '#' ? "\n" : blanks);
-        if (*text != '#')
-            VEC_PUSH(words, arena_strndup(arena, text, length));
+    while (*(text += strspn(text, blanks))) {
+        if (*text == '#') {
+            text += strcspn(text, "\n");
+            continue;
+        }
+        struct buffer word = {0};
+        char quote = 0;
+        for (; *text && (quote || !strchr(blanks, *text)); text++) {
+            if (quote ? *text == quote : *text == '\'' || *text == '"')
+                quote = (char)(quote ? 0 : *text);
+            else
+                buffer_append(&word, text, 1);
+        }
+        if (quote)
+            cli_warn(arena_printf(arena,
+                                  "A quote in .valgrindrc or VALGRIND_OPTS is not closed, so this "
+                                  "is taken as one option: %s",
+                                  buffer_text(&word)));
+        if (word.count)
+            VEC_PUSH(words, arena_strndup(arena, word.items, word.count));
+        buffer_free(&word);
     }
 }
 
@@ -72,6 +90,8 @@ static void gather_standing_options(struct arena *arena, string_list *words) {
 /* Takes the tool from --TOOL:option, and turns --separate-recs3=f into --separate-recsN=3=f.
  * Returns NULL for another tool's option. */
 static const char *respell(struct valgrind_config *config, const char *word) {
+    if (strcmp(word, "--help-debug") == 0 || strcmp(word, "--help-dyn-options") == 0)
+        return "--help";
     size_t prefix = strcspn(word, ":=");
     if (text_starts_with(word, "--") && word[prefix] == ':') {
         if (strlen(config->tool) != prefix - 2 || !text_starts_with(word + 2, config->tool))
@@ -114,22 +134,26 @@ static bool check_word(const struct valgrind_config *config, const char *word, s
 
 static bool choose_tool(struct valgrind_config *config, const string_list *words,
                         struct error *err) {
-    bool only_asks = !*config->program;
+    bool only_asks = !*config->program, is_named = false;
     config->tool = "memcheck";
     for (size_t i = 0; i < words->count; i++) {
         const char *word = words->items[i];
-        if (text_starts_with(word, "--tool="))
+        if (text_starts_with(word, "--tool=")) {
             config->tool = word + strlen("--tool=");
-        only_asks |= !strcmp(word, "--version") || !strcmp(word, "--help") || !strcmp(word, "-h");
+            is_named = true;
+        }
+        only_asks |=
+            !strcmp(word, "--version") || text_starts_with(word, "--help") || !strcmp(word, "-h");
     }
     config->is_cachegrind = strcmp(config->tool, "cachegrind") == 0;
-    if (config->is_cachegrind || strcmp(config->tool, "callgrind") == 0 || only_asks)
+    if (config->is_cachegrind || strcmp(config->tool, "callgrind") == 0 || (only_asks && !is_named))
         return true;
+    config->is_other_tool = true;
     error_set_cause(err,
                     "this is arcprof, which stands in for Callgrind and Cachegrind, not for %s",
                     config->tool);
-    return error_set_remedy(err, "add --tool=callgrind or --tool=cachegrind; for other tools, run "
-                                 "Valgrind itself (https://valgrind.org), often /usr/bin/valgrind");
+    return error_set_remedy(err, "add --tool=callgrind or --tool=cachegrind; for other tools, put "
+                                 "Valgrind itself (https://valgrind.org) later on PATH");
 }
 
 static bool respell_all(struct valgrind_config *config, const string_list *given,
@@ -153,10 +177,14 @@ enum parse_result valgrind_parse(int argc, char **argv, struct valgrind_config *
                                  struct error *err) {
     string_list given = {0}, words = {0}, operands = {0};
     config->machine.cpu = CPU_UNCHOSEN;
-    gather_standing_options(&config->arena, &given);
-    int next = 1;
+    int next = 1, end = 1;
     while (next < argc && argv[next][0] == '-' && argv[next][1] && strcmp(argv[next++], "--") != 0)
-        VEC_PUSH(&given, argv[next - 1]);
+        if (text_starts_with(argv[end++], "--command-line-only="))
+            config->command_line_only = text_ends_with(argv[end - 1], "=yes");
+    if (!config->command_line_only)
+        gather_standing_options(&config->arena, &given);
+    for (int i = 1; i < end; i++)
+        VEC_PUSH(&given, argv[i]);
     config->program = argv + next;
     enum parse_result result = PARSE_ERROR;
     if (choose_tool(config, &given, err) && respell_all(config, &given, &words, err))

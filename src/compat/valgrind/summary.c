@@ -88,8 +88,7 @@ static void put_collected(struct buffer *text, uint32_t events, const int64_t *t
     buffer_puts(text, "\n\n");
 }
 
-void log_summary(const struct log *log, const struct process *p, uint32_t events,
-                 const int64_t *totals) {
+void log_summary(struct log *log, const struct process *p, uint32_t events, const int64_t *totals) {
     bool is_cachegrind = log->config->is_cachegrind;
     struct totals_table s = {.widths = {width_of(totals[EVENT_IR]),
                                         width_of(MAX(totals[EVENT_DR], totals[EVENT_BC])),

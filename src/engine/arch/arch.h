@@ -8,6 +8,8 @@
  *   struct arch_site      the same for one indirect branch
  *   struct arch_carried   its part of a warm start
  *   struct arch_signals   the state of a held signal that is not in the registers
+ *   struct arch_aside     all the registers, during a call that the program asked for
+ *   struct arch_va_list   the C library's va_list
  *   struct machine_context   the kernel's ucontext, with at least `mask` and `stack`
  *   ARCH_ELF_MACHINE, ARCH_CALL_PUSHES (the bytes by which a call moves the stack pointer),
  * ARCH_ROOT_MODES, ARCH_LOW_ROOM_START and ARCH_LOW_ROOM_END
@@ -115,9 +117,22 @@ void arch_set_syscall_result(struct thread *t, long result);
 typedef long syscall_handler(struct thread *t);
 syscall_handler *arch_syscall_handler(uint32_t number);
 
-/* The address of a client request's words. The default answer is already in place. */
+/* The instructions of KIND_CLIENT_REQUEST. The last two are those of a function's wrapper. */
+enum request_form { REQUEST_ASKS, REQUEST_GETS_ORIGINAL, REQUEST_CALLS_ORIGINAL };
+enum request_form arch_request_form(const struct instruction *in);
+/* The address of a client request's words, or of the original that is to be called. */
 uint64_t arch_client_request(const struct registers *registers);
+/* The default answer is already in place. */
 void arch_answer_client_request(struct registers *registers, uint64_t answer);
+void arch_give_original(struct registers *registers, uint64_t address);
+/* Does to the registers and the stack what a call does. False if the stack cannot take it. */
+bool arch_push_call(struct thread *t, uint64_t return_pc);
+/* Keeps all the program's registers, and gives it those for a call with four arguments. The second
+ * puts them back, and returns what the function returned. */
+void arch_begin_aside(struct thread *t, struct arch_aside *kept, const uint64_t arguments[4]);
+uint64_t arch_end_aside(struct thread *t, const struct arch_aside *kept);
+/* Takes the next argument from a copy of the program's va_list. False if it cannot be read. */
+bool arch_take_argument(struct arch_va_list *list, bool is_double, uint64_t *bits);
 
 /* ---- Decoding ---- */
 

@@ -154,7 +154,8 @@ void calls_push_barrier(struct thread *t) {
     uint32_t size = t->barrier ? functions_active_bytes() : 0;
     struct barrier *barrier = heap_alloc(sizeof *barrier + size);
     struct frame *frame = push_slow(t, 0, thread_sp(t), ROOT_ENTRY);
-    *barrier = (struct barrier){t->barrier, (size_t)((uint8_t *)frame - t->frames), t->pc, size};
+    *barrier = (struct barrier){t->barrier, (size_t)((uint8_t *)frame - t->frames), t->pc,
+                                t->original, size};
     memcpy(barrier->active, thread_active_bytes(t), size);
     memset(thread_active_bytes(t), 0, size);
     t->barrier = barrier;
@@ -178,6 +179,7 @@ void calls_pop_barrier(struct thread *t) {
     t->shared->clock_offset += stopped[0] - t->cpu->clock;
     copy_clocks(thread_view_block(t)->totals, stopped);
     t->cpu->clock = stopped[0];
+    t->original = t->barrier->original;
     memcpy(thread_active_bytes(t), t->barrier->active, t->barrier->active_size);
     pop(t);
     free_barrier(t);

@@ -5,9 +5,18 @@
 #include "engine/runtime/recycle.h"
 #include "engine/runtime/world.h"
 
+enum { IDLE_THREAD = 5000 }; /* instructions: more than starting, waiting and ending take */
+
+/* Of the functions that --toggle-collect names. */
+static struct toggle_history {
+    uint64_t entries, open;
+    uint32_t threads_left_out;
+} toggles;
+
 static void choose_view(struct thread *t) {
     bool is_collecting = engine.is_instrumenting && (t->is_toggled_on || engine.open_regions > 0);
-    int view = is_collecting ? VIEW_COUNTED : VIEW_DISCARDED;
+    t->toggling.has_collected |= t->is_toggled_on || is_collecting;
+    int view = is_collecting && !t->aside ? VIEW_COUNTED : VIEW_DISCARDED;
     if (t->view == &t->views[view])
         return;
     calls_change_view(t, view);
@@ -26,7 +35,11 @@ static void count_region(struct thread *t, bool is_opening) {
 }
 
 static void apply_hooks(struct thread *t, uint32_t hooks, bool is_entering) {
-    t->is_toggled_on ^= (hooks & RANGE_TOGGLE) != 0;
+    if (hooks & RANGE_TOGGLE) {
+        t->is_toggled_on = !t->is_toggled_on;
+        toggles.entries += is_entering;
+        toggles.open = is_entering ? toggles.open + 1 : MAX(toggles.open, 1) - 1;
+    }
     if (hooks & RANGE_REGION)
         count_region(t, is_entering);
     choose_view(t);
@@ -53,11 +66,8 @@ void collect_leave(struct thread *t, struct translated_func *func, bool is_call)
     apply_hooks(t, hooks, false);
 }
 
-static void dump(struct thread *t, enum dump_cause cause, const struct translated_func *func,
-                 uint64_t label_address) {
-    char label[256] = "";
-    if (label_address)
-        guest_read_string(label, label_address, sizeof label);
+void collect_dump(struct thread *t, enum dump_cause cause, const struct translated_func *func,
+                  const char *label) {
     world_stop(t);
     size_t size = strlen(label) + 1;
     struct record_dump *record = channel_begin(RECORD_DUMP, sizeof *record + size);
@@ -94,7 +104,7 @@ void collect_attend(struct thread *t) {
         struct translated_func *func = t->dumps[order[i]];
         t->dumps[order[i]] = NULL;
         if (func)
-            dump(t, order[i], func, 0);
+            collect_dump(t, order[i], func, "");
     }
     follow_instrumentation(t);
     if (t->must_stop_others)
@@ -103,73 +113,51 @@ void collect_attend(struct thread *t) {
     choose_view(t);
 }
 
-enum effect { ANSWER, DUMP, DUMP_LABELLED, ZERO, TOGGLE, START, STOP, OPEN_REGION, CLOSE_REGION };
-enum audience { ANY_TOOL, VALGRIND, CALLGRIND, CACHEGRIND };
-enum { CALLGRIND_BASE = 0x43540000, CACHEGRIND_BASE = 0x43470000, RUNNING_ON_VALGRIND = 0x1001 };
-
-static const struct client_request {
-    uint32_t code;
-    enum audience audience;
-    enum effect effect;
-} requests[] = {
-    {RUNNING_ON_VALGRIND, VALGRIND, ANSWER},
-    {CALLGRIND_BASE + 0, CALLGRIND, DUMP},
-    {CALLGRIND_BASE + 1, CALLGRIND, ZERO},
-    {CALLGRIND_BASE + 2, CALLGRIND, TOGGLE},
-    {CALLGRIND_BASE + 3, CALLGRIND, DUMP_LABELLED},
-    {CALLGRIND_BASE + 4, CALLGRIND, START},
-    {CALLGRIND_BASE + 5, CALLGRIND, STOP},
-    {CACHEGRIND_BASE + 0, CACHEGRIND, START},
-    {CACHEGRIND_BASE + 1, CACHEGRIND, STOP},
-    {REQUEST_IS_RUNNING, ANY_TOOL, ANSWER},
-    {REQUEST_REGION_BEGIN, ANY_TOOL, OPEN_REGION},
-    {REQUEST_REGION_END, ANY_TOOL, CLOSE_REGION},
-    {REQUEST_ZERO, ANY_TOOL, ZERO},
-    {REQUEST_DUMP, ANY_TOOL, DUMP_LABELLED},
-};
-
-static const struct client_request *find_request(uint64_t code) {
-    const bool applies[] = {
-        [ANY_TOOL] = true,
-        [VALGRIND] = engine.config.is_valgrind,
-        [CALLGRIND] = !engine.config.is_cachegrind,
-        [CACHEGRIND] = engine.config.is_cachegrind,
-    };
-    for (size_t i = 0; i < COUNT_OF(requests); i++)
-        if (requests[i].code == code && applies[requests[i].audience])
-            return &requests[i];
-    return NULL;
+void collect_toggle(struct thread *t) {
+    t->is_toggled_on = !t->is_toggled_on;
+    collect_attend(t);
 }
 
-void collect_client_request(struct thread *t) {
-    uint64_t words[2];
-    const struct client_request *request =
-        guest_read(words, arch_client_request(&t->registers), sizeof words) ? find_request(words[0])
-                                                                            : NULL;
-    if (!request)
-        return;
-    arch_answer_client_request(&t->registers, request->effect == ANSWER);
-    switch (request->effect) {
-    case ANSWER:
-        return;
-    case DUMP:
-    case DUMP_LABELLED:
-        dump(t, DUMP_CLIENT, NULL, request->effect == DUMP ? 0 : words[1]);
-        return;
-    case ZERO:
-        dump(t, DUMP_ZERO, NULL, 0);
-        return;
-    case TOGGLE:
-        t->is_toggled_on = !t->is_toggled_on;
-        break;
-    case START:
-    case STOP:
-        process->instrument = request->effect == START ? INSTRUMENT_ON : INSTRUMENT_OFF;
-        break;
-    case OPEN_REGION:
-    case CLOSE_REGION:
-        count_region(t, request->effect == OPEN_REGION);
-        break;
-    }
+void collect_instrument(struct thread *t, bool is_on) {
+    process->instrument = is_on ? INSTRUMENT_ON : INSTRUMENT_OFF;
     collect_attend(t);
+}
+
+void collect_region(struct thread *t, bool is_opening) {
+    count_region(t, is_opening);
+    collect_attend(t);
+}
+
+void collect_begin_thread(struct thread *t) {
+    if (t->number == 1) /* of a forked child too */
+        toggles = (struct toggle_history){0};
+    t->toggling = (struct thread_toggling){.first_clock = t->cpu->clock,
+                                           .entries_before = toggles.entries - toggles.open,
+                                           .has_collected = t->is_toggled_on};
+}
+
+void collect_end_thread(struct thread *t) {
+    if (t->aside)
+        channel_warn("A VALGRIND_NON_SIMD_CALL did not return, so nothing that its thread did "
+                     "after it is counted.");
+    int64_t instructions = t->cpu->clock - t->toggling.first_clock;
+    if (t->number > 1 && !t->toggling.has_collected && instructions > IDLE_THREAD &&
+        toggles.entries > t->toggling.entries_before)
+        toggles.threads_left_out++;
+    t->toggling.has_collected = true; /* it is told of once */
+}
+
+void collect_end_process(void) {
+    for (struct thread *each = engine.threads; each; each = each->next)
+        if (each->state != THREAD_DEAD && thread_is_own(each))
+            collect_end_thread(each);
+    if (!toggles.threads_left_out)
+        return;
+    char sentence[320];
+    text_format(sentence, sizeof sentence,
+                "--toggle-collect counts only the thread that enters the function, so the work of "
+                "%u other thread%s that ran beside it is left out. Toggle on the threads' own "
+                "function too, or use 'arcprof run --region', which counts every thread.",
+                toggles.threads_left_out, toggles.threads_left_out == 1 ? "" : "s");
+    channel_warn(sentence);
 }

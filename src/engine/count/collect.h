@@ -1,4 +1,4 @@
-/* When a thread's counts are kept, and when they are dumped: regions, toggles, client requests. */
+/* When a thread's counts are kept, and when they are dumped: regions and toggles. */
 #pragma once
 
 #include "engine/runtime/thread.h"
@@ -13,5 +13,14 @@ void collect_attend(struct thread *t);
 /* Asks for a dump before the thread runs on. */
 void collect_ask_dump(struct thread *t, enum dump_cause cause, struct translated_func *func);
 
-/* The thread has just made one; see arch_client_request(). */
-void collect_client_request(struct thread *t);
+/* For client requests: these take effect at once. `func` may be NULL. */
+void collect_dump(struct thread *t, enum dump_cause cause, const struct translated_func *func,
+                  const char *label);
+void collect_toggle(struct thread *t);
+void collect_instrument(struct thread *t, bool is_on);
+void collect_region(struct thread *t, bool is_opening);
+
+/* These find the threads whose work a toggled function left out. The last warns of them. */
+void collect_begin_thread(struct thread *t);
+void collect_end_thread(struct thread *t);
+void collect_end_process(void);

@@ -3,6 +3,7 @@
 #include "engine/linux/syscalls.h"
 
 #include "engine/count/calls.h"
+#include "engine/count/collect.h"
 #include "engine/count/timing.h"
 #include "engine/linux/repeatable.h"
 #include "engine/runtime/channel.h"
@@ -115,6 +116,7 @@ static long fork_process(struct thread *t, const struct syscall *call,
     forked_process = channel_map_process(block);
     struct thread *child = thread_create();
     prepare_child(child, t, request);
+    child->aside = t->aside;
     calls_inherit(child, t);
     simulation_inherit(child, t);
     send_fork_record(RECORD_FORK, block, 0);
@@ -183,6 +185,7 @@ void process_end(struct thread *t, int status, int signal) {
     for (struct thread *each = engine.threads; each; each = each->next)
         if (each->state != THREAD_DEAD && thread_is_own(each))
             thread_note_name(each);
+    collect_end_process();
     channel_end(status, signal, ENDING_ORDERLY);
 }
 

@@ -2,6 +2,7 @@
 #include "engine/linux/syscalls.h"
 
 #include "engine/count/transfer.h"
+#include "engine/requests/wrapping.h"
 
 static void release_held(struct thread *t, uint64_t mask, bool keeps_vector_state) {
     t->signals.mask = mask;
@@ -50,6 +51,7 @@ static void enter_handler(struct thread *t, struct action action, uint64_t frame
     int number = s->held.si_signo;
     calls_push_barrier(t);
     t->pc = action.handler;
+    wrapping_redirect(t);
     arch_enter_handler(t, &action, frame);
     transfer_start_root(t);
     uint64_t mask = (s->has_wait_mask ? s->wait_mask : s->mask) | action.mask |

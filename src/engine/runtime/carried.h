@@ -27,6 +27,10 @@ struct carried {
     struct mapped_object *latest_object;
     uint32_t object_count;
 
+    /* wrapping.c */
+    VECTOR(struct wrapping) wrappings;
+    struct map wrapped; /* the functions among them */
+
     /* functions.c */
     VECTOR(struct translated_func *) funcs;
     struct map nameless_symbols; /* (entry, object) to the id of the outermost func */

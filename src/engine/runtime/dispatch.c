@@ -4,6 +4,9 @@
 #include "engine/count/contexts.h"
 #include "engine/count/timing.h"
 #include "engine/count/transfer.h"
+#include "engine/requests/aside.h"
+#include "engine/requests/requests.h"
+#include "engine/requests/wrapping.h"
 #include "engine/runtime/channel.h"
 #include "engine/runtime/invariants.h"
 #include "engine/runtime/recycle.h"
@@ -94,6 +97,8 @@ static void run_on(struct thread *t) {
             recycle_run(t);
         else if (contexts_want_flush(t))
             contexts_flush(t);
+        else if (aside_has_returned(t))
+            aside_end(t);
         else if (t->shared->attention & ATTENTION_SIGNAL)
             signals_deliver(t);
         else
@@ -129,6 +134,7 @@ static uint64_t last_instruction(const struct exit *exit) {
 static const uint8_t *on_transfer(struct thread *t, struct exit *exit) {
     const struct fragment *fragment = exit->fragment;
     struct call call = fragment_call(fragment, exit->executed);
+    wrapping_redirect(t);
     if (call.return_pc || fragment->stub)
         transfer_call(t, &call, thread_sp(t) + ARCH_CALL_PUSHES + fragment->stub_pushed,
                       fragment->has_set_sp);
@@ -169,7 +175,7 @@ static const uint8_t *on_special(struct thread *t, struct exit *exit) {
     uint64_t pc = last_instruction(exit);
     arch_decode(&in, pc, exit->target - pc);
     if (in.kind == KIND_CLIENT_REQUEST)
-        collect_client_request(t);
+        requests_serve(t, &in);
     else
         arch_carry_out(t, &in);
     return NULL;

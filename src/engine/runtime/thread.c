@@ -1,6 +1,7 @@
 #include "engine/runtime/thread.h"
 
 #include "engine/count/calls.h"
+#include "engine/count/collect.h"
 #include "engine/count/contexts.h"
 #include "engine/count/timing.h"
 #include "engine/runtime/channel.h"
@@ -136,6 +137,7 @@ void thread_begin(struct thread *t) {
     arch_begin_thread(t);
     simulation_begin(t);
     timing_start(t);
+    collect_begin_thread(t);
 }
 
 void thread_note_name(struct thread *t) {
@@ -154,6 +156,7 @@ void thread_note_name(struct thread *t) {
 }
 
 void thread_end(struct thread *t) {
+    collect_end_thread(t);
     calls_leave_all(t);
     engine.threads_alive -= t->number != 0;
     thread_set_state(t, THREAD_DEAD);

@@ -47,6 +47,11 @@ struct goroutine {
     uint64_t record;    /* the address of Go's own; 0 for no goroutine */
     uint64_t low, high; /* of its stack, as its frames have it */
 };
+struct thread_toggling {
+    int64_t first_clock;
+    uint64_t entries_before; /* calls of toggled functions that had ended when it began */
+    bool has_collected;
+};
 
 enum { VIEW_DISCARDED, VIEW_COUNTED, VIEWS };
 
@@ -72,7 +77,11 @@ struct thread {
     uint64_t stack_low, stack_high; /* of the stack that it started on, where known */
     struct goroutine goroutine;     /* whose frames are on the shadow stack */
 
+    struct aside *aside; /* the call that it makes uncounted, or NULL; see requests/aside.h */
+    uint64_t original;   /* the function whose wrapper it entered last */
+
     bool is_toggled_on;
+    struct thread_toggling toggling;
     int64_t counted_clock; /* while not collecting: the instructions in the counted view */
     struct translated_func *dumps[DUMP_ZERO + 1]; /* by cause: asked for, but not yet made */
     bool must_stop_others;                        /* a region opened or closed */

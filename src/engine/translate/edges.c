@@ -4,6 +4,7 @@
 
 #include "engine/count/goroutines.h"
 #include "engine/count/transfer.h"
+#include "engine/requests/wrapping.h"
 #include "engine/translate/lookahead.h"
 
 enum {
@@ -81,6 +82,7 @@ static void emit_call_edge(struct writer *w, const struct located_span *span, ui
     struct code_symbol *callee = symbol_at(span, target);
     callee->is_resolver |= fragment->stub && fragment->stub_pushed;
     if (callee->hooks || goroutines_watch(callee) || callee->is_resolver ||
+        wrapping_covers(target) ||
         (fragment->has_set_sp && !transfer_stack_is_unchanged(w->thread))) {
         emit_counted_exit(w, EXIT_TRANSFER, target);
         return;

@@ -1,5 +1,6 @@
 #include "engine/translate/objects.h"
 
+#include "engine/requests/wrapping.h"
 #include "engine/runtime/channel.h"
 
 #include <sys/mman.h>
@@ -66,6 +67,8 @@ static struct mapped_object *add_object(const struct file_mapping *mapping, int 
     struct reply reply = is_answered ? process->reply : (struct reply){0};
     if (is_answered && !reply.block)
         return NULL;
+    if (reply.wrapping_count)
+        wrapping_add(reply.wrappings_block, reply.wrapping_count);
     has_unsettled |= !file_is_settled(mapping->file, clock_ns(CLOCK_REALTIME));
     struct mapped_object *object = heap_alloc(sizeof *object);
     *object = (struct mapped_object){.id = id,

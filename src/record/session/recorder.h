@@ -135,6 +135,9 @@ struct recorder_client {
     /* The file that the last PART_DUMPED_LIVE was written to, or NULL. */
     const char *(*dumped_file)(struct recorder *r);
     void (*warn)(struct recorder *r, struct process *process, const char *sentence, bool is_fatal);
+    /* Optional: what a client request has for the log. Returns the answer. */
+    uint32_t (*show_message)(struct recorder *r, struct process *process,
+                             const struct record_message *message);
     /* Optional: every part has been taken. */
     void (*finish)(struct recorder *r);
 };
@@ -151,6 +154,7 @@ struct recorder {
     uint64_t thread_count, process_count;
     uint64_t recycles[RECYCLE_REASONS];
     bool has_damaged_counts, has_lost_records, desk_was_damaged;
+    bool has_wrappers; /* some object has; see wrappers.h */
     uint32_t unbalanced_columns;
 
     struct session_file file;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "record/session/threads.h"
+#include "record/session/wrappers.h"
 
 /* Returns false if the record makes no sense. */
 typedef bool record_handler(struct recorder *r, struct process *p, const void *record);
@@ -107,6 +108,8 @@ static bool on_object(struct recorder *r, struct process *p, const void *record)
     else
         loaded = (struct loaded_object){0};
     VEC_PUSH(&p->code->objects, loaded);
+    if (loaded.module && r->recording->engine.is_valgrind)
+        wrappers_answer(r, p);
     return true;
 }
 
@@ -255,6 +258,8 @@ static char *trigger_of(struct recorder *r, struct process *p, const struct reco
     if (dump->cause == DUMP_EVERY_BLOCKS)
         return xasprintf("--dump-every-bb=%llu",
                          (unsigned long long)r->recording->engine.dump_every_blocks);
+    if (dump->cause == DUMP_COMMAND)
+        return xstrdup(ends_within(dump, dump->label) ? dump->label : "dump");
     if (dump->cause == DUMP_CLIENT) {
         bool has_label = ends_within(dump, dump->label) && dump->label[0];
         return has_label ? xasprintf("Client Request: %s", dump->label) : xstrdup("Client Request");
@@ -270,8 +275,10 @@ static bool on_dump(struct recorder *r, struct process *p, const void *record) {
     if (dump->func >= LAYER_END(p->code->funcs))
         return false;
     /* Under `run`, threads are kept apart unasked, and a request is meant for all of them. */
-    bool is_for_all = dump->cause == DUMP_EVERY_BLOCKS || !r->recording->engine.is_valgrind;
-    char *trigger = dump->cause == DUMP_ZERO ? NULL : trigger_of(r, p, dump);
+    bool is_for_all = dump->cause == DUMP_EVERY_BLOCKS || dump->cause >= DUMP_COMMAND ||
+                      !r->recording->engine.is_valgrind;
+    bool is_zero = dump->cause == DUMP_ZERO || dump->cause == DUMP_ZERO_COMMAND;
+    char *trigger = is_zero ? NULL : trigger_of(r, p, dump);
     struct recorded_thread *thread = process_find_thread(p, dump->thread_block);
     if (thread) /* the call that it is dumped before has just been made */
         thread->seen.holds_back_call = dump->cause == DUMP_BEFORE;
@@ -340,6 +347,16 @@ static bool on_warning(struct recorder *r, struct process *p, const void *record
     return true;
 }
 
+static bool on_message(struct recorder *r, struct process *p, const void *record) {
+    const struct record_message *message = record;
+    size_t size = message->texts_size;
+    if (size > bytes_from(message, message->texts) || (size && message->texts[size - 1]))
+        return false;
+    if (r->client->show_message)
+        p->ring.reply.length = r->client->show_message(r, p, message);
+    return true;
+}
+
 static const struct record_kind {
     record_handler *handle;
     size_t least_size;
@@ -365,6 +382,7 @@ static const struct record_kind {
     [RECORD_RECYCLE] = {on_recycle, sizeof(struct record_recycle), true, true},
     [RECORD_FLUSH] = {on_flush, sizeof(struct record_thread), true, true},
     [RECORD_OFFER] = {on_offer, sizeof(struct record_offer), true, true},
+    [RECORD_MESSAGE] = {on_message, sizeof(struct record_message), true, true},
     [RECORD_SAVED] = {on_saved, sizeof(struct record), false, true},
     [RECORD_END] = {on_end, sizeof(struct record_end), true, false},
     [RECORD_WARNING] = {on_warning, offsetof(struct record_warning, sentence), false, false},

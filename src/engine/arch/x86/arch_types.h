@@ -94,3 +94,13 @@ struct arch_signals {
     uint32_t vector_state_size;
     _Alignas(64) uint8_t vector_state[MAX_VECTOR_STATE];
 };
+
+struct arch_aside {
+    struct registers registers;
+    uint8_t vector_state[3 * 1024]; /* up to AVX-512's, with room to align it */
+};
+
+struct arch_va_list {
+    uint32_t word_offset, double_offset; /* in `saved` */
+    uint64_t stack, saved;
+};

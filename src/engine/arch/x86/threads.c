@@ -81,14 +81,6 @@ void arch_set_sp(struct registers *registers, uint64_t sp) {
     registers->gpr[RSP] = sp;
 }
 
-uint64_t arch_client_request(const struct registers *registers) {
-    return registers->gpr[RAX];
-}
-
-void arch_answer_client_request(struct registers *registers, uint64_t answer) {
-    registers->gpr[RDX] = answer;
-}
-
 void arch_take_registers(struct thread *t, unsigned mode) {
     uint64_t *gpr = t->registers.gpr;
     struct cpu *cpu = t->cpu;

@@ -30,10 +30,15 @@ static const uint8_t two_byte_kinds[256] = {
 static const uint8_t group_5_kinds[8] = {
     [2] = KIND_CALL_INDIRECT, [3] = KIND_REFUSED, [4] = KIND_JUMP_INDIRECT, [5] = KIND_REFUSED};
 
-/* Four rotations of rdi that add up to nothing, then xchg rbx, rbx. */
-static const uint8_t client_request[CLIENT_REQUEST_LENGTH] = {
-    0x48, 0xc1, 0xc7, 3,    0x48, 0xc1, 0xc7, 13,   0x48, 0xc1,
-    0xc7, 61,   0x48, 0xc1, 0xc7, 51,   0x48, 0x87, 0xdb};
+/* Four rotations of rdi that add up to nothing, and then rbx, rcx or rdx exchanged with itself. */
+static bool is_client_request(const uint8_t *bytes) {
+    static const uint8_t start[CLIENT_REQUEST_LENGTH - 1] = {0x48, 0xc1, 0xc7, 3,    0x48, 0xc1,
+                                                             0xc7, 13,   0x48, 0xc1, 0xc7, 61,
+                                                             0x48, 0xc1, 0xc7, 51,   0x48, 0x87};
+    uint8_t modrm = bytes[sizeof start];
+    return memcmp(bytes, start, sizeof start) == 0 &&
+           (modrm == 0xdb || modrm == 0xc9 || modrm == 0xd2);
+}
 
 static bool take_prefix(struct instruction *in, uint8_t byte) {
     switch (byte) {
@@ -183,9 +188,7 @@ static uint8_t one_byte_kind(const struct instruction *in) {
     case 0xff:
         return group_5_kinds[in->reg & 7];
     case 0xc1:
-        return modrm == 0xc7 && memcmp(in->bytes, client_request, sizeof client_request) == 0
-                   ? KIND_CLIENT_REQUEST
-                   : KIND_PLAIN;
+        return modrm == 0xc7 && is_client_request(in->bytes) ? KIND_CLIENT_REQUEST : KIND_PLAIN;
     case 0xc7:
         return modrm == 0xf8 ? KIND_XBEGIN : KIND_PLAIN;
     case OPCODE_INTERRUPT:

@@ -11,8 +11,8 @@
 /* Offsets in the block. Counter n is the int64_t at THREAD_COUNTERS + 8 * n, and the context table
  * is a later stretch of those words. */
 #define THREAD_COUNTERS ((uint64_t)1 << 16)
-#define THREAD_SIMULATION ((uint64_t)3 << 30) /* only the engine uses it */
-#define THREAD_FRAMES ((uint64_t)1 << 32)
+#define THREAD_FRAMES (THREAD_COUNTERS + ((uint64_t)192 << 20))
+#define THREAD_SIMULATION (BLOCK_SIZE - ((uint64_t)1 << 30)) /* only the engine uses it */
 
 enum thread_state { THREAD_RUNNING, THREAD_IN_SYSCALL, THREAD_PARKED, THREAD_DEAD };
 
@@ -42,6 +42,7 @@ struct thread_block {
     uint32_t is_unbalanced;
     uint32_t lifetimes;     /* the threads that have used this block */
     char name[16];          /* set when it ends, and at RECORD_END */
+    uint32_t is_deaf;       /* it waits in a system call that blocks SIGSEGV, or would take it */
     uint32_t is_collecting; /* while 0, the frames belong to other counters: ignore them */
     uint32_t entries_start; /* where the context table lies, as the number of a counter */
     _Atomic uint32_t epoch, entry_words; /* how often it has started, and its size */

@@ -28,11 +28,15 @@ enum record_type {
     RECORD_END,     /* request: the process ends once it is answered */
     RECORD_WARNING,
     RECORD_FOLD,
-    RECORD_FLUSH,   /* request, in a record_thread: take the entries of its context table */
-    RECORD_COPY,    /* request */
-    RECORD_OFFER,   /* request */
-    RECORD_MESSAGE, /* request */
-    RECORD_SAVED,   /* the block that the offer got is filled */
+    RECORD_FLUSH,        /* request, in a record_thread: take the entries of its context table */
+    RECORD_COPY,         /* request */
+    RECORD_OFFER,        /* request */
+    RECORD_MESSAGE,      /* request */
+    RECORD_SAVED,        /* the block that the offer got is filled */
+    RECORD_PROGRAM,      /* in a record_object, without addresses: the image's executable */
+    RECORD_FIND_PROGRAM, /* request, in a record_task: which descriptor of the recorder's has it? */
+    RECORD_ATTACH, /* request, in a record_task: have that one's image leave, for a tracer's sake */
+    RECORD_LEAVE,  /* request */
     RECORD_TYPES,
 };
 
@@ -193,6 +197,17 @@ struct record_exec {
     char obstacle[63];      /* why it cannot be followed ("it is a 32-bit program"), or empty */
     uint32_t arguments_size;
     char arguments[]; /* the path, then the arguments */
+};
+
+struct record_task {
+    struct record header;
+    uint32_t tid; /* of any process of the run; 0 for the writer's */
+};
+
+/* The program is to be traced, and goes on without the engine. It then unmaps its block. */
+struct record_leave {
+    struct record header;
+    uint8_t image_survives; /* as in record_exec */
 };
 
 enum recycle_reason {

@@ -159,7 +159,8 @@ enum { RING_SIZE = 1 << 19 };
 
 struct reply {
     /* RECORD_OBJECT: holds the ranges; 0 if the file is no ELF object.
-     * RECORD_OFFER: is to hold the translations; 0 if they are not wanted. */
+     * RECORD_OFFER: is to hold the translations; 0 if they are not wanted.
+     * RECORD_FIND_PROGRAM: the descriptor plus 1, or 0. */
     uint64_t block;
     uint64_t range_count;
     uint64_t bias; /* RECORD_OBJECT: run-time address less link-time address */
@@ -172,6 +173,18 @@ struct reply {
 };
 
 enum { INSTRUMENT_ON = 0x6e6f7261, INSTRUMENT_OFF = 0x666f7261 };
+
+enum { LIMIT_ADDRESSES, LIMIT_DATA, KEPT_LIMITS };
+
+/* What a program has asked of the kernel for itself and its children, and the engine sees to. */
+struct process_settings {
+    struct kept_limit {
+        uint64_t soft, hard;
+        bool is_set;
+    } limits[KEPT_LIMITS];
+    uint8_t write_execute_rule; /* the flags of PR_SET_MDWE */
+    bool has_filter;            /* of seccomp, which the kernel holds */
+};
 
 struct process_block {
     /* Engines map these read-only, on pages of any size. */
@@ -193,12 +206,15 @@ struct process_block {
     /* INSTRUMENT_ON or INSTRUMENT_OFF. The engine follows it at ATTENTION_CONTROL, and sets it at a
      * client request. */
     _Atomic uint32_t instrument;
+    /* The recorder sets it to POKE_MARK when a tracer is about to attach; see RECORD_ATTACH. */
+    _Atomic uint32_t tracer_mark;
 
     /* Filled, like `instrument`, by whoever starts the engine: the launcher, or the engine of the
      * image before. */
     char program[PROTOCOL_PATH_MAX];   /* the file to load: ELF, or at first also a #! script */
     char exec_name[PROTOCOL_PATH_MAX]; /* the path as given to execve; empty means `program` */
     int32_t program_fd_plus_one;       /* if not 0: inherited, and loaded instead of `program` */
+    struct process_settings settings;
 
     /* Filled by the recorder before an exec; see warm_start.h. */
     uint64_t saved_block; /* or 0 */

@@ -15,6 +15,7 @@ EXPECTED = {
     r"needs root, .*": "the tests may be run by an ordinary user",
     r"needs the right to .*": "containers and hardened kernels forbid perf, ptrace or namespaces",
     r"needs random addresses, .*": "the administrator can turn them off",
+    r"needs a kernel with .*": "older kernels lack it, and others are built or set without it",
     r"needs a file system with access lists": "not every one has them",
     r"this sanitizer does not work here": "old sanitizers fail under a newer kernel's addresses",
     r"ASan reserves more memory than the limit": "the test runs in the plain build",

@@ -82,6 +82,8 @@ void arch_prepare_thread(struct thread *t);
 void arch_load_view(const struct thread *t);
 /* Called on a new thread, before it runs any of the program. */
 void arch_begin_thread(struct thread *t);
+/* Gives the program what arch_load_view() took, for good. */
+void arch_hand_over_thread(const struct thread *t);
 struct thread *arch_current_thread(void);
 /* For a spin lock. */
 void arch_pause(void);
@@ -91,7 +93,8 @@ uint64_t arch_ticks(void);
 bool arch_has_ticks(void);
 
 void arch_first_registers(struct registers *registers, uint64_t sp);
-/* Gives a child of clone() its parent's registers, as they are just after the system call. */
+/* Gives a child of clone() its parent's pc and registers, as they are just after the system call.
+ */
 void arch_inherit_registers(struct thread *child, const struct thread *parent);
 uint64_t arch_sp(const struct registers *registers);
 /* What Go's calling convention keeps in a register: the running goroutine's record. */
@@ -116,6 +119,9 @@ void arch_set_syscall_result(struct thread *t, long result);
 /* The handler of a system call that only this CPU has, or NULL. */
 typedef long syscall_handler(struct thread *t);
 syscall_handler *arch_syscall_handler(uint32_t number);
+
+/* If t->pc is one of the kernel's fixed entry points, does what the kernel would, and is true. */
+bool arch_serve_kernel_entry(struct thread *t);
 
 /* The instructions of KIND_CLIENT_REQUEST. The last two are those of a function's wrapper. */
 enum request_form { REQUEST_ASKS, REQUEST_GETS_ORIGINAL, REQUEST_CALLS_ORIGINAL };
@@ -269,6 +275,8 @@ long switch_clone(long number, const uint64_t arguments[6], struct thread *child
                   void (*body)(struct thread *t));
 /* Sets `*is_gone`, and makes the system call (exit or exit_group) without using the stack. */
 _Noreturn void switch_exit_thread(long status, _Atomic uint32_t *is_gone, long number);
+/* Goes on in the program's own code. */
+_Noreturn void switch_leave(struct registers *registers, uint64_t pc);
 /* Faults at its first byte, so that the kernel writes a signal frame. */
 void switch_raise(void);
 
@@ -301,8 +309,11 @@ void arch_stop_stepping(struct thread *t, struct machine_context *context);
 bool arch_check_has_faulted(struct machine_context *context,
                             const struct code_cache_position *position);
 /* If the context is about to take the state of a signal frame while attention is wanted, makes
- * arch_leave_handler() give up instead. */
-void arch_interrupt_sigreturn(struct machine_context *context);
+ * arch_leave_handler() give up instead; and likewise for a kind of system call that only this CPU
+ * has. */
+void arch_interrupt_call(struct machine_context *context);
+/* If the kernel has answered such a system call with a fault, makes it fail, and returns true. */
+bool arch_call_has_faulted(struct machine_context *context);
 /* Keeps the floating-point and vector registers for the held signal. */
 void arch_hold_vector_state(struct thread *t, const struct machine_context *context);
 

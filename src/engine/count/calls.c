@@ -4,8 +4,6 @@
 #include "engine/runtime/channel.h"
 #include "engine/translate/code_cache.h"
 
-enum { FIRST_FRAMES_SIZE = 64 * KIB };
-
 static void read_clocks(const struct thread *t, int64_t *now) {
     now[0] = t->cpu->clock;
     for (uint32_t column = 1; column < engine.clocked_count; column++)
@@ -191,8 +189,13 @@ void calls_leave_all(struct thread *t) {
     leave_segment(t);
 }
 
-void calls_start(struct thread *t) {
-    calls_resize(t, FIRST_FRAMES_SIZE);
+void calls_start(struct thread *t, uint8_t *frames) {
+    t->frames = frames;
+    t->frames_size = FIRST_FRAMES_SIZE;
+    if (frames)
+        page_guard(frames + FIRST_FRAMES_SIZE);
+    else
+        calls_resize(t, FIRST_FRAMES_SIZE);
     t->cpu->frame = frame_below((struct frame *)t->frames);
     calls_push_barrier(t);
 }

@@ -42,7 +42,9 @@ static inline int64_t *frame_counters(const struct thread *t, const struct frame
 /* Adds `calls`, and the frame's cost up to the running totals `now`, to its arc. */
 void frame_settle(struct thread *t, const struct frame *frame, const int64_t *now, int64_t calls);
 
-void calls_start(struct thread *t);
+enum { FIRST_FRAMES_SIZE = 64 * KIB };
+/* `frames` is where those and one more page are mapped already, or NULL. */
+void calls_start(struct thread *t, uint8_t *frames);
 void calls_free(struct thread *t);
 /* The func whose code the thread is in; NULL if the top segment is empty. */
 struct translated_func *calls_current_func(const struct thread *t);

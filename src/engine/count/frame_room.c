@@ -5,34 +5,32 @@
 #include "engine/runtime/channel.h"
 #include "engine/translate/code_cache.h"
 
-#include <sys/mman.h>
-
 /* Entries in the table of twins: a power of two, and over twice the number of frames. */
 static size_t twin_count(size_t frames_size) {
     return (size_t)1 << (65 - __builtin_clzl(frames_size / engine.frame_size - 1));
 }
 
-/* The frames, a guard page, and the table. */
-static size_t mapping_size(size_t frames_size) {
-    return frames_size + page_size + twin_count(frames_size) * sizeof(uint32_t);
-}
-
 void calls_unmap(struct thread *t) {
-    pages_unmap(t->frames, mapping_size(t->frames_size));
+    if (t->has_mapped_frames)
+        pages_unmap(t->frames, t->frames_size + page_size);
+    if (t->twins)
+        pages_unmap(t->twins, twin_count(t->frames_size) * sizeof *t->twins);
+    t->twins = NULL;
 }
 
 void calls_resize(struct thread *t, size_t size) {
-    if (size > BLOCK_SIZE - THREAD_FRAMES)
+    if (size >= THREAD_SIMULATION - THREAD_FRAMES)
         engine_fail("The program's calls are nested too deeply for the profiler.");
-    uint8_t *frames = pages_map(mapping_size(size));
-    SYS(mprotect, frames + size, page_size, PROT_NONE);
-    channel_map(frames, t->block, THREAD_FRAMES, size); /* the contents come along in the file */
+    /* The contents come along in the file. */
+    uint8_t *frames = channel_map(NULL, t->block, THREAD_FRAMES, size + page_size);
+    page_guard(frames + size);
     if (t->frames) {
         t->cpu->frame = (struct frame *)(frames + ((uint8_t *)t->cpu->frame - t->frames));
         calls_unmap(t);
     }
     t->frames = frames;
     t->frames_size = size;
+    t->has_mapped_frames = true;
 }
 
 /* Opening or closing such a frame changes nothing but its arc's counters. */
@@ -116,7 +114,9 @@ static struct frame *compact(struct thread *t, struct twins *twins) {
 void calls_make_room(struct thread *t) {
     uint8_t *end = t->frames + t->frames_size, *unfinished = (uint8_t *)frame_above(t->cpu->frame);
     size_t count = twin_count(t->frames_size);
-    struct twins twins = {t, (uint64_t *)t->frames, (uint32_t *)(end + page_size), count - 1};
+    if (!t->twins)
+        t->twins = pages_map(count * sizeof *t->twins);
+    struct twins twins = {t, (uint64_t *)t->frames, t->twins, count - 1};
     t->cpu->frame = compact(t, &twins);
 
     uint8_t *next = (uint8_t *)frame_above(t->cpu->frame);

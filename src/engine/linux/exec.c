@@ -4,10 +4,12 @@
 
 #include "engine/linux/loader.h"
 #include "engine/runtime/channel.h"
+#include "engine/runtime/limits.h"
 #include "engine/runtime/warm_start.h"
 #include "engine/runtime/world.h"
 #include "engine/translate/objects.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -67,10 +69,10 @@ static const char *privilege_obstacle(int fd) {
     return NULL;
 }
 
-static int open_program(struct exec_plan *plan, const char *path) {
-    long fd = file_access(path, X_OK);
+static int open_program(struct exec_plan *plan, int folder, const char *path) {
+    long fd = SYS(faccessat, folder, path, X_OK);
     if (fd == 0)
-        fd = file_open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        fd = SYS(openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         plan->obstacle = "it cannot be opened and read";
     return (int)fd;
@@ -91,7 +93,7 @@ static void resolve(struct exec_plan *plan, const char *name) {
         if (depth == 0)
             put_in_front(plan, name);
         SYS(close, plan->fd);
-        plan->fd = open_program(plan, split_script_line(plan, line));
+        plan->fd = open_program(plan, AT_FDCWD, split_script_line(plan, line));
     }
 }
 
@@ -141,30 +143,64 @@ void exec_interpreter_if_script(int fd, int session_fd, uint64_t block, uint64_t
 struct attempt {
     struct exec_plan plan;
     char name[PROTOCOL_PATH_MAX]; /* as the new program is to see it */
+    char stand_in[STAND_IN_SIZE];
     uint64_t argv, envp, block;
+    bool is_name_lost; /* it leads through a descriptor that the exec closes */
     int session_fd;
 };
 
-/* Returns false if the call will plainly fail, as it does at each step along PATH. */
-static bool open_target(struct attempt *attempt, const struct syscall *call) {
+/* Returns false if the call will plainly fail, as it does at each step along PATH, or only asks
+ * whether it would. The kernel then answers. */
+static bool open_target(struct attempt *attempt, struct syscall *call) {
     bool is_at = call->number == SYS_execveat;
-    const uint64_t *arguments = call->arguments + is_at;
-    int folder = is_at ? (int)call->arguments[0] : AT_FDCWD;
-    char path[PROTOCOL_PATH_MAX];
-    if (!guest_read_string(path, arguments[0], sizeof path))
+    uint64_t *arguments = call->arguments + is_at;
+    int folder = is_at ? (int)call->arguments[0] : AT_FDCWD, flags = is_at ? (int)arguments[3] : 0;
+    char path[PROTOCOL_PATH_MAX], target;
+    if (!guest_read_string(path, arguments[0], sizeof path) ||
+        (flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)) || !(path[0] || (flags & AT_EMPTY_PATH)))
+        return false;
+    if ((flags & AT_SYMLINK_NOFOLLOW) && path[0] && SYS(readlinkat, folder, path, &target, 1) > 0)
         return false;
     attempt->argv = arguments[1];
     attempt->envp = arguments[2];
-    if (folder == AT_FDCWD || path[0] == '/')
+    if (folder == AT_FDCWD || path[0] == '/') {
         memcpy(attempt->name, path, sizeof path);
-    else if (path[0] || (arguments[3] & AT_EMPTY_PATH))
+    } else {
         text_format(attempt->name, sizeof attempt->name, "/dev/fd/%d%s%s", folder,
                     path[0] ? "/" : "", path);
-    const char *file = is_own_executable_link(arguments[0]) ? engine.executable : attempt->name;
-    if (file_access(file, F_OK) == -ENOENT)
+        attempt->is_name_lost = SYS(fcntl, folder, F_GETFD) == FD_CLOEXEC;
+    }
+    const char *file = path;
+    if (!path[0]) {
+        text_format(path, sizeof path, "/proc/thread-self/fd/%d", folder);
+    } else if (identity_redirect(folder, arguments[0], attempt->stand_in)) {
+        file = attempt->stand_in;
+        arguments[0] = (uint64_t)file;
+    }
+    if (SYS(faccessat, folder, file, F_OK) == -ENOENT)
         return false;
-    attempt->plan.fd = open_program(&attempt->plan, file);
+    attempt->plan.fd = open_program(&attempt->plan, folder, file);
     return true;
+}
+
+/* Newer kernels can make an exec's checks alone. */
+static bool is_open_for_writing(int fd) {
+    enum { ONLY_CHECK = 0x10000 };
+    const char *const nothing[] = {"", NULL};
+    return SYS(execveat, fd, "", nothing, nothing + 1, AT_EMPTY_PATH | ONLY_CHECK) == -ETXTBSY;
+}
+
+static const char *find_obstacle(struct attempt *attempt) {
+    struct exec_plan *plan = &attempt->plan;
+    if (plan->obstacle)
+        return plan->obstacle;
+    if (plan->front_count && attempt->is_name_lost)
+        return "its interpreter could not open it";
+    if (is_open_for_writing(plan->fd))
+        return "it is open for writing";
+    if (attempt->session_fd < 0 || file_access("/proc/self/exe", X_OK) != 0)
+        return "its parent has changed its user, its root or its limits";
+    return settings_obstacle();
 }
 
 static bool send_exec_record(enum record_type type, const struct thread *t,
@@ -187,11 +223,25 @@ static bool send_exec_record(enum record_type type, const struct thread *t,
     return false;
 }
 
-static void prepare_block(struct attempt *attempt) {
+static void prepare_block(const struct thread *t, struct attempt *attempt) {
     struct process_block *next = channel_map_process(attempt->block);
     next->program_fd_plus_one = attempt->plan.fd + 1;
     text_format(next->program, sizeof next->program, "%s", attempt->name);
+    next->settings = *t->settings;
+    if (next->settings.write_execute_rule & RULE_NOT_INHERITED)
+        next->settings.write_execute_rule = 0;
     channel_unmap_process(next);
+}
+
+/* What cannot be taken back is left out where the exec is likely to fail. */
+static void prepare_native_exec(const struct thread *t, const struct attempt *attempt) {
+    char magic[SELFMAG];
+    bool is_elf = SYS(pread64, attempt->plan.fd, magic, SELFMAG, 0) == SELFMAG &&
+                  memcmp(magic, ELFMAG, SELFMAG) == 0;
+    SYS(fcntl, attempt->session_fd, F_SETFD, FD_CLOEXEC);
+    limits_hand_over(t->settings, is_elf);
+    if (is_elf && t->settings->write_execute_rule)
+        SYS(prctl, PRCTL_SET_MDWE, t->settings->write_execute_rule);
 }
 
 static long run_exec(struct thread *t, const struct syscall *call) {
@@ -205,21 +255,23 @@ static long try_exec(struct thread *t, struct attempt *attempt, struct syscall c
     struct exec_plan *plan = &attempt->plan;
     resolve(plan, attempt->name);
     attempt->session_fd = file_open(session->path, O_RDWR);
-    if (!plan->obstacle && (attempt->session_fd < 0 || file_access("/proc/self/exe", X_OK) != 0))
-        plan->obstacle = "its parent has changed its user, its root or its limits";
+    plan->obstacle = find_obstacle(attempt);
     attempt->block = channel_take_block();
     char path[ENGINE_PATH_SIZE];
-    uint64_t *named_path = &call.arguments[call.number == SYS_execveat];
     if (send_exec_record(RECORD_EXEC, t, attempt)) {
-        prepare_block(attempt);
+        prepare_block(t, attempt);
+        bool is_at = call.number == SYS_execveat; /* a filter may allow only the one */
         call = engine_exec(plan, path, attempt->block, attempt->session_fd, attempt->argv,
                            attempt->envp);
+        const uint64_t *given = call.arguments;
+        if (is_at)
+            call =
+                (struct syscall){SYS_execveat, {(uint64_t)AT_FDCWD, given[0], given[1], given[2]}};
     } else {
-        SYS(fcntl, attempt->session_fd, F_SETFD, FD_CLOEXEC);
-        if (is_own_executable_link(*named_path))
-            *named_path = (uint64_t)engine.executable;
+        prepare_native_exec(t, attempt);
     }
     long result = run_exec(t, &call);
+    limits_follow();
     send_exec_record(RECORD_EXEC_FAILED, t, attempt);
     SYS(close, attempt->session_fd);
     SYS(close, plan->fd);

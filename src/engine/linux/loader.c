@@ -59,7 +59,7 @@ static void map_fixed(uint64_t start, uint64_t end, int protection, int fd, uint
     int flags = MAP_PRIVATE | MAP_FIXED | (fd < 0 ? MAP_ANONYMOUS : 0);
     if (start >= end)
         return;
-    if (is_error(SYS(mmap, start, end - start, protection, flags, fd, offset)))
+    if (is_error(memory_map(start, end - start, protection, flags, fd, offset)))
         fail("The program", "one of its segments cannot be mapped");
     code_map_add(start, end, protection, false, fd, offset);
 }
@@ -81,13 +81,14 @@ static uint64_t reserve(const struct image *image, int fd, uint64_t alignment) {
     uint64_t size = image->end - image->start;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     if (image->is_fixed) {
-        if ((uint64_t)SYS(mmap, image->start, size, PROT_NONE, flags | MAP_FIXED_NOREPLACE, -1) !=
-            image->start)
+        if ((uint64_t)memory_map(image->start, size, PROT_NONE, flags | MAP_FIXED_NOREPLACE, -1,
+                                 0) != image->start)
             fail("The program", "its addresses are not free");
+        placement_make_way_for_break(image->end);
         return 0;
     }
     size += alignment - page_size;
-    long area = SYS(mmap, placement_suggest(fd, size), size, PROT_NONE, flags, -1);
+    long area = memory_map(placement_suggest(fd, size), size, PROT_NONE, flags, -1, 0);
     if (is_error(area))
         fail("The program", "there is no room for it");
     placement_note_mapped((uint64_t)area, size);
@@ -121,7 +122,7 @@ static struct image map_image(const struct elf *elf) {
             continue;
         uint64_t start = align_down(image.bias + s->p_vaddr, page_size);
         if (start > mapped_end) /* natively there is a hole */
-            pages_unmap((void *)mapped_end, start - mapped_end);
+            SYS(munmap, mapped_end, start - mapped_end);
         map_segment(s, elf->fd, image.bias);
         mapped_end = MAX(mapped_end, align_up(image.bias + s->p_vaddr + s->p_memsz, page_size));
     }

@@ -3,6 +3,7 @@
 #include "engine/linux/syscalls.h"
 
 #include "engine/linux/placement.h"
+#include "engine/runtime/channel.h"
 #include "engine/translate/code_cache.h"
 
 #include <sys/mman.h>
@@ -31,7 +32,23 @@ static int make_readable(uint64_t *protection) {
     return (int)*protection;
 }
 
-long sys_mmap(struct thread *t) {
+static bool is_refused_code(const struct thread *t, int protection) {
+    return t->settings->write_execute_rule && (protection & PROT_EXEC) && (protection & PROT_WRITE);
+}
+
+/* The engine's mappings count against the kernel's limit on their number. */
+static long explain(long result) {
+    enum { MANY_THREADS = 1000 };
+    static bool has_warned;
+    if (result == -ENOMEM && engine.threads_alive > MANY_THREADS && !has_warned &&
+        (has_warned = pages_are_too_scattered()))
+        channel_warn("The program was refused memory because it has too many mappings, of which "
+                     "the profiler takes some for each thread. Raise the limit (sysctl "
+                     "vm.max_map_count).");
+    return result;
+}
+
+static long map(struct thread *t) {
     struct syscall call = syscall_of(t);
     uint64_t wanted = call.arguments[0], length = call.arguments[1], flags = call.arguments[3];
     int protection = make_readable(&call.arguments[2]);
@@ -55,6 +72,26 @@ long sys_mmap(struct thread *t) {
     return start;
 }
 
+long sys_mmap(struct thread *t) {
+    if (is_refused_code(t, (int)syscall_argument(t, 2)))
+        return -EACCES;
+    long start = explain(map(t));
+    uint64_t end = end_of((uint64_t)start, syscall_argument(t, 1));
+    if (is_error(start) || settings_lock_new((uint64_t)start, end))
+        return start;
+    SYS(munmap, start, end - (uint64_t)start);
+    code_map_remove((uint64_t)start, end);
+    return -EAGAIN;
+}
+
+long sys_brk(struct thread *t) {
+    long before = engine.future_locking ? SYS(brk, 0) : 0, after = syscall_pass_on(t);
+    if (before && !is_error(after) &&
+        !settings_lock_new(end_of(0, (uint64_t)before), end_of(0, (uint64_t)after)))
+        return SYS(brk, before);
+    return after;
+}
+
 long sys_munmap(struct thread *t) {
     struct syscall call = syscall_of(t);
     uint64_t start = call.arguments[0], end = end_of(start, call.arguments[1]);
@@ -75,8 +112,12 @@ long sys_mprotect(struct thread *t) {
     int protection = make_readable(&call.arguments[2]);
     if (code_cache_overlaps(start, end))
         return -ENOMEM; /* natively nothing is there */
+    if (is_refused_code(t, protection) ||
+        (t->settings->write_execute_rule && (protection & PROT_EXEC) &&
+         !code_map_is_executable(start, end)))
+        return -EACCES;
     if (!(protection & PROT_EXEC) && !code_map_overlaps(start, end))
-        return syscall_run(t, &call);
+        return explain(syscall_run(t, &call));
     long result = syscall_run_locked(t, &call);
     if (result == 0 && (protection & PROT_GROWSDOWN))
         start = MIN(start, engine.main_stack_low);
@@ -107,11 +148,17 @@ long sys_mremap(struct thread *t) {
 
 long sys_shmat(struct thread *t) {
     struct syscall call = syscall_of(t);
+    int protection = ((call.arguments[2] & SHM_EXEC) ? PROT_EXEC : 0) |
+                     ((call.arguments[2] & SHM_RDONLY) ? 0 : PROT_WRITE);
+    if (is_refused_code(t, protection))
+        return -EACCES;
     long start = syscall_run_locked(t, &call);
     struct shmid_ds segment;
-    if (!is_error(start) && SYS(shmctl, call.arguments[0], IPC_STAT, &segment) == 0)
-        code_map_add((uint64_t)start, end_of((uint64_t)start, segment.shm_segsz),
-                     (call.arguments[2] & SHM_EXEC) ? PROT_EXEC : PROT_NONE, true, -1, 0);
+    if (is_error(start) || SYS(shmctl, call.arguments[0], IPC_STAT, &segment) != 0)
+        return start;
+    uint64_t end = end_of((uint64_t)start, segment.shm_segsz);
+    code_map_add((uint64_t)start, end, protection, true, -1, 0);
+    settings_lock_new((uint64_t)start, end);
     return start;
 }
 
@@ -124,11 +171,4 @@ long sys_shmdt(struct thread *t) {
     if (end > start)
         code_map_remove(start, end);
     return result;
-}
-
-/* Filling the engine's sparse mappings would take gigabytes. */
-long sys_mlockall(struct thread *t) {
-    struct syscall call = syscall_of(t);
-    call.arguments[0] |= call.arguments[0] ? MCL_ONFAULT : 0;
-    return syscall_run(t, &call);
 }

@@ -3,9 +3,27 @@
 #include "engine/translate/code_cache.h"
 #include "engine/translate/code_map.h"
 
-enum { SPREAD = 32 * MIB, LARGEST_FIRST = 512 * MIB };
+enum {
+    SPREAD = 32 * MIB,
+    LARGEST_FIRST = 512 * MIB,
+    BREAK_ROOM = 512 * MIB,
+    LARGEST_CACHE = 600 * MIB
+};
 
 static uint64_t top, lowest; /* the room fills downwards */
+
+void placement_make_way_for_break(uint64_t program_end) {
+    if (program_end > ARCH_LOW_ROOM_START - BREAK_ROOM - LARGEST_CACHE || engine.low_room_drop)
+        return;
+    engine.low_room_drop = BREAK_ROOM;
+    lowest = top -= BREAK_ROOM;
+}
+
+uint64_t placement_first_break(uint64_t program_end) {
+    struct memory_piece cache = code_cache_place();
+    uint64_t cache_end = align_up((uint64_t)cache.start + cache.size, page_size);
+    return MAX(program_end, MAX(cache_end, low_room_end()));
+}
 
 void placement_start(uint64_t random) {
     lowest = top = ARCH_LOW_ROOM_END - align_down(random % SPREAD, page_size);
@@ -17,13 +35,13 @@ uint64_t placement_suggest(int fd, uint64_t size) {
         return expected;
     /* The kernel takes a large hint only if there is room to align it for huge pages. */
     size = align_up(size, page_size) + (size >= HUGE_PAGE ? HUGE_PAGE : 0);
-    uint64_t end = objects_lowest_expected(ARCH_LOW_ROOM_END - LARGEST_FIRST - SPREAD, lowest);
+    uint64_t end = objects_lowest_expected(low_room_end() - LARGEST_FIRST - SPREAD, lowest);
     bool is_first = end == top && size < LARGEST_FIRST; /* the cache will make way */
-    return is_first || (size < end && end - size >= ARCH_LOW_ROOM_START) ? end - size : 0;
+    return is_first || (size < end && end - size >= low_room_start()) ? end - size : 0;
 }
 
 void placement_note_mapped(uint64_t start, uint64_t size) {
-    if (start + size <= ARCH_LOW_ROOM_END && start + size > ARCH_LOW_ROOM_START)
+    if (start + size <= low_room_end() && start + size > low_room_start())
         lowest = MIN(lowest, start);
 }
 

@@ -9,6 +9,10 @@
 
 /* `random` moves them all about. */
 void placement_start(uint64_t random);
+/* A program at a fixed address has its break in the low 2 GiB, and may rely on that, but must also
+ * be able to move it far beyond. So the room and the code cache move down, and it starts above. */
+void placement_make_way_for_break(uint64_t program_end);
+uint64_t placement_first_break(uint64_t program_end);
 /* The address to suggest for the whole of an ELF file, or 0. */
 uint64_t placement_suggest(int fd, uint64_t size);
 /* Follows the mapping that was suggested for, and any unmapping. */

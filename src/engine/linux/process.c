@@ -12,10 +12,6 @@
 #include "engine/runtime/world.h"
 #include "engine/translate/code_cache.h"
 
-#include <sys/ptrace.h>
-#include <sys/wait.h>
-#include <time.h>
-
 struct clone_request {
     uint64_t flags;
     uint64_t stack_low, stack_top; /* 0 where not given */
@@ -48,9 +44,6 @@ static bool read_request(const struct syscall *call, struct clone_request *reque
 static void prepare_child(struct thread *child, struct thread *parent,
                           const struct clone_request *request) {
     arch_inherit_registers(child, parent);
-    child->pc = parent->pc;
-
-    arch_set_syscall_result(child, 0);
     child->stack_low = parent->stack_low;
     child->stack_high = parent->stack_high;
     if (request->stack_top) {
@@ -62,23 +55,31 @@ static void prepare_child(struct thread *child, struct thread *parent,
         (request->flags & CLONE_THREAD) ? engine.config.collect_at_start : parent->is_toggled_on;
     child->is_vfork_child = (request->flags & CLONE_VM) && (request->flags & CLONE_VFORK);
     child->clears_handlers = request->flags & CLONE_CLEAR_SIGHAND;
+    child->own_settings = *parent->settings;
+    child->is_strict = child->is_to_be_traced = false;
     signals_inherit(child, parent, request->flags);
     repeatable_seed_child(child, parent);
+}
+
+/* A seccomp filter may have raised SIGSYS instead. */
+static long run_clone(struct thread *t, const struct syscall *call, struct thread *child,
+                      void (*body)(struct thread *t)) {
+    long result = switch_clone(call->number, call->arguments, child, body);
+    return t->signals.is_held && result == call->number ? -ENOSYS : result;
 }
 
 static long clone_in_this_memory(struct thread *t, const struct syscall *call,
                                  const struct clone_request *request) {
     struct thread *child = thread_obtain(!(request->flags & CLONE_THREAD) || !thread_is_own(t));
     prepare_child(child, t, request);
-    bool waits = child->is_vfork_child;
-    if (waits)
-        world_leave(t);
-    timing_enter_kernel(t);
-    long result = switch_clone(call->number, call->arguments, child, dispatch_first);
-    timing_leave_kernel(t, call->number);
-    if (waits)
-        world_return(t);
-    if (waits || is_error(result)) {
+    child->settings = child->number ? &engine.settings : &child->own_settings;
+    bool waits = child->is_vfork_child; /* any other child may be gone before the call returns */
+    world_leave(t); /* a tracer may hold this thread in the call, and let the child run */
+    long result = run_clone(t, call, child, dispatch_first);
+    world_return(t);
+    if (is_error(result)) {
+        thread_give_back(child);
+    } else if (waits) {
         child->was_killed |= child->state == THREAD_RUNNING;
         thread_end(child);
         child->is_gone = true;
@@ -93,11 +94,11 @@ static void begin_forked(struct thread *t) {
     engine.stopper = NULL;
     engine.pid = (uint32_t)SYS(getpid);
     channel_adopt(forked_process);
-    for (struct thread *other; (other = engine.threads);) {
-        engine.threads = other->next;
-        thread_destroy(other);
-    }
-    engine.threads_started = engine.threads_alive = 0;
+    engine.settings = t->own_settings;
+    engine.future_locking = 0;
+    if (engine.settings.write_execute_rule & RULE_NOT_INHERITED)
+        engine.settings.write_execute_rule = 0;
+    threads_forget_all();
     thread_announce(t, false);
     dispatch_first(t);
 }
@@ -121,7 +122,7 @@ static long fork_process(struct thread *t, const struct syscall *call,
     simulation_inherit(child, t);
     send_fork_record(RECORD_FORK, block, 0);
     timing_enter_kernel(t);
-    long result = switch_clone(call->number, call->arguments, child, begin_forked);
+    long result = run_clone(t, call, child, begin_forked);
     timing_leave_kernel(t, call->number);
     send_fork_record(RECORD_FORKED, block, result);
     channel_wake_recorder();
@@ -135,7 +136,7 @@ long sys_clone(struct thread *t) {
     struct clone_request request;
     if (!read_request(&call, &request))
         return call.arguments[1] < CLONE_ARGS_SIZE_VER0 ? -EINVAL : -EFAULT;
-    if (!signals_block_all(t))
+    if (!signals_block_all(t, t->settings->has_filter ? SIGNAL_BIT(SIGSYS) : 0))
         return SYSCALL_INTERRUPTED;
     long result = (request.flags & CLONE_VM) ? clone_in_this_memory(t, &call, &request)
                                              : fork_process(t, &call, &request);
@@ -163,12 +164,8 @@ static bool has_vfork_child(void) {
 
 void process_wait_for_borrowers(struct thread *t) {
     enum { PATIENCE_MS = 5000 };
-    for (int waited_ms = 0; waited_ms < PATIENCE_MS && has_vfork_child(); waited_ms++) {
-        world_leave(t);
-        SYS(nanosleep, (&(struct timespec){0, 1000000}));
-        world_return(t);
-        world_park(t);
-    }
+    for (int waited_ms = 0; waited_ms < PATIENCE_MS && has_vfork_child(); waited_ms++)
+        world_sleep_a_moment(t);
 }
 
 void process_end(struct thread *t, int status, int signal) {
@@ -191,7 +188,7 @@ void process_end(struct thread *t, int status, int signal) {
 
 static long end_by(struct thread *t, long number) {
     int status = (int)syscall_argument(t, 0);
-    if (!signals_block_all(t))
+    if (!signals_block_all(t, 0))
         return SYSCALL_INTERRUPTED;
     _Atomic uint32_t unread;
     _Atomic uint32_t *is_gone = t->is_vfork_child ? &unread : &t->is_gone;
@@ -208,19 +205,4 @@ long sys_exit(struct thread *t) {
 
 long sys_exit_group(struct thread *t) {
     return end_by(t, SYS_exit_group);
-}
-
-/* LeakSanitizer stops the program's threads from a child in the same memory. They must be parked
- * by then: a stopped thread could neither give up the engine's lock nor answer a poke. */
-long sys_ptrace(struct thread *t) {
-    struct syscall call = syscall_of(t);
-    if (call.arguments[0] != PTRACE_ATTACH || thread_is_own(t))
-        return syscall_run(t, &call);
-    world_stop(t);
-    long result = syscall_run_locked(t, &call);
-    siginfo_t info;
-    if (result == 0)
-        SYS(waitid, P_PID, call.arguments[1], &info, WSTOPPED | WEXITED | WNOWAIT | __WALL);
-    world_resume();
-    return result;
 }

@@ -22,11 +22,15 @@ static bool is_kept(int number) {
 }
 
 /* A signal that would kill comes to the engine too, so that the profile is whole by then. */
+static bool comes_to_engine(int number, const struct action *wanted) {
+    return wanted->handler > (uint64_t)SIG_IGN || is_kept(number) ||
+           (wanted->handler == (uint64_t)SIG_DFL && signal_kills_by_default(number));
+}
+
 static void install(int number, const struct action *wanted) {
     struct action real = *wanted;
     bool has_handler = wanted->handler > (uint64_t)SIG_IGN;
-    bool kills = wanted->handler == (uint64_t)SIG_DFL && signal_kills_by_default(number);
-    if (has_handler || kills || is_kept(number)) {
+    if (comes_to_engine(number, wanted)) {
         uint64_t kept_flags = wanted->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT);
         real = (struct action){(uint64_t)signals_handler,
                                SA_SIGINFO | SA_ONSTACK | ACTION_RESTORER |
@@ -77,16 +81,16 @@ void signals_reset_handlers(struct thread *t) {
 }
 
 static long set_kernel_mask(struct thread *t, uint64_t mask) {
-    const uint64_t arguments[6] = {SIG_SETMASK, (uint64_t)&mask, 0, 8};
+    const uint64_t arguments[6] = {SIG_SETMASK, (uint64_t)&mask, 0, 8, 0, OWN_CALL_MARK};
     return switch_syscall(SYS_rt_sigprocmask, arguments, &t->shared->attention);
 }
 
-bool signals_block_all(struct thread *t) {
-    return set_kernel_mask(t, UINT64_MAX) == 0;
+bool signals_block_all(struct thread *t, uint64_t except) {
+    return set_kernel_mask(t, ~except | t->signals.mask) == 0;
 }
 
 void signals_restore_mask(struct thread *t) {
-    uint64_t mask = kernel_mask(t->signals.mask);
+    uint64_t mask = t->signals.is_held ? HOLDING_MASK : kernel_mask(t->signals.mask);
     SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, 8);
 }
 
@@ -98,6 +102,22 @@ void signals_send_deferred(struct thread *t) {
     siginfo_t info = s->deferred;
     s->is_deferred = false;
     SYS(rt_tgsigqueueinfo, t->pid, t->tid, number, &info);
+}
+
+void signals_hand_over_actions(const struct thread *t) {
+    for (int number = 1; number <= SIGNAL_COUNT; number++) {
+        const struct action *action = &t->signals.actions->of[number];
+        if (comes_to_engine(number, action))
+            SYS(rt_sigaction, number, action, NULL, 8);
+    }
+}
+
+void signals_hand_over_thread(struct thread *t) {
+    struct signal_state *s = &t->signals;
+    SYS(sigaltstack, &s->alternate_stack);
+    if (s->is_deferred)
+        SYS(rt_tgsigqueueinfo, t->pid, t->tid, s->deferred.si_signo, &s->deferred);
+    SYS(rt_sigprocmask, SIG_SETMASK, &s->mask, NULL, 8);
 }
 
 void signals_prepare_exec(struct thread *t, bool is_preparing) {

@@ -67,7 +67,7 @@ static void seek_attention(struct thread *t, struct machine_context *context) {
     stop_stepping(t, context);
     if (is_between(*pc, switch_syscall_window, switch_syscall_instruction))
         *pc = (uint64_t)switch_syscall_interrupted;
-    arch_interrupt_sigreturn(context);
+    arch_interrupt_call(context);
 }
 
 static _Noreturn void fail_in_handler(enum process_ending ending, const siginfo_t *info,
@@ -122,7 +122,7 @@ static void on_fault(struct thread *t, siginfo_t *info, struct machine_context *
             t->signals.raising = NULL;
     } else if (code_cache_holds(*pc)) {
         on_code_cache_fault(t, info, context);
-    } else {
+    } else if (!arch_call_has_faulted(context)) {
         fail_in_handler(ENDING_FAULT, info, *pc);
     }
 }

@@ -63,13 +63,17 @@ void signals_inherit(struct thread *child, const struct thread *parent, uint64_t
 
 /* For CLONE_CLEAR_SIGHAND. */
 void signals_reset_handlers(struct thread *t);
-/* False if the thread's attention is wanted first. */
-bool signals_block_all(struct thread *t);
+/* But for those of `except` that the program lets through. False if the thread's attention is
+ * wanted first. */
+bool signals_block_all(struct thread *t, uint64_t except);
 void signals_restore_mask(struct thread *t);
 void signals_send_deferred(struct thread *t);
 /* Gives the kernel the program's own view of the signals that the engine keeps, or takes it back.
  */
 void signals_prepare_exec(struct thread *t, bool is_preparing);
+/* For good: gives the kernel the program's handlers; and a thread's stack and mask. */
+void signals_hand_over_actions(const struct thread *t);
+void signals_hand_over_thread(struct thread *t);
 void signals_set_action(struct thread *t, int number, struct action action);
 bool signal_kills_by_default(int number);
 /* What sigaltstack reports at this stack pointer. */

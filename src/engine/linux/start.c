@@ -8,6 +8,7 @@
 #include "engine/linux/repeatable.h"
 #include "engine/runtime/channel.h"
 #include "engine/runtime/dispatch.h"
+#include "engine/runtime/limits.h"
 #include "engine/runtime/warm_start.h"
 #include "engine/translate/translate.h"
 
@@ -60,15 +61,8 @@ static uint64_t *auxiliary(const struct initial_stack *stack, uint64_t type) {
     return &entry->a_un.a_val;
 }
 
-static const char *base_name(const char *path) {
-    const char *name = path + strlen(path);
-    while (name > path && name[-1] != '/')
-        name--;
-    return name;
-}
-
 static uint64_t read_handover(const char *path) {
-    const char *text = base_name(path) - HANDOVER_LENGTH;
+    const char *text = path_base_name(path) - HANDOVER_LENGTH;
     uint64_t number = 0;
     for (int bit = 0; text >= path && bit < HANDOVER_BITS; bit++)
         number |= (uint64_t)(text[2 * bit] == '.') << bit;
@@ -87,13 +81,14 @@ static bool is_randomised(void) {
 
 static void configure(const struct initial_stack *stack) {
     engine.config = session->config;
+    engine.settings = process->settings;
     engine.event_count = events_count(engine.config.events);
     engine.clocked_count = events_count(engine.config.events & EVENTS_CLOCKED);
     engine.path_width =
         events_count(engine.config.events & EVENTS_STATIC) + (engine.config.dump_every_blocks != 0);
     engine.frame_size = frame_size(&engine.config);
     engine.is_instrumenting = channel_wants_instrumenting();
-    engine.address_limit = MIN(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA));
+    engine.address_limit = limits_on_addresses();
     engine.stack_limit = align_up(MIN(soft_limit(RLIMIT_STACK), LARGEST_STACK), page_size);
     engine.pid = (uint32_t)SYS(getpid);
     if (engine.address_limit == UINT64_MAX && is_randomised())
@@ -116,14 +111,10 @@ static void announce(const struct initial_stack *stack, bool is_warm) {
 }
 
 static void take_identity(const struct initial_stack *stack, int fd) {
-    char link[32];
-    text_format(link, sizeof link, "/proc/self/fd/%d", fd);
-    if (file_read_link(link, engine.executable, sizeof engine.executable - 1) <= 0)
-        memcpy(engine.executable, process->program, sizeof engine.executable);
-
+    identity_start(fd);
     static char name[PROTOCOL_PATH_MAX];
     memcpy(name, process->exec_name[0] ? process->exec_name : process->program, sizeof name);
-    SYS(prctl, PR_SET_NAME, base_name(name));
+    SYS(prctl, PR_SET_NAME, path_base_name(name));
     uint64_t *exec_name = auxiliary(stack, AT_EXECFN);
     if (strlen(name) <= strlen((char *)*exec_name))
         memcpy((char *)*exec_name, name, strlen(name) + 1);
@@ -138,10 +129,11 @@ static uint64_t end_of_strings(char **list, uint64_t start) {
 }
 
 /* Where the kernel allows it, /proc shows the program's auxiliary vector, and a program at a fixed
- * address has its heap just above it. */
+ * address has its heap in the low 2 GiB. */
 static void describe_to_kernel(const struct initial_stack *stack, const struct image *program,
                                uint64_t random) {
-    uint64_t heap = program->is_fixed ? program->end + align_down(random % HEAP_SPREAD, page_size)
+    uint64_t heap = program->is_fixed ? placement_first_break(program->end) +
+                                            align_down(random % HEAP_SPREAD, page_size)
                                       : (uint64_t)SYS(brk, 0);
     uint64_t arguments = (uint64_t)stack->argv[0], environment = end_of_strings(stack->argv, 0);
     struct prctl_mm_map map = {
@@ -177,6 +169,7 @@ static struct loaded load(const struct initial_stack *stack, int fd) {
             *entry = (Elf64_auxv_t){AT_IGNORE, {0}};
     if (*auxiliary(stack, AT_SYSINFO_EHDR))
         loader_add_vdso(*auxiliary(stack, AT_SYSINFO_EHDR));
+    code_cache_create();
     describe_to_kernel(stack, &loaded.program, random);
     return loaded;
 }
@@ -222,7 +215,6 @@ void engine_start(uint64_t *sp) {
     struct loaded loaded = load(&stack, fd);
     SYS(close, fd);
 
-    code_cache_create();
     if (!is_warm)
         translate_forget();
     struct thread *t = create_first_thread(&stack, &loaded, stack_high);

@@ -23,8 +23,8 @@ static uint64_t head;             /* with the record being written */
 static uint64_t next_wake_at;     /* the recorder is woken each half ring */
 
 static void *map_file(void *address, int fd, uint64_t offset, size_t size) {
-    return (void *)SYS(mmap, address, size, PROT_READ | PROT_WRITE,
-                       MAP_SHARED | MAP_NORESERVE | MAP_FIXED, fd, offset);
+    return (void *)memory_map((uint64_t)address, size, PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_NORESERVE | MAP_FIXED, fd, offset);
 }
 
 static void take_process(struct process_block *block) {
@@ -34,7 +34,7 @@ static void take_process(struct process_block *block) {
 
 bool channel_open(int fd, uint64_t block) {
     const struct session *mapped =
-        (void *)SYS(mmap, NULL, page_size, PROT_READ, MAP_SHARED, fd, SESSION_OFFSET);
+        (void *)memory_map(0, page_size, PROT_READ, MAP_SHARED, fd, SESSION_OFFSET);
     if (is_error((long)mapped) || mapped->magic != SESSION_MAGIC)
         return false;
     session = mapped;
@@ -58,24 +58,25 @@ void *channel_try_to_map(void *address, uint64_t block, uint64_t offset, size_t 
      * changed its user or its root, or has used up its descriptors. */
     size = align_up(size, page_size);
     offset += block * BLOCK_SIZE;
-    address = address ? address : pages_try_to_map(size);
-    if (!address)
-        return NULL;
+    address = address ? address : (void *)pages_try_to_map(0, size, PROT_NONE);
+    if (is_error((long)address))
+        return address;
     if (!is_error(SYS(mremap, desk, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, address)) &&
         SYS(remap_file_pages, address, size, 0, offset / page_size, MAP_NONBLOCK) == 0) {
         SYS(madvise, address, size, MADV_DONTDUMP); /* a core file would fill the holes */
         return address;
     }
     long fd = file_open(session->path, O_RDWR | O_CLOEXEC);
-    void *mapped = map_file(address, (int)fd, offset, size);
+    void *mapped = fd < 0 ? (void *)fd : map_file(address, (int)fd, offset, size);
     SYS(close, fd);
-    return is_error((long)mapped) ? NULL : mapped;
+    SYS(madvise, address, size, MADV_DONTDUMP);
+    return mapped;
 }
 
 void *channel_map(void *address, uint64_t block, uint64_t offset, size_t size) {
     void *mapped = channel_try_to_map(address, block, offset, size);
-    if (!mapped)
-        engine_fail("The profiler cannot map its counters; raise the memory limit (ulimit -v).");
+    if (is_error((long)mapped))
+        pages_fail((long)mapped);
     return mapped;
 }
 
@@ -98,6 +99,12 @@ void channel_adopt(struct process_block *block) {
     channel_unmap_process(process);
     take_process(block);
     head = committed = tail = next_wake_at = 0;
+}
+
+void channel_close(void) {
+    is_forgotten = true;
+    memory_map((uint64_t)process, sizeof *process, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
 static void say(const char *sentence) {

@@ -12,7 +12,7 @@ bool channel_open(int fd, uint64_t block);
 uint64_t channel_take_block(void);
 /* Maps part of a block, over `address` unless that is NULL. Needs no descriptor. */
 void *channel_map(void *address, uint64_t block, uint64_t offset, size_t size);
-/* The same, but NULL rather than fatal if it fails. */
+/* The same, but it yields a negated errno if it fails. */
 void *channel_try_to_map(void *address, uint64_t block, uint64_t offset, size_t size);
 bool channel_wants_instrumenting(void);
 /* A new image's block, with `instrument` handed on. */
@@ -20,6 +20,8 @@ struct process_block *channel_map_process(uint64_t block);
 void channel_unmap_process(struct process_block *block);
 /* In a forked child: goes on in the child's own ring. */
 void channel_adopt(struct process_block *block);
+/* Gives up the block, by which the recorder knows this image. Later records are dropped. */
+void channel_close(void);
 
 /* Room for one record, whose header is not the caller's to fill. Finish with one of the two calls
  * below. */

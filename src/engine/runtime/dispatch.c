@@ -4,6 +4,7 @@
 #include "engine/count/contexts.h"
 #include "engine/count/timing.h"
 #include "engine/count/transfer.h"
+#include "engine/linux/syscalls.h"
 #include "engine/requests/aside.h"
 #include "engine/requests/requests.h"
 #include "engine/requests/wrapping.h"
@@ -56,7 +57,7 @@ static const uint8_t *find_code(struct thread *t) {
         transfer_start_root(t);
     struct translated_func *func = calls_current_func(t);
     const uint8_t *code = func ? translate_entry(t, func, t->pc) : NULL;
-    if (!code) {
+    if (!code && !arch_serve_kernel_entry(t)) {
         struct located_span span = code_map_locate(t->pc);
         reject_instruction(t, &span);
     }
@@ -101,6 +102,8 @@ static void run_on(struct thread *t) {
             aside_end(t);
         else if (t->shared->attention & ATTENTION_SIGNAL)
             signals_deliver(t);
+        else if (tracing_is_due(t))
+            tracing_leave_engine(t);
         else
             code = find_code(t);
     }

@@ -13,7 +13,7 @@ struct engine {
     struct engine_config config;
     uint32_t event_count, clocked_count, frame_size; /* follow from `config` */
     uint32_t path_width;                             /* likewise: sums that paths.c keeps */
-    uint64_t address_limit; /* the lower of ulimit -v and -d; UINT64_MAX if there is none */
+    uint64_t address_limit;                          /* limits_on_addresses() at the start */
     uint64_t stack_limit;
     /* What each thread has addresses for: counters, runs of them that are kept by context, and
      * words of its context table. */
@@ -21,8 +21,10 @@ struct engine {
         size_t counters, ordinals, entry_words;
     } room;
     uint32_t pid;
-    uint64_t main_stack_low;            /* as far as the first stack may grow */
-    char executable[PROTOCOL_PATH_MAX]; /* what /proc/self/exe should lead to */
+    uint32_t low_room_drop;  /* see placement_make_way_for_break() */
+    uint64_t main_stack_low; /* as far as the first stack may grow */
+    struct process_settings settings;
+    int future_locking; /* the flags of mlockall, if they had MCL_FUTURE */
 
     struct thread *threads; /* with those that have ended and wait to be reused or unmapped */
     uint32_t threads_started, threads_alive;
@@ -37,6 +39,14 @@ extern struct engine engine;
 
 static inline bool has_contexts(void) {
     return engine.config.contexts != CONTEXTS_NONE;
+}
+
+static inline uint32_t low_room_start(void) {
+    return ARCH_LOW_ROOM_START - engine.low_room_drop;
+}
+
+static inline uint32_t low_room_end(void) {
+    return ARCH_LOW_ROOM_END - engine.low_room_drop;
 }
 
 /* _start calls it, with the stack that the kernel made for the program. */

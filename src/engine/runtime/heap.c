@@ -1,57 +1,19 @@
-/* The engine's own memory: pages, a heap of power-of-two sizes, vectors and hash maps. */
+/* The engine's own memory: a heap of power-of-two sizes, vectors and hash maps. */
 #include "engine/runtime/carried.h"
 
 #include <sys/mman.h>
 
 enum { SMALLEST_CLASS = 4, SLAB_SIZE = 256 * KIB, RESERVE = 32 * MIB };
 
-/* Far under the kernel's own choices, so that the engine never fills a hole that the program has
- * just made and means to use again. */
-static uint64_t next_hint(size_t size) {
-    const uint64_t zone = (uint64_t)256 << 30;
-    static _Atomic uint64_t used;
-    size_t alignment = size >= HUGE_PAGE ? HUGE_PAGE : page_size;
-    size = align_up(size, page_size) + alignment - page_size;
-    uint64_t hint = (uint64_t)&carried - zone - (atomic_fetch_add(&used, size) + size) % zone;
-    return align_up(align_down(hint, page_size), alignment);
-}
-
-static long map_zeros(uint64_t address, size_t size) {
-    return SYS(mmap, address, size, PROT_READ | PROT_WRITE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-}
-
-void *pages_try_to_map(size_t size) {
-    long pages = map_zeros(next_hint(size), size);
-    return is_error(pages) ? NULL : (void *)pages;
-}
-
-void *pages_map(size_t size) {
-    void *pages = pages_try_to_map(size);
-    if (!pages)
-        engine_fail("There is no memory left for the profiler; raise the limit (ulimit -v).");
-    return pages;
-}
-
-void pages_unmap(void *pages, size_t size) {
-    SYS(munmap, pages, size);
-}
-
-void pages_zero(void *pages, size_t size) {
-    if (SYS(madvise, pages, size, MADV_DONTNEED) != 0) /* the program may have locked them */
-        memset(pages, 0, size);
-}
-
-bool page_is_mapped(uint64_t address) {
-    unsigned char is_resident;
-    return SYS(mincore, align_down(address, page_size), page_size, &is_resident) == 0;
-}
-
 void heap_reserve(void) {
     carried.heap.reserve = pages_map(RESERVE);
     uint64_t start = (uint64_t)carried.heap.reserve, huge = align_up(start + MIB, HUGE_PAGE);
     SYS(madvise, start, huge - start, MADV_NOHUGEPAGE); /* a short program stays within that */
     SYS(madvise, huge, start + RESERVE - huge, MADV_HUGEPAGE);
+}
+
+bool heap_reserve_holds(uint64_t address) {
+    return carried.heap.reserve && address - (uint64_t)carried.heap.reserve < RESERVE;
 }
 
 struct memory_piece heap_piece(void) {
@@ -63,7 +25,7 @@ struct memory_piece heap_piece(void) {
 bool heap_move(void *start) {
     if (start == carried.heap.reserve)
         return true;
-    long moved = map_zeros((uint64_t)start, RESERVE);
+    long moved = pages_try_to_map((uint64_t)start, RESERVE, PROT_READ | PROT_WRITE);
     if (!is_error(moved))
         pages_unmap(moved == (long)start ? carried.heap.reserve : (void *)moved, RESERVE);
     carried.heap.reserve = moved == (long)start ? start : carried.heap.reserve;
@@ -81,7 +43,7 @@ static void *take_pages(size_t size) {
 }
 
 static void give_pages_back(void *pages, size_t size) {
-    if (carried.heap.reserve && (uint64_t)pages - (uint64_t)carried.heap.reserve < RESERVE)
+    if (heap_reserve_holds((uint64_t)pages))
         SYS(madvise, pages, size, MADV_DONTNEED);
     else
         pages_unmap(pages, size);

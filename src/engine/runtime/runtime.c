@@ -55,6 +55,29 @@ bool guest_read_string(char *to, uint64_t address, size_t size) {
     return false;
 }
 
+uint64_t text_number(const char *text, unsigned base) {
+    for (uint64_t number = 0;; text++) {
+        unsigned digit = (unsigned)(*text >= 'a' ? *text - 'a' + 10 : *text - '0');
+        if (digit >= base || (*text > '9' && *text < 'a'))
+            return number;
+        number = number * base + digit;
+    }
+}
+
+size_t file_read_start(const char *path, char *to, size_t size) {
+    long fd = file_open(path, O_RDONLY | O_CLOEXEC), length = SYS(read, fd, to, size - 1);
+    SYS(close, fd);
+    to[MAX(length, 0)] = '\0';
+    return (size_t)MAX(length, 0);
+}
+
+const char *path_base_name(const char *path) {
+    const char *name = path + strlen(path);
+    while (name > path && name[-1] != '/')
+        name--;
+    return name;
+}
+
 static const char *spell_number(char digits[24], uint64_t value, unsigned base, int width) {
     char *at = digits + 23;
     *at = '\0';

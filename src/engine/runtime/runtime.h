@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/arch/arch.h"
+#include "engine/runtime/own_call.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,10 +32,21 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment) {
     return align_down(value + alignment - 1, alignment);
 }
 
-/* SYS(close, fd) makes a system call, and yields its result or a negated errno. */
-#define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
-#define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                    \
-    raw_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+/* The engine's own system calls carry this in the high half of an argument that the kernel does not
+ * read, and the program's seccomp filters let them pass; see linux/filters.c. */
+#define OWN_CALL_MARK ((long)OWN_CALL_HALF << 32)
+
+/* SYS(close, fd) makes such a call, and yields its result or a negated errno. */
+#define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define SYS_PADDED(name, a, b, c, d, e, ...)                                                       \
+    raw_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), OWN_CALL_MARK)
+
+/* This one alone takes six arguments, so its descriptor has the mark. */
+static inline long memory_map(uint64_t address, size_t size, int protection, int flags, int fd,
+                              uint64_t offset) {
+    return raw_syscall(SYS_mmap, (long)address, (long)size, protection, flags,
+                       OWN_CALL_MARK | (uint32_t)fd, (long)offset);
+}
 
 static inline bool is_error(long result) {
     enum { LARGEST_ERRNO = 4095 };
@@ -78,17 +90,34 @@ static inline bool guest_write(uint64_t address, const void *from, size_t size) 
 /* False if it faulted or does not fit; `to` then holds a start of it. */
 bool guest_read_string(char *to, uint64_t address, size_t size);
 
+/* Reads the digits at `text`, in a base up to 16. */
+uint64_t text_number(const char *text, unsigned base);
+/* Reads the start of a file as a string, which is empty on failure. Returns its length. */
+size_t file_read_start(const char *path, char *to, size_t size);
+const char *path_base_name(const char *path);
+
 /* Like snprintf, for %s, %d, %u, %lx and %02x. Returns the length written. */
 size_t text_format(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3);
 
 /* Zeroed private pages that cost nothing until touched. Running out is fatal. */
 void *pages_map(size_t size);
-/* The same, but NULL if it runs out. */
-void *pages_try_to_map(size_t size);
+/* The same, near `address` unless that is 0; but it yields a negated errno if it fails. */
+long pages_try_to_map(uint64_t address, size_t size, int protection);
 void pages_unmap(void *pages, size_t size);
 /* Gives the memory of private pages back, which leaves them zero. */
 void pages_zero(void *pages, size_t size);
+/* Makes a page fault when it is touched. */
+void page_guard(void *page);
 bool page_is_mapped(uint64_t address);
+/* Ends the run after a mapping has failed with this negated errno, and names the cause. */
+_Noreturn void pages_fail(long error);
+/* Whether the process has as many mappings as the kernel allows. */
+bool pages_are_too_scattered(void);
+/* Whether a mapping that starts here is the engine's, the code cache aside. */
+bool pages_are_own(uint64_t start);
+
+/* Calls `visit` for each line of /proc/self/maps. False if that cannot be read. */
+bool mappings_visit(void (*visit)(uint64_t start, uint64_t end, void *context), void *context);
 
 /* The engine's heap; the caller holds the engine's lock. Memory comes zeroed. */
 void *heap_alloc(size_t size);
@@ -103,6 +132,7 @@ struct memory_piece {
 
 /* Before any use: lets the heap begin as one piece. */
 void heap_reserve(void);
+bool heap_reserve_holds(uint64_t address);
 /* Its `start` is NULL if the heap is not in one piece. */
 struct memory_piece heap_piece(void);
 /* Moves a reserved heap that is still empty. False if the place is taken. */

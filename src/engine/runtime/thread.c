@@ -5,13 +5,16 @@
 #include "engine/count/contexts.h"
 #include "engine/count/timing.h"
 #include "engine/runtime/channel.h"
+#include "engine/runtime/limits.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-/* A thread's mapping: its counted view, whose start may get huge pages; then its signal stack, its
- * engine stack and the struct. */
+/* A process may have only so many mappings, so a thread takes two. The private one has the part of
+ * its counted view that lies under the block, whose start may get huge pages, and amid that its
+ * signal stack, its engine stack and the struct. The shared one has the block, as far as the first
+ * frames unless addresses are scarce. */
 enum {
     SIGNAL_STACK_SIZE = 48 * KIB,
     STACKS_SIZE = SIGNAL_STACK_SIZE + 80 * KIB - 2 * KIB, /* the struct shares the hottest page */
@@ -19,8 +22,12 @@ enum {
         (STACKS_SIZE + sizeof(struct thread) + LARGEST_PAGE - 1) / LARGEST_PAGE * LARGEST_PAGE,
 };
 
+enum { MOST_COUNTERS = 16 * MIB };
+_Static_assert(THREAD_COUNTERS + 12 * (uint64_t)MOST_COUNTERS <= THREAD_FRAMES,
+               "and half as many words of entries lie under the frames");
+
 void threads_plan_room(void) {
-    size_t counters = engine.address_limit != UINT64_MAX ? MIB : 16 * MIB;
+    size_t counters = engine.address_limit != UINT64_MAX ? MIB : MOST_COUNTERS;
     engine.room.counters = counters;
     engine.room.ordinals = counters / 16;
     engine.room.entry_words = has_contexts() ? counters / 2 : 0;
@@ -28,15 +35,26 @@ void threads_plan_room(void) {
 
 /* The part of a view that lies under its block. */
 static size_t private_size(void) {
-    return contexts_private_size() + SIMULATION_SIZE + MAX_ACTIVE_BYTES + LARGEST_PAGE;
+    return contexts_private_size() + THREAD_SIZE + SIMULATION_SIZE + MAX_ACTIVE_BYTES +
+           LARGEST_PAGE;
 }
 
 int32_t thread_links_offset(void) {
     return -(int32_t)private_size();
 }
 
+static bool maps_first_frames(void) {
+    return engine.address_limit == UINT64_MAX;
+}
+
+static size_t shared_size(void) {
+    return maps_first_frames()
+               ? THREAD_FRAMES + FIRST_FRAMES_SIZE + page_size
+               : THREAD_COUNTERS + 8 * (engine.room.counters + engine.room.entry_words);
+}
+
 static size_t view_size(void) {
-    return private_size() + THREAD_COUNTERS + 8 * (engine.room.counters + engine.room.entry_words);
+    return private_size() + shared_size();
 }
 
 static void place_view(struct thread_view *view, char *start) {
@@ -50,9 +68,10 @@ static void enter_view(struct thread *t, int view) {
 }
 
 struct thread *thread_create(void) {
-    char *mapping = pages_map(THREAD_SIZE + view_size());
-    SYS(madvise, mapping, THREAD_SIZE + view_size(), MADV_NOHUGEPAGE);
-    struct thread *t = (struct thread *)(mapping + view_size() + STACKS_SIZE);
+    char *mapping = pages_map(view_size());
+    SYS(madvise, mapping, view_size(), MADV_NOHUGEPAGE);
+    struct thread *t = (struct thread *)(mapping + contexts_private_size() + STACKS_SIZE);
+    t->settings = &engine.settings;
     t->stack_top = t;
     place_view(&t->views[VIEW_COUNTED], mapping);
     enter_view(t, VIEW_COUNTED);
@@ -60,12 +79,13 @@ struct thread *thread_create(void) {
     t->cpu->stack = (uint64_t)t->stack_top;
     arch_prepare_thread(t);
     t->block = channel_take_block();
-    t->shared = channel_map(t->cpu + 1, t->block, 0, view_size() - private_size());
+    t->shared = channel_map(t->cpu + 1, t->block, 0, shared_size());
+    limits_note_own((int64_t)shared_size(), false);
     t->shared->is_collecting = true;
     thread_set_state(t, THREAD_PARKED);
     simulation_map_view(t);
     contexts_start(t);
-    calls_start(t);
+    calls_start(t, maps_first_frames() ? (uint8_t *)t->shared + THREAD_FRAMES : NULL);
     return t;
 }
 
@@ -92,37 +112,65 @@ void thread_destroy(struct thread *t) {
     cache_model_release(t->caches);
     if (t->views[VIEW_DISCARDED].start)
         pages_unmap(t->views[VIEW_DISCARDED].start, view_size());
-    pages_unmap(t->views[VIEW_COUNTED].start, THREAD_SIZE + view_size());
+    limits_note_own(-(int64_t)shared_size(), false);
+    pages_unmap(t->views[VIEW_COUNTED].start, view_size());
 }
 
 /* Threads that have ended and handed their blocks back, but may still be on their stacks. */
 static struct thread *leaving;
+/* By whether they were borrowers: listed threads that have ended, and wait to be used again. */
+static struct thread *spares[2];
 
-static void unmap_gone_threads(void) {
-    for (struct thread **link = &leaving, *t; (t = *link);) {
-        if (t->is_gone) {
-            *link = t->next;
-            thread_destroy(t);
-        } else {
-            link = &t->next;
-        }
-    }
+/* Takes the first thread of a list that has left its stacks. */
+static struct thread *take_gone(struct thread **link) {
+    while (*link && !(*link)->is_gone)
+        link = &(*link)->next_ended;
+    struct thread *t = *link;
+    if (t)
+        *link = t->next_ended;
+    return t;
+}
+
+static void add_ended(struct thread **list, struct thread *t) {
+    t->next_ended = *list;
+    *list = t;
 }
 
 struct thread *thread_obtain(bool is_borrower) {
-    unmap_gone_threads();
-    for (struct thread *t = engine.threads; t; t = t->next) {
-        if (!t->is_gone || (t->number == 0) != is_borrower)
-            continue;
-        t->is_gone = false;
-        thread_set_state(t, THREAD_PARKED);
-        t->lifetimes++;
-        engine.threads_alive += !is_borrower;
+    struct thread *t;
+    while ((t = take_gone(&leaving)))
+        thread_destroy(t);
+    if (!(t = take_gone(&spares[is_borrower]))) {
+        thread_announce(t = thread_create(), is_borrower);
         return t;
     }
-    struct thread *t = thread_create();
-    thread_announce(t, is_borrower);
+    t->is_gone = false;
+    t->tid = 0;
+    t->lifetimes++;
+    thread_set_state(t, THREAD_PARKED);
+    engine.threads_alive += !is_borrower;
     return t;
+}
+
+void thread_give_back(struct thread *t) {
+    t->lifetimes--;
+    engine.threads_alive -= t->number != 0;
+    thread_set_state(t, THREAD_DEAD);
+    t->is_gone = true;
+    add_ended(&spares[t->number == 0], t);
+}
+
+void threads_forget_all(void) {
+    for (struct thread *t; (t = engine.threads);) {
+        engine.threads = t->next;
+        thread_destroy(t);
+    }
+    for (struct thread *t; (t = leaving);) {
+        leaving = t->next_ended;
+        thread_destroy(t);
+    }
+    spares[0] = spares[1] = NULL;
+    engine.threads_started = engine.threads_alive = 0;
 }
 
 void thread_begin(struct thread *t) {
@@ -145,13 +193,14 @@ void thread_note_name(struct thread *t) {
         SYS(prctl, PR_GET_NAME, t->shared->name);
         return;
     }
-    char path[48], name[sizeof t->shared->name] = {0};
+    if (t->is_reusable) /* its costs are not shown apart */
+        return;
+    char path[48], name[sizeof t->shared->name + 1] = {0};
     text_format(path, sizeof path, "/proc/self/task/%u/comm", t->tid);
-    long fd = file_open(path, O_RDONLY | O_CLOEXEC), length = SYS(read, fd, name, sizeof name);
-    SYS(close, fd);
+    size_t length = file_read_start(path, name, sizeof name);
     if (length > 0) {
         name[length - 1] = '\0';
-        memcpy(t->shared->name, name, sizeof name);
+        memcpy(t->shared->name, name, sizeof t->shared->name);
     }
 }
 
@@ -160,14 +209,13 @@ void thread_end(struct thread *t) {
     calls_leave_all(t);
     engine.threads_alive -= t->number != 0;
     thread_set_state(t, THREAD_DEAD);
+    add_ended(t->is_reusable ? &spares[t->number == 0] : &leaving, t);
     if (t->is_reusable)
         return;
     struct thread **link = &engine.threads;
     while (*link != t)
         link = &(*link)->next;
     *link = t->next;
-    t->next = leaving;
-    leaving = t;
     thread_begin_record(RECORD_THREAD_END, t);
     channel_commit();
 }

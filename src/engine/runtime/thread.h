@@ -65,7 +65,7 @@ struct thread {
     struct thread_view *view, views[VIEWS];
     struct cpu *cpu; /* of the current view */
     uint64_t block;
-    struct thread *next;
+    struct thread *next, *next_ended;
     enum thread_state state;
     uint32_t pid, tid, number, lifetimes; /* as in its records and its block */
     bool is_unbalanced;
@@ -73,6 +73,8 @@ struct thread {
 
     uint8_t *frames; /* the shadow stack, with a guard page after it */
     size_t frames_size;
+    bool has_mapped_frames;         /* they are no part of its block's mapping */
+    uint32_t *twins;                /* see frame_room.c; NULL until they first fill up */
     struct barrier *barrier;        /* the topmost */
     uint64_t stack_low, stack_high; /* of the stack that it started on, where known */
     struct goroutine goroutine;     /* whose frames are on the shadow stack */
@@ -92,6 +94,9 @@ struct thread {
     struct cache_model *caches; /* NULL without cache simulation */
     uint64_t random_state;
     struct actions *own_actions; /* of a child that shares memory, but not handlers */
+    struct process_settings *settings, own_settings; /* the second, likewise */
+    bool is_strict;                                  /* in seccomp's strict mode */
+    bool is_to_be_traced, is_awaited;                /* see linux/tracing.c */
     bool is_vfork_child, clears_handlers;
     bool is_reusable;         /* its block goes on counting for a later thread */
     _Atomic uint32_t is_gone; /* it has ended, and no longer uses its stacks */
@@ -151,6 +156,10 @@ struct thread *thread_create(void);
 void thread_announce(struct thread *t, bool is_borrower);
 /* A listed thread for clone(): a new one, or one that has ended. */
 struct thread *thread_obtain(bool is_borrower);
+/* After a clone() that has failed: the next thread takes its place and its number. */
+void thread_give_back(struct thread *t);
+/* In a forked child. */
+void threads_forget_all(void);
 /* The thread's first act: takes its view and a signal stack. */
 void thread_begin(struct thread *t);
 /* Closes its calls and hands its counts over. It may go on using its stack until it sets is_gone.

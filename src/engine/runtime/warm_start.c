@@ -38,8 +38,8 @@ static void read_whole(int fd, void *to, size_t size, uint64_t offset) {
 /* A cold piece is mapped, since few of its pages will be touched. */
 static void take_piece(struct memory_piece piece, int fd, uint64_t offset) {
     int protection = PROT_READ | PROT_WRITE | (piece.is_code ? PROT_EXEC : 0);
-    if (piece.is_hot || is_error(SYS(mmap, piece.start, piece.size, protection,
-                                     MAP_PRIVATE | MAP_FIXED, fd, offset)))
+    if (piece.is_hot || is_error(memory_map((uint64_t)piece.start, piece.size, protection,
+                                            MAP_PRIVATE | MAP_FIXED, fd, offset)))
         read_whole(fd, piece.start, piece.size, offset);
 }
 
@@ -72,7 +72,7 @@ static bool is_worth_saving(void) {
 
 static bool save(const struct memory_piece pieces[PIECES], uint64_t block, size_t size) {
     char *saved = channel_try_to_map(NULL, block, 0, size);
-    if (!saved)
+    if (is_error((long)saved))
         return false;
     SYS(madvise, saved, size, MADV_POPULATE_WRITE);
     struct saved_image *header = (struct saved_image *)saved;
@@ -87,14 +87,10 @@ static bool save(const struct memory_piece pieces[PIECES], uint64_t block, size_
     return true;
 }
 
-void warm_start_forgo(void) {
-    process->may_offer = false;
-}
-
 void warm_start_offer(void) {
     if (!is_worth_saving())
         return;
-    warm_start_forgo();
+    process->may_offer = false;
     struct memory_piece pieces[PIECES];
     list_pieces(pieces);
     size_t size = header_size();

@@ -11,5 +11,3 @@
 bool warm_start_take(int session_fd);
 /* With all other threads stopped, before the image ends. */
 void warm_start_offer(void);
-/* This image is not to make an offer. */
-void warm_start_forgo(void);

@@ -6,7 +6,7 @@
 
 static _Atomic uint32_t resumptions;
 
-static void poke(const struct thread *t) {
+void world_poke(const struct thread *t) {
     siginfo_t info = {.si_signo = SIGSEGV, .si_errno = POKE_MARK, .si_code = SI_QUEUE};
     SYS(rt_tgsigqueueinfo, t->pid, t->tid, SIGSEGV, &info);
 }
@@ -44,7 +44,7 @@ static void stop(struct thread *t, uint32_t patience) {
             continue;
         other->shared->attention |= ATTENTION_STOP;
         if (other->state == THREAD_RUNNING)
-            poke(other);
+            world_poke(other);
     }
     for (uint32_t round = 0; round < patience && others_run(t); round++) {
         lock_release(&engine.lock);
@@ -80,6 +80,13 @@ void world_resume(void) {
 void world_leave(struct thread *t) {
     thread_set_state(t, THREAD_IN_SYSCALL);
     lock_release(&engine.lock);
+}
+
+void world_sleep_a_moment(struct thread *t) {
+    world_leave(t);
+    SYS(nanosleep, (&(struct timespec){0, 1000000}));
+    world_return(t);
+    world_park(t);
 }
 
 void world_return(struct thread *t) {

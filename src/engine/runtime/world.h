@@ -20,3 +20,8 @@ void world_park(struct thread *t);
  * counters or frames. */
 void world_leave(struct thread *t);
 void world_return(struct thread *t);
+/* Lets the others run for a millisecond. */
+void world_sleep_a_moment(struct thread *t);
+
+/* Brings a thread whose attention is wanted out of translated code, or out of a system call. */
+void world_poke(const struct thread *t);

@@ -31,6 +31,7 @@ static struct cache_area areas[AREAS] = {
 uint8_t *code_cache_origin;
 static struct position_mark *marks;
 static size_t mark_capacity;
+static long refusal; /* the last error in mapping it */
 
 static void prefer_huge_pages(uint8_t *start, const uint8_t *end) {
     uint64_t huge = align_up((uint64_t)start + 1, HUGE_PAGE);
@@ -57,8 +58,10 @@ static void divide(uint8_t *start, size_t size) {
 }
 
 bool code_cache_create_at(struct memory_piece place) {
-    long mapped = SYS(mmap, place.start, place.size, PROT_READ | PROT_WRITE | PROT_EXEC,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    long mapped =
+        pages_try_to_map((uint64_t)place.start, place.size, PROT_READ | PROT_WRITE | PROT_EXEC);
+    if (is_error(mapped))
+        refusal = mapped;
     if ((void *)mapped == place.start)
         divide(place.start, place.size);
     else if (!is_error(mapped))
@@ -73,9 +76,9 @@ static bool create_ending_at(int64_t end, size_t size) {
 
 static bool create_of_size(size_t size) {
     if (size <= USUAL_SIZE &&
-        create_ending_at(ARCH_LOW_ROOM_END + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE, size))
+        create_ending_at(low_room_end() + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE, size))
         return true;
-    for (int64_t end = ARCH_LOW_ROOM_START - SMALL_PAGES;; end -= USUAL_SIZE / 4) {
+    for (int64_t end = low_room_start() - SMALL_PAGES;; end -= USUAL_SIZE / 4) {
         if (create_ending_at(end, size))
             return true;
         if (end - (int64_t)size <= ALIGNMENT)
@@ -93,8 +96,13 @@ void code_cache_create(void) {
     for (; size >= SMALLEST_SIZE; size /= 2)
         if (create_of_size(size))
             return;
-    engine_fail("The profiler cannot map executable memory in the lowest 2 GiB; raise the memory "
-                "limit (ulimit -v), or allow writable, executable mappings.");
+    if (refusal == -EACCES || refusal == -EPERM)
+        engine_fail("The profiler needs memory that is both writable and executable, which is "
+                    "forbidden here, as by PR_SET_MDWE or SELinux; try 'arcprof sample'.");
+    if (refusal)
+        pages_fail(refusal);
+    engine_fail("The program leaves the profiler no room in the lowest 2 GiB; try 'arcprof "
+                "sample'.");
 }
 
 struct memory_piece code_cache_place(void) {

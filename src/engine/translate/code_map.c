@@ -216,6 +216,14 @@ bool code_map_overlaps(uint64_t start, uint64_t end) {
     return i < carried.regions.count && carried.regions.items[i].start < end;
 }
 
+bool code_map_is_executable(uint64_t start, uint64_t end) {
+    for (size_t i = first_ending_after(start); start < end; start = carried.regions.items[i++].end)
+        if (i == carried.regions.count || carried.regions.items[i].start > start ||
+            !carried.regions.items[i].is_executable)
+            return false;
+    return true;
+}
+
 void code_map_protect(uint64_t start, uint64_t end, int protection) {
     size_t i = split_at(start);
     split_at(end);

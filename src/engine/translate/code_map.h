@@ -34,6 +34,8 @@ void code_map_add_vdso(uint64_t start, uint64_t end);
 void code_map_protect(uint64_t start, uint64_t end, int protection);
 void code_map_remove(uint64_t start, uint64_t end);
 bool code_map_overlaps(uint64_t start, uint64_t end);
+/* Whether all of it is. */
+bool code_map_is_executable(uint64_t start, uint64_t end);
 
 /* A byte in the code cache's reach that is 0 while the page of checked code may be executed. */
 const uint8_t *code_map_page_token(uint64_t address);

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "process/proc.h"
 #include "record/control/control.h"
+#include "record/session/tasks.h"
 #include "record/session/threads.h"
 
 #include <inttypes.h>
@@ -115,19 +116,6 @@ static void put_status(struct recorder *r, struct process *p, bool with_stacks,
     }
 }
 
-/* Whatever the block says, the kernel gives the signal only to a thread of that process. */
-static void poke(const struct recorder *r, const struct process *p,
-                 const struct recorded_thread *thread) {
-    struct thread_block *shared = session_map(&r->file, thread->block, sizeof *shared);
-    if (!shared)
-        return;
-    atomic_fetch_or(&shared->attention, ATTENTION_CONTROL);
-    siginfo_t info = {.si_signo = SIGSEGV, .si_code = SI_QUEUE, .si_errno = POKE_MARK};
-    if (atomic_load(&shared->state) == THREAD_RUNNING && shared->tid)
-        syscall(SYS_rt_tgsigqueueinfo, p->watched_pid, shared->tid, SIGSEGV, &info);
-    munmap(shared, sizeof *shared);
-}
-
 static void act(struct recorder *r, struct process *p, enum control_verb verb, const char *label,
                 struct buffer *out) {
     if (verb == CONTROL_STATUS || verb == CONTROL_STACK) {
@@ -141,8 +129,7 @@ static void act(struct recorder *r, struct process *p, enum control_verb verb, c
     } else if (verb == CONTROL_ON || verb == CONTROL_OFF) {
         atomic_store(&p->ring.shared->instrument,
                      verb == CONTROL_ON ? INSTRUMENT_ON : INSTRUMENT_OFF);
-        for (size_t i = 0; i < p->threads.count; i++)
-            poke(r, p, &p->threads.items[i]);
+        tasks_get_attention(r, p, false);
     } else if (verb == CONTROL_KILL) {
         kill(p->watched_pid, SIGKILL);
     }

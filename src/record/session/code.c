@@ -75,7 +75,7 @@ static bool has_point(const struct code *c, uint32_t fragment, uint32_t executed
 static bool add_edge(struct code *c, struct path_edge edge, uint32_t width) {
     bool is_by_context = edge.counter & COUNTER_BY_CONTEXT;
     edge.counter &= ~COUNTER_BY_CONTEXT;
-    if (edge.counter + (uint64_t)width > (THREAD_SIMULATION - THREAD_COUNTERS) / 8)
+    if (edge.counter + (uint64_t)width > (THREAD_FRAMES - THREAD_COUNTERS) / 8)
         return false;
     c->counter_count = MAX(c->counter_count, (size_t)edge.counter + width);
     if (is_by_context)

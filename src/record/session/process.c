@@ -3,6 +3,7 @@
 #include "base/descriptors.h"
 #include "base/text.h"
 #include "process/proc.h"
+#include "record/session/tasks.h"
 #include "record/session/threads.h"
 
 #include <malloc.h>
@@ -57,8 +58,7 @@ static void watch(struct process *p, pid_t pid) {
     p->pidfd = descriptor_keep((int)syscall(SYS_pidfd_open, pid, 0));
 }
 
-/* An image is the one that maps its block. */
-static bool is_image(const struct recorder *r, const struct process *p, pid_t pid) {
+bool process_is_image(const struct recorder *r, const struct process *p, pid_t pid) {
     struct mapping_list mappings = {0};
     mappings_read(&mappings, pid);
     bool is = false;
@@ -75,7 +75,7 @@ pid_t process_find_pid(const struct recorder *r, struct process *p) {
     if (!p->found_pid)
         proc_list_numbers(0, NULL, &pids);
     for (size_t i = pids.count; i-- && !p->found_pid;) /* it is likely to be among the newest */
-        if (proc_own_pid(pids.items[i]) == p->own_pid && is_image(r, p, pids.items[i]))
+        if (proc_own_pid(pids.items[i]) == p->own_pid && process_is_image(r, p, pids.items[i]))
             p->found_pid = pids.items[i];
     VEC_FREE(&pids);
     return p->found_pid;
@@ -129,7 +129,7 @@ bool process_has_left(const struct recorder *r, const struct process *p) {
     if (p->state != PROCESS_IN_EXEC || p->exec_is_followed || p->is_hidden ||
         monotonic_ns() - p->exec_ns < EXEC_PATIENCE_NS)
         return false;
-    return !is_image(r, p, p->watched_pid); /* also if a set-user-id program shuts us out */
+    return !process_is_image(r, p, p->watched_pid); /* also if a set-user-id program shuts us out */
 }
 
 void process_note_cpu_time(struct process *p) {
@@ -217,6 +217,7 @@ void process_free(struct recorder *r, struct process *p) {
         free(p->native_execs.items[i].warning);
     VEC_FREE(&p->native_execs);
     code_release(p->code);
+    executable_release(p->executable);
     warm_starts_leave(&r->warm_starts, &p->warmth);
     VEC_FREE(&p->threads);
     VEC_FREE(&p->spent_blocks);

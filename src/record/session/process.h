@@ -16,6 +16,8 @@ void process_set_pid(struct process *p, pid_t pid);
 pid_t process_find_pid(const struct recorder *r, struct process *p);
 /* Whether p->pid is the process for the recorder too, so that it may be sent a signal. */
 bool process_is_reachable(const struct process *p);
+/* An image is the one that maps its block. */
+bool process_is_image(const struct recorder *r, const struct process *p, pid_t pid);
 /* How a dead process ended that had no time to say, as wait() would tell; false if we cannot see.
  */
 bool process_find_wait_status(const struct process *p, int *wait_status);

@@ -95,8 +95,9 @@ struct process {
     uint64_t block;
     struct ring ring;
     struct code *code;
-    struct module *generated;    /* NULL until it runs code that is in no file */
-    struct code_file *inherited; /* the code that its parent had generated, or NULL */
+    struct module *generated;      /* NULL until it runs code that is in no file */
+    struct code_file *inherited;   /* the code that its parent had generated, or NULL */
+    struct executable *executable; /* NULL if it could not be kept open */
     struct warmth warmth;
     VEC(struct recorded_thread) threads;
     VEC(uint64_t) spent_blocks; /* of ended threads, which may touch them on their way out */

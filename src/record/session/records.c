@@ -1,6 +1,7 @@
 #include "record/session/records.h"
 
 #include "base/text.h"
+#include "record/session/tasks.h"
 #include "record/session/threads.h"
 #include "record/session/wrappers.h"
 
@@ -89,16 +90,46 @@ static struct code_file *open_object(struct recorder *r, struct process *p,
     return code_files_open(files, mapped);
 }
 
+static struct mapped_file mapped_file_of(const struct record_object *object) {
+    return (struct mapped_file){.mapping = {object->start, object->end, object->file_offset,
+                                            object->file.device, object->file.inode, object->path,
+                                            true},
+                                .fd = object->fd,
+                                .identity = object->file};
+}
+
+static bool on_program(struct recorder *r, struct process *p, const void *record) {
+    const struct record_object *object = record;
+    if (!ends_within(object, object->path) || p->executable)
+        return false;
+    struct mapped_file mapped = mapped_file_of(object);
+    if (process_is_reachable(p) || !code_files_know(&r->modules.files, &object->file))
+        mapped.pid = process_find_pid(r, p);
+    p->executable = executable_open(&mapped);
+    return true;
+}
+
+static bool on_find_program(struct recorder *r, struct process *p, const void *record) {
+    pid_t tid = (pid_t)((const struct record_task *)record)->tid;
+    const struct process *owner = tid ? tasks_find_image(r, p, tid) : p;
+    if (owner && owner->executable)
+        p->ring.reply.block = (uint64_t)owner->executable->fd + 1;
+    return true;
+}
+
+static bool on_attach(struct recorder *r, struct process *p, const void *record) {
+    struct process *target =
+        tasks_find_image(r, p, (pid_t)((const struct record_task *)record)->tid);
+    p->ring.reply.follow = target && target != p && tasks_ask_to_leave(r, target);
+    return true;
+}
+
 static bool on_object(struct recorder *r, struct process *p, const void *record) {
     const struct record_object *object = record;
     if (!ends_within(object, object->path) ||
         strlen(object->path) + 1 + object->image_size > bytes_from(object, object->path))
         return false;
-    struct mapped_file mapped = {.mapping = {object->start, object->end, object->file_offset,
-                                             object->file.device, object->file.inode, object->path,
-                                             true},
-                                 .fd = object->fd,
-                                 .identity = object->file};
+    struct mapped_file mapped = mapped_file_of(object);
     struct code_file *file = open_object(r, p, object, &mapped);
     struct loaded_object loaded = {.module = file ? modules_add(&r->modules, file) : NULL};
     if (file && loaded.module->table_block && code_file_bias(file, &mapped.mapping, &loaded.bias))
@@ -174,6 +205,7 @@ static bool on_fork(struct recorder *r, struct process *p, const void *record) {
     child->lacks_records = p->lacks_records;
     child->command = xstrdup(p->command);
     child->program = xstrdup(p->program);
+    child->executable = executable_share(p->executable);
     child->code = code_fork(p->code);
     child->inherited = p->generated ? p->generated->file : p->inherited;
     child->warmth = warm_starts_fork(&p->warmth);
@@ -204,6 +236,18 @@ static void note_native_exec(struct process *p, const struct record_exec *exec) 
     VEC_PUSH(&p->native_execs, (struct native_exec){exec->block, warning});
 }
 
+static void note_leaving(struct recorder *r, struct process *p, bool is_followed) {
+    if (!is_followed) {
+        process_note_cpu_time(p);
+        p->is_stopped = true;
+        process_end_part(r, p, &(struct part){PART_INTERRUPTED, "Program termination", 0}, 0);
+        p->is_stopped = false;
+    }
+    p->state = PROCESS_IN_EXEC;
+    p->exec_is_followed = is_followed;
+    p->exec_ns = monotonic_ns();
+}
+
 static bool on_exec(struct recorder *r, struct process *p, const void *record) {
     const struct record_exec *exec = record;
     if (exec->arguments_size > bytes_from(exec, exec->arguments) || !exec->arguments_size ||
@@ -224,17 +268,19 @@ static bool on_exec(struct recorder *r, struct process *p, const void *record) {
     } else if (next) {
         process_note_predecessor(next, p);
     }
-    if (exec->image_survives)
-        return true;
-    if (!follow) {
-        process_note_cpu_time(p);
-        p->is_stopped = true;
-        process_end_part(r, p, &(struct part){PART_INTERRUPTED, "Program termination", 0}, 0);
-        p->is_stopped = false;
-    }
-    p->state = PROCESS_IN_EXEC;
-    p->exec_is_followed = follow;
-    p->exec_ns = monotonic_ns();
+    if (!exec->image_survives)
+        note_leaving(r, p, follow);
+    return true;
+}
+
+static bool on_leave(struct recorder *r, struct process *p, const void *record) {
+    bool is_child = ((const struct record_leave *)record)->image_survives;
+    process_warn(r, p,
+                 "%s %s was traced (ptrace), as by a debugger. From then on it ran natively, and "
+                 "is not in the profile.",
+                 is_child ? "A child of" : "A process of", text_base_name(p->program));
+    if (!is_child)
+        note_leaving(r, p, false);
     return true;
 }
 
@@ -365,6 +411,10 @@ static const struct record_kind {
 } kinds[RECORD_TYPES] = {
     [RECORD_START] = {on_start, offsetof(struct record_start, arguments), false, false},
     [RECORD_OBJECT] = {on_object, offsetof(struct record_object, path), true, true},
+    [RECORD_PROGRAM] = {on_program, offsetof(struct record_object, path), false, true},
+    [RECORD_FIND_PROGRAM] = {on_find_program, sizeof(struct record_task), true, true},
+    [RECORD_ATTACH] = {on_attach, sizeof(struct record_task), true, true},
+    [RECORD_LEAVE] = {on_leave, sizeof(struct record_leave), true, true},
     [RECORD_COPY] = {on_copy, offsetof(struct record_copy, bytes), true, true},
     [RECORD_FUNC] = {on_code, sizeof(struct record_func), false, true},
     [RECORD_FRAGMENT] = {on_code, offsetof(struct record_fragment, instructions), false, true},

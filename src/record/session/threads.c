@@ -118,7 +118,7 @@ void process_take_last_counts(struct recorder *r, struct process *p,
     const struct thread_block *header = &r->snapshot.thread;
     r->profiler_ns = saturated_sum(r->profiler_ns, (int64_t)header->profiler_ns);
     if (thread->number > (p->predecessor ? 1 : 0))
-        r->thread_count += MAX(header->lifetimes, 1);
+        r->thread_count += header->lifetimes;
 }
 
 void process_close_thread(struct recorder *r, struct process *p, struct recorded_thread *thread) {

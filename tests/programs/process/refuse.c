@@ -20,7 +20,7 @@ static const struct {
     CALL(memfd_create, ENOSYS),     CALL(fallocate, EOPNOTSUPP), CALL(sendfile, EINVAL),
     CALL(socket, EACCES),           CALL(flock, ENOLCK),         CALL(sched_setattr, EPERM),
     CALL(remap_file_pages, ENOSYS), CALL(signalfd4, ENOSYS),     CALL(set_robust_list, ENOSYS),
-    CALL(timer_create, EPERM)};
+    CALL(timer_create, EPERM),      CALL(clone3, ENOSYS),        CALL(madvise, EINVAL)};
 enum { CALLS = sizeof calls / sizeof *calls };
 
 int main(int argc, char **argv) {

@@ -45,8 +45,6 @@ static void find_parts(void) {
             continue;
         if (offset == 0)
             desk = (void *)start;
-        else if (offset % BLOCK_SIZE == THREAD_FRAMES)
-            frames = (void *)start;
         else if (offset % BLOCK_SIZE == sizeof process->read_only)
             process = (void *)(start - sizeof process->read_only);
         else if (offset % BLOCK_SIZE == 0 && end - start > THREAD_COUNTERS + 8 * COUNTERS_SEEN)
@@ -55,6 +53,7 @@ static void find_parts(void) {
             writable_others++;
     }
     fclose(maps);
+    frames = thread ? (void *)((char *)thread + THREAD_FRAMES) : NULL;
 }
 
 /* Without the C library, whose first use would add records while the ring is being spoilt. */

@@ -45,6 +45,7 @@ struct arch_cpu {
     uint32_t lanes_site;
     uint8_t old_history, old_counter;
     uint64_t fs_base, guest_gs;
+    const struct registers *interrupted; /* the program's, while int 0x80 is carried out */
     /* Translated code holds no address in the engine, which each image has somewhere else. */
     void (*enter)(void), (*simulate)(void), (*follow_link)(void);
     uint64_t rep_count; /* rcx before a string instruction */

@@ -15,6 +15,7 @@
 #define THREAD_SHARED 144
 
 #define INTERRUPTED (-512)
+#define LEGACY_FAULTED (-514) /* the kernel has no 32-bit system calls */
 
 #ifdef __ASSEMBLER__
 /* clang-format off */

@@ -12,6 +12,8 @@ enum { LEGACY_VECTOR_STATE = 512, SOFTWARE_BYTES = 464 };
 bool switch_sigreturn(struct machine_context *context, _Atomic uint32_t *attention);
 extern const uint8_t switch_sigreturn_window[], switch_sigreturn_instruction[],
     switch_sigreturn_interrupted[];
+extern const uint8_t switch_legacy_window[], switch_legacy_instruction[],
+    switch_legacy_interrupted[], switch_legacy_faulted[];
 void switch_clear_flags(void);
 
 struct signal_frame {
@@ -78,8 +80,17 @@ void arch_stop_stepping(struct thread *t, struct machine_context *context) {
     context->registers[REG_EFL] &= ~(uint64_t)FLAG_TRAP;
 }
 
-void arch_interrupt_sigreturn(struct machine_context *context) {
+bool arch_call_has_faulted(struct machine_context *context) {
+    if (context->registers[REG_RIP] != (uint64_t)switch_legacy_instruction)
+        return false;
+    context->registers[REG_RIP] = (uint64_t)switch_legacy_faulted;
+    return true;
+}
+
+void arch_interrupt_call(struct machine_context *context) {
     uint64_t *rip = &context->registers[REG_RIP];
+    if (*rip >= (uint64_t)switch_legacy_window && *rip <= (uint64_t)switch_legacy_instruction)
+        *rip = (uint64_t)switch_legacy_interrupted;
     if (*rip >= (uint64_t)switch_sigreturn_window &&
         *rip <= (uint64_t)switch_sigreturn_instruction &&
         *(const uint32_t *)context->registers[REG_RSI])

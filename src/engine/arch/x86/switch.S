@@ -1,5 +1,6 @@
 /* The ways into and out of the engine. engine/arch/arch.h says what each is for. */
 #include "engine/arch/x86/assembly.h"
+#include "engine/runtime/own_call.h"
 
 #include <sys/syscall.h>
 
@@ -151,6 +152,53 @@ LABEL(switch_syscall_interrupted)
     ret
 END(switch_syscall)
 
+/* The same for int 0x80, with the program's registers. */
+FUNCTION(switch_legacy_syscall)
+    push %rbx
+    push %rbp
+    mov %rsi, %r8
+    mov %rdi, %rax
+    .set number, 1
+    .irp name, rcx, rdx, rbx, rsp, rbp, rsi, rdi
+    .ifnc \name, rsp
+    RESTORE \name
+    .endif
+    .set number, number + 1
+    .endr
+    mov THREAD_GPR(0)(%rax), %rax
+LABEL(switch_legacy_window)
+    cmpl $0, (%r8)
+    jne switch_legacy_interrupted
+LABEL(switch_legacy_instruction)
+    int $0x80
+1:  pop %rbp
+    pop %rbx
+    ret
+LABEL(switch_legacy_interrupted)
+    mov $INTERRUPTED, %rax
+    jmp 1b
+LABEL(switch_legacy_faulted)
+    mov $LEGACY_FAULTED, %rax
+    jmp 1b
+END(switch_legacy_syscall)
+
+/* iret takes the stack pointer, the flags and the address at once. */
+FUNCTION(switch_leave)
+    mov %ss, %eax
+    push %rax
+    push THREAD_GPR(4)(%rdi)
+    push THREAD_FLAGS(%rdi)
+    mov %cs, %eax
+    push %rax
+    push %rsi
+    mov %rdi, %rax
+    mov %rsp, %rsi
+    xchg %rsi, THREAD_GPR(4)(%rax)  /* so that the stack stays */
+    EACH_GPR_BUT_RAX RESTORE
+    mov THREAD_GPR(0)(%rax), %rax
+    iretq
+END(switch_leave)
+
 /* The kernel takes every register from the context, so those that C expects back go on our stack,
  * and the context leads to where they are popped. */
 FUNCTION(switch_sigreturn)
@@ -162,6 +210,7 @@ FUNCTION(switch_sigreturn)
     lea 1f(%rip), %rax
     mov %rax, 168(%rdi)
     mov %rdi, %rsp
+    movabs $OWN_CALL_HALF << 32, %r9
     mov $SYS_rt_sigreturn, %eax
 LABEL(switch_sigreturn_window)
     cmpl $0, (%rsi)
@@ -180,6 +229,7 @@ LABEL(switch_sigreturn_interrupted)
 END(switch_sigreturn)
 
 FUNCTION(switch_handler_restorer)
+    movabs $OWN_CALL_HALF << 32, %r9
     mov $SYS_rt_sigreturn, %eax
     syscall
 END(switch_handler_restorer)

@@ -34,6 +34,10 @@ void arch_load_view(const struct thread *t) {
         SYS(arch_prctl, ARCH_SET_GS, thread_view_block(t));
 }
 
+void arch_hand_over_thread(const struct thread *t) {
+    SYS(arch_prctl, ARCH_SET_GS, t->cpu->arch.guest_gs);
+}
+
 /* Only the caches' probes need to know the fs base. */
 void arch_begin_thread(struct thread *t) {
     if (engine.config.events & EVENTS_CACHE)
@@ -65,7 +69,13 @@ void arch_first_registers(struct registers *registers, uint64_t sp) {
 }
 
 void arch_inherit_registers(struct thread *child, const struct thread *parent) {
-    child->registers = parent->registers;
+    const struct registers *interrupted = parent->cpu->arch.interrupted;
+    child->registers = interrupted ? *interrupted : parent->registers;
+    child->pc = parent->pc;
+    if (interrupted)
+        child->registers.gpr[RAX] = 0;
+    else
+        arch_set_syscall_result(child, 0);
     child->cpu->arch.guest_gs = parent->cpu->arch.guest_gs;
 }
 

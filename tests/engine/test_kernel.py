@@ -1,0 +1,67 @@
+"""What a program asks of the kernel has the effect that it has natively."""
+
+import signal
+
+import pytest
+from hazard import CHECKED, Outcome
+from record_support import Report, build, needs_engine
+from support import ARCPROF, TESTS, require, run
+
+pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
+
+SOURCES = TESTS / "programs/engine/kernel"
+LACKING = 77, -signal.SIGSEGV  # the second, where the kernel has no such entry point
+CASES = {
+    "filters": "refusals short_list own_answers traps strict",
+    "executable": "replaced moved nameless spellings flags busy",
+    "memory": "far_break locked limited no_writable_code few_mappings",
+    "entries": "interrupt vsyscall ring_mask",
+}
+
+
+@pytest.fixture
+def profile(tmp_path_factory, tmp_path):
+    def run_case(source, case, *options):
+        program = build(tmp_path_factory, SOURCES / f"{source}.c", "-O1", "-no-pie")
+        native = Outcome([program, case], tmp_path)
+        if native.status in LACKING:
+            pytest.skip(f"needs a kernel with what {source}.c tries as {case}")
+        assert native.status == 0, native.stderr
+        command = [ARCPROF, "run", "-q", *options, program, case]
+        done = Outcome(command, tmp_path, CHECKED, seconds=60)
+        assert done.status == 0, done.stderr
+        report = Report(tmp_path / "profile.arc")
+        assert report.calls("leaf") == 10
+        return report
+
+    return run_case
+
+
+@pytest.mark.parametrize("source, case", [(s, case) for s in CASES for case in CASES[s].split()])
+def test_as_natively(profile, source, case):
+    warnings = profile(source, case).warnings
+    assert not warnings or case in ("strict", "few_mappings")  # SIGKILL; threads are summed
+
+
+@pytest.mark.parametrize("case", ["breakpoint", "attach", "held_clone", "vfork_exec"])
+def test_traced_child_runs_natively_and_is_named(profile, case):
+    assert "tracers was traced" in profile("tracers", case, "--time").warnings
+
+
+@pytest.mark.programs
+def test_gdb_stops_at_a_breakpoint(tmp_path_factory):
+    require("gdb")
+    program = build(tmp_path_factory, SOURCES / "tracers.c", "-O1", "-no-pie")
+    commands = "-ex", "break target", "-ex", "run target", "-ex", "backtrace"
+    done = run(ARCPROF, "run", "gdb", "-nx", "-batch", *commands, program, timeout=300)
+    assert "#0  target" in done.stdout and "was traced" in Report().warnings
+
+
+@pytest.mark.parametrize("refused", ["clone3", "clone3,remap_file_pages,madvise,fallocate"])
+def test_refused_calls_change_no_count(tmp_path_factory, refused):
+    refuse = build(tmp_path_factory, TESTS / "programs/process/refuse.c")
+    crowd = build(tmp_path_factory, SOURCES.parent / "crowd.c", "-O1")
+    run(refuse, refused, ARCPROF, "run", "--stacks", crowd, "threads", 20)
+    report = Report()
+    assert (report.json["facts"]["threads"], report.calls("leaf")) == ("21", 200)
+    assert not report.warnings

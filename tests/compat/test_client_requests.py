@@ -141,7 +141,7 @@ def test_toggle_says_when_it_left_out_other_threads(requests, toggles, is_noted)
     assert ("1 other thread that ran beside it" in log) == is_noted == (leaves() == 0)
 
 
-PLAIN, WRAPPED = "1 2 1 0 7 0\n", "101 102 101 300 107 100\n"
+PLAIN, WRAPPED = "1 2 1 0 7 0 0\n", "101 102 101 300 107 100 100\n"
 
 
 def with_wrappers(factory, *flags):

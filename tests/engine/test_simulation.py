@@ -301,7 +301,7 @@ def test_interrupted_instruction_counts_once_in_every_event(tmp_path_factory, sc
 
     def costs(how):
         functions = record("--branches", "--repeatable", *options, program, how).functions
-        names, events = ("gathers", "masks", "locks"), ("Ir", "Dr", "Dw", "Bc", "Bcm")
+        names, events = ("gathers", "masks", "locks", "copies"), ("Ir", "Dr", "Dw", "Bc", "Bcm")
         return {name: {event: functions[name]["self"][event] for event in events} for name in names}
 
     plain = costs("plain")

@@ -30,6 +30,13 @@ ROUTINE locks(void) {
     __asm__("1: lock incl 4096(%rdi); test $3, %sil; jz 2f; nop; 2: dec %rsi; jnz 1b; ret");
 }
 
+/* A string instruction is interrupted between its turns. */
+ROUTINE copies(void) {
+    __asm__("mov %rsi, %rdx; shr $6, %rdx; mov %rdi, %r8\n"
+            "1: mov %r8, %rsi; lea 4000(%r8), %rdi; mov $200, %ecx; rep movsb\n"
+            "dec %rdx; jnz 1b; ret");
+}
+
 /* These two have no branch, which would disturb the predictor. */
 static void tick(int number) {
     (void)number;
@@ -68,4 +75,5 @@ int main(int argc, char **argv) {
     run(locks, protection);
     run(gathers, protection);
     run(masks, protection);
+    run(copies, protection);
 }

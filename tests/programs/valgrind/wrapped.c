@@ -20,6 +20,10 @@ STEP int add_two(int n) {
     return n + 2;
 }
 
+STEP int replaced(void) {
+    return 0;
+}
+
 STEP int jumps(int n) {
     return add_one(n);
 }
@@ -54,8 +58,8 @@ static void call_all(void) {
         sum += jumps(0);
     signal(SIGUSR1, on_signal);
     raise(SIGUSR1);
-    printf("%d %d %ld %d %ld %d\n", add_one(0), pointer(0), sum / TURNS, descends(2), a64l(text),
-           last_signal - SIGUSR1);
+    printf("%d %d %ld %d %ld %d %d\n", add_one(0), pointer(0), sum / TURNS, descends(2), a64l(text),
+           last_signal - SIGUSR1, replaced());
 }
 
 /* An argument is "timer", or a library of wrappers to load for a while. */

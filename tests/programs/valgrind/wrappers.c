@@ -18,6 +18,11 @@ WRAPPER(I_WRAP_SONAME_FNNAME_ZU(libcZdsoZa, a64l))
 WRAPPER(I_WRAP_SONAME_FNNAME_ZU(libcZdsoZa, strlen))
 #endif
 
+int I_REPLACE_SONAME_FNNAME_ZU(NONE, replaced)(void);
+int I_REPLACE_SONAME_FNNAME_ZU(NONE, replaced)(void) {
+    return 100;
+}
+
 void I_WRAP_SONAME_FNNAME_ZU(NONE, on_signal)(long number);
 void I_WRAP_SONAME_FNNAME_ZU(NONE, on_signal)(long number) {
     OrigFn original;

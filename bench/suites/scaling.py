@@ -1,0 +1,31 @@
+"""What involves the engine each time, done very often, and then a quarter as often."""
+
+from bench.harness import Bench, Table, ratio
+from bench.measure import BenchError, timed
+from bench.programs import SOURCES, under_arcprof
+
+# A job of workloads/scaling.c, how often it is done, and the options of `arcprof run`.
+ROWS: list[tuple[str, int, list[str]]] = [
+    ("getppid", 1_000_000, ["--time"]),
+    ("write", 1_000_000, ["--time"]),
+]
+
+
+def measure(bench: Bench, job: str, count: int, options: list[str]) -> tuple[float, float]:
+    """Return the seconds natively and under arcprof."""
+    command = ["./scaling", job, str(count)]
+    best = bench.race({"native": command, "arcprof": [*under_arcprof(bench, *options), *command]})
+    if any(timing.stdout.split() != [b"%d" % count] for timing in best.values()):
+        raise BenchError(f"{job}: not all {count} were done")
+    return bench.seconds(best["native"]), bench.seconds(best["arcprof"])
+
+
+def run(bench: Bench) -> None:
+    timed(["gcc", "-O2", "-g", "-pthread", SOURCES / "scaling.c", "-o", "scaling"], bench.scratch)
+    table = Table("job", "how often", "native s", "arcprof", "at a quarter")
+    for job, count, options in ROWS:
+        if bench.wants(job):
+            native, ours = measure(bench, job, count, options)
+            few_native, few_ours = measure(bench, job, count // 4, options)
+            slowdowns = ratio(ours / native), ratio(few_ours / few_native)
+            table.row(" ".join([job, *options]), f"{count:,}", f"{native:.2f}", *slowdowns)

@@ -13,8 +13,8 @@ int main(int argc, char **argv) {
     pid_t child = argc == 2 ? fork() : -1;
     if (child < 0)
         return 2;
-    while (child == 0)
-        pause();
+    if (child == 0)
+        _exit(pause());
     struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE,
                                     .size = sizeof clock,
                                     .config = PERF_COUNT_SW_TASK_CLOCK,

@@ -19,6 +19,15 @@ struct run_config {
 #define FLAG(option, text)                                                                         \
     { .name = #option, .help = (text), .parse = parse_flag, .offset = FIELD(option) }
 
+static bool refuse_pid(const struct option_spec *spec, const char *text, void *field,
+                       struct error *err) {
+    (void)spec;
+    (void)field;
+    error_set_cause(err,
+                    "run counts a program from its start, so it cannot join one that is running");
+    return error_set_remedy(err, "'arcprof sample --pid %s' samples its time", text);
+}
+
 static const struct option_spec options[] = {
     RECORDING_OPTIONS(FIELD(output), FIELD(quiet)),
     FLAG(stacks, "Also keep each line and inlined call apart in each calling context"),
@@ -43,6 +52,11 @@ static const struct option_spec options[] = {
      .parse = parse_choice,
      .offset = FIELD(start)},
     MACHINE_OPTIONS(FIELD(machine)),
+    {.name = "pid",
+     .letter = 'p',
+     .arg = "PID",
+     .help = "Not for run: 'arcprof sample --pid' joins a running process",
+     .parse = refuse_pid},
 };
 
 static bool check_request(const struct run_config *config, char *const *argv, const char *output,

@@ -3,6 +3,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "process/clock.h"
 #include "process/job.h"
 #include "record/launch/machine.h"
 #include "record/session/process.h"
@@ -63,6 +64,7 @@ static void add_facts(struct profile *p, const struct recorder *r, bool is_over)
     profile_add_fact(p, "cpu_ns", "%" PRId64, r->cpu_ns);
     profile_add_fact(p, "threads", "%" PRIu64, r->thread_count);
     profile_add_fact(p, "processes", "%" PRIu64, r->process_count);
+    job_add_memory_facts(p, r->memory);
     add_recycles(p, r->recycles);
     if (r->recording->engine.events & EVENTS_TIME)
         profile_add_fact(p, "profiler_ns", "%" PRId64, r->profiler_ns);
@@ -92,6 +94,8 @@ static bool save(struct recorder *r, const struct profile *p, struct destination
 static void save_live_dump(struct recorder *r, struct process *process, const struct part *part) {
     struct run_output *output = r->client->context;
     struct profile *p = open_profile(r, false);
+    profile_add_fact(p, "wall_ns", "%" PRId64,
+                     monotonic_ns() - MAX(process->part_start_ns, r->start_ns));
     run_costs_publish_part(r, process, part, output->rank);
     free(output->dumped_file);
     output->dumped_file = xasprintf("%s.%u", output->destination.path, ++output->dumps);

@@ -10,6 +10,7 @@ struct load_options {
      * as they do in Valgrind's scripts. With NULL, the last function goes on. */
     const char *unspecified_function;
     bool keeps_names;     /* as the file spells them, mangled or not */
+    bool drops_lines;     /* the caller needs no line numbers, so a reader may sum a function's */
     bool drops_addresses; /* the caller needs no costs by instruction, so a reader may sum them */
     /* If it needs only some, a reader may sum the others. May be NULL. */
     const struct address_limit *address_limit;

@@ -101,11 +101,9 @@ static void merge_flags(struct profile *into, uint32_t flags, bool is_first) {
 static const struct amount {
     const char *key;
     bool takes_largest; /* rather than the sum */
-} amounts[] = {{"wall_ns", true},
-               {"cpu_ns", false},
-               {"profiler_ns", false},
-               {"threads", false},
-               {"processes", false}};
+} amounts[] = {{"wall_ns", true},    {"cpu_ns", false},      {"profiler_ns", false},
+               {"peak_bytes", true}, {"page_faults", false}, {"major_faults", false},
+               {"threads", false},   {"processes", false}};
 
 static void combine_fact(struct profile *into, struct fact *ours, const char *theirs) {
     for (size_t i = 0; i < COUNT_OF(amounts); i++) {

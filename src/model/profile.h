@@ -140,6 +140,7 @@ enum profile_flag {
 /* How the profile was made. Keys may repeat. Those that more than one part of arcprof knows:
  * format (set by the reader), creator, command, directory, host, date (Unix seconds), cpu,
  * cpu_level, tunables, exit (a status, or "signal N"), wall_ns, cpu_ns, threads, processes,
+ * peak_bytes (of the largest process), page_faults, major_faults,
  * profiler_ns (sampled time spent in the profiler's own code), and desc (a Callgrind desc: line).
  */
 struct fact {

@@ -115,3 +115,12 @@ void job_add_facts(struct profile *p, char *const *argv) {
         profile_add_fact(p, "host", "%s", system.nodename);
     profile_add_fact(p, "date", "%lld", (long long)time(NULL));
 }
+
+void job_add_memory_facts(struct profile *p, struct memory_use use) {
+    if (use.peak_bytes)
+        profile_add_fact(p, "peak_bytes", "%lld", (long long)use.peak_bytes);
+    if (!use.page_faults)
+        return;
+    profile_add_fact(p, "page_faults", "%lld", (long long)use.page_faults);
+    profile_add_fact(p, "major_faults", "%lld", (long long)use.major_faults);
+}

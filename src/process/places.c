@@ -44,7 +44,16 @@ static const char *object_name(const struct profile *p, object_id id) {
     return text_base_name(profile_text(p, profile_object(p, id)->path));
 }
 
-/* By object: whether its nameless functions have 1% of some event. The caller frees it. */
+/* Start-up alone has much of an event that is rare, such as the misses of the instruction cache. So
+ * a count only matters if it is 1% of its own total and a thousandth of the instructions. */
+static bool is_costly(const struct profile *p, const double *totals, size_t event, double cost) {
+    int instructions = profile_find_event(p, "Ir");
+    bool is_time = text_ends_with(profile_text(p, p->events[event].name), "_ns");
+    return cost > totals[event] / 100 &&
+           (is_time || instructions < 0 || cost > totals[instructions] / 1000);
+}
+
+/* By object: whether its nameless functions are costly in some event. The caller frees it. */
 static bool *weigh_nameless(const struct profile *p) {
     size_t events = p->event_count;
     double totals[PROFILE_MAX_EVENTS] = {0};
@@ -62,7 +71,7 @@ static bool *weigh_nameless(const struct profile *p) {
     bool *matters = xcalloc(p->objects.count, sizeof *matters);
     for (size_t object = 0; object < p->objects.count; object++)
         for (size_t event = 0; event < events; event++)
-            matters[object] |= sums[object * events + event] > totals[event] / 100;
+            matters[object] |= is_costly(p, totals, event, sums[object * events + event]);
     free(sums);
     return matters;
 }

@@ -98,7 +98,14 @@ void proc_family(pid_t pid, pid_list *pids) {
 }
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum stat_field { STAT_STATE = 3, STAT_THREADS = 20, STAT_START = 22, STAT_EXIT_CODE = 52 };
+enum stat_field {
+    STAT_STATE = 3,
+    STAT_MINOR_FAULTS = 10,
+    STAT_MAJOR_FAULTS = 12,
+    STAT_THREADS = 20,
+    STAT_START = 22,
+    STAT_EXIT_CODE = 52
+};
 
 /* The text from that field on; empty if there is none. The name before them may hold anything. */
 static const char *stat_field(const char *text, enum stat_field field) {
@@ -122,6 +129,15 @@ static struct task_status read_status(pid_t pid) {
         *code ? strtol(code, NULL, 10) : -1, strtoull(stat_field(text, STAT_START), NULL, 10)};
     buffer_free(&buffer);
     return status;
+}
+
+struct memory_use proc_memory_use(pid_t pid) {
+    struct buffer buffer = {0};
+    const char *text = proc_read(pid, "stat", &buffer);
+    int64_t major = strtoll(stat_field(text, STAT_MAJOR_FAULTS), NULL, 10);
+    int64_t all = strtoll(stat_field(text, STAT_MINOR_FAULTS), NULL, 10) + major;
+    buffer_free(&buffer);
+    return (struct memory_use){(int64_t)proc_status_id(pid, "VmHWM") * 1024, all, major};
 }
 
 char proc_state(pid_t pid) {

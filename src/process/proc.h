@@ -36,6 +36,13 @@ char proc_state(pid_t pid);
 /* How a process ended whose parent has yet to ask, as wait() would say. */
 bool proc_wait_status(pid_t pid, int *wait_status);
 
+/* What a process has used of memory so far. All 0 if it has ended. */
+struct memory_use {
+    int64_t peak_bytes, page_faults, major_faults;
+};
+
+struct memory_use proc_memory_use(pid_t pid);
+
 struct task_name {
     char text[32];
 };

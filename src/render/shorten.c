@@ -64,15 +64,16 @@ static const char *const spellings[][2] = {
     {" >", ">"},
 };
 
-static void respell(struct buffer *out, const char *name) {
+/* Copies a name without its symbol version, with the first of each pair replaced by the second. */
+static void replace_all(struct buffer *out, const char *name, const char *const (*pairs)[2],
+                        size_t count) {
     while (*name && !text_starts_with(name, "@@")) {
         size_t i = 0;
-        while (i < COUNT_OF(spellings) &&
-               (*name != *spellings[i][0] || !text_starts_with(name, spellings[i][0])))
+        while (i < count && (*name != *pairs[i][0] || !text_starts_with(name, pairs[i][0])))
             i++;
-        if (i < COUNT_OF(spellings)) {
-            buffer_puts(out, spellings[i][1]);
-            name += strlen(spellings[i][0]);
+        if (i < count) {
+            buffer_puts(out, pairs[i][1]);
+            name += strlen(pairs[i][0]);
         } else {
             buffer_append(out, name++, 1);
         }
@@ -159,10 +160,39 @@ static const char *after_scope(const char *at) {
     return *at && at[2] != '{' ? at + 2 : NULL;
 }
 
+/* A lambda is told from its neighbours by its number or line alone, so that stays, and the call
+ * operator that every lambda has goes. `name` has no "(...)" or "<...>". */
+static void shorten_lambda(struct buffer *b, const char *name, size_t width) {
+    static const char *const changes[][2] = {{"::operator()()", ""},
+                                             {"::operator()", ""},
+                                             {" const", ""},
+                                             {"()", ""},
+                                             {" at line ", ":"}};
+    struct buffer brief = {0};
+    for (size_t used = 3;
+         used <= COUNT_OF(changes) && (!brief.count || !fits(buffer_text(&brief), width)); used++) {
+        brief.count = 0;
+        replace_all(&brief, name, changes, used);
+    }
+    const char *text = buffer_text(&brief), *tail = strchr(text, '{');
+    if (fits(text, width) || !tail || !fits(tail, width)) {
+        buffer_puts(b, fitting_end(text, width));
+    } else {
+        char *scope = xasprintf("%.*s", (int)(tail - text), text);
+        size_t room = width - page_text_width(tail);
+        if (room > DOTS_WIDTH)
+            shorten_text(b, scope, room);
+        buffer_puts(b, tail);
+        free(scope);
+    }
+    buffer_free(&brief);
+}
+
 static void drop_scopes(struct buffer *b, const char *name, size_t width) {
     /* The last scope, a class as a rule, says more than the "(...)" and "<...>" do. */
     const char *rest = name;
-    for (const char *next; !fits(rest, width) && (next = after_scope(rest)) && after_scope(next);)
+    for (const char *next; !fits(rest, width) && (next = after_scope(rest)) && after_scope(next) &&
+                           !memchr(rest, '{', (size_t)(next - rest));)
         rest = next;
     struct buffer bare = {0};
     for (const char *at = rest; *at;) {
@@ -174,9 +204,12 @@ static void drop_scopes(struct buffer *b, const char *name, size_t width) {
     }
     if (!fits(rest, width))
         rest = buffer_text(&bare);
-    if (!fits(rest, width) && after_scope(rest) && fits(after_scope(rest), width))
-        rest = after_scope(rest);
-    shorten_middle(b, rest, width);
+    if (!fits(rest, width) && strstr(rest, "{lambda")) {
+        shorten_lambda(b, rest, width);
+    } else {
+        const char *inner = fits(rest, width) ? NULL : after_scope(rest);
+        shorten_middle(b, inner && fits(inner, width) ? inner : rest, width);
+    }
     buffer_free(&bare);
 }
 
@@ -186,7 +219,7 @@ void shorten_name(struct buffer *b, const char *printable, size_t width) {
         {0, true, false, true},   {0, true, true, true},
     };
     struct buffer spelled = {0}, trimmed = {0};
-    respell(&spelled, printable);
+    replace_all(&spelled, printable, spellings, COUNT_OF(spellings));
     const char *name = spelled.count ? buffer_text(&spelled) : printable, *best = name;
     for (size_t i = 0; i < COUNT_OF(trims) && !fits(best, width); i++) {
         struct trimmer t = {.out = &trimmed, .trim = &trims[i]};

@@ -106,9 +106,12 @@ void sampler_wait(struct sampler *s, struct pollfd *fds, size_t count, int64_t t
 void sampler_note_exit(struct sampler *s, int wait_status, const struct rusage *usage) {
     s->is_over = s->child_has_ended = true;
     s->wait_status = wait_status;
-    if (s->target == s->child)
-        s->cpu_ns = (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * INT64_C(1000000000) +
-                    (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
+    if (s->target != s->child)
+        return;
+    s->memory = (struct memory_use){(int64_t)usage->ru_maxrss * 1024,
+                                    usage->ru_minflt + usage->ru_majflt, usage->ru_majflt};
+    s->cpu_ns = (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * INT64_C(1000000000) +
+                (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
 }
 
 void sampler_reap(struct sampler *s) {

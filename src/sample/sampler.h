@@ -19,12 +19,13 @@ struct sampler {
     struct buffer environment; /* NAME=VALUE strings, each with its NUL, that the child is to add */
 
     bool is_over, child_has_ended;
-    int wait_status;        /* of the child */
-    int64_t cpu_ns;         /* that the sampled processes used; 0 if unknown */
-    int64_t start_ns;       /* on the monotonic clock */
-    bool omits_traced;      /* processes that the program traces yield no samples */
-    const char *blind_spot; /* what else yields none, as a clause; or NULL */
-    void *state;            /* the method's own */
+    int wait_status;          /* of the child */
+    struct memory_use memory; /* of a program that we started, once it has ended */
+    int64_t cpu_ns;           /* that the sampled processes used; 0 if unknown */
+    int64_t start_ns;         /* on the monotonic clock */
+    bool omits_traced;        /* processes that the program traces yield no samples */
+    const char *blind_spot;   /* what else yields none, as a clause; or NULL */
+    void *state;              /* the method's own */
 
     int signal_fd, go_fd, failure_fd;
     sigset_t old_mask;

@@ -37,6 +37,7 @@ struct run_summary view_run(struct view *v) {
                               .page_faults = number_fact(p, "page_faults"),
                               .major_faults = number_fact(p, "major_faults")};
     run.cores_busy = run.wall_ns ? (double)run.cpu_ns / (double)run.wall_ns : 0;
+    run.holds_profiler = profile_fact(p, "cpu_level");
     run.states_threads = run.threads;
     run.processes = run.processes ? run.processes : (int64_t)view_count_units(v, BY_PROCESS);
     run.threads = run.threads ? run.threads : (int64_t)view_count_units(v, BY_THREAD);

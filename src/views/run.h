@@ -14,6 +14,7 @@ struct run_summary {
     int64_t processes, threads, parts;
     bool states_threads; /* else they are counted from the units */
     int64_t peak_bytes, page_faults, major_faults;
+    bool holds_profiler; /* the engine ran inside the program, so those figures take it in */
     int64_t profiler_ns; /* sampled time in the profiler's own code, which no function has */
     double profiler_percent;
 

@@ -57,3 +57,28 @@ TEST(shorten_never_passes_the_width) {
         }
     }
 }
+
+TEST(shorten_keeps_lambdas_apart) {
+    static const char *const pairs[][2] = {
+        {"main::{lambda at line 27}::operator()", "main::{lambda at line 39}::operator()"},
+        {"ns::Parser::parse(int)::{lambda(Token const&)#1}::operator()(Token const&) const",
+         "ns::Parser::parse(int)::{lambda(Token const&)#2}::operator()(Token const&) const"},
+        {"auto run()::{lambda(auto:1)#1}::operator()<int>(int) const",
+         "auto run()::{lambda(auto:1)#2}::operator()<int>(int) const"},
+        {"f()::{lambda()#1}::operator()() const::{lambda()#1}::operator()() const",
+         "f()::{lambda()#1}::operator()() const::{lambda()#2}::operator()() const"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        for (size_t width = 12; width < 90; width++) {
+            struct buffer first = {0}, second = {0};
+            shorten_name(&first, pairs[i][0], width);
+            shorten_name(&second, pairs[i][1], width);
+            if (strcmp(buffer_text(&first), buffer_text(&second)) == 0)
+                fprintf(stderr, "%zu columns: %s\n", width, buffer_text(&first));
+            CHECK(strcmp(buffer_text(&first), buffer_text(&second)) != 0);
+            CHECK(page_text_width(buffer_text(&first)) <= width);
+            buffer_free(&first);
+            buffer_free(&second);
+        }
+    }
+}

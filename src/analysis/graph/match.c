@@ -67,6 +67,23 @@ static bool is_part(struct matcher *m, const struct node *node) {
     return strstr(node->name, m->pattern) != NULL;
 }
 
+/* A name as a report has shortened it keeps some of its words, in their order. */
+static bool is_shortened(struct matcher *m, const struct node *node) {
+    static const char between[] = " .,:<>(){}[]&*#";
+    const char *rest =
+        strstr(m->pattern, "...") || strstr(m->pattern, "std::") || strstr(m->pattern, "{lambda")
+            ? node->name
+            : NULL;
+    size_t words = 0;
+    for (const char *word = m->pattern; rest && *(word += strspn(word, between)); words++) {
+        size_t length = strcspn(word, between);
+        rest = memmem(rest, strlen(rest), word, length);
+        rest = rest ? rest + length : NULL;
+        word += length;
+    }
+    return rest && words;
+}
+
 static bool is_regex(struct matcher *m, const struct node *node) {
     return m->has_regex && regexec(&m->regex, node->name, 0, NULL, 0) == 0;
 }
@@ -84,9 +101,13 @@ static bool passes(struct matcher *m, name_test *test, struct node node) {
     return found;
 }
 
-bool match_nodes(const struct analysis *a, const char *pattern, bool *matched) {
-    static name_test *const readings[] = {is_whole,    is_bare, is_unqualified,
-                                          is_wildcard, is_part, is_regex};
+bool match_nodes(const struct analysis *a, const char *given, bool *matched) {
+    static name_test *const readings[] = {is_whole, is_bare,  is_unqualified, is_wildcard,
+                                          is_part,  is_regex, is_shortened};
+    size_t length = strlen(given += strspn(given, " \t"));
+    while (length && strchr(" \t", given[length - 1]))
+        length--;
+    char *pattern = xasprintf("%.*s", (int)length, given);
     struct matcher m = {.p = a->profile, .pattern = pattern};
     m.has_regex = regcomp(&m.regex, pattern, REG_EXTENDED | REG_NOSUB) == 0;
     bool found = false;
@@ -97,5 +118,6 @@ bool match_nodes(const struct analysis *a, const char *pattern, bool *matched) {
     if (m.has_regex)
         regfree(&m.regex);
     buffer_free(&m.bare);
+    free(pattern);
     return found;
 }

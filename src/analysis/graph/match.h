@@ -6,5 +6,6 @@
 /* Sets `matched[n]` for each node that ran and that `pattern` names, and returns whether there is
  * one. These readings are tried in turn, and the first that names anything wins: the whole name or
  * a symbol; the name without parameters and template arguments; that without its outer namespaces;
- * a wildcard pattern; a part of the name; an extended regular expression. */
+ * a wildcard pattern; a part of the name; an extended regular expression; the name as a report has
+ * shortened it. Spaces around the pattern do not count. */
 bool match_nodes(const struct analysis *a, const char *pattern, bool *matched);

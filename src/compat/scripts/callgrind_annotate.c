@@ -263,7 +263,9 @@ static int run(const struct config *config, const string_list *operands) {
     if (folder)
         renaming.folder = arena_printf(&a.sheet.strings.arena, "%s/", folder);
     free(folder);
-    a.source = (struct sheet_source){&a.sheet, .renaming = &renaming, .keeps_levels = true};
+    a.source =
+        (struct sheet_source){&a.sheet, .renaming = &renaming, .keeps_levels = true,
+                              .needs_no_lines = !config->classic.annotate && operands->count < 2};
     a.classic = (struct classic){&config->classic, &a.sheet, .calls = &a.calls};
     if (operands->count) {
         a.classic.user_files = operands->items + 1;

@@ -179,7 +179,9 @@ bool sheet_source_load(struct sheet_source *source, const char *path, struct err
     struct profile *p = &source->profile;
     profile_init(p);
     struct load_options options = {.unspecified_function = UNSPECIFIED_FUNCTION,
-                                   .keeps_names = true};
+                                   .keeps_names = true,
+                                   .drops_lines = source->needs_no_lines,
+                                   .drops_addresses = true};
     if (!formats_load(path, &options, p, err) || !match_events(source->sheet, p, path, err))
         return false;
     for (size_t i = 0; i < p->warnings.count; i++)

@@ -65,7 +65,8 @@ struct sheet_source {
     struct sheet *sheet;
     struct profile profile;
     const struct renaming *renaming;
-    bool keeps_levels; /* f'2 and f'caller are rows of their own, as for Callgrind */
+    bool needs_no_lines; /* no source will be annotated */
+    bool keeps_levels;   /* f'2 and f'caller are rows of their own, as for Callgrind */
     bool is_subtracted;
     VEC(struct stretch) stretches;
     str_id *files, *functions; /* the sheet's names plus one, by str_id and by func_id */

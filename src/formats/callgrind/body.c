@@ -69,7 +69,7 @@ static func_id find_function(struct callgrind_parser *r, struct function_key key
 }
 
 static inline struct place place_at(const struct callgrind_parser *r, const uint64_t *position) {
-    uint64_t line = r->line_position < 0 ? 0 : position[r->line_position];
+    uint64_t line = r->line_position < 0 || r->drops_lines ? 0 : position[r->line_position];
     return (struct place){.address = r->address_position < 0 ? 0 : position[r->address_position],
                           .func = r->function,
                           .file = r->line_file,
@@ -438,6 +438,7 @@ bool callgrind_read(struct input *in, const struct load_options *options, struct
     r->err = err;
     r->unspecified_function = options->unspecified_function;
     r->drops_addresses = options->drops_addresses;
+    r->drops_lines = options->drops_lines;
     r->processes = table_make(sizeof(uint32_t), 1);
     r->functions = table_make(sizeof(struct function_key), FUNCTION_WIDTH);
     table_intern(&r->functions, &r->current);

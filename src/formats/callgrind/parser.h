@@ -57,7 +57,7 @@ struct callgrind_parser {
 
     /* The part. */
     size_t position_count, column_count;
-    bool drops_addresses;
+    bool drops_addresses, drops_lines;
     int address_position, line_position; /* -1 if absent */
     uint8_t column_events[PROFILE_MAX_EVENTS];
     struct unit next_unit;

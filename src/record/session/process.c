@@ -166,6 +166,7 @@ void process_end_part(struct recorder *r, struct process *p, struct part *part,
     if (goes_on)
         return;
     discard_costs(p, ended);
+    p->part_start_ns = ended->thread ? p->part_start_ns : monotonic_ns();
     p->part += part != NULL;
     p->was_zeroed |= part == NULL;
 }
@@ -198,6 +199,9 @@ void process_conclude(struct recorder *r, struct process *p, enum part_cause cau
     release_code(r, p);
     r->process_count += !p->predecessor;
     r->cpu_ns += cause == PART_REPLACED ? 0 : p->cpu_ns;
+    r->memory.peak_bytes = MAX(r->memory.peak_bytes, p->memory.peak_bytes);
+    r->memory.page_faults += p->memory.page_faults;
+    r->memory.major_faults += p->memory.major_faults;
     struct part part = {cause, "Program termination", 0};
     r->client->take_part(r, p, &part);
     p->sum = NULL;

@@ -3,6 +3,8 @@
  */
 #pragma once
 
+#include "process/proc.h"
+
 #include "base/buffer.h"
 #include "record/costs/harvest.h"
 #include "record/session/ring.h"
@@ -92,6 +94,8 @@ struct process {
     uint64_t predecessor; /* the block of the image that it replaces, or 0 */
     int64_t orphaned_ns;  /* when its parent died without telling whether the fork took place */
     int64_t exec_ns, cpu_ns;
+    int64_t part_start_ns;    /* of its last dump or zeroing; 0 if there was none */
+    struct memory_use memory; /* once it has told of its end */
     uint64_t block;
     struct ring ring;
     struct code *code;
@@ -152,6 +156,7 @@ struct recorder {
     int exit_status, exit_signal;
     bool exit_is_known;
     int64_t start_ns, wall_ns, cpu_ns, profiler_ns;
+    struct memory_use memory; /* the largest peak of a process, and the faults of all */
     uint64_t thread_count, process_count;
     uint64_t recycles[RECYCLE_REASONS];
     bool has_damaged_counts, has_lost_records, desk_was_damaged;

@@ -131,8 +131,9 @@ static void write_times(struct printer *p, const struct run_summary *run) {
         buffer_printf(&list, ", %.2f cores busy", run->cores_busy);
     add_count(&list, run->parts, 2, "part", "parts");
     if (run->peak_bytes)
-        buffer_printf(next_item(&list), "%s peak memory",
-                      amount_text(UNIT_BYTES, run->peak_bytes).text);
+        buffer_printf(next_item(&list), "%s peak memory%s",
+                      amount_text(UNIT_BYTES, run->peak_bytes).text,
+                      run->holds_profiler ? " with the profiler's" : "");
     add_count(&list, run->page_faults, 1, "page fault", "page faults");
     if (run->major_faults)
         buffer_printf(&list, " (%s from disk)", text_grouped(run->major_faults).text);

@@ -125,6 +125,13 @@ static inline void add_to(struct callgrind_parser *r, int64_t *sum, int64_t valu
 }
 
 static ALWAYS_INLINE int64_t *self_row(struct callgrind_parser *r) {
+    const struct table *self = &r->p->self;
+    if (r->drops_lines && r->address_position < 0 && self->count) {
+        const struct self_key *last = table_key(self, self->count - 1);
+        if (last->place.func.index == r->function.index &&
+            last->place.file.index == r->line_file.index && last->unit.index == r->unit.index)
+            return table_values(self, self->count - 1);
+    }
     struct self_key key = {.place = place_at(r, r->position), .unit = r->unit};
     if (r->needs_first_line && key.place.file.index == r->current.file.index) {
         table_values(&r->functions, r->function.index)[FUNCTION_FIRST_LINE] = key.place.line;

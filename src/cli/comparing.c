@@ -76,13 +76,16 @@ static void explain_limits(struct comparing *c) {
     size_t explained = 0;
     for (size_t i = 0; i < c->gate.checks.count && explained < MOST_EXPLAINED; i++) {
         const struct check *check = &c->gate.checks.items[i];
-        if (!check->failed || check->function == NO_FUNCTION)
+        if (!check->failed || check->function == NO_FUNCTION ||
+            strcmp(check->event, v->event->name) != 0)
             continue;
         index_list own = {0};
-        if (view_change(v, check->function).change.value)
+        index_list below = view_leading_changes(v, check->function);
+        /* Its callees' shares may be the same too, if another caller now asks less of them. */
+        if (view_change(v, check->function).change.value || !below.count)
             VEC_PUSH(&own, check->function);
         add_rows(c, own);
-        add_rows(c, view_leading_changes(v, check->function));
+        add_rows(c, below);
         explained++;
     }
     for (size_t i = 0; !explained && i < MIN(c->changes.named_rows, MOST_EXPLAINED); i++)
@@ -111,6 +114,33 @@ static bool compare(struct comparing *c, struct error *err) {
     return ok;
 }
 
+static bool has_failed_in(const struct gate *gate, const char *event) {
+    for (size_t i = 0; i < gate->checks.count; i++)
+        if (gate->checks.items[i].failed && strcmp(gate->checks.items[i].event, event) == 0)
+            return true;
+    return false;
+}
+
+/* The table is of one event, so a limit that another one passed gets a table of its own. */
+static void explain_other_events(struct comparing *c) {
+    const struct subject *s = &c->reading.subject;
+    struct change_report first = c->changes;
+    for (size_t event = 0; event < s->events.count; event++) {
+        if (event == first.view->query.event ||
+            !has_failed_in(&c->gate, s->events.items[event].name))
+            continue;
+        c->changes = (struct change_report){first.printer, first.page,
+                                            view_open_event(first.view, event), .gate = first.gate};
+        if (!c->config->reading->functions.count)
+            choose_rows(c);
+        explain_limits(c);
+        changes_of_other_event(&c->changes);
+        VEC_FREE(&c->changes.rows);
+        view_close(c->changes.view);
+    }
+    c->changes = first;
+}
+
 static void write_changes(struct comparing *c) {
     struct reading *r = &c->reading;
     reading_begin(r);
@@ -118,6 +148,8 @@ static void write_changes(struct comparing *c) {
         changes_json(&c->changes);
     changes_header(&c->changes);
     c->config->write(&c->changes, c->config->state);
+    if (c->config->explains_limits && page_is_for_people(&r->page))
+        explain_other_events(c);
     reading_end(r);
     /* The output is bound for a file, and the job's log should still say why it failed. */
     struct page log = page_for(stderr, FORMAT_TEXT);

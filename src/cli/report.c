@@ -197,7 +197,12 @@ static bool write_report(struct reading *r, struct error *err) {
 }
 
 static int run(const struct reading_config *config, const string_list *files) {
-    return reading_run(config, files, write_report);
+    /* Only these show the entries of inlined functions, which the instructions tell. */
+    static const struct address_limit inlining = {.keeps_inlining = true};
+    struct report_config own = *(const struct report_config *)(const void *)config;
+    if (config->functions.count || config->format == FORMAT_JSON)
+        own.reading.address_limit = &inlining;
+    return reading_run(&own.reading, files, write_report);
 }
 
 static int report_main(int argc, char **argv) {

@@ -12,7 +12,8 @@ struct load_options {
     bool keeps_names;     /* as the file spells them, mangled or not */
     bool drops_lines;     /* the caller needs no line numbers, so a reader may sum a function's */
     bool drops_addresses; /* the caller needs no costs by instruction, so a reader may sum them */
-    /* If it needs only some, a reader may sum the others. May be NULL. */
+    /* If it needs only some, a reader may sum the others. It goes before `drops_addresses` in a
+     * file that records inlining. May be NULL. */
     const struct address_limit *address_limit;
     /* Called now and then during a long read; `total` is 0 when unknown. May be NULL. */
     void (*progress)(const char *path, uint64_t done, uint64_t total);

@@ -4,6 +4,12 @@
 
 enum { MOST_WARNINGS = 3, MOST_NAMES = 2, LONGEST_NAME = 100 };
 
+size_t same_code_name_length(const char *label) {
+    const char *mark = strstr(label, SAME_CODE_MARK);
+    return mark && strchr(mark, ']') == label + strlen(label) - 1 ? (size_t)(mark - label)
+                                                                  : strlen(label);
+}
+
 void func_set_folded_names(struct profile *p, struct func *func, const char *names) {
     func->folded_names = profile_string(p, names);
     func->folded_count = *names != '\0';

@@ -292,7 +292,8 @@ static void fit_to_page(const struct grid *grid, size_t *widths) {
     for (size_t column = 0; column < count && grid->spares_source; column++)
         if (grid->columns.items[column].kind == COLUMN_SOURCE)
             wanted += MIN(natural[column], LONG_SOURCE_LINE) - widths[column];
-    while (total_width(grid, widths) + wanted > page && drop_sparest(grid, widths, SPARE_LAST + 1))
+    while (total_width(grid, widths) + wanted > page &&
+           drop_sparest(grid, widths, wanted ? SPARE_LAST : SPARE_LAST + 1))
         continue;
     while (total_width(grid, widths) > page &&
            (drop_sparest(grid, widths, SPARE_LAST) || squeeze(grid, widths)))

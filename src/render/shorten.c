@@ -1,6 +1,7 @@
 #include "render/shorten.h"
 
 #include "base/text.h"
+#include "model/folded_code.h"
 #include "render/page.h"
 
 #include <ctype.h>
@@ -213,7 +214,7 @@ static void drop_scopes(struct buffer *b, const char *name, size_t width) {
     buffer_free(&bare);
 }
 
-void shorten_name(struct buffer *b, const char *printable, size_t width) {
+static void shorten_plain_name(struct buffer *b, const char *printable, size_t width) {
     static const struct trim trims[] = {
         {1, false, false, false}, {1, true, false, true}, {1, true, true, true},
         {0, true, false, true},   {0, true, true, true},
@@ -232,6 +233,23 @@ void shorten_name(struct buffer *b, const char *printable, size_t width) {
     drop_scopes(b, best, width);
     buffer_free(&spelled);
     buffer_free(&trimmed);
+}
+
+void shorten_name(struct buffer *b, const char *printable, size_t width) {
+    enum { LEAST_NAME_WIDTH = 8 };
+    size_t length = same_code_name_length(printable);
+    const char *mark = printable + length;
+    if (!*mark) {
+        shorten_plain_name(b, printable, width);
+        return;
+    }
+    char *name = xasprintf("%.*s", (int)length, printable);
+    size_t least = MIN(page_text_width(name), LEAST_NAME_WIDTH);
+    if (least + page_text_width(mark) > width)
+        mark = width > LEAST_NAME_WIDTH + strlen(SAME_CODE_MARK "..]") ? SAME_CODE_MARK "..]" : "";
+    shorten_plain_name(b, name, width - page_text_width(mark));
+    buffer_puts(b, mark);
+    free(name);
 }
 
 void shorten_raw_name(struct buffer *b, const char *name, size_t width) {

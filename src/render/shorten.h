@@ -6,7 +6,7 @@
 
 /* A C++ or Rust name loses, in turn: the standard library's spelling-out, nested template
  * arguments, its return type, its parameters, all template arguments, and outer namespaces. A
- * lambda keeps its number or line. */
+ * lambda keeps its number or line, and folded code its mark. */
 void shorten_name(struct buffer *b, const char *printable, size_t width);
 /* The same for a name as a profile has it, which may not be printable. */
 void shorten_raw_name(struct buffer *b, const char *name, size_t width);

@@ -45,7 +45,7 @@ struct compared_function view_compared(struct view *v, uint32_t function, enum s
         return (struct compared_function){.costs = {.calls = {in->calls, false}}};
     return (struct compared_function){{node->name, node->file, node->object, node->line,
                                        in->only_inlined,
-                                       v->subject->functions.items[function].is_mine},
+                                       v->subject->functions.items[function].is_mine, NULL},
                                       {true,
                                        {in->self, in->self_estimated},
                                        {in->inclusive, in->inclusive_estimated},
@@ -59,22 +59,44 @@ index_list view_change_path(struct view *v, uint32_t function) {
                : (index_list){0};
 }
 
-static void describe_library_call(const struct diff *d, uint32_t function,
-                                  struct change_details *details) {
-    uint32_t row = diff_library_arc(d, function);
+const char *view_cause_text(struct view *v, uint32_t function) {
+    const struct diff_function *f = &view_diff(v)->functions.items[function];
+    if (f->change || f->in[OLD].inclusive == f->in[NEW].inclusive)
+        return diff_cause_text(f->cause);
+    return f->is_library ? "see its callers" : "see its callees";
+}
+
+/* `row` is of the diff's arcs, or NO_FUNCTION. */
+static struct callee_change describe_arc(const struct diff *d, uint32_t row) {
+    struct callee_change arc = {NO_FUNCTION, 0, {-1, -1}};
     if (row == NO_FUNCTION)
-        return;
+        return arc;
     const int64_t *costs = table_values(&d->arcs, row) + DIFF_ARC_INCLUSIVE;
     const int64_t *calls = table_values(&d->arcs, row) + DIFF_ARC_CALLS;
     bool are_counted =
         d->analyses[OLD]->profile->flags & d->analyses[NEW]->profile->flags & PROFILE_HAS_CALLS &&
         calls[OLD] >= 0 && calls[NEW] >= 0;
-    details->library = ((const struct diff_arc *)table_key(&d->arcs, row))->callee;
-    details->library_change = diff_change(costs[OLD], costs[NEW]);
+    arc.callee = ((const struct diff_arc *)table_key(&d->arcs, row))->callee;
+    arc.change = diff_change(costs[OLD], costs[NEW]);
     for (enum side side = OLD; are_counted && side < SIDES; side++)
-        details->library_calls[side] = calls[side];
-    details->may_be_alignment =
-        are_counted && calls[OLD] == calls[NEW] && diff_is_string_routine(d, details->library);
+        arc.calls[side] = calls[side];
+    return arc;
+}
+
+struct callee_change view_chief_callee(struct view *v, uint32_t function) {
+    return describe_arc(view_diff(v), diff_chief_arc(view_diff(v), function));
+}
+
+static void describe_library_call(const struct diff *d, uint32_t function,
+                                  struct change_details *details) {
+    struct callee_change arc = describe_arc(d, diff_library_arc(d, function));
+    if (arc.callee == NO_FUNCTION)
+        return;
+    details->library = arc.callee;
+    details->library_change = arc.change;
+    memcpy(details->library_calls, arc.calls, sizeof arc.calls);
+    details->may_be_alignment = arc.calls[OLD] >= 0 && arc.calls[OLD] == arc.calls[NEW] &&
+                                diff_is_string_routine(d, arc.callee);
 }
 
 struct change_details view_change_details(struct view *v, uint32_t function) {

@@ -34,6 +34,20 @@ struct change_row view_change(struct view *v, uint32_t function);
  * that the function's did. The caller frees the list with VEC_FREE(). */
 index_list view_change_path(struct view *v, uint32_t function);
 
+/* The cause in words. A function whose share is the same is called unchanged only if its inclusive
+ * cost is too. */
+const char *view_cause_text(struct view *v, uint32_t function);
+
+/* A function's calls of one callee. */
+struct callee_change {
+    uint32_t callee; /* NO_FUNCTION if there is none to tell of */
+    int64_t change;
+    int64_t calls[SIDES]; /* below 0 if unknown */
+};
+
+/* The callee that explains most, and at least a quarter, of the change of the inclusive cost. */
+struct callee_change view_chief_callee(struct view *v, uint32_t function);
+
 /* What else there is to say of a function's change; often nothing. */
 struct change_details {
     const char *routines[SIDES]; /* with CAUSE_OTHER_ROUTINE, their names; else NULL */

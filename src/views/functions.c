@@ -246,3 +246,14 @@ double view_speed(struct view *v, uint32_t function) {
     sum_self(v, NEW, function, costs);
     return metrics_speed(view_analysis(v, NEW)->profile, costs);
 }
+
+struct figure view_entries(struct view *v, uint32_t function) {
+    struct narrowed *narrowed = view_narrowed(v, NEW);
+    struct node_list list = subject_nodes_of(v->subject, NEW, function);
+    if (list.count != 1 || !v->subject->functions.items[function].inlined)
+        return NO_COSTS.calls;
+    if (!narrowed->entries)
+        narrowed->entries = inlined_count_entries(narrowed->analysis, &v->state->selection->arena);
+    const struct inlined_entries *entries = &narrowed->entries[*list.nodes];
+    return (struct figure){entries->count, entries->estimated};
+}

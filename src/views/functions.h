@@ -18,6 +18,9 @@ struct function_row {
 struct function_row view_function(struct view *v, uint32_t function);
 /* NEW's own code of a function with all that was inlined into it, as Callgrind counts it. */
 struct figure view_self_with_inlined(struct view *v, uint32_t function);
+/* How often NEW entered the copies of an inlined function; below 0 for any other, and where the
+ * profile was read without its instructions or the view is filtered. */
+struct figure view_entries(struct view *v, uint32_t function);
 
 /* As subject_find_functions(), but among those that ran in the view. */
 bool view_find_functions(const struct view *v, const char *pattern, index_list *found);

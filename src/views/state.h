@@ -4,6 +4,7 @@
 #include "analysis/filter/filter.h"
 #include "analysis/graph/code_rows.h"
 #include "analysis/graph/lines.h"
+#include "analysis/inlined/entries.h"
 #include "analysis/tree/tree.h"
 #include "graph/cycles.h"
 #include "views/groups.h"
@@ -25,6 +26,7 @@ struct narrowed {
         bool is_known;
     } * lines_of_node;
     struct table groups[GROUPING_COUNT];
+    struct inlined_entries *entries; /* by node */
 };
 
 /* What the views that differ only in their event and `my_code` share. */

@@ -1,4 +1,5 @@
 #include "analysis/graph/match.h"
+#include "model/folded_code.h"
 #include "views/state.h"
 
 #include <stdarg.h>
@@ -6,8 +7,8 @@
 
 static void add_function(struct subject *s, const char *name, const struct node *node, bool inlined,
                          bool is_mine) {
-    VEC_PUSH(&s->functions,
-             (struct function_info){name, node->file, node->object, node->line, inlined, is_mine});
+    VEC_PUSH(&s->functions, (struct function_info){name, node->file, node->object, node->line,
+                                                   inlined, is_mine, NULL});
     s->has_my_code |= is_mine;
     s->has_libraries |= !is_mine;
 }
@@ -55,6 +56,21 @@ static void describe_pair(struct subject *s) {
     s->sources[OLD].successor = &s->sources[NEW];
 }
 
+static void label_same_code(struct subject *s) {
+    enum { LONGEST_OTHER = 16 };
+    for (uint32_t function = 0; function < s->functions.count; function++) {
+        struct function_info *f = &s->functions.items[function];
+        size_t count;
+        const char *other = subject_same_code(s, function, &count);
+        if (count == 1 && strlen(other) <= LONGEST_OTHER && !strchr(other, '['))
+            f->label = arena_printf(&s->state->arena, "%s" SAME_CODE_MARK "%s]", f->name, other);
+        else if (count)
+            f->label = arena_printf(&s->state->arena, "%s" SAME_CODE_MARK "%zu other%s]", f->name,
+                                    count, count == 1 ? "" : "s");
+        s->has_same_code |= count > 0;
+    }
+}
+
 bool subject_open(struct subject *s, const struct subject_options *options, struct error *err) {
     const struct subject_side *sides = options->sides;
     *s = (struct subject){.options = *options, .first_side = sides[OLD].profile ? OLD : NEW};
@@ -72,6 +88,7 @@ bool subject_open(struct subject *s, const struct subject_options *options, stru
         describe_pair(s);
     else
         describe_lone(s);
+    label_same_code(s);
     s->main = subject_function_of(s, NEW, s->state->wholes[NEW].main);
     return true;
 }
@@ -143,12 +160,17 @@ bool view_find_functions(const struct view *v, const char *pattern, index_list *
 }
 
 const char *subject_same_code(const struct subject *s, uint32_t function, size_t *count) {
-    struct node_list list = subject_nodes_of(s, NEW, function);
-    const struct analysis *a = &s->state->wholes[NEW];
-    const struct func *func =
-        list.count ? profile_func(a->profile, a->nodes.items[*list.nodes].func) : NULL;
-    *count = func ? func->folded_count : 0;
-    return *count ? profile_text(a->profile, func->folded_names) : "";
+    for (enum side side = SIDES; side-- > s->first_side;) {
+        struct node_list list = subject_nodes_of(s, side, function);
+        const struct analysis *a = &s->state->wholes[side];
+        for (size_t i = 0; i < list.count; i++) {
+            const struct func *func = profile_func(a->profile, a->nodes.items[list.nodes[i]].func);
+            if ((*count = func->folded_count))
+                return profile_text(a->profile, func->folded_names);
+        }
+    }
+    *count = 0;
+    return "";
 }
 
 int subject_compare_functions(const struct subject *s, uint32_t left, uint32_t right) {

@@ -37,7 +37,14 @@ struct function_info {
     uint32_t line;             /* 0 if unknown */
     bool inlined;
     bool is_mine;
+    const char *label; /* see function_label() */
 };
+
+/* The name to show to people. Where identical functions were folded into one, the code may have run
+ * for any of them, and it says so: "crc [or hash_key]", "crc [or 3 others]". */
+static inline const char *function_label(const struct function_info *f) {
+    return f->label ? f->label : f->name;
+}
 
 struct subject {
     struct subject_options options;
@@ -46,6 +53,7 @@ struct subject {
     VEC(struct event_info) events;
     VEC(struct function_info) functions; /* by id; NO_FUNCTION is none */
     uint32_t main;                       /* or NO_FUNCTION */
+    bool has_same_code;                  /* see subject_same_code() */
     bool has_my_code;                    /* some functions are the user's */
     bool has_libraries;                  /* and some are not */
 

@@ -46,7 +46,8 @@ const char *tree_row_name(const struct subject *s, const struct tree_row *row) {
                                         [ROW_SMALLER] = "(smaller)",
                                         [ROW_UNRECORDED] = UNSETTLED_NAME,
                                         [ROW_OUTSIDE] = "(outside your code)"};
-    return row->kind == ROW_FUNCTION ? s->functions.items[row->function].name : names[row->kind];
+    return row->kind == ROW_FUNCTION ? function_label(&s->functions.items[row->function])
+                                     : names[row->kind];
 }
 
 static const struct tree_node *node_of(const struct builder *b, struct trail trail) {

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from made_profiles import write_profile
@@ -217,3 +218,49 @@ def test_diff_of_samples_does_not_claim_that_a_function_went(tmp_path):
     for name, stacks in ("old", "main;seen 5\nmain;rare 1\n"), ("new", "main;seen 6\n"):
         (tmp_path / name).write_text(stacks)
     assert changes(diff_json(tmp_path, "old", "new"))["rare"] == (-1, "costs less")
+
+
+def test_a_failed_function_is_explained_by_what_it_calls(tmp_path):
+    def program(cost):
+        return {"main": (1, {"BM_a": 1}), "BM_a": (10, {"lib": 1}), "lib": (cost, {})}
+
+    write_pair(tmp_path, program(600), program(1200))
+    text = arcprof("diff", "--fail-above=1%", "--function=BM_*", cwd=tmp_path, status=1).stdout
+    assert re.search(r"\+600 .* lib +dearer calls", text)
+    assert re.search(r"BM_a +see its callees", text) and "unchanged" not in text
+
+
+def test_a_failed_function_is_explained_when_no_share_has_changed(tmp_path):
+    def program(calls):
+        return {
+            "main": (1, {"a": 1, "b": 1}),
+            "a": (10, {"lib": calls}),
+            "b": (10, {"lib": 10 - calls}),
+            "lib": (1000, {}),
+        }
+
+    write_pair(tmp_path, program(2), program(7))
+    text = arcprof("diff", "--fail-above=a=1%", cwd=tmp_path, status=1).stdout
+    assert "+500 with all that it calls; +500 in lib (2 -> 7 calls)" in text
+
+
+def test_a_library_function_that_grew_is_not_called_unchanged(tmp_path):
+    write_pair(tmp_path)
+    text = arcprof("diff", "--fail-above=malloc=1%", cwd=tmp_path, status=1).stdout
+    assert re.search(r"malloc +see its callers +10 -> 30", text)
+
+
+def test_a_limit_on_another_event_gets_a_table_of_that_event(tmp_path):
+    (tmp_path / "a").write_text("events: Ir Dr\nfn=adds\n1 100 10\nfn=reads\n1 100 10\n")
+    (tmp_path / "b").write_text("events: Ir Dr\nfn=adds\n1 101 10\nfn=reads\n1 100 40\n")
+    text = arcprof("diff", "--fail-above=Dr=1%", "a", "b", cwd=tmp_path, status=1).stdout
+    assert re.search(r"(?s)\+1 .* adds .*\n20 -> 50 .*\+30 +\+150.00% +reads", text)
+
+
+def test_variants_that_both_runs_have_are_not_blamed_on_the_cpu(tmp_path):
+    def program(plain, wide):
+        variants = {LIBC + "__strstr_sse2": (plain, {}), LIBC + "__strstr_avx2": (wide, {})}
+        return {"main": (1, dict.fromkeys(variants, 1)), **variants}
+
+    write_pair(tmp_path, program(900, 100), program(100, 2000))
+    assert diff_json(tmp_path)["warnings"] == []

@@ -47,6 +47,7 @@ def test_zero_and_dump_cut_out_an_interval(modes):
         order(server, 30)
         assert "wrote profile.arc.1" in control("dump", "--label", "thirty", server.pid)
         assert Report("profile.arc.1").calls("leaf") == 30
+        assert "wall time" in arcprof("report", "profile.arc.1").stdout
         order(server, 4)
         finish(server)
     assert (Report().calls("leaf"), Report("--part", 2).calls("leaf")) == (34, 4)

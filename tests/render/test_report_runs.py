@@ -1,12 +1,13 @@
 """The summary, report and annotate on real runs."""
 
+import csv
 import json
 import re
 
 import pytest
 
 from record_support import needs_engine
-from support import TESTS, arcprof, compile_program, report_json
+from support import TESTS, arcprof, compile_program, report_json, require, run
 
 pytestmark = needs_engine
 
@@ -114,7 +115,7 @@ def test_the_hottest_path_of_a_thread_is_exact_down_to_shared_code(tmp_path):
     assert (step["inclusive"], step["estimated"]) == (function["inclusive"], False)
 
 
-def test_stacks_past_their_limit_give_way_to_arcs(tmp_path):
+def test_stacks_past_their_limit_keep_the_costly_contexts(tmp_path):
     source = PROGRAMS / "copies_record.cpp"
     record(source, tmp_path, "-O2", "-g", options=["--stacks", "--max-contexts=100"])
     arcprof("run", "-q", "-o", "arcs.arc", tmp_path / "prog", cwd=tmp_path)
@@ -129,7 +130,7 @@ def test_stacks_past_their_limit_give_way_to_arcs(tmp_path):
     stacks = [line.rsplit(" ", 1) for line in export.stdout.splitlines()]
     below_main = sum(int(cost) for stack, cost in stacks if "main" in stack.split(";"))
     assert below_main == pytest.approx(functions(tmp_path)["main"]["inclusive"]["Ir"], rel=0.01)
-    assert "estimates" in export.stderr
+    assert "have a stack that ends early" in export.stderr
 
 
 @pytest.mark.parametrize("rounds, warns", [(1, False), (1_000_000, True)])
@@ -156,3 +157,46 @@ def test_a_header_is_one_file_however_it_was_included(tmp_path):
     for section in "my_code", "files":
         paths = [row["file"] for row in report[section] if "spin.h" in (row["file"] or "")]
         assert paths == [str(tmp_path / "spin.h")]
+
+
+def test_a_library_that_only_misses_when_cold_is_not_called_costly(tmp_path):
+    (tmp_path / "p.f90").write_text(
+        "program p\n real(8) :: s=0\n do i=1,5000000; s=s+sqrt(dble(i)); end do\n print *, s\nend\n"
+    )
+    summary = record(tmp_path / "p.f90", tmp_path, "-O2", "-g", options=["--cache"])
+    assert "stripped" not in summary and "D1mr" in summary
+    assert re.search(r"Simulated caches: I1 .* D1 .* LL ", arcprof("report", cwd=tmp_path).stdout)
+
+
+def test_the_header_has_memory_and_page_faults(inlined):
+    header = " ".join(arcprof("report", cwd=inlined).stdout.split())
+    assert re.search(r"MiB peak memory with the profiler's, [\d,]+ page faults", header)
+
+
+def test_start_up_code_is_not_the_users(tmp_path):
+    record(CASES / "inlined-function" / "prog.c", tmp_path, "-O2")
+    mine = {name: f["mine"] for name, f in functions(tmp_path).items()}
+    assert (mine["main"], mine["_start"], mine["frame_dummy"]) == (True, False, False)
+
+
+def test_cost_without_a_line_has_a_row(tmp_path):
+    require("clang")
+    run("clang", "-O2", "-gdwarf-4", PROGRAMS / "line_zero.c", "-o", tmp_path / "prog")
+    arcprof("run", "./prog", cwd=tmp_path)
+    listing = arcprof("annotate", cwd=tmp_path).stdout
+    assert re.search(r"(?m)^2,000,000 .* \(no line\) in work", listing)
+
+
+def test_folded_code_says_so_in_every_section(tmp_path):
+    require("ld.gold")
+    flags = "-O2", "-g", "-fno-ipa-icf", "-ffunction-sections", "-fuse-ld=gold", "-Wl,--icf=all"
+    label = "crc [or hash_key]"
+    assert label in record(TESTS / "programs/symbols/folded.c", tmp_path, *flags)
+    sections = "--flat", "--tree", "--graph", "--hot-path", "--my-code", "--by=line"
+    commands = [("report", section) for section in sections]
+    commands += [("annotate",), ("annotate", "--asm"), ("report", "-f", label)]
+    for command in [*commands, ("diff", "-f", "crc", "profile.arc")]:
+        assert label in arcprof(*command, cwd=tmp_path).stdout, command
+    assert functions(tmp_path)["crc"]["same_code"] == ["hash_key"]
+    rows = csv.DictReader(arcprof("report", "--format=csv", cwd=tmp_path).stdout.splitlines())
+    assert {row["function"]: row["same_code"] for row in rows}["crc"] == "1"

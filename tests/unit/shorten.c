@@ -82,3 +82,13 @@ TEST(shorten_keeps_lambdas_apart) {
         }
     }
 }
+
+TEST(shorten_keeps_the_mark_of_folded_code) {
+    static const char name[] = "store::Table<int, long>::find(int const&) const [or 3 others]";
+    for (size_t width = 17; width < sizeof name; width++) {
+        struct buffer b = {0};
+        shorten_name(&b, name, width);
+        CHECK(b.count <= width && strstr(buffer_text(&b), " [or "));
+        buffer_free(&b);
+    }
+}

@@ -1,5 +1,6 @@
 #include "analysis/diff/parts.h"
 
+#include "analysis/inlined/entries.h"
 #include "base/heap.h"
 
 #include <math.h>
@@ -12,8 +13,8 @@ int64_t diff_inclusive(const struct diff *d, uint32_t function, enum side side, 
 }
 
 static void add_node(struct diff_figures *in, const struct node *node, size_t event,
-                     struct inlined_calls inlined) {
-    int64_t calls = node->inlined ? inlined.entries : node->calls;
+                     struct inlined_entries inlined) {
+    int64_t calls = node->inlined ? inlined.count : node->calls;
     in->only_inlined = node->inlined && (in->only_inlined || !in->node);
     if (!in->node || node->cost.inclusive[event] > in->node->cost.inclusive[event])
         in->node = node;
@@ -35,11 +36,11 @@ static void measure_side(struct diff *d, enum side side) {
     const struct analysis *a = d->analyses[side];
     const uint32_t *functions = d->matching->function_of_node[side];
     size_t event = d->event[side];
-    const struct inlined_calls *inlined_calls = diff_count_inlined_calls(a, &d->arena);
+    const struct inlined_entries *entries = inlined_count_entries(a, &d->arena);
     for (size_t i = 0; i < a->nodes.count; i++)
         if (a->nodes.items[i].ran)
             add_node(&d->functions.items[functions[i]].in[side], &a->nodes.items[i], event,
-                     inlined_calls[i]);
+                     entries[i]);
     for (uint32_t f = 0; f < d->functions.count; f++) {
         struct diff_figures *in = &d->functions.items[f].in[side];
         in->inclusive = diff_inclusive(d, f, side, event, &in->inclusive_estimated);
@@ -336,18 +337,30 @@ bool diff_is_string_routine(const struct diff *d, uint32_t function) {
                           strncmp(f->name, "wcs", 3) == 0 || strncmp(f->name, "stp", 3) == 0);
 }
 
-uint32_t diff_library_arc(const struct diff *d, uint32_t function) {
-    int64_t change = d->functions.items[function].change, most = llabs(change) / 4;
+static uint32_t explaining_arc(const struct diff *d, uint32_t function, int64_t change,
+                               bool only_libraries) {
+    int64_t most = llabs(change) / 4;
     uint32_t best = NO_FUNCTION;
     for (size_t i = 0; change && i < buckets_size(&d->arcs_by_caller, function); i++) {
         uint32_t row = buckets_items(&d->arcs_by_caller, function)[i];
         int64_t part = change < 0 ? -arc_change(d, row) : arc_change(d, row);
-        if (d->functions.items[arc_at(d, row)->callee].is_library && part > most) {
+        uint32_t callee = arc_at(d, row)->callee;
+        if (callee != function && (!only_libraries || d->functions.items[callee].is_library) &&
+            part > most) {
             most = part;
             best = row;
         }
     }
     return best;
+}
+
+uint32_t diff_library_arc(const struct diff *d, uint32_t function) {
+    return explaining_arc(d, function, d->functions.items[function].change, true);
+}
+
+uint32_t diff_chief_arc(const struct diff *d, uint32_t function) {
+    const struct diff_figures *in = d->functions.items[function].in;
+    return explaining_arc(d, function, diff_change(in[OLD].inclusive, in[NEW].inclusive), false);
 }
 
 const char *diff_cause_text(enum cause cause) {

@@ -130,6 +130,9 @@ index_list diff_path_to(const struct diff *d, uint32_t function);
  * one explains at least a quarter; else NO_FUNCTION. */
 uint32_t diff_library_arc(const struct diff *d, uint32_t function);
 
+/* The same for any callee, and the change of the function's inclusive cost. */
+uint32_t diff_chief_arc(const struct diff *d, uint32_t function);
+
 /* "more calls", "dearer calls", ... */
 const char *diff_cause_text(enum cause cause);
 

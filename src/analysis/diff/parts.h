@@ -11,14 +11,5 @@ bool diff_append_stable_name(struct buffer *b, const char *name);
 /* Makes `runs_other_routine`, `warnings` and `changed_libraries`. */
 void matching_compare_settings(struct matching *m);
 
-struct inlined_calls {
-    int64_t entries; /* -1 if the profile cannot tell */
-    uint32_t copies; /* the places that it was inlined at, and ran */
-    bool estimated;
-};
-
-/* By node. */
-struct inlined_calls *diff_count_inlined_calls(const struct analysis *a, struct arena *arena);
-
 /* Sets `sampling_warning`. */
 void diff_judge_sampling(struct diff *d);

@@ -177,6 +177,15 @@ static const struct node *chief_variant(const struct matching *m, uint32_t funct
     return chief && strncmp(chief->name, "__", 2) == 0 && is_variant(chief) ? chief : NULL;
 }
 
+static bool ran_variant(const struct matching *m, uint32_t function, enum side side,
+                        const char *name) {
+    const uint32_t *nodes = buckets_items(&m->nodes[side], function);
+    for (size_t i = 0; i < buckets_size(&m->nodes[side], function); i++)
+        if (strcmp(m->wholes[side]->nodes.items[nodes[i]].name, name) == 0)
+            return true;
+    return false;
+}
+
 /* Two runs that were shown the same processor chose the same routines. */
 static bool shows_same_cpu(const struct matching *m) {
     const char *level = fact(m, NEW, "cpu_level");
@@ -191,7 +200,9 @@ static void compare_routines(struct matching *m) {
     m->runs_other_routine = arena_alloc(&m->arena, m->names.count, sizeof(bool));
     for (uint32_t i = 0, count = shows_same_cpu(m) ? 0 : (uint32_t)m->names.count; i < count; i++) {
         const struct node *old = chief_variant(m, i, OLD), *current = chief_variant(m, i, NEW);
-        m->runs_other_routine[i] = old && current && strcmp(old->name, current->name) != 0;
+        /* The library calls some variants by name, so one that both runs have was not chosen. */
+        m->runs_other_routine[i] = old && current && !ran_variant(m, i, OLD, current->name) &&
+                                   !ran_variant(m, i, NEW, old->name);
         if (m->runs_other_routine[i])
             VEC_PUSH(&routines,
                      (struct weighted){MAX(old->cost.self[0], current->cost.self[0]), i});

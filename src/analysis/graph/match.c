@@ -1,6 +1,7 @@
 #include "analysis/graph/match.h"
 
 #include "base/text.h"
+#include "model/folded_code.h"
 
 #include <regex.h>
 
@@ -108,6 +109,7 @@ bool match_nodes(const struct analysis *a, const char *given, bool *matched) {
     while (length && strchr(" \t", given[length - 1]))
         length--;
     char *pattern = xasprintf("%.*s", (int)length, given);
+    pattern[same_code_name_length(pattern)] = '\0';
     struct matcher m = {.p = a->profile, .pattern = pattern};
     m.has_regex = regcomp(&m.regex, pattern, REG_EXTENDED | REG_NOSUB) == 0;
     bool found = false;

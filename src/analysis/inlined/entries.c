@@ -1,123 +1,47 @@
-/* How often inlined functions were entered. Nothing counts that, but the counts of instructions and
- * jumps tell exactly how often control went from each instruction to each other one, and so into
- * each copy.
+/* The compiler mixes a copy's instructions with those around it, hoists some out of loops and
+ * duplicates others, so control crosses into the copy far more often than it is called. What holds
+ * is that one call site runs at most once in a pass: a call of the host, or a turn of one of the
+ * caller's loops. So the entries are the passes that touch the copy. Following the flow that has
+ * yet to touch it through the graph bounds their number from both sides.
  *
- * Not every such crossing is a call. The compiler mixes a copy's instructions with those around it,
- * so a crossing soon after leaving the copy is not counted. It also hoists some out of loops, so of
- * the lines at which a copy is entered the busiest stands for it. And an unrolled or vectorised
- * loop makes several calls in one crossing, so the count is exact only where a real call confirms
- * it. */
-#include "analysis/diff/parts.h"
-#include "analysis/graph/code_rows.h"
+ * An unrolled or vectorised loop makes several calls in one pass, and so do two calls on one line,
+ * which are one copy here. The count is therefore exact only where the bounds meet and a witness
+ * rules that out: a branch or a call of the copy that exists once, and that every entry ran. */
+#include "analysis/inlined/entries.h"
 
-enum { LONGEST_INSTRUCTION = 15, LONGEST_EXCURSION = 12, LONGEST_RUN = 64 };
+#include "analysis/inlined/control_flow.h"
 
-#define NO_STEP UINT32_MAX
+/* A host gets this many visits for each of its instructions, which keeps the work linear. */
+enum { VISITS_PER_STEP = 2000, LONGEST_RUN = 64, LONGEST_GAP = 12 };
 
-/* An instruction of the symbol at hand. */
-struct step {
-    const struct place *place;
-    inline_id frame; /* code that the compiler merged has no line, and takes its neighbour's */
-    int64_t count;
-    int64_t jumped_in, jumped_out;
-    int64_t chief_flow;  /* the most that came from one instruction... */
-    uint32_t chief_from; /* ...and that one, or NO_STEP */
-    bool calls;
+struct range {
+    int64_t least, most;
 };
 
-/* How often control went from one step to another. */
-struct flow_count {
-    uint32_t from, to; /* from NO_STEP: the symbol was called */
-    int64_t count;
+/* What an edge that closes a loop tells. */
+struct loop_frames {
+    inline_id control; /* the innermost copy that holds all of the loop's branches and calls */
+    inline_id body;    /* and all of its instructions */
 };
 
-struct counter {
-    const struct analysis *a;
-    size_t event;
-    struct code_rows rows;
-    VEC(struct step) steps; /* by address */
-    VEC(struct flow_count) flows;
-    struct table doors;      /* door: how often the copy was entered there */
-    struct table real_calls; /* door, with the callee in place of the file: CALL_... */
+struct entry_counter {
+    const struct profile *p;
+    struct control_flow flow;
+    struct loop_frames *loops; /* by edge */
+    bool *is_lone;             /* by step: the only branch, or call, of its line and copy */
+    struct range *fresh; /* by step: the passes that leave it without having touched the copy */
+    int64_t visits_left;
 };
 
-struct door {
+/* A copy while its entries are counted. */
+struct copy_count {
     inline_id frame;
-    uint32_t file, line;
+    uint32_t first, last; /* ranks */
+    uint32_t first_line, last_line;
+    struct range entries;
+    int64_t witnessed; /* the most passes that ran a witness */
+    bool is_doubtful;
 };
-
-static int compare_steps(const void *left, const void *right) {
-    return COMPARE(((const struct step *)left)->place->address,
-                   ((const struct step *)right)->place->address);
-}
-
-static void list_steps(struct counter *c, uint32_t host) {
-    const struct table *self = &c->a->profile->self;
-    size_t kept = 0;
-    c->steps.count = 0;
-    for (size_t i = 0; i < buckets_size(&c->rows.self, host); i++) {
-        uint32_t row = buckets_items(&c->rows.self, host)[i];
-        const struct self_key *key = table_key(self, row);
-        if (table_values(self, row)[c->event] > 0 && analysis_has_unit(c->a, key->unit))
-            VEC_PUSH(&c->steps, (struct step){.place = &key->place,
-                                              .count = table_values(self, row)[c->event],
-                                              .chief_from = NO_STEP});
-    }
-    VEC_SORT(&c->steps, compare_steps);
-    for (size_t i = 0; i < c->steps.count; i++) {
-        struct step step = c->steps.items[i], *last = kept ? &c->steps.items[kept - 1] : NULL;
-        step.frame = step.place->line || !last ? step.place->frame : last->frame;
-        if (last && compare_steps(last, &step) == 0)
-            last->count += step.count;
-        else
-            c->steps.items[kept++] = step;
-    }
-    c->steps.count = kept;
-}
-
-static struct step *find_step(const struct counter *c, const struct place *place) {
-    struct step key = {.place = place};
-    return c->steps.count ? bsearch(&key, c->steps.items, c->steps.count, sizeof key, compare_steps)
-                          : NULL;
-}
-
-static void add_flow(struct counter *c, uint32_t from, uint32_t to, int64_t count) {
-    struct step *target = &c->steps.items[to];
-    VEC_PUSH(&c->flows, (struct flow_count){from, to, count});
-    if (count > target->chief_flow) {
-        target->chief_flow = count;
-        target->chief_from = from;
-    }
-}
-
-/* What did not jump to an instruction ran on from the one before, or else was called. */
-static void list_flows(struct counter *c, uint32_t host) {
-    const struct table *jumps = &c->a->profile->jumps;
-    struct step *steps = c->steps.items;
-    c->flows.count = 0;
-    for (size_t i = 0; i < buckets_size(&c->rows.jumps, host); i++) {
-        uint32_t row = buckets_items(&c->rows.jumps, host)[i];
-        const struct jump_key *key = table_key(jumps, row);
-        struct step *from = find_step(c, &key->from), *to = find_step(c, &key->to);
-        int64_t taken = table_values(jumps, row)[JUMP_TAKEN];
-        if (!from || !to || taken <= 0 || !analysis_has_unit(c->a, key->unit))
-            continue;
-        from->jumped_out = saturated_sum(from->jumped_out, taken);
-        to->jumped_in = saturated_sum(to->jumped_in, taken);
-        add_flow(c, (uint32_t)(from - steps), (uint32_t)(to - steps), taken);
-    }
-    for (uint32_t i = 0; i < c->steps.count; i++) {
-        int64_t rest = steps[i].count - steps[i].jumped_in;
-        bool starts_symbol = !i || steps[i].place->address ==
-                                       profile_func(c->a->profile, steps[i].place->func)->address;
-        if (starts_symbol && rest > 0)
-            add_flow(c, NO_STEP, i, rest);
-        else if (!starts_symbol &&
-                 steps[i].place->address - steps[i - 1].place->address <= LONGEST_INSTRUCTION &&
-                 (rest = MIN(rest, steps[i - 1].count - steps[i - 1].jumped_out)) > 0)
-            add_flow(c, i - 1, i, rest);
-    }
-}
 
 /* Parents come before their children. */
 static bool lies_in(const struct profile *p, inline_id frame, inline_id copy) {
@@ -126,136 +50,258 @@ static bool lies_in(const struct profile *p, inline_id frame, inline_id copy) {
     return frame.index == copy.index;
 }
 
-/* How many instructions of the copy lie side by side from a step on, in a direction of 1 or -1. */
-static size_t run_length(const struct counter *c, size_t step, int direction, inline_id copy) {
+static inline_id common_frame(const struct profile *p, inline_id left, inline_id right) {
+    while (left.index != right.index) {
+        inline_id *deeper = left.index > right.index ? &left : &right;
+        *deeper = profile_inline(p, *deeper)->parent;
+    }
+    return left;
+}
+
+/* The loop is all that reaches the edge without passing its target. `seen` is by step. */
+static void describe_loop(struct entry_counter *c, uint32_t edge, uint32_t *seen) {
+    const struct flow_step *steps = c->flow.steps.items;
+    const struct flow_edge *edges = c->flow.edges.items, *back = &edges[edge];
+    struct loop_frames loop = {.body = steps[back->from].frame};
+    bool has_control = false;
+    index_list waiting = {0};
+    VEC_PUSH(&waiting, back->from);
+    for (seen[back->from] = edge + 1; waiting.count && (!has_control || loop.control.index);) {
+        uint32_t at = waiting.items[--waiting.count];
+        loop.body = common_frame(c->p, loop.body, steps[at].frame);
+        if (steps[at].branches || steps[at].calls) {
+            loop.control =
+                has_control ? common_frame(c->p, loop.control, steps[at].frame) : steps[at].frame;
+            has_control = true;
+        }
+        for (size_t i = 0; at != back->to && i < buckets_size(&c->flow.edges_to, at); i++) {
+            uint32_t from = edges[buckets_items(&c->flow.edges_to, at)[i]].from;
+            if (seen[from] != edge + 1 && steps[from].rank >= steps[back->to].rank &&
+                c->visits_left-- > 0) {
+                seen[from] = edge + 1;
+                VEC_PUSH(&waiting, from);
+            }
+        }
+    }
+    VEC_FREE(&waiting);
+    c->loops[edge] = (struct loop_frames){has_control ? loop.control : loop.body, loop.body};
+}
+
+static void describe_loops(struct entry_counter *c) {
+    uint32_t *seen = arena_alloc(&c->flow.arena, c->flow.steps.count, sizeof *seen);
+    c->loops = arena_alloc(&c->flow.arena, c->flow.edges.count, sizeof *c->loops);
+    for (uint32_t edge = 0; edge < c->flow.edges.count; edge++)
+        if (control_flow_closes_loop(&c->flow, &c->flow.edges.items[edge]))
+            describe_loop(c, edge, seen);
+}
+
+static void find_lone_steps(struct entry_counter *c) {
+    struct table lines = table_make(4 * sizeof(uint32_t), 1);
+    c->is_lone = arena_alloc(&c->flow.arena, c->flow.steps.count, sizeof *c->is_lone);
+    for (int is_judging = 0; is_judging < 2; is_judging++)
+        for (size_t i = 0; i < c->flow.steps.count; i++) {
+            const struct flow_step *step = &c->flow.steps.items[i];
+            if (!step->place->line || (!step->branches && !step->calls))
+                continue;
+            uint32_t key[] = {step->frame.index, step->place->file.index, step->place->line,
+                              step->calls};
+            uint32_t row = table_intern(&lines, key);
+            *table_values(&lines, row) += !is_judging;
+            c->is_lone[i] = *table_values(&lines, row) == 1;
+        }
+    table_free(&lines);
+}
+
+/* How many steps from `step` on, in a direction of 1 or -1, are all inside the copy or outside. */
+static size_t run_length(const struct entry_counter *c, size_t step, int direction, inline_id copy,
+                         bool inside) {
     size_t length = 0;
-    for (; step < c->steps.count && length <= LONGEST_RUN &&
-           lies_in(c->a->profile, c->steps.items[step].frame, copy);
+    for (; step < c->flow.steps.count && length <= LONGEST_RUN &&
+           lies_in(c->p, c->flow.steps.items[step].frame, copy) == inside;
          step += (size_t)direction)
         length++;
     return length;
 }
 
-/* An unrolled loop has the same run of instructions again and again. */
-static bool repeats(const struct counter *c, uint32_t left_at, uint32_t door, inline_id copy) {
-    size_t length = run_length(c, left_at, -1, copy);
-    return length > 1 && length <= LONGEST_RUN && length == run_length(c, door, 1, copy) &&
-           c->steps.items[left_at + 1 - length].place->line == c->steps.items[door].place->line;
+/* The line of the copy's own function that a step within it belongs to. */
+static uint32_t line_in(const struct entry_counter *c, size_t step, inline_id copy) {
+    uint32_t line = c->flow.steps.items[step].place->line;
+    for (inline_id frame = c->flow.steps.items[step].frame; frame.index > copy.index;
+         frame = profile_inline(c->p, frame)->parent)
+        line = profile_inline(c->p, frame)->call_line;
+    return line;
 }
 
-/* Whether the usual way to a flow's start left the copy just before, and the flow carries on that
- * call. A jump back starts a new turn of a loop, and so a new call. */
-static bool carries_on(const struct counter *c, struct flow_count flow, inline_id copy) {
-    uint32_t door = flow.to;
-    for (size_t length = 0; length < LONGEST_EXCURSION && flow.from < flow.to; length++) {
-        const struct step *step = &c->steps.items[flow.from];
-        if (step->place->line && lies_in(c->a->profile, step->frame, copy))
-            return !repeats(c, flow.from, door, copy);
-        if (step->calls)
-            break;
-        flow = (struct flow_count){step->chief_from, flow.from, 0};
-    }
-    return false;
+/* GCC leaves the end of a copy on whatever instruction comes next, though it is not the copy's. */
+static bool is_stray(const struct entry_counter *c, size_t step, const struct copy_count *copy) {
+    const struct flow_step *at = &c->flow.steps.items[step];
+    return !at->branches && !at->calls && at->frame.index == copy->frame.index &&
+           at->place->line == copy->last_line && copy->first_line + 1 < copy->last_line &&
+           !run_length(c, step - 1, -1, copy->frame, true) &&
+           !run_length(c, step + 1, 1, copy->frame, true);
 }
 
-static void cross(struct counter *c, struct flow_count flow) {
-    const struct profile *p = c->a->profile;
-    const struct step *to = &c->steps.items[flow.to];
-    inline_id from = flow.from == NO_STEP ? (inline_id){0} : c->steps.items[flow.from].frame;
-    struct door door = {to->frame, to->place->file.index, to->place->line};
-    for (size_t level = 0; level < MAX_LEVELS && !lies_in(p, from, door.frame); level++) {
-        if (!carries_on(c, flow, door.frame)) {
-            uint32_t row = table_intern(&c->doors, &door);
-            *table_values(&c->doors, row) =
-                saturated_sum(*table_values(&c->doors, row), flow.count);
+/* An unrolled loop has the same run of instructions again and again, or at least goes from the
+ * copy's last line to its first. */
+static bool starts_again(const struct entry_counter *c, size_t step,
+                         const struct copy_count *counted) {
+    const struct flow_step *steps = c->flow.steps.items;
+    inline_id copy = counted->frame;
+    size_t gap = run_length(c, step - 1, -1, copy, false);
+    if (!gap || gap > LONGEST_GAP)
+        return false;
+    size_t length = run_length(c, step - 1 - gap, -1, copy, true);
+    if (length > 1 && counted->first_line < counted->last_line &&
+        line_in(c, step - 1 - gap, copy) == counted->last_line &&
+        line_in(c, step - gap - length, copy) == counted->first_line &&
+        line_in(c, step, copy) == counted->first_line && run_length(c, step, 1, copy, true) > 1)
+        return true;
+    bool is_same =
+        length > 1 && length <= LONGEST_RUN && length == run_length(c, step, 1, copy, true);
+    for (size_t i = 0; is_same && i < length; i++)
+        is_same = steps[step - gap - length + i].place->line == steps[step + i].place->line;
+    return is_same;
+}
+
+/* The passes along an edge that have yet to touch the copy. */
+static struct range fresh_along(const struct entry_counter *c, const struct copy_count *copy,
+                                const struct flow_edge *edge) {
+    const struct flow_step *from = &c->flow.steps.items[edge->from];
+    if (from->rank < copy->first)
+        return (struct range){edge->count, edge->count};
+    struct range fresh = c->fresh[edge->from];
+    return (struct range){MAX(fresh.least - MAX(from->count - edge->count, 0), 0),
+                          MIN(fresh.most, edge->count)};
+}
+
+static void visit(struct entry_counter *c, struct copy_count *copy, uint32_t at) {
+    const struct flow_step *step = &c->flow.steps.items[at];
+    bool is_inside = lies_in(c->p, step->frame, copy->frame) && !is_stray(c, at, copy);
+    int64_t passes = step->count, arrived = step->called;
+    struct range fresh = {step->called, step->called};
+    for (size_t i = 0; i < buckets_size(&c->flow.edges_to, at); i++) {
+        uint32_t index = buckets_items(&c->flow.edges_to, at)[i];
+        const struct flow_edge *edge = &c->flow.edges.items[index];
+        struct range along = {edge->count, edge->count};
+        arrived = saturated_sum(arrived, edge->count);
+        if (!control_flow_closes_loop(&c->flow, edge)) {
+            along = fresh_along(c, copy, edge);
+        } else if (lies_in(c->p, c->loops[index].control, copy->frame)) {
+            copy->is_doubtful |= !lies_in(c->p, c->loops[index].body, copy->frame);
+            is_inside = true;
+            passes = MAX(passes - edge->count, 0);
+            along = (struct range){0, 0};
+            if (c->is_lone[edge->from])
+                copy->witnessed = MAX(copy->witnessed, passes);
         }
-        const struct inline_frame *frame = profile_inline(p, door.frame);
-        door = (struct door){frame->parent, frame->call_file.index, frame->call_line};
+        fresh = (struct range){saturated_sum(fresh.least, along.least),
+                               saturated_sum(fresh.most, along.most)};
+    }
+    fresh.most = saturated_sum(fresh.most, MAX(step->count - arrived, 0));
+    /* No more passes can have touched the copy than have entered it. */
+    fresh.least = MIN(MAX(fresh.least, passes - copy->entries.least), fresh.most);
+    if (is_inside && starts_again(c, at, copy)) {
+        copy->is_doubtful = true;
+        fresh = (struct range){passes, passes};
+    }
+    c->fresh[at] = is_inside ? (struct range){0, 0} : fresh;
+    if (is_inside)
+        copy->entries = (struct range){saturated_sum(copy->entries.least, fresh.least),
+                                       saturated_sum(copy->entries.most, fresh.most)};
+}
+
+static bool has_witness(const struct entry_counter *c, const struct copy_count *copy) {
+    bool found = copy->witnessed == copy->entries.least;
+    for (uint32_t rank = copy->first; !found && rank <= copy->last; rank++) {
+        const struct flow_step *step = &c->flow.steps.items[c->flow.order[rank]];
+        found = c->is_lone[c->flow.order[rank]] && step->count == copy->entries.least &&
+                lies_in(c->p, step->frame, copy->frame);
+    }
+    return found;
+}
+
+typedef VEC(struct copy_count) copy_list;
+
+/* Stretches `frame` and the copies around it to take in a rank and a line, which may be 0. `known`
+ * numbers the list. */
+static void stretch_copies(const struct profile *p, inline_id frame, uint32_t rank, uint32_t line,
+                           struct table *known, copy_list *copies) {
+    for (size_t level = 0; frame.index && level < MAX_LEVELS; level++) {
+        uint32_t row = table_intern(known, &frame);
+        if (row == copies->count)
+            VEC_PUSH(copies, (struct copy_count){frame, rank, rank, .first_line = UINT32_MAX});
+        struct copy_count *copy = &copies->items[row];
+        copy->first = MIN(copy->first, rank);
+        copy->last = MAX(copy->last, rank);
+        copy->first_line = line ? MIN(copy->first_line, line) : copy->first_line;
+        copy->last_line = MAX(copy->last_line, line);
+        line = profile_inline(p, frame)->call_line;
+        frame = profile_inline(p, frame)->parent;
     }
 }
 
-enum { CALL_COUNT, CALL_ADDRESS, CALL_IS_REPEATED, CALL_WIDTH };
+static copy_list list_copies(const struct entry_counter *c) {
+    const struct flow_step *steps = c->flow.steps.items;
+    struct table known = table_make(sizeof(inline_id), 0);
+    copy_list copies = {0};
+    for (size_t step = 0; step < c->flow.steps.count; step++)
+        stretch_copies(c->p, steps[step].frame, steps[step].rank, steps[step].place->line, &known,
+                       &copies);
+    for (size_t edge = 0; edge < c->flow.edges.count; edge++)
+        stretch_copies(c->p, c->loops[edge].control, steps[c->flow.edges.items[edge].to].rank, 0,
+                       &known, &copies);
+    table_free(&known);
+    return copies;
+}
 
-static void note_real_calls(struct counter *c, uint32_t host) {
-    const struct table *arcs = &c->a->profile->arcs;
-    for (size_t i = 0; i < buckets_size(&c->rows.arcs, host); i++) {
-        uint32_t row = buckets_items(&c->rows.arcs, host)[i];
-        const struct arc_key *key = table_key(arcs, row);
-        struct step *step = find_step(c, &key->site);
-        if (!step || !analysis_has_unit(c->a, key->unit))
+static void count_host(const struct analysis *a, uint32_t host, struct entry_counter *c,
+                       struct inlined_entries *entries) {
+    c->visits_left = (int64_t)c->flow.steps.count * VISITS_PER_STEP;
+    c->fresh = arena_alloc(&c->flow.arena, c->flow.steps.count, sizeof *c->fresh);
+    describe_loops(c);
+    find_lone_steps(c);
+    copy_list copies = list_copies(c);
+    for (size_t i = 0; i < copies.count; i++) {
+        struct copy_count *copy = &copies.items[i];
+        uint32_t node = analysis_node_at(a, a->nodes.items[host].func, copy->frame);
+        if (node == NO_NODE || !a->nodes.items[node].inlined)
             continue;
-        step->calls = true;
-        struct door door = {key->site.frame, host_of(c->a, key->callee), key->site.line};
-        uint32_t found = table_intern(&c->real_calls, &door);
-        int64_t *values = table_values(&c->real_calls, found);
-        values[CALL_IS_REPEATED] |=
-            values[CALL_COUNT] && values[CALL_ADDRESS] != (int64_t)key->site.address;
-        values[CALL_ADDRESS] = (int64_t)key->site.address;
-        values[CALL_COUNT] += table_values(arcs, row)[ARC_CALLS];
+        struct inlined_entries *sum = &entries[node];
+        c->visits_left -= copy->last - copy->first;
+        bool is_known = c->visits_left > 0 && (!sum->copies || sum->count >= 0);
+        for (uint32_t rank = copy->first; is_known && rank <= copy->last; rank++)
+            visit(c, copy, c->flow.order[rank]);
+        sum->count = is_known ? saturated_sum(MAX(sum->count, 0), copy->entries.least) : -1;
+        sum->estimated =
+            is_known && (sum->estimated || copy->is_doubtful ||
+                         copy->entries.least != copy->entries.most || !has_witness(c, copy));
+        sum->copies++;
     }
+    VEC_FREE(&copies);
 }
 
-/* A call that the copy makes from one place, as often as it is entered, shows that it is neither
- * unrolled nor vectorised. */
-static void add_copies(struct counter *c, func_id func, struct inlined_calls *calls) {
-    enum { ENTRIES, IS_CONFIRMED };
-    struct table copies = table_make(sizeof(inline_id), 2);
-    for (size_t row = 0; row < c->doors.count; row++) {
-        uint32_t copy = table_intern(&copies, table_key(&c->doors, row));
-        table_values(&copies, copy)[ENTRIES] =
-            MAX(table_values(&copies, copy)[ENTRIES], *table_values(&c->doors, row));
-    }
-    for (uint32_t row = 0, copy; row < c->real_calls.count; row++) {
-        const int64_t *values = table_values(&c->real_calls, row);
-        if (!values[CALL_IS_REPEATED] && table_find(&copies, table_key(&c->real_calls, row), &copy))
-            table_values(&copies, copy)[IS_CONFIRMED] |=
-                values[CALL_COUNT] == table_values(&copies, copy)[ENTRIES];
-    }
-    for (size_t row = 0; row < copies.count; row++) {
-        uint32_t node = analysis_node_at(c->a, func, *(const inline_id *)table_key(&copies, row));
-        if (node == NO_NODE || !c->a->nodes.items[node].inlined)
-            continue;
-        calls[node].entries =
-            saturated_sum(MAX(calls[node].entries, 0), table_values(&copies, row)[ENTRIES]);
-        calls[node].estimated |= !table_values(&copies, row)[IS_CONFIRMED];
-        calls[node].copies++;
-    }
-    table_free(&copies);
-}
-
-static void count_host(struct counter *c, uint32_t host, struct inlined_calls *calls) {
-    list_steps(c, host);
-    list_flows(c, host);
-    note_real_calls(c, host);
-    for (size_t i = 0; i < c->flows.count; i++)
-        cross(c, c->flows.items[i]);
-    add_copies(c, c->a->nodes.items[host].func, calls);
-    table_free(&c->doors);
-    table_free(&c->real_calls);
-}
-
-struct inlined_calls *diff_count_inlined_calls(const struct analysis *a, struct arena *arena) {
+struct inlined_entries *inlined_count_entries(const struct analysis *a, struct arena *arena) {
     const struct profile *p = a->profile;
-    struct inlined_calls *calls = arena_alloc(arena, a->nodes.count, sizeof *calls);
+    struct inlined_entries *entries = arena_alloc(arena, a->nodes.count, sizeof *entries);
     for (size_t node = 0; node < a->nodes.count; node++)
-        calls[node].entries = -1;
+        entries[node].count = -1;
     int event = profile_find_event(p, "Ir");
     if (event < 0 || !(p->flags & PROFILE_HAS_ADDRESSES) || p->inlines.count == 1 ||
         !p->jumps.count || a->is_filtered)
-        return calls;
+        return entries;
     struct arena scratch = {0};
     bool *has_copies = arena_alloc(&scratch, a->host_count, sizeof *has_copies);
     for (size_t row = 0; row < a->sites.count; row++)
         has_copies[host_of(a, site_at(&a->sites, row)->func)] |=
             site_at(&a->sites, row)->frame.index != 0;
-    struct counter c = {a, (size_t)event, code_rows_index(a, &scratch),
-                        .doors = table_make(sizeof(struct door), 1),
-                        .real_calls = table_make(sizeof(struct door), CALL_WIDTH)};
-    for (uint32_t host = 0; host < a->host_count; host++)
-        if (has_copies[host])
-            count_host(&c, host, calls);
-    VEC_FREE(&c.steps);
-    VEC_FREE(&c.flows);
+    struct code_rows rows = code_rows_index(a, &scratch);
+    for (uint32_t host = 0; host < a->host_count; host++) {
+        if (!has_copies[host])
+            continue;
+        struct entry_counter c = {p, .flow = control_flow_build(a, &rows, host, (size_t)event)};
+        count_host(a, host, &c, entries);
+        control_flow_free(&c.flow);
+    }
     arena_free(&scratch);
-    return calls;
+    return entries;
 }

@@ -206,7 +206,9 @@ bool arc_read(struct input *in, const struct load_options *options, struct profi
     struct arc_reader r = {.name = in->name,
                            .p = p,
                            .err = err,
-                           .limit = options->drops_addresses ? &none : options->address_limit};
+                           .limit = options->drops_addresses && !options->address_limit
+                                        ? &none
+                                        : options->address_limit};
     bool ok =
         input_read_all(in, &r.file.data, &r.file.size, err) && read_header(&r) && read_sections(&r);
     if (ok)

@@ -81,7 +81,7 @@ static void write_function(struct json *json, struct document *doc, uint32_t id,
     struct buffer shortened = {0};
     /* The page squeezes namespaces and folders itself, to the room that it has. */
     size_t width = strpbrk(function->name, "<(") ? SHORT_NAME_WIDTH : LONG_NAME_WIDTH;
-    shorten_raw_name(&shortened, function->name, width);
+    shorten_raw_name(&shortened, function_label(function), width);
     json_begin_array(json, NULL);
     json_int(json, NULL, id);
     json_string(json, NULL, function->name);

@@ -180,6 +180,11 @@ static void write_function(const struct printer *p, uint32_t function) {
     write_estimated(p, "self_estimated", self, false);
     if (row.in[NEW].calls.estimated)
         json_bool(json, "calls_estimated", true);
+    struct figure entries = view_entries(p->views[0], function);
+    if (entries.value >= 0) {
+        json_int(json, "entries", entries.value);
+        json_bool(json, "entries_estimated", entries.estimated);
+    }
     json_bool(json, "mine", f->is_mine);
     write_margins(p, "self_margin", self);
     write_margins(p, "inclusive_margin", inclusive);

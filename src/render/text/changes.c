@@ -23,7 +23,8 @@ static struct number_text amount(const struct change_report *c, int64_t value) {
 }
 
 static const char *name_of(const struct change_report *c, uint32_t function) {
-    return printer_function(c->printer, function)->name;
+    const struct function_info *f = printer_function(c->printer, function);
+    return page_is_for_people(c->page) ? function_label(f) : f->name;
 }
 
 static const char *mark(struct change_report *c, bool estimated) {
@@ -145,12 +146,11 @@ static const char *describe_path(const struct change_report *c, struct grid *gri
     return kept;
 }
 
-static void describe_library_call(struct change_report *c, struct grid *grid,
-                                  const struct change_details *details, struct buffer *b) {
-    const int64_t *calls = details->library_calls;
-    buffer_printf(b, "; %s in ",
-                  changes_amount(c, grid, (struct figure){details->library_change, false}).text);
-    changes_append_name(c->page, b, name_of(c, details->library), STEP_WIDTH);
+static void describe_call(struct change_report *c, struct grid *grid, struct callee_change arc,
+                          struct buffer *b) {
+    const int64_t *calls = arc.calls;
+    buffer_printf(b, "; %s in ", changes_amount(c, grid, (struct figure){arc.change, false}).text);
+    changes_append_name(c->page, b, name_of(c, arc.callee), STEP_WIDTH);
     if (calls[OLD] != calls[NEW])
         buffer_printf(b, " (%s %s %s calls)", text_grouped(calls[OLD]).text, arrow(c->page),
                       text_grouped(calls[NEW]).text);
@@ -164,8 +164,12 @@ static const char *describe_details(struct change_report *c, struct grid *grid, 
     struct buffer b = {0};
     struct figure inclusive = figure_change(view_compared(c->view, function, OLD).costs.inclusive,
                                             view_compared(c->view, function, NEW).costs.inclusive);
-    if (is_named && inclusive.value != view_change(c->view, function).change.value)
+    if (is_named && inclusive.value != view_change(c->view, function).change.value) {
+        struct callee_change chief = view_chief_callee(c->view, function);
         buffer_printf(&b, "; %s with all that it calls", changes_amount(c, grid, inclusive).text);
+        if (chief.callee != NO_FUNCTION && chief.callee != details.library)
+            describe_call(c, grid, chief, &b);
+    }
     if (details.routines[OLD])
         buffer_printf(&b, "; %s %s %s", details.routines[OLD], arrow(c->page),
                       details.routines[NEW]);
@@ -177,7 +181,12 @@ static const char *describe_details(struct change_report *c, struct grid *grid, 
         buffer_puts(&b, ", which one build seems to inline");
     }
     if (details.library != NO_FUNCTION)
-        describe_library_call(c, grid, &details, &b);
+        describe_call(
+            c, grid,
+            (struct callee_change){details.library,
+                                   details.library_change,
+                                   {details.library_calls[OLD], details.library_calls[NEW]}},
+            &b);
     c->showed_alignment |= details.may_be_alignment;
     if (details.may_be_alignment)
         buffer_puts(&b, "; the same calls, so data may have moved");
@@ -226,6 +235,15 @@ static void put_data(struct grid *grid, const struct compared_function *sides) {
     }
 }
 
+static bool has_failed(const struct change_report *c, uint32_t function) {
+    const struct gate *gate = c->gate;
+    for (const struct check *at = gate->checks.items; at < gate->checks.items + gate->checks.count;
+         at++)
+        if (at->failed && at->function == function)
+            return true;
+    return false;
+}
+
 /* `index` is the function's place in `rows`. */
 static void put_row(struct change_report *c, struct grid *grid, uint32_t function, size_t index) {
     struct change_row row = view_change(c->view, function);
@@ -243,14 +261,16 @@ static void put_row(struct change_report *c, struct grid *grid, uint32_t functio
     grid_put(grid, (struct column){"function", "function", COLUMN_NAME, 0},
              (struct cell){.text = name_of(c, function), .tone = TONE_BOLD});
     grid_put(grid, (struct column){"cause", "cause", COLUMN_FIXED, 0},
-             (struct cell){.text = diff_cause_text(row.cause)});
+             (struct cell){view_cause_text(c->view, function), .raw = diff_cause_text(row.cause)});
     put_call_pairs(c, grid, &row);
     put_place(c->printer, grid, (struct column){.title = "where", .spare = 3}, f->file, f->line,
               f->object);
     put_data(grid, sides);
     const char *path = for_people && index < MOST_PATHS ? describe_path(c, grid, function) : "";
     const char *details =
-        for_people ? describe_details(c, grid, function, index < c->named_rows) : "";
+        for_people
+            ? describe_details(c, grid, function, index < c->named_rows || has_failed(c, function))
+            : "";
     if (c->page->format == FORMAT_MARKDOWN) {
         grid_put(grid, (struct column){.title = "path", .kind = COLUMN_FIXED},
                  (struct cell){.text = path});
@@ -299,9 +319,7 @@ static void write_alone(struct change_report *c, enum side side, const char *lab
     VEC_FREE(&alone);
 }
 
-void changes_functions(struct change_report *c) {
-    if (c->rows.count)
-        page_blank_line(c->page);
+static void write_table(struct change_report *c) {
     struct grid grid = {.page = c->page};
     if (!c->rows.count && c->page->format == FORMAT_CSV && c->view->subject->functions.count) {
         grid.is_mute = true;
@@ -310,7 +328,18 @@ void changes_functions(struct change_report *c) {
     for (size_t i = 0; i < c->rows.count; i++)
         put_row(c, &grid, c->rows.items[i], i);
     grid_finish(&grid);
+}
+
+void changes_functions(struct change_report *c) {
+    if (c->rows.count)
+        page_blank_line(c->page);
+    write_table(c);
     changes_remarks(c);
+}
+
+void changes_of_other_event(struct change_report *c) {
+    write_total(c, c->view, true);
+    write_table(c);
 }
 
 void changes_remarks(struct change_report *c) {
@@ -328,8 +357,8 @@ void changes_remarks(struct change_report *c) {
     if (c->showed_alignment)
         page_paragraph(c->page, TONE_DIM,
                        "The same calls into a string routine of the C library cost another amount. "
-                       "Longer or shorter "
-                       "strings do that, and so does data that has merely moved: these routines "
+                       "Longer or shorter strings do that, and so does data that has merely moved: "
+                       "these routines "
                        "cost by alignment.");
     if (c->rows.count && all.charges_libraries)
         page_paragraph(
@@ -338,6 +367,5 @@ void changes_remarks(struct change_report *c) {
     if (c->showed_estimate)
         page_paragraph(c->page, TONE_DIM,
                        "~ marks an estimate: an inlined function's calls, or cost that recursion, "
-                       "a callback or a filter "
-                       "runs through.");
+                       "a callback or a filter runs through.");
 }

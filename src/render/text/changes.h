@@ -24,6 +24,8 @@ struct change_report {
 void changes_header(struct change_report *c);
 /* The table of `rows`. */
 void changes_functions(struct change_report *c);
+/* The same under a heading of its own and without remarks, for a further event. */
+void changes_of_other_event(struct change_report *c);
 /* The source of each of `rows`, with the change on each line and `context` lines around it. In JSON
  * it is the member "lines". */
 void changes_lines(struct change_report *c, size_t context);

@@ -153,10 +153,10 @@ static void write_heading(const struct line_writer *l, const struct listing *lis
     enum side side = view_compared(c->view, l->function, NEW).costs.is_there ? NEW : OLD;
     struct grid texts = {.page = c->page};
     struct buffer name = {0};
-    changes_append_name(c->page, &name, f->name, c->page->width / 2);
+    changes_append_name(c->page, &name, function_label(f), c->page->width / 2);
     page_heading(c->page, "%s%s%s: %s, %s", buffer_text(&name), *f->file ? " in " : "",
                  printer_path(c->printer, f->file), changes_amount(c, &texts, change.change).text,
-                 diff_cause_text(change.cause));
+                 view_cause_text(c->view, l->function));
     str_id home = {0};
     for (size_t i = 0; i < listing->lines.count && !home.index; i++)
         if (strcmp(subject_text(c->view->subject, side, listing->lines.items[i].at[side].file),

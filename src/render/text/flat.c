@@ -14,7 +14,7 @@ static void put_cost_per_call(struct printer *p, struct grid *grid, struct per_c
 
 /* NO_FUNCTION puts an empty row. */
 static void put_function_row(struct printer *p, struct grid *grid, uint32_t function) {
-    static const struct function_info nobody = {"", "", "", 0, false, false};
+    static const struct function_info nobody = {"", "", .object = ""};
     const struct function_info *f =
         function == NO_FUNCTION ? &nobody : printer_function(p, function);
     struct costs costs[PROFILE_MAX_EVENTS];
@@ -30,6 +30,12 @@ static void put_function_row(struct printer *p, struct grid *grid, uint32_t func
     put_function(grid, f, NULL);
     put_place(p, grid, (struct column){.title = "where", .spare = 4}, f->file, f->line, f->object);
     put_self_marks(p, grid, costs);
+    if (p->subject->has_same_code) {
+        size_t others = 0;
+        if (function != NO_FUNCTION)
+            subject_same_code(p->subject, function, &others);
+        grid_put(grid, (struct column){.key = "same_code"}, grid_number(grid, (int64_t)others));
+    }
     grid_end_row(grid);
 }
 

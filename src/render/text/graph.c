@@ -23,7 +23,7 @@ static void put_row(struct printer *p, struct grid *grid, struct graph_row row) 
     put_costs(p, grid, row.costs);
     put_calls(p, grid, row.called, row.calls, 0);
     grid_put(grid, (struct column){.title = "function", .kind = COLUMN_NAME},
-             (struct cell){.text = f ? f->name : row.label,
+             (struct cell){.text = f ? function_label(f) : row.label,
                            .prefix = row.prefix,
                            .tone = !f           ? TONE_DIM
                                    : row.prefix ? TONE_PLAIN
@@ -74,6 +74,15 @@ static void note_same_code(struct printer *p, struct grid *grid, uint32_t functi
     buffer_free(&list);
 }
 
+static void note_entries(struct printer *p, struct grid *grid, uint32_t function) {
+    struct figure entries = view_entries(p->views[0], function);
+    if (entries.value > 0)
+        grid_note(grid, TONE_DIM,
+                  grid_printf(grid, "entered %s%s time%s%s", entries.estimated ? "~" : "",
+                              text_grouped(entries.value).text, entries.value == 1 ? "" : "s",
+                              entries.estimated ? ", as far as the jumps tell" : ""));
+}
+
 static void put_entry(struct printer *p, struct grid *grid, uint32_t function, size_t arc_top) {
     const struct function_info *f = printer_function(p, function);
     struct figure self[PROFILE_MAX_EVENTS], inclusive[PROFILE_MAX_EVENTS];
@@ -88,6 +97,7 @@ static void put_entry(struct printer *p, struct grid *grid, uint32_t function, s
             (struct graph_row){f, NULL, NULL, inclusive, f,
                                view_function(p->views[0], function).in[NEW].calls});
     note_same_code(p, grid, function);
+    note_entries(p, grid, function);
     put_arcs(p, grid, function, true, arc_top);
     put_row(p, grid,
             (struct graph_row){

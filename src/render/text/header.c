@@ -117,6 +117,16 @@ static void add_count(struct buffer *list, int64_t count, int64_t least, const c
         buffer_printf(next_item(list), "%s %s", text_grouped(count).text, count == 1 ? one : many);
 }
 
+static void add_memory(struct buffer *list, const struct run_summary *run) {
+    if (run->peak_bytes)
+        buffer_printf(next_item(list), "%s peak memory%s",
+                      amount_text(UNIT_BYTES, run->peak_bytes).text,
+                      run->holds_profiler ? " with the profiler's" : "");
+    add_count(list, run->page_faults, 1, "page fault", "page faults");
+    if (run->major_faults)
+        buffer_printf(list, " (%s from disk)", text_grouped(run->major_faults).text);
+}
+
 static void write_times(struct printer *p, const struct run_summary *run) {
     const struct query *query = &p->views[0]->query;
     struct buffer list = {0};
@@ -130,13 +140,9 @@ static void write_times(struct printer *p, const struct run_summary *run) {
     if (run->cores_busy)
         buffer_printf(&list, ", %.2f cores busy", run->cores_busy);
     add_count(&list, run->parts, 2, "part", "parts");
-    if (run->peak_bytes)
-        buffer_printf(next_item(&list), "%s peak memory%s",
-                      amount_text(UNIT_BYTES, run->peak_bytes).text,
-                      run->holds_profiler ? " with the profiler's" : "");
-    add_count(&list, run->page_faults, 1, "page fault", "page faults");
-    if (run->major_faults)
-        buffer_printf(&list, " (%s from disk)", text_grouped(run->major_faults).text);
+    /* The summary has to fit one screen, and the engine's memory is no news of the program. */
+    if (!p->is_brief || !run->holds_profiler)
+        add_memory(&list, run);
     buffer_puts(&list, list.count && query->units[NEW] && (run->wall_ns || run->states_threads)
                            ? " (the whole run)"
                            : "");

@@ -16,7 +16,10 @@ void listing_put_costs(struct printer *p, struct grid *grid, const struct costs 
         put_cost(p, grid,
                  (struct cost_column){p->view_count > 1 ? v->event->name : "self", "self", v, self,
                                       !(shows & SHOWS_SELF) || (!self.value && !is_data),
-                                      i ? SPARE_LAST : 2, i ? 7 : 0});
+                                      i > 1 ? SPARE_LAST
+                                      : i   ? 0
+                                            : 2,
+                                      i ? 7 : 0});
         put_cost(p, grid,
                  (struct cost_column){i ? NULL : "inclusive", "inclusive", v, inclusive,
                                       !(shows & SHOWS_INCLUSIVE) ||
@@ -35,7 +38,7 @@ struct cell listing_call_cell(struct grid *grid, const struct function_info *cal
             ? ""
             : grid_printf(grid, "%s%s call%s to ", calls.estimated ? "~" : "",
                           text_grouped(calls.value).text, calls.value == 1 ? "" : "s");
-    return (struct cell){.text = callee->name,
+    return (struct cell){.text = function_label(callee),
                          .prefix = grid_printf(grid, "%*s-> %s", (int)indent, "", how),
                          .tone = TONE_CYAN,
                          .is_name = true};
@@ -104,8 +107,8 @@ static void put_unnumbered(struct region_writer *w, const struct annotated_line 
         costs[i] = view_line(p->views[i], line->function, line->unnumbered);
     listing_put_costs(p, &w->grid, costs, SHOWS_SELF | SHOWS_INCLUSIVE);
     put_row(w, 0,
-            (struct cell){printer_function(p, line->function)->name, .prefix = "    (no line) in ",
-                          .is_name = true});
+            (struct cell){function_label(printer_function(p, line->function)),
+                          .prefix = "    (no line) in ", .is_name = true});
 }
 
 static const char *line_text(struct region_writer *w, uint32_t line) {
@@ -124,8 +127,8 @@ static void put_line(struct region_writer *w, size_t index) {
     struct cell cell = text_cell(w, line->at.line);
     cell.tone = line->is_hot ? TONE_BOLD : TONE_PLAIN;
     if (line->at.line > w->source->lines.count)
-        cell = (struct cell){printer_function(w->p, line->function)->name, .prefix = "in ",
-                             .is_name = true};
+        cell = (struct cell){function_label(printer_function(w->p, line->function)),
+                             .prefix = "in ", .is_name = true};
     put_line_costs(w->p, &w->grid, w->an, index);
     put_row(w, line->at.line, cell);
     put_call_rows(w, line, strspn(cell.text, " "));

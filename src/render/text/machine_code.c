@@ -133,7 +133,7 @@ static void write_heading(struct code_writer *w) {
     const struct function_info *f = printer_function(p, code->function);
     struct figure cost = view_self_with_inlined(p->views[0], code->function);
     page_heading(p->page, "%s in %s: %s%.2f%%, with what is inlined in it",
-                 printer_short_name(p, &w->grid.arena, f->name, p->page->width / 2),
+                 printer_short_name(p, &w->grid.arena, function_label(f), p->page->width / 2),
                  text_base_name(f->object), cost.estimated ? "~" : "",
                  view_percent(p->views[0], NEW, cost.value));
     if (code->missing)

@@ -18,7 +18,8 @@ static void put_line(struct printer *p, struct grid *grid, const struct view *v,
     struct cell library = {0};
     if (line->library != NO_FUNCTION) {
         library.raw = printer_function(p, line->library)->name;
-        library.text = line->is_mostly_library ? library.raw : NULL;
+        library.text =
+            line->is_mostly_library ? function_label(printer_function(p, line->library)) : NULL;
     }
     grid_put(grid, (struct column){"costliest call", "library", COLUMN_NAME, 2}, library);
     grid_end_row(grid);

@@ -148,7 +148,7 @@ void put_calls(struct printer *p, struct grid *grid, const struct function_info 
 
 void put_function(struct grid *grid, const struct function_info *f, const char *prefix) {
     grid_put(grid, (struct column){"function", "function", COLUMN_NAME, 0},
-             (struct cell){.text = f->name, .prefix = prefix});
+             (struct cell){function_label(f), f->name, .prefix = prefix});
     grid_put_flag(grid, "inlined", f->inlined);
     grid_put(grid, (struct column){.key = "object", .kind = COLUMN_PATH},
              (struct cell){.text = f->object});

@@ -1,0 +1,162 @@
+#include "analysis/inlined/control_flow.h"
+
+enum { LONGEST_INSTRUCTION = 15 };
+
+struct flow_builder {
+    const struct analysis *a;
+    const struct code_rows *rows;
+    uint32_t host;
+    struct control_flow flow;
+};
+
+static int compare_steps(const void *left, const void *right) {
+    return COMPARE(((const struct flow_step *)left)->place->address,
+                   ((const struct flow_step *)right)->place->address);
+}
+
+static void list_steps(struct flow_builder *b, size_t event) {
+    const struct table *self = &b->a->profile->self;
+    for (size_t i = 0; i < buckets_size(&b->rows->self, b->host); i++) {
+        uint32_t row = buckets_items(&b->rows->self, b->host)[i];
+        const struct self_key *key = table_key(self, row);
+        int64_t count = table_values(self, row)[event];
+        if (count > 0 && analysis_has_unit(b->a, key->unit))
+            VEC_PUSH(&b->flow.steps, (struct flow_step){.place = &key->place, .count = count});
+    }
+    VEC_SORT(&b->flow.steps, compare_steps);
+    struct flow_step *steps = b->flow.steps.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < b->flow.steps.count; i++) {
+        struct flow_step step = steps[i], *last = kept ? &steps[kept - 1] : NULL;
+        step.frame = step.place->line || !last ? step.place->frame : last->frame;
+        if (last && compare_steps(last, &step) == 0)
+            last->count += step.count;
+        else
+            steps[kept++] = step;
+    }
+    b->flow.steps.count = kept;
+}
+
+static struct flow_step *find_step(const struct flow_builder *b, const struct place *place) {
+    struct flow_step key = {.place = place};
+    return b->flow.steps.count
+               ? bsearch(&key, b->flow.steps.items, b->flow.steps.count, sizeof key, compare_steps)
+               : NULL;
+}
+
+static void mark_calls(struct flow_builder *b) {
+    for (size_t i = 0; i < buckets_size(&b->rows->arcs, b->host); i++) {
+        const struct arc_key *key =
+            table_key(&b->a->profile->arcs, buckets_items(&b->rows->arcs, b->host)[i]);
+        struct flow_step *step = find_step(b, &key->site);
+        if (step)
+            step->calls = true;
+    }
+}
+
+/* Each thread and each recursion level has a row of its own for one jump. */
+static void list_jumps(struct flow_builder *b, int64_t *jumped_in, int64_t *jumped_out) {
+    const struct table *jumps = &b->a->profile->jumps;
+    struct flow_step *steps = b->flow.steps.items;
+    struct table edges = table_make(2 * sizeof(uint32_t), 0);
+    for (size_t i = 0; i < buckets_size(&b->rows->jumps, b->host); i++) {
+        uint32_t row = buckets_items(&b->rows->jumps, b->host)[i];
+        const struct jump_key *key = table_key(jumps, row);
+        struct flow_step *from = find_step(b, &key->from), *to = find_step(b, &key->to);
+        int64_t taken = table_values(jumps, row)[JUMP_TAKEN];
+        if (from)
+            from->branches |= key->is_conditional;
+        if (!from || !to || taken <= 0 || !analysis_has_unit(b->a, key->unit))
+            continue;
+        uint32_t ends[] = {(uint32_t)(from - steps), (uint32_t)(to - steps)};
+        uint32_t edge = table_intern(&edges, ends);
+        if (edge == b->flow.edges.count)
+            VEC_PUSH(&b->flow.edges, (struct flow_edge){ends[0], ends[1], 0});
+        b->flow.edges.items[edge].count = saturated_sum(b->flow.edges.items[edge].count, taken);
+        jumped_out[ends[0]] = saturated_sum(jumped_out[ends[0]], taken);
+        jumped_in[ends[1]] = saturated_sum(jumped_in[ends[1]], taken);
+    }
+    table_free(&edges);
+}
+
+/* What did not jump to an instruction ran on from the one before, or else was called. */
+static void list_edges(struct flow_builder *b) {
+    const struct profile *p = b->a->profile;
+    struct flow_step *steps = b->flow.steps.items;
+    size_t count = b->flow.steps.count;
+    int64_t *jumped_in = arena_alloc(&b->flow.arena, count, sizeof *jumped_in);
+    int64_t *jumped_out = arena_alloc(&b->flow.arena, count, sizeof *jumped_out);
+    list_jumps(b, jumped_in, jumped_out);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct func *func = profile_func(p, steps[i].place->func);
+        int64_t rest = steps[i].count - jumped_in[i];
+        bool starts_symbol = !i || steps[i].place->address == func->address;
+        if (starts_symbol && steps[i].calls && i + 1 < count)
+            rest = MIN(rest, steps[i + 1].count - jumped_in[i + 1]);
+        if (starts_symbol)
+            steps[i].called = strstr(profile_text(p, func->name), ".cold") ? 0 : MAX(rest, 0);
+        else if (steps[i].place->address - steps[i - 1].place->address <= LONGEST_INSTRUCTION &&
+                 (rest = MIN(rest, steps[i - 1].count - jumped_out[i - 1])) > 0)
+            VEC_PUSH(&b->flow.edges, (struct flow_edge){i - 1, i, rest});
+        else
+            rest = 0;
+        /* A call also has the instructions of the PLT stub that it went through. */
+        if (steps[i].calls && rest + jumped_in[i] > 0)
+            steps[i].count = MIN(steps[i].count, rest + jumped_in[i]);
+    }
+}
+
+/* Ranks all that `root` reaches, from `*left` down. */
+static void rank_from(struct control_flow *flow, uint32_t root, uint32_t *visits, uint32_t *left) {
+    index_list path = {0};
+    VEC_PUSH(&path, root);
+    for (visits[root] = 1; path.count;) {
+        uint32_t step = path.items[path.count - 1], next = visits[step]++ - 1;
+        if (next == buckets_size(&flow->edges_from, step)) {
+            flow->steps.items[step].rank = --*left;
+            flow->order[*left] = path.items[--path.count];
+            continue;
+        }
+        uint32_t to = flow->edges.items[buckets_items(&flow->edges_from, step)[next]].to;
+        if (!visits[to]) {
+            visits[to] = 1;
+            VEC_PUSH(&path, to);
+        }
+    }
+    VEC_FREE(&path);
+}
+
+/* An exception's handler has no edge that leads to it, so it is a root after the real ones. */
+static void rank_steps(struct control_flow *flow) {
+    uint32_t count = (uint32_t)flow->steps.count, left = count;
+    uint32_t *visits = arena_alloc(&flow->arena, count, sizeof *visits);
+    flow->order = arena_alloc(&flow->arena, count, sizeof *flow->order);
+    for (int takes_all = 0; takes_all < 2; takes_all++)
+        for (uint32_t step = 0; step < count; step++)
+            if (!visits[step] && (takes_all || flow->steps.items[step].called))
+                rank_from(flow, step, visits, &left);
+}
+
+struct control_flow control_flow_build(const struct analysis *a, const struct code_rows *rows,
+                                       uint32_t host, size_t event) {
+    struct flow_builder b = {a, rows, host, .flow = {.order = NULL}};
+    struct control_flow *flow = &b.flow;
+    list_steps(&b, event);
+    mark_calls(&b);
+    list_edges(&b);
+    const struct flow_edge *edges = flow->edges.items;
+    flow->edges_from = buckets_make(&flow->arena, edges ? &edges->from : NULL, sizeof *edges,
+                                    flow->edges.count, flow->steps.count);
+    flow->edges_to = buckets_make(&flow->arena, edges ? &edges->to : NULL, sizeof *edges,
+                                  flow->edges.count, flow->steps.count);
+    for (size_t step = 0; step < flow->steps.count; step++)
+        flow->steps.items[step].branches |= buckets_size(&flow->edges_from, step) > 1;
+    rank_steps(flow);
+    return b.flow;
+}
+
+void control_flow_free(struct control_flow *flow) {
+    VEC_FREE(&flow->steps);
+    VEC_FREE(&flow->edges);
+    arena_free(&flow->arena);
+}

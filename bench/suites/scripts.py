@@ -1,4 +1,4 @@
-"""The drop-ins for callgrind_annotate and cg_annotate on 50 MB files, beside Valgrind's scripts."""
+"""The drop-ins for callgrind_annotate and cg_annotate on large files, beside Valgrind's scripts."""
 
 import os
 import random
@@ -30,10 +30,27 @@ def write_cachegrind(path: Path, size: int) -> int:
     return totals[0]
 
 
+def write_many_files(path: Path, _size: int) -> int:
+    """40,000 functions, each in a file of its own with 89 lines and two events."""
+    rng = random.Random(1)
+    totals = [0, 0]
+    with path.open("w") as out:
+        out.write("version: 1\ncmd: ./large\npositions: line\nevents: Ir Dr\n")
+        for number in range(1, 40_001):
+            out.write(f"\nfl=({number}) src/file{number}.c\nfn=({number}) function{number}\n")
+            for line in range(1, 90):
+                costs = rng.randrange(1, 10_000), rng.randrange(1, 1_000)
+                out.write(f"{line} {costs[0]} {costs[1]}\n")
+                totals = [totals[0] + costs[0], totals[1] + costs[1]]
+        out.write(f"\ntotals: {totals[0]} {totals[1]}\n")
+    return totals[0]
+
+
 ROWS = [
     ("instructions", write_callgrind, ["callgrind_annotate"]),
     ("inclusive-tree", write_callgrind, ["callgrind_annotate", "--inclusive=yes", "--tree=both"]),
     ("xdebug", write_xdebug, ["callgrind_annotate"]),
+    ("many-files", write_many_files, ["callgrind_annotate", "--auto=no"]),
     ("cachegrind", write_cachegrind, ["cg_annotate"]),
 ]
 
@@ -43,7 +60,7 @@ def run(bench: Bench) -> None:
     folder = f"{prefix}/bin/" if prefix else ""
     if not have(folder + "callgrind_annotate", folder + "cg_annotate"):
         return
-    table = Table("50 MB file", "script, s", "arcprof, s", "faster by")
+    table = Table("file", "script, s", "arcprof, s", "faster by")
     for name, write, (script, *options) in ROWS:
         if not bench.wants(name):
             continue

@@ -46,7 +46,9 @@ struct thread_block {
     uint32_t is_collecting; /* while 0, the frames belong to other counters: ignore them */
     uint32_t entries_start; /* where the context table lies, as the number of a counter */
     _Atomic uint32_t epoch, entry_words; /* how often it has started, and its size */
-    uint64_t profiler_ns;                /* sampled time that fell in the profiler's own code */
+    /* The table has no entries from the first of these words to the second. The first may grow. */
+    _Atomic uint32_t gap_start, gap_end;
+    uint64_t profiler_ns; /* sampled time that fell in the profiler's own code */
     /* The running count of instructions is in a register. It equals this plus the EVENT_IR that
      * the counters and open calls add up to. */
     int64_t clock_offset;

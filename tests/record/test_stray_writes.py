@@ -58,7 +58,7 @@ def test_words_that_hold_no_count_give_only_a_warning(scribble, part, value):
 @pytest.mark.parametrize("part", [
     "head", "attention", "state", "tid", "seal", "lifetimes", "entries_start", "entry_words",
     "epoch", "slow_calls", "is_collecting", "profiler_ns", "clock_offset", "thread",
-    "process",
+    "process", "gap_start", "gap_end",
 ])
 def test_each_field_is_harmless_or_noticed(scribble, part):
     for value in VALUES[:2]:

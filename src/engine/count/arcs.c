@@ -2,6 +2,7 @@
 #include "engine/count/arcs.h"
 
 #include "engine/count/contexts.h"
+#include "engine/count/pinned.h"
 #include "engine/runtime/channel.h"
 #include "engine/translate/code_cache.h"
 
@@ -35,8 +36,10 @@ struct record_arc arc_number(struct arc *arc, const struct call *call) {
     *arc = (struct arc){.call = *call,
                         .id = ++carried.arc_count,
                         .counter = counters_take(arc_width(), has_contexts(), &record.counter)};
-    if (has_contexts())
+    if (has_contexts()) {
         arc->key = key_of(arc);
+        arc->pinned_entry = pinned_add_arc(arc);
+    }
     return record;
 }
 

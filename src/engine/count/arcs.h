@@ -14,7 +14,8 @@ struct arc {
     struct call call;
     uint32_t id;
     counter_id counter;
-    struct entry_key key; /* if the counters are kept by context */
+    struct entry_key key;  /* if the counters are kept by context */
+    uint32_t pinned_entry; /* or 0; see pinned.h */
     bool is_slow;
 };
 

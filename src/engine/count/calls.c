@@ -1,6 +1,7 @@
 #include "engine/count/calls.h"
 
 #include "engine/count/collect.h"
+#include "engine/count/pinned.h"
 #include "engine/runtime/channel.h"
 #include "engine/translate/code_cache.h"
 
@@ -38,7 +39,20 @@ static struct frame *frames_down(const struct frame *frame, uint32_t distance) {
 static uint32_t entry_for(struct thread *t, const struct frame *caller, const struct arc *arc) {
     if (!arc || !counter_is_by_context(arc->counter))
         return ROOT_ENTRY;
-    return contexts_find(t, caller->entry, arc->key, arc_width());
+    return arc->pinned_entry ? arc->pinned_entry
+                             : contexts_find(t, caller->entry, arc->key, arc_width());
+}
+
+/* The arc of a call that is made above the frame `below`. Its funcs are pinned only as far as that
+ * frame leads to their contexts. */
+static struct arc *arc_above(const struct frame *below, struct call call) {
+    const struct arc *outer = frame_arc(below);
+    if (call.caller)
+        call.caller = outer && outer->call.callee->general == call.caller->general
+                          ? outer->call.callee
+                          : call.caller->general;
+    call.callee = pinned_callee(call.caller, call.site, call.callee->general);
+    return arc_slow(&call);
 }
 
 /* Where tail calls have merged, the frame of a call's context may not be the next one down. */
@@ -79,13 +93,18 @@ static void set_active(struct thread *t, const struct translated_func *func, boo
         thread_active_bytes(t)[func->symbol->active_id] = (uint8_t)(func->depth + is_open);
 }
 
+static const struct translated_func *general_of(const struct translated_func *func) {
+    return func ? func->general : NULL;
+}
+
 static struct frame *open_frame(struct thread *t, const struct call *call, uint64_t sp,
                                 uint32_t distance) {
-    struct arc *arc = arc_slow(call);
-    t->is_unbalanced |= call->caller != calls_current_func(t);
+
+    t->is_unbalanced |= general_of(call->caller) != general_of(calls_current_func(t));
     /* Frames may have merged again since the distance was taken. */
     const struct frame *caller =
         MAX(frames_down(t->cpu->frame, distance - 1), barrier_frame(t, t->barrier));
+    struct arc *arc = arc_above(caller, *call);
     struct frame *frame = push_slow(t, arc->id, sp, entry_for(t, caller, arc));
     set_active(t, call->callee, true);
     return frame;
@@ -334,7 +353,7 @@ void calls_restart(struct thread *t, struct call *descriptions) {
     for (struct frame *frame = (struct frame *)t->frames; frame <= t->cpu->frame;
          frame = frame_above(frame), next++) {
         frame->weight = frame_weight(frame);
-        frame->arc = next->callee ? arc_slow(next)->id : 0;
+        frame->arc = next->callee ? arc_above(frames_down(frame, frame->scratch), *next)->id : 0;
         frame->landing = code_cache_slow_landing();
     }
     heap_free(descriptions, descriptions_size(t));

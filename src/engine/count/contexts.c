@@ -1,6 +1,7 @@
 #include "engine/count/contexts.h"
 
 #include "engine/count/calls.h"
+#include "engine/count/pinned.h"
 #include "engine/runtime/channel.h"
 #include "engine/runtime/invariants.h"
 #include "engine/translate/heat.h"
@@ -49,7 +50,9 @@ static uint32_t *index_of(const struct thread *t) {
 }
 
 static uint32_t next_entry(const struct thread *t, uint32_t id) {
-    return id + entry_size(entry_at(t, id));
+    uint32_t end = id + entry_size(entry_at(t, id)) - ENTRY_HEADER_WORDS;
+    return (end == carried.pinned_words.count ? MAX(carried.pinned_room, end) : end) +
+           ENTRY_HEADER_WORDS;
 }
 
 static uint32_t append(struct thread *t, struct context_entry header) {
@@ -80,7 +83,7 @@ void contexts_start(struct thread *t) {
     if (table->is_large) {
         memset(links_of(t), 0, links);
         memset(index_of(t), 0, index);
-    } else if (table->count) {
+    } else if (table->end) {
         pages_zero(links_of(t), links);
         pages_zero(index_of(t), align_up(index, page_size));
     }
@@ -89,16 +92,16 @@ void contexts_start(struct thread *t) {
         SYS(madvise, links_of(t), contexts_private_size(), MADV_HUGEPAGE);
         table->is_large = true;
     }
-    *table = (struct context_table){.is_large = table->is_large,
+    *table = (struct context_table){.end = pinned_copy_entries(t),
+                                    .is_large = table->is_large,
 
                                     .flush_count = engine.config.context_entries
                                                        ? engine.config.context_entries
                                                        : USUAL_ENTRIES,
                                     .flush_words = (uint32_t)engine.room.entry_words / 2};
     block->entries_start = (uint32_t)engine.room.counters;
-    block->entry_words = 0;
+    block->entry_words = table->end;
     block->epoch++;
-    append(t, (struct context_entry){0});
 }
 
 /* Going back to an ancestor loses nothing if every function since then was already on the stack:

@@ -45,7 +45,11 @@ struct carried {
     struct map slow_arcs, first_ordinals, partial_counters;
     uint32_t arc_count, counters_taken, ordinals_taken;
 
-    /* dispatch.c. Callees may pop their arguments, as in V8, so that a return's stack pointer
+    /* pinned.c: the start of every context table, and how long it may grow */
+    VECTOR(int64_t) pinned_words;
+    uint32_t pinned_room;
+
+    /* recycle.c. Callees may pop their arguments, as in V8, so that a return's stack pointer
      * proves nothing. Once that has been seen often, translations allow for it. */
     uint32_t long_returns_seen;
     bool has_long_returns;

@@ -35,6 +35,8 @@ static void check_call(const struct thread *t, const struct frame *frame) {
     ENGINE_ASSERT(counter_is_by_context(arc->counter) == has_contexts());
     if (has_contexts())
         check_entry(t, frame, arc);
+    ENGINE_ASSERT(!arc->pinned_entry || frame->entry == arc->pinned_entry);
+    ENGINE_ASSERT((callee != callee->general) == (callee->pin.context != 0));
 }
 
 static void check_frames(const struct thread *t) {

@@ -1,6 +1,7 @@
 #include "engine/runtime/recycle.h"
 
 #include "engine/count/calls.h"
+#include "engine/count/pinned.h"
 #include "engine/runtime/channel.h"
 #include "engine/runtime/world.h"
 #include "engine/translate/heat.h"
@@ -19,10 +20,11 @@ static void start_again(struct thread *t) {
     channel_request();
     heat_measure(t);
     VECTOR(struct call *) stacks = {0};
-    for (struct thread *each = engine.threads; each; each = each->next) {
+    for (struct thread *each = engine.threads; each; each = each->next)
         VECTOR_PUSH(&stacks, calls_describe(each));
+    pinned_forget(t);
+    for (struct thread *each = engine.threads; each; each = each->next)
         thread_clear_counters(each);
-    }
     simulation_follow_instrumentation();
     carried.has_long_returns = carried.long_returns_seen >= LONG_RETURNS_TO_ADAPT;
     counters_forget();

@@ -4,12 +4,16 @@
 #include "engine/translate/writer.h"
 
 #include "engine/count/calls.h"
+#include "engine/count/pinned.h"
 
 struct translated_func *emit_choose_func(struct writer *w, struct code_symbol *callee,
                                          uint64_t target) {
     if (callee == w->func->symbol && callee->active_id)
         return symbol_func(callee, MIN(w->func->depth + 1, callee->last_depth));
-    struct translated_func *func = calls_next_func(w->thread, callee);
+    struct translated_func *func = pinned_next_func(w->func, callee);
+    if (func)
+        return func;
+    func = calls_next_func(w->thread, callee);
     if (callee->active_id)
         arch_emit_guard(w, func, target);
     return func;
@@ -20,7 +24,7 @@ static void emit_both_sides(struct writer *w, const struct call *call, uint64_t 
                             const struct fragment *fragment) {
     struct arc *arc = code_cache_alloc_note(sizeof *arc);
     struct record_arc record = arc_number(arc, call);
-    if (counter_is_by_context(arc->counter))
+    if (counter_is_by_context(arc->counter) && !arc->pinned_entry)
         arc->key.cell = contexts_take_cell(call->caller, call->site);
     uint8_t *opening = arch_emit_open_frame(w, arc, target);
     emit_goto_root(w, call->callee, target, false);
@@ -35,7 +39,7 @@ static void emit_both_sides(struct writer *w, const struct call *call, uint64_t 
 void emit_call(struct writer *w, struct code_symbol *callee, uint64_t target) {
     arch_emit_mode(w, 0);
     struct call call = fragment_call(w->fragment, w->executed);
-    call.callee = emit_choose_func(w, callee, target);
+    call.callee = pinned_callee(call.caller, call.site, emit_choose_func(w, callee, target));
     arch_emit_clocks(w, callee, target);
     emit_both_sides(w, &call, target, w->fragment);
     if (call.return_pc) /* after a call that never returns, another function may follow */
@@ -46,6 +50,8 @@ void emit_call(struct writer *w, struct code_symbol *callee, uint64_t target) {
 
 void emit_late_call(struct writer *w, const struct call *call, uint64_t target) {
     arch_emit_mode(w, 0);
-    emit_both_sides(w, call, target, NULL);
+    struct call late = *call;
+    late.callee = pinned_callee(call->caller, call->site, call->callee);
+    emit_both_sides(w, &late, target, NULL);
     emit_goto_root(w, call->caller, call->return_pc, false);
 }

@@ -8,6 +8,7 @@ static struct translated_func *add_func(struct code_symbol *symbol, uint32_t dep
     VECTOR_PUSH(&carried.funcs, func);
     *func = (struct translated_func){
         .symbol = symbol, .id = (uint32_t)carried.funcs.count, .depth = depth};
+    func->general = func;
     func->recursion_id = depth ? ++carried.recursive_funcs : 0;
     struct record_func *record = channel_begin(RECORD_FUNC, sizeof *record);
     record->address = symbol->start;
@@ -66,6 +67,15 @@ struct translated_func *symbol_func(struct code_symbol *symbol, uint32_t depth) 
     return func;
 }
 
+struct translated_func *func_next_copy(struct translated_func *func) {
+    if (!func->next_copy) {
+        func->next_copy = add_func(func->symbol, func->depth);
+        func->next_copy->general = func->general;
+        func->next_copy->recursion_id = func->recursion_id;
+    }
+    return func->next_copy;
+}
+
 struct translated_func *func_by_id(uint32_t id) {
     return id ? carried.funcs.items[id - 1] : NULL;
 }
@@ -78,6 +88,7 @@ void functions_forget_translations(void) {
     for (size_t i = 0; i < carried.funcs.count; i++) {
 
         carried.funcs.items[i]->arch_note = carried.funcs.items[i]->cells_taken = 0;
+        carried.funcs.items[i]->pin.context = 0;
         map_free(&carried.funcs.items[i]->roots);
     }
 }

@@ -7,9 +7,17 @@
 struct translated_func {
     struct code_symbol *symbol;
     struct translated_func *deeper;
+    /* Of a copy that may be pinned to a context, the func that it is a copy of; otherwise itself.
+     */
+    struct translated_func *general, *next_copy;
     uint32_t id, depth;
     uint32_t recursion_id; /* counts the funcs whose depth is not 0 */
     /* These last until translations are recycled. */
+    struct {
+        uint32_t context; /* 0 unless it is pinned; see count/pinned.h */
+        uint64_t site;
+        struct translated_func *caller;
+    } pin;
     uint8_t cells_taken; /* see count/contexts.h */
     uint8_t arch_note;   /* the CPU's own, and 0 at first */
     struct map roots;    /* see roots.c */
@@ -39,6 +47,8 @@ enum { MAX_ACTIVE_BYTES = 2 * MIB };
 /* The function that a call to `pc` enters. */
 struct code_symbol *symbol_at(const struct located_span *span, uint64_t pc);
 struct translated_func *symbol_func(struct code_symbol *symbol, uint32_t depth);
+/* Of a general func or of one of its copies. It is made if it is new. */
+struct translated_func *func_next_copy(struct translated_func *func);
 struct translated_func *func_by_id(uint32_t id);
 /* One past the highest active_id. */
 uint32_t functions_active_bytes(void);

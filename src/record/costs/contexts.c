@@ -84,7 +84,7 @@ static void number_contexts(const struct entry_pass *pass, struct snapshot *s) {
     VEC(struct context_key) contexts = {0};
     VEC_PUSH(&contexts, (struct context_key){0});
     snapshot_entry(s, ROOT_ENTRY)->context = 0;
-    for (uint32_t id = snapshot_first_entry(); id < s->entries.count;
+    for (uint32_t id = snapshot_first_entry(s); id < s->entries.count;
          id = snapshot_next_entry(s, id)) {
         struct context_entry *entry = snapshot_entry(s, id);
         entry->parent = snapshot_entry(s, entry->parent)->context;
@@ -104,7 +104,7 @@ static void number_contexts(const struct entry_pass *pass, struct snapshot *s) {
 static void take_entries(const struct entry_pass *pass, const struct snapshot *s, int64_t *seen,
                          uint32_t owed, uint32_t held) {
     struct context_sink *sink = pass->sink;
-    for (uint32_t id = snapshot_first_entry(); id < s->entries.count;
+    for (uint32_t id = snapshot_first_entry(s); id < s->entries.count;
          id = snapshot_next_entry(s, id)) {
         const struct context_entry *entry = snapshot_entry(s, id);
         const struct context_counter *counter =
@@ -131,7 +131,7 @@ static void take_entries(const struct entry_pass *pass, const struct snapshot *s
 
 void contexts_harvest(struct harvester *h, struct snapshot *s, const struct code *code,
                       struct counters_seen *seen, uint32_t held_entry, struct cost_tables *into) {
-    if (s->entries.count <= snapshot_first_entry())
+    if (s->entries.count <= snapshot_first_entry(s))
         return;
     struct entry_pass pass = {h, code, NULL, events_count(h->config->events)};
     pass.sink = harvest_renames(h) ? renaming_open(h, into) : stacks_open(h, &into->contexts);

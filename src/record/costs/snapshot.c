@@ -49,18 +49,26 @@ static bool is_context(const struct snapshot *s, uint32_t id, uint32_t latest) {
     return id <= latest && s->is_entry.items[id] && snapshot_entry(s, id)->context == id;
 }
 
+static bool is_in_gap(const struct snapshot *s, uint32_t id) {
+    return id > s->gap_start && id <= s->gap_end;
+}
+
 /* False if the entries must end before it. */
 static bool admit_entry(struct snapshot *s, const struct code *code, uint32_t id) {
     struct context_entry *entry = snapshot_entry(s, id);
     if (entry->key.ordinal >= LAYER_END(code->context_counters))
         return false; /* its record may still be on its way */
+    if (is_in_gap(s, entry->parent) || is_in_gap(s, entry->context))
+        return false; /* and so may that of the pinned entry that it refers to */
     const struct context_counter *counter = code_context_counter(code, entry->key.ordinal);
     if (!counter->arc)
         entry->context = 0;
     s->is_entry.items[id] = true;
     bool is_sound =
         entry->key.ordinal && entry->width == counter->width &&
-        id + entry->width <= s->entries.count && is_context(s, entry->parent, id - 1) &&
+        id + entry_size(entry) - ENTRY_HEADER_WORDS <=
+            (id < s->gap_start ? s->gap_start : s->entries.count) &&
+        is_context(s, entry->parent, id - 1) &&
         (!counter->arc || (entry->context != ROOT_ENTRY && is_context(s, entry->context, id)));
     s->is_entry.items[id] = is_sound;
     s->is_damaged |= !is_sound;
@@ -70,15 +78,20 @@ static bool admit_entry(struct snapshot *s, const struct code *code, uint32_t id
 static void read_entries(struct snapshot *s, const struct snapshot_source *from) {
     size_t count = from->config->contexts == CONTEXTS_NONE ? 0 : s->thread.entry_words;
     s->entries.count = s->is_entry.count = 0;
-    s->is_damaged |= count > MOST_ENTRY_WORDS;
-    if (count > MOST_ENTRY_WORDS || count < ENTRY_HEADER_WORDS ||
-        s->thread.epoch == from->flushed->epoch)
+    s->gap_start = s->thread.gap_start;
+    s->gap_end = s->thread.gap_end;
+    bool is_sound = !count || (count <= MOST_ENTRY_WORDS && s->gap_start >= ROOT_ENTRY &&
+                               s->gap_start <= s->gap_end && s->gap_end <= count);
+    s->is_damaged |= !is_sound;
+    if (!is_sound || count < ENTRY_HEADER_WORDS || s->thread.epoch == from->flushed->epoch)
         return;
     VEC_RESERVE(&s->entries, count);
     VEC_RESERVE(&s->is_entry, count);
     s->entries.count = s->is_entry.count = count;
-    session_read(from->file, from->block, THREAD_COUNTERS + 8 * (uint64_t)s->thread.entries_start,
-                 s->entries.items, 8 * count);
+    uint64_t start = THREAD_COUNTERS + 8 * (uint64_t)s->thread.entries_start;
+    session_read(from->file, from->block, start, s->entries.items, 8 * (size_t)s->gap_start);
+    session_read(from->file, from->block, start + 8 * (uint64_t)s->gap_end,
+                 s->entries.items + s->gap_end, 8 * (count - s->gap_end));
 }
 
 static void check_entries(struct snapshot *s, const struct code *code) {
@@ -89,14 +102,22 @@ static void check_entries(struct snapshot *s, const struct code *code) {
     memset(s->is_entry.items, false, s->is_entry.count);
     s->is_entry.items[ROOT_ENTRY] = true;
     *snapshot_entry(s, ROOT_ENTRY) = (struct context_entry){.context = ROOT_ENTRY};
-    uint32_t id = snapshot_first_entry();
-    while (id < s->entries.count && admit_entry(s, code, id))
-        id = snapshot_next_entry(s, id);
+    uint32_t id = snapshot_first_entry(s);
+    while (id < s->entries.count) {
+        if (admit_entry(s, code, id)) {
+            id = snapshot_next_entry(s, id);
+        } else if (id < s->gap_end) { /* the entries after the gap are no newer for that */
+            s->gap_start = id - ENTRY_HEADER_WORDS;
+            id = s->gap_end + ENTRY_HEADER_WORDS;
+        } else {
+            break;
+        }
+    }
     s->entries.count = MIN(s->entries.count, id - ENTRY_HEADER_WORDS);
 }
 
 static void add_entries(const struct snapshot *s, const struct code *code, int64_t *counters) {
-    for (uint32_t id = snapshot_first_entry(); id < s->entries.count;
+    for (uint32_t id = snapshot_first_entry(s); id < s->entries.count;
          id = snapshot_next_entry(s, id)) {
         const struct context_entry *entry = snapshot_entry(s, id);
         add_saturating(counters + code_context_counter(code, entry->key.ordinal)->counter,
@@ -175,7 +196,7 @@ static void count_open_calls(struct snapshot *s, const struct code *code) {
         if (!code_arc(code, open->call)->landing)
             add_saturating(&s->thread.slow_calls, &one, 1);
         uint32_t id = frame_at(s, i)->entry;
-        if (id < snapshot_first_entry() || id >= s->entries.count || !s->is_entry.items[id] ||
+        if (id < snapshot_first_entry(s) || id >= s->entries.count || !s->is_entry.items[id] ||
             code_context_counter(code, snapshot_entry(s, id)->key.ordinal)->counter !=
                 open->counter)
             continue;

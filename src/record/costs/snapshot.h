@@ -30,8 +30,9 @@ struct snapshot {
     /* The words of the context table. Each entry is known to refer only to earlier ones, and to
      * counters that the code describes. */
     count_list entries;
-    VEC(bool) is_entry; /* by position */
-    bool is_exact;      /* the thread stood between two instructions */
+    uint32_t gap_start, gap_end; /* as in the thread_block */
+    VEC(bool) is_entry;          /* by position */
+    bool is_exact;               /* the thread stood between two instructions */
     /* The program has written over the block. What made no sense is left out, but the rest may be
      * wrong too. */
     bool is_damaged;
@@ -69,11 +70,12 @@ static inline struct context_entry *snapshot_entry(const struct snapshot *s, uin
     return (struct context_entry *)(s->entries.items + id) - 1;
 }
 
-/* The one after the root. */
-static inline uint32_t snapshot_first_entry(void) {
-    return 2 * ENTRY_HEADER_WORDS;
+static inline uint32_t snapshot_next_entry(const struct snapshot *s, uint32_t id) {
+    id += entry_size(snapshot_entry(s, id));
+    return id == s->gap_start + ENTRY_HEADER_WORDS ? s->gap_end + ENTRY_HEADER_WORDS : id;
 }
 
-static inline uint32_t snapshot_next_entry(const struct snapshot *s, uint32_t id) {
-    return id + entry_size(snapshot_entry(s, id));
+/* The one after the root. */
+static inline uint32_t snapshot_first_entry(const struct snapshot *s) {
+    return s->entries.count ? snapshot_next_entry(s, ROOT_ENTRY) : 0;
 }

@@ -102,6 +102,8 @@ static void spoil_part(const char *part) {
         FIELD(thread, is_collecting),
         FIELD(thread, entries_start),
         FIELD(thread, entry_words),
+        FIELD(thread, gap_start),
+        FIELD(thread, gap_end),
         FIELD(thread, slow_calls),
         FIELD(thread, epoch),
         FIELD(thread, profiler_ns),

@@ -120,7 +120,9 @@ uint8_t *arch_emit_open_frame(struct writer *w, const struct arc *arc, uint64_t 
     if (running_clocks() > 1)
         emit_run_routine(e, carried.arch.save_totals);
     x64_store(e, NEXT_FRAME(start), CLOCK_GPR);
-    if (counter_is_by_context(arc->counter))
+    if (arc->pinned_entry)
+        x64_store32_immediate(e, NEXT_FRAME(entry), arc->pinned_entry);
+    else if (counter_is_by_context(arc->counter))
         emit_enter_context(w, arc, target);
     x64_store_immediate(e, NEXT_FRAME(landing), 0);
     uint8_t *landing_immediate = e->at - 4;
@@ -156,6 +158,8 @@ static void emit_check_sp_has_passed(struct emitter *e, const uint8_t *miss) {
 static struct x64_mem emit_arc_counters(struct writer *w, const struct arc *arc) {
     if (!counter_is_by_context(arc->counter))
         return emit_counter(w, arc->counter);
+    if (arc->pinned_entry)
+        return x64_gs(entries_offset() + 8 * (int32_t)arc->pinned_entry);
     x64_load32(w->e, RCX, FRAME(entry));
     return entry_operand(RCX);
 }
@@ -208,7 +212,7 @@ static void emit_rich_accounting(struct writer *w, const struct arc *arc, enum d
 const uint8_t *arch_emit_landing(struct writer *w, const struct arc *arc, uint8_t *opening) {
     struct emitter *e = w->e;
     uint64_t return_pc = arc->call.return_pc;
-    if (counter_is_by_context(arc->counter))
+    if (counter_is_by_context(arc->counter) && !arc->pinned_entry)
         emit_call_link_miss(w, arc);
     if ((low_address(e->at) + 9) % 0x10000 == 0)
         x64_nop(e, 1); /* see frame_is_slow() */

@@ -2,6 +2,7 @@
 #include "engine/arch/x86/emit/emit.h"
 
 #include "engine/count/contexts.h"
+#include "engine/count/pinned.h"
 #include "engine/simulate/paths.h"
 
 static struct x64_mem words_from(int32_t offset, enum gpr index) {
@@ -111,6 +112,7 @@ void emit_add_keeping_flags(struct emitter *e, struct x64_mem sum, int32_t amoun
 void emit_increment(struct writer *w, counter_id counter, enum dead_flags dead,
                     enum scratch scratch) {
     struct emitter *e = w->e;
+    counter = pinned_add_counter(w->fragment->root->func, counter);
     bool has_link = counter_is_by_context(counter), holds_flags = has_link && dead != FLAGS_DEAD;
     bool spills_rcx = scratch == RCX_IS_LIVE && (has_link || dead == FLAGS_LIVE);
     if (spills_rcx)

@@ -99,6 +99,10 @@ static struct form describe(const uint8_t *bytes) {
     struct form form = {0};
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, 15, &instruction, operands)))
         return form;
+    /* Zydis decodes these too, jumps among them, though only Knights Corner ran them. */
+    if (instruction.meta.isa_ext == ZYDIS_ISA_EXT_KNC ||
+        instruction.meta.isa_ext == ZYDIS_ISA_EXT_KNCV)
+        return form;
     form.flags = FORM_VALID | flag_effects(&instruction);
     form.immediate_size = (instruction.raw.imm[0].size + instruction.raw.imm[1].size) / 8;
     for (size_t i = 0; i < instruction.operand_count; i++) {

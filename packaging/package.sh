@@ -100,7 +100,7 @@ Version: $version
 Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-The arcprof project}${DEBEMAIL:+ <$DEBEMAIL>}
 Installed-Size: $(du -sk "$root/usr" | cut -f 1)
-Depends: $depends
+Depends: $depends, ncurses-base
 Suggests: libc6-dbg, libdebuginfod1, xdg-utils
 Section: devel
 Priority: optional

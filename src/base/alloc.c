@@ -8,14 +8,21 @@
 #include <unistd.h>
 
 static const char *last_words;
+static void (*last_act)(void);
 
 void alloc_set_last_words(const char *text) {
     last_words = text;
 }
 
+void alloc_set_last_act(void (*act)(void)) {
+    last_act = act;
+}
+
 static void *checked(void *memory) {
     if (memory)
         return memory;
+    if (last_act)
+        last_act();
     fputs(last_words ? last_words : "arcprof: out of memory\n", stderr);
     _exit(2);
 }

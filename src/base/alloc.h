@@ -15,6 +15,8 @@
 
 /* What is then printed, or with NULL a plain line. The text must last. Not thread-safe. */
 void alloc_set_last_words(const char *text);
+/* And what is done before that, such as giving the terminal back. It must not allocate. */
+void alloc_set_last_act(void (*act)(void));
 
 void *xmalloc(size_t size);
 void *xcalloc(size_t count, size_t size);

@@ -39,13 +39,7 @@ option_parser parse_prefix_map;
     READING_OPTION(type, machine_view, parse_flag, "machine-view", 0, .help = MACHINE_VIEW_HELP),   \
     READING_OPTION(type, executable, parse_text, "exe", 0, "PROGRAM",                              \
                    .help = "The program that wrote a gmon.out")
-#define READING_OPTIONS(type)                                                                      \
-    READING_OPTION(type, events, parse_text, "events", 'e', "A,B",                                 \
-                   .help = "Show these events, or all; the first ranks the rows"),                 \
-    READING_OPTION(type, top, parse_count, "top", 'n', "N", .help = "Show at most N entries"),     \
-    READING_OPTION(type, threshold, parse_percent, "threshold", 0, "PERCENT",                      \
-                   .help = "Leave out what costs less than this"),                                 \
-    READING_OPTION(type, all, parse_flag, "all", 'a', .help = "Leave nothing out"),                \
+#define READING_NARROWING_OPTIONS(type)                                                            \
     READING_OPTION(type, focus, parse_list, "focus", 0, "PATTERN",                                 \
                    .help = "Keep only the cost in and below these functions"),                     \
     READING_OPTION(type, ignore, parse_list, "ignore", 0, "PATTERN",                               \
@@ -54,7 +48,15 @@ option_parser parse_prefix_map;
                    .help = "Keep one process: its number, its pid or its program's name"),         \
     READING_OPTION(type, thread, parse_text, "thread", 0, "WHICH",                                 \
                    .help = "Keep one thread: its number or its name"),                             \
-    READING_OPTION(type, part, parse_text, "part", 0, "N", .help = "Keep one dump of the run"),    \
+    READING_OPTION(type, part, parse_text, "part", 0, "N", .help = "Keep one dump of the run")
+#define READING_OPTIONS(type)                                                                      \
+    READING_OPTION(type, events, parse_text, "events", 'e', "A,B",                                 \
+                   .help = "Show these events, or all; the first ranks the rows"),                 \
+    READING_OPTION(type, top, parse_count, "top", 'n', "N", .help = "Show at most N entries"),     \
+    READING_OPTION(type, threshold, parse_percent, "threshold", 0, "PERCENT",                      \
+                   .help = "Leave out what costs less than this"),                                 \
+    READING_OPTION(type, all, parse_flag, "all", 'a', .help = "Leave nothing out"),                \
+    READING_NARROWING_OPTIONS(type),                                                               \
     READING_SOURCE_OPTIONS(type),                                                                  \
     READING_OPTION(type, format, parse_choice, "format", 0, FORMAT_CHOICES,                        \
                    .default_text = "text", .help = "The form of the output"),                      \

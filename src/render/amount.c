@@ -22,3 +22,14 @@ struct number_text amount_text(enum event_unit unit, int64_t value) {
            : unit == UNIT_BYTES     ? in_units(value, sizes, 1024)
                                     : text_grouped(value);
 }
+
+struct number_text change_text(double percent) {
+    struct number_text result = {"new"};
+    if (isinf(percent))
+        return result;
+    int decimals = 2;
+    while (percent && decimals < 9 && fabs(percent) * pow(10, decimals) < 1)
+        decimals++;
+    snprintf(result.text, sizeof result.text, percent ? "%+.*f%%" : "%.*f%%", decimals, percent);
+    return result;
+}

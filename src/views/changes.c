@@ -11,6 +11,10 @@ double change_percent(int64_t change, int64_t old) {
                    : copysign(INFINITY, (double)change);
 }
 
+double view_change_percent(const struct view *v, int64_t change) {
+    return change_percent(change, v->totals[OLD].cost.value);
+}
+
 struct changes view_changes(struct view *v) {
     const struct diff *d = view_diff(v);
     struct figure change = figure_change(v->totals[OLD].cost, v->totals[NEW].cost);

@@ -28,6 +28,9 @@ struct changes {
 /* A change in percent of what it started from; infinite if that is 0. */
 double change_percent(int64_t change, int64_t old);
 
+/* A change in percent of the view's old total. */
+double view_change_percent(const struct view *v, int64_t change);
+
 struct changes view_changes(struct view *v);
 struct change_row view_change(struct view *v, uint32_t function);
 /* The functions from `main` down to `function`, by the calls whose cost changed most in the way

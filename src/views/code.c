@@ -257,6 +257,11 @@ static int64_t heat_of(const struct code *code, const struct code_row *row) {
     return saturated_sum(llabs(row->self.value), call);
 }
 
+bool code_is_hotter(const struct code *code, const struct code_row *row,
+                    const struct code_row *than) {
+    return heat_of(code, row) > heat_of(code, than);
+}
+
 struct code view_code(struct view *v, uint32_t function, const struct machine_code *machine) {
     enum { HOT_ONE_IN = 50 };
     struct code code = {.function = function};
@@ -276,7 +281,7 @@ struct code view_code(struct view *v, uint32_t function, const struct machine_co
         call_sites_free(&l.call_sites);
     }
     for (size_t i = 1; i < code.rows.count; i++)
-        if (heat_of(&code, &code.rows.items[i]) > heat_of(&code, &code.rows.items[code.hottest]))
+        if (code_is_hotter(&code, &code.rows.items[i], &code.rows.items[code.hottest]))
             code.hottest = i;
     for (size_t i = 0; i < code.rows.count; i++)
         code.rows.items[i].is_hot = heat_of(&code, &code.rows.items[i]) >

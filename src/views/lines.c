@@ -1,6 +1,7 @@
 /* The lines of all functions in one list. */
 #include "views/lines.h"
 
+#include "views/changes.h"
 #include "views/state.h"
 
 static int compare_places(const struct subject *s, uint32_t left, struct source_line l,
@@ -88,6 +89,46 @@ bool view_costliest_line(struct view *v, struct hot_line *line, bool *is_mine) {
             return true;
     }
     return false;
+}
+
+static int compare_line_changes(const void *left, const void *right, void *subject) {
+    const struct line_row *l = left, *r = right;
+    int order =
+        COMPARE(llabs(costs_change(r->in).self.value), llabs(costs_change(l->in).self.value));
+    return order ? order
+                 : compare_places(subject, l->function, l->at[NEW], r->function, r->at[NEW]);
+}
+
+static line_row_list changed_lines(struct view *v, double percent) {
+    line_row_list lines = {0};
+    index_list functions = view_changes_above(v, percent, SIZE_MAX);
+    for (size_t i = 0; i < functions.count; i++) {
+        struct listing listing = view_source(v, functions.items[i]);
+        for (size_t n = 0; n < listing.lines.count; n++) {
+            struct line_row line = listing.lines.items[n];
+            line.first_call = line.call_count = 0;
+            if (view_reaches(v, OLD, costs_change(line.in).self.value, percent))
+                VEC_PUSH(&lines, line);
+        }
+        listing_free(&listing);
+    }
+    VEC_FREE(&functions);
+    VEC_SORT_WITH(&lines, compare_line_changes, v->subject);
+    return lines;
+}
+
+line_row_list view_leading_lines(struct view *v, double percent) {
+    if (subject_is_comparison(v->subject))
+        return changed_lines(v, percent);
+    line_row_list lines = {0};
+    struct hot_lines hot = view_hot_lines(v, percent);
+    for (const struct hot_line *line = hot.lines.items; line < hot.lines.items + hot.lines.count;
+         line++)
+        VEC_PUSH(&lines,
+                 (struct line_row){line->function, .at[NEW] = line->at,
+                                   .in = {NO_COSTS, {true, line->cost, .calls = NO_COSTS.calls}}});
+    VEC_FREE(&hot.lines);
+    return lines;
 }
 
 /* Every event's view shares these. */

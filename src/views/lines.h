@@ -77,6 +77,13 @@ struct remainder_row view_other_hot_lines(struct view *v, const struct hot_lines
  * with `*is_mine` set, else the costliest of all. False if nothing has a cost. */
 bool view_costliest_line(struct view *v, struct hot_line *line, bool *is_mine);
 
+typedef VEC(struct line_row) line_row_list;
+
+/* The lines whose self cost reaches `percent`, or in a comparison those of the changed functions
+ * whose change does; the largest first. They have no calls, and alone only their self costs. The
+ * caller frees the list with VEC_FREE(). */
+line_row_list view_leading_lines(struct view *v, double percent);
+
 /* The rest is for a profile on its own. */
 
 struct listed_line {

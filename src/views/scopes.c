@@ -163,3 +163,20 @@ scope_list subject_scopes(struct subject *s, size_t most) {
             add_kind(&f, kind, most);
     return f.scopes;
 }
+
+void view_scope_percents(const struct view *v, const scope_list *scopes, double *percents) {
+    const struct profile *p = v->subject->options.sides[NEW].profile;
+    size_t event = v->event->index[NEW];
+    int64_t *costs = xcalloc(p->units.count, sizeof *costs);
+    for (size_t row = 0; row < p->self.count; row++)
+        costs[((const struct self_key *)table_key(&p->self, row))->unit.index] +=
+            table_values(&p->self, row)[event];
+    for (size_t i = 0; i < scopes->count; i++) {
+        const bool *units = scopes->items[i].units[NEW];
+        int64_t sum = 0;
+        for (size_t unit = 0; unit < p->units.count; unit++)
+            sum += !units || units[unit] ? costs[unit] : 0;
+        percents[i] = p->totals[event] ? 100 * (double)sum / (double)p->totals[event] : 0;
+    }
+    free(costs);
+}

@@ -50,6 +50,10 @@ const char *tree_row_name(const struct subject *s, const struct tree_row *row) {
                                      : names[row->kind];
 }
 
+double tree_row_share(const struct costs in[SIDES], const struct costs within[SIDES]) {
+    return costs_weight(within) ? (double)costs_weight(in) / (double)costs_weight(within) : 0;
+}
+
 static const struct tree_node *node_of(const struct builder *b, struct trail trail) {
     return &b->trees[trail.side]->nodes.items[trail.at];
 }

@@ -45,6 +45,9 @@ struct tree view_bottom_up(struct view *v, struct tree_limits limits);
 /* A function's name, or "all", "(smaller)", "[calls not recorded]", "(outside your code)". */
 const char *tree_row_name(const struct subject *s, const struct tree_row *row);
 
+/* The width of a flame graph's frame as a part of another's. It is by old and new cost together. */
+double tree_row_share(const struct costs in[SIDES], const struct costs within[SIDES]);
+
 struct path_step {
     uint32_t function;
     struct costs costs;    /* on this path */

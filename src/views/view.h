@@ -91,6 +91,9 @@ double view_margin(const struct view *v, enum side side, int64_t cost);
 /* The same in the event's unit. */
 int64_t view_margin_amount(const struct view *v, enum side side, int64_t cost);
 
+/* For each scope, its part of all of NEW in the view's event, whatever the view is narrowed to. */
+void view_scope_percents(const struct view *v, const scope_list *scopes, double *percents);
+
 /* The rows that a list leaves out, and their self cost. */
 struct remainder_row {
     size_t count;

@@ -1,9 +1,10 @@
-"""The page holds the report's figure and mark for every function and line.
+"""The explorer and the page have the report's figure and mark for every function and line.
 
-That it shows what it holds is checked in the browsers, by web/test/agreement.ts.
+That the page shows what it holds is checked in the browsers, by web/test/agreement.ts.
 """
 
 import pytest
+from explorer_figures import explorer_figures
 from page_data import SELF_IS_ESTIMATE, TOTAL_IS_ESTIMATE, listings, needs_viewer, rows, view
 from random_profiles import KINDS, write_random_profile
 from record_support import HAS_ENGINE
@@ -35,12 +36,14 @@ def page_figures(data, view_rows):
     return in_order(((names[row["func"]], *figures(row)) for row in functions), lines)
 
 
-def check_agreement(*profiles):
+def check_agreement(folder, *profiles):
     data = view(*profiles)
     for number, event in enumerate(data["head"]["events"]):
         for choice in ["all"] + ["mine"] * data["head"]["hasLibraries"]:
             expected = reported_figures(profiles, event["name"], choice == "mine")
             shown = page_figures(data, data[f"slice-0-{number}-{choice}"])
+            assert shown == expected, (profiles, event["name"], choice)
+            shown = explorer_figures(folder, profiles, event["name"], choice == "mine")
             assert shown == expected, (profiles, event["name"], choice)
     return data
 
@@ -51,8 +54,8 @@ def test_generated_profiles(kind, tmp_path):
     for seed in range(4):
         old = write_random_profile(tmp_path / "old.arc", seed, kind)
         new = write_random_profile(tmp_path / "new.arc", seed, kind, change=2)
-        assert check_agreement(old)["head"]["hasLibraries"]
-        assert check_agreement(old, new)["slice-0-0-mine"]["explanations"]
+        assert check_agreement(tmp_path, old)["head"]["hasLibraries"]
+        assert check_agreement(tmp_path, old, new)["slice-0-0-mine"]["explanations"]
 
 
 @pytest.mark.skipif(not HAS_ENGINE, reason="needs the engine")
@@ -64,11 +67,11 @@ def test_recorded_profiles(options, tmp_path):
         program = compile_program(source, tmp_path / level[1:], level, "-g")
         profiles.append(program.with_suffix(".arc"))
         arcprof("run", *options, "-o", profiles[-1], program)
-    assert check_agreement(profiles[1])["head"]["hasLibraries"]
-    check_agreement(*profiles)
+    assert check_agreement(tmp_path, profiles[1])["head"]["hasLibraries"]
+    check_agreement(tmp_path, *profiles)
 
 
 @pytest.mark.sanitized
-def test_third_party_profiles():
+def test_third_party_profiles(tmp_path):
     for path in sorted(corpus().glob("callgrind/*xdebug*")):
-        check_agreement(path)
+        check_agreement(tmp_path, path)

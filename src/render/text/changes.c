@@ -6,18 +6,6 @@
 
 enum { MOST_LISTED = 6, STEP_WIDTH = 36, PATH_WIDTH = 100 };
 
-/* "+3.00%", with more decimals where two would round a change to nothing; "new" from 0. */
-static struct number_text changes_percent(double percent) {
-    struct number_text result = {"new"};
-    if (isinf(percent))
-        return result;
-    int decimals = 2;
-    while (percent && decimals < 9 && fabs(percent) * pow(10, decimals) < 1)
-        decimals++;
-    snprintf(result.text, sizeof result.text, percent ? "%+.*f%%" : "%.*f%%", decimals, percent);
-    return result;
-}
-
 static struct number_text amount(const struct change_report *c, int64_t value) {
     return amount_text(c->view->event->unit, value);
 }
@@ -57,8 +45,8 @@ static void write_total(struct change_report *c, const struct view *v, bool lead
     char *line = xasprintf(
         "%s%s %s %s%s %s, %s (%s%s)", mark(c, old.estimated), amount_text(unit, old.value).text,
         arrow(c->page), mark(c, current.estimated), amount_text(unit, current.value).text,
-        v->event->plain, changes_percent(change_percent(change, old.value)).text,
-        change > 0 ? "+" : "", change ? amount_text(unit, change).text : "no change");
+        v->event->plain, change_text(change_percent(change, old.value)).text, change > 0 ? "+" : "",
+        change ? amount_text(unit, change).text : "no change");
     if (leads)
         page_heading(c->page, "%s", line);
     else
@@ -89,8 +77,8 @@ void changes_gate(const struct change_report *c, struct page *page) {
                        check->failed ? "FAILED" : "Passed", check->event, buffer_text(&subject),
                        amount_text(unit, check->costs[OLD]).text, arrow(page),
                        amount_text(unit, check->costs[NEW]).text, check->estimated ? "~" : "",
-                       changes_percent(check_percent(check)).text,
-                       check->failed ? "above" : "within", check->limit);
+                       change_text(check_percent(check)).text, check->failed ? "above" : "within",
+                       check->limit);
         buffer_free(&subject);
     }
     if (gate->checks.count > MAX(MOST_LISTED, gate->failures))
@@ -257,7 +245,7 @@ static void put_row(struct change_report *c, struct grid *grid, uint32_t functio
     grid_put(grid, (struct column){.title = "change", .key = "change"},
              changes_amount(c, grid, row.change));
     grid_put(grid, (struct column){.title = "of total"},
-             (struct cell){.text = changes_percent(row.percent).text});
+             (struct cell){.text = change_text(row.percent).text});
     grid_put(grid, (struct column){"function", "function", COLUMN_NAME, 0},
              (struct cell){.text = name_of(c, function), .tone = TONE_BOLD});
     grid_put(grid, (struct column){"cause", "cause", COLUMN_FIXED, 0},

@@ -78,8 +78,8 @@ struct rate_row {
     bool counts_event; /* the view's event is among its misses or accesses */
 };
 
-/* The miss rates in a function's own code, or with NO_FUNCTION in all of the view, whatever its
- * event. Returns how many of the MAX_RATES the profile has events for. */
+/* The miss rates in the code of a function's self cost, or with NO_FUNCTION in all of the view,
+ * whatever its event. Returns how many of the MAX_RATES the profile has events for. */
 size_t view_rates(struct view *v, enum side side, uint32_t function, struct rate_row *rates);
 /* Instructions a nanosecond in the same; 0 where there are too few samples to say, and below 0 if
  * the profile lacks one of the events. */

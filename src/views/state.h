@@ -27,6 +27,7 @@ struct narrowed {
     } * lines_of_node;
     struct table groups[GROUPING_COUNT];
     struct inlined_entries *entries; /* by node */
+    struct my_sum *charged[PROFILE_MAX_EVENTS]; /* by event and node: self cost with libraries */
 };
 
 /* What the views that differ only in their event and `my_code` share. */

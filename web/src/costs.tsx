@@ -1,6 +1,6 @@
 // Costs as words and as table cells.
 import { heat } from "./colour";
-import type { Costed, Figures, Mean, Measure } from "./data/columns";
+import type { Costed, Figures, Means, Measure } from "./data/columns";
 import { isEstimate, isThere, knowsCalls } from "./data/columns";
 import type { Slice } from "./data/slice";
 import { amount, compact, fixed, grouped, percent, signed } from "./format";
@@ -54,12 +54,18 @@ export function costSentence(view: View, row: Costed, measure: Measure): string 
 export const timesText = (row: Costed, write = grouped) =>
   knowsCalls(row) ? `${bothSides(row, "calls", write)}×` : "";
 
-export function meansText({ event }: View, [now, old]: (Mean | undefined)[]): string {
-  const write = (mean?: Mean) => mean && (mean.estimated ? "~" : "") + amount(mean.value, event);
-  return fromTo(write(old), write(now));
+function bothMeans(means: Means, write: (value: number) => string): string {
+  const [now, old] = means.map((mean) => mean && (mean.estimated ? "~" : "") + write(mean.value));
+  return fromTo(old, now);
 }
 
-export const rateText = (rate: number) => (rate < 0 ? "" : `${fixed(rate, 2)}%`);
+export const meansText = ({ event }: View, means: Means) =>
+  bothMeans(means, (value) => amount(value, event));
+
+export const rateText = (means: Means) => bothMeans(means, (value) => `${fixed(value, 2)}%`);
+
+export const rateMeaning = ({ charged }: Slice) =>
+  `The rate in the function's own code${charged ? " and in the library code that ran for it" : ""}`;
 
 export function trend(row: Costed, measure: Measure): string {
   const change = row.old ? row.shown[measure] : 0;

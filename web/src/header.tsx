@@ -50,14 +50,16 @@ function Title() {
   const facts = old
     ? [`${old.path} → ${profile.path}`]
     : [...describe(profile), command ? baseName(profile.path) : ""];
-  const rates = slice.rates.filter((rate) => rate.percent >= 0);
+  const rates = slice.rates
+    .filter((rate) => slice.rateOf(rate).some(Boolean))
+    .map((rate) => `${rate.title} ${rateText(slice.rateOf(rate))}`);
   return (
     <div class="title">
       <h1 title={command}>{command ?? baseName(profile.path)}</h1>
       <Total />
       {rates.length > 0 && (
         <span id="rates" title="Simulated, not measured">
-          {rates.map((rate) => `${rate.title} ${rateText(rate.percent)}`).join(" · ")}
+          {rates.join(" · ")}
         </span>
       )}
       <span class="facts" title={profile.facts.map((fact) => fact.join(": ")).join("\n")}>

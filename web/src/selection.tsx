@@ -1,8 +1,8 @@
 // The figures of the selected function and, in a comparison, why they changed.
 import { Fragment } from "preact";
-import { costSentence, fromTo, meaningOf, meansText, rateText, trend } from "./costs";
+import { costSentence, fromTo, meaningOf, meansText, rateMeaning, rateText, trend } from "./costs";
 import type { Measure } from "./data/columns";
-import { isThere, knowsCalls } from "./data/columns";
+import { knowsCalls } from "./data/columns";
 import { isRealFunction, NONE } from "./data/head";
 import type { Explanation, FunctionRow } from "./data/slice";
 import { amount, baseName, fixed, grouped, signed } from "./format";
@@ -130,9 +130,9 @@ function Figures({ row }: { row: FunctionRow }) {
         <Figure
           key={rate.key}
           label={rate.title}
-          title="The rate in the function's own code"
+          title={rateMeaning(slice)}
           measure="rate"
-          text={isThere(row.now) ? rateText(slice.rateOf(row, rate)) : ""}
+          text={rateText(slice.rateOf(rate, row))}
         />
       ))}
     </>

@@ -114,7 +114,7 @@ export const basics: Scenarios = {
 
   async "bottom up, and the mark of an estimate"(page, open) {
     await open("shared.html");
-    await page.getByText("Striped frames are estimates").waitFor();
+    await page.getByText("A striped frame is an estimate").waitFor();
     await expectTexts(page.locator(".frame.estimated .leaf"), ["leaf", "leaf"]);
     await open("shop.html");
     await tab(page, "Bottom up");

@@ -21,7 +21,7 @@ export const program: Scenarios = {
   async "an inlined call unfolds"(page, open) {
     await open("inlined.html", "#counts=true");
     await expectSelected(page, "churn");
-    assert.equal(await page.getByText("Striped frames").count(), 0);
+    assert.equal(await page.getByText("A striped frame").count(), 0);
     await frame(page, "work").click();
     await expectTexts(page.locator(".source .call b"), [grouped(churn?.inclusive.Ir)]);
     const hotLine = page.locator('.line[data-line="6"] [data-measure=self]');

@@ -1,5 +1,7 @@
 #include "render/html/columns.h"
 
+#include "views/functions.h"
+
 #include <assert.h>
 #include <math.h>
 
@@ -14,6 +16,23 @@ static const struct cost_names new_names = {"self", "total", "calls", "marks"};
 static const struct cost_names old_names = {"oldself", "oldtotal", "oldcalls", "oldmarks"};
 static const struct cost_names change_names = {"changeself", "changetotal", "changecalls",
                                                "changemarks"};
+
+/* A mean is the cost of a call, or the misses of a hundred accesses. */
+struct mean_names {
+    const char *value[SIDES], *marks[SIDES];
+};
+
+#define MEAN_NAMES(name)                                                                           \
+    {                                                                                              \
+        {[OLD] = "old" name, [NEW] = (name)}, {                                                    \
+            [OLD] = "old" name "marks", [NEW] = name "marks"                                       \
+        }                                                                                          \
+    }
+
+static const struct mean_names per_call_names = MEAN_NAMES("each");
+static const struct mean_names rate_names[] = {MEAN_NAMES("rate0"), MEAN_NAMES("rate1"),
+                                               MEAN_NAMES("rate2"), MEAN_NAMES("rate3")};
+static_assert(COUNT_OF(rate_names) == MAX_RATES, "each rate needs its columns");
 
 void columns_put(struct columns *table, const char *name, double value) {
     if (!table->count)
@@ -45,13 +64,33 @@ void columns_put_costs(struct columns *table, const struct view *v, const struct
     put_side(table, &change_names, &change);
 }
 
+static void put_mean(struct columns *table, const struct mean_names *names, enum side side,
+                     struct per_call mean) {
+    columns_put(table, names->value[side], mean.value);
+    columns_put(table, names->marks[side],
+                mean.is_known * MEAN_IS_KNOWN + mean.estimated * MEAN_IS_ESTIMATE);
+}
+
 void columns_put_per_call(struct columns *table, enum side side, struct per_call mean) {
     /* The page shows one decimal of a small mean, and none of a large one. */
-    bool is_small = fabs(mean.value) < 100;
-    columns_put(table, side == NEW ? "each" : "oldeach",
-                is_small ? mean.value : (double)mean.rounded);
-    columns_put(table, side == NEW ? "eachmarks" : "oldeachmarks",
-                mean.is_known * MEAN_IS_KNOWN + mean.estimated * MEAN_IS_ESTIMATE);
+    mean.value = fabs(mean.value) < 100 ? mean.value : (double)mean.rounded;
+    put_mean(table, &per_call_names, side, mean);
+}
+
+static struct per_call mean_of_rate(const struct rate_row *rate) {
+    return (struct per_call){rate->percent >= 0, rate->estimated, .value = rate->percent};
+}
+
+void columns_put_rates(struct columns *table, struct view *v, uint32_t function) {
+    struct rate_row rates[MAX_RATES], old[MAX_RATES];
+    size_t count = view_rates(v, NEW, function, rates);
+    size_t old_count = subject_is_comparison(v->subject) ? view_rates(v, OLD, function, old) : 0;
+    for (size_t i = 0; i < count; i++) {
+        put_mean(table, &rate_names[i], NEW, mean_of_rate(&rates[i]));
+        for (size_t k = 0; k < old_count; k++)
+            if (strcmp(old[k].key, rates[i].key) == 0)
+                put_mean(table, &rate_names[i], OLD, mean_of_rate(&old[k]));
+    }
 }
 
 uint32_t columns_end_row(struct columns *table) {

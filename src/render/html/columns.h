@@ -17,6 +17,8 @@ void columns_put_costs(struct columns *table, const struct view *v, const struct
 /* Puts the costs in NEW alone. */
 void columns_put_new_costs(struct columns *table, const struct costs *costs);
 void columns_put_per_call(struct columns *table, enum side side, struct per_call mean);
+/* The miss rates of a function, or of NO_FUNCTION, on each side, numbered as NEW has them. */
+void columns_put_rates(struct columns *table, struct view *v, uint32_t function);
 /* Returns the row's number. */
 uint32_t columns_end_row(struct columns *table);
 /* Changes a cell of a row that has ended. */

@@ -37,6 +37,7 @@ static void write_totals(const struct slice *slice) {
     json_end_array(slice->json);
     struct columns table = {0};
     columns_put_costs(&table, v, in);
+    columns_put_rates(&table, slice->v, NO_FUNCTION);
     columns_end_row(&table);
     columns_finish(&table, slice->json, "total");
     json_bool(slice->json, "charged",
@@ -51,7 +52,6 @@ static void write_rates(const struct slice *slice) {
         json_begin_object(slice->json, NULL);
         json_string(slice->json, "key", rate->key);
         json_string(slice->json, "title", rate->title);
-        json_double(slice->json, "percent", rate->percent);
         json_bool(slice->json, "ofEvent", rate->counts_event);
         json_end_object(slice->json);
     }
@@ -143,10 +143,7 @@ static void put_function(const struct slice *slice, struct columns *table, uint3
     } else {
         columns_put_per_call(table, NEW, row.per_call);
     }
-    struct rate_row rates[MAX_RATES];
-    size_t rate_count = view_rates(slice->v, NEW, function, rates);
-    for (size_t i = 0; i < rate_count; i++)
-        columns_put(table, rates[i].key, rates[i].percent);
+    columns_put_rates(table, slice->v, function);
     columns_end_row(table);
 }
 

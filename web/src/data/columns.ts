@@ -21,11 +21,14 @@ export interface Costed {
   shown: Figures;
 }
 
-/** The mean cost of a call. */
+/** The mean cost of a call, or a miss rate. */
 export interface Mean {
   value: number;
   estimated: boolean;
 }
+
+/** The new mean and the old, where they are known. */
+export type Means = (Mean | undefined)[];
 
 export interface Table {
   count: number;
@@ -71,9 +74,8 @@ export function rowsOf<Key extends string>(
   });
 }
 
-/** The new mean and the old, where they are known. */
-export function meansOf(table: Table, row: number): (Mean | undefined)[] {
-  return ["each", "oldeach"].map((name) => {
+export function meansOf(table: Table, row: number, column = "each"): Means {
+  return [column, `old${column}`].map((name) => {
     const marks = cell(table, `${name}marks`, row);
     return marks & 1 ? { value: cell(table, name, row), estimated: marks > 1 } : undefined;
   });

@@ -1,7 +1,7 @@
 // A slice is all the rows of one view: one event in one scope, with or without "my code only".
 // They are the rows of src/views, where their meanings are given.
 import { unpack } from "./chunks";
-import type { Costed, Mean, Row, Table } from "./columns";
+import type { Costed, Means, Row, Table } from "./columns";
 import { cell, groupBy, meansOf, rowsOf } from "./columns";
 
 const FUNCTION_KEYS = [
@@ -47,8 +47,6 @@ export interface Side {
 export interface Rate {
   key: string;
   title: string;
-  /** Of the whole view; negative if there are no accesses. */
-  percent: number;
   /** The view's event is one of those that it is made from. */
   ofEvent: boolean;
 }
@@ -89,11 +87,11 @@ export interface Slice extends Facts {
   hasArcs: boolean;
   callers(func: number): ArcRow[];
   callees(func: number): ArcRow[];
-  /** The new mean cost of a call, and the old. */
-  functionMeans(row: FunctionRow): (Mean | undefined)[];
-  arcMeans(row: ArcRow): (Mean | undefined)[];
-  /** A percentage; negative if there are no accesses. */
-  rateOf(row: FunctionRow, rate: Rate): number;
+  /** The cost of a call. */
+  functionMeans(row: FunctionRow): Means;
+  arcMeans(row: ArcRow): Means;
+  /** In percent: in the code of a function's self cost, or else in the whole view. */
+  rateOf(rate: Rate, row?: FunctionRow): Means;
   /** Level by level from the root, so each frame's children are together. */
   frames(upward: boolean): FrameRow[];
   /** Both are undefined for a listing that was too cheap to be kept. */
@@ -159,7 +157,8 @@ export async function loadSlice(scope: number, event: number, mine: boolean): Pr
     callees: arcsBy(raw.arcs, "caller"),
     functionMeans: (row) => meansOf(raw.functions, row.index),
     arcMeans: (row) => meansOf(raw.arcs, row.index),
-    rateOf: (row, rate) => cell(raw.functions, rate.key, row.index),
+    rateOf: (rate, row) =>
+      meansOf(row ? raw.functions : raw.total, row?.index ?? 0, `rate${raw.rates.indexOf(rate)}`),
     frames: (upward) => rowsOf(upward ? raw.up : raw.down, FRAME_KEYS),
   };
 }

@@ -78,7 +78,7 @@ function ArcTable({ end, label }: { end: End; label: string }) {
           ))}
         </tbody>
       </table>
-      {!arcs.length && !missing && <Note>None.</Note>}
+      {!arcs.length && !missing && <Note>{slice.charged ? "None in my code." : "None."}</Note>}
       {arcs.length > limit && (
         <button type="button" class="link note" onClick={() => setLimit(Infinity)}>
           Show {grouped(arcs.length - limit)} more

@@ -163,7 +163,7 @@ function Notes({ flame }: { flame: Flame }) {
     <>
       {estimated && (
         <Note warn>
-          <b>Striped frames are estimates:</b> {estimatesClause(slice)}
+          <b>A striped frame is an estimate:</b> {estimatesClause(slice)}
         </Note>
       )}
       {!hasInclusive(slice) && <Note>The profile does not record who calls whom.</Note>}

@@ -1,8 +1,8 @@
 // The sortable table of functions. Only the rows in sight are drawn.
 import { useMemo, useRef } from "preact/hooks";
-import { CallsCell, CostCell, meaningOf, rateText, trend } from "../costs";
+import { CallsCell, CostCell, meaningOf, rateMeaning, rateText, trend } from "../costs";
 import type { Measure } from "../data/columns";
-import { isThere, knowsCalls } from "../data/columns";
+import { knowsCalls } from "../data/columns";
 import type { Func } from "../data/head";
 import { isRealFunction } from "../data/head";
 import type { FunctionRow, Rate, Slice } from "../data/slice";
@@ -35,7 +35,7 @@ function useRows(): FunctionRow[] {
     const func = (row: FunctionRow) => head.functions[row.func] as Func;
     const rate = rateToShow(slice);
     const rateOf = (row: FunctionRow) =>
-      rate && isRealFunction(row.func) ? slice.rateOf(row, rate) : -1;
+      rate && isRealFunction(row.func) ? (slice.rateOf(rate, row)[0]?.value ?? -1) : -1;
     const byName = (a: FunctionRow, b: FunctionRow) => {
       const [left, right] = [func(a).short, func(b).short];
       return left < right ? -1 : left > right ? 1 : a.func - b.func;
@@ -138,7 +138,7 @@ function TableRow({ row, columns }: { row: FunctionRow; columns: ReturnType<type
       {columns.calls && <CallsCell row={row} />}
       {columns.rate && (
         <td class="number" data-measure="rate">
-          {isReal && isThere(row.now) && rateText(slice.rateOf(row, columns.rate))}
+          {isReal && rateText(slice.rateOf(columns.rate, row))}
         </td>
       )}
     </tr>
@@ -195,7 +195,7 @@ export function FunctionTable() {
                 <Heading
                   id="rate"
                   label={columns.rate.title}
-                  title="The rate in the function's own code"
+                  title={rateMeaning(slice)}
                 />
               )}
             </tr>

@@ -94,8 +94,9 @@ static bool reaches(const struct view *v, const struct function_row *row, double
 
 index_list view_functions_above(struct view *v, enum row_order order, double percent) {
     VEC(struct rank_key) keys = {0};
-    for (uint32_t function = 0; function < v->subject->functions.count; function++) {
-        struct function_row row = view_function(v, function);
+    const index_list *ran = view_functions_that_ran(v);
+    for (size_t i = 0; i < ran->count; i++) {
+        struct function_row row = view_function(v, ran->items[i]);
         if (reaches(v, &row, percent))
             VEC_PUSH(&keys, rank_key_of(&row, order));
     }

@@ -29,6 +29,8 @@ bool view_find_functions(const struct view *v, const char *pattern, index_list *
 enum row_order { SORT_SELF, SORT_INCLUSIVE, SORT_CALLS, SORT_NAME };
 #define SORT_CHOICES "self|inclusive|calls|name"
 
+/* All that may have a row, by number: in a part of a run, few of the subject's. */
+const index_list *view_functions_that_ran(struct view *v);
 /* The functions that the view has. The caller frees the list with VEC_FREE(). */
 index_list view_functions(struct view *v, enum row_order order);
 /* The same, but only those whose self or inclusive cost reaches `percent` on some side. */

@@ -1,4 +1,5 @@
 /* The analyses of a subject under a query's units, focus and ignore. */
+#include "views/functions.h"
 #include "views/state.h"
 
 static bool same_list(const index_list *left, const index_list *right) {
@@ -98,6 +99,24 @@ struct selection *selection_open(struct subject *s, const struct query *query) {
     return selection;
 }
 
+const index_list *view_functions_that_ran(struct view *v) {
+    index_list *ran = &v->state->selection->ran;
+    if (ran->capacity)
+        return ran;
+    VEC_RESERVE(ran, 1);
+    for (uint32_t function = 0; function < v->subject->functions.count; function++) {
+        bool did_run = false;
+        FOR_EACH_SIDE(side, v->subject) {
+            struct node_list list = subject_nodes_of(v->subject, side, function);
+            for (size_t i = 0; i < list.count; i++)
+                did_run |= view_analysis(v, side)->nodes.items[list.nodes[i]].ran;
+        }
+        if (did_run)
+            VEC_PUSH(ran, function);
+    }
+    return ran;
+}
+
 void selection_free(struct selection *selection) {
     for (struct narrowed *n = selection->sides; n < selection->sides + SIDES; n++) {
         while (n->stage_count)
@@ -107,6 +126,7 @@ void selection_free(struct selection *selection) {
         for (size_t i = 0; i < GROUPING_COUNT; i++)
             table_free(&n->groups[i]);
     }
+    VEC_FREE(&selection->ran);
     arena_free(&selection->arena);
     free(selection);
 }

@@ -36,6 +36,7 @@ struct selection {
     const bool *scope_units[SIDES];
     size_t users;
     struct narrowed sides[SIDES];
+    index_list ran; /* made on first need */
     struct arena arena;
 };
 

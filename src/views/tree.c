@@ -17,6 +17,11 @@ struct trail {
 
 typedef VEC(struct trail) trail_list;
 
+/* What a step up needs of a tree node. Trails lie all over a tree, and these fit in a cache. */
+struct link {
+    uint32_t parent, node;
+};
+
 /* A row that may yet be kept. */
 struct candidate {
     struct tree_row row;
@@ -30,6 +35,7 @@ struct builder {
     bool is_bottom_up;
     const struct call_tree *trees[SIDES];
     struct buckets children[SIDES]; /* top-down */
+    struct link *links[SIDES];      /* bottom-up */
     struct arena scratch;
 
     struct tree tree;
@@ -85,25 +91,21 @@ static struct candidate *candidate_for(struct builder *b, uint32_t parent, enum 
     return &b->candidates.items[*slot - 1];
 }
 
-static struct candidate *candidate_for_node(struct builder *b, uint32_t parent,
-                                            struct trail trail) {
-    uint32_t node = node_of(b, trail)->node;
-    return node == NODE_UNSETTLED
-               ? candidate_for(b, parent, ROW_UNRECORDED, NO_FUNCTION)
-               : candidate_for(b, parent, ROW_FUNCTION,
-                               subject_function_of(b->v->subject, trail.side, node));
+static struct candidate *candidate_for_node(struct builder *b, uint32_t parent, enum side side,
+                                            uint32_t node) {
+    return node == NODE_UNSETTLED ? candidate_for(b, parent, ROW_UNRECORDED, NO_FUNCTION)
+                                  : candidate_for(b, parent, ROW_FUNCTION,
+                                                  subject_function_of(b->v->subject, side, node));
 }
 
 /* `call` is the tree node whose call the row stands for. */
-static void add_trail(struct candidate *c, struct trail trail, struct costs costs,
-                      const struct tree_node *call) {
+static void add_trail(struct candidate *c, struct trail trail, const struct tree_node *call) {
     if (llabs(trail.cost) > c->chief_cost || trail.side != c->row.side) {
         c->chief_cost = llabs(trail.cost);
         c->row.side = trail.side;
         c->row.at =
             call ? (struct source_line){call->call_file, call->call_line} : (struct source_line){0};
     }
-    c->row.in[trail.side] = costs_sum(c->row.in[trail.side], costs);
     VEC_PUSH(&c->trails, trail);
 }
 
@@ -122,24 +124,30 @@ static void follow_down(struct builder *b, uint32_t parent, struct trail from) {
         struct trail trail = {.at = buckets_items(children, from.at)[i], .side = from.side};
         const struct tree_node *t = node_of(b, trail);
         trail.cost = t->total;
-        if (trail.at && (t->total || b->v->totals[from.side].has_negatives))
-            add_trail(
-                candidate_for_node(b, parent, trail), trail,
-                (struct costs){
-                    true, {t->self, t->self_estimated}, {t->total, t->estimated}, calls_of(t)},
-                t);
+        if (!trail.at || !(t->total || b->v->totals[from.side].has_negatives))
+            continue;
+        struct candidate *c = candidate_for_node(b, parent, from.side, t->node);
+        struct costs costs = {
+            true, {t->self, t->self_estimated}, {t->total, t->estimated}, calls_of(t)};
+        c->row.in[from.side] = costs_sum(c->row.in[from.side], costs);
+        add_trail(c, trail, t);
     }
 }
 
 static void follow_up(struct builder *b, uint32_t parent, struct trail trail, bool is_first) {
+    const struct link *links = b->links[trail.side];
     const struct tree_node *call = is_first ? NULL : node_of(b, trail);
-    trail.at = call ? call->parent : trail.at;
+    trail.at = call ? links[trail.at].parent : trail.at;
     if (!trail.at)
         return;
+    struct candidate *c = candidate_for_node(b, parent, trail.side, links[trail.at].node);
+    struct costs *costs = &c->row.in[trail.side];
     struct figure cost = {trail.cost, trail.estimated};
-    struct figure self = node_of(b, trail)->parent ? (struct figure){0} : cost;
-    add_trail(candidate_for_node(b, parent, trail), trail,
-              (struct costs){true, self, cost, NO_COSTS.calls}, call);
+    costs->is_there = true;
+    costs->inclusive = figure_sum(costs->inclusive, cost);
+    if (!links[trail.at].parent)
+        costs->self = figure_sum(costs->self, cost);
+    add_trail(c, trail, call);
 }
 
 /* The first rows of the bottom-up tree have the table's figures. A tree that was shared out may
@@ -162,7 +170,7 @@ static void match_table(struct builder *b, struct candidate *c, enum side side,
             continue;
         trail->cost = scales ? splitter_take(&splitter, trail->cost) : trail->cost;
         trail->estimated |= found != table.value || may_lack_paths;
-        if (!node_of(b, *trail)->parent)
+        if (!b->links[side][trail->at].parent)
             costs->self = figure_sum(costs->self, (struct figure){trail->cost, trail->estimated});
     }
     if (!scales && found != table.value)
@@ -176,21 +184,29 @@ static void match_table(struct builder *b, struct candidate *c, enum side side,
 static void start_bottom_up(struct builder *b) {
     FOR_EACH_SIDE(side, b->v->subject) {
         const struct call_tree *tree = b->trees[side];
+        b->links[side] = arena_alloc(&b->scratch, tree->nodes.count, sizeof *b->links[side]);
         for (uint32_t at = 1; at < tree->nodes.count; at++) {
             const struct tree_node *t = &tree->nodes.items[at];
+            b->links[side][at] = (struct link){t->parent, t->node};
             if ((t->self || t->self_estimated) && t->node != NODE_UNSETTLED)
                 follow_up(b, 0, (struct trail){t->self, at, (uint8_t)side, t->self_estimated},
                           true);
         }
         add_leaf(b, 0, ROW_OUTSIDE, side, view_outside(b->v, side));
     }
-    for (uint32_t function = 0; function < b->v->subject->functions.count; function++) {
-        struct function_row row = view_function(b->v, function);
-        if (!row.in[OLD].self.value && !row.in[NEW].self.value &&
-            !*slot_of(b, ROW_FUNCTION, function))
+    const index_list *ran = view_functions_that_ran(b->v);
+    for (size_t i = 0; i < ran->count; i++) {
+        struct function_row row = view_function(b->v, ran->items[i]);
+        if (row.in[OLD].self.value || row.in[NEW].self.value)
+            candidate_for(b, 0, ROW_FUNCTION, ran->items[i]);
+    }
+    for (size_t i = 0; i < b->fresh.count; i++) {
+        struct candidate *c = &b->candidates.items[b->fresh.items[i]];
+        if (c->row.kind != ROW_FUNCTION)
             continue;
+        struct function_row row = view_function(b->v, c->row.function);
         FOR_EACH_SIDE(side, b->v->subject)
-        match_table(b, candidate_for(b, 0, ROW_FUNCTION, function), side, row.in[side].self);
+        match_table(b, c, side, row.in[side].self);
     }
 }
 

@@ -190,7 +190,9 @@ static struct table choose_arcs(const struct slice *slice, const bool *is_kept,
                                 struct missing_arcs *missing) {
     struct table all = table_make(sizeof(struct diff_arc), 0), chosen = all;
     struct heap costliest = {0};
-    for (uint32_t function = 0; function < slice->doc->subject->functions.count; function++) {
+    const index_list *ran = view_functions_that_ran(slice->v);
+    for (size_t n = 0; n < ran->count; n++) {
+        uint32_t function = ran->items[n];
         arc_list arcs = view_arcs_from(slice->v, function);
         for (size_t i = 0; i < arcs.count; i++) {
             struct diff_arc ends = {function, arcs.items[i].callee};

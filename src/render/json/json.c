@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum { LEVELS_WITH_LINES = 2 };
@@ -95,8 +94,16 @@ void json_string(struct json *json, const char *key, const char *text) {
 }
 
 void json_int(struct json *json, const char *key, int64_t value) {
+    /* Not fprintf(), which is slow: a page has millions of numbers. */
+    char digits[sizeof "18446744073709551615"];
+    size_t count = 0;
+    for (uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value; rest || !count; rest /= 10)
+        digits[count++] = (char)('0' + rest % 10);
     begin_member(json, key);
-    fprintf(json->out, "%" PRId64, value);
+    if (value < 0)
+        putc_unlocked('-', json->out);
+    while (count)
+        putc_unlocked(digits[--count], json->out);
 }
 
 void json_count(struct json *json, const char *key, int64_t value) {

@@ -56,6 +56,7 @@ def record_chromium(bench: Bench) -> Path:
     page: Command = [
         *("chromium", "--headless", "--no-first-run", "--disable-gpu"),
         *(f"--disable-{part}" for part in offline),
+        "--host-resolver-rules=MAP * ~NOTFOUND",
         *(["--no-sandbox"] if os.geteuid() == 0 else []),
         *(f"--user-data-dir={bench.scratch / 'chromium'}", "--dump-dom", "about:blank"),
     ]

@@ -1,4 +1,4 @@
-"""Writing and opening the browser view of large profiles with stacks."""
+"""Writing and opening the browser view of large profiles."""
 
 import shutil
 from pathlib import Path
@@ -10,7 +10,7 @@ from bench.programs import PROFILE, prepare, record_chromium, under_arcprof
 
 def record_compiler(bench: Bench) -> Path:
     workload = next(prepare(bench, only="compiler"))
-    timed([*under_arcprof(bench, "--stacks"), *workload.command], workload.folder)
+    timed([*under_arcprof(bench), *workload.command], workload.folder)
     return workload.folder / PROFILE
 
 

@@ -209,6 +209,8 @@ const char *analysis_explain_estimates(const struct analysis *a, size_t event) {
         return "recursion is folded in this profile's stacks, or some were cut.";
     if (event_set_has(a->with_negatives, event))
         return "some costs are below 0, so the arcs do not tell what a cycle of calls costs.";
+    if (a->profile->contexts.count > 1)
+        return "this profile's stacks lack too much of the cost, and arcs alone do not settle it.";
     if (event_set_has(state->with_depths, event))
         return profile_find_event(a->profile, "Ir") < 0
                    ? "the profile's arcs do not settle it."

@@ -4,6 +4,7 @@
 
 #include "analysis/graph/flow.h"
 #include "base/heap.h"
+#include "base/text.h"
 #include "views/state.h"
 
 /* A cost at a node of one side's call tree. Top-down it is that node's total. Bottom-up it is the
@@ -249,13 +250,27 @@ static struct candidate take_candidate(struct builder *b, uint32_t index) {
     return b->candidates.items[index];
 }
 
+/* In a stripped program `main` has no name, and is what the C library's start-up code calls. */
+static bool is_main(const struct builder *b, const struct tree_row *row) {
+    const struct subject *s = b->v->subject;
+    if (s->main != NO_FUNCTION)
+        return row->function == s->main;
+    const struct tree_row *above = row;
+    for (int steps = 0; steps < 2 && above->parent; steps++) {
+        above = &b->tree.rows.items[above->parent];
+        const struct function_info *f = &s->functions.items[above->function];
+        if (text_starts_with(f->name, "__libc_start_main"))
+            return strcmp(f->object, s->functions.items[row->function].object) != 0;
+    }
+    return false;
+}
+
 static void keep(struct builder *b, uint32_t index) {
     struct candidate c = take_candidate(b, index);
     uint32_t row = add_row(b, c.row), next = c.row.next_sibling;
     if (next)
         heap_push(&b->waiting, costs_weight(b->candidates.items[next - 1].row.in), next - 1);
-    if (!b->tree.main && !b->is_bottom_up && c.row.kind == ROW_FUNCTION &&
-        c.row.function == b->v->subject->main)
+    if (!b->tree.main && !b->is_bottom_up && c.row.kind == ROW_FUNCTION && is_main(b, &c.row))
         b->tree.main = row;
     for (const struct trail *trail = c.trails.items; trail < c.trails.items + c.trails.count;
          trail++) {

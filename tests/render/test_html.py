@@ -6,7 +6,7 @@ import random
 import shutil
 
 import pytest
-from page_data import SMALLER, chunks, frames, listings, needs_viewer, rows, view
+from page_data import SMALLER, TOTAL_IS_ESTIMATE, chunks, frames, listings, needs_viewer, rows, view
 from record_support import HAS_ENGINE, wait_until
 from support import TESTS, arcprof, compile_program, corpus, report_json
 
@@ -170,3 +170,41 @@ def test_the_lines_of_each_unfolded_copy_add_up_to_its_call(tmp_path, options):
     assert len(unfolded) >= 2
     for call in unfolded:
         assert sum(line["total"] for line in found[call["listing"] - 1]["lines"]) == call["total"]
+
+
+@pytest.mark.skipif(not HAS_ENGINE, reason="needs the engine")
+def test_the_flame_graph_of_a_stripped_program_opens_at_main(tmp_path):
+    costs = []
+    for flag in "-g", "-s":
+        program = compile_program(TESTS / "programs/view/copies.c", tmp_path / flag[1], "-O2", flag)
+        arcprof("run", "-o", tmp_path / "copies.arc", program)
+        tree = frames(view(tmp_path / "copies.arc")["slice-0-0-all"]["down"])
+        costs.append([frame["total"] for frame in tree if frame["isMain"]])
+    assert costs[0] == costs[1] and len(costs[0]) == 1
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_cycle_that_nothing_calls_is_entered_where_its_cost_starts(order):
+    start = "fn=start\n1 10\ncfn=helper\ncalls=1 1\n1 90\n"
+    helper = "fn=helper\n1 90\ncfn=start\ncalls=1 1\n1 0\n"
+    data = view("-", input="events: Ir\n" + "".join([start, helper][::order]))
+    names = {function[0]: function[1] for function in data["head"]["functions"]}
+    [top] = frames(data["slice-0-0-all"]["down"])[0]["children"]
+    assert (names[top["func"]], top["total"], top["marks"] & TOTAL_IS_ESTIMATE) == ("start", 100, 0)
+
+
+@pytest.mark.sanitized
+def test_with_my_code_a_miss_rate_takes_in_the_libraries_as_the_self_cost_does():
+    profile = (
+        "events: Ir Dr Dw D1mr D1mw\n"
+        "ob=/home/a/app\nfl=/home/a/app.c\nfn=main\n1 100 100 0 1 0\n"
+        "cob=/usr/lib/libc.so.6\ncfl=???\ncfn=memcpy\ncalls=1 0\n1 900 900 0 199 0\n"
+        "ob=/usr/lib/libc.so.6\nfl=???\nfn=memcpy\n0 900 900 0 199 0\n"
+    )
+    data = view("-", input=profile)
+    [main] = (function[0] for function in data["head"]["functions"] if function[1] == "main")
+    for choice, percent in ("all", 1), ("mine", 20):
+        shown = data[f"slice-0-0-{choice}"]
+        column = f"rate{[rate['key'] for rate in shown['rates']].index('D1')}"
+        assert [row[column] for row in rows(shown["functions"]) if row["func"] == main] == [percent]

@@ -37,6 +37,7 @@ def write_shop(folder):
     old = (folder / "shop.out").read_text().replace("8 3000", "8 2000").replace("2 6000", "2 5000")
     (folder / "old.out").write_text(old)
     arcprof("view", "-o", "diff.html", "old.out", "shop.out", cwd=folder)
+    arcprof("view", "-o", "calls.html", "calls_old.out", "calls_new.out", cwd=folder)
     for name in "shared", "idle", "xdebug":
         arcprof("view", "-o", f"{name}.html", f"{name}.out", cwd=folder)
     (folder / "cut.html").write_bytes((folder / "shop.html").read_bytes()[:-2000])
@@ -80,6 +81,7 @@ def write_wordcount(folder):
         (folder / name / "wordcount.c").write_text(source)
         profiles.append(record(folder / name / "wordcount.c"))
     arcprof("view", "-o", folder / "wordcount.html", *profiles)
+    arcprof("view", "-o", folder / "slower.html", *reversed(profiles))
     (folder / "wordcount.txt").write_text(arcprof("diff", "--width", "150", *profiles).stdout)
 
 

@@ -23,6 +23,30 @@ export const comparison: Scenarios = {
     assert.deepEqual(summary.match(/−[\d.]+%/g), cells.slice(2, 4));
   },
 
+  async "more calls are told from dearer calls, and a miss rate has both sides"(page, open) {
+    await open("slower.html");
+    assert.match(await textOf(page.locator(".start")), /find_word, dearer calls: .* each \(\+/);
+    await open("calls.html", "#event=Ir");
+    await expectTexts(page.locator(".start"), [
+      "Changed most: work, more calls: 100 → 150 (+50.00%)",
+    ]);
+    await expectTexts(page.locator("#rates"), ["D1 miss 1.00% → 2.00%"]);
+  },
+
+  async "no figure is cut short, however long"(page, open) {
+    await page.setViewportSize({ width: 1000, height: 800 });
+    const cutShort = (cells: Element[]) =>
+      cells.filter((it) => it.scrollWidth > it.clientWidth).map((it) => it.textContent);
+    for (const [file, long] of [
+      ["slower.html", /^\+\d{4}\.\d\d%$/],
+      ["calls.html", /^5,000,000$/],
+    ] as const) {
+      await open(file, "#event=Ir&detail=calls");
+      await page.locator(".arcs td.number", { hasText: long }).first().waitFor();
+      assert.deepEqual(await page.locator("td.number").evaluateAll(cutShort), []);
+    }
+  },
+
   async "calls that did not change keep their count"(page, open) {
     await open("wordcount.html");
     await choose(page, "count_word");

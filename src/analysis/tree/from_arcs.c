@@ -226,14 +226,33 @@ static void solve_flow(struct estimator *e) {
                          &e->scratch);
 }
 
+/* By func: the cost that it and its calls have beyond what the calls to it claim. */
+static int64_t *find_unclaimed(struct estimator *e) {
+    size_t count = e->g->a->profile->funcs.count;
+    int64_t *unclaimed = arena_alloc(&e->scratch, count, sizeof *unclaimed);
+    memcpy(unclaimed, e->own, count * sizeof *unclaimed);
+    for (const struct flow_edge *edge = e->edges; edge < e->edges + e->g->a->calls.count; edge++) {
+        unclaimed[edge->from] = saturated_sum(unclaimed[edge->from], MAX(edge->weight, 0));
+        unclaimed[edge->to] = saturated_sum(unclaimed[edge->to], -MAX(edge->weight, 0));
+    }
+    return unclaimed;
+}
+
+/* A cycle that is a root is entered at the func that most of its cost starts in. */
 static void start_at_roots(struct estimator *e) {
     const struct components *c = &e->flow.components;
+    const int64_t *unclaimed = find_unclaimed(e);
     for (uint32_t component = 0; component < c->count; component++) {
         struct share share = {e->flow.root_share[component],
                               e->flow.doubtful[component] && e->g->a->is_filtered};
+        if (!share.cost)
+            continue;
         func_id func = {c->members[c->first[component]]};
-        if (share.cost)
-            arrive(e, (struct arrival){func, grower_start(e->g, func, share), share}, 0);
+        for (uint32_t i = c->first[component]; i < c->first[component + 1]; i++)
+            if (unclaimed[c->members[i]] > unclaimed[func.index])
+                func.index = c->members[i];
+        share.estimated |= components_size(c, component) > 1 && unclaimed[func.index] != share.cost;
+        arrive(e, (struct arrival){func, grower_start(e->g, func, share), share}, 0);
     }
 }
 

@@ -95,11 +95,12 @@ function NothingFound() {
   const { head, found, slice, state } = useView();
   if (!found) return null;
   const areHidden = [...found.ids].some((id) => slice.charged && !head.functions[id]?.mine);
+  const orLittle = slice.leftOut ? ", or too little to be kept in this file" : "";
   const why = areHidden
     ? "Library functions match, and “My code only” hides them."
     : found.ids.size
-      ? "The functions that match have no cost in this event or thread."
-      : `No function has “${state.search.trim()}” in its name.`;
+      ? `The functions that match have no cost in this event or thread${orLittle}.`
+      : `No function ${slice.leftOut ? "that this file keeps " : ""}has “${state.search.trim()}” in its name.`;
   return <Note warn={Boolean(found.fault)}>{found.fault ?? why}</Note>;
 }
 
@@ -192,11 +193,7 @@ export function FunctionTable() {
               {columns.total && heading("total", "Total")}
               {columns.calls && heading("calls", "Calls")}
               {columns.rate && (
-                <Heading
-                  id="rate"
-                  label={columns.rate.title}
-                  title={rateMeaning(slice)}
-                />
+                <Heading id="rate" label={columns.rate.title} title={rateMeaning(slice)} />
               )}
             </tr>
           </thead>

@@ -34,7 +34,7 @@ function LineCell({ arc: { caller, file, line, gone } }: { arc: ArcRow }) {
 
 function ArcTable({ end, label }: { end: End; label: string }) {
   const view = useView();
-  const { slice, selection, state } = view;
+  const { slice, selection } = view;
   const [limit, setLimit] = useState(FIRST_ROWS[end]);
   const arcs = slice[`${end}s`](selection.func).sort(byImportance("total"));
   const row = slice.functions.get(selection.func);
@@ -43,15 +43,15 @@ function ArcTable({ end, label }: { end: End; label: string }) {
   const scale = largest(arcs, "total");
   const compared = Boolean(slice.total.old);
   return (
-    <div class={`${end}s ${state.counts ? "counts" : ""}`}>
+    <div class={`${end}s`}>
       <table>
         <thead>
           <tr>
             <th class="name">{label}</th>
             {placed && <th class="where">Line</th>}
             <th title="Cost of these calls, with everything below them">{compared && "Δ "}Cost</th>
-            {counted && <th class="wide">Calls</th>}
-            {counted && <th class={compared ? "wide" : ""}>Per call</th>}
+            {counted && <th>Calls</th>}
+            {counted && <th>{compared ? "Total per call" : "Per call"}</th>}
           </tr>
         </thead>
         <tbody>

@@ -26,7 +26,7 @@ struct narrowed {
         bool is_known;
     } * lines_of_node;
     struct table groups[GROUPING_COUNT];
-    struct inlined_entries *entries; /* by node */
+    struct inlined_entries *entries;            /* by node */
     struct my_sum *charged[PROFILE_MAX_EVENTS]; /* by event and node: self cost with libraries */
 };
 

@@ -74,7 +74,7 @@ export const figures: Scenarios = {
       await choose(page, name);
       await tab(page, "Source");
       await page.locator(".detail").getByText(reason).waitFor();
-      const blamesBuild = (await textOf(page.locator(".detail"))).includes("-g");
+      const blamesBuild = /\s-g\b/.test(await textOf(page.locator(".detail")));
       assert.equal(blamesBuild, name === "stripped");
     };
     await open("containers.html", "#event=D1mw");

@@ -20,7 +20,7 @@ def run(bench: Bench) -> None:
     if len({timing.stdout.split(b"\n")[0] for timing in best.values()}) != 1:
         raise BenchError("the builds give different totals")
     seconds = {label: bench.seconds(timing) for label, timing in best.items()}
-    memory = {label: peak_memory(command) for label, command in commands.items()}
+    memory: dict[str, float] = {label: peak_memory(command) for label, command in commands.items()}
     table = Table(f"2 x {megabytes(new.stat().st_size)} MB", "s", "MB")
     for label in commands:
         table.row(label, f"{seconds[label]:.2f}", megabytes(memory[label]))

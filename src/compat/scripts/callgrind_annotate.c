@@ -178,6 +178,7 @@ static void print_functions(struct annotator *a) {
     double covered[PROFILE_MAX_EVENTS] = {0};
     bool lists_all = c->sorted.thresholds[0] == c->options->threshold && c->thresholds[0] >= 100;
     for (size_t r = 0; r < rows.count && (lists_all || !thresholds_are_met(c, covered)); r++) {
+        sheet_prefetch_rows(&a->sheet, rows.items + r, rows.count - r);
         print_row(a, rows.items[r]);
         const int64_t *costs = classic_row_costs(c, rows.items[r]);
         for (size_t i = 0; i < c->sorted.count; i++) {

@@ -1,9 +1,9 @@
 #include "compat/scripts/calls.h"
 
-static uint32_t note_row(struct calls *calls, func_id func, str_id file) {
+/* `row` is the sheet's for the function's code in `file`. Returns the function's home. */
+static uint32_t note_row(struct calls *calls, uint32_t row, func_id func, str_id file) {
     struct sheet_source *source = calls->source;
     str_id home_file = profile_func(&source->profile, func)->file;
-    uint32_t row = sheet_source_row(source, func, file);
     uint32_t home = file.index == home_file.index ? row : sheet_source_row(source, func, home_file);
     while (calls->rows.count < source->sheet->rows.count)
         VEC_PUSH(&calls->rows, (struct row_facts){.home = (uint32_t)calls->rows.count});
@@ -11,22 +11,21 @@ static uint32_t note_row(struct calls *calls, func_id func, str_id file) {
     if (!calls->rows.items[row].func.index)
         calls->rows.items[row].home = home;
     calls->rows.items[home].home = home;
-    return row;
+    return home;
 }
 
 /* Lists the row of a place that has code, and its function's home. Functions of one name in
  * several objects share a row, which shows the last object that has self cost. */
-static uint32_t list_place(struct calls *calls, const struct place *place, bool sets_object) {
+static void list_place(struct calls *calls, uint32_t row, const struct place *place,
+                       bool sets_object) {
     const struct profile *p = &calls->source->profile;
-    uint32_t row = note_row(calls, place->func, place->file);
+    uint32_t home_row = note_row(calls, row, place->func, place->file);
     const struct func *func = profile_func(p, place->func);
-    struct row_facts *home =
-        &calls->rows.items[sheet_source_row(calls->source, place->func, func->file)];
+    struct row_facts *home = &calls->rows.items[home_row];
     const char *object = profile_text(p, profile_object(p, func->object)->path);
     if (sets_object || !home->object)
         home->object = object;
     home->is_listed = calls->rows.items[row].is_listed = true;
-    return row;
 }
 
 static bool same_row(const struct place *a, const struct place *b) {
@@ -38,7 +37,8 @@ static void list_rows(struct calls *calls) {
     for (size_t i = 0; i < source->stretches.count; i++) {
         const struct self_key *key =
             table_key(&source->profile.self, source->stretches.items[i].first);
-        uint32_t row = list_place(calls, &key->place, true);
+        uint32_t row = source->stretches.items[i].row;
+        list_place(calls, row, &key->place, true);
         calls->rows.items[row].has_costs = true;
     }
 }
@@ -51,13 +51,16 @@ static void collect_edges(struct calls *calls) {
     uint32_t caller = 0;
     for (size_t i = 0; i < p->arcs.count; i++) {
         const struct arc_key *arc = table_key(&p->arcs, i);
-        if (!same_row(last, &arc->site))
-            caller = list_place(calls, &arc->site, false);
+        if (!same_row(last, &arc->site)) {
+            caller = sheet_source_row(calls->source, arc->site.func, arc->site.file);
+            list_place(calls, caller, &arc->site, false);
+        }
         last = &arc->site;
         struct edge_key *known = &callees[arc->callee.index];
         if (!known->callee) {
             str_id file = profile_func(p, arc->callee)->file;
-            uint32_t row = note_row(calls, arc->callee, file);
+            uint32_t row = sheet_source_row(calls->source, arc->callee, file);
+            note_row(calls, row, arc->callee, file);
             bool is_shortened = strlen(sheet_text(sheet, sheet_row(sheet, row)->file)) <
                                 strlen(profile_text(p, file));
             *known = (struct edge_key){.callee = row + 1, .full_path = {is_shortened * file.index}};

@@ -1,5 +1,6 @@
 #include "compat/scripts/classic.h"
 
+#include "base/heap.h"
 #include "base/text.h"
 
 enum { PERCENT_WIDTH = 9, LABEL_WIDTH = 18 };
@@ -161,38 +162,47 @@ const int64_t *classic_row_costs(const struct classic *c, uint32_t row) {
     return has_costs ? table_values(&c->sheet->rows, row) : NULL;
 }
 
-int classic_compare(const struct classic *c, const int64_t *left, const int64_t *right) {
-    size_t left_count = classic_written_count(c, left),
-           right_count = classic_written_count(c, right);
-    for (size_t i = 0; i < c->sorted.count; i++) {
-        size_t event = c->sorted.events[i];
-        int64_t a = event < left_count ? left[event] : -1;
-        int64_t b = event < right_count ? right[event] : -1;
-        /* cg_annotate also shows differences, in which a large fall counts as much as a rise. */
-        int order = c->calls ? COMPARE(b, a) : COMPARE(llabs(b), llabs(a));
-        if (order)
-            return order;
-    }
-    return 0;
+static int64_t rank_in(const struct classic *c, const int64_t *costs, size_t event) {
+    int64_t cost = event < classic_written_count(c, costs) ? costs[event] : -1;
+    /* cg_annotate also shows differences, in which a large fall counts as much as a rise. */
+    return c->calls ? cost : llabs(cost);
 }
 
+int classic_compare(const struct classic *c, const int64_t *left, const int64_t *right) {
+    int order = 0;
+    for (size_t i = 0; !order && i < c->sorted.count; i++)
+        order =
+            COMPARE(rank_in(c, right, c->sorted.events[i]), rank_in(c, left, c->sorted.events[i]));
+    return order;
+}
+
+/* The cost in the first event is kept beside the row, since it settles nearly every comparison. */
 static int compare_rows(const void *left, const void *right, void *state) {
     const struct classic *c = state;
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const struct weighted *first = left, *second = right;
+    if (first->weight != second->weight)
+        return COMPARE(second->weight, first->weight);
+    uint32_t a = first->item, b = second->item;
     int order = classic_compare(c, classic_row_costs(c, a), classic_row_costs(c, b));
     return order ? order : sheet_compare_names(c->sheet, a, b);
 }
 
 row_list classic_begin_table(const struct classic *c, struct widths *widths) {
-    row_list rows = {0};
+    VEC(struct weighted) ranked = {0};
     *widths = classic_widths(c);
     for (uint32_t row = 0; row < c->sheet->rows.count; row++) {
         if (c->calls && !c->calls->rows.items[row].is_listed)
             continue;
-        VEC_PUSH(&rows, row);
-        classic_widen(c, widths, classic_row_costs(c, row));
+        const int64_t *costs = classic_row_costs(c, row);
+        int64_t rank = c->sorted.count ? rank_in(c, costs, c->sorted.events[0]) : 0;
+        VEC_PUSH(&ranked, (struct weighted){rank, row});
+        classic_widen(c, widths, costs);
     }
-    VEC_SORT_WITH(&rows, compare_rows, c);
+    VEC_SORT_WITH(&ranked, compare_rows, c);
+    row_list rows = {0};
+    for (size_t i = 0; i < ranked.count; i++)
+        VEC_PUSH(&rows, ranked.items[i].item);
+    VEC_FREE(&ranked);
     layout_rule();
     classic_print_events(c, widths, " file:function");
     layout_rule();
@@ -201,7 +211,9 @@ row_list classic_begin_table(const struct classic *c, struct widths *widths) {
 
 void classic_print_row_name(const struct classic *c, uint32_t row) {
     const struct row_key *key = sheet_row(c->sheet, row);
-    layout_format("%s:%s", sheet_text(c->sheet, key->file), sheet_text(c->sheet, key->function));
+    layout_text(sheet_text(c->sheet, key->file));
+    putchar(':');
+    layout_text(sheet_text(c->sheet, key->function));
 }
 
 void classic_print_callee(const struct classic *c, uint32_t edge, const int64_t *values) {

@@ -44,10 +44,12 @@ static str_id map_file(struct sheet_source *source, str_id id) {
         const char *folder = source->renaming->folder;
         if (folder && text_starts_with(path, folder))
             path += strlen(folder);
-        struct origin_key origin = {intern_renamed(sheet, &source->renaming->file, path),
-                                    strings_intern(&sheet->strings, path, strlen(path))};
-        table_intern(&sheet->origins, &origin);
-        source->files[id.index].index = origin.file.index + 1;
+        str_id file = intern_renamed(sheet, &source->renaming->file, path);
+        if (!source->needs_no_lines)
+            table_intern(
+                &sheet->origins,
+                &(struct origin_key){file, strings_intern(&sheet->strings, path, strlen(path))});
+        source->files[id.index].index = file.index + 1;
     }
     return (str_id){source->files[id.index].index - 1};
 }
@@ -251,4 +253,16 @@ int sheet_compare_names(const struct sheet *sheet, uint32_t left, uint32_t right
     const struct row_key *a = sheet_row(sheet, left), *b = sheet_row(sheet, right);
     int order = strcmp(sheet_text(sheet, a->file), sheet_text(sheet, b->file));
     return order ? order : strcmp(sheet_text(sheet, a->function), sheet_text(sheet, b->function));
+}
+
+void sheet_prefetch_rows(const struct sheet *sheet, const uint32_t *rows, size_t count) {
+    if (count <= 3)
+        return;
+    const struct row_key *next = sheet_row(sheet, rows[1]), *later = sheet_row(sheet, rows[2]);
+    __builtin_prefetch(sheet_text(sheet, next->file));
+    __builtin_prefetch(sheet_text(sheet, next->function));
+    __builtin_prefetch(&sheet->strings.texts.items[later->file.index]);
+    __builtin_prefetch(&sheet->strings.texts.items[later->function.index]);
+    __builtin_prefetch(sheet_row(sheet, rows[3]));
+    __builtin_prefetch(table_values(&sheet->rows, rows[3]));
 }

@@ -109,3 +109,7 @@ static inline uint32_t line_number_at(const struct table *lines, size_t index) {
 int sheet_compare_names(const struct sheet *sheet, uint32_t left, uint32_t right);
 /* A qsort_r() comparison of two str_ids of a sheet, by their texts. */
 int sheet_compare_texts(const void *left, const void *right, void *sheet);
+
+/* Sorted rows lie all over memory. This fetches what the few after the first of `rows` will need.
+ */
+void sheet_prefetch_rows(const struct sheet *sheet, const uint32_t *rows, size_t count);

@@ -62,9 +62,13 @@ static void match_callees(struct callgrind_parser *r, uint32_t *same) {
     enum { AMBIGUOUS = -1 };
     const str_id any_file = {UINT32_MAX};
     struct table definitions = table_make(sizeof(struct function_key), 1);
+    bool lacks_any = false;
     for (uint32_t row = 0; row < r->functions.count; row++) {
         same[row] = row;
-        if (!row || !is_defined(r, row) || r->producer == PRODUCER_CALLGRIND)
+        lacks_any |= row && !is_defined(r, row) && r->producer != PRODUCER_CALLGRIND;
+    }
+    for (uint32_t row = 1; lacks_any && row < r->functions.count; row++) {
+        if (!is_defined(r, row))
             continue;
         const str_id files[] = {key_of(r, row)->file, any_file};
         for (size_t i = 0; i < COUNT_OF(files); i++) {

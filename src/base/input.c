@@ -9,7 +9,11 @@
 #include <zlib.h>
 #include <zstd.h>
 
-enum { CHUNK_SIZE = 128 << 10, MAGIC_SIZE = 4, SPARE = 1 /* for a last newline or NUL */ };
+enum {
+    CHUNK_SIZE = 128 << 10,
+    MAGIC_SIZE = 4,
+    SPARE = 1 + INPUT_PADDING /* 1 for a last newline or NUL */
+};
 
 struct input_source {
     int fd;

@@ -9,6 +9,8 @@
 #include <string.h>
 
 enum { INPUT_MAX_LINE = 16 << 20, INPUT_PEEK_SIZE = 64 << 10 };
+/* This many bytes after the end of a line may be read, whatever they hold. */
+enum { INPUT_PADDING = 8 };
 #define INPUT_MAX_WHOLE ((size_t)4 << 30)
 
 struct input {

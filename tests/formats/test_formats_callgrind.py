@@ -243,3 +243,11 @@ def test_line_limit(tmp_path):
     assert "line 2: the line is longer than the limit of 16 MiB" in refusal(
         write(tmp_path, with_line((16 << 20) + 1))
     )
+
+
+def test_costs_of_every_length_are_read(tmp_path):
+    costs = [int("9081726354091827364"[:length]) // 10 + 1 for length in range(1, 20)]
+    lines = [f"fn=f{cost}\n1 {cost} 0{cost}\n2 0x{cost:x}\t{cost}\r\n" for cost in costs]
+    (tmp_path / "p").write_text("events: A B\n" + "".join(lines))
+    found = {f["name"]: f["self"] for f in report_json(tmp_path / "p")["functions"]}
+    assert found == {f"f{cost}": {"A": 2 * cost, "B": 2 * cost} for cost in costs}

@@ -125,13 +125,6 @@ static inline void add_to(struct callgrind_parser *r, int64_t *sum, int64_t valu
 }
 
 static ALWAYS_INLINE int64_t *self_row(struct callgrind_parser *r) {
-    const struct table *self = &r->p->self;
-    if (r->drops_lines && r->address_position < 0 && self->count) {
-        const struct self_key *last = table_key(self, self->count - 1);
-        if (last->place.func.index == r->function.index &&
-            last->place.file.index == r->line_file.index && last->unit.index == r->unit.index)
-            return table_values(self, self->count - 1);
-    }
     struct self_key key = {.place = place_at(r, r->position), .unit = r->unit};
     if (r->needs_first_line && key.place.file.index == r->current.file.index) {
         table_values(&r->functions, r->function.index)[FUNCTION_FIRST_LINE] = key.place.line;
@@ -163,8 +156,10 @@ static int64_t *complete_pending(struct callgrind_parser *r, size_t cost_count) 
     return cost_count ? self_row(r) : NULL;
 }
 
-/* Returns the end of the line, or NULL. */
-static ALWAYS_INLINE const char *read_cost_line(struct callgrind_parser *r, const char *text) {
+/* Returns the end of the line, or NULL. `*row` starts as NULL; where lines and addresses are
+ * dropped, it keeps the one row that a run of cost lines adds to. */
+static ALWAYS_INLINE const char *read_cost_line(struct callgrind_parser *r, const char *text,
+                                                int64_t **row) {
     int64_t costs[PROFILE_MAX_EVENTS];
     size_t count = 0;
     if ((!r->function_is_open && !open_function(r)) ||
@@ -172,7 +167,13 @@ static ALWAYS_INLINE const char *read_cost_line(struct callgrind_parser *r, cons
         !(text = scan_costs(r, text, costs, &count)))
         return NULL;
     r->has_short_lines |= count < r->column_count;
-    int64_t *sums = r->pending == PENDING_NOTHING ? self_row(r) : complete_pending(r, count);
+    int64_t *sums = *row;
+    if (!sums && r->pending != PENDING_NOTHING) {
+        sums = complete_pending(r, count);
+    } else if (!sums) {
+        sums = self_row(r);
+        *row = r->drops_lines && r->address_position < 0 ? sums : NULL;
+    }
     for (size_t i = 0; i < count; i++)
         add_to(r, &sums[r->column_events[i]], costs[i]);
     return text;
@@ -344,7 +345,7 @@ static bool read_other_line(struct callgrind_parser *r, char *line, size_t size)
     line += indent;
     size -= indent;
     if (starts_cost_line(*line)) {
-        const char *end = read_cost_line(r, line);
+        const char *end = read_cost_line(r, line, &(int64_t *){NULL});
         return end && (end == line + size || parser_fail(r, "it holds a stray NUL or CR"));
     }
     if (!size || *line == '#') {
@@ -406,9 +407,10 @@ static void read_open_line(struct callgrind_parser *r, char *line, size_t size) 
 /* Most lines are cost lines, and short: finding their ends first would double the time. */
 static bool read_cost_lines(struct callgrind_parser *r) {
     struct input *in = r->in;
+    int64_t *row = NULL;
     for (const char *line; (line = input_raw_line(in)) && starts_cost_line(*line);) {
         in->line_number++;
-        if (!(line = read_cost_line(r, line)))
+        if (!(line = read_cost_line(r, line, &row)))
             return false;
         while (*line == '\r')
             line++;

@@ -4,6 +4,8 @@
 
 #include "formats/callgrind/parser.h"
 
+#include <endian.h>
+
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
 enum { EXCERPT = 40 }; /* how much of a bad line an error quotes */
@@ -58,6 +60,23 @@ static ALWAYS_INLINE const char *scan_number(const char *text, uint64_t *value) 
     return at;
 }
 
+/* The same for a cost, whose length no branch predictor can guess: up to seven digits are taken as
+ * one word, which the input's padding allows. The text starts with a digit. */
+static ALWAYS_INLINE const char *scan_cost(const char *text, uint64_t *value) {
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    word = le64toh(word) ^ 0x3030303030303030;
+    uint64_t others = (word | (word + 0x0606060606060606)) & 0xf0f0f0f0f0f0f0f0;
+    unsigned digits = others ? (unsigned)__builtin_ctzll(others) / 8 : 0;
+    if (__builtin_expect(!digits || text[digits] == 'x', 0))
+        return scan_number(text, value);
+    word <<= 64 - 8 * digits;
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    *value = (uint32_t)(word * 10000 + (word >> 32));
+    return text + digits;
+}
+
 static inline const char *refuse_number(struct callgrind_parser *r, const char *text) {
     int length = (int)MIN(strcspn(text, " \t\r\n"), EXCERPT);
     if (length)
@@ -106,7 +125,7 @@ static ALWAYS_INLINE const char *scan_costs(struct callgrind_parser *r, const ch
             return NULL;
         }
         uint64_t value = 0;
-        const char *end = is_digit(*text) ? scan_number(text, &value)
+        const char *end = is_digit(*text) ? scan_cost(text, &value)
                           : *text == '-'  ? scan_number(text + 1, &value)
                           : *text == '.'  ? text + 1
                                           : NULL;

@@ -195,6 +195,10 @@ void arch_patch(uint8_t *jump, const uint8_t *code);
 bool arch_jump_ends_at(const uint8_t *jump, const uint8_t *end);
 /* Replaces the start of a root of checked code, or the head of an indirect branch, by a jump. */
 void arch_overwrite_with_jump(uint8_t *at, const uint8_t *code);
+/* Makes the instruction at `code` raise SIGSEGV. Returns what the second needs to undo that, which
+ * it does unless the place has been written over since. */
+uint32_t arch_plant_fault(uint8_t *code);
+void arch_remove_fault(uint8_t *code, uint32_t displaced);
 
 /* ---- Calls and returns ---- */
 

@@ -103,7 +103,8 @@ static void on_code_cache_fault(struct thread *t, siginfo_t *info,
         return; /* the code is gone, or cannot be read as it was: it is stale */
     if ((uint64_t)info->si_addr == pc)
         info->si_addr = (void *)fragment_address(position.fragment, position.index);
-    if (!t->signals.is_held) /* otherwise that one goes first, and the fault will come again */
+    /* A signal that is held goes first, and the fault will come again. */
+    if (!t->signals.is_held && !position.fragment->is_unloaded)
         hold(t, info, context, true);
     leave_code_cache(t, context, position);
 }

@@ -219,6 +219,8 @@ void dispatch_interrupted(struct thread *t) {
         counters_count_path(t, fragment, fragment->count, -1);
     arch_finish_stop(t, stop);
     translate_unfold(t, fragment);
+    if (fragment->is_unloaded)
+        recycle_ask(RECYCLE_CODE_CHANGED);
     if (take_attention(t, ATTENTION_SAMPLE))
         timing_sample(t, fragment_address(fragment, MIN(stop->index, fragment->count - 1U)));
     run_on(t);

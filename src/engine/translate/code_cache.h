@@ -33,6 +33,7 @@ struct fragment {
     uint8_t mode;        /* at its start */
     uint8_t stub_pushed; /* bytes, by the end of this fragment */
     bool is_checked : 1;
+    bool is_unloaded : 1; /* see unload.h */
     bool ends_in_call : 1, ends_indirect : 1;
     bool has_set_sp : 1; /* the path has loaded the stack pointer, perhaps with another stack */
     bool has_folded : 1; /* the path has entered a folded call */

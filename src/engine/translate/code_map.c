@@ -160,6 +160,7 @@ static void set_tokens(uint64_t start, uint64_t end, bool is_executable) {
 
 void code_map_forget_translations(void) {
     map_free(&page_tokens);
+    objects_forget_translations();
     carried.assumed_regions.count = 0;
     for (size_t i = 0; i < carried.regions.count; i++)
         carried.regions.items[i].is_translated = false;
@@ -169,13 +170,22 @@ bool code_map_can_be_carried(void) {
     return !has_met_checked_code && objects_are_settled();
 }
 
-/* Whether such translations take any of these addresses for other code than that of `except`. */
-static bool is_assumed(uint64_t start, uint64_t end, const struct mapped_object *except) {
+/* Translations may be older than the mapping that they are for: they came with a warm start, or the
+ * file has been unloaded. Finds any that take these addresses for other code than that of `except`.
+ */
+static const struct code_region *find_assumed(uint64_t start, uint64_t end,
+                                              const struct mapped_object *except) {
     for (const struct code_region *each = carried.assumed_regions.items;
          each < carried.assumed_regions.items + carried.assumed_regions.count; each++)
         if (each->start < end && each->end > start && each->object != except)
-            return true;
-    return false;
+            return each;
+    return NULL;
+}
+
+static void check_assumed(uint64_t start, uint64_t end, const struct mapped_object *object) {
+    const struct code_region *wrong = find_assumed(start, end, object);
+    if (wrong)
+        recycle_ask(wrong->object->is_unloaded ? RECYCLE_CODE_CHANGED : RECYCLE_WARM_START_WRONG);
 }
 
 void code_map_start_warm(void) {
@@ -190,22 +200,41 @@ void code_map_start_warm(void) {
 static void distrust(struct code_region *region) {
     if (region->is_checked)
         set_tokens(region->start, region->end, false);
-    else if (region->is_translated || is_assumed(region->start, region->end, NULL))
+    else if (region->is_translated || find_assumed(region->start, region->end, NULL))
         recycle_ask(RECYCLE_CODE_CHANGED);
+}
+
+static bool is_all_of_its_object(const struct code_region *region) {
+    const struct mapped_object *object = region->object;
+    for (size_t i = first_ending_after(object->mapping.start);
+         i < carried.regions.count && carried.regions.items[i].start < object->mapping.end; i++)
+        if (carried.regions.items[i].object == object && &carried.regions.items[i] != region)
+            return false;
+    return true;
+}
+
+static void unload(const struct code_region *region) {
+    const struct code_region *known = find_assumed(region->start, region->end, NULL);
+    if (!known || known->start > region->start || known->end < region->end)
+        VECTOR_PUSH(&carried.assumed_regions, *region);
+    objects_unload(region->object);
 }
 
 void code_map_remove(uint64_t start, uint64_t end) {
     size_t i = split_at(start);
     for (size_t count = split_at(end) - i; count; count--) {
-        distrust(&carried.regions.items[i]);
+        struct code_region *region = &carried.regions.items[i];
+        if (!region->is_checked && is_all_of_its_object(region))
+            unload(region);
+        else
+            distrust(region);
         erase(i);
     }
 }
 
 static void add_region(uint64_t start, uint64_t end, struct mapped_object *object,
                        bool is_checked) {
-    if (is_assumed(start, end, is_checked ? NULL : object))
-        recycle_ask(RECYCLE_WARM_START_WRONG);
+    check_assumed(start, end, is_checked ? NULL : object);
     insert(first_ending_after(start),
            (struct code_region){start, end, object, true, is_checked, false, false});
     set_tokens(start, end, true);
@@ -230,8 +259,7 @@ void code_map_protect(uint64_t start, uint64_t end, int protection) {
     for (uint64_t at = start; at < end; at = carried.regions.items[i++].end) {
         uint64_t next = i < carried.regions.count ? MIN(carried.regions.items[i].start, end) : end;
         if (next > at) {
-            if (is_assumed(at, next, NULL))
-                recycle_ask(RECYCLE_WARM_START_WRONG);
+            check_assumed(at, next, NULL);
             insert(i, (struct code_region){.start = at, .end = next, .is_checked = true});
         }
         struct code_region *region = &carried.regions.items[i];

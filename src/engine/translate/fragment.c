@@ -3,6 +3,7 @@
 
 #include "engine/runtime/channel.h"
 #include "engine/simulate/paths.h"
+#include "engine/translate/unload.h"
 
 /* Without counts, only the end of a loop is taken to be. */
 static bool is_mostly_taken(const struct writer *w, const struct instruction *in) {
@@ -171,6 +172,8 @@ void emit_fragment(struct writer *w) {
         w->loop.side_exits = w->loop.turn_length = 0;
     }
     emit_mark(w, 0, 0);
+    if (w->span.object && !w->span.is_checked)
+        unload_note_fragment(w->span.object, fragment, w->e->at);
     if (count)
         arch_begin_fragment(w, all);
     if (!emit_body(w, all, count))

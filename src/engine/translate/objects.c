@@ -2,6 +2,7 @@
 
 #include "engine/requests/wrapping.h"
 #include "engine/runtime/channel.h"
+#include "engine/translate/unload.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -69,13 +70,15 @@ static struct mapped_object *add_object(const struct file_mapping *mapping, int 
         return NULL;
     if (reply.wrapping_count)
         wrapping_add(reply.wrappings_block, reply.wrapping_count);
-    has_unsettled |= !file_is_settled(mapping->file, clock_ns(CLOCK_REALTIME));
+    bool is_settled = file_is_settled(mapping->file, clock_ns(CLOCK_REALTIME));
+    has_unsettled |= !is_settled;
     struct mapped_object *object = heap_alloc(sizeof *object);
     *object = (struct mapped_object){.id = id,
                                      .range_count = (uint32_t)MAX(reply.range_count, 1),
                                      .bias = reply.bias,
                                      .mapping = *mapping,
                                      .table_block = reply.block,
+                                     .may_return = is_settled,
                                      .earlier = carried.latest_object};
     map_ranges(object);
     index_ranges(object);
@@ -86,26 +89,59 @@ static struct mapped_object *add_object(const struct file_mapping *mapping, int 
 /* Compares the first `size` bytes of the mappings. */
 static struct mapped_object *find_expected(const struct file_mapping *mapping, size_t size) {
     struct mapped_object *object = expected_count ? carried.latest_object : NULL;
-    while (object && (!object->is_expected || memcmp(&object->mapping, mapping, size) != 0))
+    while (object && (!object->is_expected || !object->may_return ||
+                      memcmp(&object->mapping, mapping, size) != 0))
         object = object->earlier;
     return object;
+}
+
+static void set_expected(struct mapped_object *object, bool is_expected) {
+    expected_count += is_expected - object->is_expected;
+    object->is_expected = is_expected;
+}
+
+/* The recorder takes an address to be that of the object that it last heard of there. */
+static void give_up_place(uint64_t start, uint64_t end) {
+    for (struct mapped_object *each = expected_count ? carried.latest_object : NULL; each;
+         each = each->earlier)
+        each->may_return &=
+            !(each->is_expected && each->mapping.start < end && each->mapping.end > start);
 }
 
 struct mapped_object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t file_offset) {
     struct file_mapping mapping = {file_identity_of(fd), start, end, file_offset};
     struct mapped_object *object = find_expected(&mapping, sizeof mapping);
-    if (!object)
+    if (!object) {
+        give_up_place(start, end);
         return add_object(&mapping, fd);
-    object->is_expected = false;
-    expected_count--;
-    map_ranges(object);
+    }
+    set_expected(object, false);
+    if (!object->is_unloaded)
+        map_ranges(object);
+    object->is_unloaded = false;
+    unload_open_fragments(object);
     return object;
+}
+
+void objects_unload(struct mapped_object *object) {
+    if (!object->is_unloaded)
+        unload_close_fragments(object);
+    object->is_unloaded = true;
+    set_expected(object, true);
+}
+
+void objects_forget_translations(void) {
+    for (struct mapped_object *each = carried.latest_object; each; each = each->earlier) {
+        unload_forget_fragments(each);
+        if (each->is_unloaded)
+            set_expected(each, each->may_return = false);
+    }
 }
 
 struct mapped_object *objects_find_original(uint64_t pc) {
     struct mapped_object *object = carried.latest_object;
-    while (object &&
-           (object->is_expected || pc < object->mapping.start || pc >= object->mapping.end))
+    while (object && ((object->is_expected && !object->is_unloaded) || pc < object->mapping.start ||
+                      pc >= object->mapping.end))
         object = object->earlier;
     uint8_t bytes[COMPARED_BYTES];
     uint32_t size = (uint32_t)MIN(sizeof bytes, align_down(pc, page_size) + page_size - pc);
@@ -123,8 +159,10 @@ bool objects_are_settled(void) {
 
 void objects_expect(void) {
     for (struct mapped_object *object = carried.latest_object; object;
-         object = object->earlier, expected_count++)
+         object = object->earlier, expected_count++) {
         object->is_expected = true;
+        object->is_unloaded = false;
+    }
 }
 
 uint64_t objects_expected_bias(int fd) {

@@ -18,7 +18,10 @@ struct mapped_object {
 
     struct file_mapping mapping;
     uint64_t table_block;
-    bool is_expected; /* it came with a warm start, and has not been mapped yet */
+    VECTOR(struct fragment_start) starts; /* unload.c's */
+    bool may_return;  /* its file can be recognised, and no other has taken its place */
+    bool is_expected; /* it is not mapped, but its place is kept and its translations are there */
+    bool is_unloaded; /* it has been mapped in this image, rather than come with a warm start */
     struct mapped_object *earlier;
 };
 
@@ -29,6 +32,10 @@ struct mapped_object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t
 /* For memory that is no file's: the object that was mapped at `pc`, if this is a copy of its code.
  */
 struct mapped_object *objects_find_original(uint64_t pc);
+
+/* It is used again if its file comes back to the same place before the next recycling. */
+void objects_unload(struct mapped_object *object);
+void objects_forget_translations(void);
 
 /* False if a file was so new when it was mapped that another change might not alter its times. */
 bool objects_are_settled(void);

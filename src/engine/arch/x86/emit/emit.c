@@ -81,6 +81,19 @@ void arch_overwrite_with_jump(uint8_t *at, const uint8_t *code) {
     x64_overwrite_with_jump(at, code);
 }
 
+enum { OPCODE_HALT = 0xf4 };
+
+uint32_t arch_plant_fault(uint8_t *code) {
+    uint8_t displaced = *code;
+    *code = OPCODE_HALT;
+    return displaced;
+}
+
+void arch_remove_fault(uint8_t *code, uint32_t displaced) {
+    if (*code == OPCODE_HALT)
+        *code = (uint8_t)displaced;
+}
+
 void arch_begin_root(struct writer *w) {
     if (w->fragment->is_checked)
         x64_keep_in_line(w->e, 0, 8);

@@ -101,6 +101,8 @@ void thread_announce(struct thread *t, bool is_borrower) {
     t->shared->lifetimes = t->lifetimes = 1;
     t->is_reusable = is_borrower || t->number > engine.config.separate_threads;
     t->next = engine.threads;
+    if (t->next)
+        t->next->previous = t;
     engine.threads = t;
     engine.threads_alive += !is_borrower;
     thread_begin_record(RECORD_THREAD_START, t);
@@ -212,10 +214,9 @@ void thread_end(struct thread *t) {
     add_ended(t->is_reusable ? &spares[t->number == 0] : &leaving, t);
     if (t->is_reusable)
         return;
-    struct thread **link = &engine.threads;
-    while (*link != t)
-        link = &(*link)->next;
-    *link = t->next;
+    *(t->previous ? &t->previous->next : &engine.threads) = t->next;
+    if (t->next)
+        t->next->previous = t->previous;
     thread_begin_record(RECORD_THREAD_END, t);
     channel_commit();
 }

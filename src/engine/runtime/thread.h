@@ -65,7 +65,7 @@ struct thread {
     struct thread_view *view, views[VIEWS];
     struct cpu *cpu; /* of the current view */
     uint64_t block;
-    struct thread *next, *next_ended;
+    struct thread *next, *previous, *next_ended;
     enum thread_state state;
     uint32_t pid, tid, number, lifetimes; /* as in its records and its block */
     bool is_unbalanced;

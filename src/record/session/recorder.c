@@ -29,6 +29,16 @@ static bool show_life(struct session *session) {
     return pthread_mutex_init(mutex, &attributes) == 0 && pthread_mutex_lock(mutex) == 0;
 }
 
+/* The kernel visits each thread to add up their time, so the more there are, the less often. */
+static bool is_time_to_read_cpu(struct process *p) {
+    enum { NS_FOR_A_THREAD = 10000 };
+    int64_t now = monotonic_ns();
+    if (now - p->cpu_read_ns < (int64_t)p->threads.count * NS_FOR_A_THREAD)
+        return false;
+    p->cpu_read_ns = now;
+    return true;
+}
+
 /* Comes before the rings are read, so that all that a dead process wrote is seen. Returns whether
  * somebody waits at the control socket. */
 static bool notice_deaths(struct recorder *r) {
@@ -41,7 +51,7 @@ static bool notice_deaths(struct recorder *r) {
     const struct pollfd *next = r->polls.items + 1;
     for (size_t i = 0; i < r->processes.count; i++) {
         struct process *p = r->processes.items[i];
-        if (p->is_root && !p->has_ended)
+        if (p->is_root && !p->has_ended && is_time_to_read_cpu(p))
             process_note_cpu_time(p); /* SIGKILL would leave no other word of it */
         p->is_dead =
             p->pidfd >= 0 ? next++->revents != 0 : p->watched_pid && proc_has_ended(p->watched_pid);

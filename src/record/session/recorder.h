@@ -93,7 +93,7 @@ struct process {
     int pidfd;
     uint64_t predecessor; /* the block of the image that it replaces, or 0 */
     int64_t orphaned_ns;  /* when its parent died without telling whether the fork took place */
-    int64_t exec_ns, cpu_ns;
+    int64_t exec_ns, cpu_ns, cpu_read_ns;
     int64_t part_start_ns;    /* of its last dump or zeroing; 0 if there was none */
     struct memory_use memory; /* once it has told of its end */
     uint64_t block;

@@ -1,14 +1,28 @@
 """What involves the engine each time, done very often, and then a quarter as often."""
 
+import shutil
+
 from bench.harness import Bench, Table, ratio
 from bench.measure import BenchError, timed
 from bench.programs import SOURCES, under_arcprof
 
+PLUGINS = 1000
 # A job of workloads/scaling.c, how often it is done, and the options of `arcprof run`.
 ROWS: list[tuple[str, int, list[str]]] = [
     ("getppid", 1_000_000, ["--time"]),
     ("write", 1_000_000, ["--time"]),
+    ("threads", 4000, []),
+    ("threads-in-turn", 4000, []),
+    ("dlclose", PLUGINS, []),
+    ("dlclose-each", PLUGINS, []),
 ]
+
+
+def make_plugins(bench: Bench) -> None:
+    (bench.scratch / "plugin.c").write_text("int answer(void) { return 42; }\n")
+    timed(["gcc", "-O2", "-g", "-shared", "-fPIC", "plugin.c", "-o", "plugin.so"], bench.scratch)
+    for number in range(PLUGINS):
+        shutil.copy(bench.scratch / "plugin.so", bench.scratch / f"plugin{number}.so")
 
 
 def measure(bench: Bench, job: str, count: int, options: list[str]) -> tuple[float, float]:
@@ -22,6 +36,7 @@ def measure(bench: Bench, job: str, count: int, options: list[str]) -> tuple[flo
 
 def run(bench: Bench) -> None:
     timed(["gcc", "-O2", "-g", "-pthread", SOURCES / "scaling.c", "-o", "scaling"], bench.scratch)
+    make_plugins(bench)
     table = Table("job", "how often", "native s", "arcprof", "at a quarter")
     for job, count, options in ROWS:
         if bench.wants(job):

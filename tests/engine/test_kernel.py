@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from hazard import CHECKED, Outcome
+from hazard import CHECKED, Hazard, Outcome
 from record_support import Report, build, needs_engine
 from support import ARCPROF, TESTS, require, run
 
@@ -46,6 +46,19 @@ def test_as_natively(profile, source, case):
 @pytest.mark.parametrize("case", ["breakpoint", "attach", "held_clone", "vfork_exec"])
 def test_traced_child_runs_natively_and_is_named(profile, case):
     assert "tracers was traced" in profile("tracers", case, "--time").warnings
+
+
+def test_clone_that_fails_is_no_thread_or_process(profile):
+    facts = profile("entries", "bad_clones").json["facts"]
+    assert (facts["threads"], facts["processes"]) == ("1", "1")
+
+
+def test_unloading_libraries_keeps_the_translations(tmp_path):
+    hazard = Hazard(TESTS / "hazards/dlclose_reuse.c")
+    hazard.build(tmp_path)
+    run(ARCPROF, "run", hazard.program, cwd=tmp_path)
+    report = Report(tmp_path / "profile.arc")
+    assert report.calls("first") == 300 and "recycled" not in report.json["facts"]
 
 
 @pytest.mark.programs

@@ -1,4 +1,4 @@
-// hazard: after dlclose another library takes the same address, with other code and other names
+// hazard: after dlclose another library may take the same address, with other code and other names
 // build: gcc -O2 -g -shared -fPIC -DNAME=first -DRESULT=1 {src} -o {dir}/first.so
 // build: gcc -O2 -g -shared -fPIC -DNAME=other -DRESULT=2 {src} -o {dir}/other.so
 // build: gcc -O2 -g {src} -o {exe}
@@ -26,7 +26,7 @@ KEEP void use(const char *path, const char *name, int result) {
     CHECK(dlclose(library) == 0);
 }
 
-// The libraries are the same size, so each one fills the hole that the other left.
+// The libraries are the same size, so natively each one fills the hole that the other left.
 int main(void) {
     for (int i = 0; i < 5; i++)
         i % 2 ? use("./other.so", "other", 2) : use("./first.so", "first", 1);

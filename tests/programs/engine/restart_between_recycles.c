@@ -5,18 +5,20 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static int ends[2];
 
-/* Unloading code that has run makes the engine recycle. */
-static void recycle(void) {
-    dlclose(dlopen("libm.so.6", RTLD_NOW));
+/* The engine recycles when a library that has run becomes writable. */
+static void recycle(const char *library, const char *function) {
+    long address = (long)dlsym(dlopen(library, RTLD_NOW), function);
+    mprotect((void *)(address & -getpagesize()), 1, PROT_READ | PROT_WRITE | PROT_EXEC);
 }
 
 static void on_signal(int number) {
-    recycle();
+    recycle("libm.so.6", "cbrt");
     write(ends[1], &number, 1);
 }
 
@@ -33,7 +35,7 @@ static long main_threads_call(void) {
 static void *disturb(void *unused) {
     while (main_threads_call() != SYS_read)
         sched_yield();
-    recycle();
+    recycle("libresolv.so.2", "ns_initparse");
     syscall(SYS_tgkill, getpid(), getpid(), SIGUSR1);
     return unused;
 }

@@ -58,7 +58,15 @@ static void ring_mask(void) {
     }
 }
 
+static void bad_clones(void) {
+    FAILS_WITH(syscall(SYS_clone, CLONE_VM | CLONE_THREAD, 0, 0, 0, 0), EINVAL);
+    FAILS_WITH(syscall(SYS_clone, CLONE_SIGHAND, 0, 0, 0, 0), EINVAL);
+    FAILS_WITH(syscall(SYS_clone, CLONE_VM | CLONE_VFORK | CLONE_NEWNS | CLONE_FS, 0, 0, 0, 0),
+               EINVAL);
+}
+
 int main(int argc, char **argv) {
-    const struct test_case cases[] = {CASE(interrupt), CASE(vsyscall), CASE(ring_mask), {0}};
+    const struct test_case cases[] = {
+        CASE(interrupt), CASE(vsyscall), CASE(ring_mask), CASE(bad_clones), {0}};
     return run_case(cases, argv);
 }

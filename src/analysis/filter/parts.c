@@ -32,34 +32,63 @@ static void seed_parts(double *parts, size_t count, const link_list *links, stru
     VEC_FREE(&pending);
 }
 
+/* A link as a sweep reads it. */
+struct sweep_link {
+    double weight;
+    uint32_t from; /* a func, or one of the two constant parts that follow the funcs' */
+    uint32_t func;
+};
+
+typedef VEC(struct sweep_link) sweep_link_list;
+
+/* In the order of a sweep, which then reads straight on. A func with no match in reach stays 0. */
+static sweep_link_list line_up(const link_list *links, const uint32_t *order, const double *parts,
+                               size_t count, struct arena *scratch) {
+    struct buckets own =
+        buckets_make(scratch, &links->items->func, sizeof *links->items, links->count, count);
+    sweep_link_list line = {0};
+    for (size_t n = 0; n < count; n++) {
+        uint32_t func = order[n], none = (uint32_t)count, all = none + 1;
+        for (uint32_t i = own.first[func]; parts[func] && i < own.first[func + 1]; i++) {
+            const struct link *link = &links->items[own.order[i]];
+            uint32_t from = link->matches ? all : link->other == NO_OTHER ? none : link->other;
+            VEC_PUSH(&line, (struct sweep_link){link->weight, from, func});
+        }
+    }
+    return line;
+}
+
+/* Returns the largest change. */
+static double sweep(const sweep_link_list *line, double *parts) {
+    double change = 0;
+    for (size_t i = 0; i < line->count;) {
+        uint32_t func = line->items[i].func;
+        double sum = 0, whole = 0;
+        for (; i < line->count && line->items[i].func == func; i++) {
+            sum += line->items[i].weight * parts[line->items[i].from];
+            whole += line->items[i].weight;
+        }
+        double part = whole > 0 ? sum / whole : parts[func];
+        change = MAX(change, fabs(part - parts[func]));
+        parts[func] = part;
+    }
+    return change;
+}
+
 /* `order` lists the funcs so that one sweep settles all but cycles. */
 static double *solve_parts(const link_list *links, const uint32_t *order, size_t count,
                            struct arena *scratch) {
     enum { LEAST_SWEEPS = 20, WORK = 20000000 };
-    double *parts = arena_alloc(scratch, count, sizeof *parts);
+    double *parts = arena_alloc(scratch, count + 2, sizeof *parts);
     if (!links->count)
         return parts;
+    parts[count + 1] = 1;
     seed_parts(parts, count, links, scratch);
-    struct buckets own =
-        buckets_make(scratch, &links->items->func, sizeof *links->items, links->count, count);
-    double change = 1;
-    for (size_t sweeps = LEAST_SWEEPS + WORK / (links->count + count); sweeps && change > 1e-12;
-         sweeps--) {
-        change = 0;
-        for (size_t n = 0; n < count; n++) {
-            uint32_t func = order[n];
-            double sum = 0, whole = 0;
-            for (uint32_t i = own.first[func]; i < own.first[func + 1]; i++) {
-                const struct link *link = &links->items[own.order[i]];
-                double part = link->matches ? 1 : link->other == NO_OTHER ? 0 : parts[link->other];
-                sum += link->weight * part;
-                whole += link->weight;
-            }
-            double part = whole > 0 ? sum / whole : parts[func];
-            change = fmax(change, fabs(part - parts[func]));
-            parts[func] = part;
-        }
+    sweep_link_list line = line_up(links, order, parts, count, scratch);
+    size_t sweeps = LEAST_SWEEPS + WORK / (links->count + count);
+    while (sweeps-- && sweep(&line, parts) > 1e-12) {
     }
+    VEC_FREE(&line);
     return parts;
 }
 

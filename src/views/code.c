@@ -110,7 +110,8 @@ static void gather_facts(struct code_lister *l, uint32_t host) {
     for (size_t i = 0; i < buckets_size(&rows->arcs, host); i++) {
         uint32_t row = buckets_items(&rows->arcs, host)[i];
         const struct arc_key *key = table_key(&p->arcs, row);
-        if (analysis_has_unit(l->a, key->unit))
+        /* Samples know a call by its line alone. */
+        if (key->site.address && analysis_has_unit(l->a, key->unit))
             VEC_PUSH(&l->facts, (struct code_fact){&key->site, table_values(&p->arcs, row),
                                                    FACT_CALL, host_of(l->a, key->callee)});
     }

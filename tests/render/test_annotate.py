@@ -86,3 +86,13 @@ def test_a_pipe_is_no_source(annotate, tmp_path):
 
 def test_machine_code_needs_addresses(annotate):
     assert "--dump-instr=yes" in annotate("--asm", status=2)
+
+
+def test_a_call_without_an_address_is_no_instruction(tmp_path):
+    """As in a sampled profile, whose calls are known by their lines alone."""
+    (tmp_path / "p.out").write_text(
+        "positions: instr line\nevents: Ir\nfn=f\n0x1000 1 30\ncfn=g\ncalls=1 0x2000 5\n0 2 70\n"
+        "fn=g\n0x2000 5 70\n"
+    )
+    listed = arcprof("annotate", "--asm", "-f", "f", "--format=json", tmp_path / "p.out").stdout
+    assert [row["address"] for row in json.loads(listed)["instructions"]] == ["1000"]

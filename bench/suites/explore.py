@@ -33,6 +33,7 @@ KEYS = [
     ("flame graph", "6"),
     ("zoom", "j\n"),
     ("bottom-up", "5"),
+    ("its first unfolding", "g\n"),
     ("focus", "1/malloc\nF"),
     ("ignore", "U/malloc\nI"),
 ]

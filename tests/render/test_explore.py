@@ -3,12 +3,13 @@
 import os
 import random
 import re
+import resource
 import signal
 
 import pytest
 from random_profiles import KINDS, write_random_profile
 from record_support import HAS_ENGINE
-from support import ARCPROF, TESTS, arcprof, compile_program, report_json
+from support import ARCPROF, IS_SANITIZED, TESTS, arcprof, compile_program, report_json
 from terminal import AS_FOUND, Tmux, printed_screens, wait_until
 
 pytestmark = pytest.mark.sanitized
@@ -250,3 +251,27 @@ def test_random_keys(size, tmp_path):
         typed = "".join(rng.choices(keys, k=200)) + "P"
         (text,) = printed_screens(tmp_path, typed, *profiles, width=size[0], height=size[1])
         assert text and max(map(len, text.split("\n\n~")[0].splitlines())) <= size[0]
+
+
+def test_large_trees_grow_on_demand(tmp_path):
+    """Bottom-up, the first rows are shown before their callers are worked out."""
+    stacks = [f"main;a{n % 250};b{n // 250};leaf{n % 3} {n % 3 + 1}\n" for n in range(30000)]
+    (tmp_path / "big.folded").write_text("".join(stacks))
+    keys = "#5gPj\nP" + "4CEG" + "P\nP"
+    folded, unfolded, small, large = printed_screens(tmp_path, keys, "big.folded", width=80)
+    rows = re.findall(r"(?m)^ +([\d,]+) ([+-]) (leaf\d)", folded)
+    assert rows == [("30,000", "+", "leaf2"), ("20,000", "+", "leaf1"), ("10,000", "+", "leaf0")]
+    assert re.search(r"30,000 \+ leaf2.*\n +20,000 - leaf1.*\n +168 +\+? b\d", unfolded)
+    assert "(smaller)" in small and large.count("\n") > 2 * small.count("\n")
+
+
+def test_memory_that_runs_out_is_told_on_the_usual_screen(tmux, tmp_path):
+    if IS_SANITIZED:
+        pytest.skip("ASan reserves more memory than the limit")
+    (tmp_path / "big.folded").write_text("".join(f"main;f{n};leaf 1\n" for n in range(30000)))
+    tmux.explore("big.folded")
+    tmux.see("Functions by")
+    resource.prlimit(tmux.explorer_pid(), resource.RLIMIT_AS, (1 << 20, 1 << 20))
+    tmux.type("jF4UjIjIjIjI")
+    tmux.see("^arcprof: out of memory while working on big.folded", "status=2")
+    assert tmux.flags() == AS_FOUND

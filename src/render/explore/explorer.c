@@ -8,7 +8,8 @@
 
 #include <stdarg.h>
 
-enum { KEPT_VIEWS = 4, USUAL_TREE_ROWS = 1000 };
+/* Bottom-up, every function has a tree of its own. */
+enum { KEPT_VIEWS = 4, USUAL_TREE_ROWS = 1000, MORE_BOTTOM_UP = 8 };
 
 const struct screen_kind *const screens[SCREEN_COUNT] = {
     &functions_screen, &lines_screen,  &calls_screen,  &tree_screen,
@@ -50,11 +51,16 @@ const struct tree *explorer_tree(struct explorer *e, bool is_bottom_up) {
     struct tree *tree = &kept->trees[is_bottom_up];
     if (kept->tree_rows[is_bottom_up] != e->tree_rows) {
         VEC_FREE(&tree->rows);
-        *tree = (is_bottom_up ? view_bottom_up
-                              : view_tree)(kept->view, (struct tree_limits){.rows = e->tree_rows});
+        *tree = (is_bottom_up ? view_bottom_up : view_tree)(
+            kept->view,
+            (struct tree_limits){.rows = e->tree_rows * (is_bottom_up ? MORE_BOTTOM_UP : 1)});
         kept->tree_rows[is_bottom_up] = e->tree_rows;
     }
     return tree;
+}
+
+bool explorer_has_tree(const struct explorer *e, bool is_bottom_up) {
+    return e->views.items[e->views.count - 1].tree_rows[is_bottom_up];
 }
 
 void explorer_say(struct explorer *e, const char *format, ...) {

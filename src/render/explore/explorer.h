@@ -115,6 +115,8 @@ void explorer_go(struct explorer *e, struct bookmark to);
 void explorer_replace(struct explorer *e, struct bookmark to);
 bool explorer_go_back(struct explorer *e);
 const struct tree *explorer_tree(struct explorer *e, bool is_bottom_up);
+/* Whether that has been asked for, under this query. */
+bool explorer_has_tree(const struct explorer *e, bool is_bottom_up);
 void explorer_say(struct explorer *e, const char *format, ...) PRINTF_LIKE(2, 3);
 /* A row with a function's name and place. */
 struct pane_row explorer_function_row(const struct explorer *e, uint32_t function,
@@ -154,6 +156,8 @@ void files_print(struct explorer *e);
 
 /* screens/tree.c */
 void tree_fill_frames(struct explorer *e, struct pane *p);
+/* Fills the pane again if a key has unfolded a row whose children were put off. */
+void tree_catch_up(struct explorer *e);
 
 /* screens/flame.c */
 size_t flame_depth(struct explorer *e);
@@ -161,5 +165,7 @@ size_t flame_depth(struct explorer *e);
 size_t flame_draw_level(struct explorer *e, size_t level, struct styled_line *line);
 /* Sets the pane's `top`, and zooms so that the cursor is in sight. Returns the cursor's level. */
 size_t flame_scroll(struct explorer *e, size_t height);
-/* Returns whether the key moves among frames. */
+/* Up by the callers, or down by the costliest callees. */
+void flame_move(struct explorer *e, int levels);
+/* Returns whether the key has a meaning of its own here. */
 bool flame_press(struct explorer *e, int key);

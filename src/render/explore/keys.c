@@ -6,7 +6,11 @@
 static void move_cursor(struct explorer *e, int rows) {
     struct pane *p = &e->pane;
     size_t distance = (size_t)abs(rows), last = MAX(p->shown.count, 1) - 1;
-    p->cursor = rows < 0 ? p->cursor - MIN(p->cursor, distance) : MIN(p->cursor + distance, last);
+    if (e->here.screen == SCREEN_FLAME)
+        flame_move(e, rows);
+    else
+        p->cursor =
+            rows < 0 ? p->cursor - MIN(p->cursor, distance) : MIN(p->cursor + distance, last);
 }
 
 static void move_pages(struct explorer *e, int halves) {
@@ -302,6 +306,7 @@ void keys_press(struct explorer *e, int key) {
     if (binding->needs_profile && explorer_is_overlaid(e))
         explorer_go_back(e);
     binding->act(e, binding->argument);
+    tree_catch_up(e);
 }
 
 static void fill_help(struct explorer *e, struct pane *p) {

@@ -36,7 +36,8 @@ static struct termios usual_modes;
 static struct buffer farewell;
 
 static void give_back(void) {
-    if (!is_taken || tcgetpgrp(STDOUT_FILENO) != getpgrp())
+    pid_t owner = tcgetpgrp(STDOUT_FILENO); /* after Ctrl-Z it is the shell */
+    if (!is_taken || (owner > 0 && owner != getpgrp()))
         return;
     is_taken = false;
     if (write(STDOUT_FILENO, farewell.items, farewell.count) >= 0)

@@ -2,6 +2,7 @@
  * with the depth as its indent, and none is ever folded. */
 #include "render/explore/figures.h"
 
+#include "base/text.h"
 #include "render/shorten.h"
 
 #include <math.h>
@@ -87,9 +88,9 @@ static enum tone tone_of(const struct explorer *e, const struct pane_row *row) {
         int64_t change = costs_change(row->in).inclusive.value;
         return change > 0 ? TONE_RED : change < 0 ? TONE_GREEN : TONE_DIM;
     }
-    return row->function == NO_FUNCTION                   ? TONE_DIM
-           : explorer_function(e, row->function)->is_mine ? TONE_YELLOW
-                                                          : TONE_CYAN;
+    return row->function == NO_FUNCTION                                               ? TONE_DIM
+           : explorer_function(e, row->function)->is_mine || !e->subject->has_my_code ? TONE_YELLOW
+                                                                                      : TONE_CYAN;
 }
 
 /* In a narrow frame the start of the bare name says more than dots do. */
@@ -104,7 +105,7 @@ static void shorten_label(struct buffer *b, const char *printable, size_t width)
     }
     const char *label = buffer_text(&name);
     for (const char *at = label; is_cut && *at && !strchr("(<{", *at); at++)
-        label = at[0] == ':' && at[1] == ':' ? at + 2 : label;
+        label = text_starts_with(at, "::") ? at + 2 : text_starts_with(at, "+0x") ? at + 3 : label;
     buffer_append(b, label, page_text_fit(label, width));
     buffer_free(&name);
 }
@@ -174,13 +175,16 @@ static void move_up(struct explorer *e) {
     e->pane.cursor = parent ? parent - 1 : 0;
 }
 
-bool flame_press(struct explorer *e, int key) {
+void flame_move(struct explorer *e, int levels) {
     struct pane *p = &e->pane;
-    if (key == PRESS_UP || key == 'k' || key == PRESS_CONTROL('p'))
+    for (; levels < 0 && p->cursor; levels++)
         move_up(e);
-    else if (key == PRESS_DOWN || key == 'j' || key == PRESS_CONTROL('n'))
-        p->cursor += pane_can_fold(p, (uint32_t)p->cursor);
-    else if (key == PRESS_LEFT || key == 'h')
+    for (; levels > 0 && pane_can_fold(p, (uint32_t)p->cursor); levels--)
+        p->cursor++;
+}
+
+bool flame_press(struct explorer *e, int key) {
+    if (key == PRESS_LEFT || key == 'h')
         move_sideways(e, -1);
     else if (key == PRESS_RIGHT || key == 'l')
         move_sideways(e, 1);
@@ -193,9 +197,10 @@ bool flame_press(struct explorer *e, int key) {
 static void fill_flame(struct explorer *e, struct pane *p) {
     tree_fill_frames(e, p);
     p->title = "Flame graph";
-    p->subtitle = p->is_compared       ? "widths are old and new cost together"
-                  : e->terminal.colour ? "callees hang below; your code is yellow"
-                                       : "callees hang below";
+    p->subtitle = p->is_compared ? "widths are old and new cost together"
+                  : e->terminal.colour && e->subject->has_my_code
+                      ? "callees hang below; your code is yellow"
+                      : "callees hang below";
     if (pane_find(p, e->here.zoom) != NO_PANE_ROW)
         return;
     const struct tree *tree = explorer_tree(e, false);

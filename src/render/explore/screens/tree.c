@@ -9,6 +9,9 @@ struct pending_row {
     uint64_t parent_id;
 };
 
+#define TOO_SMALL "That function's paths are too small to list here, unless you focus on it (F)."
+#define PUT_OFF UINT64_MAX /* as a link, which is otherwise the kind of row */
+
 struct tree_lister {
     struct explorer *e;
     struct pane *p;
@@ -108,12 +111,18 @@ static void push_children(struct tree_lister *l, uint32_t row, struct pending_ro
 }
 
 /* Rows come the costliest first. Bottom-up, a function's own row is among the outermost. */
-static uint32_t find_wanted(const struct explorer *e, const struct tree *tree, bool is_bottom_up) {
+static uint32_t find_wanted(struct explorer *e, const struct tree *tree, bool is_bottom_up) {
     for (uint32_t row = 1; e->here.function != NO_FUNCTION && row < tree->rows.count; row++)
         if (tree->rows.items[row].function == e->here.function &&
             (!is_bottom_up || tree->rows.items[row].depth == 1))
             return row;
+    if (e->here.function != NO_FUNCTION && tree->pruned && !e->here.cursor)
+        explorer_say(e, TOO_SMALL);
     return tree->main;
+}
+
+static uint64_t root_id(bool is_bottom_up, bool is_flame) {
+    return row_id(is_bottom_up, is_flame + 4);
 }
 
 static void fill(struct explorer *e, struct pane *p, bool is_bottom_up, bool is_flame) {
@@ -124,7 +133,7 @@ static void fill(struct explorer *e, struct pane *p, bool is_bottom_up, bool is_
                             is_bottom_up,
                             is_flame,
                             .wanted = find_wanted(e, tree, is_bottom_up)};
-    struct pending_row root = {.parent_id = row_id(is_bottom_up, is_flame + 4)};
+    struct pending_row root = {.parent_id = root_id(is_bottom_up, is_flame)};
     if (is_flame)
         VEC_PUSH(&l.pending, root);
     else
@@ -158,8 +167,57 @@ static void fill_top_down(struct explorer *e, struct pane *p) {
     p->text_heading = "function";
 }
 
+/* The outermost rows are those of the table of functions. Their callers take all of the contexts
+ * to work out, so each gets an empty child until one is unfolded. */
+static void fill_without_callers(struct explorer *e, struct pane *p) {
+    index_list functions = view_functions(e->view, SORT_SELF);
+    for (size_t i = 0; i <= functions.count; i++) {
+        struct tree_row from = {.kind = i < functions.count ? ROW_FUNCTION : ROW_OUTSIDE};
+        from.function = i < functions.count ? functions.items[i] : NO_FUNCTION;
+        for (enum side side = e->subject->first_side; side < SIDES; side++)
+            from.in[side].inclusive = from.kind == ROW_OUTSIDE
+                                          ? view_outside(e->view, side)
+                                          : view_function(e->view, from.function).in[side].self;
+        if (!from.in[OLD].inclusive.value && !from.in[NEW].inclusive.value)
+            continue;
+        struct tree_lister l = {e, p, &from, .is_bottom_up = true,
+                                .wanted =
+                                    from.kind != ROW_FUNCTION || from.function != e->here.function};
+        uint32_t row = add_row(&l, (struct pending_row){.parent_id = root_id(true, false)});
+        if (from.kind == ROW_FUNCTION)
+            pane_add(
+                p, (struct pane_row){.parent = row + 1, .function = NO_FUNCTION, .link = PUT_OFF});
+    }
+    p->is_ranked_by_inclusive = true;
+    VEC_FREE(&functions);
+}
+
+static bool shows_put_off(const struct pane *p) {
+    for (size_t i = 0; i < p->shown.count; i++)
+        if (p->rows.items[p->shown.items[i]].link == PUT_OFF)
+            return true;
+    return false;
+}
+
+void tree_catch_up(struct explorer *e) {
+    if (e->here.screen != SCREEN_BOTTOM_UP || !shows_put_off(&e->pane))
+        return;
+    struct bookmark to = explorer_mark(e);
+    to.function = pane_current(&e->pane)->function;
+    draw_busy(e);
+    explorer_tree(e, true);
+    explorer_replace(e, to);
+    if (to.function != NO_FUNCTION && pane_find(&e->pane, to.cursor) == NO_PANE_ROW)
+        explorer_say(e, TOO_SMALL);
+}
+
 static void fill_bottom_up(struct explorer *e, struct pane *p) {
-    fill(e, p, true, false);
+    enum { MANY_CONTEXTS = 50000 };
+    if (e->subject->options.sides[NEW].profile->contexts.count > MANY_CONTEXTS &&
+        !explorer_has_tree(e, true))
+        fill_without_callers(e, p);
+    else
+        fill(e, p, true, false);
     p->title = "Self costs, each divided among its callers";
     p->inclusive_heading = "cost";
     p->text_heading = "function, and its callers";
@@ -180,8 +238,7 @@ static void enter_leaf(struct explorer *e, const struct pane_row *row) {
         to.cursor = row[-1].id;
         e->tree_rows *= 4;
         explorer_replace(e, to);
-        explorer_say(e, "The tree now has up to %zu rows. F on a function shows all below it.",
-                     e->tree_rows);
+        explorer_say(e, "The tree now has more rows. F on a function spends them all on that one.");
     }
 }
 

@@ -4,24 +4,17 @@ import os
 
 import pytest
 from record_support import needs_engine
-from support import ARCPROF, TESTS, arcprof, report_json, require, run
+from support import ARCPROF, MPI_LAUNCHERS, TESTS, arcprof, report_json, require, run
 
 pytestmark = needs_engine
 
-# Shared memory and the loopback interface only.
-LAUNCHERS = {
-    "openmpi": "--oversubscribe --allow-run-as-root --mca pml ob1 --mca btl self,vader"
-    " --mca oob_tcp_if_include lo",
-    "mpich": "-launcher fork -iface lo -genv UCX_TLS self,posix",
-}
 
-
-@pytest.mark.parametrize("mpi", LAUNCHERS)
+@pytest.mark.parametrize("mpi", MPI_LAUNCHERS)
 def test_merge_names_the_overloaded_rank(mpi, tmp_path):
     require(f"mpicc.{mpi}", f"mpirun.{mpi}")
     source = TESTS / "programs/merge/overloaded.c"
     run(f"mpicc.{mpi}", "-O2", "-g", source, "-o", "solver", cwd=tmp_path)
-    launcher = [f"mpirun.{mpi}", *LAUNCHERS[mpi].split(), "-n", "4"]
+    launcher = [f"mpirun.{mpi}", *MPI_LAUNCHERS[mpi].split(), "-n", "4"]
     done = run(*launcher, ARCPROF, "run", "./solver", cwd=tmp_path, timeout=120)
     files = sorted(name for name in os.listdir(tmp_path) if name.endswith(".arc"))
     assert files == [f"profile.{rank}.arc" for rank in range(4)]

@@ -1,41 +1,53 @@
 #include "analysis/balance.h"
 
-#include "analysis/analysis.h"
-#include "base/text.h"
+#include "model/runtimes.h"
 
-/* MPI's C and Fortran names, and those of its profiling interface. The standard reserves them.
- * A tail call can hide them from a sampled stack, so the library's file counts too. */
-static bool is_mpi_function(const struct node *node) {
-    const char *name = node->name + (*node->name == 'P' || *node->name == 'p');
-    return text_starts_with(name, "MPI_") || text_starts_with(name, "MPIX_") ||
-           (text_starts_with(name, "mpi_") && text_ends_with(name, "_")) ||
-           text_starts_with(text_base_name(node->object), "libmpi");
+bool balance_is_mpi(const struct node *node) {
+    return runtime_roles(node->name, node->object, node->file) & ROLE_MPI;
 }
 
-/* Marks the nodes that run with no MPI function on the stack, and sums their calls to MPI. */
-static void walk_outside_mpi(const struct analysis *a, bool *is_outside, int64_t *in_mpi) {
+static bool *find_mpi(const struct analysis *a) {
+    bool *is_mpi = xcalloc(a->nodes.count + 1, sizeof *is_mpi);
+    for (uint32_t node = 0; node < a->nodes.count; node++)
+        is_mpi[node] = balance_is_mpi(&a->nodes.items[node]);
+    return is_mpi;
+}
+
+bool *balance_find_outside_mpi(const struct analysis *a) {
+    bool *is_mpi = find_mpi(a), *is_outside = xcalloc(a->nodes.count + 1, sizeof *is_outside);
     index_list pending = {0};
     for (uint32_t node = 0; node < a->nodes.count; node++) {
-        is_outside[node] = (node == a->main || analysis_is_root(a, node)) &&
-                           !is_mpi_function(&a->nodes.items[node]);
+        is_outside[node] = (node == a->main || analysis_is_root(a, node)) && !is_mpi[node];
         if (is_outside[node])
             VEC_PUSH(&pending, node);
     }
     while (pending.count) {
         uint32_t node = pending.items[--pending.count];
         for (uint32_t i = a->first_out[node]; i < a->first_out[node + 1]; i++) {
-            const struct node_arc *arc = &a->arcs.items[i];
-            if (is_mpi_function(&a->nodes.items[arc->callee])) {
-                for (size_t event = 0; event < a->event_count; event++)
-                    in_mpi[event] += MIN(MAX(arc->inclusive[event], 0),
-                                         MAX(a->totals[event], 0) - in_mpi[event]);
-            } else if (!is_outside[arc->callee]) {
-                is_outside[arc->callee] = true;
-                VEC_PUSH(&pending, arc->callee);
+            uint32_t callee = a->arcs.items[i].callee;
+            if (!is_mpi[callee] && !is_outside[callee]) {
+                is_outside[callee] = true;
+                VEC_PUSH(&pending, callee);
             }
         }
     }
     VEC_FREE(&pending);
+    free(is_mpi);
+    return is_outside;
+}
+
+static void add_within_total(const struct analysis *a, int64_t *sums, const int64_t *costs) {
+    for (size_t event = 0; event < a->event_count; event++)
+        sums[event] += MIN(MAX(costs[event], 0), MAX(a->totals[event], 0) - sums[event]);
+}
+
+static void sum_mpi(const struct analysis *a, const bool *is_outside, int64_t *in_mpi) {
+    for (const struct node_arc *arc = a->arcs.items; arc < a->arcs.items + a->arcs.count; arc++)
+        if (is_outside[arc->caller] && !is_outside[arc->callee])
+            add_within_total(a, in_mpi, arc->inclusive);
+    for (const struct node *node = a->nodes.items; node < a->nodes.items + a->nodes.count; node++)
+        if (strcmp(node->name, MPI_THREADS) == 0)
+            add_within_total(a, in_mpi, node->cost.inclusive);
 }
 
 uint32_t balance_rank_plus_one(const struct profile *p) {
@@ -75,9 +87,9 @@ void balance_make_rank(struct profile *p, const char *origin) {
     struct analysis a;
     analysis_build(&a, p);
     analysis_add_arcs(&a);
-    bool *is_outside = xcalloc(a.nodes.count + 1, sizeof *is_outside);
+    bool *is_outside = balance_find_outside_mpi(&a);
     int64_t in_mpi[PROFILE_MAX_EVENTS] = {0};
-    walk_outside_mpi(&a, is_outside, in_mpi);
+    sum_mpi(&a, is_outside, in_mpi);
     table_append(&p->ranks, &(struct rank){balance_rank_plus_one(p), profile_string(p, origin),
                                            profile_string(p, host ? host : "")});
     for (size_t event = 0; event < p->event_count; event++) {

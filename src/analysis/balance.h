@@ -1,7 +1,13 @@
 /* Load imbalance: how unevenly the ranks of a merged profile share the work. */
 #pragma once
 
+#include "analysis/analysis.h"
 #include "model/ranks.h"
+
+bool balance_is_mpi(const struct node *node);
+/* By node: whether it runs with no MPI function on the stack. It needs the arcs. The caller frees
+ * it. */
+bool *balance_find_outside_mpi(const struct analysis *a);
 
 /* Makes a finished profile one rank, read from `origin`, unless it has ranks already. */
 void balance_make_rank(struct profile *p, const char *origin);

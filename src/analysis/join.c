@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/merge.h"
 #include "model/ranks.h"
+#include "model/runtimes.h"
 
 struct join_group {
     struct profile sum;
@@ -15,11 +16,17 @@ static const char *event_name(const struct profile *p, size_t event) {
     return profile_text(p, p->events[event].name);
 }
 
-static bool same_events(const struct profile *left, const struct profile *right) {
-    for (size_t event = 0; event < left->event_count; event++)
-        if (profile_find_event(right, event_name(left, event)) < 0)
+/* A process that never spun has no event for it. */
+static bool has_events_of(const struct profile *p, const struct profile *other) {
+    for (size_t event = 0; event < other->event_count; event++)
+        if (profile_find_event(p, event_name(other, event)) < 0 &&
+            !event_is_spinning(event_name(other, event)))
             return false;
-    return left->event_count == right->event_count;
+    return true;
+}
+
+static bool same_events(const struct profile *left, const struct profile *right) {
+    return has_events_of(left, right) && has_events_of(right, left);
 }
 
 struct kinship {

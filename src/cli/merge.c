@@ -1,9 +1,11 @@
 /* arcprof merge */
 #include "model/merge.h"
 #include "analysis/balance.h"
+#include "analysis/runtimes/restate.h"
 #include "base/input.h"
 #include "base/output.h"
 #include "cli/cli.h"
+#include "cli/folders.h"
 #include "formats/arc.h"
 #include "formats/formats.h"
 
@@ -90,6 +92,24 @@ static void take_warnings(struct merging *m, struct profile *p, const char *path
     p->warnings.count = 0;
 }
 
+/* The sum keeps the machine's view, but how a rank and its threads shared the work is the author's.
+ */
+static bool make_rank(struct profile *p, const char *path, struct error *err) {
+    if (p->ranks.count || !runtimes_are_in(p)) {
+        balance_make_rank(p, path);
+        return true;
+    }
+    struct profile restated;
+    profile_init(&restated);
+    bool ok = runtimes_restate_copy(&restated, p, path, err);
+    if (ok) {
+        balance_make_rank(&restated, path);
+        profile_copy_balance(p, &restated);
+    }
+    profile_free(&restated);
+    return ok;
+}
+
 static bool add_file(struct merging *m, const char *path, struct error *err) {
     struct file_key key;
     if (identify(path, &key) && !table_add_new(&m->files, &key))
@@ -99,8 +119,8 @@ static bool add_file(struct merging *m, const char *path, struct error *err) {
     bool ok = formats_load(path, &m->config->load, &p, err);
     if (ok) {
         take_warnings(m, &p, path);
-        balance_make_rank(&p, path);
-        ok = profile_merge(&m->sum, &p, MERGE_COLLAPSE_UNITS, path, err);
+        ok =
+            make_rank(&p, path, err) && profile_merge(&m->sum, &p, MERGE_COLLAPSE_UNITS, path, err);
     }
     profile_free(&p);
     return ok;
@@ -167,8 +187,14 @@ static bool merge_files(const struct merge_config *config, const string_list *pa
                         .warnings = table_make(sizeof(uint64_t), 1)};
     profile_init(&m.sum);
     bool ok = output_check(config->output, err);
+    struct arena names = {0};
+    string_list files = {0};
     for (size_t i = 0; ok && i < paths->count; i++)
-        ok = add_file(&m, paths->items[i], err);
+        ok = folder_expand(paths->items[i], &files, &names, err);
+    for (size_t i = 0; ok && i < files.count; i++)
+        ok = add_file(&m, files.items[i], err);
+    VEC_FREE(&files);
+    arena_free(&names);
     ok = ok && (!config->list || add_listed_files(&m, err)) && write_sum(&m, err);
     profile_free(&m.sum);
     table_free(&m.files);

@@ -4,6 +4,7 @@
 #include "analysis/join.h"
 #include "analysis/runtimes/restate.h"
 #include "base/text.h"
+#include "cli/folders.h"
 #include "cli/narrowing.h"
 
 #include <unistd.h>
@@ -19,10 +20,11 @@ bool parse_prefix_map(const struct option_spec *spec, const char *text, void *fi
 }
 
 static bool load_one(struct joiner *joiner, const char *path, struct load_options options,
-                     bool is_alone, struct error *err) {
+                     bool is_alone, bool restates, struct error *err) {
     struct profile p;
     profile_init(&p);
-    bool ok = cli_load_with(path, options, &p, err);
+    bool ok =
+        cli_load_with(path, options, &p, err) && (!restates || runtimes_restate(&p, path, err));
     if (!ok)
         profile_free(&p);
     else if (!is_alone && balance_rank_plus_one(&p))
@@ -45,7 +47,7 @@ static bool load_files(struct reading *r, enum side side, const string_list *fil
     struct profile joined;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = load_one(&joiner, paths[i], options, count == 1, err);
+        ok = load_one(&joiner, paths[i], options, count == 1, !config->machine_view, err);
     ok = ok && joiner_finish(&joiner, &joined, err);
     const char *how = joiner.groups.count > 1 ? "joined" : "summed";
     const char *origin = count == 1 ? (strcmp(paths[0], "-") == 0 ? "standard input" : paths[0])
@@ -59,8 +61,6 @@ static bool load_files(struct reading *r, enum side side, const string_list *fil
     r->profiles[side] = joined;
     if (!joined.event_count)
         return error_set_cause(err, "%s records no events", origin);
-    if (!config->machine_view && !runtimes_restate(&r->profiles[side], origin, err))
-        return false;
     metrics_add_cycles(&r->profiles[side]);
     *loaded =
         (struct subject_side){&r->profiles[side],
@@ -159,16 +159,20 @@ static void init(struct reading *r, const struct reading_config *config) {
 
 bool reading_open(struct reading *r, const struct reading_config *config, const string_list *files,
                   struct error *err) {
-    const char *default_file = DEFAULT_PROFILE;
     init(r, config);
     if (!files->count && access(DEFAULT_PROFILE, F_OK) != 0) {
         error_set_cause(err, "there is no " DEFAULT_PROFILE " in this folder");
         return error_set_remedy(err, "name a profile, or make one with 'arcprof run PROGRAM'");
     }
-    return open_sides(
-        r,
-        (const string_list *[]){NULL, files->count ? files : &(string_list){&default_file, 1, 1}},
-        err);
+    string_list found = {0};
+    bool ok = true;
+    if (!files->count)
+        VEC_PUSH(&found, DEFAULT_PROFILE);
+    for (size_t i = 0; ok && i < files->count; i++)
+        ok = folder_expand(files->items[i], &found, &r->arena, err);
+    ok = ok && open_sides(r, (const string_list *[]){NULL, &found}, err);
+    VEC_FREE(&found);
+    return ok;
 }
 
 bool reading_open_pair(struct reading *r, const struct reading_config *config, const char *old_path,

@@ -5,7 +5,7 @@
 
 struct report_config {
     struct reading_config reading;
-    bool flat, graph, tree, bottom_up, hot_path, my_code, rates, imbalance;
+    bool flat, graph, tree, bottom_up, hot_path, my_code, rates, imbalance, mpi;
     int grouping; /* below 0 if not given */
     int sort;
     uint64_t depth; /* 0 if not given */
@@ -28,7 +28,8 @@ static const struct option_spec report_options[] = {
     SECTION("bottom-up", bottom_up,
             "Each function's self cost, divided among its callers and theirs"),
     SECTION("rates", rates, "Each function's miss rates and estimated cycles"),
-    SECTION("imbalance", imbalance, "The ranks of a merged profile, and what they share unevenly"),
+    SECTION("imbalance", imbalance, "How unevenly ranks and threads share the work"),
+    SECTION("mpi", mpi, "The lines that call MPI, by their cost in it"),
     {.name = "by",
      .arg = GROUPING_CHOICES,
      .help = "Cost grouped in this way",
@@ -56,7 +57,7 @@ static const double USUAL_THRESHOLD = 0.1, TREE_THRESHOLD = 0.5;
 static size_t count_sections(const struct report_config *c) {
     return (size_t)c->my_code + (c->flat || c->grouping == BY_FUNCTION) + c->hot_path +
            (c->graph || c->reading.functions.count) + c->tree + c->bottom_up + c->rates +
-           c->imbalance + (c->grouping > BY_FUNCTION);
+           c->imbalance + c->mpi + (c->grouping > BY_FUNCTION);
 }
 
 /* Waiting has costliest lines of its own. */
@@ -79,8 +80,10 @@ static void write_overview(struct reading *r) {
         return;
     }
     print_imbalance(p, reading_limits(r, 5, TREE_THRESHOLD), r->config->all);
+    print_teams(p, reading_limits(r, 5, TREE_THRESHOLD), r->config->all);
     print_my_code(p, v->query.event, reading_limits(r, 6, TREE_THRESHOLD), 3);
     write_waiting(r);
+    print_mpi_calls(p, reading_limits(r, 6, USUAL_THRESHOLD));
     print_functions(p, reading_limits(r, 25, USUAL_THRESHOLD));
     print_rates(p, reading_limits(r, 10, USUAL_THRESHOLD));
     if (view_count_units(v, BY_PROCESS) > 1)
@@ -100,6 +103,22 @@ static void write_tree(struct reading *r, const struct report_config *c, bool is
                                                   c->depth, is_bottom_up});
 }
 
+static bool has_ranks(struct reading *r) {
+    struct balance b = view_balance(r->printer.views[0]);
+    bool has_several = b.ranks.count > 1;
+    balance_free(&b);
+    return has_several;
+}
+
+/* A CSV file has room for one table. */
+static void write_imbalance(struct reading *r) {
+    struct printer *p = &r->printer;
+    size_t top = reading_limits(r, ALL_ROWS, USUAL_THRESHOLD);
+    print_imbalance(p, top, r->config->all);
+    if (page_is_for_people(p->page) || !has_ranks(r))
+        print_teams(p, top, r->config->all);
+}
+
 static void write_sections(struct reading *r, const struct report_config *c) {
     struct printer *p = &r->printer;
     bool is_json = r->page.format == FORMAT_JSON;
@@ -114,7 +133,9 @@ static void write_sections(struct reading *r, const struct report_config *c) {
         print_functions(p,
                         reading_limits(r, ALL_ROWS, p->sort == SORT_CALLS ? 0 : USUAL_THRESHOLD));
     if (c->imbalance && !is_json)
-        print_imbalance(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD), c->reading.all);
+        write_imbalance(r);
+    if (c->mpi && !print_mpi_calls(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD)))
+        page_paragraph(p->page, TONE_PLAIN, "This profile has no calls to MPI.");
     if (c->rates)
         print_rates(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
     if (c->grouping > BY_FUNCTION)
@@ -134,13 +155,6 @@ static void write_sections(struct reading *r, const struct report_config *c) {
                            .keeps_namesakes = c->reading.all || !page_is_for_people(p->page)});
 }
 
-static bool has_ranks(struct reading *r) {
-    struct balance b = view_balance(r->printer.views[0]);
-    bool has_several = b.ranks.count > 1;
-    balance_free(&b);
-    return has_several;
-}
-
 static bool check_request(struct reading *r, const struct report_config *config,
                           struct error *err) {
     const char *origin = r->subject.options.sides[NEW].origin;
@@ -149,17 +163,19 @@ static bool check_request(struct reading *r, const struct report_config *config,
         error_set_cause(err, "there are no cache or branch events in %s", origin);
         return error_set_remedy(err, "record them with 'arcprof run --cache --branches'");
     }
-    if (config->imbalance && !has_ranks(r)) {
-        error_set_cause(err, "there are no ranks to compare in %s", origin);
+    if (config->imbalance && !has_ranks(r) && !has_teams(&r->printer)) {
+        error_set_cause(err, "there are no ranks to compare in %s, and no teams of threads",
+                        origin);
         return error_set_remedy(
-            err, "sum their files with 'arcprof merge', and report on all of the sum");
+            err, "give the files of all the ranks, or their sum from 'arcprof merge'; "
+                 "use no filter, and no --machine-view");
     }
     if (config->depth && !config->tree && !config->bottom_up) {
         error_set_cause(err, "--depth limits a tree, and none was asked for");
         return error_set_remedy(err, "add --tree or --bottom-up");
     }
-    if (config->reading.my_code &&
-        (config->grouping > BY_LINE || config->hot_path || config->rates || config->imbalance)) {
+    if (config->reading.my_code && (config->grouping > BY_LINE || config->hot_path ||
+                                    config->rates || config->imbalance || config->mpi)) {
         error_set_cause(err, "--my-code-only applies to functions, lines, the graph and the trees");
         return error_set_remedy(err, "ask for the other sections without it");
     }
@@ -189,8 +205,10 @@ static bool write_report(struct reading *r, struct error *err) {
     if (r->page.format == FORMAT_JSON && config->grouping != BY_PROCESS &&
         view_count_units(p->views[0], BY_PROCESS))
         print_groups(p, BY_PROCESS, reading_limits(r, ALL_ROWS, 0));
-    if (r->page.format == FORMAT_JSON)
+    if (r->page.format == FORMAT_JSON) {
         print_imbalance(p, reading_limits(r, ALL_ROWS, 0), true);
+        print_teams(p, reading_limits(r, ALL_ROWS, 0), true);
+    }
     print_remarks(p);
     reading_end(r);
     return true;
@@ -214,7 +232,8 @@ const struct command report_command = {
     .name = "report",
     .operands = "[FILE...]",
     .summary = "Show where the cost is: lines, functions, call graph and tree",
-    .details = "FILE is a profile in any format that arcprof reads, or - for standard input; the "
+    .details = "FILE is a profile in any format that arcprof reads, a folder of them, or - for "
+               "standard input; the "
                "default is " DEFAULT_PROFILE ". Files with the same events are summed. Files with "
                "different events, such as the counts and the time of one build, are joined.\n\n"
                "The options from --my-code to --by choose sections. With none, the report shows "

@@ -2,6 +2,8 @@
 
 #include "base/buffer.h"
 #include "model/ranks.h"
+#include "model/runtimes.h"
+#include "model/teams.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -50,7 +52,7 @@ static void warn_of_unshared_events(struct profile *into, const struct profile *
     struct buffer names = {0};
     for (size_t i = 0; i < has->event_count; i++) {
         const char *name = profile_text(has, has->events[i].name);
-        if (profile_find_event(lacks, name) < 0)
+        if (profile_find_event(lacks, name) < 0 && !event_is_spinning(name))
             buffer_printf(&names, "%s%s", names.count ? ", " : "", name);
     }
     if (names.count)
@@ -288,6 +290,26 @@ static void merge_ranks(struct merger *m) {
     }
 }
 
+static void merge_thread_starts(struct merger *m) {
+    for (size_t row = 0; row < m->from->thread_starts.count; row++) {
+        struct thread_start start = *profile_thread_start(m->from, row);
+        map_place(m, &start.place);
+        start.unit = m->units[start.unit.index];
+        table_append(&m->into->thread_starts, &start);
+    }
+}
+
+static void merge_teams(struct merger *m) {
+    for (size_t row = 0; row < m->from->teams.count; row++) {
+        struct team_key key = *profile_team(m->from, row);
+        key.name = map_string(m, key.name);
+        key.file = map_string(m, key.file);
+        key.event = map_string(m, key.event);
+        profile_add_values(m->into, &m->into->teams, table_append(&m->into->teams, &key), 0,
+                           table_values(&m->from->teams, row), TEAM_WIDTH);
+    }
+}
+
 static bool merge_all(struct merger *m, enum merge_units units, const char *origin,
                       struct error *err) {
     bool is_first = m->into->event_count == 0;
@@ -296,8 +318,11 @@ static bool merge_all(struct merger *m, enum merge_units units, const char *orig
     merge_flags(m->into, m->from->flags, is_first);
     merge_facts(m);
     merge_code(m);
-    if (units == MERGE_KEEP_UNITS)
+    if (units == MERGE_KEEP_UNITS) {
         merge_units(m);
+        merge_thread_starts(m);
+    }
+    merge_teams(m);
     merge_self(m, &m->into->self, &m->from->self);
     merge_arcs_and_jumps(m);
     if (m->into->flags & PROFILE_HAS_STACKS)
@@ -310,6 +335,14 @@ static bool merge_all(struct merger *m, enum merge_units units, const char *orig
         return true;
     error_set_cause(err, "with %s the costs add up to more than 64 bits hold (2^63 - 1)", origin);
     return error_set_remedy(err, "sum fewer profiles");
+}
+
+void profile_copy_balance(struct profile *into, const struct profile *from) {
+    struct merger m = {into, from,
+                       .strings = xcalloc(from->strings.texts.count, sizeof *m.strings)};
+    merge_ranks(&m);
+    merge_teams(&m);
+    free(m.strings);
 }
 
 bool profile_merge(struct profile *into, const struct profile *from, enum merge_units units,

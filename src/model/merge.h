@@ -17,3 +17,5 @@ enum merge_units {
  * only fit to be freed. Call profile_finish() after the last addition. */
 bool profile_merge(struct profile *into, const struct profile *from, enum merge_units units,
                    const char *origin, struct error *err);
+/* Adds only the tables of ranks and of teams. */
+void profile_copy_balance(struct profile *into, const struct profile *from);

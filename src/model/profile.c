@@ -1,6 +1,7 @@
 #include "model/profile.h"
 
 #include "model/ranks.h"
+#include "model/teams.h"
 
 #include <assert.h>
 #include <stdarg.h>
@@ -37,6 +38,8 @@ void profile_init(struct profile *p) {
         .jumps = table_make(sizeof(struct jump_key), JUMP_WIDTH),
         .stack_self = table_make(sizeof(struct self_key), 0),
         .stack_calls = table_make(sizeof(struct stack_calls_key), 1),
+        .thread_starts = table_make(sizeof(struct thread_start), 0),
+        .teams = table_make(sizeof(struct team_key), TEAM_WIDTH),
         .ranks = table_make(sizeof(struct rank), 0),
         .rank_costs = table_make(sizeof(struct rank_cost_key), RANK_WIDTH),
         .spreads = table_make(sizeof(struct spread_key), SPREAD_WIDTH),
@@ -45,8 +48,9 @@ void profile_init(struct profile *p) {
 }
 
 void profile_free(struct profile *p) {
-    struct table *tables[] = {&p->objects, &p->funcs, &p->inlines, &p->units,      &p->contexts,
-                              &p->self,    &p->arcs,  &p->jumps,   &p->stack_self, &p->stack_calls};
+    struct table *tables[] = {&p->objects,    &p->funcs,       &p->inlines,       &p->units,
+                              &p->contexts,   &p->self,        &p->arcs,          &p->jumps,
+                              &p->stack_self, &p->stack_calls, &p->thread_starts, &p->teams};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_free(tables[i]);
     ranks_forget(p);

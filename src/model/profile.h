@@ -45,6 +45,8 @@ enum func_flag {
     /* No real function. It appears only as the last context of a stack, and holds all the cost of
      * those calls from its parent that got no context of their own. `self` and `arcs` are whole. */
     FUNC_UNSETTLED = 4,
+    /* Only in the author's view. The name ends in " at FILE:LINE]", which an edit may change. */
+    FUNC_NAMED_BY_LINE = 8,
 };
 
 /* A symbol, as the drop-ins show it: `f.cold` and `f.isra.0` are functions of their own, and so is
@@ -165,6 +167,7 @@ struct profile {
     struct table stack_self;  /* self_key: a cost for each event; by line, not by instruction */
     struct table stack_calls; /* stack_calls_key: the calls that entered the context */
 
+    struct table thread_starts, teams;       /* see model/teams.h */
     struct table ranks, rank_costs, spreads; /* of a merged profile: see model/ranks.h */
 };
 

@@ -7,9 +7,19 @@
 /* A function has the roles of all the rows that match it. */
 enum runtime_role {
     ROLE_THREAD_LIBRARY = 1 << 0, /* starts a thread, or is the first thing that one runs */
-    ROLE_OPENMP = 1 << 1,         /* part of an OpenMP runtime */
-    ROLE_OPENMP_BODY = 1 << 2,    /* code that a compiler outlined from a directive */
-    ROLE_MPI = 1 << 3,            /* all that runs below it is MPI's */
+    ROLE_SUPPORT = 1 << 1,        /* what a runtime calls for its own ends, such as the C library */
+    ROLE_FILLS_MEMORY = 1 << 2,   /* a compiler may turn a whole loop into a jump to it */
+    ROLE_OPENMP = 1 << 3,         /* part of an OpenMP runtime */
+    ROLE_OPENS_REGION = 1 << 4,   /* starts a team of threads, and joins it */
+    ROLE_CALLS_REGION = 1 << 5,   /* what it calls is the body of a region, and not of a task */
+    ROLE_MAKES_TASK = 1 << 6,     /* hands a task to the runtime */
+    ROLE_NEVER_WAITS = 1 << 7,    /* an entry to the OpenMP runtime whose cost is work */
+    ROLE_OPENMP_BODY = 1 << 8,    /* code that a compiler outlined from a directive */
+    ROLE_BODY_PART = 1 << 9,      /* carries on the body that enters it */
+    ROLE_TAKES_TURNS = 1 << 10,   /* an ordered loop, where even asking for work can wait */
+    ROLE_BINDS_LAZILY = 1 << 11,  /* the loader's, on the first call of a library's function */
+    ROLE_MPI = 1 << 12,           /* all that runs below it is MPI's */
+    ROLE_MPI_TRANSPORT = 1 << 13, /* is MPI's in an MPI program, unless the program calls it */
 
     ROLE_GO_RUNTIME = 1 << 16,  /* its object is a Go program */
     ROLE_GO_RESUMES = 1 << 17,  /* its last jump leads into a goroutine */
@@ -24,6 +34,21 @@ enum runtime_role {
 };
 
 typedef uint32_t role_set;
+
+/* Names that stand for no real function. The table gives them roles too. */
+#define OPENMP_WORKERS "[OpenMP workers]"
+#define OPENMP_WAITING "[OpenMP waiting]"
+#define MPI_LIBRARIES "[MPI's libraries]"
+#define MPI_THREADS "[MPI's threads]"
+
+/* The events that hold what a runtime spent waiting for other threads, in place of Ir and cpu_ns.
+ */
+#define SPIN_EVENT "spin"
+#define SPIN_TIME_EVENT "spin_ns"
+
+static inline bool event_is_spinning(const char *name) {
+    return strcmp(name, SPIN_EVENT) == 0 || strcmp(name, SPIN_TIME_EVENT) == 0;
+}
 
 /* `object` and `file` are paths. Any of the three may be empty. */
 role_set runtime_roles(const char *name, const char *object, const char *file);

@@ -1,6 +1,6 @@
 #include "model/stacks.h"
 
-static func_id at_depth(struct profile *p, func_id id, uint32_t depth) {
+func_id profile_func_at_depth(struct profile *p, func_id id, uint32_t depth) {
     struct func func = *profile_func(p, id);
     if (func.depth == depth)
         return id;
@@ -8,14 +8,13 @@ static func_id at_depth(struct profile *p, func_id id, uint32_t depth) {
     return profile_add_func(p, &func);
 }
 
-/* Returns each context's function at its depth, from one walk of the tree. */
-static func_id *assign_depths(struct profile *p) {
+func_id *profile_context_depths(struct profile *p) {
     size_t count = p->contexts.count;
     func_id *funcs = xcalloc(count, sizeof *funcs);
     uint32_t *child = xcalloc(count, sizeof *child), *sibling = xcalloc(count, sizeof *sibling);
     for (uint32_t i = 1; i < count; i++) {
         struct context context = *profile_context(p, (context_id){i});
-        funcs[i] = at_depth(p, context.func, 0);
+        funcs[i] = profile_func_at_depth(p, context.func, 0);
         sibling[i] = child[context.parent.index];
         child[context.parent.index] = i;
     }
@@ -33,7 +32,7 @@ static func_id *assign_depths(struct profile *p) {
         }
     }
     for (size_t i = 1; i < count; i++)
-        funcs[i] = at_depth(p, funcs[i], is_inner[i]);
+        funcs[i] = profile_func_at_depth(p, funcs[i], is_inner[i]);
     free(child);
     free(sibling);
     free(active);
@@ -64,7 +63,7 @@ static uint32_t subtree_row(const struct profile *p, struct subtrees *s, unit_id
     return row;
 }
 
-static void derive_arcs(struct profile *p, const func_id *funcs) {
+void profile_derive_arcs(struct profile *p, const func_id *funcs) {
     size_t events = p->event_count;
     struct subtrees s = {.costs = table_make(sizeof(struct stack_calls_key), p->arcs.width)};
     table_append(&s.costs, &(struct stack_calls_key){0});
@@ -111,9 +110,9 @@ static void derive_self(struct profile *p, const func_id *funcs) {
 }
 
 void profile_derive_from_stacks(struct profile *p) {
-    func_id *funcs = assign_depths(p);
+    func_id *funcs = profile_context_depths(p);
     derive_self(p, funcs);
-    derive_arcs(p, funcs);
+    profile_derive_arcs(p, funcs);
     free(funcs);
     p->flags |= PROFILE_HAS_STACKS | PROFILE_HAS_DEPTHS;
 }

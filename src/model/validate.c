@@ -1,5 +1,6 @@
 /* The checks after which a report may trust every id and sum in a profile. */
 #include "model/ranks.h"
+#include "model/teams.h"
 
 static bool has_string(const struct profile *p, str_id id) {
     return id.index < p->strings.texts.count;
@@ -91,6 +92,20 @@ static bool spread_is_sound(const struct profile *p, const void *key, size_t row
            (uint64_t)values[SPREAD_INCLUSIVE + SPREAD_MAX_RANK] < p->ranks.count;
 }
 
+static bool thread_start_is_sound(const struct profile *p, const void *key, size_t row) {
+    (void)row;
+    const struct thread_start *start = key;
+    return has_place(p, &start->place) && start->unit.index < p->units.count;
+}
+
+static bool team_is_sound(const struct profile *p, const void *key, size_t row) {
+    const struct team_key *team = key;
+    const int64_t *values = table_values(&p->teams, row);
+    return has_string(p, team->name) && has_string(p, team->file) && has_string(p, team->event) &&
+           team->kind < TEAM_KINDS && values[TEAM_THREADS] >= 0 && values[TEAM_LEAST] >= 0 &&
+           values[TEAM_LEAST] <= values[TEAM_MOST] && values[TEAM_MOST] <= values[TEAM_SUM];
+}
+
 /* Each table has a loop of its own, so that the test of a row is inlined. */
 #define FIND_UNSOUND(kind)                                                                         \
     static size_t first_unsound_##kind(const struct profile *p, const struct table *table) {       \
@@ -111,6 +126,8 @@ FIND_UNSOUND(stack_calls)
 FIND_UNSOUND(rank)
 FIND_UNSOUND(rank_cost)
 FIND_UNSOUND(spread)
+FIND_UNSOUND(thread_start)
+FIND_UNSOUND(team)
 
 static const struct table_check {
     const char *noun;
@@ -130,6 +147,8 @@ static const struct table_check {
     {"rank", offsetof(struct profile, ranks), first_unsound_rank},
     {"rank's cost", offsetof(struct profile, rank_costs), first_unsound_rank_cost},
     {"spread over ranks", offsetof(struct profile, spreads), first_unsound_spread},
+    {"start of a thread", offsetof(struct profile, thread_starts), first_unsound_thread_start},
+    {"team of threads", offsetof(struct profile, teams), first_unsound_team},
 };
 
 /* Bounds the sum of each column's magnitudes, so that no report's sum of some rows can wrap. */

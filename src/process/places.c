@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/folded_code.h"
+#include "model/runtimes.h"
 #include "symbols/functions.h"
 #include "symbols/lines.h"
 
@@ -82,7 +83,10 @@ static void warn_of_missing_names(struct places *places) {
     size_t count = 0;
     for (uint32_t i = 0; i < places->sources.count; i++) {
         const struct name_source *s = &places->sources.items[i];
-        if (!s->lacked_names || !matters[i])
+        /* Reports show these only by the entries that the program calls, which have names. */
+        bool is_hidden = runtime_roles("", object_name(places->profile, (object_id){i}), "") &
+                         (ROLE_OPENMP | ROLE_MPI);
+        if (!s->lacked_names || !matters[i] || is_hidden)
             continue;
         if (s->file->names &&
             (s->file->names->dump_problem || s->file->names->code.dump_is_damaged))
@@ -214,11 +218,17 @@ static str_id file_id(struct places *places, const char *file) {
     return (str_id){(uint32_t)*id};
 }
 
+/* An outlined body is known by its directive's line, which may have no instruction. */
+static struct location locate_function(struct binary *b, const struct code_range *range) {
+    bool is_body = range->symbol && runtime_roles(range->symbol, "", "") & ROLE_OPENMP_BODY;
+    return is_body ? binary_locate_heading(b, range->start) : binary_locate(b, range->start);
+}
+
 static func_id add_symbol(struct places *places, object_id object, const struct code_range *range) {
     struct name_source *s = source_of(places, object);
     struct profile *p = places->profile;
     const char *name = binary_range_name(s->binary, range);
-    struct location where = binary_locate(s->binary, range->start);
+    struct location where = locate_function(s->binary, range);
     struct func func = {.address = range->start, .name = profile_string(p, name), .object = object};
     func.file = file_id(places, where.file);
     func.line = where.line;

@@ -37,6 +37,7 @@ enum record_type {
     RECORD_FIND_PROGRAM, /* request, in a record_task: which descriptor of the recorder's has it? */
     RECORD_ATTACH, /* request, in a record_task: have that one's image leave, for a tracer's sake */
     RECORD_LEAVE,  /* request */
+    RECORD_THREAD_ORIGIN,
     RECORD_TYPES,
 };
 
@@ -175,6 +176,14 @@ struct record_thread {
     uint64_t block;
     uint32_t pid;    /* as the process knows it */
     uint32_t number; /* counts from 1 in the image; 0 for a child made by vfork */
+};
+
+/* The calls that were open in the thread that started this one, the innermost first. */
+enum { ORIGIN_CALLS = 32 };
+struct record_thread_origin {
+    struct record header;
+    uint64_t block;
+    uint32_t arcs[ORIGIN_CALLS]; /* 0 after the last */
 };
 
 /* RECORD_FORK comes before the system call: the child's image has a ring of its own in `block`,

@@ -273,6 +273,39 @@ struct location binary_locate(struct binary *b, uint64_t address) {
     return l->last;
 }
 
+struct heading_search {
+    struct program_row row;
+    bool is_found;
+};
+
+static void note_heading(void *context, const struct program_row *row) {
+    struct heading_search *s = context;
+    /* The function before may end with a row at this address, which is no statement. */
+    if (!s->is_found && row->address == s->row.address && row->is_statement && !row->ends_sequence)
+        *s = (struct heading_search){*row, true};
+}
+
+struct location binary_locate_heading(struct binary *b, uint64_t start) {
+    struct location where = binary_locate(b, start), unused = where;
+    struct lines *l = b->lines;
+    const struct unit_range *range =
+        narrow(&unused, start, l->map.ranges.items, l->map.ranges.count, sizeof *range);
+    struct debug_sections *d = where.line && range ? sections_of(l) : NULL;
+    Dwarf_Die top;
+    if (!d || !dwarf_offdie(d->dwarf, l->map.offsets.items[range->unit], &top))
+        return where;
+    struct line_program program;
+    struct heading_search search = {.row.address = start};
+    line_program_open(&program, d, &top);
+    line_program_run(&program, b, note_heading, &search);
+    if (search.is_found) {
+        where.file = arena_strdup(&l->arena, line_program_path(&program, search.row.file));
+        where.line = search.row.line;
+    }
+    line_program_close(&program);
+    return where;
+}
+
 struct line_walk {
     struct line_program program;
     struct arena *arena;

@@ -24,6 +24,10 @@ struct location {
  * Fastest when addresses ascend. */
 struct location binary_locate(struct binary *b, uint64_t address);
 
+/* The same, but with the file and line of the first row at a function's start, which is that of its
+ * heading. Each call reads the unit's whole line table. */
+struct location binary_locate_heading(struct binary *b, uint64_t start);
+
 /* Starts a thread that does the slow part of the first binary_locate(), and returns at once. The
  * binary stays usable; a call that needs the result waits for it. */
 void binary_prepare_lines(struct binary *b);

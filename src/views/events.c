@@ -1,5 +1,6 @@
 /* Events in plain words, and which of them say most. */
 #include "base/text.h"
+#include "model/runtimes.h"
 #include "views/state.h"
 
 /* Old versions of Callgrind call the last level L2. */
@@ -10,6 +11,8 @@ static const struct known_event {
     {"Ir", "instructions", UNIT_COUNT},
     {"cpu_ns", "CPU time", UNIT_NANOSECONDS},
     {"wait_ns", "waiting", UNIT_NANOSECONDS},
+    {SPIN_EVENT, "instructions of waiting", UNIT_COUNT},
+    {SPIN_TIME_EVENT, "CPU time of waiting", UNIT_NANOSECONDS},
     {CYCLES_EVENT, "estimated cycles", UNIT_COUNT},
     {"Dr", "data reads", UNIT_COUNT},
     {"Dw", "data writes", UNIT_COUNT},

@@ -1,3 +1,4 @@
+#include "model/teams.h"
 #include "views/state.h"
 
 struct group_key {
@@ -108,16 +109,31 @@ struct group_table view_groups(struct view *v, enum grouping grouping, enum row_
     const struct table *groups = groups_of(v, grouping);
     const struct profile *p = view_analysis(v, NEW)->profile;
     struct group_table table = {.rest = {groups->count, v->totals[NEW].cost.value}};
+    const struct place **starts = xcalloc(p->units.count, sizeof(const struct place *));
+    for (size_t row = 0; row < p->thread_starts.count; row++)
+        if (!profile_thread_start(p, row)->level)
+            starts[profile_thread_start(p, row)->unit.index] = &profile_thread_start(p, row)->place;
     for (uint32_t id = 0; id < groups->count; id++) {
         const struct group_key *key = table_key(groups, id);
         unit_id unit = {(uint32_t)table_values(groups, id)[p->event_count + GROUP_UNIT]};
         bool is_path = grouping < BY_PROCESS;
         struct group_row row = {
-            id, profile_text(p, is_path ? (str_id){key->major} : profile_unit(p, unit)->command),
-            is_path && key->minor, unit, view_group_cost(v, grouping, id)};
+            id,
+            profile_text(p, is_path ? (str_id){key->major} : profile_unit(p, unit)->command),
+            is_path && key->minor,
+            unit,
+            view_group_cost(v, grouping, id),
+            NULL,
+            {{0}, 0}};
+        if (grouping == BY_THREAD && starts[unit.index]) {
+            row.start = profile_text(p, profile_func(p, starts[unit.index]->func)->name);
+            row.started_at =
+                (struct source_line){starts[unit.index]->file, starts[unit.index]->line};
+        }
         if (view_reaches(v, NEW, row.self.value, percent))
             VEC_PUSH(&table.rows, row);
     }
+    free(starts);
     VEC_SORT(&table.rows, order == SORT_NAME ? compare_names : compare_costs);
     table.rows.count = MIN(table.rows.count, most);
     for (size_t i = 0; i < table.rows.count; i++, table.rest.count--)

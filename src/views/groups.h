@@ -22,6 +22,9 @@ struct group_row {
     bool is_object;   /* the path is an object's: by file, that of code without a source */
     unit_id unit;     /* the first of the group's */
     struct figure self;
+    /* Of a thread, if they are known: its start function, and the line that started it. */
+    const char *start;
+    struct source_line started_at;
 };
 
 struct group_table {

@@ -8,6 +8,8 @@
  *     views/groups.h      cost by file, object, process, thread or part
  *     views/annotation.h  the costliest regions of all source files
  *     views/run.h         how the run went, and how its ranks shared the work
+ *     views/teams.h       how its threads shared the work
+ *     views/mpi.h         the lines that call MPI
  *     views/changes.h     a comparison: what changed, and why
  *
  * Work is done on first need and kept. Views that differ only in `event` or `my_code` share most of

@@ -14,6 +14,13 @@ BUILD = Path(os.environ.get("ARCPROF_BUILD", ROOT / "build")).resolve()
 ARCPROF = BUILD / "arcprof"
 IS_SANITIZED = ARCPROF.exists() and b"__asan_init" in ARCPROF.read_bytes()
 
+# Shared memory and the loopback interface only.
+MPI_LAUNCHERS = {
+    "openmpi": "--oversubscribe --allow-run-as-root --mca pml ob1 --mca btl self,vader"
+    " --mca oob_tcp_if_include lo",
+    "mpich": "-launcher fork -iface lo -genv UCX_TLS self,posix",
+}
+
 
 def tells_of_damage(*outputs):
     """Whether the recorder's checks have failed, which in a sound program is a false alarm."""

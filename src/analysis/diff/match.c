@@ -111,15 +111,58 @@ static bool is_nameless(const struct analysis *a, const struct node *node) {
            (text_starts_with(node->name, "0x") && !node->name[2 + hex_digits(node->name + 2)]);
 }
 
+static bool is_named_by_line(const struct analysis *a, const struct node *node) {
+    return profile_func(a->profile, node->func)->flags & FUNC_NAMED_BY_LINE;
+}
+
+static size_t length_before_line(const char *name) {
+    size_t length = strlen(name);
+    for (const char *at = name; (at = strstr(at, " at ")); at++)
+        length = (size_t)(at - name);
+    return length;
+}
+
+static int compare_by_line(const void *left, const void *right, void *analysis) {
+    const struct node *nodes = ((const struct analysis *)analysis)->nodes.items;
+    const struct node *a = &nodes[*(const uint32_t *)left], *b = &nodes[*(const uint32_t *)right];
+    return a->line != b->line ? COMPARE(a->line, b->line) : analysis_compare_nodes(a, b);
+}
+
+/* Lines move, so "f [parallel at a.c:7]" is known as "f [parallel #1]", the first in f. Returns the
+ * number of each such node. */
+static uint32_t *number_by_line(struct matcher *m, const struct analysis *a) {
+    uint32_t *numbers = xcalloc(a->nodes.count + 1, sizeof *numbers);
+    struct table counts = table_make(2 * sizeof(uint32_t), 1);
+    index_list order = {0};
+    for (uint32_t i = 0; i < a->nodes.count; i++)
+        if (is_named_by_line(a, &a->nodes.items[i]))
+            VEC_PUSH(&order, i);
+    VEC_SORT_WITH(&order, compare_by_line, a);
+    for (size_t i = 0; i < order.count; i++) {
+        const struct node *node = &a->nodes.items[order.items[i]];
+        uint32_t key[] = {intern(m, node->name, length_before_line(node->name)),
+                          intern(m, node->file, strlen(node->file))};
+        numbers[order.items[i]] = (uint32_t)++ * table_values(&counts, table_intern(&counts, key));
+    }
+    VEC_FREE(&order);
+    table_free(&counts);
+    return numbers;
+}
+
 static void identify(struct matcher *m, enum side side) {
     const struct analysis *a = m->result->wholes[side];
     m->identities[side] = xcalloc(a->nodes.count + 1, sizeof(struct identity));
     m->is_variant[side] = xcalloc(a->nodes.count + 1, sizeof(bool));
     struct buffer name = {0};
+    uint32_t *numbers = number_by_line(m, a);
     for (size_t i = 0; i < a->nodes.count; i++) {
         const struct node *node = &a->nodes.items[i];
         name.count = 0;
         m->is_variant[side][i] = diff_append_stable_name(&name, node->name);
+        if (numbers[i]) {
+            name.count = length_before_line(buffer_text(&name));
+            buffer_printf(&name, " #%u]", numbers[i]);
+        }
         const char *text = buffer_text(&name), *object = text_base_name(node->object);
         m->identities[side][i] = (struct identity){{
             [NAME] = intern(m, text, name.count),
@@ -134,6 +177,7 @@ static void identify(struct matcher *m, enum side side) {
             m->identities[side][i].traits[trait] = 0;
     }
     buffer_free(&name);
+    free(numbers);
 }
 
 static struct identity masked(const struct identity *identity, unsigned traits) {

@@ -1,12 +1,7 @@
 #include "analysis/runtimes/restate.h"
 
-/* In the order in which they are taken. */
-static const struct step {
-    role_set roles; /* it is taken if some function has one of these */
-    void (*take)(struct profile *p);
-} steps[] = {
-    {0, NULL},
-};
+#include "analysis/runtimes/steps.h"
+#include "model/merge.h"
 
 static role_set roles_in(const struct profile *p) {
     role_set *roles = profile_roles(p), all = 0;
@@ -16,22 +11,45 @@ static role_set roles_in(const struct profile *p) {
     return all;
 }
 
-bool runtimes_are_in(const struct profile *p) {
-    role_set roles = roles_in(p);
-    for (size_t i = 0; i < COUNT_OF(steps); i++)
-        if (steps[i].roles & roles)
+/* A program may load an OpenMP runtime and never use it. */
+static const role_set USES_OPENMP = ROLE_OPENS_REGION | ROLE_OPENMP_BODY;
+
+static bool has_later_threads(const struct profile *p) {
+    for (unit_id id = {1}; id.index < p->units.count; id.index++)
+        if (profile_unit(p, id)->thread > 1)
             return true;
     return false;
 }
 
+bool runtimes_are_in(const struct profile *p) {
+    return roles_in(p) & (USES_OPENMP | ROLE_MPI);
+}
+
 bool runtimes_restate(struct profile *p, const char *origin, struct error *err) {
     role_set roles = roles_in(p);
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        if (!(steps[i].roles & roles))
+    /* In the order in which they are taken. */
+    const struct {
+        bool is_needed;
+        void (*take)(struct profile *p);
+    } steps[] = {{has_later_threads(p), threads_restate},
+                 {roles & ROLE_MPI, mpi_restate},
+                 {roles & USES_OPENMP, openmp_restate}};
+    bool has_stacks = p->flags & PROFILE_HAS_STACKS && p->stack_self.count;
+    if (!has_stacks && p->arcs.count && roles & USES_OPENMP)
+        profile_warn(p, "This profile has no stacks, so OpenMP is shown as it ran: the callers of "
+                        "a region lack its workers' cost, and spinning counts as work.");
+    for (size_t i = 0; has_stacks && i < COUNT_OF(steps); i++) {
+        if (!steps[i].is_needed)
             continue;
         steps[i].take(p);
         if (!profile_finish(p, origin, err))
             return false;
     }
     return true;
+}
+
+bool runtimes_restate_copy(struct profile *copy, const struct profile *p, const char *origin,
+                           struct error *err) {
+    return profile_merge(copy, p, MERGE_KEEP_UNITS, origin, err) &&
+           profile_finish(copy, origin, err) && runtimes_restate(copy, origin, err);
 }

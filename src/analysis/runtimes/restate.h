@@ -4,7 +4,10 @@
 
 #include "model/runtimes.h"
 
-/* Whether runtimes_restate() has anything to do. */
+/* Whether runtimes_restate() may change a figure, and not only name the roots of threads. */
 bool runtimes_are_in(const struct profile *p);
 /* `p` is finished, before and after. `origin` names it in the error. */
 bool runtimes_restate(struct profile *p, const char *origin, struct error *err);
+/* The same, into a profile that is fresh from profile_init(). */
+bool runtimes_restate_copy(struct profile *copy, const struct profile *p, const char *origin,
+                           struct error *err);

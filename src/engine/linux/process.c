@@ -68,10 +68,24 @@ static long run_clone(struct thread *t, const struct syscall *call, struct threa
     return t->signals.is_held && result == call->number ? -ENOSYS : result;
 }
 
+static void tell_origin(const struct thread *child, const struct thread *parent) {
+    struct record_thread_origin *record = channel_begin(RECORD_THREAD_ORIGIN, sizeof *record);
+    const struct frame *frame = parent->cpu->frame;
+    record->block = child->block;
+    for (size_t i = 0; i < ORIGIN_CALLS; i++) {
+        const struct arc *arc = frame_arc(frame);
+        record->arcs[i] = arc ? arc->id : 0;
+        frame = arc ? frame_below(frame) : frame;
+    }
+    channel_commit();
+}
+
 static long clone_in_this_memory(struct thread *t, const struct syscall *call,
                                  const struct clone_request *request) {
     struct thread *child = thread_obtain(!(request->flags & CLONE_THREAD) || !thread_is_own(t));
     prepare_child(child, t, request);
+    if (!child->is_reusable)
+        tell_origin(child, t);
     child->settings = child->number ? &engine.settings : &child->own_settings;
     bool waits = child->is_vfork_child; /* any other child may be gone before the call returns */
     world_leave(t); /* a tracer may hold this thread in the call, and let the child run */

@@ -1,6 +1,7 @@
 #include "formats/arc/layout.h"
 
 #include "model/ranks.h"
+#include "model/teams.h"
 
 #include <assert.h>
 
@@ -33,6 +34,10 @@ FIELDS(rank, AT(rank, number_plus_one), AT(rank, origin), AT(rank, host));
 FIELDS(rank_cost_key, AT(rank_cost_key, rank), AT(rank_cost_key, event));
 FIELDS(spread_key, AT(spread_key, name), AT(spread_key, file), AT(spread_key, object),
        AT(spread_key, event), AT(spread_key, inlined));
+FIELDS(thread_start, PLACE(AT(thread_start, place)), AT(thread_start, unit),
+       AT(thread_start, level));
+FIELDS(team_key, AT(team_key, rank_plus_one), AT(team_key, pid), AT(team_key, kind),
+       AT(team_key, name), AT(team_key, file), AT(team_key, line), AT(team_key, event));
 
 #define TABLE(tag, member, first_row, type)                                                        \
     { tag, AT(profile, member), first_row, type##_fields, sizeof type##_fields }
@@ -44,6 +49,7 @@ const struct arc_table arc_tables[] = {
     TABLE("ARCS", arcs, 0, arc_key),         TABLE("JUMP", jumps, 0, jump_key),
     TABLE("STSF", stack_self, 0, self_key),  TABLE("STCL", stack_calls, 0, stack_calls_key),
     TABLE("rank", ranks, 0, rank),           TABLE("rcst", rank_costs, 0, rank_cost_key),
-    TABLE("sprd", spreads, 0, spread_key),
+    TABLE("sprd", spreads, 0, spread_key),   TABLE("strt", thread_starts, 0, thread_start),
+    TABLE("team", teams, 0, team_key),
 };
 const size_t arc_table_count = COUNT_OF(arc_tables);

@@ -14,7 +14,8 @@ enum cost_table {
 struct cost_tables {
     struct table of[COST_TABLES]; /* the keys are uint32_t */
     struct context_tree contexts;
-    bool is_rough; /* some counts need not balance; see balance.h */
+    uint32_t origin[ORIGIN_CALLS]; /* the calling instructions that started the thread; then 0 */
+    bool is_rough;                 /* some counts need not balance; see balance.h */
 };
 
 struct cost_tables cost_tables_make(size_t columns);

@@ -1,6 +1,7 @@
 /* Cost tables as rows of a profile. */
 #include "record/costs/costs.h"
 
+#include "model/teams.h"
 #include "symbols/sort.h"
 
 #include <pthread.h>
@@ -164,6 +165,13 @@ static void publish_jumps(const struct cost_publisher *b) {
     }
 }
 
+static void publish_origin(const struct cost_publisher *b) {
+    for (uint32_t i = 0; i < ORIGIN_CALLS && b->tables->origin[i]; i++)
+        table_append(&b->p->thread_starts,
+                     &(struct thread_start){symbolizer_place(b->symbolizer, b->tables->origin[i]),
+                                            b->unit, i + 1});
+}
+
 void cost_tables_publish(struct cost_tables *tables, unit_id unit, const struct code_index *index,
                          struct symbolizer *symbolizer, struct row_index *rows,
                          size_t context_limit) {
@@ -178,6 +186,7 @@ void cost_tables_publish(struct cost_tables *tables, unit_id unit, const struct 
         fill_rows(&self);
     publish_arcs(&b);
     publish_jumps(&b);
+    publish_origin(&b);
     context_tree_publish(&tables->contexts, context_limit, unit, index, symbolizer);
     if (has_helper)
         pthread_join(helper, NULL);

@@ -25,7 +25,8 @@ static bool folds_depths(const struct rules *rules) {
 
 struct profile *recorder_open_profile(struct recorder *r) {
     struct profile *p = symbolizer_settle(r->symbolizer);
-    struct table *costs[] = {&p->self, &p->arcs, &p->jumps, &p->stack_self, &p->stack_calls};
+    struct table *costs[] = {&p->self,       &p->arcs,        &p->jumps,
+                             &p->stack_self, &p->stack_calls, &p->thread_starts};
     for (size_t i = 0; i < COUNT_OF(costs); i++)
         table_free(costs[i]);
     p->units.count = 1;

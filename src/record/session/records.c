@@ -183,6 +183,14 @@ static bool on_thread_start(struct recorder *r, struct process *p, const void *r
     return true;
 }
 
+static bool on_thread_origin(struct recorder *r, struct process *p, const void *record) {
+    const struct record_thread_origin *origin = record;
+    struct recorded_thread *thread = process_find_thread(p, origin->block);
+    if (thread && !p->lacks_records)
+        process_note_origin(r, p, thread, origin->arcs);
+    return thread != NULL;
+}
+
 static bool on_thread_end(struct recorder *r, struct process *p, const void *record) {
     struct recorded_thread *thread =
         process_find_thread(p, ((const struct record_thread *)record)->block);
@@ -425,6 +433,7 @@ static const struct record_kind {
     [RECORD_COST] = {on_code, sizeof(struct record_cost), false, true},
     [RECORD_FOLD] = {on_code, sizeof(struct record_fold), false, true},
     [RECORD_THREAD_START] = {on_thread_start, sizeof(struct record_thread), false, true},
+    [RECORD_THREAD_ORIGIN] = {on_thread_origin, sizeof(struct record_thread_origin), false, true},
     [RECORD_THREAD_END] = {on_thread_end, sizeof(struct record_thread), false, true},
     [RECORD_FORK] = {on_fork, sizeof(struct record_fork), false, true},
     [RECORD_FORKED] = {on_forked, sizeof(struct record_fork), false, false},

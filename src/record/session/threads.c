@@ -32,6 +32,15 @@ static struct thread_costs *costs_of(const struct recorder *r, struct process *p
     return &p->thread_costs.items[at];
 }
 
+void process_note_origin(struct recorder *r, struct process *p,
+                         const struct recorded_thread *thread, const uint32_t *arcs) {
+    uint32_t number = process_thread_number(r, thread);
+    for (size_t i = 0; number && i < ORIGIN_CALLS && arcs[i] && arcs[i] < LAYER_END(p->code->calls);
+         i++)
+        costs_of(r, p, number)->tables.origin[i] =
+            code_index_arc(&r->index, code_arc(p->code, arcs[i])->arc).site;
+}
+
 static struct snapshot_source source_of(struct recorder *r, const struct process *p,
                                         struct recorded_thread *thread) {
     return (struct snapshot_source){

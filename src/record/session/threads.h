@@ -19,3 +19,6 @@ void process_take_last_counts(struct recorder *r, struct process *p,
                               struct recorded_thread *thread);
 /* The same for one that has ended, and forgets it. */
 void process_close_thread(struct recorder *r, struct process *p, struct recorded_thread *thread);
+/* `arcs` are those of a record_thread_origin. */
+void process_note_origin(struct recorder *r, struct process *p,
+                         const struct recorded_thread *thread, const uint32_t *arcs);

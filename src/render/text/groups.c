@@ -1,4 +1,5 @@
 /* Costs by line, file, object, process, thread or part. */
+#include "model/runtimes.h"
 #include "render/text/printer.h"
 #include "views/lines.h"
 
@@ -21,6 +22,13 @@ static void put_unit(const struct printer *p, struct grid *grid, enum grouping g
     if (grouping == BY_THREAD) {
         put_number(grid, "thread", unit->thread);
         put_text(grid, "name", printer_text(p, unit->thread_name));
+        grid_put(grid, (struct column){"runs", "start", COLUMN_NAME, 0},
+                 (struct cell){.text = group->start});
+        const char *file = printer_text(p, group->started_at.file);
+        grid_put(grid, (struct column){"started at", "started_at", COLUMN_PATH, 0},
+                 (struct cell){.text = *file ? grid_printf(grid, "%s:%u", printer_path(p, file),
+                                                           group->started_at.line)
+                                             : NULL});
     } else if (grouping == BY_PART) {
         put_number(grid, "part", unit->part);
         put_text(grid, "trigger", printer_text(p, unit->trigger));
@@ -45,15 +53,34 @@ static void put_path(const struct printer *p, struct grid *grid, enum grouping g
                  (struct cell){.text = group->is_object ? group->name : NULL});
 }
 
+/* The waiting that was set apart from the first event; NULL if it has none, or a column already. */
+static struct view *open_spinning(const struct printer *p) {
+    const char *name = p->views[0]->event->name;
+    int event = strcmp(name, "Ir") == 0       ? subject_find_event(p->subject, SPIN_EVENT)
+                : strcmp(name, "cpu_ns") == 0 ? subject_find_event(p->subject, SPIN_TIME_EVENT)
+                                              : -1;
+    for (size_t i = 0; i < p->view_count; i++)
+        event = (int)p->views[i]->query.event == event ? -1 : event;
+    return event < 0 ? NULL : view_open_event(p->views[0], (size_t)event);
+}
+
+static void put_waiting(struct grid *grid, const struct view *v, int64_t cost) {
+    grid_put(grid, (struct column){.title = "waiting"},
+             (struct cell){.text = amount_text(v->event->unit, cost).text});
+}
+
 static struct remainder_row put_groups(struct printer *p, struct grid *grid, enum grouping grouping,
                                        size_t top) {
     struct group_table table = view_groups(p->views[0], grouping, p->sort, p->threshold, top);
+    struct view *spinning = grouping == BY_THREAD ? open_spinning(p) : NULL;
     for (const struct group_row *group = table.rows.items;
          group < table.rows.items + table.rows.count; group++) {
         struct costs costs[PROFILE_MAX_EVENTS];
         for (size_t i = 0; i < p->view_count; i++)
             costs[i] = (struct costs){.self = view_group_cost(p->views[i], grouping, group->id)};
         put_figures(p, grid, costs, false, view_group_speed(p->views[0], grouping, group->id));
+        if (spinning)
+            put_waiting(grid, spinning, view_group_cost(spinning, grouping, group->id).value);
         if (grouping < BY_PROCESS)
             put_path(p, grid, grouping, group);
         else
@@ -61,6 +88,8 @@ static struct remainder_row put_groups(struct printer *p, struct grid *grid, enu
         put_self_marks(p, grid, costs);
         grid_end_row(grid);
     }
+    if (spinning)
+        view_close(spinning);
     VEC_FREE(&table.rows);
     return table.rest;
 }

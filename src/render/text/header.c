@@ -1,6 +1,7 @@
 /* The first lines of a report, and its last remarks. */
 #include "render/text/printer.h"
 
+#include "model/runtimes.h"
 #include "render/shorten.h"
 #include "views/run.h"
 
@@ -45,7 +46,8 @@ static void add_total(struct printer *p, struct buffer *list, struct view *v) {
     str_id formula = printer_profile(p)->events[event->index[NEW]].formula;
     struct figure total = v->totals[NEW].cost;
     bool is_simulated = subject_event_is_simulated(p->subject, v->query.event);
-    if (strcmp(event->name, CYCLES_EVENT) == 0 || (p->is_brief && is_simulated))
+    if (strcmp(event->name, CYCLES_EVENT) == 0 || event_is_spinning(event->name) ||
+        (p->is_brief && is_simulated))
         return;
     buffer_printf(next_item(list), "%s%s %s", total.estimated ? "~" : "",
                   amount_text(event->unit, total.value).text,
@@ -65,6 +67,25 @@ static void write_totals(struct printer *p) {
         view_close(v);
     }
     write_list(p, &list);
+}
+
+static void write_spinning(struct printer *p) {
+    struct buffer list = {0};
+    for (size_t event = 0; event < p->subject->events.count; event++) {
+        const struct event_info *info = &p->subject->events.items[event];
+        struct view *v = event_is_spinning(info->name) ? view_open_event(p->views[0], event) : NULL;
+        if (v && v->totals[NEW].cost.value)
+            buffer_printf(&list, "%s%s %s", list.count ? " and " : "",
+                          amount_text(info->unit, v->totals[NEW].cost.value).text,
+                          info->unit == UNIT_COUNT ? "instructions" : "CPU time");
+        if (v)
+            view_close(v);
+    }
+    if (list.count)
+        page_paragraph(p->page, TONE_PLAIN,
+                       "Not counted as work: %s of waiting (spinning) in the OpenMP runtime.",
+                       buffer_text(&list));
+    buffer_free(&list);
 }
 
 static void write_caches(struct printer *p) {
@@ -160,6 +181,7 @@ void print_header(struct printer *p, const char *source) {
     struct run_summary run = view_run(p->views[0]);
     write_title(p, &run, source);
     write_totals(p);
+    write_spinning(p);
     write_rates(p, &run);
     write_times(p, &run);
     size_t count;

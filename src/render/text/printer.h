@@ -46,6 +46,11 @@ void print_groups(struct printer *p, enum grouping grouping, size_t top);
 /* The ranks of a merged profile, and the `top` functions that they share most unevenly; nothing if
  * there are fewer than two. */
 void print_imbalance(struct printer *p, size_t top, bool lists_all_ranks);
+/* The `top` parallel regions or groups of threads that share their work most unevenly. */
+void print_teams(struct printer *p, size_t top, bool lists_all_processes);
+bool has_teams(struct printer *p);
+/* Returns whether there are any. */
+bool print_mpi_calls(struct printer *p, size_t top);
 void print_graph(struct printer *p, struct graph_options options);
 void print_tree(struct printer *p, struct tree_section section);
 /* `is_whole` keeps every step, where otherwise long runs of library functions are cut short. */

@@ -2,7 +2,6 @@
 
 #include "analysis/runtimes/restate.h"
 #include "base/text.h"
-#include "model/merge.h"
 #include "render/text/printer.h"
 
 static const double THRESHOLD = 0.5; /* percent */
@@ -77,8 +76,7 @@ void summary_print(FILE *out, const struct profile *profile, const char *path) {
     profile_init(&copy);
     /* Another thread may be saving the profile, so a copy is changed. */
     if ((metrics_cycle_model(profile, &model) || runtimes_are_in(profile)) &&
-        profile_merge(&copy, profile, MERGE_KEEP_UNITS, path, &err) &&
-        profile_finish(&copy, path, &err) && runtimes_restate(&copy, path, &err)) {
+        runtimes_restate_copy(&copy, profile, path, &err)) {
         metrics_add_cycles(&copy);
         profile = &copy;
     }

@@ -1,0 +1,203 @@
+"""OpenMP, plain threads and MPI, as their authors wrote them."""
+
+import functools
+import os
+import re
+
+import pytest
+from record_support import Report, needs_engine
+from support import ARCPROF, MPI_LAUNCHERS, TESTS, arcprof, report_json, require, run
+
+pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
+
+PROGRAMS = TESTS / "programs/parallel"
+COMPILERS = ["gcc -O2", "clang -O2", "clang -O0", "gcc -O2 -static"]
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    @functools.cache
+    def build_once(compiler, source):
+        require(compiler.split()[0])
+        program = tmp_path_factory.mktemp("parallel") / "program"
+        run(*compiler.split(), "-g", "-fopenmp", PROGRAMS / source, "-o", program)
+        return program
+
+    return build_once
+
+
+def record(*command, how="run", threads=3, policy="passive", output="profile.arc"):
+    settings = {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": policy}
+    if policy == "active":
+        settings["GOMP_SPINCOUNT"] = "20000"  # or a busy machine would spin for minutes
+    arcprof(how, "-q", "-o", output, *command, env=os.environ | settings)
+    return Report(output)
+
+
+def line_of(source, words):
+    lines = (PROGRAMS / source).read_text().splitlines()
+    (number,) = [n for n, text in enumerate(lines, 1) if words in text]
+    return number
+
+
+def body(owner, kind, word):
+    return f"{owner} [{kind} at regions.c:{line_of('regions.c', f'/* {word} */')}]"
+
+
+def inclusive(report, name, event="Ir"):
+    return report.functions[name]["inclusive"][event]
+
+
+def stacks(*arguments):
+    lines = arcprof("export", "--to", "folded", *arguments).stdout.splitlines()
+    return {line.rpartition(" ")[0]: int(line.rpartition(" ")[2]) for line in lines}
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_workers_lie_below_the_directive(build, compiler):
+    report = record(build(compiler, "regions.c"))
+    turn = inclusive(report, "work") / 1_468_000
+    for name, turns in dict(light=40, heavy=360, uneven=500, tasks=368, nested=200).items():
+        assert inclusive(report, name) / turn == pytest.approx(1000 * turns, rel=0.12), name
+        assert not report.functions[name]["estimated"], name
+    assert inclusive(report, "producer") / turn == pytest.approx(300_000, rel=0.03)
+    assert inclusive(report, "fibonacci") / turn == pytest.approx(68_000, rel=0.3)
+
+    shared, inner = body("shared_loop", "parallel", "shared"), body("nested", "parallel", "inner")
+    assert report.arcs["shared_loop", shared]["calls"] == 2 * 3
+    assert report.arcs["producer", body("producer", "task", "produced")]["calls"] == 30
+    assert report.arcs[body("nested", "parallel", "outer"), inner]["calls"] == 4
+    assert report.calls(body("fibonacci", "task", "left")) == 33
+    assert all(";main;" in stack for stack in stacks() if stack.endswith(";work"))
+
+    machine = Report("--machine-view")
+    assert machine.totals["Ir"] == report.totals["Ir"] + report.totals["spin"]
+    assert inclusive(machine, "uneven") < inclusive(report, "uneven") / 2 + report.totals["spin"]
+    for name in "work", "fibonacci", "shared_loop":
+        for figure in "calls", "self":
+            ours, theirs = report.functions[name][figure], machine.functions[name][figure]
+            assert ours == theirs if figure == "calls" else ours["Ir"] == theirs["Ir"]
+
+
+def test_a_stripped_program_keeps_its_workers(build, tmp_path):
+    run("strip", "-o", "stripped", build("gcc -O2", "regions.c"))
+    report = record("./stripped")
+    assert inclusive(report, "__libc_start_main") > 0.95 * report.totals["Ir"]
+
+
+@pytest.mark.parametrize("compiler", COMPILERS[:2])
+def test_sampled_workers_lie_below_the_directive(build, compiler):
+    report = record(build(compiler, "regions.c"), "200", how="sample")
+    shares = {
+        name: inclusive(report, name, "cpu_ns") / inclusive(report, "work", "cpu_ns")
+        for name in ("main", "uneven", "tasks", "nested")
+    }
+    assert shares["main"] > 0.9 and min(shares.values()) > 0.02, shares
+    assert body("uneven", "parallel", "uneven") in report.functions
+
+
+@pytest.mark.parametrize("policy", ["active", "passive"])
+def test_fortran_shares_with_four_threads_are_those_with_one(build, policy):
+    program = build("gfortran -O2 -fno-inline", "heat.f90")
+    one, four = (record(program, threads=n, policy=policy) for n in (1, 4))
+    names = [name for name, f in one.functions.items() if f["file"].endswith("heat.f90")]
+    assert len(names) == 8
+    for name in names:
+        shares = [100 * inclusive(report, name) / report.totals["Ir"] for report in (one, four)]
+        assert shares[1] == pytest.approx(shares[0], abs=2), name
+
+
+@pytest.mark.parametrize("compiler", COMPILERS[:2])
+def test_spinning_is_not_work(build, compiler):
+    program = build(compiler, "regions.c")
+    old, new = (
+        record(program, "1", "static", policy=policy, output=f"{policy}.arc")
+        for policy in ("passive", "active")
+    )
+    assert new.totals["spin"] > old.totals["spin"] > 0
+    for name in "light", "heavy", "uneven":
+        assert inclusive(new, name) == pytest.approx(inclusive(old, name), rel=0.001)
+    arcprof("diff", "--fail-above", "0.5", "passive.arc", "active.arc")
+    threads = report_json("--by", "thread", "active.arc")["threads"]
+    assert sum(thread["self"]["Ir"] for thread in threads) == new.totals["Ir"]
+    assert "waiting" in arcprof("report", "--by", "thread", "active.arc").stdout
+
+
+def test_imbalance_of_a_region(build):
+    report = record(build("gcc -O2", "regions.c"), "1", "static", policy="active")
+    teams = report.json["thread_imbalance"]
+    uneven, shared = teams["regions"]
+    assert uneven["name"] == body("uneven", "parallel", "uneven")
+    assert (uneven["calls"], uneven["threads"], shared["calls"]) == (5, 2, 2)
+    assert uneven["most"] / uneven["least"] == pytest.approx(9, rel=0.01)
+    assert uneven["gain"] == uneven["most"] - uneven["mean"]
+    (process,) = teams["processes"]
+    assert process["serial"] == report.totals["Ir"] - uneven["work"] - shared["work"]
+    assert process["length"] == process["serial"] + uneven["most"] + shared["most"]
+    text = arcprof("report", "--imbalance").stdout
+    assert uneven["name"] in text and "of the run is serial" in text
+    assert "no teams" in arcprof("report", "--imbalance", "--machine-view", status=2).stderr
+
+
+def test_a_region_that_moves_is_the_same_function(build, tmp_path):
+    (tmp_path / "regions.c").write_text("\n\n" + (PROGRAMS / "regions.c").read_text())
+    record(build("gcc -O2", "regions.c"), "1", "static", output="old.arc")
+    record(build("gcc -O2", tmp_path / "regions.c"), "1", "static", output="new.arc")
+    assert "[parallel #" not in arcprof("diff", "old.arc", "new.arc").stdout
+
+
+def test_without_stacks_it_says_so(build):
+    report = record("--max-contexts", "0", build("gcc -O2", "regions.c"))
+    assert "OpenMP is shown as it ran" in report.warnings
+
+
+def test_few_contexts_lose_no_cost(build):
+    report = record("--max-contexts", "60", build("gcc -O2", "regions.c"))
+    assert Report("--machine-view").totals["Ir"] == report.totals["Ir"] + report.totals["spin"]
+    assert "stack that ends early" in report.warnings
+
+
+def test_threads_say_which_line_started_them(build):
+    report = record(build("g++ -O2", "threads.cc"))
+    lines = {who: line_of("threads.cc", f"// the {who}") for who in ("reader", "writers", "lambda")}
+    threads = sorted(report_json("--by", "thread")["threads"], key=lambda t: t["thread"])
+    starts = [(t["start"], t["started_at"].rpartition(":")[2]) for t in threads[1:]]
+    assert starts[0] == ("reader", str(lines["reader"]))
+    assert starts[1:4] == 3 * [("writer", str(lines["writers"]))]
+    assert starts[4][1] == str(lines["lambda"]) and "_State_impl" not in starts[4][0]
+
+    writers = f"[writer threads, started at threads.cc:{lines['writers']}]"
+    assert writers in arcprof("report", "--tree", "--thread", "4").stdout
+    assert inclusive(report, writers) == sum(t["self"]["Ir"] for t in threads[2:5])
+    (group,) = report.json["thread_imbalance"]["regions"]
+    assert (group["name"], group["threads"]) == (writers, 3)
+    assert group["most"] / group["least"] == pytest.approx(6, rel=0.01)
+    assert not any(" threads" in stack for stack in stacks("--machine-view"))
+
+
+def test_a_hybrid_job(build):
+    mpi = "mpich"
+    require(f"mpirun.{mpi}")
+    program = build(f"mpicc.{mpi} -O2 -fno-builtin", "hybrid.c")
+    launcher = [f"mpirun.{mpi}", *MPI_LAUNCHERS[mpi].split(), "-n", "2"]
+    run(*launcher, ARCPROF, "run", "-q", program, timeout=120)
+    arcprof("merge", "-o", "job.arc", ".")
+    folder, merged = (report_json("--mpi", path) for path in (".", "job.arc"))
+    assert folder["totals"] == merged["totals"]
+    assert folder["thread_imbalance"] == merged["thread_imbalance"]
+    for report in folder, merged:
+        ranks = report["imbalance"]["ranks"]
+        assert ranks[0]["work"] == pytest.approx(ranks[1]["work"], rel=0.01)
+        copies = [f for f in report["functions"] if re.search("mem(cpy|move)", f["name"])]
+        assert sum(f["self"]["Ir"] for f in copies) < 20_000
+        (exchange,) = [call for call in report["mpi_calls"] if "Sendrecv" in call["callee"]]
+        assert (exchange["line"], exchange["calls"]) == (line_of("hybrid.c", "MPI_Sendrecv"), 20)
+        assert exchange["cost"]["Ir"] > 200_000
+        gains = {p["rank"]: p["gain"] for p in report["thread_imbalance"]["processes"]}
+        assert gains[0] < 100 and gains[1] > 1_000_000
+    text = arcprof("report", ".").stdout
+    assert all(words in text for words in ("over 2 ranks", "over threads", "Calls to MPI"))
+
+
+def test_a_folder_without_profiles_is_refused():
+    assert "holds no profiles" in arcprof("report", ".", status=2).stderr

@@ -25,10 +25,26 @@ struct name_tally {
 
 struct choice {
     struct name_tally *names; /* by str_id */
-    bool *objects;            /* by object_id: all of it is kept */
+    bool *funcs;              /* by func_id: it is kept whatever it costs */
 };
 
-static void tally(const struct profile *p, struct choice *choice, bool keeps_inlining) {
+bool *profile_choose_addresses(const struct profile *p, struct address_limit limit) {
+    bool *funcs = xcalloc(p->funcs.count, sizeof *funcs);
+    bool *objects = xcalloc(p->objects.count, sizeof *objects);
+    for (inline_id id = {1}; limit.keeps_inlining && id.index < p->inlines.count; id.index++) {
+        const struct func *func = func_at(p, &(struct place){.func = profile_inline(p, id)->func});
+        if (func)
+            objects[func->object.index] = true;
+    }
+    for (func_id id = {0}; id.index < p->funcs.count; id.index++) {
+        const struct func *func = func_at(p, &(struct place){.func = id});
+        funcs[id.index] = !func || objects[func->object.index];
+    }
+    free(objects);
+    return funcs;
+}
+
+static void tally(const struct profile *p, struct choice *choice) {
     for (size_t row = 0; row < p->self.count; row++) {
         const struct func *func = func_at(p, place_of(&p->self, row));
         if (!func)
@@ -36,8 +52,6 @@ static void tally(const struct profile *p, struct choice *choice, bool keeps_inl
         struct name_tally *name = &choice->names[func->name.index];
         name->cost = saturated_sum(name->cost, *table_values(&p->self, row));
         name->rows++;
-        choice->objects[func->object.index] |=
-            keeps_inlining && place_of(&p->self, row)->frame.index;
     }
 }
 
@@ -57,7 +71,7 @@ static void keep_costliest(struct name_tally *names, size_t count, size_t most_r
 static bool is_kept(const struct profile *p, const struct choice *choice,
                     const struct place *place) {
     const struct func *func = func_at(p, place);
-    return !func || choice->names[func->name.index].is_kept || choice->objects[func->object.index];
+    return !func || choice->names[func->name.index].is_kept || choice->funcs[place->func.index];
 }
 
 static void move_row(struct table *table, size_t to, const void *key, size_t from) {
@@ -94,14 +108,11 @@ void profile_limit_addresses(struct profile *p, struct address_limit limit) {
     if (!(p->flags & PROFILE_HAS_ADDRESSES) || p->self.count <= limit.rows)
         return;
     struct choice choice = {xcalloc(p->strings.texts.count, sizeof *choice.names),
-                            xcalloc(p->objects.count, sizeof *choice.objects)};
-    if (limit.rows || limit.keeps_inlining)
-        tally(p, &choice, limit.keeps_inlining);
-    else
-        p->flags &= ~(uint32_t)PROFILE_HAS_ADDRESSES;
+                            profile_choose_addresses(p, limit)};
+    tally(p, &choice);
     keep_costliest(choice.names, p->strings.texts.count, limit.rows);
     sum_by_line(p, &choice);
     drop_jumps(p, &choice);
     free(choice.names);
-    free(choice.objects);
+    free(choice.funcs);
 }

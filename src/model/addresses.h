@@ -9,6 +9,10 @@ struct address_limit {
     bool keeps_inlining; /* and all of an object with inlined code, whose calls jumps can count */
 };
 
+/* By func_id: whether a limit of no rows keeps the function's instructions. That is known before
+ * any cost is, so a reader can drop the others as they come. The caller frees the array. */
+bool *profile_choose_addresses(const struct profile *p, struct address_limit limit);
+
 /* Sums the other functions' self costs by line, at address 0, and drops their jumps. It gives the
  * memory back. The profile need not be finished, or even sound. */
 void profile_limit_addresses(struct profile *p, struct address_limit limit);

@@ -28,7 +28,9 @@ static void check_limit(struct address_limit limit, size_t whole_funcs) {
     CHECK(profile_finish(&p, "made", &err) && p.totals[0] == 444);
     CHECK(p.self.count == 3 + 3 * whole_funcs && p.jumps.count == 4 * whole_funcs);
     CHECK(*table_values(&p.self, p.self.count - 1) == (limit.rows ? 100 : 400));
-    CHECK(!(p.flags & PROFILE_HAS_ADDRESSES) == !whole_funcs);
+    bool *chosen = profile_choose_addresses(&p, limit);
+    CHECK(!chosen[1] && chosen[2] == limit.keeps_inlining && !chosen[3]);
+    free(chosen);
     profile_free(&p);
 }
 

@@ -16,6 +16,8 @@ struct arc_reader {
     size_t checked; /* how much of the file the checksum has taken in */
     bool has_head;
     const struct address_limit *limit; /* yet to be applied, or NULL */
+    bool *keeps_addresses; /* by func_id, where the limit is applied row by row; else NULL */
+    size_t judged_funcs;
     struct buffer unpacked;
     ZSTD_DCtx *zstd;
 };
@@ -83,8 +85,34 @@ static inline uint64_t take_step(struct cursor *c) {
     return unzigzag(cursor_varint(c));
 }
 
-static bool read_rows(struct profile *p, const struct arc_table *layout, struct cursor *c) {
-    struct table *table = (struct table *)(void *)((char *)p + layout->offset);
+/* Most rows of a large file are instructions. Those that are not wanted never take memory: their
+ * costs are summed by line, and their jumps are dropped. */
+static void add_row(struct arc_reader *r, struct table *table, const uint32_t *key,
+                    const uint64_t *values) {
+    struct profile *p = r->p;
+    struct self_key self; /* a jump's key also starts with a place */
+    if (r->keeps_addresses && (table == &p->self || table == &p->jumps)) {
+        memcpy(&self, key, sizeof self);
+        uint32_t func = self.place.func.index;
+        if (func < r->judged_funcs && !r->keeps_addresses[func]) {
+            if (table == &p->jumps)
+                return;
+            self.place.address = 0;
+            if (!table->count ||
+                memcmp(&self, table_key(table, table->count - 1), sizeof self) != 0)
+                table_append_sized(table, &self, sizeof self);
+            profile_add_values(p, table, (uint32_t)table->count - 1, 0, (const int64_t *)values,
+                               table->width);
+            return;
+        }
+    }
+    int64_t *stored = table_append_sized(table, key, table->key_size);
+    for (size_t i = 0; i < table->width; i++)
+        stored[i] = (int64_t)values[i];
+}
+
+static bool read_rows(struct arc_reader *r, const struct arc_table *layout, struct cursor *c) {
+    struct table *table = (struct table *)(void *)((char *)r->p + layout->offset);
     uint64_t field_count = cursor_varint(c);
     if (cursor_varint(c) != table->width || !field_count || field_count > ARC_MAX_FIELDS)
         return false;
@@ -99,12 +127,22 @@ static bool read_rows(struct profile *p, const struct arc_table *layout, struct 
                     key[layout->fields[field] / 4] += step;
             }
         }
-        uint32_t row = table_append(table, key);
-        int64_t *stored = table_values(table, row);
         for (size_t i = 0; i < table->width; i++)
-            stored[i] = (int64_t)(values[i] += take_step(c));
+            values[i] += take_step(c);
+        add_row(r, table, key, values);
     }
     return !c->failed && !cursor_left(c);
+}
+
+/* Comes before the first instruction. A limit with rows has to wait for all of them. */
+static void choose_addresses(struct arc_reader *r) {
+    if (!r->limit || r->limit->rows || !(r->p->flags & PROFILE_HAS_ADDRESSES))
+        return;
+    r->keeps_addresses = profile_choose_addresses(r->p, *r->limit);
+    r->judged_funcs = r->p->funcs.count;
+    if (!r->limit->keeps_inlining)
+        r->p->flags &= ~(uint32_t)PROFILE_HAS_ADDRESSES;
+    r->limit = NULL;
 }
 
 /* Comes as soon as the instructions are read, so that the stacks can take their memory. */
@@ -121,9 +159,11 @@ static bool read_section(struct arc_reader *r, const char *tag, struct cursor *c
             layout = &arc_tables[i];
     bool ok;
     if (layout) {
+        if (layout->offset == offsetof(struct profile, self))
+            choose_addresses(r);
         if (layout->offset == offsetof(struct profile, stack_self))
             limit_addresses(r);
-        ok = r->has_head && read_rows(r->p, layout, c);
+        ok = r->has_head && read_rows(r, layout, c);
     } else if (memcmp(tag, "STRS", ARC_TAG_SIZE) == 0) {
         ok = read_strings(r->p, c);
     } else if (memcmp(tag, "HEAD", ARC_TAG_SIZE) == 0) {
@@ -213,6 +253,7 @@ bool arc_read(struct input *in, const struct load_options *options, struct profi
         input_read_all(in, &r.file.data, &r.file.size, err) && read_header(&r) && read_sections(&r);
     if (ok)
         limit_addresses(&r);
+    free(r.keeps_addresses);
     buffer_free(&r.unpacked);
     ZSTD_freeDCtx(r.zstd);
     return ok;

@@ -33,7 +33,7 @@ def explorer_figures(folder, profiles, event, my_code):
     arguments = *profiles, f"--events={event}"
     (table,) = printed_screens(folder, opening + "P", *arguments, width=WIDTH, height=6)
     functions = [
-        (number, re.split(r"  +", rest)[0], *figures_of(cells))
+        (number, re.split(r"  +| \[or ", rest)[0], *figures_of(cells))  # without a mark of folding
         for number, (cells, rest) in enumerate(rows_of(table, "function"))
         if not rest.startswith("(outside your code)")
     ]

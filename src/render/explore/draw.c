@@ -39,7 +39,8 @@ static void append_names(const struct explorer *e, const char *words, const inde
     if (!functions->count)
         return;
     buffer_printf(b, "[%s ", words);
-    shorten_raw_name(b, explorer_function(e, functions->items[functions->count - 1])->name,
+    shorten_raw_name(b,
+                     function_label(explorer_function(e, functions->items[functions->count - 1])),
                      MAX(NAME_WIDTH, e->terminal.width / 5));
     if (functions->count > 1)
         buffer_printf(b, " +%zu", functions->count - 1);
@@ -292,8 +293,9 @@ static void put_details(struct painter *p, const struct pane_row *row) {
         figures.count = 0;
     } else if (row->kind != TEXT_NAME && row->function != NO_FUNCTION &&
                (row->function != e->here.function || e->here.screen == SCREEN_LINES)) {
-        styled_put_short(&p->line, toned(TONE_BOLD), explorer_function(e, row->function)->name,
-                         shorten_name, p->width * 2 / 5);
+        styled_put_short(&p->line, toned(TONE_BOLD),
+                         function_label(explorer_function(e, row->function)), shorten_name,
+                         p->width * 2 / 5);
         styled_put(&p->line, plain, "  ");
     }
     figures_describe(e, row, &figures);

@@ -85,7 +85,7 @@ struct pane_row explorer_function_row(const struct explorer *e, uint32_t functio
                              .line = f->line,
                              .in = {in[OLD], in[NEW]},
                              .has = HAS_COSTS | (f->inlined ? HAS_INLINING : HAS_CALLS),
-                             .text = f->name,
+                             .text = function_label(f),
                              .kind = TEXT_NAME,
                              .tone =
                                  f->is_mine && e->subject->has_libraries ? TONE_BOLD : TONE_PLAIN};

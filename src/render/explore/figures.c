@@ -289,7 +289,7 @@ void figures_entitle(struct explorer *e, struct pane *p, uint32_t function) {
         buffer_puts(&b, "  incl ");
         figures_append_share(e, row.in[OLD].inclusive, row.in[NEW].inclusive, &b);
     }
-    p->title = f->name;
+    p->title = function_label(f);
     p->subtitle = arena_strdup(&p->arena, buffer_text(&b));
     buffer_free(&b);
 }

@@ -73,7 +73,7 @@ const struct screen_kind scopes_screen = {"Threads", "Enter choose", fill_scopes
 
 static void write_function(struct explorer *e, struct page *page, uint32_t function) {
     const struct function_info *f = explorer_function(e, function);
-    page_paragraph(page, TONE_PLAIN, "%s", f->name);
+    page_paragraph(page, TONE_PLAIN, "%s", function_label(f));
     if (file_is_known(f->file))
         page_paragraph(page, TONE_PLAIN, f->line ? "File: %s:%u" : "File: %s", f->file, f->line);
     if (*f->object)

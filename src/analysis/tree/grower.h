@@ -25,12 +25,18 @@ struct arrival {
     struct share share;
 };
 
+/* What is kept of a tree node only while the tree grows. */
+struct growth_notes {
+    int64_t chief_call;                 /* the cost of the call that gave it its line */
+    uint32_t first_child, next_sibling; /* a chain of its first few children; 0 ends it */
+};
+
 struct grower {
     struct call_tree *tree;
     const struct analysis *a;
     struct tree_options options;
-    struct hash_index branches; /* the tree's nodes, by parent and node, and by line if wanted */
-    VEC(int64_t) chief_calls;   /* by tree node: the cost of the call that gave it its line */
+    struct hash_index branches;     /* the other nodes, by parent and node, and by line if wanted */
+    VEC(struct growth_notes) notes; /* by tree node */
     VEC(struct arrival) arrivals;
 };
 

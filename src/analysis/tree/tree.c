@@ -1,25 +1,41 @@
 #include "analysis/tree/grower.h"
 
+/* So many of a node's children are found by their chain. They lie near each other, where a hash
+ * index of a million nodes misses the CPU's cache at every look-up. */
+enum { CHAINED_CHILDREN = 8 };
+
+static bool is_child(const struct grower *g, uint32_t child, uint32_t parent, uint32_t node,
+                     struct level from) {
+    const struct tree_node *t = grower_node(g, child);
+    return t->parent == parent && t->node == node &&
+           (!g->options.by_line ||
+            (t->call_file.index == from.file.index && t->call_line == from.line));
+}
+
 static uint32_t find_child(struct grower *g, uint32_t parent, uint32_t node, struct level from) {
-    bool by_line = g->options.by_line;
-    uint64_t hash = hash_mix(0, (uint64_t)parent << 32 | node);
-    hash = hash_mix(hash, by_line ? (uint64_t)from.file.index << 32 | from.line : 0);
-    struct hash_probe probe = hash_probe(&g->branches, hash);
-    for (uint32_t child; hash_next(&g->branches, &probe, &child);) {
-        const struct tree_node *t = grower_node(g, child);
-        if (t->parent == parent && t->node == node &&
-            (!by_line || (t->call_file.index == from.file.index && t->call_line == from.line)))
+    uint32_t child = g->notes.items[parent].first_child, chained = 0;
+    for (; child; child = g->notes.items[child].next_sibling, chained++)
+        if (is_child(g, child, parent, node, from))
             return child;
+    uint32_t added = (uint32_t)g->tree->nodes.count, sibling = g->notes.items[parent].first_child;
+    if (chained < CHAINED_CHILDREN) {
+        g->notes.items[parent].first_child = added;
+    } else {
+        uint64_t hash = hash_mix(0, (uint64_t)parent << 32 | node);
+        hash = hash_mix(hash, g->options.by_line ? (uint64_t)from.file.index << 32 | from.line : 0);
+        struct hash_probe probe = hash_probe(&g->branches, hash);
+        while (hash_next(&g->branches, &probe, &child))
+            if (is_child(g, child, parent, node, from))
+                return child;
+        hash_insert(&g->branches, hash, added);
     }
-    uint32_t child = (uint32_t)g->tree->nodes.count;
-    hash_insert(&g->branches, hash, child);
     VEC_PUSH(&g->tree->nodes, (struct tree_node){.node = node,
                                                  .parent = parent,
                                                  .calls = -1,
                                                  .call_file = from.file,
                                                  .call_line = from.line});
-    VEC_PUSH(&g->chief_calls, INT64_MIN);
-    return child;
+    VEC_PUSH(&g->notes, (struct growth_notes){INT64_MIN, .next_sibling = sibling});
+    return added;
 }
 
 /* `from` is the calling line, which counts unless the position has one. */
@@ -34,8 +50,8 @@ static struct position descend(struct grower *g, struct position position, uint3
     struct tree_node *t = grower_node(g, child);
     t->estimated |= share.estimated;
     t->through_library |= position.is_hidden;
-    if (share.cost > g->chief_calls.items[child]) {
-        g->chief_calls.items[child] = share.cost;
+    if (share.cost > g->notes.items[child].chief_call) {
+        g->notes.items[child].chief_call = share.cost;
         t->call_file = from.file;
         t->call_line = from.line;
     }
@@ -140,7 +156,7 @@ void call_tree_build(struct call_tree *tree, const struct analysis *a,
              (struct tree_node){.node = NO_NODE,
                                 .calls = -1,
                                 .estimated = event_set_has(a->estimated_totals, options.event)});
-    VEC_PUSH(&g.chief_calls, 0);
+    VEC_PUSH(&g.notes, (struct growth_notes){0});
     if (tree->from_stacks)
         grow_from_stacks(&g);
     else
@@ -149,7 +165,7 @@ void call_tree_build(struct call_tree *tree, const struct analysis *a,
     if (tree->from_stacks && a->state->stacks->shape->unsettled_before && !options.by_line)
         mark_unsettled(&g);
     hash_free(&g.branches);
-    VEC_FREE(&g.chief_calls);
+    VEC_FREE(&g.notes);
     VEC_FREE(&g.arrivals);
     add_up(&g);
 }

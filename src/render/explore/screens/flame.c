@@ -95,10 +95,11 @@ static enum tone tone_of(const struct explorer *e, const struct pane_row *row) {
 
 /* In a narrow frame the start of the bare name says more than dots do. */
 static void shorten_label(struct buffer *b, const char *printable, size_t width) {
-    enum { NARROW = 20, STEP = 6, MOST_TRIED = 80 };
+    enum { TINY = 12, NARROW = 20, STEP = 6, MOST_TRIED = 80 };
     struct buffer name = {0};
-    shorten_name(&name, printable, width);
-    bool is_cut = width < NARROW && strstr(buffer_text(&name), "...");
+    shorten_name(&name, printable, MAX(width, TINY));
+    bool is_cut = width < NARROW && (strstr(buffer_text(&name), "...") ||
+                                     page_text_width(buffer_text(&name)) > width);
     for (size_t tried = width; is_cut && tried < MOST_TRIED && strstr(buffer_text(&name), "...");) {
         name.count = 0;
         shorten_name(&name, printable, tried += STEP);

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "symbols/eh_frame.h"
+#include "symbols/go_functions.h"
 #include "symbols/internal.h"
 #include "symbols/sort.h"
 
@@ -37,6 +38,10 @@ static void mark_frame(void *context, uint64_t start, uint64_t end, bool begins_
     mark_list *marks = context;
     add_mark(marks, start, end - start, NULL, MARK_FRAME);
     marks->items[marks->count - 1].is_cold = begins_mid_frame;
+}
+
+static void mark_go_function(void *marks, uint64_t start, uint64_t end, const char *name) {
+    add_mark(marks, start, end - start, name, MARK_SIZED);
 }
 
 static void mark_sections(const struct binary *b, mark_list *marks) {
@@ -203,6 +208,8 @@ static void build_ranges(struct binary *b) {
     mark_symbols(b, all, &marks);
     if (exported.count > all.count || b->debug_is_mini) /* else they are among the others */
         mark_symbols(b, exported, &marks);
+    if (!all.count)
+        go_functions_walk(b, mark_go_function, &marks);
     eh_frame_walk(b, mark_frame, &marks);
     VEC_SORT_BY_ADDRESS(&marks);
     join_marks(b, &marks);

@@ -110,15 +110,18 @@ static Dwarf_Frame *find_frame(struct binary *b, uint64_t address) {
 
 /* Threads, and Go's system stacks, start in these, though their rules do not say so. */
 static bool starts_threads(struct binary *b, uint64_t address, bool has_rule) {
-    static const char *const prefixes[] = {
-        "_dl_start_user", "runtime.goexit.abi0",      "runtime.mstart.abi0",   "runtime.rt0_go",
-        "runtime.mcall",  "runtime.systemstack.abi0", "runtime.morestack.abi0"};
+    static const char *const names[] = {"_dl_start_user",   "runtime.goexit", "runtime.mstart",
+                                        "runtime.rt0_go",   "runtime.mcall",  "runtime.systemstack",
+                                        "runtime.morestack"};
     if (has_rule && !b->rules->debug) /* saves dividing a C library into functions just yet */
         return false;
     const struct code_range *range = binary_range_at(b, address);
-    for (size_t i = 0; range && range->symbol && i < COUNT_OF(prefixes); i++)
-        if (text_starts_with(range->symbol, prefixes[i]))
+    for (size_t i = 0; range && range->symbol && i < COUNT_OF(names); i++) {
+        const char *rest =
+            text_starts_with(range->symbol, names[i]) ? range->symbol + strlen(names[i]) : NULL;
+        if (rest && (!*rest || strcmp(rest, ".abi0") == 0))
             return true;
+    }
     return range && range->start == b->info.entry;
 }
 
@@ -292,4 +295,9 @@ enum unwind_result unwind_by_frame_pointer(struct unwinder *u) {
         !read_word(&u->stack, base, &u->registers[host_cpu.fp]))
         return UNWIND_CUT;
     return return_through(u, base + 8);
+}
+
+enum unwind_result unwind_least_frame(struct unwinder *u) {
+    uint64_t sp = u->registers[host_cpu.sp];
+    return u->registers[host_cpu.fp] == sp ? unwind_by_frame_pointer(u) : return_through(u, sp + 8);
 }

@@ -33,3 +33,5 @@ enum unwind_result unwind_step(struct unwinder *u, struct binary *b, uint64_t ad
 /* Two guesses for code without a rule: that it has no frame, or that it keeps a frame pointer. */
 enum unwind_result unwind_frameless(struct unwinder *u);
 enum unwind_result unwind_by_frame_pointer(struct unwinder *u);
+/* A third: that its frame is two words, the second of which is the return address. */
+enum unwind_result unwind_least_frame(struct unwinder *u);

@@ -70,6 +70,18 @@ set_source_files_properties(
   src/render/html/html.c PROPERTIES OBJECT_DEPENDS ${page} COMPILE_OPTIONS -fno-lto
                                     COMPILE_DEFINITIONS ARCPROF_VIEWER_PAGE="${page}")
 
+# The names of system calls are those that the C library knows.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -dM -E -include sys/syscall.h -x c /dev/null
+                OUTPUT_VARIABLE macros)
+string(REGEX MATCHALL "define SYS_[a-z0-9_]+" calls "${macros}")
+list(SORT calls)
+list(TRANSFORM calls REPLACE "define SYS_(.*)" "{SYS_\\1, \"\\1\"},\n")
+string(JOIN "" calls ${calls})
+set(syscall_names ${PROJECT_BINARY_DIR}/syscall_names.def)
+file(CONFIGURE OUTPUT ${syscall_names} CONTENT "${calls}")
+set_source_files_properties(src/sample/kernel.c PROPERTIES COMPILE_DEFINITIONS
+                                                           ARCPROF_SYSCALL_NAMES="${syscall_names}")
+
 add_executable(arcprof src/cli/main.c)
 target_link_libraries(arcprof PRIVATE arcprof_core)
 install(TARGETS arcprof DESTINATION bin)

@@ -46,3 +46,47 @@ struct instruction disassemble(const struct machine_code *code, object_id object
         ZydisCalcAbsoluteAddress(&decoded, &operands[0], address, &result.target);
     return result;
 }
+
+/* The constant that it leaves in rax, or -1; or `before` if it leaves rax alone. */
+static long rax_after(const ZydisDecodedInstruction *in, const ZydisDecodedOperand *operands,
+                      long before) {
+    bool is_written = in->meta.branch_type != ZYDIS_BRANCH_TYPE_NONE &&
+                      in->meta.category != ZYDIS_CATEGORY_COND_BR;
+    for (size_t i = 0; i < in->operand_count; i++)
+        is_written |= operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                      (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
+                      ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
+                                                       operands[i].reg.value) == ZYDIS_REGISTER_RAX;
+    if (!is_written && in->mnemonic != ZYDIS_MNEMONIC_SYSCALL)
+        return before;
+    if (in->mnemonic == ZYDIS_MNEMONIC_MOV && in->operand_width >= 32 &&
+        operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operands[1].imm.value.u <= UINT16_MAX)
+        return (long)operands[1].imm.value.u;
+    return in->mnemonic == ZYDIS_MNEMONIC_XOR && in->operand_width >= 32 &&
+                   operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                   operands[1].reg.value == operands[0].reg.value
+               ? 0
+               : -1;
+}
+
+long syscall_at_end(const uint8_t *code, size_t size) {
+    static const uint8_t syscall[] = {0x0f, 0x05};
+    if (size < sizeof syscall || memcmp(code + size - sizeof syscall, syscall, sizeof syscall) != 0)
+        return -1;
+    size -= sizeof syscall;
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecodedInstruction in;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    long number = -1;
+    size_t last_target = 0; /* of the jumps so far, up to the call */
+    for (size_t at = 0; at < size; at += in.length) {
+        if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code + at, size - at, &in, operands)))
+            return -1;
+        size_t next = at + in.length, target = next + (size_t)in.raw.imm[0].value.s;
+        if (in.raw.imm[0].is_relative && target <= size)
+            last_target = MAX(last_target, target);
+        number = next <= last_target ? -1 : rax_after(&in, operands, number);
+    }
+    return number;
+}

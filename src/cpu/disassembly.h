@@ -1,4 +1,4 @@
-/* Machine code as text. */
+/* Machine code as text, and what else only a decoder can tell. */
 #pragma once
 
 #include "model/profile.h"
@@ -20,6 +20,10 @@ struct instruction {
     uint64_t target; /* of a jump that names it; else 0 */
     char text[160];
 };
+
+/* Takes a function's code up to some point. If that ends in a system call whose number was set as
+ * a constant, with no way into the code between the two, returns the number; else -1. */
+long syscall_at_end(const uint8_t *code, size_t size);
 
 /* Takes an ELF file's EM_... number. */
 bool can_disassemble(uint16_t elf_machine);

@@ -60,6 +60,7 @@ static struct perf_event_attr make_attr(const struct sampler *s, int64_t period_
         .enable_on_exec = s->target == s->child,
         .inherit = 1,
         .exclude_hv = 1,
+        .exclude_callchain_user = 1,
         .mmap = 1,
         .mmap2 = 1,
 #ifdef PERF_RECORD_MISC_MMAP_BUILD_ID

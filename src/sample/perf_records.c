@@ -17,6 +17,13 @@ static void read_sample(struct samples *samples, struct cursor *c, uint16_t misc
     sample.pid = read_id(c);
     sample.tid = read_id(c);
     cursor_take(c, 8); /* time */
+    uint64_t kernel_frames[SAMPLES_MAX_KERNEL_FRAMES];
+    sample.kernel_frames = kernel_frames;
+    for (uint64_t left = cursor_uint(c, 8); left && !c->failed; left--) {
+        uint64_t address = cursor_uint(c, 8);
+        if (address < PERF_CONTEXT_MAX && sample.kernel_frame_count < COUNT_OF(kernel_frames))
+            kernel_frames[sample.kernel_frame_count++] = address;
+    }
     if (cursor_uint(c, 8) != PERF_SAMPLE_REGS_ABI_NONE)
         for (size_t i = 0; i < host_cpu.register_count; i++)
             sample.user.registers[host_cpu.perf_order[i]] = cursor_uint(c, 8);

@@ -7,8 +7,8 @@
 
 /* The sample_type that they are read by. */
 enum {
-    PERF_SAMPLE_FIELDS =
-        PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER
+    PERF_SAMPLE_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
+                         PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER
 };
 
 /* The whole record follows its header. */

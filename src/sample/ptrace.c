@@ -121,6 +121,7 @@ static void take_sample(struct sampler *s, struct tracee *t, const struct stoppe
         t->tid,
         weight,
         r->syscall.number >= 0,
+        .syscall_plus_one = (uint32_t)(r->syscall.number + 1),
         .user.stack = {.bytes = bytes, .move = move_view, .source = t},
     };
     memcpy(sample.user.registers, r->registers, sizeof r->registers);

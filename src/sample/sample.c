@@ -109,6 +109,8 @@ static void add_facts(const struct sampler *s, const struct sample_request *requ
     profile_add_fact(p, "wall_ns", "%" PRId64, wall_ns);
     profile_add_fact(p, "cpu_ns", "%" PRId64, MAX(s->cpu_ns, s->samples.taken * s->period_ns));
     job_add_memory_facts(p, s->memory);
+    if (s->kernel_ns)
+        profile_add_fact(p, "kernel_ns", "%" PRId64, s->kernel_ns);
     profile_add_fact(p, "threads", "%zu", MAX(tasks->threads_started, 1));
     profile_add_fact(p, "processes", "%zu", MAX(tasks->processes_started, 1));
 }

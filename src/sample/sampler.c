@@ -103,6 +103,10 @@ void sampler_wait(struct sampler *s, struct pollfd *fds, size_t count, int64_t t
         s->is_over = true;
 }
 
+static int64_t nanoseconds_of(struct timeval time) {
+    return time.tv_sec * (int64_t)NS_PER_SECOND + time.tv_usec * 1000;
+}
+
 void sampler_note_exit(struct sampler *s, int wait_status, const struct rusage *usage) {
     s->is_over = s->child_has_ended = true;
     s->wait_status = wait_status;
@@ -110,8 +114,8 @@ void sampler_note_exit(struct sampler *s, int wait_status, const struct rusage *
         return;
     s->memory = (struct memory_use){(int64_t)usage->ru_maxrss * 1024,
                                     usage->ru_minflt + usage->ru_majflt, usage->ru_majflt};
-    s->cpu_ns = (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * INT64_C(1000000000) +
-                (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
+    s->kernel_ns = nanoseconds_of(usage->ru_stime);
+    s->cpu_ns = s->kernel_ns + nanoseconds_of(usage->ru_utime);
 }
 
 void sampler_reap(struct sampler *s) {

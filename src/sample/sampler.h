@@ -22,6 +22,7 @@ struct sampler {
     int wait_status;          /* of the child */
     struct memory_use memory; /* of a program that we started, once it has ended */
     int64_t cpu_ns;           /* that the sampled processes used; 0 if unknown */
+    int64_t kernel_ns;        /* the kernel's part of that; 0 if unknown */
     int64_t start_ns;         /* on the monotonic clock */
     bool omits_traced;        /* processes that the program traces yield no samples */
     const char *blind_spot;   /* what else yields none, as a clause; or NULL */

@@ -1,5 +1,7 @@
 #include "sample/samples.h"
 
+#include "cpu/disassembly.h"
+#include "model/runtimes.h"
 #include "sample/address_space.h"
 #include "symbols/functions.h"
 #include "symbols/lines.h"
@@ -8,6 +10,8 @@ enum { FRAMES_WHEN_FULL = 3 };
 
 void samples_init(struct samples *s) {
     *s = (struct samples){.nodes = table_make(sizeof(struct stack_node), 0),
+                          .kernel_nodes = table_make(sizeof(struct stack_node), 0),
+                          .syscalls = table_make(sizeof(struct stack_node), 1),
                           .hits = table_make(sizeof(struct stack_hit), 1)};
     tasks_init(&s->tasks);
 }
@@ -16,6 +20,9 @@ void samples_free(struct samples *s) {
     tasks_free(&s->tasks);
     table_free(&s->nodes);
     table_free(&s->hits);
+    table_free(&s->kernel_nodes);
+    table_free(&s->syscalls);
+    VEC_FREE(&s->object_roles);
     VEC_FREE(&s->stack);
     VEC_FREE(&s->last_path);
 }
@@ -27,6 +34,28 @@ static bool follows_call(const struct sampled_process *process, uint64_t address
     const uint8_t *code =
         b ? binary_bytes(b, address - mapping->bias - host_cpu.call_length, &size) : NULL;
     return code && size >= host_cpu.call_length && cpu_ends_with_call(code);
+}
+
+static bool has_trampolines(struct samples *s, const struct code_file *file) {
+    while (s->object_roles.count <= file->index) {
+        const char *path = s->tasks.files.all.items[s->object_roles.count]->path;
+        VEC_PUSH(&s->object_roles, runtime_roles("", path, ""));
+    }
+    return s->object_roles.items[file->index] & ROLE_TRAMPOLINES;
+}
+
+/* Python's trampolines have no unwind rules, and before 3.14 no frame pointer. But only the
+ * interpreter calls them, and their frame is the least that a function can have. */
+static bool leave_trampoline(struct samples *s, const struct sampled_process *process,
+                             struct unwinder *u) {
+    struct unwinder trial = *u;
+    trial.stack.move = NULL;
+    if (unwind_least_frame(&trial) != UNWIND_MOVED)
+        return false;
+    const struct code_mapping *caller = address_space_find(process, trial.registers[host_cpu.pc]);
+    return caller && has_trampolines(s, caller->file) &&
+           follows_call(process, trial.registers[host_cpu.pc]) &&
+           unwind_least_frame(u) == UNWIND_MOVED;
 }
 
 static enum unwind_result guess_caller(const struct sampled_process *process, struct unwinder *u) {
@@ -72,6 +101,8 @@ static bool unwind(struct samples *s, struct sampled_process *process, struct un
             s->stack.items[s->stack.count - 1].address++;
             return true;
         }
+        if (result == UNWIND_NO_RULE && !b && leave_trampoline(s, process, u))
+            continue;
         if (result == UNWIND_NO_RULE) {
             result = guess_caller(process, u);
             *guessed |=
@@ -118,6 +149,35 @@ static bool find_path(struct samples *s, bool may_add, uint32_t *node) {
     return true;
 }
 
+/* perf does not tell which system call a thread is in, but the code that made it nearly always
+ * does. */
+static uint32_t syscall_before(struct samples *s, struct stack_node site) {
+    size_t known = s->syscalls.count, size;
+    int64_t *plus_one = table_values(&s->syscalls, table_intern(&s->syscalls, &site));
+    struct binary *b = s->tasks.files.all.items[site.file]->binary;
+    if (s->syscalls.count == known || !b || binary_info(b)->machine != host_cpu.elf_machine)
+        return (uint32_t)*plus_one;
+    const struct code_range *range = binary_range_at(b, site.address - 1);
+    const uint8_t *code = range ? binary_bytes(b, range->start, &size) : NULL;
+    if (code && size >= site.address - range->start)
+        *plus_one = syscall_at_end(code, site.address - range->start) + 1;
+    return (uint32_t)*plus_one;
+}
+
+/* s->stack holds the kernel's stand-in, and then the user's frames. */
+static void describe_kernel(struct samples *s, const struct raw_sample *sample,
+                            struct stack_hit *hit) {
+    s->in_kernel += sample->weight;
+    hit->syscall_plus_one = sample->syscall_plus_one;
+    if (!hit->syscall_plus_one && s->stack.count > 1)
+        hit->syscall_plus_one = syscall_before(s, s->stack.items[1]);
+    for (size_t i = s->kernel_nodes.count < SAMPLES_MAX_NODES ? sample->kernel_frame_count : 0;
+         i--;) {
+        struct stack_node frame = {sample->kernel_frames[i] - (i > 0), .parent = hit->kernel_node};
+        hit->kernel_node = table_intern(&s->kernel_nodes, &frame) + 1;
+    }
+}
+
 void samples_add(struct samples *s, struct raw_sample *sample) {
     struct stack_hit hit = {.thread = tasks_thread(&s->tasks, sample->pid, sample->tid)};
     s->stack.count = 0;
@@ -125,6 +185,8 @@ void samples_add(struct samples *s, struct raw_sample *sample) {
         VEC_PUSH(&s->stack, (struct stack_node){.file = FILE_KERNEL});
     bool guessed = false;
     bool is_whole = unwind(s, tasks_process_of(&s->tasks, hit.thread), &sample->user, &guessed);
+    if (sample->is_in_kernel)
+        describe_kernel(s, sample, &hit);
     drop_stub(s, sample->is_in_kernel);
     if (!s->stack.count)
         VEC_PUSH(&s->stack, (struct stack_node){.file = FILE_UNKNOWN});

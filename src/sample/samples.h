@@ -6,7 +6,8 @@
 #include "symbols/unwind.h"
 
 enum {
-    SAMPLES_MAX_FRAMES = 4096,   /* of a stack; the outer ones are cut */
+    SAMPLES_MAX_FRAMES = 4096, /* of a stack; the outer ones are cut */
+    SAMPLES_MAX_KERNEL_FRAMES = 128,
     SAMPLES_MAX_NODES = 2 << 20, /* past this, a new stack keeps only its innermost frames */
 };
 
@@ -22,16 +23,23 @@ struct stack_node {
 
 struct stack_hit {
     uint32_t node, thread;
+    /* If the node is FILE_KERNEL, and these are known: */
+    uint32_t syscall_plus_one;
+    uint32_t kernel_node; /* the innermost, counting from 1 */
 };
 
 struct samples {
     struct tasks tasks;
-    struct table nodes; /* struct stack_node */
-    struct table hits;  /* struct stack_hit: the number of samples */
+    struct table nodes;        /* struct stack_node */
+    struct table hits;         /* struct stack_hit: the number of samples */
+    struct table kernel_nodes; /* struct stack_node, without a file: a tree of the kernel's own */
+    struct table syscalls; /* struct stack_node, without a parent: the call made there, plus 1 */
+    int64_t in_kernel;
     int64_t taken, lost, cut, guessed;
     int64_t throttles; /* how often the kernel held samples back */
     bool is_full;
     bool misses_mappings; /* not every mapping is announced, so /proc is asked about strange code */
+    VEC(uint32_t) object_roles;   /* by file, as far as they were needed: see model/runtimes.h */
     VEC(struct stack_node) stack; /* the one being unwound, innermost first */
     VEC(uint32_t) last_path; /* rows of the last stack, outermost first: the next shares most */
 };
@@ -40,6 +48,9 @@ struct raw_sample {
     pid_t pid, tid;
     int64_t weight; /* how many periods it stands for */
     bool is_in_kernel;
+    uint32_t syscall_plus_one;     /* 0 if the method cannot tell */
+    const uint64_t *kernel_frames; /* the innermost first */
+    size_t kernel_frame_count;
     struct unwinder user; /* all 0 if the thread has no user state */
 };
 

@@ -1,8 +1,10 @@
 /* Gives the tree of addresses its names and lines. */
 #include "base/text.h"
+#include "model/runtimes.h"
 #include "model/stacks.h"
 #include "process/job.h"
 #include "process/places.h"
+#include "sample/kernel.h"
 #include "sample/samples.h"
 
 #include <inttypes.h>
@@ -15,6 +17,7 @@ struct sample_namer {
     unit_id *units;     /* by thread; 0 until needed */
     struct table sites; /* struct stack_node without a parent; rows are parallel to `site_places` */
     VEC(struct place) site_places;
+    struct kernel_symbols kernel;
 };
 
 static object_id object_of(struct sample_namer *c, int32_t index) {
@@ -76,6 +79,38 @@ static context_id *add_contexts(struct sample_namer *c) {
     return contexts;
 }
 
+/* Moves a sample's key down into a function of the kernel. */
+static void enter_kernel(struct profile *p, struct self_key *key, const char *name) {
+    struct func func = {.name = profile_string(p, name),
+                        .object = profile_func(p, key->place.func)->object};
+    struct context context = {key->place, key->context, profile_add_func(p, &func)};
+    key->context = profile_add_context(p, &context);
+    key->place = (struct place){.func = context.func};
+}
+
+/* Below [kernel] comes the system call, in place of the functions that lead to it. */
+static void add_kernel_frames(struct sample_namer *c, const struct stack_hit *hit,
+                              struct self_key *key) {
+    const char *names[SAMPLES_MAX_KERNEL_FRAMES], *call = NULL;
+    size_t count = 0;
+    for (uint32_t node = hit->kernel_node; node && !call;) {
+        const struct stack_node *frame = table_key(&c->samples->kernel_nodes, node - 1);
+        const char *name = kernel_function_at(&c->kernel, frame->address);
+        call = name ? kernel_syscall_of_function(name) : NULL;
+        if (name && !call && !(runtime_roles(name, "[kernel]", "") & ROLE_KERNEL_ENTRY))
+            names[count++] = name;
+        node = frame->parent;
+    }
+    const char *numbered = kernel_syscall_name((long)hit->syscall_plus_one - 1);
+    if (call || numbered) {
+        char *name = xasprintf("sys_%s", numbered ? numbered : call);
+        enter_kernel(c->profile, key, name);
+        free(name);
+    }
+    while (count--)
+        enter_kernel(c->profile, key, names[count]);
+}
+
 static void warn_of_gaps(const struct samples *s, struct profile *p) {
     struct number_text taken = text_grouped(s->taken);
     if (s->lost)
@@ -125,17 +160,23 @@ void samples_to_profile(struct samples *s, int64_t period_ns, struct profile *p)
         .units = xcalloc(s->tasks.threads.count + 1, sizeof *c.units),
         .sites = table_make(sizeof(struct stack_node), 0),
     };
+    enum { WORTH_NAMING = 20 }; /* samples; the kernel is slow to list its symbols */
+    if (s->kernel_nodes.count && s->in_kernel >= MAX(WORTH_NAMING, s->taken / 100))
+        kernel_symbols_read(&c.kernel);
     context_id *contexts = add_contexts(&c);
     for (size_t row = 0; row < s->hits.count; row++) {
         const struct stack_hit *hit = table_key(&s->hits, row);
         struct self_key key = {place_of(&c, hit->node), unit_of(&c, hit->thread),
                                contexts[hit->node]};
+        if (hit->kernel_node || hit->syscall_plus_one)
+            add_kernel_frames(&c, hit, &key);
         *table_values(&p->stack_self, table_append(&p->stack_self, &key)) =
             *table_values(&s->hits, row) * period_ns;
     }
     profile_derive_from_stacks(p);
     warn_of_gaps(s, p);
     places_finish(c.places);
+    kernel_symbols_free(&c.kernel);
     free(contexts);
     free(c.objects);
     free(c.units);

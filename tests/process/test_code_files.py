@@ -47,9 +47,8 @@ def costly():
     """The functions that have a tenth of the profile's cost or more."""
     report = Report()
     event, total = next(iter(report.totals.items()))
-    return {f["name"] for f in report.json["functions"] if f["self"][event] >= total / 10} - {
-        "[kernel]"
-    }
+    functions = [f for f in report.json["functions"] if f["object"] != "[kernel]"]
+    return {f["name"] for f in functions if f["self"][event] >= total / 10}
 
 
 @pytest.mark.parametrize("flags", [(), (NO_ID,)])

@@ -52,7 +52,7 @@ def test_only_the_true_stacks_appear(perf, tmp_path):
     sample(perf, "--rate", "5000", program)
     loops = Counter()
     for stack, cost in stacks().items():
-        stack = stack.removesuffix(";[kernel]")
+        stack = stack.split(";[kernel]")[0]
         if stack.endswith(("lookup", "rebuild")) and ";main;" in stack:
             loops[stack[stack.index(";main;") + 1:]] += cost
     assert set(loops) == {"main;nightly;dispatch;rebuild", "main;interactive;dispatch;lookup"}

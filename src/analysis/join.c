@@ -106,9 +106,9 @@ static void clear_event(struct profile *p, size_t event) {
 
 /* Leaves to `first` the call counts, the amounts and the events that both have. */
 static void defer_to(struct profile *first, struct join_group *later) {
-    static const char *const amounts[] = {"wall_ns",     "cpu_ns",      "threads",
-                                          "processes",   "profiler_ns", "peak_bytes",
-                                          "page_faults", "major_faults"};
+    static const char *const amounts[] = {"wall_ns",     "cpu_ns",       "threads",
+                                          "processes",   "profiler_ns",  "peak_bytes",
+                                          "page_faults", "major_faults", "kernel_ns"};
     struct profile *p = &later->sum;
     for (size_t event = 0; event < p->event_count; event++) {
         if (profile_find_event(first, event_name(p, event)) < 0)

@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "process/clock.h"
 #include "process/job.h"
+#include "record/costs/turns.h"
 #include "record/launch/machine.h"
 #include "record/session/process.h"
 #include "render/text/summary.h"
@@ -62,6 +63,7 @@ static void add_facts(struct profile *p, const struct recorder *r, bool is_over)
                          r->exit_signal ? r->exit_signal : r->exit_status);
     profile_add_fact(p, "wall_ns", "%" PRId64, r->wall_ns);
     profile_add_fact(p, "cpu_ns", "%" PRId64, r->cpu_ns);
+    profile_add_fact(p, "kernel_ns", "%" PRIu64, r->kernel_ns);
     profile_add_fact(p, "threads", "%" PRIu64, r->thread_count);
     profile_add_fact(p, "processes", "%" PRIu64, r->process_count);
     job_add_memory_facts(p, r->memory);
@@ -201,6 +203,7 @@ static void finish(struct recorder *r) {
         cli_fail(&err, 0);
         return;
     }
+    turns_add_facts(&r->index, r->symbolizer);
     recorder_seal_profile(r);
     save_and_sum_up(output, p);
 }

@@ -105,7 +105,8 @@ static const struct amount {
     bool takes_largest; /* rather than the sum */
 } amounts[] = {{"wall_ns", true},    {"cpu_ns", false},      {"profiler_ns", false},
                {"peak_bytes", true}, {"page_faults", false}, {"major_faults", false},
-               {"threads", false},   {"processes", false}};
+               {"threads", false},   {"processes", false},   {"kernel_ns", false},
+               {"rep_turns", false}};
 
 static void combine_fact(struct profile *into, struct fact *ours, const char *theirs) {
     for (size_t i = 0; i < COUNT_OF(amounts); i++) {

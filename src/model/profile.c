@@ -107,6 +107,11 @@ const char *profile_fact(const struct profile *p, const char *key) {
     return NULL;
 }
 
+int64_t profile_number_fact(const struct profile *p, const char *key) {
+    const char *text = profile_fact(p, key);
+    return text ? MAX(strtoll(text, NULL, 10), 0) : 0;
+}
+
 void profile_drop_facts(struct profile *p, const char *const *keys, size_t key_count) {
     size_t kept = 0;
     for (size_t i = 0; i < p->facts.count; i++) {

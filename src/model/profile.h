@@ -47,6 +47,7 @@ enum func_flag {
     FUNC_UNSETTLED = 4,
     /* Only in the author's view. The name ends in " at FILE:LINE]", which an edit may change. */
     FUNC_NAMED_BY_LINE = 8,
+    FUNC_SCRIPT = 1 << 8, /* generated for a function in Python, JavaScript or Java */
 };
 
 /* A symbol, as the drop-ins show it: `f.cold` and `f.isra.0` are functions of their own, and so is
@@ -142,7 +143,8 @@ enum profile_flag {
 /* How the profile was made. Keys may repeat. Those that more than one part of arcprof knows:
  * format (set by the reader), creator, command, directory, host, date (Unix seconds), cpu,
  * cpu_level, tunables, exit (a status, or "signal N"), wall_ns, cpu_ns, threads, processes,
- * peak_bytes (of the largest process), page_faults, major_faults,
+ * peak_bytes (of the largest process), page_faults, major_faults, kernel_ns (its part of cpu_ns),
+ * rep_turns (instructions that are turns of a repeating one), rep_function (which has the most),
  * profiler_ns (sampled time spent in the profiler's own code), and desc (a Callgrind desc: line).
  */
 struct fact {
@@ -189,6 +191,8 @@ void profile_add_fact(struct profile *p, const char *key, const char *format, ..
     PRINTF_LIKE(3, 4);
 /* The first value under `key`, or NULL. */
 const char *profile_fact(const struct profile *p, const char *key);
+/* The same as a count or an amount; 0 if there is none. */
+int64_t profile_number_fact(const struct profile *p, const char *key);
 /* Drops every fact that has one of these keys. */
 void profile_drop_facts(struct profile *p, const char *const *keys, size_t key_count);
 /* A warning that the profile already has is not added again. */

@@ -149,7 +149,7 @@ static const struct runtime_rule {
     {ROLE_CHORE, .name = "runtime.bgscavenge", .says = go_collector},
     {ROLE_CHORE, .name = "runtime.schedule", .says = go_scheduler},
     {ROLE_CHORE, .name = "runtime.sysmon", .says = go_scheduler},
-    {ROLE_CHORE, .name = "runtime.schedinit", .says = "Go's start-up"},
+    {ROLE_CHORE, .name = "runtime.rt0_go*", .says = "Go's start-up"},
     {ROLE_CHORE, .name = "runtime.doInit*", .says = "Go's start-up"},
 
     /* Python */
@@ -179,6 +179,10 @@ static const struct runtime_rule {
     {ROLE_SCRIPT_LIBRARY, .name = "kotlin.*"},
     {ROLE_SCRIPT_LIBRARY, .name = "scala.*"},
     {ROLE_CHORE, .name = "CompileBroker::compiler_thread_loop()", .says = "Java's compilers"},
+    {ROLE_LAUNCHER, .name = "ThreadJavaMain"},
+    {ROLE_LAUNCHER, .name = "thread_native_entry(*"},
+    {ROLE_LAUNCHER, .name = "Thread::call_run()"},
+    {ROLE_CHORE, .name = "JavaMain", .says = "Java's start-up"},
     {ROLE_CHORE, .name = "JNI_CreateJavaVM", .says = "Java's start-up"},
 
     /* Linux */

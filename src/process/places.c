@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/folded_code.h"
 #include "model/runtimes.h"
+#include "model/script_names.h"
 #include "symbols/functions.h"
 #include "symbols/lines.h"
 
@@ -100,6 +101,10 @@ static void warn_of_missing_names(struct places *places) {
                          "Some code was generated at run time and has no names; /tmp/perf-%d.map "
                          "is older than its process, so it is another's.",
                          s->file->names->own_pid);
+        else if (s->file->names && s->file->names->code.functions.count)
+            profile_warn(places->profile,
+                         "Some code was generated at run time and has no names; the runtime's "
+                         "map leaves it out.");
         else if (s->file->names)
             profile_warn(places->profile,
                          "Some code was generated at run time and has no names; "
@@ -263,6 +268,7 @@ static func_id add_other(struct places *places, object_id object, uint64_t addre
         struct func func = {
             .address = jit.start, .name = profile_string(p, jit.name), .line = jit.first_line};
         func.file = profile_string(p, jit.first_file);
+        func_unpack_script_name(p, &func);
         func.object = places_add_file(places, from);
         func_id id = profile_add_func(p, &func);
         if (jit.is_reused)
@@ -350,7 +356,8 @@ struct place places_at(struct places *places, object_id object, uint64_t address
             places->last.object = object;
             places->last.depth = depth;
         } else if (find_generated(source_of(places, object)->file, address, &jit)) {
-            place->file = profile_string(places->profile, jit.file);
+            place->file = *jit.file ? profile_string(places->profile, jit.file)
+                                    : profile_func(places->profile, place->func)->file;
             place->line = jit.line;
         }
     }
@@ -367,7 +374,7 @@ void places_locate_generated(struct places *places, object_id object, struct pla
     if (reached.flags & FUNC_UNNAMED ||
         reached.name.index == profile_func(p, place->func)->name.index)
         return;
-    reached.flags = FUNC_INLINED;
+    reached.flags |= FUNC_INLINED;
     reached.address = 0;
     place->frame =
         profile_add_inline(p, &(struct inline_frame){.func = profile_add_func(p, &reached)});

@@ -268,6 +268,7 @@ struct record_end {
     struct record header;
     int32_t status, signal; /* `signal` is 0 for an exit */
     uint64_t cpu_ns;        /* of the process so far, with its earlier images */
+    uint64_t kernel_ns;     /* the kernel's part of that, by its ticks */
     uint32_t ending;
 };
 

@@ -110,6 +110,11 @@ static int64_t find_unnumbered(struct annotation *an, struct annotated_line *fir
     return most;
 }
 
+static bool is_my_line(const struct view *v, const struct annotated_line *line) {
+    return owner_has_source(v->subject->state->owners[NEW], line->at.file,
+                            subject_func(v->subject, NEW, line->function)->object);
+}
+
 /* Of a library only the lines that cost much themselves are of interest. A function with much heat
  * on no line has it on its first one, and all its lines are listed. */
 static void weigh_lines(struct annotation *an) {
@@ -137,9 +142,8 @@ static void weigh_lines(struct annotation *an) {
             states[line->function] == LISTED_WHOLE ||
             view_reaches(v, NEW, annotation_line_costs(an, v, i).inclusive.value, percent);
         line->is_seed =
-            line->at.line &&
-            (an->options.functions || view_reaches(v, NEW, line->heat, percent) ||
-             (leads_to_cost && ownership_covers(&v->subject->options.ownership, path, f->object)));
+            line->at.line && (an->options.functions || view_reaches(v, NEW, line->heat, percent) ||
+                              (leads_to_cost && is_my_line(v, line)));
     }
     free(untraced);
     free(states);
@@ -157,11 +161,8 @@ static void list_files(struct annotation *an) {
     for (size_t i = 0; i < an->lines.count; i++) {
         const struct annotated_line *line = &an->lines.items[i];
         if (!i || line->at.file.index != line[-1].at.file.index)
-            VEC_PUSH(&an->files, (struct annotated_file){
-                                     line->at.file, i,
-                                     .is_mine = ownership_covers(
-                                         &s->options.ownership, subject_text(s, NEW, line->at.file),
-                                         s->functions.items[line->function].object)});
+            VEC_PUSH(&an->files, (struct annotated_file){line->at.file, i,
+                                                         .is_mine = is_my_line(an->view, line)});
         struct annotated_file *file = &an->files.items[an->files.count - 1];
         file->end = i + 1;
         file->heat += line->heat;

@@ -33,6 +33,9 @@ static void offer(struct hot_finder *f, struct level at, struct figure cost, int
                             subject_function_of(s, NEW, library), own < cost.value / 2};
     if (!cost.value)
         return;
+    /* That a script runs in its interpreter goes without saying. */
+    if (library != NO_NODE && (subject_func(s, NEW, line.function)->flags & FUNC_SCRIPT))
+        line.is_mostly_library &= (subject_func(s, NEW, line.library)->flags & FUNC_SCRIPT) != 0;
     if (!f->found.count++ || compare_hot_lines(&line, &f->hottest, s) < 0)
         f->hottest = line;
     if (view_reaches(f->v, NEW, cost.value, f->percent))

@@ -5,11 +5,6 @@
 #include <math.h>
 #include <stdio.h>
 
-static int64_t number_fact(const struct profile *p, const char *key) {
-    const char *text = profile_fact(p, key);
-    return text ? MAX(strtoll(text, NULL, 10), 0) : 0;
-}
-
 static void find_cycles(const struct analysis *a, struct run_summary *run) {
     const struct profile *p = a->profile;
     int event = profile_find_event(p, CYCLES_EVENT);
@@ -28,21 +23,21 @@ struct run_summary view_run(struct view *v) {
     const struct profile *p = a->profile;
     struct run_summary run = {profile_fact(p, "command"),
                               profile_fact(p, "exit"),
-                              number_fact(p, "wall_ns"),
-                              number_fact(p, "cpu_ns"),
-                              .processes = number_fact(p, "processes"),
-                              .threads = number_fact(p, "threads"),
+                              profile_number_fact(p, "wall_ns"),
+                              profile_number_fact(p, "cpu_ns"),
+                              .processes = profile_number_fact(p, "processes"),
+                              .threads = profile_number_fact(p, "threads"),
                               .parts = (int64_t)view_count_units(v, BY_PART),
-                              .peak_bytes = number_fact(p, "peak_bytes"),
-                              .page_faults = number_fact(p, "page_faults"),
-                              .major_faults = number_fact(p, "major_faults")};
+                              .peak_bytes = profile_number_fact(p, "peak_bytes"),
+                              .page_faults = profile_number_fact(p, "page_faults"),
+                              .major_faults = profile_number_fact(p, "major_faults")};
     run.cores_busy = run.wall_ns ? (double)run.cpu_ns / (double)run.wall_ns : 0;
     run.holds_profiler = profile_fact(p, "cpu_level");
     run.states_threads = run.threads;
     run.processes = run.processes ? run.processes : (int64_t)view_count_units(v, BY_PROCESS);
     run.threads = run.threads ? run.threads : (int64_t)view_count_units(v, BY_THREAD);
     int time = profile_find_event(p, "cpu_ns");
-    run.profiler_ns = time < 0 ? 0 : number_fact(p, "profiler_ns");
+    run.profiler_ns = time < 0 ? 0 : profile_number_fact(p, "profiler_ns");
     if (run.profiler_ns)
         run.profiler_percent =
             100 * (double)run.profiler_ns / ((double)run.profiler_ns + (double)p->totals[time]);

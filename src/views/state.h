@@ -98,6 +98,14 @@ static inline struct node_list subject_nodes_of(const struct subject *s, enum si
                : (struct node_list){&s->state->same_numbers[function], 1};
 }
 
+/* The chief symbol of a function that the side has. */
+static inline const struct func *subject_func(const struct subject *s, enum side side,
+                                              uint32_t function) {
+    const struct analysis *a = &s->state->wholes[side];
+    return profile_func(a->profile,
+                        a->nodes.items[*subject_nodes_of(s, side, function).nodes].func);
+}
+
 /* Fills the subject's `events`. */
 void events_describe(struct subject *s);
 

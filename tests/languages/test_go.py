@@ -1,20 +1,23 @@
 """Go's stacks grow, shrink and change threads, and the calls stay those that the source makes."""
 
 import os
+import shutil
 
 import pytest
-from languages import build_go
+from languages import PROGRAMS, build_go, follow_guide, my_lines
 from record_support import Report, needs_engine
-from support import arcprof
+from support import arcprof, require
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 each_go = pytest.mark.parametrize("go", ["system", "recent"])
 
 
 @each_go
-def test_a_stack_that_moves_keeps_its_callers(go, tmp_path):
-    arcprof("run", "-q", build_go(go, "stack_growth.go", tmp_path / "program"))
+@pytest.mark.parametrize("flags", [(), ("-ldflags=-s -w",), ("-ldflags=-w",)])
+def test_a_stack_that_moves_keeps_its_callers(go, flags, tmp_path):
+    arcprof("run", "-q", build_go(go, "stack_growth.go", tmp_path / "program", *flags))
     report = Report()
+    assert {line["function"].split(".")[0] for line in my_lines("--all")} == {"main"}
     for name in "main.main", "main.work":
         assert 40_000_000 <= report.functions[name]["inclusive"]["Ir"] < 42_000_000
         assert report.calls(name) == 1
@@ -47,6 +50,8 @@ def test_calls_equal_the_programs_own_counts(go, cores, tmp_path):
         "runtime.doInit",
         "runtime.doInit1",
     }
+    assert {os.path.basename(line["file"]) for line in my_lines("--all")} == {"self_counting.go"}
+    assert "is Go's garbage collector" in " ".join(arcprof("report", "--my-code").stdout.split())
     # What runs on the system stack lies below the call that went there.
     assert report.arcs["runtime.systemstack.abi0", "runtime.newproc.func1"]["calls"] > 24
     assert report.arcs["main.main", "runtime.newproc"]["inclusive"]["Ir"] > 12 * 200
@@ -60,3 +65,20 @@ def test_callbacks_from_c(tmp_path):
     assert report.calls("main.main") == report.arcs["main.main", "main.after"]["calls"] == 1
     called = report.functions["main.called"]["inclusive"]["Ir"]
     assert report.functions["main.main"]["inclusive"]["Ir"] > called / 3
+
+
+def test_paths_as_trimpath_leaves_them():
+    files = ["runtime/proc.go", "example.com/m/main.go", "app/log/log.go"]
+    files += ["example.com/x@v1.2.0/x.go", "encoding/json/encode.go"]
+    names = ["runtime.main", "main.main", "app/log.Put", "example.com/x.Y", "encoding/json.Marshal"]
+    with open("callgrind.out", "w") as out:
+        out.write("events: Ir\nob=/app\n")
+        out.writelines(f"fl={file}\nfn={name}\n1 10\n" for file, name in zip(files, names))
+    assert {line["function"] for line in my_lines("callgrind.out")} == {"main.main", "app/log.Put"}
+
+
+def test_the_guides_recipe():
+    require("go")
+    shutil.copy(PROGRAMS / "stack_growth.go", "main.go")
+    done = follow_guide("Profile Go")
+    assert "main.spin" in done.stderr and "main.work" in done.stdout

@@ -1,10 +1,11 @@
 """Finds the runtimes that scripts/install-languages.sh installs, and reads "Your code"."""
 
 import os
+import re
 import shutil
 
 import pytest
-from support import BUILD, TESTS, report_json, require, run
+from support import BUILD, ROOT, TESTS, report_json, require, run
 
 PROGRAMS = TESTS / "programs/languages"
 INSTALLED = BUILD / "languages/bin"
@@ -35,3 +36,11 @@ def build_go(which, source, output, *flags, cgo=False):
 
 def my_lines(*arguments):
     return report_json("--my-code", *arguments)["my_code"]
+
+
+def follow_guide(heading, *folders):
+    """Runs the commands of a section as they are written, with those folders first on PATH."""
+    text = (ROOT / "docs/guide.md").read_text().split(f"## {heading}\n")[1]
+    path = ":".join(map(str, [*folders, BUILD, os.environ["PATH"]]))
+    commands = re.search(r"(?s)```sh\n(.*?)```", text)[1]
+    return run("sh", "-ec", commands, env={**os.environ, "PATH": path})

@@ -57,6 +57,7 @@ struct namer {
 
 struct node_key {
     uint32_t name, object, file, inlined;
+    uint32_t line; /* of a script's function, which may have namesakes in its file */
 };
 
 static void split_name(struct namer *n, uint32_t func) {
@@ -116,12 +117,13 @@ static uint32_t choose_host(struct namer *n, uint32_t func, bool is_telling) {
     func_id parent = n->entered_from[func];
     if (parent.index && host_of(a, parent) != NO_NODE)
         return host_of(a, parent);
-    struct node_key key = {a->state->naming.name[func], n->objects[f->object.index], 0, false};
+    struct node_key key = {a->state->naming.name[func], n->objects[f->object.index], 0, false, 0};
     uint32_t row = table_intern(&n->by_name, &key);
     int64_t *namesakes = table_values(&n->by_name, row);
     if (!is_telling && namesakes[HOST_COUNT] == 1)
         return (uint32_t)namesakes[FIRST_HOST];
     key.file = analysis_file(a, f->file).index;
+    key.line = f->flags & FUNC_SCRIPT ? f->line : 0;
     size_t known = a->nodes.count;
     uint32_t node = node_for(n, func, &key);
     if (node == known && namesakes[HOST_COUNT]++ == 0)
@@ -179,7 +181,8 @@ static void make_inlined(struct namer *n, uint32_t func) {
     struct naming *h = &n->a->state->naming;
     const struct func *f = profile_func(n->p, (func_id){func});
     struct node_key key = {h->name[func], n->objects[f->object.index],
-                           analysis_file(n->a, f->file).index, true};
+                           analysis_file(n->a, f->file).index, true,
+                           f->flags & FUNC_SCRIPT ? f->line : 0};
     h->inlined_node[func] = node_for(n, func, &key);
     if (!(h->use[func] & USED_AS_SYMBOL))
         n->a->node_of_func[func] = h->inlined_node[func];

@@ -5,10 +5,12 @@
 
 #include "analysis/graph/flow.h"
 #include "analysis/stacks/stacks.h"
+#include "model/runtimes.h"
 
 #define NO_LINE UINT32_MAX
 
-/* The user's nearest line, and the node that it called, or NO_NODE for its own code. */
+/* The user's nearest line, and the node that it called, or NO_NODE for its own code. Without a
+ * line, the node is the head: see `outside_by_head`. */
 struct charge {
     uint32_t line, library;
 };
@@ -38,6 +40,7 @@ struct charger {
     struct table lines;         /* level: keys for the result's lines */
     struct table library_costs; /* charge: the cost */
     struct spot *spots;         /* without stacks, by func */
+    struct table roles;         /* node: its roles, for those that were asked about */
     struct charge *of_context;
     bool *is_called_back; /* see find_folded_callbacks() */
     bool *is_doubtful;    /* by context: it may have another payer */
@@ -75,6 +78,29 @@ static struct charge charge_of_call(struct charger *c, const struct site *call) 
                                                 : find_charge(c, call, host_of(c->a, call->callee));
 }
 
+static role_set roles_of(struct charger *c, uint32_t node) {
+    size_t known = c->roles.count;
+    int64_t *roles = table_values(&c->roles, table_intern(&c->roles, &node));
+    if (c->roles.count > known)
+        *roles = runtime_roles(c->a->nodes.items[node].name, c->a->nodes.items[node].object, "");
+    return (role_set)*roles;
+}
+
+/* The charge for a func that is called under `above`, and not by a line of the user's. */
+static struct charge charge_below(struct charger *c, struct charge above, func_id func,
+                                  bool is_root) {
+    uint32_t node = host_of(c->a, func);
+    if (above.line != NO_LINE || node == NO_NODE ||
+        (above.library != NO_NODE && (roles_of(c, above.library) & ROLE_CHORE)))
+        return above;
+    role_set roles = roles_of(c, node);
+    /* A stripped loader's first function leads to the whole program. */
+    bool is_launcher = (roles & (ROLE_LAUNCHER | ROLE_THREAD_LIBRARY)) ||
+                       (is_root && (profile_func(c->a->profile, func)->flags & FUNC_UNNAMED));
+    bool is_head = !is_launcher && (above.library == NO_NODE || (roles & ROLE_CHORE));
+    return is_head ? (struct charge){NO_LINE, node} : above;
+}
+
 static uint32_t node_of_line(const struct charger *c, uint32_t line) {
     return line == NO_LINE ? NO_NODE : c->mine->lines.items[line].at.node;
 }
@@ -83,6 +109,9 @@ static void pay(struct charger *c, struct charge charge, int64_t cost, enum doub
     if (charge.line == NO_LINE) {
         c->mine->outside.cost += cost;
         c->mine->outside.estimated |= doubt == DOUBTS_NODE;
+        struct table *heads = &c->mine->outside_by_head;
+        if (charge.library != NO_NODE && cost)
+            *table_values(heads, table_intern(heads, &charge.library)) += cost;
         return;
     }
     struct my_line *line = &c->mine->lines.items[charge.line];
@@ -150,8 +179,13 @@ static void charge_sites(struct charger *c) {
     free(charges);
 }
 
+static bool is_script(const struct charger *c, func_id func) {
+    return profile_func(c->a->profile, func)->flags & FUNC_SCRIPT;
+}
+
 /* By func: it is a library's, and one of the user's lines calls it again within its own context.
- * That line pays for an unknown part of it. */
+ * That line pays for an unknown part of it. What a script calls always gets a context of its own,
+ * so there only a library's script can be called again across the user's. */
 static bool *find_folded_callbacks(struct charger *c) {
     const struct analysis *a = c->a;
     const struct table *calls = &c->stacks->shape->calls;
@@ -162,7 +196,10 @@ static bool *find_folded_callbacks(struct charger *c) {
             !stacks_is_folded(a, call) || c->owner->is_mine[host_of(a, call->callee)])
             continue;
         struct charge charge = charge_of_call(c, call);
-        is_called_back[call->callee.index] |= charge.line != NO_LINE;
+        bool calls_script = is_script(c, call->callee);
+        if (is_script(c, call->func) && !calls_script)
+            continue;
+        is_called_back[call->callee.index] |= charge.line != NO_LINE || calls_script;
         if (charge.line != NO_LINE)
             pay(c, charge, 0, DOUBTS_NODE);
     }
@@ -182,9 +219,12 @@ static void charge_contexts(struct charger *c) {
     for (uint32_t context = 1; context < shape->count; context++) {
         uint32_t call = shape->entered_by[context], parent = shape->parents[context];
         bool inherits = call == NO_ROW || of_call[call].line == NO_LINE;
-        c->of_context[context] = inherits ? c->of_context[parent] : of_call[call];
+        c->of_context[context] =
+            inherits ? charge_below(c, c->of_context[parent], shape->funcs[context], !parent)
+                     : of_call[call];
+        bool may_lose = inherits || is_script(c, shape->funcs[parent]);
         c->is_doubtful[context] =
-            is_called_back[shape->funcs[context].index] || (inherits && c->is_doubtful[parent]);
+            is_called_back[shape->funcs[context].index] || (may_lose && c->is_doubtful[parent]);
         if (c->is_doubtful[context])
             pay(c, c->of_context[context], 0, DOUBTS_NODE);
     }
@@ -271,8 +311,13 @@ static void add_unplaced_calls(struct charger *c, struct remainder *r) {
             continue;
         r->has_guessed_weights |= is_guess;
         struct charge charge = charge_of_call(c, call);
+        /* Nothing of the user's is above a launcher, so what it calls is settled too. */
+        if (!c->stacks && charge.line == NO_LINE &&
+            (roles_of(c, host_of(a, call->func)) & ROLE_LAUNCHER))
+            charge = charge_below(c, charge, call->callee, false);
+        bool is_settled = charge.line != NO_LINE || charge.library != NO_NODE;
         add_edge(r,
-                 (struct flow_edge){.from = charge.line == NO_LINE ? call->func.index : FLOW_SINK,
+                 (struct flow_edge){.from = is_settled ? FLOW_SINK : call->func.index,
                                     .to = call->callee.index,
                                     .weight = weight},
                  charge);
@@ -336,8 +381,10 @@ static void charge_remainder(struct charger *c, size_t spot_count) {
     }
     for (uint32_t i = 0; i < flow.components.count; i++)
         if (flow.root_share[i])
-            pay(c, no_charge, flow.root_share[i],
-                flow.doubtful[i] || is_shared ? DOUBTS_NODE : CERTAIN);
+            pay(c,
+                charge_below(c, no_charge,
+                             (func_id){flow.components.members[flow.components.first[i]]}, true),
+                flow.root_share[i], flow.doubtful[i] || is_shared ? DOUBTS_NODE : CERTAIN);
     components_free(&flow.components);
     VEC_FREE(&r.edges);
     VEC_FREE(&r.charges);
@@ -385,7 +432,7 @@ static void finish_lines(struct charger *c) {
 
 void my_code_build(struct my_code *mine, const struct analysis *a, size_t event,
                    const struct owner *owner) {
-    *mine = (struct my_code){0};
+    *mine = (struct my_code){.outside_by_head = table_make(sizeof(uint32_t), 1)};
     mine->nodes = arena_alloc(&mine->arena, a->nodes.count, sizeof *mine->nodes);
     struct charger c = {.a = a,
                         .owner = owner,
@@ -393,6 +440,7 @@ void my_code_build(struct my_code *mine, const struct analysis *a, size_t event,
                         .stacks = event_set_has(a->with_stacks, event) ? a->state->stacks : NULL,
                         .mine = mine,
                         .lines = table_make(sizeof(struct level), 0),
+                        .roles = table_make(sizeof(uint32_t), 1),
                         .library_costs = table_make(sizeof(struct charge), 1)};
     size_t spot_count = stacks_line_spot(a, c.stacks ? (uint32_t)c.stacks->shape->lines.count : 0);
     c.lines_by_node = arena_alloc(&c.scratch, a->nodes.count, sizeof *c.lines_by_node);
@@ -407,11 +455,13 @@ void my_code_build(struct my_code *mine, const struct analysis *a, size_t event,
     finish_lines(&c);
     hash_free_each(c.lines_by_node, a->nodes.count);
     table_free(&c.lines);
+    table_free(&c.roles);
     table_free(&c.library_costs);
     arena_free(&c.scratch);
 }
 
 void my_code_free(struct my_code *mine) {
     VEC_FREE(&mine->lines);
+    table_free(&mine->outside_by_head);
     arena_free(&mine->arena);
 }

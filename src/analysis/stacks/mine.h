@@ -24,6 +24,9 @@ struct my_code {
     struct buckets by_node;
     struct my_sum *nodes;
     struct my_sum outside; /* cost with none of the user's code on the stack */
+    /* The part of that below each head: the first node on a stack that is a known chore, or else
+     * the first that is no launcher. */
+    struct table outside_by_head;
     struct arena arena;
 };
 

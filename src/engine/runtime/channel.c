@@ -200,6 +200,10 @@ void channel_end(int status, int signal, enum process_ending ending) {
     record->signal = signal;
     record->ending = ending;
     record->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    /* Linux's other clocks of the calling process need no system call that a filter may forbid. */
+    enum { CLOCK_USER_AND_KERNEL = -8, CLOCK_USER = -7 };
+    uint64_t user_ns = clock_ns(CLOCK_USER);
+    record->kernel_ns = clock_ns(CLOCK_USER_AND_KERNEL) - user_ns;
     channel_request();
 }
 

@@ -9,7 +9,7 @@ static struct translated_func *add_func(struct code_symbol *symbol, uint32_t dep
     *func = (struct translated_func){
         .symbol = symbol, .id = (uint32_t)carried.funcs.count, .depth = depth};
     func->general = func;
-    func->recursion_id = depth ? ++carried.recursive_funcs : 0;
+    func->recursion_id = depth ? 2 * ++carried.recursive_funcs + !symbol->object : 0;
     struct record_func *record = channel_begin(RECORD_FUNC, sizeof *record);
     record->address = symbol->start;
     record->object = symbol->object ? symbol->object->id : 0;

@@ -11,7 +11,7 @@ struct translated_func {
      */
     struct translated_func *general, *next_copy;
     uint32_t id, depth;
-    uint32_t recursion_id; /* counts the funcs whose depth is not 0 */
+    uint32_t recursion_id; /* numbers the funcs whose depth is not 0; odd in generated code */
     /* These last until translations are recycled. */
     struct {
         uint32_t context; /* 0 unless it is pinned; see count/pinned.h */

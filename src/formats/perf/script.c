@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "formats/perf/script_line.h"
 #include "formats/stack_input.h"
+#include "model/script_names.h"
 #include "model/stacks.h"
 
 enum { USUAL_DEEPEST_STACK = 127 /* kernel.perf_event_max_stack */ };
@@ -143,6 +144,9 @@ static func_id func_of(struct script_reader *r, const struct script_frame *frame
         return stack_input_nameless(r->p, object, frame->address);
     struct func func = {.name = frame->name, .object = object, .flags = flags};
     func.name = func.name.index ? func.name : profile_string(r->p, "[unknown]");
+    const char *file = text_base_name(profile_text(r->p, profile_object(r->p, object)->path));
+    if (text_matches_wildcard("perf-*.map", file) || text_matches_wildcard("jitted-*.so", file))
+        func_unpack_script_name(r->p, &func);
     return profile_add_func(r->p, &func);
 }
 
@@ -167,9 +171,9 @@ static void make_places(struct script_reader *r) {
         } else if (!outer || i >= at_leaf || frame->name.index != frame[1].name.index) {
             /* Else it is an inlined call that perf found no name for, and not recursion. */
             object_id object = profile_add_object(r->p, &(struct object){.path = frame->object});
-            VEC_PUSH(&r->places, (struct place){.func = func_of(r, frame, 0, object),
-                                                .file = frame->file,
-                                                .line = frame->line});
+            func_id func = func_of(r, frame, 0, object);
+            str_id file = frame->file.index ? frame->file : profile_func(r->p, func)->file;
+            VEC_PUSH(&r->places, (struct place){.func = func, .file = file, .line = frame->line});
         }
     }
 }

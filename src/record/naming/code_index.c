@@ -15,6 +15,7 @@ struct crowded_key {
 void code_index_init(struct code_index *index) {
     *index = (struct code_index){.funcs = table_make(sizeof(struct func_key), 0),
                                  .far_chunks = table_make(sizeof(struct far_key), 1),
+                                 .repeating = table_make(sizeof(uint32_t), 0),
                                  .crowded = table_make(sizeof(struct crowded_key), 1)};
     code_index_add_func(index, (struct func_key){0});
     VEC_PUSH(&index->chunks, (struct code_chunk){0});
@@ -30,6 +31,7 @@ void code_index_free(struct code_index *index) {
     table_free(&index->funcs);
     table_free(&index->far_chunks);
     table_free(&index->crowded);
+    table_free(&index->repeating);
     VEC_FREE(&index->chunks);
     VEC_FREE(&index->instructions);
     VEC_FREE(&index->arcs);

@@ -51,7 +51,8 @@ struct code_index {
     VEC(struct indexed_instruction) instructions;
     VEC(struct indexed_arc) arcs;
     VEC(struct indexed_jump) jumps;
-    struct table crowded; /* the arcs and jumps that their chunk does not list */
+    struct table crowded;   /* the arcs and jumps that their chunk does not list */
+    struct table repeating; /* keys only: the instructions that count once for each turn */
     uint32_t last_instruction;
 };
 

@@ -203,12 +203,18 @@ static bool add_fold(struct code *c, const struct code_reader *reader,
     return true;
 }
 
-static bool add_cost(struct code *c, const struct record_cost *record) {
+static bool add_cost(struct code *c, const struct code_reader *reader,
+                     const struct record_cost *record) {
     struct path_edge edge = {record->counter, record->events, record->fragment, record->index,
                              EDGE_COST};
-    return record->events && !(record->events >> EVENT_KINDS) && record->index < UINT16_MAX &&
-           has_point(c, record->fragment, record->index + 1) &&
-           add_edge(c, edge, events_count(record->events));
+    if (!record->events || record->events >> EVENT_KINDS || record->index >= UINT16_MAX ||
+        !has_point(c, record->fragment, record->index + 1))
+        return false;
+    if (record->events & 1U << EVENT_IR) {
+        uint32_t id = fragment_instruction(code_fragment(c, record->fragment), record->index);
+        table_intern(&reader->index->repeating, &id);
+    }
+    return add_edge(c, edge, events_count(record->events));
 }
 
 bool code_add_record(struct code *c, const struct code_reader *reader,
@@ -225,6 +231,6 @@ bool code_add_record(struct code *c, const struct code_reader *reader,
     case RECORD_FOLD:
         return add_fold(c, reader, (const void *)record);
     default:
-        return add_cost(c, (const void *)record);
+        return add_cost(c, reader, (const void *)record);
     }
 }

@@ -157,6 +157,7 @@ struct recorder {
     bool exit_is_known;
     int64_t start_ns, wall_ns, cpu_ns, profiler_ns;
     struct memory_use memory; /* the largest peak of a process, and the faults of all */
+    uint64_t kernel_ns;
     uint64_t thread_count, process_count;
     uint64_t recycles[RECYCLE_REASONS];
     bool has_damaged_counts, has_lost_records, desk_was_damaged;

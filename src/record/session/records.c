@@ -382,6 +382,7 @@ static bool on_end(struct recorder *r, struct process *p, const void *record) {
     p->cpu_ns = (int64_t)end->cpu_ns;
     if (!p->is_hidden && p->watched_pid)
         p->memory = proc_memory_use(p->watched_pid); /* it waits for our answer */
+    r->kernel_ns += MIN(end->kernel_ns, end->cpu_ns);
     if (p->is_root) {
         r->exit_status = end->status & 0xff;
         r->exit_signal = end->signal;

@@ -282,8 +282,7 @@ static void write_rest(struct change_report *c, struct grid *grid) {
                        changes_amount(c, grid, (struct figure){rest.cost, false}).text);
     if (outside)
         page_paragraph(
-            c->page, TONE_DIM,
-            "Start-up and other code that your functions did not call changed by %s.",
+            c->page, TONE_DIM, "Code that your functions did not call changed by %s.",
             changes_amount(c, grid,
                            figure_change(view_outside(c->view, OLD), view_outside(c->view, NEW)))
                 .text);

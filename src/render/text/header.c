@@ -3,6 +3,7 @@
 
 #include "model/runtimes.h"
 #include "render/shorten.h"
+#include "views/blind_spots.h"
 #include "views/run.h"
 
 /* Starts the next item of a list. */
@@ -175,6 +176,27 @@ static void write_times(struct printer *p, const struct run_summary *run) {
             amount_text(UNIT_NANOSECONDS, run->profiler_ns).text, run->profiler_percent);
 }
 
+static void write_blind_spots(struct printer *p) {
+    enum { NAME_WIDTH = 40 };
+    struct blind_spots spots = view_blind_spots(p->views[0]);
+    struct arena arena = {0};
+    if (spots.kernel_percent)
+        page_paragraph(p->page, TONE_YELLOW, "%.0f%% of the CPU time was in the kernel%s.",
+                       spots.kernel_percent,
+                       subject_find_event(p->subject, "Ir") < 0
+                           ? ""
+                           : ", whose instructions are not counted; 'arcprof sample' shows it");
+    if (spots.turns_percent)
+        page_paragraph(
+            p->page, TONE_YELLOW,
+            "%.0f%% of the instructions are turns of rep instructions, above all in %s. "
+            "A turn is far cheaper than an instruction; 'arcprof sample' shows the time.",
+            spots.turns_percent, printer_short_name(p, &arena, spots.turns_function, NAME_WIDTH));
+    if (spots.interpreter)
+        page_paragraph(p->page, TONE_YELLOW, "Most of the cost is in %s.", spots.interpreter);
+    arena_free(&arena);
+}
+
 void print_header(struct printer *p, const char *source) {
     if (!page_is_for_people(p->page))
         return;
@@ -184,6 +206,7 @@ void print_header(struct printer *p, const char *source) {
     write_spinning(p);
     write_rates(p, &run);
     write_times(p, &run);
+    write_blind_spots(p);
     size_t count;
     const char *const *warnings = view_warnings(p->views[0], &count);
     for (size_t i = 0; i < count; i++)

@@ -1,6 +1,8 @@
 /* The user's costliest lines, with the library code that runs for each. */
 #include "render/text/printer.h"
+#include "views/blind_spots.h"
 #include "views/lines.h"
+#include "views/outside.h"
 
 #include <math.h>
 
@@ -37,6 +39,24 @@ static bool adds_to_functions(const struct hot_lines *hot) {
     return false;
 }
 
+static void add_outside_parts(struct printer *p, struct view *v, double all, const char *mark,
+                              struct buffer *text) {
+    enum { NAME_WIDTH = 40 };
+    struct outside_part parts[3];
+    struct arena arena = {0};
+    for (size_t i = 0, count = view_outside_parts(v, parts, COUNT_OF(parts)); i < count; i++) {
+        double percent = view_percent(v, NEW, parts[i].cost);
+        if (percent < MAX(all / 10, 0.005))
+            break;
+        const char *name = printer_function(p, parts[i].function)->name;
+        buffer_printf(text, "%s %s%.2f%% is %s%s", i ? "," : ":", mark, percent,
+                      parts[i].chore ? "" : "below ",
+                      parts[i].chore ? parts[i].chore
+                                     : printer_short_name(p, &arena, name, NAME_WIDTH));
+    }
+    arena_free(&arena);
+}
+
 static void write_remarks(struct printer *p, struct view *v, const struct hot_lines *hot,
                           size_t listed) {
     const struct profile *profile = printer_profile(p);
@@ -49,17 +69,23 @@ static void write_remarks(struct printer *p, struct view *v, const struct hot_li
         page_paragraph(p->page, TONE_DIM,
                        "Rows without a line hold code inlined from headers; 'arcprof run' traces "
                        "it to lines.");
-    if (!has_source(p, hot->lines.items) && is_ours)
-        page_paragraph(p->page, TONE_DIM, "Build with -g to see lines and inlined functions.");
+    const char *advice = view_how_to_get_lines(v, hot->lines.items->function);
+    if (!has_source(p, hot->lines.items) && is_ours && advice)
+        page_paragraph(p->page, TONE_DIM, "%s to see lines and inlined functions.", advice);
     struct figure outside = view_outside(v, NEW);
     double percent = view_percent(v, NEW, outside.value);
     if (fabs(percent) < (p->is_brief ? 10 : 0.005))
         return;
     p->estimates = outside.estimated && !p->estimates ? v->totals[NEW].estimates : p->estimates;
-    page_paragraph(p->page, TONE_DIM, "%s%.2f%% %s.", outside.estimated ? "~" : "", percent,
-                   v->totals[NEW].has_inclusive
-                       ? "has none of your code on the stack: start-up, for example"
-                       : "is in library code, whose callers this profile does not record");
+    const char *mark = outside.estimated ? "~" : "";
+    struct buffer text = {0};
+    buffer_puts(&text, v->totals[NEW].has_inclusive
+                           ? "has none of your code on the stack"
+                           : "is in library code, whose callers this profile does not record");
+    if (v->totals[NEW].has_inclusive)
+        add_outside_parts(p, v, percent, mark, &text);
+    page_paragraph(p->page, TONE_DIM, "%s%.2f%% %s.", mark, percent, buffer_text(&text));
+    buffer_free(&text);
 }
 
 bool print_my_code(struct printer *p, size_t event, size_t top, size_t with_source) {

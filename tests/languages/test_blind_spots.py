@@ -1,0 +1,59 @@
+"""What counting cannot see is said, and sampling names it."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from languages import PROGRAMS
+from record_support import Report, allowed_method, build, needs_engine
+from support import arcprof
+
+pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
+
+
+@pytest.fixture
+def unseen(tmp_path_factory):
+    return build(tmp_path_factory, PROGRAMS / "unseen.c", "-O1")
+
+
+def told(*arguments):
+    done = arcprof(*arguments)
+    return " ".join((done.stdout + done.stderr).split())
+
+
+def test_turns_of_rep(unseen):
+    summary = told("run", unseen, "rep")
+    report = Report()
+    turns = int(report.json["facts"]["rep_turns"])
+    assert 100 * 65537 <= turns < 100 * 65537 + 10_000  # the loader has a few
+    share = f"{100 * turns / report.totals['Ir']:.0f}%"
+    sentence = f"{share} of the instructions are turns of rep instructions, above all in clear."
+    assert sentence in summary and sentence in told("report", "profile.arc", "profile.arc")
+    assert "turns of rep" not in told("report", "--focus", "compute")
+    assert "kernel" not in summary
+
+
+def test_time_in_the_kernel(unseen):
+    summary = told("run", unseen, "kernel")
+    assert re.search(r"\d+% of the CPU time was in the kernel, whose instructions are not", summary)
+    assert "turns of rep" not in summary
+
+
+@pytest.mark.parametrize("method", ["perf", "ptrace"])
+def test_samples_name_the_system_call(unseen, method):
+    if method == "perf" and (os.geteuid() or not int(Path("/proc/kallsyms").open().read(16), 16)):
+        pytest.skip("needs root, to see the kernel's functions")
+    arcprof("sample", "-q", "--method", allowed_method(method), unseen, "kernel")
+    report = Report()
+    in_call = report.arcs["[kernel]", "sys_getrandom"]["inclusive"]["cpu_ns"]
+    assert in_call > report.totals["cpu_ns"] / 2
+    own = report.functions["sys_getrandom"]["self"]["cpu_ns"]
+    assert own < in_call / 2 if method == "perf" else own == in_call
+
+
+@pytest.mark.parametrize("options", [(), ("--max-contexts", "0")])
+def test_cost_outside_your_code_is_named(unseen, options):
+    summary = told("run", *options, unseen)
+    found = re.search(r"none of your code on the stack: ~?([\d.]+)% is the dynamic loader", summary)
+    assert float(found[1]) > 80

@@ -1,0 +1,17 @@
+function dear(n) {
+  let total = 0;
+  for (let i = 0; i < n; i++) total = (total + i * i) % 1000003;
+  return total;
+}
+
+function modest() {
+  return JSON.parse(JSON.stringify(Array.from({ length: 20000 }, (_, a) => ({ a })))).length;
+}
+
+function outer() {
+  let total = modest();
+  for (let i = 0; i < 100; i++) total += dear(200000);
+  return total;
+}
+
+console.log(outer());

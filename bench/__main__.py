@@ -18,10 +18,10 @@ def parse_arguments(names: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of: {', '.join(names)}")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="where arcprof is")
-    parser.add_argument("--runs", type=int, default=3, help="keep the best of this many runs")
-    parser.add_argument("--cpu", action="store_true", help="use CPU time, for a busy machine")
-    parser.add_argument("--callgrind", action="store_true", help="compare with Valgrind too (slow)")
+    parser.add_argument("--runs", type=int, default=3, help="how often each command runs")
     parser.add_argument("--only", default="", metavar="ROW,ROW", help="measure these rows only")
+    parser.add_argument("--columns", default="", metavar="A,B", help="of slowdown: these only")
+    parser.add_argument("--no-memory", action="store_true", help="of slowdown: skip peak memory")
     parser.add_argument("--baseline", type=Path, metavar="BUILD", help="another build to beat")
     options = parser.parse_args()
     for name in options.suites:
@@ -41,7 +41,7 @@ def describe_machine() -> str:
 def main() -> int:
     names = sorted(module.name for module in pkgutil.iter_modules(suites.__path__))
     options = parse_arguments(names)
-    print(f"{describe_machine()}; {'CPU' if options.cpu else 'wall'} time, best of {options.runs}")
+    print(f"{describe_machine()}; CPU time, {options.runs} runs")
     status = 0
     for name in options.suites or names:
         suite = importlib.import_module(f"bench.suites.{name}")
@@ -51,9 +51,9 @@ def main() -> int:
                 arcprof=options.build.resolve() / "arcprof",
                 scratch=Path(scratch),
                 runs=options.runs,
-                use_cpu_time=options.cpu,
-                with_valgrind=options.callgrind,
                 only=[row for row in options.only.split(",") if row],
+                columns=[column for column in options.columns.split(",") if column],
+                wants_memory=not options.no_memory,
                 baseline=options.baseline and options.baseline.resolve() / "arcprof",
             )
             try:

@@ -1,14 +1,15 @@
 """What a suite is given: paths, options, side-by-side timing and a table to print."""
 
+import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.measure import Command, Timing, timed
+from bench.measure import Command
+from bench.paired import Result, run_paired
 
 ROOT = Path(__file__).resolve().parent.parent
-LONG_RUN_SECONDS = 8
 
 
 @dataclass(frozen=True)
@@ -16,31 +17,22 @@ class Bench:
     arcprof: Path
     scratch: Path  # an empty folder for this suite, removed afterwards
     runs: int
-    use_cpu_time: bool
-    with_valgrind: bool  # the slow comparisons with Valgrind were asked for
     only: Sequence[str]  # names of the rows that were asked for; empty for all
+    columns: Sequence[str]  # likewise; empty for the usual ones
+    wants_memory: bool
     baseline: Path | None = None  # another build's arcprof, for the suites that compare with one
 
     def wants(self, row: str) -> bool:
         return not self.only or row in self.only
 
-    def seconds(self, timing: Timing) -> float:
-        return timing.cpu if self.use_cpu_time else timing.wall
-
     def race(
-        self, commands: Mapping[str, Command], cwd: Path | None = None, runs: int | None = None
-    ) -> dict[str, Timing]:
-        """Run the commands in turn, several times over, and keep the best run of each.
-
-        Taking turns gives each the same share of a machine's noise. A long run is not repeated.
-        """
-        best: dict[str, Timing] = {}
-        for _ in range(runs or self.runs):
-            for label, command in commands.items():
-                if label not in best or best[label].wall < LONG_RUN_SECONDS:
-                    timing = timed(command, cwd or self.scratch)
-                    best[label] = min(timing, best.get(label, timing), key=self.seconds)
-        return best
+        self, commands: Mapping[str, Command], folders: Sequence[Path] = (), cores: int = 1
+    ) -> dict[str, Result]:
+        """Run the commands by the method of paired.py. They run at the same time, so those that
+        write the same files need a folder each."""
+        jobs = zip(commands.values(), folders or [self.scratch] * len(commands), strict=True)
+        shared = sorted(os.sched_getaffinity(0))[-cores:]
+        return run_paired(dict(zip(commands, jobs)), self.runs, shared)
 
 
 def have(*programs: str) -> bool:

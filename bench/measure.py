@@ -22,9 +22,15 @@ class BenchError(Exception):
 
 @dataclass(frozen=True)
 class Timing:
-    wall: float  # seconds until the command exits
+    start: float
+    end: float  # when the command exited
     cpu: float  # user and system seconds of all the processes
+    largest_process: int  # its peak of resident bytes
     stdout: bytes
+
+    @property
+    def wall(self) -> float:
+        return self.end - self.start
 
 
 def adopt_orphans() -> None:
@@ -47,7 +53,7 @@ class Job:
 
     def finish(self) -> Timing:
         _, status, usage = os.wait4(self.process.pid, 0)
-        wall = time.perf_counter() - self.start
+        end, largest = time.perf_counter(), usage.ru_maxrss * 1024
         self.process.returncode = os.waitstatus_to_exitcode(status)
         cpu = usage.ru_utime + usage.ru_stime
         while True:
@@ -63,7 +69,7 @@ class Job:
                 said = self.stderr.read().decode(errors="replace")[-500:].strip()
                 command = shlex.join(self.words)
                 raise BenchError(f"{command}: exit {self.process.returncode}: {said}")
-            return Timing(wall, cpu, self.stdout.read())
+            return Timing(self.start, end, cpu, largest, self.stdout.read())
 
 
 def timed(command: Command, cwd: Path | None = None) -> Timing:

@@ -36,3 +36,17 @@ def test_detached_cpu_time_is_counted():
 
 def test_a_failed_command_gives_no_figure():
     assert "exit 3" in measure("timed(command)", "raise SystemExit(3)", status=1).stderr
+
+
+def test_paired_commands_keep_their_cpu_times_apart():
+    """Each spins until its own CPU clock reads a given time, so the ratio holds on any machine."""
+    script = """
+import os, sys
+from bench.paired import run_paired
+def spin(seconds):
+    loop = f"import time\\nwhile time.process_time() < {seconds}: pass"
+    return [sys.executable, "-S", "-c", loop], "."
+results = run_paired({"a": spin(0.1), "b": spin(0.3)}, 2, [min(os.sched_getaffinity(0))])
+print(results["b"].ratio.value)
+"""
+    assert 2.4 < float(run(sys.executable, "-c", script, cwd=ROOT).stdout) < 3.1

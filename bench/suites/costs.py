@@ -1,9 +1,9 @@
-"""Where the CPU time of `arcprof run` goes, as multiples of the program's native CPU time."""
+"""Where the CPU time of `arcprof run` goes, by perf's samples."""
 
 import subprocess
 from collections import Counter
 
-from bench.harness import Bench, Table, have, ratio
+from bench.harness import Bench, Table, have
 from bench.measure import BenchError, Command
 from bench.programs import Workload, prepare, under_arcprof
 
@@ -39,10 +39,5 @@ def run(bench: Bench) -> None:
     table = Table("program", *PARTS)
     for name in "workloads.tsv", "varied.tsv":
         for workload in prepare(bench, name):
-            turns = [
-                (count_samples(workload, []), count_samples(workload, under_arcprof(bench)))
-                for _ in range(bench.runs)
-            ]
-            native = min(plain.total() for plain, _ in turns)
-            samples = min((profiled for _, profiled in turns), key=Counter.total)
-            table.row(workload.name, *(ratio(samples[part] / native) for part in PARTS))
+            samples = count_samples(workload, under_arcprof(bench))
+            table.row(workload.name, *(f"{samples[part] / samples.total():.0%}" for part in PARTS))

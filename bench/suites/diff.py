@@ -17,9 +17,9 @@ def run(bench: Bench) -> None:
         label: [build, "diff", old, new] for label, build in builds.items() if build
     }
     best = bench.race(commands)
-    if len({timing.stdout.split(b"\n")[0] for timing in best.values()}) != 1:
+    if len({timing.last.stdout.split(b"\n")[0] for timing in best.values()}) != 1:
         raise BenchError("the builds give different totals")
-    seconds = {label: bench.seconds(timing) for label, timing in best.items()}
+    seconds = {label: timing.cpu for label, timing in best.items()}
     memory: dict[str, float] = {label: peak_memory(command) for label, command in commands.items()}
     table = Table(f"2 x {megabytes(new.stat().st_size)} MB", "s", "MB")
     for label in commands:

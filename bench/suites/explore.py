@@ -43,7 +43,6 @@ class Session:
     """The explorer on a terminal of 80 by 24, whose output is thrown away."""
 
     def __init__(self, bench: Bench, profile: Path) -> None:
-        self.bench = bench
         self.terminal, theirs = os.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
         started = time.perf_counter()
@@ -60,16 +59,14 @@ class Session:
         return int(read_proc(self.process.pid, "schedstat").split()[0]) / 1e9
 
     def wait(self, started: float, cpu_before: float) -> float:
-        """Returns the seconds until it has done its work and waits for a key."""
-        drawn = started
+        """Returns the CPU seconds until it has done its work and waits for a key."""
         while time.perf_counter() < started + LONGEST_WAIT and self.process.poll() is None:
             cpu = self.cpu_seconds() - cpu_before
             is_asleep = read_proc(self.process.pid, "stat").rpartition(")")[2].split()[0] == "S"
             if select.select([self.terminal], [], [], POLL_SECONDS)[0]:
                 os.read(self.terminal, 1 << 16)
-                drawn = time.perf_counter()
             elif cpu and is_asleep:
-                return cpu if self.bench.use_cpu_time else drawn - started
+                return cpu
         self.process.kill()
         raise BenchError("the explorer did not answer")
 

@@ -4,7 +4,7 @@ import json
 import random
 from pathlib import Path
 
-from bench.harness import Bench, Table, have, megabytes, ratio
+from bench.harness import Bench, Table, have, megabytes
 from bench.measure import BenchError, peak_memory, timed
 
 MB = 10**6
@@ -74,9 +74,9 @@ def measure_speed(bench: Bench) -> None:
         check_total(bench, path, write(path, 50 * MB))
         report: list[str | Path] = [bench.arcprof, "report", path]
         best = bench.race({"ours": report, "theirs": ["callgrind_annotate", path]})
-        ours, theirs = bench.seconds(best["ours"]), bench.seconds(best["theirs"])
+        ours, theirs = best["ours"].cpu, best["theirs"].cpu
         memory = megabytes(peak_memory(report))
-        table.row(name, f"{theirs:.1f}", f"{ours:.2f}", ratio(theirs / ours), memory)
+        table.row(name, f"{theirs:.1f}", f"{ours:.2f}", str(best["theirs"].ratio), memory)
 
 
 def measure_memory(bench: Bench) -> None:
@@ -85,7 +85,7 @@ def measure_memory(bench: Bench) -> None:
     for size in 20 * MB, 2000 * MB:
         check_total(bench, path, write_xdebug(path, size))
         report: list[str | Path] = [bench.arcprof, "report", path]
-        seconds, actual = bench.seconds(timed(report)), path.stat().st_size
+        seconds, actual = timed(report).cpu, path.stat().st_size
         memory = megabytes(peak_memory(report))
         table.row(f"{actual // MB:,}", f"{seconds:.2f}", f"{actual / MB / seconds:.0f}", memory)
 

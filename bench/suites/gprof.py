@@ -4,7 +4,7 @@ import random
 import struct
 from pathlib import Path
 
-from bench.harness import Bench, Table, have, megabytes, ratio
+from bench.harness import Bench, Table, have, megabytes
 from bench.measure import BenchError, peak_memory, timed
 
 FUNCTIONS, CALLS_EACH, FUNCTIONS_PER_FILE = 20_000, 10, 500
@@ -77,12 +77,12 @@ def run(bench: Bench) -> None:
             continue
         ours: list[str | Path] = [bench.arcprof, "gprof", "-b", *options]
         best = bench.race({
-            "theirs": ["gprof", "-b", *options, *small],
             "ours": [*ours, *small],
+            "theirs": ["gprof", "-b", *options, *small],
             "large": [*ours, *large],
         })
-        if best["ours"].stdout != best["theirs"].stdout:
+        if best["ours"].last.stdout != best["theirs"].last.stdout:
             raise BenchError(f"the {name} report differs from gprof's")
-        theirs, seconds, tenfold = (bench.seconds(best[key]) for key in ["theirs", "ours", "large"])
-        table.row(name, f"{theirs:.2f}", f"{seconds:.3f}", ratio(theirs / seconds),
-                  ratio(tenfold / seconds), megabytes(peak_memory([*ours, *small])))
+        seconds = f"{best['theirs'].cpu:.2f}", f"{best['ours'].cpu:.3f}"
+        ratios = str(best["theirs"].ratio), str(best["large"].ratio)
+        table.row(name, *seconds, *ratios, megabytes(peak_memory([*ours, *small])))

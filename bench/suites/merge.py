@@ -37,7 +37,7 @@ def run(bench: Bench) -> None:
     for count in COUNTS:
         paths = [bench.scratch / f"rank{rank}" for rank in range(count)]
         command: Command = [bench.arcprof, "merge", "-o", output, *paths]
-        seconds = bench.seconds(bench.race({"merge": command})["merge"])
+        seconds = bench.race({"merge": command})["merge"].cpu
         peaks.append(peak_memory(command))
         report = json.loads(timed([bench.arcprof, "report", "--format=json", output]).stdout)
         if report["totals"]["Ir"] != sum(totals[rank % KINDS] for rank in range(count)):

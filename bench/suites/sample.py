@@ -1,4 +1,4 @@
-"""The cost of `arcprof sample` and its agreement with perf, beside perf's DWARF call graphs."""
+"""Each method of `arcprof sample` beside perf's DWARF call graphs, and the two tools' shares."""
 
 import json
 import re
@@ -6,14 +6,14 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from bench.harness import Bench, Table, have, ratio
+from bench.harness import Bench, Table, have
 from bench.measure import BenchError, Command
-from bench.programs import PROFILE, Workload, prepare
+from bench.programs import PROFILE, Workload, prepare, race_workload
 
 LEAST_SHARE = 5
-PERF_RECORD = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "1000", "-o", "perf.data"]
+PERF_RECORD = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "1000"]
 # With inlined frames, which arcprof does resolve, perf can take minutes.
-PERF_REPORT = ["perf", "report", "--stdio", "--no-inline", "-i", "perf.data"]
+PERF_REPORT = ["perf", "report", "--stdio", "--no-inline"]
 
 
 def output_of(command: Command, folder: Path) -> str:
@@ -24,20 +24,23 @@ def output_of(command: Command, folder: Path) -> str:
 
 
 def then_report(record: Command, report: Command) -> Command:
-    return ["sh", "-c", " && ".join(shlex.join(map(str, words)) for words in (record, report))]
+    """A launcher that records its arguments, and then reports."""
+    first, second = (shlex.join(map(str, words)) for words in (record, report))
+    return ["sh", "-c", f'{first} "$@" && {second} >/dev/null', "sh"]
 
 
 def compare_shares(bench: Bench, workload: Workload) -> tuple[str, str]:
     """Sample one run with both tools. Return the part of our stacks that are whole, and the widest
     gap between the two shares of a large function that has a name."""
     ours: Command = [bench.arcprof, "sample", "--quiet", "-o", PROFILE, *workload.command]
-    output_of([*PERF_RECORD, *ours], workload.folder)
+    output_of([*PERF_RECORD, "-o", "perf.data", *ours], workload.folder)
     report = json.loads(
         output_of([bench.arcprof, "report", "--format", "json", PROFILE], workload.folder)
     )
     columns = "--sort", "comm,sym", "--show-nr-samples", "--field-separator", "\t"
     theirs: dict[str, int] = {}
-    for line in output_of([*PERF_REPORT, *columns], workload.folder).splitlines():
+    listing = output_of([*PERF_REPORT, "-i", "perf.data", *columns], workload.folder)
+    for line in listing.splitlines():
         row = re.match(r"[^#]*%\s+(\d+)\s+(\S+)\s+\[.\] ([^\t@]*)", line)
         if row and row[2] != "arcprof":
             theirs[row[3].strip()] = theirs.get(row[3].strip(), 0) + int(row[1])
@@ -59,18 +62,13 @@ def run(bench: Bench) -> None:
         return
     methods = "perf", "ptrace", "timer"
     table = Table("program", *methods, "with report", "perf dwarf", "whole stacks", "widest gap")
+    sample: Command = [bench.arcprof, "sample", "--quiet", "-o", PROFILE]
+    launchers: dict[str, Command] = {name: [*sample, "--method", name] for name in methods}
+    launchers["with report"] = then_report(sample, [bench.arcprof, "report", PROFILE])
+    launchers["perf dwarf"] = then_report(
+        [*PERF_RECORD, "--call-graph", "dwarf", "-o", PROFILE], [*PERF_REPORT, "-i", PROFILE]
+    )
     for workload in prepare(bench):
-        sample: Command = [bench.arcprof, "sample", "--quiet", "-o", PROFILE]
-        commands = {name: [*sample, "--method", name, *workload.command] for name in methods}
-        reports = {
-            "with report": then_report(commands["perf"], [bench.arcprof, "report", PROFILE]),
-            "perf dwarf": then_report(
-                [*PERF_RECORD, "--call-graph", "dwarf", *workload.command], PERF_REPORT
-            ),
-        }
-        best = bench.race({"native": workload.command, **commands, **reports}, workload.folder)
-        native = best.pop("native")
-        if any(best[name].stdout != native.stdout for name in methods):
-            raise BenchError(f"{workload.name}: the output changed under arcprof sample")
-        slowdowns = (ratio(bench.seconds(t) / bench.seconds(native)) for t in best.values())
+        results = race_workload(bench, workload, launchers)
+        slowdowns = (str(results[label].ratio) for label in launchers)
         table.row(workload.name, *slowdowns, *compare_shares(bench, workload))

@@ -2,8 +2,9 @@
 
 import shutil
 
-from bench.harness import Bench, Table, ratio
+from bench.harness import Bench, Table
 from bench.measure import BenchError, timed
+from bench.paired import Figure
 from bench.programs import SOURCES, under_arcprof
 
 PLUGINS = 1000
@@ -25,13 +26,13 @@ def make_plugins(bench: Bench) -> None:
         shutil.copy(bench.scratch / "plugin.so", bench.scratch / f"plugin{number}.so")
 
 
-def measure(bench: Bench, job: str, count: int, options: list[str]) -> tuple[float, float]:
-    """Return the seconds natively and under arcprof."""
+def measure(bench: Bench, job: str, count: int, options: list[str]) -> tuple[float, Figure]:
+    """Return the native seconds, and the slowdown."""
     command = ["./scaling", job, str(count)]
     best = bench.race({"native": command, "arcprof": [*under_arcprof(bench, *options), *command]})
-    if any(timing.stdout.split() != [b"%d" % count] for timing in best.values()):
+    if any(timing.last.stdout.split() != [b"%d" % count] for timing in best.values()):
         raise BenchError(f"{job}: not all {count} were done")
-    return bench.seconds(best["native"]), bench.seconds(best["arcprof"])
+    return best["native"].cpu, best["arcprof"].ratio
 
 
 def run(bench: Bench) -> None:
@@ -41,6 +42,5 @@ def run(bench: Bench) -> None:
     for job, count, options in ROWS:
         if bench.wants(job):
             native, ours = measure(bench, job, count, options)
-            few_native, few_ours = measure(bench, job, count // 4, options)
-            slowdowns = ratio(ours / native), ratio(few_ours / few_native)
+            slowdowns = str(ours), str(measure(bench, job, count // 4, options)[1])
             table.row(" ".join([job, *options]), f"{count:,}", f"{native:.2f}", *slowdowns)

@@ -5,7 +5,7 @@ import random
 import re
 from pathlib import Path
 
-from bench.harness import Bench, Table, have, ratio
+from bench.harness import Bench, Table, have
 from bench.measure import BenchError
 from bench.suites.formats import MB, write_callgrind, write_xdebug
 
@@ -73,8 +73,8 @@ def run(bench: Bench) -> None:
             }
         )
         for label, timing in best.items():
-            if not re.search(f"(?m)^{total:,} .*PROGRAM TOTALS".encode(), timing.stdout):
+            if not re.search(f"(?m)^{total:,} .*PROGRAM TOTALS".encode(), timing.last.stdout):
                 raise BenchError(f"{name}: {label} did not print the total {total:,}")
-        ours, theirs = bench.seconds(best["ours"]), bench.seconds(best["theirs"])
-        table.row(name, f"{theirs:.1f}", f"{ours:.2f}", ratio(theirs / ours))
+        ours, theirs = best["ours"].cpu, best["theirs"].cpu
+        table.row(name, f"{theirs:.1f}", f"{ours:.2f}", str(best["theirs"].ratio))
         path.unlink()

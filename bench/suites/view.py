@@ -19,7 +19,7 @@ def measure(bench: Bench, name: str, profile: Path, baseline: Path | None) -> No
     commands: dict[str, Command] = {"ours": [bench.arcprof, "view", "-o", page, profile]}
     if baseline:
         commands["baseline"] = [baseline, "view", "-o", bench.scratch / "baseline.html", profile]
-    seconds = {label: bench.seconds(timing) for label, timing in bench.race(commands).items()}
+    seconds = {label: timing.cpu for label, timing in bench.race(commands).items()}
     memory = {label: peak_memory(command) for label, command in commands.items()}
     table = Table(name, "figure")
     table.row("profile, MB", megabytes(profile.stat().st_size))

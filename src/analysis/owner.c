@@ -109,7 +109,8 @@ bool owner_has_level(const struct owner *o, const struct analysis *a, func_id fu
            owner_has_line(o, func, level);
 }
 
-/* Code that the compiler and the linker put into every program, and libraries' templates. */
+/* Code that the compiler and the linker put into every program, libraries' templates, and what
+ * stands for no function. */
 static const char *const library_names[] = {
     "std::*",         "core::*",
     "alloc::*",       "__gnu_cxx::*",
@@ -123,6 +124,7 @@ static const char *const library_names[] = {
     "__libc_csu_*",   "deregister_tm_clones",
     "__gmon_start__", "__do_global_?tors_aux",
     "*@plt",          "_dl_relocate_static_pie",
+    "[cut stack]",
 };
 
 /* Without a source file, code is the user's in an object of theirs that has no sources at all. In

@@ -196,13 +196,19 @@ static bool fits(const char *pattern, const char *text) {
            ((*pattern == *text || *pattern == '*') && text_matches_wildcard(pattern, text));
 }
 
-role_set runtime_roles(const char *name, const char *object, const char *file) {
+role_set runtime_roles_among(role_set wanted, const char *name, const char *object,
+                             const char *file) {
     role_set roles = 0;
     object = text_base_name(object);
     for (const struct runtime_rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
-        if (fits(rule->object, object) && fits(rule->name, name) && fits(rule->file, file))
-            roles |= rule->roles;
+        if ((rule->roles & wanted) && fits(rule->object, object) && fits(rule->name, name) &&
+            fits(rule->file, file))
+            roles |= rule->roles & wanted;
     return roles;
+}
+
+role_set runtime_roles(const char *name, const char *object, const char *file) {
+    return runtime_roles_among(~(role_set)0, name, object, file);
 }
 
 const char *runtime_says(role_set role, const char *name, const char *object) {

@@ -52,6 +52,9 @@ static inline bool event_is_spinning(const char *name) {
 
 /* `object` and `file` are paths. Any of the three may be empty. */
 role_set runtime_roles(const char *name, const char *object, const char *file);
+/* The same, but quicker, for those of the roles that are `wanted`. */
+role_set runtime_roles_among(role_set wanted, const char *name, const char *object,
+                             const char *file);
 /* The words of the first matching row that has `role` and any words; or NULL. */
 const char *runtime_says(role_set role, const char *name, const char *object);
 /* The roles of each of the profile's functions, by func_id. The caller frees the array. */

@@ -57,3 +57,8 @@ def test_cost_outside_your_code_is_named(unseen, options):
     summary = told("run", *options, unseen)
     found = re.search(r"none of your code on the stack: ~?([\d.]+)% is the dynamic loader", summary)
     assert float(found[1]) > 80
+
+
+def test_a_cut_stack_is_not_your_code():
+    Path("a.folded").write_text("main;work 5\n[cut stack];_start 5\n")
+    assert "50.00% is in stacks that were cut" in told("report", "--my-code", "a.folded")

@@ -36,6 +36,7 @@ def test_python_functions_that_call_each_other():
     assert [report.calls(name) for name in ("heavy", "light", "fibonacci")] == [101, 101, 1973]
     lines = {line["function"]: line for line in my_lines("--all")}
     assert not any(lines[name]["estimated"] for name in ("heavy", "light", "fibonacci"))
+    assert "-g" not in arcprof("annotate").stdout.split()
     # A call of a Python function takes some hundreds of instructions.
     assert 101 * 200 < lines["light"]["cost"]["Ir"] < 101 * 2000
     assert lines["heavy"]["cost"]["Ir"] > 101 * 2000 * 50

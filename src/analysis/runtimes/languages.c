@@ -33,13 +33,19 @@ static void note_go_root(struct languages *l, const char *file) {
     }
 }
 
+static const char *path_of(const struct languages *l, object_id object) {
+    return profile_text(l->profile, profile_object(l->profile, object)->path);
+}
+
 void languages_survey(struct languages *l, const struct profile *p, struct arena *arena) {
     *l = (struct languages){p, .objects = arena_alloc(arena, p->objects.count, sizeof *l->objects)};
-    role_set *roles = profile_roles(p);
     for (func_id id = {1}; id.index < p->funcs.count; id.index++) {
         const struct func *func = profile_func(p, id);
-        uint8_t seen = (roles[id.index] & ROLE_GO_RUNTIME ? HAS_GO : 0) |
-                       (roles[id.index] & ROLE_INTERPRETER ? HAS_INTERPRETER : 0) |
+        role_set roles =
+            runtime_roles_among(ROLE_GO_RUNTIME | ROLE_INTERPRETER, profile_text(p, func->name),
+                                path_of(l, func->object), "");
+        uint8_t seen = (roles & ROLE_GO_RUNTIME ? HAS_GO : 0) |
+                       (roles & ROLE_INTERPRETER ? HAS_INTERPRETER : 0) |
                        (func->flags & FUNC_SCRIPT ? HAS_SCRIPTS : 0);
         l->objects[func->object.index] |= seen;
         l->has_scripts |= seen & HAS_SCRIPTS;
@@ -47,11 +53,6 @@ void languages_survey(struct languages *l, const struct profile *p, struct arena
         if (seen & HAS_GO)
             note_go_root(l, profile_text(p, func->file));
     }
-    free(roles);
-}
-
-static const char *path_of(const struct languages *l, object_id object) {
-    return profile_text(l->profile, profile_object(l->profile, object)->path);
 }
 
 bool languages_is_go(const struct languages *l, object_id object) {

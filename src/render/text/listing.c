@@ -2,6 +2,7 @@
 #include "render/text/listing.h"
 
 #include "views/annotation.h"
+#include "views/blind_spots.h"
 #include "views/lines.h"
 
 void listing_put_costs(struct printer *p, struct grid *grid, const struct costs *costs,
@@ -210,12 +211,18 @@ static bool write_file(struct printer *p, const struct annotation *an,
 static void explain_lack(struct printer *p, const index_list *chosen) {
     struct listing listing =
         chosen && chosen->count ? view_source(p->views[0], *chosen->items) : (struct listing){0};
+    struct hot_line hot;
+    bool is_mine;
     if (!p->views[0]->totals[NEW].whole)
         page_paragraph(p->page, TONE_PLAIN,
                        "There is no source to show: nothing has a cost in this event.");
     else if (listing.lack != LACK_NOTHING && listing.lack != LACK_DEBUG_INFO)
         page_paragraph(p->page, TONE_PLAIN, "There is no source to show. %s",
                        lack_text(listing.lack));
+    else if (view_costliest_line(p->views[0], &hot, &is_mine) && is_mine &&
+             !view_how_to_get_lines(p->views[0], hot.function))
+        page_paragraph(p->page, TONE_PLAIN,
+                       "There is no source to show: a perf map gives functions, and no lines.");
     else
         page_paragraph(p->page, TONE_PLAIN,
                        "There is no source to show. Build with -g so that the profile has lines, "

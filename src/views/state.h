@@ -1,10 +1,10 @@
 /* What subjects and views keep for themselves. Private to src/views. */
 #pragma once
 
+#include "analysis/control/entries.h"
 #include "analysis/filter/filter.h"
 #include "analysis/graph/code_rows.h"
 #include "analysis/graph/lines.h"
-#include "analysis/inlined/entries.h"
 #include "analysis/tree/tree.h"
 #include "graph/cycles.h"
 #include "views/groups.h"

@@ -1,6 +1,6 @@
 #include "analysis/diff/parts.h"
 
-#include "analysis/inlined/entries.h"
+#include "analysis/control/entries.h"
 #include "base/heap.h"
 
 #include <math.h>

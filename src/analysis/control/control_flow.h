@@ -4,7 +4,7 @@
 
 #include "analysis/graph/code_rows.h"
 
-struct flow_step {
+struct control_step {
     const struct place *place;
     inline_id frame; /* code that the compiler merged has no line, and takes its neighbour's */
     int64_t count;
@@ -13,14 +13,14 @@ struct flow_step {
     bool branches, calls;
 };
 
-struct flow_edge {
+struct control_edge {
     uint32_t from, to; /* steps */
     int64_t count;
 };
 
 struct control_flow {
-    VEC(struct flow_step) steps; /* the instructions that ran, by address */
-    VEC(struct flow_edge) edges;
+    VEC(struct control_step) steps; /* the instructions that ran, by address */
+    VEC(struct control_edge) edges;
     struct buckets edges_from, edges_to; /* by step */
     uint32_t *order; /* steps in reverse postorder: only an edge that closes a loop leads back */
     struct arena arena;
@@ -32,6 +32,6 @@ struct control_flow control_flow_build(const struct analysis *a, const struct co
 void control_flow_free(struct control_flow *flow);
 
 static inline bool control_flow_closes_loop(const struct control_flow *flow,
-                                            const struct flow_edge *edge) {
+                                            const struct control_edge *edge) {
     return flow->steps.items[edge->to].rank <= flow->steps.items[edge->from].rank;
 }

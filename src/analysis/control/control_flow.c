@@ -1,4 +1,4 @@
-#include "analysis/inlined/control_flow.h"
+#include "analysis/control/control_flow.h"
 
 enum { LONGEST_INSTRUCTION = 15 };
 
@@ -10,8 +10,8 @@ struct flow_builder {
 };
 
 static int compare_steps(const void *left, const void *right) {
-    return COMPARE(((const struct flow_step *)left)->place->address,
-                   ((const struct flow_step *)right)->place->address);
+    return COMPARE(((const struct control_step *)left)->place->address,
+                   ((const struct control_step *)right)->place->address);
 }
 
 static void list_steps(struct flow_builder *b, size_t event) {
@@ -21,13 +21,13 @@ static void list_steps(struct flow_builder *b, size_t event) {
         const struct self_key *key = table_key(self, row);
         int64_t count = table_values(self, row)[event];
         if (count > 0 && analysis_has_unit(b->a, key->unit))
-            VEC_PUSH(&b->flow.steps, (struct flow_step){.place = &key->place, .count = count});
+            VEC_PUSH(&b->flow.steps, (struct control_step){.place = &key->place, .count = count});
     }
     VEC_SORT(&b->flow.steps, compare_steps);
-    struct flow_step *steps = b->flow.steps.items;
+    struct control_step *steps = b->flow.steps.items;
     size_t kept = 0;
     for (size_t i = 0; i < b->flow.steps.count; i++) {
-        struct flow_step step = steps[i], *last = kept ? &steps[kept - 1] : NULL;
+        struct control_step step = steps[i], *last = kept ? &steps[kept - 1] : NULL;
         step.frame = step.place->line || !last ? step.place->frame : last->frame;
         if (last && compare_steps(last, &step) == 0)
             last->count += step.count;
@@ -37,8 +37,8 @@ static void list_steps(struct flow_builder *b, size_t event) {
     b->flow.steps.count = kept;
 }
 
-static struct flow_step *find_step(const struct flow_builder *b, const struct place *place) {
-    struct flow_step key = {.place = place};
+static struct control_step *find_step(const struct flow_builder *b, const struct place *place) {
+    struct control_step key = {.place = place};
     return b->flow.steps.count
                ? bsearch(&key, b->flow.steps.items, b->flow.steps.count, sizeof key, compare_steps)
                : NULL;
@@ -48,7 +48,7 @@ static void mark_calls(struct flow_builder *b) {
     for (size_t i = 0; i < buckets_size(&b->rows->arcs, b->host); i++) {
         const struct arc_key *key =
             table_key(&b->a->profile->arcs, buckets_items(&b->rows->arcs, b->host)[i]);
-        struct flow_step *step = find_step(b, &key->site);
+        struct control_step *step = find_step(b, &key->site);
         if (step)
             step->calls = true;
     }
@@ -57,12 +57,12 @@ static void mark_calls(struct flow_builder *b) {
 /* Each thread and each recursion level has a row of its own for one jump. */
 static void list_jumps(struct flow_builder *b, int64_t *jumped_in, int64_t *jumped_out) {
     const struct table *jumps = &b->a->profile->jumps;
-    struct flow_step *steps = b->flow.steps.items;
+    struct control_step *steps = b->flow.steps.items;
     struct table edges = table_make(2 * sizeof(uint32_t), 0);
     for (size_t i = 0; i < buckets_size(&b->rows->jumps, b->host); i++) {
         uint32_t row = buckets_items(&b->rows->jumps, b->host)[i];
         const struct jump_key *key = table_key(jumps, row);
-        struct flow_step *from = find_step(b, &key->from), *to = find_step(b, &key->to);
+        struct control_step *from = find_step(b, &key->from), *to = find_step(b, &key->to);
         int64_t taken = table_values(jumps, row)[JUMP_TAKEN];
         if (from)
             from->branches |= key->is_conditional;
@@ -71,7 +71,7 @@ static void list_jumps(struct flow_builder *b, int64_t *jumped_in, int64_t *jump
         uint32_t ends[] = {(uint32_t)(from - steps), (uint32_t)(to - steps)};
         uint32_t edge = table_intern(&edges, ends);
         if (edge == b->flow.edges.count)
-            VEC_PUSH(&b->flow.edges, (struct flow_edge){ends[0], ends[1], 0});
+            VEC_PUSH(&b->flow.edges, (struct control_edge){ends[0], ends[1], 0});
         b->flow.edges.items[edge].count = saturated_sum(b->flow.edges.items[edge].count, taken);
         jumped_out[ends[0]] = saturated_sum(jumped_out[ends[0]], taken);
         jumped_in[ends[1]] = saturated_sum(jumped_in[ends[1]], taken);
@@ -82,7 +82,7 @@ static void list_jumps(struct flow_builder *b, int64_t *jumped_in, int64_t *jump
 /* What did not jump to an instruction ran on from the one before, or else was called. */
 static void list_edges(struct flow_builder *b) {
     const struct profile *p = b->a->profile;
-    struct flow_step *steps = b->flow.steps.items;
+    struct control_step *steps = b->flow.steps.items;
     size_t count = b->flow.steps.count;
     int64_t *jumped_in = arena_alloc(&b->flow.arena, count, sizeof *jumped_in);
     int64_t *jumped_out = arena_alloc(&b->flow.arena, count, sizeof *jumped_out);
@@ -97,7 +97,7 @@ static void list_edges(struct flow_builder *b) {
             steps[i].called = strstr(profile_text(p, func->name), ".cold") ? 0 : MAX(rest, 0);
         else if (steps[i].place->address - steps[i - 1].place->address <= LONGEST_INSTRUCTION &&
                  (rest = MIN(rest, steps[i - 1].count - jumped_out[i - 1])) > 0)
-            VEC_PUSH(&b->flow.edges, (struct flow_edge){i - 1, i, rest});
+            VEC_PUSH(&b->flow.edges, (struct control_edge){i - 1, i, rest});
         else
             rest = 0;
         /* A call also has the instructions of the PLT stub that it went through. */
@@ -144,7 +144,7 @@ struct control_flow control_flow_build(const struct analysis *a, const struct co
     list_steps(&b, event);
     mark_calls(&b);
     list_edges(&b);
-    const struct flow_edge *edges = flow->edges.items;
+    const struct control_edge *edges = flow->edges.items;
     flow->edges_from = buckets_make(&flow->arena, edges ? &edges->from : NULL, sizeof *edges,
                                     flow->edges.count, flow->steps.count);
     flow->edges_to = buckets_make(&flow->arena, edges ? &edges->to : NULL, sizeof *edges,

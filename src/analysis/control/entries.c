@@ -7,9 +7,9 @@
  * An unrolled or vectorised loop makes several calls in one pass, and so do two calls on one line,
  * which are one copy here. The count is therefore exact only where the bounds meet and a witness
  * rules that out: a branch or a call of the copy that exists once, and that every entry ran. */
-#include "analysis/inlined/entries.h"
+#include "analysis/control/entries.h"
 
-#include "analysis/inlined/control_flow.h"
+#include "analysis/control/control_flow.h"
 
 /* A host gets this many visits for each of its instructions, which keeps the work linear. */
 enum { VISITS_PER_STEP = 2000, LONGEST_RUN = 64, LONGEST_GAP = 12 };
@@ -60,8 +60,8 @@ static inline_id common_frame(const struct profile *p, inline_id left, inline_id
 
 /* The loop is all that reaches the edge without passing its target. `seen` is by step. */
 static void describe_loop(struct entry_counter *c, uint32_t edge, uint32_t *seen) {
-    const struct flow_step *steps = c->flow.steps.items;
-    const struct flow_edge *edges = c->flow.edges.items, *back = &edges[edge];
+    const struct control_step *steps = c->flow.steps.items;
+    const struct control_edge *edges = c->flow.edges.items, *back = &edges[edge];
     struct loop_frames loop = {.body = steps[back->from].frame};
     bool has_control = false;
     index_list waiting = {0};
@@ -100,7 +100,7 @@ static void find_lone_steps(struct entry_counter *c) {
     c->is_lone = arena_alloc(&c->flow.arena, c->flow.steps.count, sizeof *c->is_lone);
     for (int is_judging = 0; is_judging < 2; is_judging++)
         for (size_t i = 0; i < c->flow.steps.count; i++) {
-            const struct flow_step *step = &c->flow.steps.items[i];
+            const struct control_step *step = &c->flow.steps.items[i];
             if (!step->place->line || (!step->branches && !step->calls))
                 continue;
             uint32_t key[] = {step->frame.index, step->place->file.index, step->place->line,
@@ -134,7 +134,7 @@ static uint32_t line_in(const struct entry_counter *c, size_t step, inline_id co
 
 /* GCC leaves the end of a copy on whatever instruction comes next, though it is not the copy's. */
 static bool is_stray(const struct entry_counter *c, size_t step, const struct copy_count *copy) {
-    const struct flow_step *at = &c->flow.steps.items[step];
+    const struct control_step *at = &c->flow.steps.items[step];
     return !at->branches && !at->calls && at->frame.index == copy->frame.index &&
            at->place->line == copy->last_line && copy->first_line + 1 < copy->last_line &&
            !run_length(c, step - 1, -1, copy->frame, true) &&
@@ -145,7 +145,7 @@ static bool is_stray(const struct entry_counter *c, size_t step, const struct co
  * copy's last line to its first. */
 static bool starts_again(const struct entry_counter *c, size_t step,
                          const struct copy_count *counted) {
-    const struct flow_step *steps = c->flow.steps.items;
+    const struct control_step *steps = c->flow.steps.items;
     inline_id copy = counted->frame;
     size_t gap = run_length(c, step - 1, -1, copy, false);
     if (!gap || gap > LONGEST_GAP)
@@ -165,8 +165,8 @@ static bool starts_again(const struct entry_counter *c, size_t step,
 
 /* The passes along an edge that have yet to touch the copy. */
 static struct range fresh_along(const struct entry_counter *c, const struct copy_count *copy,
-                                const struct flow_edge *edge) {
-    const struct flow_step *from = &c->flow.steps.items[edge->from];
+                                const struct control_edge *edge) {
+    const struct control_step *from = &c->flow.steps.items[edge->from];
     if (from->rank < copy->first)
         return (struct range){edge->count, edge->count};
     struct range fresh = c->fresh[edge->from];
@@ -175,13 +175,13 @@ static struct range fresh_along(const struct entry_counter *c, const struct copy
 }
 
 static void visit(struct entry_counter *c, struct copy_count *copy, uint32_t at) {
-    const struct flow_step *step = &c->flow.steps.items[at];
+    const struct control_step *step = &c->flow.steps.items[at];
     bool is_inside = lies_in(c->p, step->frame, copy->frame) && !is_stray(c, at, copy);
     int64_t passes = step->count, arrived = step->called;
     struct range fresh = {step->called, step->called};
     for (size_t i = 0; i < buckets_size(&c->flow.edges_to, at); i++) {
         uint32_t index = buckets_items(&c->flow.edges_to, at)[i];
-        const struct flow_edge *edge = &c->flow.edges.items[index];
+        const struct control_edge *edge = &c->flow.edges.items[index];
         struct range along = {edge->count, edge->count};
         arrived = saturated_sum(arrived, edge->count);
         if (!control_flow_closes_loop(&c->flow, edge)) {
@@ -213,7 +213,7 @@ static void visit(struct entry_counter *c, struct copy_count *copy, uint32_t at)
 static bool has_witness(const struct entry_counter *c, const struct copy_count *copy) {
     bool found = copy->witnessed == copy->entries.least;
     for (uint32_t rank = copy->first; !found && rank <= copy->last; rank++) {
-        const struct flow_step *step = &c->flow.steps.items[c->flow.order[rank]];
+        const struct control_step *step = &c->flow.steps.items[c->flow.order[rank]];
         found = c->is_lone[c->flow.order[rank]] && step->count == copy->entries.least &&
                 lies_in(c->p, step->frame, copy->frame);
     }
@@ -241,7 +241,7 @@ static void stretch_copies(const struct profile *p, inline_id frame, uint32_t ra
 }
 
 static copy_list list_copies(const struct entry_counter *c) {
-    const struct flow_step *steps = c->flow.steps.items;
+    const struct control_step *steps = c->flow.steps.items;
     struct table known = table_make(sizeof(inline_id), 0);
     copy_list copies = {0};
     for (size_t step = 0; step < c->flow.steps.count; step++)

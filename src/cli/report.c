@@ -1,6 +1,7 @@
 /* arcprof report */
 #include "cli/reading.h"
 
+#include "views/loops.h"
 #include "views/run.h"
 
 struct report_config {
@@ -138,7 +139,9 @@ static void write_sections(struct reading *r, const struct report_config *c) {
         page_paragraph(p->page, TONE_PLAIN, "This profile has no calls to MPI.");
     if (c->rates)
         print_rates(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
-    if (c->grouping > BY_FUNCTION)
+    if (c->grouping == BY_LOOP)
+        print_loops(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
+    else if (c->grouping > BY_FUNCTION)
         print_groups(p, (enum grouping)c->grouping,
                      reading_limits(r, ALL_ROWS, c->grouping >= BY_PROCESS ? 0 : USUAL_THRESHOLD));
     if (c->hot_path)
@@ -169,6 +172,13 @@ static bool check_request(struct reading *r, const struct report_config *config,
         return error_set_remedy(
             err, "give the files of all the ranks, or their sum from 'arcprof merge'; "
                  "use no filter, and no --machine-view");
+    }
+    if (config->grouping == BY_LOOP && !view_has_loops(r->printer.views[0])) {
+        error_set_cause(err, "loops are found from counts of jumps, and there are none in %s",
+                        origin);
+        return error_set_remedy(err,
+                                "record with 'arcprof run', or give Callgrind --dump-instr=yes "
+                                "--collect-jumps=yes");
     }
     if (config->depth && !config->tree && !config->bottom_up) {
         error_set_cause(err, "--depth limits a tree, and none was asked for");
@@ -218,7 +228,9 @@ static int run(const struct reading_config *config, const string_list *files) {
     /* Only these show the entries of inlined functions, which the instructions tell. */
     static const struct address_limit inlining = {.keeps_inlining = true};
     struct report_config own = *(const struct report_config *)(const void *)config;
-    if (config->functions.count || config->format == FORMAT_JSON)
+    if (own.grouping == BY_LOOP)
+        own.reading.drops_addresses = false;
+    else if (config->functions.count || config->format == FORMAT_JSON)
         own.reading.address_limit = &inlining;
     return reading_run(&own.reading, files, write_report);
 }

@@ -33,3 +33,35 @@ struct number_text change_text(double percent) {
     snprintf(result.text, sizeof result.text, percent ? "%+.*f%%" : "%.*f%%", decimals, percent);
     return result;
 }
+
+struct number_text trips_text(struct per_call trips) {
+    struct number_text result;
+    const char *mark = trips.estimated ? "~" : "";
+    if (trips.value < 100 && trips.value != (double)trips.rounded)
+        snprintf(result.text, sizeof result.text, "%s%.1f", mark, trips.value);
+    else
+        snprintf(result.text, sizeof result.text, "%s%.30s", mark,
+                 text_grouped(trips.rounded).text);
+    return result;
+}
+
+static const char *count_text(struct arena *arena, struct figure count, const char *one,
+                              const char *many) {
+    return arena_printf(arena, "%s%s %s", count.estimated ? "~" : "",
+                        text_grouped(count.value).text, count.value == 1 ? one : many);
+}
+
+const char *loop_mark_text(struct arena *arena, struct loop_mark mark) {
+    if (!mark.count)
+        return NULL;
+    const char *what = mark.count == 1 ? "loop"
+                       : mark.copy
+                           ? arena_printf(arena, "loop, copy %u of %u", mark.copy, mark.count)
+                           : arena_printf(arena, "costliest of %u loops", mark.count);
+    const char *each = mark.turns.entries.value > 1
+                           ? arena_printf(arena, ", %s each", trips_text(mark.turns.trips).text)
+                           : "";
+    return arena_printf(arena, "%s: %s, %s%s", what,
+                        count_text(arena, mark.turns.entries, "entry", "entries"),
+                        count_text(arena, mark.turns.iterations, "iteration", "iterations"), each);
+}

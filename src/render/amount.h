@@ -2,9 +2,13 @@
 #pragma once
 
 #include "base/text.h"
-#include "views/subject.h"
+#include "views/loops.h"
 
 /* "1,234", "12.3 ms" or "4.50 MiB". */
 struct number_text amount_text(enum event_unit unit, int64_t value);
 /* "+3.00%", with more decimals where two would round a change to nothing; "new" from 0. */
 struct number_text change_text(double percent);
+/* A loop's mean trip count: "2.5", "50" or "~1,024". */
+struct number_text trips_text(struct per_call trips);
+/* "loop: 2,100 entries, 105,000 iterations, 50 each"; NULL if the mark has no loop. */
+const char *loop_mark_text(struct arena *arena, struct loop_mark mark);

@@ -231,3 +231,10 @@ source_region_list annotation_regions(const struct annotation *an,
         VEC_SORT(&regions, compare_regions);
     return regions;
 }
+
+struct loop_mark annotation_line_loop(const struct annotation *an,
+                                      const struct annotated_line *line) {
+    const index_list *chosen = an->options.functions;
+    return view_mark_line(an->view, chosen ? chosen->items : &(uint32_t){NO_FUNCTION},
+                          chosen ? chosen->count : 1, line->at, NULL);
+}

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/graph/lines.h"
-#include "views/view.h"
+#include "views/loops.h"
 
 struct annotation_options {
     const index_list *functions; /* those to list; NULL takes the costliest code */
@@ -56,6 +56,8 @@ void annotation_free(struct annotation *an);
 struct costs annotation_line_costs(const struct annotation *an, const struct view *v, size_t line);
 struct costs annotation_call_costs(const struct annotation *an, const struct view *v,
                                    const struct annotated_call *call);
+struct loop_mark annotation_line_loop(const struct annotation *an,
+                                      const struct annotated_line *line);
 /* The first of a file's rows that is not before that line. */
 size_t annotation_find_line(const struct annotation *an, const struct annotated_file *file,
                             uint32_t line);

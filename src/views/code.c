@@ -87,11 +87,8 @@ static int compare_facts(const void *left, const void *right) {
 }
 
 static void gather_facts(struct code_lister *l, uint32_t host) {
-    struct subject_state *state = l->v->subject->state;
     const struct profile *p = l->a->profile;
-    if (!state->code_rows.self.first)
-        state->code_rows = code_rows_index(&state->wholes[NEW], &state->arena);
-    const struct code_rows *rows = &state->code_rows;
+    const struct code_rows *rows = subject_code_rows(l->v->subject);
     l->facts.count = 0;
     for (size_t i = 0; i < buckets_size(&rows->self, host); i++) {
         uint32_t row = buckets_items(&rows->self, host)[i];
@@ -252,6 +249,24 @@ static void add_instruction(struct code_lister *l, const struct code_fact *facts
     VEC_PUSH(&l->code->rows, row);
 }
 
+static int compare_with_row(const void *address, const void *row) {
+    return COMPARE(*(const uint64_t *)address, ((const struct code_row *)row)->address);
+}
+
+static void mark_loops(struct view *v, struct code *code) {
+    index_list loops = view_loops_held_by(v, code->function);
+    for (size_t i = 0; code->rows.count && i < loops.count; i++) {
+        struct loop_row loop = view_loop(v, loops.items[i]);
+        for (size_t copy = 0; copy < loop.copy_count; copy++) {
+            struct code_row *head = bsearch(&loop.copies[copy].address, code->rows.items,
+                                            code->rows.count, sizeof *head, compare_with_row);
+            if (head)
+                head->loop = loop_mark_copy(&loop, copy);
+        }
+    }
+    VEC_FREE(&loops);
+}
+
 static int64_t heat_of(const struct code *code, const struct code_row *row) {
     int64_t call =
         row->call_count ? llabs(code->calls.items[row->first_call].costs.inclusive.value) : 0;
@@ -281,6 +296,7 @@ struct code view_code(struct view *v, uint32_t function, const struct machine_co
         }
         call_sites_free(&l.call_sites);
     }
+    mark_loops(v, &code);
     for (size_t i = 1; i < code.rows.count; i++)
         if (code_is_hotter(&code, &code.rows.items[i], &code.rows.items[code.hottest]))
             code.hottest = i;

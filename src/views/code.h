@@ -1,7 +1,7 @@
 /* Costs beside the machine code of NEW. */
 #pragma once
 
-#include "views/view.h"
+#include "views/loops.h"
 
 /* A function and its line that an instruction is a part of. */
 struct code_level {
@@ -28,6 +28,7 @@ struct code_row {
     uint64_t target;
     bool is_conditional;
     int64_t executed, taken; /* of a jump; below 0 if the profile does not tell */
+    struct loop_mark loop;   /* of the loop whose head this is */
 };
 
 struct code {

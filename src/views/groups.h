@@ -3,10 +3,11 @@
 
 #include "views/functions.h"
 
-/* In the order of GROUPING_CHOICES. The first two are in functions.h and lines.h. */
+/* In the order of GROUPING_CHOICES. The first three are in functions.h, lines.h and loops.h. */
 enum grouping {
     BY_FUNCTION,
     BY_LINE,
+    BY_LOOP,
     BY_FILE,
     BY_OBJECT,
     BY_PROCESS,
@@ -14,7 +15,7 @@ enum grouping {
     BY_PART,
     GROUPING_COUNT
 };
-#define GROUPING_CHOICES "function|line|file|object|process|thread|part"
+#define GROUPING_CHOICES "function|line|loop|file|object|process|thread|part"
 
 struct group_row {
     uint32_t id;      /* it holds for every event */

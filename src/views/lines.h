@@ -1,7 +1,7 @@
 /* Costs by source line. */
 #pragma once
 
-#include "views/functions.h"
+#include "views/loops.h"
 
 /* A line, as a part of one function. A line that calls an inlined function has that function's cost
  * in its inclusive cost, just as if the call were real. Code of no known line has line 0. */
@@ -51,6 +51,9 @@ struct listing view_own_source(struct view *v, uint32_t function);
 /* The lines of the copy that `outer->calls.items[call]` stands for. Their costs are parts of that
  * row's, and are never charged with library code. `outer` may be freed first. */
 struct listing view_unfold(struct view *v, const struct listing *outer, size_t call);
+/* The loop on one of a listing's lines. A comparison has no marks. */
+struct loop_mark view_listed_loop(struct view *v, const struct listing *listing,
+                                  const struct line_row *line);
 void listing_free(struct listing *listing);
 
 /* A line of NEW with its self cost. With `my_code` that takes in the library code. */

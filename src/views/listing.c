@@ -8,6 +8,7 @@ struct listing_state {
     struct line_costs costs[SIDES];
     /* By call row: each side's inlined call, as a row of its `calls` plus one. */
     VEC(struct line_pair) inlined;
+    struct table copies; /* inlined_copy: those that an unfolded call stands for */
 };
 
 /* One side's line. */
@@ -319,8 +320,22 @@ struct listing view_unfold(struct view *v, const struct listing *outer, size_t c
             line_costs_of_call(&listing.state->costs[side], view_analysis(v, side),
                                &outer->state->costs[side].calls.items[row - 1]);
     }
+    uint32_t row = outer->state->inlined.items[call].in[NEW];
+    listing.state->copies = table_make(sizeof(struct inlined_copy), 0);
+    if (row)
+        line_call_list_copies(view_analysis(v, NEW), &outer->state->costs[NEW].calls.items[row - 1],
+                              &listing.state->copies);
     finish(v, &listing, false);
     return listing;
+}
+
+struct loop_mark view_listed_loop(struct view *v, const struct listing *listing,
+                                  const struct line_row *line) {
+    struct table *copies = &listing->state->copies;
+    return subject_is_comparison(v->subject)
+               ? (struct loop_mark){0}
+               : view_mark_line(v, &listing->function, 1, line->at[NEW],
+                                copies->key_size ? copies : NULL);
 }
 
 void listing_free(struct listing *listing) {
@@ -331,6 +346,7 @@ void listing_free(struct listing *listing) {
     line_costs_free(&listing->state->costs[OLD]);
     line_costs_free(&listing->state->costs[NEW]);
     VEC_FREE(&listing->state->inlined);
+    table_free(&listing->state->copies);
     free(listing->state);
     listing->state = NULL;
 }

@@ -123,6 +123,7 @@ void selection_free(struct selection *selection) {
             analysis_free(&n->stages[--n->stage_count]);
         table_free(&n->effect.rows);
         line_costs_free(&n->lines);
+        found_loops_free(n->loops);
         for (size_t i = 0; i < GROUPING_COUNT; i++)
             table_free(&n->groups[i]);
     }

@@ -26,6 +26,7 @@ struct narrowed {
         bool is_known;
     } * lines_of_node;
     struct table groups[GROUPING_COUNT];
+    struct found_loops *loops;
     struct inlined_entries *entries;            /* by node */
     struct my_sum *charged[PROFILE_MAX_EVENTS]; /* by event and node: self cost with libraries */
 };
@@ -111,6 +112,14 @@ void events_describe(struct subject *s);
 
 struct selection *selection_open(struct subject *s, const struct query *query);
 void selection_free(struct selection *selection);
+/* Accepts NULL. */
+void found_loops_free(struct found_loops *found);
+
+static inline const struct code_rows *subject_code_rows(struct subject *s) {
+    if (!s->state->code_rows.self.first)
+        s->state->code_rows = code_rows_index(&s->state->wholes[NEW], &s->state->arena);
+    return &s->state->code_rows;
+}
 
 static inline struct narrowed *view_narrowed(const struct view *v, enum side side) {
     return &v->state->selection->sides[side];

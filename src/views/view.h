@@ -3,6 +3,7 @@
  *
  *     views/functions.h   the table, callers and callees, miss rates
  *     views/lines.h       the costliest lines; a function's source, with inlined calls that unfold
+ *     views/loops.h       loops: how often they ran, for how long, and at what cost
  *     views/tree.h        the call tree, which is also the flame graph; bottom-up; the hot path
  *     views/code.h        machine code
  *     views/groups.h      cost by file, object, process, thread or part

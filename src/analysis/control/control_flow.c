@@ -1,5 +1,7 @@
 #include "analysis/control/control_flow.h"
 
+#include "analysis/graph/internal.h"
+
 enum { LONGEST_INSTRUCTION = 15 };
 
 struct flow_builder {
@@ -7,6 +9,8 @@ struct flow_builder {
     const struct code_rows *rows;
     uint32_t host;
     struct control_flow flow;
+    struct table jumps;              /* the ends of each edge so far */
+    int64_t *jumped_in, *jumped_out; /* by step */
 };
 
 static int compare_steps(const void *left, const void *right) {
@@ -37,46 +41,63 @@ static void list_steps(struct flow_builder *b, size_t event) {
     b->flow.steps.count = kept;
 }
 
-static struct control_step *find_step(const struct flow_builder *b, const struct place *place) {
-    struct control_step key = {.place = place};
-    return b->flow.steps.count
-               ? bsearch(&key, b->flow.steps.items, b->flow.steps.count, sizeof key, compare_steps)
+struct control_step *control_flow_find(const struct control_flow *flow, uint64_t address) {
+    struct control_step key = {.place = &(struct place){.address = address}};
+    return flow->steps.count
+               ? bsearch(&key, flow->steps.items, flow->steps.count, sizeof key, compare_steps)
                : NULL;
 }
 
-static void mark_calls(struct flow_builder *b) {
-    for (size_t i = 0; i < buckets_size(&b->rows->arcs, b->host); i++) {
-        const struct arc_key *key =
-            table_key(&b->a->profile->arcs, buckets_items(&b->rows->arcs, b->host)[i]);
-        struct control_step *step = find_step(b, &key->site);
-        if (step)
-            step->calls = true;
-    }
+int control_flow_event(const struct profile *p) {
+    return p->flags & PROFILE_HAS_ADDRESSES && p->jumps.count ? profile_find_event(p, "Ir") : -1;
+}
+
+bool control_flow_has_arc(const struct analysis *a, const struct arc_key *arc) {
+    return a->state->naming.piece[arc->callee.index] == PIECE_COLD &&
+           host_of(a, arc->callee) == host_of(a, arc->site.func);
 }
 
 /* Each thread and each recursion level has a row of its own for one jump. */
-static void list_jumps(struct flow_builder *b, int64_t *jumped_in, int64_t *jumped_out) {
+static void add_jump(struct flow_builder *b, struct control_step *from, uint64_t target,
+                     int64_t taken) {
+    const struct control_step *steps = b->flow.steps.items,
+                              *to = control_flow_find(&b->flow, target);
+    if (!to || taken <= 0)
+        return;
+    uint32_t ends[] = {(uint32_t)(from - steps), (uint32_t)(to - steps)};
+    uint32_t edge = table_intern(&b->jumps, ends);
+    if (edge == b->flow.edges.count)
+        VEC_PUSH(&b->flow.edges, (struct control_edge){ends[0], ends[1], 0});
+    b->flow.edges.items[edge].count = saturated_sum(b->flow.edges.items[edge].count, taken);
+    b->jumped_out[ends[0]] = saturated_sum(b->jumped_out[ends[0]], taken);
+    b->jumped_in[ends[1]] = saturated_sum(b->jumped_in[ends[1]], taken);
+}
+
+static void list_calls(struct flow_builder *b) {
+    const struct profile *p = b->a->profile;
+    for (size_t i = 0; i < buckets_size(&b->rows->arcs, b->host); i++) {
+        uint32_t row = buckets_items(&b->rows->arcs, b->host)[i];
+        const struct arc_key *key = table_key(&p->arcs, row);
+        struct control_step *step = control_flow_find(&b->flow, key->site.address);
+        if (step && !control_flow_has_arc(b->a, key))
+            step->calls = true;
+        else if (step && analysis_has_unit(b->a, key->unit))
+            add_jump(b, step, profile_func(p, key->callee)->address,
+                     table_values(&p->arcs, row)[ARC_CALLS]);
+    }
+}
+
+static void list_jumps(struct flow_builder *b) {
     const struct table *jumps = &b->a->profile->jumps;
-    struct control_step *steps = b->flow.steps.items;
-    struct table edges = table_make(2 * sizeof(uint32_t), 0);
     for (size_t i = 0; i < buckets_size(&b->rows->jumps, b->host); i++) {
         uint32_t row = buckets_items(&b->rows->jumps, b->host)[i];
         const struct jump_key *key = table_key(jumps, row);
-        struct control_step *from = find_step(b, &key->from), *to = find_step(b, &key->to);
-        int64_t taken = table_values(jumps, row)[JUMP_TAKEN];
+        struct control_step *from = control_flow_find(&b->flow, key->from.address);
         if (from)
             from->branches |= key->is_conditional;
-        if (!from || !to || taken <= 0 || !analysis_has_unit(b->a, key->unit))
-            continue;
-        uint32_t ends[] = {(uint32_t)(from - steps), (uint32_t)(to - steps)};
-        uint32_t edge = table_intern(&edges, ends);
-        if (edge == b->flow.edges.count)
-            VEC_PUSH(&b->flow.edges, (struct control_edge){ends[0], ends[1], 0});
-        b->flow.edges.items[edge].count = saturated_sum(b->flow.edges.items[edge].count, taken);
-        jumped_out[ends[0]] = saturated_sum(jumped_out[ends[0]], taken);
-        jumped_in[ends[1]] = saturated_sum(jumped_in[ends[1]], taken);
+        if (from && analysis_has_unit(b->a, key->unit))
+            add_jump(b, from, key->to.address, table_values(jumps, row)[JUMP_TAKEN]);
     }
-    table_free(&edges);
 }
 
 /* What did not jump to an instruction ran on from the one before, or else was called. */
@@ -84,9 +105,12 @@ static void list_edges(struct flow_builder *b) {
     const struct profile *p = b->a->profile;
     struct control_step *steps = b->flow.steps.items;
     size_t count = b->flow.steps.count;
-    int64_t *jumped_in = arena_alloc(&b->flow.arena, count, sizeof *jumped_in);
-    int64_t *jumped_out = arena_alloc(&b->flow.arena, count, sizeof *jumped_out);
-    list_jumps(b, jumped_in, jumped_out);
+    int64_t *jumped_in = b->jumped_in = arena_alloc(&b->flow.arena, count, sizeof *jumped_in);
+    int64_t *jumped_out = b->jumped_out = arena_alloc(&b->flow.arena, count, sizeof *jumped_out);
+    b->jumps = table_make(2 * sizeof(uint32_t), 0);
+    list_calls(b);
+    list_jumps(b);
+    table_free(&b->jumps);
     for (uint32_t i = 0; i < count; i++) {
         const struct func *func = profile_func(p, steps[i].place->func);
         int64_t rest = steps[i].count - jumped_in[i];
@@ -131,10 +155,14 @@ static void rank_steps(struct control_flow *flow) {
     uint32_t count = (uint32_t)flow->steps.count, left = count;
     uint32_t *visits = arena_alloc(&flow->arena, count, sizeof *visits);
     flow->order = arena_alloc(&flow->arena, count, sizeof *flow->order);
-    for (int takes_all = 0; takes_all < 2; takes_all++)
-        for (uint32_t step = 0; step < count; step++)
-            if (!visits[step] && (takes_all || flow->steps.items[step].called))
-                rank_from(flow, step, visits, &left);
+    for (uint32_t step = 0; step < count; step++)
+        if (!visits[step] && flow->steps.items[step].called)
+            rank_from(flow, step, visits, &left);
+    for (uint32_t step = 0; step < count; step++)
+        flow->steps.items[step].is_stranded = !visits[step];
+    for (uint32_t step = 0; step < count; step++)
+        if (!visits[step])
+            rank_from(flow, step, visits, &left);
 }
 
 struct control_flow control_flow_build(const struct analysis *a, const struct code_rows *rows,
@@ -142,7 +170,6 @@ struct control_flow control_flow_build(const struct analysis *a, const struct co
     struct flow_builder b = {a, rows, host, .flow = {.order = NULL}};
     struct control_flow *flow = &b.flow;
     list_steps(&b, event);
-    mark_calls(&b);
     list_edges(&b);
     const struct control_edge *edges = flow->edges.items;
     flow->edges_from = buckets_make(&flow->arena, edges ? &edges->from : NULL, sizeof *edges,

@@ -43,21 +43,6 @@ struct copy_count {
     bool is_doubtful;
 };
 
-/* Parents come before their children. */
-static bool lies_in(const struct profile *p, inline_id frame, inline_id copy) {
-    while (frame.index > copy.index)
-        frame = profile_inline(p, frame)->parent;
-    return frame.index == copy.index;
-}
-
-static inline_id common_frame(const struct profile *p, inline_id left, inline_id right) {
-    while (left.index != right.index) {
-        inline_id *deeper = left.index > right.index ? &left : &right;
-        *deeper = profile_inline(p, *deeper)->parent;
-    }
-    return left;
-}
-
 /* The loop is all that reaches the edge without passing its target. `seen` is by step. */
 static void describe_loop(struct entry_counter *c, uint32_t edge, uint32_t *seen) {
     const struct control_step *steps = c->flow.steps.items;
@@ -68,10 +53,10 @@ static void describe_loop(struct entry_counter *c, uint32_t edge, uint32_t *seen
     VEC_PUSH(&waiting, back->from);
     for (seen[back->from] = edge + 1; waiting.count && (!has_control || loop.control.index);) {
         uint32_t at = waiting.items[--waiting.count];
-        loop.body = common_frame(c->p, loop.body, steps[at].frame);
+        loop.body = frame_in_common(c->p, loop.body, steps[at].frame);
         if (steps[at].branches || steps[at].calls) {
-            loop.control =
-                has_control ? common_frame(c->p, loop.control, steps[at].frame) : steps[at].frame;
+            loop.control = has_control ? frame_in_common(c->p, loop.control, steps[at].frame)
+                                       : steps[at].frame;
             has_control = true;
         }
         for (size_t i = 0; at != back->to && i < buckets_size(&c->flow.edges_to, at); i++) {
@@ -117,19 +102,14 @@ static size_t run_length(const struct entry_counter *c, size_t step, int directi
                          bool inside) {
     size_t length = 0;
     for (; step < c->flow.steps.count && length <= LONGEST_RUN &&
-           lies_in(c->p, c->flow.steps.items[step].frame, copy) == inside;
+           frame_lies_in(c->p, c->flow.steps.items[step].frame, copy) == inside;
          step += (size_t)direction)
         length++;
     return length;
 }
 
-/* The line of the copy's own function that a step within it belongs to. */
 static uint32_t line_in(const struct entry_counter *c, size_t step, inline_id copy) {
-    uint32_t line = c->flow.steps.items[step].place->line;
-    for (inline_id frame = c->flow.steps.items[step].frame; frame.index > copy.index;
-         frame = profile_inline(c->p, frame)->parent)
-        line = profile_inline(c->p, frame)->call_line;
-    return line;
+    return control_step_site(c->p, &c->flow.steps.items[step], copy).line;
 }
 
 /* GCC leaves the end of a copy on whatever instruction comes next, though it is not the copy's. */
@@ -176,7 +156,7 @@ static struct range fresh_along(const struct entry_counter *c, const struct copy
 
 static void visit(struct entry_counter *c, struct copy_count *copy, uint32_t at) {
     const struct control_step *step = &c->flow.steps.items[at];
-    bool is_inside = lies_in(c->p, step->frame, copy->frame) && !is_stray(c, at, copy);
+    bool is_inside = frame_lies_in(c->p, step->frame, copy->frame) && !is_stray(c, at, copy);
     int64_t passes = step->count, arrived = step->called;
     struct range fresh = {step->called, step->called};
     for (size_t i = 0; i < buckets_size(&c->flow.edges_to, at); i++) {
@@ -186,8 +166,8 @@ static void visit(struct entry_counter *c, struct copy_count *copy, uint32_t at)
         arrived = saturated_sum(arrived, edge->count);
         if (!control_flow_closes_loop(&c->flow, edge)) {
             along = fresh_along(c, copy, edge);
-        } else if (lies_in(c->p, c->loops[index].control, copy->frame)) {
-            copy->is_doubtful |= !lies_in(c->p, c->loops[index].body, copy->frame);
+        } else if (frame_lies_in(c->p, c->loops[index].control, copy->frame)) {
+            copy->is_doubtful |= !frame_lies_in(c->p, c->loops[index].body, copy->frame);
             is_inside = true;
             passes = MAX(passes - edge->count, 0);
             along = (struct range){0, 0};
@@ -215,7 +195,7 @@ static bool has_witness(const struct entry_counter *c, const struct copy_count *
     for (uint32_t rank = copy->first; !found && rank <= copy->last; rank++) {
         const struct control_step *step = &c->flow.steps.items[c->flow.order[rank]];
         found = c->is_lone[c->flow.order[rank]] && step->count == copy->entries.least &&
-                lies_in(c->p, step->frame, copy->frame);
+                frame_lies_in(c->p, step->frame, copy->frame);
     }
     return found;
 }
@@ -285,9 +265,8 @@ struct inlined_entries *inlined_count_entries(const struct analysis *a, struct a
     struct inlined_entries *entries = arena_alloc(arena, a->nodes.count, sizeof *entries);
     for (size_t node = 0; node < a->nodes.count; node++)
         entries[node].count = -1;
-    int event = profile_find_event(p, "Ir");
-    if (event < 0 || !(p->flags & PROFILE_HAS_ADDRESSES) || p->inlines.count == 1 ||
-        !p->jumps.count || a->is_filtered)
+    int event = control_flow_event(p);
+    if (event < 0 || p->inlines.count == 1 || a->is_filtered)
         return entries;
     struct arena scratch = {0};
     bool *has_copies = arena_alloc(&scratch, a->host_count, sizeof *has_copies);

@@ -84,6 +84,14 @@ void line_costs_of_call(struct line_costs *costs, const struct analysis *a,
     VEC_FREE(&inside);
 }
 
+void line_call_list_copies(const struct analysis *a, const struct line_call *call,
+                           struct table *copies) {
+    for (size_t i = 0; i < call->member_count; i++)
+        table_intern(copies,
+                     &(struct inlined_copy){host_of(a, member_item(a, call->members[i]).site->func),
+                                            call->members[i].inner});
+}
+
 void line_costs_joined(struct line_costs *costs, const struct analysis *a, const bool *chosen,
                        size_t event) {
     size_t item_count = a->state->members->item_count;

@@ -38,6 +38,15 @@ void line_costs_of_nodes(struct line_costs *costs, const struct analysis *a, con
 /* The lines of the inlined copies that a call stands for: parts of that call's cost. */
 void line_costs_of_call(struct line_costs *costs, const struct analysis *a,
                         const struct line_call *call);
+/* One inlined call in one function's machine code. */
+struct inlined_copy {
+    uint32_t host;
+    inline_id frame;
+};
+
+/* Adds those that a call stands for to a table of them. */
+void line_call_list_copies(const struct analysis *a, const struct line_call *call,
+                           struct table *copies);
 /* The lines of the nodes that `chosen` marks, or of all if that is NULL, with one row for each:
  * templates and lambdas on a line are joined. `event` chooses the node that stands for them. */
 void line_costs_joined(struct line_costs *costs, const struct analysis *a, const bool *chosen,

@@ -77,6 +77,7 @@ void code_write(struct document *doc, struct view *v, size_t budget) {
 
 struct cost_tables {
     struct columns instructions, calls;
+    loop_mark_list loops;
 };
 
 static void put_costs(struct document *doc, struct cost_tables *tables, const struct code *code,
@@ -85,6 +86,8 @@ static void put_costs(struct document *doc, struct cost_tables *tables, const st
     columns_put(&tables->instructions, "taken", row ? (double)row->taken : -1);
     columns_put(&tables->instructions, "takenPercent",
                 row && row->executed > 0 ? code_taken_percent(row) : 0);
+    columns_put_loop(&tables->instructions, &tables->loops,
+                     row ? row->loop : (struct loop_mark){0});
     columns_put_new_costs(&tables->instructions,
                           row ? &(struct costs){true, row->self, .calls = {-1}} : &NO_COSTS);
     columns_end_row(&tables->instructions);
@@ -119,5 +122,6 @@ void code_write_costs(struct document *doc, struct view *v, size_t scope) {
     chunk_begin(&chunk);
     columns_finish(&tables.instructions, &chunk.json, "instructions");
     columns_finish(&tables.calls, &chunk.json, "calls");
+    columns_finish_loops(&tables.loops, &chunk.json);
     chunk_end(&chunk, doc->out, "code-%zu-%zu", scope, v->query.event);
 }

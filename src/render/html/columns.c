@@ -1,5 +1,6 @@
 #include "render/html/columns.h"
 
+#include "render/amount.h"
 #include "views/functions.h"
 
 #include <assert.h>
@@ -133,4 +134,20 @@ void columns_finish(struct columns *table, struct json *json, const char *key) {
     json_end_object(json);
     VEC_FREE(&table->names);
     VEC_FREE(&table->cells);
+}
+
+void columns_put_loop(struct columns *table, loop_mark_list *marks, struct loop_mark mark) {
+    if (mark.count)
+        VEC_PUSH(marks, mark);
+    columns_put(table, "loop", mark.count ? (double)marks->count : 0);
+}
+
+void columns_finish_loops(loop_mark_list *marks, struct json *json) {
+    struct arena arena = {0};
+    json_begin_array(json, "loopTexts");
+    for (size_t i = 0; i < marks->count; i++)
+        json_string(json, NULL, loop_mark_text(&arena, marks->items[i]));
+    json_end_array(json);
+    arena_free(&arena);
+    VEC_FREE(marks);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "render/json/json.h"
-#include "views/view.h"
+#include "views/loops.h"
 
 struct columns {
     VEC(const char *) names;
@@ -26,3 +26,10 @@ void columns_set(struct columns *table, uint32_t row, const char *name, double v
 
 /* Writes the table as a member of the open object, and frees it. */
 void columns_finish(struct columns *table, struct json *json, const char *key);
+
+typedef VEC(struct loop_mark) loop_mark_list;
+
+/* Puts the cell "loop": the mark's number in `marks` from 1, or 0 if it has no loop. */
+void columns_put_loop(struct columns *table, loop_mark_list *marks, struct loop_mark mark);
+/* Writes their texts as the member "loopTexts", and frees the list. */
+void columns_finish_loops(loop_mark_list *marks, struct json *json);

@@ -23,6 +23,7 @@ struct writer {
     VEC(struct pending) pending;
     struct heap costliest;        /* of `pending` */
     VEC(struct source_line) gone; /* the lines that only OLD has */
+    loop_mark_list loops;
 };
 
 static void add_pending(struct writer *w, int64_t rank, struct pending pending) {
@@ -51,6 +52,7 @@ static void put_line(struct writer *w, const struct listing *listing, const stru
         document_want_line(doc, listing->function, line->at[NEW]);
     document_put_line(doc, &w->lines, side, line->at[side]);
     columns_put(&w->lines, "gone", side == OLD ? (double)w->gone.count : 0);
+    columns_put_loop(&w->lines, &w->loops, view_listed_loop(w->slice->v, listing, line));
     columns_put(&w->lines, "firstCall", line->call_count ? w->calls.count : 0);
     columns_put(&w->lines, "callCount", line->call_count);
     columns_put_costs(&w->lines, w->slice->v, line->in);
@@ -97,6 +99,7 @@ void listings_write(struct slice *slice) {
     columns_finish(&w.listings, slice->json, "listings");
     columns_finish(&w.lines, slice->json, "lines");
     columns_finish(&w.calls, slice->json, "calls");
+    columns_finish_loops(&w.loops, slice->json);
     json_begin_array(slice->json, "goneTexts");
     for (size_t i = 0; i < w.gone.count; i++)
         texts_write_line(slice->doc, slice->json, OLD, w.gone.items[i]);

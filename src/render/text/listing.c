@@ -75,10 +75,9 @@ static void put_row(struct region_writer *w, uint32_t line, struct cell text) {
  */
 static void put_call_rows(struct region_writer *w, const struct annotated_line *line,
                           size_t indent) {
-    enum { MOST_CALLS = 5, MOST_INDENT = 12 };
+    enum { MOST_CALLS = 5 };
     struct printer *p = w->p;
     size_t count = 0;
-    indent = MIN(indent, MOST_INDENT) + 2;
     for (size_t n = line->first_call; n < line->first_call + line->call_count; n++) {
         const struct annotated_call *call = &w->an->calls.items[n];
         const struct function_info *callee = printer_function(p, call->callee);
@@ -99,6 +98,17 @@ static void put_call_rows(struct region_writer *w, const struct annotated_line *
             (struct cell){.text = grid_printf(&w->grid, "%*s-> %zu more", (int)indent, "",
                                               count - MOST_CALLS),
                           .tone = TONE_DIM});
+}
+
+static void put_loop_row(struct region_writer *w, const struct annotated_line *line,
+                         size_t indent) {
+    const char *text = loop_mark_text(&w->grid.arena, annotation_line_loop(w->an, line));
+    if (!text)
+        return;
+    listing_put_costs(w->p, &w->grid, NULL, 0);
+    put_row(w, 0,
+            (struct cell){.text = grid_printf(&w->grid, "%*s^ %s", (int)indent, "", text),
+                          .tone = TONE_YELLOW});
 }
 
 static void put_unnumbered(struct region_writer *w, const struct annotated_line *line) {
@@ -124,6 +134,7 @@ static struct cell text_cell(struct region_writer *w, uint32_t line) {
 }
 
 static void put_line(struct region_writer *w, size_t index) {
+    enum { MOST_INDENT = 12 };
     const struct annotated_line *line = &w->an->lines.items[index];
     struct cell cell = text_cell(w, line->at.line);
     cell.tone = line->is_hot ? TONE_BOLD : TONE_PLAIN;
@@ -132,7 +143,9 @@ static void put_line(struct region_writer *w, size_t index) {
                              .prefix = "in ", .is_name = true};
     put_line_costs(w->p, &w->grid, w->an, index);
     put_row(w, line->at.line, cell);
-    put_call_rows(w, line, strspn(cell.text, " "));
+    size_t indent = MIN(strspn(cell.text, " "), MOST_INDENT) + 2;
+    put_loop_row(w, line, indent);
+    put_call_rows(w, line, indent);
     if (line->has_unnumbered)
         put_unnumbered(w, line);
 }

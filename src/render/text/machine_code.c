@@ -73,6 +73,8 @@ static const struct code_row *row_in(struct code_writer *w, size_t view,
 static void put_instruction(struct code_writer *w, const struct code_row *row) {
     struct printer *p = w->p;
     struct costs costs[PROFILE_MAX_EVENTS];
+    if (row->loop.count)
+        grid_note(&w->grid, TONE_YELLOW, loop_mark_text(&w->grid.arena, row->loop));
     note_line(w, line_of(w->codes, row));
     for (size_t i = 0; i < p->view_count && !row->is_idle; i++)
         costs[i] = (struct costs){.self = row_in(w, i, row)->self};

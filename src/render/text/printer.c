@@ -180,14 +180,20 @@ const char *printer_path(const struct printer *p, const char *path) {
     return path;
 }
 
-void put_place(const struct printer *p, struct grid *grid, struct column column, const char *file,
-               uint32_t line, const char *object) {
+const char *printer_place_path(const struct printer *p, const char *file, const char *object) {
     bool has_file = file_is_known(file);
     const char *path = printer_path(p, has_file ? file : object);
     if (!p->page->full_names && page_is_for_people(p->page) &&
         (strchr("/.", *path) || strchr(path, '\\') || !has_file ||
          !ownership_covers(NULL, file, object)))
         path = strrchr(path, '\\') ? strrchr(path, '\\') + 1 : text_base_name(path);
+    return path;
+}
+
+void put_place(const struct printer *p, struct grid *grid, struct column column, const char *file,
+               uint32_t line, const char *object) {
+    bool has_file = file_is_known(file);
+    const char *path = printer_place_path(p, file, object);
     column.kind = COLUMN_PATH;
     column.key = "file";
     grid_put(grid, column,

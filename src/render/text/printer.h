@@ -43,6 +43,7 @@ void print_functions(struct printer *p, size_t top);
 /* Miss rates and estimated cycles by function; nothing if the profile has no such events. */
 void print_rates(struct printer *p, size_t top);
 void print_groups(struct printer *p, enum grouping grouping, size_t top);
+void print_loops(struct printer *p, size_t top);
 /* The ranks of a merged profile, and the `top` functions that they share most unevenly; nothing if
  * there are fewer than two. */
 void print_imbalance(struct printer *p, size_t top, bool lists_all_ranks);
@@ -126,5 +127,7 @@ void put_source_note(struct printer *p, struct grid *grid, struct source_line at
 /* A function's name for a sentence, in at most `width` columns. */
 const char *printer_short_name(const struct printer *p, struct arena *arena, const char *name,
                                size_t width);
+/* The same as put_place() shows, without the line. */
+const char *printer_place_path(const struct printer *p, const char *file, const char *object);
 /* A path as the user would type it: without the working directory. */
 const char *printer_path(const struct printer *p, const char *path);

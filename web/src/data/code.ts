@@ -27,8 +27,10 @@ export interface Holder {
   instructions: Instruction[];
 }
 
+const INSTRUCTION_KEYS = ["executed", "taken", "takenPercent", "loop"] as const;
+
 /** `executed` and `taken` are a jump's, and negative if unknown. */
-export type InstructionRow = Row<"executed" | "taken" | "takenPercent">;
+export type InstructionRow = Row<(typeof INSTRUCTION_KEYS)[number]>;
 export type CodeCallRow = Row<"instruction" | "callee">;
 
 export interface Code {
@@ -36,19 +38,24 @@ export interface Code {
   holders: Holder[];
   costsOf(holder: Holder): InstructionRow[];
   callsOf(instruction: InstructionRow): CodeCallRow[];
+  /** How often the loop ran whose head this is, if it is one. */
+  loopText(instruction: InstructionRow): string | undefined;
 }
+
+type Costs = Record<"instructions" | "calls", Table> & { loopTexts: string[] };
 
 let holders: Promise<{ functions: Holder[] }> | undefined;
 
 /** `view` is "SCOPE-EVENT". */
 export async function loadCode(view: string): Promise<Code> {
   holders ??= unpack("code");
-  const costs = await unpack<Record<"instructions" | "calls", Table>>(`code-${view}`);
+  const costs = await unpack<Costs>(`code-${view}`);
   const calls = groupBy(rowsOf(costs.calls, ["instruction", "callee"]), (row) => row.instruction);
   return {
     holders: (await holders).functions,
     costsOf: ({ first, instructions }) =>
-      rowsOf(costs.instructions, ["executed", "taken", "takenPercent"], first, instructions.length),
+      rowsOf(costs.instructions, INSTRUCTION_KEYS, first, instructions.length),
     callsOf: (instruction) => calls.get(instruction.index) ?? [],
+    loopText: (instruction) => costs.loopTexts[instruction.loop - 1],
   };
 }

@@ -13,7 +13,7 @@ const FUNCTION_KEYS = [
   "missingCallees",
 ] as const;
 const ARC_KEYS = ["caller", "callee", "file", "line", "gone", "throughLibrary"] as const;
-const LINE_KEYS = ["file", "line", "gone", "firstCall", "callCount"] as const;
+const LINE_KEYS = ["file", "line", "gone", "loop", "firstCall", "callCount"] as const;
 const CALL_KEYS = ["callee", "unfolds", "listing"] as const;
 const FRAME_KEYS = ["func", "children", "isMain"] as const;
 
@@ -100,13 +100,16 @@ export interface Slice extends Facts {
   callsOf(line: LineRow): CallRow[];
   /** The old text of a line that went, if it was at hand. */
   goneText(line: LineRow): string | undefined;
+  /** How often the loop on a line ran, if it has one. */
+  loopText(line: LineRow): string | undefined;
 }
 
 type TableName = "total" | "functions" | "rest" | "arcs" | "down" | "up";
 type ListingTableName = "listings" | "lines" | "calls";
-type Raw = Facts & Record<TableName | ListingTableName, Table> & { goneTexts: (string | null)[] };
+type Texts = { goneTexts: (string | null)[]; loopTexts: string[] };
+type Raw = Facts & Record<TableName | ListingTableName, Table> & Texts;
 
-function readListings({ listings, lines, calls, goneTexts }: Raw) {
+function readListings({ listings, lines, calls, goneTexts, loopTexts }: Raw) {
   const ofFunction = new Map<number, number>();
   const firstLines = [0];
   for (let row = 0; row < listings.count; row++) {
@@ -132,6 +135,7 @@ function readListings({ listings, lines, calls, goneTexts }: Raw) {
     unfold: (call: CallRow) => listing(call.listing - 1),
     callsOf: (line: LineRow) => rowsOf(calls, CALL_KEYS, line.firstCall, line.callCount),
     goneText: (line: LineRow) => goneTexts[line.gone - 1] ?? undefined,
+    loopText: (line: LineRow) => loopTexts[line.loop - 1],
   };
 }
 

@@ -2,6 +2,7 @@
 #include "render/explore/figures.h"
 
 #include "base/text.h"
+#include "render/amount.h"
 #include "views/code.h"
 
 #include <inttypes.h>
@@ -114,6 +115,8 @@ static void add_rows(struct assembly_lister *l) {
             row->level_count ? &code->levels.items[row->first_level] : NULL;
         if (row->after_gap)
             pane_add_text(l->p, TONE_DIM, "...");
+        if (row->loop.count)
+            pane_add_text(l->p, TONE_YELLOW, loop_mark_text(&l->p->arena, row->loop));
         if (level && level->at.line &&
             (level->at.line != shown.line || level->at.file.index != shown.file.index)) {
             add_source_row(l, row, level);

@@ -2,6 +2,7 @@
 #include "render/explore/figures.h"
 
 #include "base/text.h"
+#include "render/amount.h"
 #include "views/lines.h"
 
 enum { CONTEXT_LINES = 3, LONGEST_GAP = 30, DEEPEST_INLINING = 64 };
@@ -161,6 +162,17 @@ static struct pane_row row_of_line(struct source_lister *l, const struct listing
     return row;
 }
 
+/* It stands beside the line, and not in its fold, so that it shows while the calls are hidden. */
+static void add_loop(struct source_lister *l, struct loop_mark mark, uint32_t line_row) {
+    const struct pane_row *line = &l->p->rows.items[line_row];
+    if (mark.count)
+        pane_add(l->p,
+                 (struct pane_row){row_id(line->id, NO_FUNCTION), line->parent, line->indent + 2,
+                                   .function = line->function, .side = NEW, .at = line->at,
+                                   .lead = "^ ", .text = loop_mark_text(&l->p->arena, mark),
+                                   .tone = TONE_YELLOW, .link = LINK_LINE});
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void add_lines(struct source_lister *l, const struct listing *listing, uint32_t parent,
                       size_t depth) {
@@ -179,6 +191,7 @@ static void add_lines(struct source_lister *l, const struct listing *listing, ui
         }
         for (size_t call = line->first_call; call < line->first_call + line->call_count; call++)
             add_call(l, listing, call, number, depth);
+        add_loop(l, view_listed_loop(l->e->view, listing, line), number);
     }
 }
 

@@ -24,6 +24,7 @@ export type Entry =
   | { kind: "call"; call: CodeCallRow; level?: Level }
   | { kind: "line"; level: Level }
   | { kind: "holder"; holder: Holder }
+  | { kind: "loop"; text: string }
   | { kind: "gap" };
 
 const sameLevel = (a?: Level, b?: Level) => a?.join() === b?.join();
@@ -45,6 +46,8 @@ function addHolder(entries: Entry[], code: Code, holder: Holder, func: number): 
     skipped ||= !isListed || afterGap > 0;
     if (!isListed) continue;
     if (skipped && entries.length > first) entries.push({ kind: "gap" });
+    const loop = code.loopText(row);
+    if (loop) entries.push({ kind: "loop", text: loop });
     if (innermost && (skipped || !sameLevel(innermost, line)))
       entries.push({ kind: "line", level: innermost });
     [skipped, line] = [false, innermost ?? line];

@@ -108,6 +108,7 @@ function Line(props: LineProps) {
     .filter(({ call, path }) => depth || kind || size(call) >= least || isOpen(view, path));
   const select = () =>
     !row?.gone && getSelection()?.isCollapsed && view.select(listing.func, { file, line });
+  const loop = row && view.slice.loopText(row);
   const isHottest = !depth && row !== undefined && row === listing.hottest;
   return (
     <>
@@ -126,6 +127,11 @@ function Line(props: LineProps) {
           <LineText {...props} />
         </td>
       </tr>
+      {loop && (
+        <Remark depth={depth}>
+          <span class="loop">↻ {loop}</span>
+        </Remark>
+      )}
       {calls.map((it) => (
         <Call key={it.call.index} {...it} nesting={nesting} />
       ))}

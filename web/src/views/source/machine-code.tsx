@@ -113,6 +113,12 @@ function EntryRow(props: RowProps) {
       return <InstructionLine {...props} entry={entry} />;
     case "line":
       return <SourceLine level={entry.level} />;
+    case "loop":
+      return (
+        <Heading kind="head">
+          <span class="loop">↻ {entry.text}</span>
+        </Heading>
+      );
     case "gap":
       return <Heading kind="gap">⋯</Heading>;
     case "holder":

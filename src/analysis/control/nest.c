@@ -1,0 +1,89 @@
+/* Heads are taken from the last in reverse postorder to the first, and so from the inside out. The
+ * search goes backwards from the edges that close the loop. It takes an inner loop in one stride,
+ * and goes on from the edges that enter that. */
+#include "analysis/control/nest.h"
+
+struct nest_finder {
+    const struct control_flow *flow;
+    struct loop_nest nest;
+    uint32_t *outermost; /* by loop: one further out, or itself if none is known yet */
+    index_list *ways_in; /* by loop: edges; kept until an outer loop takes them over */
+    index_list waiting;  /* edges into the loop at hand, whose sources are yet to be placed */
+};
+
+static uint32_t outermost_of(struct nest_finder *f, uint32_t loop) {
+    while (f->outermost[loop] != loop)
+        loop = f->outermost[loop] = f->outermost[f->outermost[loop]];
+    return loop;
+}
+
+static void take_step(struct nest_finder *f, uint32_t loop, uint32_t step) {
+    uint32_t known = f->nest.loop_of_step[step];
+    if (known == NO_LOOP) {
+        f->nest.loop_of_step[step] = loop;
+        for (size_t i = 0; i < buckets_size(&f->flow->edges_to, step); i++)
+            VEC_PUSH(&f->waiting, buckets_items(&f->flow->edges_to, step)[i]);
+        return;
+    }
+    uint32_t inner = outermost_of(f, known);
+    if (inner == loop)
+        return;
+    f->outermost[inner] = f->nest.loops.items[inner].parent = loop;
+    for (size_t i = 0; i < f->ways_in[inner].count; i++)
+        VEC_PUSH(&f->waiting, f->ways_in[inner].items[i]);
+    VEC_FREE(&f->ways_in[inner]);
+}
+
+static void add_loop(struct nest_finder *f, uint32_t head) {
+    const struct control_step *steps = f->flow->steps.items;
+    uint32_t index = (uint32_t)f->nest.loops.count;
+    struct machine_loop loop = {head, NO_LOOP, steps[head].called, steps[head].called, false};
+    f->outermost[index] = index;
+    take_step(f, index, head);
+    while (f->waiting.count) {
+        uint32_t number = f->waiting.items[--f->waiting.count];
+        const struct control_edge *edge = &f->flow->edges.items[number];
+        bool is_inside = steps[edge->from].rank >= steps[head].rank;
+        bool resumes = steps[edge->from].is_stranded && !steps[head].is_stranded;
+        bool enters = !is_inside && !resumes;
+        if (is_inside)
+            take_step(f, index, edge->from);
+        else
+            VEC_PUSH(&f->ways_in[index], number);
+        loop.is_resumed |= resumes;
+        loop.entries = saturated_sum(loop.entries, enters ? edge->count : 0);
+        loop.passes = saturated_sum(loop.passes, enters || edge->to == head ? edge->count : 0);
+    }
+    VEC_PUSH(&f->nest.loops, loop);
+}
+
+/* Callgrind has a `rep` instruction jump to itself, and nobody calls that a loop. */
+static bool is_head(const struct control_flow *flow, uint32_t step) {
+    for (size_t i = 0; i < buckets_size(&flow->edges_to, step); i++) {
+        const struct control_edge *edge =
+            &flow->edges.items[buckets_items(&flow->edges_to, step)[i]];
+        if (edge->from != step && control_flow_closes_loop(flow, edge))
+            return true;
+    }
+    return false;
+}
+
+struct loop_nest loop_nest_find(struct control_flow *flow) {
+    size_t count = flow->steps.count;
+    struct nest_finder f = {
+        flow,
+        {flow, .loop_of_step = arena_alloc(&flow->arena, count, sizeof(uint32_t))},
+        .outermost = arena_alloc(&flow->arena, count, sizeof *f.outermost),
+        .ways_in = arena_alloc(&flow->arena, count, sizeof *f.ways_in)};
+    for (size_t step = 0; step < count; step++)
+        f.nest.loop_of_step[step] = NO_LOOP;
+    for (size_t rank = count; rank--;)
+        if (is_head(flow, flow->order[rank]))
+            add_loop(&f, flow->order[rank]);
+    for (size_t loop = 0; loop < f.nest.loops.count; loop++)
+        VEC_FREE(&f.ways_in[loop]);
+    VEC_FREE(&f.waiting);
+    f.nest.own_steps = buckets_make(&flow->arena, f.nest.loop_of_step, sizeof(uint32_t), count,
+                                    f.nest.loops.count);
+    return f.nest;
+}

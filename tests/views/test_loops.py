@@ -1,0 +1,134 @@
+"""Loops, on programs whose counts are known."""
+
+import csv
+import re
+
+import pytest
+
+from record_support import needs_engine
+from support import TESTS, arcprof, compile_program, report_json, require, run
+
+pytestmark = needs_engine
+
+PROGRAMS = TESTS / "programs" / "loops"
+
+
+def record(source, folder, *flags, compiler="gcc"):
+    require(compiler)
+    run(compiler, *flags, PROGRAMS / source, "-o", folder / "prog")
+    arcprof("run", "-q", folder / "prog", cwd=folder)
+
+
+def line_of(source, comment):
+    lines = (PROGRAMS / source).read_text().splitlines()
+    return next(number for number, text in enumerate(lines, 1) if f"/* {comment} */" in text)
+
+
+def loops(folder, *options):
+    rows = report_json("--by", "loop", *options, cwd=folder)["loops"]
+    return [row for row in rows if row["object"].endswith("/prog")]
+
+
+def at(rows, source, comment):
+    return [row for row in rows if row["line"] == line_of(source, comment)]
+
+
+def counts(rows):
+    return sorted((row["entries"], row["iterations"]) for row in rows)
+
+
+@pytest.fixture(scope="module")
+def shapes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shapes")
+    record("shapes.c", folder, "-O2", "-g")
+    return folder
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-Os"])
+def test_lines_and_counts_are_those_of_the_source(tmp_path, compiler, level):
+    record("shapes.c", tmp_path, level, "-g", compiler=compiler)
+    rows = loops(tmp_path)
+    expected = {
+        "rounds": [(1, 5)],
+        "outer": [(5, 100)],
+        "inner": [(100, 3000)],
+        "search": [(5, 250)],
+        "cold": [(5, 500)],
+        "recursive": [(121, 363)],
+        "inlined": [(1, 10), (1, 30)],
+    }
+    assert {name: counts(at(rows, "shapes.c", name)) for name in expected} == expected
+    assert counts(row for row in rows if row["function"] == "drain") == [(5, 50)]
+    assert not any(row["function"] == "clear" or row["entries_estimated"] for row in rows)
+    (outer,), (inner,) = at(rows, "shapes.c", "outer"), at(rows, "shapes.c", "inner")
+    assert (outer["parent"], inner["parent"], inner["depth"]) == (None, outer["id"], 1)
+    assert inner["trips"] == 30
+
+
+def test_costs_agree_with_those_of_functions(shapes):
+    rows = loops(shapes)
+    functions = {f["name"]: f for f in report_json(cwd=shapes)["functions"]}
+    leaf = functions["leaf"]["self"]["Ir"] // functions["leaf"]["calls"]
+    (outer,), (inner,) = at(rows, "shapes.c", "outer"), at(rows, "shapes.c", "inner")
+    assert inner["self"]["Ir"] % 3000 == 0
+    assert inner["inclusive"]["Ir"] == inner["self"]["Ir"] + 3000 * leaf
+    assert outer["self_with_inner"]["Ir"] == outer["self"]["Ir"] + inner["self"]["Ir"]
+    assert outer["inclusive"]["Ir"] == outer["self"]["Ir"] + inner["inclusive"]["Ir"]
+    for name, function in [("cold", "with_cold_part"), ("recursive", "descend")]:
+        (row,) = at(rows, "shapes.c", name)
+        whole = functions[function]["inclusive"]["Ir"]
+        assert whole - 100 < row["inclusive"]["Ir"] < whole
+        assert not row["inclusive_estimated"]["Ir"]
+
+
+def test_filters_keep_just_their_loops(shapes):
+    assert counts(loops(shapes, "--focus", "nest")) == [(5, 100), (100, 3000)]
+    (inner,) = at(loops(shapes, "--ignore", "leaf"), "shapes.c", "inner")
+    assert inner["inclusive"] == inner["self"] and inner["iterations"] == 3000
+
+
+def test_a_listed_loop_brings_those_around_it(shapes):
+    options = ["--by=loop", "--top=1", "--focus=main", "--format=csv"]
+    text = arcprof("report", *options, cwd=shapes).stdout
+    rows = list(csv.DictReader(text.splitlines()))
+    assert [(row["function"], row["depth"]) for row in rows] == [("nest", "0"), ("nest", "1")]
+
+
+def test_annotate_marks_lines_and_instructions(shapes):
+    text = arcprof("annotate", "--all", cwd=shapes).stdout
+    assert re.search(r"inner \*/\n +\^ loop: 100 entries, 3,000 iterations, 30 each\n", text)
+    assert re.search(r"inlined \*/\n +\^ loop: 2 entries, 40 iterations, 20 each\n", text)
+    code = arcprof("annotate", "--asm", "-f", "drain", cwd=shapes).stdout
+    assert "loop: 5 entries, 50 iterations, 10 each" in code
+
+
+def test_a_vector_body_and_its_remainder_are_one_loop(tmp_path):
+    record("vectors.c", tmp_path, "-O2", "-g", "-fno-unroll-loops", compiler="clang")
+    (row,) = at(loops(tmp_path), "vectors.c", "axpy")
+    assert (row["copies"], row["entries"], row["iterations"]) == (2, 100, 100 * (250 + 3))
+    assert not row["entries_estimated"]
+    code = arcprof("annotate", "--asm", "-f", "axpy", cwd=tmp_path).stdout
+    assert "loop, copy 2 of 2: 100 entries, 300 iterations, 3 each" in code
+
+
+def test_loops_in_the_library_and_through_exceptions(tmp_path):
+    record("library.cc", tmp_path, "-O1", "-g", compiler="g++")
+    rows = [row for row in loops(tmp_path) if row["file"].endswith("library.cc")]
+    assert counts(at(rows, "library.cc", "sum")) == [(1, 100)]
+    (row,) = at(rows, "library.cc", "catches")
+    assert (row["entries"], row["iterations"], row["entries_estimated"]) == (1, 100, True)
+
+
+def test_without_lines_a_loop_has_an_address(tmp_path):
+    program = compile_program(PROGRAMS / "shapes.c", tmp_path / "prog", "-O0", "-g0")
+    arcprof("run", "-q", program, cwd=tmp_path)
+    rows = [row for row in loops(tmp_path) if row["function"] == "nest"]
+    assert counts(rows) == [(5, 100), (100, 3000)]
+    assert f"prog+0x{rows[0]['address']}" in arcprof("report", "--by=loop", cwd=tmp_path).stdout
+
+
+def test_a_profile_without_jumps_is_refused(tmp_path):
+    (tmp_path / "stacks.folded").write_text("main;work 10\n")
+    result = arcprof("report", "--by=loop", "stacks.folded", cwd=tmp_path, status=2)
+    assert "counts of jumps" in result.stderr and "arcprof run" in result.stderr

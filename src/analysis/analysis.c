@@ -193,11 +193,21 @@ event_set analysis_site_estimated(const struct analysis *a, size_t row) {
     return a->state->estimated_self | site_guesses(a, row);
 }
 
+static bool has_shares_of_workers(const struct profile *p) {
+    for (func_id id = {1}; id.index < p->funcs.count; id.index++)
+        if (profile_func(p, id)->flags & FUNC_CALLS_GOT_SHARE)
+            return true;
+    return false;
+}
+
 const char *analysis_explain_estimates(const struct analysis *a, size_t event) {
     const struct analysis_state *state = a->state;
     if (event_set_has(state->estimated_self | state->with_shares, event) ||
         (a->is_filtered && !event_set_has(a->with_stacks, event)))
         return "cost was shared out among callers in proportion.";
+    if (has_shares_of_workers(a->profile))
+        return "a region's workers are divided among its stacks in proportion; or recursion, or a "
+               "lack of contexts, hides how a line's cost splits among its callers.";
     if (event_set_has(a->with_stacks, event) && state->stacks->shape->unsettled_before)
         return "some calls got no context (see --max-contexts), or the stacks do not tell how a "
                "line's cost splits among its callers.";

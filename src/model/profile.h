@@ -47,7 +47,10 @@ enum func_flag {
     FUNC_UNSETTLED = 4,
     /* Only in the author's view. The name ends in " at FILE:LINE]", which an edit may change. */
     FUNC_NAMED_BY_LINE = 8,
-    FUNC_SCRIPT = 1 << 8, /* generated for a function in Python, JavaScript or Java */
+    /* Likewise, where the cost of a region's workers was divided among its stacks by estimate. */
+    FUNC_GOT_SHARE = 16,       /* on only some of them: its inclusive cost is an estimate */
+    FUNC_CALLS_GOT_SHARE = 32, /* so are the costs of the calls to it */
+    FUNC_SCRIPT = 1 << 8,      /* generated for a function in Python, JavaScript or Java */
 };
 
 /* A symbol, as the drop-ins show it: `f.cold` and `f.isra.0` are functions of their own, and so is

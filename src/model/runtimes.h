@@ -41,8 +41,8 @@ typedef uint32_t role_set;
 #define MPI_LIBRARIES "[MPI's libraries]"
 #define MPI_THREADS "[MPI's threads]"
 
-/* The events that hold what a runtime spent waiting for other threads, in place of Ir and cpu_ns.
- */
+/* The events that hold what a runtime spent waiting for other threads. The description of each is
+ * the name of the event that lost this cost: Ir, cpu_ns, or else the profile's first. */
 #define SPIN_EVENT "spin"
 #define SPIN_TIME_EVENT "spin_ns"
 

@@ -6,6 +6,8 @@
 #include "process/places.h"
 #include "sample/kernel.h"
 #include "sample/samples.h"
+#include "symbols/call_sites.h"
+#include "symbols/functions.h"
 
 #include <inttypes.h>
 
@@ -63,6 +65,44 @@ static unit_id unit_of(struct sample_namer *c, uint32_t index) {
     return c->units[index];
 }
 
+static bool is_in_runtime(const struct sample_namer *c, func_id id) {
+    const struct profile *p = c->profile;
+    const struct func *func = profile_func(p, id);
+    return runtime_roles(profile_text(p, func->name),
+                         profile_text(p, profile_object(p, func->object)->path), "") &
+           (ROLE_OPENMP | ROLE_MPI);
+}
+
+/* The start of the function that a frame's call names, or 0. */
+static uint64_t direct_callee(const struct sample_namer *c, const struct stack_node *frame) {
+    struct binary *b =
+        frame->file < 0 ? NULL : c->samples->tasks.files.all.items[frame->file]->binary;
+    uint64_t end = frame->address + 1, from = end - MIN(end, host_cpu.call_length);
+    for (struct call_site call; b && call_site_find(b, from, end, &call); from = call.address + 1) {
+        const struct code_range *range = binary_range_at(b, call.target);
+        if (call.return_address == end && range && range->kind == RANGE_FUNCTION &&
+            range->start == call.target)
+            return call.target;
+    }
+    return 0;
+}
+
+/* A function that ends in a parallel region, or in a call to MPI, may jump there and so leave no
+ * frame, although all its time is spent below. This puts it back under `context`. */
+static void restore_tail_caller(struct sample_namer *c, uint32_t caller, struct context *context) {
+    const struct stack_node *frame = table_key(&c->samples->nodes, caller);
+    uint64_t start = direct_callee(c, frame);
+    func_id missing =
+        start ? places_func(c->places, object_of(c, frame->file), start, 0) : context->func;
+    if (missing.index == context->func.index || !is_in_runtime(c, context->func) ||
+        is_in_runtime(c, missing))
+        return;
+    context->parent =
+        profile_add_context(c->profile, &(struct context){context->site, context->parent, missing});
+    context->site =
+        (struct place){.func = missing, .file = profile_func(c->profile, missing)->file};
+}
+
 static context_id *add_contexts(struct sample_namer *c) {
     const struct table *nodes = &c->samples->nodes;
     context_id *contexts = xcalloc(nodes->count + 1, sizeof *contexts);
@@ -73,6 +113,7 @@ static context_id *add_contexts(struct sample_namer *c) {
             context.parent = contexts[parent - 1];
             context.site = place_of(c, parent - 1);
             context.site.address = 0; /* we know where the call ends, not where it starts */
+            restore_tail_caller(c, parent - 1, &context);
         }
         contexts[row] = profile_add_context(c->profile, &context);
     }

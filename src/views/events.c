@@ -11,8 +11,8 @@ static const struct known_event {
     {"Ir", "instructions", UNIT_COUNT},
     {"cpu_ns", "CPU time", UNIT_NANOSECONDS},
     {"wait_ns", "waiting", UNIT_NANOSECONDS},
-    {SPIN_EVENT, "instructions of waiting", UNIT_COUNT},
-    {SPIN_TIME_EVENT, "CPU time of waiting", UNIT_NANOSECONDS},
+    {SPIN_EVENT, "spinning", UNIT_COUNT},
+    {SPIN_TIME_EVENT, "time spent spinning", UNIT_NANOSECONDS},
     {CYCLES_EVENT, "estimated cycles", UNIT_COUNT},
     {"Dr", "data reads", UNIT_COUNT},
     {"Dw", "data writes", UNIT_COUNT},
@@ -58,6 +58,16 @@ void events_describe(struct subject *s) {
         if (in_old >= 0)
             VEC_PUSH(&s->events, info);
     }
+}
+
+int subject_find_spinning(const struct subject *s, size_t event) {
+    const struct profile *p = s->options.sides[NEW].profile;
+    for (size_t spin = 0; spin < s->events.count; spin++)
+        if (event_is_spinning(s->events.items[spin].name) &&
+            p->events[s->events.items[spin].index[NEW]].description.index ==
+                p->events[s->events.items[event].index[NEW]].name.index)
+            return (int)spin;
+    return -1;
 }
 
 bool subject_event_is_simulated(const struct subject *s, size_t event) {

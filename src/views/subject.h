@@ -79,6 +79,8 @@ void subject_warn(struct subject *s, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* -1 if there is none of that name. */
 int subject_find_event(const struct subject *s, const char *name);
+/* The event that holds the waiting which was set apart from this one, or -1. */
+int subject_find_spinning(const struct subject *s, size_t event);
 /* Whether it is an access or a miss in a simulated cache or branch predictor. */
 bool subject_event_is_simulated(const struct subject *s, size_t event);
 /* Adds the functions that `pattern` names to `found`, and returns whether there are any. See

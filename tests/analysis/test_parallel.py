@@ -56,10 +56,10 @@ def stacks(*arguments):
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_workers_lie_below_the_directive(build, compiler):
     report = record(build(compiler, "regions.c"))
-    turn = inclusive(report, "work") / 1_468_000
+    turn = inclusive(report, "work") / 1_588_000
     for name, turns in dict(light=40, heavy=360, uneven=500, tasks=368, nested=200).items():
         assert inclusive(report, name) / turn == pytest.approx(1000 * turns, rel=0.12), name
-        assert not report.functions[name]["estimated"], name
+        assert bool(report.functions[name]["estimated"]) == (name in ("light", "heavy")), name
     assert inclusive(report, "producer") / turn == pytest.approx(300_000, rel=0.03)
     assert inclusive(report, "fibonacci") / turn == pytest.approx(68_000, rel=0.3)
 
@@ -90,7 +90,7 @@ def test_sampled_workers_lie_below_the_directive(build, compiler):
     report = record(build(compiler, "regions.c"), "200", how="sample")
     shares = {
         name: inclusive(report, name, "cpu_ns") / inclusive(report, "work", "cpu_ns")
-        for name in ("main", "uneven", "tasks", "nested")
+        for name in ("main", "uneven", "tasks", "nested", "last")
     }
     assert shares["main"] > 0.9 and min(shares.values()) > 0.02, shares
     assert body("uneven", "parallel", "uneven") in report.functions
@@ -201,3 +201,18 @@ def test_a_hybrid_job(build):
 
 def test_a_folder_without_profiles_is_refused():
     assert "holds no profiles" in arcprof("report", ".", status=2).stderr
+
+
+def test_stacks_from_another_profiler(tmp_path):
+    worker = "clone3;start_thread;gomp_thread_start"
+    (tmp_path / "perf.folded").write_text(
+        "main;solve;GOMP_parallel;solve._omp_fn.0 10\n"
+        "main;solve;GOMP_parallel;gomp_team_end;gomp_team_barrier_wait_end 7\n"
+        f"{worker};solve._omp_fn.0 30\n{worker};gomp_barrier_wait_end 5\n"
+        f"{worker};lost._omp_fn.0 2\n"
+    )
+    report = Report("perf.folded")
+    (event,) = set(report.totals) - {"spin"}
+    assert report.totals == {event: 42, "spin": 12}
+    assert inclusive(report, "main", event) == 40
+    assert "lost [parallel ._omp_fn.0], whose opening is in no stack" in report.warnings

@@ -108,7 +108,8 @@ static void note_item(struct summer *s, struct item item, bool is_own) {
         uint32_t callee = host_of(a, item.site->callee);
         s->callee = s->callee == NO_NODE ? callee : s->callee;
         s->only_calls_it &= callee == s->callee;
-        s->guessed |= call_guesses(a, item.row) | a->state->with_shares;
+        s->guessed |= call_guesses(a, item.row) | a->state->with_shares |
+                      share_guesses(a, item.site->callee, FUNC_CALLS_GOT_SHARE);
         s->tally->calls += is_own ? table_values(&a->calls, item.row)[ARC_CALLS] : 0;
         s->tally->calls_estimated |= is_own && call_count_guess(a, item.row) != CALLS_EXACT;
         return;
@@ -331,7 +332,8 @@ static void measure_host(struct analysis *a, uint32_t host, struct bounds *bound
         guessed |= narrow(a, bounds, open, &stacked) | (stacked.guessed & open);
     }
     int64_t *inclusive = arena_alloc(&a->arena, a->event_count, sizeof *inclusive);
-    node->cost.estimated = guessed | settle(a, bounds, inclusive);
+    node->cost.estimated =
+        guessed | share_guesses(a, node->func, FUNC_GOT_SHARE) | settle(a, bounds, inclusive);
     node->cost.inclusive = inclusive;
 }
 

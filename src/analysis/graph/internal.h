@@ -60,6 +60,11 @@ static inline event_set site_guesses(const struct analysis *a, size_t row) {
     return a->state->guesses.sites ? a->state->guesses.sites[row] : 0;
 }
 
+/* All events if the func has one of the flags; else none. */
+static inline event_set share_guesses(const struct analysis *a, func_id func, uint32_t flags) {
+    return profile_func(a->profile, func)->flags & flags ? ~(event_set)0 : 0;
+}
+
 static inline event_set call_guesses(const struct analysis *a, size_t row) {
     return a->state->guesses.calls ? a->state->guesses.calls[row] : 0;
 }

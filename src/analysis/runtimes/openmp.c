@@ -32,6 +32,7 @@ struct placer {
     VEC(struct candidate) candidates; /* for the context at hand */
     VEC(struct candidate) openers;    /* for the landings of the body at hand */
     bool is_guided;
+    struct table shares; /* func_id: the flags that it gets */
     /* Work that was divided by estimate, and work whose opening is not known; and an example. */
     struct doubt {
         double work, most;
@@ -183,6 +184,35 @@ static void add_doubt(struct doubt *doubt, uint32_t body, double work) {
     doubt->most = MAX(doubt->most, work);
 }
 
+/* Finds the callers whose figures depend on how the openers' shares were chosen. */
+static void note_shares(struct placer *s, func_id body) {
+    enum { OPENERS, LAST_OPENER, FIRST_CALL, HAS_OTHER_CALLS, WIDTH };
+    struct table funcs = table_make(sizeof(func_id), WIDTH),
+                 calls = table_make(sizeof(struct place), 0);
+    for (size_t i = 0; i < s->openers.count; i++) {
+        const struct berth *berth = &s->openers.items[i].berth;
+        const struct context opening = {berth->site, berth->parent, body};
+        for (const struct context *c = &opening; c;
+             c = c->parent.index ? regraft_at(&s->g, c->parent) : NULL) {
+            int64_t *seen = table_values(&funcs, table_intern(&funcs, &c->func));
+            int64_t call = table_intern(&calls, &c->site);
+            seen[HAS_OTHER_CALLS] |= seen[OPENERS] && seen[FIRST_CALL] != call;
+            seen[FIRST_CALL] = seen[OPENERS] ? seen[FIRST_CALL] : call;
+            seen[OPENERS] += seen[LAST_OPENER] != (int64_t)i + 1;
+            seen[LAST_OPENER] = (int64_t)i + 1;
+        }
+    }
+    for (size_t row = 0; row < funcs.count; row++) {
+        const int64_t *seen = table_values(&funcs, row);
+        *table_values(&s->shares, table_intern(&s->shares, table_key(&funcs, row))) |=
+            seen[OPENERS] < (int64_t)s->openers.count ? FUNC_GOT_SHARE | FUNC_CALLS_GOT_SHARE
+            : seen[HAS_OTHER_CALLS]                   ? FUNC_CALLS_GOT_SHARE
+                                                      : 0;
+    }
+    table_free(&funcs);
+    table_free(&calls);
+}
+
 static void place_piece(struct placer *s, const struct buckets *pieces, uint32_t body) {
     enum { MOST_COPIES = 1 << 20 };
     size_t size = buckets_size(pieces, body);
@@ -195,6 +225,8 @@ static void place_piece(struct placer *s, const struct buckets *pieces, uint32_t
         work += s->o.contexts[buckets_items(pieces, body)[i]].self;
     if (s->openers.count != 1)
         add_doubt(s->openers.count ? &s->divided : &s->orphaned, body, work);
+    if (s->openers.count > 1 && work > 0)
+        note_shares(s, s->o.bodies.items[body].func);
     VEC_SORT(&s->openers, compare_weights);
     size_t room =
         MOST_COPIES -
@@ -238,23 +270,24 @@ static void place_all(struct placer *s) {
     }
 }
 
-static void rename_bodies(struct profile *p, const str_id *names, size_t count) {
+/* Gives each depth of a function its new name and flags. `names` has `count` items. */
+static void relabel(struct placer *s, const str_id *names, size_t count) {
+    struct profile *p = s->o.p;
     size_t all = p->funcs.count;
-    str_id *chosen = xcalloc(all, sizeof *chosen);
-    for (func_id id = {1}; id.index < all; id.index++) {
-        uint32_t plain = profile_func_at_depth(p, id, 0).index;
-        chosen[id.index] = plain < count ? names[plain] : (str_id){0};
-    }
-    for (size_t id = 1; id < all; id++) {
+    func_id *plain = arena_alloc(&s->o.arena, all, sizeof *plain);
+    for (func_id id = {1}; id.index < all; id.index++)
+        plain[id.index] = profile_func_at_depth(p, id, 0);
+    for (uint32_t id = 1, row; id < all; id++) {
         struct func *func = (struct func *)(void *)p->funcs.keys + id;
-        if (!chosen[id].index)
+        if (table_find(&s->shares, &plain[id], &row))
+            func->flags |= (uint32_t)*table_values(&s->shares, row);
+        if (plain[id].index >= count || !names[plain[id].index].index)
             continue;
         func->symbol = func->symbol.index ? func->symbol : func->name;
-        func->name = chosen[id];
-        func->flags |= FUNC_NAMED_BY_LINE;
+        func->name = names[plain[id].index];
+        func->flags |= func->line ? FUNC_NAMED_BY_LINE : 0;
     }
     hash_free(&p->funcs.index);
-    free(chosen);
 }
 
 static void count_region_calls(const struct openmp *o, struct table *calls) {
@@ -301,8 +334,8 @@ static void warn_of_doubts(const struct placer *s) {
         all += s->placed.items[id].amounts[SHARE_OF_SELF];
     const struct doubt *doubts[] = {&s->divided, &s->orphaned};
     static const char *const sentences[] = {
-        "which several stacks open. It is divided among them in proportion, so the inclusive costs "
-        "of those callers are estimates",
+        "which several stacks open. It is divided among them in proportion, so the costs "
+        "of those stacks are estimates",
         "whose opening is in no stack. The inclusive costs of its callers lack it"};
     for (size_t i = 0; i < COUNT_OF(doubts); i++)
         if (doubts[i]->work > 0 && doubts[i]->work >= all / 1000)
@@ -314,7 +347,7 @@ static void warn_of_doubts(const struct placer *s) {
 }
 
 void openmp_restate(struct profile *p) {
-    struct placer s = {0};
+    struct placer s = {.shares = table_make(sizeof(func_id), 1)};
     struct team_plans plans = {.calls = table_make(sizeof(struct team_call_key), 1)};
     size_t func_count = p->funcs.count;
     openmp_survey(&s.o, p);
@@ -323,11 +356,12 @@ void openmp_restate(struct profile *p) {
     regraft_begin(&s.g, p);
     place_all(&s);
     regraft_finish(&s.g);
-    rename_bodies(p, names, func_count);
+    relabel(&s, names, func_count);
     measure_regions(&s, &plans);
     warn_of_doubts(&s);
     VEC_FREE(&plans.teams);
     table_free(&plans.calls);
+    table_free(&s.shares);
     VEC_FREE(&s.placed);
     VEC_FREE(&s.candidates);
     VEC_FREE(&s.openers);

@@ -64,7 +64,9 @@ static func_id opener_of(const struct body_namer *n, const struct opening *openi
     struct place site =
         profile_context(p, (context_id){openmp_way_in(n->o, opening->context)})->site;
     bool is_exact = n->o->bodies.items[opening->body].is_region && p->flags & PROFILE_HAS_CALLS;
-    if (!is_exact && (!site.line || site.line != body->line))
+    /* The sampler gives no line to the frame that it restores for a jump. */
+    if (!is_exact && (!body->line || site.file.index != body->file.index ||
+                      (site.line && site.line != body->line)))
         return (func_id){0};
     return site.frame.index ? profile_inline(p, site.frame)->func : site.func;
 }

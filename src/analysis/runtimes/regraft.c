@@ -55,23 +55,34 @@ struct rewriter {
     int spin_events[PROFILE_MAX_EVENTS]; /* by event: where its waiting goes, or -1 */
 };
 
+static void add_spin_event(struct rewriter *w, int event, const char *name) {
+    struct profile *p = w->p;
+    if (event < 0 || (w->spin_events[event] = profile_add_event(p, name)) < 0)
+        return;
+    struct event *spin = &p->events[w->spin_events[event]], *source = &p->events[event];
+    *spin = (struct event){spin->name,   source->name,      {0},
+                           source->self, source->inclusive, source->period};
+}
+
 static void add_spin_events(struct rewriter *w) {
-    static const char *const pairs[][2] = {{"Ir", SPIN_EVENT}, {"cpu_ns", SPIN_TIME_EVENT}};
+    /* Spinning does not add to these. */
+    static const char *const kept[] = {"wait_ns",          "allocs",     "alloc_bytes",
+                                       "temporary_allocs", "peak_bytes", "leaked_bytes"};
     struct profile *p = w->p;
     bool waits = false;
     for (size_t i = 0; i < p->contexts.count; i++)
         waits |= w->g->destinies[i].waits;
     for (size_t event = 0; event < PROFILE_MAX_EVENTS; event++)
         w->spin_events[event] = -1;
-    for (size_t i = 0; waits && i < COUNT_OF(pairs); i++) {
-        int event = profile_find_event(p, pairs[i][0]);
-        int spin = event < 0 ? -1 : profile_add_event(p, pairs[i][1]);
-        if (spin < 0)
-            continue;
-        w->spin_events[event] = spin;
-        p->events[spin].self = p->events[event].self;
-        p->events[spin].inclusive = p->events[event].inclusive;
-        p->events[spin].period = p->events[event].period;
+    if (!waits)
+        return;
+    int count = profile_find_event(p, "Ir"), time = profile_find_event(p, "cpu_ns");
+    add_spin_event(w, count < 0 && time < 0 ? 0 : count, SPIN_EVENT);
+    add_spin_event(w, time, SPIN_TIME_EVENT);
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        int event = profile_find_event(p, kept[i]);
+        if (event >= 0)
+            w->spin_events[event] = event;
     }
 }
 

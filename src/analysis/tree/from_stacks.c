@@ -16,9 +16,10 @@ struct walker {
 
 static struct share total_of(const struct walker *w, uint32_t context) {
     size_t event = w->g->options.event;
+    event_set guessed = share_guesses(w->g->a, w->s->shape->funcs[context], FUNC_CALLS_GOT_SHARE) |
+                        (w->s->total_guesses ? w->s->total_guesses[context] : 0);
     return (struct share){w->s->totals[context * w->g->a->event_count + event],
-                          w->s->total_guesses &&
-                              event_set_has(w->s->total_guesses[context], event)};
+                          event_set_has(guessed, event)};
 }
 
 static void add_rows(struct walker *w, uint32_t context) {

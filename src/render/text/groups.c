@@ -1,5 +1,4 @@
 /* Costs by line, file, object, process, thread or part. */
-#include "model/runtimes.h"
 #include "render/text/printer.h"
 #include "views/lines.h"
 
@@ -55,10 +54,7 @@ static void put_path(const struct printer *p, struct grid *grid, enum grouping g
 
 /* The waiting that was set apart from the first event; NULL if it has none, or a column already. */
 static struct view *open_spinning(const struct printer *p) {
-    const char *name = p->views[0]->event->name;
-    int event = strcmp(name, "Ir") == 0       ? subject_find_event(p->subject, SPIN_EVENT)
-                : strcmp(name, "cpu_ns") == 0 ? subject_find_event(p->subject, SPIN_TIME_EVENT)
-                                              : -1;
+    int event = subject_find_spinning(p->subject, p->views[0]->query.event);
     for (size_t i = 0; i < p->view_count; i++)
         event = (int)p->views[i]->query.event == event ? -1 : event;
     return event < 0 ? NULL : view_open_event(p->views[0], (size_t)event);

@@ -73,18 +73,19 @@ static void write_totals(struct printer *p) {
 static void write_spinning(struct printer *p) {
     struct buffer list = {0};
     for (size_t event = 0; event < p->subject->events.count; event++) {
+        int spin = subject_find_spinning(p->subject, event);
+        if (spin < 0)
+            continue;
         const struct event_info *info = &p->subject->events.items[event];
-        struct view *v = event_is_spinning(info->name) ? view_open_event(p->views[0], event) : NULL;
-        if (v && v->totals[NEW].cost.value)
+        struct view *v = view_open_event(p->views[0], (size_t)spin);
+        if (v->totals[NEW].cost.value)
             buffer_printf(&list, "%s%s %s", list.count ? " and " : "",
-                          amount_text(info->unit, v->totals[NEW].cost.value).text,
-                          info->unit == UNIT_COUNT ? "instructions" : "CPU time");
-        if (v)
-            view_close(v);
+                          amount_text(info->unit, v->totals[NEW].cost.value).text, info->plain);
+        view_close(v);
     }
     if (list.count)
         page_paragraph(p->page, TONE_PLAIN,
-                       "Not counted as work: %s of waiting (spinning) in the OpenMP runtime.",
+                       "Not counted as work: %s, spent waiting (spinning) in the OpenMP runtime.",
                        buffer_text(&list));
     buffer_free(&list);
 }

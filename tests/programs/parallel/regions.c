@@ -84,6 +84,13 @@ APART void nested(void) {
     sink = 0;
 }
 
+/* It jumps to the runtime, so no sampled stack has its frame. */
+APART void last(void) {
+#pragma omp parallel for schedule(static)
+    for (int i = 0; i < 12; i++)
+        work(10000);
+}
+
 int main(int argc, char **argv) {
     scale = argc > 1 ? atoi(argv[1]) : 1;
     light();
@@ -92,6 +99,7 @@ int main(int argc, char **argv) {
     if (argc <= 2) {
         tasks();
         nested();
+        last();
     }
     puts("done");
     return 0;

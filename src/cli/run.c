@@ -3,7 +3,9 @@
 #include "cli/run_output.h"
 #include "process/job.h"
 
-enum { THREADS_APART = 32, SAMPLE_PERIOD_NS = 1000 * 1000, MOST_CONTEXTS = 4 * 1000 * 1000 };
+#include <unistd.h>
+
+enum { SAMPLE_PERIOD_NS = 1000 * 1000, MOST_CONTEXTS = 4 * 1000 * 1000 };
 enum start { START_ON, START_IN_REGIONS, START_OFF };
 
 struct run_config {
@@ -78,6 +80,14 @@ static bool check_request(const struct run_config *config, char *const *argv, co
     return true;
 }
 
+/* A whole OpenMP team must fit, or its imbalance cannot be told; and a few helpers besides. */
+static uint32_t threads_apart(void) {
+    enum { LEAST = 32, HELPERS = 8, MOST = 1024 };
+    const char *asked = getenv("OMP_NUM_THREADS");
+    long team = asked ? strtol(asked, NULL, 10) : sysconf(_SC_NPROCESSORS_ONLN);
+    return (uint32_t)MAX(MIN(team, MOST) + HELPERS, LEAST);
+}
+
 static struct recording plan(const struct run_config *config) {
     const struct machine_choice *machine = &config->machine;
     bool cache = config->cache || machine->i1.size || machine->d1.size || machine->ll.size;
@@ -88,7 +98,7 @@ static struct recording plan(const struct run_config *config) {
                    .contexts = config->stacks         ? CONTEXTS_OF_ALL
                                : config->max_contexts ? CONTEXTS_OF_CALLS
                                                       : CONTEXTS_NONE,
-                   .separate_threads = THREADS_APART,
+                   .separate_threads = threads_apart(),
                    .sample_period_ns = config->time ? SAMPLE_PERIOD_NS : 0,
                    .collect_at_start = config->start != START_IN_REGIONS && !config->regions.count},
         .rules = {.usual.depths = 2, .is_lenient = true},

@@ -71,7 +71,7 @@ static const struct runtime_rule {
     {ROLE_OPENMP, .name = "__kmp*"},
     {ROLE_OPENMP, .name = "omp_set_*lock*"},
     {ROLE_OPENMP, .name = "omp_unset_*lock*"},
-    {ROLE_OPENMP, .name = OPENMP_WAITING},
+    {ROLE_OPENMP | ROLE_CHORE, .name = OPENMP_WAITING, .says = "waiting in OpenMP"},
     {ROLE_THREAD_LIBRARY, .name = OPENMP_WORKERS},
     {ROLE_OPENS_REGION | ROLE_CALLS_REGION, .name = "GOMP_parallel*"},
     {ROLE_OPENS_REGION | ROLE_CALLS_REGION, .name = "GOMP_teams_reg"},
@@ -109,7 +109,7 @@ static const struct runtime_rule {
     {ROLE_MPI, .name = "PMPIX_*"},
     {ROLE_MPI, .name = "mpi_*_"},
     {ROLE_MPI, .name = "pmpi_*_"},
-    {ROLE_MPI, .name = MPI_THREADS},
+    {ROLE_MPI | ROLE_CHORE, .name = MPI_THREADS, .says = "MPI's threads"},
     {ROLE_MPI, .name = MPI_LIBRARIES},
     {ROLE_MPI, .object = "libmpi.*"},
     {ROLE_MPI, .object = "libmpi_*"},
@@ -191,9 +191,10 @@ static const struct runtime_rule {
     {ROLE_KERNEL_ENTRY, .name = "*_sys_call", .object = "[kernel]"},
 };
 
+/* One letter rules out nearly every text, which matters in a program of a million functions. */
 static bool fits(const char *pattern, const char *text) {
-    return !pattern ||
-           ((*pattern == *text || *pattern == '*') && text_matches_wildcard(pattern, text));
+    return !pattern || ((*pattern == '*' ? strchr(text, pattern[1]) != NULL : *pattern == *text) &&
+                        text_matches_wildcard(pattern, text));
 }
 
 role_set runtime_roles_among(role_set wanted, const char *name, const char *object,

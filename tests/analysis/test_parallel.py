@@ -139,6 +139,11 @@ def test_imbalance_of_a_region(build):
     assert "no teams" in arcprof("report", "--imbalance", "--machine-view", status=2).stderr
 
 
+def test_a_large_team_is_told_apart(build):
+    report = record(build("gcc -O2", "regions.c"), "1", "static", threads=40)
+    assert [r["threads"] for r in report.json["thread_imbalance"]["regions"]] == [2, 40]
+
+
 def test_a_region_that_moves_is_the_same_function(build, tmp_path):
     (tmp_path / "regions.c").write_text("\n\n" + (PROGRAMS / "regions.c").read_text())
     record(build("gcc -O2", "regions.c"), "1", "static", output="old.arc")

@@ -19,7 +19,7 @@ void mpi_restate(struct profile *p) {
         } else if (role & ROLE_MPI_TRANSPORT && !is_in_program[c->parent.index]) {
             /* Their constructors spin to time the clock, for longer on one rank than on another. */
             func = (struct func){.name = profile_string(p, MPI_LIBRARIES), .object = func.object};
-            *fate = FATE_ABSORBED;
+            *fate = FATE_RENAMED;
             to = regraft_context(&g, to, c->site, profile_add_func(p, &func));
         } else {
             *fate = role & ROLE_MPI ? FATE_LEAF : FATE_KEPT;

@@ -116,7 +116,9 @@ static void place_context(struct placer *s, uint32_t old) {
     bool is_lost = profile_func(p, func)->flags & FUNC_UNSETTLED;
     s->candidates.count = 0;
     if (at->entry && !is_lost) {
-        destiny->fate = at->entry == old && func.index == c->func.index ? FATE_LEAF : FATE_ABSORBED;
+        destiny->fate = at->entry != old              ? FATE_ABSORBED
+                        : func.index == c->func.index ? FATE_LEAF
+                                                      : FATE_RENAMED;
         destiny->waits = openmp_entry_waits(&s->o, at->entry);
     }
     if (at->entry && at->entry != old && !is_lost) {

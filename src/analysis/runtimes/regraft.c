@@ -178,7 +178,7 @@ static void move_self(const struct rewriter *w, struct self_changes *changes, st
     const struct destiny *destiny = &w->g->destinies[key.context.index];
     func_id was = w->old_funcs[key.context.index], is = w->new_funcs[to.index];
     bool is_lost = profile_func(p, was)->flags & FUNC_UNSETTLED;
-    bool arrives = !is_lost && (destiny->fate == FATE_ABSORBED || destiny->waits);
+    bool arrives = !is_lost && (destiny->fate >= FATE_RENAMED || destiny->waits);
     struct place from = key.place;
     from.func = was;
     if (arrives || (!is_lost && was.index != is.index))

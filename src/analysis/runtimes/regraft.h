@@ -7,6 +7,7 @@
 enum fate {
     FATE_KEPT,     /* it stays a call of the same function */
     FATE_LEAF,     /* the same, but it takes in all that it calls */
+    FATE_RENAMED,  /* it becomes a leaf of another function */
     FATE_ABSORBED, /* its cost becomes the self cost of a leaf, and its calls go */
 };
 

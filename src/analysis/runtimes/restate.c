@@ -34,10 +34,14 @@ bool runtimes_restate(struct profile *p, const char *origin, struct error *err) 
     } steps[] = {{has_later_threads(p), threads_restate},
                  {roles & ROLE_MPI, mpi_restate},
                  {roles & USES_OPENMP, openmp_restate}};
-    bool has_stacks = p->flags & PROFILE_HAS_STACKS && p->stack_self.count;
+    /* Past its limit of contexts, an old run's stacks lost their callers. */
+    const uint32_t ruined = PROFILE_STACKS_PARTIAL | PROFILE_HAS_CALLS;
+    bool has_stacks =
+        p->flags & PROFILE_HAS_STACKS && p->stack_self.count && (p->flags & ruined) != ruined;
     if (!has_stacks && p->arcs.count && roles & USES_OPENMP)
-        profile_warn(p, "This profile has no stacks, so OpenMP is shown as it ran: the callers of "
-                        "a region lack its workers' cost, and spinning counts as work.");
+        profile_warn(
+            p, "This profile lacks whole stacks, so OpenMP is shown as it ran: the callers of "
+               "a region lack its workers' cost, and spinning counts as work.");
     for (size_t i = 0; has_stacks && i < COUNT_OF(steps); i++) {
         if (!steps[i].is_needed)
             continue;

@@ -164,31 +164,47 @@ static void make_groups(struct grouper *g) {
     table_free(&keys);
 }
 
+struct copy {
+    uint32_t group;
+    context_id context;
+};
+
 /* The contexts are copied as they are needed, since threads of several groups may share one. */
 struct copier {
     struct table contexts;
-    struct table copies; /* a group and an old context: the new one */
+    struct copy *firsts; /* by old context: its first copy, which for most is the only one */
+    struct table others; /* copy, of an old context: the new one */
     VEC(context_id) missing;
 };
 
-struct copy_key {
-    uint32_t group;
-    context_id old;
-};
-
-static context_id copy_context(struct grouper *g, struct copier *c, unit_id unit, context_id old) {
-    struct copy_key key = {g->is_started[old.index] ? g->threads[unit.index].group : 0, old};
+/* Group n's root is context n. */
+static bool find_copy(struct copier *c, struct copy old, context_id *found) {
+    struct copy first = c->firsts[old.context.index];
     uint32_t row;
-    for (; !table_find(&c->copies, &key, &row); key.old = profile_context(g->p, key.old)->parent)
-        VEC_PUSH(&c->missing, key.old);
-    context_id made = {(uint32_t)*table_values(&c->copies, row)};
+    *found = old.context.index ? first.context : (context_id){old.group};
+    if (!old.context.index || !first.context.index || first.group == old.group)
+        return !old.context.index || first.context.index;
+    if (!table_find(&c->others, &old, &row))
+        return false;
+    found->index = (uint32_t)*table_values(&c->others, row);
+    return true;
+}
+
+static context_id copy_context(struct grouper *g, struct copier *c, unit_id unit, context_id id) {
+    struct copy old = {g->is_started[id.index] ? g->threads[unit.index].group : 0, id};
+    context_id made;
+    for (; !find_copy(c, old, &made); old.context = profile_context(g->p, old.context)->parent)
+        VEC_PUSH(&c->missing, old.context);
     while (c->missing.count) {
-        key.old = c->missing.items[--c->missing.count];
-        struct context context = *profile_context(g->p, key.old);
+        old.context = c->missing.items[--c->missing.count];
+        struct context context = *profile_context(g->p, old.context);
         context.parent = made;
         context.site.func = ((const struct context *)table_key(&c->contexts, made.index))->func;
         made.index = table_append(&c->contexts, &context);
-        *table_values(&c->copies, table_append(&c->copies, &key)) = made.index;
+        if (c->firsts[old.context.index].context.index)
+            *table_values(&c->others, table_append(&c->others, &old)) = made.index;
+        else
+            c->firsts[old.context.index] = (struct copy){old.group, made};
     }
     return made;
 }
@@ -216,15 +232,13 @@ static void add_root_arcs(struct grouper *g) {
     table_free(&arcs);
 }
 
-/* Group n's root becomes context n. */
 static void add_roots(struct grouper *g) {
     struct profile *p = g->p;
     struct copier c = {.contexts = table_make(sizeof(struct context), 0),
-                       .copies = table_make(sizeof(struct copy_key), 1)};
-    for (uint32_t group = 0; group < g->labels.count; group++) {
+                       .firsts = arena_alloc(&g->arena, p->contexts.count, sizeof *c.firsts),
+                       .others = table_make(sizeof(struct copy), 1)};
+    for (uint32_t group = 0; group < g->labels.count; group++)
         table_append(&c.contexts, &(struct context){.func = g->labels.items[group]});
-        *table_values(&c.copies, table_append(&c.copies, &(struct copy_key){group, {0}})) = group;
-    }
     for (size_t row = 0; row < p->stack_self.count; row++) {
         struct self_key *key = (struct self_key *)(void *)p->stack_self.keys + row;
         key->context = copy_context(g, &c, key->unit, key->context);
@@ -237,7 +251,7 @@ static void add_roots(struct grouper *g) {
     hash_free(&p->stack_calls.index);
     table_free(&p->contexts);
     p->contexts = c.contexts;
-    table_free(&c.copies);
+    table_free(&c.others);
     VEC_FREE(&c.missing);
 }
 

@@ -93,7 +93,7 @@ static void dump_live(struct fuzz_run *run, uint64_t block, struct cursor *c) {
 static void publish(struct recorder *r, struct cost_tables *tables) {
     struct error err;
     recorder_open_profile(r);
-    recorder_publish(r, tables, (unit_id){0});
+    recorder_publish(r, tables, (unit_id){0}, false);
     if (!recorder_close_profile(r, &err))
         abort();
 }

@@ -143,7 +143,7 @@ static struct profile *make_profile(struct recorder *r, struct thread_costs *cos
                  [SYSTIME_USEC] = {1000, "sysTime (elapsed us)"},
                  [SYSTIME_NSEC] = {1, "sysTime (elapsed ns)"}};
     struct profile *p = recorder_open_profile(r);
-    recorder_publish(r, &costs->tables, (unit_id){0});
+    recorder_publish(r, &costs->tables, (unit_id){0}, false);
     int systime = dumps_of(r)->config->callgrind.collect_systime;
     if (systime != SYSTIME_NO) {
         size_t column = event_column(r->recording->engine.events, EVENT_SYS_TIME_NS);

@@ -186,6 +186,9 @@ void arch_emit_count(struct writer *w, uint64_t target, const struct located_spa
 /* ---- Jumps and exits ---- */
 
 void arch_emit_jump(struct emitter *e, const uint8_t *code);
+/* Jumps to `code`, which is for `pc`, unless the clock has reached cpu->layout_clock. Writes
+ * nothing and returns false where that would be dear. */
+bool arch_emit_jump_before_layout(struct writer *w, uint64_t pc, const uint8_t *code);
 /* Leaves for the engine. */
 void arch_emit_leave(struct emitter *e, const struct exit *exit);
 /* A jump that arch_patch() can change while other threads run it. Returns its address. */
@@ -231,7 +234,8 @@ struct indirect_site *arch_emit_indirect(struct writer *w, const struct instruct
 bool arch_can_check_in_line(uint64_t target);
 /* Goes on if the branch goes to `target`, and otherwise to the site's stub. */
 void arch_emit_target_check(struct emitter *e, const struct indirect_site *site, uint64_t target);
-/* Jumps to the edges that a new table, of site->table_size buckets, has for the target. */
+/* Empties a new table of site->table_size buckets, and jumps to the edges that it has for the
+ * target. */
 void arch_emit_table_lookup(struct emitter *e, struct indirect_site *site);
 /* The check of one more edge in that table. */
 void arch_emit_table_edge(struct emitter *e, struct indirect_site *site, uint64_t target,

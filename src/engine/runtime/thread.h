@@ -11,6 +11,7 @@
 #include "engine/simulate/simulation.h"
 
 struct cpu {
+    int64_t layout_clock; /* see translate/heat.h */
     struct simulation_cpu simulation;
     struct arch_cpu arch;
     /* While the engine runs, or while translated code has no register for them. */

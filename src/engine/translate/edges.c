@@ -29,6 +29,15 @@ void emit_goto_root(struct writer *w, struct translated_func *func, uint64_t pc,
     }
 }
 
+void emit_go_round(struct writer *w, struct translated_func *func, uint64_t pc, bool may_inline) {
+    arch_emit_mode(w, w->mode & ARCH_ROOT_MODES);
+    const uint8_t *code = roots_find(func, pc, w->mode);
+    if (code && !heat_is_high(pc) && arch_emit_jump_before_layout(w, pc, code))
+        arch_emit_leave(w->e, exit_create(w, EXIT_DISPATCH, pc, sizeof(struct exit)));
+    else
+        emit_goto_root(w, func, pc, may_inline);
+}
+
 static bool unrolls(struct writer *w, uint64_t target) {
     const struct fragment *root = w->fragment->root;
     uint32_t length = w->fragment->before + w->executed;
@@ -53,7 +62,8 @@ static void emit_local(struct writer *w, const struct located_span *span, uint64
         emit_exit(w, EXIT_EDGE, target);
         return;
     }
-    bool may_be_loop = !fragment->ends_indirect && target < fragment_address(fragment, w->executed);
+    bool goes_back = target < fragment_address(fragment, w->executed);
+    bool may_be_loop = goes_back && !fragment->ends_indirect;
     if (!has_root && !may_be_loop && span->is_checked == fragment->is_checked &&
         fragment->before < MAX_PATH &&
         roots_allow_copy(w->func, target, w->mode & ARCH_ROOT_MODES)) {
@@ -65,7 +75,7 @@ static void emit_local(struct writer *w, const struct located_span *span, uint64
         return;
     }
     arch_emit_count(w, target, span);
-    emit_goto_root(w, w->func, target, true);
+    (goes_back ? emit_go_round : emit_goto_root)(w, w->func, target, true);
 }
 
 static void emit_into_stub(struct writer *w, const struct call *call, uint64_t target) {

@@ -2,7 +2,6 @@
 
 #include "engine/count/contexts.h"
 #include "engine/runtime/recycle.h"
-#include "engine/runtime/world.h"
 #include "engine/translate/code_cache.h"
 
 enum {
@@ -10,7 +9,10 @@ enum {
     INSTRUCTIONS_PER_BYTE = 400,
     SIMULATED_PER_BYTE = 10,
     FIRST_INSTRUCTIONS = 100 * 1000 * 1000,
-    GROWTH = 4, /* of the clock, from one time to the next */
+    GROWTH = 4,                  /* of the clock, from one time to the next */
+    THREADS_PER_TRANSLATION = 8, /* harvesting so many takes as long as translating their code */
+    MOST_THREADS_ASKED = 8,
+    BUSY_SHARE = 16, /* of the asking thread's instructions */
     HOT_RUNS = 32,
     HIGH_SHARE = 2000, /* one in so many of all paths' runs */
     NO_VOTES = 1 << 30,
@@ -43,27 +45,47 @@ void heat_add_runs(uint32_t ordinal, int64_t runs) {
     context_runs[ordinal] += runs;
 }
 
-static int64_t runs_of(const struct thread *t, counter_id counter) {
-    if (!counter_is_by_context(counter))
-        return thread_counters(t)[counter.bits];
-    return context_runs ? context_runs[counter_ordinal(counter)] : 0;
+struct busy_threads {
+    const struct thread *items[MOST_THREADS_ASKED];
+    size_t count;
+};
+
+static struct busy_threads find_busy_threads(const struct thread *t) {
+    struct busy_threads busy = {{t}, 1};
+    for (const struct thread *each = engine.threads; each && busy.count < MOST_THREADS_ASKED;
+         each = each->next)
+        if (each != t && each->cpu->clock > t->cpu->clock / BUSY_SHARE)
+            busy.items[busy.count++] = each;
+    return busy;
 }
 
-static bool is_due(int64_t clock) {
+static int64_t runs_of(const struct busy_threads *busy, counter_id counter) {
+    if (counter_is_by_context(counter))
+        return context_runs ? context_runs[counter_ordinal(counter)] : 0;
+    int64_t runs = 0;
+    for (size_t i = 0; i < busy->count; i++)
+        runs += thread_counters(busy->items[i])[counter.bits];
+    return runs;
+}
+
+/* The recorder harvests every thread at a layout. Periodic dumps would move. */
+static int64_t due_clock(const struct thread *t) {
+    if (engine.config.dump_every_blocks || !thread_is_own(t))
+        return INT64_MAX;
     if (engine.config.layout_after)
-        return clock >= MAX(engine.config.layout_after, GROWTH * last_clock);
+        return MAX(engine.config.layout_after, GROWTH * last_clock);
     int64_t per_byte = simulates(EVENTS_CACHE) ? SIMULATED_PER_BYTE : INSTRUCTIONS_PER_BYTE;
-    return clock >= MAX(FIRST_INSTRUCTIONS, GROWTH * last_clock) &&
-           clock - last_clock >= per_byte * (int64_t)code_cache_code_size();
+    int64_t price = per_byte * (int64_t)code_cache_code_size() *
+                    (1 + engine.threads_alive / THREADS_PER_TRANSLATION);
+    return MAX(MAX(FIRST_INSTRUCTIONS, GROWTH * last_clock), last_clock + price);
 }
 
-/* Other threads that run would have to be interrupted. Periodic dumps would move. */
 void heat_check(struct thread *t) {
-    if (!is_due(t->cpu->clock) || !carried.path_ends.count || engine.config.dump_every_blocks ||
-        !thread_is_own(t) || !world_is_alone(t))
-        return;
-    last_clock = t->cpu->clock;
-    recycle_ask(RECYCLE_HOT_LAYOUT);
+    if (t->cpu->clock >= due_clock(t)) {
+        last_clock = t->cpu->clock;
+        recycle_ask(RECYCLE_HOT_LAYOUT);
+    }
+    t->cpu->layout_clock = due_clock(t);
 }
 
 static void vote(uint64_t pc, int64_t for_jumping) {
@@ -100,10 +122,12 @@ static void measure_path(const struct path_end *end, uint32_t runs) {
 void heat_measure(const struct thread *t) {
     map_free(&heats);
     all_runs = 0;
-    contexts_report_heat(t);
+    struct busy_threads busy = find_busy_threads(t);
+    for (size_t i = 0; i < busy.count; i++)
+        contexts_report_heat(busy.items[i]);
     for (const struct path_end *end = carried.path_ends.items;
          end < carried.path_ends.items + carried.path_ends.count; end++) {
-        int64_t runs = runs_of(t, end->counter) / HOT_RUNS;
+        int64_t runs = runs_of(&busy, end->counter) / HOT_RUNS;
         all_runs += runs;
         if (runs > 0)
             measure_path(end, (uint32_t)MIN(runs, NO_VOTES / 4));

@@ -1,7 +1,6 @@
 /* Code is first laid out by guesses. Once a program has run for long enough to pay for it, the
  * counts show which code is hot and which way its branches go, and all is translated again with
- * those ways in line. The moment follows from instruction counts alone, so it is the same in every
- * run. */
+ * those ways in line. The moment follows from a thread's count of instructions alone. */
 #pragma once
 
 #include "engine/count/counters.h"
@@ -13,7 +12,7 @@ void heat_add_path(const struct fragment *fragment, uint32_t executed, uint64_t 
                    counter_id counter);
 /* Adds to a counter that is kept by context, as a context table is about to go. */
 void heat_add_runs(uint32_t ordinal, int64_t runs);
-/* Asks for recycling if it is time. */
+/* Asks for recycling if it is time, and sets cpu->layout_clock to when it next will be. */
 void heat_check(struct thread *t);
 /* As translations are recycled, before the counters are cleared. */
 void heat_measure(const struct thread *t);

@@ -81,6 +81,10 @@ void emit_edge(struct writer *w, uint64_t target);
 /* Goes on at the root for `pc`, which follows in line if it is new and `may_inline`. */
 void emit_goto_root(struct writer *w, struct translated_func *func, uint64_t pc, bool may_inline);
 
+/* The same where a loop or a recursion may close. A program that runs only there would never come
+ * to the engine, so until that code is hot, it also leaves when it is time for a layout. */
+void emit_go_round(struct writer *w, struct translated_func *func, uint64_t pc, bool may_inline);
+
 /* ---- call.c ---- */
 
 /* The func that the call enters. Leaves by EXIT_GUARD whenever it is another. */

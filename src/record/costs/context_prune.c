@@ -11,7 +11,10 @@
 enum { BISECTIONS = 4 };
 
 struct node_worth {
-    float share;   /* of the cost, over all events, that its own line in a stack explains */
+    union {
+        float share;    /* of the cost, over all events, that its own line in a stack explains */
+        uint32_t moved; /* once the nodes have been closed: where it has gone */
+    };
     float gain;    /* of keeping it open, less the price of what is below */
     uint32_t kept; /* nodes below it, if it stays open */
 };
@@ -40,7 +43,7 @@ static bool stays_open(const struct node_worth *worth, float price) {
 /* Returns how many nodes would be left. */
 static size_t try_price(const struct context_tree *tree, struct node_worth *worth, float price) {
     for (size_t node = 0; node < tree->nodes.count; node++)
-        worth[node] = (struct node_worth){worth[node].share, 0, 0};
+        worth[node] = (struct node_worth){.share = worth[node].share};
     for (size_t node = tree->nodes.count; --node;) {
         struct node_worth *own = &worth[node],
                           *parent = &worth[context_tree_key(tree, node).parent];
@@ -68,42 +71,40 @@ static float find_price(const struct context_tree *tree, struct node_worth *wort
     return high;
 }
 
-/* Nodes keep their order, so none moves up. The first child of a closed node becomes its leaf.
- * Returns where each has gone. */
-static uint32_t *close_nodes(struct context_tree *tree, struct node_worth *worth, float price) {
+/* Nodes keep their order, so none moves up. The first child of a closed node becomes its leaf. */
+static void close_nodes(struct context_tree *tree, struct node_worth *worth, float price) {
     struct table *nodes = &tree->nodes;
     struct context_key *keys = (struct context_key *)(void *)nodes->keys;
-    uint32_t *moved = xcalloc(nodes->count, sizeof *moved), count = 1;
-    for (size_t node = 0; node < nodes->count; node++)
-        worth[node].kept = 0; /* from here on: its leaf, once it has one */
+    uint32_t count = 1;
+    worth[0].moved = worth[0].kept = 0; /* from here on `kept` is its leaf, once it has one */
     for (size_t node = 1; node < nodes->count; node++) {
         struct context_key key = keys[node];
-        struct node_worth *parent = &worth[key.parent];
-        bool is_kept = !parent->kept && stays_open(parent, price);
+        struct node_worth *own = &worth[node], *parent = &worth[key.parent];
         if (parent->kept) {
-            moved[node] = worth[node].kept = parent->kept;
-            context_tree_add_self(tree, moved[node], table_values(nodes, node) + NODE_SELF, 1);
+            own->moved = own->kept = parent->kept;
+            context_tree_add_self(tree, own->moved, table_values(nodes, node) + NODE_SELF, 1);
             continue;
         }
-        moved[node] = count++;
-        keys[moved[node]] = (struct context_key){moved[key.parent], is_kept ? key.arc : 0};
-        memmove(table_values(nodes, moved[node]), table_values(nodes, node),
+        bool is_kept = stays_open(parent, price);
+        own->moved = count++;
+        own->kept = 0;
+        keys[own->moved] = (struct context_key){parent->moved, is_kept ? key.arc : 0};
+        memmove(table_values(nodes, own->moved), table_values(nodes, node),
                 nodes->width * sizeof(int64_t));
         if (!is_kept) {
-            parent->kept = worth[node].kept = moved[node];
-            table_values(nodes, moved[node])[NODE_CALLS] = 0;
+            parent->kept = own->kept = own->moved;
+            table_values(nodes, own->moved)[NODE_CALLS] = 0;
         }
     }
     nodes->count = count;
-    return moved;
 }
 
-static void keep_lines(struct context_tree *tree, const uint32_t *moved) {
+static void keep_lines(struct context_tree *tree, const struct node_worth *worth) {
     struct table *lines = &tree->lines;
     struct context_line *keys = (struct context_line *)(void *)lines->keys;
     size_t count = 0;
     for (size_t row = 0; row < lines->count; row++) {
-        struct context_line line = {moved[keys[row].node], keys[row].instruction};
+        struct context_line line = {worth[keys[row].node].moved, keys[row].instruction};
         if (!context_tree_key(tree, line.node).arc)
             continue;
         keys[count] = line;
@@ -121,8 +122,7 @@ void context_tree_prune(struct context_tree *tree, size_t limit, bool is_last) {
     struct node_worth *worth = weigh(tree);
     float price = find_price(tree, worth, limit, is_last);
     tree->price = price / 1.5F;
-    uint32_t *moved = close_nodes(tree, worth, price);
-    keep_lines(tree, moved);
-    free(moved);
+    close_nodes(tree, worth, price);
+    keep_lines(tree, worth);
     free(worth);
 }

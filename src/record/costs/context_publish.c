@@ -90,6 +90,7 @@ void context_tree_publish(struct context_tree *tree, size_t limit, unit_id unit,
     if (!tree->nodes.count)
         return;
     context_tree_prune(tree, limit, true);
+    table_truncate(&tree->nodes, tree->nodes.count);
     struct tree_publisher b = {tree,
                                index,
                                symbolizer,

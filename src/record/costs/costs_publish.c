@@ -174,7 +174,11 @@ static void publish_origin(const struct cost_publisher *b) {
 
 void cost_tables_publish(struct cost_tables *tables, unit_id unit, const struct code_index *index,
                          struct symbolizer *symbolizer, struct row_index *rows,
-                         size_t context_limit) {
+                         size_t context_limit, bool empties) {
+    /* The contexts go first, so that the other rows can have their memory. */
+    context_tree_publish(&tables->contexts, context_limit, unit, index, symbolizer);
+    if (empties)
+        context_tree_free(&tables->contexts);
     struct cost_publisher b = {tables, index, rows, symbolizer, symbolizer_settle(symbolizer),
                                unit};
     row_index_open(rows, tables);
@@ -187,9 +191,10 @@ void cost_tables_publish(struct cost_tables *tables, unit_id unit, const struct 
     publish_arcs(&b);
     publish_jumps(&b);
     publish_origin(&b);
-    context_tree_publish(&tables->contexts, context_limit, unit, index, symbolizer);
     if (has_helper)
         pthread_join(helper, NULL);
     free(self.placed);
     row_index_close(rows);
+    if (empties)
+        cost_tables_free(tables);
 }

@@ -44,11 +44,11 @@ struct profile *recorder_open_profile(struct recorder *r) {
     return p;
 }
 
-void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id unit) {
+void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id unit, bool empties) {
     if (!tables->is_rough && !harvest_renames(&r->harvester))
         r->unbalanced_columns |= costs_find_imbalance(tables, &r->index);
     cost_tables_publish(tables, unit, &r->index, r->symbolizer, &r->harvester.rows,
-                        r->recording->context_limit);
+                        r->recording->context_limit, empties);
 }
 
 static void warn_of_unsettled(struct profile *p, size_t context_limit) {

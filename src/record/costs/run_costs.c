@@ -104,7 +104,7 @@ void run_costs_publish_part(struct recorder *r, struct process *p, const struct 
     for (size_t i = 0; i < p->thread_costs.count; i++) {
         struct unit_costs v = describe(p, &p->thread_costs.items[i], part);
         recorder_publish(r, &p->thread_costs.items[i].tables,
-                         add_unit(symbolizer_settle(r->symbolizer), &v, rank));
+                         add_unit(symbolizer_settle(r->symbolizer), &v, rank), false);
         free(v.command);
         free(v.trigger);
     }
@@ -116,9 +116,7 @@ void run_costs_publish(struct run_costs *a, struct recorder *r, int rank, bool e
         struct unit_costs *v = &a->units.items[i];
         if (v->is_sum)
             harvest_sum(&r->harvester, &v->sum, &v->tables);
-        recorder_publish(r, &v->tables, add_unit(p, v, rank));
-        if (empties)
-            cost_tables_free(&v->tables);
+        recorder_publish(r, &v->tables, add_unit(p, v, rank), empties);
     }
     if (a->summed_processes)
         profile_warn(p,

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { BUSY_TICK_MS = 10, IDLE_TICK_MS = 40, TICKS_UNTIL_IDLE = 100, SURVIVORS_NAMED = 3 };
+enum { BUSY_TICK_MS = 10, IDLE_TICK_MS = 40, TICKS_UNTIL_IDLE = 3, SURVIVORS_NAMED = 3 };
 enum { LARGE_ARRAY = 512 << 10, ORPHAN_PATIENCE_NS = 2 * 1000 * 1000 * 1000 };
 
 static_assert(sizeof(pthread_mutex_t) <= sizeof((struct session *)0)->recorder_life, "too small");

@@ -205,7 +205,7 @@ static inline bool part_closes(const struct part *part, const struct thread_cost
 /* A profile is made in three steps, and lasts until the hook returns. It starts with its events and
  * without costs or facts. */
 struct profile *recorder_open_profile(struct recorder *r);
-void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id unit);
+void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id unit, bool empties);
 bool recorder_close_profile(struct recorder *r, struct error *err);
 
 /* After the last profile is closed: adds the warning on code without names, and frees all that

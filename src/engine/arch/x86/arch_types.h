@@ -66,7 +66,8 @@ struct arch_writer {
 };
 
 struct arch_site {
-    const uint8_t *miss; /* for the table; each bucket holds an edge's distance from here */
+    const uint8_t *miss; /* where an empty bucket, or the end of a chain, leads */
+    uint8_t holder;      /* the program's register that holds the target, or NO_GPR */
 };
 
 enum { MAX_MISS_ROUTINES = 1024 };

@@ -164,12 +164,20 @@ static struct x64_mem emit_arc_counters(struct writer *w, const struct arc *arc)
     return entry_operand(RCX);
 }
 
-/* The clock lends its register, so that the callee's result in rax waits for no spill. If rcx leads
- * to the counters, rdx waits in the `arc` and `weight` that a fast frame does not use. */
+/* Where rcx is not enough, the clock lends its register, so that the callee's result in rax waits
+ * for no spill. If rcx leads to the counters, rdx waits in the `arc` and `weight` that a fast frame
+ * does not use. */
 static void emit_accounting(struct writer *w, const struct arc *arc, enum dead_flags dead) {
     struct emitter *e = w->e;
     struct x64_mem calls = emit_arc_counters(w, arc),
                    inclusive = x64_offset(calls, 8 * ARC_COUNTER_EVENTS);
+    if (dead == FLAGS_DEAD && calls.index != RCX) {
+        x64_increment(e, calls);
+        x64_move(e, RCX, CLOCK_GPR);
+        x64_subtract(e, RCX, FRAME(start));
+        x64_add_to(e, inclusive, RCX);
+        return;
+    }
     if (dead == FLAGS_DEAD) {
         x64_increment(e, calls);
         x64_subtract(e, CLOCK_GPR, FRAME(start));

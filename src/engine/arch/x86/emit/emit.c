@@ -52,6 +52,14 @@ void arch_emit_jump(struct emitter *e, const uint8_t *code) {
     x64_jump(e, code);
 }
 
+bool arch_emit_jump_before_layout(struct writer *w, uint64_t pc, const uint8_t *code) {
+    if ((w->mode & MODE_GUEST_R11) || dead_flags_at(&w->span, pc) != FLAGS_DEAD)
+        return false;
+    x64_compare(w->e, CLOCK_GPR, CPU(layout_clock));
+    x64_jump_if(w->e, IF_NOT_GREATER, code);
+    return true;
+}
+
 void arch_emit_leave(struct emitter *e, const struct exit *exit) {
     x64_store32_immediate(e, CPU(exit), code_cache_offset(exit));
     x64_jump(e, carried.arch.enter);

@@ -52,6 +52,8 @@ void emit_restore_flags(struct emitter *e);
  * for which the branches fall through, with rcx 0. After a branch is taken, the last restores rcx.
  */
 void emit_rcx_less(struct emitter *e, uint64_t value);
+/* The same for a value that is in another register. */
+void emit_rcx_less_from(struct emitter *e, enum gpr from, uint64_t value);
 int emit_rcx_match(void);
 void emit_short_unless_match(struct emitter *e, const uint8_t *near);
 void emit_jump_unless_match(struct emitter *e, const uint8_t *far);

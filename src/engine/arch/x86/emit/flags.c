@@ -20,6 +20,11 @@ enum dead_flags dead_flags_at(const struct located_span *near, uint64_t pc) {
             pc = in.address;
             continue;
         }
+        /* Should a stub come to lead elsewhere, that is by way of the resolver, which keeps no
+         * flags. */
+        if (in.kind == KIND_JUMP_INDIRECT && (span.flags & RANGE_STUB) && arch_target_slot(&in) &&
+            guest_read(&pc, arch_target_slot(&in), sizeof pc))
+            continue;
         if (in.kind != KIND_PLAIN || (in.form.flags & FORM_READS_FLAGS))
             break;
         if (in.form.flags & FORM_KILLS_CARRY)
@@ -85,6 +90,16 @@ void emit_rcx_less(struct emitter *e, uint64_t value) {
         x64_swap_bytes(e, RCX);
     }
     emit_rcx_add(e, emit_rcx_match() - (upper_part(value) ? upper_part(value) : (int32_t)value));
+}
+
+void emit_rcx_less_from(struct emitter *e, enum gpr from, uint64_t value) {
+    if (value <= INT32_MAX) {
+        x64_lea(e, RCX, x64_at(from, emit_rcx_match() - (int32_t)value));
+        return;
+    }
+    if (from != RCX)
+        x64_move(e, RCX, from);
+    emit_rcx_less(e, value);
 }
 
 void emit_rcx_plus(struct emitter *e, uint64_t value) {

@@ -240,6 +240,10 @@ void x64_widen_ch(struct emitter *e) {
     op_direct(e, false, 0x0fb6, RCX, 4 + RCX);
 }
 
+void x64_widen_cl(struct emitter *e) {
+    op_direct(e, false, 0x0fb6, RCX, RCX);
+}
+
 void x64_widen_cx(struct emitter *e) {
     op_direct(e, false, 0x0fb7, RCX, RCX);
 }

@@ -127,6 +127,7 @@ void x64_swap_bytes(struct emitter *e, enum gpr reg);
 void x64_push_immediate(struct emitter *e, int32_t value);
 void x64_pop(struct emitter *e, enum gpr reg);
 void x64_widen_ch(struct emitter *e); /* movzx ecx, ch */
+void x64_widen_cl(struct emitter *e);
 void x64_widen_cx(struct emitter *e);
 void x64_nop(struct emitter *e, unsigned length);
 /* The arithmetic flags go to and come from ax. */

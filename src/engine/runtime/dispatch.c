@@ -131,11 +131,11 @@ static void count_up_to(struct thread *t, const struct fragment *fragment, uint3
 typedef const uint8_t *exit_handler(struct thread *t, struct exit *exit);
 
 static uint64_t last_instruction(const struct exit *exit) {
-    return fragment_address(exit->fragment, exit->executed - 1U);
+    return fragment_address(exit_fragment(exit), exit->executed - 1U);
 }
 
 static const uint8_t *on_transfer(struct thread *t, struct exit *exit) {
-    const struct fragment *fragment = exit->fragment;
+    const struct fragment *fragment = exit_fragment(exit);
     struct call call = fragment_call(fragment, exit->executed);
     wrapping_redirect(t);
     if (call.return_pc || fragment->stub)
@@ -157,14 +157,14 @@ static const uint8_t *on_return(struct thread *t, struct exit *exit) {
 }
 
 static const uint8_t *on_stale(struct thread *t, struct exit *exit) {
-    translate_discard(exit->fragment);
-    count_up_to(t, exit->fragment, 0);
+    translate_discard(exit_fragment(exit));
+    count_up_to(t, exit_fragment(exit), 0);
     return NULL;
 }
 
 static const uint8_t *on_unfold(struct thread *t, struct exit *exit) {
-    count_up_to(t, exit->fragment, exit->executed);
-    translate_unfold(t, exit->fragment);
+    count_up_to(t, exit_fragment(exit), exit->executed);
+    translate_unfold(t, exit_fragment(exit));
     return NULL;
 }
 

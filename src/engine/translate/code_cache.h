@@ -68,11 +68,11 @@ enum exit_kind {
 
 /* A way out of translated code. */
 struct exit {
-    union {
-        struct fragment *fragment;
-        struct translated_func *func; /* EXIT_ENTRY */
-    };
     uint64_t target;
+    union {
+        uint32_t fragment; /* see exit_fragment() */
+        uint32_t func;     /* of EXIT_ENTRY: its id */
+    };
     uint32_t patch;  /* the jump that leads here */
     uint32_t linked; /* the code that has replaced it */
     uint8_t kind, executed, mode;
@@ -97,6 +97,10 @@ static inline uint32_t code_cache_offset(const void *pointer) {
 
 static inline void *code_cache_at(uint32_t offset) {
     return offset ? code_cache_origin + offset : NULL;
+}
+
+static inline struct fragment *exit_fragment(const struct exit *exit) {
+    return code_cache_at(exit->fragment);
 }
 
 /* Unless it exists. Unless the program is in the way, the cache lies just above the CPU's low room;

@@ -25,7 +25,7 @@ void emit_goto_root(struct writer *w, struct translated_func *func, uint64_t pc,
         w->next = NEXT_ROOT;
         w->next_pc = pc;
     } else {
-        emit_exit(w, EXIT_ENTRY, pc)->func = func;
+        emit_exit(w, EXIT_ENTRY, pc)->func = func->id;
     }
 }
 

@@ -16,7 +16,7 @@ counter_id path_counter(const struct writer *w, uint32_t executed, uint64_t targ
 struct exit *exit_create(const struct writer *w, enum exit_kind kind, uint64_t target,
                          size_t size) {
     struct exit *exit = code_cache_alloc_note(size);
-    exit->fragment = w->fragment;
+    exit->fragment = code_cache_offset(w->fragment);
     exit->target = target;
     exit->kind = (uint8_t)kind;
     exit->executed = (uint8_t)w->executed;

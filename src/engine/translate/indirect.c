@@ -78,7 +78,7 @@ static void emit_table_edge(struct writer *w, struct indirect_site *site, uint64
 const uint8_t *indirect_add_target(struct writer *w, struct exit *exit,
                                    struct indirect_link *link) {
     struct indirect_site *site = (struct indirect_site *)exit;
-    const struct fragment *fragment = exit->fragment;
+    const struct fragment *fragment = exit_fragment(exit);
     uint64_t target = arch_indirect_target(w->thread);
     bool is_switch = !fragment->ends_in_call && span_holds(&w->span, target);
     if (fragment->stub && is_plt_code(target) && site->targets == 0 && !exit->linked) {

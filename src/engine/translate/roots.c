@@ -36,7 +36,7 @@ void translate_discard(const struct fragment *fragment) {
     if (!root->trampoline)
         root->trampoline = code_cache_offset(arch_emit_patchable_jump(&stub_code, stub_code.at));
     struct exit *exit = code_cache_alloc_note(sizeof *exit);
-    *exit = (struct exit){.func = root->func,
+    *exit = (struct exit){.func = root->func->id,
                           .target = root->pc,
                           .patch = root->trampoline,
                           .kind = EXIT_ENTRY,

@@ -66,10 +66,10 @@ bool translate_take_back_jump(uint8_t *jump) {
 }
 
 static struct writer resume_run(struct thread *t, const struct exit *exit) {
-    struct writer w = start_run(t, exit->fragment->func, exit->mode);
-    w.fragment = exit->fragment;
+    struct writer w = start_run(t, exit_fragment(exit)->func, exit->mode);
+    w.fragment = exit_fragment(exit);
     w.executed = exit->executed;
-    w.span = code_map_locate(exit->fragment->pc);
+    w.span = code_map_locate(exit_fragment(exit)->pc);
     return w;
 }
 
@@ -84,7 +84,7 @@ static const uint8_t *link_indirect(struct thread *t, struct exit *exit) {
 
 static void emit_missing_code(struct thread *t, const struct exit *exit) {
     if (exit->kind == EXIT_ENTRY) {
-        emit_root(t, exit->func, exit->target, exit->mode);
+        emit_root(t, func_by_id(exit->func), exit->target, exit->mode);
         return;
     }
     struct writer w = resume_run(t, exit);
@@ -103,8 +103,9 @@ const uint8_t *translate_link(struct thread *t, struct exit *exit) {
     if (exit->linked) /* by another thread, meanwhile */
         return code_cache_at(exit->linked);
     uint8_t *patch = code_cache_at(exit->patch);
-    const uint8_t *code =
-        exit->kind == EXIT_ENTRY ? live_root(exit->func, exit->target, exit->mode) : NULL;
+    const uint8_t *code = exit->kind == EXIT_ENTRY
+                              ? live_root(func_by_id(exit->func), exit->target, exit->mode)
+                              : NULL;
     bool is_in_line = !code && translate_take_back_jump(patch);
     if (!code) {
         code = main_code.at;

@@ -8,7 +8,7 @@
 
 #include "protocol/events.h"
 
-enum { BISECTIONS = 4 };
+enum { MOST_TRIES = 10 };
 
 struct node_worth {
     union {
@@ -54,21 +54,19 @@ static size_t try_price(const struct context_tree *tree, struct node_worth *wort
     return stays_open(worth, price) ? worth->kept : 1;
 }
 
+/* A node that is closed stays unsettled, so the price must leave nearly `limit` nodes. Very many
+ * may be worth the same, and then none does. */
 static float find_price(const struct context_tree *tree, struct node_worth *worth, size_t limit,
-                        bool is_last) {
-    float high = tree->price > 0 ? tree->price : 0.25F / (float)tree->nodes.count, low = 0;
-    while (try_price(tree, worth, high) > limit) {
-        low = high;
-        high *= 1.5F;
-    }
-    if (!is_last)
-        return high;
-    for (int i = 0; i < BISECTIONS; i++) {
-        float middle = (low + high) / 2;
-        *(try_price(tree, worth, middle) > limit ? &low : &high) = middle;
-    }
-    try_price(tree, worth, high);
-    return high;
+ bool is_last) {
+ size_t enough = limit - limit / (is_last ? 32 : 6);
+ float price = tree->price > 0 ? tree->price : 0.125F / (float)tree->nodes.count, low = 0, high = 0;
+ for (int tries = 1;; tries++) {
+ size_t left = try_price(tree, worth, price);
+ if (left <= limit && (left >= enough || tries >= MOST_TRIES))
+ return price;
+ *(left > limit ? &low : &high) = price;
+ price = !high ? 1.5F * low : tries >= MOST_TRIES ? high : (low + high) / 2;
+ }
 }
 
 /* Nodes keep their order, so none moves up. The first child of a closed node becomes its leaf. */
@@ -121,7 +119,7 @@ void context_tree_prune(struct context_tree *tree, size_t limit, bool is_last) {
     hash_free(&tree->lines.index);
     struct node_worth *worth = weigh(tree);
     float price = find_price(tree, worth, limit, is_last);
-    tree->price = price / 1.5F;
+    tree->price = price;
     close_nodes(tree, worth, price);
     keep_lines(tree, worth);
     free(worth);

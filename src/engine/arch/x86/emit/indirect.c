@@ -74,7 +74,7 @@ void arch_emit_target_found(struct emitter *e) {
 
 /* Functions mostly start at multiples of 16, and the cases of a switch at least 8 bytes apart. */
 static unsigned bits_ignored(const struct indirect_site *site) {
-    return site->exit.fragment->ends_in_call ? 4 : 3;
+    return exit_fragment(&site->exit)->ends_in_call ? 4 : 3;
 }
 
 static uint32_t bucket_of(const struct indirect_site *site, uint64_t target) {

@@ -8,7 +8,7 @@ import pytest
 from hazard import CHECKED, RUN_MODES
 from record_support import Report, needs_engine
 from stacks import UNSETTLED, Stacks
-from support import arcprof, compile_program
+from support import TESTS, arcprof, compile_program, run
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
@@ -160,3 +160,16 @@ def test_many_contexts_of_one_large_function(options):
     stacks = record(*options, program)
     assert sum(n for stack, n in stacks.calls.items() if stack[-1] == "big") == cases + 4 * 2**depth
     assert stacks.disagreements() == {} and not Report().warnings
+
+
+@pytest.mark.parametrize(
+    "arguments, function, calls", [([], "step", 40_000_000), (["r"], "recurse", 2 * 7_049_155)]
+)
+def test_threads_that_are_always_busy_are_laid_out(arguments, function, calls):
+    source = TESTS / "programs/engine/busy_threads.c"
+    run("gcc", "-O1", "-pthread", source, "-o", "busy")
+    # Without the check in its loops, a thread would come to the engine only once, at its end.
+    arcprof("run", "./busy", *arguments, env={**os.environ, "ARCPROF_LAYOUT_AFTER": "1000000"})
+    report = Report()
+    assert report.calls(function) == calls and not report.warnings
+    assert int(report.json["facts"]["recycled"].removeprefix("hot layout ")) >= 3

@@ -13,6 +13,8 @@ enum {
     THREADS_PER_TRANSLATION = 8, /* harvesting so many takes as long as translating their code */
     MOST_THREADS_ASKED = 8,
     BUSY_SHARE = 16, /* of the asking thread's instructions */
+    SETTLED_GROWTH = 32,
+    SETTLED_SHARE = 8,
     HOT_RUNS = 32,
     HIGH_SHARE = 2000, /* one in so many of all paths' runs */
     NO_VOTES = 1 << 30,
@@ -31,6 +33,8 @@ struct path_end {
 static int64_t *context_runs; /* by ordinal: the sums of counters that are kept by context */
 static struct map heats;
 static int64_t last_clock, all_runs;
+static int64_t clock_at_look; /* when a layout was last considered */
+static size_t size_at_look;
 
 void heat_add_path(const struct fragment *fragment, uint32_t executed, uint64_t target,
                    counter_id counter) {
@@ -68,24 +72,40 @@ static int64_t runs_of(const struct busy_threads *busy, counter_id counter) {
     return runs;
 }
 
-/* The recorder harvests every thread at a layout. Periodic dumps would move. */
-static int64_t due_clock(const struct thread *t) {
-    if (engine.config.dump_every_blocks || !thread_is_own(t))
-        return INT64_MAX;
-    if (engine.config.layout_after)
-        return MAX(engine.config.layout_after, GROWTH * last_clock);
+/* The recorder harvests every thread at a layout. */
+static int64_t price_in_instructions(void) {
     int64_t per_byte = simulates(EVENTS_CACHE) ? SIMULATED_PER_BYTE : INSTRUCTIONS_PER_BYTE;
-    int64_t price = per_byte * (int64_t)code_cache_code_size() *
-                    (1 + engine.threads_alive / THREADS_PER_TRANSLATION);
-    return MAX(MAX(FIRST_INSTRUCTIONS, GROWTH * last_clock), last_clock + price);
+    return per_byte * (int64_t)code_cache_code_size() *
+           (1 + engine.threads_alive / THREADS_PER_TRANSLATION);
+}
+
+/* A program that has stopped meeting new code has settled down in a small part of it, and only that
+ * will be translated again. */
+static bool layout_pays(int64_t clock) {
+    size_t size = code_cache_code_size();
+    bool has_settled = size >= size_at_look && size - size_at_look < size / SETTLED_GROWTH;
+    size_at_look = size;
+    return engine.config.layout_after ||
+           clock - last_clock >= price_in_instructions() / (has_settled ? SETTLED_SHARE : 1);
+}
+
+static int64_t clock_of_next_look(const struct thread *t) {
+    if (engine.config.dump_every_blocks || !thread_is_own(t)) /* periodic dumps would move */
+        return INT64_MAX;
+    int64_t first = engine.config.layout_after ? engine.config.layout_after : FIRST_INSTRUCTIONS;
+    return MAX(MAX(first, GROWTH * last_clock), clock_at_look + clock_at_look / 4);
 }
 
 void heat_check(struct thread *t) {
-    if (t->cpu->clock >= due_clock(t)) {
-        last_clock = t->cpu->clock;
-        recycle_ask(RECYCLE_HOT_LAYOUT);
+    int64_t clock = t->cpu->clock;
+    if (clock >= clock_of_next_look(t)) {
+        clock_at_look = clock;
+        if (layout_pays(clock)) {
+            last_clock = clock;
+            recycle_ask(RECYCLE_HOT_LAYOUT);
+        }
     }
-    t->cpu->layout_clock = due_clock(t);
+    t->cpu->layout_clock = clock_of_next_look(t);
 }
 
 static void vote(uint64_t pc, int64_t for_jumping) {

@@ -12,7 +12,7 @@ void heat_add_path(const struct fragment *fragment, uint32_t executed, uint64_t 
                    counter_id counter);
 /* Adds to a counter that is kept by context, as a context table is about to go. */
 void heat_add_runs(uint32_t ordinal, int64_t runs);
-/* Asks for recycling if it is time, and sets cpu->layout_clock to when it next will be. */
+/* Asks for recycling if it is time, and sets cpu->layout_clock to when to look again. */
 void heat_check(struct thread *t);
 /* As translations are recycled, before the counters are cleared. */
 void heat_measure(const struct thread *t);

@@ -57,16 +57,17 @@ static size_t try_price(const struct context_tree *tree, struct node_worth *wort
 /* A node that is closed stays unsettled, so the price must leave nearly `limit` nodes. Very many
  * may be worth the same, and then none does. */
 static float find_price(const struct context_tree *tree, struct node_worth *worth, size_t limit,
- bool is_last) {
- size_t enough = limit - limit / (is_last ? 32 : 6);
- float price = tree->price > 0 ? tree->price : 0.125F / (float)tree->nodes.count, low = 0, high = 0;
- for (int tries = 1;; tries++) {
- size_t left = try_price(tree, worth, price);
- if (left <= limit && (left >= enough || tries >= MOST_TRIES))
- return price;
- *(left > limit ? &low : &high) = price;
- price = !high ? 1.5F * low : tries >= MOST_TRIES ? high : (low + high) / 2;
- }
+                        bool is_last) {
+    size_t enough = limit - limit / (is_last ? 32 : 6);
+    float price = tree->price > 0 ? tree->price : 0.125F / (float)tree->nodes.count, low = 0,
+          high = 0;
+    for (int tries = 1;; tries++) {
+        size_t left = try_price(tree, worth, price);
+        if (left <= limit && (left >= enough || tries >= MOST_TRIES))
+            return price;
+        *(left > limit ? &low : &high) = price;
+        price = !high ? 1.5F * low : tries >= MOST_TRIES ? high : (low + high) / 2;
+    }
 }
 
 /* Nodes keep their order, so none moves up. The first child of a closed node becomes its leaf. */

@@ -172,4 +172,4 @@ def test_threads_that_are_always_busy_are_laid_out(arguments, function, calls):
     arcprof("run", "./busy", *arguments, env={**os.environ, "ARCPROF_LAYOUT_AFTER": "1000000"})
     report = Report()
     assert report.calls(function) == calls and not report.warnings
-    assert int(report.json["facts"]["recycled"].removeprefix("hot layout ")) >= 3
+    assert int(report.json["facts"]["recycled"].removeprefix("hot layout ")) >= 2

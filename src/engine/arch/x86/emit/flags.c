@@ -9,6 +9,7 @@ enum { MAX_LOOKAHEAD = 16 };
 enum dead_flags dead_flags_at(const struct located_span *near, uint64_t pc) {
     struct located_span span = *near;
     enum dead_flags dead = FLAGS_LIVE;
+    uint64_t return_pc = 0; /* of a call on the way, while nothing can have changed it */
     for (int i = 0; i < MAX_LOOKAHEAD; i++) {
         if (!span_holds(&span, pc))
             span = code_map_locate(pc);
@@ -16,7 +17,13 @@ enum dead_flags dead_flags_at(const struct located_span *near, uint64_t pc) {
             break;
         struct instruction in;
         decode(&in, pc, span.fetch_end - pc);
+        if (in.kind == KIND_RETURN && return_pc) {
+            pc = return_pc;
+            return_pc = 0;
+            continue;
+        }
         if (in.kind == KIND_JUMP || in.kind == KIND_CALL) {
+            return_pc = in.kind == KIND_CALL ? instruction_end(&in) : return_pc;
             pc = in.address;
             continue;
         }
@@ -31,6 +38,7 @@ enum dead_flags dead_flags_at(const struct located_span *near, uint64_t pc) {
             return FLAGS_DEAD;
         if (in.form.flags & FORM_KILLS_FLAGS)
             dead = FLAGS_DEAD_BUT_CARRY;
+        return_pc = arch_may_change_return(&in) ? 0 : return_pc;
         pc += in.length;
     }
     return dead;

@@ -14,8 +14,10 @@ static role_set roles_in(const struct profile *p) {
 /* A program may load an OpenMP runtime and never use it. */
 static const role_set USES_OPENMP = ROLE_OPENS_REGION | ROLE_OPENMP_BODY;
 
+/* Another profiler's stacks need not reach the start of a thread, so they keep their roots. */
 static bool has_later_threads(const struct profile *p) {
-    for (unit_id id = {1}; id.index < p->units.count; id.index++)
+    bool is_ours = profile_fact(p, "directory");
+    for (unit_id id = {1}; is_ours && id.index < p->units.count; id.index++)
         if (profile_unit(p, id)->thread > 1)
             return true;
     return false;

@@ -1,6 +1,7 @@
 """Each folder of src includes only what the table in docs/architecture.md allows it."""
 
 import re
+from collections import defaultdict
 import pytest
 from support import ROOT
 
@@ -58,3 +59,11 @@ def test_only_the_cpus_own_folders_know_its_headers_and_registers():
         for match in re.finditer("|".join([headers, registers, others]), text)
     ]
     assert strays == []
+
+
+def test_no_two_structs_have_one_name():
+    files = defaultdict(list)
+    for path, text in sources():
+        for name in re.findall(r"(?m)^(?:static |typedef )?(?:const )?struct (\w+) \{", text):
+            files[name].append(str(path))
+    assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}

@@ -22,13 +22,13 @@ static void start_formatter(ZydisFormatter *formatter, bool is_intel) {
         ZydisFormatterSetProperty(formatter, properties[i].property, properties[i].value);
 }
 
-struct instruction disassemble(const struct machine_code *code, object_id object, uint64_t address,
-                               const char **why) {
+struct disassembled disassemble(const struct machine_code *code, object_id object, uint64_t address,
+                                const char **why) {
     ZydisDecoder decoder;
     ZydisFormatter formatter;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     start_formatter(&formatter, code->is_intel);
-    struct instruction result = {0};
+    struct disassembled result = {0};
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     size_t size;
@@ -38,7 +38,7 @@ struct instruction disassemble(const struct machine_code *code, object_id object
         !ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
                                                       decoded.operand_count_visible, result.text,
                                                       sizeof result.text, address, NULL)))
-        return (struct instruction){.text = "?"};
+        return (struct disassembled){.text = "?"};
     result.length = decoded.length;
     result.is_branch = decoded.meta.category == ZYDIS_CATEGORY_COND_BR;
     bool is_jump = result.is_branch || decoded.meta.category == ZYDIS_CATEGORY_UNCOND_BR;

@@ -14,7 +14,7 @@ struct machine_code {
     bool is_intel; /* rather than AT&T syntax */
 };
 
-struct instruction {
+struct disassembled {
     size_t length;   /* 0 if it could not be read */
     bool is_branch;  /* a conditional jump */
     uint64_t target; /* of a jump that names it; else 0 */
@@ -28,5 +28,5 @@ long syscall_at_end(const uint8_t *code, size_t size);
 /* Takes an ELF file's EM_... number. */
 bool can_disassemble(uint16_t elf_machine);
 /* Where the code cannot be read the text is "?", and `*why` may be set as by the reader. */
-struct instruction disassemble(const struct machine_code *code, object_id object, uint64_t address,
-                               const char **why);
+struct disassembled disassemble(const struct machine_code *code, object_id object, uint64_t address,
+                                const char **why);

@@ -23,7 +23,7 @@ struct function {
     str_id file;
 };
 
-struct writer {
+struct pprof_writer {
     const struct analysis *a;
     const struct profile *p;
     FILE *out;
@@ -35,7 +35,7 @@ struct writer {
     struct table samples; /* sample_key: a cost for each event */
 };
 
-static void flush(struct writer *w, int mode) {
+static void flush(struct pprof_writer *w, int mode) {
     w->gzip.next_in = (Bytef *)w->file.items;
     w->gzip.avail_in = (uInt)w->file.count;
     do {
@@ -48,21 +48,21 @@ static void flush(struct writer *w, int mode) {
     w->file.count = 0;
 }
 
-static void put_record(struct writer *w, enum pprof_profile_field field) {
+static void put_record(struct pprof_writer *w, enum pprof_profile_field field) {
     proto_put_message(&w->file, field, &w->message);
     if (w->file.count >= FLUSH_SIZE)
         flush(w, Z_NO_FLUSH);
 }
 
 /* Strings must be UTF-8, and pprof prints them on a terminal as they are. */
-static uint32_t string_index(struct writer *w, const char *prefix, const char *text) {
+static uint32_t string_index(struct pprof_writer *w, const char *prefix, const char *text) {
     w->text.count = 0;
     buffer_puts(&w->text, prefix);
     text_append_printable(&w->text, text);
     return strings_intern(&w->strings, buffer_text(&w->text), w->text.count).index;
 }
 
-static void put_string(struct writer *w, unsigned field, const char *text) {
+static void put_string(struct pprof_writer *w, unsigned field, const char *text) {
     proto_put_number(&w->message, field, string_index(w, "", text));
 }
 
@@ -74,7 +74,7 @@ static const char *unit_of(const struct profile *p, const struct event *event) {
     return text_ends_with(name, "_ns") ? "nanoseconds" : "count";
 }
 
-static void put_value_type(struct writer *w, enum pprof_profile_field field, size_t event) {
+static void put_value_type(struct pprof_writer *w, enum pprof_profile_field field, size_t event) {
     put_string(w, PPROF_VALUE_TYPE, profile_text(w->p, w->p->events[event].name));
     put_string(w, PPROF_VALUE_UNIT, unit_of(w->p, &w->p->events[event]));
     put_record(w, field);
@@ -85,15 +85,15 @@ struct sample_key {
     uint32_t caller, location;
 };
 
-static uint32_t sample_at(struct writer *w, struct sample_key above, uint32_t node, str_id file,
-                          uint32_t line) {
+static uint32_t sample_at(struct pprof_writer *w, struct sample_key above, uint32_t node,
+                          str_id file, uint32_t line) {
     struct pprof_location location = {above.location, node, file, line};
     struct sample_key key = {above.caller, table_intern(&w->locations, &location)};
     return table_intern(&w->samples, &key);
 }
 
 /* A tree node's parent, at the line that leads to the node, is a frame of pprof's. */
-static enum stack_accuracy add_samples(struct writer *w, size_t event) {
+static enum stack_accuracy add_samples(struct pprof_writer *w, size_t event) {
     struct call_tree tree;
     enum stack_accuracy accuracy = export_stacks(&tree, w->a, event, true);
     const struct tree_node *nodes = tree.nodes.items;
@@ -115,7 +115,7 @@ static enum stack_accuracy add_samples(struct writer *w, size_t event) {
     return accuracy;
 }
 
-static void put_samples(struct writer *w) {
+static void put_samples(struct pprof_writer *w) {
     for (uint32_t sample = 1; sample < w->samples.count; sample++) {
         const int64_t *costs = table_values(&w->samples, sample);
         size_t zeros = 0;
@@ -137,16 +137,16 @@ static void put_samples(struct writer *w) {
     }
 }
 
-static const struct node *node_of(const struct writer *w, uint32_t node) {
+static const struct node *node_of(const struct pprof_writer *w, uint32_t node) {
     static const struct node unsettled = {.name = UNSETTLED_NAME};
     return node == NODE_UNSETTLED ? &unsettled : &w->a->nodes.items[node];
 }
 
-static uint32_t mapping_of(struct writer *w, uint32_t node) {
+static uint32_t mapping_of(struct pprof_writer *w, uint32_t node) {
     return table_intern(&w->mappings, &profile_func(w->p, node_of(w, node)->func)->object);
 }
 
-static void put_locations(struct writer *w) {
+static void put_locations(struct pprof_writer *w) {
     if (w->a->main != NO_NODE)
         mapping_of(w, w->a->main); /* the first mapping is taken for the program */
     for (uint32_t id = 1; id < w->locations.count; id++) {
@@ -169,7 +169,7 @@ static void put_locations(struct writer *w) {
     }
 }
 
-static void put_functions(struct writer *w) {
+static void put_functions(struct pprof_writer *w) {
     for (uint32_t id = 1; id < w->functions.count; id++) {
         const struct function *function = table_key(&w->functions, id);
         const struct node *node = node_of(w, function->node);
@@ -185,7 +185,7 @@ static void put_functions(struct writer *w) {
 }
 
 /* The flags keep pprof from looking for the binaries. */
-static void put_mappings(struct writer *w) {
+static void put_mappings(struct pprof_writer *w) {
     for (uint32_t id = 1; id < w->mappings.count; id++) {
         const struct object *object =
             profile_object(w->p, *(const object_id *)table_key(&w->mappings, id));
@@ -198,11 +198,11 @@ static void put_mappings(struct writer *w) {
     }
 }
 
-static void put_comment(struct writer *w, const char *prefix, const char *text) {
+static void put_comment(struct pprof_writer *w, const char *prefix, const char *text) {
     proto_put_number(&w->file, PPROF_COMMENT, string_index(w, prefix, text));
 }
 
-static void put_notes(struct writer *w, size_t event, enum stack_accuracy accuracy) {
+static void put_notes(struct pprof_writer *w, size_t event, enum stack_accuracy accuracy) {
     const struct profile *p = w->p;
     const char *command = profile_fact(p, "command"), *date = profile_fact(p, "date");
     const char *wall_ns = profile_fact(p, "wall_ns");
@@ -232,13 +232,13 @@ static struct table make_ids(size_t key_size, size_t width) {
 
 enum stack_accuracy export_pprof(FILE *out, const struct analysis *a,
                                  const struct export_options *options) {
-    struct writer w = {.a = a,
-                       .p = a->profile,
-                       .out = out,
-                       .locations = make_ids(sizeof(struct pprof_location), 1),
-                       .functions = make_ids(sizeof(struct function), 1),
-                       .mappings = make_ids(sizeof(object_id), 1),
-                       .samples = make_ids(sizeof(struct sample_key), a->event_count)};
+    struct pprof_writer w = {.a = a,
+                             .p = a->profile,
+                             .out = out,
+                             .locations = make_ids(sizeof(struct pprof_location), 1),
+                             .functions = make_ids(sizeof(struct function), 1),
+                             .mappings = make_ids(sizeof(object_id), 1),
+                             .samples = make_ids(sizeof(struct sample_key), a->event_count)};
     int status =
         deflateInit2(&w.gzip, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
     assert(status == Z_OK);

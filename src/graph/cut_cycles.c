@@ -19,7 +19,7 @@ struct node_state {
     uint32_t tree_arc_plus_one;
 };
 
-struct step {
+struct cut_step {
     uint32_t function, next; /* `next` counts the arcs that were tried */
     uint32_t arc;            /* the last one tried */
 };
@@ -28,7 +28,7 @@ struct cutter {
     struct call_graph *g;
     struct node_state *states;
     uint32_t *scores; /* by arc: the loops that run through it */
-    VEC(struct step) path;
+    VEC(struct cut_step) path;
     arc_ids closing; /* arcs that lead back to a function on the search's path */
     arc_ids cuts;
     uint32_t loops, steps;
@@ -40,7 +40,7 @@ static bool is_in_loop(const struct call_graph *g, const struct call_arc *arc) {
 
 static void enter(struct cutter *c, uint32_t function) {
     c->states[function].is_met = c->states[function].is_on_path = true;
-    VEC_PUSH(&c->path, (struct step){.function = function});
+    VEC_PUSH(&c->path, (struct cut_step){.function = function});
 }
 
 static void leave(struct cutter *c) {
@@ -50,7 +50,7 @@ static void leave(struct cutter *c) {
 /* The next arc of a depth-first walk within the cycle, or NULL when the walk is over. */
 static const struct call_arc *walk_on(struct cutter *c) {
     while (c->path.count) {
-        struct step *step = &c->path.items[c->path.count - 1];
+        struct cut_step *step = &c->path.items[c->path.count - 1];
         struct id_span out = arc_list(&c->g->out, step->function);
         if (step->next == out.count) {
             leave(c);

@@ -17,7 +17,7 @@ struct adjacency adjacency_make(struct arena *arena, const struct edge *edges, s
 /* Above every real rank, so a node that has its component lowers no other's `low`. */
 static const uint32_t RANK_CLOSED = UINT32_MAX;
 
-struct step {
+struct search_step {
     uint32_t node, next_edge;
     uint32_t low; /* the lowest rank that the node reaches */
 };
@@ -27,14 +27,14 @@ struct search {
     struct components *found;
     uint32_t *rank; /* one more than the node's position in `open`; 0 until it is met */
     uint32_t *open, open_count;
-    struct step *path;
+    struct search_step *path;
     uint32_t depth;
 };
 
 static void enter(struct search *s, uint32_t node) {
     s->open[s->open_count++] = node;
     s->rank[node] = s->open_count;
-    s->path[s->depth++] = (struct step){node, s->graph->first[node], s->open_count};
+    s->path[s->depth++] = (struct search_step){node, s->graph->first[node], s->open_count};
 }
 
 static void close_component(struct search *s, uint32_t head) {
@@ -53,7 +53,7 @@ static void close_component(struct search *s, uint32_t head) {
 
 static void search_from(struct search *s, uint32_t root) {
     for (enter(s, root); s->depth;) {
-        struct step *step = &s->path[s->depth - 1];
+        struct search_step *step = &s->path[s->depth - 1];
         if (step->next_edge < s->graph->first[step->node + 1]) {
             uint32_t target = s->graph->targets[step->next_edge++];
             if (s->rank[target])

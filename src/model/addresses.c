@@ -23,7 +23,7 @@ struct name_tally {
     bool is_kept;
 };
 
-struct choice {
+struct address_choice {
     struct name_tally *names; /* by str_id */
     bool *funcs;              /* by func_id: it is kept whatever it costs */
 };
@@ -44,7 +44,7 @@ bool *profile_choose_addresses(const struct profile *p, struct address_limit lim
     return funcs;
 }
 
-static void tally(const struct profile *p, struct choice *choice) {
+static void tally(const struct profile *p, struct address_choice *choice) {
     for (size_t row = 0; row < p->self.count; row++) {
         const struct func *func = func_at(p, place_of(&p->self, row));
         if (!func)
@@ -68,7 +68,7 @@ static void keep_costliest(struct name_tally *names, size_t count, size_t most_r
     VEC_FREE(&costliest);
 }
 
-static bool is_kept(const struct profile *p, const struct choice *choice,
+static bool is_kept(const struct profile *p, const struct address_choice *choice,
                     const struct place *place) {
     const struct func *func = func_at(p, place);
     return !func || choice->names[func->name.index].is_kept || choice->funcs[place->func.index];
@@ -80,7 +80,7 @@ static void move_row(struct table *table, size_t to, const void *key, size_t fro
 }
 
 /* The instructions of a line lie together as a rule, and rows may repeat where they do not. */
-static void sum_by_line(struct profile *p, const struct choice *choice) {
+static void sum_by_line(struct profile *p, const struct address_choice *choice) {
     struct table *self = &p->self;
     size_t count = 0;
     for (size_t row = 0; row < self->count; row++) {
@@ -96,7 +96,7 @@ static void sum_by_line(struct profile *p, const struct choice *choice) {
     table_truncate(self, count);
 }
 
-static void drop_jumps(struct profile *p, const struct choice *choice) {
+static void drop_jumps(struct profile *p, const struct address_choice *choice) {
     size_t count = 0;
     for (size_t row = 0; row < p->jumps.count; row++)
         if (is_kept(p, choice, place_of(&p->jumps, row)))
@@ -107,8 +107,8 @@ static void drop_jumps(struct profile *p, const struct choice *choice) {
 void profile_limit_addresses(struct profile *p, struct address_limit limit) {
     if (!(p->flags & PROFILE_HAS_ADDRESSES) || p->self.count <= limit.rows)
         return;
-    struct choice choice = {xcalloc(p->strings.texts.count, sizeof *choice.names),
-                            profile_choose_addresses(p, limit)};
+    struct address_choice choice = {xcalloc(p->strings.texts.count, sizeof *choice.names),
+                                    profile_choose_addresses(p, limit)};
     tally(p, &choice);
     keep_costliest(choice.names, p->strings.texts.count, limit.rows);
     sum_by_line(p, &choice);

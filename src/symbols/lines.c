@@ -321,8 +321,8 @@ static void pass_row(void *context, const struct program_row *row) {
     if (!*path)
         *path = arena_strdup(w->arena, line_program_verbatim_path(&w->program, row->file));
     w->saw_row = true;
-    w->visit(w->context, &(struct line_row){row->address, *path, row->line, row->is_statement,
-                                            row->ends_sequence});
+    w->visit(w->context, &(struct line_table_row){row->address, *path, row->line, row->is_statement,
+                                                  row->ends_sequence});
 }
 
 bool binary_walk_lines(struct binary *b, line_visitor *visit, void *context) {

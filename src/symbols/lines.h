@@ -33,7 +33,7 @@ struct location binary_locate_heading(struct binary *b, uint64_t start);
 void binary_prepare_lines(struct binary *b);
 
 /* A row of a line table, as the compiler wrote it. It holds until the next row's address. */
-struct line_row {
+struct line_table_row {
     uint64_t address;
     const char *file;
     uint32_t line;
@@ -41,7 +41,7 @@ struct line_row {
     bool ends_sequence; /* `address` is just past a run of code, and the rest means nothing */
 };
 
-typedef void line_visitor(void *context, const struct line_row *row);
+typedef void line_visitor(void *context, const struct line_table_row *row);
 
 /* Visits every row of every unit in the file's order, but for code that the linker discarded.
  * Addresses ascend within a sequence. Returns whether there was any row. */

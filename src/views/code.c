@@ -19,7 +19,7 @@ struct code_lister {
     const struct analysis *a;
     size_t event;
     const struct machine_code *machine;
-    struct code *code;
+    struct code_listing *code;
     VEC(struct code_fact) facts; /* by address, kind and `other` */
     struct call_sites call_sites;
     uint64_t next; /* the address after the last row; 0 if unknown */
@@ -124,16 +124,16 @@ static struct figure kept_of(const struct code_lister *l, const struct code_fact
     return (struct figure){scaled(value, part.kept, part.whole), value && part.estimated};
 }
 
-static struct instruction decode(struct code_lister *l, object_id object, uint64_t address) {
+static struct disassembled decode(struct code_lister *l, object_id object, uint64_t address) {
     const char *why = NULL;
-    struct instruction instruction = l->machine ? disassemble(l->machine, object, address, &why)
-                                                : (struct instruction){.text = "?"};
+    struct disassembled instruction = l->machine ? disassemble(l->machine, object, address, &why)
+                                                 : (struct disassembled){.text = "?"};
     l->code->missing = why ? why : l->code->missing;
     return instruction;
 }
 
 static struct code_row start_row(struct code_lister *l, uint64_t address,
-                                 const struct instruction *instruction) {
+                                 const struct disassembled *instruction) {
     struct code_row row = {address,
                            l->machine ? arena_strdup(&l->code->arena, instruction->text) : "?",
                            .after_gap = l->next && l->next != address,
@@ -151,7 +151,7 @@ static struct code_row start_row(struct code_lister *l, uint64_t address,
 static void bridge_gap(struct code_lister *l, object_id object, uint64_t address) {
     enum { LONGEST_BRIDGE = 48 };
     while (l->next && l->next < address && address - l->next <= LONGEST_BRIDGE) {
-        struct instruction idle = decode(l, object, l->next);
+        struct disassembled idle = decode(l, object, l->next);
         if (!idle.length || l->next + idle.length > address)
             return;
         struct code_row row = start_row(l, l->next, &idle);
@@ -228,7 +228,7 @@ static void count_jumps(const struct code_lister *l, struct code_row *row,
 static void add_instruction(struct code_lister *l, const struct code_fact *facts, size_t count) {
     object_id object = profile_func(l->a->profile, facts->place->func)->object;
     bridge_gap(l, object, facts->place->address);
-    struct instruction instruction = decode(l, object, facts->place->address);
+    struct disassembled instruction = decode(l, object, facts->place->address);
     struct code_row row = start_row(l, facts->place->address, &instruction);
     add_levels(l, &row, facts->place);
     count_jumps(l, &row, facts, count);
@@ -253,7 +253,7 @@ static int compare_with_row(const void *address, const void *row) {
     return COMPARE(*(const uint64_t *)address, ((const struct code_row *)row)->address);
 }
 
-static void mark_loops(struct view *v, struct code *code) {
+static void mark_loops(struct view *v, struct code_listing *code) {
     index_list loops = view_loops_held_by(v, code->function);
     for (size_t i = 0; code->rows.count && i < loops.count; i++) {
         struct loop_row loop = view_loop(v, loops.items[i]);
@@ -267,20 +267,21 @@ static void mark_loops(struct view *v, struct code *code) {
     VEC_FREE(&loops);
 }
 
-static int64_t heat_of(const struct code *code, const struct code_row *row) {
+static int64_t heat_of(const struct code_listing *code, const struct code_row *row) {
     int64_t call =
         row->call_count ? llabs(code->calls.items[row->first_call].costs.inclusive.value) : 0;
     return saturated_sum(llabs(row->self.value), call);
 }
 
-bool code_is_hotter(const struct code *code, const struct code_row *row,
+bool code_is_hotter(const struct code_listing *code, const struct code_row *row,
                     const struct code_row *than) {
     return heat_of(code, row) > heat_of(code, than);
 }
 
-struct code view_code(struct view *v, uint32_t function, const struct machine_code *machine) {
+struct code_listing view_code(struct view *v, uint32_t function,
+                              const struct machine_code *machine) {
     enum { HOT_ONE_IN = 50 };
-    struct code code = {.function = function};
+    struct code_listing code = {.function = function};
     struct code_lister l = {v, view_analysis(v, NEW), v->event->index[NEW], machine, .code = &code};
     struct node_list list = subject_nodes_of(v->subject, NEW, function);
     for (size_t i = 0; view_has_code(v) && i < list.count; i++) {
@@ -312,7 +313,7 @@ double code_taken_percent(const struct code_row *row) {
     return row->taken < row->executed ? MIN(percent, 99.9) : percent;
 }
 
-void code_free(struct code *code) {
+void code_free(struct code_listing *code) {
     VEC_FREE(&code->rows);
     VEC_FREE(&code->levels);
     VEC_FREE(&code->calls);

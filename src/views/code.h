@@ -31,7 +31,7 @@ struct code_row {
     struct loop_mark loop;   /* of the loop whose head this is */
 };
 
-struct code {
+struct code_listing {
     uint32_t function;
     VEC(struct code_row) rows; /* by address; none if the profile has no costs by instruction */
     VEC(struct code_level) levels;
@@ -51,10 +51,11 @@ index_list view_code_holders(struct view *v, uint32_t function);
 index_list view_costly_code(struct view *v, const index_list *functions, double percent);
 /* The instructions of a function that has code of its own. With a NULL `machine` they have no text
  * and none is idle, which is quicker for a caller that has those from another view. */
-struct code view_code(struct view *v, uint32_t function, const struct machine_code *machine);
+struct code_listing view_code(struct view *v, uint32_t function,
+                              const struct machine_code *machine);
 /* By the cost of an instruction with its costliest call. */
-bool code_is_hotter(const struct code *code, const struct code_row *row,
+bool code_is_hotter(const struct code_listing *code, const struct code_row *row,
                     const struct code_row *than);
 /* How often a jump that was executed was taken. It rounds to 100.0 only if that was always. */
 double code_taken_percent(const struct code_row *row);
-void code_free(struct code *code);
+void code_free(struct code_listing *code);

@@ -19,12 +19,12 @@ struct trail {
 typedef VEC(struct trail) trail_list;
 
 /* What a step up needs of a tree node. Trails lie all over a tree, and these fit in a cache. */
-struct link {
+struct tree_link {
     uint32_t parent, node;
 };
 
 /* A row that may yet be kept. */
-struct candidate {
+struct candidate_row {
     struct tree_row row;
     int64_t chief_cost; /* of the trail that gave it its line */
     trail_list trails;
@@ -36,12 +36,12 @@ struct builder {
     bool is_bottom_up;
     const struct call_tree *trees[SIDES];
     struct buckets children[SIDES]; /* top-down */
-    struct link *links[SIDES];      /* bottom-up */
+    struct tree_link *links[SIDES]; /* bottom-up */
     struct arena scratch;
 
     struct tree tree;
     index_list last_child; /* by row */
-    VEC(struct candidate) candidates;
+    VEC(struct candidate_row) candidates;
     index_list spare;       /* places in `candidates` that are free again */
     struct heap waiting;    /* candidates */
     index_list fresh;       /* the candidates below the row at hand */
@@ -74,17 +74,17 @@ static uint32_t *slot_of(const struct builder *b, enum tree_row_kind kind, uint3
                                                  : b->v->subject->functions.count + kind];
 }
 
-static struct candidate *candidate_for(struct builder *b, uint32_t parent, enum tree_row_kind kind,
-                                       uint32_t function) {
+static struct candidate_row *candidate_for(struct builder *b, uint32_t parent,
+                                           enum tree_row_kind kind, uint32_t function) {
     uint32_t *slot = slot_of(b, kind, function);
     if (!*slot) {
         if (!b->spare.count) {
             VEC_PUSH(&b->spare, (uint32_t)b->candidates.count);
-            VEC_PUSH(&b->candidates, (struct candidate){0});
+            VEC_PUSH(&b->candidates, (struct candidate_row){0});
         }
         *slot = b->spare.items[--b->spare.count] + 1;
         VEC_PUSH(&b->fresh, *slot - 1);
-        b->candidates.items[*slot - 1] = (struct candidate){
+        b->candidates.items[*slot - 1] = (struct candidate_row){
             .row = {kind, function, parent, .depth = b->tree.rows.items[parent].depth + 1,
                     .in = {NO_COSTS, NO_COSTS}},
             .chief_cost = -1};
@@ -92,15 +92,15 @@ static struct candidate *candidate_for(struct builder *b, uint32_t parent, enum 
     return &b->candidates.items[*slot - 1];
 }
 
-static struct candidate *candidate_for_node(struct builder *b, uint32_t parent, enum side side,
-                                            uint32_t node) {
+static struct candidate_row *candidate_for_node(struct builder *b, uint32_t parent, enum side side,
+                                                uint32_t node) {
     return node == NODE_UNSETTLED ? candidate_for(b, parent, ROW_UNRECORDED, NO_FUNCTION)
                                   : candidate_for(b, parent, ROW_FUNCTION,
                                                   subject_function_of(b->v->subject, side, node));
 }
 
 /* `call` is the tree node whose call the row stands for. */
-static void add_trail(struct candidate *c, struct trail trail, const struct tree_node *call) {
+static void add_trail(struct candidate_row *c, struct trail trail, const struct tree_node *call) {
     if (llabs(trail.cost) > c->chief_cost || trail.side != c->row.side) {
         c->chief_cost = llabs(trail.cost);
         c->row.side = trail.side;
@@ -127,7 +127,7 @@ static void follow_down(struct builder *b, uint32_t parent, struct trail from) {
         trail.cost = t->total;
         if (!trail.at || !(t->total || b->v->totals[from.side].has_negatives))
             continue;
-        struct candidate *c = candidate_for_node(b, parent, from.side, t->node);
+        struct candidate_row *c = candidate_for_node(b, parent, from.side, t->node);
         struct costs costs = {
             true, {t->self, t->self_estimated}, {t->total, t->estimated}, calls_of(t)};
         c->row.in[from.side] = costs_sum(c->row.in[from.side], costs);
@@ -136,12 +136,12 @@ static void follow_down(struct builder *b, uint32_t parent, struct trail from) {
 }
 
 static void follow_up(struct builder *b, uint32_t parent, struct trail trail, bool is_first) {
-    const struct link *links = b->links[trail.side];
+    const struct tree_link *links = b->links[trail.side];
     const struct tree_node *call = is_first ? NULL : node_of(b, trail);
     trail.at = call ? links[trail.at].parent : trail.at;
     if (!trail.at)
         return;
-    struct candidate *c = candidate_for_node(b, parent, trail.side, links[trail.at].node);
+    struct candidate_row *c = candidate_for_node(b, parent, trail.side, links[trail.at].node);
     struct costs *costs = &c->row.in[trail.side];
     struct figure cost = {trail.cost, trail.estimated};
     costs->is_there = true;
@@ -154,7 +154,7 @@ static void follow_up(struct builder *b, uint32_t parent, struct trail trail, bo
 /* The first rows of the bottom-up tree have the table's figures. A tree that was shared out may
  * hold more or less of a function, and is scaled; stacks may lack some of it, which has no callers.
  */
-static void match_table(struct builder *b, struct candidate *c, enum side side,
+static void match_table(struct builder *b, struct candidate_row *c, enum side side,
                         struct figure table) {
     struct costs *costs = &c->row.in[side];
     int64_t found = costs->inclusive.value;
@@ -188,7 +188,7 @@ static void start_bottom_up(struct builder *b) {
         b->links[side] = arena_alloc(&b->scratch, tree->nodes.count, sizeof *b->links[side]);
         for (uint32_t at = 1; at < tree->nodes.count; at++) {
             const struct tree_node *t = &tree->nodes.items[at];
-            b->links[side][at] = (struct link){t->parent, t->node};
+            b->links[side][at] = (struct tree_link){t->parent, t->node};
             if ((t->self || t->self_estimated) && t->node != NODE_UNSETTLED)
                 follow_up(b, 0, (struct trail){t->self, at, (uint8_t)side, t->self_estimated},
                           true);
@@ -202,7 +202,7 @@ static void start_bottom_up(struct builder *b) {
             candidate_for(b, 0, ROW_FUNCTION, ran->items[i]);
     }
     for (size_t i = 0; i < b->fresh.count; i++) {
-        struct candidate *c = &b->candidates.items[b->fresh.items[i]];
+        struct candidate_row *c = &b->candidates.items[b->fresh.items[i]];
         if (c->row.kind != ROW_FUNCTION)
             continue;
         struct function_row row = view_function(b->v, c->row.function);
@@ -245,7 +245,7 @@ static uint32_t add_row(struct builder *b, struct tree_row row) {
     return index;
 }
 
-static struct candidate take_candidate(struct builder *b, uint32_t index) {
+static struct candidate_row take_candidate(struct builder *b, uint32_t index) {
     VEC_PUSH(&b->spare, index);
     return b->candidates.items[index];
 }
@@ -266,7 +266,7 @@ static bool is_main(const struct builder *b, const struct tree_row *row) {
 }
 
 static void keep(struct builder *b, uint32_t index) {
-    struct candidate c = take_candidate(b, index);
+    struct candidate_row c = take_candidate(b, index);
     uint32_t row = add_row(b, c.row), next = c.row.next_sibling;
     if (next)
         heap_push(&b->waiting, costs_weight(b->candidates.items[next - 1].row.in), next - 1);
@@ -293,7 +293,7 @@ static void sum_smaller(struct builder *b, uint32_t index) {
         ROW_SMALLER, NO_FUNCTION, first->parent, .depth = first->depth, .in = {NO_COSTS, NO_COSTS},
         .side = NEW};
     for (uint32_t next = index + 1; next;) {
-        struct candidate c = take_candidate(b, next - 1);
+        struct candidate_row c = take_candidate(b, next - 1);
         for (enum side side = OLD; side < SIDES; side++) {
             struct figure cost = c.row.in[side].inclusive;
             sum.in[side] = costs_sum(

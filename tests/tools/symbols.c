@@ -22,7 +22,7 @@ static void print_ranges(struct binary *b) {
                binary_range_name(b, &r[i]));
 }
 
-static void print_row(void *context, const struct line_row *row) {
+static void print_row(void *context, const struct line_table_row *row) {
     (void)context;
     if (!row->ends_sequence)
         printf("%" PRIx64 "\t%s\t%u\n", row->address, row->file, row->line);

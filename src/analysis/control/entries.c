@@ -14,7 +14,7 @@
 /* A host gets this many visits for each of its instructions, which keeps the work linear. */
 enum { VISITS_PER_STEP = 2000, LONGEST_RUN = 64, LONGEST_GAP = 12 };
 
-struct range {
+struct entry_bounds {
     int64_t least, most;
 };
 
@@ -29,7 +29,8 @@ struct entry_counter {
     struct control_flow flow;
     struct loop_frames *loops; /* by edge */
     bool *is_lone;             /* by step: the only branch, or call, of its line and copy */
-    struct range *fresh; /* by step: the passes that leave it without having touched the copy */
+    struct entry_bounds
+        *fresh; /* by step: the passes that leave it without having touched the copy */
     int64_t visits_left;
 };
 
@@ -38,7 +39,7 @@ struct copy_count {
     inline_id frame;
     uint32_t first, last; /* ranks */
     uint32_t first_line, last_line;
-    struct range entries;
+    struct entry_bounds entries;
     int64_t witnessed; /* the most passes that ran a witness */
     bool is_doubtful;
 };
@@ -144,25 +145,25 @@ static bool starts_again(const struct entry_counter *c, size_t step,
 }
 
 /* The passes along an edge that have yet to touch the copy. */
-static struct range fresh_along(const struct entry_counter *c, const struct copy_count *copy,
-                                const struct control_edge *edge) {
+static struct entry_bounds fresh_along(const struct entry_counter *c, const struct copy_count *copy,
+                                       const struct control_edge *edge) {
     const struct control_step *from = &c->flow.steps.items[edge->from];
     if (from->rank < copy->first)
-        return (struct range){edge->count, edge->count};
-    struct range fresh = c->fresh[edge->from];
-    return (struct range){MAX(fresh.least - MAX(from->count - edge->count, 0), 0),
-                          MIN(fresh.most, edge->count)};
+        return (struct entry_bounds){edge->count, edge->count};
+    struct entry_bounds fresh = c->fresh[edge->from];
+    return (struct entry_bounds){MAX(fresh.least - MAX(from->count - edge->count, 0), 0),
+                                 MIN(fresh.most, edge->count)};
 }
 
 static void visit(struct entry_counter *c, struct copy_count *copy, uint32_t at) {
     const struct control_step *step = &c->flow.steps.items[at];
     bool is_inside = frame_lies_in(c->p, step->frame, copy->frame) && !is_stray(c, at, copy);
     int64_t passes = step->count, arrived = step->called;
-    struct range fresh = {step->called, step->called};
+    struct entry_bounds fresh = {step->called, step->called};
     for (size_t i = 0; i < buckets_size(&c->flow.edges_to, at); i++) {
         uint32_t index = buckets_items(&c->flow.edges_to, at)[i];
         const struct control_edge *edge = &c->flow.edges.items[index];
-        struct range along = {edge->count, edge->count};
+        struct entry_bounds along = {edge->count, edge->count};
         arrived = saturated_sum(arrived, edge->count);
         if (!control_flow_closes_loop(&c->flow, edge)) {
             along = fresh_along(c, copy, edge);
@@ -170,24 +171,24 @@ static void visit(struct entry_counter *c, struct copy_count *copy, uint32_t at)
             copy->is_doubtful |= !frame_lies_in(c->p, c->loops[index].body, copy->frame);
             is_inside = true;
             passes = MAX(passes - edge->count, 0);
-            along = (struct range){0, 0};
+            along = (struct entry_bounds){0, 0};
             if (c->is_lone[edge->from])
                 copy->witnessed = MAX(copy->witnessed, passes);
         }
-        fresh = (struct range){saturated_sum(fresh.least, along.least),
-                               saturated_sum(fresh.most, along.most)};
+        fresh = (struct entry_bounds){saturated_sum(fresh.least, along.least),
+                                      saturated_sum(fresh.most, along.most)};
     }
     fresh.most = saturated_sum(fresh.most, MAX(step->count - arrived, 0));
     /* No more passes can have touched the copy than have entered it. */
     fresh.least = MIN(MAX(fresh.least, passes - copy->entries.least), fresh.most);
     if (is_inside && starts_again(c, at, copy)) {
         copy->is_doubtful = true;
-        fresh = (struct range){passes, passes};
+        fresh = (struct entry_bounds){passes, passes};
     }
-    c->fresh[at] = is_inside ? (struct range){0, 0} : fresh;
+    c->fresh[at] = is_inside ? (struct entry_bounds){0, 0} : fresh;
     if (is_inside)
-        copy->entries = (struct range){saturated_sum(copy->entries.least, fresh.least),
-                                       saturated_sum(copy->entries.most, fresh.most)};
+        copy->entries = (struct entry_bounds){saturated_sum(copy->entries.least, fresh.least),
+                                              saturated_sum(copy->entries.most, fresh.most)};
 }
 
 static bool has_witness(const struct entry_counter *c, const struct copy_count *copy) {

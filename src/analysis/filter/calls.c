@@ -3,18 +3,18 @@
 #include "analysis/filter/filterer.h"
 
 /* A value that the stacks place: a cost of one event, or a number of calls. */
-struct placed {
+struct placed_value {
     int64_t before, after;
     bool is_guessed;
 };
 
-static void add_placed(struct placed *sum, struct placed more) {
-    *sum =
-        (struct placed){saturated_sum(sum->before, more.before),
-                        saturated_sum(sum->after, more.after), sum->is_guessed || more.is_guessed};
+static void add_placed(struct placed_value *sum, struct placed_value more) {
+    *sum = (struct placed_value){saturated_sum(sum->before, more.before),
+                                 saturated_sum(sum->after, more.after),
+                                 sum->is_guessed || more.is_guessed};
 }
 
-static double part_left(struct placed placed) {
+static double part_left(struct placed_value placed) {
     return placed.before ? (double)placed.after / (double)placed.before : 0;
 }
 
@@ -28,7 +28,7 @@ struct call_filter {
     /* Of the column at hand. */
     size_t column;
     struct arena scratch;
-    struct placed *by_call, *by_func;
+    struct placed_value *by_call, *by_func;
     struct splitter *splitters; /* by call: from what the arcs record to what is kept of it */
     uint8_t *guesses;           /* by call: an enum call_guess, for costs too */
 };
@@ -41,11 +41,11 @@ static void survey(struct call_filter *c) {
     c->splitters = arena_alloc(&c->scratch, c->calls->count, sizeof *c->splitters);
     c->guesses = arena_alloc(&c->scratch, c->calls->count, sizeof *c->guesses);
     for (size_t context = 1; context < shape->count; context++) {
-        struct placed placed = {c->from->calls[context], c->kept->calls[context], false};
+        struct placed_value placed = {c->from->calls[context], c->kept->calls[context], false};
         if (c->column != ARC_CALLS)
-            placed = (struct placed){c->from->totals[context * events + event],
-                                     c->kept->totals[context * events + event],
-                                     event_set_has(c->kept->total_guesses[context], event)};
+            placed = (struct placed_value){c->from->totals[context * events + event],
+                                           c->kept->totals[context * events + event],
+                                           event_set_has(c->kept->total_guesses[context], event)};
         add_placed(&c->by_func[shape->funcs[context].index], placed);
         if (shape->entered_by[context] != NO_ROW)
             add_placed(&c->by_call[shape->entered_by[context]], placed);
@@ -59,7 +59,8 @@ static void survey(struct call_filter *c) {
 static double part_of_unplaced(const struct call_filter *c, const struct filter_parts *parts,
                                const struct site *call, bool *is_guess) {
     const uint32_t *components = c->a->state->recursion.components.of_node;
-    struct placed caller = c->by_func[call->func.index], callee = c->by_func[call->callee.index];
+    struct placed_value caller = c->by_func[call->func.index],
+                        callee = c->by_func[call->callee.index];
     double by_contexts = caller.before && !caller.after ? 0 : part_left(callee);
     double by_arcs =
         filter_kept(c->f, c->column == ARC_CALLS ? filter_part_of_count(c->f, parts, call)
@@ -77,26 +78,28 @@ static double part_of_unplaced(const struct call_filter *c, const struct filter_
 
 /* A context's calls take in the recursive ones that stay in it, so it may have more than its arc.
  * By func, these are the counts of such calls. */
-static struct placed *count_folded_calls(struct call_filter *c) {
-    struct placed *folded = arena_alloc(&c->scratch, c->a->profile->funcs.count, sizeof *folded);
+static struct placed_value *count_folded_calls(struct call_filter *c) {
+    struct placed_value *folded =
+        arena_alloc(&c->scratch, c->a->profile->funcs.count, sizeof *folded);
     for (size_t call = 0; call < c->calls->count; call++) {
-        struct placed placed = c->by_call[call];
+        struct placed_value placed = c->by_call[call];
         int64_t recorded = c->splitters[call].whole;
         if (placed.before > recorded)
-            add_placed(&folded[site_at(c->calls, call)->callee.index],
-                       (struct placed){placed.before - recorded,
-                                       placed.after - scaled(recorded, placed.after, placed.before),
-                                       placed.after && placed.after != placed.before});
+            add_placed(
+                &folded[site_at(c->calls, call)->callee.index],
+                (struct placed_value){placed.before - recorded,
+                                      placed.after - scaled(recorded, placed.after, placed.before),
+                                      placed.after && placed.after != placed.before});
     }
     return folded;
 }
 
 static void filter_column(struct call_filter *c, const struct filter_parts *parts) {
-    const struct placed *folded = c->column == ARC_CALLS ? count_folded_calls(c) : NULL;
+    const struct placed_value *folded = c->column == ARC_CALLS ? count_folded_calls(c) : NULL;
     for (size_t row = 0; row < c->calls->count; row++) {
         const struct site *call = site_at(c->calls, row);
         struct splitter *splitter = &c->splitters[row];
-        struct placed placed = c->by_call[row];
+        struct placed_value placed = c->by_call[row];
         int64_t unplaced = saturated_sum(splitter->whole, -placed.before);
         bool is_guess = false;
         if (unplaced <= 0) {

@@ -5,7 +5,7 @@
 
 /* A func's part is the weighted mean of its links' parts: 1 for a link that matches, else the part
  * of the func at its other end. */
-struct link {
+struct func_link {
     uint32_t func, other;
     double weight;
     bool matches;
@@ -13,7 +13,7 @@ struct link {
 
 #define NO_OTHER UINT32_MAX
 
-typedef VEC(struct link) link_list;
+typedef VEC(struct func_link) link_list;
 
 /* Starting from 1 where a match is in reach, and 0 elsewhere, keeps clear cases exact. */
 static void seed_parts(double *parts, size_t count, const link_list *links, struct arena *scratch) {
@@ -50,7 +50,7 @@ static sweep_link_list line_up(const link_list *links, const uint32_t *order, co
     for (size_t n = 0; n < count; n++) {
         uint32_t func = order[n], none = (uint32_t)count, all = none + 1;
         for (uint32_t i = own.first[func]; parts[func] && i < own.first[func + 1]; i++) {
-            const struct link *link = &links->items[own.order[i]];
+            const struct func_link *link = &links->items[own.order[i]];
             uint32_t from = link->matches ? all : link->other == NO_OTHER ? none : link->other;
             VEC_PUSH(&line, (struct sweep_link){link->weight, from, func});
         }
@@ -104,7 +104,7 @@ struct filter_graph filter_graph_make(const struct filterer *f, const struct tab
                                  by_func + 3 * count};
 }
 
-static void add_link(link_list *links, struct link link) {
+static void add_link(link_list *links, struct func_link link) {
     if (link.weight > 0)
         VEC_PUSH(links, link);
 }
@@ -126,17 +126,18 @@ struct filter_parts filter_graph_solve(const struct filterer *f, const struct fi
         edges[edge_count++] = (struct edge){from, to};
         unclaimed[from] += cost;
         unclaimed[to] -= cost;
-        VEC_PUSH(&up, (struct link){to, from, cost, matches});
-        VEC_PUSH(&down,
-                 (struct link){from, to, cost, matches || f->matched[host_of(a, call->callee)]});
+        VEC_PUSH(&up, (struct func_link){to, from, cost, matches});
+        VEC_PUSH(&down, (struct func_link){from, to, cost,
+                                           matches || f->matched[host_of(a, call->callee)]});
     }
     for (uint32_t func = 0; func < count; func++) {
         unclaimed[func] += graph->matching[func] + graph->other[func] -
                            graph->unsettled_under[func] - graph->unsettled_other[func];
-        add_link(&down, (struct link){func, NO_OTHER, graph->matching[func], true});
-        add_link(&down, (struct link){func, NO_OTHER, graph->other[func], false});
-        add_link(&up, (struct link){func, NO_OTHER, graph->unsettled_under[func], true});
-        add_link(&up, (struct link){func, NO_OTHER,
+        add_link(&down, (struct func_link){func, NO_OTHER, graph->matching[func], true});
+        add_link(&down, (struct func_link){func, NO_OTHER, graph->other[func], false});
+        add_link(&up, (struct func_link){func, NO_OTHER, graph->unsettled_under[func], true});
+        add_link(&up,
+                 (struct func_link){func, NO_OTHER,
                                     graph->unsettled_other[func] + MAX(unclaimed[func], 0), false});
     }
     struct adjacency adjacency = adjacency_make(arena, edges, edge_count, count);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* One event's self cost on a spot of the stacks. */
-struct spot {
+struct filtered_cost {
     int64_t in_match;            /* in sites that lie in a match */
     int64_t under, elsewhere;    /* in contexts below a match, and in the others */
     struct splitter sites, rows; /* of the matching cost, among the other sites and contexts */
@@ -33,7 +33,7 @@ struct stack_filter {
     size_t event;
     struct arena scratch;
     struct filter_parts parts; /* of what is not placed */
-    struct spot *spots;
+    struct filtered_cost *spots;
     size_t spot_count;
     struct reach *reaches;     /* by context; `last` is 0 if it has no guess */
     int64_t unplaced_matching; /* the self cost that matches within unsettled contexts */
@@ -90,7 +90,7 @@ static void survey_spots(struct stack_filter *x) {
     const struct analysis *a = x->a;
     x->spots = arena_alloc(&x->scratch, x->spot_count, sizeof *x->spots);
     for (size_t row = 0; row < a->sites.count; row++) {
-        struct spot *spot = &x->spots[stacks_spot_of_site(a, row, x->event)];
+        struct filtered_cost *spot = &x->spots[stacks_spot_of_site(a, row, x->event)];
         int64_t cost = table_values(&a->sites, row)[x->event];
         spot->in_match += x->f->site_matches[row] ? cost : 0;
         spot->site_count += !x->f->site_matches[row] && cost;
@@ -103,7 +103,7 @@ static void survey_spots(struct stack_filter *x) {
         bool is_guess = is_guessed(x, x->from->row_guesses, row);
         if ((!cost && !is_guess) || stacks_is_unsettled(a, context))
             continue;
-        struct spot *spot = &x->spots[stacks_spot_of_row(a, row, x->event)];
+        struct filtered_cost *spot = &x->spots[stacks_spot_of_row(a, row, x->event)];
         *(x->is_under[context] ? &spot->under : &spot->elsewhere) += cost;
         spot->has_guessed_row |= is_guess;
         if (!x->is_under[context]) {
@@ -144,7 +144,7 @@ static void solve_unplaced(struct stack_filter *x) {
 /* A spot's cost matches if it is in a matching site or runs below a match. Where some sites and
  * some contexts do, the two are taken to be independent. */
 static void split_spot(struct stack_filter *x, size_t index) {
-    struct spot *spot = &x->spots[index];
+    struct filtered_cost *spot = &x->spots[index];
     int64_t all = x->from->recorded_self[at(x, index)];
     int64_t unplaced = saturated_sum(all, -x->from->placed_self[at(x, index)]);
     double part = x->parts.under[func_of_spot(x, index)];
@@ -177,7 +177,7 @@ static void filter_sites(struct stack_filter *x) {
     struct guesses *guesses = &x->f->guesses;
     bool by_function = event_set_has(x->shape->by_function, x->event);
     for (size_t row = 0; row < a->sites.count; row++) {
-        struct spot *spot = &x->spots[stacks_spot_of_site(a, row, x->event)];
+        struct filtered_cost *spot = &x->spots[stacks_spot_of_site(a, row, x->event)];
         uint32_t host = host_of(a, site_at(&a->sites, row)->func);
         int64_t cost = table_values(&a->sites, row)[x->event];
         bool matches = x->f->site_matches[row], is_split = !matches && is_partial(&spot->sites);
@@ -215,7 +215,7 @@ static void filter_rows(struct stack_filter *x) {
         bool was_guess = is_guessed(x, x->from->row_guesses, row);
         if ((!cost && !was_guess) || stacks_is_unsettled(x->a, context))
             continue;
-        struct spot *spot = &x->spots[stacks_spot_of_row(x->a, row, x->event)];
+        struct filtered_cost *spot = &x->spots[stacks_spot_of_row(x->a, row, x->event)];
         bool is_under = x->is_under[context];
         int64_t kept = x->to->row_costs[at(x, row)] =
             keep(x, cost, is_under ? cost : take(&spot->rows, cost));

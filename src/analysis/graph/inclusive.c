@@ -58,7 +58,7 @@ static bool may_reenter(const struct analysis *a, uint32_t start) {
 }
 
 /* One event's sums over a group. */
-struct sums {
+struct group_sums {
     int64_t host_raw, host_outermost; /* within the host at hand */
     int64_t upper, lower;
     int64_t safe;    /* the group's own cost, and its calls that cannot lead back to it */
@@ -74,7 +74,7 @@ struct site_subset {
 struct summer {
     const struct analysis *a;
     struct tally *tally;
-    struct sums sums[PROFILE_MAX_EVENTS];
+    struct group_sums sums[PROFILE_MAX_EVENTS];
     uint32_t callee; /* the host that the first call goes to, or NO_NODE */
     bool only_calls_it;
     struct site_subset sites, own_sites; /* of the host at hand */
@@ -91,7 +91,7 @@ static event_set close_subset(const struct analysis *a, uint32_t host, struct si
 static void close_host(struct summer *s, uint32_t host) {
     const struct analysis *a = s->a;
     for (size_t event = 0; event < a->event_count; event++) {
-        struct sums *sums = &s->sums[event];
+        struct group_sums *sums = &s->sums[event];
         int64_t share = MIN(sums->host_raw, a->nodes.items[host].cost.inclusive[event]);
         sums->upper = saturated_sum(sums->upper, share);
         sums->lower = MAX(sums->lower, sums->host_outermost);
@@ -132,7 +132,7 @@ static void add_item(struct summer *s, struct item item) {
     bool enters = item.is_call && outermost[item.site->callee.index] &&
                   host_of(a, item.site->callee) == s->callee;
     for (size_t event = 0; event < a->event_count; event++) {
-        struct sums *sums = &s->sums[event];
+        struct group_sums *sums = &s->sums[event];
         int64_t cost = item.costs[event];
         bool has_depths = event_set_has(a->state->with_depths, event);
         s->tally->raw[event] = saturated_sum(s->tally->raw[event], cost);
@@ -146,7 +146,7 @@ static void add_item(struct summer *s, struct item item) {
 
 static struct bounds bound_by_arcs(const struct summer *s, size_t event) {
     const struct analysis *a = s->a;
-    const struct sums *sums = &s->sums[event];
+    const struct group_sums *sums = &s->sums[event];
     if (event_set_has(a->with_negatives, event))
         return (struct bounds){sums->safe == s->tally->raw[event] ? sums->safe : INT64_MIN,
                                sums->safe};

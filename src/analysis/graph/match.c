@@ -5,7 +5,7 @@
 
 #include <regex.h>
 
-struct matcher {
+struct name_matcher {
     const struct profile *p;
     const char *pattern;
     regex_t regex;
@@ -14,7 +14,7 @@ struct matcher {
 };
 
 /* "void ns::f<int>(int) const" as "ns::f". */
-static const char *bare_name(struct matcher *m, const char *name) {
+static const char *bare_name(struct name_matcher *m, const char *name) {
     static const char anonymous[] = "(anonymous namespace)::";
     size_t depth = 0;
     m->bare.count = 0;
@@ -41,35 +41,35 @@ static const char *bare_name(struct matcher *m, const char *name) {
     return buffer_text(&m->bare);
 }
 
-static bool is_whole(struct matcher *m, const struct node *node) {
+static bool is_whole(struct name_matcher *m, const struct node *node) {
     const struct func *func = profile_func(m->p, node->func);
     return strcmp(node->name, m->pattern) == 0 ||
            strcmp(profile_text(m->p, func->name), m->pattern) == 0 ||
            strcmp(profile_text(m->p, func->symbol), m->pattern) == 0;
 }
 
-static bool is_bare(struct matcher *m, const struct node *node) {
+static bool is_bare(struct name_matcher *m, const struct node *node) {
     return strcmp(bare_name(m, node->name), m->pattern) == 0;
 }
 
-static bool is_unqualified(struct matcher *m, const struct node *node) {
+static bool is_unqualified(struct name_matcher *m, const struct node *node) {
     const char *bare = bare_name(m, node->name);
     size_t length = strlen(m->pattern);
     return m->bare.count > length && text_ends_with(bare, m->pattern) &&
            bare[m->bare.count - length - 1] == ':';
 }
 
-static bool is_wildcard(struct matcher *m, const struct node *node) {
+static bool is_wildcard(struct name_matcher *m, const struct node *node) {
     return text_matches_wildcard(m->pattern, node->name) ||
            text_matches_wildcard(m->pattern, bare_name(m, node->name));
 }
 
-static bool is_part(struct matcher *m, const struct node *node) {
+static bool is_part(struct name_matcher *m, const struct node *node) {
     return strstr(node->name, m->pattern) != NULL;
 }
 
 /* A name as a report has shortened it keeps some of its words, in their order. */
-static bool is_shortened(struct matcher *m, const struct node *node) {
+static bool is_shortened(struct name_matcher *m, const struct node *node) {
     static const char between[] = " .,:<>(){}[]&*#";
     const char *rest =
         strstr(m->pattern, "...") || strstr(m->pattern, "std::") || strstr(m->pattern, "{lambda")
@@ -85,14 +85,14 @@ static bool is_shortened(struct matcher *m, const struct node *node) {
     return rest && words;
 }
 
-static bool is_regex(struct matcher *m, const struct node *node) {
+static bool is_regex(struct name_matcher *m, const struct node *node) {
     return m->has_regex && regexec(&m->regex, node->name, 0, NULL, 0) == 0;
 }
 
-typedef bool name_test(struct matcher *m, const struct node *node);
+typedef bool name_test(struct name_matcher *m, const struct node *node);
 
 /* A function also goes by the names of those whose code was folded into its own. */
-static bool passes(struct matcher *m, name_test *test, struct node node) {
+static bool passes(struct name_matcher *m, name_test *test, struct node node) {
     bool found = test(m, &node);
     const struct func *func = profile_func(m->p, node.func);
     char *names = func->folded_count ? xstrdup(profile_text(m->p, func->folded_names)) : NULL;
@@ -110,7 +110,7 @@ bool match_nodes(const struct analysis *a, const char *given, bool *matched) {
         length--;
     char *pattern = xasprintf("%.*s", (int)length, given);
     pattern[same_code_name_length(pattern)] = '\0';
-    struct matcher m = {.p = a->profile, .pattern = pattern};
+    struct name_matcher m = {.p = a->profile, .pattern = pattern};
     m.has_regex = regcomp(&m.regex, pattern, REG_EXTENDED | REG_NOSUB) == 0;
     bool found = false;
     for (size_t i = 0; i < COUNT_OF(readings) && !found && *pattern; i++)

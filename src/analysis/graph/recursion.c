@@ -2,7 +2,7 @@
 #include "analysis/graph/inclusive.h"
 
 /* One event's sums for a host. */
-struct sums {
+struct host_sums {
     int64_t self;
     int64_t calls_out;  /* to other hosts */
     int64_t leaving;    /* those of them that leave its component */
@@ -21,7 +21,7 @@ struct shape {
 
 struct bounder {
     struct analysis *a;
-    struct sums *sums; /* by host and event */
+    struct host_sums *sums; /* by host and event */
     struct shape *shapes;
     int64_t *component_totals; /* by component and event */
 };
@@ -62,7 +62,7 @@ static void add_self_costs(struct bounder *m) {
     const struct table *sites = &a->sites;
     for (size_t row = 0; row < sites->count; row++) {
         func_id func = site_at(sites, row)->func;
-        struct sums *sums = m->sums + host_of(a, func) * a->event_count;
+        struct host_sums *sums = m->sums + host_of(a, func) * a->event_count;
         bool is_outer = profile_func(a->profile, func)->depth == 0;
         m->shapes[host_of(a, func)].has_depth |= !is_outer;
         for (size_t event = 0; event < a->event_count; event++) {
@@ -107,7 +107,7 @@ static void add_call(struct bounder *m, size_t row) {
     m->shapes[callee].has_depth |= !to_outer;
     for (size_t event = 0; event < a->event_count; event++) {
         int64_t cost = values[ARC_INCLUSIVE + event];
-        struct sums *from = &m->sums[caller * a->event_count + event];
+        struct host_sums *from = &m->sums[caller * a->event_count + event];
         from->by_depth = saturated_sum(from->by_depth, from_outer ? cost : 0);
         from->in_members += caller == callee && to_outer ? cost : 0;
         from->calls_out += caller != callee ? cost : 0;
@@ -122,7 +122,7 @@ static void total_components(struct bounder *m) {
         int64_t *totals =
             m->component_totals + a->state->recursion.components.of_node[host] * a->event_count;
         for (size_t event = 0; event < a->event_count; event++) {
-            const struct sums *s = &m->sums[host * a->event_count + event];
+            const struct host_sums *s = &m->sums[host * a->event_count + event];
             totals[event] = saturated_sum(totals[event], saturated_sum(s->self, s->leaving));
         }
     }
@@ -134,7 +134,7 @@ static bool has_levels(const struct analysis *a, uint32_t host) {
 
 static struct bounds bound_host(const struct bounder *m, uint32_t host, size_t event) {
     const struct analysis *a = m->a;
-    const struct sums *s = &m->sums[host * a->event_count + event];
+    const struct host_sums *s = &m->sums[host * a->event_count + event];
     const struct shape *shape = &m->shapes[host];
     int64_t least = saturated_sum(s->self, s->leaving);
     int64_t raw = saturated_sum(s->self, s->calls_out);

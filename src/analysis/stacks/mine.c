@@ -21,7 +21,7 @@ static const struct charge no_charge = {NO_LINE, NO_NODE};
 enum doubt { CERTAIN, DOUBTS_LINE, DOUBTS_NODE };
 
 /* What a spot of the stacks has of code that no line of the user's pays for by itself. */
-struct spot {
+struct unowned_cost {
     int64_t unowned;
     int64_t placed_so_far, paid_so_far;
     uint32_t payer; /* the line of the first context seen, if `is_seen` */
@@ -39,7 +39,7 @@ struct charger {
     struct hash_index *lines_by_node;
     struct table lines;         /* level: keys for the result's lines */
     struct table library_costs; /* charge: the cost */
-    struct spot *spots;         /* without stacks, by func */
+    struct unowned_cost *spots; /* without stacks, by func */
     struct table roles;         /* node: its roles, for those that were asked about */
     struct charge *of_context;
     bool *is_called_back; /* see find_folded_callbacks() */
@@ -165,7 +165,7 @@ static void charge_sites(struct charger *c) {
         if (!cost && !charges)
             continue;
         struct charge charge = find_charge(c, site_at(&a->sites, row), NO_NODE);
-        struct spot *spot = &c->spots[spot_of_site(c, row)];
+        struct unowned_cost *spot = &c->spots[spot_of_site(c, row)];
         spot->has_owned |= cost && charge.line != NO_LINE;
         if (charge.line == NO_LINE)
             spot->unowned += cost;
@@ -244,7 +244,7 @@ static void doubt_mixed_spots(struct charger *c) {
             continue;
         uint32_t index = stacks_spot_of_row(c->a, row, c->event),
                  payer = c->of_context[context].line;
-        struct spot *spot = &c->spots[index];
+        struct unowned_cost *spot = &c->spots[index];
         if (!spot->has_owned || !spot->unowned)
             continue;
         if (spot_cost(c, s->placed_self, index) != spot_cost(c, s->recorded_self, index) ||
@@ -265,7 +265,7 @@ static void charge_rows(struct charger *c) {
         if (stacks_is_unsettled(a, context))
             continue;
         uint32_t index = stacks_spot_of_row(a, row, c->event);
-        struct spot *spot = &c->spots[index];
+        struct unowned_cost *spot = &c->spots[index];
         int64_t cost = s->row_costs[row * a->event_count + c->event];
         bool is_guess = s->row_guesses && event_set_has(s->row_guesses[row], c->event);
         if ((!cost && !is_guess) || (spot->has_owned && !spot->unowned && !spot->doubt))
@@ -342,7 +342,7 @@ static bool find_unpaid(struct charger *c, struct remainder *r, size_t spot_coun
     size_t func_count = c->a->profile->funcs.count;
     bool has_any = false;
     for (size_t i = 0; i < spot_count; i++) {
-        const struct spot *spot = &c->spots[i];
+        const struct unowned_cost *spot = &c->spots[i];
         size_t func =
             i < func_count ? i : site_at(&c->stacks->shape->lines, i - func_count)->func.index;
         bool is_placed = c->stacks && spot_cost(c, c->stacks->placed_self, (uint32_t)i) ==

@@ -6,7 +6,7 @@
 #include "analysis/tree/grower.h"
 
 /* Sites that take the same way through the tree. */
-struct part {
+struct site_group {
     const struct site *site; /* the costliest */
     int64_t site_cost, cost, left;
     bool is_guessed;
@@ -17,7 +17,7 @@ struct sharer {
     struct buckets sites, arrivals; /* by func */
     int64_t grain;                  /* the least part that is given in proportion */
     VEC(struct arrival) paths;      /* of the func at hand, and its parts */
-    VEC(struct part) parts;
+    VEC(struct site_group) parts;
     uint32_t *part_of_way; /* by way; it counts only if `keys` agrees */
     index_list keys;       /* by part: its way */
 };
@@ -39,11 +39,11 @@ static uint32_t find_way(const struct grower *g, const struct site *site) {
     return 0;
 }
 
-static struct part *find_part(struct sharer *s, const struct site *site) {
+static struct site_group *find_part(struct sharer *s, const struct site *site) {
     uint32_t key = s->g->options.by_line ? 0 : find_way(s->g, site), *part = &s->part_of_way[key];
     if (s->g->options.by_line || *part >= s->parts.count || s->keys.items[*part] != key) {
         *part = (uint32_t)s->parts.count;
-        VEC_PUSH(&s->parts, (struct part){.site = site});
+        VEC_PUSH(&s->parts, (struct site_group){.site = site});
         VEC_PUSH(&s->keys, key);
     }
     return &s->parts.items[*part];
@@ -60,7 +60,7 @@ static int64_t gather_parts(struct sharer *s, uint32_t func) {
         bool is_guessed = event_set_has(site_guesses(a, row), s->g->options.event);
         if (!cost && !is_guessed)
             continue;
-        struct part *part = find_part(s, site_at(&a->sites, row));
+        struct site_group *part = find_part(s, site_at(&a->sites, row));
         part->site = cost > part->site_cost ? site_at(&a->sites, row) : part->site;
         part->site_cost = MAX(part->site_cost, cost);
         part->cost += cost;
@@ -84,7 +84,7 @@ static int compare_paths(const void *left, const void *right) {
 }
 
 static int compare_parts(const void *left, const void *right) {
-    const struct part *l = left, *r = right;
+    const struct site_group *l = left, *r = right;
     return l->cost != r->cost ? COMPARE(r->cost, l->cost) : COMPARE(l->site, r->site);
 }
 
@@ -113,7 +113,7 @@ static int64_t join_paths(struct sharer *s) {
     return sum;
 }
 
-static void give(struct sharer *s, struct arrival *path, struct part *part, int64_t cost) {
+static void give(struct sharer *s, struct arrival *path, struct site_group *part, int64_t cost) {
     if (cost)
         grower_add_self(s->g, path->position, part->site, (struct share){cost, true});
     path->share.cost -= cost;
@@ -131,7 +131,8 @@ static void share_by_guess(struct sharer *s, int64_t placed, int64_t recorded) {
         struct arrival *path = &s->paths.items[i];
         int64_t whole = path->share.cost;
         grower_node(s->g, path->position.at)->is_split_guessed = true;
-        for (struct part *part = s->parts.items; part < s->parts.items + s->parts.count; part++) {
+        for (struct site_group *part = s->parts.items; part < s->parts.items + s->parts.count;
+             part++) {
             int64_t cost = scaled(whole, part->cost, placed);
             if (cost < s->grain)
                 break;
@@ -162,7 +163,7 @@ static bool has_negatives(const struct sharer *s) {
 static void share_to_first(struct sharer *s, bool is_guess) {
     struct arrival *first = s->paths.items;
     for (size_t i = 0; i < s->parts.count; i++) {
-        const struct part *part = &s->parts.items[i];
+        const struct site_group *part = &s->parts.items[i];
         grower_add_self(
             s->g, first->position, part->site,
             (struct share){part->cost, is_guess || first->share.estimated || part->is_guessed});

@@ -11,7 +11,7 @@
 typedef VEC(struct call_site) call_sites;
 
 /* Both ends of a call that is found are no longer optional. */
-static bool find_static_calls(struct subject *s, call_sites *sites, struct error *err) {
+static bool find_static_calls(struct gprof_subject *s, call_sites *sites, struct error *err) {
     if (!s->binary || !call_sites_are_known(s->binary)) {
         error_set_cause(err, "-c can find calls only in ELF executables for " CALL_SITE_MACHINES);
         return error_set_remedy(err,
@@ -43,7 +43,7 @@ static void warn(void *context, const char *sentence) {
     cli_warn(sentence);
 }
 
-static void divide_by_line(struct subject *s) {
+static void divide_by_line(struct gprof_subject *s) {
     bool has_lines =
         s->binary && !s->settings->symbol_listing && routines_locate(&s->routines, s->binary, true);
     if (!has_lines && s->settings->by_line)
@@ -52,7 +52,7 @@ static void divide_by_line(struct subject *s) {
     s->has_positions = s->by_line = true;
 }
 
-static bool read_routines(struct subject *s, struct gmon *g, struct object_map *map,
+static bool read_routines(struct gprof_subject *s, struct gmon *g, struct object_map *map,
                           call_sites *static_calls, struct error *err) {
     const struct gprof_settings *settings = s->settings;
     struct routine_table *r = &s->routines;
@@ -73,7 +73,7 @@ static bool read_routines(struct subject *s, struct gmon *g, struct object_map *
     return true;
 }
 
-static void add_samples(struct subject *s, const struct gmon *g) {
+static void add_samples(struct gprof_subject *s, const struct gmon *g) {
     double *samples = xcalloc(s->routines.list.count + 1, sizeof *samples);
     gmon_share_samples(g, &s->routines, true, samples);
     for (size_t i = 0; i < s->routines.list.count; i++)
@@ -87,7 +87,8 @@ static void add_samples(struct subject *s, const struct gmon *g) {
                                  .bin_bytes = 2 * g->scale};
 }
 
-static void add_arcs(struct subject *s, const struct gmon *g, const call_sites *static_calls) {
+static void add_arcs(struct gprof_subject *s, const struct gmon *g,
+                     const call_sites *static_calls) {
     struct arc_filter filter = arc_filter_make(s);
     for (size_t row = 0; row < g->arcs.count; row++) {
         uint32_t caller, callee;
@@ -113,7 +114,7 @@ static int compare_blocks(const void *context, uint32_t left, uint32_t right) {
     return COMPARE(blocks[left].routine, blocks[right].routine);
 }
 
-static void add_blocks(struct subject *s, const struct gmon *g) {
+static void add_blocks(struct gprof_subject *s, const struct gmon *g) {
     if (!s->by_line) {
         if (g->blocks.count)
             cli_warn("The profile's basic-block counts are left out; they show with -l.");
@@ -132,7 +133,7 @@ static void add_blocks(struct subject *s, const struct gmon *g) {
     free(blocks);
 }
 
-bool subject_from_gmon(struct subject *s, struct gmon *g, struct object_map *map,
+bool subject_from_gmon(struct gprof_subject *s, struct gmon *g, struct object_map *map,
                        struct error *err) {
     call_sites static_calls = {0};
     s->from_gmon = true;
@@ -148,7 +149,7 @@ bool subject_from_gmon(struct subject *s, struct gmon *g, struct object_map *map
 }
 
 /* In gprof's order, on which the order of tied arcs in a later report depends. */
-static struct table arcs_to_write(const struct subject *s) {
+static struct table arcs_to_write(const struct gprof_subject *s) {
     struct table arcs = table_make(sizeof(struct gmon_arc), 1);
     const struct gprof_routine *list = s->routines.list.items;
     for (size_t i = 0; i < s->graph.arcs.count; i++) {
@@ -162,7 +163,7 @@ static struct table arcs_to_write(const struct subject *s) {
     return arcs;
 }
 
-bool subject_write_sum(const struct subject *s, const struct gmon *g, struct error *err) {
+bool subject_write_sum(const struct gprof_subject *s, const struct gmon *g, struct error *err) {
     struct table arcs = arcs_to_write(s);
     struct buffer bytes = {0};
     struct output out;

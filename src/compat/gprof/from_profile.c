@@ -14,8 +14,8 @@ struct routine_key {
     uint32_t line;
 };
 
-struct builder {
-    struct subject *s;
+struct subject_builder {
+    struct gprof_subject *s;
     const struct profile *p;
     int event;
     double period;
@@ -23,7 +23,7 @@ struct builder {
     uint32_t *routine_plus_one; /* by func_id */
 };
 
-static uint32_t intern_routine(struct builder *b, const struct func *func,
+static uint32_t intern_routine(struct subject_builder *b, const struct func *func,
                                const struct routine_key *key, uint64_t address, uint32_t line) {
     struct routine_table *r = &b->s->routines;
     uint32_t id = table_intern(&b->keys, key);
@@ -41,7 +41,7 @@ static uint32_t intern_routine(struct builder *b, const struct func *func,
     return id;
 }
 
-static uint32_t routine_of_func(struct builder *b, func_id id) {
+static uint32_t routine_of_func(struct subject_builder *b, func_id id) {
     if (!b->routine_plus_one[id.index]) {
         const struct func *func = profile_func(b->p, id);
         struct routine_key key = {func->address, func->name, func->file, func->object, 0};
@@ -51,7 +51,7 @@ static uint32_t routine_of_func(struct builder *b, func_id id) {
     return b->routine_plus_one[id.index] - 1;
 }
 
-static uint32_t routine_of_place(struct builder *b, const struct place *place) {
+static uint32_t routine_of_place(struct subject_builder *b, const struct place *place) {
     if (!b->s->by_line || !place->line)
         return routine_of_func(b, place->func);
     const struct func *func = profile_func(b->p, place->func);
@@ -62,7 +62,7 @@ static uint32_t routine_of_place(struct builder *b, const struct place *place) {
     return id;
 }
 
-static bool choose_event(struct builder *b, struct error *err) {
+static bool choose_event(struct subject_builder *b, struct error *err) {
     const char *name = b->s->settings->event;
     b->event = profile_find_event(b->p, name ? name : "cpu_ns");
     if (b->event < 0 && !name && b->p->event_count)
@@ -77,7 +77,7 @@ static bool choose_event(struct builder *b, struct error *err) {
     return false;
 }
 
-static void choose_unit(struct builder *b) {
+static void choose_unit(struct subject_builder *b) {
     enum { USUAL_DIGITS = 4 };
     const struct event *event = &b->p->events[b->event];
     const char *name = subject_printable(b->s, profile_text(b->p, event->name));
@@ -99,7 +99,7 @@ static void choose_unit(struct builder *b) {
     unit->bin_bytes = 1;
 }
 
-static void add_routines(struct builder *b) {
+static void add_routines(struct subject_builder *b) {
     const struct profile *p = b->p;
     for (size_t row = 0; row < p->self.count; row++)
         routine_of_place(b, &((const struct self_key *)table_key(&p->self, row))->place);
@@ -110,7 +110,7 @@ static void add_routines(struct builder *b) {
     }
 }
 
-static void add_self_costs(struct builder *b) {
+static void add_self_costs(struct subject_builder *b) {
     const struct table *self = &b->p->self;
     struct call_graph *g = &b->s->graph;
     for (size_t row = 0; row < self->count; row++) {
@@ -123,8 +123,8 @@ static void add_self_costs(struct builder *b) {
     b->s->flat_total = (double)b->p->totals[b->event] / b->period;
 }
 
-static void add_arcs(struct builder *b) {
-    struct subject *s = b->s;
+static void add_arcs(struct subject_builder *b) {
+    struct gprof_subject *s = b->s;
     const struct table *arcs = &b->p->arcs;
     struct arc_filter filter = arc_filter_make(s);
     bool has_costs = false;
@@ -149,9 +149,9 @@ static void add_arcs(struct builder *b) {
                  "callers, and was not measured for each of them.");
 }
 
-bool subject_from_profile(struct subject *s, const struct profile *p, bool by_line,
+bool subject_from_profile(struct gprof_subject *s, const struct profile *p, bool by_line,
                           struct error *err) {
-    struct builder b = {.s = s, .p = p};
+    struct subject_builder b = {.s = s, .p = p};
     if (!choose_event(&b, err))
         return false;
     b.keys = table_make(sizeof(struct routine_key), 0);

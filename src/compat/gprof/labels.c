@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "compat/gprof/binutils.h"
 
-const char *subject_printable(struct subject *s, const char *text) {
+const char *subject_printable(struct gprof_subject *s, const char *text) {
     const char *at = text;
     while (*at >= ' ' && *at <= '~')
         at++;
@@ -17,16 +17,16 @@ const char *subject_printable(struct subject *s, const char *text) {
     return text;
 }
 
-const char *subject_file(const struct subject *s, uint32_t routine) {
+const char *subject_file(const struct gprof_subject *s, uint32_t routine) {
     const char *path = strings_text(&s->routines.files, s->routines.list.items[routine].file);
     return s->settings->shows_paths ? path : text_base_name(path);
 }
 
-const char *subject_name(struct subject *s, uint32_t routine) {
+const char *subject_name(struct gprof_subject *s, uint32_t routine) {
     return subject_printable(s, s->routines.list.items[routine].name);
 }
 
-static const char *demangled(struct subject *s, const char *name) {
+static const char *demangled(struct gprof_subject *s, const char *name) {
     char *readable = binutils_demangle(name, s->settings->demangling);
     if (readable)
         name = arena_strdup(&s->arena, readable);
@@ -34,13 +34,13 @@ static const char *demangled(struct subject *s, const char *name) {
     return name;
 }
 
-static const char *take_scratch(struct subject *s) {
+static const char *take_scratch(struct gprof_subject *s) {
     size_t length = s->scratch.text.count;
     s->scratch.text.count = 0;
     return arena_strndup(&s->arena, s->scratch.text.items, length);
 }
 
-static const char *with_position(struct subject *s, const char *name, uint32_t routine) {
+static const char *with_position(struct gprof_subject *s, const char *name, uint32_t routine) {
     const struct gprof_routine *r = &s->routines.list.items[routine];
     printout_put(&s->scratch, name);
     printout_put(&s->scratch, " (");
@@ -55,7 +55,7 @@ static const char *with_position(struct subject *s, const char *name, uint32_t r
     return take_scratch(s);
 }
 
-const char *subject_label(struct subject *s, uint32_t routine) {
+const char *subject_label(struct gprof_subject *s, uint32_t routine) {
     if (s->labels[routine])
         return s->labels[routine];
     const struct gprof_settings *settings = s->settings;
@@ -70,7 +70,7 @@ const char *subject_label(struct subject *s, uint32_t routine) {
     return s->labels[routine] = subject_printable(s, label);
 }
 
-const struct citation *subject_citation(struct subject *s, uint32_t routine) {
+const struct citation *subject_citation(struct gprof_subject *s, uint32_t routine) {
     struct citation *citation = &s->citations[routine];
     if (citation->text)
         return citation;

@@ -11,8 +11,8 @@ struct gprof_run {
     const struct gprof_settings *settings;
     struct inputs inputs;
     struct object_map map;
-    struct subject subject;
-    struct subject lines; /* of a profile that is no gmon.out, for the flat profile of -l */
+    struct gprof_subject subject;
+    struct gprof_subject lines; /* of a profile that is no gmon.out, for the flat profile of -l */
     struct report_plan plan;
     struct printout printout;
     struct error err;
@@ -40,7 +40,7 @@ static bool check_options_fit_profile(struct gprof_run *x) {
 
 static bool load_profile(struct gprof_run *x) {
     const struct profile *p = &x->inputs.profile;
-    struct subject *s = &x->subject;
+    struct gprof_subject *s = &x->subject;
     if (!check_options_fit_profile(x) || !subject_from_profile(s, p, false, &x->err) ||
         (x->settings->by_line && !subject_from_profile(&x->lines, p, true, &x->err)))
         return false;
@@ -71,7 +71,8 @@ static bool load_gmon(struct gprof_run *x) {
 }
 
 /* With no report asked for, those that the profile has data for, less the refused ones. */
-static struct report_plan make_plan(const struct gprof_settings *s, const struct subject *subject) {
+static struct report_plan make_plan(const struct gprof_settings *s,
+                                    const struct gprof_subject *subject) {
     struct report_plan plan = {s->flat.is_asked, s->graph.is_asked, s->counts.is_asked,
                                s->source.is_asked};
     bool has_other_output = s->prints_file_info || (s->writes_sum && !s->is_bsd) ||
@@ -85,7 +86,7 @@ static struct report_plan make_plan(const struct gprof_settings *s, const struct
 }
 
 static bool check_plan(struct gprof_run *x) {
-    const struct subject *s = &x->subject;
+    const struct gprof_subject *s = &x->subject;
     if (x->plan.flat && !s->has_times) {
         error_set_cause(&x->err, "the profile has no histogram, so there is no flat profile");
         return error_set_remedy(&x->err, "ask for the call graph (-q) or the call counts (-C)");
@@ -121,7 +122,7 @@ static void print_file_info(struct gprof_run *x) {
 
 static bool print_reports(struct gprof_run *x) {
     const struct gprof_settings *settings = x->settings;
-    struct subject *s = &x->subject;
+    struct gprof_subject *s = &x->subject;
     struct printout *printout = &x->printout;
     if (settings->prints_file_info)
         print_file_info(x);

@@ -6,13 +6,13 @@
 #include "symbols/gprof/routines.h"
 
 /* Symspecs, or exact names for BSD's gprof. */
-struct selection {
+struct gprof_selection {
     string_list included, excluded;
 };
 
 struct report_request {
     bool is_asked, is_refused;
-    struct selection selection;
+    struct gprof_selection selection;
 };
 
 /* Calls from any of `callers` to any of `callees`. */
@@ -25,7 +25,7 @@ struct gprof_settings {
     bool traditional; /* the graph comes first, in BSD's layout */
 
     struct report_request flat, graph, counts, source;
-    struct selection time, arcs; /* an arc is FROM/TO */
+    struct gprof_selection time, arcs; /* an arc is FROM/TO */
     struct arc_names dropped_arcs;
     bool prints_file_info, writes_sum, orders_functions;
     const char *object_map; /* of --file-ordering */

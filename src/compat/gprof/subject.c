@@ -4,12 +4,12 @@
 #include "compat/gprof/symspec.h"
 #include "symbols/sort.h"
 
-void subject_init(struct subject *s, const struct gprof_settings *settings) {
-    *s = (struct subject){.settings = settings};
+void subject_init(struct gprof_subject *s, const struct gprof_settings *settings) {
+    *s = (struct gprof_subject){.settings = settings};
     routines_init(&s->routines);
 }
 
-void subject_free(struct subject *s) {
+void subject_free(struct gprof_subject *s) {
     routines_free(&s->routines);
     call_graph_free(&s->graph);
     free(s->is_in_flat);
@@ -20,14 +20,14 @@ void subject_free(struct subject *s) {
     arena_free(&s->arena);
 }
 
-void subject_need_positions(struct subject *s) {
+void subject_need_positions(struct gprof_subject *s) {
     if (!s->has_positions && s->binary && !s->settings->symbol_listing)
         routines_locate(&s->routines, s->binary, false);
     s->has_positions = true;
 }
 
 /* As in gprof, samples that the flat profile leaves out are gone from the graph too. */
-static void choose_flat(struct subject *s) {
+static void choose_flat(struct gprof_subject *s) {
     s->is_in_flat = symspec_select(s, &s->settings->flat.selection, !s->settings->is_bsd);
     for (uint32_t i = 0; i < s->graph.function_count; i++) {
         if (!s->is_in_flat[i]) {
@@ -38,7 +38,7 @@ static void choose_flat(struct subject *s) {
     }
 }
 
-static void choose_graph(struct subject *s) {
+static void choose_graph(struct gprof_subject *s) {
     struct call_graph *g = &s->graph;
     struct choice *printed =
         symspec_choose(s, &s->settings->graph.selection, true, &g->prints_included_only);
@@ -51,7 +51,7 @@ static void choose_graph(struct subject *s) {
     free(timed);
 }
 
-void subject_sort(const struct subject *s, uint32_t *nodes, size_t count, node_key *key) {
+void subject_sort(const struct gprof_subject *s, uint32_t *nodes, size_t count, node_key *key) {
     struct {
         uint64_t key, node;
     } *items = xcalloc(count + 1, sizeof *items);
@@ -76,7 +76,7 @@ static int compare_names(const void *context, uint32_t left, uint32_t right) {
     return names[left] == names[right] ? 0 : strcmp(names[left], names[right]);
 }
 
-static void order_names(struct subject *s) {
+static void order_names(struct gprof_subject *s) {
     const char **names = xcalloc(s->routines.list.count + 1, sizeof *names);
     for (size_t i = 0; i < s->routines.list.count; i++)
         names[i] = s->routines.list.items[i].name;
@@ -85,17 +85,17 @@ static void order_names(struct subject *s) {
 }
 
 /* Cycles come first, then names without a leading underscore, then the most called. */
-static uint64_t entry_rank(const struct subject *s, uint32_t node) {
+static uint64_t entry_rank(const struct gprof_subject *s, uint32_t node) {
     if (node >= s->graph.function_count)
         return UINT64_MAX;
     return (uint64_t)(*s->routines.list.items[node].name != '_') << 63 | s->graph.nodes[node].calls;
 }
 
-static uint64_t entry_cost(const struct subject *s, uint32_t node) {
+static uint64_t entry_cost(const struct gprof_subject *s, uint32_t node) {
     return cost_key(s->graph.nodes[node].kept_self + s->graph.nodes[node].kept_children);
 }
 
-static void number_entries(struct subject *s) {
+static void number_entries(struct gprof_subject *s) {
     const struct call_graph *g = &s->graph;
     uint32_t count = g->function_count + g->cycle_count;
     s->order = arena_alloc(&s->arena, (size_t)count + 1, sizeof *s->order);
@@ -108,7 +108,7 @@ static void number_entries(struct subject *s) {
         s->numbers[s->order[place]] = place + 1;
 }
 
-void subject_analyze(struct subject *s) {
+void subject_analyze(struct gprof_subject *s) {
     struct call_graph *g = &s->graph;
     choose_flat(s);
     choose_graph(s);
@@ -122,7 +122,7 @@ void subject_analyze(struct subject *s) {
         number_entries(s);
 }
 
-static size_t first_block(const struct subject *s, uint32_t routine) {
+static size_t first_block(const struct gprof_subject *s, uint32_t routine) {
     size_t low = 0;
     for (size_t high = s->blocks.count; low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -134,7 +134,7 @@ static size_t first_block(const struct subject *s, uint32_t routine) {
     return low;
 }
 
-struct block_span subject_blocks(const struct subject *s, uint32_t routine) {
+struct block_span subject_blocks(const struct gprof_subject *s, uint32_t routine) {
     size_t first = first_block(s, routine), count = first_block(s, routine + 1) - first;
     return (struct block_span){count ? s->blocks.items + first : NULL, count};
 }

@@ -29,7 +29,7 @@ struct citation {
     uint64_t sharing_calls; /* of the routine, or of its cycle */
 };
 
-struct subject {
+struct gprof_subject {
     const struct gprof_settings *settings;
     struct binary *binary; /* may be NULL */
     struct routine_table routines;
@@ -52,36 +52,36 @@ struct subject {
     struct arena arena;
 };
 
-void subject_init(struct subject *s, const struct gprof_settings *settings);
-void subject_free(struct subject *s);
+void subject_init(struct gprof_subject *s, const struct gprof_settings *settings);
+void subject_free(struct gprof_subject *s);
 
 /* Either fills the routines, their times and the arcs. `g` and `p` must outlive the subject. */
 struct object_map;
-bool subject_from_gmon(struct subject *s, struct gmon *g, struct object_map *map,
+bool subject_from_gmon(struct gprof_subject *s, struct gmon *g, struct object_map *map,
                        struct error *err);
-bool subject_from_profile(struct subject *s, const struct profile *p, bool by_line,
+bool subject_from_profile(struct gprof_subject *s, const struct profile *p, bool by_line,
                           struct error *err);
-bool subject_write_sum(const struct subject *s, const struct gmon *g, struct error *err);
+bool subject_write_sum(const struct gprof_subject *s, const struct gmon *g, struct error *err);
 
 /* Applies the user's choices, propagates time, and numbers the entries. */
-void subject_analyze(struct subject *s);
+void subject_analyze(struct gprof_subject *s);
 
 /* Reads the line tables, if that has not been done. */
-void subject_need_positions(struct subject *s);
+void subject_need_positions(struct gprof_subject *s);
 /* The routine's file as the user wants it shown: a path or a base name. */
-const char *subject_file(const struct subject *s, uint32_t routine);
+const char *subject_file(const struct gprof_subject *s, uint32_t routine);
 
 /* These are safe to print. A name is the bare symbol; a label is demangled, with its position if
  * that was asked for. */
-const char *subject_name(struct subject *s, uint32_t routine);
-const char *subject_label(struct subject *s, uint32_t routine);
-const char *subject_printable(struct subject *s, const char *text);
+const char *subject_name(struct gprof_subject *s, uint32_t routine);
+const char *subject_label(struct gprof_subject *s, uint32_t routine);
+const char *subject_printable(struct gprof_subject *s, const char *text);
 
-const struct citation *subject_citation(struct subject *s, uint32_t routine);
+const struct citation *subject_citation(struct gprof_subject *s, uint32_t routine);
 
 /* Sorts nodes by a key, from the highest down. Tied ones keep their order. */
-typedef uint64_t node_key(const struct subject *s, uint32_t node);
-void subject_sort(const struct subject *s, uint32_t *nodes, size_t count, node_key *key);
+typedef uint64_t node_key(const struct gprof_subject *s, uint32_t node);
+void subject_sort(const struct gprof_subject *s, uint32_t *nodes, size_t count, node_key *key);
 /* A key that sorts as the cost does. */
 uint64_t cost_key(double cost);
 
@@ -90,4 +90,4 @@ struct block_span {
     size_t count;
 };
 
-struct block_span subject_blocks(const struct subject *s, uint32_t routine);
+struct block_span subject_blocks(const struct gprof_subject *s, uint32_t routine);

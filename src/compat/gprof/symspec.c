@@ -12,7 +12,7 @@ struct pattern {
     unsigned long line;
 };
 
-static struct pattern parse_pattern(struct subject *s, const char *spec) {
+static struct pattern parse_pattern(struct gprof_subject *s, const char *spec) {
     struct pattern pattern = {0};
     const char *colon = strrchr(spec, ':');
     if (colon) {
@@ -42,7 +42,7 @@ static bool name_fits(const struct gprof_routine *routine, const char *name) {
            (!routine->name[length] || (routine->is_optional && routine->name[length] == '.'));
 }
 
-static bool fits(const struct subject *s, const struct pattern *pattern,
+static bool fits(const struct gprof_subject *s, const struct pattern *pattern,
                  const struct gprof_routine *r) {
     return (!pattern->line || pattern->line == r->line) &&
            (!pattern->name || name_fits(r, pattern->name)) &&
@@ -51,7 +51,7 @@ static bool fits(const struct subject *s, const struct pattern *pattern,
 
 /* A run of fitting routines that ends in a function's own symbol takes in the function's lines, up
  * to the next run. */
-static bool mark_pattern(struct subject *s, const struct pattern *pattern, bool *marks) {
+static bool mark_pattern(struct gprof_subject *s, const struct pattern *pattern, bool *marks) {
     if (pattern->file || pattern->line)
         subject_need_positions(s);
     bool found = false;
@@ -68,7 +68,7 @@ static bool mark_pattern(struct subject *s, const struct pattern *pattern, bool 
 }
 
 /* gprof cannot do this: the name as the reports print it, with or without its parameters. */
-static bool mark_readable_name(const struct subject *s, const char *name, bool *marks) {
+static bool mark_readable_name(const struct gprof_subject *s, const char *name, bool *marks) {
     bool found = false;
     for (uint32_t i = 0; i < s->routines.list.count; i++) {
         const char *symbol = s->routines.list.items[i].name;
@@ -84,7 +84,7 @@ static bool mark_readable_name(const struct subject *s, const char *name, bool *
     return found;
 }
 
-static bool mark(struct subject *s, const char *spec, bool *marks) {
+static bool mark(struct gprof_subject *s, const char *spec, bool *marks) {
     struct pattern pattern =
         s->settings->is_bsd ? (struct pattern){.name = spec} : parse_pattern(s, spec);
     if (mark_pattern(s, &pattern, marks) || mark_readable_name(s, spec, marks))
@@ -94,11 +94,11 @@ static bool mark(struct subject *s, const char *spec, bool *marks) {
     return false;
 }
 
-static bool *no_marks(const struct subject *s) {
+static bool *no_marks(const struct gprof_subject *s) {
     return xcalloc(s->routines.list.count + 1, sizeof(bool));
 }
 
-static bool *mark_all(struct subject *s, const string_list *specs, bool *found) {
+static bool *mark_all(struct gprof_subject *s, const string_list *specs, bool *found) {
     bool *marks = no_marks(s);
     *found = false;
     for (size_t i = 0; i < specs->count; i++)
@@ -106,7 +106,7 @@ static bool *mark_all(struct subject *s, const string_list *specs, bool *found) 
     return marks;
 }
 
-static void mark_profiler(struct subject *s, bool *marks) {
+static void mark_profiler(struct gprof_subject *s, bool *marks) {
     static const char *const gnu[] = {
         "mcount", "_mcount", "__mcount", "__mcount_internal", "_gprof_mcount", "__mcleanup", NULL};
     static const char *const bsd[] = {".mcount", "_mcleanup", NULL};
@@ -117,7 +117,7 @@ static void mark_profiler(struct subject *s, bool *marks) {
     }
 }
 
-struct choice *symspec_choose(struct subject *s, const struct selection *selection,
+struct choice *symspec_choose(struct gprof_subject *s, const struct gprof_selection *selection,
                               bool excludes_profiler, bool *included_only) {
     bool any_excluded;
     bool *included = mark_all(s, &selection->included, included_only);
@@ -133,7 +133,8 @@ struct choice *symspec_choose(struct subject *s, const struct selection *selecti
     return choices;
 }
 
-bool *symspec_select(struct subject *s, const struct selection *selection, bool excludes_profiler) {
+bool *symspec_select(struct gprof_subject *s, const struct gprof_selection *selection,
+                     bool excludes_profiler) {
     bool included_only, *selected = no_marks(s);
     struct choice *choices = symspec_choose(s, selection, excludes_profiler, &included_only);
     for (size_t i = 0; i < s->routines.list.count; i++)
@@ -142,7 +143,7 @@ bool *symspec_select(struct subject *s, const struct selection *selection, bool 
     return selected;
 }
 
-static void add_rules(struct subject *s, struct arc_filter *filter, const string_list *specs,
+static void add_rules(struct gprof_subject *s, struct arc_filter *filter, const string_list *specs,
                       bool includes) {
     for (size_t i = 0; i < specs->count; i++) {
         const char *spec = specs->items[i], *slash = strchr(spec, '/');
@@ -158,7 +159,7 @@ static void add_rules(struct subject *s, struct arc_filter *filter, const string
     }
 }
 
-struct arc_filter arc_filter_make(struct subject *s) {
+struct arc_filter arc_filter_make(struct gprof_subject *s) {
     struct arc_filter filter = {0};
     const struct arc_names *dropped = &s->settings->dropped_arcs;
     add_rules(s, &filter, &s->settings->arcs.included, true);

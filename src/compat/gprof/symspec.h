@@ -5,10 +5,11 @@
 
 /* Both return an entry for each routine, to be freed by the caller. `excludes_profiler` adds the
  * routines of the -pg run time to the excluded ones. */
-struct choice *symspec_choose(struct subject *s, const struct selection *selection,
+struct choice *symspec_choose(struct gprof_subject *s, const struct gprof_selection *selection,
                               bool excludes_profiler, bool *included_only);
 /* What is included; or, if nothing is, all that is not excluded. */
-bool *symspec_select(struct subject *s, const struct selection *selection, bool excludes_profiler);
+bool *symspec_select(struct gprof_subject *s, const struct gprof_selection *selection,
+                     bool excludes_profiler);
 
 struct arc_rule {
     bool *callers, *callees; /* by routine */
@@ -20,6 +21,6 @@ struct arc_filter {
     bool included_only;
 };
 
-struct arc_filter arc_filter_make(struct subject *s);
+struct arc_filter arc_filter_make(struct gprof_subject *s);
 bool arc_filter_passes(const struct arc_filter *filter, uint32_t caller, uint32_t callee);
 void arc_filter_free(struct arc_filter *filter);

@@ -9,7 +9,7 @@
 
 enum tree { TREE_NONE = 0, TREE_CALLERS = 1, TREE_CALLEES = 2, TREE_BOTH = 3 };
 
-struct config {
+struct callgrind_annotate_config {
     struct classic_options classic; /* first, for CLASSIC_OPTIONS */
     bool inclusive, wants_version;
     enum tree tree;
@@ -22,18 +22,18 @@ static const struct option_spec options[] = {
      .default_text = "no",
      .help = "Add the cost of callees to each function",
      .parse = parse_yes_no,
-     .offset = offsetof(struct config, inclusive)},
+     .offset = offsetof(struct callgrind_annotate_config, inclusive)},
     {.name = "tree",
      .arg = "none|caller|calling|both",
      .default_text = "none",
      .help = "List each function's callers, callees or both",
      .parse = parse_choice,
-     .offset = offsetof(struct config, tree)},
-    VERSION_OPTION(struct config, 0),
+     .offset = offsetof(struct callgrind_annotate_config, tree)},
+    VERSION_OPTION(struct callgrind_annotate_config, 0),
 };
 
 struct annotator {
-    const struct config *config;
+    const struct callgrind_annotate_config *config;
     struct sheet sheet;
     struct sheet_source source;
     struct calls calls;
@@ -256,7 +256,7 @@ static const char *default_profile(struct arena *arena, struct error *err) {
     return NULL;
 }
 
-static int run(const struct config *config, const string_list *operands) {
+static int run(const struct callgrind_annotate_config *config, const string_list *operands) {
     struct annotator a = {.config = config};
     sheet_init(&a.sheet);
     struct renaming renaming = {0};
@@ -285,7 +285,7 @@ static int run(const struct config *config, const string_list *operands) {
 
 static int callgrind_annotate_main(int argc, char **argv) {
     const struct command *command = &callgrind_annotate_command;
-    struct config config = {0};
+    struct callgrind_annotate_config config = {0};
     string_list operands = {0};
     int status;
     if (cli_parse(command, argc, argv, &config, &operands, EXIT_ERROR, &status))

@@ -7,7 +7,7 @@
 
 enum { MAX_THRESHOLD = 20 };
 
-struct config {
+struct cg_annotate_config {
     bool is_diff, annotate, wants_version;
     struct renaming renaming;
     const char *show, *sort;
@@ -32,56 +32,56 @@ static const struct option_spec options[] = {
     {.name = "diff",
      .help = "Show the second of two profiles less the first",
      .parse = parse_flag,
-     .offset = offsetof(struct config, is_diff)},
-    RENAMING_OPTIONS(struct config),
+     .offset = offsetof(struct cg_annotate_config, is_diff)},
+    RENAMING_OPTIONS(struct cg_annotate_config),
     {.name = "show",
      .arg = "A,B,C",
      .help = "Show only these events",
      .parse = parse_text,
-     .offset = offsetof(struct config, show)},
+     .offset = offsetof(struct cg_annotate_config, show)},
     {.name = "sort",
      .arg = "A,B,C",
      .help = "Sort by these events",
      .parse = parse_text,
-     .offset = offsetof(struct config, sort)},
+     .offset = offsetof(struct cg_annotate_config, sort)},
     {.name = "threshold",
      .arg = "PERCENT",
      .default_text = "0.1",
      .help = "List files and functions with at least this share",
      .parse = parse_threshold,
-     .offset = offsetof(struct config, modern.threshold)},
+     .offset = offsetof(struct cg_annotate_config, modern.threshold)},
     {.name = "show-percs",
      .arg = "yes|no",
      .arg_is_optional = true,
      .default_text = "yes",
      .help = "Show a percentage beside each count",
      .parse = parse_yes_no,
-     .offset = offsetof(struct config, modern.show_percs)},
+     .offset = offsetof(struct cg_annotate_config, modern.show_percs)},
     {.name = "no-show-percs",
      .help = "Show counts alone",
      .parse = parse_no,
-     .offset = offsetof(struct config, modern.show_percs)},
+     .offset = offsetof(struct cg_annotate_config, modern.show_percs)},
     {.name = "annotate",
      .help = "Annotate the listed source files",
      .parse = parse_flag,
-     .offset = offsetof(struct config, annotate)},
+     .offset = offsetof(struct cg_annotate_config, annotate)},
     {.name = "no-annotate",
      .help = "Leave the source files out",
      .parse = parse_no,
-     .offset = offsetof(struct config, annotate)},
+     .offset = offsetof(struct cg_annotate_config, annotate)},
     {.name = "auto",
      .arg = "yes|no",
      .default_text = "yes",
      .help = "The same as --annotate or --no-annotate",
      .parse = parse_yes_no,
-     .offset = offsetof(struct config, annotate)},
+     .offset = offsetof(struct cg_annotate_config, annotate)},
     {.name = "context",
      .arg = "N",
      .default_text = "8",
      .help = "Show N lines around each annotated line",
      .parse = parse_count,
-     .offset = offsetof(struct config, modern.context)},
-    VERSION_OPTION(struct config, 0),
+     .offset = offsetof(struct cg_annotate_config, modern.context)},
+    VERSION_OPTION(struct cg_annotate_config, 0),
 };
 
 /* A script knows the path that it was found at; a program has to ask the kernel. */
@@ -128,7 +128,7 @@ static void print_threshold(double value) {
     printf("Threshold:        %s%s%%\n", text, strpbrk(text, ".e") ? "" : ".0");
 }
 
-static void print_report(const struct config *config, int argc, char **argv) {
+static void print_report(const struct cg_annotate_config *config, int argc, char **argv) {
     const struct modern *m = &config->modern;
     layout_heading("-- Metadata");
     print_invocation(argc, argv);
@@ -142,7 +142,7 @@ static void print_report(const struct config *config, int argc, char **argv) {
     VEC_FREE(&files);
 }
 
-static int run(struct config *config, const string_list *paths, int argc, char **argv) {
+static int run(struct cg_annotate_config *config, const string_list *paths, int argc, char **argv) {
     if (config->wants_version)
         return script_print_version(&cg_annotate_command);
     if (config->is_diff && paths->count != 2)
@@ -174,7 +174,7 @@ static int cg_annotate_main(int argc, char **argv) {
         error_set_remedy(&err, "give old (up to Valgrind 3.20) or new");
         return cli_fail(&err, EXIT_SCRIPT_USAGE);
     }
-    struct config config = {0};
+    struct cg_annotate_config config = {0};
     string_list paths = {0};
     int status;
     if (cli_parse(&cg_annotate_command, argc, argv, &config, &paths, EXIT_SCRIPT_USAGE, &status))

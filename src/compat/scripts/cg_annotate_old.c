@@ -4,14 +4,14 @@
 
 #include <math.h>
 
-struct config {
+struct cg_annotate_old_config {
     struct classic_options classic; /* first, for CLASSIC_OPTIONS */
     bool wants_version;
 };
 
 static const struct option_spec options[] = {
     CLASSIC_OPTIONS(struct classic_options, "0.1", "List functions with at least this share"),
-    VERSION_OPTION(struct config, 0),
+    VERSION_OPTION(struct cg_annotate_old_config, 0),
 };
 
 static const struct command old_command = {
@@ -56,7 +56,7 @@ static void print_report(struct classic *c) {
     classic_print_sources(c);
 }
 
-static int run(const struct config *config, const string_list *operands) {
+static int run(const struct cg_annotate_old_config *config, const string_list *operands) {
     if (!operands->count)
         return script_refuse_operands(&old_command, "a profile");
     struct sheet sheet;
@@ -75,7 +75,7 @@ static int run(const struct config *config, const string_list *operands) {
 }
 
 int cg_annotate_old_main(int argc, char **argv) {
-    struct config config = {0};
+    struct cg_annotate_old_config config = {0};
     string_list operands = {0};
     int status;
     if (cli_parse(&old_command, argc, argv, &config, &operands, EXIT_ERROR, &status))

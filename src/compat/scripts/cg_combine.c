@@ -5,15 +5,15 @@
 
 #include <inttypes.h>
 
-struct config {
+struct cg_combine_config {
     struct renaming renaming;
     const char *output;
     bool wants_version;
 };
 
 static const struct option_spec diff_options[] = {
-    RENAMING_OPTIONS(struct config),
-    VERSION_OPTION(struct config, 'v'),
+    RENAMING_OPTIONS(struct cg_combine_config),
+    VERSION_OPTION(struct cg_combine_config, 'v'),
 };
 
 static const struct option_spec merge_options[] = {
@@ -22,8 +22,8 @@ static const struct option_spec merge_options[] = {
      .default_text = "-",
      .help = "Write the sum to FILE",
      .parse = parse_text,
-     .offset = offsetof(struct config, output)},
-    VERSION_OPTION(struct config, 0),
+     .offset = offsetof(struct cg_combine_config, output)},
+    VERSION_OPTION(struct cg_combine_config, 0),
 };
 
 /* A newline in a name would end its line. */
@@ -108,7 +108,7 @@ static void write_sum(FILE *out, struct sheet *sheet) {
     }
 }
 
-static int combine(const struct config *config, const string_list *paths, bool is_diff) {
+static int combine(const struct cg_combine_config *config, const string_list *paths, bool is_diff) {
     struct sheet sheet;
     sheet_init(&sheet);
     struct output out;
@@ -127,7 +127,7 @@ static int combine(const struct config *config, const string_list *paths, bool i
 
 static int run(const struct command *command, int argc, char **argv) {
     bool is_diff = command == &cg_diff_command;
-    struct config config = {0};
+    struct cg_combine_config config = {0};
     string_list paths = {0};
     int status;
     if (cli_parse(command, argc, argv, &config, &paths, EXIT_SCRIPT_USAGE, &status)) {

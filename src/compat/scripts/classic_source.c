@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-struct listing {
+struct classic_listing {
     struct classic *classic;
     struct widths widths;
     struct table calls; /* from calls_from_file() */
@@ -13,12 +13,12 @@ struct listing {
     int64_t annotated[PROFILE_MAX_EVENTS];
 };
 
-static const struct line_call_key *call_at(const struct listing *l, uint32_t row) {
+static const struct line_call_key *call_at(const struct classic_listing *l, uint32_t row) {
     return table_key(&l->calls, row);
 }
 
 static int compare_calls(const void *left, const void *right, void *state) {
-    const struct listing *l = state;
+    const struct classic_listing *l = state;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     const struct table *edges = &l->classic->calls->edges;
     int order = COMPARE(call_at(l, a)->line, call_at(l, b)->line);
@@ -29,7 +29,7 @@ static int compare_calls(const void *left, const void *right, void *state) {
     return order ? order : COMPARE(a, b);
 }
 
-static void collect_calls(struct listing *l, str_id file) {
+static void collect_calls(struct classic_listing *l, str_id file) {
     l->next_call = l->order.count = 0;
     if (!l->classic->calls)
         return;
@@ -41,7 +41,7 @@ static void collect_calls(struct listing *l, str_id file) {
 }
 
 static void print_line(void *state, uint32_t line, const int64_t *costs, char *text) {
-    struct listing *l = state;
+    struct classic_listing *l = state;
     classic_print_costs(l->classic, &l->widths, costs);
     if (costs)
         costs_add(l->annotated, costs, l->classic->sheet->event_count);
@@ -73,8 +73,8 @@ static void warn_of_newer_source(const char *name, const char *profile) {
     putchar('\n');
 }
 
-static void print_lines_past_end(const struct listing *l, const struct table *lines, size_t first,
-                                 const char *name) {
+static void print_lines_past_end(const struct classic_listing *l, const struct table *lines,
+                                 size_t first, const char *name) {
     for (size_t i = first; i < lines->count; i++) {
         classic_print_costs(l->classic, &l->widths, table_values(lines, i));
         printf(" <bogus line %" PRIu32 ">\n", line_number_at(lines, i));
@@ -87,7 +87,7 @@ static void print_lines_past_end(const struct listing *l, const struct table *li
     layout_warning_rule();
 }
 
-static void print_annotations(struct listing *l, str_id file, const struct table *lines,
+static void print_annotations(struct classic_listing *l, str_id file, const struct table *lines,
                               FILE *source) {
     struct classic *c = l->classic;
     const char *name = sheet_text(c->sheet, file);
@@ -109,7 +109,7 @@ static void print_annotations(struct listing *l, str_id file, const struct table
 }
 
 /* Returns false if the file cannot be found. */
-static bool print_file(struct listing *l, str_id file, const char *chooser) {
+static bool print_file(struct classic_listing *l, str_id file, const char *chooser) {
     struct sheet *sheet = l->classic->sheet;
     const struct sheet_input *input = &sheet->inputs.items[0];
     const char *name = sheet_text(sheet, file), *folder;
@@ -134,7 +134,7 @@ static bool print_file(struct listing *l, str_id file, const char *chooser) {
 }
 
 void classic_print_sources(struct classic *c) {
-    struct listing l = {.classic = c};
+    struct classic_listing l = {.classic = c};
     struct table done = table_make(sizeof(str_id), 0);
     VEC(str_id) missing = {0};
     for (size_t i = 0; i < (c->options->annotate ? c->files.count : c->user_file_count); i++) {

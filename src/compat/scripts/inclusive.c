@@ -5,7 +5,7 @@
 #include "compat/scripts/calls.h"
 #include "graph/cycles.h"
 
-struct sums {
+struct call_sums {
     struct calls *calls;
     struct sheet *sheet;
     size_t events;
@@ -28,7 +28,7 @@ static struct components find_cycles(const struct calls *calls, struct arena *ar
     return components_find(&graph);
 }
 
-static void add_up(struct sums *s) {
+static void add_up(struct call_sums *s) {
     const struct calls *calls = s->calls;
     const uint32_t *component = s->components.of_node;
     for (uint32_t row = 0; row < calls->rows.count; row++) {
@@ -57,7 +57,7 @@ static void add_up(struct sums *s) {
     }
 }
 
-static void settle_row(struct sums *s, uint32_t row) {
+static void settle_row(struct call_sums *s, uint32_t row) {
     struct row_facts *facts = &s->calls->rows.items[row];
     int64_t *costs = table_values(&s->sheet->rows, row);
     if (!s->is_called[row])
@@ -73,7 +73,7 @@ static void settle_row(struct sums *s, uint32_t row) {
 }
 
 /* The row that stands for `row`: the outermost level's, if this is a deeper level in a cycle. */
-static uint32_t outer_row(struct sums *s, uint32_t row) {
+static uint32_t outer_row(struct call_sums *s, uint32_t row) {
     struct calls *calls = s->calls;
     uint32_t home = home_of(calls, row), outer_home;
     struct func outer = *profile_func(&calls->source->profile, calls->rows.items[home].func);
@@ -108,7 +108,7 @@ void calls_bound(const struct calls *calls, uint32_t callee, int64_t *values) {
     bound_costs(calls, callee, values + ARC_INCLUSIVE);
 }
 
-static void join_levels(struct sums *s) {
+static void join_levels(struct call_sums *s) {
     struct calls *calls = s->calls;
     size_t row_count = calls->rows.count;
     uint32_t *rows = xcalloc(row_count + 1, sizeof *rows);
@@ -134,15 +134,15 @@ static void join_levels(struct sums *s) {
 void calls_make_inclusive(struct calls *calls) {
     struct arena arena = {0};
     size_t rows = calls->rows.count, events = calls->source->sheet->event_count;
-    struct sums s = {.calls = calls,
-                     .sheet = calls->source->sheet,
-                     .events = events,
-                     .components = find_cycles(calls, &arena),
-                     .is_called = arena_alloc(&arena, rows, sizeof(bool)),
-                     .is_cyclic = arena_alloc(&arena, rows, sizeof(bool)),
-                     .incoming = arena_alloc(&arena, rows, events * sizeof(int64_t)),
-                     .whole = arena_alloc(&arena, rows, events * sizeof(int64_t)),
-                     .cycle_costs = arena_alloc(&arena, rows, events * sizeof(int64_t))};
+    struct call_sums s = {.calls = calls,
+                          .sheet = calls->source->sheet,
+                          .events = events,
+                          .components = find_cycles(calls, &arena),
+                          .is_called = arena_alloc(&arena, rows, sizeof(bool)),
+                          .is_cyclic = arena_alloc(&arena, rows, sizeof(bool)),
+                          .incoming = arena_alloc(&arena, rows, events * sizeof(int64_t)),
+                          .whole = arena_alloc(&arena, rows, events * sizeof(int64_t)),
+                          .cycle_costs = arena_alloc(&arena, rows, events * sizeof(int64_t))};
     add_up(&s);
     for (uint32_t row = 0; row < rows; row++)
         settle_row(&s, row);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-struct cell {
+struct count_cell {
     struct number_text count;
     char share[40], running[40];
 };
@@ -15,10 +15,11 @@ static void format_share(char *text, size_t size, const char *before, int64_t co
         snprintf(text, size, "%sn/a%c", before, after);
 }
 
-static struct cell format_cell(const struct modern *m, size_t column, const int64_t *costs,
-                               const int64_t *running) {
+static struct count_cell format_cell(const struct modern *m, size_t column, const int64_t *costs,
+                                     const int64_t *running) {
     size_t event = m->shown.events[column];
-    struct cell cell = {.count = costs ? text_grouped(costs[event]) : (struct number_text){"."}};
+    struct count_cell cell = {.count =
+                                  costs ? text_grouped(costs[event]) : (struct number_text){"."}};
     if (!m->show_percs || !costs || (!running && !costs[event]))
         return cell;
     int64_t total = m->sheet->totals[event];
@@ -28,9 +29,9 @@ static struct cell format_cell(const struct modern *m, size_t column, const int6
     return cell;
 }
 
-void columns_fit(struct columns *columns, const int64_t *costs, const int64_t *running) {
+void columns_fit(struct modern_columns *columns, const int64_t *costs, const int64_t *running) {
     for (size_t column = 0; column < columns->modern->shown.count; column++) {
-        struct cell cell = format_cell(columns->modern, column, costs, running);
+        struct count_cell cell = format_cell(columns->modern, column, costs, running);
         struct cell_widths *widths = &columns->widths[column];
         widths->count = MAX(widths->count, (int)strlen(cell.count.text));
         widths->share = MAX(widths->share, (int)strlen(cell.share));
@@ -38,18 +39,18 @@ void columns_fit(struct columns *columns, const int64_t *costs, const int64_t *r
     }
 }
 
-static const char *column_name(const struct columns *columns, size_t column) {
+static const char *column_name(const struct modern_columns *columns, size_t column) {
     return columns->modern->sheet->events[columns->modern->shown.events[column]];
 }
 
 /* How much wider a column's cells are than its name. */
-static int spare_width(const struct columns *columns, size_t column) {
+static int spare_width(const struct modern_columns *columns, size_t column) {
     const struct cell_widths *widths = &columns->widths[column];
     return widths->count + widths->share + widths->running -
            (int)strlen(column_name(columns, column));
 }
 
-void columns_print_events(const struct columns *columns, const char *rest) {
+void columns_print_events(const struct modern_columns *columns, const char *rest) {
     for (size_t column = 0; column < columns->modern->shown.count; column++) {
         layout_text(column_name(columns, column));
         for (int i = spare_width(columns, column); i > 0; i--)
@@ -59,10 +60,10 @@ void columns_print_events(const struct columns *columns, const char *rest) {
     printf("%s\n\n", rest);
 }
 
-void columns_print_costs(const struct columns *columns, const int64_t *costs,
+void columns_print_costs(const struct modern_columns *columns, const int64_t *costs,
                          const int64_t *running) {
     for (size_t column = 0; column < columns->modern->shown.count; column++) {
-        struct cell cell = format_cell(columns->modern, column, costs, running);
+        struct count_cell cell = format_cell(columns->modern, column, costs, running);
         const struct cell_widths *widths = &columns->widths[column];
         printf("%*s%*s%*s ", widths->count + MAX(-spare_width(columns, column), 0), cell.count.text,
                widths->share, cell.share, widths->running, cell.running);
@@ -77,7 +78,7 @@ struct summary {
     struct table groups; /* str_id: the sum of its rows */
     struct buckets rows; /* by group */
     VEC(uint32_t) order; /* the groups that are listed */
-    struct columns columns;
+    struct modern_columns columns;
 };
 
 static str_id group_name(const struct summary *s, uint32_t group) {
@@ -220,7 +221,7 @@ static void add_unspecified_rows(struct sheet *sheet) {
 
 name_list modern_print_tables(const struct modern *m) {
     add_unspecified_rows(m->sheet);
-    struct columns columns = {.modern = m};
+    struct modern_columns columns = {.modern = m};
     columns_fit(&columns, m->sheet->totals, NULL);
     layout_heading("-- Summary");
     columns_print_events(&columns, "");

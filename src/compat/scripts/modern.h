@@ -12,7 +12,7 @@ struct modern {
 };
 
 /* The widths of a table's columns. Every row is fitted before the first is printed. */
-struct columns {
+struct modern_columns {
     const struct modern *modern;
     struct cell_widths {
         int count, share, running;
@@ -20,10 +20,10 @@ struct columns {
 };
 
 /* `running` is the sum down to this row, or NULL if the row shows none. */
-void columns_fit(struct columns *columns, const int64_t *costs, const int64_t *running);
-void columns_print_events(const struct columns *columns, const char *rest);
+void columns_fit(struct modern_columns *columns, const int64_t *costs, const int64_t *running);
+void columns_print_events(const struct modern_columns *columns, const char *rest);
 /* Prints dots if `costs` is NULL. */
-void columns_print_costs(const struct columns *columns, const int64_t *costs,
+void columns_print_costs(const struct modern_columns *columns, const int64_t *costs,
                          const int64_t *running);
 
 typedef VEC(str_id) name_list;

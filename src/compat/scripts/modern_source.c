@@ -93,7 +93,7 @@ static void print_line(void *columns, uint32_t line, const int64_t *costs, char 
 
 static void print_annotations(const struct modern *m, const struct table *lines, FILE *source,
                               const char *path) {
-    struct columns columns = {.modern = m};
+    struct modern_columns columns = {.modern = m};
     for (size_t i = 0; i < lines->count; i++)
         columns_fit(&columns, table_values(lines, i), NULL);
     columns_print_events(&columns, "");
@@ -159,7 +159,7 @@ static void print_fates(const struct modern *m, const enum fate *fates) {
         costs_add(sums[fate == ANNOTATED && !key->line ? LINE_UNKNOWN : fate],
                   table_values(&sheet->lines, i), sheet->event_count);
     }
-    struct columns columns = {.modern = m};
+    struct modern_columns columns = {.modern = m};
     for (size_t fate = 0; fate < FATES; fate++)
         columns_fit(&columns, sums[fate], NULL);
     layout_heading("-- Annotation summary");

@@ -6,7 +6,7 @@ enum { LONGEST_STEP = 99, NONE = -1 };
 
 enum kind { KIND_SELF, KIND_CALL, KIND_JUMP, KIND_CONDITIONAL_JUMP };
 
-struct position {
+struct written_position {
     uint64_t address;
     str_id file;
     uint32_t line;
@@ -14,7 +14,7 @@ struct position {
 
 /* What one cost line stands for, within a function. Rows with equal entries are summed. */
 struct cost_line {
-    struct position at, target;
+    struct written_position at, target;
     uint32_t kind;
     uint32_t target_func; /* a row of the output's functions */
 };
@@ -38,7 +38,7 @@ struct callgrind_writer {
     VEC(const struct cost_line *) sorted;
 
     int64_t object, function_file; /* string indexes as last written, or NONE */
-    struct position last;
+    struct written_position last;
     bool has_last;
 };
 
@@ -53,9 +53,10 @@ static struct buckets group_rows(struct callgrind_writer *w, const struct table 
     return rows;
 }
 
-static struct position position_of(const struct callgrind_writer *w, const struct place *place) {
-    return (struct position){w->options->dump_instr ? place->address : 0, place->file,
-                             w->options->dump_line ? place->line : 0};
+static struct written_position position_of(const struct callgrind_writer *w,
+                                           const struct place *place) {
+    return (struct written_position){w->options->dump_instr ? place->address : 0, place->file,
+                                     w->options->dump_line ? place->line : 0};
 }
 
 static void add_entry(struct callgrind_writer *w, const struct cost_line *entry, size_t first,
@@ -160,7 +161,7 @@ static bool has_line_column(const struct callgrind_options *options) {
     return options->dump_line || !options->dump_instr; /* a cost line needs some position */
 }
 
-static void put_position(struct callgrind_writer *w, const struct position *position) {
+static void put_position(struct callgrind_writer *w, const struct written_position *position) {
     if (w->options->dump_instr)
         put_coordinate(w, position->address, w->last.address, true);
     if (w->options->dump_instr && has_line_column(w->options))

@@ -14,8 +14,8 @@ static void write_address(struct json *json, uint64_t address) {
     json_string(json, NULL, address ? digits : "");
 }
 
-static void write_instruction(struct document *doc, struct json *json, const struct code *code,
-                              const struct code_row *row) {
+static void write_instruction(struct document *doc, struct json *json,
+                              const struct code_listing *code, const struct code_row *row) {
     json_begin_array(json, NULL);
     write_address(json, row->address);
     json_string(json, NULL, row->address ? row->text : "(instructions too cheap to be kept)");
@@ -38,7 +38,8 @@ static void write_instruction(struct document *doc, struct json *json, const str
     VEC_PUSH(&doc->addresses, row->address);
 }
 
-static void write_function(struct document *doc, struct json *json, const struct code *code) {
+static void write_function(struct document *doc, struct json *json,
+                           const struct code_listing *code) {
     VEC_PUSH(&doc->code, (struct embedded_code){code->function, (uint32_t)doc->addresses.count,
                                                 (uint32_t)code->rows.count});
     doc->contents.has_machine_code |= !code->missing;
@@ -64,7 +65,7 @@ void code_write(struct document *doc, struct view *v, size_t budget) {
     chunk_begin(&chunk);
     json_begin_array(&chunk.json, "functions");
     while (costliest.count && doc->addresses.count < budget) {
-        struct code code = view_code(v, heap_pop(&costliest).item, doc->options->code);
+        struct code_listing code = view_code(v, heap_pop(&costliest).item, doc->options->code);
         /* At address 0 are the instructions that were summed as the profile was read. */
         if (code.rows.count && code.rows.items[code.hottest].address)
             write_function(doc, &chunk.json, &code);
@@ -75,13 +76,14 @@ void code_write(struct document *doc, struct view *v, size_t budget) {
     VEC_FREE(&costliest);
 }
 
-struct cost_tables {
+struct code_columns {
     struct columns instructions, calls;
     loop_mark_list loops;
 };
 
-static void put_costs(struct document *doc, struct cost_tables *tables, const struct code *code,
-                      const struct code_row *row, uint32_t instruction) {
+static void put_costs(struct document *doc, struct code_columns *tables,
+                      const struct code_listing *code, const struct code_row *row,
+                      uint32_t instruction) {
     columns_put(&tables->instructions, "executed", row ? (double)row->executed : -1);
     columns_put(&tables->instructions, "taken", row ? (double)row->taken : -1);
     columns_put(&tables->instructions, "takenPercent",
@@ -104,10 +106,10 @@ static void put_costs(struct document *doc, struct cost_tables *tables, const st
 void code_write_costs(struct document *doc, struct view *v, size_t scope) {
     if (!doc->code.count)
         return;
-    struct cost_tables tables = {0};
+    struct code_columns tables = {0};
     for (size_t i = 0; i < doc->code.count; i++) {
         struct embedded_code embedded = doc->code.items[i];
-        struct code code = view_code(v, embedded.function, doc->options->code);
+        struct code_listing code = view_code(v, embedded.function, doc->options->code);
         size_t at = 0;
         for (uint32_t n = embedded.first; n < embedded.first + embedded.count; n++) {
             while (at < code.rows.count && code.rows.items[at].address < doc->addresses.items[n])

@@ -16,7 +16,7 @@ struct pending {
     uint32_t call_row; /* in the page's table of calls */
 };
 
-struct writer {
+struct listing_writer {
     struct slice *slice;
     struct columns listings, lines, calls;
     VEC(struct listing) written; /* those with calls that unfold */
@@ -26,12 +26,12 @@ struct writer {
     loop_mark_list loops;
 };
 
-static void add_pending(struct writer *w, int64_t rank, struct pending pending) {
+static void add_pending(struct listing_writer *w, int64_t rank, struct pending pending) {
     heap_push(&w->costliest, rank, (uint32_t)w->pending.count);
     VEC_PUSH(&w->pending, pending);
 }
 
-static void put_call(struct writer *w, const struct listing *listing, uint32_t number) {
+static void put_call(struct listing_writer *w, const struct listing *listing, uint32_t number) {
     const struct call_row *call = &listing->calls.items[number];
     columns_put(&w->calls, "callee", document_function(w->slice->doc, call->callee));
     columns_put(&w->calls, "unfolds", call->unfolds);
@@ -43,7 +43,8 @@ static void put_call(struct writer *w, const struct listing *listing, uint32_t n
                     (struct pending){(uint32_t)w->written.count, number, row});
 }
 
-static void put_line(struct writer *w, const struct listing *listing, const struct line_row *line) {
+static void put_line(struct listing_writer *w, const struct listing *listing,
+                     const struct line_row *line) {
     struct document *doc = w->slice->doc;
     enum side side = line->in[NEW].is_there || !line->in[OLD].is_there ? NEW : OLD;
     if (side == OLD)
@@ -61,7 +62,7 @@ static void put_line(struct writer *w, const struct listing *listing, const stru
         put_call(w, listing, line->first_call + i);
 }
 
-static void write_listing(struct writer *w, struct pending next) {
+static void write_listing(struct listing_writer *w, struct pending next) {
     struct view *v = w->slice->v;
     bool is_copy = next.outer != NO_LISTING;
     struct listing listing = is_copy ? view_unfold(v, &w->written.items[next.outer], next.item)
@@ -84,7 +85,7 @@ static void write_listing(struct writer *w, struct pending next) {
 }
 
 void listings_write(struct slice *slice) {
-    struct writer w = {.slice = slice};
+    struct listing_writer w = {.slice = slice};
     /* In the table's order, so that in a comparison what changed comes before what is large. */
     int64_t rank = 0;
     for (size_t i = slice->kept.count; i--;) {

@@ -10,7 +10,7 @@ struct code_writer {
     struct grid grid;
 
     /* Of the function at hand. Only the first view's code has text and idle rows. */
-    struct code codes[PROFILE_MAX_EVENTS];
+    struct code_listing codes[PROFILE_MAX_EVENTS];
     size_t next_rows[PROFILE_MAX_EVENTS];
     struct source_line shown; /* the source line that was shown last */
 };
@@ -25,7 +25,7 @@ static void put_branch(struct grid *grid, const struct code_row *row) {
     grid_put(grid, (struct column){.title = "taken", .key = "taken"}, cell);
 }
 
-static struct source_line line_of(const struct code *code, const struct code_row *row) {
+static struct source_line line_of(const struct code_listing *code, const struct code_row *row) {
     return row->level_count ? code->levels.items[row->first_level].at : (struct source_line){0};
 }
 
@@ -63,7 +63,7 @@ static void note_line(struct code_writer *w, struct source_line at) {
 /* The same instruction in another view. Rows are asked for in their order. */
 static const struct code_row *row_in(struct code_writer *w, size_t view,
                                      const struct code_row *row) {
-    const struct code *code = &w->codes[view];
+    const struct code_listing *code = &w->codes[view];
     size_t *next = &w->next_rows[view];
     while (*next + 1 < code->rows.count && code->rows.items[*next].address != row->address)
         ++*next;
@@ -93,7 +93,7 @@ static void put_instruction(struct code_writer *w, const struct code_row *row) {
 }
 
 /* The first hot row from `row` on, or the number of rows. */
-static size_t next_hot(const struct code *code, size_t row) {
+static size_t next_hot(const struct code_listing *code, size_t row) {
     while (row < code->rows.count && !code->rows.items[row].is_hot)
         row++;
     return row;
@@ -102,7 +102,7 @@ static size_t next_hot(const struct code *code, size_t row) {
 /* Returns how many rows it has left out: the longer stretches that are cold. */
 static size_t put_instructions(struct code_writer *w) {
     enum { LEAST_SKIP = 4 };
-    const struct code *code = w->codes;
+    const struct code_listing *code = w->codes;
     bool for_people = page_is_for_people(w->p->page),
          is_whole = w->options->whole_files || !for_people;
     size_t context = MIN(w->options->context, code->rows.count), left_out = 0;
@@ -131,7 +131,7 @@ static size_t put_instructions(struct code_writer *w) {
 static void write_heading(struct code_writer *w) {
     enum { FIRST_SCREEN = 12 };
     struct printer *p = w->p;
-    const struct code *code = w->codes;
+    const struct code_listing *code = w->codes;
     const struct function_info *f = printer_function(p, code->function);
     struct figure cost = view_self_with_inlined(p->views[0], code->function);
     page_heading(p->page, "%s in %s: %s%.2f%%, with what is inlined in it",

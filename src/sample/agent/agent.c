@@ -182,13 +182,13 @@ __attribute__((constructor)) static void start_process(void) {
     start_thread();
 }
 
-struct thread_start {
+struct thread_launch {
     void *(*routine)(void *);
     void *argument;
 };
 
 static void *run_thread(void *boxed) {
-    struct thread_start start = *(struct thread_start *)boxed;
+    struct thread_launch start = *(struct thread_launch *)boxed;
     free(boxed);
     start_thread();
     return start.routine(start.argument); /* a tail call, so stacks do not show us */
@@ -199,10 +199,10 @@ INTERPOSED int pthread_create(pthread_t *thread, const pthread_attr_t *attribute
                               void *(*routine)(void *), void *argument) {
     int (*create)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *) =
         dlsym(RTLD_NEXT, "pthread_create");
-    struct thread_start *start = mailbox ? malloc(sizeof *start) : NULL;
+    struct thread_launch *start = mailbox ? malloc(sizeof *start) : NULL;
     if (!start)
         return create(thread, attributes, routine, argument);
-    *start = (struct thread_start){routine, argument};
+    *start = (struct thread_launch){routine, argument};
     int status = create(thread, attributes, run_thread, start);
     if (status != 0)
         free(start);

@@ -15,12 +15,12 @@ struct line_span {
 
 struct line_spans {
     VEC(struct line_span) list;
-    struct line_row last;
+    struct line_table_row last;
 };
 
-static void add_row(void *context, const struct line_row *row) {
+static void add_row(void *context, const struct line_table_row *row) {
     struct line_spans *spans = context;
-    const struct line_row *last = &spans->last;
+    const struct line_table_row *last = &spans->last;
     if (!last->ends_sequence && last->line && last->address < row->address)
         VEC_PUSH(&spans->list,
                  (struct line_span){last->address, row->address, last->file, last->line});

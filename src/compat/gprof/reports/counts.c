@@ -19,8 +19,8 @@ static int compare_positions(const void *context, uint32_t left, uint32_t right)
     return COMPARE(a->address, b->address);
 }
 
-static void print_count(struct subject *s, struct printout *printout, uint32_t id, uint64_t address,
-                        uint64_t executions) {
+static void print_count(struct gprof_subject *s, struct printout *printout, uint32_t id,
+                        uint64_t address, uint64_t executions) {
     const struct gprof_routine *routine = &s->routines.list.items[id];
     if (!executions && !s->settings->shows_unused)
         return;
@@ -30,7 +30,7 @@ static void print_count(struct subject *s, struct printout *printout, uint32_t i
                     subject_name(s, id), address, executions);
 }
 
-void print_execution_counts(struct subject *s, struct printout *printout) {
+void print_execution_counts(struct gprof_subject *s, struct printout *printout) {
     subject_need_positions(s);
     printout_begin_report(printout);
     bool *is_selected = symspec_select(s, &s->settings->counts.selection, false);

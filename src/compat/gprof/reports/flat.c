@@ -8,7 +8,7 @@ struct call_unit {
 };
 
 struct flat {
-    struct subject *s;
+    struct gprof_subject *s;
     struct printout *printout;
     struct call_unit per_call;
     int time_decimals, call_decimals;
@@ -20,7 +20,7 @@ static const struct call_unit call_units[] = {{"T", 1e-12}, {"G", 1e-9}, {"M", 1
                                               {"p", 1e12},  {"f", 1e15}, {"a", 1e18}};
 
 /* The unit that puts the largest total per call between 1 and 1000. */
-static struct call_unit fitting_unit(const struct subject *s) {
+static struct call_unit fitting_unit(const struct gprof_subject *s) {
     double largest = 0;
     for (uint32_t i = 0; i < s->graph.function_count; i++) {
         const struct call_node *node = &s->graph.nodes[i];
@@ -36,7 +36,7 @@ static struct call_unit fitting_unit(const struct subject *s) {
 }
 
 static void choose_units(struct flat *f) {
-    const struct subject *s = f->s;
+    const struct gprof_subject *s = f->s;
     f->time_decimals = f->call_decimals = 2;
     if (s->unit.singular) {
         f->per_call = (struct call_unit){"", 1};
@@ -50,7 +50,7 @@ static void choose_units(struct flat *f) {
     }
 }
 
-void print_granularity(const struct subject *s, double total, struct printout *printout) {
+void print_granularity(const struct gprof_subject *s, double total, struct printout *printout) {
     const struct cost_unit *unit = &s->unit;
     printout_put(printout, "\ngranularity: each sample hit covers ");
     if (s->settings->is_bsd || !s->from_gmon)
@@ -109,7 +109,7 @@ static void print_calls(const struct flat *f, const struct call_node *node) {
 }
 
 static void print_row(struct flat *f, uint32_t routine) {
-    struct subject *s = f->s;
+    struct gprof_subject *s = f->s;
     const struct call_node *node = &s->graph.nodes[routine];
     bool traditional = s->settings->traditional;
     f->sum += node->self;
@@ -124,21 +124,21 @@ static void print_row(struct flat *f, uint32_t routine) {
         printout_put(f->printout, "\n");
 }
 
-static uint64_t calls_of(const struct subject *s, uint32_t routine) {
+static uint64_t calls_of(const struct gprof_subject *s, uint32_t routine) {
     return s->graph.nodes[routine].calls;
 }
 
-static uint64_t self_of(const struct subject *s, uint32_t routine) {
+static uint64_t self_of(const struct gprof_subject *s, uint32_t routine) {
     return cost_key(s->graph.nodes[routine].self);
 }
 
-static bool has_row(const struct subject *s, uint32_t routine) {
+static bool has_row(const struct gprof_subject *s, uint32_t routine) {
     const struct call_node *node = &s->graph.nodes[routine];
     return s->is_in_flat[routine] && (s->settings->shows_unused || node->calls || node->self != 0 ||
                                       (s->settings->is_bsd && node->children != 0));
 }
 
-void print_flat_profile(struct subject *s, struct printout *printout) {
+void print_flat_profile(struct gprof_subject *s, struct printout *printout) {
     const struct gprof_settings *settings = s->settings;
     struct flat f = {.s = s, .printout = printout, .total = s->flat_total};
     printout->has_report |= settings->is_bsd;

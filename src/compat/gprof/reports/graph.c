@@ -18,8 +18,8 @@ struct arc_order {
     uint64_t rank, calls;
 };
 
-struct printer {
-    struct subject *s;
+struct graph_printer {
+    struct gprof_subject *s;
     const struct call_graph *g;
     struct printout *printout;
     int self_width, children_width;
@@ -29,7 +29,7 @@ struct printer {
     VEC(uint32_t) ids;
 };
 
-static void put_times(const struct printer *p, double self, double children) {
+static void put_times(const struct graph_printer *p, double self, double children) {
     printout_spaces(p->printout, 1);
     printout_fixed(p->printout, p->self_width, 2, self / p->s->unit.rate);
     printout_spaces(p->printout, 1);
@@ -37,7 +37,7 @@ static void put_times(const struct printer *p, double self, double children) {
 }
 
 /* "  12+3  " or "  12/30 ". Without a sign, there is no second number. */
-static void put_calls(const struct printer *p, uint64_t first, char sign, uint64_t second) {
+static void put_calls(const struct graph_printer *p, uint64_t first, char sign, uint64_t second) {
     if (!p->s->has_call_counts) {
         printout_spaces(p->printout, 2 * (1 + CALLS_WIDTH));
         return;
@@ -52,11 +52,11 @@ static void put_calls(const struct printer *p, uint64_t first, char sign, uint64
     }
 }
 
-static void put_node_calls(const struct printer *p, const struct call_node *node) {
+static void put_node_calls(const struct graph_printer *p, const struct call_node *node) {
     put_calls(p, node->sharing_calls, node->inner_calls ? '+' : 0, node->inner_calls);
 }
 
-static void put_lead(const struct printer *p, uint32_t id) {
+static void put_lead(const struct graph_printer *p, uint32_t id) {
     const struct call_node *node = &p->g->nodes[id];
     uint32_t number = p->s->numbers[id];
     int digits =
@@ -71,12 +71,12 @@ static void put_lead(const struct printer *p, uint32_t id) {
     put_times(p, node->kept_self, node->kept_children);
 }
 
-static void put_name(const struct printer *p, int indent, const struct citation *citation) {
+static void put_name(const struct graph_printer *p, int indent, const struct citation *citation) {
     printout_spaces(p->printout, indent);
     printout_write(p->printout, citation->text, citation->length);
 }
 
-static void print_arc(const struct printer *p, const struct arc_line *line,
+static void print_arc(const struct graph_printer *p, const struct arc_line *line,
                       uint64_t sharing_calls) {
     const struct call_arc *arc = &line->arc;
     if (line->rank <= RANK_IN_CYCLE || arc->is_cut) {
@@ -122,7 +122,7 @@ static void sort_lines(const struct arc_order *keys, uint32_t *ids, uint32_t cou
 }
 
 /* The costliest arcs stand next to the function. Tied ones stay in the order of the file. */
-static void print_arcs(struct printer *p, uint32_t routine, bool are_callers) {
+static void print_arcs(struct graph_printer *p, uint32_t routine, bool are_callers) {
     struct id_span arcs = arc_list(are_callers ? &p->g->in : &p->g->out, routine);
     const struct citation *own = subject_citation(p->s, routine);
     VEC_RESERVE(&p->lines, arcs.count);
@@ -153,7 +153,7 @@ static void print_arcs(struct printer *p, uint32_t routine, bool are_callers) {
     }
 }
 
-static void print_function(struct printer *p, uint32_t routine) {
+static void print_function(struct graph_printer *p, uint32_t routine) {
     const struct call_node *node = &p->g->nodes[routine];
     if (!arc_list(&p->g->in, routine).count) {
         printout_spaces(p->printout, LEAD_WIDTH + 2 + p->self_width + p->children_width + 21);
@@ -176,7 +176,7 @@ static int compare_members(const void *context, uint32_t left, uint32_t right) {
     return order ? order : COMPARE(b->calls + b->inner_calls, a->calls + a->inner_calls);
 }
 
-static void print_cycle(struct printer *p, uint32_t id) {
+static void print_cycle(struct graph_printer *p, uint32_t id) {
     const struct call_node *cycle = &p->g->nodes[id];
     put_lead(p, id);
     put_node_calls(p, cycle);
@@ -195,7 +195,7 @@ static void print_cycle(struct printer *p, uint32_t id) {
     }
 }
 
-static void print_heading(struct printer *p) {
+static void print_heading(struct graph_printer *p) {
     const struct gprof_settings *settings = p->s->settings;
     int extra = p->s->unit.extra_width;
     printout_begin_report(p->printout);
@@ -220,7 +220,7 @@ static void print_heading(struct printer *p) {
     printout_printf(p->printout, "%*s       children\n\n", 46 + 2 * extra, "called/total");
 }
 
-static bool has_entry(const struct subject *s, uint32_t id) {
+static bool has_entry(const struct gprof_subject *s, uint32_t id) {
     const struct call_node *node = &s->graph.nodes[id];
     if (s->by_line && (id >= s->graph.function_count || !s->routines.list.items[id].is_function))
         return false;
@@ -230,7 +230,7 @@ static bool has_entry(const struct subject *s, uint32_t id) {
 
 /* Entries come in order of cost, which is none in memory. Each step of this needs the one before.
  */
-PREFETCHER prefetch_entries(const struct printer *p, const uint32_t *next, uint32_t count) {
+PREFETCHER prefetch_entries(const struct graph_printer *p, const uint32_t *next, uint32_t count) {
     const struct call_graph *g = p->g;
     const struct arc_lists *sides[] = {&g->in, &g->out};
     if (count < 4 || MAX(next[1], MAX(next[2], next[3])) >= g->function_count)
@@ -245,14 +245,14 @@ PREFETCHER prefetch_entries(const struct printer *p, const uint32_t *next, uint3
     }
 }
 
-void print_call_graph(struct subject *s, struct printout *printout) {
+void print_call_graph(struct gprof_subject *s, struct printout *printout) {
     bool traditional = s->settings->traditional;
-    struct printer p = {.s = s,
-                        .g = &s->graph,
-                        .printout = printout,
-                        .self_width = 7 + s->unit.extra_width,
-                        .children_width = (traditional ? 11 : 7) + s->unit.extra_width,
-                        .total = s->graph.kept_total};
+    struct graph_printer p = {.s = s,
+                              .g = &s->graph,
+                              .printout = printout,
+                              .self_width = 7 + s->unit.extra_width,
+                              .children_width = (traditional ? 11 : 7) + s->unit.extra_width,
+                              .total = s->graph.kept_total};
     if (traditional && !s->settings->brief) {
         printout_put(printout, "\n\n\ncall graph profile:\n");
         print_graph_legend(s, printout);
@@ -281,7 +281,7 @@ void print_call_graph(struct subject *s, struct printout *printout) {
     VEC_FREE(&p.ids);
 }
 
-void print_cuts(struct subject *s, struct printout *printout) {
+void print_cuts(struct gprof_subject *s, struct printout *printout) {
     if (!s->settings->largest_cycle) {
         printout_put(printout, "\n");
         return;

@@ -2,7 +2,7 @@
 
 enum { COLUMNS = 3 };
 
-static const char *name_of(struct subject *s, uint32_t id) {
+static const char *name_of(struct gprof_subject *s, uint32_t id) {
     if (id >= s->graph.function_count)
         return arena_printf(&s->arena, "<cycle %u>", s->graph.nodes[id].cycle);
     if (s->settings->traditional && s->from_gmon)
@@ -18,7 +18,7 @@ static const char *name_of(struct subject *s, uint32_t id) {
 }
 
 /* `used` is the width of the line so far, but for the spaces around numbers. */
-static void print_item(struct subject *s, struct printout *printout, uint32_t id, int start,
+static void print_item(struct gprof_subject *s, struct printout *printout, uint32_t id, int start,
                        int *used) {
     char number[16];
     const char *name = name_of(s, id);
@@ -36,13 +36,13 @@ static void print_item(struct subject *s, struct printout *printout, uint32_t id
     *used = MAX(*used, start + 5) + (int)strlen(name);
 }
 
-static bool is_listed(const struct subject *s, uint32_t routine) {
+static bool is_listed(const struct gprof_subject *s, uint32_t routine) {
     const struct call_node *node = &s->graph.nodes[routine];
     return s->settings->shows_unused || node->calls || node->self != 0 ||
            (!s->has_call_counts && node->children != 0);
 }
 
-void print_index(struct subject *s, struct printout *printout) {
+void print_index(struct gprof_subject *s, struct printout *printout) {
     enum { WIDEST = 1 << 20 };
     const struct call_graph *g = &s->graph;
     VEC(uint32_t) ids = {0};

@@ -1,6 +1,6 @@
 #include "compat/gprof/reports/reports.h"
 
-void print_flat_legend(const struct subject *s, struct printout *printout) {
+void print_flat_legend(const struct gprof_subject *s, struct printout *printout) {
     printout_printf(printout,
                     "\n"
                     " Each row is a function, the costliest first. Costs are in %s.\n"
@@ -22,7 +22,7 @@ void print_flat_legend(const struct subject *s, struct printout *printout) {
                      " the kernel and asleep is in no row. 'arcprof run --time' sees all of it.\n");
 }
 
-void print_graph_legend(const struct subject *s, struct printout *printout) {
+void print_graph_legend(const struct gprof_subject *s, struct printout *printout) {
     printout_printf(
         printout,
         "\n"

@@ -17,7 +17,7 @@ struct chain_link {
 };
 
 struct orderer {
-    struct subject *s;
+    struct gprof_subject *s;
     struct printout *printout;
     const struct call_arc *arcs;
     struct chain_link *links;
@@ -30,7 +30,7 @@ static int compare_calls(const void *context, uint32_t left, uint32_t right) {
     return COMPARE(arcs[right].calls, arcs[left].calls);
 }
 
-static struct orderer orderer_make(struct subject *s, struct printout *printout) {
+static struct orderer orderer_make(struct gprof_subject *s, struct printout *printout) {
     const struct call_graph *g = &s->graph;
     struct orderer o = {.s = s,
                         .printout = printout,
@@ -177,7 +177,7 @@ static void place_hubs(struct orderer *o, uint32_t *called, size_t count) {
     VEC_FREE(&between);
 }
 
-void print_function_order(struct subject *s, struct printout *printout) {
+void print_function_order(struct gprof_subject *s, struct printout *printout) {
     const struct call_graph *g = &s->graph;
     struct orderer o = orderer_make(s, printout);
     VEC(uint32_t) called = {0};
@@ -209,7 +209,7 @@ static int compare_objects(const void *context, uint32_t left, uint32_t right) {
                   strings_text(&map->strings, map->objects.items[right]));
 }
 
-static void print_objects_without_code(struct subject *s, struct object_map *map,
+static void print_objects_without_code(struct gprof_subject *s, struct object_map *map,
                                        struct printout *printout) {
     bool *is_listed = xcalloc(map->strings.texts.count, sizeof *is_listed);
     for (uint32_t i = 0; i < s->graph.function_count; i++) {
@@ -229,7 +229,7 @@ static void print_objects_without_code(struct subject *s, struct object_map *map
     free(is_listed);
 }
 
-void print_file_order(struct subject *s, struct object_map *map, struct printout *printout) {
+void print_file_order(struct gprof_subject *s, struct object_map *map, struct printout *printout) {
     struct orderer o = orderer_make(s, printout);
     for (size_t id = 0; id < s->graph.arcs.count; id++)
         o.is_used[id] = !map->is_object[o.arcs[id].caller] || !map->is_object[o.arcs[id].callee];

@@ -21,7 +21,7 @@ struct counted_line {
 };
 
 struct source_annotator {
-    struct subject *s;
+    struct gprof_subject *s;
     struct printout *printout;
     bool is_first_file;
     uint64_t last_count; /* of the block that code without its own count carries on */
@@ -35,7 +35,7 @@ static FILE *open_regular(const char *path) {
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
 }
 
-static FILE *open_under(struct subject *s, const char *name) {
+static FILE *open_under(struct gprof_subject *s, const char *name) {
     FILE *file = open_regular(name);
     const string_list *lists = &s->settings->source_paths;
     for (size_t i = 0; *name != '/' && i < lists->count; i++) {
@@ -48,7 +48,7 @@ static FILE *open_under(struct subject *s, const char *name) {
     return file;
 }
 
-static FILE *open_source(struct subject *s, const char *path) {
+static FILE *open_source(struct gprof_subject *s, const char *path) {
     FILE *file = open_under(s, path);
     return file ? file : open_under(s, text_base_name(path));
 }
@@ -201,7 +201,7 @@ static size_t gather_lines(struct source_annotator *a, const uint32_t *ids, size
     return taken;
 }
 
-bool print_annotated_source(struct subject *s, struct printout *printout, struct error *err) {
+bool print_annotated_source(struct gprof_subject *s, struct printout *printout, struct error *err) {
     subject_need_positions(s);
     const struct gprof_routine *list = s->routines.list.items;
     bool *is_selected = symspec_select(s, &s->settings->source.selection, false), ok = true;

@@ -25,11 +25,11 @@ struct code_arrow {
 struct assembly_lister {
     struct explorer *e;
     struct pane *p;
-    struct code code;
+    struct code_listing code;
     struct table rows_by_address;
 };
 
-static uint64_t id_of_address(const struct code *code, uint64_t address) {
+static uint64_t id_of_address(const struct code_listing *code, uint64_t address) {
     return row_id(row_id(code->function, 8), address);
 }
 
@@ -106,7 +106,7 @@ static bool is_wanted(const struct assembly_lister *l, const struct code_row *ro
 }
 
 static void add_rows(struct assembly_lister *l) {
-    const struct code *code = &l->code;
+    const struct code_listing *code = &l->code;
     const struct code_row *best = NULL;
     struct source_line shown = {0};
     for (const struct code_row *row = code->rows.items; row < code->rows.items + code->rows.count;

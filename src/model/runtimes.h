@@ -35,6 +35,10 @@ enum runtime_role {
 
 typedef uint32_t role_set;
 
+static inline bool roles_never_wait(role_set roles) {
+    return (roles & (ROLE_NEVER_WAITS | ROLE_TAKES_TURNS)) == ROLE_NEVER_WAITS;
+}
+
 /* Names that stand for no real function. The table gives them roles too. */
 #define OPENMP_WORKERS "[OpenMP workers]"
 #define OPENMP_WAITING "[OpenMP waiting]"

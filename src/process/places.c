@@ -237,7 +237,10 @@ static func_id add_symbol(struct places *places, object_id object, const struct 
     struct func func = {.address = range->start, .name = profile_string(p, name), .object = object};
     func.file = file_id(places, where.file);
     func.line = where.line;
-    func_set_folded_names(p, &func, binary_range_folded_names(s->binary, range));
+    /* An OpenMP runtime gives one entry several names on purpose. */
+    const char *folded = binary_range_folded_names(s->binary, range);
+    bool are_aliases = *folded && runtime_roles(name, object_name(p, object), "") & ROLE_OPENMP;
+    func_set_folded_names(p, &func, are_aliases ? "" : folded);
     if (!range->symbol) {
         func.flags = FUNC_UNNAMED;
         /* Nothing names stubs, padding or the kernel's vdso. */

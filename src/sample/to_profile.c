@@ -6,8 +6,7 @@
 #include "process/places.h"
 #include "sample/kernel.h"
 #include "sample/samples.h"
-#include "symbols/call_sites.h"
-#include "symbols/functions.h"
+#include "sample/tail_calls.h"
 
 #include <inttypes.h>
 
@@ -20,6 +19,8 @@ struct sample_namer {
     struct table sites; /* struct stack_node without a parent; rows are parallel to `site_places` */
     VEC(struct place) site_places;
     struct kernel_symbols kernel;
+    struct tail_calls tail_calls;
+    VEC(role_set) roles; /* by func_id */
 };
 
 static object_id object_of(struct sample_namer *c, int32_t index) {
@@ -65,42 +66,37 @@ static unit_id unit_of(struct sample_namer *c, uint32_t index) {
     return c->units[index];
 }
 
-static bool is_in_runtime(const struct sample_namer *c, func_id id) {
+static role_set roles_of(const struct sample_namer *c, func_id id) {
     const struct profile *p = c->profile;
     const struct func *func = profile_func(p, id);
     return runtime_roles(profile_text(p, func->name),
-                         profile_text(p, profile_object(p, func->object)->path), "") &
-           (ROLE_OPENMP | ROLE_MPI);
+                         profile_text(p, profile_object(p, func->object)->path), "");
 }
 
-/* The start of the function that a frame's call names, or 0. */
-static uint64_t direct_callee(const struct sample_namer *c, const struct stack_node *frame) {
-    struct binary *b =
-        frame->file < 0 ? NULL : c->samples->tasks.files.all.items[frame->file]->binary;
-    uint64_t end = frame->address + 1, from = end - MIN(end, host_cpu.call_length);
-    for (struct call_site call; b && call_site_find(b, from, end, &call); from = call.address + 1) {
-        const struct code_range *range = binary_range_at(b, call.target);
-        if (call.return_address == end && range && range->kind == RANGE_FUNCTION &&
-            range->start == call.target)
-            return call.target;
-    }
-    return 0;
-}
-
-/* A function that ends in a parallel region, or in a call to MPI, may jump there and so leave no
- * frame, although all its time is spent below. This puts it back under `context`. */
-static void restore_tail_caller(struct sample_namer *c, uint32_t caller, struct context *context) {
-    const struct stack_node *frame = table_key(&c->samples->nodes, caller);
-    uint64_t start = direct_callee(c, frame);
-    func_id missing =
-        start ? places_func(c->places, object_of(c, frame->file), start, 0) : context->func;
-    if (missing.index == context->func.index || !is_in_runtime(c, context->func) ||
-        is_in_runtime(c, missing))
+/* Puts the function that starts at `start` between a context and its parent. */
+static void insert_caller(struct sample_namer *c, struct context *context, int32_t file,
+                          uint64_t start) {
+    func_id missing = start ? places_func(c->places, object_of(c, file), start, 0) : context->func;
+    if (missing.index == context->func.index)
         return;
     context->parent =
         profile_add_context(c->profile, &(struct context){context->site, context->parent, missing});
     context->site =
         (struct place){.func = missing, .file = profile_func(c->profile, missing)->file};
+}
+
+static void restore_tail_callers(struct sample_namer *c, uint32_t row, struct context *context) {
+    const role_set runtimes = ROLE_OPENMP | ROLE_MPI;
+    const struct stack_node *frame = table_key(&c->samples->nodes, row);
+    const struct stack_node *caller = table_key(&c->samples->nodes, frame->parent - 1);
+    while (c->roles.count < c->profile->funcs.count)
+        VEC_PUSH(&c->roles, roles_of(c, (func_id){(uint32_t)c->roles.count}));
+    role_set roles = c->roles.items[context->func.index];
+    if (!(roles & runtimes) || c->roles.items[context->site.func.index] & runtimes)
+        return;
+    insert_caller(c, context, caller->file, tail_calls_named_callee(&c->tail_calls, caller));
+    if (roles & ROLE_OPENMP && !roles_never_wait(roles))
+        insert_caller(c, context, frame->file, tail_calls_working_entry(&c->tail_calls, frame));
 }
 
 static context_id *add_contexts(struct sample_namer *c) {
@@ -113,7 +109,7 @@ static context_id *add_contexts(struct sample_namer *c) {
             context.parent = contexts[parent - 1];
             context.site = place_of(c, parent - 1);
             context.site.address = 0; /* we know where the call ends, not where it starts */
-            restore_tail_caller(c, parent - 1, &context);
+            restore_tail_callers(c, row, &context);
         }
         contexts[row] = profile_add_context(c->profile, &context);
     }
@@ -197,6 +193,7 @@ void samples_to_profile(struct samples *s, int64_t period_ns, struct profile *p)
         .samples = s,
         .profile = p,
         .places = places_new(p),
+        .tail_calls = tail_calls_make(&s->tasks.files),
         .objects = xcalloc(s->tasks.files.all.count + 1, sizeof *c.objects),
         .units = xcalloc(s->tasks.threads.count + 1, sizeof *c.units),
         .sites = table_make(sizeof(struct stack_node), 0),
@@ -223,4 +220,6 @@ void samples_to_profile(struct samples *s, int64_t period_ns, struct profile *p)
     free(c.units);
     table_free(&c.sites);
     VEC_FREE(&c.site_places);
+    VEC_FREE(&c.roles);
+    tail_calls_free(&c.tail_calls);
 }

@@ -96,6 +96,16 @@ def test_sampled_workers_lie_below_the_directive(build, compiler):
     assert body("uneven", "parallel", "uneven") in report.functions
 
 
+def test_sampled_handing_out_of_iterations_is_work(build, tmp_path):
+    (tmp_path / "dynamic.c").write_text(
+        "volatile long sink;\nint main(void) {\n#pragma omp parallel for schedule(dynamic)\n"
+        "for (long i = 0; i < 20000000; i++) sink = i;\n}\n"
+    )
+    report = record(build("gcc -O2", tmp_path / "dynamic.c"), how="sample", threads=1)
+    entries = [name for name in report.functions if name.endswith("dynamic_next")]
+    assert sum(inclusive(report, e, "cpu_ns") for e in entries) > report.totals.get("spin_ns", 0)
+
+
 @pytest.mark.parametrize("policy", ["active", "passive"])
 def test_fortran_shares_with_four_threads_are_those_with_one(build, policy):
     program = build("gfortran -O2 -fno-inline", "heat.f90")

@@ -15,7 +15,7 @@ static uint32_t parent_of(const struct openmp *o, uint32_t context) {
 }
 
 bool openmp_entry_waits(const struct openmp *o, uint32_t entry) {
-    return (roles_at(o, entry) & (ROLE_NEVER_WAITS | ROLE_TAKES_TURNS)) != ROLE_NEVER_WAITS;
+    return !roles_never_wait(roles_at(o, entry));
 }
 
 uint32_t openmp_way_in(const struct openmp *o, uint32_t context) {

@@ -44,23 +44,27 @@ enum event_source {
 #define EVENT_ENUMERATOR(x, id, name, group, source) EVENT_##id,
 enum engine_event { EVENT_TABLE(EVENT_ENUMERATOR, 0) EVENT_KINDS };
 
-/* A set of events has a bit for each. */
-#define EVENT_IF_GROUP(x, id, name, group, source) | (GROUP_##group == (x)) << EVENT_##id
-#define EVENT_IF_SOURCE(x, id, name, group, source) | (SOURCE_##source == (x)) << EVENT_##id
+/* A set of events has a bit for each, of 64. An enumerator can hold only the first 31. */
+#define EVENT_BIT(event) ((uint64_t)1 << (event))
+/* NOLINTBEGIN(bugprone-macro-parentheses): each is a term of a sum */
+#define EVENT_IF_GROUP(x, id, name, group, source) +((uint64_t)(GROUP_##group == (x)) << EVENT_##id)
+#define EVENT_IF_SOURCE(x, id, name, group, source)                                                \
+    +((uint64_t)(SOURCE_##source == (x)) << EVENT_##id)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define EVENTS_OF_GROUP(group) (0 EVENT_TABLE(EVENT_IF_GROUP, GROUP_##group))
 #define EVENTS_OF_SOURCE(source) (0 EVENT_TABLE(EVENT_IF_SOURCE, SOURCE_##source))
 enum {
     EVENTS_CACHE = EVENTS_OF_GROUP(CACHE),
     EVENTS_BRANCHES = EVENTS_OF_GROUP(BRANCHES),
     EVENTS_BUS = EVENTS_OF_GROUP(BUS),
-    EVENTS_SYSTEM = EVENTS_OF_GROUP(SYSTEM),
-    EVENTS_TIME = EVENTS_OF_GROUP(TIME),
     EVENTS_STATIC = EVENTS_OF_SOURCE(STATIC),
-    EVENTS_SAMPLED = EVENTS_OF_SOURCE(SAMPLED),
-    /* NOLINTNEXTLINE(misc-redundant-expression): most rows add a 0 */
     EVENTS_CLOCKED = EVENTS_OF_SOURCE(CLOCK) | EVENTS_STATIC | EVENTS_OF_SOURCE(PROBE),
 };
 _Static_assert((EVENTS_CLOCKED & (EVENTS_CLOCKED + 1)) == 0, "the clocked events come first");
+
+#define EVENTS_SYSTEM EVENTS_OF_GROUP(SYSTEM)
+#define EVENTS_TIME EVENTS_OF_GROUP(TIME)
+#define EVENTS_SAMPLED EVENTS_OF_SOURCE(SAMPLED)
 
 #define EVENT_NAME(x, id, name, group, source) name,
 static inline const char *event_name(enum engine_event event) {
@@ -68,7 +72,7 @@ static inline const char *event_name(enum engine_event event) {
     return names[event];
 }
 
-static inline uint32_t events_count(uint32_t events) {
+static inline uint32_t events_count(uint64_t events) {
     uint32_t count = 0;
     for (; events; events &= events - 1)
         count++;
@@ -76,6 +80,6 @@ static inline uint32_t events_count(uint32_t events) {
 }
 
 /* The position of an event among those that are on. Costs are arrays by column. */
-static inline uint32_t event_column(uint32_t events, enum engine_event event) {
-    return events_count(events & ((1U << event) - 1));
+static inline uint32_t event_column(uint64_t events, enum engine_event event) {
+    return events_count(events & (EVENT_BIT(event) - 1));
 }

@@ -161,11 +161,11 @@ struct record_fold {
 };
 
 /* Counters from `counter` on hold self costs of one instruction that its count does not tell, one
- * for each bit of `events`: a string instruction's further turns, misses, time. */
+ * for each bit of `columns`: a string instruction's further turns, misses, time. */
 struct record_cost {
     struct record header;
     uint32_t counter, fragment, index;
-    uint32_t events;
+    uint32_t columns;
 };
 
 /* RECORD_THREAD_START and RECORD_THREAD_END. After the end, the block is the recorder's to read

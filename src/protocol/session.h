@@ -41,7 +41,7 @@ enum context_detail {
 };
 
 struct engine_config {
-    uint32_t events; /* a bit for each engine_event; EVENT_IR is always on */
+    uint64_t events; /* a bit for each engine_event; EVENT_IR is always on */
     struct cache_geometry i1, d1, ll;
     enum context_detail contexts;
     uint32_t context_entries;  /* in a thread's table before it is flushed; 0 for the default */

@@ -128,9 +128,9 @@ static void scale_system_time(struct profile *p, size_t column, int64_t unit_ns)
         table_values(&p->arcs, row)[ARC_INCLUSIVE + column] /= unit_ns;
 }
 
-static uint32_t shown_events(const struct recorder *r) {
+static uint64_t shown_events(const struct recorder *r) {
     bool is_nsec = dumps_of(r)->config->callgrind.collect_systime == SYSTIME_NSEC;
-    return r->recording->engine.events & ~(is_nsec ? 0 : 1U << EVENT_SYS_CPU_NS);
+    return r->recording->engine.events & ~(is_nsec ? 0 : EVENT_BIT(EVENT_SYS_CPU_NS));
 }
 
 static struct profile *make_profile(struct recorder *r, struct thread_costs *costs,

@@ -24,4 +24,4 @@ void log_write(struct log *log, const struct process *p, char mark, const char *
 /* A forked child gets a banner only in a log file of its own. */
 void log_banner(struct log *log, const struct process *p);
 /* `totals` are by engine_event. */
-void log_summary(struct log *log, const struct process *p, uint32_t events, const int64_t *totals);
+void log_summary(struct log *log, const struct process *p, uint64_t events, const int64_t *totals);

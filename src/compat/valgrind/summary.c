@@ -76,7 +76,7 @@ static void put_branches(struct totals_table *s, const int64_t *n) {
     put_split_rate(s, "Mispred rate:", missed, all);
 }
 
-static void put_collected(struct buffer *text, uint32_t events, const int64_t *totals) {
+static void put_collected(struct buffer *text, uint64_t events, const int64_t *totals) {
     buffer_puts(text, "Events    :");
     for (int event = 0; event < EVENT_KINDS; event++)
         if (events >> event & 1)
@@ -88,7 +88,7 @@ static void put_collected(struct buffer *text, uint32_t events, const int64_t *t
     buffer_puts(text, "\n\n");
 }
 
-void log_summary(struct log *log, const struct process *p, uint32_t events, const int64_t *totals) {
+void log_summary(struct log *log, const struct process *p, uint64_t events, const int64_t *totals) {
     bool is_cachegrind = log->config->is_cachegrind;
     struct totals_table s = {.widths = {width_of(totals[EVENT_IR]),
                                         width_of(MAX(totals[EVENT_DR], totals[EVENT_BC])),

@@ -48,9 +48,12 @@ counter_id counters_add_exit(const struct fragment *fragment, uint32_t executed,
     return counter;
 }
 
-counter_id counters_add_cost(const struct fragment *fragment, uint32_t index, uint32_t events) {
+counter_id counters_add_cost(const struct fragment *fragment, uint32_t index, uint64_t events) {
+    uint32_t columns = 0;
+    for (uint64_t left = events; left; left &= left - 1)
+        columns |= 1U << event_column(engine.config.events, __builtin_ctzl(left));
     struct record_cost *record = channel_begin(RECORD_COST, sizeof *record);
-    *record = (struct record_cost){record->header, 0, fragment->id, index, events};
+    *record = (struct record_cost){record->header, 0, fragment->id, index, columns};
     counter_id counter =
         counters_take(events_count(events), is_by_context(fragment->fold), &record->counter);
     channel_commit();
@@ -63,7 +66,7 @@ static int64_t *partial_counter(struct thread *t, const struct fragment *fragmen
     uint32_t *known = map_at(&carried.partial_counters, fragment->id, index << 8 | event);
     if (!*known)
         *known = 1 + (event == EVENT_KINDS ? counters_add_exit(fragment, index, 0)
-                                           : counters_add_cost(fragment, index, 1U << event))
+                                           : counters_add_cost(fragment, index, EVENT_BIT(event)))
                          .bits;
     return counters_of(t, (counter_id){*known - 1}, 1);
 }

@@ -28,7 +28,7 @@ void counters_forget(void);
 
 /* New counters, told to the recorder. */
 counter_id counters_add_exit(const struct fragment *fragment, uint32_t executed, uint64_t target);
-counter_id counters_add_cost(const struct fragment *fragment, uint32_t index, uint32_t events);
+counter_id counters_add_cost(const struct fragment *fragment, uint32_t index, uint64_t events);
 
 /* Counts `runs` (which may be negative) that stopped after `executed` instructions of the fragment.
  * The clock is the caller's to move. */

@@ -72,7 +72,7 @@ static struct syscall_times take_reading(struct stopwatch *s) {
     struct syscall_times times = {(int64_t)(s->wall_ns - last.wall_ns),
                                   (int64_t)(s->cpu_ns - last.cpu_ns), 0};
     int64_t off_cpu_ns = times.wall_ns - times.cpu_ns;
-    if (off_cpu_ns < SHORT_CALL_NS / 4 || !(engine.config.events & 1U << EVENT_WAIT_NS))
+    if (off_cpu_ns < SHORT_CALL_NS / 4 || !(engine.config.events & EVENT_BIT(EVENT_WAIT_NS)))
         return times;
     struct rusage usage = {0};
     bool is_told = SYS(getrusage, RUSAGE_THREAD, &usage) == 0;

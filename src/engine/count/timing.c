@@ -104,7 +104,7 @@ void timing_sample_profiler(struct thread *t) {
 }
 
 static void charge(struct thread *t, uint64_t pc, enum engine_event event, int64_t cost) {
-    bool counts = cost > 0 && (engine.config.events & 1U << event);
+    bool counts = cost > 0 && (engine.config.events & EVENT_BIT(event));
     const struct fragment *fragment = counts ? translate_lone_instruction(t, pc) : NULL;
     if (!fragment)
         return;

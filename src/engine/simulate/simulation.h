@@ -35,7 +35,7 @@ struct simulation_cpu {
     uint64_t address;    /* of its access, unless that is constant */
 };
 
-static inline bool simulates(uint32_t events) {
+static inline bool simulates(uint64_t events) {
     return engine.is_instrumenting && (engine.config.events & events);
 }
 

@@ -60,7 +60,7 @@ static void take_costs(const struct entry_pass *pass, uint32_t parent, const str
                        const int64_t *values) {
     const struct loaded_fragment *f = code_fragment(pass->code, edge->fragment);
     int64_t folded[ARC_INCLUSIVE + EVENT_KINDS] = {0};
-    harvest_spread(pass->h, edge->detail, values, folded + ARC_INCLUSIVE);
+    harvest_spread(edge->detail, values, folded + ARC_INCLUSIVE);
     if (pass->sink->add_self)
         pass->sink->add_self(pass->sink, node_of_fragment(pass, parent, f),
                              fragment_instruction(f, edge->executed), folded + ARC_INCLUSIVE);

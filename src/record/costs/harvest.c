@@ -37,11 +37,9 @@ void counters_seen_forget(struct counters_seen *seen, const struct snapshot *las
     seen->flushed.epoch = last->thread.epoch;
 }
 
-void harvest_spread(const struct harvester *h, uint32_t events, const int64_t *values,
-                    int64_t *costs) {
-    for (; events; events &= events - 1, values++)
-        if (h->config->events >> __builtin_ctz(events) & 1)
-            costs[event_column(h->config->events, __builtin_ctz(events))] = *values;
+void harvest_spread(uint32_t columns, const int64_t *values, int64_t *costs) {
+    for (; columns; columns &= columns - 1)
+        costs[__builtin_ctz(columns)] = *values++;
 }
 
 static int64_t take(const struct edge_pass *pass, size_t counter) {
@@ -111,7 +109,7 @@ static void take_costs(const struct edge_pass *pass, const struct path_edge *edg
         return;
     const struct loaded_fragment *f = code_fragment(pass->code, edge->fragment);
     int64_t costs[EVENT_KINDS] = {0};
-    harvest_spread(pass->h, edge->detail, values, costs);
+    harvest_spread(edge->detail, values, costs);
     row_index_add(&pass->h->rows, TABLE_SELF, fragment_instruction(f, edge->executed), costs);
     if (f->folded_arc)
         add_saturating(folded_costs(pass, f), costs, pass->clocked);

@@ -84,6 +84,5 @@ static inline void harvest_weigh(const struct harvester *h, const struct loaded_
     }
 }
 
-/* Puts one value for each of `events` in its column. */
-void harvest_spread(const struct harvester *h, uint32_t events, const int64_t *values,
-                    int64_t *costs);
+/* Puts one value for each of `columns` in its place. */
+void harvest_spread(uint32_t columns, const int64_t *values, int64_t *costs);

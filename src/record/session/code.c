@@ -205,16 +205,16 @@ static bool add_fold(struct code *c, const struct code_reader *reader,
 
 static bool add_cost(struct code *c, const struct code_reader *reader,
                      const struct record_cost *record) {
-    struct path_edge edge = {record->counter, record->events, record->fragment, record->index,
+    struct path_edge edge = {record->counter, record->columns, record->fragment, record->index,
                              EDGE_COST};
-    if (!record->events || record->events >> EVENT_KINDS || record->index >= UINT16_MAX ||
-        !has_point(c, record->fragment, record->index + 1))
+    if (!record->columns || (uint64_t)record->columns >> events_count(reader->events) ||
+        record->index >= UINT16_MAX || !has_point(c, record->fragment, record->index + 1))
         return false;
-    if (record->events & 1U << EVENT_IR) {
+    if (record->columns & 1U << EVENT_IR) {
         uint32_t id = fragment_instruction(code_fragment(c, record->fragment), record->index);
         table_intern(&reader->index->repeating, &id);
     }
-    return add_edge(c, edge, events_count(record->events));
+    return add_edge(c, edge, events_count(record->columns));
 }
 
 bool code_add_record(struct code *c, const struct code_reader *reader,

@@ -41,7 +41,7 @@ enum edge_kind { EDGE_EXIT, EDGE_CALL, EDGE_CHILD, EDGE_COST, EDGE_FOLDED };
  * carries every count to the root. */
 struct path_edge {
     uint32_t counter; /* instead, for EDGE_CHILD the child's id */
-    uint32_t detail;  /* CALL: the call; COST: its events; FOLDED: the arc; else a jump, or 0 */
+    uint32_t detail;  /* CALL: the call; COST: its columns; FOLDED: the arc; else a jump, or 0 */
     uint32_t fragment;
     uint16_t executed, kind;
 };
@@ -80,7 +80,7 @@ struct code {
 struct code_reader {
     struct code_index *index;
     struct modules *modules;
-    uint32_t events; /* that are on */
+    uint64_t events; /* that are on */
     bool wants_jumps;
     struct module *generated; /* the image's, for a func that lies in no module */
 };

@@ -63,11 +63,11 @@ index_list view_change_path(struct view *v, uint32_t function) {
                : (index_list){0};
 }
 
-const char *view_cause_text(struct view *v, uint32_t function) {
+enum cause view_shown_cause(struct view *v, uint32_t function) {
     const struct diff_function *f = &view_diff(v)->functions.items[function];
     if (f->change || f->in[OLD].inclusive == f->in[NEW].inclusive)
-        return diff_cause_text(f->cause);
-    return f->is_library ? "see its callers" : "see its callees";
+        return f->cause;
+    return f->is_library ? CAUSE_IN_CALLERS : CAUSE_IN_CALLEES;
 }
 
 /* `row` is of the diff's arcs, or NO_FUNCTION. */

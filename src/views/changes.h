@@ -37,9 +37,9 @@ struct change_row view_change(struct view *v, uint32_t function);
  * that the function's did. The caller frees the list with VEC_FREE(). */
 index_list view_change_path(struct view *v, uint32_t function);
 
-/* The cause in words. A function whose share is the same is called unchanged only if its inclusive
- * cost is too. */
-const char *view_cause_text(struct view *v, uint32_t function);
+/* The cause for people. A function whose share is the same has none only if its inclusive cost is
+ * the same too. */
+enum cause view_shown_cause(struct view *v, uint32_t function);
 
 /* A function's calls of one callee. */
 struct callee_change {

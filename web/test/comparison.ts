@@ -21,6 +21,8 @@ export const comparison: Scenarios = {
     assert.deepEqual([cells[1], cells[2], cells[4]], ["cheaper calls", `−${change}`, "same"]);
     const summary = await textOf(page.locator("#selection"));
     assert.deepEqual(summary.match(/−[\d.]+%/g), cells.slice(2, 4));
+    await choose(page, "count_word");
+    await expectTexts(page.locator(".functions .selected .cause"), ["see its callees"]);
   },
 
   async "more calls are told from dearer calls, and a miss rate has both sides"(page, open) {

@@ -23,6 +23,9 @@ enum cause {
     CAUSE_APPEARED,
     CAUSE_WENT,
     CAUSE_OTHER_ROUTINE, /* the library chose another CPU variant */
+    CAUSE_IN_CALLEES, /* these two are for people: its share is the same, its inclusive cost not */
+    CAUSE_IN_CALLERS,
+    CAUSE_COUNT
 };
 
 /* A function in one of the profiles: the sum of its nodes, inlined and not. All 0 if absent. */

@@ -66,7 +66,7 @@ static void write_scopes(struct json *json, const struct document *doc) {
 /* The words behind the numbers in the columns "cause" and "lack". */
 static void write_words(struct json *json) {
     json_begin_array(json, "causes");
-    for (enum cause cause = CAUSE_NONE; cause <= CAUSE_OTHER_ROUTINE; cause++)
+    for (enum cause cause = CAUSE_NONE; cause < CAUSE_COUNT; cause++)
         json_string(json, NULL, cause == CAUSE_NONE ? "" : diff_cause_text(cause));
     json_end_array(json);
     json_begin_array(json, "lacks");

@@ -137,7 +137,7 @@ static void put_function(const struct slice *slice, struct columns *table, uint3
     columns_put(table, "margin", MAX(0, view_margin(slice->v, NEW, row.in[NEW].self.value)));
     if (compares(slice)) {
         struct change_row change = view_change(slice->v, function);
-        columns_put(table, "cause", change.cause);
+        columns_put(table, "cause", view_shown_cause(slice->v, function));
         for (enum side side = OLD; side < SIDES; side++)
             columns_put_per_call(table, side, change.each[side]);
     } else {

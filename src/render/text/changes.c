@@ -249,7 +249,7 @@ static void put_row(struct change_report *c, struct grid *grid, uint32_t functio
     grid_put(grid, (struct column){"function", "function", COLUMN_NAME, 0},
              (struct cell){.text = name_of(c, function), .tone = TONE_BOLD});
     grid_put(grid, (struct column){"cause", "cause", COLUMN_FIXED, 0},
-             (struct cell){view_cause_text(c->view, function), .raw = diff_cause_text(row.cause)});
+             (struct cell){diff_cause_text(view_shown_cause(c->view, function)), .raw = diff_cause_text(row.cause)});
     put_call_pairs(c, grid, &row);
     put_place(c->printer, grid, (struct column){.title = "where", .spare = 3}, f->file, f->line,
               f->object);

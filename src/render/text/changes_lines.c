@@ -156,7 +156,7 @@ static void write_heading(const struct line_writer *l, const struct listing *lis
     changes_append_name(c->page, &name, function_label(f), c->page->width / 2);
     page_heading(c->page, "%s%s%s: %s, %s", buffer_text(&name), *f->file ? " in " : "",
                  printer_path(c->printer, f->file), changes_amount(c, &texts, change.change).text,
-                 view_cause_text(c->view, l->function));
+                 diff_cause_text(view_shown_cause(c->view, l->function)));
     str_id home = {0};
     for (size_t i = 0; i < listing->lines.count && !home.index; i++)
         if (strcmp(subject_text(c->view->subject, side, listing->lines.items[i].at[side].file),

@@ -13,7 +13,8 @@ static struct pane_row table_row(struct explorer *e, uint32_t function) {
     if (subject_is_comparison(e->subject)) {
         struct change_row change = view_change(e->view, function);
         memcpy(row.each, change.each, sizeof row.each);
-        row.note = change.cause == CAUSE_NONE ? "" : diff_cause_text(change.cause);
+        enum cause cause = view_shown_cause(e->view, function);
+row.note = cause == CAUSE_NONE ? "" : diff_cause_text(cause);
     }
     return row;
 }

@@ -188,11 +188,15 @@ void reading_open_printer(struct reading *r) {
     printer_open(&r->printer, &r->page, &r->subject, &r->query, r->events, r->event_count);
 }
 
-void reading_begin(struct reading *r) {
+void reading_begin_output(struct reading *r) {
     r->pager = pager_open(!r->config->no_pager && r->page.format == FORMAT_TEXT);
     r->page.out = r->json.out = r->pager.stream;
     if (r->page.format == FORMAT_JSON)
         json_begin_object(&r->json, NULL);
+}
+
+void reading_begin(struct reading *r) {
+    reading_begin_output(r);
     size_t count;
     const char *const *warnings = view_warnings(r->printer.views[0], &count);
     for (size_t i = 0; r->page.format == FORMAT_CSV && i < count; i++)

@@ -107,6 +107,8 @@ void reading_open_printer(struct reading *r);
 /* Starts the output, with the header of a profile on its own. Nothing may fail between this and
  * reading_end(). */
 void reading_begin(struct reading *r);
+/* The same without header or warnings, for output that is not of this reading alone. */
+void reading_begin_output(struct reading *r);
 void reading_end(struct reading *r);
 
 /* Sets the printer's threshold and returns the number of rows: the options', or else these. CSV and

@@ -1,8 +1,9 @@
 /* arcprof view: writes the browser view, and opens it. */
+#include "cli/view.h"
+
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/code_store.h"
-#include "render/html/html.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -59,7 +60,7 @@ static bool check_not_input(const char *output, const string_list *inputs, struc
         if (stat(inputs->items[i], &in) == 0 && S_ISREG(in.st_mode) && in.st_dev == out.st_dev &&
             in.st_ino == out.st_ino) {
             error_set_cause(err, "%s is the profile that is being read", output);
-            return error_set_remedy(err, "give -o another name, such as profile.html");
+            return error_set_remedy(err, "give the page another name, such as profile.html");
         }
     return true;
 }
@@ -101,15 +102,25 @@ static void print_summary(const char *path, const struct html_contents *contents
               stderr);
 }
 
-static bool write_page(const char *path, const struct html_options *options, struct error *err) {
+bool page_check_output(const char *path, const string_list *inputs, struct error *err) {
+    return html_check_viewer(err) && check_not_input(path, inputs, err) && output_check(path, err);
+}
+
+bool page_write_file(struct reading *r, const char *path, struct html_options options,
+                     struct error *err) {
     struct output out;
     if (!output_open(&out, path, 0666, err))
         return false;
-    struct html_contents contents = html_write(out.stream, options);
+    struct machine_code code = code_store_open(r, false);
+    options.subject = &r->subject;
+    options.query = r->query;
+    options.code = &code;
+    struct html_contents contents = html_write(out.stream, &options);
     bool ok = output_commit(&out, err);
     if (ok)
         print_summary(path, &contents);
     VEC_FREE(&contents.sources);
+    code_store_close(&code);
     return ok;
 }
 
@@ -151,8 +162,7 @@ static void open_in_browser(const char *path) {
 
 static bool view(const struct view_config *config, const string_list *inputs, const char *output,
                  struct error *err) {
-    if (!html_check_viewer(err) || !check_not_input(output, inputs, err) ||
-        !output_check(output, err))
+    if (!page_check_output(output, inputs, err))
         return false;
     struct reading r;
     struct reading_config reading = config->reading;
@@ -161,12 +171,8 @@ static bool view(const struct view_config *config, const string_list *inputs, co
     bool ok = compares(config, inputs)
                   ? reading_open_pair(&r, &reading, inputs->items[0], inputs->items[1], err)
                   : reading_open(&r, &reading, inputs, err);
-    if (ok) {
-        struct machine_code code = code_store_open(&r, false);
-        struct html_options options = {&r.subject, r.query, !config->no_source, &code};
-        ok = write_page(output, &options, err);
-        code_store_close(&code);
-    }
+    ok = ok &&
+         page_write_file(&r, output, (struct html_options){.with_source = !config->no_source}, err);
     reading_free(&r);
     return ok;
 }

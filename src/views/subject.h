@@ -56,6 +56,7 @@ struct subject {
     bool has_same_code;                  /* see subject_same_code() */
     bool has_my_code;                    /* some functions are the user's */
     bool has_libraries;                  /* and some are not */
+    bool expects_other_commands;         /* its user sets this where that is worth no warning */
 
     struct subject_state *state; /* private to src/views */
 };

@@ -114,7 +114,9 @@ const char *const *view_warnings(struct view *v, size_t *count) {
     for (size_t i = 0; !subject_is_comparison(s) && i < p->warnings.count; i++)
         VEC_PUSH(&v->state->warnings, profile_text(p, p->warnings.items[i]));
     for (size_t i = 0; i < s->state->matching.warnings.count; i++)
-        VEC_PUSH(&v->state->warnings, s->state->matching.warnings.items[i]);
+        if (!s->expects_other_commands ||
+            s->state->matching.warnings.items[i] != s->state->matching.command_warning)
+            VEC_PUSH(&v->state->warnings, s->state->matching.warnings.items[i]);
     for (size_t i = 0; i < s->state->warnings.count; i++)
         VEC_PUSH(&v->state->warnings, s->state->warnings.items[i]);
     if (subject_is_comparison(s) && view_diff(v)->sampling_warning)

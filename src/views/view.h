@@ -14,6 +14,7 @@
  *     views/blind_spots.h where the counts do not tell what took the time
  *     views/outside.h     the cost that has none of the user's code on the stack
  *     views/changes.h     a comparison: what changed, and why
+ *     views/compare/      many comparisons: growth with the input's size, and suites of benchmarks
  *
  * Work is done on first need and kept. Views that differ only in `event` or `my_code` share most of
  * it, so those are cheap to open. Asking a question of every function in turn takes about linear

@@ -85,6 +85,13 @@ def write_wordcount(folder):
     (folder / "wordcount.txt").write_text(arcprof("diff", "--width", "150", *profiles).stdout)
 
 
+def write_growth(folder):
+    program = compile_program(TESTS / "programs/growth/shapes.c", folder / "shapes", "-O1", "-g")
+    options = "--sizes=200,400,800,1600", "--html=growth.html"
+    done = arcprof("growth", *options, "--width=150", "--", program, "{}", cwd=folder)
+    (folder / "growth.txt").write_text(done.stdout)
+
+
 def write_agreement(folder):
     generated = [write_random_profile(folder / f"{n}.arc", 1, "unsettled", n) for n in (0, 2)]
     recorded = [folder / build / "wordcount.arc" for build in ("old", "new")]
@@ -108,6 +115,7 @@ def pages(tmp_path_factory):
     write_shop(folder)
     write_containers(folder)
     write_wordcount(folder)
+    write_growth(folder)
     write_agreement(folder)
     for name in "inlined.c", "copies.c":
         write_page_and_report(record(folder / name, "--stacks"))

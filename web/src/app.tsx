@@ -30,9 +30,8 @@ function startingPoint({ hot, functions, explanations, total }: Slice): Selectio
   return { func, file: 0, line: 0 };
 }
 
-/** A comparison opens as `arcprof diff` does, with library code charged to the user's. */
 const wantsMine = (head: Head, { mine }: State) =>
-  head.hasLibraries && (mine ? mine === "true" : head.profiles.length > 1);
+  head.hasLibraries && (mine ? mine === "true" : head.opensOnMine);
 
 /** The last slice stays on screen until the next is ready. */
 function useSlice(head: Head, state: State) {

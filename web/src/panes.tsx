@@ -1,22 +1,27 @@
 // The window's three panes: the table, an overview, and the details of the selection.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import type { Head } from "./data/head";
 import { SelectionSummary } from "./selection";
 import { useView } from "./view";
 import { CallsView } from "./views/calls";
 import { FlameGraph } from "./views/flame";
 import { FunctionTable } from "./views/functions";
 import { CallGraph } from "./views/graph";
+import { GrowthView } from "./views/growth";
 import { SourceView } from "./views/source";
 
 /** The number key that shows a tab is its position here. */
-export const TABS = [
+const TABS = [
   { pane: "overview", id: "down", label: "Flame graph", draw: () => <FlameGraph upward={false} /> },
   { pane: "overview", id: "up", label: "Bottom up", draw: () => <FlameGraph upward={true} /> },
   { pane: "overview", id: "graph", label: "Call graph", draw: () => <CallGraph /> },
   { pane: "detail", id: "source", label: "Source", draw: () => <SourceView /> },
   { pane: "detail", id: "calls", label: "Callers and callees", draw: () => <CallsView /> },
+  { pane: "overview", id: "growth", label: "Growth", draw: () => <GrowthView /> },
 ] as const;
+
+export const tabsOf = (head: Head) => TABS.filter((tab) => tab.id !== "growth" || head.hasGrowth);
 
 interface PaneProps {
   pane: "overview" | "detail";
@@ -26,8 +31,8 @@ interface PaneProps {
 }
 
 function Pane({ pane, usual, children }: PaneProps) {
-  const { state, update } = useView();
-  const tabs = TABS.filter((tab) => tab.pane === pane);
+  const { head, state, update } = useView();
+  const tabs = tabsOf(head).filter((tab) => tab.pane === pane);
   const current = tabs.find((it) => it.id === state[pane]) ?? tabs.find((it) => it.id === usual);
   const full = state.full === pane;
   return (
@@ -94,7 +99,7 @@ export function Panes() {
     >
       <FunctionTable />
       <Splitter axis="x" set={setX} />
-      <Pane pane="overview" usual="down" />
+      <Pane pane="overview" usual={head.hasGrowth ? "growth" : "down"} />
       <Splitter axis="y" set={setY} />
       <Pane pane="detail" usual={hasSource || state.code || !slice.hasArcs ? "source" : "calls"}>
         <SelectionSummary />

@@ -1,8 +1,9 @@
 // The keys that work everywhere, and the help that lists them.
 import { useLayoutEffect } from "preact/hooks";
 import { MEANINGS } from "./costs";
+import type { Head } from "./data/head";
 import { switchTheme } from "./memory";
-import { TABS } from "./panes";
+import { tabsOf } from "./panes";
 import type { View } from "./view";
 import { toggleMine, useView } from "./view";
 
@@ -16,10 +17,10 @@ function nextEvent({ head, event, update }: View): void {
   update({ event: head.events[(head.events.indexOf(event) + 1) % head.events.length]?.name });
 }
 
-function showTab({ state, update }: View, key: string): void {
-  const tab = TABS[Number(key) - 1];
+function showTab({ head, state, update }: View, key: string): void {
+  const tab = tabsOf(head)[Number(key) - 1];
   if (!tab) return;
-  const zoom = tab.pane === "overview" && tab.id !== state.overview ? "" : state.zoom;
+  const zoom = tab.pane === "overview" && tab.id !== (state.overview || "down") ? "" : state.zoom;
   update({ [tab.pane]: tab.id, zoom, full: state.full && tab.pane });
   requestAnimationFrame(() => focus(`.${tab.pane} [tabindex="0"]`));
 }
@@ -28,10 +29,12 @@ function undoOneThing({ state, update }: View): void {
   update(state.search ? { search: "" } : state.zoom ? { zoom: "" } : { full: "" });
 }
 
-const SHORTCUTS: [keys: string[], meaning: string, act: (view: View, key: string) => void][] = [
+type Shortcut = [keys: string[], meaning: string, act: (view: View, key: string) => void];
+
+const shortcutsOf = (head: Head, tabs = tabsOf(head)): Shortcut[] => [
   [["/"], "Search; /text/ is a regular expression", () => focus("#search")],
   [["f"], "Go to the function table", () => focus(".functions [tabindex]")],
-  [TABS.map((_, index) => `${index + 1}`), TABS.map((tab) => tab.label).join(", "), showTab],
+  [tabs.map((_, index) => `${index + 1}`), tabs.map((tab) => tab.label).join(", "), showTab],
   [["e"], "Next event", nextEvent],
   [["m"], "My code only", toggleMine],
   [["c"], "Counts or percentages", ({ state, update }) => update({ counts: !state.counts })],
@@ -65,7 +68,7 @@ function handleKey(view: View, event: KeyboardEvent): void {
     focus(".functions [tabindex]");
   }
   if (target.matches("#search") && event.key !== "Escape") return;
-  const shortcut = SHORTCUTS.find(([keys]) => keys.includes(event.key));
+  const shortcut = shortcutsOf(view.head).find(([keys]) => keys.includes(event.key));
   if (!shortcut) return;
   event.preventDefault();
   if (target.matches("#search")) target.blur();
@@ -97,7 +100,7 @@ export function Shortcuts() {
       </dl>
       <h2>Keys</h2>
       <dl>
-        {[...SHORTCUTS, ...VIEW_KEYS].map(([keys, meaning]) => [
+        {[...shortcutsOf(view.head), ...VIEW_KEYS].map(([keys, meaning]) => [
           <dt key={keys[0]}>
             {keys.map((key) => (
               <kbd key={key}>{key}</kbd>

@@ -8,7 +8,7 @@ const DEFAULTS = {
   /** "true" or "false", once the user has chosen. */
   mine: "",
   counts: false,
-  overview: "down",
+  overview: "",
   detail: "",
   /** The pane that has the whole window, if any. */
   full: "",

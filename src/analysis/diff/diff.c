@@ -375,8 +375,8 @@ const char *diff_cause_text(enum cause cause) {
         [CAUSE_APPEARED] = "appeared",
         [CAUSE_WENT] = "went",
         [CAUSE_OTHER_ROUTINE] = "other routine",
-[CAUSE_IN_CALLEES] = "see its callees",
-[CAUSE_IN_CALLERS] = "see its callers",
+        [CAUSE_IN_CALLEES] = "see its callees",
+        [CAUSE_IN_CALLERS] = "see its callers",
     };
     return texts[cause];
 }

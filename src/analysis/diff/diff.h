@@ -71,6 +71,7 @@ struct matching {
     struct owner owners[SIDES];
 
     VEC(const char *) warnings;     /* sentences: the profiles' own, and why they may not compare */
+    const char *command_warning;    /* that of `warnings` which says that the commands differ */
     struct table changed_libraries; /* the paths, as pointers, of system libraries that differ */
     struct arena arena;
 };

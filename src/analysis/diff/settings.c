@@ -81,8 +81,10 @@ static const char *without_folder(const char *command) {
 
 static void compare_commands(struct matching *m) {
     const char *old = fact(m, OLD, "command"), *current = fact(m, NEW, "command");
-    if (old && current && strcmp(without_folder(old), without_folder(current)) != 0)
-        WARN(m, "The commands differ: '%s', then '%s'.", old, current);
+    if (!old || !current || strcmp(without_folder(old), without_folder(current)) == 0)
+        return;
+    WARN(m, "The commands differ: '%s', then '%s'.", old, current);
+    m->command_warning = m->warnings.items[m->warnings.count - 1];
 }
 
 /* Adds a name to a list that ends in "and others" once it is long. */

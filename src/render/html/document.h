@@ -78,5 +78,8 @@ void texts_write_line(struct document *doc, struct json *json, enum side side,
 /* Writes the source around the wanted lines. It comes after all that wants some. */
 void texts_write(struct document *doc);
 
+/* Writes the options' growth. */
+void growth_write(struct document *doc);
+
 /* Writes what is not a figure: facts, warnings, names. It comes last. */
 void head_write(struct document *doc, struct view *v);

@@ -117,6 +117,10 @@ void head_write(struct document *doc, struct view *v) {
     json_bool(json, "hasLibraries", s->has_my_code && s->has_libraries);
     json_bool(json, "withSource", doc->options->with_source);
     json_bool(json, "hasCode", doc->code.count > 0);
+    json_bool(json, "hasGrowth", doc->options->growth);
+    json_bool(json, "opensOnMine",
+              subject_is_comparison(s) &&
+                  (!doc->options->growth || doc->options->growth->charges_libraries));
     json_int(json, "firstEvent", (int64_t)doc->options->query.event);
     json_begin_array(json, "profiles");
     for (int side = NEW; side >= (int)s->first_side; side--)

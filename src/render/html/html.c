@@ -66,6 +66,8 @@ static void write_data(struct document *doc) {
     size_t views = doc->scopes.count * s->events.count;
     if (doc->options->with_source && view_has_code(v))
         code_write(doc, v, MIN(MOST_INSTRUCTIONS, HTML_INSTRUCTION_COSTS / views));
+    if (doc->options->growth)
+        growth_write(doc);
     for (size_t scope = 0; scope < doc->scopes.count; scope++)
         write_scope(doc, scope);
     texts_write(doc);

@@ -2,7 +2,7 @@
  * shows. Past a budget the cheapest rows are left out, and the page says so. */
 #pragma once
 
-#include "views/view.h"
+#include "views/compare/growth.h"
 
 /* The most costs of instructions that a page holds, for all its events and scopes. */
 enum { HTML_INSTRUCTION_COSTS = 400000 };
@@ -12,6 +12,8 @@ struct html_options {
     struct query query; /* the page opens on its event, and offers the others and every scope */
     bool with_source;
     const struct machine_code *code; /* of NEW; used only with source */
+    const struct growth *growth;     /* NULL, or one whose view is of this subject */
+    const index_list *growth_rows;   /* those to plot */
 };
 
 /* What the page holds beside the figures, for the command to tell. */

@@ -21,7 +21,7 @@ static const char *mark(struct change_report *c, bool estimated) {
 }
 
 /* Markdown would need ">" escaped, and is always read as UTF-8. */
-static const char *arrow(const struct page *page) {
+const char *changes_arrow(const struct page *page) {
     return page->format == FORMAT_MARKDOWN ? "→" : "->";
 }
 
@@ -44,7 +44,7 @@ static void write_total(struct change_report *c, const struct view *v, bool lead
     enum event_unit unit = v->event->unit;
     char *line = xasprintf(
         "%s%s %s %s%s %s, %s (%s%s)", mark(c, old.estimated), amount_text(unit, old.value).text,
-        arrow(c->page), mark(c, current.estimated), amount_text(unit, current.value).text,
+        changes_arrow(c->page), mark(c, current.estimated), amount_text(unit, current.value).text,
         v->event->plain, change_text(change_percent(change, old.value)).text, change > 0 ? "+" : "",
         change ? amount_text(unit, change).text : "no change");
     if (leads)
@@ -75,7 +75,7 @@ void changes_gate(const struct change_report *c, struct page *page) {
         page_paragraph(page, check->failed ? TONE_RED : TONE_GREEN,
                        "%s: %s of %s, %s %s %s (%s%s), is %s the limit of %g%%.",
                        check->failed ? "FAILED" : "Passed", check->event, buffer_text(&subject),
-                       amount_text(unit, check->costs[OLD]).text, arrow(page),
+                       amount_text(unit, check->costs[OLD]).text, changes_arrow(page),
                        amount_text(unit, check->costs[NEW]).text, check->estimated ? "~" : "",
                        change_text(check_percent(check)).text, check->failed ? "above" : "within",
                        check->limit);
@@ -99,8 +99,7 @@ void changes_header(struct change_report *c) {
 }
 
 /* Library functions on the way are left out, and if it is still too long, its middle. */
-static const char *describe_path(const struct change_report *c, struct grid *grid,
-                                 uint32_t function) {
+const char *changes_path(const struct change_report *c, struct grid *grid, uint32_t function) {
     index_list path = view_change_path(c->view, function);
     VEC(const char *) steps = {0};
     struct buffer text = {0};
@@ -140,7 +139,7 @@ static void describe_call(struct change_report *c, struct grid *grid, struct cal
     buffer_printf(b, "; %s in ", changes_amount(c, grid, (struct figure){arc.change, false}).text);
     changes_append_name(c->page, b, name_of(c, arc.callee), STEP_WIDTH);
     if (calls[OLD] != calls[NEW])
-        buffer_printf(b, " (%s %s %s calls)", text_grouped(calls[OLD]).text, arrow(c->page),
+        buffer_printf(b, " (%s %s %s calls)", text_grouped(calls[OLD]).text, changes_arrow(c->page),
                       text_grouped(calls[NEW]).text);
 }
 
@@ -159,7 +158,7 @@ static const char *describe_details(struct change_report *c, struct grid *grid, 
             describe_call(c, grid, chief, &b);
     }
     if (details.routines[OLD])
-        buffer_printf(&b, "; %s %s %s", details.routines[OLD], arrow(c->page),
+        buffer_printf(&b, "; %s %s %s", details.routines[OLD], changes_arrow(c->page),
                       details.routines[NEW]);
     if (details.inlining != INLINING_SAME)
         buffer_printf(&b, "; %s inlined", details.inlining == NOW_INLINED ? "now" : "no longer");
@@ -186,7 +185,8 @@ static const char *describe_details(struct change_report *c, struct grid *grid, 
 static struct cell pair_cell(struct grid *grid, const char *old, const char *current) {
     if (!old || !current || strcmp(old, current) == 0)
         return (struct cell){.text = current ? current : old};
-    return (struct cell){.text = grid_printf(grid, "%s %s %s", old, arrow(grid->page), current)};
+    return (struct cell){
+        .text = grid_printf(grid, "%s %s %s", old, changes_arrow(grid->page), current)};
 }
 
 static void put_call_pairs(struct change_report *c, struct grid *grid,
@@ -232,6 +232,20 @@ static bool has_failed(const struct change_report *c, uint32_t function) {
     return false;
 }
 
+void changes_end_row(struct grid *grid, const char *path, const char *details) {
+    if (grid->page->format == FORMAT_MARKDOWN) {
+        grid_put(grid, (struct column){.title = "path", .kind = COLUMN_FIXED},
+                 (struct cell){.text = path});
+        grid_put(grid, (struct column){.title = "note", .kind = COLUMN_FIXED},
+                 (struct cell){.text = details});
+    }
+    grid_end_row(grid);
+    if (*path)
+        grid_note(grid, TONE_DIM, path);
+    if (*details)
+        grid_note(grid, TONE_DIM, details);
+}
+
 /* `index` is the function's place in `rows`. */
 static void put_row(struct change_report *c, struct grid *grid, uint32_t function, size_t index) {
     struct change_row row = view_change(c->view, function);
@@ -249,27 +263,18 @@ static void put_row(struct change_report *c, struct grid *grid, uint32_t functio
     grid_put(grid, (struct column){"function", "function", COLUMN_NAME, 0},
              (struct cell){.text = name_of(c, function), .tone = TONE_BOLD});
     grid_put(grid, (struct column){"cause", "cause", COLUMN_FIXED, 0},
-             (struct cell){diff_cause_text(view_shown_cause(c->view, function)), .raw = diff_cause_text(row.cause)});
+             (struct cell){diff_cause_text(view_shown_cause(c->view, function)),
+                           .raw = diff_cause_text(row.cause)});
     put_call_pairs(c, grid, &row);
     put_place(c->printer, grid, (struct column){.title = "where", .spare = 3}, f->file, f->line,
               f->object);
     put_data(grid, sides);
-    const char *path = for_people && index < MOST_PATHS ? describe_path(c, grid, function) : "";
+    const char *path = for_people && index < MOST_PATHS ? changes_path(c, grid, function) : "";
     const char *details =
         for_people
             ? describe_details(c, grid, function, index < c->named_rows || has_failed(c, function))
             : "";
-    if (c->page->format == FORMAT_MARKDOWN) {
-        grid_put(grid, (struct column){.title = "path", .kind = COLUMN_FIXED},
-                 (struct cell){.text = path});
-        grid_put(grid, (struct column){.title = "note", .kind = COLUMN_FIXED},
-                 (struct cell){.text = details});
-    }
-    grid_end_row(grid);
-    if (*path)
-        grid_note(grid, TONE_DIM, path);
-    if (*details)
-        grid_note(grid, TONE_DIM, details);
+    changes_end_row(grid, path, details);
 }
 
 static void write_rest(struct change_report *c, struct grid *grid) {

@@ -36,6 +36,12 @@ void changes_json(struct change_report *c);
 struct cell changes_amount(struct change_report *c, struct grid *grid, struct figure change);
 /* Appends a name, printable and shortened to `width` unless the page wants it in full. */
 void changes_append_name(const struct page *page, struct buffer *b, const char *name, size_t width);
+/* What stands between an old figure and a new one. */
+const char *changes_arrow(const struct page *page);
+/* "main > solve > step": the calls whose cost changed most. It lasts as long as the grid. */
+const char *changes_path(const struct change_report *c, struct grid *grid, uint32_t function);
+/* Ends a row with these notes, which may be empty: below it in text, as columns in Markdown. */
+void changes_end_row(struct grid *grid, const char *path, const char *details);
 /* For people: what the rows leave out, what appeared and went, and what the marks mean. */
 void changes_remarks(struct change_report *c);
 /* Each limit that was passed, or that all held. */

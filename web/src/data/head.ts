@@ -55,6 +55,10 @@ export interface Head {
   lackOfCost: number;
   /** There is both the user's code and other code. */
   hasLibraries: boolean;
+  /** It opens with library code charged to the user's, as `arcprof diff` has it. */
+  opensOnMine: boolean;
+  /** `arcprof growth` wrote it, and the profiles are those of the two largest sizes. */
+  hasGrowth: boolean;
   hasCode: boolean;
   withSource: boolean;
 }

@@ -14,7 +14,7 @@ static struct pane_row table_row(struct explorer *e, uint32_t function) {
         struct change_row change = view_change(e->view, function);
         memcpy(row.each, change.each, sizeof row.each);
         enum cause cause = view_shown_cause(e->view, function);
-row.note = cause == CAUSE_NONE ? "" : diff_cause_text(cause);
+        row.note = cause == CAUSE_NONE ? "" : diff_cause_text(cause);
     }
     return row;
 }

@@ -2,14 +2,8 @@
 
 #include "cli/loading.h"
 
+#include <math.h>
 #include <unistd.h>
-
-struct comparing {
-    const struct comparing_config *config;
-    struct reading reading;
-    struct gate gate;
-    struct change_report changes;
-};
 
 static bool require_file(const char *path, enum side side, struct error *err) {
     if (strcmp(path, "-") == 0 || access(path, F_OK) == 0)
@@ -43,7 +37,8 @@ static bool choose_named_rows(struct comparing *c, struct error *err) {
     const string_list *patterns = &c->config->reading->functions;
     for (size_t i = 0; i < patterns->count; i++) {
         index_list found = {0};
-        if (!view_find_compared(c->changes.view, patterns->items[i], &found)) {
+        if (!view_find_compared(c->changes.view, patterns->items[i], &found) &&
+            !c->config->is_in_suite) {
             error_set_cause(err, "no function of these profiles matches '%s'", patterns->items[i]);
             return error_set_remedy(
                 err, "give a name that 'arcprof report' lists; * and ? are wildcards");
@@ -92,8 +87,13 @@ static void explain_limits(struct comparing *c) {
         add_rows(c, view_leading_changes(v, c->changes.rows.items[i]));
 }
 
-static bool compare(struct comparing *c, struct error *err) {
+bool comparing_open(struct comparing *c, const struct comparing_config *config,
+                    const string_list files[SIDES], struct error *err) {
+    static const struct limit no_limit = {.percent = INFINITY};
+    *c = (struct comparing){.config = config};
     struct reading *r = &c->reading;
+    if (!reading_open_sides(r, config->reading, files, err))
+        return false;
     const string_list *functions = &r->config->functions;
     const char *events[PROFILE_MAX_EVENTS];
     r->query.my_code = !c->config->by_self;
@@ -102,16 +102,30 @@ static bool compare(struct comparing *c, struct error *err) {
         (struct change_report){&r->printer, &r->page, r->printer.views[0], .gate = &c->gate};
     for (size_t i = 0; i < r->event_count; i++)
         events[i] = r->subject.events.items[r->events[i]].name;
-    struct gate_options gate = {c->config->limits, c->config->limit_count, events,
-                                r->event_count,    functions->items,       functions->count};
+    struct gate_options gate = {config->limits,   config->limit_count, events,
+                                r->event_count,   functions->items,    functions->count,
+                                config->per_call, config->is_in_suite};
+    if (!gate.limit_count && (config->per_call || config->is_in_suite)) {
+        gate.limits = &no_limit;
+        gate.limit_count = 1;
+    }
     cli_begin_work("Comparing", &r->subject.options.sides[NEW]);
-    if (!functions->count)
-        choose_rows(c);
     bool ok = choose_named_rows(c, err) && view_check_limits(c->changes.view, &gate, &c->gate, err);
-    if (ok && c->config->explains_limits && page_is_for_people(&r->page))
-        explain_limits(c);
     cli_end_work();
     return ok;
+}
+
+void comparing_close(struct comparing *c) {
+    VEC_FREE(&c->changes.rows);
+    VEC_FREE(&c->gate.checks);
+    reading_free(&c->reading);
+}
+
+static void choose_all_rows(struct comparing *c) {
+    if (!c->config->reading->functions.count)
+        choose_rows(c);
+    if (c->config->explains_limits && page_is_for_people(c->changes.page))
+        explain_limits(c);
 }
 
 static bool has_failed_in(const struct gate *gate, const char *event) {
@@ -131,9 +145,7 @@ static void explain_other_events(struct comparing *c) {
             continue;
         c->changes = (struct change_report){first.printer, first.page,
                                             view_open_event(first.view, event), .gate = first.gate};
-        if (!c->config->reading->functions.count)
-            choose_rows(c);
-        explain_limits(c);
+        choose_all_rows(c);
         changes_of_other_event(&c->changes);
         VEC_FREE(&c->changes.rows);
         view_close(c->changes.view);
@@ -141,15 +153,34 @@ static void explain_other_events(struct comparing *c) {
     c->changes = first;
 }
 
+void comparing_explain(struct comparing *c, struct page *page) {
+    c->changes.page = c->reading.printer.page = page;
+    choose_all_rows(c);
+    if (page->format == FORMAT_JSON)
+        changes_json(&c->changes);
+    if (c->config->per_call) {
+        changes_per_call(&c->changes);
+    } else if (page_is_for_people(page)) {
+        if (has_failed_in(&c->gate, c->changes.view->event->name))
+            changes_table(&c->changes);
+        explain_other_events(c);
+    }
+}
+
 static void write_changes(struct comparing *c) {
     struct reading *r = &c->reading;
+    choose_all_rows(c);
     reading_begin(r);
     if (r->page.format == FORMAT_JSON)
         changes_json(&c->changes);
     changes_header(&c->changes);
-    c->config->write(&c->changes, c->config->state);
-    if (c->config->explains_limits && page_is_for_people(&r->page))
-        explain_other_events(c);
+    if (c->config->per_call) {
+        changes_per_call(&c->changes);
+    } else {
+        c->config->write(&c->changes, c->config->state);
+        if (c->config->explains_limits && page_is_for_people(&r->page))
+            explain_other_events(c);
+    }
     reading_end(r);
     /* The output is bound for a file, and the job's log should still say why it failed. */
     struct page log = page_for(stderr, FORMAT_TEXT);
@@ -163,15 +194,12 @@ int comparing_run(const struct comparing_config *config, const char *old_path,
     if (!require_file(new_path, NEW, &err) || !require_file(old_path, OLD, &err))
         return cli_fail(&err, EXIT_ERROR);
     struct comparing *c = xcalloc(1, sizeof *c);
-    c->config = config;
-    bool ok = reading_open_pair(&c->reading, config->reading, old_path, new_path, &err) &&
-              compare(c, &err);
+    bool ok =
+        comparing_open(c, config, (string_list[]){{&old_path, 1, 1}, {&new_path, 1, 1}}, &err);
     if (ok)
         write_changes(c);
     int status = !ok ? cli_fail(&err, EXIT_ERROR) : c->gate.failures ? EXIT_GATE : 0;
-    VEC_FREE(&c->changes.rows);
-    VEC_FREE(&c->gate.checks);
-    reading_free(&c->reading);
+    comparing_close(c);
     free(c);
     return status;
 }

@@ -1,5 +1,6 @@
 /* arcprof diff */
-#include "cli/comparing.h"
+#include "cli/compare/suite.h"
+#include "cli/folders.h"
 
 struct limits {
     VEC(struct limit) list;
@@ -8,7 +9,7 @@ struct limits {
 
 struct diff_config {
     struct reading_config reading;
-    bool by_self;
+    bool by_self, per_call;
     struct limits limits;
 };
 
@@ -34,6 +35,10 @@ static const struct option_spec diff_options[] = {
      .offset = offsetof(struct diff_config, limits)},
     READING_OPTION(struct diff_config, functions, parse_list, "function", 'f', "NAME",
                    .help = "List this function, and apply a limit without a name to it"),
+    {.name = "per-call",
+     .help = "Compare and limit the cost of one call, however many there were",
+     .parse = parse_flag,
+     .offset = offsetof(struct diff_config, per_call)},
     {.name = "self",
      .help = "List library functions too, each with its own cost",
      .parse = parse_flag,
@@ -54,20 +59,29 @@ static void write_functions(struct change_report *changes, const void *state) {
 
 static int run(const struct reading_config *reading, const string_list *files) {
     const struct diff_config *config = (const void *)reading;
+    struct error err;
     if (files->count > 2) {
-        struct error err;
         error_set_cause(&err, "diff compares two profiles, and %zu were given", files->count);
         error_set_remedy(&err, "sum each side first with 'arcprof merge'");
+        return cli_fail(&err, EXIT_ERROR);
+    }
+    if (config->per_call && reading->focus.count) {
+        error_set_cause(&err, "--per-call takes whole calls, and --focus keeps parts of them");
+        error_set_remedy(&err, "name the function with --function");
         return cli_fail(&err, EXIT_ERROR);
     }
     struct comparing_config comparing = {reading,
                                          config->by_self,
                                          config->limits.list.items,
                                          config->limits.list.count,
+                                         config->per_call,
                                          .explains_limits = true,
                                          .write = write_functions};
-    return comparing_run(&comparing, files->count ? files->items[0] : DEFAULT_PROFILE ".old",
-                         files->count == 2 ? files->items[1] : DEFAULT_PROFILE);
+    const char *paths[SIDES] = {files->count ? files->items[0] : DEFAULT_PROFILE ".old",
+                                files->count == 2 ? files->items[1] : DEFAULT_PROFILE};
+    return is_folder(paths[OLD]) || is_folder(paths[NEW])
+               ? suite_run(comparing, paths)
+               : comparing_run(&comparing, paths[OLD], paths[NEW]);
 }
 
 static int diff_main(int argc, char **argv) {
@@ -82,14 +96,19 @@ static int diff_main(int argc, char **argv) {
 
 const struct command diff_command = {
     .name = "diff",
-    .operands = "[OLD [NEW]]",
-    .summary = "Say what changed between two profiles, and why",
-    .details = "OLD and NEW are profiles in any format that share an event; the defaults "
-               "are " DEFAULT_PROFILE ".old and " DEFAULT_PROFILE
-               ". 'arcprof annotate --diff OLD' shows the change by line.\n\n"
-               "--fail-above may repeat. NAME is an event, for its total, or a function, for its "
-               "inclusive cost; * and ? are wildcards. The exit status is 1 if a limit was passed, "
-               "and 2 for an error.",
+    .operands = "[OLD [NEW] | OLD_FOLDER NEW_FOLDER]",
+    .summary = "Say what changed between two profiles or suites, and why",
+    .details =
+        "OLD and NEW are profiles in any format that share an event; the defaults "
+        "are " DEFAULT_PROFILE ".old and " DEFAULT_PROFILE
+        ". 'arcprof annotate --diff OLD' shows the change by line.\n\n"
+        "Two folders are suites of benchmarks, which are paired by name. NAME.1.arc, NAME.2.arc, "
+        "... are runs of one benchmark, and a rise within their spread passes.\n\n"
+        "--per-call is for a benchmark that chooses how often it runs. Unless functions are named, "
+        "it takes the outermost ones that are called repeatedly.\n\n"
+        "--fail-above may repeat. NAME is an event, for its total, or a function, for its "
+        "inclusive cost; * and ? are wildcards. The exit status is 1 if a limit was passed, "
+        "and 2 for an error.",
     .options = diff_options,
     .option_count = COUNT_OF(diff_options),
     .main = diff_main,

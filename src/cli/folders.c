@@ -12,9 +12,13 @@
 static const char *const patterns[] = {"*.+([0-9]).arc", "*.arc", "callgrind.out.*",
                                        "cachegrind.out.*", "gmon.out*"};
 
-bool folder_expand(const char *path, string_list *files, struct arena *arena, struct error *err) {
+bool is_folder(const char *path) {
     struct stat status;
-    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool folder_expand(const char *path, string_list *files, struct arena *arena, struct error *err) {
+    if (!is_folder(path)) {
         VEC_PUSH(files, path);
         return true;
     }

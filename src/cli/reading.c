@@ -150,7 +150,7 @@ static bool open_sides(struct reading *r, const string_list *const files[SIDES],
     return ok;
 }
 
-static void init(struct reading *r, const struct reading_config *config) {
+void reading_init(struct reading *r, const struct reading_config *config) {
     *r = (struct reading){.config = config};
     profile_init(&r->profiles[OLD]);
     profile_init(&r->profiles[NEW]);
@@ -159,7 +159,7 @@ static void init(struct reading *r, const struct reading_config *config) {
 
 bool reading_open(struct reading *r, const struct reading_config *config, const string_list *files,
                   struct error *err) {
-    init(r, config);
+    reading_init(r, config);
     if (!files->count && access(DEFAULT_PROFILE, F_OK) != 0) {
         error_set_cause(err, "there is no " DEFAULT_PROFILE " in this folder");
         return error_set_remedy(err, "name a profile, or make one with 'arcprof run PROGRAM'");
@@ -175,13 +175,16 @@ bool reading_open(struct reading *r, const struct reading_config *config, const 
     return ok;
 }
 
+bool reading_open_sides(struct reading *r, const struct reading_config *config,
+                        const string_list files[SIDES], struct error *err) {
+    reading_init(r, config);
+    return open_sides(r, (const string_list *[]){&files[OLD], &files[NEW]}, err);
+}
+
 bool reading_open_pair(struct reading *r, const struct reading_config *config, const char *old_path,
                        const char *new_path, struct error *err) {
-    init(r, config);
-    return open_sides(
-        r,
-        (const string_list *[]){&(string_list){&old_path, 1, 1}, &(string_list){&new_path, 1, 1}},
-        err);
+    return reading_open_sides(r, config, (string_list[]){{&old_path, 1, 1}, {&new_path, 1, 1}},
+                              err);
 }
 
 void reading_open_printer(struct reading *r) {

@@ -101,6 +101,11 @@ bool reading_open(struct reading *r, const struct reading_config *config, const 
 /* The same for two profiles that are compared. */
 bool reading_open_pair(struct reading *r, const struct reading_config *config, const char *old_path,
                        const char *new_path, struct error *err);
+/* The same where each side is a sum of files. */
+bool reading_open_sides(struct reading *r, const struct reading_config *config,
+                        const string_list files[SIDES], struct error *err);
+/* A reading of nothing, which has only its page. */
+void reading_init(struct reading *r, const struct reading_config *config);
 void reading_free(struct reading *r);
 /* Opens the printer. */
 void reading_open_printer(struct reading *r);

@@ -23,6 +23,14 @@ struct number_text amount_text(enum event_unit unit, int64_t value) {
                                     : text_grouped(value);
 }
 
+struct number_text mean_text(enum event_unit unit, double value) {
+    struct number_text result;
+    if (unit != UNIT_COUNT || fabs(value) >= 1000 || value == round(value))
+        return amount_text(unit, llround(fmin(fmax(value, -0x1p62), 0x1p62)));
+    snprintf(result.text, sizeof result.text, fabs(value) < 1 ? "%.2g" : "%.2f", value);
+    return result;
+}
+
 struct number_text change_text(double percent) {
     struct number_text result = {"new"};
     if (isinf(percent))

@@ -6,6 +6,8 @@
 
 /* "1,234", "12.3 ms" or "4.50 MiB". */
 struct number_text amount_text(enum event_unit unit, int64_t value);
+/* The same for a mean, which has decimals while it is small. */
+struct number_text mean_text(enum event_unit unit, double value);
 /* "+3.00%", with more decimals where two would round a change to nothing; "new" from 0. */
 struct number_text change_text(double percent);
 /* A loop's mean trip count: "2.5", "50" or "~1,024". */

@@ -66,6 +66,11 @@ static enum tone heat(double percent) {
     return fabs(percent) >= 20 ? TONE_RED : fabs(percent) >= 5 ? TONE_YELLOW : TONE_PLAIN;
 }
 
+struct cell grid_real(struct grid *grid, const char *text, double value) {
+    return (struct cell){.text = arena_strdup(&grid->arena, text),
+                         .raw = isfinite(value) ? grid_printf(grid, "%.15g", value) : ""};
+}
+
 struct cell grid_percent(struct grid *grid, double percent) {
     return (struct cell){.text = grid_printf(grid, "%.2f%%", percent),
                          .raw = grid_printf(grid, "%.4f", percent),

@@ -71,6 +71,8 @@ void grid_finish(struct grid *grid);
 struct cell grid_number(struct grid *grid, int64_t value);
 /* The same, but empty for a negative value, which stands for unknown. */
 struct cell grid_count(struct grid *grid, int64_t value);
+/* `text` for people, and `value` in CSV and JSON, where it is empty unless it is finite. */
+struct cell grid_real(struct grid *grid, const char *text, double value);
 /* "12.34%", coloured by size. */
 struct cell grid_percent(struct grid *grid, double percent);
 /* Puts a column of true or false, which only CSV and JSON show. */

@@ -202,6 +202,9 @@ index_list view_only_in(struct view *v, enum side side) {
 }
 
 double check_percent(const struct check *check) {
+    double old = check_value(check, OLD);
+    if (check_is_per_call(check) && old != 0)
+        return 100 * (check_value(check, NEW) - old) / fabs(old);
     return change_percent(diff_change(check->costs[OLD], check->costs[NEW]), check->costs[OLD]);
 }
 

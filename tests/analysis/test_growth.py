@@ -157,7 +157,8 @@ def test_growth_runs_a_program(tmp_path):
 
 @needs_engine
 @pytest.mark.parametrize(
-    "script, words", [("echo {}; exit $(({} - 1))", "status 1"), ("[ {} = 1 ] || kill $$", "signal")]
+    "script, words",
+    [("echo {}; exit $(({} - 1))", "status 1"), ("[ {} = 1 ] || kill $$", "signal")],
 )
 def test_growth_stops_at_a_run_that_fails(tmp_path, script, words):
     env = os.environ | {"TMPDIR": str(tmp_path)}

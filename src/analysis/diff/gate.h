@@ -5,7 +5,7 @@
 
 struct limit {
     const char *name; /* an event, whose total it is for; a pattern of functions; or NULL */
-    double percent;
+    double percent;   /* infinite for a cost that is only to be measured */
 };
 
 struct gate_options {
@@ -17,6 +17,10 @@ struct gate_options {
     size_t event_count;
     const char *const *functions; /* patterns */
     size_t function_count;
+    /* Limits are on the inclusive cost of one call. Those that would be on a total are on each of
+     * diff_repeated_functions(). */
+    bool per_call;
+    bool may_lack_functions; /* a limit that applies to nothing here is no error */
 };
 
 struct check {
@@ -26,7 +30,18 @@ struct check {
     double limit;   /* in percent */
     bool estimated; /* one of the costs is */
     bool failed;
+    int64_t calls[SIDES]; /* for a limit on the cost of a call; else both are 0 */
+    const char *name;     /* the event or pattern that it was asked for by, or NULL */
 };
+
+static inline bool check_is_per_call(const struct check *check) {
+    return check->calls[OLD] || check->calls[NEW];
+}
+
+/* What is limited: the cost, or that of a call. */
+double check_value(const struct check *check, enum side side);
+/* Whether that grew by more than `percent`. */
+bool check_is_above(const struct check *check, double percent);
 
 struct gate {
     VEC(struct check) checks;
@@ -41,3 +56,5 @@ bool diff_function_matches(const struct diff_function *f, const char *pattern);
  * `checks` with VEC_FREE() either way. */
 bool gate_check(struct gate *gate, const struct diff *d, const struct gate_options *options,
                 struct error *err);
+/* Sets the error for a limit on the cost of a call that applies to nothing, and returns false. */
+bool gate_refuse_per_call(struct error *err);

@@ -25,6 +25,25 @@ static void write_totals(const struct change_report *c, struct json *json) {
     json_end_object(json);
 }
 
+void changes_check_json(struct json *json, const struct check *check, const char *function) {
+    json_string(json, "event", check->event);
+    json_string(json, "function", function);
+    if (check_is_per_call(check)) {
+        json_double(json, "old", check_value(check, OLD));
+        json_double(json, "new", check_value(check, NEW));
+        json_double(json, "change", check_value(check, NEW) - check_value(check, OLD));
+        json_double(json, "percent", check_percent(check));
+        json_int(json, "old_calls", check->calls[OLD]);
+        json_int(json, "new_calls", check->calls[NEW]);
+    } else {
+        write_change(json, check->costs[OLD], check->costs[NEW]);
+    }
+    json_double(json, "limit", check->limit);
+    json_bool(json, "passed", !check->failed);
+    if (check->estimated)
+        json_bool(json, "estimated", true);
+}
+
 static void write_checks(const struct change_report *c, struct json *json) {
     json_bool(json, "passed", !c->gate->failures);
     json_begin_array(json, "checks");
@@ -32,14 +51,8 @@ static void write_checks(const struct change_report *c, struct json *json) {
         const struct check *check = &c->gate->checks.items[i];
         bool is_total = check->function == NO_FUNCTION;
         json_begin_object(json, NULL);
-        json_string(json, "event", check->event);
-        json_string(json, "function",
-                    is_total ? NULL : printer_function(c->printer, check->function)->name);
-        write_change(json, check->costs[OLD], check->costs[NEW]);
-        json_double(json, "limit", check->limit);
-        json_bool(json, "passed", !check->failed);
-        if (check->estimated)
-            json_bool(json, "estimated", true);
+        changes_check_json(json, check,
+                           is_total ? NULL : printer_function(c->printer, check->function)->name);
         json_end_object(json);
     }
     json_end_array(json);

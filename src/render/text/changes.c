@@ -59,29 +59,47 @@ void changes_append_name(const struct page *page, struct buffer *b, const char *
     shorten_raw_name(b, name, page->full_names ? SIZE_MAX : width);
 }
 
+struct number_text check_text(const struct check *check, enum event_unit unit, enum side side) {
+    return check_is_per_call(check) ? mean_text(unit, check_value(check, side))
+                                    : amount_text(unit, check->costs[side]);
+}
+
+void changes_check(struct page *page, const struct check *check, const char *function,
+                   enum event_unit unit) {
+    struct buffer b = {0};
+    buffer_printf(&b, "%s of %s", check->event,
+                  !function                  ? "the total"
+                  : check_is_per_call(check) ? "a call of "
+                                             : "");
+    if (function)
+        changes_append_name(page, &b, function, 60);
+    buffer_printf(&b, ", %s %s %s (%s%s)", check_text(check, unit, OLD).text, changes_arrow(page),
+                  check_text(check, unit, NEW).text, check->estimated ? "~" : "",
+                  change_text(check_percent(check)).text);
+    if (check_is_per_call(check))
+        buffer_printf(&b, " over %s %s %s calls", text_grouped(check->calls[OLD]).text,
+                      changes_arrow(page), text_grouped(check->calls[NEW]).text);
+    if (isinf(check->limit))
+        page_paragraph(page, TONE_PLAIN, "%s.", buffer_text(&b));
+    else
+        page_paragraph(page, check->failed ? TONE_RED : TONE_GREEN,
+                       "%s: %s, is %s the limit of %g%%.", check->failed ? "FAILED" : "Passed",
+                       buffer_text(&b), check->failed ? "above" : "within", check->limit);
+    buffer_free(&b);
+}
+
 void changes_gate(const struct change_report *c, struct page *page) {
     const struct gate *gate = c->gate;
+    const struct subject *s = c->view->subject;
+    bool is_gate = gate->checks.count && !isinf(gate->checks.items->limit);
     for (size_t i = 0; i < gate->checks.count; i++) {
         const struct check *check = &gate->checks.items[i];
-        if (!check->failed && gate->checks.count > MOST_LISTED)
-            continue;
-        struct buffer subject = {0};
-        if (check->function == NO_FUNCTION)
-            buffer_puts(&subject, "the total");
-        else
-            changes_append_name(page, &subject, name_of(c, check->function), 60);
-        const struct subject *s = c->view->subject;
-        enum event_unit unit = s->events.items[subject_find_event(s, check->event)].unit;
-        page_paragraph(page, check->failed ? TONE_RED : TONE_GREEN,
-                       "%s: %s of %s, %s %s %s (%s%s), is %s the limit of %g%%.",
-                       check->failed ? "FAILED" : "Passed", check->event, buffer_text(&subject),
-                       amount_text(unit, check->costs[OLD]).text, changes_arrow(page),
-                       amount_text(unit, check->costs[NEW]).text, check->estimated ? "~" : "",
-                       change_text(check_percent(check)).text, check->failed ? "above" : "within",
-                       check->limit);
-        buffer_free(&subject);
+        if (check->failed || gate->checks.count <= MOST_LISTED || !is_gate)
+            changes_check(page, check,
+                          check->function == NO_FUNCTION ? NULL : name_of(c, check->function),
+                          s->events.items[subject_find_event(s, check->event)].unit);
     }
-    if (gate->checks.count > MAX(MOST_LISTED, gate->failures))
+    if (is_gate && gate->checks.count > MAX(MOST_LISTED, gate->failures))
         page_paragraph(page, TONE_GREEN, "Passed: %zu of %zu checks.",
                        gate->checks.count - gate->failures, gate->checks.count);
 }
@@ -322,10 +340,14 @@ static void write_table(struct change_report *c) {
     grid_finish(&grid);
 }
 
-void changes_functions(struct change_report *c) {
+void changes_table(struct change_report *c) {
     if (c->rows.count)
         page_blank_line(c->page);
     write_table(c);
+}
+
+void changes_functions(struct change_report *c) {
+    changes_table(c);
     changes_remarks(c);
 }
 

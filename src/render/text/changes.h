@@ -23,6 +23,8 @@ struct change_report {
 /* The totals, the gate's verdict and the warnings, for people. */
 void changes_header(struct change_report *c);
 /* The table of `rows`. */
+void changes_table(struct change_report *c);
+/* The same with remarks. */
 void changes_functions(struct change_report *c);
 /* The same under a heading of its own and without remarks, for a further event. */
 void changes_of_other_event(struct change_report *c);
@@ -46,3 +48,13 @@ void changes_end_row(struct grid *grid, const char *path, const char *details);
 void changes_remarks(struct change_report *c);
 /* Each limit that was passed, or that all held. */
 void changes_gate(const struct change_report *c, struct page *page);
+/* One check as a sentence. `function` is NULL for a total. */
+void changes_check(struct page *page, const struct check *check, const char *function,
+                   enum event_unit unit);
+/* The cost that a check is on. */
+struct number_text check_text(const struct check *check, enum event_unit unit, enum side side);
+/* The members of a check in JSON. */
+void changes_check_json(struct json *json, const struct check *check, const char *function);
+/* For checks on the cost of a call: a table of what changed in one. It is of those that failed, or
+ * if none did, of the first few. In JSON it is the member "per_call". */
+void changes_per_call(struct change_report *c);

@@ -103,18 +103,12 @@ static void write_header(const struct growth *g, struct page *page) {
         page_paragraph(page, TONE_YELLOW, "Warning: %s", g->warnings.items[i]);
 }
 
-/* A figure that CSV gets in full, and that is empty if it is NAN. */
-static struct cell real_cell(struct grid *grid, const char *text, double value) {
-    return (struct cell){.text = arena_strdup(&grid->arena, text),
-                         .raw = isnan(value) ? "" : grid_printf(grid, "%.6g", value)};
-}
-
 static struct cell overtaking_cell(struct grid *grid, const struct growth_row *row) {
     const char *text = row->leads ? "leads now" : "";
     if (!isnan(row->overtakes_at))
         text = grid_printf(grid, "%s %s", row->leads ? "since" : "at",
                            forecast_text(row->overtakes_at).text);
-    return real_cell(grid, text, row->overtakes_at);
+    return grid_real(grid, text, row->overtakes_at);
 }
 
 static const char *describe_growth(const struct growth *g, struct grid *grid,
@@ -143,7 +137,7 @@ static void put_exponents(const struct growth *g, struct grid *grid, const struc
         bool is_marked = !isnan(calls) && row->calls.values[g->size_count - 1].estimated;
         const char *text =
             grid_printf(grid, "%s%s", is_marked ? "~" : "", exponent_text(parts[i]).text);
-        grid_put(grid, columns[i], real_cell(grid, text, parts[i]));
+        grid_put(grid, columns[i], grid_real(grid, text, parts[i]));
     }
 }
 
@@ -158,7 +152,7 @@ static void put_growth_row(const struct growth_report *r, struct grid *grid,
     const char *exponent = grid_printf(grid, "%s%s", fit->quality == FIT_POOR ? "?" : "",
                                        exponent_text(fit->exponent).text);
     grid_put(grid, (struct column){.title = "exponent", .key = "exponent"},
-             real_cell(grid, exponent, fit->exponent));
+             grid_real(grid, exponent, fit->exponent));
     grid_put(grid, (struct column){.key = "fit", .kind = COLUMN_FIXED},
              (struct cell){.text = fit_quality_text(fit->quality)});
     grid_put(

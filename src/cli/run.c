@@ -10,7 +10,7 @@ enum start { START_ON, START_IN_REGIONS, START_OFF };
 
 struct run_config {
     const char *output;
-    bool quiet, stacks, time, cache, branches;
+    bool quiet, stacks, time, cache, branches, heap;
     uint64_t max_contexts;
     string_list regions;
     int start;
@@ -42,6 +42,7 @@ static const struct option_spec options[] = {
     FLAG(time, "Also sample CPU time, and measure waiting"),
     FLAG(cache, "Simulate the caches"),
     FLAG(branches, "Simulate branch prediction"),
+    FLAG(heap, "Also count allocations, and the bytes held at the peak and left at the end"),
     {.name = "region",
      .arg = "FUNCTION",
      .help = "Count only while FUNCTION runs, in all threads; it may repeat and hold * or ?",
@@ -73,8 +74,9 @@ static bool check_request(const struct run_config *config, char *const *argv, co
     }
     if (config->max_contexts > MOST_CONTEXTS)
         return error_set_cause(err, "--max-contexts takes a number from 0 to %d", MOST_CONTEXTS);
-    if (config->stacks && !config->max_contexts) {
-        error_set_cause(err, "--stacks needs calling contexts, and --max-contexts 0 records none");
+    if ((config->stacks || config->heap) && !config->max_contexts) {
+        error_set_cause(err, "--%s needs calling contexts, and --max-contexts 0 records none",
+                        config->stacks ? "stacks" : "heap");
         return error_set_remedy(err, "leave out one of the two");
     }
     return true;
@@ -100,11 +102,13 @@ static struct recording plan(const struct run_config *config) {
                                                       : CONTEXTS_NONE,
                    .separate_threads = threads_apart(),
                    .sample_period_ns = config->time ? SAMPLE_PERIOD_NS : 0,
+                   .tracks_heap = config->heap,
                    .collect_at_start = config->start != START_IN_REGIONS && !config->regions.count},
         .rules = {.usual.depths = 2, .is_lenient = true},
         .instruments_at_start = config->start != START_OFF,
         .context_limit = config->max_contexts,
         .wants_jumps = true,
+        .shows_heap = config->heap,
         .separates_threads = true,
         .ends_with_root = true,
     };

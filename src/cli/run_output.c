@@ -56,6 +56,8 @@ static void add_facts(struct profile *p, const struct recorder *r, bool is_over)
     const struct run_output *output = r->client->context;
     job_add_facts(p, output->argv);
     machine_add_facts(p, &r->recording->engine);
+    if (r->heap_plot.text)
+        profile_add_fact(p, "heap_plot", "%s", r->heap_plot.text);
     if (!is_over)
         return;
     if (r->exit_is_known)
@@ -129,10 +131,12 @@ static void take_part(struct recorder *r, struct process *process, const struct 
     struct run_output *output = r->client->context;
     if (part->cause == PART_DUMPED_LIVE)
         save_live_dump(r, process, part);
+    if (part->cause == PART_INTERRUPTED && process->is_root)
+        save_early(r, process, part);
+    if (process->state != PROCESS_OVER)
+        process_drop_heap_levels(process);
     if (part->cause != PART_INTERRUPTED)
         run_costs_add_part(&output->costs, r, process, part);
-    else if (process->is_root)
-        save_early(r, process, part);
 }
 
 static const char *dumped_file(struct recorder *r) {

@@ -17,7 +17,7 @@ static const struct runtime_rule {
     const char *name;
     const char *object; /* its base name */
     const char *file;   /* the whole path of the source */
-    const char *says;   /* for people; the role tells what of */
+    const char *says;   /* for people, but for an allocator's; the role tells what of */
 } rules[] = {
     /* Threads */
     {ROLE_THREAD_LIBRARY, .name = "clone"},
@@ -59,6 +59,78 @@ static const struct runtime_rule {
     {ROLE_FILLS_MEMORY, .name = "__memset_*"},
     {ROLE_FILLS_MEMORY, .name = "__memcpy_*"},
     {ROLE_FILLS_MEMORY, .name = "__memmove_*"},
+
+    /* Allocators. Fortran's allocate calls malloc. */
+    {ROLE_ALLOCATOR_PREFIX, .name = "__libc_"},
+    {ROLE_ALLOCATOR_PREFIX, .name = "je_"},
+    {ROLE_ALLOCATOR_PREFIX, .name = "_rjem_"},
+    {ROLE_ALLOCATOR_PREFIX, .name = "tc_"},
+    {ROLE_ALLOCATOR_PREFIX, .name = "mi_"},
+    {ROLE_ALLOCATOR_PREFIX, .name = "scalable_"},
+    /* C, and the names that other allocators have after their prefixes */
+    {ROLE_ALLOCATOR, .name = "malloc", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "calloc", .says = "ns"},
+    {ROLE_ALLOCATOR, .name = "realloc", .says = "bs"},
+    {ROLE_ALLOCATOR, .name = "reallocarray", .says = "bns"},
+    {ROLE_ALLOCATOR, .name = "memalign", .says = ".s"},
+    {ROLE_ALLOCATOR, .name = "aligned_alloc", .says = ".s"},
+    {ROLE_ALLOCATOR, .name = "posix_memalign", .says = "r.s"},
+    {ROLE_ALLOCATOR, .name = "valloc", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "pvalloc", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "free", .says = "b"},
+    {ROLE_ALLOCATOR, .name = "cfree", .says = "b"},
+    {ROLE_ALLOCATOR, .name = "free_sized", .says = "b"},
+    {ROLE_ALLOCATOR, .name = "free_aligned_sized", .says = "b"},
+    /* jemalloc's own */
+    {ROLE_ALLOCATOR, .name = "mallocx", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "rallocx", .says = "bs"},
+    {ROLE_ALLOCATOR, .name = "dallocx", .says = "b"},
+    {ROLE_ALLOCATOR, .name = "sdallocx", .says = "b"},
+    /* tcmalloc's own */
+    {ROLE_ALLOCATOR, .name = "tc_new", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "tc_new_*", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "tc_newarray*", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "tc_malloc_skip_new_handler", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "tc_delete*", .says = "b"},
+    /* mimalloc's own */
+    {ROLE_ALLOCATOR, .name = "mi_malloc_small", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "mi_malloc_aligned*", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "mi_zalloc*", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "mi_new", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "mi_new_nothrow", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "mi_new_aligned*", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "mi_mallocn", .says = "ns"},
+    {ROLE_ALLOCATOR, .name = "mi_new_n", .says = "ns"},
+    {ROLE_ALLOCATOR, .name = "mi_calloc_aligned*", .says = "ns"},
+    {ROLE_ALLOCATOR, .name = "mi_realloc_aligned*", .says = "bs"},
+    {ROLE_ALLOCATOR, .name = "mi_rezalloc*", .says = "bs"},
+    {ROLE_ALLOCATOR, .name = "mi_reallocn", .says = "bns"},
+    {ROLE_ALLOCATOR, .name = "mi_recalloc*", .says = "bns"},
+    {ROLE_ALLOCATOR, .name = "mi_heap_malloc", .says = ".s"},
+    {ROLE_ALLOCATOR, .name = "mi_heap_malloc_*", .says = ".s"},
+    {ROLE_ALLOCATOR, .name = "mi_heap_zalloc*", .says = ".s"},
+    {ROLE_ALLOCATOR, .name = "mi_heap_calloc*", .says = ".ns"},
+    {ROLE_ALLOCATOR, .name = "mi_heap_realloc", .says = ".bs"},
+    {ROLE_ALLOCATOR, .name = "mi_free_size*", .says = "b"},
+    {ROLE_ALLOCATOR, .name = "mi_free_aligned", .says = "b"},
+    /* C++'s new and delete, but for their placement forms */
+    {ROLE_ALLOCATOR, .name = "_Zn?m", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "_Zn?mRKSt9nothrow_t*", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "_Zn?mSt11align_val_t*", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "_Zd?Pv", .says = "b"},
+    {ROLE_ALLOCATOR, .name = "_Zd?Pvm", .says = "b"},
+    {ROLE_ALLOCATOR, .name = "_Zd?PvRKSt9nothrow_t", .says = "b"},
+    {ROLE_ALLOCATOR, .name = "_Zd?PvSt11align_val_t*", .says = "b"},
+    {ROLE_ALLOCATOR, .name = "_Zd?PvmSt11align_val_t", .says = "b"},
+    /* Rust's global allocator. Later versions mangle these names */
+    {ROLE_ALLOCATOR, .name = "__rust_alloc", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "__rust_alloc_zeroed", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "__rust_realloc", .says = "b..s"},
+    {ROLE_ALLOCATOR, .name = "__rust_dealloc", .says = "b"},
+    {ROLE_ALLOCATOR, .name = "_R*___rust_alloc", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "_R*___rust_alloc_zeroed", .says = "s"},
+    {ROLE_ALLOCATOR, .name = "_R*___rust_realloc", .says = "b..s"},
+    {ROLE_ALLOCATOR, .name = "_R*___rust_dealloc", .says = "b"},
 
     /* OpenMP. A stripped runtime still names its entries. The names also find a static one. */
     {ROLE_OPENMP, .object = "libgomp*"},
@@ -219,6 +291,20 @@ const char *runtime_says(role_set role, const char *name, const char *object) {
             fits(rule->name, name))
             return rule->says;
     return NULL;
+}
+
+const char *runtime_allocator_arguments(const char *symbol) {
+    char name[128];
+    size_t length = strcspn(symbol, "@");
+    if (length >= sizeof name)
+        return NULL;
+    *(char *)mempcpy(name, symbol, length) = '\0';
+    const char *letters = runtime_says(ROLE_ALLOCATOR, name, "");
+    for (const struct runtime_rule *rule = rules; !letters && rule < rules + COUNT_OF(rules);
+         rule++)
+        if ((rule->roles & ROLE_ALLOCATOR_PREFIX) && text_starts_with(name, rule->name))
+            letters = runtime_says(ROLE_ALLOCATOR, name + strlen(rule->name), "");
+    return letters;
 }
 
 role_set *profile_roles(const struct profile *p) {

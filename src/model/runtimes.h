@@ -20,6 +20,8 @@ enum runtime_role {
     ROLE_BINDS_LAZILY = 1 << 11,  /* the loader's, on the first call of a library's function */
     ROLE_MPI = 1 << 12,           /* all that runs below it is MPI's */
     ROLE_MPI_TRANSPORT = 1 << 13, /* is MPI's in an MPI program, unless the program calls it */
+    ROLE_ALLOCATOR = 1 << 14,     /* makes or frees a block of the heap; its name is its symbol */
+    ROLE_ALLOCATOR_PREFIX = 1 << 15, /* its name may stand before an allocator's */
 
     ROLE_GO_RUNTIME = 1 << 16,  /* its object is a Go program */
     ROLE_GO_RESUMES = 1 << 17,  /* its last jump leads into a goroutine */
@@ -61,5 +63,9 @@ role_set runtime_roles_among(role_set wanted, const char *name, const char *obje
                              const char *file);
 /* The words of the first matching row that has `role` and any words; or NULL. */
 const char *runtime_says(role_set role, const char *name, const char *object);
+/* If the symbol is an allocator's, a letter for each argument: s for the size of a new block, n
+ * for a count that multiplies it, b for the block to free, r for where to store the new one, and a
+ * dot for any other. Otherwise NULL. */
+const char *runtime_allocator_arguments(const char *symbol);
 /* The roles of each of the profile's functions, by func_id. The caller frees the array. */
 role_set *profile_roles(const struct profile *p);

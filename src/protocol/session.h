@@ -3,8 +3,8 @@
  *
  * They share one sparse memory file, cut into blocks of BLOCK_SIZE. Either side takes a fresh block
  * with an atomic increment; numbers are never reused, and the recorder punches out a block that it
- * has finished with. Block 0 is the session; the others are processes, threads, range tables and
- * saved translations.
+ * has finished with. Block 0 is the session; the others are processes, threads, range tables,
+ * ledgers of the heap and saved translations.
  *
  * A process describes its translated code in a ring of records (records.h), and its threads count
  * in blocks of their own (counters.h). The recorder only ever reads those, so it can do so at any
@@ -14,6 +14,7 @@
 #include "protocol/checks.h"
 #include "protocol/events.h"
 #include "protocol/file_identity.h"
+#include "protocol/heap.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -52,6 +53,7 @@ struct engine_config {
     uint64_t dump_every_blocks;
     enum cpu_level cpu_level;
     bool repeatable;
+    bool tracks_heap; /* needs contexts; see heap.h */
     bool collect_at_start;
     bool is_valgrind;   /* answer RUNNING_ON_VALGRIND with 1 */
     bool is_cachegrind; /* a read-modify-write is a read; Cachegrind's client requests apply */
@@ -144,7 +146,8 @@ enum range_flag {
 struct function_range {
     uint64_t address; /* link-time */
     uint32_t flags;
-    uint32_t depths; /* recursion depths to tell apart, 2 to 127 */
+    uint16_t depths;                      /* recursion depths to tell apart, 2 to 127 */
+    struct allocator_arguments allocator; /* all 0 unless the heap is tracked */
 };
 
 /* Calls of a function go to its wrapper, while both objects are mapped. */
@@ -208,6 +211,7 @@ struct process_block {
     _Atomic uint32_t instrument;
     /* The recorder sets it to POKE_MARK when a tracer is about to attach; see RECORD_ATTACH. */
     _Atomic uint32_t tracer_mark;
+    _Atomic uint64_t heap_block; /* coded; 0 until the image has a ledger */
 
     /* Filled, like `instrument`, by whoever starts the engine: the launcher, or the engine of the
      * image before. */

@@ -225,6 +225,13 @@ void arch_emit_folded_return(struct writer *w, uint64_t return_pc, bool is_check
 /* After EXIT_RETURN: finishes the registers, and tells where the return goes. */
 uint64_t arch_return_target(struct thread *t, const struct exit *exit);
 
+/* After arch_emit_open_frame(): calls allocations_enter(). The landing of such a call then calls
+ * allocations_return(), if the function makes blocks. */
+void arch_emit_allocator_entry(struct writer *w);
+/* As a C function starts, and as it has returned. */
+void arch_call_arguments(const struct registers *registers, uint64_t arguments[4]);
+uint64_t arch_call_result(const struct registers *registers);
+
 /* ---- Indirect branches; see translate/indirect.c ---- */
 
 /* Compares a PLT stub's slot with `target` in place, if this CPU can. */
@@ -259,7 +266,7 @@ void arch_admit_site(struct probe_site *site);
 /* ---- The ways into and out of the engine ---- */
 
 /* Translated code leaves for a routine that saves the registers and calls dispatch_exit(). It also
- * calls two helpers without saving as much: contexts_link() and simulate_site(). */
+ * calls helpers without saving as much: contexts_link(), simulate_site(), and the allocator's. */
 
 /* Calls `body` on the thread's engine stack, and then resumes: restores the saved registers and
  * jumps to cpu->link. If the thread's attention is wanted by then, it faults at switch_attend. */

@@ -10,6 +10,14 @@ struct call {
     struct translated_func *caller, *callee; /* the caller is NULL for a root */
 };
 
+/* Whether allocations.c is to see it. One function that makes a block, as `operator new` does, may
+ * leave the work to another. */
+static inline bool call_is_to_allocator(const struct call *call) {
+    struct allocator_arguments callee = call->callee->symbol->allocator;
+    return is_allocator(callee) && !(allocator_makes_blocks(callee) && call->caller &&
+                                     allocator_makes_blocks(call->caller->symbol->allocator));
+}
+
 struct arc {
     struct call call;
     uint32_t id;

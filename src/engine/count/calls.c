@@ -113,6 +113,8 @@ static struct frame *open_frame(struct thread *t, const struct call *call, uint6
 static struct saved_frame close_frame(struct thread *t) {
     const struct frame *frame = t->cpu->frame;
     struct saved_frame saved = {frame_arc(frame)->call, frame->sp, frame_weight(frame), 1};
+    if (allocator_makes_blocks(saved.call.callee->symbol->allocator))
+        allocations_abandon(t);
     int64_t now[EVENT_KINDS];
     read_clocks(t, now);
     frame_settle(t, frame, now, 1);
@@ -129,6 +131,11 @@ void calls_enter(struct thread *t, const struct call *call, uint64_t sp) {
     if (has_hooks(call->callee))
         collect_enter(t, call->callee, true);
     open_frame(t, call, sp, 1);
+    if (call_is_to_allocator(call) && t->pc == call->callee->symbol->start) {
+        uint64_t arguments[ALLOCATOR_ARGUMENTS];
+        arch_call_arguments(&t->registers, arguments);
+        allocations_enter(t, arguments);
+    }
 }
 
 void calls_leave(struct thread *t) {
@@ -171,8 +178,10 @@ void calls_push_barrier(struct thread *t) {
     uint32_t size = t->barrier ? functions_active_bytes() : 0;
     struct barrier *barrier = heap_alloc(sizeof *barrier + size);
     struct frame *frame = push_slow(t, 0, thread_sp(t), ROOT_ENTRY);
-    *barrier = (struct barrier){t->barrier, (size_t)((uint8_t *)frame - t->frames), t->pc,
-                                t->original, size};
+    *barrier = (struct barrier){
+        t->barrier, (size_t)((uint8_t *)frame - t->frames), t->pc, t->original, t->allocations.call,
+        size};
+    t->allocations.call.sp = 0;
     memcpy(barrier->active, thread_active_bytes(t), size);
     memset(thread_active_bytes(t), 0, size);
     t->barrier = barrier;
@@ -197,6 +206,7 @@ void calls_pop_barrier(struct thread *t) {
     copy_clocks(thread_view_block(t)->totals, stopped);
     t->cpu->clock = stopped[0];
     t->original = t->barrier->original;
+    t->allocations.call = t->barrier->allocator_call;
     memcpy(thread_active_bytes(t), t->barrier->active, t->barrier->active_size);
     pop(t);
     free_barrier(t);

@@ -12,6 +12,7 @@ struct barrier {
     size_t offset; /* of its frame */
     uint64_t interrupted_pc;
     uint64_t original; /* the thread's, which a wrapper that it interrupted may be yet to ask for */
+    struct allocator_call allocator_call; /* that it interrupted */
     uint32_t active_size;
     uint8_t active[]; /* the active bytes of the segment below */
 };

@@ -33,7 +33,8 @@ static size_t index_size(void) {
 }
 
 size_t contexts_private_size(void) {
-    return has_contexts() ? links_room() + index_size() * sizeof(uint32_t) : 0;
+    size_t notes = engine.config.tracks_heap ? engine.room.entry_words : 0;
+    return has_contexts() ? links_room() + (index_size() + notes) * sizeof(uint32_t) : 0;
 }
 
 uint32_t contexts_take_cell(struct translated_func *func, uint64_t pc) {
@@ -47,6 +48,10 @@ static struct context_link *links_of(const struct thread *t) {
 
 static uint32_t *index_of(const struct thread *t) {
     return (uint32_t *)(t->view->start + links_room());
+}
+
+uint32_t *contexts_notes(const struct thread *t) {
+    return index_of(t) + index_size();
 }
 
 static uint32_t next_entry(const struct thread *t, uint32_t id) {
@@ -80,6 +85,8 @@ void contexts_start(struct thread *t) {
     struct context_table *table = table_of(t);
     struct thread_block *block = thread_view_block(t);
     size_t links = links_size(carried.ordinals_taken), index = table->index_used * sizeof(uint32_t);
+    if (engine.config.tracks_heap && table->end)
+        pages_zero(contexts_notes(t), align_up(table->end * sizeof(uint32_t), page_size));
     if (table->is_large) {
         memset(links_of(t), 0, links);
         memset(index_of(t), 0, index);

@@ -53,6 +53,9 @@ static inline struct context_entry *entry_at(const struct thread *t, uint32_t id
 /* The bytes that a view needs for its links, which come first, and its index of entries. */
 size_t contexts_private_size(void);
 
+/* While the heap is tracked: a word for each entry, 0 at first, for allocations.c. */
+uint32_t *contexts_notes(const struct thread *t);
+
 /* Gives the current view an empty table. Its frames must then be reopened. */
 void contexts_start(struct thread *t);
 /* The entry for these counters in the context that the entry `from` leads to. It is made if it is

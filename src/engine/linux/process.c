@@ -84,6 +84,7 @@ static long clone_in_this_memory(struct thread *t, const struct syscall *call,
                                  const struct clone_request *request) {
     struct thread *child = thread_obtain(!(request->flags & CLONE_THREAD) || !thread_is_own(t));
     prepare_child(child, t, request);
+    allocations_expect_threads();
     if (!child->is_reusable)
         tell_origin(child, t);
     child->settings = child->number ? &engine.settings : &child->own_settings;
@@ -108,6 +109,7 @@ static void begin_forked(struct thread *t) {
     engine.stopper = NULL;
     engine.pid = (uint32_t)SYS(getpid);
     channel_adopt(forked_process);
+    allocations_after_fork(true);
     engine.settings = t->own_settings;
     engine.future_locking = 0;
     if (engine.settings.write_execute_rule & RULE_NOT_INHERITED)
@@ -134,10 +136,12 @@ static long fork_process(struct thread *t, const struct syscall *call,
     child->aside = t->aside;
     calls_inherit(child, t);
     simulation_inherit(child, t);
+    allocations_before_fork();
     send_fork_record(RECORD_FORK, block, 0);
     timing_enter_kernel(t);
     long result = run_clone(t, call, child, begin_forked);
     timing_leave_kernel(t, call->number);
+    allocations_after_fork(false);
     send_fork_record(RECORD_FORKED, block, result);
     channel_wake_recorder();
     thread_destroy(child);
@@ -190,6 +194,7 @@ void process_end(struct thread *t, int status, int signal) {
     timing_stop(t);
     process_wait_for_borrowers(t);
     if (world_stop_for_good(t)) {
+        allocations_end_process();
         warm_start_offer();
         code_cache_release(); /* the recorder needs the most memory from here on */
     }

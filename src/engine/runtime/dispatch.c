@@ -152,6 +152,8 @@ static const uint8_t *on_return(struct thread *t, struct exit *exit) {
     const struct arc *arc = frame_arc(top);
     if (arc && arc->call.return_pc == t->pc && thread_sp(t) - top->sp - 1 < MAX_POPPED_ARGUMENTS)
         recycle_note_long_return();
+    if (thread_sp(t) == top->sp)
+        allocations_return(t, arch_call_result(&t->registers));
     transfer_arrive(t, TRANSFER_RETURN, 0);
     return NULL;
 }

@@ -188,6 +188,7 @@ void thread_begin(struct thread *t) {
     simulation_begin(t);
     timing_start(t);
     collect_begin_thread(t);
+    allocations_begin_thread(t);
 }
 
 void thread_note_name(struct thread *t) {
@@ -209,6 +210,7 @@ void thread_note_name(struct thread *t) {
 void thread_end(struct thread *t) {
     collect_end_thread(t);
     calls_leave_all(t);
+    allocations_end_thread(t);
     engine.threads_alive -= t->number != 0;
     thread_set_state(t, THREAD_DEAD);
     add_ended(t->is_reusable ? &spares[t->number == 0] : &leaving, t);

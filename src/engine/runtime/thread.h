@@ -6,6 +6,7 @@
  * translations run with a second, private view, whose counts nobody reads. */
 #pragma once
 
+#include "engine/allocations/allocations.h"
 #include "engine/count/timing.h"
 #include "engine/linux/signals.h"
 #include "engine/simulate/simulation.h"
@@ -89,6 +90,7 @@ struct thread {
     struct translated_func *dumps[DUMP_ZERO + 1]; /* by cause: asked for, but not yet made */
     bool must_stop_others;                        /* a region opened or closed */
 
+    struct thread_allocations allocations;
     struct sampling sampling;
     struct stopwatch stopwatch;
 

@@ -27,6 +27,8 @@ static void emit_both_sides(struct writer *w, const struct call *call, uint64_t 
     if (counter_is_by_context(arc->counter) && !arc->pinned_entry)
         arc->key.cell = contexts_take_cell(call->caller, call->site);
     uint8_t *opening = arch_emit_open_frame(w, arc, target);
+    if (call_is_to_allocator(call) && target == call->callee->symbol->start)
+        arch_emit_allocator_entry(w);
     (call->callee->depth ? emit_go_round : emit_goto_root)(w, call->callee, target, false);
     record.landing = (uint32_t)(uintptr_t)arch_emit_landing(w, arc, opening);
     record.fragment = fragment ? fragment->id : 0;

@@ -50,7 +50,7 @@ bool fold_call(struct writer *w, const struct located_span *span, struct code_sy
     const struct fragment *fragment = w->fragment;
     uint32_t before = fragment->before + w->executed;
     if (engine.config.dump_every_blocks || fragment->is_checked || span->is_checked ||
-        before > MAX_PATH_BEFORE_FOLD)
+        before > MAX_PATH_BEFORE_FOLD || is_allocator(callee->allocator))
         return false;
     struct call call = fragment_call(fragment, w->executed);
     if (!is_small(callee, target) &&

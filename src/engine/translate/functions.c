@@ -42,6 +42,8 @@ static struct code_symbol *add_symbol(const struct located_span *span, uint64_t 
         .last_depth = (uint8_t)(MIN(MAX(depths, 2), INT8_MAX) - 1),
         .shape = is_named ? lookahead_shape(span) : SHAPE_ANY,
     };
+    if (is_named)
+        symbol->allocator = span->object->ranges[span->range].allocator;
     if (symbol->shape == SHAPE_ANY)
         symbol->active_id = take_active_id();
     symbol->outermost = add_func(symbol, 0);

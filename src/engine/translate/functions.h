@@ -39,6 +39,7 @@ struct code_symbol {
     uint32_t active_id; /* of its byte among a thread's active bytes; 0 if it cannot recurse */
     uint8_t last_depth; /* deeper activations share this depth's func */
     uint8_t shape;
+    struct allocator_arguments allocator;
     bool is_resolver; /* of lazy binding: the jump that leaves it is its caller's call */
 };
 

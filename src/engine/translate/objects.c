@@ -36,7 +36,7 @@ static void index_ranges(struct mapped_object *object) {
 }
 
 static void map_ranges(struct mapped_object *object) {
-    static const struct function_range one_filler = {0, RANGE_FILLER, 2};
+    static const struct function_range one_filler = {.flags = RANGE_FILLER, .depths = 2};
     size_t size = object->range_count * sizeof(struct function_range);
     object->ranges =
         object->table_block ? channel_map(NULL, object->table_block, 0, size) : &one_filler;

@@ -11,6 +11,7 @@ struct tree_publisher {
     struct symbolizer *symbolizer;
     struct profile *p;
     unit_id unit;
+    size_t first_event;
     bool is_all_new;      /* no context is in the profile yet, or comes twice */
     func_id *outermost;   /* by func of the code index; 0 until asked for */
     context_id *contexts; /* by node; 0 if nothing was counted in or below it */
@@ -62,15 +63,15 @@ static void add_self(const struct tree_publisher *b, uint32_t node, struct place
                      const int64_t *costs) {
     struct table *self = &b->p->stack_self;
     bool has_cost = false;
-    for (size_t column = 0; column < self->width; column++)
+    for (size_t column = 0; column < b->tree->lines.width; column++)
         has_cost |= costs[column] > 0;
     if (!has_cost || !b->contexts[node].index)
         return;
     place.address = 0;
     place.func = profile_context(b->p, b->contexts[node])->func;
     struct self_key key = {place, b->unit, b->contexts[node]};
-    int64_t *row = table_append_sized(self, &key, sizeof key);
-    for (size_t column = 0; column < self->width; column++)
+    int64_t *row = table_append_sized(self, &key, sizeof key) + b->first_event;
+    for (size_t column = 0; column < b->tree->lines.width; column++)
         row[column] = MAX(costs[column], 0);
 }
 
@@ -78,14 +79,14 @@ static void add_node(const struct tree_publisher *b, uint32_t node) {
     struct context_key key = context_tree_key(b->tree, node);
     const int64_t *values = table_values(&b->tree->nodes, node);
     b->contexts[node] = add_context(b, key);
-    if (!key.arc || b->p->flags & PROFILE_STACKS_BY_FUNCTION)
+    if (!key.arc || !b->tree->lines.count)
         add_self(b, node, (struct place){0}, values + NODE_SELF);
     struct stack_calls_key calls = {b->unit, b->contexts[node]};
     if (values[NODE_CALLS])
         *table_append_sized(&b->p->stack_calls, &calls, sizeof calls) = values[NODE_CALLS];
 }
 
-void context_tree_publish(struct context_tree *tree, size_t limit, unit_id unit,
+void context_tree_publish(struct context_tree *tree, size_t limit, size_t first_event, unit_id unit,
                           const struct code_index *index, struct symbolizer *symbolizer) {
     if (!tree->nodes.count)
         return;
@@ -96,6 +97,7 @@ void context_tree_publish(struct context_tree *tree, size_t limit, unit_id unit,
                                symbolizer,
                                symbolizer_settle(symbolizer),
                                unit,
+                               first_event,
                                false,
                                xcalloc(index->funcs.count, sizeof *b.outermost),
                                xcalloc(tree->nodes.count, sizeof *b.contexts)};

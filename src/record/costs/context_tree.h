@@ -47,8 +47,9 @@ void context_tree_add_line(struct context_tree *tree, struct context_line line,
 void context_tree_move(struct context_tree *into, struct context_tree *from);
 /* Prunes a tree that has grown well past `limit` nodes. No call may be partly counted. */
 void context_tree_bound(struct context_tree *tree, size_t limit);
-/* Appends at most `limit` contexts, and their costs, to the symbolizer's profile. */
-void context_tree_publish(struct context_tree *tree, size_t limit, unit_id unit,
+/* Appends at most `limit` contexts, and their costs, to the symbolizer's profile, whose events from
+ * `first_event` on are the tree's. */
+void context_tree_publish(struct context_tree *tree, size_t limit, size_t first_event, unit_id unit,
                           const struct code_index *index, struct symbolizer *symbolizer);
 
 static inline struct context_key context_tree_key(const struct context_tree *tree, size_t node) {

@@ -13,14 +13,27 @@ void cost_tables_free(struct cost_tables *tables) {
     for (int kind = 0; kind < COST_TABLES; kind++)
         table_free(&tables->of[kind]);
     context_tree_free(&tables->contexts);
+    if (tables->heap)
+        cost_tables_free(tables->heap);
+    free(tables->heap);
+    tables->heap = NULL;
     tables->is_rough = false;
+}
+
+struct cost_tables *cost_tables_of_heap(struct cost_tables *tables) {
+    if (!tables->heap) {
+        tables->heap = xmalloc(sizeof *tables->heap);
+        *tables->heap = cost_tables_make(HEAP_EVENTS);
+        tables->heap->contexts.has_line_twins = true;
+    }
+    return tables->heap;
 }
 
 size_t cost_tables_rows(const struct cost_tables *tables) {
     size_t rows = tables->contexts.nodes.count + tables->contexts.lines.count;
     for (int kind = 0; kind < COST_TABLES; kind++)
         rows += tables->of[kind].count;
-    return rows;
+    return rows + (tables->heap ? cost_tables_rows(tables->heap) : 0);
 }
 
 void cost_tables_sum(const struct cost_tables *tables, int64_t *totals) {
@@ -82,6 +95,8 @@ void cost_tables_move(struct cost_tables *into, struct cost_tables *from, struct
             row_index_add(rows, kind, cost_tables_id(from, kind, row),
                           table_values(&from->of[kind], row));
     row_index_close(rows);
+    if (from->heap)
+        cost_tables_move(cost_tables_of_heap(into), from->heap, rows, context_limit);
     context_tree_move(&into->contexts, &from->contexts);
     context_tree_bound(&into->contexts, context_limit);
     cost_tables_free(from);

@@ -11,9 +11,23 @@ enum cost_table {
     COST_TABLES,
 };
 
+/* The heap's events are a profile's last. Those before HEAP_FLOWS add up over time; the others are
+ * levels at one moment. */
+enum heap_event {
+    HEAP_ALLOCS,
+    HEAP_ALLOC_BYTES,
+    HEAP_TEMPORARY_ALLOCS,
+    HEAP_PEAK_BYTES,
+    HEAP_LEAKED_BYTES,
+    HEAP_EVENTS,
+    HEAP_FLOWS = HEAP_PEAK_BYTES,
+};
+
 struct cost_tables {
     struct table of[COST_TABLES]; /* the keys are uint32_t */
     struct context_tree contexts;
+    /* Few rows have the heap's events, so those have tables of their own; NULL until needed. */
+    struct cost_tables *heap;
     uint32_t origin[ORIGIN_CALLS]; /* the calling instructions that started the thread; then 0 */
     bool is_rough;                 /* some counts need not balance; see balance.h */
 };
@@ -21,6 +35,7 @@ struct cost_tables {
 struct cost_tables cost_tables_make(size_t columns);
 /* Leaves them empty and fit for use. */
 void cost_tables_free(struct cost_tables *tables);
+struct cost_tables *cost_tables_of_heap(struct cost_tables *tables);
 size_t cost_tables_rows(const struct cost_tables *tables);
 /* Adds the self costs to `totals`, by column. */
 void cost_tables_sum(const struct cost_tables *tables, int64_t *totals);
@@ -73,7 +88,8 @@ static inline void row_index_add(struct row_index *rows, enum cost_table kind, u
 void cost_tables_move(struct cost_tables *into, struct cost_tables *from, struct row_index *rows,
                       size_t context_limit);
 /* Appends the rows to the symbolizer's profile, in order of function and address. If it `empties`
- * the tables, it does so as early as it can. */
-void cost_tables_publish(struct cost_tables *tables, unit_id unit, const struct code_index *index,
-                         struct symbolizer *symbolizer, struct row_index *rows,
-                         size_t context_limit, bool empties);
+ * the tables, it does so as early as it can. Their events are the profile's from `first_event` on.
+ */
+void cost_tables_publish(struct cost_tables *tables, size_t first_event, unit_id unit,
+                         const struct code_index *index, struct symbolizer *symbolizer,
+                         struct row_index *rows, size_t context_limit, bool empties);

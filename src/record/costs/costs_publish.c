@@ -15,6 +15,7 @@ struct cost_publisher {
     struct symbolizer *symbolizer;
     struct profile *p;
     unit_id unit;
+    size_t first_event;
 };
 
 struct ranked {
@@ -44,9 +45,8 @@ static void copy_costs(int64_t *to, const int64_t *from, size_t count) {
         to[i] = MAX(from[i], 0);
 }
 
-static void append(struct table *table, const void *key, const int64_t *values) {
-    if (has_cost(values, table->width))
-        copy_costs(table_values(table, table_append(table, key)), values, table->width);
+static size_t events_of(const struct cost_publisher *b) {
+    return b->tables->of[TABLE_SELF].width;
 }
 
 /* The compiler's built-in is a call where popcnt cannot be assumed. */
@@ -72,7 +72,7 @@ static struct chunk_rows *place_chunks(const struct cost_publisher *b, size_t in
     for (uint32_t id = 1; id < instruction_count; id++) {
         const int64_t *costs = self_costs(b, id);
         struct indexed_instruction instruction = b->index->instructions.items[id];
-        if (costs && has_cost(costs, b->p->self.width))
+        if (costs && has_cost(costs, events_of(b)))
             placed[instruction.chunk].offsets |= 1U << instruction.offset;
     }
     ranked_list order = {0};
@@ -109,14 +109,16 @@ static void *fill_rows(void *context) {
     struct self_key *keys = (struct self_key *)(void *)self->keys;
     for (uint32_t id = 1; id < share.end; id++) {
         const int64_t *costs = self_costs(b, id);
-        if (!costs || !has_cost(costs, self->width))
+        if (!costs || !has_cost(costs, events_of(b)))
             continue;
         struct indexed_instruction instruction = b->index->instructions.items[id];
         struct chunk_rows chunk_rows = share.placed[instruction.chunk];
         size_t row =
             chunk_rows.first + count_bits(chunk_rows.offsets & ((1U << instruction.offset) - 1));
         keys[row] = (struct self_key){symbolizer_place(b->symbolizer, id), b->unit, {0}};
-        copy_costs(table_values(self, row), costs, self->width);
+        if (events_of(b) < self->width)
+            memset(table_values(self, row), 0, self->width * sizeof *costs);
+        copy_costs(table_values(self, row) + b->first_event, costs, events_of(b));
     }
     return NULL;
 }
@@ -144,7 +146,12 @@ static void publish_arcs(const struct cost_publisher *b) {
             code_index_arc(b->index, cost_tables_id(b->tables, TABLE_ARCS, row));
         struct arc_key key = {symbolizer_place(b->symbolizer, arc.site), b->unit,
                               symbolizer_func(b->symbolizer, arc.callee)};
-        append(&b->p->arcs, &key, table_values(arcs, row));
+        const int64_t *values = table_values(arcs, row);
+        if (!has_cost(values, arcs->width))
+            continue;
+        int64_t *added = table_append_sized(&b->p->arcs, &key, sizeof key);
+        added[ARC_CALLS] = MAX(values[ARC_CALLS], 0);
+        copy_costs(added + ARC_INCLUSIVE + b->first_event, values + ARC_INCLUSIVE, events_of(b));
     }
     VEC_FREE(&order);
 }
@@ -161,7 +168,8 @@ static void publish_jumps(const struct cost_publisher *b) {
         struct jump_key key = {symbolizer_place(b->symbolizer, jump.from),
                                symbolizer_place(b->symbolizer, jump.to), b->unit,
                                jump.is_conditional};
-        append(&b->p->jumps, &key, counts);
+        if (has_cost(counts, JUMP_WIDTH))
+            copy_costs(table_append_sized(&b->p->jumps, &key, sizeof key), counts, JUMP_WIDTH);
     }
 }
 
@@ -172,15 +180,15 @@ static void publish_origin(const struct cost_publisher *b) {
                                             b->unit, i + 1});
 }
 
-void cost_tables_publish(struct cost_tables *tables, unit_id unit, const struct code_index *index,
-                         struct symbolizer *symbolizer, struct row_index *rows,
-                         size_t context_limit, bool empties) {
+void cost_tables_publish(struct cost_tables *tables, size_t first_event, unit_id unit,
+                         const struct code_index *index, struct symbolizer *symbolizer,
+                         struct row_index *rows, size_t context_limit, bool empties) {
     /* The contexts go first, so that the other rows can have their memory. */
-    context_tree_publish(&tables->contexts, context_limit, unit, index, symbolizer);
+    context_tree_publish(&tables->contexts, context_limit, first_event, unit, index, symbolizer);
     if (empties)
         context_tree_free(&tables->contexts);
-    struct cost_publisher b = {tables, index, rows, symbolizer, symbolizer_settle(symbolizer),
-                               unit};
+    struct cost_publisher b = {tables, index,      rows, symbolizer, symbolizer_settle(symbolizer),
+                               unit,   first_event};
     row_index_open(rows, tables);
     struct self_rows self = lay_out_rows(&b);
     pthread_t helper;
@@ -195,6 +203,9 @@ void cost_tables_publish(struct cost_tables *tables, unit_id unit, const struct 
         pthread_join(helper, NULL);
     free(self.placed);
     row_index_close(rows);
+    if (tables->heap)
+        cost_tables_publish(tables->heap, events_of(&b), unit, index, symbolizer, rows,
+                            context_limit, empties);
     if (empties)
         cost_tables_free(tables);
 }

@@ -4,7 +4,10 @@
 #include "base/text.h"
 #include "record/costs/balance.h"
 
-static void add_events(struct profile *p, const struct engine_config *config) {
+static void add_events(struct profile *p, const struct recording *recording) {
+    static const char *const heap_events[HEAP_EVENTS] = {
+        "allocs", "alloc_bytes", "temporary_allocs", "peak_bytes", "leaked_bytes"};
+    const struct engine_config *config = &recording->engine;
     for (int event = 0; event < EVENT_KINDS; event++) {
         if (!(config->events >> event & 1))
             continue;
@@ -14,6 +17,8 @@ static void add_events(struct profile *p, const struct engine_config *config) {
             added->period = config->sample_period_ns;
         }
     }
+    for (size_t event = 0; recording->shows_heap && event < HEAP_EVENTS; event++)
+        profile_add_event(p, heap_events[event]);
 }
 
 static bool folds_depths(const struct rules *rules) {
@@ -34,7 +39,7 @@ struct profile *recorder_open_profile(struct recorder *r) {
     p->facts.count = p->warnings.count = 0;
     p->overflowed = false;
     if (!p->event_count)
-        add_events(p, &r->recording->engine);
+        add_events(p, r->recording);
     p->flags = PROFILE_HAS_CALLS | PROFILE_HAS_ADDRESSES;
     p->flags |= folds_depths(&r->recording->rules) ? 0 : PROFILE_HAS_DEPTHS;
     if (r->recording->context_limit)
@@ -47,7 +52,7 @@ struct profile *recorder_open_profile(struct recorder *r) {
 void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id unit, bool empties) {
     if (!tables->is_rough && !harvest_renames(&r->harvester))
         r->unbalanced_columns |= costs_find_imbalance(tables, &r->index);
-    cost_tables_publish(tables, unit, &r->index, r->symbolizer, &r->harvester.rows,
+    cost_tables_publish(tables, 0, unit, &r->index, r->symbolizer, &r->harvester.rows,
                         r->recording->context_limit, empties);
 }
 

@@ -48,7 +48,8 @@ static struct function_range engine_range(const struct modules *m, const struct 
         flags = m->rules->shows_stubs ? RANGE_FILLER : RANGE_STUB;
     else if (range->kind == RANGE_UNKNOWN)
         flags = RANGE_FILLER;
-    return (struct function_range){range->start, flags, MAX(treatment.depths, 2)};
+    return (struct function_range){
+        .address = range->start, .flags = flags, .depths = MAX(treatment.depths, 2)};
 }
 
 static uint32_t go_flags(const struct code_range *range) {
@@ -66,6 +67,22 @@ static bool has_go_runtime(const struct binary *b, const struct code_range *rang
     return false;
 }
 
+static uint8_t position_of(const char *letters, char letter) {
+    const char *at = strchr(letters, letter);
+    return at ? (uint8_t)(at - letters + 1) : 0;
+}
+
+static struct allocator_arguments allocator_of(struct binary *b, const struct code_range *range) {
+    const char *letters = range->symbol ? runtime_allocator_arguments(range->symbol) : NULL;
+    size_t count;
+    const struct code_alias *aliases = binary_range_aliases(b, range, &count);
+    while (count && !letters)
+        letters = runtime_allocator_arguments(aliases[--count].symbol);
+    letters = letters ? letters : "";
+    return (struct allocator_arguments){position_of(letters, 's'), position_of(letters, 'n'),
+                                        position_of(letters, 'b'), position_of(letters, 'r')};
+}
+
 /* Without a table, the engine takes the file's code for generated. */
 static void publish_ranges(struct modules *m, struct module *module) {
     size_t count = 0;
@@ -76,17 +93,20 @@ static void publish_ranges(struct modules *m, struct module *module) {
     struct function_range *table = session_map(m->session, block, size), *next = table;
     if (!table)
         return;
-    uint32_t usual_depths = MAX(m->rules->usual.depths, 2);
+    uint16_t usual_depths = MAX(m->rules->usual.depths, 2);
     bool is_go = binary && has_go_runtime(binary, ranges, count);
     for (size_t i = 0; i < count; i++) {
         *next++ = engine_range(m, &ranges[i],
                                module->treatments ? module->treatments[i] : m->rules->usual);
         next[-1].flags |= is_go ? go_flags(&ranges[i]) : 0;
+        if (m->session->shared->config.tracks_heap && ranges[i].kind == RANGE_FUNCTION)
+            next[-1].allocator = allocator_of(binary, &ranges[i]);
         if (i + 1 == count || ranges[i + 1].start != ranges[i].end)
-            *next++ = (struct function_range){ranges[i].end, RANGE_FILLER, usual_depths};
+            *next++ = (struct function_range){
+                .address = ranges[i].end, .flags = RANGE_FILLER, .depths = usual_depths};
     }
     if (!count)
-        *next++ = (struct function_range){0, RANGE_FILLER, usual_depths};
+        *next++ = (struct function_range){.flags = RANGE_FILLER, .depths = usual_depths};
     module->table_block = block;
     module->range_count = (uint64_t)(next - table);
     munmap(table, size);

@@ -165,22 +165,26 @@ static bool add_exit(struct code *c, const struct code_reader *reader,
         1);
 }
 
+uint32_t code_add_arc(const struct code *c, struct code_index *index, uint32_t caller,
+                      uint64_t site, uint32_t callee) {
+    const struct loaded_func *func = code_func(c, caller);
+    struct indexed_arc arc = {.callee = code_func(c, callee)->key};
+    if (caller)
+        arc.site = code_index_add_instruction(index, func->key, site - func->bias);
+    return code_index_add_arc(index, arc);
+}
+
 static bool add_arc(struct code *c, const struct code_reader *reader,
                     const struct record_arc *record) {
     uint32_t executed = record->fragment ? record->executed : 0;
     if (!has_point(c, record->fragment, executed) || !record->callee ||
         MAX(record->caller, record->callee) >= LAYER_END(c->funcs))
         return false;
-    const struct loaded_func *caller = code_func(c, record->caller);
-    struct indexed_arc arc = {.callee = code_func(c, record->callee)->key};
-    if (record->caller)
-        arc.site =
-            code_index_add_instruction(reader->index, caller->key, record->site - caller->bias);
+    uint32_t arc = code_add_arc(c, reader->index, record->caller, record->site, record->callee);
     struct path_edge edge = {record->counter, (uint32_t)LAYER_END(c->calls), record->fragment,
                              executed, EDGE_CALL};
     VEC_PUSH(&c->calls,
-             (struct loaded_arc){code_index_add_arc(reader->index, arc),
-                                 record->counter & ~COUNTER_BY_CONTEXT, record->landing});
+             (struct loaded_arc){arc, record->counter & ~COUNTER_BY_CONTEXT, record->landing});
     return add_edge(c, edge, ARC_COUNTER_EVENTS + events_count(reader->events));
 }
 
@@ -195,10 +199,7 @@ static bool add_fold(struct code *c, const struct code_reader *reader,
         f->folded_arc = 0;
         return true;
     }
-    const struct loaded_func *caller = code_func(c, record->caller);
-    struct indexed_arc arc = {.callee = code_func(c, f->func)->key};
-    arc.site = code_index_add_instruction(reader->index, caller->key, record->site - caller->bias);
-    f->folded_arc = code_index_add_arc(reader->index, arc);
+    f->folded_arc = code_add_arc(c, reader->index, record->caller, record->site, f->func);
     f->has_folded = true;
     return true;
 }

@@ -94,6 +94,10 @@ void code_release(struct code *c);
 /* Adds a record about the code. False if it makes no sense. */
 bool code_add_record(struct code *c, const struct code_reader *reader, const struct record *record);
 
+/* The code index's arc for a call between two funcs that the code has. `caller` may be 0. */
+uint32_t code_add_arc(const struct code *c, struct code_index *index, uint32_t caller,
+                      uint64_t site, uint32_t callee);
+
 #define CODE_ITEM(name, type, layer)                                                               \
     static inline const struct type *code_##name(const struct code *c, size_t id) {                \
         while (id < c->layer.base)                                                                 \

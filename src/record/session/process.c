@@ -161,6 +161,7 @@ void process_end_part(struct recorder *r, struct process *p, struct part *part,
         if (!goes_on)
             memset(thread->totals, 0, sizeof thread->totals);
     }
+    process_harvest_heap(r, p, goes_on || ended->cause == PART_DUMPED_LIVE);
     if (part)
         r->client->take_part(r, p, part);
     if (goes_on)
@@ -196,6 +197,7 @@ void process_conclude(struct recorder *r, struct process *p, enum part_cause cau
     if (p->generated)
         generated_names_conclude(p->generated->file->names);
     p->state = PROCESS_OVER;
+    process_harvest_heap(r, p, true);
     release_code(r, p);
     r->process_count += !p->predecessor;
     r->cpu_ns += cause == PART_REPLACED ? 0 : p->cpu_ns;
@@ -213,6 +215,7 @@ void process_free(struct recorder *r, struct process *p) {
         session_punch(&r->file, p->threads.items[i].block);
     for (size_t i = 0; i < p->spent_blocks.count; i++)
         session_punch(&r->file, p->spent_blocks.items[i]);
+    process_free_heap(r, p);
     munmap(p->ring.shared, sizeof *p->ring.shared);
     session_punch(&r->file, p->block);
     if (p->pidfd >= 0)

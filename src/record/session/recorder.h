@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "record/costs/harvest.h"
+#include "record/session/heap.h"
 #include "record/session/ring.h"
 #include "record/session/warm_starts.h"
 
@@ -22,6 +23,7 @@ struct recording {
      * rules. */
     size_t context_limit;
     bool wants_jumps;
+    bool shows_heap;        /* the profile gets the heap's events; the engine must track it */
     bool separates_threads; /* up to engine.separate_threads in each process */
     bool ends_with_root;    /* rather than with the last process */
 };
@@ -103,6 +105,7 @@ struct process {
     struct code_file *inherited;   /* the code that its parent had generated, or NULL */
     struct executable *executable; /* NULL if it could not be kept open */
     struct warmth warmth;
+    struct process_heap heap;
     VEC(struct recorded_thread) threads;
     VEC(uint64_t) spent_blocks; /* of ended threads, which may touch them on their way out */
 };
@@ -158,6 +161,7 @@ struct recorder {
     int64_t start_ns, wall_ns, cpu_ns, profiler_ns;
     struct memory_use memory; /* the largest peak of a process, and the faults of all */
     uint64_t kernel_ns;
+    struct heap_plot heap_plot;
     uint64_t thread_count, process_count;
     uint64_t recycles[RECYCLE_REASONS];
     bool has_damaged_counts, has_lost_records, desk_was_damaged;

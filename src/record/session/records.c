@@ -215,6 +215,7 @@ static bool on_fork(struct recorder *r, struct process *p, const void *record) {
     child->program = xstrdup(p->program);
     child->executable = executable_share(p->executable);
     child->code = code_fork(p->code);
+    process_inherit_heap(r, child, p);
     child->inherited = p->generated ? p->generated->file : p->inherited;
     child->warmth = warm_starts_fork(&p->warmth);
     return true;

@@ -18,7 +18,7 @@ uint32_t process_thread_number(const struct recorder *r, const struct recorded_t
                : 0;
 }
 
-static struct thread_costs *costs_of(const struct recorder *r, struct process *p, uint32_t number) {
+struct thread_costs *process_costs(const struct recorder *r, struct process *p, uint32_t number) {
     size_t at = 0;
     while (at < p->thread_costs.count && p->thread_costs.items[at].thread < number)
         at++;
@@ -37,7 +37,7 @@ void process_note_origin(struct recorder *r, struct process *p,
     uint32_t number = process_thread_number(r, thread);
     for (size_t i = 0; number && i < ORIGIN_CALLS && arcs[i] && arcs[i] < LAYER_END(p->code->calls);
          i++)
-        costs_of(r, p, number)->tables.origin[i] =
+        process_costs(r, p, number)->tables.origin[i] =
             code_index_arc(&r->index, code_arc(p->code, arcs[i])->arc).site;
 }
 
@@ -65,7 +65,7 @@ static void harvest_snapshot(struct recorder *r, struct process *p, struct recor
                              enum harvest_kind kind) {
     struct snapshot *s = &r->snapshot;
     struct snapshot_source from = source_of(r, p, thread);
-    struct thread_costs *costs = costs_of(r, p, process_thread_number(r, thread));
+    struct thread_costs *costs = process_costs(r, p, process_thread_number(r, thread));
     if (thread->number && costs->thread && s->thread.name[0])
         memcpy(costs->name, s->thread.name, sizeof s->thread.name);
     bool moves_totals =

@@ -6,6 +6,7 @@
 struct recorded_thread *process_find_thread(struct process *p, uint64_t block);
 /* Under which its costs are kept. */
 uint32_t process_thread_number(const struct recorder *r, const struct recorded_thread *thread);
+struct thread_costs *process_costs(const struct recorder *r, struct process *p, uint32_t number);
 /* Adds what a thread has counted to its costs, and leaves its snapshot in r->snapshot. */
 void process_harvest_thread(struct recorder *r, struct process *p, struct recorded_thread *thread,
                             bool is_last);

@@ -44,10 +44,11 @@ struct arch_cpu {
     /* What it takes to undo the last probe of lanes, and of a locked instruction's branch. */
     uint32_t lanes_site;
     uint8_t old_history, old_counter;
+    bool is_allocator_return; /* rather than its entry, for the helper */
     uint64_t fs_base, guest_gs;
     const struct registers *interrupted; /* the program's, while int 0x80 is carried out */
     /* Translated code holds no address in the engine, which each image has somewhere else. */
-    void (*enter)(void), (*simulate)(void), (*follow_link)(void);
+    void (*enter)(void), (*simulate)(void), (*follow_link)(void), (*follow_allocator)(void);
     uint64_t rep_count; /* rcx before a string instruction */
     uint64_t saved_flags, spill_rax, saved_rdx;
     uint64_t guest_r10, guest_r11; /* while the engine has those registers */

@@ -117,6 +117,11 @@ FUNCTION(switch_follow_link)
     jmp 2f
 END(switch_follow_link)
 
+FUNCTION(switch_follow_allocator)
+    HELPER follow_allocator
+    jmp 2f
+END(switch_follow_allocator)
+
 FUNCTION(switch_simulate)
     HELPER simulate_site
 2:  pop %rax

@@ -20,11 +20,13 @@ _Static_assert(INTERRUPTED == SYSCALL_INTERRUPTED, "assembly.h");
 void switch_enter(void);
 void switch_simulate(void);
 void switch_follow_link(void);
+void switch_follow_allocator(void);
 
 void arch_prepare_thread(struct thread *t) {
     t->cpu->arch.enter = switch_enter;
     t->cpu->arch.simulate = switch_simulate;
     t->cpu->arch.follow_link = switch_follow_link;
+    t->cpu->arch.follow_allocator = switch_follow_allocator;
 }
 
 void arch_load_view(const struct thread *t) {

@@ -240,6 +240,9 @@ const uint8_t *arch_emit_landing(struct writer *w, const struct arc *arc, uint8_
         emit_check_sp(e, dead, miss);
     else if (!return_pc)
         emit_check_sp_has_passed(e, miss);
+    if (call_is_to_allocator(&arc->call) &&
+        allocator_makes_blocks(arc->call.callee->symbol->allocator))
+        emit_allocator_hook(e, true);
     x64_store(e, FRAME(landing), RCX); /* 0: the recorder finds the top of the stack by it */
     if (running_clocks() > 1)
         emit_rich_accounting(w, arc, dead);

@@ -94,6 +94,14 @@ void emit_load_target(struct emitter *e, const struct instruction *in);
 /* Leaves by EXIT_STALE unless the fragment's bytes are still these. */
 void emit_check(struct writer *w, const struct instruction *instructions);
 
+/* ---- allocator.c ---- */
+
+/* In mode 0, with the allocator's frame on top. Keeps the registers and the flags. */
+void emit_allocator_hook(struct emitter *e, bool is_return);
+/* switch.S calls it. */
+struct pushed_registers;
+void follow_allocator(struct thread *t, const struct pushed_registers *pushed);
+
 /* ---- calls.c ---- */
 
 void emit_totals_routines(struct emitter *e);

@@ -1,0 +1,190 @@
+#include "engine/allocations/allocations.h"
+
+#include "engine/allocations/ledger.h"
+#include "engine/count/calls.h"
+
+static struct {
+    struct lock lock;
+    bool has_threads;
+    struct block_table blocks;
+} heap;
+
+static void begin(struct thread *t) {
+    if (heap.has_threads)
+        lock_take(&heap.lock);
+    /* A signal's handler sets the clock back as it ends. */
+    ledger_pass(MAX(t->cpu->clock - t->allocations.clock, 0));
+    t->allocations.clock = t->cpu->clock;
+}
+
+static void end(void) {
+    if (heap.has_threads)
+        lock_release(&heap.lock);
+}
+
+static uint32_t *stack_of_entry(const struct thread *t, uint32_t entry) {
+    return &contexts_notes(t)[entry_at(t, entry)->context];
+}
+
+/* Each context remembers its stack until the table is flushed, so only new ones are looked up. */
+static uint32_t find_stack(struct thread *t) {
+    const struct frame *frame = t->cpu->frame;
+    while (!*stack_of_entry(t, frame->entry) && frame_arc(frame))
+        frame = frame_below(frame);
+    uint32_t *known = stack_of_entry(t, frame->entry);
+    if (!*known)
+        *known = ledger_thread_stack(t->number);
+    while (frame != t->cpu->frame) {
+        frame = frame_above(frame);
+        /* Where tail calls have merged, the caller's frame may not be the next one down. */
+        uint32_t parent = *stack_of_entry(t, entry_at(t, frame->entry)->parent);
+        parent = parent ? parent : *known;
+        known = stack_of_entry(t, frame->entry);
+        if (!*known)
+            *known = ledger_stack(parent, &frame_arc(frame)->call);
+    }
+    return *known;
+}
+
+static void note_made(struct thread *t, const struct live_block *block) {
+    t->allocations.latest = *block;
+    if (block->owner)
+        ledger_add(block);
+}
+
+static void note_gone(struct thread *t, const struct live_block *block) {
+    struct live_block *latest = &t->allocations.latest;
+    bool is_temporary = block->start == latest->start && block->stack == latest->stack;
+    if (is_temporary)
+        latest->start = 0;
+    if (block->owner == ledger_owner())
+        ledger_remove(block, is_temporary);
+}
+
+/* A block that is still there was freed in some way that we do not know. */
+static void put_in(struct thread *t, struct live_block block) {
+    struct live_block *row = block_table_find(&heap.blocks, block.start, 0);
+    if (row->start)
+        note_gone(t, row);
+    block_table_fill(&heap.blocks, row, block);
+}
+
+/* Before the allocator has it, and may give it to another thread. `start` is 0 if it is unknown. */
+static struct live_block take_out(struct thread *t, uint64_t start) {
+    struct live_block *row = block_table_find(&heap.blocks, start, 0), block = *row;
+    const struct translated_func *caller = frame_arc(t->cpu->frame)->call.caller;
+    if (block.start)
+        block_table_remove(&heap.blocks, row);
+    else if (!t->allocations.call.sp && !(caller && is_allocator(caller->symbol->allocator)))
+        ledger_note_unknown_free();
+    return block;
+}
+
+static void free_block(struct thread *t, uint64_t start) {
+    begin(t);
+    struct live_block block = take_out(t, start);
+    if (block.start)
+        note_gone(t, &block);
+    end();
+}
+
+void allocations_enter(struct thread *t, const uint64_t arguments[ALLOCATOR_ARGUMENTS]) {
+    const struct frame *frame = t->cpu->frame;
+    struct allocator_arguments takes = frame_arc(frame)->call.callee->symbol->allocator;
+    struct allocator_call *call = &t->allocations.call;
+    uint64_t old = takes.block ? arguments[takes.block - 1] : 0;
+    if (!allocator_makes_blocks(takes)) {
+        if (old)
+            free_block(t, old);
+        return;
+    }
+    if (call->sp)
+        return;
+    call->old.start = 0;
+    call->stack = *stack_of_entry(t, frame->entry);
+    if (old || !call->stack) {
+        begin(t);
+        call->stack = find_stack(t);
+        if (old)
+            call->old = take_out(t, old);
+        end();
+    }
+    call->sp = frame->sp;
+    call->result_at = takes.result ? arguments[takes.result - 1] : 0;
+    if (__builtin_mul_overflow(arguments[takes.size - 1],
+                               takes.count ? arguments[takes.count - 1] : 1, &call->size))
+        call->size = UINT64_MAX;
+}
+
+static void finish(struct thread *t, uint64_t start, bool has_failed) {
+    struct allocator_call *call = &t->allocations.call;
+    call->sp = 0;
+    begin(t);
+    if (call->old.start && has_failed)
+        put_in(t, call->old);
+    else if (call->old.start)
+        note_gone(t, &call->old);
+    if (start) {
+        struct live_block block = {start, 0, call->stack, call->size,
+                                   thread_is_counted(t) ? ledger_owner() : 0};
+        put_in(t, block);
+        note_made(t, &block);
+    }
+    end();
+}
+
+/* A tail call has its caller's `sp`, and its result too. */
+static bool is_outermost(const struct thread *t) {
+    return t->allocations.call.sp == t->cpu->frame->sp;
+}
+
+void allocations_return(struct thread *t, uint64_t result) {
+    const struct allocator_call *call = &t->allocations.call;
+    if (!is_outermost(t))
+        return;
+    uint64_t start = result;
+    if (call->result_at && ((int)result || !guest_read(&start, call->result_at, sizeof start)))
+        start = 0;
+    finish(t, start, !start && call->size); /* to resize a block to nothing is to free it */
+}
+
+void allocations_abandon(struct thread *t) {
+    if (is_outermost(t))
+        finish(t, 0, true);
+}
+
+void allocations_expect_threads(void) {
+    heap.has_threads = true;
+}
+
+void allocations_before_fork(void) {
+    lock_take(&heap.lock);
+}
+
+void allocations_after_fork(bool is_child) {
+    if (is_child && engine.config.tracks_heap)
+        ledger_begin_child();
+    lock_release(&heap.lock);
+}
+
+void allocations_begin_thread(struct thread *t) {
+    t->allocations = (struct thread_allocations){.clock = t->cpu->clock};
+}
+
+void allocations_end_thread(struct thread *t) {
+    if (!engine.config.tracks_heap)
+        return;
+    begin(t);
+    end();
+}
+
+void allocations_end_process(void) {
+    if (!engine.config.tracks_heap)
+        return;
+    for (struct thread *each = engine.threads; each; each = each->next)
+        if (each->state != THREAD_DEAD)
+            allocations_end_thread(each);
+    lock_take(&heap.lock);
+    ledger_end();
+    lock_release(&heap.lock);
+}

@@ -1,0 +1,23 @@
+/* The engine's side of protocol/heap.h. The caller holds the lock of allocations.c. */
+#pragma once
+
+#include "engine/allocations/block_table.h"
+
+struct call;
+
+/* The stack of a thread that is in no call. */
+uint32_t ledger_thread_stack(uint32_t thread_number);
+/* Each is made if it is new. */
+uint32_t ledger_stack(uint32_t parent, const struct call *call);
+
+/* A block counts only if it has this as its `owner`; one that a fork inherited has another, and so
+ * does one that was made while nothing was collected. It is never 0. */
+uint16_t ledger_owner(void);
+void ledger_add(const struct live_block *block);
+void ledger_remove(const struct live_block *block, bool is_temporary);
+void ledger_note_unknown_free(void);
+/* Moves the plot of live bytes on. */
+void ledger_pass(int64_t instructions);
+
+void ledger_begin_child(void);
+void ledger_end(void);

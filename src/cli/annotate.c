@@ -55,7 +55,7 @@ static const index_list *chosen_of(const struct reading *r) {
 }
 
 static void write_machine_code(struct reading *r, const struct annotate_config *config) {
-    struct machine_code code = code_store_open(r, config->syntax == SYNTAX_INTEL);
+    struct machine_code code = code_store_open(&r->subject, config->syntax == SYNTAX_INTEL);
     struct listing_options options = {
         chosen_of(r), reading_limits(r, chosen_of(r) ? ALL_ROWS : 3, 1), config->context,
         chosen_of(r) || config->whole_files || config->reading.all};

@@ -2,9 +2,8 @@
  */
 #pragma once
 
-#include "cli/reading.h"
-#include "cpu/disassembly.h"
+#include "views/subject.h"
 
-/* Files are opened on first use. `r` must outlive the store. */
-struct machine_code code_store_open(struct reading *r, bool is_intel);
+/* Files are opened on first use. `s` must outlive the store. */
+struct machine_code code_store_open(struct subject *s, bool is_intel);
 void code_store_close(struct machine_code *code);

@@ -2,6 +2,7 @@
 #include "render/explore/explore.h"
 
 #include "cli/code_store.h"
+#include "cli/reading.h"
 
 struct explore_config {
     struct reading_config reading;
@@ -56,7 +57,7 @@ static bool choose_function(struct reading *r, uint32_t *function, struct error 
 }
 
 static bool explore(struct reading *r, bool is_intel, struct error *err) {
-    struct machine_code code = code_store_open(r, is_intel);
+    struct machine_code code = code_store_open(&r->subject, is_intel);
     struct explore_options options = {&r->subject, r->query, .machine = &code,
                                       .colour = r->page.colour};
     /* As `arcprof diff` does. */

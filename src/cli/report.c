@@ -1,12 +1,13 @@
 /* arcprof report */
 #include "cli/reading.h"
 
-#include "views/loops.h"
+#include "cli/code_store.h"
+#include "views/findings.h"
 #include "views/run.h"
 
 struct report_config {
     struct reading_config reading;
-    bool flat, graph, tree, bottom_up, hot_path, my_code, rates, imbalance, mpi;
+    bool flat, graph, tree, bottom_up, hot_path, my_code, rates, imbalance, mpi, findings;
     int grouping; /* below 0 if not given */
     int sort;
     uint64_t depth; /* 0 if not given */
@@ -20,6 +21,8 @@ struct report_config {
 
 static const struct option_spec report_options[] = {
     SECTION("my-code", my_code, "Your costliest lines, with the library code that they call"),
+    SECTION("findings", findings,
+            "Plain reasons why it is slow, as the summary of a run gives them"),
     SECTION("flat", flat, "Each function's self cost, inclusive cost and calls"),
     SECTION("hot-path", hot_path, "The costliest way from main down to a line"),
     SECTION("graph", graph, "Each function's callers and callees"),
@@ -58,7 +61,7 @@ static const double USUAL_THRESHOLD = 0.1, TREE_THRESHOLD = 0.5;
 static size_t count_sections(const struct report_config *c) {
     return (size_t)c->my_code + (c->flat || c->grouping == BY_FUNCTION) + c->hot_path +
            (c->graph || c->reading.functions.count) + c->tree + c->bottom_up + c->rates +
-           c->imbalance + c->mpi + (c->grouping > BY_FUNCTION);
+           c->findings + c->imbalance + c->mpi + (c->grouping > BY_FUNCTION);
 }
 
 /* Waiting has costliest lines of its own. */
@@ -120,9 +123,18 @@ static void write_imbalance(struct reading *r) {
         print_teams(p, top, r->config->all);
 }
 
+static void write_findings(struct reading *r) {
+    struct machine_code code = code_store_open(&r->subject, false);
+    struct finding findings[MAX_FINDINGS];
+    print_findings(&r->printer, findings, view_findings(r->printer.views[0], &code, findings));
+    code_store_close(&code);
+}
+
 static void write_sections(struct reading *r, const struct report_config *c) {
     struct printer *p = &r->printer;
     bool is_json = r->page.format == FORMAT_JSON;
+    if (c->findings)
+        write_findings(r);
     if (c->my_code &&
         !print_my_code(p, r->query.event, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD), ALL_ROWS))
         page_paragraph(
@@ -180,6 +192,12 @@ static bool check_request(struct reading *r, const struct report_config *config,
                                 "record with 'arcprof run', or give Callgrind --dump-instr=yes "
                                 "--collect-jumps=yes");
     }
+    if (config->findings && !view_has_findings(r->printer.views[0])) {
+        error_set_cause(
+            err, "findings need exact counts of instructions and jumps, which %s does not give",
+            origin);
+        return error_set_remedy(err, "record with 'arcprof run', and use no --focus or --ignore");
+    }
     if (config->depth && !config->tree && !config->bottom_up) {
         error_set_cause(err, "--depth limits a tree, and none was asked for");
         return error_set_remedy(err, "add --tree or --bottom-up");
@@ -228,7 +246,7 @@ static int run(const struct reading_config *config, const string_list *files) {
     /* Only these show the entries of inlined functions, which the instructions tell. */
     static const struct address_limit inlining = {.keeps_inlining = true};
     struct report_config own = *(const struct report_config *)(const void *)config;
-    if (own.grouping == BY_LOOP)
+    if (own.grouping == BY_LOOP || own.findings)
         own.reading.drops_addresses = false;
     else if (config->functions.count || config->format == FORMAT_JSON)
         own.reading.address_limit = &inlining;

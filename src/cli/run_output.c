@@ -3,12 +3,12 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/summary.h"
 #include "process/clock.h"
 #include "process/job.h"
 #include "record/costs/turns.h"
 #include "record/launch/machine.h"
 #include "record/session/process.h"
-#include "render/text/summary.h"
 
 #include <inttypes.h>
 #include <pthread.h>

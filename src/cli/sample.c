@@ -2,9 +2,9 @@
 #include "base/output.h"
 #include "cli/destination.h"
 #include "cli/launching.h"
+#include "cli/summary.h"
 #include "process/job.h"
 #include "process/program.h"
-#include "render/text/summary.h"
 
 #include <errno.h>
 #include <limits.h>

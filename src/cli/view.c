@@ -111,7 +111,7 @@ bool page_write_file(struct reading *r, const char *path, struct html_options op
     struct output out;
     if (!output_open(&out, path, 0666, err))
         return false;
-    struct machine_code code = code_store_open(r, false);
+    struct machine_code code = code_store_open(&r->subject, false);
     options.subject = &r->subject;
     options.query = r->query;
     options.code = &code;

@@ -22,19 +22,24 @@ static void start_formatter(ZydisFormatter *formatter, bool is_intel) {
         ZydisFormatterSetProperty(formatter, properties[i].property, properties[i].value);
 }
 
+static bool decode(const struct machine_code *code, object_id object, uint64_t address,
+                   const char **why, ZydisDecodedInstruction *decoded,
+                   ZydisDecodedOperand *operands) {
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    size_t size;
+    const uint8_t *bytes = code->read(code->context, object, address, &size, why);
+    return bytes && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, decoded, operands));
+}
+
 struct disassembled disassemble(const struct machine_code *code, object_id object, uint64_t address,
                                 const char **why) {
-    ZydisDecoder decoder;
     ZydisFormatter formatter;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     start_formatter(&formatter, code->is_intel);
     struct disassembled result = {0};
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    size_t size;
-    const uint8_t *bytes = code->read(code->context, object, address, &size, why);
-    if (!bytes ||
-        !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded, operands)) ||
+    if (!decode(code, object, address, why, &decoded, operands) ||
         !ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
                                                       decoded.operand_count_visible, result.text,
                                                       sizeof result.text, address, NULL)))
@@ -89,4 +94,34 @@ long syscall_at_end(const uint8_t *code, size_t size) {
         number = next <= last_target ? -1 : rax_after(&in, operands, number);
     }
     return number;
+}
+
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister first,
+                        ZydisRegister last) {
+    if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
+        return false;
+    ZydisRegister whole =
+        ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
+    return whole >= first && whole <= last;
+}
+
+unsigned instruction_uses(const struct machine_code *code, object_id object, uint64_t address) {
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (!decode(code, object, address, &(const char *){NULL}, &decoded, operands))
+        return 0;
+    unsigned uses = 0;
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_MOV &&
+        is_register(&operands[0], ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RBP) &&
+        is_register(&operands[1], ZYDIS_REGISTER_RSP, ZYDIS_REGISTER_RSP))
+        uses |= SETS_FRAME_POINTER;
+    for (const ZydisDecodedOperand *o = operands; o < operands + decoded.operand_count_visible;
+         o++) {
+        bool is_slot = o->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                       o->mem.type == ZYDIS_MEMOP_TYPE_MEM && o->mem.index == ZYDIS_REGISTER_NONE;
+        uses |= is_slot && o->mem.base == ZYDIS_REGISTER_RSP ? USES_STACK_SLOT : 0;
+        uses |= is_slot && o->mem.base == ZYDIS_REGISTER_RBP ? USES_FRAME_SLOT : 0;
+        uses |= is_register(o, ZYDIS_REGISTER_R14, ZYDIS_REGISTER_R15) ? USES_LAST_REGISTERS : 0;
+    }
+    return uses;
 }

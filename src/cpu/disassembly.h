@@ -10,6 +10,10 @@ typedef const uint8_t *code_reader(void *context, object_id object, uint64_t add
 
 struct machine_code {
     code_reader *read;
+    /* Whether debug information tells how the function at an address was compiled. Only
+     * findings need it. */
+    bool (*judge_optimisation)(void *context, object_id object, uint64_t address,
+                               bool *is_optimised);
     void *context;
     bool is_intel; /* rather than AT&T syntax */
 };
@@ -30,3 +34,13 @@ bool can_disassemble(uint16_t elf_machine);
 /* Where the code cannot be read the text is "?", and `*why` may be set as by the reader. */
 struct disassembled disassemble(const struct machine_code *code, object_id object, uint64_t address,
                                 const char **why);
+
+enum {
+    USES_STACK_SLOT = 1, /* memory at a fixed distance from the stack pointer; a push is none */
+    USES_FRAME_SLOT = 2, /* the same for the register that may be the frame pointer */
+    SETS_FRAME_POINTER = 4,
+    USES_LAST_REGISTERS = 8, /* those that a compiler takes only when the others are in use */
+};
+
+/* Some of those flags; none where the code cannot be read. */
+unsigned instruction_uses(const struct machine_code *code, object_id object, uint64_t address);

@@ -37,7 +37,7 @@ static const uint8_t *read_code(void *binary, object_id object, uint64_t address
 }
 
 static bool jumps_to(struct binary *b, const struct code_range *range, uint64_t target) {
-    struct machine_code code = {read_code, b, false};
+    struct machine_code code = {.read = read_code, .context = b};
     const char *why;
     for (uint64_t at = range->start; at < range->end;) {
         struct disassembled instruction = disassemble(&code, (object_id){0}, at, &why);

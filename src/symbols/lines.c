@@ -8,6 +8,7 @@
 #include "symbols/dwarf/entries.h"
 #include "symbols/dwarf/function_runs.h"
 #include "symbols/dwarf/line_program.h"
+#include "symbols/dwarf/optimisation.h"
 #include "symbols/sort.h"
 
 #include <dwarf.h>
@@ -285,14 +286,28 @@ static void note_heading(void *context, const struct program_row *row) {
         *s = (struct heading_search){*row, true};
 }
 
-struct location binary_locate_heading(struct binary *b, uint64_t start) {
-    struct location where = binary_locate(b, start), unused = where;
-    struct lines *l = b->lines;
-    const struct unit_range *range =
-        narrow(&unused, start, l->map.ranges.items, l->map.ranges.count, sizeof *range);
-    struct debug_sections *d = where.line && range ? sections_of(l) : NULL;
+/* Finds the top entry of the unit that has `address`; NULL if there is none. */
+static struct debug_sections *find_unit(struct lines *l, uint64_t address, Dwarf_Die *top) {
+    const struct unit_range *range = narrow(&(struct location){0}, address, l->map.ranges.items,
+                                            l->map.ranges.count, sizeof *range);
+    struct debug_sections *d = range && address < range->end ? sections_of(l) : NULL;
+    return d && dwarf_offdie(d->dwarf, l->map.offsets.items[range->unit], top) ? d : NULL;
+}
+
+bool binary_judge_optimisation(struct binary *b, uint64_t address, bool *is_optimised) {
+    struct lines *l = settled_lines(b);
+    if (!l->is_ready)
+        prepare(l);
     Dwarf_Die top;
-    if (!d || !dwarf_offdie(d->dwarf, l->map.offsets.items[range->unit], &top))
+    return find_unit(l, address, &top) && optimisation_judge(&top, address, is_optimised);
+}
+
+struct location binary_locate_heading(struct binary *b, uint64_t start) {
+    struct location where = binary_locate(b, start);
+    struct lines *l = b->lines;
+    Dwarf_Die top;
+    struct debug_sections *d = where.line ? find_unit(l, start, &top) : NULL;
+    if (!d)
         return where;
     struct line_program program;
     struct heading_search search = {.row.address = start};

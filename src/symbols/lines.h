@@ -28,6 +28,9 @@ struct location binary_locate(struct binary *b, uint64_t address);
  * heading. Each call reads the unit's whole line table. */
 struct location binary_locate_heading(struct binary *b, uint64_t start);
 
+/* Whether the DWARF tells if the function at `address` was compiled with optimisation. */
+bool binary_judge_optimisation(struct binary *b, uint64_t address, bool *is_optimised);
+
 /* Starts a thread that does the slow part of the first binary_locate(), and returns at once. The
  * binary stays usable; a call that needs the result waits for it. */
 void binary_prepare_lines(struct binary *b);

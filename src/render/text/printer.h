@@ -4,6 +4,7 @@
 
 #include "render/amount.h"
 #include "render/grid.h"
+#include "views/findings.h"
 #include "views/groups.h"
 
 struct printer {
@@ -39,6 +40,10 @@ struct tree_section {
 
 /* What ran, its totals and times, and the profile's warnings. `source` names the files read. */
 void print_header(struct printer *p, const char *source);
+/* Totals, times, warnings, the user's costliest lines, the costliest functions, findings and the
+ * next commands to try. `path` is where the profile was saved. */
+void print_run_summary(struct printer *p, const struct machine_code *machine, const char *path);
+void print_findings(struct printer *p, const struct finding *findings, size_t count);
 void print_functions(struct printer *p, size_t top);
 /* Miss rates and estimated cycles by function; nothing if the profile has no such events. */
 void print_rates(struct printer *p, size_t top);

@@ -1,6 +1,4 @@
-#include "render/text/summary.h"
-
-#include "analysis/runtimes/restate.h"
+/* The one screen that follows a recording. */
 #include "base/text.h"
 #include "render/text/printer.h"
 
@@ -46,54 +44,21 @@ static void write_waiting(struct printer *p) {
         print_my_code(p, (size_t)event, LINES, 0);
 }
 
-static void write_summary(struct printer *p, const char *path) {
-    bool is_crowded = p->subject->events.count > 1 || printer_profile(p)->warnings.count;
+void print_run_summary(struct printer *p, const struct machine_code *machine, const char *path) {
+    p->threshold = THRESHOLD;
+    p->is_brief = true;
+    struct finding findings[MAX_FINDINGS];
+    size_t found = view_findings(p->views[0], machine, findings);
+    /* The tables give up rows so that all fits a screen of 24 lines. */
+    bool is_crowded = p->subject->events.count > 1 || printer_profile(p)->warnings.count || found;
     print_header(p, NULL);
-    bool has_lines =
-        print_my_code(p, p->views[0]->query.event, is_crowded ? 3 : 4, is_crowded ? 1 : 2);
+    bool has_lines = print_my_code(p, p->views[0]->query.event,
+                                   found > 1    ? 2
+                                   : is_crowded ? 3
+                                                : 4,
+                                   is_crowded ? 1 : 2);
     write_waiting(p);
-    print_functions(p, !has_lines ? 10 : is_crowded ? 4 : 6);
+    print_functions(p, !has_lines ? 10 - 2 * found : found > 1 ? 5 - found : is_crowded ? 4 : 6);
+    print_findings(p, findings, found);
     write_next_steps(p, path, has_lines);
-}
-
-static void write_subject(struct page *page, struct subject *s, const char *path) {
-    size_t events[PROFILE_MAX_EVENTS];
-    struct view *any = view_open(s, &(struct query){0});
-    struct printer p;
-    printer_open(&p, page, s, &any->query, events, view_telling_events(any, events));
-    p.threshold = THRESHOLD;
-    p.is_brief = true;
-    write_summary(&p, path);
-    printer_close(&p);
-    view_close(any);
-}
-
-void summary_print(FILE *out, const struct profile *profile, const char *path) {
-    struct profile copy;
-    struct cycle_model model;
-    struct subject s;
-    struct error err;
-    profile_init(&copy);
-    /* Another thread may be saving the profile, so a copy is changed. */
-    if ((metrics_cycle_model(profile, &model) || runtimes_are_in(profile)) &&
-        runtimes_restate_copy(&copy, profile, path, &err)) {
-        metrics_add_cycles(&copy);
-        profile = &copy;
-    }
-    /* Standard error has no buffer, and the program's children may still be writing to it. */
-    struct page page = page_for(out, FORMAT_TEXT);
-    char *text = NULL;
-    size_t size = 0;
-    FILE *memory = open_memstream(&text, &size);
-    page.out = memory ? memory : out;
-    if (subject_open(&s, &(struct subject_options){.sides[NEW] = {profile, .origin = path}},
-                     &err) &&
-        s.events.count)
-        write_subject(&page, &s, path);
-    if (memory && fclose(memory) == 0)
-        fwrite(text, 1, size, out);
-    fflush(out);
-    free(text);
-    subject_close(&s);
-    profile_free(&copy);
 }

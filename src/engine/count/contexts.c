@@ -12,6 +12,7 @@ enum {
     /* A larger table is flushed less often, and fits the processor's caches less well. */
     USUAL_ENTRIES = 1 << 17,
     INDEX_SPREAD = 1 << 10,
+    PREFETCHED_WORDS = 64,
     ID_BITS = 24, /* a word of the index holds an entry's id, and above that some of its hash */
 };
 
@@ -71,6 +72,8 @@ static uint32_t append(struct thread *t, struct context_entry header) {
     for (uint32_t i = 0; i < words; i++) /* a helper may not call memset() */
         ((volatile int64_t *)entry_counters(t, id))[i] = 0;
     table->end = id + words;
+    __builtin_prefetch(entry_counters(t, id + PREFETCHED_WORDS), 1);
+    __builtin_prefetch(index_of(t) + id / 2 + INDEX_SPREAD + PREFETCHED_WORDS, 1);
     atomic_store_explicit(&thread_view_block(t)->entry_words, table->end, memory_order_release);
     if ((++table->count >= table->flush_count || id >= table->flush_words) && !table->is_full) {
         table->is_full = true;

@@ -37,6 +37,7 @@ struct fragment {
     bool ends_in_call : 1, ends_indirect : 1;
     bool has_set_sp : 1; /* the path has loaded the stack pointer, perhaps with another stack */
     bool has_folded : 1; /* the path has entered a folded call */
+    bool may_return_elsewhere : 1; /* in a folded call: it has stored, or moved the stack pointer */
     uint8_t lengths[];
 };
 

@@ -83,8 +83,7 @@ void fold_edge(struct writer *w, uint64_t target) {
 
 void fold_return(struct writer *w) {
     const struct fold *fold = w->fragment->fold;
-    bool is_sure = fold->is_whole && fold->call.callee->symbol->shape == SHAPE_SMALL_AND_PURE;
-    arch_emit_folded_return(w, fold->call.return_pc, !is_sure);
+    arch_emit_folded_return(w, fold->call.return_pc, w->fragment->may_return_elsewhere);
     w->func = fold->call.caller;
     follow_in_line(w, fold->call.return_pc, NULL);
 }

@@ -83,10 +83,13 @@ struct fragment *fragment_create(const struct writer *w, const struct instructio
         fragment->stub_pushed = parent->stub_pushed;
         fragment->before = parent->before + w->executed;
         fragment->has_set_sp = parent->has_set_sp;
+        fragment->may_return_elsewhere =
+            parent->may_return_elsewhere && parent->fold == fragment->fold;
     }
     for (uint32_t i = 0; i < count; i++) {
         fragment->lengths[i] = all[i].length;
         fragment->has_set_sp |= arch_loads_sp(&all[i]);
+        fragment->may_return_elsewhere |= fragment->fold && arch_may_change_return(&all[i]);
         fragment->stub_pushed += fragment->stub ? arch_pushed_bytes(&all[i]) : 0;
     }
     uint8_t last = count ? all[count - 1].kind : KIND_PLAIN;

@@ -25,9 +25,9 @@ struct translated_func {
 
 enum symbol_shape {
     SHAPE_ANY,
-    SHAPE_LEAF,           /* provably calls nothing, and so cannot recurse */
-    SHAPE_SMALL,          /* and is short, with no loop */
-    SHAPE_SMALL_AND_PURE, /* and neither stores nor moves the stack pointer */
+    SHAPE_LEAF,  /* provably calls nothing, and so cannot recurse */
+    SHAPE_SMALL, /* and is short, with no loop */
+
 };
 
 struct code_symbol {

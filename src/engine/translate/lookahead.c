@@ -16,7 +16,7 @@ bool lookahead_returns_soon(const struct located_span *span, uint64_t pc) {
 enum symbol_shape lookahead_shape(const struct located_span *span) {
     if (span->is_checked || span->end - span->start > MAX_LEAF_SIZE)
         return SHAPE_ANY;
-    enum symbol_shape shape = SHAPE_SMALL_AND_PURE;
+    enum symbol_shape shape = SHAPE_SMALL;
     bool runs_off_the_end = true;
     /* Only a jump to where this scan saw an instruction start is known to lead to no surprise. */
     uint64_t starts[MAX_LEAF_SIZE / 64] = {0}, targets[MAX_LEAF_SIZE / 64] = {0};
@@ -41,8 +41,7 @@ enum symbol_shape lookahead_shape(const struct located_span *span) {
         if (++count > MAX_SMALL_COUNT || branches > MAX_SMALL_BRANCHES ||
             (is_direct ? in.address <= pc : !is_simple))
             shape = SHAPE_LEAF;
-        else if (arch_may_change_return(&in))
-            shape = MIN(shape, SHAPE_SMALL);
+
         runs_off_the_end = in.kind != KIND_JUMP && in.kind != KIND_RETURN;
     }
     for (size_t i = 0; i < COUNT_OF(starts); i++)

@@ -30,7 +30,9 @@ def test_python(command):
     assert "is Python's start-up" in " ".join(arcprof("report", "--my-code").stdout.split())
 
 
-def test_python_functions_that_call_each_other():
+@pytest.mark.parametrize("layout", ["0", "1000000"], ids=["general", "pinned"])
+def test_python_functions_that_call_each_other(layout, monkeypatch):
+    monkeypatch.setenv("ARCPROF_LAYOUT_AFTER", layout)
     arcprof("run", "-q", recent_python(), "-X", "perf", PROGRAMS / "recursive.py")
     report = Report()
     assert [report.calls(name) for name in ("heavy", "light", "fibonacci")] == [101, 101, 1973]

@@ -115,16 +115,14 @@ void contexts_start(struct thread *t) {
 }
 
 /* Going back to an ancestor loses nothing if every function since then was already on the stack:
- * each instruction still counts once for exactly the functions that are open. But an
- * interpreter's functions do not go back past generated code, which stands for the script function
- * that they work for. */
+ * each instruction still counts once for exactly the functions that are open. */
 static uint32_t same_stack_ancestor(const struct thread *t, uint32_t context, uint32_t callee) {
     for (const struct context_entry *entry;
-         callee && (entry = entry_at(t, context))->key.recursive_callee; context = entry->parent) {
+         recursion_goes_back_past(callee, (entry = entry_at(t, context))->key.recursive_callee);
+         context = entry->parent) {
         if (entry->key.recursive_callee == callee)
             return context;
-        if (entry->key.recursive_callee % 2 > callee % 2)
-            break;
+
         if (entry->parent >= context) /* the program has written over it */
             break;
     }

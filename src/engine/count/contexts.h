@@ -29,6 +29,13 @@ static inline struct entry_key entry_key_of(counter_id counter) {
                               .call = counter_ordinal(counter)};
 }
 
+/* Recursion that adds no function to the stack leads back to an ancestor's context. But an
+ * interpreter's functions do not go back past generated code, which stands for the script function
+ * that they work for. Both are a func's `recursion_id`. */
+static inline bool recursion_goes_back_past(uint32_t callee, uint32_t ancestor) {
+    return callee && ancestor && ancestor % 2 <= callee % 2;
+}
+
 /* A leaf's entries have none, unless its paths are counted by context. */
 static inline bool func_has_cells(const struct translated_func *func) {
     return func->symbol->shape == SHAPE_ANY || engine.config.contexts == CONTEXTS_OF_ALL;

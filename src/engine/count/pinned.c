@@ -67,10 +67,10 @@ static uint32_t add_entry(struct context_entry header) {
     return id;
 }
 
-/* As in contexts.c, recursion that adds no function to the stack leads back to an ancestor. */
 static struct translated_func *same_stack_ancestor(struct translated_func *caller,
                                                    const struct translated_func *general) {
-    for (; general->depth > 0 && caller && caller->depth > 0; caller = caller->pin.caller)
+    for (; caller && recursion_goes_back_past(general->recursion_id, caller->recursion_id);
+         caller = caller->pin.caller)
         if (caller->general == general)
             return caller;
     return NULL;

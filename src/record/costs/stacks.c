@@ -63,7 +63,8 @@ static void start(struct context_sink *sink, const struct context_key *contexts,
             context_tree_child(s->tree, nodes[contexts[i].parent], arc_by_line(s, contexts[i].arc));
 }
 
-/* As in the engine, recursion that adds no function to the stack leads back to an ancestor. */
+/* As in the engine, recursion that adds no function to the stack leads back to an ancestor, but not
+ * past generated code. That is never folded. */
 static uint32_t same_stack_ancestor(const struct stack_sink *s, uint32_t node, uint32_t arc) {
     const struct code_index *index = s->h->index;
     uint32_t callee = code_index_arc(index, arc).callee;
@@ -72,6 +73,9 @@ static uint32_t same_stack_ancestor(const struct stack_sink *s, uint32_t node, u
         func = code_index_arc(index, key.arc).callee;
         if (func == callee)
             return node;
+        const struct module *module = code_index_func(index, func).module;
+        if (!module || module->file->names)
+            break;
         node = key.parent;
     }
     return 0;

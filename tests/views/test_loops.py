@@ -181,3 +181,23 @@ def test_a_profile_without_jumps_is_refused(tmp_path):
     (tmp_path / "stacks.folded").write_text("main;work 10\n")
     result = arcprof("report", "--by=loop", "stacks.folded", cwd=tmp_path, status=2)
     assert "counts of jumps" in result.stderr and "arcprof run" in result.stderr
+
+
+def test_counts_that_callgrind_leaves_open_are_marked(shapes):
+    require("valgrind")
+    options = ["--dump-instr=yes", "--collect-jumps=yes", "--callgrind-out-file=theirs"]
+    run("valgrind", "--tool=callgrind", *options, shapes / "prog", cwd=shapes)
+    rows = loops(shapes, "theirs")
+    (inner,), (cold,) = at(rows, "shapes.c", "inner"), at(rows, "shapes.c", "cold")
+    assert (inner["entries"], inner["iterations"], inner["entries_estimated"]) == (100, 3000, False)
+    assert cold["entries_estimated"] or counts([cold]) == [(5, 500)]
+
+
+def test_loops_have_time_too(tmp_path):
+    record("findings.c", tmp_path, "-O1", "-g")
+    arcprof("run", "-q", "--time", tmp_path / "prog", "short", cwd=tmp_path)
+    rows = loops(tmp_path)
+    (inner,) = at(rows, "findings.c", "mix")
+    (outer,) = [row for row in rows if row["id"] == inner["parent"]]
+    assert counts([inner]) == [(1_000_000, 3_000_000)]
+    assert outer["inclusive"]["cpu_ns"] == outer["self"]["cpu_ns"] + inner["self"]["cpu_ns"]

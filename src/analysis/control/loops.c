@@ -69,8 +69,7 @@ static void count_turns(struct loop_lister *l, const uint32_t *copies, struct lo
                                        scaled(iterations, part.kept, part.whole)};
         loop->entries = saturated_sum(loop->entries, counts[i].entries);
         loop->iterations = saturated_sum(loop->iterations, counts[i].iterations);
-        loop->entries_estimated |= copy->is_resumed;
-        loop->iterations_estimated |= copy->is_resumed;
+        loop->iterations_estimated |= copy->is_broken;
     }
     int64_t handovers =
         loop_copies_count_handovers(&l->nest, copies, loop->copy_count, &loop->entries_estimated);

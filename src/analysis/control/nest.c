@@ -17,6 +17,21 @@ static uint32_t outermost_of(struct nest_finder *f, uint32_t loop) {
     return loop;
 }
 
+static int64_t sum_edges(const struct control_flow *flow, const struct buckets *edges,
+                         uint32_t step) {
+    int64_t sum = 0;
+    for (size_t i = 0; i < buckets_size(edges, step); i++)
+        sum = saturated_sum(sum, flow->edges.items[buckets_items(edges, step)[i]].count);
+    return sum;
+}
+
+/* Less may leave a step than came, as a call need not return. */
+static bool leaves_too_often(const struct control_flow *flow, uint32_t index) {
+    const struct control_step *step = &flow->steps.items[index];
+    return sum_edges(flow, &flow->edges_from, index) >
+           MIN(step->count, saturated_sum(sum_edges(flow, &flow->edges_to, index), step->called));
+}
+
 static void take_step(struct nest_finder *f, uint32_t loop, uint32_t step) {
     uint32_t known = f->nest.loop_of_step[step];
     if (known == NO_LOOP) {
@@ -37,7 +52,8 @@ static void take_step(struct nest_finder *f, uint32_t loop, uint32_t step) {
 static void add_loop(struct nest_finder *f, uint32_t head) {
     const struct control_step *steps = f->flow->steps.items;
     uint32_t index = (uint32_t)f->nest.loops.count;
-    struct machine_loop loop = {head, NO_LOOP, steps[head].called, steps[head].called, false};
+    struct machine_loop loop = {head, NO_LOOP, steps[head].called, steps[head].called,
+                                steps[head].is_stranded};
     f->outermost[index] = index;
     take_step(f, index, head);
     while (f->waiting.count) {
@@ -50,7 +66,7 @@ static void add_loop(struct nest_finder *f, uint32_t head) {
             take_step(f, index, edge->from);
         else
             VEC_PUSH(&f->ways_in[index], number);
-        loop.is_resumed |= resumes;
+        loop.is_broken |= resumes;
         loop.entries = saturated_sum(loop.entries, enters ? edge->count : 0);
         loop.passes = saturated_sum(loop.passes, enters || edge->to == head ? edge->count : 0);
     }
@@ -83,6 +99,9 @@ struct loop_nest loop_nest_find(struct control_flow *flow) {
     for (size_t loop = 0; loop < f.nest.loops.count; loop++)
         VEC_FREE(&f.ways_in[loop]);
     VEC_FREE(&f.waiting);
+    for (uint32_t step = 0; step < count; step++)
+        if (f.nest.loop_of_step[step] != NO_LOOP && leaves_too_often(flow, step))
+            f.nest.loops.items[f.nest.loop_of_step[step]].is_broken = true;
     f.nest.own_steps = buckets_make(&flow->arena, f.nest.loop_of_step, sizeof(uint32_t), count,
                                     f.nest.loops.count);
     return f.nest;

@@ -10,8 +10,10 @@ struct machine_loop {
     uint32_t head;   /* a step */
     uint32_t parent; /* comes after its children; or NO_LOOP */
     int64_t entries;
-    int64_t passes;  /* the entries, and the times that control went back to the head */
-    bool is_resumed; /* an exception or a longjmp led into it, which is taken for no entry */
+    int64_t passes; /* the entries, and the times that control went back to the head */
+    /* Control came into it by no edge: after an exception or a longjmp, which is taken for no
+     * entry, or because the profile has only a part of what ran. */
+    bool is_broken;
 };
 
 struct loop_nest {

@@ -98,7 +98,7 @@ void print_loops(struct printer *p, size_t top) {
         page_paragraph(p->page, TONE_PLAIN, "No loop went round.");
     if (has_estimates)
         page_paragraph(p->page, TONE_DIM,
-                       "A count with ~ is an estimate: a filter, an exception or the compiler's "
-                       "copies leave it open.");
+                       "A count with ~ is an estimate: a filter, an exception, a partial record or "
+                       "the compiler's copies leave it open.");
     VEC_FREE(&table.loops);
 }

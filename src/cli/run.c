@@ -10,7 +10,7 @@ enum start { START_ON, START_IN_REGIONS, START_OFF };
 
 struct run_config {
     const char *output;
-    bool quiet, stacks, time, cache, branches, heap;
+    bool quiet, stacks, time, cache, cacheuse, branches, heap;
     uint64_t max_contexts;
     string_list regions;
     int start;
@@ -41,6 +41,7 @@ static const struct option_spec options[] = {
      .offset = FIELD(max_contexts)},
     FLAG(time, "Also sample CPU time, and measure waiting"),
     FLAG(cache, "Simulate the caches"),
+    FLAG(cacheuse, "Also find how much of each fetched data line is wasted; implies --cache"),
     FLAG(branches, "Simulate branch prediction"),
     FLAG(heap, "Also count allocations, and the bytes held at the peak and left at the end"),
     {.name = "region",
@@ -74,9 +75,11 @@ static bool check_request(const struct run_config *config, char *const *argv, co
     }
     if (config->max_contexts > MOST_CONTEXTS)
         return error_set_cause(err, "--max-contexts takes a number from 0 to %d", MOST_CONTEXTS);
-    if ((config->stacks || config->heap) && !config->max_contexts) {
+    if ((config->stacks || config->heap || config->cacheuse) && !config->max_contexts) {
         error_set_cause(err, "--%s needs calling contexts, and --max-contexts 0 records none",
-                        config->stacks ? "stacks" : "heap");
+                        config->stacks ? "stacks"
+                        : config->heap ? "heap"
+                                       : "cacheuse");
         return error_set_remedy(err, "leave out one of the two");
     }
     return true;
@@ -92,9 +95,11 @@ static uint32_t threads_apart(void) {
 
 static struct recording plan(const struct run_config *config) {
     const struct machine_choice *machine = &config->machine;
-    bool cache = config->cache || machine->i1.size || machine->d1.size || machine->ll.size;
+    bool cache = config->cache || config->cacheuse || machine->i1.size || machine->d1.size ||
+                 machine->ll.size;
     struct recording recording = {
         .engine = {.events = 1 << EVENT_IR | (cache ? EVENTS_CACHE : 0) |
+                             (config->cacheuse ? EVENTS_WASTE : 0) |
                              (config->branches ? EVENTS_BRANCHES : 0) |
                              (config->time ? EVENTS_TIME : 0),
                    .contexts = config->stacks         ? CONTEXTS_OF_ALL

@@ -5,7 +5,17 @@
 #include <stdint.h>
 
 /* Events are switched on in groups. */
-enum event_group { GROUP_ALWAYS, GROUP_CACHE, GROUP_BRANCHES, GROUP_BUS, GROUP_SYSTEM, GROUP_TIME };
+enum event_group {
+    GROUP_ALWAYS,
+    GROUP_CACHE,
+    GROUP_BRANCHES,
+    GROUP_WRITE_BACKS,
+    GROUP_USE,
+    GROUP_WASTE,
+    GROUP_BUS,
+    GROUP_SYSTEM,
+    GROUP_TIME
+};
 
 enum event_source {
     /* These are clocked: each has a running total, and a call costs that total's advance. */
@@ -30,10 +40,19 @@ enum event_source {
     ROW(x, ILMR, "ILmr", CACHE, PROBE)                                                             \
     ROW(x, DLMR, "DLmr", CACHE, PROBE)                                                             \
     ROW(x, DLMW, "DLmw", CACHE, PROBE)                                                             \
+    ROW(x, ILDMR, "ILdmr", WRITE_BACKS, PROBE)                                                     \
+    ROW(x, DLDMR, "DLdmr", WRITE_BACKS, PROBE)                                                     \
+    ROW(x, DLDMW, "DLdmw", WRITE_BACKS, PROBE)                                                     \
     ROW(x, BC, "Bc", BRANCHES, STATIC)                                                             \
     ROW(x, BCM, "Bcm", BRANCHES, PROBE)                                                            \
     ROW(x, BI, "Bi", BRANCHES, STATIC)                                                             \
     ROW(x, BIM, "Bim", BRANCHES, PROBE)                                                            \
+    ROW(x, ACCOST1, "AcCost1", USE, PROBE)                                                         \
+    ROW(x, SPLOSS1, "SpLoss1", USE, PROBE)                                                         \
+    ROW(x, ACCOST2, "AcCost2", USE, PROBE)                                                         \
+    ROW(x, SPLOSS2, "SpLoss2", USE, PROBE)                                                         \
+    ROW(x, FETCHED_BYTES, "fetched_bytes", WASTE, PROBE)                                           \
+    ROW(x, WASTED_BYTES, "wasted_bytes", WASTE, PROBE)                                             \
     ROW(x, GE, "Ge", BUS, STATIC)                                                                  \
     ROW(x, SYS_COUNT, "sysCount", SYSTEM, MEASURED)                                                \
     ROW(x, SYS_TIME_NS, "sysTime", SYSTEM, MEASURED)                                               \
@@ -56,6 +75,11 @@ enum engine_event { EVENT_TABLE(EVENT_ENUMERATOR, 0) EVENT_KINDS };
 enum {
     EVENTS_CACHE = EVENTS_OF_GROUP(CACHE),
     EVENTS_BRANCHES = EVENTS_OF_GROUP(BRANCHES),
+    EVENTS_WRITE_BACKS = EVENTS_OF_GROUP(WRITE_BACKS),
+    EVENTS_USE = EVENTS_OF_GROUP(USE),
+    EVENTS_WASTE = EVENTS_OF_GROUP(WASTE),
+    /* These are charged when a line leaves a cache. A run has at most one of the two groups. */
+    EVENTS_OF_LINES = EVENTS_USE | EVENTS_WASTE,
     EVENTS_BUS = EVENTS_OF_GROUP(BUS),
     EVENTS_STATIC = EVENTS_OF_SOURCE(STATIC),
     EVENTS_CLOCKED = EVENTS_OF_SOURCE(CLOCK) | EVENTS_STATIC | EVENTS_OF_SOURCE(PROBE),

@@ -52,6 +52,7 @@ struct engine_config {
     uint32_t layout_after;     /* instructions before code is first laid out again; 0 likewise */
     uint64_t dump_every_blocks;
     enum cpu_level cpu_level;
+    bool prefetches; /* into the last level; not with EVENTS_OF_LINES, nor are write-backs */
     bool repeatable;
     bool tracks_heap; /* needs contexts; see heap.h */
     bool collect_at_start;

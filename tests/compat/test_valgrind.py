@@ -58,9 +58,9 @@ def test_version_and_help():
     [
         ([], "not for memcheck"),
         (["--tool=massif"], "valgrind.org"),
-        (["--tool=callgrind", "--simulate-wb=yes"], "does not support --simulate-wb"),
-        (["--tool=callgrind", "--simulate-hwpref=yes"], "--simulate-hwpref"),
-        (["--tool=callgrind", "--cacheuse=yes"], "--cacheuse"),
+        (["--tool=callgrind", "--pop-on-jump=yes"], "does not support --pop-on-jump"),
+        (["--tool=cachegrind", "--simulate-wb=yes"], "not an option of cachegrind"),
+        (["--tool=callgrind", "--cacheuse=yes", "--D1=1024,2,32"], "lines of one size"),
         (["--tool=callgrind", "--fn-group1=f"], "--fn-group"),
         (["--tool=callgrind", "--wrong=1"], "unknown option --wrong"),
         (["--tool=callgrind", "--cache-sim=maybe"], "yes or no"),
@@ -85,7 +85,7 @@ def test_missing_program_is_127(modes):
 
 
 def test_options_that_cannot_matter_are_accepted(modes):
-    harmless = "--fair-sched=try --smc-check=all --cacheuse=no --vgdb=no --memcheck:leak-check=full"
+    harmless = "--fair-sched=try --smc-check=all --dump-bb=no --vgdb=no --memcheck:leak-check=full"
     assert callgrind(*harmless.split(), "--", modes, "paths", 1).self_cost["leaf"] == 8
 
 

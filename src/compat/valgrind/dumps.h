@@ -7,7 +7,7 @@ struct dumps {
     const struct valgrind_config *config;
     struct log log;
     const char *pattern;  /* of the output's name */
-    const char *notes[2]; /* for the first process's log, or NULL */
+    const char *notes[3]; /* for the first process's log, or NULL */
     char *last_file;
 };
 

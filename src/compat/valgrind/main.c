@@ -7,6 +7,28 @@
 
 enum { EXIT_BAD_USAGE = 1, THREADS_APART = 500 };
 
+/* As in Callgrind, cache use rules out the other two. Returns what the user should know, or NULL.
+ */
+static const char *add_cache_models(const struct valgrind_config *config,
+                                    struct engine_config *engine) {
+    bool writes_back = config->callgrind.simulate_wb,
+         prefetches = config->callgrind.simulate_hwpref;
+    if (!config->cache_sim)
+        return NULL;
+    if (config->callgrind.cacheuse) {
+        engine->events |= EVENTS_USE;
+        return writes_back || prefetches
+                   ? "With --cacheuse, neither write-backs nor prefetches are simulated."
+                   : NULL;
+    }
+    engine->events |= writes_back ? EVENTS_WRITE_BACKS : 0;
+    engine->prefetches = prefetches;
+    return writes_back && prefetches
+               ? "With --simulate-wb, as in Callgrind, prefetched lines take room but never hit. "
+                 "Use --simulate-hwpref alone to see the misses that prefetching saves."
+               : NULL;
+}
+
 static struct recording plan(const struct valgrind_config *config) {
     struct recording recording = {
         .engine = {.events = 1 << EVENT_IR | (config->cache_sim ? EVENTS_CACHE : 0) |
@@ -69,6 +91,7 @@ static int launch(const struct valgrind_config *config) {
     struct dumps dumps = {.config = config,
                           .pattern = config->is_cachegrind ? config->cachegrind.out_file
                                                            : config->callgrind.out_file};
+    dumps.notes[2] = add_cache_models(config, &recording.engine);
     if (!*config->program) {
         error_set_cause(&err, "valgrind: no program specified");
         error_set_remedy(&err, "valgrind --tool=callgrind ./program; --help lists the options");

@@ -175,6 +175,11 @@ static const struct option_spec options[] = {
     SWITCH("collect-bus", "no", callgrind.collect_bus, "Count locked instructions"),
     OPTION("collect-systime", "no|yes|msec|usec|nsec", "no", parse_choice,
            callgrind.collect_systime, "Count and time system calls"),
+    SWITCH("simulate-wb", "no", callgrind.simulate_wb, "Count misses that write a dirty line back"),
+    SWITCH("simulate-hwpref", "no", callgrind.simulate_hwpref,
+           "Prefetch streams into the last level"),
+    SWITCH("cacheuse", "no", callgrind.cacheuse,
+           "Count how well the lines that were loaded are used"),
     SWITCH("separate-threads", "no", callgrind.separate_threads, "Write a file for each thread"),
     RULE("separate-callers", "N", "0", "Tell functions apart by their last N callers"),
     RULE("separate-callersN", "FUNCTION", NULL, "The same for FUNCTION alone; N is a number"),
@@ -193,7 +198,6 @@ static const struct option_spec options[] = {
     OPTION("L2", "SIZE,WAYS,LINE", NULL, parse_geometry, machine.ll, NULL),
 
     // clang-format off
-    REFUSED("simulate-wb"), REFUSED("simulate-hwpref"), REFUSED("cacheuse"),
     REFUSED("simulate-sectors"), REFUSED("skip-direct-rec"), REFUSED("pop-on-jump"),
     REFUSED("fn-groupN"), REFUSED("collect-alloc"), REFUSED("dump-bb"), REFUSED("dump-bbs"),
     REFUSED("compress-mangled"), REFUSED("obj-skip"), REFUSED("xml"), REFUSED("debuginfo-server"),

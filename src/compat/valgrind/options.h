@@ -31,6 +31,7 @@ struct valgrind_config {
         uint64_t dump_every_bb;
         bool instr_atstart, collect_atstart, collect_jumps, collect_bus;
         int collect_systime;
+        bool simulate_wb, simulate_hwpref, cacheuse;
         bool separate_threads, skip_plt;
         struct rules rules;
     } callgrind;

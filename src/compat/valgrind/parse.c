@@ -17,7 +17,11 @@ static const struct {
                     {"--I1=", "--cache-sim=yes"},
                     {"--D1=", "--cache-sim=yes"},
                     {"--LL=", "--cache-sim=yes"},
-                    {"--L2=", "--cache-sim=yes"}};
+                    {"--L2=", "--cache-sim=yes"},
+                    {"--simulate-wb=", "--cache-sim=yes"},
+                    {"--simulate-hwpref=", "--cache-sim=yes"},
+                    {"--cacheuse=", "--cache-sim=yes"},
+                    {"--cacheuse=yes", "--dump-instr=yes"}};
 
 static const char *const numbered[] = {"--separate-recs", "--separate-callers", "--fn-group"};
 

@@ -176,6 +176,7 @@ void contexts_report_heat(const struct thread *t) {
 }
 
 void contexts_flush(struct thread *t) {
+    simulation_settle(t, true);
     calls_set_aside(t);
     if (thread_is_counted(t)) {
         thread_begin_record(RECORD_FLUSH, t);

@@ -258,6 +258,7 @@ static long try_exec(struct thread *t, struct attempt *attempt, struct syscall c
     plan->obstacle = find_obstacle(attempt);
     attempt->block = channel_take_block();
     char path[ENGINE_PATH_SIZE];
+    simulation_settle(t, false);
     if (send_exec_record(RECORD_EXEC, t, attempt)) {
         prepare_block(t, attempt);
         bool is_at = call.number == SYS_execveat; /* a filter may allow only the one */

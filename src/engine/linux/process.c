@@ -199,8 +199,10 @@ void process_end(struct thread *t, int status, int signal) {
         code_cache_release(); /* the recorder needs the most memory from here on */
     }
     for (struct thread *each = engine.threads; each; each = each->next)
-        if (each->state != THREAD_DEAD && thread_is_own(each))
+        if (each->state != THREAD_DEAD && thread_is_own(each)) {
             thread_note_name(each);
+            simulation_settle(each, false);
+        }
     collect_end_process();
     channel_end(status, signal, ENDING_ORDERLY);
 }

@@ -15,6 +15,8 @@ void recycle_note_long_return(void) {
 }
 
 static void start_again(struct thread *t) {
+    for (struct thread *each = engine.threads; each; each = each->next)
+        simulation_settle(each, !(engine.recycle_reasons & 1U << RECYCLE_INSTRUMENTATION));
     struct record_recycle *record = channel_begin(RECORD_RECYCLE, sizeof *record);
     record->reasons = engine.recycle_reasons;
     channel_request();

@@ -209,6 +209,7 @@ void thread_note_name(struct thread *t) {
 
 void thread_end(struct thread *t) {
     collect_end_thread(t);
+    simulation_settle(t, false);
     calls_leave_all(t);
     allocations_end_thread(t);
     engine.threads_alive -= t->number != 0;

@@ -1,42 +1,15 @@
 #include "engine/simulate/cache_model.h"
 
 #include "engine/runtime/engine.h"
+#include "engine/simulate/cache_use.h"
 
 #include <sys/mman.h>
 
 #define NEVER_USED (INT64_MIN / 32) /* leaves room for ageing, and for a way's number */
 
-struct cache_shape {
-    uint32_t line_size, line_bits, set_mask, ways;
-};
-
-struct first_level {
-    struct cache_shape shape;
-    bool is_hinted;
-    uint64_t *lines; /* in the tables, if it is hinted */
-    int64_t *stamps;
-};
-
-struct cache_model {
-    struct cache_tables *tables;
-    struct first_level first[SIDES];
-    struct cache_shape last;
-    size_t size;
-    uint32_t users;
-};
-
 static struct cache_shape shape_of(struct cache_geometry geometry) {
     return (struct cache_shape){geometry.line, (uint32_t)__builtin_ctz(geometry.line),
                                 geometry.size / geometry.line / geometry.ways - 1, geometry.ways};
-}
-
-static size_t set_of(struct cache_shape shape, uint64_t line) {
-    return line >> shape.line_bits & shape.set_mask;
-}
-
-/* With the spare set. */
-static size_t ways_in(struct cache_shape shape) {
-    return (shape.set_mask + 2UL) * shape.ways;
 }
 
 static size_t array_size(size_t count) {
@@ -96,8 +69,10 @@ void cache_model_move_tables(struct cache_model *model, struct cache_tables *tab
 }
 
 void cache_model_release(struct cache_model *model) {
-    if (model && --model->users == 0)
-        pages_unmap(model, model->size);
+    if (!model || --model->users)
+        return;
+    cache_use_free(model->use);
+    pages_unmap(model, model->size);
 }
 
 static void age(int64_t *stamps, size_t count, int64_t amount) {
@@ -115,13 +90,14 @@ static size_t oldest_of(const int64_t *stamps, size_t ways) {
     return chosen;
 }
 
-static bool misses_first(struct cache_model *model, enum side side, uint64_t line, int64_t now) {
+struct touched cache_model_touch(struct cache_model *model, enum side side, uint64_t line,
+                                 int64_t now) {
     const struct first_level *level = &model->first[side];
     struct hinted_ways *table = &model->tables->first[side];
-    size_t ways = level->shape.ways, first = (set_of(level->shape, line) + 1) * ways, way = first;
+    size_t ways = level->shape.ways, first = first_way_of(level->shape, line), way = first;
     uint32_t multiplier = hint_multiplier(level->shape.line_size);
     if (!line) /* it can only fault, and would pass for an empty way */
-        return false;
+        return (struct touched){0};
     if (now <= *table->latest)
         age(level->stamps + first, ways, *table->latest - now + 1);
     size_t hinted = table->hints[hint_of(line, multiplier)];
@@ -136,7 +112,7 @@ static bool misses_first(struct cache_model *model, enum side side, uint64_t lin
     }
     table->hints[hint_of(line, multiplier)] = level->is_hinted ? (uint16_t)way : 0;
     level->stamps[way] = *table->latest = now;
-    return misses;
+    return (struct touched){(uint32_t)way, misses};
 }
 
 /* Moves the lines down a way, `moved` first, until `line` or an empty way is pushed out. */
@@ -167,11 +143,14 @@ enum outcome cache_model_access(struct cache_model *model, enum side side, uint6
     bool misses = false;
     uint64_t first = align_down(address, line_size);
     for (uint64_t at = 0; at < address - first + size; at += line_size)
-        misses |= misses_first(model, side, first + at, stamp);
-    if (!misses)
-        return OUTCOME_HIT;
-    misses = false;
-    first = align_down(address, model->last.line_size);
+        misses |= cache_model_touch(model, side, first + at, stamp).misses;
+    return misses ? cache_model_access_last(model, address, size) : OUTCOME_HIT;
+}
+
+enum outcome cache_model_access_last(const struct cache_model *model, uint64_t address,
+                                     uint32_t size) {
+    bool misses = false;
+    uint64_t first = align_down(address, model->last.line_size);
     for (uint64_t at = 0; at < address - first + size; at += model->last.line_size)
         misses |= misses_last(model, first + at);
     return misses ? OUTCOME_LAST_MISS : OUTCOME_FIRST_MISS;

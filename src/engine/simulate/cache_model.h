@@ -35,6 +35,30 @@ struct cache_tables {
     uint64_t *newest, *older;
 };
 
+/* ---- For last_level.h and cache_use.h ---- */
+
+enum { STREAMS = 8, STREAM_PAGE_BITS = 12, LINES_AHEAD = 5 };
+enum { LINE_IS_DIRTY = 1, LINE_IS_HIDDEN = 2 }; /* added to a line of the last level */
+enum { USE_PARTS = 32, MAX_MASKED_SIZE = 64, MAX_MASKED_LINE = 128 };
+
+struct line_use {
+    uint32_t mask, accesses; /* a bit for each of its USE_PARTS that was touched */
+};
+
+/* Only a run with one of those models touches these. */
+struct further_tables {
+    /* By a data way: its line if another write to that changes nothing further down, or else 0. */
+    uint64_t written[MAX_HINTED_WAYS];
+    struct stream {
+        uint64_t line; /* the last that was asked for in one of this stream's pages */
+        int64_t step;  /* to that from the one before, if they are neighbours; or 0 */
+    } streams[STREAMS];
+    struct line_use uses[SIDES][MAX_HINTED_WAYS];
+    uint32_t masks[MAX_MASKED_SIZE][MAX_MASKED_LINE]; /* by an access's size less 1, and offset */
+};
+
+/* ---- The model ---- */
+
 /* Neighbouring lines get neighbouring hints, but arrays a power of two apart do not collide. */
 static inline uint32_t hint_multiplier(uint32_t line_size) {
     return (1U << (32 - HINT_BITS) >> __builtin_ctz(line_size)) + 25;
@@ -44,15 +68,47 @@ static inline uint32_t hint_of(uint64_t line, uint32_t multiplier) {
     return (uint32_t)line * multiplier >> (32 - HINT_BITS);
 }
 
-enum outcome { OUTCOME_HIT, OUTCOME_FIRST_MISS, OUTCOME_LAST_MISS };
+enum outcome { OUTCOME_HIT, OUTCOME_FIRST_MISS, OUTCOME_LAST_MISS, OUTCOME_DIRTY_MISS };
 
 /* Time is the instruction clock. An instruction's second data access adds 1 to this. */
 static inline int64_t stamp_at(enum side side, int64_t clock) {
     return side == SIDE_DATA ? 2 * clock : clock;
 }
 
+struct cache_shape {
+    uint32_t line_size, line_bits, set_mask, ways;
+};
+
+static inline size_t set_of(struct cache_shape shape, uint64_t line) {
+    return line >> shape.line_bits & shape.set_mask;
+}
+
+/* These two are for a first level, with its spare set. */
+static inline size_t first_way_of(struct cache_shape shape, uint64_t line) {
+    return (set_of(shape, line) + 1) * shape.ways;
+}
+
+static inline size_t ways_in(struct cache_shape shape) {
+    return (shape.set_mask + 2UL) * shape.ways;
+}
+
+struct first_level {
+    struct cache_shape shape;
+    bool is_hinted;
+    uint64_t *lines; /* in the tables, if it is hinted */
+    int64_t *stamps;
+};
+
 /* The caches of one thread. */
-struct cache_model;
+struct cache_model {
+    struct cache_tables *tables;
+    struct first_level first[SIDES];
+    struct cache_shape last;
+    struct further_tables *further; /* these two are NULL in a run that has no use for them */
+    struct cache_use *use;
+    size_t size;
+    uint32_t users;
+};
 
 /* Empty. The tables, which must be zero, lie where the thread's translated code can reach them.
  * Huge pages are quicker, but take all the memory at once. */
@@ -67,5 +123,14 @@ void cache_model_release(struct cache_model *model);
  * and still keep their order. Takes no lock, and may run with any direction flag. */
 enum outcome cache_model_access(struct cache_model *model, enum side side, uint64_t address,
                                 uint32_t size, int64_t stamp);
+/* Its two halves: one line in a first level, and an access that has missed there. */
+struct touched {
+    uint32_t way;
+    bool misses;
+};
+struct touched cache_model_touch(struct cache_model *model, enum side side, uint64_t line,
+                                 int64_t now);
+enum outcome cache_model_access_last(const struct cache_model *model, uint64_t address,
+                                     uint32_t size);
 /* Follows a clock that has been set back. */
 void cache_model_age(struct cache_model *model, int64_t instructions);

@@ -19,6 +19,7 @@ struct simulation_tables {
     uint64_t targets[INDIRECT_ADDRESSES];
     uint8_t counters[BRANCH_ADDRESSES][BRANCH_HISTORIES];
     uint8_t history;
+    _Alignas(64) struct further_tables further; /* last */
 };
 
 enum {
@@ -37,6 +38,12 @@ struct simulation_cpu {
 
 static inline bool simulates(uint64_t events) {
     return engine.is_instrumenting && (engine.config.events & events);
+}
+
+/* Whether the caches have write-backs, a prefetcher or counts of use. */
+static inline bool has_further_models(void) {
+    return engine.config.prefetches ||
+           engine.config.events & (EVENTS_WRITE_BACKS | EVENTS_OF_LINES);
 }
 
 /* A two-bit counter's next value, plus MISPREDICTED if it predicted otherwise. */
@@ -58,6 +65,10 @@ void simulation_begin(struct thread *t);
 void simulation_inherit(struct thread *child, const struct thread *parent);
 /* With all threads stopped: empties everything if instrumentation has been switched. */
 void simulation_follow_instrumentation(void);
+/* Charges the use of the lines that are still in the thread's caches, because the counters that
+ * they were to go to are about to be read for the last time. `is_early` if the lines stay in use.
+ */
+void simulation_settle(struct thread *t, bool is_early);
 /* The thread's clock is about to lose this many instructions. */
 void simulation_set_clock_back(struct thread *t, int64_t instructions);
 

@@ -1,17 +1,23 @@
 #include "engine/simulate/sites.h"
 
+#include "engine/count/calls.h"
+#include "engine/simulate/cache_use.h"
+#include "engine/simulate/last_level.h"
 #include "engine/translate/code_cache.h"
 
 enum {
     LAST_LEVEL = EVENT_ILMR - EVENT_I1MR, /* from a first-level miss's event */
-    DATA_EVENTS = EVENTS_CACHE & ~(1 << EVENT_I1MR | 1 << EVENT_ILMR),
+    BRANCH_EVENTS = EVENT_ACCOST1 - EVENT_BC,
+    CODE_MISSES = 1 << EVENT_I1MR | 1 << EVENT_ILMR | 1 << EVENT_ILDMR,
+    DATA_EVENTS = ((EVENTS_CACHE | EVENTS_WRITE_BACKS) & ~CODE_MISSES) | EVENTS_OF_LINES,
 };
 
 /* The events in a site's counters. */
 static uint32_t site_events(const struct probe_site *site) {
     if (site->kind == SITE_TURNS)
         return engine.config.events & (DATA_EVENTS | 1 << EVENT_BC | 1 << EVENT_BCM);
-    uint32_t misses = 1U << site->miss | 1U << (site->miss + LAST_LEVEL);
+    uint32_t misses = engine.config.events & (CODE_MISSES << (site->miss - EVENT_I1MR) |
+                                              (site_notes_use(site) ? EVENTS_OF_LINES : 0));
     if (site->kind == SITE_LANES)
         return misses | 1U << (site->miss == EVENT_D1MW ? EVENT_DW : EVENT_DR);
     return misses;
@@ -41,15 +47,70 @@ static void meet_first_miss(struct thread *t, uint64_t flags) {
     lock_release(&engine.lock);
 }
 
+static void ensure_counters(struct thread *t, const struct probe_site *site) {
+    if (site->counter_plus_one)
+        return;
+    t->cpu->simulation.site = code_cache_offset(site);
+    switch_plainly(t, meet_first_miss);
+}
+
+/* Only counters that are kept by context need to know it. */
+static uint32_t site_width(const struct probe_site *site) {
+    return counter_is_by_context((counter_id){site->counter_plus_one - 1})
+               ? events_count(site_events(site))
+               : 0;
+}
+
+/* Without contexts, the calls that are open when a line leaves are charged, as in Callgrind. With
+ * them it is the call that loaded it, and the recorder passes that on to the calls around it. */
+static struct use_owner owner_of(struct thread *t, const struct probe_site *site) {
+    ensure_counters(t, site);
+    size_t place = site->kind > SITE_HINTED ? event_column(site_events(site), EVENT_ACCOST1) : 2;
+    uint32_t entry = has_contexts() ? t->cpu->frame->entry : ROOT_ENTRY;
+    int64_t *calls = entry == ROOT_ENTRY ? thread_view_block(t)->totals
+                                         : entry_counters(t, entry) + ARC_COUNTER_EVENTS;
+    size_t column = EVENT_ILDMR + (engine.config.events & EVENTS_BRANCHES ? BRANCH_EVENTS : 0);
+    return (struct use_owner){site_counters(t, site, site_width(site)) + place, calls + column};
+}
+
+static enum outcome access_further(struct thread *t, const struct probe_site *site,
+                                   uint64_t address, uint32_t size, int64_t stamp, bool is_write) {
+    enum side side = side_of(site);
+    if (site_notes_use(site))
+        return cache_use_access(t->caches, side, address, size, stamp, owner_of(t, site));
+    if (t->caches->use)
+        return cache_model_access(t->caches, side, address, size, stamp);
+    return last_level_access(t->caches, side, address, size, stamp, is_write);
+}
+
+static void simulate_further(struct thread *t, const struct probe_site *site, uint64_t address,
+                             int64_t stamp) {
+    enum outcome outcome =
+        access_further(t, site, address, site->size, stamp, site->miss == EVENT_D1MW);
+    if (side_of(site) == SIDE_CODE && site_notes_use(site)) {
+        const struct fetches_site *fetches = (const struct fetches_site *)site;
+        cache_use_add(t->caches, SIDE_CODE, fetches->line, fetches->use);
+    }
+    if (outcome == OUTCOME_HIT)
+        return;
+    ensure_counters(t, site);
+    int64_t *counters = site_counters(t, site, site_width(site));
+    for (size_t level = 0; level < outcome; level++) {
+        counters[level]++;
+        thread_view_block(t)->totals[site->miss + level * LAST_LEVEL]++;
+    }
+}
+
 static void simulate_access(struct thread *t, struct probe_site *site, uint64_t address,
                             int64_t stamp) {
+    if (t->caches->further) {
+        simulate_further(t, site, address, stamp);
+        return;
+    }
     enum outcome outcome = cache_model_access(t->caches, side_of(site), address, site->size, stamp);
     if (outcome == OUTCOME_HIT)
         return;
-    if (!site->counter_plus_one) {
-        t->cpu->simulation.site = code_cache_offset(site);
-        switch_plainly(t, meet_first_miss);
-    }
+    ensure_counters(t, site);
     /* The caches' events come first, so each is its own column. */
     int64_t *counters = site_counters(t, site, 2),
             *totals = thread_view_block(t)->totals + site->miss;
@@ -70,12 +131,27 @@ void site_simulate(struct thread *t, struct probe_site *site, int64_t stamp) {
 
 void site_tally_access(struct site_tally *tally, uint64_t address, uint32_t size, bool is_write) {
     struct thread *t = tally->thread;
-    enum outcome outcome = cache_model_access(t->caches, SIDE_DATA, address, size, tally->stamp);
+    enum outcome outcome =
+        t->caches->further ? access_further(t, tally->site, address, size, tally->stamp, is_write)
+                           : cache_model_access(t->caches, SIDE_DATA, address, size, tally->stamp);
     tally->costs[is_write ? EVENT_D1MW : EVENT_D1MR] += outcome != OUTCOME_HIT;
-    tally->costs[is_write ? EVENT_DLMW : EVENT_DLMR] += outcome == OUTCOME_LAST_MISS;
+    tally->costs[is_write ? EVENT_DLMW : EVENT_DLMR] += outcome >= OUTCOME_LAST_MISS;
+    tally->costs[is_write ? EVENT_DLDMW : EVENT_DLDMR] += outcome == OUTCOME_DIRTY_MISS;
 }
 
-void site_charge(const struct site_tally *tally, const struct probe_site *site) {
+void site_tally_use(const struct site_tally *tally, enum side side, uint64_t address, uint32_t size,
+                    uint64_t accesses) {
+    const struct cache_model *model = tally->thread->caches;
+    if (!model->use || !accesses)
+        return;
+    uint32_t line_size = model->first[side].shape.line_size;
+    uint32_t mask = cache_use_mask(line_size, address & (line_size - 1), size);
+    cache_use_add(model, side, align_down(address, line_size),
+                  (struct line_use){mask, (uint32_t)accesses});
+}
+
+void site_charge(const struct site_tally *tally) {
+    const struct probe_site *site = tally->site;
     uint32_t events = site_events(site);
     int64_t *counter = site_counters(tally->thread, site, events_count(events)),
             *totals = thread_view_block(tally->thread)->totals;

@@ -34,6 +34,17 @@ static inline enum side side_of(const struct probe_site *site) {
     return site->miss == EVENT_I1MR ? SIDE_CODE : SIDE_DATA;
 }
 
+/* With EVENTS_USE, one site notes the use of a line by instructions that run in a row. */
+struct fetches_site {
+    struct probe_site site; /* the first of them */
+    struct line_use use;
+    uint64_t line;
+};
+
+static inline bool site_notes_use(const struct probe_site *site) {
+    return engine.config.events & (side_of(site) == SIDE_CODE ? EVENTS_USE : EVENTS_OF_LINES);
+}
+
 /* With the lock held. */
 void site_take_counters(struct probe_site *site);
 /* The time of the site's access, given what the clock's register holds. */
@@ -44,9 +55,13 @@ void site_simulate(struct thread *t, struct probe_site *site, int64_t stamp);
 /* The costs of an instruction of many accesses, by event. */
 struct site_tally {
     struct thread *thread;
+    const struct probe_site *site;
     int64_t stamp;
     int64_t costs[EVENT_KINDS];
 };
 
 void site_tally_access(struct site_tally *tally, uint64_t address, uint32_t size, bool is_write);
-void site_charge(const struct site_tally *tally, const struct probe_site *site);
+/* Further accesses to the line of the last one, which change nothing but its use. */
+void site_tally_use(const struct site_tally *tally, enum side side, uint64_t address, uint32_t size,
+                    uint64_t accesses);
+void site_charge(const struct site_tally *tally);

@@ -90,7 +90,8 @@ static bool layout_pays(int64_t clock) {
 }
 
 static int64_t clock_of_next_look(const struct thread *t) {
-    if (engine.config.dump_every_blocks || !thread_is_own(t)) /* periodic dumps would move */
+    /* Periodic dumps would move, and the last level's lines would lose their owners' counters. */
+    if (engine.config.dump_every_blocks || engine.config.events & EVENTS_USE || !thread_is_own(t))
         return INT64_MAX;
     int64_t first = engine.config.layout_after ? engine.config.layout_after : FIRST_INSTRUCTIONS;
     return MAX(MAX(first, GROWTH * last_clock), clock_at_look + clock_at_look / 4);

@@ -49,9 +49,18 @@ struct profile *recorder_open_profile(struct recorder *r) {
     return p;
 }
 
+/* The columns that one call is charged with and another call's instruction: see cache_use.h. */
+static uint32_t unbalanced_by_design(const struct engine_config *config) {
+    uint32_t count = events_count(config->events & EVENTS_OF_LINES);
+    return config->contexts == CONTEXTS_NONE
+               ? ((1U << count) - 1) << event_column(config->events, EVENT_ACCOST1)
+               : 0;
+}
+
 void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id unit, bool empties) {
     if (!tables->is_rough && !harvest_renames(&r->harvester))
-        r->unbalanced_columns |= costs_find_imbalance(tables, &r->index);
+        r->unbalanced_columns |=
+            costs_find_imbalance(tables, &r->index) & ~unbalanced_by_design(&r->recording->engine);
     cost_tables_publish(tables, 0, unit, &r->index, r->symbolizer, &r->harvester.rows,
                         r->recording->context_limit, empties);
 }

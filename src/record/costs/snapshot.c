@@ -94,6 +94,20 @@ static void read_entries(struct snapshot *s, const struct snapshot_source *from)
                  s->entries.items + s->gap_end, 8 * (count - s->gap_end));
 }
 
+/* A cache line is charged when it leaves, which may be long after the calls that loaded it have
+ * returned. So the engine charges only the innermost of them, and the others get the cost here. */
+static void pass_on_line_costs(struct snapshot *s, const struct snapshot_source *from) {
+    uint64_t events = from->config->events;
+    size_t first = ARC_COUNTER_EVENTS + event_column(events, EVENT_ACCOST1);
+    size_t count = events_count(events & EVENTS_OF_LINES);
+    for (uint32_t id = (uint32_t)s->entries.count; count && id-- > ROOT_ENTRY + 1;) {
+        const struct context_entry *entry = snapshot_entry(s, id);
+        if (s->is_entry.items[id] && entry->context && entry->parent != ROOT_ENTRY)
+            add_saturating(s->entries.items + entry->parent + first, s->entries.items + id + first,
+                           count);
+    }
+}
+
 static void check_entries(struct snapshot *s, const struct code *code) {
     if (s->entries.count <= ENTRY_HEADER_WORDS) {
         s->entries.count = s->is_entry.count = 0;
@@ -264,6 +278,7 @@ void snapshot_take(struct snapshot *s, const struct snapshot_source *from) {
     s->open.count = 0;
     read_block(s, from);
     check_entries(s, from->code);
+    pass_on_line_costs(s, from);
     add_saturating(s->counters.items, flushed->items, MIN(flushed->count, s->counters.count));
     add_entries(s, from->code, s->counters.items);
     identify_calls(s, from->code);
@@ -284,6 +299,7 @@ void snapshot_take_entries(struct snapshot *s, const struct snapshot_source *fro
 
 void snapshot_note_flush(struct snapshot *s, const struct snapshot_source *from) {
     check_entries(s, from->code);
+    pass_on_line_costs(s, from);
     add_entries(s, from->code,
                 count_list_extend(&from->flushed->counters, from->code->counter_count));
     from->flushed->epoch = s->thread.epoch;

@@ -113,6 +113,11 @@ bool machine_configure(const struct machine_choice *choice, struct engine_config
     config->i1 = choice->i1.size ? choice->i1 : config->i1;
     config->d1 = choice->d1.size ? choice->d1 : config->d1;
     config->ll = choice->ll.size ? choice->ll : config->ll;
+    if (config->events & EVENTS_USE &&
+        (config->i1.line != config->ll.line || config->d1.line != config->ll.line)) {
+        error_set_cause(err, "--cacheuse needs lines of one size in all three caches");
+        return error_set_remedy(err, "give --I1, --D1 and --LL the same last number");
+    }
     config->code_cache_size = tuning("ARCPROF_CODE_CACHE");
     config->layout_after = tuning("ARCPROF_LAYOUT_AFTER");
     config->context_entries = tuning("ARCPROF_CONTEXT_ENTRIES");

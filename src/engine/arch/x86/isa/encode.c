@@ -91,6 +91,11 @@ void x64_add_immediate(struct emitter *e, struct x64_mem memory, int32_t value) 
     short_immediate(e, value);
 }
 
+void x64_add32_immediate(struct emitter *e, struct x64_mem memory, int32_t value) {
+    x64_op(e, false, fits_8(value) ? 0x83 : 0x81, 0, memory);
+    short_immediate(e, value);
+}
+
 void x64_compare64_immediate(struct emitter *e, struct x64_mem memory, int32_t value) {
     x64_op(e, true, 0x81, 7, memory);
     x64_dword(e, (uint32_t)value);

@@ -84,6 +84,7 @@ X64_MEM_REG(store, true, 0x89)
 X64_MEM_REG(store32, false, 0x89)
 X64_MEM_REG(store8, false, 0x88)
 X64_MEM_REG(add_to, true, 0x01)
+X64_MEM_REG(or32_to, false, 0x09)
 X64_MEM(increment, true, 0xff, 0)
 X64_MEM(prefetch, false, 0x0f18, 1)
 X64_MEM(jump_through, false, 0xff, 4)
@@ -94,6 +95,7 @@ void x64_store_immediate(struct emitter *e, struct x64_mem memory, int32_t value
 void x64_store32_immediate(struct emitter *e, struct x64_mem memory, uint32_t value);
 void x64_store8_immediate(struct emitter *e, struct x64_mem memory, uint8_t value);
 void x64_add_immediate(struct emitter *e, struct x64_mem memory, int32_t value);
+void x64_add32_immediate(struct emitter *e, struct x64_mem memory, int32_t value);
 void x64_compare64_immediate(struct emitter *e, struct x64_mem memory, int32_t value);
 void x64_compare32_immediate(struct emitter *e, struct x64_mem memory, uint32_t value);
 void x64_compare8_immediate(struct emitter *e, struct x64_mem memory, uint8_t value);

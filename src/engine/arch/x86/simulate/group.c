@@ -22,6 +22,7 @@ static struct {
     uint32_t probed;     /* instructions whose accesses have their probes */
     uint32_t fetched;    /* and whose fetches have */
     struct fetched known;
+    uint64_t used; /* with EVENTS_USE: the code before this address has had its use noted */
 } plan;
 
 static uint64_t live_flags(const struct writer *w, const struct instruction *all) {
@@ -53,6 +54,7 @@ static void emit_block_check(struct writer *w) {
 void probes_start(struct writer *w, const struct instruction *all) {
     plan.all = all;
     plan.probed = plan.fetched = 0;
+    plan.used = 0;
     plan.known = paths_fetched_before(w->fragment);
     plan.flags_live = simulates(EVENTS_CACHE) ? live_flags(w, all) : 0;
     if (engine.config.dump_every_blocks && w->fragment == w->fragment->root)
@@ -160,9 +162,10 @@ static bool can_probe_early(const struct probe_group *g, const struct instructio
 static bool is_inside_run(const struct probe_group *g, int32_t probed_sp_offset) {
     const struct instruction *in = &plan.all[g->index];
     int32_t step = accesses_stack_step(in), span = g->sp_offset + 2 * step - probed_sp_offset;
-    return step && g->index > g->start && goes_straight_on(g, g->index) &&
-           accesses_stack_step(in - 1) == step && accesses_stack_step(in + 1) == step &&
-           may_move_here(g, g->index + 1) && MAX(span, -span) <= (int32_t)engine.config.d1.line;
+    return step && !simulates(EVENTS_OF_LINES) && g->index > g->start &&
+           goes_straight_on(g, g->index) && accesses_stack_step(in - 1) == step &&
+           accesses_stack_step(in + 1) == step && may_move_here(g, g->index + 1) &&
+           MAX(span, -span) <= (int32_t)engine.config.d1.line;
 }
 
 static bool has_one_operand_access(const struct accesses *all) {
@@ -172,7 +175,9 @@ static bool has_one_operand_access(const struct accesses *all) {
 /* Touching the same bytes again, with no other access between, changes nothing in the caches. */
 static bool repeats_access(const struct instruction *in, const struct accesses *all,
                            const struct instruction *last) {
-    return last && has_one_operand_access(all) && in->base == last->base &&
+    bool matters =
+        simulates(EVENTS_USE) || (simulates(EVENTS_WRITE_BACKS) && all->items[0].is_write);
+    return last && !matters && has_one_operand_access(all) && in->base == last->base &&
            in->index == last->index && in->scale_log2 == last->scale_log2 &&
            in->displacement == last->displacement && in->segment == last->segment &&
            in->has_67 == last->has_67 && !in->is_rip_relative &&
@@ -180,10 +185,27 @@ static bool repeats_access(const struct instruction *in, const struct accesses *
            all->items[0].size <= engine.config.d1.size / 2;
 }
 
+/* One probe for each line notes the use of all that runs in it until the next branch. */
+static void emit_fetch_with_use(struct probe_group *g) {
+    const struct instruction *in = &plan.all[g->index];
+    uint64_t size = engine.config.i1.line;
+    while (plan.used < instruction_end(in)) {
+        uint64_t line = align_down(MAX(plan.used, in->pc), size);
+        uint32_t count = 1;
+        while (goes_straight_on(g, g->index + count - 1) && in[count].pc < line + size)
+            count++;
+        emit_fetches_probe(g, in, count, line);
+        plan.used = MIN(instruction_end(in + count - 1), line + size);
+    }
+}
+
 static void emit_fetch(struct probe_group *g) {
     if (g->index < plan.fetched)
         return;
-    emit_fetch_probes(g, &plan.all[g->index], &plan.known);
+    if (simulates(EVENTS_USE))
+        emit_fetch_with_use(g);
+    else
+        emit_fetch_probes(g, &plan.all[g->index], &plan.known);
     plan.fetched++;
 }
 

@@ -18,8 +18,10 @@ static void tally_turn_accesses(struct site_tally *tally, const struct turns_sit
     bool may_skip = engine.config.d1.ways >= site->accesses.count;
     for (const struct access *access = first; access < end; access++)
         tally->costs[access->is_write ? EVENT_DW : EVENT_DR] += (int64_t)turns;
+    site_tally_use(tally, SIDE_CODE, site->site.address, 1, turns);
     while (turns) {
         uint64_t repeats = may_skip ? turns - 1 : 0;
+        uint64_t addresses[COUNT_OF(site->accesses.items)];
         for (const struct access *access = first; access < end; access++) {
             uint64_t address =
                 t->registers.gpr[access->base] + (goes_down ? turns : -turns) * access->size;
@@ -27,6 +29,13 @@ static void tally_turn_accesses(struct site_tally *tally, const struct turns_sit
             address += access->segment == PREFIX_FS ? t->cpu->arch.fs_base : 0;
             site_tally_access(tally, address, access->size, access->is_write);
             repeats = MIN(repeats, turns_in_line(address, access->size, goes_down));
+            addresses[access - first] = address;
+        }
+        for (const struct access *access = first; t->caches->use && access < end; access++) {
+            uint32_t span = (uint32_t)repeats * access->size;
+            uint64_t address = addresses[access - first];
+            site_tally_use(tally, SIDE_DATA, goes_down ? address - span : address + access->size,
+                           span, repeats);
         }
         turns -= 1 + repeats;
     }
@@ -51,14 +60,14 @@ static void tally_turn_branches(struct site_tally *tally, const struct turns_sit
 
 static void simulate_turns(struct thread *t, const struct turns_site *site, int64_t stamp,
                            bool has_ended) {
-    struct site_tally tally = {.thread = t, .stamp = stamp};
+    struct site_tally tally = {.thread = t, .site = &site->site, .stamp = stamp};
     uint64_t turns =
         (t->cpu->arch.rep_count - t->registers.gpr[RCX]) & (site->has_67 ? UINT32_MAX : UINT64_MAX);
     if (engine.config.events & EVENTS_CACHE)
         tally_turn_accesses(&tally, site, turns);
     if (engine.config.events & EVENTS_BRANCHES)
         tally_turn_branches(&tally, site, turns, has_ended);
-    site_charge(&tally, &site->site);
+    site_charge(&tally);
 }
 
 void simulate_interrupted_turns(struct thread *t) {
@@ -94,7 +103,7 @@ static uint64_t lane_offset(const struct arch_cpu *cpu, const struct lanes_site 
 
 static void simulate_lanes(struct thread *t, const struct lanes_site *site, int64_t stamp) {
     const struct arch_cpu *cpu = &t->cpu->arch;
-    struct site_tally tally = {.thread = t, .stamp = stamp};
+    struct site_tally tally = {.thread = t, .site = &site->site, .stamp = stamp};
     uint64_t address = t->cpu->simulation.address, bits = enabled_lanes(cpu, site);
     uint32_t size = site->site.size;
     bool is_write = site->site.miss == EVENT_D1MW;
@@ -113,7 +122,7 @@ static void simulate_lanes(struct thread *t, const struct lanes_site *site, int6
             tally.costs[is_write ? EVENT_DW : EVENT_DR]++;
         }
     }
-    site_charge(&tally, &site->site);
+    site_charge(&tally);
 }
 
 /* The engine leaves the vector registers alone, so they are still the program's. */
@@ -136,11 +145,11 @@ static void read_mask(struct arch_cpu *cpu, const struct lanes_site *site) {
  * Their misses stand, since they will now hit. */
 void undo_lanes_probe(struct thread *t) {
     const struct lanes_site *site = code_cache_at(t->cpu->arch.lanes_site);
-    struct site_tally tally = {.thread = t};
+    struct site_tally tally = {.thread = t, .site = &site->site};
     read_mask(&t->cpu->arch, site);
     tally.costs[site->site.miss == EVENT_D1MW ? EVENT_DW : EVENT_DR] =
         -__builtin_popcountl(enabled_lanes(&t->cpu->arch, site));
-    site_charge(&tally, &site->site);
+    site_charge(&tally);
 }
 
 static void simulate_many(struct thread *t, uint64_t flags) {

@@ -2,6 +2,8 @@
 #include "engine/arch/x86/simulate/group.h"
 
 #include "engine/arch/x86/cpu_features.h"
+#include "engine/simulate/cache_use.h"
+
 static struct probe_site *turns_site; /* of the instruction being written */
 
 void emit_simulate_routine(struct emitter *e) {
@@ -34,6 +36,8 @@ static void emit_name_site(struct emitter *e, const struct probe_site *site) {
 }
 
 static const uint8_t *site_stub(const struct probe_group *g, const struct probe_site *site) {
+    if (has_further_models())
+        return further_stub(g, site);
     const uint8_t *routine = miss_routine(
         (struct miss_kind){side_of(site), g->first, g->second, site->kind == SITE_CONSTANT,
                            site->is_second_line, site->has_clock_in_memory});
@@ -62,9 +66,10 @@ static void emit_visit(struct probe_group *g, struct probe_site *site) {
     site->resume = code_cache_offset(g->w->e->at);
 }
 
-static void emit_compare_line(const struct probe_group *g, enum side side, uint64_t line) {
+static void emit_compare_line(const struct probe_group *g, const struct probe_site *site,
+                              uint64_t line) {
     struct emitter *e = g->w->e;
-    struct x64_mem resident = WAYS(side, lines, g->second);
+    struct x64_mem resident = line_that_hits(site, g->second);
     if (line <= INT32_MAX) {
         x64_compare64_immediate(e, resident, (int32_t)line);
     } else {
@@ -82,8 +87,9 @@ static void emit_constant_probe(struct probe_group *g, struct probe_site *site, 
     group_borrow(g, g->first);
     group_hold_flags(g);
     x64_load16(e, group_borrow(g, g->second), x64_offset(WAYS(side, hints, NO_GPR), hint_offset));
-    emit_compare_line(g, side, line);
+    emit_compare_line(g, site, line);
     x64_jump_if(e, IF_NOT_EQUAL, site_stub(g, site));
+    emit_constant_use(g, site);
     /* Only the order within a set counts, so there the clock at the path's start will do. */
     if (is_first_in_set && !site->has_clock_in_memory)
         x64_store(e, WAYS(side, stamps, g->second), CLOCK_GPR);
@@ -115,6 +121,20 @@ void emit_fetch_probes(struct probe_group *g, const struct instruction *in, stru
     }
     if (has_few_sets)
         emit_visit(g, constant_site(g, EVENT_I1MR, 0, in->pc, in->length));
+}
+
+void emit_fetches_probe(struct probe_group *g, const struct instruction *in, uint32_t count,
+                        uint64_t line) {
+    uint64_t start = MAX(in->pc, line), end = instruction_end(in + count - 1);
+    struct fetches_site *site =
+        (struct fetches_site *)create_site(g, SITE_CONSTANT, sizeof *site, EVENT_I1MR, 0);
+    site->site.address = in->pc;
+    site->site.size = in->length;
+    site->line = line;
+    site->use = (struct line_use){
+        cache_use_mask(engine.config.i1.line, (uint32_t)(start - line), (uint32_t)(end - start)),
+        count};
+    emit_constant_probe(g, &site->site, line, false);
 }
 
 static void emit_bit_offset(struct probe_group *g, const struct instruction *in) {
@@ -209,16 +229,17 @@ void emit_access_probe(struct probe_group *g, const struct instruction *in,
     site->skipped = code_cache_offset(g->first_skipped);
     g->first_skipped = g->last_skipped = NULL;
 
-    if (access->size > line) {
+    if (!can_probe_size(access->size)) {
         x64_store(e, SIMULATION(address), g->first);
         emit_visit(g, site);
         return;
     }
     emit_hint_of(e, g->second, g->first);
     x64_load16(e, g->second, WAYS(SIDE_DATA, hints, g->second));
-    x64_subtract(e, g->first, WAYS(SIDE_DATA, lines, g->second));
+    x64_subtract(e, g->first, line_that_hits(site, g->second));
     x64_compare_immediate(e, g->first, (int32_t)(line - access->size));
     x64_jump_if(e, IF_ABOVE, site_stub(g, site));
+    emit_use_at_offset(g, site);
     emit_stamp(g, site);
     site->resume = code_cache_offset(e->at);
 }

@@ -134,7 +134,7 @@ def test_per_call_sees_through_the_number_of_iterations(tmp_path, limit):
     options = "--per-call", f"--fail-above={limit}"
     write_timed_loop(tmp_path / "old", 1000, 10)
     write_timed_loop(tmp_path / "new", 1337, 10)
-    assert "Passed: Ir of a call of kernel, 200 -> 200" in diff(tmp_path, *options).stdout
+    assert "Passed: Ir of one call of kernel, 200 -> 200" in diff(tmp_path, *options).stdout
     write_timed_loop(tmp_path / "new", 500, 13)
     text = diff(tmp_path, *options, status=1).stdout
     assert re.search(r"\+30 .* step +more calls +10 -> 13", text)
@@ -145,12 +145,28 @@ def test_per_call_sees_through_the_number_of_iterations(tmp_path, limit):
     assert [row["change"] for row in rows] == ["30"] and result["per_call"][0]["change"] == 30
 
 
+def test_per_call_divides_a_timed_loop_by_its_iterations(tmp_path):
+    turn = "benchmark::State::StateIterator::operator++()"
+    loops = "BM_cheap(benchmark::State&)", "BM_dear(benchmark::State&)"
+    for side, turns, cheap in ("old", 1000, 9), ("new", 700, 12):
+        write_profile(tmp_path / side, {
+            "main": (50, dict.fromkeys(loops, 4)),
+            loops[0]: (cheap * turns, {turn: turns}),
+            loops[1]: (9999 * 3 * turns, {turn: 3 * turns}),
+            turn: (4 * turns, {}),
+        })
+    checks = json.loads(diff(tmp_path, "--per-call", "--format=json").stdout)["checks"]
+    assert {check["function"]: (check["per"], check["old"], check["new"]) for check in checks} == {
+        loops[0]: ("iteration", 10, 13), loops[1]: ("iteration", 10000, 10000)
+    }
+
+
 def test_per_call_refuses_what_has_no_calls(tmp_path):
     for side in "old", "new":
         write_profile(tmp_path / side, {"main": (5, {"once": 1}), "once": (1000, {})})
     assert "finds no costly function" in diff(tmp_path, "--per-call", status=2).stderr
     assert "counts no calls of main" in diff(tmp_path, "--per-call", "-fmain", status=2).stderr
-    assert "a call of once, 1,000 -> 1,000" in diff(tmp_path, "--per-call", "-fonce").stdout
+    assert "one call of once, 1,000 -> 1,000" in diff(tmp_path, "--per-call", "-fonce").stdout
 
 
 def follow_recipe(folder, heading, change, edit=lambda commands: commands):
@@ -173,15 +189,22 @@ def test_recipe_for_google_benchmark(tmp_path):
         pytest.skip("needs Google Benchmark")
     source = TESTS / "programs/diff/google_benchmark.cc"
     compile_program(source, tmp_path / "first", "-O2", "-g", "-lbenchmark")
-    compile_program(source, tmp_path / "second", "-O2", "-g", "-DROUNDS=110", "-lbenchmark")
-    for edit in str, lambda commands: commands.replace("0.02", "0").replace("--per-call", ""):
+    compile_program(source, tmp_path / "second", "-O2", "-g", "-DROUNDS=130", "-lbenchmark")
+    for edit in str, lambda commands: commands.replace("0.1", "0").replace("--per-call", ""):
         run("cp", "first", "benchmarks", cwd=tmp_path)
         summary = follow_recipe(
             tmp_path, "Gate a Google Benchmark suite", "cp second benchmarks", edit
         )
         assert summary.startswith("### 1 of 2 benchmarks FAILED: BM_digest\n")
-        assert re.search(r"BM_steady.*/64 \| passed .* 0\.00%", summary)
-        assert re.search(r"\| mix\(unsigned int\) \| more calls \| 100 → 110", summary)
+        assert re.search(r"BM_steady.*/64 \| passed ", summary)
+        assert re.search(r"\| mix\(unsigned int\) \| more calls \| 100 → 130", summary)
+    for name in "first", "second":
+        whole = f"./{name}", "--benchmark_min_time=0.05"
+        arcprof("run", "-q", "-o", f"{name}.arc", *whole, cwd=tmp_path)
+    options = "--per-call", "--format=json", "first.arc", "second.arc"
+    checks = json.loads(arcprof("diff", *options, cwd=tmp_path).stdout)["checks"]
+    rises = {re.search(r"BM_\w+", check["function"])[0]: check["percent"] for check in checks}
+    assert rises == pytest.approx({"BM_digest": 29, "BM_steady": 0}, abs=2)
 
 
 @needs_engine

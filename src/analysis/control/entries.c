@@ -32,6 +32,7 @@ struct entry_counter {
     struct entry_bounds
         *fresh; /* by step: the passes that leave it without having touched the copy */
     int64_t visits_left;
+    const bool *only; /* by node, if just these are counted, and summed by host; else NULL */
 };
 
 /* A copy while its entries are counted. */
@@ -245,9 +246,9 @@ static void count_host(const struct analysis *a, uint32_t host, struct entry_cou
     for (size_t i = 0; i < copies.count; i++) {
         struct copy_count *copy = &copies.items[i];
         uint32_t node = analysis_node_at(a, a->nodes.items[host].func, copy->frame);
-        if (node == NO_NODE || !a->nodes.items[node].inlined)
+        if (node == NO_NODE || !a->nodes.items[node].inlined || (c->only && !c->only[node]))
             continue;
-        struct inlined_entries *sum = &entries[node];
+        struct inlined_entries *sum = &entries[c->only ? host : node];
         c->visits_left -= copy->last - copy->first;
         bool is_known = c->visits_left > 0 && (!sum->copies || sum->count >= 0);
         for (uint32_t rank = copy->first; is_known && rank <= copy->last; rank++)
@@ -261,7 +262,8 @@ static void count_host(const struct analysis *a, uint32_t host, struct entry_cou
     VEC_FREE(&copies);
 }
 
-struct inlined_entries *inlined_count_entries(const struct analysis *a, struct arena *arena) {
+static struct inlined_entries *count_entries(const struct analysis *a, const bool *only,
+                                             struct arena *arena) {
     const struct profile *p = a->profile;
     struct inlined_entries *entries = arena_alloc(arena, a->nodes.count, sizeof *entries);
     for (size_t node = 0; node < a->nodes.count; node++)
@@ -278,10 +280,20 @@ struct inlined_entries *inlined_count_entries(const struct analysis *a, struct a
     for (uint32_t host = 0; host < a->host_count; host++) {
         if (!has_copies[host])
             continue;
-        struct entry_counter c = {p, .flow = control_flow_build(a, &rows, host, (size_t)event)};
+        struct entry_counter c = {p, .flow = control_flow_build(a, &rows, host, (size_t)event),
+                                  .only = only};
         count_host(a, host, &c, entries);
         control_flow_free(&c.flow);
     }
     arena_free(&scratch);
     return entries;
+}
+
+struct inlined_entries *inlined_count_entries(const struct analysis *a, struct arena *arena) {
+    return count_entries(a, NULL, arena);
+}
+
+struct inlined_entries *inlined_count_by_host(const struct analysis *a, const bool *nodes,
+                                              struct arena *arena) {
+    return count_entries(a, nodes, arena);
 }

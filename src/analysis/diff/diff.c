@@ -246,6 +246,7 @@ void diff_build(struct diff *d, const struct matching *matching,
         d->event[side] = (size_t)profile_find_event(d->analyses[side]->profile, event);
         d->totals[side] = d->analyses[side]->totals[d->event[side]];
         measure_side(d, side);
+        diff_count_iterations(d, side);
     }
     d->arcs_by_caller =
         buckets_of_table(&d->arena, &d->arcs, offsetof(struct diff_arc, caller), count);

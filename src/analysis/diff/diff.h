@@ -34,6 +34,9 @@ struct diff_figures {
     int64_t calls;           /* -1 if unknown */
     int64_t self, inclusive;
     int64_t share; /* its self cost, with or without library code: see `charges_libraries` */
+    int64_t
+        iterations; /* the turns of a harness's timed loop in it; -1 if unknown, 0 without one */
+    bool iterations_estimated;
     uint32_t inlined_copies;
     bool calls_estimated; /* those of inlined copies are worked out from the jumps */
     bool self_estimated, inclusive_estimated, share_estimated;

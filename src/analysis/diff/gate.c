@@ -52,13 +52,16 @@ struct checker {
 static bool count_calls(const struct checker *c, struct check *check) {
     for (enum side side = OLD; side < SIDES; side++) {
         const struct diff_function *f = &c->d->functions.items[check->function];
-        check->calls[side] = diff_outer_calls(c->d, check->function, side);
-        check->estimated |= f->in[side].calls_estimated;
+        check->calls[side] = diff_repetitions(c->d, check->function, side);
+        check->is_of_iterations |= f->in[side].iterations != 0;
+        check->estimated |= f->in[side].calls_estimated || f->in[side].iterations_estimated;
         if (f->in[side].node && check->calls[side] <= 0) {
-            error_set_cause(c->err, "the %s profile counts no calls of %s, so a call has no cost",
-                            side == OLD ? "old" : "new", f->name);
-            return error_set_remedy(c->err, "record with 'arcprof run', and name a function that "
-                                            "is called and not inlined; or leave out --per-call");
+            error_set_cause(
+                c->err, "the %s profile counts no %s of %s, so --per-call has nothing to divide by",
+                side == OLD ? "old" : "new", check->is_of_iterations ? "iterations" : "calls",
+                f->name);
+            return error_set_remedy(c->err, "record a build with -g by 'arcprof run', name another "
+                                            "function, or leave out --per-call");
         }
     }
     return true;

@@ -30,8 +30,9 @@ struct check {
     double limit;   /* in percent */
     bool estimated; /* one of the costs is */
     bool failed;
-    int64_t calls[SIDES]; /* for a limit on the cost of a call; else both are 0 */
-    const char *name;     /* the event or pattern that it was asked for by, or NULL */
+    int64_t calls[SIDES];  /* for a limit on the cost of a call; else both are 0 */
+    bool is_of_iterations; /* those are the turns of a timed loop in the function */
+    const char *name;      /* the event or pattern that it was asked for by, or NULL */
 };
 
 static inline bool check_is_per_call(const struct check *check) {

@@ -11,5 +11,8 @@ bool diff_append_stable_name(struct buffer *b, const char *name);
 /* Makes `runs_other_routine`, `warnings` and `changed_libraries`. */
 void matching_compare_settings(struct matching *m);
 
+/* Sets a side's `iterations`. */
+void diff_count_iterations(struct diff *d, enum side side);
+
 /* Sets `sampling_warning`. */
 void diff_judge_sampling(struct diff *d);

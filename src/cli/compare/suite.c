@@ -150,7 +150,6 @@ static bool write_suite(struct suite_job *job, const char *const folders[SIDES])
                                   {folders[OLD], folders[NEW]},
                                   describe_skipped(&job->files),
                                   job->config.limit_count > 0,
-                                  job->config.per_call,
                                   job->config.reading->all};
     bool ok = true;
     reading_begin_output(&job->output);

@@ -33,6 +33,7 @@ void changes_check_json(struct json *json, const struct check *check, const char
         json_double(json, "new", check_value(check, NEW));
         json_double(json, "change", check_value(check, NEW) - check_value(check, OLD));
         json_double(json, "percent", check_percent(check));
+        json_string(json, "per", check_repetition(check));
         json_int(json, "old_calls", check->calls[OLD]);
         json_int(json, "new_calls", check->calls[NEW]);
     } else {

@@ -59,6 +59,10 @@ void changes_append_name(const struct page *page, struct buffer *b, const char *
     shorten_raw_name(b, name, page->full_names ? SIZE_MAX : width);
 }
 
+const char *check_repetition(const struct check *check) {
+    return check->is_of_iterations ? "iteration" : "call";
+}
+
 struct number_text check_text(const struct check *check, enum event_unit unit, enum side side) {
     return check_is_per_call(check) ? mean_text(unit, check_value(check, side))
                                     : amount_text(unit, check->costs[side]);
@@ -67,18 +71,18 @@ struct number_text check_text(const struct check *check, enum event_unit unit, e
 void changes_check(struct page *page, const struct check *check, const char *function,
                    enum event_unit unit) {
     struct buffer b = {0};
-    buffer_printf(&b, "%s of %s", check->event,
-                  !function                  ? "the total"
-                  : check_is_per_call(check) ? "a call of "
-                                             : "");
+    buffer_printf(&b, "%s of %s", check->event, function ? "" : "the total");
+    if (check_is_per_call(check))
+        buffer_printf(&b, "one %s of ", check_repetition(check));
     if (function)
         changes_append_name(page, &b, function, 60);
     buffer_printf(&b, ", %s %s %s (%s%s)", check_text(check, unit, OLD).text, changes_arrow(page),
                   check_text(check, unit, NEW).text, check->estimated ? "~" : "",
                   change_text(check_percent(check)).text);
     if (check_is_per_call(check))
-        buffer_printf(&b, " over %s %s %s calls", text_grouped(check->calls[OLD]).text,
-                      changes_arrow(page), text_grouped(check->calls[NEW]).text);
+        buffer_printf(&b, " over %s %s %s %ss", text_grouped(check->calls[OLD]).text,
+                      changes_arrow(page), text_grouped(check->calls[NEW]).text,
+                      check_repetition(check));
     if (isinf(check->limit))
         page_paragraph(page, TONE_PLAIN, "%s.", buffer_text(&b));
     else

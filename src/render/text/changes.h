@@ -51,6 +51,8 @@ void changes_gate(const struct change_report *c, struct page *page);
 /* One check as a sentence. `function` is NULL for a total. */
 void changes_check(struct page *page, const struct check *check, const char *function,
                    enum event_unit unit);
+/* "call" or "iteration". */
+const char *check_repetition(const struct check *check);
 /* The cost that a check is on. */
 struct number_text check_text(const struct check *check, enum event_unit unit, enum side side);
 /* The members of a check in JSON. */

@@ -27,6 +27,8 @@ static struct call_part describe_part(struct view *below, const struct check *ch
         is_there[side] = f.costs.is_there;
         part.costs[side] = (double)f.share.value / calls;
         part.calls[side] = f.costs.calls.value < 0 ? NAN : (double)f.costs.calls.value / calls;
+        if (function == check->function && check->is_of_iterations)
+            part.calls[side] = NAN;
         part.estimated |= f.share.estimated || f.costs.calls.estimated;
     }
     part.change = part.costs[NEW] - part.costs[OLD];

@@ -10,7 +10,7 @@ __attribute__((noinline)) unsigned mix(unsigned value) {
     return value * 31 + 7;
 }
 
-__attribute__((noinline)) unsigned digest(unsigned value, long rounds) {
+static inline unsigned digest(unsigned value, long rounds) {
     for (long i = 0; i < rounds; i++)
         value = mix(value);
     return value;

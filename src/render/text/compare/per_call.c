@@ -35,7 +35,7 @@ static void put_part(struct change_report *c, struct grid *grid, const struct ch
              (struct cell){.text = check->event});
     grid_put(grid, (struct column){.title = "change", .key = "change"},
              grid_real(grid, change, part->change));
-    grid_put(grid, (struct column){.title = "of a call"},
+    grid_put(grid, (struct column){.title = "of it"},
              (struct cell){.text = change_text(part->percent).text});
     grid_put(grid, (struct column){"function", "function", COLUMN_NAME, 0},
              (struct cell){function_label(f), f->name, .tone = TONE_BOLD});
@@ -65,8 +65,8 @@ void changes_per_call(struct change_report *c) {
         changes_append_name(c->page, &name,
                             function_label(printer_function(c->printer, check->function)), 60);
         page_blank_line(c->page);
-        page_paragraph(c->page, TONE_PLAIN, "%s in one call of %s:", check->event,
-                       buffer_text(&name));
+        page_paragraph(c->page, TONE_PLAIN, "%s in one %s of %s:", check->event,
+                       check_repetition(check), buffer_text(&name));
         for (size_t n = 0; n < parts.count; n++)
             put_part(c, &grid, check, &parts.items[n]);
         if (for_people) {

@@ -34,7 +34,7 @@ static void put_check_figures(struct grid *grid, const struct suite_check *c) {
     for (enum side side = OLD; side < SIDES; side++) {
         const char *text = grid_printf(grid, "%s%s", check->estimated ? "~" : "",
                                        check_text(check, c->unit, side).text);
-        grid_put(grid, (struct column){titles[side], titles[side], .spare = 3},
+        grid_put(grid, (struct column){titles[side], titles[side], .spare = 2},
                  is_known ? grid_real(grid, text, check_value(check, side)) : (struct cell){0});
     }
     double percent = is_known ? check_percent(check) : NAN;
@@ -62,8 +62,11 @@ static void put_benchmark(const struct suite_report *r, struct grid *grid,
                            verdict, .tone = c->check.failed ? TONE_RED : TONE_PLAIN});
     grid_put(grid, (struct column){"event", "event", COLUMN_FIXED, SPARE_LAST},
              (struct cell){.text = c->check.event});
-    grid_put(grid, (struct column){r->per_call ? "in a call of" : "in", "function", COLUMN_NAME, 0},
+    grid_put(grid, (struct column){"in", "function", COLUMN_NAME, 0},
              (struct cell){.text = c->function});
+    grid_put(
+        grid, (struct column){"per", "per", COLUMN_FIXED, SPARE_LAST},
+        (struct cell){.text = check_is_per_call(&c->check) ? check_repetition(&c->check) : NULL});
     put_check_figures(grid, c);
     grid_put(grid, (struct column){.title = "runs", .spare = 4},
              (struct cell){.text = runs[OLD] < 2 && runs[NEW] < 2 ? ""
@@ -73,7 +76,7 @@ static void put_benchmark(const struct suite_report *r, struct grid *grid,
                                                      changes_arrow(r->page), runs[NEW])});
     grid_put(grid, (struct column){.key = "old_runs"}, grid_number(grid, (int64_t)runs[OLD]));
     grid_put(grid, (struct column){.key = "new_runs"}, grid_number(grid, (int64_t)runs[NEW]));
-    grid_put(grid, (struct column){"changed most", "chief", COLUMN_NAME, 2},
+    grid_put(grid, (struct column){"changed most", "chief", COLUMN_NAME, 3},
              (struct cell){.text = has_chief ? b->chief : NULL});
     grid_put(grid, (struct column){"cause", "cause", COLUMN_FIXED, 5},
              (struct cell){.text = has_chief ? diff_cause_text(b->cause) : NULL});

@@ -9,7 +9,7 @@ struct suite_report {
     const struct suite *suite;
     const char *folders[SIDES];
     const char *skipped_files; /* a sentence, or NULL */
-    bool is_gate, per_call;
+    bool is_gate;
     bool lists_all; /* every check has a row, not just each benchmark's worst */
 };
 

@@ -45,7 +45,6 @@ static bool choose_named_rows(struct comparing *c, struct error *err) {
         }
         add_rows(c, found);
     }
-    c->changes.named_rows = c->changes.rows.count;
     return true;
 }
 
@@ -121,9 +120,15 @@ void comparing_close(struct comparing *c) {
     reading_free(&c->reading);
 }
 
+/* In a suite, a failed function is explained by what lies below it alone. */
 static void choose_all_rows(struct comparing *c) {
-    if (!c->config->reading->functions.count)
+    bool takes_leading = !c->config->is_in_suite || !page_is_for_people(c->changes.page);
+    for (size_t i = 0; i < c->gate.checks.count; i++)
+        takes_leading |=
+            c->gate.checks.items[i].failed && c->gate.checks.items[i].function == NO_FUNCTION;
+    if (takes_leading && !c->config->reading->functions.count)
         choose_rows(c);
+    c->changes.named_rows = c->changes.rows.count;
     if (c->config->explains_limits && page_is_for_people(c->changes.page))
         explain_limits(c);
 }

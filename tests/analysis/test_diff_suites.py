@@ -93,6 +93,17 @@ def test_suite_sums_the_ranks_of_a_job(tmp_path):
     assert (job["new_runs"], job["checks"][0]["new"]) == (1, whole["totals"]["Ir"])
 
 
+def test_suite_explains_a_function_by_what_it_calls(tmp_path):
+    for side, cost in ("old", 100), ("new", 200):
+        (tmp_path / side).mkdir()
+        write_profile(tmp_path / side / "b.arc", {
+            "main": (1, {"gated": 1, "other": 1}), "gated": (1, {"below": 1}),
+            "below": (cost, {}), "other": (9 * cost, {}),
+        })
+    text = diff(tmp_path, "--fail-above=gated=1%", status=1).stdout
+    assert "main > gated > below" in text and "other" not in text
+
+
 def test_suite_limits_a_function_where_it_is(suites):
     result, by_name = diff_json(suites, "--fail-above=print=1%")
     assert by_name["print"]["verdict"] == "passed" and by_name["parse"]["verdict"] == "not checked"

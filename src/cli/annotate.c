@@ -2,7 +2,7 @@
 #include "cli/reading.h"
 
 #include "cli/code_store.h"
-#include "cli/comparing.h"
+#include "cli/compare/comparing.h"
 #include "render/text/listing.h"
 #include "views/code.h"
 

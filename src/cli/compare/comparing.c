@@ -1,4 +1,4 @@
-#include "cli/comparing.h"
+#include "cli/compare/comparing.h"
 
 #include "cli/loading.h"
 

@@ -16,7 +16,7 @@ struct found_profile {
     enum side side;
 };
 
-struct finder {
+struct folder_search {
     struct benchmark_list *found;
     VEC(struct found_profile) profiles;
     enum side side;
@@ -42,7 +42,7 @@ static bool seems_profile(const char *path) {
     return format && (strcmp(format, "folded") != 0 || strstr(text_base_name(path), "folded"));
 }
 
-static void add_profile(struct finder *f, const char *path, const char *relative) {
+static void add_profile(struct folder_search *f, const char *path, const char *relative) {
     struct arena *arena = &f->found->arena;
     size_t length = strlen(relative) - (has_arc_suffix(relative) ? strlen(".arc") : 0), at = length;
     const char *name = arena_strndup(arena, relative, length);
@@ -55,7 +55,7 @@ static void add_profile(struct finder *f, const char *path, const char *relative
 }
 
 /* `root` is the length of the suite's own folder in `folder`. Links to folders are not followed. */
-static bool search_folder(struct finder *f, const char *folder, size_t root) {
+static bool search_folder(struct folder_search *f, const char *folder, size_t root) {
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, versionsort);
     if (count < 0)
@@ -104,7 +104,7 @@ static bool count_up(const struct found_profile *group, size_t count) {
     return true;
 }
 
-static void name_runs(struct finder *f) {
+static void name_runs(struct folder_search *f) {
     VEC_SORT(&f->profiles, compare_stems);
     struct found_profile *profiles = f->profiles.items;
     for (size_t first = 0, end = 0; first < f->profiles.count; first = end) {
@@ -116,7 +116,7 @@ static void name_runs(struct finder *f) {
     }
 }
 
-static bool pair_by_name(struct finder *f, const char *const folders[SIDES]) {
+static bool pair_by_name(struct folder_search *f, const char *const folders[SIDES]) {
     struct benchmark_list *found = f->found;
     const char *examples[SIDES] = {0};
     bool has_pair = false;
@@ -155,7 +155,7 @@ static bool check_folders(const char *const folders[SIDES], struct error *err) {
 
 bool benchmarks_find(struct benchmark_list *found, const char *const folders[SIDES],
                      struct error *err) {
-    struct finder f = {found, .err = err};
+    struct folder_search f = {found, .err = err};
     bool ok = check_folders(folders, err);
     for (f.side = OLD; ok && f.side < SIDES; f.side++)
         ok = search_folder(&f, folders[f.side], strlen(folders[f.side]));

@@ -89,6 +89,7 @@ static struct stack_use survey_stack_use(const struct finder *f, uint32_t host) 
 
 /* Debug information can be slow to open, so the machine code has to give cause first. */
 static void find_unoptimised(struct finder *f) {
+    enum { ENOUGH_HOSTS = 12 }; /* each takes a walk through its compilation unit */
     struct stack_use *uses = xcalloc(f->hosts.count, sizeof *uses);
     int64_t suspect = 0;
     for (size_t i = 0; i < f->hosts.count; i++)
@@ -99,7 +100,7 @@ static void find_unoptimised(struct finder *f) {
     }
     struct finding proven = {.kind = FINDING_UNOPTIMISED}, seen = {.kind = FINDING_ALL_ON_STACK};
     for (size_t i = 0; i < f->hosts.count && is_large(f, suspect); i++) {
-        if (!uses[i].spills)
+        if (!uses[i].spills || (i >= ENOUGH_HOSTS && is_large(f, proven.cost)))
             continue;
         bool is_optimised = false;
         bool is_known = f->machine->judge_optimisation(

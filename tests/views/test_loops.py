@@ -113,6 +113,13 @@ def test_a_vector_body_and_its_remainder_are_one_loop(tmp_path):
     assert "loop, copy 2 of 2: 100 entries, 300 iterations, 3 each" in code
 
 
+def test_a_copy_with_the_line_of_its_body_joins_the_others(tmp_path):
+    record("vectors.c", tmp_path, "-O3", "-g")
+    rows = [row for row in loops(tmp_path) if row["function"] == "multiply"]
+    assert [row["depth"] for row in rows] == [0, 1, 2]
+    assert rows[2]["line"] == line_of("vectors.c", "multiply")
+
+
 def test_loops_in_the_library_and_through_exceptions(tmp_path):
     record("library.cc", tmp_path, "-O1", "-g", compiler="g++")
     rows = [row for row in loops(tmp_path) if row["file"].endswith("library.cc")]

@@ -67,7 +67,7 @@ static inline_id find_frame(const struct profile *p, const struct loop_nest *nes
     return frame;
 }
 
-struct site loop_find_site(const struct profile *p, const struct loop_nest *nest, uint32_t loop) {
+static struct site find_site(const struct profile *p, const struct loop_nest *nest, uint32_t loop) {
     const struct control_step *steps = nest->flow->steps.items;
     inline_id frame = find_frame(p, nest, loop);
     struct site first = control_step_site(p, &steps[nest->loops.items[loop].head], frame);
@@ -84,6 +84,58 @@ struct site loop_find_site(const struct profile *p, const struct loop_nest *nest
         }
     }
     return first;
+}
+
+/* A line of the body of an innermost loop. */
+struct body_line {
+    inline_id frame;
+    str_id file;
+    uint32_t line, depth;
+};
+
+/* Notes the loop under each line after its own, and returns whether it is all on that. */
+static bool list_body(const struct profile *p, const struct loop_nest *nest, uint32_t loop,
+                      struct body_line own, struct table *bodies) {
+    bool is_one_line = true;
+    for (size_t i = 0; i < buckets_size(&nest->own_steps, loop); i++) {
+        struct site site = control_step_site(
+            p, &nest->flow->steps.items[buckets_items(&nest->own_steps, loop)[i]], own.frame);
+        is_one_line &= !site.line || site.line == own.line;
+        if (site.line <= own.line)
+            continue;
+        uint32_t row =
+            table_intern(bodies, &(struct body_line){site.frame, site.file, site.line, own.depth});
+        *table_values(bodies, row) = loop;
+    }
+    return is_one_line;
+}
+
+/* GCC may give all of a vector loop the line of its body. Another copy then tells the loop's own.
+ */
+struct site *loop_find_sites(const struct profile *p, const struct loop_nest *nest,
+                             struct arena *arena) {
+    uint32_t count = (uint32_t)nest->loops.count, row;
+    struct site *sites = arena_alloc(arena, count, sizeof *sites);
+    struct body_line *own = arena_alloc(arena, count, sizeof *own);
+    bool *has_inner = arena_alloc(arena, count, sizeof *has_inner);
+    bool *is_one_line = arena_alloc(arena, count, sizeof *is_one_line);
+    struct table bodies = table_make(sizeof(struct body_line), 1);
+    for (uint32_t loop = count; loop--;) {
+        uint32_t parent = nest->loops.items[loop].parent;
+        struct site site = sites[loop] = find_site(p, nest, loop);
+        own[loop] = (struct body_line){site.frame, site.file, site.line, 0};
+        if (parent != NO_LOOP) {
+            own[loop].depth = own[parent].depth + 1;
+            has_inner[parent] = true;
+        }
+    }
+    for (uint32_t loop = 0; loop < count; loop++)
+        is_one_line[loop] = !has_inner[loop] && list_body(p, nest, loop, own[loop], &bodies);
+    for (uint32_t loop = 0; loop < count; loop++)
+        if (is_one_line[loop] && table_find(&bodies, &own[loop], &row))
+            sites[loop] = sites[*table_values(&bodies, row)];
+    table_free(&bodies);
+    return sites;
 }
 
 /* Optimised code tests at the bottom. Where it only jumps into the middle of a loop that is all on

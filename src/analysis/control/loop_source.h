@@ -4,9 +4,10 @@
 
 #include "analysis/control/nest.h"
 
-/* The line of the loop's `for`, `while` or `do`: the first that has a branch which closes the loop
- * or leaves it. The line is 0 if the code has none. */
-struct site loop_find_site(const struct profile *p, const struct loop_nest *nest, uint32_t loop);
+/* For each loop, the line of its `for`, `while` or `do`: the first that has a branch which closes
+ * the loop or leaves it. The line is 0 if the code has none. */
+struct site *loop_find_sites(const struct profile *p, const struct loop_nest *nest,
+                             struct arena *arena);
 /* The loop's passes, less those that only ran a test at its top and left. */
 int64_t loop_count_iterations(const struct profile *p, const struct loop_nest *nest, uint32_t loop,
                               const struct site *site);

@@ -28,10 +28,10 @@ struct loop_lister {
 static void group_copies(struct loop_lister *l) {
     const struct analysis *a = l->effect->after;
     size_t count = l->nest.loops.count;
-    l->sites = arena_alloc(&l->flow.arena, count, sizeof *l->sites);
+    l->sites = loop_find_sites(a->profile, &l->nest, &l->flow.arena);
     l->key_rows = arena_alloc(&l->flow.arena, count, sizeof *l->key_rows);
     for (uint32_t loop = (uint32_t)count; loop--;) {
-        struct site site = l->sites[loop] = loop_find_site(a->profile, &l->nest, loop);
+        struct site site = l->sites[loop];
         struct loop_key key = {site.frame, analysis_file(a, site.file), site.line, 0,
                                site.line ? 0 : loop + 1};
         for (uint32_t outer = loop; (outer = l->nest.loops.items[outer].parent) != NO_LOOP;)

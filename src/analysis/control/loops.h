@@ -20,7 +20,7 @@ struct loop_instruction {
 };
 
 struct loop {
-    struct site site; /* see loop_find_site() */
+    struct site site; /* see loop_find_sites() */
     uint32_t parent;  /* the loop around it in the same host, or NO_LOOP */
     uint32_t twins;   /* how many of the loops around it have the same site */
     /* To go on from one copy to the next is no entry. Iterations are those of all copies. */

@@ -8,7 +8,7 @@
 /* docs/report.md states these. */
 enum { LARGE_PERCENT = 20, LEAST_INSTRUCTIONS = 1000000, MANY_TIMES = 1000, LONG_TRIP = 8 };
 
-struct finder {
+struct finding_search {
     struct view *v; /* of instructions */
     const struct analysis *a;
     size_t event;
@@ -24,22 +24,22 @@ bool view_has_findings(const struct view *v) {
            a->profile->events[event].self == ACCURACY_EXACT;
 }
 
-static bool is_large(const struct finder *f, int64_t cost) {
+static bool is_large(const struct finding_search *f, int64_t cost) {
     return cost >= LEAST_INSTRUCTIONS && view_reaches(f->v, NEW, cost, LARGE_PERCENT);
 }
 
-static void add_finding(struct finder *f, struct finding finding) {
+static void add_finding(struct finding_search *f, struct finding finding) {
     finding.percent = view_percent(f->v, NEW, finding.cost);
     if (is_large(f, finding.cost))
         VEC_PUSH(&f->found, finding);
 }
 
-static int64_t host_cost(const struct finder *f, uint32_t host) {
+static int64_t host_cost(const struct finding_search *f, uint32_t host) {
     return f->a->nodes.items[host].self_with_inlined[f->event];
 }
 
 /* Unoptimised C++ and Rust spend their time in many small templates of the standard library. */
-static void choose_hosts(struct finder *f) {
+static void choose_hosts(struct finding_search *f) {
     enum { MOST_HOSTS = 64 };
     static const double LEAST_PERCENT = 0.25;
     struct heap costliest = {0};
@@ -60,7 +60,7 @@ struct stack_use {
     bool spills_to_frame;      /* by the frame pointer, and though it has registers to spare */
 };
 
-static struct stack_use survey_stack_use(const struct finder *f, uint32_t host) {
+static struct stack_use survey_stack_use(const struct finding_search *f, uint32_t host) {
     enum { SPILLS_ONE_IN = 5, SUSPECT_ONE_IN = 16 };
     const struct profile *p = f->a->profile;
     const struct buckets *rows = &subject_code_rows(f->v->subject)->self;
@@ -88,7 +88,7 @@ static struct stack_use survey_stack_use(const struct finder *f, uint32_t host) 
 }
 
 /* Debug information can be slow to open, so the machine code has to give cause first. */
-static void find_unoptimised(struct finder *f) {
+static void find_unoptimised(struct finding_search *f) {
     enum { ENOUGH_HOSTS = 12 }; /* each takes a walk through its compilation unit */
     struct stack_use *uses = xcalloc(f->hosts.count, sizeof *uses);
     int64_t suspect = 0;
@@ -117,7 +117,7 @@ static void find_unoptimised(struct finder *f) {
 }
 
 /* The loop's floating-point operations, if they are all scalar and a fair part of its work. */
-static int64_t count_scalar_operations(const struct finder *f, const struct loop_row *loop,
+static int64_t count_scalar_operations(const struct finding_search *f, const struct loop_row *loop,
                                        int64_t cost) {
     enum { ARITHMETIC_ONE_IN = 8 };
     int64_t runs = 0, operations = 0;
@@ -139,7 +139,7 @@ static int64_t count_scalar_operations(const struct finder *f, const struct loop
 }
 
 /* Where inner loops or calls do much of the work, the loop's own instructions prove nothing. */
-static void judge_loop(struct finder *f, uint32_t id) {
+static void judge_loop(struct finding_search *f, uint32_t id) {
     struct loop_row loop = view_loop(f->v, id);
     struct costs costs = view_loop_costs(f->v, id);
     struct finding finding = {
@@ -160,7 +160,7 @@ static void judge_loop(struct finder *f, uint32_t id) {
     }
 }
 
-static void find_loops(struct finder *f) {
+static void find_loops(struct finding_search *f) {
     for (size_t i = 0; i < f->hosts.count && is_large(f, host_cost(f, f->hosts.items[i])); i++) {
         index_list loops = view_loops_held_by(f->v, f->hosts.items[i]);
         for (size_t n = 0; n < loops.count; n++)
@@ -177,7 +177,7 @@ struct library_call {
 enum { CALL_COUNT, CALL_COST, CALL_WIDTH };
 
 /* Calls that may lie within each other are left out, as their costs do not add up. */
-static struct table sum_library_calls(const struct finder *f) {
+static struct table sum_library_calls(const struct finding_search *f) {
     const struct analysis *a = f->a;
     const struct owner *owner = f->v->subject->state->owners[NEW];
     struct table sums = table_make(sizeof(struct library_call), CALL_WIDTH);
@@ -205,7 +205,7 @@ static struct table sum_library_calls(const struct finder *f) {
 }
 
 /* A library that calls back may spend the cost in the user's own code. */
-static bool stays_in_library(const struct finder *f, const struct finding *call) {
+static bool stays_in_library(const struct finding_search *f, const struct finding *call) {
     enum { CALLED_BACK_ONE_IN = 4 };
     struct query query = f->v->query;
     query.my_code = true;
@@ -215,7 +215,7 @@ static bool stays_in_library(const struct finder *f, const struct finding *call)
     return charged >= call->cost - call->cost / CALLED_BACK_ONE_IN;
 }
 
-static void find_repeated_calls(struct finder *f) {
+static void find_repeated_calls(struct finding_search *f) {
     struct table sums = sum_library_calls(f);
     for (size_t row = 0; row < sums.count; row++) {
         const struct library_call *call = table_key(&sums, row);
@@ -244,8 +244,8 @@ size_t view_findings(struct view *v, const struct machine_code *machine, struct 
     struct query query = v->query;
     query.event = (size_t)subject_find_event(v->subject, "Ir");
     query.my_code = false;
-    struct finder f = {view_open(v->subject, &query), view_analysis(v, NEW), query.event,
-                       .machine = machine};
+    struct finding_search f = {view_open(v->subject, &query), view_analysis(v, NEW), query.event,
+                               .machine = machine};
     choose_hosts(&f);
     find_unoptimised(&f);
     /* The loops of unoptimised code will be other loops once it is built well. */

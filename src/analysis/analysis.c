@@ -1,4 +1,5 @@
 #include "analysis/graph/inclusive.h"
+#include "model/mix.h"
 
 #include "analysis/stacks/stacks.h"
 #include "base/text.h"
@@ -35,6 +36,11 @@ static void collect_calls(struct analysis *a) {
         a->state->with_arcs |= event_set_if(a->totals[event] == 0, event);
     if (a->profile->flags & PROFILE_HAS_DEPTHS)
         a->state->with_depths = a->state->with_arcs;
+    for (size_t event = 0; event < a->event_count; event++) {
+        const char *name = profile_text(a->profile, a->profile->events[event].name);
+        a->state->without_nesting |=
+            event_set_if(a->totals[event] && event_lacks_nested_costs(name), event);
+    }
 }
 
 static void collect(struct analysis *a) {

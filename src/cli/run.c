@@ -10,7 +10,7 @@ enum start { START_ON, START_IN_REGIONS, START_OFF };
 
 struct run_config {
     const char *output;
-    bool quiet, stacks, time, cache, cacheuse, branches, heap;
+    bool quiet, stacks, time, cache, cacheuse, branches, heap, mix;
     uint64_t max_contexts;
     string_list regions;
     int start;
@@ -44,6 +44,7 @@ static const struct option_spec options[] = {
     FLAG(cacheuse, "Also find how much of each fetched data line is wasted; implies --cache"),
     FLAG(branches, "Simulate branch prediction"),
     FLAG(heap, "Also count allocations, and the bytes held at the peak and left at the end"),
+    FLAG(mix, "Also count floating-point operations, and bytes read and written"),
     {.name = "region",
      .arg = "FUNCTION",
      .help = "Count only while FUNCTION runs, in all threads; it may repeat and hold * or ?",
@@ -75,10 +76,12 @@ static bool check_request(const struct run_config *config, char *const *argv, co
     }
     if (config->max_contexts > MOST_CONTEXTS)
         return error_set_cause(err, "--max-contexts takes a number from 0 to %d", MOST_CONTEXTS);
-    if ((config->stacks || config->heap || config->cacheuse) && !config->max_contexts) {
+    if ((config->stacks || config->heap || config->cacheuse || config->mix) &&
+        !config->max_contexts) {
         error_set_cause(err, "--%s needs calling contexts, and --max-contexts 0 records none",
                         config->stacks ? "stacks"
                         : config->heap ? "heap"
+                        : config->mix  ? "mix"
                                        : "cacheuse");
         return error_set_remedy(err, "leave out one of the two");
     }
@@ -101,8 +104,9 @@ static struct recording plan(const struct run_config *config) {
         .engine = {.events = 1 << EVENT_IR | (cache ? EVENTS_CACHE : 0) |
                              (config->cacheuse ? EVENTS_WASTE : 0) |
                              (config->branches ? EVENTS_BRANCHES : 0) |
-                             (config->time ? EVENTS_TIME : 0),
+                             (config->mix ? EVENTS_MIX : 0) | (config->time ? EVENTS_TIME : 0),
                    .contexts = config->stacks         ? CONTEXTS_OF_ALL
+                               : config->mix          ? CONTEXTS_OF_PATHS
                                : config->max_contexts ? CONTEXTS_OF_CALLS
                                                       : CONTEXTS_NONE,
                    .separate_threads = threads_apart(),

@@ -6,7 +6,7 @@ set(cpu arch/x86)
 set(freestanding -ffreestanding -fbuiltin -fPIE -fvisibility=hidden -mgeneral-regs-only
                  -fno-stack-protector -fcf-protection=none -fno-sanitize=all -U_FORTIFY_SOURCE)
 
-add_executable(make-forms ${cpu}/isa/make_forms.c)
+add_executable(make-forms ${cpu}/isa/make_forms.c ../cpu/arithmetic.c)
 target_link_libraries(make-forms PRIVATE ${LIB_Zydis})
 add_custom_command(OUTPUT forms.c COMMAND make-forms forms.c DEPENDS make-forms)
 

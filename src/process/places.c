@@ -24,6 +24,7 @@ struct places {
     struct table known;              /* a file name's or an inlined call's address: its id */
     struct table reused; /* func_id: generated code at whose address other code had been */
     VEC(const struct inlined_call *) chain;
+    bool keeps_intrinsics;
 
     /* The last answer of places_at(), which holds for [start, end) of the object. */
     struct {
@@ -40,6 +41,10 @@ struct places *places_new(struct profile *p) {
     places->known = table_make(sizeof(void *), 1);
     places->reused = table_make(sizeof(func_id), 0);
     return places;
+}
+
+void places_keep_intrinsics(struct places *places) {
+    places->keeps_intrinsics = true;
 }
 
 static const char *object_name(const struct profile *p, object_id id) {
@@ -341,6 +346,20 @@ static inline_id frame_id(struct places *places, object_id object,
     return id;
 }
 
+static bool is_intrinsic(const struct inlined_call *call) {
+    return call->call_line && text_ends_with(call->decl_file, "intrin.h");
+}
+
+static struct location locate(struct places *places, object_id object, uint64_t address) {
+    struct location where = binary_locate(source_of(places, object)->binary, address);
+    while (!places->keeps_intrinsics && where.inlined && is_intrinsic(where.inlined)) {
+        where.file = where.inlined->call_file;
+        where.line = where.inlined->call_line;
+        where.inlined = where.inlined->parent;
+    }
+    return where;
+}
+
 struct place places_at(struct places *places, object_id object, uint64_t address, uint32_t depth) {
     struct place *place = &places->last.place;
     if (address < places->last.start || address >= places->last.end ||
@@ -350,7 +369,7 @@ struct place places_at(struct places *places, object_id object, uint64_t address
         places->last.end = 0;
         struct jit_place jit;
         if (range) {
-            struct location where = binary_locate(source_of(places, object)->binary, address);
+            struct location where = locate(places, object, address);
             place->frame = frame_id(places, object, where.inlined);
             place->file = file_id(places, where.file);
             place->line = where.line;

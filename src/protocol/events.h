@@ -1,5 +1,5 @@
-/* The events that the engine can count. A new one is a row of this table and, if it is static, a
- * weight in arch_classify(). */
+/* The events that the engine can count. A new one is a row of this table and, if it is static or
+ * derived, a weight in arch_classify(). */
 #pragma once
 
 #include <stdint.h>
@@ -13,6 +13,7 @@ enum event_group {
     GROUP_USE,
     GROUP_WASTE,
     GROUP_BUS,
+    GROUP_MIX,
     GROUP_SYSTEM,
     GROUP_TIME
 };
@@ -23,13 +24,16 @@ enum event_source {
     SOURCE_STATIC, /* each run of an instruction adds a weight that is known when it is translated
                     */
     SOURCE_PROBE,  /* emitted code finds each one */
+    /* Has weights like a static event, but no running total, so it adds nothing to a call. The
+     * recorder finds the costs of calls, for which it needs CONTEXTS_OF_PATHS. */
+    SOURCE_DERIVED,
     /* These are rare: the engine adds each cost to every open call as it happens. */
     SOURCE_MEASURED,
     SOURCE_SAMPLED,
 };
 
 /* Name in the source, name in a profile (Callgrind's where it has one), group, source. The clocked
- * events come first. */
+ * events come first, and then the derived ones. */
 #define EVENT_TABLE(ROW, x)                                                                        \
     ROW(x, IR, "Ir", ALWAYS, CLOCK)                                                                \
     ROW(x, DR, "Dr", CACHE, STATIC)                                                                \
@@ -54,6 +58,10 @@ enum event_source {
     ROW(x, FETCHED_BYTES, "fetched_bytes", WASTE, PROBE)                                           \
     ROW(x, WASTED_BYTES, "wasted_bytes", WASTE, PROBE)                                             \
     ROW(x, GE, "Ge", BUS, STATIC)                                                                  \
+    ROW(x, FLOPS, "flops", MIX, DERIVED)                                                           \
+    ROW(x, VECTOR_FLOPS, "vector_flops", MIX, DERIVED)                                             \
+    ROW(x, BYTES_READ, "bytes_read", MIX, DERIVED)                                                 \
+    ROW(x, BYTES_WRITTEN, "bytes_written", MIX, DERIVED)                                           \
     ROW(x, SYS_COUNT, "sysCount", SYSTEM, MEASURED)                                                \
     ROW(x, SYS_TIME_NS, "sysTime", SYSTEM, MEASURED)                                               \
     ROW(x, SYS_CPU_NS, "sysCpuTime", SYSTEM, MEASURED)                                             \
@@ -81,10 +89,16 @@ enum {
     /* These are charged when a line leaves a cache. A run has at most one of the two groups. */
     EVENTS_OF_LINES = EVENTS_USE | EVENTS_WASTE,
     EVENTS_BUS = EVENTS_OF_GROUP(BUS),
+    EVENTS_MIX = EVENTS_OF_GROUP(MIX),
     EVENTS_STATIC = EVENTS_OF_SOURCE(STATIC),
+    EVENTS_DERIVED = EVENTS_OF_SOURCE(DERIVED),
+    EVENTS_WEIGHED = EVENTS_STATIC | EVENTS_DERIVED,
     EVENTS_CLOCKED = EVENTS_OF_SOURCE(CLOCK) | EVENTS_STATIC | EVENTS_OF_SOURCE(PROBE),
 };
 _Static_assert((EVENTS_CLOCKED & (EVENTS_CLOCKED + 1)) == 0, "the clocked events come first");
+_Static_assert(((EVENTS_CLOCKED + 1 + EVENTS_DERIVED) & EVENTS_DERIVED) == 0, "then the derived");
+_Static_assert(EVENTS_DERIVED == EVENTS_MIX, "the derived events are all on, or all off");
+enum { DERIVED_EVENTS = __builtin_popcount(EVENTS_DERIVED) };
 
 #define EVENTS_SYSTEM EVENTS_OF_GROUP(SYSTEM)
 #define EVENTS_TIME EVENTS_OF_GROUP(TIME)

@@ -117,13 +117,13 @@ struct record_fragment {
     uint64_t charged_to; /* PLT code: the address of the call that pays for it; otherwise 0 */
     uint32_t func, parent;
     uint16_t parent_executed, count;
-    /* Then, for each instruction, a uint16_t weight for each static event that is on. */
+    /* Then, for each instruction, a uint16_t weight for each of EVENTS_WEIGHED that is on. */
     struct fragment_instruction instructions[];
 };
 
-static inline uint64_t record_fragment_size(uint32_t count, uint32_t static_events) {
+static inline uint64_t record_fragment_size(uint32_t count, uint32_t weights) {
     return offsetof(struct record_fragment, instructions) +
-           count * (sizeof(struct fragment_instruction) + static_events * sizeof(uint16_t));
+           count * (sizeof(struct fragment_instruction) + weights * sizeof(uint16_t));
 }
 
 /* A record's `counter` has this bit if each context has a copy of its own; see counters.h. */

@@ -38,7 +38,8 @@ struct cache_geometry {
 enum context_detail {
     CONTEXTS_NONE,
     CONTEXTS_OF_CALLS, /* those that tell the calls that it makes, and their costs */
-    CONTEXTS_OF_ALL,
+    CONTEXTS_OF_PATHS, /* all */
+    CONTEXTS_OF_ALL,   /* and the recorder keeps the lines apart too */
 };
 
 struct engine_config {

@@ -31,8 +31,9 @@ RUN_MODES = [
     (["--max-contexts=0"], EARLY_LAYOUT),
     (["--stacks"], {**EARLY_LAYOUT, **SMALL_TABLE}),
     (["--time"], {}),
+    (["--mix"], {**EARLY_LAYOUT, **SMALL_TABLE}),
     (["--cache", "--branches"], EARLY_LAYOUT),
-    (["--stacks", "--time", "--cache", "--branches"], SMALL_CACHE),
+    (["--stacks", "--time", "--cache", "--branches", "--mix"], SMALL_CACHE),
 ]
 
 

@@ -95,6 +95,7 @@ static void finish(struct filterer *f, struct stacks *stacks) {
     a->state->guesses = f->guesses;
     a->state->with_arcs = from->state->with_arcs;
     a->state->with_depths = from->state->with_depths;
+    a->state->without_nesting = from->state->without_nesting;
     a->state->stacks = stacks;
     if (stacks) {
         a->with_stacks = from->with_stacks;

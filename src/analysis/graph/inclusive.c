@@ -131,12 +131,17 @@ static void add_item(struct summer *s, struct item item) {
     bool is_outermost = outermost[item.site->func.index];
     bool enters = item.is_call && outermost[item.site->callee.index] &&
                   host_of(a, item.site->callee) == s->callee;
+    event_set unbounded =
+        a->state->without_nesting && item.is_call && analysis_is_nested(a, item.site)
+            ? a->state->without_nesting
+            : 0;
     for (size_t event = 0; event < a->event_count; event++) {
         struct group_sums *sums = &s->sums[event];
         int64_t cost = item.costs[event];
         bool has_depths = event_set_has(a->state->with_depths, event);
         s->tally->raw[event] = saturated_sum(s->tally->raw[event], cost);
-        sums->host_raw = saturated_sum(sums->host_raw, cost);
+        sums->host_raw =
+            saturated_sum(sums->host_raw, event_set_has(unbounded, event) ? INT64_MAX : cost);
         sums->safe = saturated_sum(sums->safe, is_safe ? cost : 0);
         if (has_depths && is_outermost)
             sums->host_outermost = saturated_sum(sums->host_outermost, cost);

@@ -47,6 +47,7 @@ struct analysis_state {
 
     event_set with_arcs;          /* the arcs have inclusive costs */
     event_set with_depths;        /* and recursion levels tell the outermost call from the others */
+    event_set without_nesting;    /* but see event_lacks_nested_costs() */
     event_set with_shares;        /* the source shared out inclusive costs among callers */
     event_set stacks_by_function; /* the stacks tell only a row's func, and not its line */
     event_set estimated_self;     /* the source says so */
@@ -113,3 +114,9 @@ void files_match(struct analysis *a);
 void nodes_find_plain_funcs(struct analysis *a);
 /* Makes the nodes, without costs, for the funcs that `use` marks. */
 void nodes_make(struct analysis *a);
+
+/* Whether a call is from one inner activation to another. */
+static inline bool analysis_is_nested(const struct analysis *a, const struct site *call) {
+    return profile_func(a->profile, call->func)->depth > 0 &&
+           profile_func(a->profile, call->callee)->depth > 0;
+}

@@ -188,6 +188,21 @@ static void compare_self(struct analysis *a, struct stacks *s) {
     }
 }
 
+/* Where the instructions show that calls were folded, an event without nested costs may have any
+ * amount in them. */
+static void doubt_folded_calls(const struct analysis *a, struct stacks *s) {
+    int instructions = profile_find_event(a->profile, "Ir");
+    for (size_t row = 0; row < a->calls.count; row++) {
+        int64_t *unplaced = s->unplaced_calls + s->call_of_call[row] * a->event_count;
+        if (!analysis_is_nested(a, site_at(&a->calls, row)) ||
+            (instructions >= 0 && !unplaced[instructions]))
+            continue;
+        for (size_t event = 0; event < a->event_count; event++)
+            if (event_set_has(a->state->without_nesting, event))
+                unplaced[event] = a->totals[event];
+    }
+}
+
 static void compare_calls(struct analysis *a, struct stacks *s) {
     const struct stack_shape *shape = s->shape;
     size_t events = a->event_count, count = shape->calls.count * events;
@@ -204,6 +219,8 @@ static void compare_calls(struct analysis *a, struct stacks *s) {
     }
     for (size_t i = 0; i < count; i++)
         unplaced[i] = MAX(unplaced[i], 0);
+    if (a->state->without_nesting)
+        doubt_folded_calls(a, s);
 }
 
 void stacks_compare(struct analysis *a, struct stacks *s) {

@@ -146,7 +146,7 @@ bool arch_take_argument(struct arch_va_list *list, bool is_double, uint64_t *bit
 void arch_decode(struct instruction *in, uint64_t pc, size_t available);
 /* What to call an instruction of KIND_REFUSED. */
 const char *arch_refusal(const struct instruction *in);
-/* Sets the weight of each static event: what one run of the instruction adds to it. */
+/* Sets the weight of each of EVENTS_WEIGHED: what one run of the instruction adds to it. */
 void arch_classify(const struct instruction *in, uint16_t weights[EVENT_KINDS]);
 /* As a switch of stacks would, rather than a function's end. */
 bool arch_loads_sp(const struct instruction *in);

@@ -38,7 +38,7 @@ static inline bool recursion_goes_back_past(uint32_t callee, uint32_t ancestor) 
 
 /* A leaf's entries have none, unless its paths are counted by context. */
 static inline bool func_has_cells(const struct translated_func *func) {
-    return func->symbol->shape == SHAPE_ANY || engine.config.contexts == CONTEXTS_OF_ALL;
+    return func->symbol->shape == SHAPE_ANY || engine.config.contexts >= CONTEXTS_OF_PATHS;
 }
 
 /* For a counter that the code of `func` has at `pc`: a cell plus 1, or 0 if it is to use a link. */

@@ -37,7 +37,7 @@ void counters_forget(void) {
 /* A folded call has no counters but those of the code around it, so for its calls and its cost to
  * be known by context, those must be kept by context. */
 static bool is_by_context(bool tells_of_folded_call) {
-    return engine.config.contexts >= (tells_of_folded_call ? CONTEXTS_OF_CALLS : CONTEXTS_OF_ALL);
+    return engine.config.contexts >= (tells_of_folded_call ? CONTEXTS_OF_CALLS : CONTEXTS_OF_PATHS);
 }
 
 counter_id counters_add_exit(const struct fragment *fragment, uint32_t executed, uint64_t target) {

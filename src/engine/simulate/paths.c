@@ -45,12 +45,21 @@ static void continue_path(struct path_sums *path, const struct fragment *parent,
         fetched_add(&path->fetched, line);
 }
 
+static void weigh(const struct instruction *all, uint32_t count, uint16_t *weights) {
+    uint32_t weighed = engine.config.events & EVENTS_WEIGHED;
+    for (const struct instruction *in = all; in < all + count; in++) {
+        uint16_t by_event[EVENT_KINDS];
+        arch_classify(in, by_event);
+        for (uint32_t events = weighed; events; events &= events - 1)
+            *weights++ = by_event[__builtin_ctz(events)];
+    }
+}
+
 void paths_describe(struct fragment *fragment, const struct fragment *parent, uint32_t executed,
                     const struct instruction *all, uint16_t *weights) {
-    if (!engine.is_instrumenting) {
-        memset(weights, 0, sizeof *weights * fragment->count * events_count(static_events()));
+    weigh(all, fragment->count, weights);
+    if (!engine.is_instrumenting || !engine.path_width)
         return;
-    }
     size_t row_size = engine.path_width * sizeof(uint16_t);
     struct path_sums *path = code_cache_alloc_note(sizeof *path + (fragment->count + 1) * row_size);
     fragment->path = code_cache_offset(path);
@@ -59,10 +68,9 @@ void paths_describe(struct fragment *fragment, const struct fragment *parent, ui
     const uint16_t *before = path->sums;
     uint16_t *after = sums_after(fragment, 1);
     for (const struct instruction *in = all; in < all + fragment->count; in++) {
-        uint16_t by_event[EVENT_KINDS];
-        arch_classify(in, by_event);
         for (uint32_t events = static_events(); events; events &= events - 1)
-            *after++ = *before++ + (*weights++ = by_event[__builtin_ctz(events)]);
+            *after++ = *before++ + *weights++;
+        weights += events_count(engine.config.events & EVENTS_DERIVED);
         if (engine.config.dump_every_blocks)
             *after++ = *before++ + (in->kind >= KIND_BRANCH);
     }

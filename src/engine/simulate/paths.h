@@ -7,8 +7,9 @@
 
 #include "engine/translate/translate.h"
 
-/* Fills in the weights of a new fragment's record. Gives the fragment a `path`, unless
- * instrumentation is off. It follows `executed` instructions of its parent, if it has one. */
+/* Fills in the weights of a new fragment's record. Gives the fragment a `path` if running totals
+ * follow it and instrumentation is on. It follows `executed` instructions of its parent, if it has
+ * one. */
 void paths_describe(struct fragment *fragment, const struct fragment *parent, uint32_t executed,
                     const struct instruction *all, uint16_t *weights);
 

@@ -45,7 +45,7 @@ static uint8_t traits_of(const struct instruction *in) {
 
 static void announce(struct fragment *fragment, const struct fragment *parent, uint32_t executed,
                      const struct instruction *all) {
-    uint32_t count = fragment->count, weights = events_count(engine.config.events & EVENTS_STATIC);
+    uint32_t count = fragment->count, weights = events_count(engine.config.events & EVENTS_WEIGHED);
     struct record_fragment *record =
         channel_begin(RECORD_FRAGMENT, record_fragment_size(count, weights));
     record->pc = fragment->pc;
@@ -57,7 +57,7 @@ static void announce(struct fragment *fragment, const struct fragment *parent, u
     for (uint32_t i = 0; i < count; i++)
         record->instructions[i] =
             (struct fragment_instruction){all[i].length, fragment->stub ? 0 : traits_of(&all[i])};
-    if (engine.clocked_count > 1 || engine.config.dump_every_blocks)
+    if (weights || engine.config.dump_every_blocks)
         paths_describe(fragment, parent, executed, all, (uint16_t *)(record->instructions + count));
     channel_commit();
     if (parent && parent->fold != fragment->fold)

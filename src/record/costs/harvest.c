@@ -17,7 +17,7 @@ struct edge_pass {
 };
 
 void harvester_start(struct harvester *h) {
-    for (uint32_t events = h->config->events & EVENTS_STATIC; events; events &= events - 1)
+    for (uint32_t events = h->config->events & EVENTS_WEIGHED; events; events &= events - 1)
         h->static_columns[h->static_count++] =
             (uint8_t)event_column(h->config->events, __builtin_ctz(events));
 }

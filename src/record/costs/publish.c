@@ -45,7 +45,7 @@ struct profile *recorder_open_profile(struct recorder *r) {
     if (r->recording->context_limit)
         p->flags |=
             PROFILE_HAS_STACKS |
-            (r->recording->engine.contexts == CONTEXTS_OF_CALLS ? PROFILE_STACKS_BY_FUNCTION : 0);
+            (r->recording->engine.contexts < CONTEXTS_OF_ALL ? PROFILE_STACKS_BY_FUNCTION : 0);
     return p;
 }
 

@@ -1,6 +1,7 @@
 #include "record/costs/snapshot.h"
 
 #include "record/costs/costs.h"
+#include "record/costs/derived.h"
 
 enum { FIRST_FRAMES = 64, MOST_ENTRY_WORDS = 1 << 24 };
 
@@ -284,6 +285,7 @@ void snapshot_take(struct snapshot *s, const struct snapshot_source *from) {
     identify_calls(s, from->code);
     if (s->thread.is_collecting)
         count_open_calls(s, from->code);
+    derive_call_costs(s, from, s->counters.items);
     struct counter_totals sum = add_up(s, from);
     s->is_damaged |= s->is_exact && (sum.instructions != (uint64_t)s->thread.instructions ||
                                      sum.slow_calls != (uint64_t)s->thread.slow_calls);
@@ -300,8 +302,9 @@ void snapshot_take_entries(struct snapshot *s, const struct snapshot_source *fro
 void snapshot_note_flush(struct snapshot *s, const struct snapshot_source *from) {
     check_entries(s, from->code);
     pass_on_line_costs(s, from);
-    add_entries(s, from->code,
-                count_list_extend(&from->flushed->counters, from->code->counter_count));
+    int64_t *counters = count_list_extend(&from->flushed->counters, from->code->counter_count);
+    add_entries(s, from->code, counters);
+    derive_call_costs(s, from, counters);
     from->flushed->epoch = s->thread.epoch;
 }
 

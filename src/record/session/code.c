@@ -71,19 +71,47 @@ static bool has_point(const struct code *c, uint32_t fragment, uint32_t executed
     return fragment < LAYER_END(c->fragments) && executed <= code_fragment(c, fragment)->count;
 }
 
+/* Each fragment's derived weights are the last of those that it has for an instruction. */
+static void weigh_path(const struct code *c, size_t stride, const struct path_edge *edge,
+                       uint32_t *sums) {
+    for (;;) {
+        const struct loaded_fragment *f = code_fragment(c, edge->fragment);
+        for (size_t i = 1; i <= edge->executed; i++)
+            for (size_t event = 0; event < DERIVED_EVENTS; event++)
+                sums[event] += fragment_weights(f)[i * stride - DERIVED_EVENTS + event];
+        if (!f->entry_edge_plus_one)
+            return;
+        edge = code_edge(c, f->entry_edge_plus_one - 1);
+    }
+}
+
+static struct context_counter describe_counter(const struct code *c, uint64_t events,
+                                               const struct path_edge *edge, uint32_t width) {
+    struct context_counter counter = {
+        .counter = edge->counter,
+        .edge = (uint32_t)LAYER_END(c->edges),
+        .arc = edge->kind == EDGE_CALL ? code_arc(c, edge->detail)->arc : 0,
+        .width = (uint8_t)width,
+        .has_folded = code_fragment(c, edge->fragment)->has_folded};
+    if (!(events & EVENTS_DERIVED))
+        return counter;
+    if (edge->kind != EDGE_COST)
+        weigh_path(c, events_count(events & EVENTS_WEIGHED), edge, counter.weights);
+    for (uint32_t i = 0; edge->kind == EDGE_COST && i < DERIVED_EVENTS; i++)
+        counter.weights[i] = edge->detail == 1U << (events_count(events & EVENTS_CLOCKED) + i);
+    return counter;
+}
+
 /* The edge has `width` counters, which its `counter` names as a record does. */
-static bool add_edge(struct code *c, struct path_edge edge, uint32_t width) {
+static bool add_edge(struct code *c, const struct code_reader *reader, struct path_edge edge,
+                     uint32_t width) {
     bool is_by_context = edge.counter & COUNTER_BY_CONTEXT;
     edge.counter &= ~COUNTER_BY_CONTEXT;
     if (edge.counter + (uint64_t)width > (THREAD_FRAMES - THREAD_COUNTERS) / 8)
         return false;
     c->counter_count = MAX(c->counter_count, (size_t)edge.counter + width);
     if (is_by_context)
-        VEC_PUSH(
-            &c->context_counters,
-            (struct context_counter){edge.counter, (uint32_t)LAYER_END(c->edges),
-                                     edge.kind == EDGE_CALL ? code_arc(c, edge.detail)->arc : 0,
-                                     (uint8_t)width, code_fragment(c, edge.fragment)->has_folded});
+        VEC_PUSH(&c->context_counters, describe_counter(c, reader->events, &edge, width));
     VEC_PUSH(&c->edges, edge);
     return true;
 }
@@ -119,7 +147,7 @@ static void find_instructions(struct code *c, const struct code_reader *reader,
         address += f->is_stub ? 0 : record->instructions[i].length;
     }
     f->first_instruction = instructions[0];
-    size_t weights = events_count(reader->events & EVENTS_STATIC) * sizeof(uint16_t);
+    size_t weights = events_count(reader->events & EVENTS_WEIGHED) * sizeof(uint16_t);
     size_t more = reader->wants_jumps || weights ? sizeof *record->instructions + weights : 0;
     if (counts_up && !more)
         return;
@@ -131,7 +159,7 @@ static void find_instructions(struct code *c, const struct code_reader *reader,
 static bool add_fragment(struct code *c, const struct code_reader *reader,
                          const struct record_fragment *record) {
     size_t count = record->count;
-    if (record_fragment_size(record->count, events_count(reader->events & EVENTS_STATIC)) >
+    if (record_fragment_size(record->count, events_count(reader->events & EVENTS_WEIGHED)) >
             record->header.size ||
         !record->func || record->func >= LAYER_END(c->funcs) ||
         !has_point(c, record->parent, record->parent ? record->parent_executed : 0))
@@ -161,7 +189,8 @@ static bool add_exit(struct code *c, const struct code_reader *reader,
         return false;
     uint32_t jump = jump_to(c, reader, record->fragment, record->executed, record->target);
     return add_edge(
-        c, (struct path_edge){record->counter, jump, record->fragment, record->executed, EDGE_EXIT},
+        c, reader,
+        (struct path_edge){record->counter, jump, record->fragment, record->executed, EDGE_EXIT},
         1);
 }
 
@@ -185,7 +214,7 @@ static bool add_arc(struct code *c, const struct code_reader *reader,
                              executed, EDGE_CALL};
     VEC_PUSH(&c->calls,
              (struct loaded_arc){arc, record->counter & ~COUNTER_BY_CONTEXT, record->landing});
-    return add_edge(c, edge, ARC_COUNTER_EVENTS + events_count(reader->events));
+    return add_edge(c, reader, edge, ARC_COUNTER_EVENTS + events_count(reader->events));
 }
 
 static bool add_fold(struct code *c, const struct code_reader *reader,
@@ -215,7 +244,7 @@ static bool add_cost(struct code *c, const struct code_reader *reader,
         uint32_t id = fragment_instruction(code_fragment(c, record->fragment), record->index);
         table_intern(&reader->index->repeating, &id);
     }
-    return add_edge(c, edge, events_count(record->columns));
+    return add_edge(c, reader, edge, events_count(record->columns));
 }
 
 bool code_add_record(struct code *c, const struct code_reader *reader,

@@ -51,7 +51,8 @@ struct context_counter {
     uint32_t counter, edge;
     uint32_t arc; /* in the code index, if they are an arc's */
     uint8_t width;
-    bool has_folded; /* they tell of a folded call */
+    bool has_folded;                  /* they tell of a folded call */
+    uint32_t weights[DERIVED_EVENTS]; /* what each count in the first adds to those events */
 };
 
 /* The ids below `base` are the parent's. */
@@ -121,7 +122,7 @@ fragment_instructions(const struct loaded_fragment *f) {
     return (const void *)(f->instructions + f->count);
 }
 
-/* By instruction, and then by static event. */
+/* By instruction, and then by weighed event. */
 static inline const uint16_t *fragment_weights(const struct loaded_fragment *f) {
     return (const void *)(fragment_instructions(f) + f->count);
 }

@@ -204,7 +204,8 @@ struct process *recorder_start(struct recorder *r, struct recording *recording,
     modules_init(&r->modules, &r->file, &recording->rules);
     warm_starts_init(&r->warm_starts, &r->file);
     code_index_init(&r->index);
-    r->symbolizer = symbolizer_new(&r->index, recording->rules.shows_symbols);
+    r->symbolizer =
+        symbolizer_new(&r->index, recording->rules.shows_symbols, recording->engine.is_valgrind);
     r->harvester = (struct harvester){.config = &recording->engine,
                                       .index = &r->index,
                                       .symbolizer = r->symbolizer,

@@ -32,6 +32,12 @@ void arch_classify(const struct instruction *in, uint16_t weights[EVENT_KINDS]) 
     weights[EVENT_BC] = (traits & TRAIT_BC) != 0;
     weights[EVENT_BI] = (traits & TRAIT_BI) != 0;
     weights[EVENT_GE] = (traits & TRAIT_GE) != 0;
+    struct form_work work = instruction_work(in);
+    weights[EVENT_FLOPS] = work.operations;
+    weights[EVENT_VECTOR_FLOPS] = work.vector_operations;
+    bool repeats = in->kind == KIND_REP_STRING; /* then its turns count the bytes */
+    weights[EVENT_BYTES_READ] = repeats ? 0 : accesses_bytes(in, false);
+    weights[EVENT_BYTES_WRITTEN] = repeats ? 0 : accesses_bytes(in, true);
 }
 
 bool arch_loads_sp(const struct instruction *in) {

@@ -85,6 +85,35 @@ static void emit_gs_base(struct emitter *e, const struct instruction *in) {
     x64_op(e, in->w, is_write ? 0x89 : 0x8b, in->rm, CPU(arch.guest_gs));
 }
 
+static enum engine_event bytes_event(bool is_write) {
+    return is_write ? EVENT_BYTES_WRITTEN : EVENT_BYTES_READ;
+}
+
+static void emit_rep_bytes(struct writer *w, const struct instruction *in, uint32_t index) {
+    for (int is_write = 0; is_write < 2 && engine.config.events & EVENTS_MIX; is_write++) {
+        uint32_t size = accesses_bytes(in, is_write); /* a power of two */
+        if (!size)
+            continue;
+        x64_load(w->e, RAX, CPU(arch.rep_count));
+        x64_op(w->e, !in->has_67, 0x2b, RAX, CPU(arch.spill));
+        for (; size > 1; size /= 2)
+            x64_lea(w->e, RAX, x64_sum(RAX, RAX, 0));
+        counter_id counter =
+            counters_add_cost(w->fragment, index, EVENT_BIT(bytes_event(is_write)));
+        x64_add_to(w->e, emit_counter(w, counter), RAX);
+    }
+}
+
+static void count_interrupted_bytes(struct thread *t, const struct code_cache_position *stop,
+                                    uint64_t turns) {
+    uint64_t pc = fragment_address(stop->fragment, stop->index);
+    struct instruction in;
+    decode(&in, pc, stop->fragment->lengths[stop->index]);
+    for (int is_write = 0; is_write < 2; is_write++)
+        counters_add_self(t, stop->fragment, stop->index, bytes_event(is_write),
+                          (int64_t)(turns * accesses_bytes(&in, is_write)));
+}
+
 /* The fragment counts the instruction once. Each turn adds one, but for a last turn that ends a
  * comparison by its condition. */
 static void emit_rep_string(struct writer *w, const struct instruction *in, uint32_t index) {
@@ -96,13 +125,13 @@ static void emit_rep_string(struct writer *w, const struct instruction *in, uint
     x64_store(e, CPU(arch.spill), RCX);
     emit_save_flags(e);
     emit_turns_probe(w);
+    x64_load(e, RAX, CPU(arch.rep_count));
     if ((in->opcode & 6) == 6) { /* cmps, scas */
         unsigned goes_on = in->repeat == REPEAT_F3 ? IF_EQUAL : IF_NOT_EQUAL;
         uint8_t *ran_out = x64_short(e, SHORT_IF | goes_on, NULL);
-        x64_add_immediate(e, CPU(arch.rep_count), -1);
+        x64_lea(e, RAX, x64_at(RAX, -1));
         x64_land(e, ran_out);
     }
-    x64_load(e, RAX, CPU(arch.rep_count));
     x64_op(e, !in->has_67, 0x2b, RAX, CPU(arch.spill));
     uint8_t *had_no_turn = x64_short(e, SHORT_IF | IF_SIGN, NULL);
     x64_add_to(e, emit_counter(w, counters_add_cost(w->fragment, index, 1U << EVENT_IR)), RAX);
@@ -111,6 +140,7 @@ static void emit_rep_string(struct writer *w, const struct instruction *in, uint
     else
         x64_lea(e, CLOCK_GPR, x64_sum(CLOCK_GPR, RAX, 0));
     x64_land(e, had_no_turn);
+    emit_rep_bytes(w, in, index);
     emit_restore_flags(e);
     x64_load(e, RCX, CPU(arch.spill));
 }
@@ -131,6 +161,8 @@ void arch_finish_stop(struct thread *t, const struct code_cache_position *stop) 
     turns &= (stop->flags & MARK_REP_32) ? UINT32_MAX : UINT64_MAX;
     counters_add_self(t, stop->fragment, stop->index, EVENT_IR, (int64_t)turns);
     t->cpu->clock += (int64_t)turns;
+    if (engine.config.events & EVENTS_MIX)
+        count_interrupted_bytes(t, stop, turns);
 }
 
 void arch_emit_instruction(struct writer *w, const struct instruction *in, uint32_t index) {

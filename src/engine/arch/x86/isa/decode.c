@@ -325,6 +325,11 @@ int32_t instruction_immediate(const struct instruction *in) {
     return signed_at(in->bytes + in->length - in->form.immediate_size, in->form.immediate_size);
 }
 
+struct form_work instruction_work(const struct instruction *in) {
+    struct form_work work = form_work[in->form.work];
+    return work.idle_rms >> (in->rm & 7) & 1 ? form_work[0] : work;
+}
+
 void decode(struct instruction *in, uint64_t pc, size_t available) {
     in->pc = pc;
     if (available >= sizeof in->bytes) {

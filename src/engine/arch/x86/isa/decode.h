@@ -27,6 +27,8 @@ const char *decode_refusal(const struct instruction *in);
 
 /* With its sign, if it has 1 or 4 bytes; otherwise 0. */
 int32_t instruction_immediate(const struct instruction *in);
+/* Its floating-point operations. */
+struct form_work instruction_work(const struct instruction *in);
 /* As a switch of stacks would, rather than a function's end. */
 bool instruction_loads_sp(const struct instruction *in);
 /* The tables lack it. Its length is known, but not what it does with its memory operand. */

@@ -33,6 +33,13 @@ struct form {
     uint8_t disp8_scale; /* EVEX multiplies an 8-bit displacement by it */
     uint8_t stack_size;
     uint8_t element_size; /* bytes in one element of the memory operand */
+    uint16_t work;        /* in form_work[] */
+};
+
+/* A form's floating-point operations, by the rule of cpu/arithmetic.h. */
+struct form_work {
+    uint8_t operations, vector_operations;
+    uint8_t idle_rms; /* a bit for each r/m that makes it another instruction, which does none */
 };
 
 enum encoding { ENCODING_LEGACY, ENCODING_VEX, ENCODING_EVEX };
@@ -66,3 +73,4 @@ static inline unsigned vector_page_map(unsigned page) {
 extern const uint16_t form_pages[FORM_PAGES][256];
 extern const uint16_t form_groups[][16];
 extern const struct form forms[];
+extern const struct form_work form_work[];

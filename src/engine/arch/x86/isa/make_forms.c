@@ -2,6 +2,8 @@
  * instruction up there is over ten times quicker than decoding it with Zydis. */
 #include "engine/arch/x86/isa/forms.h"
 
+#include "cpu/arithmetic.h"
+
 #include <Zydis/Zydis.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -12,7 +14,8 @@ enum { MAX_ROWS = 8192 };
 static ZydisDecoder decoder;
 static uint16_t pages[FORM_PAGES][256], groups[MAX_ROWS][16];
 static struct form rows[MAX_ROWS];
-static size_t row_count = 1, group_count = 1;
+static struct form_work works[MAX_ROWS];
+static size_t work_count = 1, row_count = 1, group_count = 1;
 
 struct prefix {
     enum encoding encoding;
@@ -93,6 +96,15 @@ static void add_memory(struct form *form, const ZydisDecodedInstruction *instruc
         form->flags |= (reads ? FORM_LOADS : 0) | (writes ? FORM_STORES : 0);
 }
 
+static uint16_t intern_work(struct form_work work) {
+    return intern(works, &work_count, &work, sizeof work);
+}
+
+static uint16_t work_of(const uint8_t *bytes) {
+    struct arithmetic a = arithmetic_of(bytes, 15);
+    return intern_work((struct form_work){a.operations, a.vector_bits ? a.operations : 0, 0});
+}
+
 static struct form describe(const uint8_t *bytes) {
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -104,6 +116,7 @@ static struct form describe(const uint8_t *bytes) {
         instruction.meta.isa_ext == ZYDIS_ISA_EXT_KNCV)
         return form;
     form.flags = FORM_VALID | flag_effects(&instruction);
+    form.work = work_of(bytes);
     form.immediate_size = (instruction.raw.imm[0].size + instruction.raw.imm[1].size) / 8;
     for (size_t i = 0; i < instruction.operand_count; i++) {
         if (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER)
@@ -145,13 +158,21 @@ static struct form try_modrm(const struct prefix *prefix, unsigned opcode, unsig
 static struct form register_form(const struct prefix *prefix, unsigned opcode, unsigned reg) {
     enum { KILLS = FORM_KILLS_FLAGS | FORM_KILLS_CARRY };
     struct form all = {0};
+    uint16_t work = 0;
+    uint8_t idle_rms = 0;
     for (unsigned rm = 0; rm < (prefix->encoding == ENCODING_LEGACY ? 8 : 2); rm++) {
         struct form form = try_modrm(prefix, opcode, 0xc0 | reg << 3 | rm);
+        work = form.work ? form.work : work;
+        if (!form.work && prefix->encoding == ENCODING_LEGACY)
+            idle_rms |= 1U << rm;
         if (!all.flags)
             all = form;
         else if (form.flags)
             all.flags = ((all.flags | form.flags) & ~KILLS) | (all.flags & form.flags & KILLS);
     }
+    if (work)
+        all.work = intern_work(
+            (struct form_work){works[work].operations, works[work].vector_operations, idle_rms});
     return all;
 }
 
@@ -242,8 +263,11 @@ int main(int argc, char **argv) {
     for (const struct form *f = rows; f < rows + row_count; f++)
         write_numbers(out,
                       (uint16_t[]){f->flags, f->memory_size, f->immediate_size, f->disp8_scale,
-                                   f->stack_size, f->element_size},
-                      6);
+                                   f->stack_size, f->element_size, f->work},
+                      7);
+    fputs("};\nconst struct form_work form_work[] = {\n", out);
+    for (const struct form_work *w = works; w < works + work_count; w++)
+        write_numbers(out, (uint16_t[]){w->operations, w->vector_operations, w->idle_rms}, 3);
     fputs("};\n", out);
     return fclose(out) != 0;
 }

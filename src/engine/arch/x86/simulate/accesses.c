@@ -154,6 +154,28 @@ struct accesses accesses_of(const struct instruction *in) {
     return all;
 }
 
+uint32_t accesses_gathered_lanes(const struct instruction *in) {
+    uint32_t index_size = in->opcode & 1 ? 8 : 4;
+    return accesses_vector_length(in) / MAX(in->form.memory_size, index_size);
+}
+
+static uint32_t operand_bytes(const struct instruction *in, enum lanes lanes, bool is_write) {
+    bool loads = in->form.flags & FORM_LOADS, stores = in->form.flags & FORM_STORES;
+    if (only_flushes(in) || !(is_write ? stores : loads && !(stores && lanes)))
+        return 0;
+    return in->form.memory_size * (lanes == LANES_GATHERED ? accesses_gathered_lanes(in) : 1);
+}
+
+uint16_t accesses_bytes(const struct instruction *in, bool is_write) {
+    struct accesses all = accesses_of(in);
+    uint32_t bytes = all.count ? operand_bytes(in, all.lanes, is_write) : 0;
+    for (const struct access *access = all.items; access < all.items + all.count; access++) {
+        bool is_implicit = access->place == PLACE_REGISTER || access->place == PLACE_TRANSLATE;
+        bytes += is_implicit && access->is_write == is_write ? access->size : 0;
+    }
+    return (uint16_t)bytes;
+}
+
 uint32_t accesses_registers(const struct instruction *in, const struct access *access) {
     uint32_t operand = 1U << in->base | 1U << in->index;
     const uint32_t by_place[] = {[PLACE_OPERAND] = operand,

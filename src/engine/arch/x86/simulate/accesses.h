@@ -51,6 +51,10 @@ struct accesses {
 };
 
 struct accesses accesses_of(const struct instruction *in);
+/* The bytes that it reads, or writes, with all lanes enabled; in one turn, if it repeats. These are
+ * the machine's own, so a read-modify-write does both. */
+uint16_t accesses_bytes(const struct instruction *in, bool is_write);
+uint32_t accesses_gathered_lanes(const struct instruction *in);
 /* In bytes, of a VEX or EVEX instruction. */
 uint32_t accesses_vector_length(const struct instruction *in);
 /* The number of an EVEX instruction's mask register; 0 is none. */

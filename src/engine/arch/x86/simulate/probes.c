@@ -259,8 +259,7 @@ void emit_lanes_probe(struct probe_group *g, const struct instruction *in,
         (struct lanes_site *)create_site(g, SITE_LANES, sizeof *site, miss_of(&all->items[0]), 0);
     site->site.size = (uint16_t)size;
     site->lanes = all->lanes;
-    site->count =
-        (uint8_t)(is_gather ? length / MAX(size, index_size) : in->form.memory_size / size);
+    site->count = (uint8_t)(is_gather ? accesses_gathered_lanes(in) : in->form.memory_size / size);
     site->index_size = (uint8_t)index_size;
     site->scale_log2 = in->scale_log2;
     site->has_mask_bits = is_evex;

@@ -1,0 +1,138 @@
+"""The events of `run --mix`, against arithmetic."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hazard import CHECKED, RUN_MODES
+from record_support import Report, cpu_has, needs_engine, require_cpu
+from support import ROOT, arcprof, compile_program
+
+pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
+
+EVENTS = ("flops", "vector_flops", "bytes_read", "bytes_written")
+N, POINTS, STAGES = 64, 256, 8
+WIDTHS = {
+    0: ([], ["-fno-tree-vectorize"]),
+    128: ([], []),
+    256: (["avx2", "fma"], ["-mavx2", "-mfma"]),
+    512: (["avx512f"], ["-mavx512f", "-mprefer-vector-width=512"]),
+}
+
+
+def record(*arguments, variables={}):
+    output = arcprof("run", "-q", "--mix", *arguments, env={**os.environ, **CHECKED, **variables})
+    report = Report()
+    assert all(each["accuracy"] != "estimated" for each in report.json["event_details"].values())
+    return report, output.stdout
+
+
+def build_kernels(suffix, size, width):
+    needs, flags = WIDTHS[width]
+    require_cpu(*needs)
+    real = [f"-DREAL={'float' if size == 4 else 'double'}", f"-DBYTES={size}", "-cpp"]
+    # A remainder in half of a register would count the idle lanes too.
+    whole = ["-fno-inline", "-fno-ipa-cp", "--param=vect-epilogues-nomask=0"]
+    source = ROOT / f"tests/programs/mix/kernels.{suffix}"
+    options = ["-O3", "-g", *real, *whole, *flags, "-lm"]
+    return compile_program(source, Path.cwd() / "kernels", *options)
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+@pytest.mark.parametrize("size", [4, 8])
+@pytest.mark.parametrize("suffix", ["c", "f90"])
+def test_operations_equal_arithmetic(suffix, size, width):
+    report, output = record(build_kernels(suffix, size, width))
+    assert output == "4 1 256\n"
+    lanes = width // 8 // size
+    in_vectors = sum(2**stage >= lanes for stage in range(STAGES)) if width else 0
+    expected = {
+        "product": (2 * N**3, 2 * N**3 if width else 0),
+        "stencil": (4 * N**2, 4 * N**2 if width else 0),
+        "fft": (5 * POINTS * STAGES, 5 * POINTS * in_vectors),
+    }
+    for name, counts in expected.items():
+        function = report.functions[name]
+        assert tuple(function["inclusive"][event] for event in EVENTS[:2]) == counts, name
+        assert function["estimated"] == []
+
+
+# What the processor needs, the code, and its operations, those in vectors, bytes read and written.
+INSTRUCTIONS = [
+    ("sse2", "addsd (%rdi), %xmm0", 1, 0, 8, 0),
+    ("sse2", "mulps %xmm1, %xmm0; sqrtpd %xmm1, %xmm0; maxss %xmm1, %xmm0", 7, 6, 0, 0),
+    ("sse2", "xorps %xmm0, %xmm0; ucomisd %xmm0, %xmm0; cvtps2pd %xmm0, %xmm0", 0, 0, 0, 0),
+    ("sse2", "paddd %xmm0, %xmm0; pmaxsw %xmm0, %xmm0; movups %xmm0, (%rdi)", 0, 0, 0, 16),
+    ("sse4_1", "dpps $255, %xmm0, %xmm0; haddpd %xmm0, %xmm0", 9, 9, 0, 0),
+    ("fpu", "fldl (%rdi); fld1; faddp; fimuls (%rdi); fstpt (%rdi)", 2, 0, 10, 10),
+    ("fpu", "fld1; fsqrt; frndint; fabs; fchs; fsin; fincstp; fdecstp; fstp %st", 2, 0, 0, 0),
+    ("fma", "vfmadd231sd %xmm0, %xmm1, %xmm2; vfnmsub132ps (%rdi), %ymm1, %ymm2", 18, 16, 32, 0),
+    ("avx2", "vmaskmovpd %ymm0, %ymm1, (%rdi); vbroadcastss (%rdi), %ymm0", 0, 0, 4, 32),
+    ("avx2", "vzeroall; vgatherdpd %ymm2, (%rdi,%xmm1), %ymm0", 0, 0, 32, 0),
+    ("avx2", "vzeroall; vgatherqps %xmm2, (%rdi,%ymm1), %xmm0", 0, 0, 16, 0),
+    ("avx512f", "vdivpd (%rdi){1to8}, %zmm1, %zmm2{%k1}", 8, 8, 8, 0),
+    ("avx512f", "vaddps {rn-sae}, %zmm0, %zmm1, %zmm2; vaddsd {rz-sae}, %xmm0, %xmm1, %xmm2",
+     17, 16, 0, 0),
+    ("avx512f", "vzeroall; vscatterdps %zmm0, (%rdi,%zmm1){%k1}", 0, 0, 0, 64),
+    ("avx512f", "vmovups %zmm0, (%rdi){%k1}; vcompresspd %zmm0, (%rdi){%k1}", 0, 0, 0, 128),
+    ("fpu", "addl $1, (%rdi); lock xaddw %ax, (%rdi); xchg %al, (%rdi)", 0, 0, 7, 7),
+    ("fpu", "push (%rdi); pop %rax; lea 8(%rdi), %rax", 0, 0, 16, 8),
+    ("sse2", "prefetcht0 (%rdi); nopl (%rdi); clflush (%rdi)", 0, 0, 0, 0),
+    ("fpu", "mov $100, %ecx; lea 2048(%rdi), %rsi; rep movsl; movsb", 0, 0, 401, 401),
+    ("fpu", "xor %ecx, %ecx; rep stosq; mov $3, %ecx; rep stosq", 0, 0, 0, 24),
+    ("fpu", "mov $9, %ecx; mov %rdi, %rsi; repe cmpsq", 0, 0, 144, 0),
+    ("fpu", "mov $9, %ecx; mov %rdi, %rsi; repne cmpsw", 0, 0, 4, 0),
+]
+ROUNDS = 2000
+MODES = [mode for mode in RUN_MODES if "--mix" in mode[0] or "--stacks" in mode[0]] + [([], {})]
+
+
+@pytest.mark.parametrize("options, variables", MODES)
+def test_each_class_of_instruction_in_every_mode(options, variables):
+    rows = {f"f{n}": row for n, row in enumerate(INSTRUCTIONS) if cpu_has(row[0])}
+    lines = ["char data[4096];"]
+    for name, (_, code, *_) in rows.items():
+        body = f".type {name}, @function; {name}: {code}; ret; .size {name}, .-{name}"
+        lines.append(f'asm("{body}"); void {name}(char *);')
+    calls = "".join(f"{name}(data);" for name in rows)
+    lines.append(f"int main(void) {{ for (int i = 0; i < {ROUNDS}; i++) {{ {calls} }} }}")
+    Path("classes.c").write_text("\n".join(lines))
+    program = compile_program("classes.c", Path.cwd() / "classes", "-O1")
+    report, _ = record(*options, program, variables=variables)
+    for name, (_, code, flops, in_vectors, read, written) in rows.items():
+        expected = [ROUNDS * count for count in (flops, in_vectors, read + 8, written)]
+        for costs in report.functions[name]["self"], report.functions[name]["inclusive"]:
+            assert [costs[event] for event in EVENTS] == expected, code
+    assert report.functions["main"]["inclusive"]["flops"] == report.totals["flops"]
+
+
+def test_a_call_inside_a_recursion_is_never_exactly_too_cheap():
+    """Contexts fold the calls from b to b, which are open for 89 of the operations."""
+    Path("deep.c").write_text(
+        """volatile double x; void a(int), b(int);
+        void a(int n) { x += 1; if (n > 100) a(n - 1); else if (n) b(n - 1); }
+        void b(int n) { x += 1; if (n > 90) a(n - 1); else if (n) b(n - 1); }
+        int main(void) { a(103); }"""
+    )
+    report, _ = record(compile_program("deep.c", Path.cwd() / "deep", "-O0", "-g"))
+    assert [report.functions[name]["inclusive"]["flops"] for name in "ab"] == [104, 100]
+    arc = report.arcs["b", "b"]
+    assert arc["inclusive"]["flops"] >= 89 and "flops" in arc["estimated"]
+
+
+def test_an_intrinsic_counts_at_the_line_that_uses_it():
+    Path("sum.c").write_text(
+        """#include <emmintrin.h>
+        __m128d x;
+        int main(void) {
+            x = _mm_add_pd(x, x);
+        }"""
+    )
+    report, _ = record(compile_program("sum.c", Path.cwd() / "sum", "-O2", "-g"))
+    assert report.functions["main"]["self"]["vector_flops"] == 2
+    assert "_mm_add_pd" not in report.functions
+
+
+def test_mix_needs_contexts():
+    refusal = arcprof("run", "--mix", "--max-contexts=0", "true", status=125)
+    assert "--mix needs calling contexts" in refusal.stderr

@@ -19,6 +19,7 @@ struct mapped_object {
     struct file_mapping mapping;
     uint64_t table_block;
     VECTOR(struct fragment_start) starts; /* unload.c's */
+    bool has_closed_fragments;            /* likewise */
     bool may_return;  /* its file can be recognised, and no other has taken its place */
     bool is_expected; /* it is not mapped, but its place is kept and its translations are there */
     bool is_unloaded; /* it has been mapped in this image, rather than come with a warm start */

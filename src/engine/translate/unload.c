@@ -12,6 +12,7 @@ void unload_note_fragment(struct mapped_object *object, struct fragment *fragmen
 }
 
 void unload_close_fragments(struct mapped_object *object) {
+    object->has_closed_fragments = true;
     for (size_t i = 0; i < object->starts.count; i++) {
         struct fragment_start *start = &object->starts.items[i];
         ((struct fragment *)code_cache_at(start->fragment))->is_unloaded = true;
@@ -21,6 +22,9 @@ void unload_close_fragments(struct mapped_object *object) {
 
 /* Backwards, since a fragment with no code starts where the next one does. */
 void unload_open_fragments(struct mapped_object *object) {
+    if (!object->has_closed_fragments) /* a warm start would copy every page of its notes */
+        return;
+    object->has_closed_fragments = false;
     for (size_t i = object->starts.count; i--;) {
         const struct fragment_start *start = &object->starts.items[i];
         struct fragment *fragment = code_cache_at(start->fragment);

@@ -12,7 +12,8 @@ static void place(struct hash_index *index, struct hash_slot slot) {
 static void grow(struct hash_index *index) {
     struct hash_slot *old = index->slots;
     size_t old_size = old ? index->mask + 1 : 0, size = MAX(2 * old_size, 16);
-    index->slots = xcalloc(size, sizeof *old);
+    /* Not calloc(): each of its fresh pages would fault once when read, and again when written. */
+    index->slots = memset(xreallocarray(NULL, size, sizeof *old), 0, size * sizeof *old);
     index->mask = size - 1;
     for (size_t i = 0; i < old_size; i++)
         if (old[i].id_plus_one)

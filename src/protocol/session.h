@@ -223,7 +223,8 @@ struct process_block {
     struct process_settings settings;
 
     /* Filled by the recorder before an exec; see warm_start.h. */
-    uint64_t saved_block; /* or 0 */
+    _Atomic uint64_t saved_block; /* or 0; it may still come, if `is_being_saved` */
+    bool is_being_saved;
     bool may_offer;
 
     _Alignas(64) uint8_t ring[RING_SIZE];

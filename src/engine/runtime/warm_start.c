@@ -6,6 +6,7 @@
 #include "engine/translate/code_map.h"
 
 #include <sys/mman.h>
+#include <time.h>
 
 /* A block holds this, and from the next page on the pieces. */
 struct saved_image {
@@ -43,10 +44,18 @@ static void take_piece(struct memory_piece piece, int fd, uint64_t offset) {
         read_whole(fd, piece.start, piece.size, offset);
 }
 
+/* Saving is far quicker than translating it all again. The saver may be killed, though. */
+static uint64_t await_saved_block(void) {
+    enum { PATIENCE_MS = 300 };
+    for (int i = 0; i < PATIENCE_MS && process->is_being_saved && !process->saved_block; i++)
+        SYS(nanosleep, (&(struct timespec){0, 1000000}));
+    return process->saved_block;
+}
+
 bool warm_start_take(int session_fd) {
-    if (!process->saved_block || !heap_piece().start)
+    uint64_t offset = heap_piece().start ? await_saved_block() * BLOCK_SIZE : 0;
+    if (!offset)
         return false;
-    uint64_t offset = process->saved_block * BLOCK_SIZE;
     struct saved_image header;
     read_whole(session_fd, &header, sizeof header, offset);
     if (header.stack_limit != engine.stack_limit ||

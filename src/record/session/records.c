@@ -371,7 +371,14 @@ static bool on_offer(struct recorder *r, struct process *p, const void *record) 
 
 static bool on_saved(struct recorder *r, struct process *p, const void *record) {
     (void)record;
-    return warm_starts_note_saved(&r->warm_starts, &p->warmth, p->code);
+    if (!warm_starts_note_saved(&r->warm_starts, &p->warmth, p->code))
+        return false;
+    for (size_t i = 0; i < r->processes.count; i++) {
+        struct process *other = r->processes.items[i];
+        if (other->state == PROCESS_AWAITED)
+            warm_starts_hand_over(&r->warm_starts, &other->warmth, other->ring.shared);
+    }
+    return true;
 }
 
 static bool on_end(struct recorder *r, struct process *p, const void *record) {

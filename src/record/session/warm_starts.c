@@ -56,10 +56,18 @@ struct warmth warm_starts_prepare(struct warm_starts *w, const struct file_ident
     if (image.program_plus_one > w->all.count)
         VEC_PUSH(&w->all, (struct program_starts){0});
     starts_of(w, &image)->count++;
-    image.taken = hold(starts_of(w, &image)->latest);
-    block->saved_block = image.taken ? image.taken->block : 0;
+    warm_starts_hand_over(w, &image, block);
+    block->is_being_saved = starts_of(w, &image)->is_being_saved;
     block->may_offer = true;
     return image;
+}
+
+void warm_starts_hand_over(struct warm_starts *w, struct warmth *image,
+                           struct process_block *block) {
+    if (image->taken || !image->program_plus_one)
+        return;
+    image->taken = hold(starts_of(w, image)->latest);
+    block->saved_block = image->taken ? image->taken->block : 0;
 }
 
 struct warmth warm_starts_fork(const struct warmth *parent) {

@@ -26,6 +26,9 @@ void warm_starts_free(struct warm_starts *w);
 /* For an image that an exec of this file is about to start. */
 struct warmth warm_starts_prepare(struct warm_starts *w, const struct file_identity *program,
                                   struct process_block *block);
+/* For an image that has not started yet: gives it the latest translations, unless it has some. */
+void warm_starts_hand_over(struct warm_starts *w, struct warmth *image,
+                           struct process_block *block);
 struct warmth warm_starts_fork(const struct warmth *parent);
 /* The code that the image starts with. NULL if it claims to be warm and cannot be. */
 struct code *warm_starts_begin(struct warm_starts *w, struct warmth *image, bool is_warm);

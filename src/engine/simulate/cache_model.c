@@ -95,14 +95,13 @@ struct touched cache_model_touch(struct cache_model *model, enum side side, uint
     const struct first_level *level = &model->first[side];
     struct hinted_ways *table = &model->tables->first[side];
     size_t ways = level->shape.ways, first = first_way_of(level->shape, line), way = first;
-    uint32_t multiplier = hint_multiplier(level->shape.line_size);
+    uint16_t *hint = &table->hints[hint_of(side, line, level->shape.line_size)];
     if (!line) /* it can only fault, and would pass for an empty way */
         return (struct touched){0};
     if (now <= *table->latest)
         age(level->stamps + first, ways, *table->latest - now + 1);
-    size_t hinted = table->hints[hint_of(line, multiplier)];
-    if (level->lines[hinted] == line)
-        way = hinted;
+    if (level->lines[*hint] == line)
+        way = *hint;
     while (way < first + ways && level->lines[way] != line)
         way++;
     bool misses = way == first + ways;
@@ -110,7 +109,7 @@ struct touched cache_model_touch(struct cache_model *model, enum side side, uint
         way = first + oldest_of(level->stamps + first, ways);
         level->lines[way] = line;
     }
-    table->hints[hint_of(line, multiplier)] = level->is_hinted ? (uint16_t)way : 0;
+    *hint = level->is_hinted ? (uint16_t)way : 0;
     level->stamps[way] = *table->latest = now;
     return (struct touched){(uint32_t)way, misses};
 }

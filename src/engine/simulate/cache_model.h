@@ -11,7 +11,10 @@
 
 #include <stddef.h>
 
-enum { HINT_BITS = 13, HINTS = 1 << HINT_BITS, MAX_HINTED_WAYS = 8192, NEWEST_WAYS = 2 };
+/* A line that loses its hint takes the slow way. Hints of code lie close together, so many cost the
+ * host's cache no more than few; those of data are scattered. */
+enum { CODE_HINT_BITS = 16, DATA_HINT_BITS = 13, HINTS = 1 << CODE_HINT_BITS };
+enum { MAX_HINTED_WAYS = 8192, NEWEST_WAYS = 2 };
 enum side { SIDE_CODE, SIDE_DATA, SIDES };
 
 /* What translated code sees of a first-level cache; of a larger one, nothing. Ways are numbered set
@@ -59,13 +62,17 @@ struct further_tables {
 
 /* ---- The model ---- */
 
-/* Neighbouring lines get neighbouring hints, but arrays a power of two apart do not collide. */
-static inline uint32_t hint_multiplier(uint32_t line_size) {
-    return (1U << (32 - HINT_BITS) >> __builtin_ctz(line_size)) + 25;
+static inline unsigned hint_shift(enum side side) {
+    return 32 - (side == SIDE_CODE ? CODE_HINT_BITS : DATA_HINT_BITS);
 }
 
-static inline uint32_t hint_of(uint64_t line, uint32_t multiplier) {
-    return (uint32_t)line * multiplier >> (32 - HINT_BITS);
+/* Neighbouring lines get neighbouring hints, but arrays a power of two apart do not collide. */
+static inline uint32_t hint_multiplier(enum side side, uint32_t line_size) {
+    return (1U << hint_shift(side) >> __builtin_ctz(line_size)) + 25;
+}
+
+static inline uint32_t hint_of(enum side side, uint64_t line, uint32_t line_size) {
+    return (uint32_t)line * hint_multiplier(side, line_size) >> hint_shift(side);
 }
 
 enum outcome { OUTCOME_HIT, OUTCOME_FIRST_MISS, OUTCOME_LAST_MISS, OUTCOME_DIRTY_MISS };

@@ -147,6 +147,15 @@ void x64_multiply32(struct emitter *e, enum gpr to, enum gpr from, uint32_t valu
     x64_dword(e, value);
 }
 
+void x64_multiply_loaded(struct emitter *e, enum gpr to, struct x64_mem from, int8_t value) {
+    x64_op(e, true, 0x6b, to, from);
+    x64_byte(e, (uint8_t)value);
+}
+
+void x64_or_immediate(struct emitter *e, enum gpr reg, int32_t value) {
+    op_immediate(e, true, 1, reg, value);
+}
+
 void x64_shift_right(struct emitter *e, enum gpr reg, unsigned count) {
     op_direct(e, true, 0xc1, 5, reg);
     x64_byte(e, count);

@@ -107,6 +107,8 @@ void x64_keep_lesser(struct emitter *e, enum gpr kept, enum gpr other); /* signe
 void x64_and_immediate(struct emitter *e, enum gpr reg, int32_t value);
 void x64_and32_immediate(struct emitter *e, enum gpr reg, int32_t value);
 void x64_multiply32(struct emitter *e, enum gpr to, enum gpr from, uint32_t value);
+void x64_multiply_loaded(struct emitter *e, enum gpr to, struct x64_mem from, int8_t value);
+void x64_or_immediate(struct emitter *e, enum gpr reg, int32_t value);
 void x64_shift_right(struct emitter *e, enum gpr reg, unsigned count);
 void x64_shift_right32(struct emitter *e, enum gpr reg, unsigned count);
 void x64_shift_right_signed(struct emitter *e, enum gpr reg, unsigned count);

@@ -107,14 +107,14 @@ static void emit_find_line(const struct miss_writer *r) {
         x64_add(e, r->line, WAYS(SIDE_DATA, lines, r->way));
     if (r->kind.side == SIDE_DATA) /* the host will want these too, and should wait only once */
         x64_prefetch(e, x64_at(r->line, 0));
-    x64_load32(e, RCX, SITE(counter_plus_one));
-    x64_prefetch(e, counter_before_rcx());
     emit_newest_ways(r, r->line);
     x64_prefetch(e, x64_at(r->way, 0));
     x64_move32(e, RCX, r->line);
     x64_and32_immediate(e, RCX, size - 1);
     x64_compare8(e, RCX, SITE(room));
     x64_jump_if(e, IF_NOT_BELOW, r->lacks_room);
+    x64_load32(e, RCX, SITE(counter_plus_one)); /* only now is it sure to lead to a mapped page */
+    x64_prefetch(e, counter_before_rcx());
     x64_and_immediate(e, r->line, -size);
     x64_jump_if(e, IF_EQUAL, r->unusual);
     if (r->kind.is_second_line) { /* the last level sees both */
@@ -144,26 +144,41 @@ static void emit_take_time(const struct miss_writer *r) {
     x64_store(e, latest, RCX);
 }
 
-/* A way's number rides in its stamp's lowest bits, so that nothing needs predicting. */
-static void emit_choose_oldest(const struct miss_writer *r) {
-    struct emitter *e = r->e;
-    int32_t ways = (int32_t)r->first.ways;
-    for (int32_t way = 0; way < ways; way++) {
-        enum gpr key = way ? RDX : RCX;
-        x64_load(e, key, x64_offset(WAYS(r->kind.side, stamps, r->way), 8 * (ways + way)));
-        if (ways > 8)
-            x64_lea(e, key, x64_sum(key, key, 0));
-        x64_lea(e, key, (struct x64_mem){way, NO_GPR, key, 3, 0});
+/* Leaves the least key of `count` ways in the first of the registers. A key is a stamp with its
+ * way's number in the lowest bits, so that nothing needs predicting. The comparisons form a tree,
+ * since the next probe may be waiting for the result. */
+static void emit_least_key(const struct miss_writer *r, uint32_t way, uint32_t count,
+                           const enum gpr *registers) {
+    if (count == 1) {
+        int32_t offset = 8 * (int32_t)(r->first.ways + way);
+        x64_multiply_loaded(r->e, *registers,
+                            x64_offset(WAYS(r->kind.side, stamps, r->way), offset), MAX_FIRST_WAYS);
         if (way)
-            x64_keep_lesser(e, RCX, RDX);
+            x64_or_immediate(r->e, *registers, (int32_t)way);
+        return;
     }
-    x64_and32_immediate(e, RCX, ways > 8 ? 15 : 7);
-    x64_lea32(e, r->way, x64_sum(r->way, RCX, ways));
+    /* The second part has one register fewer, and so at most four ways. */
+    uint32_t second = MIN(count / 2, 4);
+    emit_least_key(r, way, count - second, registers);
+    emit_least_key(r, way + count - second, second, registers + 1);
+    x64_keep_lesser(r->e, registers[0], registers[1]);
+}
+
+static void emit_choose_oldest(const struct miss_writer *r) {
+    static const enum gpr registers[] = {RCX, RDX, RSI, RDI};
+    struct emitter *e = r->e;
+    x64_store(e, CPU(arch.saved_rsi), RSI);
+    x64_store(e, CPU(arch.saved_rdi), RDI);
+    emit_least_key(r, 0, r->first.ways, registers);
+    x64_load(e, RSI, CPU(arch.saved_rsi));
+    x64_load(e, RDI, CPU(arch.saved_rdi));
+    x64_and32_immediate(e, RCX, MAX_FIRST_WAYS - 1);
+    x64_lea32(e, r->way, x64_sum(r->way, RCX, (int32_t)r->first.ways));
 }
 
 static struct x64_mem emit_hint(const struct miss_writer *r, enum gpr line) {
-    x64_multiply32(r->e, RCX, line, hint_multiplier(r->first.line));
-    x64_shift_right32(r->e, RCX, 32 - HINT_BITS);
+    x64_multiply32(r->e, RCX, line, hint_multiplier(r->kind.side, r->first.line));
+    x64_shift_right32(r->e, RCX, hint_shift(r->kind.side));
     return WAYS(r->kind.side, hints, RCX);
 }
 

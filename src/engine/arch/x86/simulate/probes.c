@@ -83,7 +83,7 @@ static void emit_constant_probe(struct probe_group *g, struct probe_site *site, 
     struct emitter *e = g->w->e;
     enum side side = side_of(site);
     uint32_t size = side == SIDE_CODE ? engine.config.i1.line : engine.config.d1.line;
-    int32_t hint_offset = (int32_t)(sizeof(uint16_t) * hint_of(line, hint_multiplier(size)));
+    int32_t hint_offset = (int32_t)(sizeof(uint16_t) * hint_of(side, line, size));
     group_borrow(g, g->first);
     group_hold_flags(g);
     x64_load16(e, group_borrow(g, g->second), x64_offset(WAYS(side, hints, NO_GPR), hint_offset));
@@ -200,13 +200,13 @@ static void emit_hint_of(struct emitter *e, enum gpr hint, enum gpr address) {
     uint32_t line = engine.config.d1.line;
     if (cpu_features.has_rorx) {
         x64_rotate_right32(e, hint, address, (unsigned)__builtin_ctz(line));
-        x64_multiply32(e, hint, hint, hint_multiplier(line) * line);
+        x64_multiply32(e, hint, hint, hint_multiplier(SIDE_DATA, line) * line);
     } else {
         x64_move32(e, hint, address);
         x64_and32_immediate(e, hint, -(int32_t)line);
-        x64_multiply32(e, hint, hint, hint_multiplier(line));
+        x64_multiply32(e, hint, hint, hint_multiplier(SIDE_DATA, line));
     }
-    x64_shift_right32(e, hint, 32 - HINT_BITS);
+    x64_shift_right32(e, hint, hint_shift(SIDE_DATA));
 }
 
 void emit_access_probe(struct probe_group *g, const struct instruction *in,

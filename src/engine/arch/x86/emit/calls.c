@@ -73,6 +73,18 @@ static void emit_charge(struct emitter *e, struct x64_mem counters, uint32_t col
     x64_add_to(e, x64_offset(counters, 8 * (ARC_COUNTER_EVENTS + (int32_t)column)), R9);
 }
 
+/* Most calls have no miss. The caches' events come first, so each is its own column. */
+static void emit_return_unless_missed(struct emitter *e) {
+    x64_move_immediate(e, R9, 0);
+    for (uint32_t column = EVENT_I1MR; column <= EVENT_D1MW; column++) {
+        x64_add(e, R9, running_total(column));
+        x64_subtract(e, R9, frame_start(FRAME(start), column));
+    }
+    uint8_t *has_missed = x64_short(e, SHORT_IF | IF_NOT_EQUAL, NULL);
+    x64_return(e);
+    x64_land(e, has_missed);
+}
+
 /* In line, these would be a sixth of a simulated program's code. Like all that follows the other
  * clocks, they have r8 and r9, which are then borrowed. */
 void emit_totals_routines(struct emitter *e) {
@@ -87,8 +99,14 @@ void emit_totals_routines(struct emitter *e) {
     struct x64_mem counters = x64_gs(0);
     counters.base = RCX;
     x64_increment(e, counters);
+    uint64_t misses = engine.config.events & EVENTS_CACHE & ~EVENTS_STATIC;
     for (uint32_t column = 0; column < engine.clocked_count; column++)
-        emit_charge(e, counters, column);
+        if (!(misses >> column & 1))
+            emit_charge(e, counters, column);
+    if (misses)
+        emit_return_unless_missed(e);
+    for (; misses; misses &= misses - 1)
+        emit_charge(e, counters, (uint32_t)__builtin_ctzl(misses));
     x64_return(e);
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "base/table.h"
-#include "symbols/dwarf/cache.h"
+#include "symbols/cache.h"
 #include "symbols/dwarf/digest.h"
 #include "symbols/dwarf/entries.h"
 #include "symbols/dwarf/function_runs.h"

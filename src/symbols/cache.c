@@ -1,4 +1,4 @@
-#include "symbols/dwarf/cache.h"
+#include "symbols/cache.h"
 
 #include "base/alloc.h"
 #include "base/output.h"

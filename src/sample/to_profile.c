@@ -148,6 +148,19 @@ static void add_kernel_frames(struct sample_namer *c, const struct stack_hit *hi
         enter_kernel(c->profile, key, names[count]);
 }
 
+static void read_kernel_symbols(const struct samples *s, struct kernel_symbols *kernel) {
+    enum { WORTH_NAMING = 20 }; /* samples; the kernel is slow to list its symbols */
+    if (!s->kernel_nodes.count || s->in_kernel < MAX(WORTH_NAMING, s->taken / 100))
+        return;
+    uint64_t lowest = UINT64_MAX, highest = 0;
+    for (size_t row = 0; row < s->kernel_nodes.count; row++) {
+        const struct stack_node *frame = table_key(&s->kernel_nodes, row);
+        lowest = MIN(lowest, frame->address);
+        highest = MAX(highest, frame->address);
+    }
+    kernel_symbols_read(kernel, lowest, highest);
+}
+
 static void warn_of_gaps(const struct samples *s, struct profile *p) {
     struct number_text taken = text_grouped(s->taken);
     if (s->lost)
@@ -198,9 +211,7 @@ void samples_to_profile(struct samples *s, int64_t period_ns, struct profile *p)
         .units = xcalloc(s->tasks.threads.count + 1, sizeof *c.units),
         .sites = table_make(sizeof(struct stack_node), 0),
     };
-    enum { WORTH_NAMING = 20 }; /* samples; the kernel is slow to list its symbols */
-    if (s->kernel_nodes.count && s->in_kernel >= MAX(WORTH_NAMING, s->taken / 100))
-        kernel_symbols_read(&c.kernel);
+    read_kernel_symbols(s, &c.kernel);
     context_id *contexts = add_contexts(&c);
     for (size_t row = 0; row < s->hits.count; row++) {
         const struct stack_hit *hit = table_key(&s->hits, row);

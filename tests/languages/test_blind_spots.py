@@ -41,15 +41,18 @@ def test_time_in_the_kernel(unseen):
 
 
 @pytest.mark.parametrize("method", ["perf", "ptrace"])
-def test_samples_name_the_system_call(unseen, method):
+def test_samples_name_the_system_call(unseen, method, tmp_path, monkeypatch):
     if method == "perf" and (os.geteuid() or not int(Path("/proc/kallsyms").open().read(16), 16)):
         pytest.skip("needs root, to see the kernel's functions")
-    arcprof("sample", "-q", "--method", allowed_method(method), unseen, "kernel")
-    report = Report()
-    in_call = report.arcs["[kernel]", "sys_getrandom"]["inclusive"]["cpu_ns"]
-    assert in_call > report.totals["cpu_ns"] / 2
-    own = report.functions["sys_getrandom"]["self"]["cpu_ns"]
-    assert own < in_call / 2 if method == "perf" else own == in_call
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    for _ in range(2 if method == "perf" else 1):  # the second has the names from the cache
+        arcprof("sample", "-q", "--method", allowed_method(method), unseen, "kernel")
+        report = Report()
+        in_call = report.arcs["[kernel]", "sys_getrandom"]["inclusive"]["cpu_ns"]
+        assert in_call > report.totals["cpu_ns"] / 2
+        own = report.functions["sys_getrandom"]["self"]["cpu_ns"]
+        assert own < in_call / 2 if method == "perf" else own == in_call
+    assert len(list(tmp_path.glob("arcprof/symbols/kernel-*"))) == (method == "perf")
 
 
 @pytest.mark.parametrize("options", [(), ("--max-contexts", "0")])

@@ -19,6 +19,7 @@ def choose_launchers(bench: Bench) -> dict[str, Command]:
         "run": under_arcprof(bench),
         "arcs": under_arcprof(bench, "--max-contexts", "0"),
         "stacks": under_arcprof(bench, "--stacks"),
+        "mix": under_arcprof(bench, "--mix"),
         "cache": under_arcprof(bench, "--cache"),
         "sample": [bench.arcprof, *sample],
     }

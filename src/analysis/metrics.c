@@ -132,12 +132,16 @@ double metrics_margin(const struct event *event, int64_t cost, int64_t total) {
     return 1.96 * sqrt(share * (1 - share) / samples);
 }
 
-double metrics_speed(const struct profile *p, const int64_t *costs) {
+bool metrics_tells_speed(const struct profile *p, size_t event, int64_t time) {
     enum { LEAST_SAMPLES = 10 };
+    return time / LEAST_SAMPLES >= MAX(p->events[event].period, 1);
+}
+
+double metrics_speed(const struct profile *p, const int64_t *costs) {
     int time = profile_find_event(p, "cpu_ns"), instructions = profile_find_event(p, "Ir");
     if (time < 0 || instructions < 0)
         return -1;
-    if (costs[instructions] < 0 || costs[time] / LEAST_SAMPLES < MAX(p->events[time].period, 1))
+    if (costs[instructions] < 0 || !metrics_tells_speed(p, (size_t)time, costs[time]))
         return 0;
     return (double)costs[instructions] / (double)costs[time];
 }

@@ -40,3 +40,5 @@ double metrics_margin(const struct event *event, int64_t cost, int64_t total);
 /* Instructions a nanosecond; 0 where there are too few samples to say, and -1 if the profile does
  * not have both events. */
 double metrics_speed(const struct profile *p, const int64_t *costs);
+/* Whether so much of an event of time has enough samples to divide by. */
+bool metrics_tells_speed(const struct profile *p, size_t event, int64_t time);

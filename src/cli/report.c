@@ -7,7 +7,7 @@
 
 struct report_config {
     struct reading_config reading;
-    bool flat, graph, tree, bottom_up, hot_path, my_code, rates, imbalance, mpi, findings;
+    bool flat, graph, tree, bottom_up, hot_path, my_code, rates, mix, imbalance, mpi, findings;
     int grouping; /* below 0 if not given */
     int sort;
     uint64_t depth; /* 0 if not given */
@@ -32,6 +32,7 @@ static const struct option_spec report_options[] = {
     SECTION("bottom-up", bottom_up,
             "Each function's self cost, divided among its callers and theirs"),
     SECTION("rates", rates, "Each function's miss rates and estimated cycles"),
+    SECTION("mix", mix, "Each function's share in vectors, operations per byte and GFLOP/s"),
     SECTION("imbalance", imbalance, "How unevenly ranks and threads share the work"),
     SECTION("mpi", mpi, "The lines that call MPI, by their cost in it"),
     {.name = "by",
@@ -60,7 +61,7 @@ static const double USUAL_THRESHOLD = 0.1, TREE_THRESHOLD = 0.5;
 
 static size_t count_sections(const struct report_config *c) {
     return (size_t)c->my_code + (c->flat || c->grouping == BY_FUNCTION) + c->hot_path +
-           (c->graph || c->reading.functions.count) + c->tree + c->bottom_up + c->rates +
+           (c->graph || c->reading.functions.count) + c->tree + c->bottom_up + c->rates + c->mix +
            c->findings + c->imbalance + c->mpi + (c->grouping > BY_FUNCTION);
 }
 
@@ -90,6 +91,7 @@ static void write_overview(struct reading *r) {
     print_mpi_calls(p, reading_limits(r, 6, USUAL_THRESHOLD));
     print_functions(p, reading_limits(r, 25, USUAL_THRESHOLD));
     print_rates(p, reading_limits(r, 10, USUAL_THRESHOLD));
+    print_mix(p, reading_limits(r, 10, USUAL_THRESHOLD));
     if (view_count_units(v, BY_PROCESS) > 1)
         print_groups(p, BY_PROCESS, reading_limits(r, 10, 0));
     if (view_count_units(v, BY_PART) > 1)
@@ -130,6 +132,12 @@ static void write_findings(struct reading *r) {
     code_store_close(&code);
 }
 
+static void write_loops(struct reading *r) {
+    struct machine_code code = code_store_open(&r->subject, false);
+    print_loops(&r->printer, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD), &code);
+    code_store_close(&code);
+}
+
 static void write_sections(struct reading *r, const struct report_config *c) {
     struct printer *p = &r->printer;
     bool is_json = r->page.format == FORMAT_JSON;
@@ -149,10 +157,12 @@ static void write_sections(struct reading *r, const struct report_config *c) {
         write_imbalance(r);
     if (c->mpi && !print_mpi_calls(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD)))
         page_paragraph(p->page, TONE_PLAIN, "This profile has no calls to MPI.");
+    if (c->mix)
+        print_mix(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
     if (c->rates)
         print_rates(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
     if (c->grouping == BY_LOOP)
-        print_loops(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
+        write_loops(r);
     else if (c->grouping > BY_FUNCTION)
         print_groups(p, (enum grouping)c->grouping,
                      reading_limits(r, ALL_ROWS, c->grouping >= BY_PROCESS ? 0 : USUAL_THRESHOLD));
@@ -178,6 +188,10 @@ static bool check_request(struct reading *r, const struct report_config *config,
         error_set_cause(err, "there are no cache or branch events in %s", origin);
         return error_set_remedy(err, "record them with 'arcprof run --cache --branches'");
     }
+    if (config->mix && !subject_has_mix(&r->subject)) {
+        error_set_cause(err, "there are no counts of operations and bytes in %s", origin);
+        return error_set_remedy(err, "record them with 'arcprof run --mix'");
+    }
     if (config->imbalance && !has_ranks(r) && !has_teams(&r->printer)) {
         error_set_cause(err, "there are no ranks to compare in %s, and no teams of threads",
                         origin);
@@ -202,8 +216,9 @@ static bool check_request(struct reading *r, const struct report_config *config,
         error_set_cause(err, "--depth limits a tree, and none was asked for");
         return error_set_remedy(err, "add --tree or --bottom-up");
     }
-    if (config->reading.my_code && (config->grouping > BY_LINE || config->hot_path ||
-                                    config->rates || config->imbalance || config->mpi)) {
+    if (config->reading.my_code &&
+        (config->grouping > BY_LINE || config->hot_path || config->rates || config->mix ||
+         config->imbalance || config->mpi)) {
         error_set_cause(err, "--my-code-only applies to functions, lines, the graph and the trees");
         return error_set_remedy(err, "ask for the other sections without it");
     }

@@ -134,6 +134,7 @@ static void choose_usual(struct chooser *c, int samples) {
     choose(c, subject_find_event(s, "Ir"));
     choose(c, time);
     choose_if_counted(c, subject_find_event(s, "wait_ns"));
+    choose_if_counted(c, subject_find_event(s, "flops"));
     bool is_foreign = !c->count;
     for (int event = 0; is_foreign && event < (int)s->events.count; event++)
         if (c->count < FOREIGN_EVENTS && event != samples)

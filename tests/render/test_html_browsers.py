@@ -92,6 +92,13 @@ def write_growth(folder):
     (folder / "growth.txt").write_text(done.stdout)
 
 
+def write_mix(folder):
+    events = "events: flops vector_flops bytes_read bytes_written cpu_ns"
+    costs = "fn=kernel\n1 8000 2000 3000 1000 2000\nfn=brief\n1 100 0 50 50 1"
+    (folder / "mix.out").write_text(f"{events}\n{costs}\n")
+    arcprof("view", "-o", "mix.html", "mix.out", cwd=folder)
+
+
 def write_agreement(folder):
     generated = [write_random_profile(folder / f"{n}.arc", 1, "unsettled", n) for n in (0, 2)]
     recorded = [folder / build / "wordcount.arc" for build in ("old", "new")]
@@ -116,6 +123,7 @@ def pages(tmp_path_factory):
     write_containers(folder)
     write_wordcount(folder)
     write_growth(folder)
+    write_mix(folder)
     write_agreement(folder)
     for name in "inlined.c", "copies.c":
         write_page_and_report(record(folder / name, "--stacks"))

@@ -9,6 +9,7 @@ import { FlameGraph } from "./views/flame";
 import { FunctionTable } from "./views/functions";
 import { CallGraph } from "./views/graph";
 import { GrowthView } from "./views/growth";
+import { MixView } from "./views/mix";
 import { SourceView } from "./views/source";
 
 /** The number key that shows a tab is its position here. */
@@ -19,9 +20,13 @@ const TABS = [
   { pane: "detail", id: "source", label: "Source", draw: () => <SourceView /> },
   { pane: "detail", id: "calls", label: "Callers and callees", draw: () => <CallsView /> },
   { pane: "overview", id: "growth", label: "Growth", draw: () => <GrowthView /> },
+  { pane: "overview", id: "mix", label: "Intensity", draw: () => <MixView /> },
 ] as const;
 
-export const tabsOf = (head: Head) => TABS.filter((tab) => tab.id !== "growth" || head.hasGrowth);
+export function tabsOf(head: Head) {
+  const has: Record<string, boolean> = { growth: head.hasGrowth, mix: head.hasMix };
+  return TABS.filter(({ id }) => has[id] ?? true);
+}
 
 interface PaneProps {
   pane: "overview" | "detail";
@@ -46,7 +51,7 @@ function Pane({ pane, usual, children }: PaneProps) {
               type="button"
               role="tab"
               aria-selected={tab === current}
-              title={`Key ${TABS.indexOf(tab) + 1}`}
+              title={`Key ${tabsOf(head).indexOf(tab) + 1}`}
               onClick={() => update({ [pane]: tab.id, ...(pane === "overview" && { zoom: "" }) })}
             >
               {tab.label}

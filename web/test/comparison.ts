@@ -53,6 +53,14 @@ export const comparison: Scenarios = {
     assert.equal(await page.getByRole("tab", { name: "Growth" }).count(), 0);
   },
 
+  async "intensity has a dot for the code with enough time"(page, open) {
+    await open("mix.html", "#overview=mix");
+    await page.locator(".mix button", { hasText: "kernel" }).click();
+    const cells = ["kernel", "25.0%", "2.00", "4.00", "2.00"];
+    await expectTexts(page.locator(".mix tr.selected td"), cells);
+    assert.equal(await page.locator(".mix .point").count(), 1);
+  },
+
   async "no figure is cut short, however long"(page, open) {
     await page.setViewportSize({ width: 1000, height: 800 });
     const cutShort = (cells: Element[]) =>

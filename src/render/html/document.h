@@ -78,6 +78,10 @@ void texts_write_line(struct document *doc, struct json *json, enum side side,
 /* Writes the source around the wanted lines. It comes after all that wants some. */
 void texts_write(struct document *doc);
 
+/* Whether there is a plot of intensity against speed; and the rows of one scope's. */
+bool document_has_mix(const struct document *doc);
+void mix_write(struct document *doc, struct view *v, size_t scope);
+
 /* Writes the options' growth. */
 void growth_write(struct document *doc);
 

@@ -117,6 +117,7 @@ void head_write(struct document *doc, struct view *v) {
     json_bool(json, "hasLibraries", s->has_my_code && s->has_libraries);
     json_bool(json, "withSource", doc->options->with_source);
     json_bool(json, "hasCode", doc->code.count > 0);
+    json_bool(json, "hasMix", document_has_mix(doc));
     json_bool(json, "hasGrowth", doc->options->growth);
     json_bool(json, "opensOnMine",
               subject_is_comparison(s) &&

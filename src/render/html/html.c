@@ -53,6 +53,8 @@ static void write_scope(struct document *doc, size_t scope) {
             slice_write(doc, v, scope, share_of_budget(doc, scope, query.event));
             if (!query.my_code)
                 code_write_costs(doc, v, scope);
+            if (!i && !choice && document_has_mix(doc))
+                mix_write(doc, v, scope);
             view_close(v);
         }
     }

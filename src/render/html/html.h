@@ -11,7 +11,7 @@ struct html_options {
     struct subject *subject;
     struct query query; /* the page opens on its event, and offers the others and every scope */
     bool with_source;
-    const struct machine_code *code; /* of NEW; used only with source */
+    const struct machine_code *code; /* of NEW; embedded only with source */
     const struct growth *growth;     /* NULL, or one whose view is of this subject */
     const index_list *growth_rows;   /* those to plot */
 };

@@ -206,6 +206,7 @@ void print_header(struct printer *p, const char *source) {
     write_totals(p);
     write_spinning(p);
     write_rates(p, &run);
+    print_mix_totals(p);
     write_times(p, &run);
     write_blind_spots(p);
     size_t count;

@@ -70,10 +70,31 @@ static void put_loop(struct printer *p, struct grid *grid, const struct loop_row
              grid_count(grid, loop->parent == NO_LOOP ? -1 : (int64_t)loop->parent));
     grid_put(grid, (struct column){.key = "depth"}, grid_number(grid, loop->depth));
     grid_put(grid, (struct column){.key = "function_id"}, grid_number(grid, loop->function));
-    grid_end_row(grid);
 }
 
-void print_loops(struct printer *p, size_t top) {
+/* People get it as a table of its own, since one would be too wide. */
+static void print_arithmetic(struct printer *p, const struct mix_view *m, size_t top,
+                             const struct machine_code *machine) {
+    index_list loops = mix_loops(m, p->threshold, top);
+    struct grid grid = {.page = p->page};
+    if (loops.count)
+        page_heading(p->page, "Arithmetic in each loop's own code");
+    for (size_t i = 0; i < loops.count; i++) {
+        struct loop_row loop = view_loop(m->events[MIX_FLOPS], loops.items[i]);
+        loop.depth = 0;
+        put_loop_mix(p, &grid, m, &loop, machine);
+        put_loop_place(p, &grid, &loop);
+        grid_end_row(&grid);
+    }
+    grid_finish(&grid);
+    if (loops.count)
+        print_mix_legend(p, m);
+    VEC_FREE(&loops);
+}
+
+void print_loops(struct printer *p, size_t top, const struct machine_code *machine) {
+    bool has_mix = subject_has_mix(p->subject);
+    struct mix_view mix = has_mix ? mix_view_open(p->views[0]) : (struct mix_view){0};
     struct view *v = p->views[0];
     struct loop_table table = view_loops(v, p->sort, p->threshold, top);
     struct grid grid = {.page = p->page, .json_key = "loops"};
@@ -82,6 +103,9 @@ void print_loops(struct printer *p, size_t top) {
     for (size_t i = 0; i < table.loops.count; i++) {
         struct loop_row loop = view_loop(v, table.loops.items[i]);
         put_loop(p, &grid, &loop);
+        if (has_mix && !page_is_for_people(p->page))
+            put_loop_mix(p, &grid, &mix, &loop, machine);
+        grid_end_row(&grid);
         has_copies |= loop.copy_count > 1;
         has_estimates |= loop.turns.entries.estimated;
     }
@@ -101,4 +125,8 @@ void print_loops(struct printer *p, size_t top) {
                        "A count with ~ is an estimate: a filter, an exception, a partial record or "
                        "the compiler's copies leave it open.");
     VEC_FREE(&table.loops);
+    if (has_mix && page_is_for_people(p->page))
+        print_arithmetic(p, &mix, top, machine);
+    if (has_mix)
+        mix_view_close(&mix);
 }

@@ -6,6 +6,7 @@
 #include "render/grid.h"
 #include "views/findings.h"
 #include "views/groups.h"
+#include "views/mix.h"
 
 struct printer {
     struct page *page;
@@ -48,7 +49,13 @@ void print_functions(struct printer *p, size_t top);
 /* Miss rates and estimated cycles by function; nothing if the profile has no such events. */
 void print_rates(struct printer *p, size_t top);
 void print_groups(struct printer *p, enum grouping grouping, size_t top);
-void print_loops(struct printer *p, size_t top);
+void print_loops(struct printer *p, size_t top, const struct machine_code *machine);
+/* Arithmetic by function, and in all; nothing if the profile has no such events. */
+void print_mix(struct printer *p, size_t top);
+void print_mix_totals(struct printer *p);
+void print_mix_legend(struct printer *p, const struct mix_view *m);
+void put_loop_mix(struct printer *p, struct grid *grid, const struct mix_view *m,
+                  const struct loop_row *loop, const struct machine_code *machine);
 /* The ranks of a merged profile, and the `top` functions that they share most unevenly; nothing if
  * there are fewer than two. */
 void print_imbalance(struct printer *p, size_t top, bool lists_all_ranks);

@@ -60,6 +60,8 @@ export interface Head {
   /** `arcprof growth` wrote it, and the profiles are those of the two largest sizes. */
   hasGrowth: boolean;
   hasCode: boolean;
+  /** There are counts of operations and bytes, and time. */
+  hasMix: boolean;
   withSource: boolean;
 }
 

@@ -6,32 +6,11 @@ import type { EventInfo } from "../data/head";
 import { amount, compact, fixed, grouped } from "../format";
 import { useView } from "../view";
 import { Name, Note } from "../widgets";
+import type { Scale } from "./plot";
+import { BOTTOM, colourOf, Grid, HEIGHT, LEFT, logScale, RIGHT, TOP, WIDTH } from "./plot";
 
-const [WIDTH, HEIGHT] = [480, 300];
-const [LEFT, RIGHT, TOP, BOTTOM] = [52, WIDTH - 16, 18, HEIGHT - 32];
 /** The fits are drawn on to this many times the largest size; further, to show one overtaking. */
 const [LEAST_REACH, MOST_REACH] = [4, 100];
-
-interface Scale {
-  low: number;
-  high: number;
-  at(value: number): number;
-}
-
-function logScale(low: number, high: number, from: number, to: number): Scale {
-  const at = (value: number) => from + ((to - from) * Math.log(value / low)) / Math.log(high / low);
-  return { low, high, at };
-}
-
-/** Round values, thinned until there are few enough. */
-function ticks({ low, high }: Scale): number[] {
-  const first = Math.floor(Math.log10(low));
-  const decades = Math.ceil(Math.log10(high)) - first + 1;
-  return Array.from({ length: decades }, (_, i) => i)
-    .filter((i) => i % Math.ceil(decades / 8) === 0)
-    .flatMap((i) => (decades > 4 ? [1] : [1, 2, 5]).map((it) => it * 10 ** (first + i)))
-    .filter((value) => value >= low && value <= high);
-}
 
 const fitted = ({ fitted_cost, exponent }: Series, { sizes }: Growth, size: number) =>
   (fitted_cost ?? 0) * (size / Math.max(...sizes)) ** (exponent ?? 0);
@@ -52,8 +31,6 @@ function scalesOf(growth: Growth): [x: Scale, y: Scale] {
     logScale(least / 1.5, most * 1.5, BOTTOM, TOP),
   ];
 }
-
-const colourOf = (index: number) => `oklch(0.62 0.16 ${(40 + index * 137.5) % 360})`;
 
 interface PlotProps {
   growth: Growth;
@@ -81,34 +58,16 @@ function Plot({ growth, event }: PlotProps) {
       )),
     ];
   };
+  const sizeText = (size: number) => (size < 1 ? size.toPrecision(1) : compact(size));
+  const costText = (cost: number) => (event.unit === "count" ? compact(cost) : amount(cost, event));
   const forecast = (row: GrowthRow) =>
     [largest, x.high].map((n) => `${x.at(n)},${y.at(fitted(row, growth, n))}`).join(" ");
   return (
     <svg viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="img" aria-label={`${event.plain} by size`}>
-      <g class="axes">
-        {ticks(x).map((size) => (
-          <g key={size} transform={`translate(${x.at(size)})`}>
-            <line y1={TOP} y2={BOTTOM} />
-            <text y={BOTTOM + 13} text-anchor="middle">
-              {size < 1 ? size.toPrecision(1) : compact(size)}
-            </text>
-          </g>
-        ))}
-        {ticks(y).map((cost) => (
-          <g key={cost} transform={`translate(0 ${y.at(cost)})`}>
-            <line x1={LEFT} x2={RIGHT} />
-            <text x={LEFT - 4} y="3" text-anchor="end">
-              {event.unit === "count" ? compact(cost) : amount(cost, event)}
-            </text>
-          </g>
-        ))}
-        <text x={LEFT} y={TOP - 6}>
-          {event.plain}
-        </text>
-        <text x={RIGHT} y={HEIGHT - 4} text-anchor="end">
-          size (dashed: if the fit goes on)
-        </text>
-      </g>
+      <Grid
+        x={{ scale: x, title: "size (dashed: if the fit goes on)", label: sizeText }}
+        y={{ scale: y, title: event.plain, label: costText }}
+      />
       <g class="curve total">{curve(growth.total, "total")}</g>
       {growth.functions.map((row, index) => (
         <g
@@ -184,7 +143,7 @@ export function GrowthView() {
   if (!growth) return null;
   const [old, now] = growth.sizes.slice(-2);
   return (
-    <div class="growth">
+    <div class="plot growth">
       <Plot growth={growth} event={head.events[head.firstEvent] as EventInfo} />
       <div class="scroll">
         <Key growth={growth} />

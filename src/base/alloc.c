@@ -1,10 +1,8 @@
 #include "base/alloc.h"
 
-#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 static const char *last_words;
@@ -35,20 +33,8 @@ void *xcalloc(size_t count, size_t size) {
     return checked(calloc(count ? count : 1, size ? size : 1));
 }
 
-/* Page faults are a third of the time that it takes to fill a large array. The advice covers the
- * whole mapping, since realloc() can only move one that is all of a kind. */
-static void ask_for_huge_pages(void *memory, size_t size) {
-    enum { WORTHWHILE = 4 << 20 };
-    if (size < WORTHWHILE)
-        return;
-    size_t lead = (uintptr_t)memory % (size_t)getpagesize();
-    madvise((char *)memory - lead, lead + malloc_usable_size(memory), MADV_HUGEPAGE);
-}
-
 void *xreallocarray(void *old, size_t count, size_t size) {
-    void *memory = checked(reallocarray(old, count ? count : 1, size ? size : 1));
-    ask_for_huge_pages(memory, count * size);
-    return memory;
+    return checked(reallocarray(old, count ? count : 1, size ? size : 1));
 }
 
 void *xrealloc(void *old, size_t size) {

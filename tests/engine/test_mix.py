@@ -133,6 +133,35 @@ def test_an_intrinsic_counts_at_the_line_that_uses_it():
     assert "_mm_add_pd" not in report.functions
 
 
+def test_forks_threads_and_signals_lose_nothing():
+    Path("busy.c").write_text(
+        """#include <pthread.h>
+        #include <signal.h>
+        #include <sys/time.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        volatile double x; char big[1 << 24];
+        void *work(void *unused) { for (int i = 0; i < 1000; i++) x = x * 3 + 1; return unused; }
+        void fill(char *at, long n) { asm volatile("rep stosb" : "+D"(at), "+c"(n) :: "memory"); }
+        void tick(int number) {}
+        int main(void) {
+            pthread_t thread;
+            if (!fork()) return work(0) != 0;
+            wait(0);
+            pthread_create(&thread, 0, work, 0);
+            pthread_join(thread, 0);
+            signal(SIGALRM, tick);
+            setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, 0);
+            fill(big, sizeof big);
+        }"""
+    )
+    program = compile_program("busy.c", Path.cwd() / "busy", "-O1", "-fno-inline", "-pthread")
+    functions = record(program)[0].functions
+    assert functions["work"]["inclusive"]["flops"] == 4000
+    assert functions["main"]["inclusive"]["flops"] == 2000
+    assert functions["fill"]["inclusive"]["bytes_written"] == 1 << 24
+
+
 def test_mix_needs_contexts():
     refusal = arcprof("run", "--mix", "--max-contexts=0", "true", status=125)
     assert "--mix needs calling contexts" in refusal.stderr

@@ -104,6 +104,11 @@ def test_library_keeps_its_names_when_we_come_late(method, loader, scene):
     assert Report().json["facts"]["command"] == f"{loader} {scene}"
 
 
+def test_file_that_becomes_executable_later_keeps_its_names(record, loader):
+    arcprof(*record, loader, "protected_later")
+    assert costly() == {"leaf"}
+
+
 def test_code_keeps_its_names_while_it_is_being_copied(record, loader):
     arcprof(*record, loader, "copied_under_a_caller")
     names = Report().functions

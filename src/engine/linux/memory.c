@@ -2,6 +2,7 @@
  * thread translates from memory that the code map describes wrongly. */
 #include "engine/linux/syscalls.h"
 
+#include "engine/linux/late_code.h"
 #include "engine/linux/placement.h"
 #include "engine/runtime/channel.h"
 #include "engine/translate/code_cache.h"
@@ -77,6 +78,10 @@ long sys_mmap(struct thread *t) {
         return -EACCES;
     long start = explain(map(t));
     uint64_t end = end_of((uint64_t)start, syscall_argument(t, 1));
+    uint64_t flags = syscall_argument(t, 3);
+    if (!is_error(start) && !(flags & MAP_ANONYMOUS))
+        late_code_note((uint64_t)start, end, syscall_argument(t, 5),
+                       !(flags & (MAP_SHARED | MAP_DENYWRITE)));
     if (is_error(start) || settings_lock_new((uint64_t)start, end))
         return start;
     SYS(munmap, start, end - (uint64_t)start);
@@ -121,7 +126,8 @@ long sys_mprotect(struct thread *t) {
     long result = syscall_run_locked(t, &call);
     if (result == 0 && (protection & PROT_GROWSDOWN))
         start = MIN(start, engine.main_stack_low);
-    if (result == 0 && start < end)
+    if (result == 0 && start < end &&
+        (code_map_overlaps(start, end) || !late_code_add(start, end, protection)))
         code_map_protect(start, end, protection);
     return result;
 }

@@ -105,6 +105,21 @@ static void copied_back(void) {
     move_code(0);
 }
 
+/* As a loader of the program's own would. leaf() needs no relocation. */
+static void protected_later(void) {
+    void *library = dlopen("./alpha.so", RTLD_NOW);
+    char *leaf = dlsym(library, "leaf");
+    Dl_info info;
+    CHECK(dladdr(leaf, &info));
+    size_t offset = (size_t)(leaf - (char *)info.dli_fbase);
+    int fd = open("alpha.so", O_RDONLY);
+    char *image = mmap(NULL, offset + PAGE, PROT_READ, MAP_PRIVATE, fd, 0);
+    close(fd);
+    CHECK(mprotect(image + offset - offset % PAGE, PAGE, PROT_READ | PROT_EXEC) == 0);
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;)
+        run((code *)(image + offset));
+}
+
 static code *moving;
 
 static void copy_slowly(void) {
@@ -183,17 +198,10 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         code *run;
-    } scenes[] = {SCENE(deleted),
-                  SCENE(nameless),
-                  SCENE(replaced),
-                  SCENE(reloaded),
-                  SCENE(main_thread_gone),
-                  SCENE(remapped),
-                  SCENE(copied_back),
-                  SCENE(copied_under_a_caller),
-                  SCENE(supplanted),
-                  SCENE(generated),
-                  SCENE(generated_in_child),
+    } scenes[] = {SCENE(deleted),          SCENE(nameless),         SCENE(replaced),
+                  SCENE(reloaded),         SCENE(main_thread_gone), SCENE(remapped),
+                  SCENE(copied_back),      SCENE(protected_later),  SCENE(copied_under_a_caller),
+                  SCENE(supplanted),       SCENE(generated),        SCENE(generated_in_child),
                   SCENE(generated_unnamed)};
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0)

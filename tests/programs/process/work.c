@@ -12,6 +12,11 @@ __attribute__((noipa)) void NAME(void) {
             continue;
 }
 
+void leaf(void) {
+    for (volatile int i = 0; i < 1000000; i++)
+        continue;
+}
+
 void entry(void) {
     NAME();
     __asm__ volatile("");

@@ -31,13 +31,21 @@ void generated_names_init(struct generated_names *names, pid_t pid, pid_t own_pi
     names->own_pid = own_pid ? own_pid : proc_own_pid(pid);
     names->owner = (uid_t)proc_status_id(pid, "Uid");
     names->started_ns = proc_start_time(pid);
-    names->folder = open_folder(proc_living_thread(pid));
+    pid_t thread = proc_living_thread(pid);
+    names->folder = open_folder(thread);
+    char link[48];
+    snprintf(link, sizeof link, "/proc/%d/cwd", thread);
+    names->directory = names->folder == AT_FDCWD && proc_is_ours() ? realpath(link, NULL) : NULL;
 }
 
 /* Anyone can write to /tmp, so a stranger's map is not taken. */
+static bool is_its_users(const struct generated_names *names, const struct stat *status) {
+    return S_ISREG(status->st_mode) &&
+           (status->st_uid == geteuid() || status->st_uid == names->owner || geteuid() == 0);
+}
+
 static bool is_its_map(struct generated_names *names, const struct stat *status) {
-    if (!S_ISREG(status->st_mode) ||
-        (status->st_uid != geteuid() && status->st_uid != names->owner && geteuid() != 0))
+    if (!is_its_users(names, status))
         return false;
     names->is_stale = file_is_settled(file_identity_from(status), names->started_ns);
     return !names->is_stale;
@@ -69,7 +77,24 @@ static bool note_change(struct file_identity *known, const struct stat *status) 
     return memcmp(&now, &before, sizeof now) != 0;
 }
 
+/* A runtime that does not map its jitdump leaves it in the working folder or in /tmp. */
+static void seek_dump(struct generated_names *names) {
+    const char *const folders[] = {names->directory, names->folder == AT_FDCWD ? "/tmp" : "."};
+    for (size_t i = 0; i < COUNT_OF(folders) && names->dump < 0 && names->folder != -1; i++) {
+        if (!folders[i])
+            continue;
+        char *path = xasprintf("%s/jit-%d.dump", folders[i], names->own_pid);
+        struct stat status;
+        if (fstatat(names->folder, path, &status, 0) == 0 && is_its_users(names, &status) &&
+            !file_is_settled(file_identity_from(&status), names->started_ns))
+            names->dump =
+                descriptor_keep(openat(names->folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+        free(path);
+    }
+}
+
 static void read_again(struct generated_names *names) {
+    seek_dump(names);
     char path[48];
     snprintf(path, sizeof path, "%sperf-%d.map", names->folder == AT_FDCWD ? "/tmp/" : "",
              names->own_pid);
@@ -108,6 +133,7 @@ void generated_names_conclude(struct generated_names *names) {
 void generated_names_free(struct generated_names *names) {
     close_files(names);
     free(names->dump_problem);
+    free(names->directory);
     jit_code_free(&names->code);
 }
 

@@ -16,6 +16,7 @@ struct generated_names {
     int dump;                  /* the open jitdump, or -1 */
     struct file_identity dump_read; /* of that, when it was last read */
     char *dump_problem;             /* why it could not be opened; or NULL */
+    char *directory;                /* where the process began, in which one may lie; or NULL */
     struct jit_code code;
 };
 

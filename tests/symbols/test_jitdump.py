@@ -16,10 +16,10 @@ def jit(tmp_path_factory):
     return compile_program(PROGRAMS / "jit.c", tmp_path_factory.mktemp("jit") / "jit")
 
 
-def profile(jit, dump, command="run", turns=TURNS):
+def profile(jit, dump, command="run", turns=TURNS, *more):
     with open("jit-1.dump", "wb") as file:
         file.write(dump)
-    arcprof(command, "-q", "-o", "a.arc", jit, "jit-1.dump", turns)
+    arcprof(command, "-q", "-o", "a.arc", jit, "jit-1.dump", turns, *more)
     return report_json("--flat", "--by", "line", "a.arc")
 
 
@@ -43,6 +43,12 @@ def test_samples_by_name_and_line(jit):
     report = profile(jit, dump, "sample", 300 * TURNS)
     assert report["functions"][0]["name"] == "spin"
     assert lines_in(report, "a.js")[4] > 0.8 * report["totals"]["cpu_ns"]
+
+
+@pytest.mark.parametrize("command, turns", [("run", TURNS), ("sample", 300 * TURNS)])
+def test_dump_that_is_not_mapped(jit, command, turns):
+    report = profile(jit, jitdump(load(STUB, 32, "spin")), command, turns, "quiet")
+    assert report["functions"][0]["name"] == "spin"
 
 
 def test_file_name_that_v8_garbled(jit):

@@ -47,11 +47,19 @@ static const char *nameless_interpreter(struct view *v) {
     return MAX(most, within) > v->totals[NEW].cost.value / 2 ? advice : NULL;
 }
 
+static bool waits_include_queueing(const struct profile *p) {
+    enum { TELLING_NS = 10 * 1000 * 1000 };
+    int event = profile_find_event(p, "wait_ns");
+    return event >= 0 && p->totals[event] >= TELLING_NS &&
+           profile_number_fact(p, "threads") > MAX(profile_number_fact(p, "processes"), 1);
+}
+
 struct blind_spots view_blind_spots(struct view *v) {
     const struct profile *p = view_analysis(v, NEW)->profile;
     struct blind_spots spots = {kernel_percent(p),
                                 .turns_function = profile_fact(p, "rep_function"),
-                                .interpreter = nameless_interpreter(v)};
+                                .interpreter = nameless_interpreter(v),
+                                .waits_include_queueing = waits_include_queueing(p)};
     spots.turns_percent = spots.turns_function ? turns_percent(v, p) : 0;
     return spots;
 }

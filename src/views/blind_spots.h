@@ -13,6 +13,8 @@ struct blind_spots {
     /* If most of the cost is in or below an interpreter whose scripts have no names: which, and how
      * to get them, as a clause. Else NULL. */
     const char *interpreter;
+
+    bool waits_include_queueing; /* the engine can take that out only in a lone thread */
 };
 
 struct blind_spots view_blind_spots(struct view *v);

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 from formats_support import FIXTURES, costs, export, parse_folded, read, refusal, write
-from support import report_json, require, run
+from support import arcprof, report_json, require, run
 
 pytestmark = pytest.mark.sanitized
 
@@ -73,3 +73,10 @@ func main() {
     }
 }
 """
+
+
+def test_the_first_total_is_also_given_to_the_byte(tmp_path):
+    (tmp_path / "a.heap").write_text(
+        "heap profile: 1: 5242881 [1: 5242881] @ heapprofile\n1: 5242881 [1: 5242881] @ 0x401147\n"
+    )
+    assert "5.00 MiB inuse_space (5,242,881 bytes)," in arcprof("report", tmp_path / "a.heap").stdout

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 from languages import PROGRAMS
+from page_data import view
 from record_support import Report, allowed_method, build, needs_engine
 from support import arcprof
+from terminal import printed_screens
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
@@ -32,6 +34,8 @@ def test_turns_of_rep(unseen):
     assert sentence in summary and sentence in told("report", "profile.arc", "profile.arc")
     assert "turns of rep" not in told("report", "--focus", "compute")
     assert "kernel" not in summary
+    assert view("profile.arc")["head"]["warnings"][0].startswith(sentence)
+    assert sentence in printed_screens(Path.cwd(), "P", "profile.arc")[0]
 
 
 def test_time_in_the_kernel(unseen):

@@ -2,6 +2,7 @@
 #include "render/explore/figures.h"
 
 #include "base/text.h"
+#include "render/cautions.h"
 #include "render/shorten.h"
 
 enum { STATUS_LINES = 2, LEAST_BODY = 3, PLACE_WIDTH = 28 };
@@ -113,19 +114,23 @@ static void put_title(struct painter *p) {
         styled_printf(&p->line, toned(TONE_CYAN), "[only %s]", p->e->here.filter);
 }
 
-static const char *first_warning(struct explorer *e, size_t *count) {
-    const char *const *warnings = view_warnings(e->view, count);
-    return *count && !explorer_is_overlaid(e) ? *warnings : NULL;
+static bool has_warning(struct explorer *e) {
+    struct cautions cautions = cautions_gather(e->view, false);
+    bool has = cautions.sentences.count && !explorer_is_overlaid(e);
+    cautions_free(&cautions);
+    return has;
 }
 
 static void put_warning(struct painter *p) {
-    size_t count;
-    const char *warning = first_warning(p->e, &count);
+    struct cautions cautions = cautions_gather(p->e->view, false);
+    size_t count = cautions.sentences.count;
     if (count > 1)
         styled_printf(&p->line, toned(TONE_YELLOW), "%zu warnings (i shows all): ", count);
     else
         styled_put(&p->line, toned(TONE_YELLOW), "Warning (i shows all): ");
-    styled_put_short(&p->line, toned(TONE_YELLOW), warning, shorten_text, SIZE_MAX);
+    styled_put_short(&p->line, toned(TONE_YELLOW), cautions.sentences.items[0], shorten_text,
+                     SIZE_MAX);
+    cautions_free(&cautions);
 }
 
 static void put_remark(struct painter *p) {
@@ -153,13 +158,13 @@ typedef void line_putter(struct painter *p);
 
 /* Returns how many. On a low screen the rows come first. */
 static size_t choose_head(struct explorer *e, size_t height, line_putter **putters) {
-    size_t warnings, count = 0;
+    size_t count = 0;
     const struct {
         line_putter *put;
         bool is_wanted;
     } lines[] = {{put_total, true},
                  {put_narrowing, is_narrowed(&e->here.query)},
-                 {put_warning, first_warning(e, &warnings)},
+                 {put_warning, has_warning(e)},
                  {put_tabs, true},
                  {put_title, true},
                  {put_remark, e->pane.remark},

@@ -1,4 +1,5 @@
 /* The page's first chunk: what was profiled, and the names behind the numbers in its tables. */
+#include "render/cautions.h"
 #include "render/html/document.h"
 #include "render/shorten.h"
 #include "views/lines.h"
@@ -21,11 +22,11 @@ static void write_profile(struct json *json, const struct subject_side *side) {
 }
 
 static void write_warnings(struct json *json, struct view *v) {
-    size_t count;
-    const char *const *warnings = view_warnings(v, &count);
+    struct cautions cautions = cautions_gather(v, false);
     json_begin_array(json, "warnings");
-    for (size_t i = 0; i < count; i++)
-        json_string(json, NULL, warnings[i]);
+    for (size_t i = 0; i < cautions.sentences.count; i++)
+        json_string(json, NULL, cautions.sentences.items[i]);
+    cautions_free(&cautions);
     if (!subject_is_comparison(v->subject) &&
         v->subject->options.sides[NEW].profile->ranks.count > 1)
         json_string(json, NULL,

@@ -2,8 +2,8 @@
 #include "render/text/printer.h"
 
 #include "model/runtimes.h"
+#include "render/cautions.h"
 #include "render/shorten.h"
-#include "views/blind_spots.h"
 #include "views/run.h"
 
 /* Starts the next item of a list. */
@@ -43,6 +43,7 @@ static void write_title(struct printer *p, const struct run_summary *run, const 
 
 /* An event that a rate is made from goes by its short name, as in the columns. */
 static void add_total(struct printer *p, struct buffer *list, struct view *v) {
+    enum { ROUNDED_BYTES = 1000 };
     const struct event_info *event = v->event;
     str_id formula = printer_profile(p)->events[event->index[NEW]].formula;
     struct figure total = v->totals[NEW].cost;
@@ -58,6 +59,9 @@ static void add_total(struct printer *p, struct buffer *list, struct view *v) {
         buffer_printf(list, " in %s samples", text_grouped(v->totals[NEW].samples).text);
     else if (formula.index)
         buffer_printf(list, " (= %s)", printer_text(p, formula));
+    else if (event->unit == UNIT_BYTES && v->query.event == p->views[0]->query.event &&
+             total.value >= ROUNDED_BYTES && !total.estimated)
+        buffer_printf(list, " (%s bytes)", text_grouped(total.value).text);
 }
 
 static void write_totals(struct printer *p) {
@@ -177,27 +181,6 @@ static void write_times(struct printer *p, const struct run_summary *run) {
             amount_text(UNIT_NANOSECONDS, run->profiler_ns).text, run->profiler_percent);
 }
 
-static void write_blind_spots(struct printer *p) {
-    enum { NAME_WIDTH = 40 };
-    struct blind_spots spots = view_blind_spots(p->views[0]);
-    struct arena arena = {0};
-    if (spots.kernel_percent)
-        page_paragraph(p->page, TONE_YELLOW, "%.0f%% of the CPU time was in the kernel%s.",
-                       spots.kernel_percent,
-                       subject_find_event(p->subject, "Ir") < 0
-                           ? ""
-                           : ", whose instructions are not counted; 'arcprof sample' shows it");
-    if (spots.turns_percent)
-        page_paragraph(
-            p->page, TONE_YELLOW,
-            "%.0f%% of the instructions are turns of rep instructions, above all in %s. "
-            "A turn is far cheaper than an instruction; 'arcprof sample' shows the time.",
-            spots.turns_percent, printer_short_name(p, &arena, spots.turns_function, NAME_WIDTH));
-    if (spots.interpreter)
-        page_paragraph(p->page, TONE_YELLOW, "Most of the cost is in %s.", spots.interpreter);
-    arena_free(&arena);
-}
-
 void print_header(struct printer *p, const char *source) {
     if (!page_is_for_people(p->page))
         return;
@@ -208,11 +191,11 @@ void print_header(struct printer *p, const char *source) {
     write_rates(p, &run);
     print_mix_totals(p);
     write_times(p, &run);
-    write_blind_spots(p);
-    size_t count;
-    const char *const *warnings = view_warnings(p->views[0], &count);
-    for (size_t i = 0; i < count; i++)
-        page_paragraph(p->page, TONE_YELLOW, "Warning: %s", warnings[i]);
+    struct cautions cautions = cautions_gather(p->views[0], p->page->full_names);
+    for (size_t i = 0; i < cautions.sentences.count; i++)
+        page_paragraph(p->page, TONE_YELLOW, "%s%s",
+                       i < cautions.first_warning ? "" : "Warning: ", cautions.sentences.items[i]);
+    cautions_free(&cautions);
 }
 
 void print_remarks(struct printer *p) {

@@ -1,5 +1,6 @@
 #include "cli/narrowing.h"
 
+#include "analysis/runtimes/restate.h"
 #include "base/text.h"
 
 static bool is_number(const char *text, uint32_t number) {
@@ -88,7 +89,10 @@ static bool find_all(struct reading *r, const string_list *patterns, index_list 
             continue;
         error_set_cause(err, "no function that ran in %s matches '%s'", origin_of(r, NEW),
                         patterns->items[i]);
-        return error_set_remedy(err, "'arcprof report --flat --all --full-names' lists them");
+        bool hides_runtimes = !r->config->machine_view && runtimes_are_in(&r->profiles[NEW]);
+        return error_set_remedy(
+            err, "'arcprof report --flat --all --full-names' lists them%s",
+            hides_runtimes ? "; what runs inside OpenMP and MPI needs --machine-view" : "");
     }
     return true;
 }

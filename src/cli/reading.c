@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/folders.h"
 #include "cli/narrowing.h"
+#include "model/runtimes.h"
 
 #include <unistd.h>
 
@@ -83,11 +84,15 @@ static bool unknown_event(const struct reading *r, const char *name, struct erro
     return false;
 }
 
-/* CSV and JSON of a profile on its own get every event. */
+/* CSV and JSON of a profile on its own get every event; but spinning, which the file does not have,
+ * would shift CSV's columns from one program to the next. */
 static void choose_usual_events(struct reading *r) {
     struct view *v = view_open(&r->subject, &r->query);
     bool takes_all = !page_is_for_people(&r->page) && !subject_is_comparison(&r->subject);
     r->event_count = takes_all ? view_all_events(v, r->events) : view_telling_events(v, r->events);
+    while (r->page.format == FORMAT_CSV && r->event_count > 1 &&
+           event_is_spinning(r->subject.events.items[r->events[r->event_count - 1]].name))
+        r->event_count--;
     view_close(v);
 }
 

@@ -50,6 +50,7 @@ enum func_flag {
     /* Likewise, where the cost of a region's workers was divided among its stacks by estimate. */
     FUNC_GOT_SHARE = 16,       /* on only some of them: its inclusive cost is an estimate */
     FUNC_CALLS_GOT_SHARE = 32, /* so are the costs of the calls to it */
+    FUNC_WAS_DIVIDED = 64,     /* the body: so is all that any one stack has in and below it */
     FUNC_SCRIPT = 1 << 8,      /* generated for a function in Python, JavaScript or Java */
 };
 

@@ -24,7 +24,7 @@ struct places {
     struct table known;              /* a file name's or an inlined call's address: its id */
     struct table reused; /* func_id: generated code at whose address other code had been */
     VEC(const struct inlined_call *) chain;
-    bool keeps_intrinsics;
+    bool follows_callgrind;
 
     /* The last answer of places_at(), which holds for [start, end) of the object. */
     struct {
@@ -43,8 +43,8 @@ struct places *places_new(struct profile *p) {
     return places;
 }
 
-void places_keep_intrinsics(struct places *places) {
-    places->keeps_intrinsics = true;
+void places_follow_callgrind(struct places *places) {
+    places->follows_callgrind = true;
 }
 
 static const char *object_name(const struct profile *p, object_id id) {
@@ -238,7 +238,8 @@ static func_id add_symbol(struct places *places, object_id object, const struct 
     struct name_source *s = source_of(places, object);
     struct profile *p = places->profile;
     const char *name = binary_range_name(s->binary, range);
-    struct location where = locate_function(s->binary, range);
+    struct location where = places->follows_callgrind ? binary_locate(s->binary, range->start)
+                                                      : locate_function(s->binary, range);
     struct func func = {.address = range->start, .name = profile_string(p, name), .object = object};
     func.file = file_id(places, where.file);
     func.line = where.line;
@@ -352,7 +353,7 @@ static bool is_intrinsic(const struct inlined_call *call) {
 
 static struct location locate(struct places *places, object_id object, uint64_t address) {
     struct location where = binary_locate(source_of(places, object)->binary, address);
-    while (!places->keeps_intrinsics && where.inlined && is_intrinsic(where.inlined)) {
+    while (!places->follows_callgrind && where.inlined && is_intrinsic(where.inlined)) {
         where.file = where.inlined->call_file;
         where.line = where.inlined->call_line;
         where.inlined = where.inlined->parent;

@@ -8,9 +8,9 @@ struct places;
 
 /* `p` and every file that is added must outlive the result. */
 struct places *places_new(struct profile *p);
-/* An intrinsic is an instruction by another name, so it counts at the line that uses it. After this
- * call it stays in the compiler's header, as Callgrind has it. */
-void places_keep_intrinsics(struct places *places);
+/* An intrinsic is an instruction by another name, so it counts at the line that uses it; and an
+ * OpenMP body has its directive's line. After this call both stay where Callgrind has them. */
+void places_follow_callgrind(struct places *places);
 /* Adds the warning on how to get names, if costly code in the profile has none, and frees. */
 void places_finish(struct places *places);
 

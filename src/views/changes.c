@@ -169,7 +169,7 @@ bool view_find_compared(struct view *v, const char *pattern, index_list *found) 
     const struct diff *d = view_diff(v);
     size_t before = found->count;
     for (uint32_t i = 0; i < d->functions.count; i++)
-        if (diff_function_matches(&d->functions.items[i], pattern))
+        if (diff_function_matches(d, &d->functions.items[i], pattern))
             VEC_PUSH(found, i);
     return found->count > before;
 }

@@ -94,6 +94,7 @@ def test_sampled_workers_lie_below_the_directive(build, compiler):
     }
     assert shares["main"] > 0.9 and min(shares.values()) > 0.02, shares
     assert body("uneven", "parallel", "uneven") in report.functions
+    assert not [name for name in report.functions if name.startswith(".omp_outlined")]
 
 
 def test_sampled_handing_out_of_iterations_is_work(build, tmp_path):
@@ -161,6 +162,63 @@ def test_a_region_that_moves_is_the_same_function(build, tmp_path):
     assert "[parallel #" not in arcprof("diff", "old.arc", "new.arc").stdout
 
 
+@pytest.mark.parametrize(
+    "compiler, patterns",
+    [
+        ("gcc -O2", ["shared_loop._omp_fn.0", "*_omp_fn*", "GOMP_parallel"]),
+        ("g++ -O2", ["shared_loop(*) ?clone ._omp_fn.0?"]),
+        ("clang -O2", [".omp_outlined*", "__kmpc_fork_call"]),
+    ],
+)
+def test_patterns_match_the_names_that_ran(build, compiler, patterns):
+    for scale, output in ("1", "old.arc"), ("2", "profile.arc"):
+        record(build(compiler, "regions.c"), scale, "static", output=output)
+    for pattern in patterns:
+        gate = arcprof("diff", "old.arc", "profile.arc", f"--fail-above={pattern}=50", status=1)
+        assert "[parallel #1]" in gate.stdout
+        focused = Report("--focus", pattern)
+        assert focused.totals["Ir"] > 0.4 * inclusive(Report(), "main"), pattern
+
+
+def test_a_function_inside_the_runtime_needs_the_machines_view(build):
+    record(build("gcc -O2", "regions.c"), "1", "static")
+    focus = "report", "--focus", "pthread_create"
+    assert "needs --machine-view" in arcprof(*focus, status=2).stderr
+    assert "pthread_create" in arcprof(*focus, "--machine-view").stdout
+
+
+def test_csv_keeps_its_first_columns(build):
+    record(build("gcc -O2", "regions.c"), "1", "static")
+    head = arcprof("report", "--by", "thread", "--format", "csv").stdout
+    assert head.startswith("self.Ir,self_percent.Ir,process,pid,rank,thread,name,command,start,")
+    assert "self.spin" in arcprof("report", "--events", "Ir,spin", "--format", "csv").stdout
+
+
+def test_all_below_a_divided_region_is_an_estimate(build):
+    record(build("gcc -O2", "regions.c"))
+    for caller, is_divided in ("heavy", True), ("uneven", False):
+        tree = arcprof("report", "--tree", "--focus", caller).stdout.splitlines()
+        (row,) = [row for row in tree if " work " in row and "%" in row[:24]]
+        assert row.count("~") == (5 if is_divided else 0), row
+
+
+def test_the_drop_in_gives_a_body_its_first_instructions_line(build):
+    options = "--tool=callgrind", "--callgrind-out-file=out", "--compress-strings=no"
+    arcprof("valgrind", *options, "--compress-pos=no", build("gcc -O2", "regions.c"))
+    with open("out") as file:
+        (line,) = set(re.findall(r"cfn=producer._omp_fn.\d\ncalls=\d+ (\d+)", file.read()))
+    assert int(line) > line_of("regions.c", "/* produced */")
+
+
+def test_waiting_of_threads_says_what_it_includes(build, tmp_path):
+    (tmp_path / "nap.c").write_text(
+        "#include <unistd.h>\nint main(void) {\n#pragma omp parallel\nusleep(20000);\n}\n"
+    )
+    for threads in 1, 2:
+        record("--time", build("gcc -O2", tmp_path / "nap.c"), threads=threads)
+        assert ("woken thread queued" in arcprof("report").stdout) == (threads > 1)
+
+
 def test_without_stacks_it_says_so(build):
     report = record("--max-contexts", "0", build("gcc -O2", "regions.c"))
     assert "OpenMP is shown as it ran" in report.warnings
@@ -180,6 +238,7 @@ def test_threads_say_which_line_started_them(build):
     assert starts[0] == ("reader", str(lines["reader"]))
     assert starts[1:4] == 3 * [("writer", str(lines["writers"]))]
     assert starts[4][1] == str(lines["lambda"]) and "_State_impl" not in starts[4][0]
+    assert starts[5][0] == "spend(long)"
 
     writers = f"[writer threads, started at threads.cc:{lines['writers']}]"
     assert writers in arcprof("report", "--tree", "--thread", "4").stdout

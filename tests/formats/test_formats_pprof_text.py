@@ -79,4 +79,5 @@ def test_the_first_total_is_also_given_to_the_byte(tmp_path):
     (tmp_path / "a.heap").write_text(
         "heap profile: 1: 5242881 [1: 5242881] @ heapprofile\n1: 5242881 [1: 5242881] @ 0x401147\n"
     )
-    assert "5.00 MiB inuse_space (5,242,881 bytes)," in arcprof("report", tmp_path / "a.heap").stdout
+    report = arcprof("report", tmp_path / "a.heap").stdout
+    assert "5.00 MiB inuse_space (5,242,881 bytes)," in report

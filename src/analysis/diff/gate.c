@@ -1,20 +1,33 @@
 #include "analysis/diff/gate.h"
 
 #include "analysis/diff/per_call.h"
+#include "analysis/graph/aliases.h"
 #include "base/text.h"
 
 #include <math.h>
 
-bool diff_function_matches(const struct diff_function *f, const char *pattern) {
+static bool name_matches(const char *name, const char *pattern) {
     static const char *const forms[][2] = {{"", ""}, {"", "(*"}, {"*::", ""}, {"*::", "(*"}};
-    if (!diff_node(f))
-        return false;
-    bool matches = text_matches_wildcard(pattern, diff_node(f)->name);
+    bool matches = false;
     for (size_t i = 0; !matches && i < COUNT_OF(forms); i++) {
         char *form = xasprintf("%s%s%s", forms[i][0], pattern, forms[i][1]);
-        matches = text_matches_wildcard(form, f->name);
+        matches = text_matches_wildcard(form, name);
         free(form);
     }
+    return matches;
+}
+
+bool diff_function_matches(const struct diff *d, const struct diff_function *f,
+                           const char *pattern) {
+    if (!diff_node(f))
+        return false;
+    bool matches =
+        text_matches_wildcard(pattern, diff_node(f)->name) || name_matches(f->name, pattern);
+    enum side side = f->in[NEW].node ? NEW : OLD;
+    char *names = func_machine_names(d->analyses[side]->profile, f->in[side].node->func);
+    for (char *rest = names, *name; !matches && (name = strsep(&rest, "\n"));)
+        matches = name_matches(name, pattern);
+    free(names);
     return matches;
 }
 
@@ -94,7 +107,7 @@ static bool check_functions(struct checker c, const char *pattern) {
     c.limit.name = pattern;
     for (uint32_t i = 0; i < c.d->functions.count; i++) {
         const struct diff_function *f = &c.d->functions.items[i];
-        if (!diff_function_matches(f, pattern))
+        if (!diff_function_matches(c.d, f, pattern))
             continue;
         in_old |= f->in[OLD].node != NULL;
         in_new |= f->in[NEW].node != NULL;

@@ -51,7 +51,8 @@ struct gate {
 
 /* Whether a name as the user gives it, with `*` and `?`, is the function's. A C++ function's
  * parameters may be left out, and so may the namespaces before any. */
-bool diff_function_matches(const struct diff_function *f, const char *pattern);
+bool diff_function_matches(const struct diff *d, const struct diff_function *f,
+                           const char *pattern);
 
 /* Fails if a name matches nothing, since that limit could never be passed. The caller frees
  * `checks` with VEC_FREE() either way. */

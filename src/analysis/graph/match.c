@@ -1,5 +1,6 @@
 #include "analysis/graph/match.h"
 
+#include "analysis/graph/aliases.h"
 #include "base/text.h"
 #include "model/folded_code.h"
 
@@ -91,11 +92,13 @@ static bool is_regex(struct name_matcher *m, const struct node *node) {
 
 typedef bool name_test(struct name_matcher *m, const struct node *node);
 
-/* A function also goes by the names of those whose code was folded into its own. */
+/* A function also goes by the names of those whose code was folded into its own, or by those that
+ * it ran under. */
 static bool passes(struct name_matcher *m, name_test *test, struct node node) {
     bool found = test(m, &node);
     const struct func *func = profile_func(m->p, node.func);
-    char *names = func->folded_count ? xstrdup(profile_text(m->p, func->folded_names)) : NULL;
+    char *names = func->folded_count ? xstrdup(profile_text(m->p, func->folded_names))
+                                     : func_machine_names(m->p, node.func);
     for (char *rest = names; !found && (node.name = strsep(&rest, "\n"));)
         found = test(m, &node);
     free(names);

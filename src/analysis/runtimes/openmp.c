@@ -211,6 +211,7 @@ static void note_shares(struct placer *s, func_id body) {
             : seen[HAS_OTHER_CALLS]                   ? FUNC_CALLS_GOT_SHARE
                                                       : 0;
     }
+    *table_values(&s->shares, table_intern(&s->shares, &body)) |= FUNC_WAS_DIVIDED;
     table_free(&funcs);
     table_free(&calls);
 }

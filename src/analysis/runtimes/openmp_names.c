@@ -31,6 +31,15 @@ static bool is_body(const struct body_namer *n, func_id func) {
     return func.index < n->func_count && n->o->roles[func.index] & ROLE_OPENMP_BODY;
 }
 
+static void find_inlined_parts(struct body_namer *n, struct place at) {
+    const struct profile *p = n->p;
+    for (; is_body(n, at.func) && at.frame.index; at.frame = profile_inline(p, at.frame)->parent) {
+        func_id inlined = profile_inline(p, at.frame)->func;
+        if (is_body(n, inlined) && profile_func(p, inlined)->flags & FUNC_INLINED)
+            n->hosts[inlined.index] = plain(n, at.func);
+    }
+}
+
 /* Clang wraps a body in a second function, which calls it or has it inlined. */
 static void find_hosts(struct body_namer *n) {
     struct profile *p = n->p;
@@ -38,16 +47,10 @@ static void find_hosts(struct body_namer *n) {
         const struct context *c = profile_context(p, id);
         if (n->o->roles[c->func.index] & ROLE_BODY_PART && is_body(n, c->site.func))
             n->hosts[c->func.index] = c->site.func;
+        find_inlined_parts(n, c->site);
     }
-    for (size_t row = 0; row < p->self.count; row++) {
-        struct place at = *(const struct place *)table_key(&p->self, row);
-        for (; is_body(n, at.func) && at.frame.index;
-             at.frame = profile_inline(p, at.frame)->parent) {
-            func_id inlined = profile_inline(p, at.frame)->func;
-            if (is_body(n, inlined) && profile_func(p, inlined)->flags & FUNC_INLINED)
-                n->hosts[inlined.index] = plain(n, at.func);
-        }
-    }
+    for (size_t row = 0; row < p->self.count; row++)
+        find_inlined_parts(n, *(const struct place *)table_key(&p->self, row));
 }
 
 static func_id outermost_host(const struct body_namer *n, func_id func) {

@@ -11,6 +11,7 @@ struct walker {
     /* By context: it is hidden code that the user's has called again within one context, or hidden
      * code below that, so what it calls may belong to another node. */
     bool *may_be_misplaced;
+    bool *is_divided;       /* by context: in or below a body whose workers' cost was shared out */
     bool *recurses_inlined; /* by func: from an inlined call, within one context */
 };
 
@@ -19,7 +20,7 @@ static struct share total_of(const struct walker *w, uint32_t context) {
     event_set guessed = share_guesses(w->g->a, w->s->shape->funcs[context], FUNC_CALLS_GOT_SHARE) |
                         (w->s->total_guesses ? w->s->total_guesses[context] : 0);
     return (struct share){w->s->totals[context * w->g->a->event_count + event],
-                          event_set_has(guessed, event)};
+                          event_set_has(guessed, event) || w->is_divided[context]};
 }
 
 static void add_rows(struct walker *w, uint32_t context) {
@@ -32,6 +33,7 @@ static void add_rows(struct walker *w, uint32_t context) {
                               w->s->row_guesses && event_set_has(w->s->row_guesses[row], event)};
         if (!share.cost && !share.estimated)
             continue;
+        share.estimated |= w->is_divided[context];
         if (event_set_has(shape->by_function, event))
             VEC_PUSH(&g->arrivals, (struct arrival){shape->rows[row].func, position, share});
         else
@@ -46,6 +48,8 @@ static void enter(struct walker *w, uint32_t context) {
     struct grower *g = w->g;
     const struct stack_shape *shape = w->s->shape;
     struct position from = w->positions[shape->parents[context]];
+    w->is_divided[context] = w->is_divided[shape->parents[context]] ||
+                             share_guesses(g->a, shape->funcs[context], FUNC_WAS_DIVIDED);
     struct share share = total_of(w, context);
     share.estimated |= w->may_be_misplaced[shape->parents[context]] && from.is_hidden;
     if (w->s->dropped && w->s->dropped[context])
@@ -63,6 +67,7 @@ static void enter(struct walker *w, uint32_t context) {
     struct position to = w->positions[context] =
         call ? grower_call(g, from, call, share, w->s->calls[context])
              : grower_start(g, shape->funcs[context], share);
+    grower_node(g, to.at)->calls_estimated |= w->is_divided[context] && !to.is_hidden;
     w->may_be_misplaced[context] =
         to.is_hidden && (w->recurses_inlined[shape->funcs[context].index] ||
                          (to.at == from.at && w->may_be_misplaced[shape->parents[context]]));
@@ -119,6 +124,7 @@ void grow_from_stacks(struct grower *g) {
                        xcalloc(s->shape->count, sizeof *w.positions),
                        xcalloc(s->shape->count, sizeof *w.next),
                        .may_be_misplaced = xcalloc(s->shape->count, sizeof(bool)),
+                       .is_divided = xcalloc(s->shape->count, sizeof(bool)),
                        .recurses_inlined = xcalloc(g->a->profile->funcs.count, sizeof(bool))};
     if (!event_set_has(s->shape->by_function, g->options.event))
         g->tree->of_rows = xcalloc(s->shape->row_count, sizeof *g->tree->of_rows);
@@ -137,6 +143,7 @@ void grow_from_stacks(struct grower *g) {
     free(w.positions);
     free(w.next);
     free(w.may_be_misplaced);
+    free(w.is_divided);
     free(w.recurses_inlined);
     VEC_FREE(&w.first);
 }

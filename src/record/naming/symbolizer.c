@@ -124,14 +124,14 @@ static void *work(void *context) {
 }
 
 struct symbolizer *symbolizer_new(const struct code_index *index, bool shows_symbols,
-                                  bool keeps_intrinsics) {
+                                  bool follows_callgrind) {
     struct symbolizer *s = xcalloc(1, sizeof *s);
     s->index = index;
     s->shows_symbols = shows_symbols;
     profile_init(&s->profile);
     s->places = places_new(&s->profile);
-    if (keeps_intrinsics)
-        places_keep_intrinsics(s->places);
+    if (follows_callgrind)
+        places_follow_callgrind(s->places);
     pthread_mutex_init(&s->lock, NULL);
     pthread_cond_init(&s->changed, NULL);
     s->has_thread = pthread_create(&s->thread, NULL, work, s) == 0;

@@ -7,9 +7,9 @@
 
 struct symbolizer;
 
-/* With `shows_symbols`, names stay mangled. See places_keep_intrinsics() for the other. */
+/* With `shows_symbols`, names stay mangled. See places_follow_callgrind() for the other. */
 struct symbolizer *symbolizer_new(const struct code_index *index, bool shows_symbols,
-                                  bool keeps_intrinsics);
+                                  bool follows_callgrind);
 void symbolizer_free(struct symbolizer *s);
 
 /* Passes the code index's new instructions to the thread, and returns at once. */

@@ -11,6 +11,16 @@ static void put_text(struct grid *grid, const char *title, const char *text) {
     grid_put(grid, (struct column){title, title, COLUMN_TEXT, 0}, (struct cell){.text = text});
 }
 
+static void put_start(const struct printer *p, struct grid *grid, const struct group_row *group) {
+    grid_put(grid, (struct column){"runs", "start", COLUMN_NAME, 0},
+             (struct cell){.text = group->start});
+    const char *file = printer_text(p, group->started_at.file);
+    grid_put(grid, (struct column){"started at", "started_at", COLUMN_PATH, 0},
+             (struct cell){.text = *file ? grid_printf(grid, "%s:%u", printer_path(p, file),
+                                                       group->started_at.line)
+                                         : NULL});
+}
+
 static void put_unit(const struct printer *p, struct grid *grid, enum grouping grouping,
                      const struct group_row *group) {
     const struct unit *unit = profile_unit(printer_profile(p), group->unit);
@@ -21,13 +31,8 @@ static void put_unit(const struct printer *p, struct grid *grid, enum grouping g
     if (grouping == BY_THREAD) {
         put_number(grid, "thread", unit->thread);
         put_text(grid, "name", printer_text(p, unit->thread_name));
-        grid_put(grid, (struct column){"runs", "start", COLUMN_NAME, 0},
-                 (struct cell){.text = group->start});
-        const char *file = printer_text(p, group->started_at.file);
-        grid_put(grid, (struct column){"started at", "started_at", COLUMN_PATH, 0},
-                 (struct cell){.text = *file ? grid_printf(grid, "%s:%u", printer_path(p, file),
-                                                           group->started_at.line)
-                                             : NULL});
+        if (page_is_for_people(p->page))
+            put_start(p, grid, group);
     } else if (grouping == BY_PART) {
         put_number(grid, "part", unit->part);
         put_text(grid, "trigger", printer_text(p, unit->trigger));
@@ -81,6 +86,9 @@ static struct remainder_row put_groups(struct printer *p, struct grid *grid, enu
             put_path(p, grid, grouping, group);
         else
             put_unit(p, grid, grouping, group);
+        /* Scripts may know the earlier columns by their positions. */
+        if (grouping == BY_THREAD && !page_is_for_people(p->page))
+            put_start(p, grid, group);
         put_self_marks(p, grid, costs);
         grid_end_row(grid);
     }

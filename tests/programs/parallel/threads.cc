@@ -1,4 +1,5 @@
-// Plain threads of three start functions.
+// Plain threads of four start functions.
+#include <future>
 #include <pthread.h>
 #include <thread>
 
@@ -27,6 +28,7 @@ int main() {
         pthread_create(&threads[i], nullptr, writer, &turns[i]); // the writers
     std::thread lambda([] { spend(50000); });                    // the lambda
     lambda.join();
+    std::async(std::launch::async, spend, 1000).get();
     for (pthread_t thread : threads)
         pthread_join(thread, nullptr);
 }

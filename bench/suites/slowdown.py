@@ -21,6 +21,7 @@ def choose_launchers(bench: Bench) -> dict[str, Command]:
         "stacks": under_arcprof(bench, "--stacks"),
         "mix": under_arcprof(bench, "--mix"),
         "cache": under_arcprof(bench, "--cache"),
+        "heap": under_arcprof(bench, "--heap"),
         "sample": [bench.arcprof, *sample],
     }
     valgrind = "valgrind", "-q", "--tool=callgrind", "--trace-children=yes"

@@ -86,10 +86,14 @@ static void write_overview(struct reading *r) {
     }
     print_imbalance(p, reading_limits(r, 5, TREE_THRESHOLD), r->config->all);
     print_teams(p, reading_limits(r, 5, TREE_THRESHOLD), r->config->all);
-    print_my_code(p, v->query.event, reading_limits(r, 6, TREE_THRESHOLD), 3);
+    bool is_of_heap = printer_leads_with_heap(p) && !r->config->events;
+    if (is_of_heap)
+        print_heap(p, reading_limits(r, 5, TREE_THRESHOLD));
+    else
+        print_my_code(p, v->query.event, reading_limits(r, 6, TREE_THRESHOLD), 3);
     write_waiting(r);
     print_mpi_calls(p, reading_limits(r, 6, USUAL_THRESHOLD));
-    print_functions(p, reading_limits(r, 25, USUAL_THRESHOLD));
+    print_functions(p, reading_limits(r, is_of_heap ? 10 : 25, USUAL_THRESHOLD));
     print_rates(p, reading_limits(r, 10, USUAL_THRESHOLD));
     print_mix(p, reading_limits(r, 10, USUAL_THRESHOLD));
     if (view_count_units(v, BY_PROCESS) > 1)

@@ -56,8 +56,7 @@ static void add_facts(struct profile *p, const struct recorder *r, bool is_over)
     const struct run_output *output = r->client->context;
     job_add_facts(p, output->argv);
     machine_add_facts(p, &r->recording->engine);
-    if (r->heap_plot.text)
-        profile_add_fact(p, "heap_plot", "%s", r->heap_plot.text);
+    heap_notes_publish(&r->heap_notes, p);
     if (!is_over)
         return;
     if (r->exit_is_known)

@@ -102,11 +102,11 @@ static void merge_flags(struct profile *into, uint32_t flags, bool is_first) {
 
 static const struct amount {
     const char *key;
-    bool takes_largest; /* rather than the sum */
+    bool takes_largest; /* rather than the sum; whatever follows that number comes along */
 } amounts[] = {{"wall_ns", true},    {"cpu_ns", false},      {"profiler_ns", false},
                {"peak_bytes", true}, {"page_faults", false}, {"major_faults", false},
                {"threads", false},   {"processes", false},   {"kernel_ns", false},
-               {"rep_turns", false}};
+               {"rep_turns", false}, {"heap_plot", true}};
 
 static void combine_fact(struct profile *into, struct fact *ours, const char *theirs) {
     for (size_t i = 0; i < COUNT_OF(amounts); i++) {
@@ -115,8 +115,9 @@ static void combine_fact(struct profile *into, struct fact *ours, const char *th
         uint64_t a = strtoull(profile_text(into, ours->value), NULL, 10);
         uint64_t b = strtoull(theirs, NULL, 10);
         char text[24];
-        snprintf(text, sizeof text, "%" PRIu64, amounts[i].takes_largest ? MAX(a, b) : a + b);
-        ours->value = profile_string(into, text);
+        snprintf(text, sizeof text, "%" PRIu64, a + b);
+        if (!amounts[i].takes_largest || b > a)
+            ours->value = profile_string(into, amounts[i].takes_largest ? theirs : text);
     }
 }
 

@@ -149,6 +149,7 @@ enum profile_flag {
  * cpu_level, tunables, exit (a status, or "signal N"), wall_ns, cpu_ns, threads, processes,
  * peak_bytes (of the largest process), page_faults, major_faults, kernel_ns (its part of cpu_ns),
  * rep_turns (instructions that are turns of a repeating one), rep_function (which has the most),
+ * heap_plot (a peak, the instructions in a step, and the most bytes held in each step),
  * profiler_ns (sampled time spent in the profiler's own code), and desc (a Callgrind desc: line).
  */
 struct fact {

@@ -44,6 +44,11 @@ static const struct known_event {
     {"bytes_read", "memory read", UNIT_BYTES},
     {"bytes_written", "memory written", UNIT_BYTES},
     {"sysCount", "system calls", UNIT_COUNT},
+    {"allocs", "allocations", UNIT_COUNT},
+    {"alloc_bytes", "heap allocated", UNIT_BYTES},
+    {"temporary_allocs", "temporary allocations", UNIT_COUNT},
+    {"peak_bytes", "heap at the peak", UNIT_BYTES},
+    {"leaked_bytes", "heap left at the end", UNIT_BYTES},
     {"Time_(10ns)", "time in units of 10 ns", UNIT_COUNT},
     {"Memory_(bytes)", "memory", UNIT_BYTES},
 };
@@ -167,6 +172,9 @@ size_t view_telling_events(const struct view *v, size_t *events) {
         choose(&c, MAX(subject_find_event(v->subject, "Ir"), 0));
         return c.count;
     }
+    choose_if_counted(&c, subject_find_event(v->subject, "peak_bytes"));
+    if (c.count)
+        choose_if_counted(&c, subject_find_event(v->subject, "allocs"));
     choose_misses(&c);
     choose_usual(&c, subject_find_event(v->subject, "samples")); /* pprof has it again as time */
     return c.count;

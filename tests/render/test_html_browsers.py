@@ -99,6 +99,12 @@ def write_mix(folder):
     arcprof("view", "-o", "mix.html", "mix.out", cwd=folder)
 
 
+def write_heap(folder):
+    scenes = compile_program(TESTS / "programs/heap/scenes.c", folder / "scenes", "-g", "-pthread")
+    arcprof("run", "--heap", "-o", "heap.arc", scenes, "basics", cwd=folder)
+    arcprof("view", "-o", "heap.html", "heap.arc", cwd=folder)
+
+
 def write_agreement(folder):
     generated = [write_random_profile(folder / f"{n}.arc", 1, "unsettled", n) for n in (0, 2)]
     recorded = [folder / build / "wordcount.arc" for build in ("old", "new")]
@@ -124,6 +130,7 @@ def pages(tmp_path_factory):
     write_wordcount(folder)
     write_growth(folder)
     write_mix(folder)
+    write_heap(folder)
     write_agreement(folder)
     for name in "inlined.c", "copies.c":
         write_page_and_report(record(folder / name, "--stacks"))

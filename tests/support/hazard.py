@@ -29,7 +29,7 @@ RUN_MODES = [
     ([], {}),
     ([], {**EARLY_LAYOUT, **SMALL_TABLE}),
     (["--max-contexts=0"], EARLY_LAYOUT),
-    (["--stacks"], {**EARLY_LAYOUT, **SMALL_TABLE}),
+    (["--stacks", "--heap"], {**EARLY_LAYOUT, **SMALL_TABLE}),
     (["--time"], {}),
     (["--mix"], {**EARLY_LAYOUT, **SMALL_TABLE}),
     (["--cache", "--branches"], EARLY_LAYOUT),

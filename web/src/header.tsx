@@ -25,6 +25,12 @@ function describe(profile: ProfileInfo): string[] {
   });
 }
 
+const listFacts = ({ facts }: ProfileInfo) =>
+  facts
+    .filter(([key]) => key !== "heap_plot")
+    .map((fact) => fact.join(": "))
+    .join("\n");
+
 function Total() {
   const view = useView();
   const { event, slice } = view;
@@ -62,7 +68,7 @@ function Title() {
           {rates.join(" · ")}
         </span>
       )}
-      <span class="facts" title={profile.facts.map((fact) => fact.join(": ")).join("\n")}>
+      <span class="facts" title={listFacts(profile)}>
         {facts.filter(Boolean).join(" · ")}
       </span>
     </div>

@@ -9,10 +9,11 @@ import { FlameGraph } from "./views/flame";
 import { FunctionTable } from "./views/functions";
 import { CallGraph } from "./views/graph";
 import { GrowthView } from "./views/growth";
+import { HeapView, hasHeapPlot } from "./views/heap";
 import { MixView } from "./views/mix";
 import { SourceView } from "./views/source";
 
-/** The number key that shows a tab is its position here. */
+/** The number key that shows a tab is its position among those that the page has. */
 const TABS = [
   { pane: "overview", id: "down", label: "Flame graph", draw: () => <FlameGraph upward={false} /> },
   { pane: "overview", id: "up", label: "Bottom up", draw: () => <FlameGraph upward={true} /> },
@@ -21,10 +22,15 @@ const TABS = [
   { pane: "detail", id: "calls", label: "Callers and callees", draw: () => <CallsView /> },
   { pane: "overview", id: "growth", label: "Growth", draw: () => <GrowthView /> },
   { pane: "overview", id: "mix", label: "Intensity", draw: () => <MixView /> },
+  { pane: "overview", id: "heap", label: "Heap", draw: () => <HeapView /> },
 ] as const;
 
 export function tabsOf(head: Head) {
-  const has: Record<string, boolean> = { growth: head.hasGrowth, mix: head.hasMix };
+  const has: Record<string, boolean> = {
+    growth: head.hasGrowth,
+    mix: head.hasMix,
+    heap: hasHeapPlot(head),
+  };
   return TABS.filter(({ id }) => has[id] ?? true);
 }
 
@@ -104,7 +110,10 @@ export function Panes() {
     >
       <FunctionTable />
       <Splitter axis="x" set={setX} />
-      <Pane pane="overview" usual={head.hasGrowth ? "growth" : "down"} />
+      <Pane
+        pane="overview"
+        usual={head.hasGrowth ? "growth" : hasHeapPlot(head) ? "heap" : "down"}
+      />
       <Splitter axis="y" set={setY} />
       <Pane pane="detail" usual={hasSource || state.code || !slice.hasArcs ? "source" : "calls"}>
         <SelectionSummary />

@@ -18,6 +18,16 @@ import {
 const churn = readReport("inlined.json").functions.find((func) => func.name === "churn");
 
 export const program: Scenarios = {
+  async "a profile of the heap opens on its plot, which leads to who allocates"(page, open) {
+    await open("heap.html");
+    await expectTexts(page.locator(".heap b"), ["Peak: 31.5 MB"]);
+    await expectSelected(page, "hog");
+    const steps = await textsOf(page.locator(".heap rect title"));
+    assert.match(steps[steps.length >> 1] ?? "", /^Up to 64 B/);
+    await page.getByRole("button", { name: "Who allocates most often?" }).click();
+    await expectSelected(page, "churn");
+  },
+
   async "an inlined call unfolds"(page, open) {
     await open("inlined.html", "#counts=true");
     await expectSelected(page, "churn");

@@ -5,7 +5,7 @@
 
 static struct {
     struct lock lock;
-    bool has_threads;
+    bool has_threads, has_uncounted_blocks;
     struct block_table blocks;
 } heap;
 
@@ -50,6 +50,8 @@ static void note_made(struct thread *t, const struct live_block *block) {
     t->allocations.latest = *block;
     if (block->owner)
         ledger_add(block);
+    else
+        heap.has_uncounted_blocks = true;
 }
 
 static void note_gone(struct thread *t, const struct live_block *block) {
@@ -185,6 +187,6 @@ void allocations_end_process(void) {
         if (each->state != THREAD_DEAD)
             allocations_end_thread(each);
     lock_take(&heap.lock);
-    ledger_end();
+    ledger_end(heap.blocks.capacity / 2 * sizeof *heap.blocks.rows, heap.has_uncounted_blocks);
     lock_release(&heap.lock);
 }

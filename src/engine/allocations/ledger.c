@@ -152,9 +152,9 @@ static void add_if_own(uint64_t start, uint64_t end, void *sum) {
             *(int64_t *)sum += (int64_t)((pages[i] & 1) * page_size);
 }
 
-void ledger_end(void) {
-    int64_t foreign = ledger.inherited_memory;
-    if (most_resident() <= foreign + SMALL_PROCESS + (ledger.shared ? opened()->peak_bytes : 0))
+void ledger_end(size_t unmapped, bool has_uncounted_blocks) {
+    int64_t foreign = ledger.inherited_memory + (int64_t)unmapped;
+    if (has_uncounted_blocks || most_resident() <= foreign + SMALL_PROCESS + opened()->peak_bytes)
         foreign = most_resident(); /* there is nothing to explain */
     else
         mappings_visit(add_if_own, &foreign);

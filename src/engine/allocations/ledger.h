@@ -20,4 +20,6 @@ void ledger_note_unknown_free(void);
 void ledger_pass(int64_t instructions);
 
 void ledger_begin_child(void);
-void ledger_end(void);
+/* Measures the resident memory that is not the heap's to explain. `unmapped` is the profiler's own,
+ * and gone by now. */
+void ledger_end(size_t unmapped, bool has_uncounted_blocks);

@@ -101,6 +101,7 @@ static void publish_ranges(struct modules *m, struct module *module) {
         next[-1].flags |= is_go ? go_flags(&ranges[i]) : 0;
         if (m->session->shared->config.tracks_heap && ranges[i].kind == RANGE_FUNCTION)
             next[-1].allocator = allocator_of(binary, &ranges[i]);
+        module->has_allocator |= next[-1].allocator.size != 0;
         if (i + 1 == count || ranges[i + 1].start != ranges[i].end)
             *next++ = (struct function_range){
                 .address = ranges[i].end, .flags = RANGE_FILLER, .depths = usual_depths};

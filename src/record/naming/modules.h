@@ -12,6 +12,7 @@ struct module {
     struct code_file *file;
     uint64_t table_block, range_count; /* 0 for generated code */
     struct treatment *treatments;      /* by range; NULL if all are usual */
+    bool has_allocator;                /* known only while the heap is tracked */
     enum { WRAPPERS_UNKNOWN, WRAPPERS_NONE, WRAPPERS_SOME } wrappers; /* see session/wrappers.h */
 };
 

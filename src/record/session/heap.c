@@ -184,44 +184,80 @@ static void add_thread(struct recorder *r, struct process *p, uint32_t thread,
 
 /* ---- What else the ledger tells ---- */
 
-static void keep_plot(struct recorder *r, const struct heap_ledger *ledger) {
-    if (ledger->peak_bytes < MAX(r->heap_plot.peak_bytes, 1) || ledger->step_log2 > 48)
+/* Takes the text. */
+static void offer_note(struct recorder *r, enum heap_note note, int64_t weight, char *text) {
+    struct heap_notes *notes = &r->heap_notes;
+    if (weight < notes->weights[note]) {
+        free(text);
+        return;
+    }
+    free(notes->texts[note]);
+    notes->texts[note] = text;
+    notes->weights[note] = weight;
+}
+
+static void note_plot(struct recorder *r, const struct heap_ledger *ledger) {
+    enum { LONGEST_STEP_LOG2 = 48 };
+    if (ledger->peak_bytes <= 0 || ledger->step_log2 > LONGEST_STEP_LOG2)
         return;
     struct buffer text = {0};
     buffer_printf(&text, "%" PRId64 " %" PRId64, ledger->peak_bytes,
                   (int64_t)1 << ledger->step_log2);
     for (size_t step = 0; step <= ledger->last_step % HEAP_STEPS; step++)
         buffer_printf(&text, " %" PRId64, ledger->steps[step]);
-    free(r->heap_plot.text);
-    r->heap_plot = (struct heap_plot){ledger->peak_bytes, xstrdup(buffer_text(&text))};
+    offer_note(r, NOTE_PLOT, ledger->peak_bytes, xstrdup(buffer_text(&text)));
     buffer_free(&text);
 }
 
-static void warn_of_unseen(const struct ledger_reader *l, int64_t allocations) {
+static bool has_allocator(const struct code *code) {
+    for (size_t id = 1; id < LAYER_END(code->objects); id++)
+        if (code_object(code, id)->module && code_object(code, id)->module->has_allocator)
+            return true;
+    return false;
+}
+
+static void note_unseen(const struct ledger_reader *l, int64_t allocations) {
     enum { UNEXPLAINED = 32 * MIB, FEW_FREES = 10, NOTABLE_SHARE = 100 };
     const struct heap_ledger *ledger = l->ledger;
     const char *name = text_base_name(l->p->program);
-    int64_t resident = l->p->memory.peak_bytes - MAX(ledger->foreign_memory, 0);
-    if (l->p->is_stopped && resident > UNEXPLAINED &&
-        (resident - UNEXPLAINED) / 2 > ledger->peak_bytes)
-        process_warn(l->r, l->p,
-                     "%s had about %s MiB resident, but the heap blocks that were counted came to "
-                     "%s MiB at most. The rest is not in the heap's figures: it may be from mmap "
-                     "or an allocator of the program's own, static data, stacks, or the "
-                     "allocator's overhead.",
-                     name, text_grouped(resident / MIB).text,
-                     text_grouped((MAX(ledger->peak_bytes, 0) + MIB / 2) / MIB).text);
+    int64_t resident = l->p->memory.peak_bytes - MAX(ledger->foreign_memory, 0),
+            peak = MAX(ledger->peak_bytes, 0);
+    if (!has_allocator(l->p->code))
+        offer_note(l->r, NOTE_NO_ALLOCATOR, l->p->memory.peak_bytes,
+                   xasprintf("%s has no allocator that is known by its symbols, so its heap is not "
+                             "counted. A static program must not be stripped.",
+                             name));
+    if (ledger->foreign_memory && resident > UNEXPLAINED && (resident - UNEXPLAINED) / 2 > peak)
+        offer_note(l->r, NOTE_RESIDENT, resident - peak,
+                   xasprintf("%s had about %s MiB resident, but the heap that was seen held %s MiB "
+                             "at most. The rest may be from mmap or a private allocator, static "
+                             "data, stacks, or the allocator's overhead.",
+                             name, text_grouped(resident / MIB).text,
+                             text_grouped((peak + MIB - 1) / MIB).text));
     if (ledger->unknown_frees > FEW_FREES + allocations / NOTABLE_SHARE)
-        process_warn(l->r, l->p,
-                     "%s freed %s blocks that no known function of an allocator had made, so the "
-                     "heap's figures leave some blocks out. The function that makes them may be "
-                     "inlined, or have no symbol.",
-                     name, text_grouped(ledger->unknown_frees).text);
+        offer_note(l->r, NOTE_UNKNOWN_FREES, ledger->unknown_frees,
+                   xasprintf("%s freed %s blocks that no known function had made, so the heap's "
+                             "figures leave some out. That function may be inlined, or have no "
+                             "symbol.",
+                             name, text_grouped(ledger->unknown_frees).text));
     if (ledger->is_full)
-        process_warn(l->r, l->p,
-                     "%s passed %s stacks that allocate. The blocks of later stacks are charged to "
-                     "one of their callers.",
-                     name, text_grouped(MOST_HEAP_STACKS).text);
+        offer_note(l->r, NOTE_FULL, allocations,
+                   xasprintf("%s passed %s stacks that lead to the allocator. The blocks of later "
+                             "ones are charged to a function further up the stack.",
+                             name, text_grouped(MOST_HEAP_STACKS).text));
+}
+
+void heap_notes_publish(const struct heap_notes *notes, struct profile *profile) {
+    if (notes->texts[NOTE_PLOT])
+        profile_add_fact(profile, "heap_plot", "%s", notes->texts[NOTE_PLOT]);
+    for (size_t note = NOTE_PLOT + 1; note < HEAP_NOTES; note++)
+        if (notes->texts[note])
+            profile_warn(profile, "%s", notes->texts[note]);
+}
+
+void heap_notes_free(struct heap_notes *notes) {
+    for (size_t note = 0; note < HEAP_NOTES; note++)
+        free(notes->texts[note]);
 }
 
 void process_harvest_heap(struct recorder *r, struct process *p, bool with_levels) {
@@ -236,9 +272,9 @@ void process_harvest_heap(struct recorder *r, struct process *p, bool with_level
             add_thread(r, p, p->heap.calls.items[id].thread, all);
     }
     if (with_levels)
-        keep_plot(r, l.ledger);
+        note_plot(r, l.ledger);
     if (p->state == PROCESS_OVER)
-        warn_of_unseen(&l, allocations);
+        note_unseen(&l, allocations);
     free(all);
     close_ledger(&l);
 }

@@ -19,11 +19,23 @@ struct process_heap {
     bool has_own_stacks;         /* rather than a copy of all that its parent had */
 };
 
-/* The process with the highest peak, for the plot. */
-struct heap_plot {
-    int64_t peak_bytes;
-    char *text; /* as the fact heap_plot has it; NULL if there is none */
+enum heap_note {
+    NOTE_PLOT, /* a fact; the others are warnings */
+    NOTE_RESIDENT,
+    NOTE_UNKNOWN_FREES,
+    NOTE_NO_ALLOCATOR,
+    NOTE_FULL,
+    HEAP_NOTES,
 };
+
+/* A run may have thousands of processes, so each note is of the one where it weighs most. */
+struct heap_notes {
+    int64_t weights[HEAP_NOTES];
+    char *texts[HEAP_NOTES]; /* or NULL */
+};
+
+void heap_notes_publish(const struct heap_notes *notes, struct profile *profile);
+void heap_notes_free(struct heap_notes *notes);
 
 /* Brings p->heap.calls up to date, while the process has its code. */
 void process_follow_heap(struct recorder *r, struct process *p);

@@ -233,7 +233,7 @@ void recorder_free(struct recorder *r) {
     harvester_free(&r->harvester);
     code_index_free(&r->index);
     VEC_FREE(&r->polls);
-    free(r->heap_plot.text);
+    heap_notes_free(&r->heap_notes);
 }
 
 void recorder_main(struct recording *recording, const struct recorder_client *client,

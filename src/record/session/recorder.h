@@ -161,7 +161,7 @@ struct recorder {
     int64_t start_ns, wall_ns, cpu_ns, profiler_ns;
     struct memory_use memory; /* the largest peak of a process, and the faults of all */
     uint64_t kernel_ns;
-    struct heap_plot heap_plot;
+    struct heap_notes heap_notes;
     uint64_t thread_count, process_count;
     uint64_t recycles[RECYCLE_REASONS];
     bool has_damaged_counts, has_lost_records, desk_was_damaged;

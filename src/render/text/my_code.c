@@ -88,27 +88,63 @@ static void write_remarks(struct printer *p, struct view *v, const struct hot_li
     buffer_free(&text);
 }
 
-bool print_my_code(struct printer *p, size_t event, size_t top, size_t with_source) {
+/* The line may be in a wrapper, such as xmalloc, which says little by itself. */
+static void write_callers(struct printer *p, struct view *v, uint32_t function) {
+    enum { NAME_WIDTH = 40, NAMED = 3 };
+    arc_list arcs = view_callers(v, function);
+    struct arena arena = {0};
+    struct buffer list = {0};
+    size_t count = 0;
+    for (const struct arc_row *arc = arcs.items; arc < arcs.items + arcs.count; arc++) {
+        struct figure cost = arc->in[NEW].inclusive;
+        if (arc->caller == function || cost.value <= 0 || count++ >= NAMED)
+            continue;
+        buffer_printf(
+            &list, "%s%s (%s%.2f%%)", list.count ? ", " : "",
+            printer_short_name(p, &arena, printer_function(p, arc->caller)->name, NAME_WIDTH),
+            cost.estimated ? "~" : "", view_percent(v, NEW, cost.value));
+    }
+    if (count > 1)
+        page_paragraph(
+            p->page, TONE_PLAIN, "%s is called from %s%s.",
+            printer_short_name(p, &arena, printer_function(p, function)->name, NAME_WIDTH),
+            buffer_text(&list), count > NAMED ? " and others" : "");
+    buffer_free(&list);
+    arena_free(&arena);
+    VEC_FREE(&arcs);
+}
+
+bool print_my_code_under(struct printer *p, const char *question, size_t event, size_t top,
+                         size_t with_source) {
     struct query query = p->views[0]->query;
     query.event = event;
     query.my_code = true;
     struct view *v = view_open(p->subject, &query);
     struct hot_lines hot = view_hot_lines(v, p->threshold);
-    size_t count =
-        (p->is_brief || p->is_overview) && !adds_to_functions(&hot) ? 0 : MIN(hot.lines.count, top);
+    size_t count = !question && (p->is_brief || p->is_overview) && !adds_to_functions(&hot)
+                       ? 0
+                       : MIN(hot.lines.count, top);
     struct grid grid = {.page = p->page, .json_key = "my_code"};
     for (size_t i = 0; i < count; i++) {
         put_line(p, &grid, v, &hot.lines.items[i]);
         if (i < with_source)
             put_source_note(p, &grid, hot.lines.items[i].at);
     }
-    if (count)
+    if (count && question)
+        page_heading(p->page, "%s, with libraries charged to the calling line", question);
+    else if (count)
         page_heading(p->page, "Your code (%s), with library cost charged to the calling line",
                      v->event->plain);
     grid_finish(&grid);
+    if (count && question)
+        write_callers(p, v, hot.lines.items->function);
     if (count)
         write_remarks(p, v, &hot, count);
     VEC_FREE(&hot.lines);
     view_close(v);
     return count > 0;
+}
+
+bool print_my_code(struct printer *p, size_t event, size_t top, size_t with_source) {
+    return print_my_code_under(p, NULL, event, top, with_source);
 }

@@ -71,6 +71,12 @@ void print_hot_path(struct printer *p, bool is_whole);
 /* Returns whether any of the event's cost is the user's. The first `with_source` lines show their
  * text. */
 bool print_my_code(struct printer *p, size_t event, size_t top, size_t with_source);
+/* The same as the answer to a question, which is listed even where it repeats the functions. */
+bool print_my_code_under(struct printer *p, const char *question, size_t event, size_t top,
+                         size_t with_source);
+/* Who holds the peak, who allocates most often, and so on: the `top` lines of each. */
+void print_heap(struct printer *p, size_t top);
+bool printer_leads_with_heap(const struct printer *p);
 /* What the marks mean, and what the profile could not tell. */
 void print_remarks(struct printer *p);
 /* The members that every JSON report starts with: events, totals, warnings and facts. */

@@ -47,6 +47,12 @@ static void write_waiting(struct printer *p) {
 void print_run_summary(struct printer *p, const struct machine_code *machine, const char *path) {
     p->threshold = THRESHOLD;
     p->is_brief = true;
+    if (printer_leads_with_heap(p)) {
+        print_header(p, NULL);
+        print_heap(p, printer_profile(p)->warnings.count ? 2 : 3);
+        write_next_steps(p, path, true);
+        return;
+    }
     struct finding findings[MAX_FINDINGS];
     size_t found = view_findings(p->views[0], machine, findings);
     /* The tables give up rows so that all fits a screen of 24 lines. */

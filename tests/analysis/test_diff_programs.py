@@ -121,3 +121,33 @@ def test_diff_recipe_for_ci_works(tmp_path):
     for base, status, verdict in ("HEAD", 0, "no change"), ("HEAD~", 1, "| checksum | dearer"):
         run("sh", "-e", "profile-gate.sh", base, cwd=tmp_path, env=env, status=status)
         assert verdict in (tmp_path / "profile.md").read_text()
+
+
+RECURSIVE_AND_INLINED = """
+volatile int sink;
+__attribute__((always_inline)) inline void walk(int depth);
+void (*volatile apart)(int) = walk;
+extern inline void walk(int depth) {
+    sink++;
+    if (depth)
+        apart(depth - 1), apart(depth - 1);
+    sink++;
+}
+__attribute__((noinline)) void inlines(void) { walk(%d); }
+int main(void) {
+    inlines();
+    apart(5);
+    return sink < 0;
+}
+"""
+
+
+def test_a_recursive_function_and_its_inlined_copy_count_once(tmp_path):
+    old, new = (
+        profile_build(tmp_path / str(depth), "walk.c", RECURSIVE_AND_INLINED % depth)
+        for depth in (6, 8)
+    )
+    (walk,) = (f for f in diff_json(old, new)["functions"] if f["name"] == "walk")
+    for side in (walk["old"], walk["new"]):
+        assert side["inclusive"] == side["self"] and "inclusive" not in side["estimated"]
+    assert "with all that it calls" not in arcprof("diff", old, new).stdout

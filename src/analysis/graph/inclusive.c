@@ -244,7 +244,7 @@ void inclusive_measure(const struct analysis *a, struct member_span group, struc
     event_set open = s.callee == NO_NODE ? 0 : find_open_events(a, bounds, 0);
     if (open) {
         struct stack_bounds stacked;
-        stacks_bound_group(a, group, &stacked);
+        stacks_bound_group(a, group, NULL, 0, &stacked);
         s.guessed |= narrow(a, bounds, open, &stacked);
     }
     tally->estimated = s.guessed | settle(a, bounds, tally->inclusive);
@@ -256,6 +256,53 @@ void inclusive_measure(const struct analysis *a, struct member_span group, struc
         if (!event_set_has(a->state->with_arcs, event))
             tally->raw[event] = tally->inclusive[event];
     }
+}
+
+static int compare_hosts(const void *left, const void *right) {
+    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static bool is_among(const struct analysis *a, const index_list *hosts, func_id func) {
+    uint32_t host = host_of(a, func);
+    return hosts->count && bsearch(&host, hosts->items, hosts->count, sizeof host, compare_hosts);
+}
+
+/* A host's recursive calls are in no context, so its members bound it far less well than its own
+ * figure does. This takes the hosts among the nodes whole, and of the members only those that are
+ * neither in one of them nor call one. */
+static struct bounds bound_with_whole_hosts(const struct analysis *a, const uint32_t *nodes,
+                                            size_t count, member_list *members, size_t event) {
+    index_list hosts = {0};
+    for (size_t i = 0; i < count; i++)
+        if (nodes[i] < a->host_count)
+            VEC_PUSH(&hosts, nodes[i]);
+    VEC_SORT(&hosts, compare_hosts);
+    size_t kept = 0;
+    for (size_t i = 0; i < members->count; i++) {
+        struct item item = member_item(a, members->items[i]);
+        if (!is_among(a, &hosts, item.site->func) &&
+            !(item.is_call && is_among(a, &hosts, item.site->callee)))
+            members->items[kept++] = members->items[i];
+    }
+    struct member_span rest = {members->items, kept};
+    struct tally tally;
+    inclusive_measure(a, rest, &tally);
+    struct bounds bounds = {0, tally.inclusive[event]};
+    event_set guessed = tally.estimated | a->state->guesses.units | a->state->with_shares;
+    for (size_t i = 0; i < hosts.count; i++) {
+        const struct figures *cost = &a->nodes.items[hosts.items[i]].cost;
+        bounds.upper = saturated_sum(bounds.upper, cost->inclusive[event]);
+        guessed |= cost->estimated;
+    }
+    if (event_set_has(a->with_stacks, event)) {
+        struct stack_bounds stacked;
+        stacks_bound_group(a, rest, hosts.items, hosts.count, &stacked);
+        bounds.upper = MIN(bounds.upper, stacked.events[event].upper);
+        bounds.lower =
+            event_set_has(guessed | stacked.guessed, event) ? 0 : stacked.events[event].lower;
+    }
+    VEC_FREE(&hosts);
+    return bounds;
 }
 
 int64_t analysis_joint_inclusive(const struct analysis *a, const uint32_t *nodes, size_t count,
@@ -275,11 +322,15 @@ int64_t analysis_joint_inclusive(const struct analysis *a, const uint32_t *nodes
     member_list members = members_of_several(a, nodes, count);
     struct tally tally;
     inclusive_measure(a, (struct member_span){members.items, members.count}, &tally);
-    VEC_FREE(&members);
+    int64_t joint = tally.inclusive[event];
     *estimated = event_set_has(tally.estimated, event);
-    return *estimated && !event_set_has(a->with_negatives, event)
-               ? MAX(MIN(tally.inclusive[event], sum), most)
-               : tally.inclusive[event];
+    if (*estimated && !event_set_has(a->with_negatives, event)) {
+        struct bounds bounds = bound_with_whole_hosts(a, nodes, count, &members, event);
+        joint = MAX(MIN(MIN(joint, sum), bounds.upper), most);
+        *estimated = !joint || joint != bounds.lower;
+    }
+    VEC_FREE(&members);
+    return joint;
 }
 
 const int64_t *inclusive_copy(const struct analysis *a, const int64_t *costs, struct arena *arena) {
@@ -330,7 +381,7 @@ static void measure_host(struct analysis *a, uint32_t host, struct bounds *bound
     event_set guessed = survey_host(a, host), open = find_open_events(a, bounds, guessed);
     if (open) {
         struct stack_bounds stacked;
-        stacks_bound_host(a, host, &stacked);
+        stacks_bound_group(a, (struct member_span){0}, &host, 1, &stacked);
         for (size_t event = 0; event < a->event_count; event++)
             if (stacked.events[event].lower == stacked.events[event].upper)
                 guessed &= ~event_set_if(true, event) | stacked.guessed | a->state->with_shares;

@@ -222,8 +222,41 @@ static void add_own_cost(const struct analysis *a, struct cover *c, struct item 
     }
 }
 
-void stacks_bound_group(const struct analysis *a, struct member_span group,
-                        struct stack_bounds *bounds) {
+static void index_hosts(const struct analysis *a, struct cover *c) {
+    const struct stack_shape *shape = a->state->stacks->shape;
+    uint32_t *hosts = xcalloc(MAX(shape->count, shape->calls.count), sizeof *hosts);
+    for (uint32_t context = 0; context < shape->count; context++)
+        hosts[context] = context ? host_of(a, shape->funcs[context]) : NO_NODE;
+    c->contexts_by_host =
+        buckets_make(&c->arena, hosts, sizeof *hosts, shape->count, a->host_count);
+    for (size_t row = 0; row < shape->calls.count; row++) {
+        const struct site *call = site_at(&shape->calls, row);
+        uint32_t callee = host_of(a, call->callee);
+        hosts[row] = callee == host_of(a, call->func) ? NO_NODE : callee;
+    }
+    c->calls_by_callee =
+        buckets_make(&c->arena, hosts, sizeof *hosts, shape->calls.count, a->host_count);
+    free(hosts);
+}
+
+/* Returns the events in which a filter guessed at the calls to it that no context has. */
+static event_set add_host(const struct analysis *a, struct cover *c, uint32_t host,
+                          int64_t *unplaced) {
+    const event_set *guesses = a->state->stacks->unplaced_guesses;
+    event_set guessed = 0;
+    if (!c->contexts_by_host.first)
+        index_hosts(a, c);
+    for (size_t i = 0; i < buckets_size(&c->calls_by_callee, host); i++) {
+        uint32_t call = buckets_items(&c->calls_by_callee, host)[i];
+        add_unplaced(a, call, unplaced);
+        guessed |= guesses ? guesses[call] : 0;
+    }
+    add_tops(c, &c->contexts_by_host, host);
+    return guessed;
+}
+
+void stacks_bound_group(const struct analysis *a, struct member_span group, const uint32_t *hosts,
+                        size_t host_count, struct stack_bounds *bounds) {
     const struct stacks *s = a->state->stacks;
     struct cover *c = open_cover(a);
     int64_t unplaced[PROFILE_MAX_EVENTS];
@@ -242,41 +275,12 @@ void stacks_bound_group(const struct analysis *a, struct member_span group,
             add_unplaced(a, call, unplaced);
         }
     }
+    event_set guessed = 0;
+    for (size_t i = 0; i < host_count; i++)
+        guessed |= add_host(a, c, hosts[i], unplaced);
     cover_tops(a, c, bounds);
+    bounds->guessed |= guessed;
     for (size_t place = 0; place < c->spots.count; place++)
         add_spot(a, c, place, bounds);
-    finish(a, unplaced, bounds);
-}
-
-static void index_hosts(const struct analysis *a, struct cover *c) {
-    const struct stack_shape *shape = a->state->stacks->shape;
-    uint32_t *hosts = xcalloc(MAX(shape->count, shape->calls.count), sizeof *hosts);
-    for (uint32_t context = 0; context < shape->count; context++)
-        hosts[context] = context ? host_of(a, shape->funcs[context]) : NO_NODE;
-    c->contexts_by_host =
-        buckets_make(&c->arena, hosts, sizeof *hosts, shape->count, a->host_count);
-    for (size_t row = 0; row < shape->calls.count; row++) {
-        const struct site *call = site_at(&shape->calls, row);
-        uint32_t callee = host_of(a, call->callee);
-        hosts[row] = callee == host_of(a, call->func) ? NO_NODE : callee;
-    }
-    c->calls_by_callee =
-        buckets_make(&c->arena, hosts, sizeof *hosts, shape->calls.count, a->host_count);
-    free(hosts);
-}
-
-void stacks_bound_host(const struct analysis *a, uint32_t host, struct stack_bounds *bounds) {
-    struct cover *c = open_cover(a);
-    if (!c->contexts_by_host.first)
-        index_hosts(a, c);
-    int64_t unplaced[PROFILE_MAX_EVENTS];
-    memset(unplaced, 0, a->event_count * sizeof *unplaced);
-    for (size_t i = 0; i < buckets_size(&c->calls_by_callee, host); i++)
-        add_unplaced(a, buckets_items(&c->calls_by_callee, host)[i], unplaced);
-    add_tops(c, &c->contexts_by_host, host);
-    cover_tops(a, c, bounds);
-    const event_set *guesses = a->state->stacks->unplaced_guesses;
-    for (size_t i = 0; guesses && i < buckets_size(&c->calls_by_callee, host); i++)
-        bounds->guessed |= guesses[buckets_items(&c->calls_by_callee, host)[i]];
     finish(a, unplaced, bounds);
 }

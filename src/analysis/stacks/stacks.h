@@ -112,8 +112,8 @@ struct stack_bounds {
     event_set guessed; /* by a filter */
 };
 
-/* The bounds that the stacks put on the inclusive cost of a group, or of a host. */
-void stacks_bound_group(const struct analysis *a, struct member_span group,
-                        struct stack_bounds *bounds);
-void stacks_bound_host(const struct analysis *a, uint32_t host, struct stack_bounds *bounds);
+/* The bounds that the stacks put on the inclusive cost of a group together with some whole
+ * hosts. Either may be empty. */
+void stacks_bound_group(const struct analysis *a, struct member_span group, const uint32_t *hosts,
+                        size_t host_count, struct stack_bounds *bounds);
 void stacks_free_cover(struct stacks *s);

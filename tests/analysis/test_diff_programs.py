@@ -151,3 +151,41 @@ def test_a_recursive_function_and_its_inlined_copy_count_once(tmp_path):
     for side in (walk["old"], walk["new"]):
         assert side["inclusive"] == side["self"] and "inclusive" not in side["estimated"]
     assert "with all that it calls" not in arcprof("diff", old, new).stdout
+
+
+PARSER = """
+#define APART __attribute__((noinline))
+#define INLINED static inline __attribute__((always_inline))
+const char *volatile at;
+int sum(void);
+INLINED int atom(void) {
+    if (*at++ != '(')
+        return at[-1];
+    int value = sum();
+    return at++, value;
+}
+APART int product(void) {
+    int value = atom();
+    while (*at == '*')
+        at++, value *= atom();
+    return value;
+}
+APART int sum(void) {
+    int value = atom();
+    while (*at == '+')
+        at++, value += product();
+    return value;
+}
+int main(void) {
+    at = "((1+(2+(3+(4+5)*(6+(7+8)))))+9)";
+    return atom() == 0;
+}
+"""
+
+
+def test_a_function_inlined_all_over_a_cycle_has_no_more_than_the_cycle(tmp_path):
+    profile = profile_build(tmp_path / "build", "parser.c", PARSER)
+    report = json.loads(arcprof("report", "--format=json", profile).stdout)
+    atom, main = (next(f for f in report["functions"] if f["name"] == n) for n in ("atom", "main"))
+    assert atom["inclusive"]["Ir"] == main["inclusive"]["Ir"] - main["self"]["Ir"]
+    assert not atom["estimated"]

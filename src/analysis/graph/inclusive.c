@@ -7,7 +7,8 @@ struct measurer {
     uint32_t stamp; /* of the group at hand */
     /* By component: the last group that it is known to lead into, or known not to. */
     uint32_t *leads_in, *stays_out;
-    uint32_t lowest; /* of the group's components */
+    uint32_t *taken_whole; /* by component: the last group that bound_by_cycles() took it for */
+    uint32_t lowest;       /* of the group's components */
     index_list queue;
     int64_t budget; /* of edges that may still be followed for the group */
     int64_t budget_per_member;
@@ -124,6 +125,12 @@ static void note_item(struct summer *s, struct item item, bool is_own) {
     }
 }
 
+static event_set find_unbounded_events(const struct analysis *a, struct item item) {
+    return a->state->without_nesting && item.is_call && analysis_is_nested(a, item.site)
+               ? a->state->without_nesting
+               : 0;
+}
+
 static void add_item(struct summer *s, struct item item) {
     const struct analysis *a = s->a;
     const bool *outermost = a->state->recursion.outermost;
@@ -131,10 +138,7 @@ static void add_item(struct summer *s, struct item item) {
     bool is_outermost = outermost[item.site->func.index];
     bool enters = item.is_call && outermost[item.site->callee.index] &&
                   host_of(a, item.site->callee) == s->callee;
-    event_set unbounded =
-        a->state->without_nesting && item.is_call && analysis_is_nested(a, item.site)
-            ? a->state->without_nesting
-            : 0;
+    event_set unbounded = find_unbounded_events(a, item);
     for (size_t event = 0; event < a->event_count; event++) {
         struct group_sums *sums = &s->sums[event];
         int64_t cost = item.costs[event];
@@ -159,6 +163,43 @@ static struct bounds bound_by_arcs(const struct summer *s, size_t event) {
     if (s->only_calls_it && s->callee != NO_NODE)
         upper = MIN(upper, a->nodes.items[s->callee].cost.inclusive[event]);
     return (struct bounds){MAX(MAX(sums->lower, sums->safe), sums->entered), upper};
+}
+
+/* A group that calls within a cycle has at most all of that cycle's cost, however many of its
+ * hosts the group lies in. To that comes only what is neither in such a cycle nor calls one. */
+static void bound_by_cycles(const struct analysis *a, struct member_span group,
+                            struct bounds *bounds) {
+    struct measurer *m = a->state->measurer;
+    int64_t upper[PROFILE_MAX_EVENTS];
+    memset(upper, 0, a->event_count * sizeof *upper);
+    bool has_cycle = false;
+    for (size_t i = 0; i < group.count; i++) {
+        struct item item = member_item(a, group.members[i]);
+        uint32_t cycle = component_of(a, item.site->func);
+        if (!item.is_call || cycle != component_of(a, item.site->callee) ||
+            m->taken_whole[cycle] == m->stamp)
+            continue;
+        m->taken_whole[cycle] = m->stamp;
+        costs_add(upper, a->state->recursion.totals + cycle * a->event_count, a->event_count);
+        has_cycle = true;
+    }
+    if (!has_cycle)
+        return;
+    for (size_t i = 0; i < group.count; i++) {
+        struct item item = member_item(a, group.members[i]);
+        bool is_repeated = i && group.members[i].item == group.members[i - 1].item;
+        if (is_repeated || m->taken_whole[component_of(a, item.site->func)] == m->stamp ||
+            (item.is_call && m->taken_whole[component_of(a, item.site->callee)] == m->stamp))
+            continue;
+        event_set unbounded = find_unbounded_events(a, item);
+        for (size_t event = 0; event < a->event_count; event++)
+            upper[event] = saturated_sum(
+                upper[event], event_set_has(unbounded, event) ? INT64_MAX : item.costs[event]);
+    }
+    for (size_t event = 0; event < a->event_count; event++)
+        if (event_set_has(a->state->with_arcs & ~a->with_negatives, event) &&
+            upper[event] >= bounds[event].lower)
+            bounds[event].upper = MIN(bounds[event].upper, upper[event]);
 }
 
 /* The events for which the stacks may know more than the arcs. */
@@ -241,6 +282,8 @@ void inclusive_measure(const struct analysis *a, struct member_span group, struc
     struct bounds bounds[PROFILE_MAX_EVENTS];
     for (size_t event = 0; event < events; event++)
         bounds[event] = bound_by_arcs(&s, event);
+    if (s.callee != NO_NODE)
+        bound_by_cycles(a, group, bounds);
     event_set open = s.callee == NO_NODE ? 0 : find_open_events(a, bounds, 0);
     if (open) {
         struct stack_bounds stacked;
@@ -408,6 +451,7 @@ static void open_measurer(struct analysis *a) {
     struct measurer *m = a->state->measurer = arena_alloc(&a->arena, 1, sizeof *m);
     m->leads_in = arena_alloc(&a->arena, components, sizeof *m->leads_in);
     m->stays_out = arena_alloc(&a->arena, components, sizeof *m->stays_out);
+    m->taken_whole = arena_alloc(&a->arena, components, sizeof *m->taken_whole);
     m->budget_per_member = MAX(LEAST_STEPS, STEPS_IN_ALL / (a->state->members->item_count + 1));
 }
 

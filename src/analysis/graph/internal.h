@@ -35,6 +35,7 @@ struct guesses {
 struct recursion {
     struct components components; /* of the calls between hosts */
     struct adjacency condensed;   /* the calls between components */
+    int64_t *totals; /* by component and event: its inclusive cost, since nothing leads back in */
     bool *
         outermost; /* by func_id: activations of a host's outermost funcs never lie in each other */
 };

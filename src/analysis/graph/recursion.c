@@ -23,7 +23,6 @@ struct bounder {
     struct analysis *a;
     struct host_sums *sums; /* by host and event */
     struct shape *shapes;
-    int64_t *component_totals; /* by component and event */
 };
 
 static bool same_symbol(const struct profile *p, func_id left, func_id right) {
@@ -119,8 +118,8 @@ static void add_call(struct bounder *m, size_t row) {
 static void total_components(struct bounder *m) {
     const struct analysis *a = m->a;
     for (uint32_t host = 0; host < a->host_count; host++) {
-        int64_t *totals =
-            m->component_totals + a->state->recursion.components.of_node[host] * a->event_count;
+        int64_t *totals = a->state->recursion.totals +
+                          a->state->recursion.components.of_node[host] * a->event_count;
         for (size_t event = 0; event < a->event_count; event++) {
             const struct host_sums *s = &m->sums[host * a->event_count + event];
             totals[event] = saturated_sum(totals[event], saturated_sum(s->self, s->leaving));
@@ -141,7 +140,8 @@ static struct bounds bound_host(const struct bounder *m, uint32_t host, size_t e
     if (event_set_has(a->with_negatives, event))
         return (struct bounds){least == raw ? least : INT64_MIN, least};
     uint32_t component = a->state->recursion.components.of_node[host];
-    int64_t most = MIN(m->component_totals[component * a->event_count + event], a->totals[event]);
+    int64_t most =
+        MIN(a->state->recursion.totals[component * a->event_count + event], a->totals[event]);
     most = MIN(most, raw);
     /* Counting may have begun inside a recursion, whose outermost call is then missing. */
     int64_t by_depth = s->by_depth - s->in_members;
@@ -183,9 +183,8 @@ struct bounds *recursion_bound_hosts(struct analysis *a) {
     size_t count = a->host_count, events = a->event_count;
     struct bounder m = {.a = a,
                         .sums = arena_alloc(&scratch, count * events, sizeof *m.sums),
-                        .shapes = arena_alloc(&scratch, count, sizeof *m.shapes),
-                        .component_totals =
-                            arena_alloc(&scratch, count * events, sizeof *m.component_totals)};
+                        .shapes = arena_alloc(&scratch, count, sizeof *m.shapes)};
+    a->state->recursion.totals = arena_alloc(&a->arena, count * events, sizeof(int64_t));
     add_self_costs(&m);
     for (size_t row = 0; row < a->calls.count; row++)
         add_call(&m, row);

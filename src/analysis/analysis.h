@@ -129,6 +129,8 @@ uint32_t analysis_node_at(const struct analysis *a, func_id func, inline_id fram
 
 /* Whether the call only carries on the same activation, in its `.cold` or `.part` piece. */
 bool analysis_is_continuation(const struct analysis *a, const struct site *call);
+/* Whether it does so from a copy of the function's start that was inlined into another function. */
+bool analysis_continues_inlined(const struct analysis *a, const struct site *call);
 
 /* One level of a site's chain of inlined calls. */
 struct level {

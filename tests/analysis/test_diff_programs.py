@@ -189,3 +189,37 @@ def test_a_function_inlined_all_over_a_cycle_has_no_more_than_the_cycle(tmp_path
     atom, main = (next(f for f in report["functions"] if f["name"] == n) for n in ("atom", "main"))
     assert atom["inclusive"]["Ir"] == main["inclusive"]["Ir"] - main["self"]["Ir"]
     assert not atom["estimated"]
+
+
+SPLIT = """
+#include <stdio.h>
+volatile long sink;
+int rarely(int x) {
+    if (__builtin_expect(x %% 4, 1))
+        return 0;
+    for (int i = 0; i < x %% 50; i++) {
+        if (++sink == -5)
+            printf("%%d %%d", i, x);
+        if (sink == -7)
+            printf("%%d and %%d", i, x);
+        if (sink == -9)
+            puts("");
+    }
+    return 1;
+}
+__attribute__((noipa)) void repeat(int times) {
+    for (int i = 0; i < times; i++)
+        sink += rarely(i);
+}
+int main(void) { repeat(%d); }
+"""
+
+
+def test_a_call_that_goes_on_in_a_part_piece_is_one_call(tmp_path):
+    old, new = (profile_build(tmp_path / str(n), "split.c", SPLIT % n) for n in (400, 800))
+    assert "rarely.part" in run("nm", new.with_name("planted")).stdout
+    result = diff_json("--per-call", "--function=rarely", old, new)
+    (rarely,) = (f for f in result["functions"] if f["name"] == "rarely")
+    (check,) = result["checks"]
+    assert (rarely["old"]["calls"], rarely["new"]["calls"]) == (400, 800)
+    assert (check["old_calls"], check["new_calls"]) == (400, 800)

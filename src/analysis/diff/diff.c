@@ -32,6 +32,26 @@ static bool misses_functions(const struct diff *d, enum side side) {
     return p->events[d->event[side]].self == ACCURACY_SAMPLED && !(p->flags & PROFILE_HAS_CALLS);
 }
 
+/* Where only a function's start was inlined, an entry to that and its call to the rest are one
+ * call. */
+static void discount_continuations(struct diff *d, enum side side) {
+    const struct analysis *a = d->analyses[side];
+    const uint32_t *functions = d->matching->function_of_node[side];
+    for (size_t row = 0; row < a->calls.count; row++) {
+        const struct site *call = site_at(&a->calls, row);
+        uint32_t function = functions[host_of(a, call->callee)], arc;
+        if (!analysis_continues_inlined(a, call) ||
+            functions[analysis_node_at(a, call->func, call->frame)] != function ||
+            !table_find(&d->arcs, &(struct diff_arc){function, function}, &arc))
+            continue;
+        int64_t count = table_values(&a->calls, row)[ARC_CALLS];
+        int64_t *calls = &d->functions.items[function].in[side].calls;
+        int64_t *to_itself = &table_values(&d->arcs, arc)[DIFF_ARC_CALLS + side];
+        *calls -= *calls >= count ? count : 0;
+        *to_itself -= *to_itself >= count ? count : 0;
+    }
+}
+
 static void measure_side(struct diff *d, enum side side) {
     const struct analysis *a = d->analyses[side];
     const uint32_t *functions = d->matching->function_of_node[side];
@@ -55,6 +75,7 @@ static void measure_side(struct diff *d, enum side side) {
         *calls = *calls < 0 || arc->calls < 0 ? -1 : saturated_sum(*calls, arc->calls);
         *cost = saturated_sum(*cost, arc->inclusive[event]);
     }
+    discount_continuations(d, side);
 }
 
 static void charge_libraries(struct diff *d, enum side side) {

@@ -290,6 +290,14 @@ bool analysis_is_continuation(const struct analysis *a, const struct site *call)
            (piece[call->callee.index] == PIECE_PART && piece[call->func.index] != PIECE_PART);
 }
 
+bool analysis_continues_inlined(const struct analysis *a, const struct site *call) {
+    const struct naming *naming = &a->state->naming;
+    return call->frame.index && naming->piece[call->callee.index] == PIECE_PART &&
+           host_of(a, call->func) != host_of(a, call->callee) &&
+           naming->name[profile_inline(a->profile, call->frame)->func.index] ==
+               naming->name[call->callee.index];
+}
+
 size_t analysis_levels(const struct analysis *a, const struct site *site, struct level *levels) {
     struct level level = {.file = analysis_file(a, site->file), .line = site->line};
     size_t count = 0;

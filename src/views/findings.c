@@ -116,6 +116,26 @@ static void find_unoptimised(struct finding_search *f) {
     free(uses);
 }
 
+/* All zero where the code cannot be read. */
+static struct arithmetic arithmetic_at(const struct finding_search *f, const struct place *place) {
+    size_t size;
+    const char *why;
+    const uint8_t *bytes =
+        f->machine->read(f->machine->context, profile_func(f->a->profile, place->func)->object,
+                         place->address, &size, &why);
+    return bytes ? arithmetic_of(bytes, size) : (struct arithmetic){0};
+}
+
+/* A turn of such a loop does many of the source's, so that few turns do not make it a short one. */
+static bool may_be_widened(const struct finding_search *f, const struct loop_row *loop) {
+    bool is_widened = loop->copy_count > 1;
+    for (size_t i = 0; i < loop->instruction_count && !is_widened; i++) {
+        struct arithmetic work = arithmetic_at(f, loop->instructions[i].place);
+        is_widened = !work.length || work.is_vector;
+    }
+    return is_widened;
+}
+
 /* The loop's floating-point operations, if they are all scalar and a fair part of its work. */
 static int64_t count_scalar_operations(const struct finding_search *f, const struct loop_row *loop,
                                        int64_t cost) {
@@ -123,12 +143,7 @@ static int64_t count_scalar_operations(const struct finding_search *f, const str
     int64_t runs = 0, operations = 0;
     for (const struct loop_instruction *at = loop->instructions;
          at < loop->instructions + loop->instruction_count; at++) {
-        size_t size;
-        const char *why;
-        const uint8_t *bytes = f->machine->read(
-            f->machine->context, profile_func(f->a->profile, at->place->func)->object,
-            at->place->address, &size, &why);
-        struct arithmetic work = bytes ? arithmetic_of(bytes, size) : (struct arithmetic){0};
+        struct arithmetic work = arithmetic_at(f, at->place);
         if (!work.length || work.vector_bits)
             return 0;
         runs = saturated_sum(runs, work.operations ? at->count : 0);
@@ -150,7 +165,7 @@ static void judge_loop(struct finding_search *f, uint32_t id) {
         return;
     int64_t trips = loop.turns.trips.rounded;
     if ((trips == 2 || trips == 3) && !loop.turns.trips.estimated &&
-        loop.turns.entries.value >= MANY_TIMES) {
+        loop.turns.entries.value >= MANY_TIMES && !may_be_widened(f, &loop)) {
         finding.kind = FINDING_SHORT_LOOP;
         add_finding(f, finding);
     } else if (trips >= LONG_TRIP &&

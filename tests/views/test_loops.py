@@ -184,6 +184,11 @@ def test_a_build_without_optimisation_is_the_one_finding(tmp_path, compiler, deb
     assert report_json("--findings", cwd=tmp_path)["findings"] == []
 
 
+def test_a_few_turns_in_vectors_are_no_short_loop(tmp_path):
+    record("findings.c", tmp_path, "-O3", "-g")
+    assert not findings(tmp_path, "wide turns")
+
+
 def test_a_profile_without_jumps_is_refused(tmp_path):
     (tmp_path / "stacks.folded").write_text("main;work 10\n")
     result = arcprof("report", "--by=loop", "stacks.folded", cwd=tmp_path, status=2)

@@ -47,7 +47,7 @@ static const char *sentence_of(const struct printer *p, struct arena *arena,
         return arena_printf(
             arena,
             "%s has %.0f%% of the instructions, and is entered %s times for only %s "
-            "turns each.",
+            "turns each on average, in the machine code.",
             loop_of(p, arena, f), percent, text_grouped(f->turns.entries.value).text,
             trips_text(f->turns.trips).text);
     case FINDING_REPEATED_CALL:

@@ -21,6 +21,11 @@ APART void mix(int turns) {
             sink += sink * i ^ round;
 }
 
+APART void add(double *restrict to, const double *restrict from, int count) {
+    for (int i = 0; i < count; i++)
+        to[i] += from[i] * from[i] * from[i] + 1;
+}
+
 APART void count_letters(void) {
     for (size_t i = 0; i < strlen(text); i++) /* strlen */
         sink += text[i]++ == 'a';
@@ -49,6 +54,9 @@ int main(int argc, char **argv) {
             scale(three);
         else if (choice == 's')
             mix(three);
+        else if (choice == 'w')
+            for (int i = 0; i < COUNT; i++)
+                add(ys, xs, 2 * three);
         else if (choice == 'v')
             spill();
         else if (choice == 'c')

@@ -40,10 +40,13 @@ void allocations_return(struct thread *t, uint64_t result);
 /* The same frame closes without a result, as by an exception. */
 void allocations_abandon(struct thread *t);
 
+/* Brings the ledger up to date, before anything that may let the recorder read it. */
+void allocations_settle(struct thread *t);
+
 /* Before a thread is made that shares memory. */
 void allocations_expect_threads(void);
 /* Around a fork, so that the child gets no table that another thread is changing. */
-void allocations_before_fork(void);
+void allocations_before_fork(struct thread *t);
 void allocations_after_fork(bool is_child);
 void allocations_begin_thread(struct thread *t);
 void allocations_end_thread(struct thread *t);

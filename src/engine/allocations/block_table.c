@@ -40,6 +40,14 @@ struct live_block *block_table_find(struct block_table *table, uint64_t start, u
     return probe(table, start, tag);
 }
 
+void block_table_prefetch(const struct block_table *table, uint64_t start, uint32_t tag) {
+    if (!table->rows)
+        return;
+    const char *home = (const char *)&table->rows[home_of(table, start, tag)];
+    __builtin_prefetch(home);
+    __builtin_prefetch(home + HOST_LINE); /* a search, or a removal, mostly goes on a little */
+}
+
 void block_table_fill(struct block_table *table, struct live_block *row, struct live_block block) {
     table->count += !row->start;
     *row = block;

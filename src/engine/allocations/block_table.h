@@ -19,6 +19,8 @@ struct block_table {
 
 /* The row of this key, or else an empty one, whose `start` is 0. It lasts until the next call. */
 struct live_block *block_table_find(struct block_table *table, uint64_t start, uint32_t tag);
+/* Starts to bring that row into the CPU's cache. */
+void block_table_prefetch(const struct block_table *table, uint64_t start, uint32_t tag);
 /* These take a row that has just been found. */
 void block_table_fill(struct block_table *table, struct live_block *row, struct live_block block);
 void block_table_remove(struct block_table *table, struct live_block *row);

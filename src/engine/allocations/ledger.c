@@ -121,9 +121,13 @@ static void double_steps(struct heap_ledger *shared) {
     shared->step_log2 = ++ledger.step_log2;
 }
 
-void ledger_pass(int64_t instructions) {
+bool ledger_pass(int64_t instructions) {
     ledger.instructions += (uint64_t)instructions;
-    while (ledger.instructions >> ledger.step_log2 > ledger.step) {
+    return ledger.instructions >> ledger.step_log2 > ledger.step;
+}
+
+void ledger_plot(void) {
+    while (ledger_pass(0)) {
         struct heap_ledger *shared = opened();
         if (ledger.step == HEAP_STEPS - 1)
             double_steps(shared);

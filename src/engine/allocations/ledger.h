@@ -16,8 +16,10 @@ uint16_t ledger_owner(void);
 void ledger_add(const struct live_block *block);
 void ledger_remove(const struct live_block *block, bool is_temporary);
 void ledger_note_unknown_free(void);
-/* Moves the plot of live bytes on. */
-void ledger_pass(int64_t instructions);
+/* Moves the plot of live bytes on. If the first is true, they are to be brought up to date for the
+ * second. */
+bool ledger_pass(int64_t instructions);
+void ledger_plot(void);
 
 void ledger_begin_child(void);
 /* Measures the resident memory that is not the heap's to explain. `unmapped` is the profiler's own,

@@ -136,7 +136,7 @@ static long fork_process(struct thread *t, const struct syscall *call,
     child->aside = t->aside;
     calls_inherit(child, t);
     simulation_inherit(child, t);
-    allocations_before_fork();
+    allocations_before_fork(t);
     send_fork_record(RECORD_FORK, block, 0);
     timing_enter_kernel(t);
     long result = run_clone(t, call, child, begin_forked);

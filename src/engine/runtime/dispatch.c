@@ -199,6 +199,7 @@ static exit_handler *const exit_handlers[] = {
 };
 
 void dispatch_exit(struct thread *t) {
+    allocations_settle(t);
     lock_take(&engine.lock);
     struct exit *exit = code_cache_at(t->cpu->exit);
     unsigned mode = exit->mode;
@@ -212,6 +213,7 @@ void dispatch_exit(struct thread *t) {
 }
 
 void dispatch_interrupted(struct thread *t) {
+    allocations_settle(t);
     lock_take(&engine.lock);
     const struct code_cache_position *stop = &t->signals.stop;
     const struct fragment *fragment = stop->fragment;

@@ -22,6 +22,8 @@ def choose_launchers(bench: Bench) -> dict[str, Command]:
         "mix": under_arcprof(bench, "--mix"),
         "cache": under_arcprof(bench, "--cache"),
         "heap": under_arcprof(bench, "--heap"),
+        "data": under_arcprof(bench, "--data"),
+        "sharing": under_arcprof(bench, "--sharing"),
         "sample": [bench.arcprof, *sample],
     }
     valgrind = "valgrind", "-q", "--tool=callgrind", "--trace-children=yes"

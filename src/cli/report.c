@@ -2,12 +2,14 @@
 #include "cli/reading.h"
 
 #include "cli/code_store.h"
+#include "views/data/sharing.h"
 #include "views/findings.h"
 #include "views/run.h"
 
 struct report_config {
     struct reading_config reading;
-    bool flat, graph, tree, bottom_up, hot_path, my_code, rates, mix, imbalance, mpi, findings;
+    bool flat, graph, tree, bottom_up, hot_path, my_code, rates, mix, imbalance, mpi, sharing,
+        findings;
     int grouping; /* below 0 if not given */
     int sort;
     uint64_t depth; /* 0 if not given */
@@ -35,6 +37,7 @@ static const struct option_spec report_options[] = {
     SECTION("mix", mix, "Each function's share in vectors, operations per byte and GFLOP/s"),
     SECTION("imbalance", imbalance, "How unevenly ranks and threads share the work"),
     SECTION("mpi", mpi, "The lines that call MPI, by their cost in it"),
+    SECTION("sharing", sharing, "The cache lines that move between threads, from run --sharing"),
     {.name = "by",
      .arg = GROUPING_CHOICES,
      .help = "Cost grouped in this way",
@@ -62,7 +65,7 @@ static const double USUAL_THRESHOLD = 0.1, TREE_THRESHOLD = 0.5;
 static size_t count_sections(const struct report_config *c) {
     return (size_t)c->my_code + (c->flat || c->grouping == BY_FUNCTION) + c->hot_path +
            (c->graph || c->reading.functions.count) + c->tree + c->bottom_up + c->rates + c->mix +
-           c->findings + c->imbalance + c->mpi + (c->grouping > BY_FUNCTION);
+           c->findings + c->imbalance + c->mpi + c->sharing + (c->grouping > BY_FUNCTION);
 }
 
 /* Waiting has costliest lines of its own. */
@@ -93,6 +96,8 @@ static void write_overview(struct reading *r) {
         print_my_code(p, v->query.event, reading_limits(r, 6, TREE_THRESHOLD), 3);
     write_waiting(r);
     print_mpi_calls(p, reading_limits(r, 6, USUAL_THRESHOLD));
+    print_data(p, reading_limits(r, 8, TREE_THRESHOLD));
+    print_sharing(p, reading_limits(r, 3, TREE_THRESHOLD));
     print_functions(p, reading_limits(r, is_of_heap ? 10 : 25, USUAL_THRESHOLD));
     print_rates(p, reading_limits(r, 10, USUAL_THRESHOLD));
     print_mix(p, reading_limits(r, 10, USUAL_THRESHOLD));
@@ -165,7 +170,11 @@ static void write_sections(struct reading *r, const struct report_config *c) {
         print_mix(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
     if (c->rates)
         print_rates(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
-    if (c->grouping == BY_LOOP)
+    if (c->sharing)
+        print_sharing(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
+    if (c->grouping == BY_DATA)
+        print_data(p, reading_limits(r, ALL_ROWS, USUAL_THRESHOLD));
+    else if (c->grouping == BY_LOOP)
         write_loops(r);
     else if (c->grouping > BY_FUNCTION)
         print_groups(p, (enum grouping)c->grouping,
@@ -182,6 +191,26 @@ static void write_sections(struct reading *r, const struct report_config *c) {
                            .top = reading_limits(r, ALL_ROWS, USUAL_THRESHOLD),
                            .arc_top = r->chosen.count || c->reading.all ? ALL_ROWS : 10,
                            .keeps_namesakes = c->reading.all || !page_is_for_people(p->page)});
+}
+
+static bool check_data_request(struct reading *r, const struct report_config *config,
+                               struct error *err) {
+    const char *origin = r->subject.options.sides[NEW].origin;
+    if (config->grouping == BY_DATA && !subject_has_data(&r->subject)) {
+        error_set_cause(err, "there are no costs by datum in %s", origin);
+        return error_set_remedy(err, "record them with 'arcprof run --data'");
+    }
+    if (config->sharing && !subject_has_sharing(&r->subject)) {
+        error_set_cause(err, "sharing was not looked for in %s", origin);
+        return error_set_remedy(err, "record it with 'arcprof run --sharing'");
+    }
+    if ((config->grouping == BY_DATA || config->sharing) &&
+        (r->query.focus.count || r->query.ignore.count || config->reading.my_code)) {
+        error_set_cause(err, "data and sharing have no calling contexts, so --focus, --ignore and "
+                             "--my-code-only cannot apply");
+        return error_set_remedy(err, "record only that code, with 'arcprof run --region FUNCTION'");
+    }
+    return true;
 }
 
 static bool check_request(struct reading *r, const struct report_config *config,
@@ -237,7 +266,7 @@ static bool check_request(struct reading *r, const struct report_config *config,
 static bool write_report(struct reading *r, struct error *err) {
     const struct report_config *config = (const void *)r->config;
     struct printer *p = &r->printer;
-    if (!check_request(r, config, err))
+    if (!check_data_request(r, config, err) || !check_request(r, config, err))
         return false;
     p->sort = (enum row_order)config->sort;
     reading_begin(r);

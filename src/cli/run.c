@@ -2,6 +2,7 @@
 #include "cli/launching.h"
 #include "cli/run_output.h"
 #include "process/job.h"
+#include "protocol/data.h"
 
 #include <unistd.h>
 
@@ -10,7 +11,7 @@ enum start { START_ON, START_IN_REGIONS, START_OFF };
 
 struct run_config {
     const char *output;
-    bool quiet, stacks, time, cache, cacheuse, branches, heap, mix;
+    bool quiet, stacks, time, cache, cacheuse, data, sharing, branches, heap, mix;
     uint64_t max_contexts;
     string_list regions;
     int start;
@@ -42,6 +43,8 @@ static const struct option_spec options[] = {
     FLAG(time, "Also sample CPU time, and measure waiting"),
     FLAG(cache, "Simulate the caches"),
     FLAG(cacheuse, "Also find how much of each fetched data line is wasted; implies --cache"),
+    FLAG(data, "Also count reads, writes and misses by global, heap block and stack"),
+    FLAG(sharing, "Also find the cache lines that move between threads"),
     FLAG(branches, "Simulate branch prediction"),
     FLAG(heap, "Also count allocations, and the bytes held at the peak and left at the end"),
     FLAG(mix, "Also count floating-point operations, and bytes read and written"),
@@ -64,6 +67,17 @@ static const struct option_spec options[] = {
      .parse = refuse_pid},
 };
 
+/* The name of an option that does, or NULL. */
+static const char *needs_contexts(const struct run_config *config) {
+    return config->stacks     ? "stacks"
+           : config->heap     ? "heap"
+           : config->cacheuse ? "cacheuse"
+           : config->mix      ? "mix"
+           : config->data     ? "data"
+           : config->sharing  ? "sharing"
+                              : NULL;
+}
+
 static bool check_request(const struct run_config *config, char *const *argv, const char *output,
                           struct error *err) {
     if (!*argv) {
@@ -76,13 +90,10 @@ static bool check_request(const struct run_config *config, char *const *argv, co
     }
     if (config->max_contexts > MOST_CONTEXTS)
         return error_set_cause(err, "--max-contexts takes a number from 0 to %d", MOST_CONTEXTS);
-    if ((config->stacks || config->heap || config->cacheuse || config->mix) &&
-        !config->max_contexts) {
+
+    if (!config->max_contexts && needs_contexts(config)) {
         error_set_cause(err, "--%s needs calling contexts, and --max-contexts 0 records none",
-                        config->stacks ? "stacks"
-                        : config->heap ? "heap"
-                        : config->mix  ? "mix"
-                                       : "cacheuse");
+                        needs_contexts(config));
         return error_set_remedy(err, "leave out one of the two");
     }
     return true;
@@ -93,13 +104,15 @@ static uint32_t threads_apart(void) {
     enum { LEAST = 32, HELPERS = 8, MOST = 1024 };
     const char *asked = getenv("OMP_NUM_THREADS");
     long team = asked ? strtol(asked, NULL, 10) : sysconf(_SC_NPROCESSORS_ONLN);
+    _Static_assert(FIRST_STACK_ID + MOST + HELPERS < FIRST_GLOBAL_ID,
+                   "each has a stack of its own");
     return (uint32_t)MAX(MIN(team, MOST) + HELPERS, LEAST);
 }
 
 static struct recording plan(const struct run_config *config) {
     const struct machine_choice *machine = &config->machine;
-    bool cache = config->cache || config->cacheuse || machine->i1.size || machine->d1.size ||
-                 machine->ll.size;
+    bool cache = config->cache || config->cacheuse || config->data || config->sharing ||
+                 machine->i1.size || machine->d1.size || machine->ll.size;
     struct recording recording = {
         .engine = {.events = 1 << EVENT_IR | (cache ? EVENTS_CACHE : 0) |
                              (config->cacheuse ? EVENTS_WASTE : 0) |
@@ -109,9 +122,11 @@ static struct recording plan(const struct run_config *config) {
                                : config->mix          ? CONTEXTS_OF_PATHS
                                : config->max_contexts ? CONTEXTS_OF_CALLS
                                                       : CONTEXTS_NONE,
+                   .counts_data = config->data,
+                   .finds_sharing = config->sharing,
                    .separate_threads = threads_apart(),
                    .sample_period_ns = config->time ? SAMPLE_PERIOD_NS : 0,
-                   .tracks_heap = config->heap,
+                   .tracks_heap = config->heap || config->data || config->sharing,
                    .collect_at_start = config->start != START_IN_REGIONS && !config->regions.count},
         .rules = {.usual.depths = 2, .is_lenient = true},
         .instruments_at_start = config->start != START_OFF,

@@ -41,7 +41,8 @@ static void add_recycles(struct profile *p, const uint64_t *recycles) {
         [RECYCLE_COUNTERS_LOW] = "counters full",
         [RECYCLE_WARM_START_WRONG] = "warm start wrong",
         [RECYCLE_INSTRUMENTATION] = "instrumentation switched",
-        [RECYCLE_LONG_RETURNS] = "long returns"};
+        [RECYCLE_LONG_RETURNS] = "long returns",
+        [RECYCLE_SECOND_THREAD] = "second thread"};
     struct buffer text = {0};
     for (size_t reason = 0; reason < RECYCLE_REASONS; reason++)
         if (recycles[reason])

@@ -17,7 +17,7 @@ target_compile_options(arcprof_decoder PRIVATE ${freestanding})
 target_include_directories(arcprof_decoder PUBLIC ${cpu})
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS runtime/*.c translate/*.c count/*.c simulate/*.c
-     allocations/*.c requests/*.c linux/*.c ${cpu}/*.c ${cpu}/*.S)
+     allocations/*.c data/*.c requests/*.c linux/*.c ${cpu}/*.c ${cpu}/*.S)
 list(FILTER engine_sources EXCLUDE REGEX "/make_forms\\.c")
 include(CheckIPOSupported)
 check_ipo_supported(RESULT has_lto LANGUAGES C)

@@ -1,6 +1,7 @@
 #include "model/merge.h"
 
 #include "base/buffer.h"
+#include "model/data.h"
 #include "model/ranks.h"
 #include "model/runtimes.h"
 #include "model/teams.h"
@@ -90,9 +91,9 @@ static bool merge_events(struct merger *m, const char *origin, struct error *err
 }
 
 static void merge_flags(struct profile *into, uint32_t flags, bool is_first) {
-    uint32_t lacking =
-        (into->flags | flags) & (PROFILE_STACKS_PARTIAL | PROFILE_STACKS_BY_FUNCTION);
-    into->flags = is_first ? flags : (into->flags & flags) | lacking;
+    uint32_t of_either = (into->flags | flags) & (PROFILE_STACKS_PARTIAL |
+                                                  PROFILE_STACKS_BY_FUNCTION | PROFILE_HAS_SHARING);
+    into->flags = is_first ? flags : (into->flags & flags) | of_either;
     if (into->flags & PROFILE_HAS_STACKS)
         return;
     into->flags &= ~(uint32_t)(PROFILE_STACKS_PARTIAL | PROFILE_STACKS_BY_FUNCTION);
@@ -312,6 +313,47 @@ static void merge_teams(struct merger *m) {
     }
 }
 
+/* Returns the ids in `into` of the data of `from`, for the caller to free. */
+static datum_id *merge_data(struct merger *m) {
+    data_call_id *calls = xcalloc(m->from->data_calls.count, sizeof *calls);
+    datum_id *data = xcalloc(m->from->data.count, sizeof *data);
+    for (uint32_t i = 1; i < m->from->data_calls.count; i++) {
+        struct data_call call = *profile_data_call(m->from, (data_call_id){i});
+        map_place(m, &call.site);
+        call.caller = calls[call.caller.index];
+        calls[i] = profile_add_data_call(m->into, &call);
+    }
+    for (uint32_t i = 1; i < m->from->data.count; i++) {
+        struct datum datum = *profile_datum(m->from, (datum_id){i});
+        datum.name = map_string(m, datum.name);
+        datum.object = m->objects[datum.object.index];
+        datum.call = calls[datum.call.index];
+        data[i] = profile_add_datum(m->into, &datum);
+    }
+    free(calls);
+    return data;
+}
+
+static void merge_data_costs(struct merger *m) {
+    datum_id *data = merge_data(m);
+    const struct table *costs = &m->from->data_costs, *moves = &m->from->line_moves;
+    for (size_t row = 0; row < costs->count; row++) {
+        struct data_cost_key key = *profile_data_cost(m->from, row);
+        map_place(m, &key.place);
+        key.unit = m->units[key.unit.index];
+        key.datum = data[key.datum.index];
+        add_row(m, &m->into->data_costs, &key, table_values(costs, row), DATA_EVENTS);
+    }
+    for (size_t row = 0; row < moves->count; row++) {
+        struct line_move_key key = *profile_line_move(m->from, row);
+        map_place(m, &key.place);
+        key.unit = m->units[key.unit.index];
+        key.datum = data[key.datum.index];
+        add_row(m, &m->into->line_moves, &key, table_values(moves, row), MOVE_KINDS);
+    }
+    free(data);
+}
+
 static bool merge_all(struct merger *m, enum merge_units units, const char *origin,
                       struct error *err) {
     bool is_first = m->into->event_count == 0;
@@ -327,6 +369,7 @@ static bool merge_all(struct merger *m, enum merge_units units, const char *orig
     merge_teams(m);
     merge_self(m, &m->into->self, &m->from->self);
     merge_arcs_and_jumps(m);
+    merge_data_costs(m);
     if (m->into->flags & PROFILE_HAS_STACKS)
         merge_stacks(m);
     if (m->from->ranks.count && (is_first || m->into->ranks.count))

@@ -1,5 +1,6 @@
 #include "model/profile.h"
 
+#include "model/data.h"
 #include "model/ranks.h"
 #include "model/teams.h"
 
@@ -14,6 +15,8 @@ static_assert(sizeof(struct context) == 32, "padding");
 static_assert(sizeof(struct self_key) == 32, "padding");
 static_assert(sizeof(struct arc_key) == 32, "padding");
 static_assert(sizeof(struct jump_key) == 56, "padding");
+
+const char *const data_event_names[DATA_EVENTS] = {"Dr", "Dw", "D1mr", "D1mw", "DLmr", "DLmw"};
 
 const char *const accuracy_names[] = {
     [ACCURACY_EXACT] = "exact", [ACCURACY_SAMPLED] = "sampled", [ACCURACY_ESTIMATED] = "estimated"};
@@ -38,6 +41,10 @@ void profile_init(struct profile *p) {
         .jumps = table_make(sizeof(struct jump_key), JUMP_WIDTH),
         .stack_self = table_make(sizeof(struct self_key), 0),
         .stack_calls = table_make(sizeof(struct stack_calls_key), 1),
+        .data = make_things(sizeof(struct datum)),
+        .data_calls = make_things(sizeof(struct data_call)),
+        .data_costs = table_make(sizeof(struct data_cost_key), DATA_EVENTS),
+        .line_moves = table_make(sizeof(struct line_move_key), MOVE_KINDS),
         .thread_starts = table_make(sizeof(struct thread_start), 0),
         .teams = table_make(sizeof(struct team_key), TEAM_WIDTH),
         .ranks = table_make(sizeof(struct rank), 0),
@@ -50,7 +57,8 @@ void profile_init(struct profile *p) {
 void profile_free(struct profile *p) {
     struct table *tables[] = {&p->objects,    &p->funcs,       &p->inlines,       &p->units,
                               &p->contexts,   &p->self,        &p->arcs,          &p->jumps,
-                              &p->stack_self, &p->stack_calls, &p->thread_starts, &p->teams};
+                              &p->stack_self, &p->stack_calls, &p->thread_starts, &p->teams,
+                              &p->data,       &p->data_calls,  &p->data_costs,    &p->line_moves};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_free(tables[i]);
     ranks_forget(p);

@@ -142,6 +142,7 @@ enum profile_flag {
     PROFILE_STACKS_PARTIAL = 16, /* some stacks lack their outer frames; a warning says so */
     /* The places in `stack_self` name only a function. The sites of contexts are whole. */
     PROFILE_STACKS_BY_FUNCTION = 32,
+    PROFILE_HAS_SHARING = 64, /* sharing was looked for, so `line_moves` has what there was */
 };
 
 /* How the profile was made. Keys may repeat. Those that more than one part of arcprof knows:
@@ -174,7 +175,8 @@ struct profile {
     struct table stack_self;  /* self_key: a cost for each event; by line, not by instruction */
     struct table stack_calls; /* stack_calls_key: the calls that entered the context */
 
-    struct table thread_starts, teams;       /* see model/teams.h */
+    struct table data, data_calls, data_costs, line_moves; /* see model/data.h */
+    struct table thread_starts, teams;                     /* see model/teams.h */
     struct table ranks, rank_costs, spreads; /* of a merged profile: see model/ranks.h */
 };
 

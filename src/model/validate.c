@@ -1,4 +1,5 @@
 /* The checks after which a report may trust every id and sum in a profile. */
+#include "model/data.h"
 #include "model/ranks.h"
 #include "model/teams.h"
 
@@ -106,6 +107,38 @@ static bool team_is_sound(const struct profile *p, const void *key, size_t row) 
            values[TEAM_LEAST] <= values[TEAM_MOST] && values[TEAM_MOST] <= values[TEAM_SUM];
 }
 
+static bool datum_is_sound(const struct profile *p, const void *key, size_t row) {
+    (void)row;
+    const struct datum *datum = key;
+    return datum->kind < DATUM_KINDS && has_string(p, datum->name) &&
+           datum->object.index < p->objects.count && datum->call.index < p->data_calls.count;
+}
+
+static bool data_call_is_sound(const struct profile *p, const void *key, size_t row) {
+    const struct data_call *call = key;
+    return call->caller.index < MAX(row, 1) && has_place(p, &call->site);
+}
+
+static bool has_no_negatives(const struct table *table, size_t row) {
+    int64_t all = 0;
+    for (size_t i = 0; i < table->width; i++)
+        all |= table_values(table, row)[i];
+    return all >= 0;
+}
+
+static bool data_cost_is_sound(const struct profile *p, const void *key, size_t row) {
+    const struct data_cost_key *cost = key;
+    return has_place(p, &cost->place) && cost->unit.index < p->units.count &&
+           cost->datum.index < p->data.count && has_no_negatives(&p->data_costs, row);
+}
+
+static bool line_move_is_sound(const struct profile *p, const void *key, size_t row) {
+    const struct line_move_key *move = key;
+    return has_place(p, &move->place) && move->unit.index < p->units.count &&
+           move->datum.index < p->data.count && move->size <= MOVED_LINE_SIZE &&
+           has_no_negatives(&p->line_moves, row);
+}
+
 /* Each table has a loop of its own, so that the test of a row is inlined. */
 #define FIND_UNSOUND(kind)                                                                         \
     static size_t first_unsound_##kind(const struct profile *p, const struct table *table) {       \
@@ -128,6 +161,10 @@ FIND_UNSOUND(rank_cost)
 FIND_UNSOUND(spread)
 FIND_UNSOUND(thread_start)
 FIND_UNSOUND(team)
+FIND_UNSOUND(datum)
+FIND_UNSOUND(data_call)
+FIND_UNSOUND(data_cost)
+FIND_UNSOUND(line_move)
 
 static const struct table_check {
     const char *noun;
@@ -149,6 +186,10 @@ static const struct table_check {
     {"spread over ranks", offsetof(struct profile, spreads), first_unsound_spread},
     {"start of a thread", offsetof(struct profile, thread_starts), first_unsound_thread_start},
     {"team of threads", offsetof(struct profile, teams), first_unsound_team},
+    {"datum", offsetof(struct profile, data), first_unsound_datum},
+    {"allocating call", offsetof(struct profile, data_calls), first_unsound_data_call},
+    {"datum's cost", offsetof(struct profile, data_costs), first_unsound_data_cost},
+    {"move of a cache line", offsetof(struct profile, line_moves), first_unsound_line_move},
 };
 
 /* Bounds the sum of each column's magnitudes, so that no report's sum of some rows can wrap. */

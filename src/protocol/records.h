@@ -227,6 +227,7 @@ enum recycle_reason {
     RECYCLE_WARM_START_WRONG, /* other code lies where its translations expect a file */
     RECYCLE_INSTRUMENTATION,  /* was switched on or off */
     RECYCLE_LONG_RETURNS,     /* callees often pop their arguments */
+    RECYCLE_SECOND_THREAD,    /* there may be sharing from now on */
     RECYCLE_REASONS,
 };
 

@@ -54,6 +54,7 @@ struct engine_config {
     uint64_t dump_every_blocks;
     enum cpu_level cpu_level;
     bool prefetches; /* into the last level; not with EVENTS_OF_LINES, nor are write-backs */
+    bool counts_data, finds_sharing; /* see data.h; both need EVENTS_CACHE */
     bool repeatable;
     bool tracks_heap; /* needs contexts; see heap.h */
     bool collect_at_start;
@@ -162,13 +163,20 @@ struct wrapping {
 
 enum { RING_SIZE = 1 << 19 };
 
+/* An object's global_ranges; see data.h. */
+struct global_table {
+    uint64_t block;
+    uint32_t count, first_id;
+};
+
 struct reply {
     /* RECORD_OBJECT: holds the ranges; 0 if the file is no ELF object.
      * RECORD_OFFER: is to hold the translations; 0 if they are not wanted.
      * RECORD_FIND_PROGRAM: the descriptor plus 1, or 0. */
     uint64_t block;
     uint64_t range_count;
-    uint64_t bias; /* RECORD_OBJECT: run-time address less link-time address */
+    struct global_table globals; /* RECORD_OBJECT */
+    uint64_t bias;               /* RECORD_OBJECT: run-time address less link-time address */
     /* RECORD_OBJECT: a block with the wrappings that it has a part in. */
     uint64_t wrappings_block;
     uint32_t wrapping_count;

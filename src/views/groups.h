@@ -3,11 +3,12 @@
 
 #include "views/functions.h"
 
-/* In the order of GROUPING_CHOICES. The first three are in functions.h, lines.h and loops.h. */
+/* In the order of GROUPING_CHOICES. The first four have headers of their own. */
 enum grouping {
     BY_FUNCTION,
     BY_LINE,
     BY_LOOP,
+    BY_DATA,
     BY_FILE,
     BY_OBJECT,
     BY_PROCESS,
@@ -15,7 +16,7 @@ enum grouping {
     BY_PART,
     GROUPING_COUNT
 };
-#define GROUPING_CHOICES "function|line|loop|file|object|process|thread|part"
+#define GROUPING_CHOICES "function|line|loop|data|file|object|process|thread|part"
 
 struct group_row {
     uint32_t id;      /* it holds for every event */

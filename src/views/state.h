@@ -27,6 +27,9 @@ struct narrowed {
     } * lines_of_node;
     struct table groups[GROUPING_COUNT];
     struct found_loops *loops;
+    struct line_datum *lines_data; /* see data/data.h */
+    size_t lines_data_count;
+    int64_t data_misses;
     struct inlined_entries *entries;            /* by node */
     struct my_sum *charged[PROFILE_MAX_EVENTS]; /* by event and node: self cost with libraries */
 };
@@ -54,6 +57,7 @@ struct subject_state {
 
     /* Of NEW, on first need. */
     struct code_rows code_rows;
+    struct data_names *data_names;
     bool knows_of_lines, has_lines;
     struct arena arena;
 };

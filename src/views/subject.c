@@ -1,5 +1,6 @@
 #include "analysis/graph/match.h"
 #include "model/folded_code.h"
+#include "views/data/names.h"
 #include "views/state.h"
 
 #include <stdarg.h>
@@ -111,6 +112,7 @@ void subject_close(struct subject *s) {
     }
     VEC_FREE(&s->events);
     VEC_FREE(&s->functions);
+    data_names_free(state->data_names);
     arena_free(&state->arena);
     free(state);
     s->state = NULL;

@@ -11,6 +11,7 @@
  *     views/run.h         how the run went, and how its ranks shared the work
  *     views/teams.h       how its threads shared the work
  *     views/mpi.h         the lines that call MPI
+ *     views/data/         cost by datum, and the cache lines that threads share
  *     views/blind_spots.h where the counts do not tell what took the time
  *     views/outside.h     the cost that has none of the user's code on the stack
  *     views/changes.h     a comparison: what changed, and why

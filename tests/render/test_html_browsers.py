@@ -105,6 +105,11 @@ def write_heap(folder):
     arcprof("view", "-o", "heap.html", "heap.arc", cwd=folder)
 
 
+def write_data(folder):
+    shutil.copy(TESTS / "programs/data/turns.c", folder)
+    write_page_and_report(record(folder / "turns.c", "--data", "--sharing"))
+
+
 def write_agreement(folder):
     generated = [write_random_profile(folder / f"{n}.arc", 1, "unsettled", n) for n in (0, 2)]
     recorded = [folder / build / "wordcount.arc" for build in ("old", "new")]
@@ -131,6 +136,7 @@ def pages(tmp_path_factory):
     write_growth(folder)
     write_mix(folder)
     write_heap(folder)
+    write_data(folder)
     write_agreement(folder)
     for name in "inlined.c", "copies.c":
         write_page_and_report(record(folder / name, "--stacks"))

@@ -5,6 +5,7 @@ import type { Head } from "./data/head";
 import { SelectionSummary } from "./selection";
 import { useView } from "./view";
 import { CallsView } from "./views/calls";
+import { DataTable, SharingView } from "./views/data";
 import { FlameGraph } from "./views/flame";
 import { FunctionTable } from "./views/functions";
 import { CallGraph } from "./views/graph";
@@ -23,12 +24,16 @@ const TABS = [
   { pane: "overview", id: "growth", label: "Growth", draw: () => <GrowthView /> },
   { pane: "overview", id: "mix", label: "Intensity", draw: () => <MixView /> },
   { pane: "overview", id: "heap", label: "Heap", draw: () => <HeapView /> },
+  { pane: "overview", id: "data", label: "Data", draw: () => <DataTable /> },
+  { pane: "overview", id: "sharing", label: "Sharing", draw: () => <SharingView /> },
 ] as const;
 
 export function tabsOf(head: Head) {
   const has: Record<string, boolean> = {
     growth: head.hasGrowth,
     mix: head.hasMix,
+    data: head.hasData,
+    sharing: head.hasSharing,
     heap: hasHeapPlot(head),
   };
   return TABS.filter(({ id }) => has[id] ?? true);

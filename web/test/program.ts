@@ -40,6 +40,18 @@ export const program: Scenarios = {
     await hotLine.waitFor();
   },
 
+  async "data and shared cache lines lead to their source"(page, open) {
+    await open("turns.html", "#overview=data");
+    await page.getByRole("button", { name: "Dw", exact: true }).click();
+    const row = page.locator(".data tr", { hasText: "neighbours" });
+    await expectTexts(row.locator("[data-measure=Dw]"), ["200"]);
+    await page.getByRole("tab", { name: "Sharing" }).click();
+    const shared = page.locator(".data details", { hasText: "neighbours: false sharing, ~198" });
+    await shared.evaluate((details) => details.setAttribute("open", ""));
+    await shared.getByRole("button", { name: "turns.c:17" }).first().click();
+    await page.locator('.source .line.selected[data-line="17"]').waitFor();
+  },
+
   async "machine code adds up to the function, and leads to its line"(page, open) {
     await open("inlined.html", "#counts=true&full=detail");
     await page.getByLabel("Machine code").check();

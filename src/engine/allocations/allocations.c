@@ -65,6 +65,7 @@ static void apply_oldest(struct thread *t) {
     struct live_block block = take_out(change->block.start, change->is_nested);
     if (block.start)
         note_gone(t, &block, block.stack == change->block.stack);
+    data_replace_block(&block, &(struct live_block){0});
 }
 
 static void apply_all(struct thread *t) {
@@ -143,6 +144,8 @@ static void free_block(struct thread *t, uint64_t start, const struct translated
                                   .is_free = true,
                                   .is_nested = t->allocations.call.sp ||
                                                (caller && is_allocator(caller->symbol->allocator))};
+    if (names_data()) /* the next access may be to that memory */
+        apply_all(t);
     end();
 }
 
@@ -186,12 +189,14 @@ static void finish(struct thread *t, uint64_t start, bool has_failed) {
         put_in(t, call->old);
     else if (call->old.start)
         note_gone(t, &call->old, take_latest(t, call->old.start) == call->old.stack);
+    struct live_block block = {start, 0, call->stack, call->size,
+                               thread_is_counted(t) ? ledger_owner() : 0};
     if (start) {
-        struct live_block block = {start, 0, call->stack, call->size,
-                                   thread_is_counted(t) ? ledger_owner() : 0};
         *add_change(t, start) = (struct block_change){.block = block};
         note_made(t, &block);
     }
+    if (!has_failed)
+        data_replace_block(&call->old, &block);
     end();
 }
 

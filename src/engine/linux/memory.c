@@ -101,6 +101,7 @@ long sys_munmap(struct thread *t) {
     struct syscall call = syscall_of(t);
     uint64_t start = call.arguments[0], end = end_of(start, call.arguments[1]);
     keep_off_code_cache(start, end);
+    data_forget_range(start, end);
     if (!code_map_overlaps(start, end))
         return syscall_run(t, &call);
     long result = syscall_run_locked(t, &call);

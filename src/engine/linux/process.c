@@ -5,6 +5,7 @@
 #include "engine/count/calls.h"
 #include "engine/count/collect.h"
 #include "engine/count/timing.h"
+#include "engine/data/sharing.h"
 #include "engine/linux/repeatable.h"
 #include "engine/runtime/channel.h"
 #include "engine/runtime/dispatch.h"
@@ -85,6 +86,8 @@ static long clone_in_this_memory(struct thread *t, const struct syscall *call,
     struct thread *child = thread_obtain(!(request->flags & CLONE_THREAD) || !thread_is_own(t));
     prepare_child(child, t, request);
     allocations_expect_threads();
+    if (child->number)
+        sharing_expect_thread();
     if (!child->is_reusable)
         tell_origin(child, t);
     child->settings = child->number ? &engine.settings : &child->own_settings;

@@ -208,6 +208,7 @@ void engine_start(uint64_t *sp) {
                                           : file_open(process->program, O_RDONLY | O_CLOEXEC);
     exec_interpreter_if_script(fd, session_fd, block, (uint64_t)stack.argv, (uint64_t)stack.envp);
     configure(&stack);
+    data_start();
     bool is_warm = warm_start_take(session_fd);
     SYS(close, session_fd);
     announce(&stack, is_warm);

@@ -84,6 +84,7 @@ struct thread *thread_create(void) {
     t->shared->is_collecting = true;
     thread_set_state(t, THREAD_PARKED);
     simulation_map_view(t);
+    data_create_thread(t);
     contexts_start(t);
     calls_start(t, maps_first_frames() ? (uint8_t *)t->shared + THREAD_FRAMES : NULL);
     return t;
@@ -112,6 +113,7 @@ void thread_announce(struct thread *t, bool is_borrower) {
 void thread_destroy(struct thread *t) {
     calls_free(t);
     cache_model_release(t->caches);
+    data_destroy_thread(t);
     if (t->views[VIEW_DISCARDED].start)
         pages_unmap(t->views[VIEW_DISCARDED].start, view_size());
     limits_note_own(-(int64_t)shared_size(), false);
@@ -186,6 +188,7 @@ void thread_begin(struct thread *t) {
     thread_set_state(t, THREAD_RUNNING);
     arch_begin_thread(t);
     simulation_begin(t);
+    data_begin_thread(t);
     timing_start(t);
     collect_begin_thread(t);
     allocations_begin_thread(t);
@@ -232,6 +235,7 @@ void thread_choose_view(struct thread *t, int view) {
         place_view(&t->views[view], pages_map(view_size()));
     enter_view(t, view);
     *t->cpu = *from;
+    data_follow_view(t);
     memcpy(thread_view_block(t)->totals, from_block->totals, sizeof from_block->totals);
     if (is_new) {
         simulation_map_view(t);

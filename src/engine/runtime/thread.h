@@ -8,11 +8,13 @@
 
 #include "engine/allocations/allocations.h"
 #include "engine/count/timing.h"
+#include "engine/data/data.h"
 #include "engine/linux/signals.h"
 #include "engine/simulate/simulation.h"
 
 struct cpu {
     int64_t layout_clock; /* see translate/heat.h */
+    struct data_cpu data;
     struct simulation_cpu simulation;
     struct arch_cpu arch;
     /* While the engine runs, or while translated code has no register for them. */
@@ -95,6 +97,7 @@ struct thread {
     struct stopwatch stopwatch;
 
     struct cache_model *caches; /* NULL without cache simulation */
+    struct thread_data data;
     uint64_t random_state;
     struct actions *own_actions; /* of a child that shares memory, but not handlers */
     struct process_settings *settings, own_settings; /* the second, likewise */

@@ -1,5 +1,6 @@
 #include "engine/runtime/warm_start.h"
 
+#include "engine/data/data.h"
 #include "engine/runtime/channel.h"
 #include "engine/runtime/recycle.h"
 #include "engine/translate/code_cache.h"
@@ -75,8 +76,9 @@ bool warm_start_take(int session_fd) {
 }
 
 static bool is_worth_saving(void) {
-    return process->may_offer && code_cache_code_size() > code_taken + code_taken / 4 &&
-           heap_piece().start && code_map_can_be_carried() && !recycle_is_wanted();
+    return process->may_offer && !names_data() &&
+           code_cache_code_size() > code_taken + code_taken / 4 && heap_piece().start &&
+           code_map_can_be_carried() && !recycle_is_wanted();
 }
 
 static bool save(const struct memory_piece pieces[PIECES], uint64_t block, size_t size) {

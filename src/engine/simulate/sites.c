@@ -1,6 +1,8 @@
 #include "engine/simulate/sites.h"
 
 #include "engine/count/calls.h"
+#include "engine/data/address_map.h"
+#include "engine/data/sharing.h"
 #include "engine/simulate/cache_use.h"
 #include "engine/simulate/last_level.h"
 #include "engine/translate/code_cache.h"
@@ -45,6 +47,24 @@ static void meet_first_miss(struct thread *t, uint64_t flags) {
         site_take_counters(site);
     arch_admit_site(site);
     lock_release(&engine.lock);
+}
+
+static void charge_datum(struct thread *t, const struct probe_site *site, uint64_t address,
+                         bool is_write, enum outcome outcome) {
+    if (!engine.config.counts_data || outcome == OUTCOME_HIT || side_of(site) == SIDE_CODE)
+        return;
+    uint32_t datum = site->is_on_stack ? data_stack_id(t) : address_map_get(address);
+    int64_t *counts = data_counts_at(t, code_cache_at(site->fragment), site->index,
+                                     (struct data_site){.datum = datum});
+    if (!counts)
+        return;
+    counts[SITE_D1MR + is_write]++;
+    counts[SITE_DLMR + is_write] += outcome >= OUTCOME_LAST_MISS;
+}
+
+void site_share(struct thread *t, const struct probe_site *site, uint64_t address, uint64_t size,
+                bool is_write) {
+    sharing_access(t, code_cache_at(site->fragment), site->index, address, size, is_write);
 }
 
 static void ensure_counters(struct thread *t, const struct probe_site *site) {
@@ -99,6 +119,7 @@ static void simulate_further(struct thread *t, const struct probe_site *site, ui
         counters[level]++;
         thread_view_block(t)->totals[site->miss + level * LAST_LEVEL]++;
     }
+    charge_datum(t, site, address, site->miss == EVENT_D1MW, outcome);
 }
 
 static void simulate_access(struct thread *t, struct probe_site *site, uint64_t address,
@@ -118,10 +139,15 @@ static void simulate_access(struct thread *t, struct probe_site *site, uint64_t 
     totals[0]++;
     counters[1] += outcome == OUTCOME_LAST_MISS;
     totals[LAST_LEVEL] += outcome == OUTCOME_LAST_MISS;
+    charge_datum(t, site, address, site->miss == EVENT_D1MW, outcome);
 }
 
 void site_simulate(struct thread *t, struct probe_site *site, int64_t stamp) {
     uint64_t address = site->kind == SITE_HINTED ? t->cpu->simulation.address : site->address;
+    if (site->is_for_sharing) {
+        site_share(t, site, address, site->size, site->miss == EVENT_D1MW);
+        return;
+    }
     for (struct probe_site *skipped = code_cache_at(site->skipped); skipped;
          skipped = code_cache_at(skipped->skipped))
         simulate_access(t, skipped, address + skipped->address - site->address,
@@ -137,6 +163,7 @@ void site_tally_access(struct site_tally *tally, uint64_t address, uint32_t size
     tally->costs[is_write ? EVENT_D1MW : EVENT_D1MR] += outcome != OUTCOME_HIT;
     tally->costs[is_write ? EVENT_DLMW : EVENT_DLMR] += outcome >= OUTCOME_LAST_MISS;
     tally->costs[is_write ? EVENT_DLDMW : EVENT_DLDMR] += outcome == OUTCOME_DIRTY_MISS;
+    charge_datum(t, tally->site, address, is_write, outcome);
 }
 
 void site_tally_use(const struct site_tally *tally, enum side side, uint64_t address, uint32_t size,

@@ -25,6 +25,8 @@ struct probe_site {
     uint8_t kind : 2;
     bool has_clock_in_memory : 1, has_frame_in_memory : 1; /* rather than in their registers */
     bool is_second_line : 1; /* of an instruction whose first has just been fetched */
+    bool is_on_stack : 1;    /* its datum is the thread's stack, whatever its address */
+    bool is_for_sharing : 1; /* it is a probe of data/sharing.h, and not of the caches */
     uint8_t index;
     _Atomic uint8_t room; /* emitted code sees to misses at lower offsets in a line than this */
     uint8_t miss;         /* the event of a first-level miss */
@@ -51,6 +53,10 @@ void site_take_counters(struct probe_site *site);
 int64_t site_stamp(const struct thread *t, const struct probe_site *site, int64_t clock_register);
 /* For SITE_CONSTANT and SITE_HINTED. */
 void site_simulate(struct thread *t, struct probe_site *site, int64_t stamp);
+
+/* Shows bytes that its instruction uses to the search for sharing, if that is on. */
+void site_share(struct thread *t, const struct probe_site *site, uint64_t address, uint64_t size,
+                bool is_write);
 
 /* The costs of an instruction of many accesses, by event. */
 struct site_tally {

@@ -1,5 +1,6 @@
 #include "engine/translate/objects.h"
 
+#include "engine/data/data.h"
 #include "engine/requests/wrapping.h"
 #include "engine/runtime/channel.h"
 #include "engine/translate/unload.h"
@@ -78,10 +79,12 @@ static struct mapped_object *add_object(const struct file_mapping *mapping, int 
                                      .bias = reply.bias,
                                      .mapping = *mapping,
                                      .table_block = reply.block,
+                                     .globals = reply.globals,
                                      .may_return = is_settled,
                                      .earlier = carried.latest_object};
     map_ranges(object);
     index_ranges(object);
+    data_note_object(object);
     object->symbols = heap_alloc(object->range_count * sizeof *object->symbols);
     return carried.latest_object = object;
 }
@@ -120,6 +123,7 @@ struct mapped_object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t
         map_ranges(object);
     object->is_unloaded = false;
     unload_open_fragments(object);
+    data_note_object(object);
     return object;
 }
 

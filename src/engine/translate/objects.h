@@ -18,6 +18,7 @@ struct mapped_object {
 
     struct file_mapping mapping;
     uint64_t table_block;
+    struct global_table globals;
     VECTOR(struct fragment_start) starts; /* unload.c's */
     bool has_closed_fragments;            /* likewise */
     bool may_return;  /* its file can be recognised, and no other has taken its place */

@@ -1,5 +1,6 @@
 #include "formats/arc/layout.h"
 
+#include "model/data.h"
 #include "model/ranks.h"
 #include "model/teams.h"
 
@@ -39,17 +40,38 @@ FIELDS(thread_start, PLACE(AT(thread_start, place)), AT(thread_start, unit),
 FIELDS(team_key, AT(team_key, rank_plus_one), AT(team_key, pid), AT(team_key, kind),
        AT(team_key, name), AT(team_key, file), AT(team_key, line), AT(team_key, event));
 
+FIELDS(data_call, PLACE(AT(data_call, site)), AT(data_call, caller), AT(data_call, reserved));
+FIELDS(datum, HALVES(AT(datum, address)), HALVES(AT(datum, size)), AT(datum, kind), AT(datum, name),
+       AT(datum, object), AT(datum, call), AT(datum, thread), AT(datum, reserved));
+FIELDS(data_cost_key, PLACE(AT(data_cost_key, place)), AT(data_cost_key, unit),
+       AT(data_cost_key, datum));
+FIELDS(line_move_key, PLACE(AT(line_move_key, place)), HALVES(AT(line_move_key, address)),
+       HALVES(AT(line_move_key, offset)), AT(line_move_key, unit), AT(line_move_key, datum),
+       AT(line_move_key, thread), AT(line_move_key, size), AT(line_move_key, is_write),
+       AT(line_move_key, reserved));
+
 #define TABLE(tag, member, first_row, type)                                                        \
     { tag, AT(profile, member), first_row, type##_fields, sizeof type##_fields }
 
 const struct arc_table arc_tables[] = {
-    TABLE("OBJS", objects, 1, object),       TABLE("FUNC", funcs, 1, func),
-    TABLE("INLN", inlines, 1, inline_frame), TABLE("UNIT", units, 1, unit),
-    TABLE("CTXT", contexts, 1, context),     TABLE("SELF", self, 0, self_key),
-    TABLE("ARCS", arcs, 0, arc_key),         TABLE("JUMP", jumps, 0, jump_key),
-    TABLE("STSF", stack_self, 0, self_key),  TABLE("STCL", stack_calls, 0, stack_calls_key),
-    TABLE("rank", ranks, 0, rank),           TABLE("rcst", rank_costs, 0, rank_cost_key),
-    TABLE("sprd", spreads, 0, spread_key),   TABLE("strt", thread_starts, 0, thread_start),
+    TABLE("OBJS", objects, 1, object),
+    TABLE("FUNC", funcs, 1, func),
+    TABLE("INLN", inlines, 1, inline_frame),
+    TABLE("UNIT", units, 1, unit),
+    TABLE("CTXT", contexts, 1, context),
+    TABLE("SELF", self, 0, self_key),
+    TABLE("ARCS", arcs, 0, arc_key),
+    TABLE("JUMP", jumps, 0, jump_key),
+    TABLE("STSF", stack_self, 0, self_key),
+    TABLE("STCL", stack_calls, 0, stack_calls_key),
+    TABLE("rank", ranks, 0, rank),
+    TABLE("rcst", rank_costs, 0, rank_cost_key),
+    TABLE("sprd", spreads, 0, spread_key),
+    TABLE("strt", thread_starts, 0, thread_start),
     TABLE("team", teams, 0, team_key),
+    TABLE("dcal", data_calls, 1, data_call),
+    TABLE("data", data, 1, datum),
+    TABLE("dcst", data_costs, 0, data_cost_key),
+    TABLE("move", line_moves, 0, line_move_key),
 };
 const size_t arc_table_count = COUNT_OF(arc_tables);

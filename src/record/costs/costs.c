@@ -1,11 +1,14 @@
 #include "record/costs/costs.h"
 
+#include "record/data/data_costs.h"
+
 struct cost_tables cost_tables_make(size_t columns) {
     return (struct cost_tables){
         .of = {[TABLE_SELF] = table_make(sizeof(uint32_t), columns),
                [TABLE_ARCS] = table_make(sizeof(uint32_t), ARC_INCLUSIVE + columns),
                [TABLE_JUMPS] = table_make(sizeof(uint32_t), 1)},
         .contexts = context_tree_make(columns),
+        .data = data_costs_make(),
     };
 }
 
@@ -17,6 +20,7 @@ void cost_tables_free(struct cost_tables *tables) {
         cost_tables_free(tables->heap);
     free(tables->heap);
     tables->heap = NULL;
+    table_free(&tables->data);
     tables->is_rough = false;
 }
 
@@ -30,7 +34,7 @@ struct cost_tables *cost_tables_of_heap(struct cost_tables *tables) {
 }
 
 size_t cost_tables_rows(const struct cost_tables *tables) {
-    size_t rows = tables->contexts.nodes.count + tables->contexts.lines.count;
+    size_t rows = tables->contexts.nodes.count + tables->contexts.lines.count + tables->data.count;
     for (int kind = 0; kind < COST_TABLES; kind++)
         rows += tables->of[kind].count;
     return rows + (tables->heap ? cost_tables_rows(tables->heap) : 0);
@@ -97,6 +101,7 @@ void cost_tables_move(struct cost_tables *into, struct cost_tables *from, struct
     row_index_close(rows);
     if (from->heap)
         cost_tables_move(cost_tables_of_heap(into), from->heap, rows, context_limit);
+    data_costs_move(&into->data, &from->data);
     context_tree_move(&into->contexts, &from->contexts);
     context_tree_bound(&into->contexts, context_limit);
     cost_tables_free(from);

@@ -26,6 +26,7 @@ enum heap_event {
 struct cost_tables {
     struct table of[COST_TABLES]; /* the keys are uint32_t */
     struct context_tree contexts;
+    struct table data; /* see record/data/data_costs.h */
     /* Few rows have the heap's events, so those have tables of their own; NULL until needed. */
     struct cost_tables *heap;
     uint32_t origin[ORIGIN_CALLS]; /* the calling instructions that started the thread; then 0 */

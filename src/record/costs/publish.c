@@ -30,8 +30,8 @@ static bool folds_depths(const struct rules *rules) {
 
 struct profile *recorder_open_profile(struct recorder *r) {
     struct profile *p = symbolizer_settle(r->symbolizer);
-    struct table *costs[] = {&p->self,       &p->arcs,        &p->jumps,
-                             &p->stack_self, &p->stack_calls, &p->thread_starts};
+    struct table *costs[] = {&p->self,        &p->arcs,          &p->jumps,      &p->stack_self,
+                             &p->stack_calls, &p->thread_starts, &p->data_costs, &p->line_moves};
     for (size_t i = 0; i < COUNT_OF(costs); i++)
         table_free(costs[i]);
     p->units.count = 1;
@@ -42,6 +42,7 @@ struct profile *recorder_open_profile(struct recorder *r) {
         add_events(p, r->recording);
     p->flags = PROFILE_HAS_CALLS | PROFILE_HAS_ADDRESSES;
     p->flags |= folds_depths(&r->recording->rules) ? 0 : PROFILE_HAS_DEPTHS;
+    p->flags |= r->recording->engine.finds_sharing ? PROFILE_HAS_SHARING : 0;
     if (r->recording->context_limit)
         p->flags |=
             PROFILE_HAS_STACKS |
@@ -61,6 +62,7 @@ void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id un
     if (!tables->is_rough && !harvest_renames(&r->harvester))
         r->unbalanced_columns |=
             costs_find_imbalance(tables, &r->index) & ~unbalanced_by_design(&r->recording->engine);
+    data_costs_publish(r, tables, unit);
     cost_tables_publish(tables, 0, unit, &r->index, r->symbolizer, &r->harvester.rows,
                         r->recording->context_limit, empties);
 }

@@ -18,6 +18,7 @@ void modules_free(struct modules *m) {
         free(m->all.items[i]);
     }
     VEC_FREE(&m->all);
+    globals_free(&m->globals);
     code_files_free(&m->files);
 }
 
@@ -120,6 +121,9 @@ struct module *modules_add(struct modules *m, struct code_file *file) {
         return m->all.items[file->index];
     struct module *module = m->all.items[file->index] = xcalloc(1, sizeof *module);
     module->file = file;
+    const struct engine_config *config = &m->session->shared->config;
+    if (file->binary && (config->counts_data || config->finds_sharing))
+        module->globals = globals_add(&m->globals, module, m->session);
     if (file->binary)
         binary_prepare_lines(file->binary);
     if (file->binary && m->rules->list.count)

@@ -3,6 +3,7 @@
 
 #include "model/profile.h"
 #include "process/code_files.h"
+#include "record/data/globals.h"
 #include "record/launch/rules.h"
 #include "record/session/session_file.h"
 
@@ -11,6 +12,7 @@
 struct module {
     struct code_file *file;
     uint64_t table_block, range_count; /* 0 for generated code */
+    struct global_table globals;       /* empty unless the run names data */
     struct treatment *treatments;      /* by range; NULL if all are usual */
     bool has_allocator;                /* known only while the heap is tracked */
     enum { WRAPPERS_UNKNOWN, WRAPPERS_NONE, WRAPPERS_SOME } wrappers; /* see session/wrappers.h */
@@ -20,6 +22,7 @@ struct modules {
     const struct session_file *session;
     struct rules *rules;
     struct code_files files;
+    struct globals globals;
     VEC(struct module *) all; /* by the file's index; NULL until added */
 };
 

@@ -46,7 +46,7 @@ struct symbolizer {
 };
 
 /* Asks again at each change of module, and so hears in time of a file that was overwritten. */
-static object_id object_of(struct symbolizer *s, const struct module *module) {
+object_id symbolizer_object(struct symbolizer *s, const struct module *module) {
     if (module != s->last_module)
         s->last_object = places_add_file(s->places, module->file);
     s->last_module = module;
@@ -55,7 +55,7 @@ static object_id object_of(struct symbolizer *s, const struct module *module) {
 
 static func_id make_func(struct symbolizer *s, struct func_key key) {
     struct profile *p = &s->profile;
-    object_id object = object_of(s, key.module);
+    object_id object = symbolizer_object(s, key.module);
     struct func func = *profile_func(p, places_func(s->places, object, key.address, 0));
     /* Where no function is known to start, each entry that was called is one. */
     if (func.flags & FUNC_UNNAMED && func.address != key.address) {
@@ -95,7 +95,7 @@ static void answer(struct symbolizer *s, struct batch *batch) {
         struct question q = batch->instructions.items[i];
         struct place place = {0};
         if (is_in_file(q.module))
-            place = places_at(s->places, object_of(s, q.module), q.address, 0);
+            place = places_at(s->places, symbolizer_object(s, q.module), q.address, 0);
         add_line(s, (struct instruction_line){place.frame, place.file, place.line});
     }
     VEC_FREE(&batch->instructions);
@@ -200,7 +200,7 @@ struct place symbolizer_place(struct symbolizer *s, uint32_t instruction) {
                           symbolizer_func(s, func), line.frame, line.file, line.line};
     const struct module *module = code_index_func(s->index, func).module;
     if (module && !is_in_file(module))
-        places_locate_generated(s->places, object_of(s, module), &place);
+        places_locate_generated(s->places, symbolizer_object(s, module), &place);
     return place;
 }
 

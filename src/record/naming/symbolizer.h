@@ -18,6 +18,7 @@ void symbolizer_feed(struct symbolizer *s);
  * caller's until the next symbolizer_feed(). */
 struct profile *symbolizer_settle(struct symbolizer *s);
 
+object_id symbolizer_object(struct symbolizer *s, const struct module *module);
 func_id symbolizer_func(struct symbolizer *s, uint32_t func);
 /* The function is that of the instruction's func. */
 struct place symbolizer_place(struct symbolizer *s, uint32_t instruction);

@@ -200,6 +200,7 @@ struct process *recorder_start(struct recorder *r, struct recording *recording,
                            .columns = events_count(recording->engine.events),
                            .start_ns = monotonic_ns(),
                            .file = file,
+                           .heap_calls = table_make(sizeof(struct heap_call_key), 1),
                            .control_socket = -1};
     modules_init(&r->modules, &r->file, &recording->rules);
     warm_starts_init(&r->warm_starts, &r->file);
@@ -222,6 +223,7 @@ struct process *recorder_start(struct recorder *r, struct recording *recording,
 static void close_binaries(struct recorder *r) {
     symbolizer_free(r->symbolizer);
     modules_free(&r->modules);
+    table_free(&r->heap_calls);
 }
 
 void recorder_free(struct recorder *r) {

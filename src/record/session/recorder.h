@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "record/costs/harvest.h"
+#include "record/data/data_costs.h"
 #include "record/session/heap.h"
 #include "record/session/ring.h"
 #include "record/session/warm_starts.h"
@@ -40,6 +41,7 @@ struct recorded_thread {
     uint32_t number;           /* as in its record */
     bool has_ended, was_rough; /* the latter: its last snapshot was not exact */
     struct counters_seen seen;
+    struct data_seen data_seen;
     int64_t totals[EVENT_KINDS]; /* by column, in this part, as of the last harvest */
 };
 
@@ -175,6 +177,7 @@ struct recorder {
     struct symbolizer *symbolizer;
     struct harvester harvester;
     struct snapshot snapshot;
+    struct table heap_calls; /* heap_call_key: its id in the profile, or 0 */
     VEC(struct process *) processes;
     VEC(struct pollfd) polls;
     uint32_t last_number;

@@ -133,9 +133,11 @@ static bool on_object(struct recorder *r, struct process *p, const void *record)
     struct code_file *file = open_object(r, p, object, &mapped);
     struct loaded_object loaded = {.module = file ? modules_add(&r->modules, file) : NULL};
     if (file && loaded.module->table_block && code_file_bias(file, &mapped.mapping, &loaded.bias))
-        p->ring.reply = (struct reply){.block = loaded.module->table_block,
-                                       .range_count = loaded.module->range_count,
-                                       .bias = loaded.bias};
+        p->ring.reply =
+            (struct reply){.block = loaded.module->table_block,
+                           .range_count = loaded.module->range_count,
+                           .globals = globals_of_mapping(loaded.module, &mapped.mapping),
+                           .bias = loaded.bias};
     else
         loaded = (struct loaded_object){0};
     VEC_PUSH(&p->code->objects, loaded);

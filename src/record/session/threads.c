@@ -107,6 +107,8 @@ void process_harvest_thread(struct recorder *r, struct process *p, struct record
                             bool is_last) {
     take_snapshot(r, p, thread);
     harvest_snapshot(r, p, thread, is_last ? HARVEST_LAST : HARVEST_SO_FAR);
+    data_costs_harvest(r, p, thread,
+                       &process_costs(r, p, process_thread_number(r, thread))->tables.data);
 }
 
 void process_recycle(struct recorder *r, struct process *p, void (*let_go)(struct process *p)) {
@@ -124,6 +126,7 @@ void process_take_last_counts(struct recorder *r, struct process *p,
                               struct recorded_thread *thread) {
     process_harvest_thread(r, p, thread, true);
     counters_seen_forget(&thread->seen, &r->snapshot);
+    data_seen_free(&thread->data_seen);
     const struct thread_block *header = &r->snapshot.thread;
     r->profiler_ns = saturated_sum(r->profiler_ns, (int64_t)header->profiler_ns);
     if (thread->number > (p->predecessor ? 1 : 0))

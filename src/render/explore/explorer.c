@@ -12,9 +12,9 @@
 enum { KEPT_VIEWS = 4, USUAL_TREE_ROWS = 1000, MORE_BOTTOM_UP = 8 };
 
 const struct screen_kind *const screens[SCREEN_COUNT] = {
-    &functions_screen, &lines_screen,  &calls_screen,  &tree_screen,
-    &bottom_up_screen, &flame_screen,  &source_screen, &code_screen,
-    &events_screen,    &scopes_screen, &facts_screen,  &help_screen};
+    &functions_screen, &lines_screen,   &calls_screen, &tree_screen,   &bottom_up_screen,
+    &flame_screen,     &source_screen,  &code_screen,  &events_screen, &scopes_screen,
+    &data_screen,      &sharing_screen, &facts_screen, &help_screen};
 
 /* A list is never changed once it is in a query. */
 static bool is_same_query(const struct query *l, const struct query *r) {

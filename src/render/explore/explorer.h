@@ -21,6 +21,8 @@ enum screen_id {
     TAB_COUNT, /* the rest lie over another screen, and close again */
     SCREEN_EVENTS = TAB_COUNT,
     SCREEN_SCOPES,
+    SCREEN_DATA,
+    SCREEN_SHARING,
     SCREEN_FACTS,
     SCREEN_HELP,
     SCREEN_COUNT,
@@ -91,7 +93,7 @@ struct screen_kind {
 extern const struct screen_kind *const screens[SCREEN_COUNT];
 extern const struct screen_kind functions_screen, lines_screen, calls_screen, tree_screen,
     bottom_up_screen, flame_screen, source_screen, code_screen, events_screen, scopes_screen,
-    facts_screen, help_screen;
+    data_screen, sharing_screen, facts_screen, help_screen;
 
 static inline const struct function_info *explorer_function(const struct explorer *e,
                                                             uint32_t function) {
@@ -153,6 +155,9 @@ const char *draw_row_text(struct explorer *e, const struct pane_row *row, struct
 /* files.c */
 void files_edit(struct explorer *e);
 void files_print(struct explorer *e);
+
+/* screens/lists.c */
+void explorer_show_source(struct explorer *e, const struct pane_row *row);
 
 /* screens/tree.c */
 void tree_fill_frames(struct explorer *e, struct pane *p);

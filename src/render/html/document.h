@@ -67,6 +67,9 @@ void slice_write(struct document *doc, struct view *v, size_t scope, double shar
 /* Writes the source listings of the kept functions, and of the inlined calls that they make. */
 void listings_write(struct slice *slice);
 
+/* Writes nothing for a profile without data or sharing. One event's view serves for all. */
+void data_write(struct document *doc, struct view *v, size_t scope);
+
 /* Chooses and writes the instructions, which all views share. */
 void code_write(struct document *doc, struct view *v, size_t budget);
 /* Writes what those instructions cost in one view. */

@@ -2,6 +2,7 @@
 #include "render/cautions.h"
 #include "render/html/document.h"
 #include "render/shorten.h"
+#include "views/data/sharing.h"
 #include "views/lines.h"
 
 enum { SHORT_NAME_WIDTH = 72, LONG_NAME_WIDTH = 200 };
@@ -27,6 +28,9 @@ static void write_warnings(struct json *json, struct view *v) {
     for (size_t i = 0; i < cautions.sentences.count; i++)
         json_string(json, NULL, cautions.sentences.items[i]);
     cautions_free(&cautions);
+
+    if (subject_sharing_advice(v->subject))
+        json_string(json, NULL, subject_sharing_advice(v->subject));
     if (!subject_is_comparison(v->subject) &&
         v->subject->options.sides[NEW].profile->ranks.count > 1)
         json_string(json, NULL,
@@ -123,6 +127,8 @@ void head_write(struct document *doc, struct view *v) {
     json_bool(json, "opensOnMine",
               subject_is_comparison(s) &&
                   (!doc->options->growth || doc->options->growth->charges_libraries));
+    json_bool(json, "hasData", subject_has_data(s));
+    json_bool(json, "hasSharing", subject_has_sharing(s));
     json_int(json, "firstEvent", (int64_t)doc->options->query.event);
     json_begin_array(json, "profiles");
     for (int side = NEW; side >= (int)s->first_side; side--)

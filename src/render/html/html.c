@@ -55,6 +55,8 @@ static void write_scope(struct document *doc, size_t scope) {
                 code_write_costs(doc, v, scope);
             if (!i && !choice && document_has_mix(doc))
                 mix_write(doc, v, scope);
+            if (!i && !choice)
+                data_write(doc, v, scope);
             view_close(v);
         }
     }

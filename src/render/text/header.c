@@ -4,6 +4,8 @@
 #include "model/runtimes.h"
 #include "render/cautions.h"
 #include "render/shorten.h"
+
+#include "views/data/sharing.h"
 #include "views/run.h"
 
 /* Starts the next item of a list. */
@@ -132,6 +134,9 @@ static void write_rates(struct printer *p, const struct run_summary *run) {
     write_list(p, &list);
     if (has_caches)
         write_caches(p);
+    const char *advice = subject_sharing_advice(p->subject);
+    if (advice)
+        page_paragraph(p->page, TONE_PLAIN, "%s", advice);
     if (run->has_cycles)
         page_paragraph(p->page, TONE_PLAIN, "%s%s estimated cycles: " CYCLES_EVENT "%s%s",
                        run->cycles.estimated ? "~" : "", text_grouped(run->cycles.value).text,

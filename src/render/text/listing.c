@@ -3,6 +3,7 @@
 
 #include "views/annotation.h"
 #include "views/blind_spots.h"
+#include "views/data/data.h"
 #include "views/lines.h"
 
 void listing_put_costs(struct printer *p, struct grid *grid, const struct costs *costs,
@@ -100,9 +101,7 @@ static void put_call_rows(struct region_writer *w, const struct annotated_line *
                           .tone = TONE_DIM});
 }
 
-static void put_loop_row(struct region_writer *w, const struct annotated_line *line,
-                         size_t indent) {
-    const char *text = loop_mark_text(&w->grid.arena, annotation_line_loop(w->an, line));
+static void put_remark_row(struct region_writer *w, const char *text, size_t indent) {
     if (!text)
         return;
     listing_put_costs(w->p, &w->grid, NULL, 0);
@@ -144,7 +143,9 @@ static void put_line(struct region_writer *w, size_t index) {
     put_line_costs(w->p, &w->grid, w->an, index);
     put_row(w, line->at.line, cell);
     size_t indent = MIN(strspn(cell.text, " "), MOST_INDENT) + 2;
-    put_loop_row(w, line, indent);
+    put_remark_row(w, loop_mark_text(&w->grid.arena, annotation_line_loop(w->an, line)), indent);
+    put_remark_row(
+        w, view_line_data_text(w->p->views[0], line->at, w->p->threshold, &w->grid.arena), indent);
     put_call_rows(w, line, indent);
     if (line->has_unnumbered)
         put_unnumbered(w, line);
@@ -322,7 +323,9 @@ void print_source(struct printer *p, const struct listing_options *options) {
         write_files(p, &an, options->top);
     else
         write_line_table(p, &an, options->top);
-    if (p->page->format == FORMAT_JSON)
+    if (p->page->format == FORMAT_JSON) {
         write_call_table(p, &an);
+        print_lines_data(p);
+    }
     annotation_free(&an);
 }

@@ -56,6 +56,10 @@ void print_mix_totals(struct printer *p);
 void print_mix_legend(struct printer *p, const struct mix_view *m);
 void put_loop_mix(struct printer *p, struct grid *grid, const struct mix_view *m,
                   const struct loop_row *loop, const struct machine_code *machine);
+/* These write nothing for a profile that was recorded without them. */
+void print_data(struct printer *p, size_t top);
+void print_lines_data(struct printer *p);
+void print_sharing(struct printer *p, size_t top);
 /* The ranks of a merged profile, and the `top` functions that they share most unevenly; nothing if
  * there are fewer than two. */
 void print_imbalance(struct printer *p, size_t top, bool lists_all_ranks);

@@ -1,6 +1,7 @@
 /* The one screen that follows a recording. */
 #include "base/text.h"
 #include "render/text/printer.h"
+#include "views/data/sharing.h"
 
 static const double THRESHOLD = 0.5; /* percent */
 
@@ -64,7 +65,13 @@ void print_run_summary(struct printer *p, const struct machine_code *machine, co
                                                 : 4,
                                    is_crowded ? 1 : 2);
     write_waiting(p);
-    print_functions(p, !has_lines ? 10 - 2 * found : found > 1 ? 5 - found : is_crowded ? 4 : 6);
+    print_data(p, 3);
+    print_sharing(p, 1);
+    if (!subject_has_data(p->subject) && !subject_has_sharing(p->subject))
+        print_functions(p, !has_lines   ? 10 - 2 * found
+                           : found > 1  ? 5 - found
+                           : is_crowded ? 4
+                                        : 6);
     print_findings(p, findings, found);
     write_next_steps(p, path, has_lines);
 }

@@ -62,6 +62,8 @@ export interface Head {
   hasCode: boolean;
   /** There are counts of operations and bytes, and time. */
   hasMix: boolean;
+  hasData: boolean;
+  hasSharing: boolean;
   withSource: boolean;
 }
 

@@ -3,6 +3,8 @@
 import { unpack } from "./chunks";
 import type { Costed, Means, Row, Table } from "./columns";
 import { cell, groupBy, meansOf, rowsOf } from "./columns";
+import type { MemoryUse } from "./memory-use";
+import { loadMemoryUse } from "./memory-use";
 
 const FUNCTION_KEYS = [
   "func",
@@ -85,6 +87,7 @@ export interface Slice extends Facts {
   /** With rows for the self cost that is in no function's. */
   functions: Map<number, FunctionRow>;
   hasArcs: boolean;
+  memoryUse: MemoryUse;
   callers(func: number): ArcRow[];
   callees(func: number): ArcRow[];
   /** The cost of a call. */
@@ -157,6 +160,7 @@ export async function loadSlice(scope: number, event: number, mine: boolean): Pr
     total: rowsOf(raw.total, [])[0] as Costed,
     functions: new Map(functions.map((row) => [row.func, row])),
     hasArcs: raw.arcs.count > 0,
+    memoryUse: await loadMemoryUse(scope),
     callers: arcsBy(raw.arcs, "callee"),
     callees: arcsBy(raw.arcs, "caller"),
     functionMeans: (row) => meansOf(raw.functions, row.index),

@@ -56,7 +56,7 @@ static void fill_functions(struct explorer *e, struct pane *p) {
     VEC_FREE(&functions);
 }
 
-static void show_source(struct explorer *e, const struct pane_row *row) {
+void explorer_show_source(struct explorer *e, const struct pane_row *row) {
     if (row->function != NO_FUNCTION)
         explorer_go(e, explorer_aim(e, SCREEN_SOURCE, row));
 }
@@ -108,7 +108,7 @@ static void fill_lines(struct explorer *e, struct pane *p) {
 }
 
 const struct screen_kind lines_screen = {"Lines", "Enter source  v edit  / search  m my code",
-                                         fill_lines, show_source, .is_list = true};
+                                         fill_lines, explorer_show_source, .is_list = true};
 
 static void add_arcs(struct explorer *e, struct pane *p, bool are_callers) {
     uint32_t function = e->here.function;
@@ -160,7 +160,7 @@ static void fill_calls(struct explorer *e, struct pane *p) {
 }
 
 static void enter_calls(struct explorer *e, const struct pane_row *row) {
-    (row->link ? show_source : show_calls)(e, row);
+    (row->link ? explorer_show_source : show_calls)(e, row);
 }
 
 const struct screen_kind calls_screen = {"Calls",

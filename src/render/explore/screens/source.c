@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "render/amount.h"
+#include "views/data/data.h"
 #include "views/lines.h"
 
 enum { CONTEXT_LINES = 3, LONGEST_GAP = 30, DEEPEST_INLINING = 64 };
@@ -163,14 +164,14 @@ static struct pane_row row_of_line(struct source_lister *l, const struct listing
 }
 
 /* It stands beside the line, and not in its fold, so that it shows while the calls are hidden. */
-static void add_loop(struct source_lister *l, struct loop_mark mark, uint32_t line_row) {
+static void add_remark(struct source_lister *l, const char *text, uint32_t kind,
+                       uint32_t line_row) {
     const struct pane_row *line = &l->p->rows.items[line_row];
-    if (mark.count)
-        pane_add(l->p,
-                 (struct pane_row){row_id(line->id, NO_FUNCTION), line->parent, line->indent + 2,
-                                   .function = line->function, .side = NEW, .at = line->at,
-                                   .lead = "^ ", .text = loop_mark_text(&l->p->arena, mark),
-                                   .tone = TONE_YELLOW, .link = LINK_LINE});
+    if (text)
+        pane_add(l->p, (struct pane_row){row_id(line->id, NO_FUNCTION - kind), line->parent,
+                                         line->indent + 2, .function = line->function, .side = NEW,
+                                         .at = line->at, .lead = "^ ", .text = text,
+                                         .tone = TONE_YELLOW, .link = LINK_LINE});
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
@@ -191,7 +192,10 @@ static void add_lines(struct source_lister *l, const struct listing *listing, ui
         }
         for (size_t call = line->first_call; call < line->first_call + line->call_count; call++)
             add_call(l, listing, call, number, depth);
-        add_loop(l, view_listed_loop(l->e->view, listing, line), number);
+        struct view *v = l->e->view;
+        add_remark(l, loop_mark_text(&l->p->arena, view_listed_loop(v, listing, line)), 0, number);
+        add_remark(l, view_line_data_text(v, line->at[NEW], TELLING_MISSES, &l->p->arena), 1,
+                   number);
     }
 }
 

@@ -109,6 +109,7 @@ function Line(props: LineProps) {
   const select = () =>
     !row?.gone && getSelection()?.isCollapsed && view.select(listing.func, { file, line });
   const loop = row && view.slice.loopText(row);
+  const missed = row && view.slice.memoryUse.lineData[`${file}:${line}`];
   const isHottest = !depth && row !== undefined && row === listing.hottest;
   return (
     <>
@@ -130,6 +131,11 @@ function Line(props: LineProps) {
       {loop && (
         <Remark depth={depth}>
           <span class="loop">↻ {loop}</span>
+        </Remark>
+      )}
+      {missed && (
+        <Remark depth={depth}>
+          <span class="missed">{missed}</span>
         </Remark>
       )}
       {calls.map((it) => (

@@ -16,6 +16,8 @@ enum {
     /* The instruction's probes have counted its lanes, or its branch; see probes_undo(). */
     MARK_LANES = 4 * MARK_FIRST_OWN,
     MARK_PREDICTED = 8 * MARK_FIRST_OWN,
+    MARK_DATA =
+        16 * MARK_FIRST_OWN, /* times the accesses that they have counted by datum, up to 2 */
 };
 
 static inline struct x64_mem running_total(uint32_t column) {

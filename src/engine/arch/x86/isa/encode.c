@@ -156,6 +156,16 @@ void x64_or_immediate(struct emitter *e, enum gpr reg, int32_t value) {
     op_immediate(e, true, 1, reg, value);
 }
 
+void x64_multiply32_from(struct emitter *e, enum gpr to, struct x64_mem from, uint8_t value) {
+    x64_op(e, false, 0x6b, to, from);
+    x64_byte(e, value);
+}
+
+void x64_shift_left(struct emitter *e, enum gpr reg, unsigned count) {
+    op_direct(e, true, 0xc1, 4, reg);
+    x64_byte(e, count);
+}
+
 void x64_shift_right(struct emitter *e, enum gpr reg, unsigned count) {
     op_direct(e, true, 0xc1, 5, reg);
     x64_byte(e, count);

@@ -76,6 +76,8 @@ X64_REG_MEM(load8, false, 0x0fb6)
 X64_REG_MEM(lea, true, 0x8d)
 X64_REG_MEM(lea32, false, 0x8d)
 X64_REG_MEM(add, true, 0x03)
+X64_REG_MEM(add32, false, 0x03)
+X64_REG_MEM(multiply32_by, false, 0x0faf)
 X64_REG_MEM(subtract, true, 0x2b)
 X64_REG_MEM(compare, true, 0x3b)
 X64_REG_MEM(compare32, false, 0x3b)
@@ -109,6 +111,8 @@ void x64_and32_immediate(struct emitter *e, enum gpr reg, int32_t value);
 void x64_multiply32(struct emitter *e, enum gpr to, enum gpr from, uint32_t value);
 void x64_multiply_loaded(struct emitter *e, enum gpr to, struct x64_mem from, int8_t value);
 void x64_or_immediate(struct emitter *e, enum gpr reg, int32_t value);
+void x64_multiply32_from(struct emitter *e, enum gpr to, struct x64_mem from, uint8_t value);
+void x64_shift_left(struct emitter *e, enum gpr reg, unsigned count);
 void x64_shift_right(struct emitter *e, enum gpr reg, unsigned count);
 void x64_shift_right32(struct emitter *e, enum gpr reg, unsigned count);
 void x64_shift_right_signed(struct emitter *e, enum gpr reg, unsigned count);

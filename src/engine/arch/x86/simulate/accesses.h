@@ -61,5 +61,9 @@ uint32_t accesses_vector_length(const struct instruction *in);
 uint32_t accesses_mask_register(const struct instruction *in);
 /* A bit for each general register that its address depends on. */
 uint32_t accesses_registers(const struct instruction *in, const struct access *access);
+/* Whether it goes through the stack pointer, and so counts as the stack's wherever it lands. */
+static inline bool accesses_is_on_stack(const struct instruction *in, const struct access *access) {
+    return accesses_registers(in, access) & 1U << RSP;
+}
 /* How far rsp moves, if it only pushes or pops another register or a constant; otherwise 0. */
 int32_t accesses_stack_step(const struct instruction *in);

@@ -246,6 +246,8 @@ static void emit_cache_probes(struct probe_group *g) {
 static void emit_own_probes(struct probe_group *g, const struct instruction *in) {
     struct accesses all = accesses_of(in);
     g->index = g->start;
+    if (names_data())
+        emit_data_probes(g, in, &all);
     if (in->kind == KIND_REP_STRING) {
         emit_turns_site(g, in, &all);
     } else if ((all.traits & TRAIT_BC) && simulates(EVENTS_BRANCHES)) {
@@ -259,7 +261,7 @@ static void emit_group(struct writer *w, uint32_t index) {
     const struct instruction *in = &plan.all[index];
     bool has_cache_probes = simulates(EVENTS_CACHE) && index == plan.probed;
     bool may_branch = in->kind != KIND_PLAIN || in->has_memory;
-    if (!has_cache_probes && !(may_branch && simulates(EVENTS_BRANCHES)))
+    if (!has_cache_probes && !(may_branch && simulates(EVENTS_BRANCHES)) && !names_data())
         return;
     struct probe_group g = {
         .w = w, .start = index, .index = index, .must_keep_flags = plan.flags_live >> index & 1};
@@ -308,6 +310,8 @@ void emit_probes(struct writer *w, uint32_t index) {
         emit_mark(w, index, MARK_LANES);
     else
         emit_mark(w, index, 0);
+    if (names_data())
+        w->mark->flags |= data_probes_mark(in, &all);
 }
 
 void probes_undo(struct thread *t, const struct code_cache_position *stop) {
@@ -317,4 +321,5 @@ void probes_undo(struct thread *t, const struct code_cache_position *stop) {
         undo_branch_probe(t, stop->fragment, stop->index);
     if (stop->flags & MARK_LANES)
         undo_lanes_probe(t);
+    undo_data_probes(t, stop->flags);
 }

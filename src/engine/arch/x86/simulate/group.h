@@ -27,6 +27,14 @@ void group_release_flags(struct probe_group *g);
 
 /* ---- simulate_probes.c ---- */
 
+/* `size` lets it begin a larger struct. `order` is as for emit_access_probe(). */
+struct probe_site *create_site(const struct probe_group *g, enum site_kind kind, size_t size,
+                               enum engine_event miss, uint32_t order);
+void emit_name_site(struct emitter *e, const struct probe_site *site);
+/* Puts the access's address in the first register, and holds the flags. */
+void emit_place(struct probe_group *g, const struct instruction *in, const struct access *access);
+void emit_hint_of(struct emitter *e, enum gpr hint, enum gpr address, uint32_t line);
+
 /* `known` describes the path up to the instruction, and is moved past it. */
 void emit_fetch_probes(struct probe_group *g, const struct instruction *in, struct fetched *known);
 /* With EVENTS_USE, in its place: for `count` instructions that run in a row and have bytes in the
@@ -54,3 +62,11 @@ const uint8_t *further_stub(const struct probe_group *g, const struct probe_site
 /* After a hit. The first register has the access's offset in its line. Both change it. */
 void emit_use_at_offset(const struct probe_group *g, const struct probe_site *site);
 void emit_constant_use(const struct probe_group *g, const struct probe_site *site);
+
+/* ---- data.c ---- */
+
+void emit_data_probes(struct probe_group *g, const struct instruction *in,
+                      const struct accesses *all);
+/* The flags of the mark between those probes and their instruction. */
+uint8_t data_probes_mark(const struct instruction *in, const struct accesses *all);
+void undo_data_probes(struct thread *t, uint8_t flags);

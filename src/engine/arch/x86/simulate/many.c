@@ -9,6 +9,23 @@ static uint64_t turns_in_line(uint64_t address, uint32_t size, bool goes_down) {
     return offset + size > line ? 0 : (goes_down ? offset : line - offset - size) / size;
 }
 
+/* Of the turn that came so many before the present state of the registers. */
+static uint64_t turn_address(const struct thread *t, const struct turns_site *site,
+                             const struct access *access, uint64_t turns) {
+    bool goes_down = t->registers.flags & FLAG_DIRECTION;
+    uint64_t address = t->registers.gpr[access->base] + (goes_down ? turns : -turns) * access->size;
+    address &= site->has_67 ? UINT32_MAX : UINT64_MAX;
+    return address + (access->segment == PREFIX_FS ? t->cpu->arch.fs_base : 0);
+}
+
+static void note_turns_data(struct thread *t, const struct turns_site *site,
+                            const struct access *access, uint64_t turns) {
+    bool goes_down = t->registers.flags & FLAG_DIRECTION;
+    uint64_t lowest = turn_address(t, site, access, goes_down ? 1 : turns);
+    data_count_accesses(t, lowest, access->size, turns, access->is_write, 1);
+    site_share(t, &site->site, lowest, turns * access->size, access->is_write);
+}
+
 static void tally_turn_accesses(struct site_tally *tally, const struct turns_site *site,
                                 uint64_t turns) {
     const struct thread *t = tally->thread;
@@ -16,17 +33,16 @@ static void tally_turn_accesses(struct site_tally *tally, const struct turns_sit
     bool goes_down = t->registers.flags & FLAG_DIRECTION;
     /* Repeating a turn's lines changes nothing, unless they can evict each other. */
     bool may_skip = engine.config.d1.ways >= site->accesses.count;
-    for (const struct access *access = first; access < end; access++)
+    for (const struct access *access = first; access < end; access++) {
         tally->costs[access->is_write ? EVENT_DW : EVENT_DR] += (int64_t)turns;
+        note_turns_data(tally->thread, site, access, turns);
+    }
     site_tally_use(tally, SIDE_CODE, site->site.address, 1, turns);
     while (turns) {
         uint64_t repeats = may_skip ? turns - 1 : 0;
         uint64_t addresses[COUNT_OF(site->accesses.items)];
         for (const struct access *access = first; access < end; access++) {
-            uint64_t address =
-                t->registers.gpr[access->base] + (goes_down ? turns : -turns) * access->size;
-            address &= site->has_67 ? UINT32_MAX : UINT64_MAX;
-            address += access->segment == PREFIX_FS ? t->cpu->arch.fs_base : 0;
+            uint64_t address = turn_address(t, site, access, turns);
             site_tally_access(tally, address, access->size, access->is_write);
             repeats = MIN(repeats, turns_in_line(address, access->size, goes_down));
             addresses[access - first] = address;
@@ -101,26 +117,42 @@ static uint64_t lane_offset(const struct arch_cpu *cpu, const struct lanes_site 
     return (uint64_t)wide << site->scale_log2;
 }
 
+static void tally_lanes_access(struct site_tally *tally, uint64_t address, uint32_t size) {
+    bool is_write = tally->site->miss == EVENT_D1MW;
+    site_tally_access(tally, address, size, is_write);
+    site_share(tally->thread, tally->site, address, size, is_write);
+}
+
+/* Adds `sign` for each enabled lane. */
+static void count_lanes(struct site_tally *tally, const struct lanes_site *site, int sign) {
+    struct thread *t = tally->thread;
+    bool is_write = site->site.miss == EVENT_D1MW;
+    for (uint64_t bits = enabled_lanes(&t->cpu->arch, site); bits; bits &= bits - 1) {
+        uint64_t offset = lane_offset(&t->cpu->arch, site, (size_t)__builtin_ctzl(bits));
+        data_count_accesses(t, t->cpu->simulation.address + offset, site->site.size, 1, is_write,
+                            sign);
+        tally->costs[is_write ? EVENT_DW : EVENT_DR] += sign;
+    }
+}
+
 static void simulate_lanes(struct thread *t, const struct lanes_site *site, int64_t stamp) {
     const struct arch_cpu *cpu = &t->cpu->arch;
     struct site_tally tally = {.thread = t, .site = &site->site, .stamp = stamp};
     uint64_t address = t->cpu->simulation.address, bits = enabled_lanes(cpu, site);
     uint32_t size = site->site.size;
-    bool is_write = site->site.miss == EVENT_D1MW;
     t->cpu->arch.lanes_site = code_cache_offset(site);
     if (!bits)
         return;
     if (site->lanes == LANES_PACKED) {
-        site_tally_access(&tally, address, (uint32_t)__builtin_popcountl(bits) * size, is_write);
+        tally_lanes_access(&tally, address, (uint32_t)__builtin_popcountl(bits) * size);
     } else if (site->lanes == LANES_SPANNED) {
         uint32_t start = (uint32_t)__builtin_ctzl(bits), end = 64 - (uint32_t)__builtin_clzl(bits);
-        site_tally_access(&tally, address + (uint64_t)start * size, (end - start) * size, is_write);
+        tally_lanes_access(&tally, address + (uint64_t)start * size, (end - start) * size);
     } else {
-        for (; bits; bits &= bits - 1) {
-            uint64_t offset = lane_offset(cpu, site, (size_t)__builtin_ctzl(bits));
-            site_tally_access(&tally, address + offset, size, is_write);
-            tally.costs[is_write ? EVENT_DW : EVENT_DR]++;
-        }
+        for (; bits; bits &= bits - 1)
+            tally_lanes_access(
+                &tally, address + lane_offset(cpu, site, (size_t)__builtin_ctzl(bits)), size);
+        count_lanes(&tally, site, 1);
     }
     site_charge(&tally);
 }
@@ -147,8 +179,7 @@ void undo_lanes_probe(struct thread *t) {
     const struct lanes_site *site = code_cache_at(t->cpu->arch.lanes_site);
     struct site_tally tally = {.thread = t, .site = &site->site};
     read_mask(&t->cpu->arch, site);
-    tally.costs[site->site.miss == EVENT_D1MW ? EVENT_DW : EVENT_DR] =
-        -__builtin_popcountl(enabled_lanes(&t->cpu->arch, site));
+    count_lanes(&tally, site, -1);
     site_charge(&tally);
 }
 

@@ -34,7 +34,8 @@ static bool has_quick_misses(enum side side) {
 void arch_admit_site(struct probe_site *site) {
     uint32_t line = geometry_of(side_of(site)).line;
     if (!counter_is_by_context((counter_id){site->counter_plus_one - 1}) && !site->skipped &&
-        site->size <= line && has_quick_misses(side_of(site)))
+        site->size <= line && has_quick_misses(side_of(site)) &&
+        !(side_of(site) == SIDE_DATA && engine.config.counts_data))
         site->room = (uint8_t)(site->is_second_line ? line : line - site->size + 1);
 }
 

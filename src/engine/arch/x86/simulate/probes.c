@@ -15,8 +15,8 @@ void emit_simulate_routine(struct emitter *e) {
 
 /* ---- Sites and stamps ---- */
 
-static struct probe_site *create_site(const struct probe_group *g, enum site_kind kind, size_t size,
-                                      enum engine_event miss, uint32_t order) {
+struct probe_site *create_site(const struct probe_group *g, enum site_kind kind, size_t size,
+                               enum engine_event miss, uint32_t order) {
     const struct fragment *fragment = g->w->fragment;
     /* In one line with its stub, so that a miss waits for the host's memory only once. */
     struct probe_site *site = memset((void *)align_up((uint64_t)stub_code.at, HOST_LINE), 0, size);
@@ -31,7 +31,7 @@ static struct probe_site *create_site(const struct probe_group *g, enum site_kin
     return site;
 }
 
-static void emit_name_site(struct emitter *e, const struct probe_site *site) {
+void emit_name_site(struct emitter *e, const struct probe_site *site) {
     x64_store32_immediate(e, SIMULATION(site), code_cache_offset(site));
 }
 
@@ -145,8 +145,7 @@ static void emit_bit_offset(struct probe_group *g, const struct instruction *in)
     x64_lea(e, g->first, x64_sum(g->first, g->second, 0));
 }
 
-static void emit_place(struct probe_group *g, const struct instruction *in,
-                       const struct access *access) {
+void emit_place(struct probe_group *g, const struct instruction *in, const struct access *access) {
     struct emitter *e = g->w->e;
     enum gpr to = group_borrow(g, g->first);
     uint32_t registers = accesses_registers(in, access);
@@ -187,6 +186,7 @@ static struct probe_site *hinted_site(const struct probe_group *g, const struct 
 
 void skip_access_probe(struct probe_group *g, const struct access *access) {
     struct probe_site *site = hinted_site(g, access, 0);
+    site->is_on_stack = true;
     site->address = (uint64_t)(int64_t)g->sp_offset;
     if (g->last_skipped)
         g->last_skipped->skipped = code_cache_offset(site);
@@ -196,8 +196,7 @@ void skip_access_probe(struct probe_group *g, const struct access *access) {
 }
 
 /* hint_of(). What rorx moves to the top, the multiplier's low zeros push out. */
-static void emit_hint_of(struct emitter *e, enum gpr hint, enum gpr address) {
-    uint32_t line = engine.config.d1.line;
+void emit_hint_of(struct emitter *e, enum gpr hint, enum gpr address, uint32_t line) {
     if (cpu_features.has_rorx) {
         x64_rotate_right32(e, hint, address, (unsigned)__builtin_ctz(line));
         x64_multiply32(e, hint, hint, hint_multiplier(SIDE_DATA, line) * line);
@@ -225,6 +224,7 @@ void emit_access_probe(struct probe_group *g, const struct instruction *in,
     emit_place(g, in, access);
     group_borrow(g, g->second);
     struct probe_site *site = hinted_site(g, access, order);
+    site->is_on_stack = accesses_is_on_stack(in, access);
     site->address = (uint64_t)(int64_t)g->sp_offset;
     site->skipped = code_cache_offset(g->first_skipped);
     g->first_skipped = g->last_skipped = NULL;
@@ -234,7 +234,7 @@ void emit_access_probe(struct probe_group *g, const struct instruction *in,
         emit_visit(g, site);
         return;
     }
-    emit_hint_of(e, g->second, g->first);
+    emit_hint_of(e, g->second, g->first, line);
     x64_load16(e, g->second, WAYS(SIDE_DATA, hints, g->second));
     x64_subtract(e, g->first, line_that_hits(site, g->second));
     x64_compare_immediate(e, g->first, (int32_t)(line - access->size));

@@ -6,6 +6,7 @@
 #include "cli/summary.h"
 #include "process/clock.h"
 #include "process/job.h"
+#include "record/costs/inlined_allocator.h"
 #include "record/costs/turns.h"
 #include "record/launch/machine.h"
 #include "record/session/process.h"
@@ -207,6 +208,7 @@ static void finish(struct recorder *r) {
         cli_fail(&err, 0);
         return;
     }
+    inlined_allocator_warn(p);
     turns_add_facts(&r->index, r->symbolizer);
     recorder_seal_profile(r);
     save_and_sum_up(output, p);

@@ -11,7 +11,7 @@ from record_support import Report, build, needs_engine, started
 from stacks import Stacks
 from support import ARCPROF, TESTS, arcprof, compile_program, report_json, require, run
 
-pytestmark = needs_engine
+pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
 PROGRAMS = TESTS / "programs/heap"
 EVENTS = "allocs", "alloc_bytes", "temporary_allocs", "peak_bytes", "leaked_bytes"
@@ -29,11 +29,6 @@ FORMS = {
     "from_nothing": (2, 77, 0, 77, 77),
 }
 OBJECTS = {"forms()": (4, 368, 4, 0, 0), "afterwards()": (1, 77, 0, 77, 77)}
-
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture
@@ -169,6 +164,15 @@ def test_a_program_without_the_symbols_of_an_allocator_is_told_of():
     compile_program(PROGRAMS / "scenes.c", Path("bare").resolve(), "-static", "-s")
     record("./bare", "basics")
     assert "bare has no allocator that is known by its symbols" in Report().warnings
+
+
+def test_an_operator_new_of_its_own_is_counted_or_told_of():
+    program = Path("pool").resolve()
+    record(compile_program(PROGRAMS / "pool.cc", program, "-O1", "-g", "-DAPART"))
+    assert_figures({"main": (10, 320, 0, 320, 320)})
+    assert "inlined" not in Report().warnings
+    record(compile_program(PROGRAMS / "pool.cc", program, "-O1", "-g"))
+    assert "was inlined into main, so the blocks" in Report().warnings
 
 
 def test_a_wrapper_is_shown_with_its_callers(scenes):

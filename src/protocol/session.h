@@ -55,6 +55,7 @@ struct engine_config {
     enum cpu_level cpu_level;
     bool prefetches; /* into the last level; not with EVENTS_OF_LINES, nor are write-backs */
     bool counts_data, finds_sharing; /* see data.h; both need EVENTS_CACHE */
+    bool skips_direct_recursion;     /* a call of a function by itself is no deeper a level */
     bool repeatable;
     bool tracks_heap; /* needs contexts; see heap.h */
     bool collect_at_start;

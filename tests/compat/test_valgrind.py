@@ -214,6 +214,8 @@ def test_profile_can_go_to_standard_output(modes):
         (["--separate-recs=1"], {"descend": 5}),
         (["--separate-recs=3"], {"descend": 1, "descend'2": 1, "descend'3": 3}),
         (["--separate-recs1=desc*"], {"descend": 5}),
+        (["--skip-direct-rec=yes"], {"descend": 5}),
+        (["--skip-direct-rec=yes", "--toggle-collect=descend"], {"descend": 5}),
         (["--separate-recs=1", "--separate-recs2=descend"], {"descend": 1, "descend'2": 4}),
     ],
 )

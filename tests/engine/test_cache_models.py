@@ -1,5 +1,6 @@
 """Write-backs, prefetching and cache use: against Callgrind, and by reasoning."""
 
+import random
 from collections import Counter
 
 import pytest
@@ -9,8 +10,6 @@ from support import ARCPROF, TESTS, arcprof, require, run
 pytestmark = needs_engine
 
 USUAL = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=1048576,16,64"]
-ODD = ["--I1=1024,2,32", "--D1=3072,3,32", "--LL=196608,3,32"]
-LARGE = ["--I1=65536,32,256", "--D1=65536,32,256", "--LL=1048576,64,256"]  # all misses go to C
 KERNELS = "fill copy backwards one_field transpose histogram across_lines".split()
 WRITE_BACKS, PREFETCHES, USE = "--simulate-wb=yes", "--simulate-hwpref=yes", "--cacheuse=yes"
 LINES = 4096
@@ -32,23 +31,21 @@ def callgrind(launcher, *arguments):
     return Report("out")
 
 
-@pytest.mark.parametrize("caches", [USUAL, ODD, LARGE], ids=["usual", "odd", "large"])
 @pytest.mark.parametrize(
     "options, events",
     [
         ([WRITE_BACKS], "DLdmr DLdmw"),
         ([PREFETCHES], "DLmr DLmw"),
-        ([WRITE_BACKS, PREFETCHES], "DLdmr DLdmw"),
         ([USE, "--branch-sim=yes"], "AcCost1 SpLoss1 AcCost2 SpLoss2"),
     ],
-    ids=["write-backs", "prefetches", "both", "use"],
+    ids=["write-backs", "prefetches", "use"],
 )
-def test_kernels_agree_with_callgrind(tmp_path_factory, tmp_path, caches, options, events):
+def test_kernels_agree_with_callgrind(tmp_path_factory, tmp_path, options, events):
     require("valgrind")
     program = build(tmp_path_factory, TESTS.parent / "bench/workloads/memory.c", "-O2")
-    theirs = callgrind(["valgrind"], *caches, *options, program, "all")
+    theirs = callgrind(["valgrind"], *USUAL, *options, program, "all")
     header = Dump(tmp_path / "out").header
-    mine = callgrind([ARCPROF, "valgrind"], *caches, *options, program, "all")
+    mine = callgrind([ARCPROF, "valgrind"], *USUAL, *options, program, "all")
     for key in "events", "positions":
         assert Dump(tmp_path / "out").header(key) == header(key)
     compared = Counter()
@@ -61,6 +58,44 @@ def test_kernels_agree_with_callgrind(tmp_path_factory, tmp_path, caches, option
         for event in events.split():  # what is rare there is rare here
             assert found[event] <= max(1.03 * expected[event], 11000), (name, event)
     assert compared.keys() >= set(events.split())
+
+
+def assemble_walks(folder):
+    """Short walks up and down through memory, at addresses that are the same under any tool."""
+    chooser = random.Random(11)
+    forms = ["add {}, %r11", "addb {}, %al", "paddb {}, %xmm0", "movl %eax, {}", "incw {}"]
+    forms += ["movups %xmm0, {}", "add {0}, %r11; movq %rax, {0}"]
+    lines = [".globl _start", "_start: mov $area, %ebx", "mov $4, %r12d", "again:"]
+    for _ in range(300):
+        start, step = chooser.randrange(4096, 1 << 16), chooser.choice([-64, -32, 3, 24, 32, 64])
+        for offset in range(start, start + step * chooser.randrange(1, 12), step):
+            form = chooser.choice(forms)
+            offset &= -16 if "paddb" in form else -1
+            operand = chooser.choice([f"{offset}(%rbx)", f"area + {offset}(%rip)"])
+            lines.append(form.format(operand))
+        lines += chooser.choice([[], ["test %r12, %r12", "js again"]])
+    lines += ["dec %r12", "jnz again", "mov $60, %eax", "xor %edi, %edi", "syscall"]
+    lines += [".bss", ".balign 4096", "area: .skip 1 << 17", ""]
+    run("gcc", "-xassembler", "-", "-nostdlib", "-static", "-o", folder / "a", input="\n".join(lines))
+    return folder / "a"
+
+
+@pytest.mark.parametrize(
+    "options", [[WRITE_BACKS], [PREFETCHES], [WRITE_BACKS, PREFETCHES], [USE]], ids=" ".join
+)
+@pytest.mark.parametrize(
+    "first, last",
+    [("4096,4,64", "32768,8,64"), ("1536,3,32", "8192,1,32"), ("16384,32,256", "65536,64,256")],
+)
+def test_random_walks_have_callgrinds_very_numbers(tmp_path, options, first, last):
+    require("valgrind")
+    arguments = f"--I1={first}", f"--D1={first}", f"--LL={last}", *options, assemble_walks(tmp_path)
+    # Its optimiser would drop some loads.
+    theirs = callgrind(["valgrind", "--vex-iropt-level=0"], *arguments).totals
+    del theirs["Ir"], theirs["CEst"]  # it leaves out the last three instructions
+    mine = callgrind([ARCPROF, "valgrind"], *arguments).totals
+    assert {event: mine[event] for event in theirs} == theirs
+    assert theirs["D1mw"] > theirs["DLmw"] > 0
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,7 @@ static struct recording plan(const struct valgrind_config *config) {
                    .separate_threads = config->callgrind.separate_threads ? THREADS_APART : 1,
                    .dump_every_blocks = config->callgrind.dump_every_bb,
                    .collect_at_start = config->callgrind.collect_atstart,
+                   .skips_direct_recursion = config->callgrind.skip_direct_rec,
                    .is_valgrind = true,
                    .is_cachegrind = config->is_cachegrind},
         .rules = config->callgrind.rules,

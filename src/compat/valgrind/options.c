@@ -186,6 +186,8 @@ static const struct option_spec options[] = {
     RULE("separate-recs", "N", "2", "Tell N levels of recursion apart"),
     RULE("separate-recsN", "FUNCTION", NULL, "The same for FUNCTION alone; N is a number"),
     SWITCH("skip-plt", "yes", callgrind.skip_plt, "Charge PLT stubs to their callers"),
+    SWITCH("skip-direct-rec", "no", callgrind.skip_direct_rec,
+           "Count no new level when a function calls itself"),
     RULE("fn-skip", "FUNCTION", NULL, "Charge FUNCTION and its calls to its callers"),
 
     OPTION("cachegrind-out-file", "FILE", "cachegrind.out.%p", parse_text, cachegrind.out_file,
@@ -198,7 +200,7 @@ static const struct option_spec options[] = {
     OPTION("L2", "SIZE,WAYS,LINE", NULL, parse_geometry, machine.ll, NULL),
 
     // clang-format off
-    REFUSED("simulate-sectors"), REFUSED("skip-direct-rec"), REFUSED("pop-on-jump"),
+    REFUSED("simulate-sectors"), REFUSED("pop-on-jump"),
     REFUSED("fn-groupN"), REFUSED("collect-alloc"), REFUSED("dump-bb"), REFUSED("dump-bbs"),
     REFUSED("compress-mangled"), REFUSED("obj-skip"), REFUSED("xml"), REFUSED("debuginfo-server"),
     REFUSED("modify-fds"), REFUSED("require-text-symbol"), UNLISTED("mangle-names", parse_only_yes),

@@ -32,7 +32,7 @@ struct valgrind_config {
         bool instr_atstart, collect_atstart, collect_jumps, collect_bus;
         int collect_systime;
         bool simulate_wb, simulate_hwpref, cacheuse;
-        bool separate_threads, skip_plt;
+        bool separate_threads, skip_plt, skip_direct_rec;
         struct rules rules;
     } callgrind;
     struct {

@@ -10,6 +10,20 @@ struct call {
     struct translated_func *caller, *callee; /* the caller is NULL for a root */
 };
 
+/* Whether it stays in one func: at the deepest level, or with skips_direct_recursion. */
+static inline bool call_is_to_itself(const struct call *call) {
+    return call->caller && call->caller->general == call->callee->general;
+}
+
+static inline bool call_raises_depth(const struct call *call) {
+    return func_raises_depth(call->callee) && !call_is_to_itself(call);
+}
+
+/* Hooks act on a function's outermost activation. */
+static inline bool call_has_hooks(const struct call *call) {
+    return call->callee->symbol->hooks && call->callee->depth == 0 && !call_is_to_itself(call);
+}
+
 /* Whether allocations.c is to see it. One function that makes a block, as `operator new` does, may
  * leave the work to another. */
 static inline bool call_is_to_allocator(const struct call *call) {

@@ -88,8 +88,9 @@ static void pop(struct thread *t) {
     t->cpu->frame = frame_below(frame);
 }
 
-static void set_active(struct thread *t, const struct translated_func *func, bool is_open) {
-    if (func_raises_depth(func))
+static void set_active(struct thread *t, const struct call *call, bool is_open) {
+    const struct translated_func *func = call->callee;
+    if (call_raises_depth(call))
         thread_active_bytes(t)[func->symbol->active_id] = (uint8_t)(func->depth + is_open);
 }
 
@@ -106,7 +107,7 @@ static struct frame *open_frame(struct thread *t, const struct call *call, uint6
         MAX(frames_down(t->cpu->frame, distance - 1), barrier_frame(t, t->barrier));
     struct arc *arc = arc_above(caller, *call);
     struct frame *frame = push_slow(t, arc->id, sp, entry_for(t, caller, arc));
-    set_active(t, call->callee, true);
+    set_active(t, call, true);
     return frame;
 }
 
@@ -118,17 +119,13 @@ static struct saved_frame close_frame(struct thread *t) {
     int64_t now[EVENT_KINDS];
     read_clocks(t, now);
     frame_settle(t, frame, now, 1);
-    set_active(t, saved.call.callee, false);
+    set_active(t, &saved.call, false);
     pop(t);
     return saved;
 }
 
-static bool has_hooks(const struct translated_func *func) {
-    return func->symbol->hooks && func->depth == 0;
-}
-
 void calls_enter(struct thread *t, const struct call *call, uint64_t sp) {
-    if (has_hooks(call->callee))
+    if (call_has_hooks(call))
         collect_enter(t, call->callee, true);
     open_frame(t, call, sp, 1);
     if (call_is_to_allocator(call) && t->pc == call->callee->symbol->start) {
@@ -139,16 +136,16 @@ void calls_enter(struct thread *t, const struct call *call, uint64_t sp) {
 }
 
 void calls_leave(struct thread *t) {
-    struct translated_func *callee = close_frame(t).call.callee;
-    if (has_hooks(callee))
-        collect_leave(t, callee, true);
+    struct call call = close_frame(t).call;
+    if (call_has_hooks(&call))
+        collect_leave(t, call.callee, true);
 }
 
 struct saved_frame calls_suspend(struct thread *t) {
     uint32_t distance = caller_distance(t, t->cpu->frame);
     struct saved_frame saved = close_frame(t);
     saved.caller_distance = distance;
-    if (has_hooks(saved.call.callee))
+    if (call_has_hooks(&saved.call))
         collect_leave(t, saved.call.callee, false);
     return saved;
 }
@@ -158,7 +155,7 @@ static void uncount(struct thread *t, const struct frame *frame) {
 }
 
 void calls_resume(struct thread *t, const struct saved_frame *saved) {
-    if (has_hooks(saved->call.callee))
+    if (call_has_hooks(&saved->call))
         collect_enter(t, saved->call.callee, false);
     struct frame *frame = open_frame(t, &saved->call, saved->sp, saved->caller_distance);
     frame->weight = saved->weight;
@@ -290,11 +287,11 @@ static void mark_segment_active(struct thread *t, bool is_open) {
     const struct frame *barrier = barrier_frame(t, t->barrier);
     if (is_open)
         for (const struct frame *frame = barrier; frame != t->cpu->frame;)
-            set_active(t, frame_arc(frame = frame_above(frame))->call.callee, true);
+            set_active(t, &frame_arc(frame = frame_above(frame))->call, true);
     else
         for (const struct frame *frame = t->cpu->frame; frame != barrier;
              frame = frame_below(frame))
-            set_active(t, frame_arc(frame)->call.callee, false);
+            set_active(t, &frame_arc(frame)->call, false);
 }
 
 void calls_change_view(struct thread *t, int view) {

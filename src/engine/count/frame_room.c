@@ -35,8 +35,7 @@ void calls_resize(struct thread *t, size_t size) {
 
 /* Opening or closing such a frame changes nothing but its arc's counters. */
 static bool is_inert(const struct call *call) {
-    return call->caller && !func_raises_depth(call->callee) &&
-           !(call->callee->symbol->hooks && call->callee->depth == 0);
+    return call->caller && !call_raises_depth(call) && !call_has_hooks(call);
 }
 
 /* Open addressing over the kept frames, by their counters. An entry is a frame's offset in words.

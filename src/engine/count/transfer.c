@@ -211,7 +211,10 @@ void transfer_call(struct thread *t, const struct call *call, uint64_t sp, bool 
         (!is_on_top_segment(t, sp) || suspended_find(sp)))
         suspend_all(t);
     struct call made = *call;
-    made.callee = calls_next_func(t, symbol_at(&span, t->pc));
+    struct code_symbol *symbol = symbol_at(&span, t->pc);
+    bool stays =
+        engine.config.skips_direct_recursion && call->caller && call->caller->symbol == symbol;
+    made.callee = stays ? call->caller->general : calls_next_func(t, symbol);
     calls_enter(t, &made, sp);
     goroutines_note_call(t);
 }

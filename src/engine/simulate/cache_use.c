@@ -2,8 +2,14 @@
 
 #include "engine/runtime/engine.h"
 
+#include <sys/mman.h>
+
+/* A miss is to be one stretch of code. */
+#define INLINED __attribute__((always_inline)) static inline
+
 enum {
     COST_OF_ONE_ACCESS = 1000, /* a line's access cost is this over its accesses */
+    QUEUE_SIZE = 8,
     LAST_LEVEL_USE = EVENT_ACCOST2 - EVENT_ACCOST1,
 };
 
@@ -17,6 +23,14 @@ struct first_line {
     struct last_line *below;
 };
 
+/* What a first-level miss does to the last level's lines. Those are seldom in the host's cache, so
+ * it waits in a queue for a few more misses, while they are fetched. */
+struct change {
+    struct last_line *used, *replaced; /* the second is NULL if the last level had the line */
+    struct line_use use;
+    struct use_owner owner;
+};
+
 struct cache_use {
     struct line_use *uses[SIDES]; /* by way; in the tables, if the level is hinted */
     struct first_line *first[SIDES];
@@ -25,6 +39,8 @@ struct cache_use {
     uint64_t *ways;
     struct last_line *last;
     uint32_t last_count, number_bits, tag_shift;
+    struct change queue[QUEUE_SIZE];
+    uint32_t changes;
     bool has_all_caches;
     size_t size;
 };
@@ -46,7 +62,7 @@ static void *take(char **memory, size_t size) {
     return (*memory += size) - size;
 }
 
-struct cache_use *cache_use_create(const struct cache_model *model) {
+struct cache_use *cache_use_create(const struct cache_model *model, bool uses_huge_pages) {
     bool has_all_caches = engine.config.events & EVENTS_USE;
     size_t sets = model->last.set_mask + 1UL, lines = has_all_caches ? sets * model->last.ways : 0;
     size_t first_ways =
@@ -54,7 +70,10 @@ struct cache_use *cache_use_create(const struct cache_model *model) {
     size_t size = sizeof(struct cache_use) +
                   first_ways * (sizeof(struct line_use) + sizeof(struct first_line)) +
                   (lines + 1) * (sizeof(uint64_t) + sizeof(struct last_line));
+    uses_huge_pages &= has_all_caches;
+    size = uses_huge_pages ? align_up(size, HUGE_PAGE) : size;
     char *memory = pages_map(size);
+    SYS(madvise, memory, size, uses_huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     struct cache_use *use = take(&memory, sizeof *use);
     *use = (struct cache_use){.number_bits = 64 - (uint32_t)__builtin_clzl(lines | 1),
                               .tag_shift = model->last.line_bits + (uint32_t)__builtin_ctzl(sets),
@@ -92,8 +111,8 @@ static uint32_t count_bits(uint32_t bits) {
 }
 
 /* Two adjacent events: the access cost or the bytes fetched, and the bytes that were not used. */
-static void charge(const struct cache_use *all, struct use_owner owner, size_t first_event,
-                   struct line_use use, uint32_t line_size) {
+INLINED void charge(const struct cache_use *all, struct use_owner owner, size_t first_event,
+                    struct line_use use, uint32_t line_size) {
     if (!owner.self || !use.mask)
         return;
     uint32_t unused = count_bits(~use.mask) * line_size / USE_PARTS;
@@ -111,16 +130,34 @@ static void add_use(struct line_use *sum, struct line_use use) {
     sum->accesses += use.accesses;
 }
 
-static void leave_first(const struct cache_model *model, enum side side, size_t way) {
-    const struct first_line *line = &model->use->first[side][way];
-    struct line_use use = model->use->uses[side][way];
-    if (line->below && line->owner.self)
-        add_use(&line->below->use, use);
-    charge(model->use, line->owner, 0, use, model->first[side].shape.line_size);
+INLINED void leave_last(const struct cache_model *model, const struct last_line *line) {
+    charge(model->use, line->owner, LAST_LEVEL_USE, line->use, model->last.line_size);
 }
 
-static void leave_last(const struct cache_model *model, const struct last_line *line) {
-    charge(model->use, line->owner, LAST_LEVEL_USE, line->use, model->last.line_size);
+/* Makes the oldest change, and returns its place in the queue for a new one. */
+INLINED struct change *make_change(const struct cache_model *model) {
+    struct change *change = &model->use->queue[model->use->changes++ % QUEUE_SIZE];
+    if (change->used)
+        add_use(&change->used->use, change->use);
+    if (change->replaced) {
+        leave_last(model, change->replaced);
+        *change->replaced = (struct last_line){.owner = change->owner};
+    }
+    change->used = change->replaced = NULL;
+    return change;
+}
+
+INLINED struct change *leave_first(const struct cache_model *model, enum side side, size_t way) {
+    const struct first_line *line = &model->use->first[side][way];
+    struct line_use use = model->use->uses[side][way];
+    charge(model->use, line->owner, 0, use, model->first[side].shape.line_size);
+    if (!model->use->has_all_caches)
+        return NULL;
+    struct change *change = make_change(model);
+    change->used = line->owner.self ? line->below : NULL;
+    change->use = use;
+    __builtin_prefetch(line->below);
+    return change;
 }
 
 void cache_use_settle(const struct cache_model *model) {
@@ -129,6 +166,8 @@ void cache_use_settle(const struct cache_model *model) {
     for (int side = 0; side < SIDES; side++)
         for (size_t way = 0; way < ways_in(model->first[side].shape); way++)
             leave_first(model, side, way);
+    for (size_t i = 0; i < QUEUE_SIZE; i++)
+        make_change(model);
     for (size_t number = 1; number <= model->use->last_count; number++)
         leave_last(model, &model->use->last[number]);
     cache_use_disown(model);
@@ -139,6 +178,8 @@ void cache_use_disown(const struct cache_model *model) {
     for (int side = 0; use && side < SIDES; side++)
         for (size_t way = 0; way < ways_in(model->first[side].shape); way++)
             use->first[side][way].owner.self = NULL;
+    for (size_t i = 0; use && i < QUEUE_SIZE; i++)
+        use->queue[i] = (struct change){0};
     for (size_t number = 1; use && number <= use->last_count; number++)
         use->last[number].owner.self = NULL;
 }
@@ -146,13 +187,17 @@ void cache_use_disown(const struct cache_model *model) {
 /* ---- Accesses ---- */
 
 /* Finds the line, or a place for it, for `above`. True if it was absent. */
-static bool misses_last(const struct cache_model *model, uint64_t line, struct first_line *above) {
+INLINED bool misses_last(const struct cache_model *model, uint64_t line, struct first_line *above,
+                         struct change *change) {
     struct cache_use *use = model->use;
     uint64_t *ways = use->ways + set_of(model->last, line) * model->last.ways, moved = *ways;
     uint64_t tag = line >> use->tag_shift << use->number_bits, limit = 1UL << use->number_bits;
-    for (size_t way = 1; way < model->last.ways && moved && (moved ^ tag) >= limit; way++) {
-        uint64_t next = ways[way];
-        ways[way] = moved;
+#pragma GCC unroll 8
+    for (uint64_t *way = ways + 1, *end = ways + model->last.ways; way < end; way++) {
+        if (moved - tag < limit)
+            break;
+        uint64_t next = *way;
+        *way = moved;
         moved = next;
     }
     uint64_t number = moved ? moved & (limit - 1) : ++use->last_count;
@@ -160,9 +205,30 @@ static bool misses_last(const struct cache_model *model, uint64_t line, struct f
     above->below = &use->last[number];
     if (moved == *ways)
         return false;
-    leave_last(model, above->below);
-    *above->below = (struct last_line){.owner = above->owner};
+    __builtin_prefetch(change->replaced = above->below);
+    change->owner = above->owner;
     return true;
+}
+
+/* True if the line is missing from a last level that counts use. */
+INLINED bool replace(const struct cache_model *model, enum side side, uint32_t way, uint64_t line,
+                     struct use_owner owner) {
+    struct change *change = leave_first(model, side, way);
+    struct first_line *above = &model->use->first[side][way];
+    model->use->uses[side][way] = (struct line_use){0};
+    above->owner = owner;
+    return change && misses_last(model, line, above, change);
+}
+
+bool cache_use_fill(struct cache_model *model, uint32_t way, uint64_t address, uint32_t size,
+                    struct use_owner owner) {
+    uint32_t offset = address & (model->first[SIDE_DATA].shape.line_size - 1);
+    bool misses = replace(model, SIDE_DATA, way, address - offset, owner);
+    model->use->uses[SIDE_DATA][way] =
+        (struct line_use){cache_use_mask(model->first[SIDE_DATA].shape.line_size, offset, size), 1};
+    return model->use->has_all_caches
+               ? misses
+               : cache_model_access_last(model, address, size) == OUTCOME_LAST_MISS;
 }
 
 enum outcome cache_use_access(struct cache_model *model, enum side side, uint64_t address,
@@ -175,12 +241,8 @@ enum outcome cache_use_access(struct cache_model *model, enum side side, uint64_
         uint64_t line = align_down(address, line_size) + at;
         struct touched touched = cache_model_touch(model, side, line, stamp);
         if (touched.misses) {
-            leave_first(model, side, touched.way);
-            use->uses[side][touched.way] = (struct line_use){0};
-            use->first[side][touched.way].owner = owner;
             misses = true;
-            if (use->has_all_caches)
-                misses_below |= misses_last(model, line, &use->first[side][touched.way]);
+            misses_below |= replace(model, side, touched.way, line, owner);
         }
         if (side == SIDE_DATA)
             add_use(&use->uses[side][touched.way],

@@ -13,7 +13,7 @@ struct use_owner {
     int64_t *calls; /* see snapshot.c for how they reach the calls */
 };
 
-struct cache_use *cache_use_create(const struct cache_model *model);
+struct cache_use *cache_use_create(const struct cache_model *model, bool uses_huge_pages);
 void cache_use_free(struct cache_use *use);
 /* After the model's tables have moved. */
 void cache_use_follow_tables(const struct cache_model *model);
@@ -25,6 +25,9 @@ uint32_t cache_use_mask(uint32_t line_size, uint32_t offset, uint32_t size);
  * several instructions. */
 enum outcome cache_use_access(struct cache_model *model, enum side side, uint64_t address,
                               uint32_t size, int64_t stamp, struct use_owner owner);
+/* The same for one line of data that has just been put in `way`. True if the last level misses. */
+bool cache_use_fill(struct cache_model *model, uint32_t way, uint64_t address, uint32_t size,
+                    struct use_owner owner);
 /* Notes further use of the line that an access has just found. */
 void cache_use_add(const struct cache_model *model, enum side side, uint64_t line,
                    struct line_use use);

@@ -2,14 +2,12 @@
 
 #include "engine/runtime/engine.h"
 
-/* The next write to the line has work to do again. */
+/* The next write to the line has work to do again. Probes reach a way only by a hint, and whatever
+ * leads a hint to a way sets its `written` anew. */
 static void withdraw(const struct cache_model *model, uint64_t line) {
-    const struct first_level *level = &model->first[SIDE_DATA];
-    if (!level->is_hinted)
-        return;
-    uint64_t *written = model->further->written + first_way_of(level->shape, line);
-    for (size_t way = 0; way < level->shape.ways; way++)
-        written[way] = written[way] == line ? 0 : written[way];
+    uint32_t size = model->first[SIDE_DATA].shape.line_size;
+    uint32_t hint = hint_of(SIDE_DATA, align_down(line, size), size);
+    model->further->written[model->tables->first[SIDE_DATA].hints[hint]] = 0;
 }
 
 static bool stops_search(uint64_t entry, uint64_t line) {
@@ -22,7 +20,7 @@ static enum outcome bring_forward(const struct cache_model *model, uint64_t line
     uint64_t *newest = model->tables->newest + set * NEWEST_WAYS, moved = *newest;
     uint64_t *older = model->tables->older + set * (ways - MIN(ways, NEWEST_WAYS));
     if (moved & LINE_IS_DIRTY && !stops_search(moved, line))
-        withdraw(model, moved & ~LINE_IS_DIRTY);
+        withdraw(model, moved);
     for (size_t way = 1; way < ways && !stops_search(moved, line); way++) {
         uint64_t *place = way < NEWEST_WAYS ? newest + way : older + way - NEWEST_WAYS;
         uint64_t next = *place;
@@ -71,7 +69,7 @@ enum outcome last_level_access(struct cache_model *model, enum side side, uint64
     for (uint64_t at = 0; at < address - first + size; at += line_size) {
         touched = cache_model_touch(model, side, first + at, stamp);
         misses |= touched.misses;
-        if (touched.misses && has_written)
+        if (has_written)
             model->further->written[touched.way] = 0;
     }
     if (!misses && !writes_through)

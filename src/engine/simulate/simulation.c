@@ -23,7 +23,8 @@ static struct cache_tables *cache_tables_of(const struct thread *t) {
 static struct cache_model *create_caches(const struct thread *t) {
     struct cache_model *model = cache_model_create(cache_tables_of(t), t->number == 1);
     model->further = has_further_models() ? &simulation_tables(t->shared)->further : NULL;
-    model->use = engine.config.events & EVENTS_OF_LINES ? cache_use_create(model) : NULL;
+    model->use =
+        engine.config.events & EVENTS_OF_LINES ? cache_use_create(model, t->number == 1) : NULL;
     cache_use_follow_tables(model);
     return model;
 }

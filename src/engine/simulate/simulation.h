@@ -33,6 +33,7 @@ struct simulation_cpu {
 
     int64_t blocks_left; /* until the next periodic dump */
     uint32_t site;       /* the struct probe_site that needs the engine's help */
+    uint32_t filled_way; /* see site_finish_miss() */
     uint64_t address;    /* of its access, unless that is constant */
 };
 

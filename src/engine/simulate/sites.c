@@ -9,6 +9,7 @@
 
 enum {
     LAST_LEVEL = EVENT_ILMR - EVENT_I1MR, /* from a first-level miss's event */
+    MISS_COUNTERS = 2,
     BRANCH_EVENTS = EVENT_ACCOST1 - EVENT_BC,
     CODE_MISSES = 1 << EVENT_I1MR | 1 << EVENT_ILMR | 1 << EVENT_ILDMR,
     DATA_EVENTS = ((EVENTS_CACHE | EVENTS_WRITE_BACKS) & ~CODE_MISSES) | EVENTS_OF_LINES,
@@ -83,14 +84,28 @@ static uint32_t site_width(const struct probe_site *site) {
 
 /* Without contexts, the calls that are open when a line leaves are charged, as in Callgrind. With
  * them it is the call that loaded it, and the recorder passes that on to the calls around it. */
-static struct use_owner owner_of(struct thread *t, const struct probe_site *site) {
-    ensure_counters(t, site);
-    size_t place = site->kind > SITE_HINTED ? event_column(site_events(site), EVENT_ACCOST1) : 2;
+static inline int64_t *calls_of_line(struct thread *t) {
     uint32_t entry = has_contexts() ? t->cpu->frame->entry : ROOT_ENTRY;
     int64_t *calls = entry == ROOT_ENTRY ? thread_view_block(t)->totals
                                          : entry_counters(t, entry) + ARC_COUNTER_EVENTS;
-    size_t column = EVENT_ILDMR + (engine.config.events & EVENTS_BRANCHES ? BRANCH_EVENTS : 0);
-    return (struct use_owner){site_counters(t, site, site_width(site)) + place, calls + column};
+    return calls + EVENT_ILDMR + (engine.config.events & EVENTS_BRANCHES ? BRANCH_EVENTS : 0);
+}
+
+static struct use_owner owner_of(struct thread *t, const struct probe_site *site) {
+    ensure_counters(t, site);
+    size_t place =
+        site->kind > SITE_HINTED ? event_column(site_events(site), EVENT_ACCOST1) : MISS_COUNTERS;
+    return (struct use_owner){site_counters(t, site, site_width(site)) + place, calls_of_line(t)};
+}
+
+/* The caches' events come first, so each is its own column. */
+static void count_miss(struct thread *t, const struct probe_site *site, int64_t *counters,
+                       bool misses_last) {
+    int64_t *totals = thread_view_block(t)->totals + site->miss;
+    counters[0]++;
+    totals[0]++;
+    counters[1] += misses_last;
+    totals[LAST_LEVEL] += misses_last;
 }
 
 static enum outcome access_further(struct thread *t, const struct probe_site *site,
@@ -111,7 +126,8 @@ static void simulate_further(struct thread *t, const struct probe_site *site, ui
         const struct fetches_site *fetches = (const struct fetches_site *)site;
         cache_use_add(t->caches, SIDE_CODE, fetches->line, fetches->use);
     }
-    if (outcome == OUTCOME_HIT)
+    if (outcome == OUTCOME_HIT &&
+        !site_writes_through(site)) /* or emitted code would not take it */
         return;
     ensure_counters(t, site);
     int64_t *counters = site_counters(t, site, site_width(site));
@@ -120,6 +136,15 @@ static void simulate_further(struct thread *t, const struct probe_site *site, ui
         thread_view_block(t)->totals[site->miss + level * LAST_LEVEL]++;
     }
     charge_datum(t, site, address, site->miss == EVENT_D1MW, outcome);
+}
+
+void site_finish_miss(struct thread *t, const struct probe_site *site) {
+    struct simulation_cpu *cpu = &t->cpu->simulation;
+    int64_t *counters = thread_counters(t) + site->counter_plus_one - 1; /* as it was admitted */
+    struct use_owner owner = {counters + MISS_COUNTERS, calls_of_line(t)};
+    bool misses_last = cache_use_fill(t->caches, cpu->filled_way, cpu->address, site->size, owner);
+    cpu->filled_way = 0;
+    count_miss(t, site, counters, misses_last);
 }
 
 static void simulate_access(struct thread *t, struct probe_site *site, uint64_t address,
@@ -132,13 +157,7 @@ static void simulate_access(struct thread *t, struct probe_site *site, uint64_t 
     if (outcome == OUTCOME_HIT)
         return;
     ensure_counters(t, site);
-    /* The caches' events come first, so each is its own column. */
-    int64_t *counters = site_counters(t, site, 2),
-            *totals = thread_view_block(t)->totals + site->miss;
-    counters[0]++;
-    totals[0]++;
-    counters[1] += outcome == OUTCOME_LAST_MISS;
-    totals[LAST_LEVEL] += outcome == OUTCOME_LAST_MISS;
+    count_miss(t, site, site_counters(t, site, MISS_COUNTERS), outcome == OUTCOME_LAST_MISS);
     charge_datum(t, site, address, site->miss == EVENT_D1MW, outcome);
 }
 

@@ -47,12 +47,19 @@ static inline bool site_notes_use(const struct probe_site *site) {
     return engine.config.events & (side_of(site) == SIDE_CODE ? EVENTS_USE : EVENTS_OF_LINES);
 }
 
+static inline bool site_writes_through(const struct probe_site *site) {
+    return site->miss == EVENT_D1MW && engine.config.events & EVENTS_WRITE_BACKS;
+}
+
 /* With the lock held. */
 void site_take_counters(struct probe_site *site);
 /* The time of the site's access, given what the clock's register holds. */
 int64_t site_stamp(const struct thread *t, const struct probe_site *site, int64_t clock_register);
 /* For SITE_CONSTANT and SITE_HINTED. */
 void site_simulate(struct thread *t, struct probe_site *site, int64_t stamp);
+/* In its place with EVENTS_OF_LINES, once emitted code has put the access's one line in the data
+ * cache's cpu->simulation.filled_way. */
+void site_finish_miss(struct thread *t, const struct probe_site *site);
 
 /* Shows bytes that its instruction uses to the search for sharing, if that is on. */
 void site_share(struct thread *t, const struct probe_site *site, uint64_t address, uint64_t size,

@@ -8,6 +8,8 @@
 
 struct translated_func *emit_choose_func(struct writer *w, struct code_symbol *callee,
                                          uint64_t target) {
+    if (callee == w->func->symbol && engine.config.skips_direct_recursion)
+        return w->func->general;
     if (callee == w->func->symbol && callee->active_id)
         return symbol_func(callee, MIN(w->func->depth + 1, callee->last_depth));
     struct translated_func *func = pinned_next_func(w->func, callee);
@@ -29,7 +31,8 @@ static void emit_both_sides(struct writer *w, const struct call *call, uint64_t 
     uint8_t *opening = arch_emit_open_frame(w, arc, target);
     if (call_is_to_allocator(call) && target == call->callee->symbol->start)
         arch_emit_allocator_entry(w);
-    (call->callee->depth ? emit_go_round : emit_goto_root)(w, call->callee, target, false);
+    (call->callee->depth || call_is_to_itself(call) ? emit_go_round : emit_goto_root)(
+        w, call->callee, target, false);
     record.landing = (uint32_t)(uintptr_t)arch_emit_landing(w, arc, opening);
     record.fragment = fragment ? fragment->id : 0;
     record.executed = w->executed;

@@ -21,8 +21,10 @@ static void add_events(struct profile *p, const struct recording *recording) {
         profile_add_event(p, heap_events[event]);
 }
 
-static bool folds_depths(const struct rules *rules) {
-    bool folds = rules->usual.depths < 2 || rules_need_contexts(rules);
+static bool folds_depths(const struct recording *recording) {
+    const struct rules *rules = &recording->rules;
+    bool folds = recording->engine.skips_direct_recursion || rules->usual.depths < 2 ||
+                 rules_need_contexts(rules);
     for (size_t i = 0; i < rules->list.count; i++)
         folds |= rules->list.items[i].kind == RULE_DEPTHS && rules->list.items[i].value < 2;
     return folds;
@@ -41,7 +43,7 @@ struct profile *recorder_open_profile(struct recorder *r) {
     if (!p->event_count)
         add_events(p, r->recording);
     p->flags = PROFILE_HAS_CALLS | PROFILE_HAS_ADDRESSES;
-    p->flags |= folds_depths(&r->recording->rules) ? 0 : PROFILE_HAS_DEPTHS;
+    p->flags |= folds_depths(r->recording) ? 0 : PROFILE_HAS_DEPTHS;
     p->flags |= r->recording->engine.finds_sharing ? PROFILE_HAS_SHARING : 0;
     if (r->recording->context_limit)
         p->flags |=

@@ -145,7 +145,7 @@ uint8_t *arch_emit_open_frame(struct writer *w, const struct arc *arc, uint64_t 
     x64_store_immediate(e, NEXT_FRAME(landing), 0);
     uint8_t *landing_immediate = e->at - 4;
     x64_lea(e, FRAME_GPR, NEXT_FRAME(landing));
-    if (func_raises_depth(callee))
+    if (call_raises_depth(&arc->call))
         x64_store8_immediate(e, active_byte(callee), (uint8_t)(callee->depth + 1));
     return landing_immediate;
 }
@@ -266,7 +266,7 @@ const uint8_t *arch_emit_landing(struct writer *w, const struct arc *arc, uint8_
         emit_rich_accounting(w, arc, dead);
     else
         emit_accounting(w, arc, dead);
-    if (func_raises_depth(arc->call.callee))
+    if (call_raises_depth(&arc->call))
         x64_store8_immediate(e, active_byte(arc->call.callee), (uint8_t)arc->call.callee->depth);
     x64_lea(e, FRAME_GPR, x64_at(FRAME_GPR, -(int32_t)engine.frame_size));
     if (return_pc) {

@@ -194,7 +194,7 @@ static void emit_fetch_with_use(struct probe_group *g) {
         uint32_t count = 1;
         while (goes_straight_on(g, g->index + count - 1) && in[count].pc < line + size)
             count++;
-        emit_fetches_probe(g, in, count, line);
+        emit_fetches_probe(g, in, count, line, &plan.known);
         plan.used = MIN(instruction_end(in + count - 1), line + size);
     }
 }

@@ -40,7 +40,7 @@ void emit_fetch_probes(struct probe_group *g, const struct instruction *in, stru
 /* With EVENTS_USE, in its place: for `count` instructions that run in a row and have bytes in the
  * line. */
 void emit_fetches_probe(struct probe_group *g, const struct instruction *in, uint32_t count,
-                        uint64_t line);
+                        uint64_t line, struct fetched *known);
 /* `order` is 1 for an instruction's second access. */
 void emit_access_probe(struct probe_group *g, const struct instruction *in,
                        const struct access *access, uint32_t order);
@@ -57,8 +57,6 @@ void emit_turns_site(struct probe_group *g, const struct instruction *in,
 /* What a way must hold for the site's access to need nothing more than its probe. */
 struct x64_mem line_that_hits(const struct probe_site *site, enum gpr way);
 bool can_probe_size(uint32_t size);
-/* For a probe that has failed: straight to simulate_site(). */
-const uint8_t *further_stub(const struct probe_group *g, const struct probe_site *site);
 /* After a hit. The first register has the access's offset in its line. Both change it. */
 void emit_use_at_offset(const struct probe_group *g, const struct probe_site *site);
 void emit_constant_use(const struct probe_group *g, const struct probe_site *site);

@@ -209,5 +209,8 @@ void simulate_site(struct thread *t, const struct changeable *registers) {
         switch_plainly(t, simulate_many);
         return;
     }
-    site_simulate(t, site, site_stamp(t, site, (int64_t)registers->r11));
+    if (t->cpu->simulation.filled_way)
+        site_finish_miss(t, site);
+    else
+        site_simulate(t, site, site_stamp(t, site, (int64_t)registers->r11));
 }

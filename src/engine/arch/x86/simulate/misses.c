@@ -1,21 +1,12 @@
 /* The usual miss, as emitted code: cache_model_access() for one line, and its counters. Going
  * through C would cost three times as much, mostly in saving registers. Anything unusual is found
  * before the caches change, and goes on to simulate_site(). */
-#include "engine/arch/x86/simulate/probes.h"
+#include "engine/arch/x86/simulate/misses.h"
 
 enum { MAX_FIRST_WAYS = 16, MAX_LAST_WAYS = 32, MAX_LINE = 128 };
 
 #define SITE(field)                                                                                \
     x64_at(RDX, low_address(code_cache_origin) + (int32_t)offsetof(struct probe_site, field))
-
-/* It has the probe's two registers, and saves rcx and rdx. */
-struct miss_writer {
-    struct emitter *e;
-    struct miss_kind kind;
-    struct cache_geometry first, last;
-    enum gpr line, way;
-    const uint8_t *unusual, *unusual_at_address, *lacks_room, *misses_last, *done;
-};
 
 static struct cache_geometry geometry_of(enum side side) {
     return side == SIDE_CODE ? engine.config.i1 : engine.config.d1;
@@ -33,8 +24,9 @@ static bool has_quick_misses(enum side side) {
 
 void arch_admit_site(struct probe_site *site) {
     uint32_t line = geometry_of(side_of(site)).line;
+    bool trains_prefetcher = site->is_second_line && engine.config.prefetches; /* with the first */
     if (!counter_is_by_context((counter_id){site->counter_plus_one - 1}) && !site->skipped &&
-        site->size <= line && has_quick_misses(side_of(site)) &&
+        !trains_prefetcher && site->size <= line && has_quick_misses(side_of(site)) &&
         !(side_of(site) == SIDE_DATA && engine.config.counts_data))
         site->room = (uint8_t)(site->is_second_line ? line : line - site->size + 1);
 }
@@ -47,14 +39,14 @@ static struct x64_mem counter_before_rcx(void) {
 }
 
 /* The caches' events come first, so each is its own column. */
-static void emit_count_miss(const struct miss_writer *r, bool is_last) {
+void emit_count_miss(const struct miss_writer *r, int32_t level) {
     struct emitter *e = r->e;
-    struct x64_mem total = running_total(is_last ? EVENT_ILMR - EVENT_I1MR : 0);
+    struct x64_mem total = running_total(level * (EVENT_ILMR - EVENT_I1MR));
     total.index = RCX;
     total.scale_log2 = 3;
     x64_load32(e, RDX, SIMULATION(site));
     x64_load32(e, RCX, SITE(counter_plus_one));
-    x64_increment(e, x64_offset(counter_before_rcx(), 8 * is_last));
+    x64_increment(e, x64_offset(counter_before_rcx(), 8 * level));
     x64_load8(e, RCX, SITE(miss));
     x64_increment(e, total);
 }
@@ -72,7 +64,7 @@ static void emit_ways_out(struct miss_writer *r) {
     x64_jump_through(r->e, CPU(arch.simulate));
 
     r->misses_last = r->e->at;
-    emit_count_miss(r, true);
+    emit_count_miss(r, 1);
     r->done = r->e->at;
     x64_load32(r->e, RDX, SIMULATION(site));
     x64_load32(r->e, r->way, SITE(resume));
@@ -90,9 +82,14 @@ static void emit_set(const struct miss_writer *r, enum gpr line, struct cache_ge
     x64_multiply32(r->e, r->way, r->way, scale);
 }
 
-static void emit_newest_ways(const struct miss_writer *r, enum gpr line) {
+void emit_newest_ways(const struct miss_writer *r, enum gpr line) {
     emit_set(r, line, r->last, NEWEST_WAYS * sizeof(uint64_t));
     x64_add(r->e, r->way, SIMULATION_TABLE(caches.newest));
+}
+
+void emit_older_ways(const struct miss_writer *r) {
+    emit_set(r, r->line, r->last, (r->last.ways - NEWEST_WAYS) * sizeof(uint64_t));
+    x64_add(r->e, r->way, SIMULATION_TABLE(caches.older));
 }
 
 /* Leaves the line in r->line, and the site in rdx. */
@@ -105,11 +102,16 @@ static void emit_find_line(const struct miss_writer *r) {
     if (r->kind.is_constant)
         x64_load(e, r->line, SITE(address));
     else
-        x64_add(e, r->line, WAYS(SIDE_DATA, lines, r->way));
+        x64_add(e, r->line,
+                r->kind.writes_through ? written_line(r->way) : WAYS(SIDE_DATA, lines, r->way));
     if (r->kind.side == SIDE_DATA) /* the host will want these too, and should wait only once */
         x64_prefetch(e, x64_at(r->line, 0));
-    emit_newest_ways(r, r->line);
-    x64_prefetch(e, x64_at(r->way, 0));
+    if (simulates(EVENTS_OF_LINES))
+        x64_store(e, SIMULATION(address), r->line);
+    if (!simulates(EVENTS_USE)) { /* which has a last level of its own */
+        emit_newest_ways(r, r->line);
+        x64_prefetch(e, x64_at(r->way, 0));
+    }
     x64_move32(e, RCX, r->line);
     x64_and32_immediate(e, RCX, size - 1);
     x64_compare8(e, RCX, SITE(room));
@@ -177,7 +179,7 @@ static void emit_choose_oldest(const struct miss_writer *r) {
     x64_lea32(e, r->way, x64_sum(r->way, RCX, (int32_t)r->first.ways));
 }
 
-static struct x64_mem emit_hint(const struct miss_writer *r, enum gpr line) {
+struct x64_mem emit_hint(const struct miss_writer *r, enum gpr line) {
     x64_multiply32(r->e, RCX, line, hint_multiplier(r->kind.side, r->first.line));
     x64_shift_right32(r->e, RCX, hint_shift(r->kind.side));
     return WAYS(r->kind.side, hints, RCX);
@@ -206,10 +208,8 @@ static void emit_last_level(const struct miss_writer *r) {
     x64_jump_if(e, IF_EQUAL, r->done);
     enum gpr moved = r->line;
     for (uint32_t way = 0; way < r->last.ways; way++) {
-        if (way == NEWEST_WAYS) {
-            emit_set(r, r->line, r->last, (r->last.ways - NEWEST_WAYS) * sizeof(uint64_t));
-            x64_add(e, r->way, SIMULATION_TABLE(caches.older));
-        }
+        if (way == NEWEST_WAYS)
+            emit_older_ways(r);
         struct x64_mem place =
             x64_at(r->way, 8 * (int32_t)(way < NEWEST_WAYS ? way : way - NEWEST_WAYS));
         enum gpr next = moved == RCX ? RDX : RCX;
@@ -250,6 +250,14 @@ static void emit_two_hits(struct miss_writer *r) {
     x64_jump(e, r->done);
 }
 
+/* The first level has the line, but the last has yet to see the write. */
+static void emit_write_hit(const struct miss_writer *r, uint8_t *jump) {
+    x64_retarget(jump, r->e->at);
+    emit_now(r);
+    x64_store(r->e, WAYS(SIDE_DATA, stamps, r->way), RCX);
+    emit_further_last_level(r, false);
+}
+
 static const uint8_t *emit_routine(struct miss_kind kind) {
     struct miss_writer r = {.e = &stub_code,
                             .kind = kind,
@@ -257,24 +265,43 @@ static const uint8_t *emit_routine(struct miss_kind kind) {
                             .last = engine.config.ll,
                             .line = kind.first,
                             .way = kind.second};
+    bool notes_use = kind.side == SIDE_DATA && simulates(EVENTS_OF_LINES);
     emit_ways_out(&r);
     r.lacks_room = r.unusual;
-    if (!kind.is_constant && cache_is_hinted(r.first) && sets_of(r.first) > 1)
+    if (!kind.is_constant && !kind.writes_through && !notes_use && cache_is_hinted(r.first) &&
+        sets_of(r.first) > 1)
         emit_two_hits(&r);
     const uint8_t *start = r.e->at;
     emit_find_line(&r);
     if (!has_quick_misses(kind.side)) /* no site will have room */
         return start;
+    uint8_t *to_write_hit = NULL;
+    if (kind.writes_through) {
+        x64_load16(r.e, r.way, emit_hint(&r, r.line));
+        x64_compare(r.e, r.line, WAYS(SIDE_DATA, lines, r.way));
+        to_write_hit = x64_jump_if(r.e, IF_EQUAL, r.e->at);
+    }
     emit_first_level(&r);
-    emit_count_miss(&r, false);
-    emit_last_level(&r);
+    if (notes_use) {
+        x64_store32(r.e, SIMULATION(filled_way), r.way);
+        x64_jump(r.e, r.unusual_at_address);
+        return start;
+    }
+    emit_count_miss(&r, 0);
+    if (has_further_models())
+        emit_further_last_level(&r, true);
+    else
+        emit_last_level(&r);
+    if (to_write_hit)
+        emit_write_hit(&r, to_write_hit);
     return start;
 }
 
 const uint8_t *miss_routine(struct miss_kind kind) {
     unsigned key = (kind.first - R8) << 3 | (kind.second - R8);
     key = (key << 1 | kind.side) << 1 | kind.is_constant;
-    key = (key << 1 | kind.is_second_line) << 1 | kind.has_clock_in_memory;
+    /* Only code has second lines, and only data is written. */
+    key = (key << 1 | kind.is_second_line | kind.writes_through) << 1 | kind.has_clock_in_memory;
     uint32_t *known = &carried.arch.miss_routines[key];
     if (!*known)
         *known = code_cache_offset(emit_routine(kind));

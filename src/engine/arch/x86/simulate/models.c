@@ -10,32 +10,14 @@ static struct x64_mem indexed(struct x64_mem array, size_t offset, enum gpr inde
     return array;
 }
 
-static bool writes_through(const struct probe_site *site) {
-    return site->miss == EVENT_D1MW && simulates(EVENTS_WRITE_BACKS);
-}
-
 struct x64_mem line_that_hits(const struct probe_site *site, enum gpr way) {
-    return writes_through(site) ? indexed(SIMULATION_TABLE(further.written), 0, way, 3)
-                                : WAYS(side_of(site), lines, way);
+    return site_writes_through(site) ? written_line(way) : WAYS(side_of(site), lines, way);
 }
 
 bool can_probe_size(uint32_t size) {
     return size <= engine.config.d1.line &&
            (!simulates(EVENTS_OF_LINES) ||
             (size <= MAX_MASKED_SIZE && engine.config.d1.line <= MAX_MASKED_LINE));
-}
-
-const uint8_t *further_stub(const struct probe_group *g, const struct probe_site *site) {
-    struct emitter *e = &stub_code;
-    const uint8_t *stub = e->at;
-    if (site->kind == SITE_HINTED) {
-        x64_add(e, g->first, line_that_hits(site, g->second));
-        x64_store(e, SIMULATION(address), g->first);
-        x64_prefetch(e, x64_at(g->first, 0)); /* the program is about to wait for it too */
-    }
-    x64_store32_immediate(e, SIMULATION(site), code_cache_offset(site));
-    x64_jump_through(e, CPU(arch.simulate));
-    return stub;
 }
 
 static struct x64_mem use_of(const struct probe_group *g, enum side side, size_t field) {

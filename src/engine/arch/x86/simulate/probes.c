@@ -36,11 +36,12 @@ void emit_name_site(struct emitter *e, const struct probe_site *site) {
 }
 
 static const uint8_t *site_stub(const struct probe_group *g, const struct probe_site *site) {
-    if (has_further_models())
-        return further_stub(g, site);
-    const uint8_t *routine = miss_routine(
-        (struct miss_kind){side_of(site), g->first, g->second, site->kind == SITE_CONSTANT,
-                           site->is_second_line, site->has_clock_in_memory});
+    const uint8_t *routine =
+        side_of(site) == SIDE_CODE && site_notes_use(site)
+            ? carried.arch.simulate
+            : miss_routine((struct miss_kind){
+                  side_of(site), g->first, g->second, site->kind == SITE_CONSTANT,
+                  site->is_second_line, site->has_clock_in_memory, site_writes_through(site)});
     const uint8_t *stub = stub_code.at;
     emit_name_site(&stub_code, site);
     x64_jump(&stub_code, routine);
@@ -79,7 +80,7 @@ static void emit_compare_line(const struct probe_group *g, const struct probe_si
 }
 
 static void emit_constant_probe(struct probe_group *g, struct probe_site *site, uint64_t line,
-                                bool is_first_in_set) {
+                                enum fetch_need need) {
     struct emitter *e = g->w->e;
     enum side side = side_of(site);
     uint32_t size = side == SIDE_CODE ? engine.config.i1.line : engine.config.d1.line;
@@ -91,9 +92,9 @@ static void emit_constant_probe(struct probe_group *g, struct probe_site *site, 
     x64_jump_if(e, IF_NOT_EQUAL, site_stub(g, site));
     emit_constant_use(g, site);
     /* Only the order within a set counts, so there the clock at the path's start will do. */
-    if (is_first_in_set && !site->has_clock_in_memory)
+    if (need == FETCH_FIRST_IN_SET && !site->has_clock_in_memory)
         x64_store(e, WAYS(side, stamps, g->second), CLOCK_GPR);
-    else
+    else if (need != FETCH_NOTHING)
         emit_stamp(g, site);
     site->resume = code_cache_offset(e->at);
 }
@@ -117,14 +118,14 @@ void emit_fetch_probes(struct probe_group *g, const struct instruction *in, stru
             continue;
         struct probe_site *site = constant_site(g, EVENT_I1MR, 0, in->pc, in->length);
         site->is_second_line = line != first;
-        emit_constant_probe(g, site, line, need == FETCH_FIRST_IN_SET);
+        emit_constant_probe(g, site, line, need);
     }
     if (has_few_sets)
         emit_visit(g, constant_site(g, EVENT_I1MR, 0, in->pc, in->length));
 }
 
 void emit_fetches_probe(struct probe_group *g, const struct instruction *in, uint32_t count,
-                        uint64_t line) {
+                        uint64_t line, struct fetched *known) {
     uint64_t start = MAX(in->pc, line), end = instruction_end(in + count - 1);
     struct fetches_site *site =
         (struct fetches_site *)create_site(g, SITE_CONSTANT, sizeof *site, EVENT_I1MR, 0);
@@ -134,7 +135,7 @@ void emit_fetches_probe(struct probe_group *g, const struct instruction *in, uin
     site->use = (struct line_use){
         cache_use_mask(engine.config.i1.line, (uint32_t)(start - line), (uint32_t)(end - start)),
         count};
-    emit_constant_probe(g, &site->site, line, false);
+    emit_constant_probe(g, &site->site, line, fetched_add(known, line));
 }
 
 static void emit_bit_offset(struct probe_group *g, const struct instruction *in) {
@@ -216,7 +217,7 @@ void emit_access_probe(struct probe_group *g, const struct instruction *in,
         uint64_t address = (uint64_t)access->offset;
         struct probe_site *site = constant_site(g, miss_of(access), order, address, access->size);
         if (address % line + access->size <= line)
-            emit_constant_probe(g, site, align_down(address, line), false);
+            emit_constant_probe(g, site, align_down(address, line), FETCH_LATER_IN_SET);
         else
             emit_visit(g, site);
         return;

@@ -24,6 +24,13 @@ static inline struct x64_mem ways_element(enum side side, size_t array, size_t s
     return element;
 }
 
+static inline struct x64_mem written_line(enum gpr way) {
+    struct x64_mem element = SIMULATION_TABLE(further.written);
+    element.index = way;
+    element.scale_log2 = 3;
+    return element;
+}
+
 /* ---- group.c and probes.c ---- */
 
 /* For an empty code cache. */
@@ -79,7 +86,7 @@ void undo_lanes_probe(struct thread *t);
 struct miss_kind {
     uint8_t side;
     uint8_t first, second; /* borrowed; unless the site is constant, as its probe has left them */
-    bool is_constant, is_second_line, has_clock_in_memory;
+    bool is_constant, is_second_line, has_clock_in_memory, writes_through;
 };
 
 /* Where the stub of such a site goes on. It may be written among the stubs. */

@@ -1,0 +1,45 @@
+"""Write-backs, prefetching and cache use, beside Callgrind's."""
+
+import json
+
+from bench.harness import Bench, Table, have
+from bench.measure import BenchError, timed
+from bench.programs import SOURCES
+
+CACHES = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=1048576,16,64"]
+PROGRAM = ["./memory", "all", "30"]
+# Each option, and the events that show it.
+ROWS = {
+    "simulate-wb": ["DLdmr", "DLdmw"],
+    "simulate-hwpref": ["DLmr", "DLmw"],
+    "cacheuse": ["AcCost1", "SpLoss1", "AcCost2", "SpLoss2"],
+}
+
+
+def totals(bench: Bench, name: str) -> dict[str, int]:
+    report = timed([bench.arcprof, "report", "--format=json", f"{name}.out"], bench.scratch)
+    return dict(json.loads(report.stdout)["totals"])
+
+
+def run(bench: Bench) -> None:
+    if not have("valgrind"):
+        return
+    timed(["gcc", "-O2", "-g", SOURCES / "memory.c", "-o", "memory"], bench.scratch)
+    launchers = {"ours": [str(bench.arcprof), "valgrind"], "theirs": ["valgrind"]}
+    table = Table("option", "arcprof s", "faster by", "largest difference")
+    for option, events in ROWS.items():
+        if not bench.wants(option):
+            continue
+        words = ["--tool=callgrind", *CACHES, f"--{option}=yes"]
+        best = bench.race(
+            {
+                name: [*launcher, *words, f"--callgrind-out-file={name}.out", *PROGRAM]
+                for name, launcher in launchers.items()
+            }
+        )
+        if best["ours"].last.stdout != best["theirs"].last.stdout:
+            raise BenchError(f"{option}: the program's output differs")
+        ours, theirs = totals(bench, "ours"), totals(bench, "theirs")
+        difference = max(abs(ours[event] / theirs[event] - 1) for event in events)
+        cells = f"{best['ours'].cpu:.2f}", str(best["theirs"].ratio), f"{difference:.3%}"
+        table.row(f"--{option}", *cells)

@@ -12,7 +12,7 @@
 static event_set find_events(const struct profile *p, const char *names) {
     event_set set = 0;
     while (*names) {
-        char name[8];
+        char name[16];
         size_t length = strcspn(names, " ");
         snprintf(name, sizeof name, "%.*s", (int)length, names);
         int event = profile_find_event(p, name);
@@ -30,6 +30,7 @@ size_t metrics_rates(const struct profile *p, struct rate *rates) {
         {"D1", "D1 miss", "D1mr D1mw", "Dr Dw"},
         {"LL", "LL miss", LAST_LEVEL_MISSES, "Ir Dr Dw"},
         {"branch", "mispredicted", MISPREDICTIONS, "Bc Bi"},
+        {"wasted", "line waste", "wasted_bytes", "fetched_bytes"},
     };
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(known); i++) {

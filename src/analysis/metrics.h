@@ -11,7 +11,7 @@ struct rate {
     event_set misses, accesses;
 };
 
-enum { MAX_RATES = 4 };
+enum { MAX_RATES = 5 };
 
 /* Fills `rates` with those that the profile has the events for, and returns how many. */
 size_t metrics_rates(const struct profile *p, struct rate *rates);

@@ -73,3 +73,12 @@ const char *loop_mark_text(struct arena *arena, struct loop_mark mark) {
                         count_text(arena, mark.turns.entries, "entry", "entries"),
                         count_text(arena, mark.turns.iterations, "iteration", "iterations"), each);
 }
+
+const char *waste_text(struct arena *arena, struct waste waste) {
+    if (!waste.fetched_bytes)
+        return NULL;
+    const char *mark = waste.estimated ? "~" : "";
+    return arena_printf(arena, "wastes %s%.0f%% of each cache line that it fetches: %s of %s%s",
+                        mark, waste.percent, amount_text(UNIT_BYTES, waste.wasted_bytes).text, mark,
+                        amount_text(UNIT_BYTES, waste.fetched_bytes).text);
+}

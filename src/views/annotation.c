@@ -26,6 +26,10 @@ struct costs annotation_line_costs(const struct annotation *an, const struct vie
     return view_costs(v, NEW, &an->costs.lines.items[line].cost);
 }
 
+struct waste annotation_line_waste(const struct annotation *an, size_t line) {
+    return view_waste_of_line(an->view, an->costs.lines.items[line].cost.self);
+}
+
 struct costs annotation_call_costs(const struct annotation *an, const struct view *v,
                                    const struct annotated_call *call) {
     const struct line_call *own = &an->costs.calls.items[call->id];

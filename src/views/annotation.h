@@ -4,6 +4,7 @@
 
 #include "analysis/graph/lines.h"
 #include "views/loops.h"
+#include "views/waste.h"
 
 struct annotation_options {
     const index_list *functions; /* those to list; NULL takes the costliest code */
@@ -58,6 +59,7 @@ struct costs annotation_call_costs(const struct annotation *an, const struct vie
                                    const struct annotated_call *call);
 struct loop_mark annotation_line_loop(const struct annotation *an,
                                       const struct annotated_line *line);
+struct waste annotation_line_waste(const struct annotation *an, size_t line);
 /* The first of a file's rows that is not before that line. */
 size_t annotation_find_line(const struct annotation *an, const struct annotated_file *file,
                             uint32_t line);

@@ -159,6 +159,7 @@ static void choose_misses(struct chooser *c) {
     if (has_telling_samples(c->v, time))
         choose(c, time);
     choose(c, cycles);
+    choose_if_counted(c, subject_find_event(s, "wasted_bytes"));
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         int first = subject_find_event(s, pairs[i][0]), second = subject_find_event(s, pairs[i][1]);
         choose_if_counted(c, total_of(c->v, first) >= total_of(c->v, second) ? first : second);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "views/loops.h"
+#include "views/waste.h"
 
 /* A line, as a part of one function. A line that calls an inlined function has that function's cost
  * in its inclusive cost, just as if the call were real. Code of no known line has line 0. */
@@ -12,6 +13,7 @@ struct line_row {
      * line that went is there in OLD alone, and has its text in OLD's sources. */
     struct costs in[SIDES];
     uint32_t first_call, call_count; /* in a listing's `calls`, the costliest first */
+    struct waste waste;              /* of the line's own code */
 };
 
 /* The calls that a line makes to one function. */

@@ -161,6 +161,8 @@ static void add_row(struct lister *l, const struct entry *const entries[SIDES]) 
         row.in[side] = entries[side]->costs;
         if (entries[side]->line)
             add_calls(l, &row, side, entries[side]->line);
+        if (entries[side]->line && side == NEW)
+            row.waste = view_waste_of_line(l->v, entries[side]->line->cost.self);
     }
     row.call_count = (uint32_t)listing->calls.count - row.first_call;
     if (row.call_count > 1)

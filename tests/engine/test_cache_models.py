@@ -76,7 +76,8 @@ def assemble_walks(folder):
         lines += chooser.choice([[], ["test %r12, %r12", "js again"]])
     lines += ["dec %r12", "jnz again", "mov $60, %eax", "xor %edi, %edi", "syscall"]
     lines += [".bss", ".balign 4096", "area: .skip 1 << 17", ""]
-    run("gcc", "-xassembler", "-", "-nostdlib", "-static", "-o", folder / "a", input="\n".join(lines))
+    source = "\n".join(lines)
+    run("gcc", "-xassembler", "-", "-nostdlib", "-static", "-o", folder / "a", input=source)
     return folder / "a"
 
 

@@ -32,7 +32,8 @@ struct mean_names {
 
 static const struct mean_names per_call_names = MEAN_NAMES("each");
 static const struct mean_names rate_names[] = {MEAN_NAMES("rate0"), MEAN_NAMES("rate1"),
-                                               MEAN_NAMES("rate2"), MEAN_NAMES("rate3")};
+                                               MEAN_NAMES("rate2"), MEAN_NAMES("rate3"),
+                                               MEAN_NAMES("rate4")};
 static_assert(COUNT_OF(rate_names) == MAX_RATES, "each rate needs its columns");
 
 void columns_put(struct columns *table, const char *name, double value) {

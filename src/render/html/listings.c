@@ -1,6 +1,7 @@
 /* Writes the source listings of one view: each function's, and one for each inlined call that
  * unfolds. The costliest come first, and each is written whole or not at all. */
 #include "base/heap.h"
+#include "render/amount.h"
 #include "render/html/document.h"
 #include "views/functions.h"
 #include "views/lines.h"
@@ -24,6 +25,7 @@ struct listing_writer {
     struct heap costliest;        /* of `pending` */
     VEC(struct source_line) gone; /* the lines that only OLD has */
     loop_mark_list loops;
+    VEC(struct waste) wastes;
 };
 
 static void add_pending(struct listing_writer *w, int64_t rank, struct pending pending) {
@@ -54,12 +56,25 @@ static void put_line(struct listing_writer *w, const struct listing *listing,
     document_put_line(doc, &w->lines, side, line->at[side]);
     columns_put(&w->lines, "gone", side == OLD ? (double)w->gone.count : 0);
     columns_put_loop(&w->lines, &w->loops, view_listed_loop(w->slice->v, listing, line));
+    if (line->waste.fetched_bytes)
+        VEC_PUSH(&w->wastes, line->waste);
+    columns_put(&w->lines, "waste", line->waste.fetched_bytes ? (double)w->wastes.count : 0);
     columns_put(&w->lines, "firstCall", line->call_count ? w->calls.count : 0);
     columns_put(&w->lines, "callCount", line->call_count);
     columns_put_costs(&w->lines, w->slice->v, line->in);
     columns_end_row(&w->lines);
     for (uint32_t i = 0; i < line->call_count; i++)
         put_call(w, listing, line->first_call + i);
+}
+
+static void finish_wastes(struct listing_writer *w) {
+    struct arena arena = {0};
+    json_begin_array(w->slice->json, "wasteTexts");
+    for (size_t i = 0; i < w->wastes.count; i++)
+        json_string(w->slice->json, NULL, waste_text(&arena, w->wastes.items[i]));
+    json_end_array(w->slice->json);
+    arena_free(&arena);
+    VEC_FREE(&w->wastes);
 }
 
 static void write_listing(struct listing_writer *w, struct pending next) {
@@ -101,6 +116,7 @@ void listings_write(struct slice *slice) {
     columns_finish(&w.lines, slice->json, "lines");
     columns_finish(&w.calls, slice->json, "calls");
     columns_finish_loops(&w.loops, slice->json);
+    finish_wastes(&w);
     json_begin_array(slice->json, "goneTexts");
     for (size_t i = 0; i < w.gone.count; i++)
         texts_write_line(slice->doc, slice->json, OLD, w.gone.items[i]);

@@ -126,12 +126,18 @@ static void write_rates(struct printer *p, const struct run_summary *run) {
     bool has_caches = false;
     for (size_t i = 0, count = view_rates(p->views[0], NEW, NO_FUNCTION, rates); i < count; i++) {
         has_caches |= strcmp(rates[i].key, "branch") != 0;
-        if (rates[i].percent >= 0)
+        if (rates[i].percent >= 0 && strcmp(rates[i].key, "wasted") != 0)
             buffer_printf(&list, "%s%s %s%.2f%%",
                           list.count ? ", " : "Simulated miss rates: ", rates[i].key,
                           rates[i].estimated ? "~" : "", rates[i].percent);
     }
     write_list(p, &list);
+    struct waste waste = view_waste(p->views[0]);
+    if (waste.fetched_bytes)
+        page_paragraph(
+            p->page, TONE_PLAIN,
+            "%s%.0f%% of each fetched cache line is wasted; 'arcprof annotate' shows where",
+            waste.estimated ? "~" : "", waste.percent);
     if (has_caches)
         write_caches(p);
     const char *advice = subject_sharing_advice(p->subject);

@@ -146,6 +146,7 @@ static void put_line(struct region_writer *w, size_t index) {
     put_remark_row(w, loop_mark_text(&w->grid.arena, annotation_line_loop(w->an, line)), indent);
     put_remark_row(
         w, view_line_data_text(w->p->views[0], line->at, w->p->threshold, &w->grid.arena), indent);
+    put_remark_row(w, waste_text(&w->grid.arena, annotation_line_waste(w->an, index)), indent);
     put_call_rows(w, line, indent);
     if (line->has_unnumbered)
         put_unnumbered(w, line);

@@ -15,7 +15,7 @@ const FUNCTION_KEYS = [
   "missingCallees",
 ] as const;
 const ARC_KEYS = ["caller", "callee", "file", "line", "gone", "throughLibrary"] as const;
-const LINE_KEYS = ["file", "line", "gone", "loop", "firstCall", "callCount"] as const;
+const LINE_KEYS = ["file", "line", "gone", "loop", "waste", "firstCall", "callCount"] as const;
 const CALL_KEYS = ["callee", "unfolds", "listing"] as const;
 const FRAME_KEYS = ["func", "children", "isMain"] as const;
 
@@ -105,14 +105,16 @@ export interface Slice extends Facts {
   goneText(line: LineRow): string | undefined;
   /** How often the loop on a line ran, if it has one. */
   loopText(line: LineRow): string | undefined;
+  /** How much of the cache lines that it fetches goes unused, if it fetches many. */
+  wasteText(line: LineRow): string | undefined;
 }
 
 type TableName = "total" | "functions" | "rest" | "arcs" | "down" | "up";
 type ListingTableName = "listings" | "lines" | "calls";
-type Texts = { goneTexts: (string | null)[]; loopTexts: string[] };
+type Texts = { goneTexts: (string | null)[]; loopTexts: string[]; wasteTexts: string[] };
 type Raw = Facts & Record<TableName | ListingTableName, Table> & Texts;
 
-function readListings({ listings, lines, calls, goneTexts, loopTexts }: Raw) {
+function readListings({ listings, lines, calls, goneTexts, loopTexts, wasteTexts }: Raw) {
   const ofFunction = new Map<number, number>();
   const firstLines = [0];
   for (let row = 0; row < listings.count; row++) {
@@ -139,6 +141,7 @@ function readListings({ listings, lines, calls, goneTexts, loopTexts }: Raw) {
     callsOf: (line: LineRow) => rowsOf(calls, CALL_KEYS, line.firstCall, line.callCount),
     goneText: (line: LineRow) => goneTexts[line.gone - 1] ?? undefined,
     loopText: (line: LineRow) => loopTexts[line.loop - 1],
+    wasteText: (line: LineRow) => wasteTexts[line.waste - 1],
   };
 }
 

@@ -196,6 +196,7 @@ static void add_lines(struct source_lister *l, const struct listing *listing, ui
         add_remark(l, loop_mark_text(&l->p->arena, view_listed_loop(v, listing, line)), 0, number);
         add_remark(l, view_line_data_text(v, line->at[NEW], TELLING_MISSES, &l->p->arena), 1,
                    number);
+        add_remark(l, waste_text(&l->p->arena, line->waste), 2, number);
     }
 }
 

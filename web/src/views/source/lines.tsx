@@ -110,6 +110,7 @@ function Line(props: LineProps) {
     !row?.gone && getSelection()?.isCollapsed && view.select(listing.func, { file, line });
   const loop = row && view.slice.loopText(row);
   const missed = row && view.slice.memoryUse.lineData[`${file}:${line}`];
+  const waste = row && view.slice.wasteText(row);
   const isHottest = !depth && row !== undefined && row === listing.hottest;
   return (
     <>
@@ -136,6 +137,11 @@ function Line(props: LineProps) {
       {missed && (
         <Remark depth={depth}>
           <span class="missed">{missed}</span>
+        </Remark>
+      )}
+      {waste && (
+        <Remark depth={depth}>
+          <span class="waste">{waste}</span>
         </Remark>
       )}
       {calls.map((it) => (

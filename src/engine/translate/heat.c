@@ -13,7 +13,9 @@ enum {
     THREADS_PER_TRANSLATION = 8, /* harvesting so many takes as long as translating their code */
     MOST_THREADS_ASKED = 8,
     BUSY_SHARE = 16, /* of the asking thread's instructions */
-    SETTLED_GROWTH = 32,
+    /* If the code grows by less than one part in so many between two looks, a layout is taken to
+       cost one part in the second. */
+    SETTLED_GROWTH = 128,
     SETTLED_SHARE = 8,
     HOT_RUNS = 32,
     HIGH_SHARE = 2000, /* one in so many of all paths' runs */

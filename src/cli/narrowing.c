@@ -89,10 +89,8 @@ static bool find_all(struct reading *r, const string_list *patterns, index_list 
             continue;
         error_set_cause(err, "no function that ran in %s matches '%s'", origin_of(r, NEW),
                         patterns->items[i]);
-        bool hides_runtimes = !r->config->machine_view && runtimes_are_in(&r->profiles[NEW]);
-        return error_set_remedy(
-            err, "'arcprof report --flat --all --full-names' lists them%s",
-            hides_runtimes ? "; what runs inside OpenMP and MPI needs --machine-view" : "");
+        r->may_name_hidden = !r->is_machine_view && runtimes_are_in(&r->profiles[NEW]);
+        return error_set_remedy(err, "'arcprof report --flat --all --full-names' lists them");
     }
     return true;
 }

@@ -48,7 +48,7 @@ static bool load_files(struct reading *r, enum side side, const string_list *fil
     struct profile joined;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = load_one(&joiner, paths[i], options, count == 1, !config->machine_view, err);
+        ok = load_one(&joiner, paths[i], options, count == 1, !r->is_machine_view, err);
     ok = ok && joiner_finish(&joiner, &joined, err);
     const char *how = joiner.groups.count > 1 ? "joined" : "summed";
     const char *origin = count == 1 ? (strcmp(paths[0], "-") == 0 ? "standard input" : paths[0])
@@ -141,8 +141,8 @@ static void set_page(struct reading *r) {
 }
 
 /* `files[OLD]` is NULL for a profile on its own. */
-static bool open_sides(struct reading *r, const string_list *const files[SIDES],
-                       struct error *err) {
+static bool open_view_of_sides(struct reading *r, const string_list *const files[SIDES],
+                               struct error *err) {
     struct subject_options options = {.ownership = make_ownership(r)};
     for (enum side side = OLD; side < SIDES; side++)
         if (files[side] && !load_files(r, side, files[side], &options.sides[side], err))
@@ -155,8 +155,27 @@ static bool open_sides(struct reading *r, const string_list *const files[SIDES],
     return ok;
 }
 
+/* A name of something inside OpenMP or MPI can only mean the machine's view. */
+static bool open_sides(struct reading *r, const string_list *const files[SIDES],
+                       struct error *err) {
+    if (open_view_of_sides(r, files, err))
+        return true;
+    if (!r->may_name_hidden)
+        return false;
+    subject_close(&r->subject);
+    r->subject = (struct subject){0};
+    r->query.focus.count = r->query.ignore.count = r->chosen.count = 0;
+    r->is_machine_view = true;
+    struct error again; /* the first error stands, as for a file that can be read only once */
+    if (!open_view_of_sides(r, files, &again))
+        return false;
+    subject_warn(&r->subject, "A function that was asked for runs inside OpenMP or MPI, so this is "
+                              "the machine's view, as with --machine-view.");
+    return true;
+}
+
 void reading_init(struct reading *r, const struct reading_config *config) {
-    *r = (struct reading){.config = config};
+    *r = (struct reading){.config = config, .is_machine_view = config->machine_view};
     profile_init(&r->profiles[OLD]);
     profile_init(&r->profiles[NEW]);
     set_page(r);

@@ -134,6 +134,17 @@ def test_spinning_is_not_work(build, compiler):
     assert "waiting" in arcprof("report", "--by", "thread", "active.arc").stdout
 
 
+def test_a_name_inside_the_runtime_gets_the_machines_view(build):
+    record(build("gcc -O2", "regions.c"), "1", "static", policy="passive", output="a.arc")
+    asked, plain = (
+        report_json("--focus", "pthread_create", *more, "a.arc")
+        for more in ([], ["--machine-view"])
+    )
+    assert asked["functions"] == plain["functions"] != []
+    assert "machine's view" in " ".join(asked["warnings"])
+    assert "no function" in arcprof("report", "--focus", "absent", "a.arc", status=2).stderr
+
+
 def test_imbalance_of_a_region(build):
     report = record(build("gcc -O2", "regions.c"), "1", "static", policy="active")
     teams = report.json["thread_imbalance"]
@@ -178,13 +189,6 @@ def test_patterns_match_the_names_that_ran(build, compiler, patterns):
         assert "[parallel #1]" in gate.stdout
         focused = Report("--focus", pattern)
         assert focused.totals["Ir"] > 0.4 * inclusive(Report(), "main"), pattern
-
-
-def test_a_function_inside_the_runtime_needs_the_machines_view(build):
-    record(build("gcc -O2", "regions.c"), "1", "static")
-    focus = "report", "--focus", "pthread_create"
-    assert "needs --machine-view" in arcprof(*focus, status=2).stderr
-    assert "pthread_create" in arcprof(*focus, "--machine-view").stdout
 
 
 def test_csv_keeps_its_first_columns(build):

@@ -1,5 +1,7 @@
 #include "engine/data/address_map.h"
 
+#include "engine/runtime/thread.h"
+
 #include <sys/mman.h>
 
 #define STARTS_BLOCK 0x80000000U
@@ -101,22 +103,32 @@ static void set_range(uint64_t at, uint64_t end, uint32_t id, enum map_scale sca
     }
 }
 
+/* A lone thread stays alone until it starts another. */
+static bool lock_if_shared(void) {
+    bool is_shared = engine.threads_started > 1 || (engine.threads && engine.threads->next);
+    if (is_shared)
+        lock_take(&lock);
+    return is_shared;
+}
+
 void address_map_set(uint64_t start, uint64_t end, uint32_t id, enum map_scale scale) {
-    lock_take(&lock);
+    bool is_locked = lock_if_shared();
     set_range(start, end, id, scale);
-    lock_release(&lock);
+    if (is_locked)
+        lock_release(&lock);
 }
 
 void address_map_set_block(uint64_t start, uint64_t end, uint32_t id) {
-    lock_take(&lock);
+    bool is_locked = lock_if_shared();
     set_range(start, end, id, SCALE_WORD);
     if (start < end)
         *cell_at(give_cells(start, SCALE_WORD), start) = id | STARTS_BLOCK;
-    lock_release(&lock);
+    if (is_locked)
+        lock_release(&lock);
 }
 
 void address_map_clear(uint64_t start, uint64_t end, uint32_t id) {
-    lock_take(&lock);
+    bool is_locked = lock_if_shared();
     for (uint64_t at = start, next; at < end; at = next) {
         struct map_page page = read_page(at);
         next = MIN(align_down(at, MAP_PAGE) + MAP_PAGE, end);
@@ -126,7 +138,8 @@ void address_map_clear(uint64_t start, uint64_t end, uint32_t id) {
              cell++)
             *cell = (*cell & ~STARTS_BLOCK) == id ? DATUM_NONE : *cell;
     }
-    lock_release(&lock);
+    if (is_locked)
+        lock_release(&lock);
 }
 
 uint32_t address_map_get(uint64_t address) {

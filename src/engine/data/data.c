@@ -11,6 +11,9 @@
 
 enum { BUCKET_BITS = 16, BUCKETS_SIZE = sizeof(uint32_t) << BUCKET_BITS, LARGEST_STACK = 1 << 30 };
 
+enum { RECENT_MISSES_SIZE = sizeof(struct recent_miss) << RECENT_MISS_BITS };
+
+static struct recent_miss *no_misses;
 static struct datum_accesses *discarded; /* by all threads that are not collecting */
 static uint64_t stack_tops[FIRST_GLOBAL_ID];
 
@@ -21,6 +24,7 @@ void data_start(void) {
         engine_fail("--data and --sharing reserve 300 GB of addresses, of which they use little; "
                     "lift the limit on them (ulimit -v, ulimit -d).");
     address_map_create();
+    no_misses = pages_map(RECENT_MISSES_SIZE);
     discarded = pages_map(DATUM_IDS * sizeof *discarded);
 }
 
@@ -33,6 +37,18 @@ void data_follow_view(struct thread *t) {
         return;
     t->cpu->data.reads = &accesses_of_view(t)->reads;
     t->cpu->data.writes = &accesses_of_view(t)->writes;
+    t->cpu->data.recent_misses = thread_is_counted(t) ? t->data.recent_misses : no_misses;
+}
+
+void data_forget_sites(struct thread *t) {
+    if (names_data())
+        pages_zero(t->data.recent_misses, RECENT_MISSES_SIZE);
+}
+
+void data_expect_miss(struct thread *t, uint32_t site, uint32_t datum, int64_t *counts) {
+    datum *= sizeof(struct datum_accesses);
+    t->data.recent_misses[(site + datum) * RECENT_MISS_MULTIPLIER >> (32 - RECENT_MISS_BITS)] =
+        (struct recent_miss){site, datum, counts};
 }
 
 void data_create_thread(struct thread *t) {
@@ -41,6 +57,7 @@ void data_create_thread(struct thread *t) {
     t->data.block = channel_map(NULL, t->block, THREAD_DATA, sizeof *t->data.block);
     t->data.block->row_count = FIRST_DATA_ROW;
     t->data.buckets = pages_map(BUCKETS_SIZE);
+    t->data.recent_misses = pages_map(RECENT_MISSES_SIZE);
     t->cpu->data.pages = (uint64_t)address_map.pages / sizeof *address_map.pages;
     t->cpu->data.cells = (uint64_t)address_map.cells / sizeof *address_map.cells;
     data_follow_view(t);
@@ -52,6 +69,7 @@ void data_destroy_thread(struct thread *t) {
         return;
     pages_unmap(t->data.block, sizeof *t->data.block);
     pages_unmap(t->data.buckets, BUCKETS_SIZE);
+    pages_unmap(t->data.recent_misses, RECENT_MISSES_SIZE);
     sharing_destroy_thread(t);
 }
 

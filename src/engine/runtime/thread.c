@@ -244,6 +244,7 @@ void thread_choose_view(struct thread *t, int view) {
 }
 
 void thread_clear_counters(struct thread *t) {
+    data_forget_sites(t);
     int current = thread_is_counted(t) ? VIEW_COUNTED : VIEW_DISCARDED;
     size_t size = align_up(8 * (uint64_t)carried.counters_taken, page_size);
     for (int view = 0; view < VIEWS; view++) {

@@ -54,11 +54,12 @@ static void charge_datum(struct thread *t, const struct probe_site *site, uint64
                          bool is_write, enum outcome outcome) {
     if (!engine.config.counts_data || outcome == OUTCOME_HIT || side_of(site) == SIDE_CODE)
         return;
-    uint32_t datum = site->is_on_stack ? data_stack_id(t) : address_map_get(address);
+    uint32_t found = address_map_get(address), datum = site->is_on_stack ? data_stack_id(t) : found;
     int64_t *counts = data_counts_at(t, code_cache_at(site->fragment), site->index,
                                      (struct data_site){.datum = datum});
     if (!counts)
         return;
+    data_expect_miss(t, code_cache_offset(site), found, &counts[SITE_D1MR + is_write]);
     counts[SITE_D1MR + is_write]++;
     counts[SITE_DLMR + is_write] += outcome >= OUTCOME_LAST_MISS;
 }
@@ -145,6 +146,8 @@ void site_finish_miss(struct thread *t, const struct probe_site *site) {
     bool misses_last = cache_use_fill(t->caches, cpu->filled_way, cpu->address, site->size, owner);
     cpu->filled_way = 0;
     count_miss(t, site, counters, misses_last);
+    charge_datum(t, site, cpu->address, site->miss == EVENT_D1MW,
+                 misses_last ? OUTCOME_LAST_MISS : OUTCOME_FIRST_MISS);
 }
 
 static void simulate_access(struct thread *t, struct probe_site *site, uint64_t address,

@@ -41,10 +41,8 @@ static struct x64_mem element(enum gpr index, unsigned size, int32_t offset) {
     return (struct x64_mem){offset, NO_GPR, index, (uint8_t)__builtin_ctz(size), 0};
 }
 
-/* address_map_get(), from the address in the first register into the same. */
-static void emit_find_datum(struct probe_group *g) {
-    struct emitter *e = g->w->e;
-    enum gpr at = g->first, page = group_borrow(g, g->second);
+/* address_map_get() of `at`, into the same, times the size of datum_accesses. */
+static void emit_find_datum(struct emitter *e, enum gpr at, enum gpr page) {
     x64_move(e, page, at);
     x64_shift_left(e, page, 64 - MAP_ADDRESS_BITS);
     x64_shift_right(e, page, 64 - MAP_ADDRESS_BITS + MAP_PAGE_BITS);
@@ -65,11 +63,33 @@ static void emit_counts(struct probe_group *g, const struct instruction *in,
     struct counted counted = counted_of(in, all);
     for (uint32_t i = 0; i < counted.count; i++) {
         emit_place(g, in, counted.access[i]);
-        emit_find_datum(g);
+        emit_find_datum(e, g->first, group_borrow(g, g->second));
         x64_add(e, g->first, counted.is_write[i] ? DATA(writes) : DATA(reads));
         x64_store(e, i ? DATA(counted[1]) : DATA(counted[0]), g->first);
         x64_increment(e, x64_at(g->first, 0));
     }
+}
+
+void emit_find_miss_counts(struct emitter *e, enum gpr address, enum gpr scratch,
+                           const uint8_t *unknown) {
+    x64_move(e, RCX, address);
+    emit_find_datum(e, RCX, scratch);
+    x64_lea32(e, scratch, x64_sum(RCX, RDX, 0));
+    x64_multiply32(e, scratch, scratch, RECENT_MISS_MULTIPLIER);
+    x64_shift_right32(e, scratch, 32 - RECENT_MISS_BITS);
+    x64_multiply32(e, scratch, scratch, sizeof(struct recent_miss));
+    x64_add(e, scratch, DATA(recent_misses));
+    x64_compare32(e, RDX, x64_at(scratch, offsetof(struct recent_miss, site)));
+    x64_jump_if(e, IF_NOT_EQUAL, unknown);
+    x64_compare32(e, RCX, x64_at(scratch, offsetof(struct recent_miss, datum)));
+    x64_jump_if(e, IF_NOT_EQUAL, unknown);
+    x64_load(e, RCX, x64_at(scratch, offsetof(struct recent_miss, counts)));
+    x64_store(e, DATA(miss_counts), RCX);
+}
+
+void emit_count_datum_miss(struct emitter *e, bool is_last) {
+    x64_load(e, RCX, DATA(miss_counts));
+    x64_increment(e, x64_at(RCX, is_last * (SITE_DLMR - SITE_D1MR) * (int32_t)sizeof(int64_t)));
 }
 
 uint8_t data_probes_mark(const struct instruction *in, const struct accesses *all) {

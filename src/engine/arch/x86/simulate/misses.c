@@ -26,8 +26,7 @@ void arch_admit_site(struct probe_site *site) {
     uint32_t line = geometry_of(side_of(site)).line;
     bool trains_prefetcher = site->is_second_line && engine.config.prefetches; /* with the first */
     if (!counter_is_by_context((counter_id){site->counter_plus_one - 1}) && !site->skipped &&
-        !trains_prefetcher && site->size <= line && has_quick_misses(side_of(site)) &&
-        !(side_of(site) == SIDE_DATA && engine.config.counts_data))
+        !trains_prefetcher && site->size <= line && has_quick_misses(side_of(site)))
         site->room = (uint8_t)(site->is_second_line ? line : line - site->size + 1);
 }
 
@@ -36,6 +35,10 @@ static struct x64_mem counter_before_rcx(void) {
     counter.index = RCX;
     counter.scale_log2 = 3;
     return counter;
+}
+
+static bool counts_by_datum(const struct miss_writer *r) {
+    return r->kind.side == SIDE_DATA && engine.config.counts_data;
 }
 
 /* The caches' events come first, so each is its own column. */
@@ -49,6 +52,8 @@ void emit_count_miss(const struct miss_writer *r, int32_t level) {
     x64_increment(e, x64_offset(counter_before_rcx(), 8 * level));
     x64_load8(e, RCX, SITE(miss));
     x64_increment(e, total);
+    if (counts_by_datum(r) && level < 2)
+        emit_count_datum_miss(e, level);
 }
 
 static void emit_restore(struct emitter *e) {
@@ -118,6 +123,10 @@ static void emit_find_line(const struct miss_writer *r) {
     x64_jump_if(e, IF_NOT_BELOW, r->lacks_room);
     x64_load32(e, RCX, SITE(counter_plus_one)); /* only now is it sure to lead to a mapped page */
     x64_prefetch(e, counter_before_rcx());
+    if (counts_by_datum(r)) {
+        x64_store(e, SIMULATION(address), r->line);
+        emit_find_miss_counts(e, r->line, r->way, r->unusual);
+    }
     x64_and_immediate(e, r->line, -size);
     x64_jump_if(e, IF_EQUAL, r->unusual);
     if (r->kind.is_second_line) { /* the last level sees both */
@@ -271,6 +280,8 @@ static const uint8_t *emit_routine(struct miss_kind kind) {
     if (!kind.is_constant && !kind.writes_through && !notes_use && cache_is_hinted(r.first) &&
         sets_of(r.first) > 1)
         emit_two_hits(&r);
+    if (counts_by_datum(&r)) /* the start of the line may be another datum's */
+        r.unusual = r.unusual_at_address;
     const uint8_t *start = r.e->at;
     emit_find_line(&r);
     if (!has_quick_misses(kind.side)) /* no site will have room */

@@ -81,6 +81,13 @@ void simulate_interrupted_turns(struct thread *t);
 /* Takes back the accesses of the lanes that the instruction has yet to do. */
 void undo_lanes_probe(struct thread *t);
 
+/* ---- data.c ---- */
+
+/* For the usual miss under --data. The first has the site in rdx. Both change rcx. */
+void emit_find_miss_counts(struct emitter *e, enum gpr address, enum gpr scratch,
+                           const uint8_t *unknown);
+void emit_count_datum_miss(struct emitter *e, bool is_last);
+
 /* ---- misses.c ---- */
 
 struct miss_kind {

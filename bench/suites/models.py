@@ -1,5 +1,6 @@
 """Write-backs, prefetching and cache use, beside Callgrind's."""
 
+import itertools
 import json
 
 from bench.harness import Bench, Table, have
@@ -7,7 +8,9 @@ from bench.measure import BenchError, timed
 from bench.programs import SOURCES
 
 CACHES = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=1048576,16,64"]
-PROGRAM = ["./memory", "all", "30"]
+KERNELS = {"streams": "fill,copy,backwards", "all": "all"}
+ROUNDS = "30"
+MANY = 1_000_000  # a smaller total is mostly that of start-up, which Valgrind changes
 # Each option, and the events that show it.
 ROWS = {
     "simulate-wb": ["DLdmr", "DLdmw"],
@@ -26,20 +29,22 @@ def run(bench: Bench) -> None:
         return
     timed(["gcc", "-O2", "-g", SOURCES / "memory.c", "-o", "memory"], bench.scratch)
     launchers = {"ours": [str(bench.arcprof), "valgrind"], "theirs": ["valgrind"]}
-    table = Table("option", "arcprof s", "faster by", "largest difference")
-    for option, events in ROWS.items():
-        if not bench.wants(option):
+    table = Table("option", "kernels", "arcprof s", "faster by", "largest difference")
+    for (option, events), kernels in itertools.product(ROWS.items(), KERNELS):
+        if not bench.wants(option) and not bench.wants(kernels):
             continue
         words = ["--tool=callgrind", *CACHES, f"--{option}=yes"]
+        program = ["./memory", KERNELS[kernels], ROUNDS]
         best = bench.race(
             {
-                name: [*launcher, *words, f"--callgrind-out-file={name}.out", *PROGRAM]
+                name: [*launcher, *words, f"--callgrind-out-file={name}.out", *program]
                 for name, launcher in launchers.items()
             }
         )
         if best["ours"].last.stdout != best["theirs"].last.stdout:
             raise BenchError(f"{option}: the program's output differs")
         ours, theirs = totals(bench, "ours"), totals(bench, "theirs")
-        difference = max(abs(ours[event] / theirs[event] - 1) for event in events)
+        many = [event for event in events if theirs[event] > MANY]
+        difference = max(abs(ours[event] / theirs[event] - 1) for event in many)
         cells = f"{best['ours'].cpu:.2f}", str(best["theirs"].ratio), f"{difference:.3%}"
-        table.row(f"--{option}", *cells)
+        table.row(f"--{option}", kernels, *cells)

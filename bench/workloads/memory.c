@@ -1,8 +1,8 @@
 /* Ways through memory in which write-backs, prefetches and wasted bytes are many.
  *
- *     memory KERNEL [ROUNDS]
+ *     memory KERNEL,... [ROUNDS]
  *
- * KERNEL is one of the table's names, or "all". */
+ * KERNEL is one of the table's names; "all" stands for all of them. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -79,7 +79,7 @@ int main(int argc, char **argv) {
     target = source + WORDS;
     for (long rounds = argc > 2 ? strtol(argv[2], NULL, 10) : 1; rounds > 0; rounds--)
         for (size_t i = 0; i < sizeof kernels / sizeof *kernels; i++)
-            if (strcmp(argv[1], "all") == 0 || strcmp(argv[1], kernels[i].name) == 0)
+            if (strcmp(argv[1], "all") == 0 || strstr(argv[1], kernels[i].name))
                 kernels[i].run();
     printf("%llu\n", (unsigned long long)target[0]);
     return 0;

@@ -224,6 +224,18 @@ def test_recursion_is_separated_as_asked(modes, options, calls):
     assert {caller: n for (caller, callee), n in dump.calls.items() if callee == "leaf"} == calls
 
 
+def test_direct_recursion_is_skipped_as_in_callgrind(tmp_path_factory):
+    require("valgrind")
+    program = build(tmp_path_factory, TESTS / "programs/valgrind/mixed_recursion.c", "-O0")
+    options = "--skip-direct-rec=yes", "--separate-recs=3", program
+    run("valgrind", "--tool=callgrind", "--callgrind-out-file=theirs", *options)
+    theirs, mine = Dump(Path("theirs")), callgrind(*options)
+    arcs = [arc for arc in theirs.calls if arc[1].startswith(("down", "across"))]
+    assert ("down'2", "down'2") in arcs and ("across'2", "down'3") in arcs
+    for arc in arcs:
+        assert (mine.calls[arc], mine.inclusive[arc]) == (theirs.calls[arc], theirs.inclusive[arc])
+
+
 def test_callers_become_part_of_names(modes):
     dump = callgrind("--separate-callers=2", modes, "paths", 10)
     assert (dump.self_cost["leaf'work'left"], dump.self_cost["leaf'work'right"]) == (20, 60)

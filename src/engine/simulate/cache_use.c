@@ -213,6 +213,7 @@ INLINED bool misses_last(const struct cache_model *model, uint64_t line, struct 
 /* True if the line is missing from a last level that counts use. */
 INLINED bool replace(const struct cache_model *model, enum side side, uint32_t way, uint64_t line,
                      struct use_owner owner) {
+    __builtin_prefetch(model->use->ways + set_of(model->last, line) * model->last.ways);
     struct change *change = leave_first(model, side, way);
     struct first_line *above = &model->use->first[side][way];
     model->use->uses[side][way] = (struct line_use){0};

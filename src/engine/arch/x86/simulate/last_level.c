@@ -24,7 +24,7 @@ static void emit_bring_forward(const struct miss_writer *r, const uint8_t *on_hi
         uint8_t *start = x64_short(e, SHORT_JUMP, NULL);
         const uint8_t *keeps_dirt = e->at;
         emit_newest_ways(r, r->line);
-        x64_or32_to(e, x64_at(r->way, 0), RDX);
+        x64_or_to(e, x64_at(r->way, 0), RDX);
         x64_jump(e, on_hit);
         x64_land(e, start);
         on_hit = keeps_dirt;

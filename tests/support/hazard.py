@@ -33,6 +33,7 @@ RUN_MODES = [
     (["--time"], {}),
     (["--mix"], {**EARLY_LAYOUT, **SMALL_TABLE}),
     (["--cache", "--branches"], EARLY_LAYOUT),
+    (["--data", "--sharing"], EARLY_LAYOUT),
     (["--stacks", "--time", "--cache", "--branches", "--mix"], SMALL_CACHE),
 ]
 

@@ -45,10 +45,13 @@ void data_forget_sites(struct thread *t) {
         pages_zero(t->data.recent_misses, RECENT_MISSES_SIZE);
 }
 
-void data_expect_miss(struct thread *t, uint32_t site, uint32_t datum, int64_t *counts) {
+int64_t **data_recent_miss(struct thread *t, uint32_t site, uint32_t datum) {
     datum *= sizeof(struct datum_accesses);
-    t->data.recent_misses[(site + datum) * RECENT_MISS_MULTIPLIER >> (32 - RECENT_MISS_BITS)] =
-        (struct recent_miss){site, datum, counts};
+    struct recent_miss *recent =
+        &t->data.recent_misses[(site + datum) * RECENT_MISS_MULTIPLIER >> (32 - RECENT_MISS_BITS)];
+    if (recent->site != site || recent->datum != datum)
+        *recent = (struct recent_miss){site, datum, NULL};
+    return &recent->counts;
 }
 
 void data_create_thread(struct thread *t) {

@@ -72,8 +72,8 @@ uint32_t data_stack_id(const struct thread *t);
  * up. Each is the datum's that has its first byte. */
 void data_count_accesses(struct thread *t, uint64_t address, uint32_t size, uint64_t count,
                          bool is_write, int sign);
-/* The next miss of that probe on that datum may be added to `counts` without a helper. */
-void data_expect_miss(struct thread *t, uint32_t site, uint32_t datum, int64_t *counts);
+/* The `counts` of that recent_miss. If they are NULL, the caller must set them. */
+int64_t **data_recent_miss(struct thread *t, uint32_t site, uint32_t datum);
 /* The thread's counts for an instruction; `site` lacks its `pc` and `func`. NULL while the thread
  * is not collecting. */
 int64_t *data_counts_at(struct thread *t, const struct fragment *fragment, uint32_t index,

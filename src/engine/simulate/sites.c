@@ -50,23 +50,30 @@ static void meet_first_miss(struct thread *t, uint64_t flags) {
     lock_release(&engine.lock);
 }
 
+static int64_t *miss_counts(struct thread *t, const struct probe_site *site, uint32_t datum) {
+    struct data_site key = {.datum = site->is_on_stack ? data_stack_id(t) : datum};
+    return data_counts_at(t, code_cache_at(site->fragment), site->index, key);
+}
+
 static void charge_datum(struct thread *t, const struct probe_site *site, uint64_t address,
                          bool is_write, enum outcome outcome) {
-    if (!engine.config.counts_data || outcome == OUTCOME_HIT || side_of(site) == SIDE_CODE)
+    if (!engine.config.counts_data || outcome == OUTCOME_HIT || side_of(site) == SIDE_CODE ||
+        !thread_is_counted(t))
         return;
-    uint32_t found = address_map_get(address), datum = site->is_on_stack ? data_stack_id(t) : found;
-    int64_t *counts = data_counts_at(t, code_cache_at(site->fragment), site->index,
-                                     (struct data_site){.datum = datum});
-    if (!counts)
-        return;
-    data_expect_miss(t, code_cache_offset(site), found, &counts[SITE_D1MR + is_write]);
-    counts[SITE_D1MR + is_write]++;
-    counts[SITE_DLMR + is_write] += outcome >= OUTCOME_LAST_MISS;
+    uint32_t datum = address_map_get(address);
+    /* A string instruction both reads and writes, so it has a key for each. */
+    int64_t **counts = data_recent_miss(
+        t, code_cache_offset(site) + (is_write && site->kind == SITE_TURNS), datum);
+    if (!*counts)
+        *counts = miss_counts(t, site, datum) + SITE_D1MR + is_write;
+    ++**counts;
+    (*counts)[SITE_DLMR - SITE_D1MR] += outcome >= OUTCOME_LAST_MISS;
 }
 
 void site_share(struct thread *t, const struct probe_site *site, uint64_t address, uint64_t size,
                 bool is_write) {
-    sharing_access(t, code_cache_at(site->fragment), site->index, address, size, is_write);
+    if (engine.config.finds_sharing)
+        sharing_access(t, code_cache_at(site->fragment), site->index, address, size, is_write);
 }
 
 static void ensure_counters(struct thread *t, const struct probe_site *site) {

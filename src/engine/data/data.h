@@ -25,7 +25,9 @@ struct data_cpu {
     int64_t *counted[2];     /* by the last instruction's probes, to be undone */
     struct held_line *held_lines;
     struct recent_miss *recent_misses; /* by a hash of both; empty while nothing is collected */
-    int64_t *miss_counts;              /* of the miss that emitted code is seeing to */
+    /* Of the miss that emitted code is seeing to: its cell, and its outcome until it is counted. */
+    uint64_t miss_cell;
+    uint32_t miss_outcome;
 };
 
 struct thread_data {

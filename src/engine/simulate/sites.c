@@ -173,6 +173,11 @@ static void simulate_access(struct thread *t, struct probe_site *site, uint64_t 
 
 void site_simulate(struct thread *t, struct probe_site *site, int64_t stamp) {
     uint64_t address = site->kind == SITE_HINTED ? t->cpu->simulation.address : site->address;
+    if (t->cpu->data.miss_outcome) { /* emitted code has done the rest */
+        charge_datum(t, site, address, site->miss == EVENT_D1MW, t->cpu->data.miss_outcome);
+        t->cpu->data.miss_outcome = OUTCOME_HIT;
+        return;
+    }
     if (site->is_for_sharing) {
         site_share(t, site, address, site->size, site->miss == EVENT_D1MW);
         return;

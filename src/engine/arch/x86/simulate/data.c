@@ -41,8 +41,8 @@ static struct x64_mem element(enum gpr index, unsigned size, int32_t offset) {
     return (struct x64_mem){offset, NO_GPR, index, (uint8_t)__builtin_ctz(size), 0};
 }
 
-/* address_map_get() of `at`, into the same, times the size of datum_accesses. */
-static void emit_find_datum(struct emitter *e, enum gpr at, enum gpr page) {
+/* From the address in `at` to that of its cell in the address map, divided by the cell's size. */
+static void emit_find_cell(struct emitter *e, enum gpr at, enum gpr page) {
     x64_move(e, page, at);
     x64_shift_left(e, page, 64 - MAP_ADDRESS_BITS);
     x64_shift_right(e, page, 64 - MAP_ADDRESS_BITS + MAP_PAGE_BITS);
@@ -53,7 +53,10 @@ static void emit_find_datum(struct emitter *e, enum gpr at, enum gpr page) {
     x64_shift_right32(e, at, 3);
     x64_add32(e, at, element(page, sizeof(struct map_page), offsetof(struct map_page, first)));
     x64_add(e, at, DATA(cells));
-    /* The product also loses the cell's top bit. */
+}
+
+/* From there to the datum, times the size of datum_accesses. The product loses the top bit. */
+static void emit_read_cell(struct emitter *e, enum gpr at) {
     x64_multiply32_from(e, at, element(at, sizeof(uint32_t), 0), sizeof(struct datum_accesses));
 }
 
@@ -63,17 +66,27 @@ static void emit_counts(struct probe_group *g, const struct instruction *in,
     struct counted counted = counted_of(in, all);
     for (uint32_t i = 0; i < counted.count; i++) {
         emit_place(g, in, counted.access[i]);
-        emit_find_datum(e, g->first, group_borrow(g, g->second));
+        emit_find_cell(e, g->first, group_borrow(g, g->second));
+        emit_read_cell(e, g->first);
         x64_add(e, g->first, counted.is_write[i] ? DATA(writes) : DATA(reads));
         x64_store(e, i ? DATA(counted[1]) : DATA(counted[0]), g->first);
         x64_increment(e, x64_at(g->first, 0));
     }
 }
 
-void emit_find_miss_counts(struct emitter *e, enum gpr address, enum gpr scratch,
-                           const uint8_t *unknown) {
+/* The cell mostly misses the host's cache, so it is fetched while the miss is simulated. */
+void emit_begin_datum_miss(struct emitter *e, enum gpr address, enum gpr scratch) {
+    x64_store(e, SIMULATION(address), address);
     x64_move(e, RCX, address);
-    emit_find_datum(e, RCX, scratch);
+    emit_find_cell(e, RCX, scratch);
+    x64_prefetch(e, element(RCX, sizeof(uint32_t), 0));
+    x64_store(e, DATA(miss_cell), RCX);
+}
+
+static void emit_find_miss_counts(struct emitter *e, enum gpr scratch, const uint8_t *unknown) {
+    x64_load32(e, RDX, SIMULATION(site));
+    x64_load(e, RCX, DATA(miss_cell));
+    emit_read_cell(e, RCX);
     x64_lea32(e, scratch, x64_sum(RCX, RDX, 0));
     x64_multiply32(e, scratch, scratch, RECENT_MISS_MULTIPLIER);
     x64_shift_right32(e, scratch, 32 - RECENT_MISS_BITS);
@@ -84,12 +97,18 @@ void emit_find_miss_counts(struct emitter *e, enum gpr address, enum gpr scratch
     x64_compare32(e, RCX, x64_at(scratch, offsetof(struct recent_miss, datum)));
     x64_jump_if(e, IF_NOT_EQUAL, unknown);
     x64_load(e, RCX, x64_at(scratch, offsetof(struct recent_miss, counts)));
-    x64_store(e, DATA(miss_counts), RCX);
 }
 
-void emit_count_datum_miss(struct emitter *e, bool is_last) {
-    x64_load(e, RCX, DATA(miss_counts));
-    x64_increment(e, x64_at(RCX, is_last * (SITE_DLMR - SITE_D1MR) * (int32_t)sizeof(int64_t)));
+void emit_end_datum_miss(struct emitter *e, enum gpr scratch, const uint8_t *unknown) {
+    x64_compare32_immediate(e, DATA(miss_outcome), OUTCOME_HIT);
+    uint8_t *has_hit = x64_jump_if(e, IF_EQUAL, e->at);
+    emit_find_miss_counts(e, scratch, unknown);
+    x64_increment(e, x64_at(RCX, 0));
+    x64_load32(e, RDX, DATA(miss_outcome));
+    x64_lea(e, RDX, x64_at(RDX, -OUTCOME_FIRST_MISS));
+    x64_add_to(e, x64_at(RCX, (SITE_DLMR - SITE_D1MR) * (int32_t)sizeof(int64_t)), RDX);
+    x64_store32_immediate(e, DATA(miss_outcome), OUTCOME_HIT);
+    x64_retarget(has_hit, e->at);
 }
 
 uint8_t data_probes_mark(const struct instruction *in, const struct accesses *all) {

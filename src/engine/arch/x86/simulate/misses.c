@@ -53,7 +53,7 @@ void emit_count_miss(const struct miss_writer *r, int32_t level) {
     x64_load8(e, RCX, SITE(miss));
     x64_increment(e, total);
     if (counts_by_datum(r) && level < 2)
-        emit_count_datum_miss(e, level);
+        x64_store32_immediate(e, CPU(data.miss_outcome), OUTCOME_FIRST_MISS + level);
 }
 
 static void emit_restore(struct emitter *e) {
@@ -71,6 +71,8 @@ static void emit_ways_out(struct miss_writer *r) {
     r->misses_last = r->e->at;
     emit_count_miss(r, 1);
     r->done = r->e->at;
+    if (counts_by_datum(r))
+        emit_end_datum_miss(r->e, r->way, r->unusual_at_address);
     x64_load32(r->e, RDX, SIMULATION(site));
     x64_load32(r->e, r->way, SITE(resume));
     x64_lea32(r->e, r->way, x64_at(r->way, low_address(code_cache_origin)));
@@ -123,10 +125,8 @@ static void emit_find_line(const struct miss_writer *r) {
     x64_jump_if(e, IF_NOT_BELOW, r->lacks_room);
     x64_load32(e, RCX, SITE(counter_plus_one)); /* only now is it sure to lead to a mapped page */
     x64_prefetch(e, counter_before_rcx());
-    if (counts_by_datum(r)) {
-        x64_store(e, SIMULATION(address), r->line);
-        emit_find_miss_counts(e, r->line, r->way, r->unusual);
-    }
+    if (counts_by_datum(r))
+        emit_begin_datum_miss(e, r->line, r->way);
     x64_and_immediate(e, r->line, -size);
     x64_jump_if(e, IF_EQUAL, r->unusual);
     if (r->kind.is_second_line) { /* the last level sees both */

@@ -83,10 +83,10 @@ void undo_lanes_probe(struct thread *t);
 
 /* ---- data.c ---- */
 
-/* For the usual miss under --data. The first has the site in rdx. Both change rcx. */
-void emit_find_miss_counts(struct emitter *e, enum gpr address, enum gpr scratch,
-                           const uint8_t *unknown);
-void emit_count_datum_miss(struct emitter *e, bool is_last);
+/* Around the usual miss under --data; they change rcx, and the second also rdx. It goes to
+ * `unknown` with data.miss_outcome still set, if the helper must count it. */
+void emit_begin_datum_miss(struct emitter *e, enum gpr address, enum gpr scratch);
+void emit_end_datum_miss(struct emitter *e, enum gpr scratch, const uint8_t *unknown);
 
 /* ---- misses.c ---- */
 

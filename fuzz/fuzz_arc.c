@@ -1,6 +1,6 @@
 #include "harness.h"
 
-#include "base/cursor.h"
+#include "base/io/cursor.h"
 #include "formats/arc/layout.h"
 
 #include <zlib.h>

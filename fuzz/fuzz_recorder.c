@@ -3,7 +3,7 @@
  * recorder. Every part that comes of it must make a sound profile. */
 #include "harness.h"
 
-#include "base/cursor.h"
+#include "base/io/cursor.h"
 #include "process/proc.h"
 #include "record/session/process.h"
 

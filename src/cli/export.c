@@ -2,7 +2,7 @@
 #include "cli/cli.h"
 
 #include "analysis/runtimes/restate.h"
-#include "base/output.h"
+#include "base/io/output.h"
 #include "base/text.h"
 #include "cli/loading.h"
 #include "export/export.h"

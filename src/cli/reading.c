@@ -5,7 +5,7 @@
 #include "analysis/runtimes/restate.h"
 #include "base/text.h"
 #include "cli/folders.h"
-#include "cli/narrowing.h"
+#include "cli/showing/narrowing.h"
 #include "model/runtimes.h"
 
 #include <unistd.h>

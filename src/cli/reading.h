@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/loading.h"
-#include "cli/pager.h"
+#include "cli/showing/pager.h"
 #include "model/addresses.h"
 #include "render/text/printer.h"
 

@@ -1,7 +1,7 @@
 /* Reading a profile in any format, which is told by content. */
 #pragma once
 
-#include "base/input.h"
+#include "base/io/input.h"
 #include "model/addresses.h"
 
 struct load_options {

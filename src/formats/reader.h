@@ -1,7 +1,7 @@
 /* What a file format gives formats_load(): one row of the table in formats.c. */
 #pragma once
 
-#include "base/input.h"
+#include "base/io/input.h"
 #include "formats/formats.h"
 
 /* Whether a file that starts with these bytes (at most INPUT_PEEK_SIZE, unpacked) is its kind. */

@@ -1,7 +1,7 @@
 /* What the readers of whole stacks share: pprof, gperftools, perf and folded stacks. */
 #pragma once
 
-#include "base/input.h"
+#include "base/io/input.h"
 #include "model/profile.h"
 
 /* The first frame of a folded stack, or a comment in a pprof file, that says that the stacks were

@@ -1,6 +1,6 @@
 #include "process/generated.h"
 
-#include "base/descriptors.h"
+#include "base/io/descriptors.h"
 #include "base/text.h"
 #include "process/clock.h"
 #include "process/proc.h"

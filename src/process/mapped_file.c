@@ -1,6 +1,6 @@
 #include "process/mapped_file.h"
 
-#include "base/descriptors.h"
+#include "base/io/descriptors.h"
 #include "base/text.h"
 #include "process/proc.h"
 #include "symbols/binary.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "views/loops.h"
+#include "views/source/loops.h"
 #include "views/waste.h"
 
 /* "1,234", "12.3 ms" or "4.50 MiB". */

@@ -1,7 +1,7 @@
 #include "render/cautions.h"
 
 #include "render/shorten.h"
-#include "views/blind_spots.h"
+#include "views/run/blind_spots.h"
 
 static void add_blind_spots(struct cautions *c, struct view *v, bool has_full_names) {
     enum { NAME_WIDTH = 40 };

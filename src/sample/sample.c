@@ -1,6 +1,6 @@
 #include "sample/sample.h"
 
-#include "base/descriptors.h"
+#include "base/io/descriptors.h"
 #include "base/text.h"
 #include "process/job.h"
 #include "process/program.h"

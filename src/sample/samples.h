@@ -3,7 +3,7 @@
 
 #include "model/profile.h"
 #include "sample/tasks.h"
-#include "symbols/unwind.h"
+#include "symbols/frames/unwind.h"
 
 enum {
     SAMPLES_MAX_FRAMES = 4096, /* of a stack; the outer ones are cut */

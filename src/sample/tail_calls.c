@@ -2,7 +2,7 @@
 
 #include "cpu/disassembly.h"
 #include "model/runtimes.h"
-#include "symbols/call_sites.h"
+#include "symbols/frames/call_sites.h"
 #include "symbols/functions.h"
 
 struct tail_calls tail_calls_make(const struct code_files *files) {

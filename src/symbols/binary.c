@@ -1,7 +1,7 @@
 #include "symbols/internal.h"
 
-#include "base/descriptors.h"
 #include "base/hash.h"
+#include "base/io/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>

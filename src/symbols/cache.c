@@ -1,7 +1,7 @@
 #include "symbols/cache.h"
 
 #include "base/alloc.h"
-#include "base/output.h"
+#include "base/io/output.h"
 #include "symbols/sort.h"
 
 #include <dirent.h>

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "symbols/eh_frame.h"
+#include "symbols/frames/eh_frame.h"
 #include "symbols/go_functions.h"
 #include "symbols/internal.h"
 #include "symbols/sort.h"

@@ -1,7 +1,7 @@
 #include "symbols/go_functions.h"
 
 #include "base/alloc.h"
-#include "base/cursor.h"
+#include "base/io/cursor.h"
 
 /* The words of the table's header, after its first eight bytes, and of the runtime's record of the
  * module, which starts with the addresses of the table and of the names in it. */

@@ -4,7 +4,7 @@
 
 #include "cpu/arithmetic.h"
 #include "model/mix.h"
-#include "views/loops.h"
+#include "views/source/loops.h"
 
 /* A view's query, in each of the events that the figures come from. */
 struct mix_view {

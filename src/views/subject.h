@@ -5,7 +5,7 @@
 
 #include "analysis/diff/diff.h"
 #include "cpu/disassembly.h"
-#include "views/sources.h"
+#include "views/source/sources.h"
 
 /* `enum side` is OLD or NEW. A profile on its own is NEW. */
 struct subject_side {

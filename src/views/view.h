@@ -2,18 +2,18 @@
  * with its accuracy, and every renderer shows only those rows.
  *
  *     views/functions.h   the table, callers and callees, miss rates
- *     views/lines.h       the costliest lines; a function's source, with inlined calls that unfold
- *     views/loops.h       loops: how often they ran, for how long, and at what cost
+ *     views/source/lines.h       the costliest lines; a function's source, with inlined calls that
+ * unfold views/source/loops.h       loops: how often they ran, for how long, and at what cost
  *     views/tree.h        the call tree, which is also the flame graph; bottom-up; the hot path
- *     views/code.h        machine code
+ *     views/source/code.h        machine code
  *     views/groups.h      cost by file, object, process, thread or part
- *     views/annotation.h  the costliest regions of all source files
- *     views/run.h         how the run went, and how its ranks shared the work
- *     views/teams.h       how its threads shared the work
- *     views/mpi.h         the lines that call MPI
+ *     views/source/annotation.h  the costliest regions of all source files
+ *     views/run/run.h         how the run went, and how its ranks shared the work
+ *     views/parallel/teams.h       how its threads shared the work
+ *     views/parallel/mpi.h         the lines that call MPI
  *     views/data/         cost by datum, and the cache lines that threads share
- *     views/blind_spots.h where the counts do not tell what took the time
- *     views/outside.h     the cost that has none of the user's code on the stack
+ *     views/run/blind_spots.h where the counts do not tell what took the time
+ *     views/run/outside.h     the cost that has none of the user's code on the stack
  *     views/changes.h     a comparison: what changed, and why
  *     views/compare/      many comparisons: growth with the input's size, and suites of benchmarks
  *

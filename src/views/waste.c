@@ -1,6 +1,6 @@
 #include "views/waste.h"
 
-#include "views/run.h"
+#include "views/run/run.h"
 #include "views/state.h"
 
 enum { NOTABLE_SHARE = 200 }; /* a line that fetches one byte in so many */

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "sample/perf_records.h"
+#include "sample/methods/perf_records.h"
 
 #include <string.h>
 

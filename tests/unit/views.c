@@ -3,7 +3,7 @@
 #include "unit.h"
 #include "world.h"
 
-#include "views/lines.h"
+#include "views/source/lines.h"
 #include "views/tree.h"
 
 #include <stdio.h>

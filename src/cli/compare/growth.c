@@ -2,7 +2,7 @@
 #include "render/text/compare/growth.h"
 
 #include "cli/compare/sizes.h"
-#include "cli/view.h"
+#include "cli/showing/view.h"
 
 #include <math.h>
 

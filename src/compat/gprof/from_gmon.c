@@ -1,12 +1,12 @@
 #include "compat/gprof/subject.h"
 
-#include "base/output.h"
+#include "base/io/output.h"
 #include "base/sort.h"
 #include "cli/cli.h"
 #include "compat/gprof/object_map.h"
 #include "compat/gprof/symspec.h"
 #include "formats/gmon/resolve.h"
-#include "symbols/call_sites.h"
+#include "symbols/frames/call_sites.h"
 
 typedef VEC(struct call_site) call_sites;
 

@@ -1,6 +1,6 @@
 #include "compat/gprof/object_map.h"
 
-#include "base/input.h"
+#include "base/io/input.h"
 #include "base/text.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* cg_diff and cg_merge, which write a sheet as a Cachegrind file. */
-#include "base/output.h"
+#include "base/io/output.h"
 #include "compat/scripts/scripts.h"
 #include "compat/scripts/sheet.h"
 

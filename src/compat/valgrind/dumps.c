@@ -1,6 +1,6 @@
 #include "compat/valgrind/dumps.h"
 
-#include "base/output.h"
+#include "base/io/output.h"
 #include "base/text.h"
 #include "compat/valgrind/messages.h"
 #include "formats/callgrind_writer.h"

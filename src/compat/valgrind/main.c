@@ -1,4 +1,4 @@
-#include "base/output.h"
+#include "base/io/output.h"
 #include "compat/valgrind/dumps.h"
 #include "compat/valgrind/hand_over.h"
 

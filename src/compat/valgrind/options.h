@@ -1,7 +1,7 @@
 /* Valgrind's command line, for the tools Callgrind and Cachegrind. */
 #pragma once
 
-#include "cli/launching.h"
+#include "cli/recording/launching.h"
 #include "compat/release.h"
 
 enum system_time { SYSTIME_NO, SYSTIME_YES, SYSTIME_MSEC, SYSTIME_USEC, SYSTIME_NSEC };

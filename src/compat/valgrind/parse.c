@@ -1,5 +1,5 @@
 /* Gathers options from where Valgrind looks for them, and respells them for the option table. */
-#include "base/input.h"
+#include "base/io/input.h"
 #include "base/text.h"
 #include "compat/valgrind/options.h"
 

@@ -2,7 +2,7 @@
  * nothing of the engine's heap, so a helper may use it. All zero is empty. */
 #pragma once
 
-#include "engine/runtime/runtime.h"
+#include "engine/runtime/base/runtime.h"
 
 struct live_block {
     uint64_t start; /* with `tag`, the key; never 0 */

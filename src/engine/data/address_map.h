@@ -10,7 +10,7 @@
  * Reading takes no lock. Changes take one of their own, and suit a helper. */
 #pragma once
 
-#include "engine/runtime/runtime.h"
+#include "engine/runtime/base/runtime.h"
 #include "protocol/data.h"
 
 enum { MAP_PAGE_BITS = 12, MAP_PAGE = 1 << MAP_PAGE_BITS, MAP_ADDRESS_BITS = 47 };

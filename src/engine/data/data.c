@@ -5,7 +5,7 @@
 #include "engine/data/sharing.h"
 #include "engine/runtime/channel.h"
 #include "engine/translate/code_cache.h"
-#include "engine/translate/objects.h"
+#include "engine/translate/memory/objects.h"
 
 #include <sys/mman.h>
 

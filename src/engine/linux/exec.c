@@ -3,11 +3,11 @@
 #include "engine/linux/syscalls.h"
 
 #include "engine/linux/loader.h"
+#include "engine/runtime/base/limits.h"
 #include "engine/runtime/channel.h"
-#include "engine/runtime/limits.h"
 #include "engine/runtime/warm_start.h"
 #include "engine/runtime/world.h"
-#include "engine/translate/objects.h"
+#include "engine/translate/memory/objects.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 #include "engine/linux/syscalls.h"
 
 #include "engine/runtime/channel.h"
-#include "engine/translate/objects.h"
+#include "engine/translate/memory/objects.h"
 
 static char program_path[PROTOCOL_PATH_MAX];
 static struct file_identity program;

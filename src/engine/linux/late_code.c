@@ -1,7 +1,7 @@
 #include "engine/linux/late_code.h"
 
-#include "engine/runtime/runtime.h"
-#include "engine/translate/code_map.h"
+#include "engine/runtime/base/runtime.h"
+#include "engine/translate/memory/code_map.h"
 #include "protocol/records.h"
 
 /* A loader protects what it has only just mapped. The list spares a JIT compiler, which changes the

@@ -1,7 +1,7 @@
 #include "engine/linux/loader.h"
 
 #include "engine/linux/placement.h"
-#include "engine/translate/code_map.h"
+#include "engine/translate/memory/code_map.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Maps an ELF program and its interpreter, as the kernel would. */
 #pragma once
 
-#include "engine/runtime/runtime.h"
+#include "engine/runtime/base/runtime.h"
 
 struct image {
     uint64_t bias, entry;

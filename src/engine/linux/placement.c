@@ -1,7 +1,7 @@
 #include "engine/linux/placement.h"
 
 #include "engine/translate/code_cache.h"
-#include "engine/translate/code_map.h"
+#include "engine/translate/memory/code_map.h"
 
 enum {
     SPREAD = 32 * MIB,

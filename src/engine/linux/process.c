@@ -4,7 +4,7 @@
 
 #include "engine/count/calls.h"
 #include "engine/count/collect.h"
-#include "engine/count/timing.h"
+#include "engine/count/time/timing.h"
 #include "engine/data/sharing.h"
 #include "engine/linux/repeatable.h"
 #include "engine/runtime/channel.h"

@@ -2,7 +2,7 @@
  * kernel's place: limits on memory, locked memory, and the rule against writable code. */
 #include "engine/linux/syscalls.h"
 
-#include "engine/runtime/limits.h"
+#include "engine/runtime/base/limits.h"
 #include "engine/translate/code_cache.h"
 
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* Entering and leaving the program's handlers, as the kernel would. */
 #include "engine/linux/syscalls.h"
 
-#include "engine/count/transfer.h"
+#include "engine/count/stacks/transfer.h"
 #include "engine/requests/wrapping.h"
 
 static void release_held(struct thread *t, uint64_t mask, bool keeps_vector_state) {

@@ -7,7 +7,7 @@
 #include "engine/runtime/channel.h"
 
 #include "engine/count/calls.h"
-#include "engine/count/timing.h"
+#include "engine/count/time/timing.h"
 #include "engine/runtime/dispatch.h"
 #include "engine/translate/translate.h"
 

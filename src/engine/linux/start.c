@@ -6,9 +6,9 @@
 #include "engine/linux/loader.h"
 #include "engine/linux/placement.h"
 #include "engine/linux/repeatable.h"
+#include "engine/runtime/base/limits.h"
 #include "engine/runtime/channel.h"
 #include "engine/runtime/dispatch.h"
-#include "engine/runtime/limits.h"
 #include "engine/runtime/warm_start.h"
 #include "engine/translate/translate.h"
 

@@ -1,6 +1,6 @@
 #include "engine/linux/syscalls.h"
 
-#include "engine/count/timing.h"
+#include "engine/count/time/timing.h"
 #include "engine/linux/repeatable.h"
 #include "engine/runtime/dispatch.h"
 #include "engine/runtime/world.h"

@@ -3,7 +3,7 @@
  * goes on natively: its stack and its signal frames are real already. */
 #include "engine/linux/syscalls.h"
 
-#include "engine/count/timing.h"
+#include "engine/count/time/timing.h"
 #include "engine/runtime/channel.h"
 #include "engine/runtime/world.h"
 

@@ -1,6 +1,6 @@
 #include "engine/requests/wrapping.h"
 
-#include "engine/count/transfer.h"
+#include "engine/count/stacks/transfer.h"
 #include "engine/runtime/channel.h"
 #include "engine/runtime/dispatch.h"
 #include "engine/runtime/recycle.h"

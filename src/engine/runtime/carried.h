@@ -2,7 +2,7 @@
  * the code cache. It may point only into those two. Each part is the named file's own. */
 #pragma once
 
-#include "engine/runtime/runtime.h"
+#include "engine/runtime/base/runtime.h"
 
 enum code_cache_area { AREA_CODE, AREA_STUBS, AREA_DATA, AREA_NOTES, AREAS };
 enum { LARGEST_HEAP_CLASS = 15 };

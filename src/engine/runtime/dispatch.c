@@ -2,8 +2,8 @@
 
 #include "engine/count/collect.h"
 #include "engine/count/contexts.h"
-#include "engine/count/timing.h"
-#include "engine/count/transfer.h"
+#include "engine/count/stacks/transfer.h"
+#include "engine/count/time/timing.h"
 #include "engine/linux/syscalls.h"
 #include "engine/requests/aside.h"
 #include "engine/requests/requests.h"

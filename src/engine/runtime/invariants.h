@@ -1,7 +1,7 @@
 /* What must hold of the engine's state. Only the checked build, arcprof-engine-checked, looks. */
 #pragma once
 
-#include "engine/runtime/runtime.h"
+#include "engine/runtime/base/runtime.h"
 
 struct thread;
 

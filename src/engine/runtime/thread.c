@@ -3,9 +3,9 @@
 #include "engine/count/calls.h"
 #include "engine/count/collect.h"
 #include "engine/count/contexts.h"
-#include "engine/count/timing.h"
+#include "engine/count/time/timing.h"
+#include "engine/runtime/base/limits.h"
 #include "engine/runtime/channel.h"
-#include "engine/runtime/limits.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "engine/allocations/allocations.h"
-#include "engine/count/timing.h"
+#include "engine/count/time/timing.h"
 #include "engine/data/data.h"
 #include "engine/linux/signals.h"
 #include "engine/simulate/simulation.h"
@@ -46,7 +46,7 @@ struct thread_view {
     struct context_table contexts;
 };
 
-/* See count/goroutines.h. */
+/* See count/stacks/goroutines.h. */
 struct goroutine {
     uint64_t record;    /* the address of Go's own; 0 for no goroutine */
     uint64_t low, high; /* of its stack, as its frames have it */

@@ -4,7 +4,7 @@
 #include "engine/runtime/channel.h"
 #include "engine/runtime/recycle.h"
 #include "engine/translate/code_cache.h"
-#include "engine/translate/code_map.h"
+#include "engine/translate/memory/code_map.h"
 
 #include <sys/mman.h>
 #include <time.h>

@@ -1,6 +1,6 @@
 #include "engine/runtime/world.h"
 
-#include "engine/count/timing.h"
+#include "engine/count/time/timing.h"
 
 #include <time.h>
 

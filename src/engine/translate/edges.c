@@ -2,8 +2,8 @@
  * stub, or something that only the engine can follow. */
 #include "engine/translate/writer.h"
 
-#include "engine/count/goroutines.h"
-#include "engine/count/transfer.h"
+#include "engine/count/stacks/goroutines.h"
+#include "engine/count/stacks/transfer.h"
 #include "engine/requests/wrapping.h"
 #include "engine/translate/lookahead.h"
 

@@ -3,7 +3,7 @@
 
 #include "engine/runtime/channel.h"
 #include "engine/simulate/paths.h"
-#include "engine/translate/unload.h"
+#include "engine/translate/memory/unload.h"
 
 /* Without counts, only the end of a loop is taken to be. */
 static bool is_mostly_taken(const struct writer *w, const struct instruction *in) {

@@ -1,7 +1,7 @@
 /* Functions and their funcs. Both last as long as the process image. */
 #pragma once
 
-#include "engine/translate/code_map.h"
+#include "engine/translate/memory/code_map.h"
 
 /* A function at one recursion depth. Each has translations, and so counters, of its own. */
 struct translated_func {

@@ -1,7 +1,7 @@
 #include "formats/reader.h"
 
 #include "base/buffer.h"
-#include "base/cursor.h"
+#include "base/io/cursor.h"
 #include "formats/arc/layout.h"
 
 #include <zlib.h>

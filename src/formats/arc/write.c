@@ -1,7 +1,7 @@
 #include "formats/arc.h"
 
 #include "base/buffer.h"
-#include "base/output.h"
+#include "base/io/output.h"
 #include "formats/arc/layout.h"
 
 #include <zlib.h>

@@ -2,7 +2,7 @@
 #include "formats/gmon/resolve.h"
 
 #include "base/text.h"
-#include "symbols/call_sites.h"
+#include "symbols/frames/call_sites.h"
 #include "symbols/functions.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/input.h"
+#include "base/io/input.h"
 #include "base/table.h"
 
 enum gmon_layout { GMON_ANY, GMON_GNU, GMON_BSD44, GMON_OLD_BSD };

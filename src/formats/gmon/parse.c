@@ -1,6 +1,6 @@
 #include "formats/gmon/gmon.h"
 
-#include "base/cursor.h"
+#include "base/io/cursor.h"
 #include "formats/reader.h"
 
 #include <endian.h>

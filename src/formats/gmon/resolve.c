@@ -1,6 +1,6 @@
 #include "formats/gmon/resolve.h"
 
-#include "symbols/call_sites.h"
+#include "symbols/frames/call_sites.h"
 #include "symbols/functions.h"
 #include "symbols/sort.h"
 

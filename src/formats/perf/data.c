@@ -1,7 +1,7 @@
 /* perf.data, read through `perf script`: only perf knows all of its own versions and unwinders. */
 #include "formats/reader.h"
 
-#include "base/cursor.h"
+#include "base/io/cursor.h"
 #include "base/text.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 #include "formats/reader.h"
 #include "formats/stack_input.h"
 #include "model/folded_code.h"
-#include "symbols/call_sites.h"
+#include "symbols/frames/call_sites.h"
 #include "symbols/functions.h"
 #include "symbols/lines.h"
 #include "symbols/sort.h"

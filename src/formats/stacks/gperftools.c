@@ -2,7 +2,7 @@
  * header, then samples (count, depth, addresses), a closing sample, and /proc/self/maps. */
 #include "formats/reader.h"
 
-#include "base/cursor.h"
+#include "base/io/cursor.h"
 #include "formats/stacks/address_namer.h"
 #include "model/stacks.h"
 

@@ -2,7 +2,7 @@
  * small as the code that ran, and a row index finds those rows without hashing. */
 #pragma once
 
-#include "record/costs/context_tree.h"
+#include "record/costs/contexts/context_tree.h"
 
 enum cost_table {
     TABLE_SELF,  /* by instruction: a cost for each event */

@@ -1,6 +1,6 @@
 #include "record/costs/harvest.h"
 
-#include "record/costs/contexts.h"
+#include "record/costs/contexts/contexts.h"
 
 enum { PREFETCH_EDGES = 6 };
 

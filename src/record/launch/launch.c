@@ -1,6 +1,6 @@
 #include "record/launch/launch.h"
 
-#include "base/descriptors.h"
+#include "base/io/descriptors.h"
 #include "base/text.h"
 #include "cpu/host.h"
 #include "process/program.h"

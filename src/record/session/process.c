@@ -1,6 +1,6 @@
 #include "record/session/process.h"
 
-#include "base/descriptors.h"
+#include "base/io/descriptors.h"
 #include "base/text.h"
 #include "process/proc.h"
 #include "record/session/tasks.h"

@@ -1,6 +1,6 @@
 #include "record/session/tasks.h"
 
-#include "base/descriptors.h"
+#include "base/io/descriptors.h"
 #include "process/proc.h"
 
 #include <signal.h>

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "render/shorten.h"
 #include "views/changes.h"
-#include "views/lines.h"
+#include "views/source/lines.h"
 
 #include <stdarg.h>
 

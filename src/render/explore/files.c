@@ -1,7 +1,7 @@
 /* The keys that reach outside the explorer: to an editor, and to a text file. */
 #include "render/explore/explorer.h"
 
-#include "base/output.h"
+#include "base/io/output.h"
 #include "base/text.h"
 
 #include <fcntl.h>

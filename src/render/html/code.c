@@ -1,5 +1,5 @@
 /* Writes the machine code of the costliest functions once, and its costs for each view. */
-#include "views/code.h"
+#include "views/source/code.h"
 
 #include "base/heap.h"
 #include "render/html/document.h"

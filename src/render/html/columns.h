@@ -3,7 +3,7 @@
 #pragma once
 
 #include "render/json/json.h"
-#include "views/loops.h"
+#include "views/source/loops.h"
 
 struct columns {
     VEC(const char *) names;

@@ -3,7 +3,7 @@
 #include "render/html/document.h"
 #include "render/shorten.h"
 #include "views/data/sharing.h"
-#include "views/lines.h"
+#include "views/source/lines.h"
 
 enum { SHORT_NAME_WIDTH = 72, LONG_NAME_WIDTH = 200 };
 

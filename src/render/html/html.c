@@ -1,5 +1,5 @@
 #include "render/html/document.h"
-#include "views/code.h"
+#include "views/source/code.h"
 
 /* The viewer, which the build makes from web/. It is empty if that could not be done. */
 __asm__(".pushsection .rodata\n"

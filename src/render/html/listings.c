@@ -4,7 +4,7 @@
 #include "render/amount.h"
 #include "render/html/document.h"
 #include "views/functions.h"
-#include "views/lines.h"
+#include "views/source/lines.h"
 
 enum { LISTING_ROWS = 150000 }; /* lines and calls */
 

@@ -3,7 +3,7 @@
 #include "render/html/document.h"
 #include "views/changes.h"
 #include "views/functions.h"
-#include "views/lines.h"
+#include "views/source/lines.h"
 
 /* What a slice with a whole budget may keep. */
 enum { FUNCTION_ROWS = 40000, ARC_ROWS = 80000, FRAME_ROWS = 40000, EXPLAINED_CHANGES = 1000 };

@@ -1,6 +1,6 @@
 /* The members that every JSON report has. docs/report.md describes them. */
 #include "render/text/printer.h"
-#include "views/run.h"
+#include "views/run/run.h"
 
 enum { JSON_VERSION = 1 };
 

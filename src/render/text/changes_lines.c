@@ -1,6 +1,6 @@
 /* The change of each line, beside the new source. */
 #include "render/text/changes.h"
-#include "views/lines.h"
+#include "views/source/lines.h"
 
 struct line_writer {
     struct change_report *c;

@@ -1,6 +1,6 @@
 /* Costs by line, file, object, process, thread or part. */
 #include "render/text/printer.h"
-#include "views/lines.h"
+#include "views/source/lines.h"
 
 static void put_number(struct grid *grid, const char *title, uint32_t number) {
     grid_put(grid, (struct column){.title = title, .key = title},

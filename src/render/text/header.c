@@ -6,7 +6,7 @@
 #include "render/shorten.h"
 
 #include "views/data/sharing.h"
-#include "views/run.h"
+#include "views/run/run.h"
 
 /* Starts the next item of a list. */
 static struct buffer *next_item(struct buffer *list) {

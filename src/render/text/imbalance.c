@@ -1,6 +1,6 @@
 /* The load imbalance of a merged profile. */
 #include "render/text/printer.h"
-#include "views/run.h"
+#include "views/run/run.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 /* Costs beside source lines. */
 #include "render/text/listing.h"
 
-#include "views/annotation.h"
-#include "views/blind_spots.h"
 #include "views/data/data.h"
-#include "views/lines.h"
+#include "views/run/blind_spots.h"
+#include "views/source/annotation.h"
+#include "views/source/lines.h"
 
 void listing_put_costs(struct printer *p, struct grid *grid, const struct costs *costs,
                        unsigned shows) {

@@ -1,5 +1,5 @@
 /* The table of loops. */
-#include "views/loops.h"
+#include "views/source/loops.h"
 
 #include "render/text/printer.h"
 

@@ -1,6 +1,6 @@
 /* Costs beside machine code. */
 #include "render/text/listing.h"
-#include "views/code.h"
+#include "views/source/code.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* The user's costliest lines, with the library code that runs for each. */
 #include "render/text/printer.h"
-#include "views/blind_spots.h"
-#include "views/lines.h"
-#include "views/outside.h"
+#include "views/run/blind_spots.h"
+#include "views/run/outside.h"
+#include "views/source/lines.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* How threads shared their work, and the lines that call MPI. */
 #include "render/text/printer.h"
-#include "views/mpi.h"
-#include "views/teams.h"
+#include "views/parallel/mpi.h"
+#include "views/parallel/teams.h"
 
 static void put_work(struct printer *p, struct grid *grid, struct column column, int64_t value) {
     struct number_text text = amount_text(p->views[0]->event->unit, value);

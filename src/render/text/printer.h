@@ -4,9 +4,9 @@
 
 #include "render/amount.h"
 #include "render/grid.h"
-#include "views/findings.h"
 #include "views/groups.h"
 #include "views/mix.h"
+#include "views/run/findings.h"
 
 struct printer {
     struct page *page;

@@ -1,5 +1,5 @@
 /* Finds the files that hold a binary's symbols and DWARF. */
-#include "base/cursor.h"
+#include "base/io/cursor.h"
 #include "base/text.h"
 #include "symbols/debug/debuginfod.h"
 #include "symbols/internal.h"

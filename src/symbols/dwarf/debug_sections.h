@@ -1,7 +1,7 @@
 /* A file's DWARF, opened with libdw. */
 #pragma once
 
-#include "base/cursor.h"
+#include "base/io/cursor.h"
 #include "symbols/internal.h"
 
 #include <elfutils/libdw.h>

@@ -1,7 +1,7 @@
 #include "symbols/gprof/routines.h"
 
-#include "base/cursor.h"
-#include "base/input.h"
+#include "base/io/cursor.h"
+#include "base/io/input.h"
 #include "base/text.h"
 #include "symbols/internal.h"
 #include "symbols/sort.h"

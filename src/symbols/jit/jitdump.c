@@ -2,7 +2,7 @@
 #include "symbols/jit/jit_code.h"
 
 #include "base/buffer.h"
-#include "base/cursor.h"
+#include "base/io/cursor.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "symbols/sort.h"

@@ -1,6 +1,6 @@
 #include "views/compare/growth.h"
 
-#include "views/lines.h"
+#include "views/source/lines.h"
 #include "views/state.h"
 
 #include <math.h>

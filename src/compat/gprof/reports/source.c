@@ -1,7 +1,7 @@
 /* Source files with the calls of each function, and the executions of each basic block. */
 #include "compat/gprof/reports/reports.h"
 
-#include "base/output.h"
+#include "base/io/output.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "cli/cli.h"

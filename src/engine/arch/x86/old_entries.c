@@ -1,7 +1,7 @@
 #include "engine/arch/x86/old_entries.h"
 
 #include "engine/arch/x86/assembly.h"
-#include "engine/count/transfer.h"
+#include "engine/count/stacks/transfer.h"
 #include "engine/linux/syscalls.h"
 #include "engine/runtime/world.h"
 

@@ -1,6 +1,6 @@
 /* The ways into and out of the engine. engine/arch/arch.h says what each is for. */
 #include "engine/arch/x86/assembly.h"
-#include "engine/runtime/own_call.h"
+#include "engine/runtime/base/own_call.h"
 
 #include <sys/syscall.h>
 

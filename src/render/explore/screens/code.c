@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "render/amount.h"
-#include "views/code.h"
+#include "views/source/code.h"
 
 #include <inttypes.h>
 

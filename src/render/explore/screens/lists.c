@@ -1,7 +1,7 @@
 /* The flat screens: all functions, the costliest lines, and one function's callers and callees. */
 #include "render/explore/figures.h"
 #include "views/changes.h"
-#include "views/lines.h"
+#include "views/source/lines.h"
 
 static const char *const NO_COST = "Nothing has a cost here. e changes the event, and U shows all.";
 

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "render/amount.h"
 #include "views/data/data.h"
-#include "views/lines.h"
+#include "views/source/lines.h"
 
 enum { CONTEXT_LINES = 3, LONGEST_GAP = 30, DEEPEST_INLINING = 64 };
 enum source_link { LINK_NONE, LINK_LINE, LINK_CALL };

@@ -1,0 +1,209 @@
+/* arcprof view: writes the browser view, and opens it. */
+#include "cli/showing/view.h"
+
+#include "base/io/output.h"
+#include "base/text.h"
+#include "cli/showing/code_store.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct view_config {
+    struct reading_config reading;
+    const char *output;
+    bool no_source, sum;
+};
+
+#define FIELD(name) .offset = offsetof(struct view_config, name)
+
+static const struct option_spec view_options[] = {
+    {.name = "output",
+     .letter = 'o',
+     .arg = "OUT.html",
+     .help = "Write the page here, and do not open it",
+     .parse = parse_text,
+     FIELD(output)},
+    {.name = "no-source",
+     .help = "Leave out source text and machine code",
+     .parse = parse_flag,
+     FIELD(no_source)},
+    {.name = "sum",
+     .help = "Add up two profiles instead of comparing them",
+     .parse = parse_flag,
+     FIELD(sum)},
+    READING_SOURCE_OPTIONS(struct view_config),
+};
+
+static bool compares(const struct view_config *config, const string_list *inputs) {
+    return inputs->count == 2 && !config->sum;
+}
+
+/* In the current folder, where a browser can read it even from a sandbox; failing that, in a new
+ * temporary one. */
+static char *default_output(const struct view_config *config, const string_list *inputs) {
+    bool is_sum = inputs->count > 1 && !compares(config, inputs);
+    const char *input = is_sum ? "-" : inputs->items[inputs->count - 1];
+    const char *name = strcmp(input, "-") ? text_base_name(input) : DEFAULT_PROFILE;
+    const char *temporary = getenv("TMPDIR");
+    char *folder = xasprintf("%s/arcprof-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    char *path = access(".", W_OK) != 0 && mkdtemp(folder) ? xasprintf("%s/%s.html", folder, name)
+                                                           : xasprintf("%s.html", name);
+    free(folder);
+    return path;
+}
+
+static bool check_not_input(const char *output, const string_list *inputs, struct error *err) {
+    struct stat out, in;
+    for (size_t i = 0; i < inputs->count && stat(output, &out) == 0; i++)
+        if (stat(inputs->items[i], &in) == 0 && S_ISREG(in.st_mode) && in.st_dev == out.st_dev &&
+            in.st_ino == out.st_ino) {
+            error_set_cause(err, "%s is the profile that is being read", output);
+            return error_set_remedy(err, "give the page another name, such as profile.html");
+        }
+    return true;
+}
+
+static void print_sources(const struct html_contents *contents) {
+    enum { MOST_NAMED = 3 };
+    size_t count = contents->sources.count;
+    if (!count) {
+        fputs("It holds no source text", stderr);
+    } else {
+        fprintf(stderr, "It holds source text from %zu file%s (", count, count == 1 ? "" : "s");
+        for (size_t i = 0; i < MIN(count, MOST_NAMED); i++) {
+            fputs(i ? ", " : "", stderr);
+            text_write_printable(stderr, text_base_name(contents->sources.items[i]));
+        }
+        fputs(count > MOST_NAMED ? ", ...)" : ")", stderr);
+    }
+    if (contents->has_machine_code)
+        fputs(count ? " and machine code" : ", but machine code", stderr);
+    fputs(count || contents->has_machine_code ? "; --no-source leaves that out.\n" : ".\n", stderr);
+    if (contents->missing_sources)
+        fprintf(stderr,
+                "%zu of your source files could not be found; --source-path or --prefix-map can "
+                "lead to them.\n",
+                contents->missing_sources);
+}
+
+static void print_summary(const char *path, const struct html_contents *contents) {
+    struct stat file;
+    if (strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode)) {
+        fputs("Wrote ", stderr);
+        text_write_printable(stderr, path);
+        fprintf(stderr, " (%.1f MB). ", (double)file.st_size / 1e6);
+    }
+    print_sources(contents);
+    if (contents->pruned)
+        fputs("To keep the page small, the cheapest functions, calls and lines are left out or "
+              "summed as \"(smaller)\".\n",
+              stderr);
+}
+
+bool page_check_output(const char *path, const string_list *inputs, struct error *err) {
+    return html_check_viewer(err) && check_not_input(path, inputs, err) && output_check(path, err);
+}
+
+bool page_write_file(struct reading *r, const char *path, struct html_options options,
+                     struct error *err) {
+    struct output out;
+    if (!output_open(&out, path, 0666, err))
+        return false;
+    struct machine_code code = code_store_open(&r->subject, false);
+    options.subject = &r->subject;
+    options.query = r->query;
+    options.code = &code;
+    struct html_contents contents = html_write(out.stream, &options);
+    bool ok = output_commit(&out, err);
+    if (ok)
+        print_summary(path, &contents);
+    VEC_FREE(&contents.sources);
+    code_store_close(&code);
+    return ok;
+}
+
+/* The browser outlives us, so it keeps neither our terminal's signals nor our pipes. */
+static bool start_detached(const char *program, char *argument) {
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    pid_t pid;
+    char *argv[] = {(char *)program, argument, NULL};
+    bool started = posix_spawnp(&pid, program, &actions, &attributes, argv, environ) == 0;
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return started;
+}
+
+static bool is_set(const char *variable) {
+    const char *value = getenv(variable);
+    return value && *value;
+}
+
+static void open_in_browser(const char *path) {
+    char *absolute = realpath(path, NULL);
+    bool has_desktop = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
+    bool started =
+        absolute && ((is_set("BROWSER") && start_detached(getenv("BROWSER"), absolute)) ||
+                     (has_desktop && start_detached("xdg-open", absolute)));
+    fputs(started ? "Opening it in your browser.\n"
+                  : "No browser can be started here. Open the file in one, on any machine: it "
+                    "needs nothing else.\nOr stay in this terminal: 'arcprof explore' shows the "
+                    "same figures.\n",
+          stderr);
+    free(absolute);
+}
+
+static bool view(const struct view_config *config, const string_list *inputs, const char *output,
+                 struct error *err) {
+    if (!page_check_output(output, inputs, err))
+        return false;
+    struct reading r;
+    struct reading_config reading = config->reading;
+    reading.address_limit = &(struct address_limit){config->no_source ? 0 : HTML_INSTRUCTION_COSTS,
+                                                    compares(config, inputs)};
+    bool ok = compares(config, inputs)
+                  ? reading_open_pair(&r, &reading, inputs->items[0], inputs->items[1], err)
+                  : reading_open(&r, &reading, inputs, err);
+    ok = ok &&
+         page_write_file(&r, output, (struct html_options){.with_source = !config->no_source}, err);
+    reading_free(&r);
+    return ok;
+}
+
+static int run(const struct reading_config *reading, const string_list *files) {
+    const struct view_config *config = (const void *)reading;
+    const char *default_file = DEFAULT_PROFILE;
+    const string_list inputs = files->count ? *files : (string_list){&default_file, 1, 1};
+    char *output = config->output ? xstrdup(config->output) : default_output(config, &inputs);
+    struct error err;
+    bool ok = view(config, &inputs, output, &err);
+    if (ok && !config->output)
+        open_in_browser(output);
+    free(output);
+    return ok ? 0 : cli_fail(&err, EXIT_ERROR);
+}
+
+static int view_main(int argc, char **argv) {
+    struct view_config config = {0};
+    return reading_main(&view_command, argc, argv, &config.reading, run);
+}
+
+const struct command view_command = {
+    .name = "view",
+    .operands = "[FILE... | OLD NEW]",
+    .summary = "Show a profile in a browser: flame graph, call graph and source",
+    .details = "The page is one file that needs no server and no network. Without -o it is written "
+               "to FILE.html in the current folder, and opened with $BROWSER or xdg-open. Two "
+               "profiles are compared. More are added up, with a choice of rank or process in the "
+               "page. The default is " DEFAULT_PROFILE ".",
+    .options = view_options,
+    .option_count = COUNT_OF(view_options),
+    .main = view_main,
+};

@@ -1,0 +1,124 @@
+/* The engine's mappings. */
+#include "engine/runtime/base/limits.h"
+
+#include <sys/mman.h>
+
+enum { ADVICE_GUARD_INSTALL = 102 };
+
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _end[] __attribute__((visibility("hidden")));
+
+/* They go in a zone far under the kernel's own choices, so that the engine never fills a hole that
+ * the program has just made and means to use again. */
+static _Atomic uint64_t zone_used;
+
+static uint64_t zone_end(void) {
+    return (uint64_t)&carried - ((uint64_t)256 << 30);
+}
+
+static uint64_t zone_size(void) {
+    return zone_end() / 8;
+}
+
+static uint64_t next_hint(size_t size) {
+    size_t alignment = size >= HUGE_PAGE ? HUGE_PAGE : page_size;
+    size = align_up(size, page_size) + alignment - page_size;
+    uint64_t hint = zone_end() - (atomic_fetch_add(&zone_used, size) + size) % zone_size();
+    return align_up(align_down(hint, page_size), alignment);
+}
+
+bool pages_are_own(uint64_t start) {
+    return zone_end() - start <= MIN(zone_used, zone_size()) + page_size ||
+           (start >= (uint64_t)__ehdr_start && start < (uint64_t)_end) || heap_reserve_holds(start);
+}
+
+long pages_try_to_map(uint64_t address, size_t size, int protection) {
+    limits_note_own((int64_t)size, true);
+    long pages = memory_map(address ? address : next_hint(size), size, protection,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (is_error(pages))
+        limits_note_own(-(int64_t)size, true);
+    return pages;
+}
+
+void *pages_map(size_t size) {
+    long pages = pages_try_to_map(0, size, PROT_READ | PROT_WRITE);
+    if (is_error(pages))
+        pages_fail(pages);
+    return (void *)pages;
+}
+
+void pages_unmap(void *pages, size_t size) {
+    SYS(munmap, pages, size);
+    limits_note_own(-(int64_t)size, true);
+}
+
+void pages_zero(void *pages, size_t size) {
+    if (SYS(madvise, pages, size, MADV_DONTNEED) != 0) /* the program may have locked them */
+        memset(pages, 0, size);
+}
+
+void page_guard(void *page) {
+    /* The first way, where the kernel has it, does not split the mapping. */
+    long result = SYS(madvise, page, page_size, ADVICE_GUARD_INSTALL);
+    if (result != 0 && (result = SYS(mprotect, page, page_size, PROT_NONE)) != 0)
+        pages_fail(result);
+}
+
+bool page_is_mapped(uint64_t address) {
+    unsigned char is_resident;
+    return SYS(mincore, align_down(address, page_size), page_size, &is_resident) == 0;
+}
+
+bool mappings_visit(void (*visit)(uint64_t start, uint64_t end, void *context), void *context) {
+    int fd = file_open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    char text[4 * KIB], line[40] = "";
+    size_t column = 0, dash = 0;
+    for (long length; (length = SYS(read, fd, text, sizeof text)) > 0;) {
+        for (const char *at = text; at < text + length; at++) {
+            if (*at == '\n') {
+                visit(text_number(line, 16), text_number(line + dash + 1, 16), context);
+                column = dash = 0;
+            } else if (column < sizeof line - 1) {
+                dash = !dash && *at == '-' ? column : dash;
+                line[column++] = *at;
+            }
+        }
+    }
+    return SYS(close, fd) == 0;
+}
+
+static void count_mapping(uint64_t start, uint64_t end, void *count) {
+    (void)start, (void)end;
+    ++*(uint64_t *)count;
+}
+
+bool pages_are_too_scattered(void) {
+    enum { MARGIN = 8 };
+    char limit[24];
+    uint64_t count = 0;
+    return file_read_start("/proc/sys/vm/max_map_count", limit, sizeof limit) &&
+           mappings_visit(count_mapping, &count) && count + MARGIN > text_number(limit, 10);
+}
+
+static const char *cause_of(long error) {
+    if (error == -EAGAIN)
+        return "the limit on locked memory is reached; raise it (ulimit -l)";
+    if (error == -EMFILE || error == -ENFILE)
+        return "this kernel lacks remap_file_pages, and no descriptor is free; raise the limit "
+               "(ulimit -n)";
+    if (error != -ENOMEM)
+        return "the kernel or a sandbox refuses it; try 'arcprof sample'";
+    if (pages_are_too_scattered())
+        return "the process has too many mappings; raise the limit (sysctl vm.max_map_count)";
+    if (limits_on_addresses() != UINT64_MAX)
+        return "the limit on memory is reached; raise it (ulimit -v, ulimit -d)";
+    return "the system has none left to promise (sysctl vm.overcommit_memory)";
+}
+
+void pages_fail(long error) {
+    char sentence[256];
+    text_format(sentence, sizeof sentence, "The profiler cannot map memory (error %d): %s.",
+                (int)-error, cause_of(error));
+    engine_fail(sentence);
+}

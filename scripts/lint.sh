@@ -51,6 +51,7 @@ copy_guests() {
 check_guests() {
     local checks='-performance-*,-bugprone-signal-handler,-misc-unused-parameters' status=0
     local flags=("--checks=$checks" -- -w -Iinclude -Isrc -D_GNU_SOURCE -fopenmp-simd)
+    flags+=(-isystem "$(mpicc.openmpi --showme:incdirs | cut -d ' ' -f 1)")
     copy_guests | tidy "${flags[@]}" || status=1
     # Boost is installed only for `make test-programs`.
     files '*.cc' '*.cpp' ':!tests/programs/engine/fibers.cc' | tidy "${flags[@]}" -std=c++20 || status=1

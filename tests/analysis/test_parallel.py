@@ -1,5 +1,6 @@
 """OpenMP, plain threads and MPI, as their authors wrote them."""
 
+import json
 import functools
 import os
 import re
@@ -170,7 +171,10 @@ def test_a_region_that_moves_is_the_same_function(build, tmp_path):
     (tmp_path / "regions.c").write_text("\n\n" + (PROGRAMS / "regions.c").read_text())
     record(build("gcc -O2", "regions.c"), "1", "static", output="old.arc")
     record(build("gcc -O2", tmp_path / "regions.c"), "1", "static", output="new.arc")
-    assert "[parallel #" not in arcprof("diff", "old.arc", "new.arc").stdout
+    compared = arcprof("diff", "--all", "--format", "json", "old.arc", "new.arc")
+    rows = json.loads(compared.stdout)["functions"]
+    regions = [row for row in rows if "[parallel #" in row["name"]]
+    assert regions and all(row["calls"]["old"] == row["calls"]["new"] for row in regions)
 
 
 @pytest.mark.parametrize(

@@ -202,8 +202,11 @@ void channel_end(int status, int signal, enum process_ending ending) {
     record->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     /* Linux's other clocks of the calling process need no system call that a filter may forbid. */
     enum { CLOCK_USER_AND_KERNEL = -8, CLOCK_USER = -7 };
-    uint64_t user_ns = clock_ns(CLOCK_USER);
-    record->kernel_ns = clock_ns(CLOCK_USER_AND_KERNEL) - user_ns;
+    enum {
+        PARTS = 1000
+    }; /* they go by ticks, which a busy machine's process may miss: take a share */
+    uint64_t user_ns = clock_ns(CLOCK_USER), all_ns = clock_ns(CLOCK_USER_AND_KERNEL);
+    record->kernel_ns = record->cpu_ns / PARTS * ((all_ns - user_ns) / MAX(all_ns / PARTS, 1));
     channel_request();
 }
 

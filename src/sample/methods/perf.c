@@ -82,7 +82,7 @@ static int open_event(struct perf_event_attr *attr, pid_t tid, size_t cpu) {
     for (;;) {
         int fd = (int)syscall(SYS_perf_event_open, attr, tid, (int)cpu, -1, PERF_FLAG_FD_CLOEXEC);
         if (fd < 0 && (errno == EACCES || errno == EPERM) && !attr->exclude_kernel)
-            attr->exclude_kernel = 1;
+            attr->exclude_kernel = attr->exclude_callchain_kernel = 1;
 #ifdef PERF_RECORD_MISC_MMAP_BUILD_ID
         else if (fd < 0 && errno == EINVAL && attr->build_id)
             attr->build_id = 0;

@@ -22,7 +22,7 @@ int main(int count, char **arguments) {
         for (int i = 0; i < 100; i++)
             clear();
     if (strcmp(mode, "kernel") == 0)
-        while (clock() < CLOCKS_PER_SEC / 5 && getrandom(buffer, sizeof buffer, 0) > 0)
+        while (clock() < CLOCKS_PER_SEC / 2 && getrandom(buffer, sizeof buffer, 0) > 0)
             continue;
     compute(*mode ? 200000 : 0);
     return 0;

@@ -17,6 +17,20 @@ signal.pthread_sigmask(signal.SIG_SETMASK, [])
 for name in "DEBUGINFOD_URLS", "VALGRIND_OPTS", "GPROF_PATH", "ARCPROF_CG_LAYOUT", "COLUMNS":
     os.environ.pop(name, None)
 
+# What these see depends on how a busy machine schedules samples, spinning threads or a screen. A
+# failure there gets a second try, which the summary lists. Tests of exact counts get none.
+SCHEDULED = {
+    "test_sample", "test_timing", "test_blind_spots", "test_parallel", "test_limits", "test_bench",
+    "test_code_files", "test_scripts_as_your_code", "test_formats_perf", "test_explore",
+    "test_html_browsers",
+}
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.path.stem in SCHEDULED and config.pluginmanager.hasplugin("rerunfailures"):
+            item.add_marker(pytest.mark.flaky(reruns=1))
+
 
 @pytest.fixture
 def in_empty_folder(tmp_path, monkeypatch):

@@ -174,7 +174,7 @@ def test_a_region_that_moves_is_the_same_function(build, tmp_path):
     compared = arcprof("diff", "--all", "--format", "json", "old.arc", "new.arc")
     rows = json.loads(compared.stdout)["functions"]
     regions = [row for row in rows if "[parallel #" in row["name"]]
-    assert regions and all(row["calls"]["old"] == row["calls"]["new"] for row in regions)
+    assert regions and all(row["old"]["calls"] == row["new"]["calls"] for row in regions)
 
 
 @pytest.mark.parametrize(

@@ -207,7 +207,8 @@ def test_suspending(tmux, made):
 
 def test_leaves_when_the_terminal_goes(tmp_path, made):
     tmux = Tmux(tmp_path)
-    tmux.type(f"(trap '' HUP; exec {ARCPROF} explore {made})\n")
+    # The leak checker stops the process at its end, and hangs if the hang-up's SIGCONT comes then.
+    tmux.type(f"(trap '' HUP; ASAN_OPTIONS=detect_leaks=0 exec {ARCPROF} explore {made})\n")
     tmux.see("Source")
     status = f"/proc/{tmux.explorer_pid()}/cmdline"
     tmux("kill-server")

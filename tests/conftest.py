@@ -16,6 +16,7 @@ signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 for name in "DEBUGINFOD_URLS", "VALGRIND_OPTS", "GPROF_PATH", "ARCPROF_CG_LAYOUT", "COLUMNS":
     os.environ.pop(name, None)
+os.environ.setdefault("ASAN_OPTIONS", "quarantine_size_mb=16")  # fresh pages are slow
 
 # What these see depends on how a busy machine schedules samples, spinning threads or a screen. A
 # failure there gets a second try, which the summary lists. Tests of exact counts get none.

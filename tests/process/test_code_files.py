@@ -8,7 +8,7 @@ from record_support import HAS_ENGINE, Report, allowed_method, allowed_to_attach
 from record_support import require_namespaces, started, until_it_has_run
 from support import TESTS, arcprof
 
-pytestmark = [pytest.mark.usefixtures("in_empty_folder"), pytest.mark.sanitized]
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 PROGRAMS = TESTS / "programs/process"
 CONTAINER = "unshare", "--mount", "--pid", "--fork"

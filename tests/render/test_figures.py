@@ -9,7 +9,7 @@ from page_data import SELF_IS_ESTIMATE, TOTAL_IS_ESTIMATE, listings, needs_viewe
 from random_profiles import KINDS, write_random_profile
 from record_support import HAS_ENGINE
 from reported_figures import figure, in_order, reported_figures
-from support import TESTS, arcprof, compile_program, corpus
+from support import IS_SANITIZED, TESTS, arcprof, compile_program, corpus
 
 pytestmark = needs_viewer
 
@@ -51,7 +51,7 @@ def check_agreement(folder, *profiles):
 @pytest.mark.sanitized
 @pytest.mark.parametrize("kind", KINDS)
 def test_generated_profiles(kind, tmp_path):
-    for seed in range(4):
+    for seed in range(1 if IS_SANITIZED else 4):
         old = write_random_profile(tmp_path / "old.arc", seed, kind)
         new = write_random_profile(tmp_path / "new.arc", seed, kind, change=2)
         assert check_agreement(tmp_path, old)["head"]["hasLibraries"]

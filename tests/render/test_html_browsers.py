@@ -145,12 +145,21 @@ def pages(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("programs", ["chromium", "firefox-esr firefox"])
-def test_view_in(pages, programs):
+# Firefox is slow, so `make test` plays only the scenarios in which browsers are likely to differ.
+IN_FIREFOX = "from the flame|zoom, back|keyboard|markup|narrow|shortcuts|has the report's fig|drawn"
+
+
+@pytest.mark.parametrize("programs, scenarios", [
+    ("chromium", ""),
+    ("firefox-esr firefox", IN_FIREFOX),
+    pytest.param("firefox-esr firefox", "", marks=pytest.mark.programs),
+], ids=["chromium", "firefox", "all of firefox"])
+def test_view_in(pages, programs, scenarios):
     browser = next(filter(None, map(shutil.which, programs.split())), None)
     if not browser:
         pytest.skip(f"needs {programs.split()[0]}")
     environment = os.environ | {"NODE_PATH": str(ROOT / "web/node_modules"), "BROWSER": browser}
+    environment.setdefault("SCENARIO", scenarios)
     done = run("node", "all.cjs", cwd=pages, env=environment, status=None, timeout=600)
     print(done.stdout, done.stderr)
     assert done.returncode == 0

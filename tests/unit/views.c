@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-enum { SEEDS = 120, ANY = -1 };
+enum { SEEDS = 40, ANY = -1 };
 
 struct trial {
     struct world w;

@@ -10,7 +10,7 @@
 
 enum {
     /* A larger table is flushed less often, and fits the processor's caches less well. */
-    USUAL_ENTRIES = 1 << 17,
+    USUAL_ENTRIES = 96 << 10,
     INDEX_SPREAD = 1 << 10,
     PREFETCHED_WORDS = 64,
     ID_BITS = 24, /* a word of the index holds an entry's id, and above that some of its hash */

@@ -22,12 +22,12 @@ help: ## list these targets
 	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' Makefile | expand -t 24
 
 demo: ## install what is missing, build, and profile examples/wordcount.c
-	@$(NEED) build web
+	@$(NEED) build web asm
 	@$(MAKE) all
 	@scripts/demo.sh $(BUILD)
 
 test-build:
-	@$(NEED) build web test
+	@$(NEED) build web asm test
 	@$(MAKE) all
 	@cmake --build $(BUILD) -j $(JOBS) --target unit-tests
 	@$(if $(SAN),,scripts/install-languages.sh $(abspath $(BUILD))/languages)

@@ -29,18 +29,11 @@ uint64_t tail_calls_named_callee(const struct tail_calls *t, const struct stack_
     return 0;
 }
 
-static const uint8_t *read_code(void *binary, object_id object, uint64_t address, size_t *size,
-                                const char **why) {
-    (void)object;
-    *why = "";
-    return binary_bytes(binary, address, size);
-}
-
 static bool jumps_to(struct binary *b, const struct code_range *range, uint64_t target) {
-    struct machine_code code = {.read = read_code, .context = b};
-    const char *why;
     for (uint64_t at = range->start; at < range->end;) {
-        struct disassembled instruction = disassemble(&code, (object_id){0}, at, &why);
+        struct code_bytes code = {.address = at, .elf_machine = binary_info(b)->machine};
+        code.bytes = binary_bytes(b, at, &code.size);
+        struct instruction_facts instruction = instruction_facts(code);
         if (!instruction.length || instruction.target == target)
             return instruction.length;
         at += instruction.length;

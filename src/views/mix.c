@@ -1,5 +1,7 @@
 #include "views/mix.h"
 
+#include <elf.h>
+
 #include "views/state.h"
 
 #include <math.h>
@@ -136,11 +138,10 @@ struct loop_arithmetic loop_arithmetic(const struct view *v, const struct loop_r
     for (const struct loop_instruction *at = loop->instructions;
          at < loop->instructions + loop->instruction_count; at++) {
         object_id object = profile_func(view_analysis(v, NEW)->profile, at->place->func)->object;
-        size_t size;
-        const char *why;
-        const uint8_t *bytes =
-            machine->read(machine->context, object, at->place->address, &size, &why);
-        struct arithmetic work = bytes ? arithmetic_of(bytes, size) : (struct arithmetic){0};
+        struct code_bytes code = machine->read(machine->context, object, at->place->address);
+        struct arithmetic work = code.bytes && code.elf_machine == EM_X86_64
+                                     ? arithmetic_of(code.bytes, code.size)
+                                     : (struct arithmetic){0};
         int64_t operations;
         if (!work.length || __builtin_mul_overflow(at->count, work.operations, &operations))
             return (struct loop_arithmetic){0};

@@ -58,11 +58,14 @@ static const struct opened_object *object_of(struct code_store *store, object_id
     return object;
 }
 
-static const uint8_t *read_code(void *context, object_id id, uint64_t address, size_t *size,
-                                const char **why) {
+static struct code_bytes read_code(void *context, object_id id, uint64_t address) {
     const struct opened_object *object = object_of(context, id);
-    *why = object->why;
-    return object->binary ? binary_bytes(object->binary, address, size) : NULL;
+    struct code_bytes code = {.address = address, .why = object->why};
+    if (object->binary) {
+        code.bytes = binary_bytes(object->binary, address, &code.size);
+        code.elf_machine = binary_info(object->binary)->machine;
+    }
+    return code;
 }
 
 static bool judge_optimisation(void *context, object_id id, uint64_t address, bool *is_optimised) {

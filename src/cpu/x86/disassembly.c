@@ -1,11 +1,7 @@
-#include "cpu/disassembly.h"
+#include "cpu/instruction_set.h"
 
 #include <Zydis/Zydis.h>
 #include <elf.h>
-
-bool can_disassemble(uint16_t elf_machine) {
-    return elf_machine == EM_X86_64;
-}
 
 static void start_formatter(ZydisFormatter *formatter, bool is_intel) {
     static const struct {
@@ -22,35 +18,69 @@ static void start_formatter(ZydisFormatter *formatter, bool is_intel) {
         ZydisFormatterSetProperty(formatter, properties[i].property, properties[i].value);
 }
 
-static bool decode(const struct machine_code *code, object_id object, uint64_t address,
-                   const char **why, ZydisDecodedInstruction *decoded,
+static bool decode(struct code_bytes code, ZydisDecodedInstruction *decoded,
                    ZydisDecodedOperand *operands) {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    size_t size;
-    const uint8_t *bytes = code->read(code->context, object, address, &size, why);
-    return bytes && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, decoded, operands));
+    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.bytes, code.size, decoded, operands));
 }
 
-struct disassembled disassemble(const struct machine_code *code, object_id object, uint64_t address,
-                                const char **why) {
+static struct disassembled x86_disassemble(struct code_bytes code, bool is_intel) {
     ZydisFormatter formatter;
-    start_formatter(&formatter, code->is_intel);
+    start_formatter(&formatter, is_intel);
     struct disassembled result = {0};
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    if (!decode(code, object, address, why, &decoded, operands) ||
+    if (!decode(code, &decoded, operands) ||
         !ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
                                                       decoded.operand_count_visible, result.text,
-                                                      sizeof result.text, address, NULL)))
+                                                      sizeof result.text, code.address, NULL)))
         return (struct disassembled){.text = "?"};
-    result.length = decoded.length;
-    result.is_branch = decoded.meta.category == ZYDIS_CATEGORY_COND_BR;
-    bool is_jump = result.is_branch || decoded.meta.category == ZYDIS_CATEGORY_UNCOND_BR;
-    if (is_jump && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-        ZydisCalcAbsoluteAddress(&decoded, &operands[0], address, &result.target);
     return result;
 }
+
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister first,
+                        ZydisRegister last) {
+    if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
+        return false;
+    ZydisRegister whole =
+        ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
+    return whole >= first && whole <= last;
+}
+
+static unsigned uses_of(const ZydisDecodedInstruction *decoded,
+                        const ZydisDecodedOperand *operands) {
+    unsigned uses = 0;
+    if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV &&
+        is_register(&operands[0], ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RBP) &&
+        is_register(&operands[1], ZYDIS_REGISTER_RSP, ZYDIS_REGISTER_RSP))
+        uses |= SETS_FRAME_POINTER;
+    for (const ZydisDecodedOperand *o = operands; o < operands + decoded->operand_count_visible;
+         o++) {
+        bool is_slot = o->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                       o->mem.type == ZYDIS_MEMOP_TYPE_MEM && o->mem.index == ZYDIS_REGISTER_NONE;
+        uses |= is_slot && o->mem.base == ZYDIS_REGISTER_RSP ? USES_STACK_SLOT : 0;
+        uses |= is_slot && o->mem.base == ZYDIS_REGISTER_RBP ? USES_FRAME_SLOT : 0;
+        uses |= is_register(o, ZYDIS_REGISTER_R14, ZYDIS_REGISTER_R15) ? USES_LAST_REGISTERS : 0;
+    }
+    return uses;
+}
+
+static struct instruction_facts x86_facts(struct code_bytes code) {
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (!decode(code, &decoded, operands))
+        return (struct instruction_facts){0};
+    struct instruction_facts facts = {.length = decoded.length,
+                                      .is_branch = decoded.meta.category == ZYDIS_CATEGORY_COND_BR,
+                                      .uses = uses_of(&decoded, operands)};
+    bool is_jump = facts.is_branch || decoded.meta.category == ZYDIS_CATEGORY_UNCOND_BR;
+    if (is_jump && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        ZydisCalcAbsoluteAddress(&decoded, &operands[0], code.address, &facts.target);
+    return facts;
+}
+
+const struct instruction_set x86_instruction_set = {EM_X86_64, x86_facts, x86_disassemble};
 
 /* The constant that it leaves in rax, or -1; or `before` if it leaves rax alone. */
 static long rax_after(const ZydisDecodedInstruction *in, const ZydisDecodedOperand *operands,
@@ -94,34 +124,4 @@ long syscall_at_end(const uint8_t *code, size_t size) {
         number = next <= last_target ? -1 : rax_after(&in, operands, number);
     }
     return number;
-}
-
-static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister first,
-                        ZydisRegister last) {
-    if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
-        return false;
-    ZydisRegister whole =
-        ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
-    return whole >= first && whole <= last;
-}
-
-unsigned instruction_uses(const struct machine_code *code, object_id object, uint64_t address) {
-    ZydisDecodedInstruction decoded;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    if (!decode(code, object, address, &(const char *){NULL}, &decoded, operands))
-        return 0;
-    unsigned uses = 0;
-    if (decoded.mnemonic == ZYDIS_MNEMONIC_MOV &&
-        is_register(&operands[0], ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RBP) &&
-        is_register(&operands[1], ZYDIS_REGISTER_RSP, ZYDIS_REGISTER_RSP))
-        uses |= SETS_FRAME_POINTER;
-    for (const ZydisDecodedOperand *o = operands; o < operands + decoded.operand_count_visible;
-         o++) {
-        bool is_slot = o->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-                       o->mem.type == ZYDIS_MEMOP_TYPE_MEM && o->mem.index == ZYDIS_REGISTER_NONE;
-        uses |= is_slot && o->mem.base == ZYDIS_REGISTER_RSP ? USES_STACK_SLOT : 0;
-        uses |= is_slot && o->mem.base == ZYDIS_REGISTER_RBP ? USES_FRAME_SLOT : 0;
-        uses |= is_register(o, ZYDIS_REGISTER_R14, ZYDIS_REGISTER_R15) ? USES_LAST_REGISTERS : 0;
-    }
-    return uses;
 }

@@ -1,5 +1,7 @@
 #include "views/run/findings.h"
 
+#include <elf.h>
+
 #include "base/heap.h"
 #include "cpu/arithmetic.h"
 #include "views/source/lines.h"
@@ -60,6 +62,11 @@ struct stack_use {
     bool spills_to_frame;      /* by the frame pointer, and though it has registers to spare */
 };
 
+static struct code_bytes code_at(const struct finding_search *f, const struct place *place) {
+    object_id object = profile_func(f->a->profile, place->func)->object;
+    return f->machine->read(f->machine->context, object, place->address);
+}
+
 static struct stack_use survey_stack_use(const struct finding_search *f, uint32_t host) {
     enum { SPILLS_ONE_IN = 5, SUSPECT_ONE_IN = 16 };
     const struct profile *p = f->a->profile;
@@ -73,8 +80,7 @@ static struct stack_use survey_stack_use(const struct finding_search *f, uint32_
         int64_t runs =
             analysis_has_unit(f->a, key->unit) ? table_values(&p->self, row)[f->event] : 0;
         place = &key->place;
-        unsigned uses =
-            instruction_uses(f->machine, profile_func(p, place->func)->object, place->address);
+        unsigned uses = instruction_facts(code_at(f, place)).uses;
         all_uses |= uses;
         by_stack += uses & USES_STACK_SLOT ? runs : 0;
         by_frame += uses & USES_FRAME_SLOT ? runs : 0;
@@ -118,12 +124,9 @@ static void find_unoptimised(struct finding_search *f) {
 
 /* All zero where the code cannot be read. */
 static struct arithmetic arithmetic_at(const struct finding_search *f, const struct place *place) {
-    size_t size;
-    const char *why;
-    const uint8_t *bytes =
-        f->machine->read(f->machine->context, profile_func(f->a->profile, place->func)->object,
-                         place->address, &size, &why);
-    return bytes ? arithmetic_of(bytes, size) : (struct arithmetic){0};
+    struct code_bytes code = code_at(f, place);
+    return code.bytes && code.elf_machine == EM_X86_64 ? arithmetic_of(code.bytes, code.size)
+                                                       : (struct arithmetic){0};
 }
 
 /* A turn of such a loop does many of the source's, so that few turns do not make it a short one. */

@@ -124,26 +124,32 @@ static struct figure kept_of(const struct code_lister *l, const struct code_fact
     return (struct figure){scaled(value, part.kept, part.whole), value && part.estimated};
 }
 
-static struct disassembled decode(struct code_lister *l, object_id object, uint64_t address) {
-    const char *why = NULL;
-    struct disassembled instruction = l->machine ? disassemble(l->machine, object, address, &why)
-                                                 : (struct disassembled){.text = "?"};
-    l->code->missing = why ? why : l->code->missing;
-    return instruction;
+static struct code_bytes code_at(const struct code_lister *l, object_id object, uint64_t address) {
+    return l->machine ? l->machine->read(l->machine->context, object, address)
+                      : (struct code_bytes){.address = address};
 }
 
-static struct code_row start_row(struct code_lister *l, uint64_t address,
-                                 const struct disassembled *instruction) {
+static const char *text_of(struct code_lister *l, struct code_bytes code) {
+    if (!l->machine)
+        return "?";
+    struct disassembled instruction = disassemble(code, l->machine->is_intel);
+    l->code->missing = instruction.why ? instruction.why : l->code->missing;
+    return arena_strdup(&l->code->arena, instruction.text);
+}
+
+static struct code_row start_row(struct code_lister *l, struct code_bytes code) {
+    struct instruction_facts instruction = instruction_facts(code);
+    uint64_t address = code.address;
     struct code_row row = {address,
-                           l->machine ? arena_strdup(&l->code->arena, instruction->text) : "?",
+                           text_of(l, code),
                            .after_gap = l->next && l->next != address,
                            .first_level = (uint32_t)l->code->levels.count,
                            .first_call = (uint32_t)l->code->calls.count,
-                           .target = instruction->target,
-                           .is_conditional = instruction->is_branch,
+                           .target = instruction.target,
+                           .is_conditional = instruction.is_branch,
                            .executed = -1,
                            .taken = -1};
-    l->next = instruction->length ? address + instruction->length : 0;
+    l->next = instruction.length ? address + instruction.length : 0;
     return row;
 }
 
@@ -151,10 +157,11 @@ static struct code_row start_row(struct code_lister *l, uint64_t address,
 static void bridge_gap(struct code_lister *l, object_id object, uint64_t address) {
     enum { LONGEST_BRIDGE = 48 };
     while (l->next && l->next < address && address - l->next <= LONGEST_BRIDGE) {
-        struct disassembled idle = decode(l, object, l->next);
-        if (!idle.length || l->next + idle.length > address)
+        struct code_bytes idle = code_at(l, object, l->next);
+        size_t length = instruction_facts(idle).length;
+        if (!length || l->next + length > address)
             return;
-        struct code_row row = start_row(l, l->next, &idle);
+        struct code_row row = start_row(l, idle);
         row.is_idle = true;
         VEC_PUSH(&l->code->rows, row);
     }
@@ -228,8 +235,7 @@ static void count_jumps(const struct code_lister *l, struct code_row *row,
 static void add_instruction(struct code_lister *l, const struct code_fact *facts, size_t count) {
     object_id object = profile_func(l->a->profile, facts->place->func)->object;
     bridge_gap(l, object, facts->place->address);
-    struct disassembled instruction = decode(l, object, facts->place->address);
-    struct code_row row = start_row(l, facts->place->address, &instruction);
+    struct code_row row = start_row(l, code_at(l, object, facts->place->address));
     add_levels(l, &row, facts->place);
     count_jumps(l, &row, facts, count);
     for (size_t at = 0, end = 0; at < count; at = end) {

@@ -8,8 +8,8 @@ NEED = scripts/install-packages.sh
 PYTEST = ARCPROF_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(if $(T),0,$(JOBS)) $(if $(T),-k '$(T)')
 CONFIGURE = $(if $(SAN),-DARCPROF_SANITIZE=ON) $(CMAKE_FLAGS)
 
-.PHONY: all configure help demo test test-build test-programs golden bench fuzz format lint install \
-	package compile_commands.json clean
+.PHONY: all configure help demo test test-build test-programs test-arm golden bench fuzz format \
+	lint install package compile_commands.json clean
 MAKEFLAGS += --no-print-directory
 
 all: configure ## build build/arcprof; CMAKE_FLAGS=... reaches CMake
@@ -38,6 +38,12 @@ test: test-build ## run the tests; T=word chooses some, SAN=1 uses ASan and UBSa
 test-programs: test-build ## profile large real programs
 	@$(NEED) programs
 	$(PYTEST) -m programs
+
+test-arm: ## test the AArch64 port under QEMU; M=machine and T=word choose, SHORT=1 is CI's part
+	@$(NEED) build web arm
+	@$(MAKE) all
+	@cmake --build $(BUILD) -j $(JOBS) --target stacks-tool
+	@JOBS=$(JOBS) PYTHON=$(PYTHON) T='$(T)' scripts/arm/test.sh $(BUILD) $(if $(SHORT),short,$(M))
 
 golden: ## rewrite tests/golden from today's output
 	@ARCPROF_UPDATE_GOLDEN=1 $(MAKE) test
@@ -71,4 +77,4 @@ compile_commands.json: configure ## for editors and clang-tidy
 	ln -sf $(BUILD)/compile_commands.json $@
 
 clean: ## remove all that was built
-	rm -rf build build-san $(BUILD) compile_commands.json web/node_modules
+	rm -rf build build-san $(BUILD) $(BUILD)-arm compile_commands.json web/node_modules

@@ -2,11 +2,16 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
+from machine import CPU, EMULATED, EmulatedPopen
 from record_support import PROGRAMS, build
 
 pytest_plugins = ["expected_skips"]
+
+if EMULATED:
+    subprocess.Popen = EmulatedPopen
 
 # A background job or nohup ignores these, and every program that a test starts would inherit that.
 for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGTTIN:
@@ -28,6 +33,9 @@ SCHEDULED = {
 
 
 def pytest_collection_modifyitems(config, items):
+    others = {item for item in items for mark in item.iter_markers("cpu") if CPU not in mark.args}
+    config.hook.pytest_deselected(items=list(others))
+    items[:] = [item for item in items if item not in others]
     for item in items:
         if item.path.stem in SCHEDULED and config.pluginmanager.hasplugin("rerunfailures"):
             item.add_marker(pytest.mark.flaky(reruns=1))

@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from machine import cpu_flags
 from support import BUILD, TESTS, compile_program, report_json, require, run
 
 LINKS = BUILD / "libexec/arcprof/bin"
@@ -62,7 +63,7 @@ def require_namespaces():
 
 
 def cpu_has(flag):
-    return flag in Path("/proc/cpuinfo").read_text().split()
+    return flag in cpu_flags()
 
 
 def require_cpu(*flags):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from support import BUILD, run
+from support import READER_BUILD, run
 
 UNSETTLED = "[calls not recorded]"
 
@@ -12,7 +12,7 @@ class Stacks:
 
     def __init__(self, path="profile.arc"):
         self.calls, self.by_stack, self.by_function = Counter(), Counter(), Counter()
-        for line in run(BUILD / "stacks-tool", path).stdout.splitlines():
+        for line in run(READER_BUILD / "stacks-tool", path).stdout.splitlines():
             kind, name, *numbers = line.split("\t")
             sums, key = self.by_function, name
             if kind == "stack":

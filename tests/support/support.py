@@ -12,6 +12,9 @@ ROOT = Path(__file__).resolve().parents[2]
 TESTS = ROOT / "tests"
 BUILD = Path(os.environ.get("ARCPROF_BUILD", ROOT / "build")).resolve()
 ARCPROF = BUILD / "arcprof"
+# Under emulation, the build for this machine reads the profiles, and does so much faster.
+READER_BUILD = Path(os.environ.get("ARCPROF_READER_BUILD", BUILD)).resolve()
+RECORDING_COMMANDS = "run", "sample", "valgrind", "control", "growth"
 IS_SANITIZED = ARCPROF.exists() and b"__asan_init" in ARCPROF.read_bytes()
 
 # Shared memory and the loopback interface only.
@@ -42,7 +45,8 @@ def run(*command, status=0, timeout=180, is_damaged=False, **options):
 
 
 def arcprof(*arguments, **options):
-    return run(ARCPROF, *arguments, **options)
+    build = BUILD if arguments and arguments[0] in RECORDING_COMMANDS else READER_BUILD
+    return run(build / "arcprof", *arguments, **options)
 
 
 def report_json(*arguments, **options):

@@ -6,12 +6,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <libdeflate.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum { MAX_BYTES = 256 << 20, MAX_FILES = 256, TOUCH_SECONDS = 3600 };
 
@@ -75,7 +75,7 @@ void cache_close(struct cache_file *file) {
 }
 
 static uint32_t checksum(size_t index, struct cached_block block) {
-    return libdeflate_crc32((uint32_t)index, block.bytes, block.size);
+    return (uint32_t)crc32_z(index, block.bytes, block.size);
 }
 
 struct cached_block cache_block(const struct cache_file *file, size_t index) {

@@ -1,8 +1,8 @@
 #include "symbols/demangle.h"
 
+#include "symbols/libiberty.h"
+
 #include <ctype.h>
-/* Its xmalloc() and friends clash with base/alloc.h. */
-#include <libiberty/demangle.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -49,6 +49,33 @@ def test_calls_that_a_recording_can_do_without(command, refuse, alpha):
     assert costliest() == "alpha" and Report().json["facts"]["processes"] == "2"
 
 
+@pytest.fixture
+def old_kernel(tmp_path_factory):
+    return build(tmp_path_factory, PROGRAMS / "linux_4_18.c")
+
+
+@needs_engine
+@pytest.mark.parametrize("options", [[], ["--time"], ["--data", "--branches"], ["--heap"]])
+def test_linux_4_18_is_enough_to_count(options, old_kernel, tmp_path_factory):
+    family = build(tmp_path_factory, PROGRAMS / "family.c", "-O1", "-pthread")
+
+    def count(*launcher):
+        done = run(*launcher, ARCPROF, "run", *options, family)
+        report = Report("--all").json
+        [row] = [row for row in report["functions"] if row["name"] == "work"]
+        assert (row["calls"], report["facts"]["processes"]) == (4, "4")
+        return row["self"]["Ir"], said(done).count("warning")
+
+    assert count(old_kernel) == count()
+
+
+@pytest.mark.parametrize("method", ["perf", "ptrace", "timer"])
+def test_linux_4_18_is_enough_to_sample(method, old_kernel, alpha):
+    allowed_method(method)
+    run(old_kernel, ARCPROF, "sample", "--method", method, "sh", "-c", f"{alpha}; exit")
+    assert costliest() == "alpha"
+
+
 @pytest.mark.parametrize("command, calls, status, named", [
     pytest.param("run", "memfd_create", 125, "memfd_create", marks=needs_engine),
     ("sample", "signalfd4", 125, "signalfd"),

@@ -1,6 +1,7 @@
 #include "compat/gprof/binutils.h"
 
-#include <libiberty/demangle.h>
+#include "symbols/libiberty.h"
+
 #include <stdlib.h>
 #include <string.h>
 

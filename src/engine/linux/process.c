@@ -19,7 +19,7 @@ struct clone_request {
 };
 
 static bool read_request(const struct syscall *call, struct clone_request *request) {
-    struct clone_args arguments;
+    struct clone3_arguments arguments;
     switch (call->number) {
 #ifdef SYS_fork
     case SYS_fork:
@@ -33,8 +33,8 @@ static bool read_request(const struct syscall *call, struct clone_request *reque
         *request = (struct clone_request){(uint32_t)call->arguments[0], 0, call->arguments[1]};
         return true;
     default:
-        if (call->arguments[1] < CLONE_ARGS_SIZE_VER0 ||
-            !guest_read(&arguments, call->arguments[0], CLONE_ARGS_SIZE_VER0))
+        if (call->arguments[1] < sizeof arguments ||
+            !guest_read(&arguments, call->arguments[0], sizeof arguments))
             return false;
         *request = (struct clone_request){arguments.flags, arguments.stack,
                                           arguments.stack + arguments.stack_size};
@@ -55,7 +55,7 @@ static void prepare_child(struct thread *child, struct thread *parent,
     child->is_toggled_on =
         (request->flags & CLONE_THREAD) ? engine.config.collect_at_start : parent->is_toggled_on;
     child->is_vfork_child = (request->flags & CLONE_VM) && (request->flags & CLONE_VFORK);
-    child->clears_handlers = request->flags & CLONE_CLEAR_SIGHAND;
+    child->clears_handlers = request->flags & CLONE3_CLEAR_SIGHAND;
     child->own_settings = *parent->settings;
     child->is_strict = child->is_to_be_traced = false;
     signals_inherit(child, parent, request->flags);
@@ -156,7 +156,7 @@ long sys_clone(struct thread *t) {
     struct syscall call = syscall_of(t);
     struct clone_request request;
     if (!read_request(&call, &request))
-        return call.arguments[1] < CLONE_ARGS_SIZE_VER0 ? -EINVAL : -EFAULT;
+        return call.arguments[1] < sizeof(struct clone3_arguments) ? -EINVAL : -EFAULT;
     if (!signals_block_all(t, t->settings->has_filter ? SIGNAL_BIT(SIGSYS) : 0))
         return SYSCALL_INTERRUPTED;
     long result = (request.flags & CLONE_VM) ? clone_in_this_memory(t, &call, &request)

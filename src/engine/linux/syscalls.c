@@ -9,12 +9,6 @@
 #include <sys/prctl.h>
 
 enum {
-    NUMBER_IO_URING_ENTER = 426,
-    NUMBER_OPENAT2 = 437,
-    NUMBER_FACCESSAT2 = 439,
-    NUMBER_EPOLL_PWAIT2 = 441,
-    NUMBER_MAP_SHADOW_STACK = 453,
-
     SET_SYSCALL_USER_DISPATCH = 59,
     URING_WAITS = 1,
     URING_MASK_IS_INDIRECT = 8,
@@ -139,7 +133,7 @@ static const struct syscall_rule {
     [SYS_io_pgetevents] = {.mask_argument = 6, .is_mask_indirect = true},
 
     [SYS_clone] = {sys_clone},
-    [SYS_clone3] = {sys_clone},
+    [NUMBER_CLONE3] = {sys_clone},
 
     [SYS_execve] = {sys_execve},
     [SYS_execveat] = {sys_execve},

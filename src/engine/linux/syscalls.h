@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/runtime/thread.h"
+#include "protocol/newer_linux.h"
 
 #include <linux/sched.h>
 

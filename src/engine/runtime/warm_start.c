@@ -5,6 +5,7 @@
 #include "engine/runtime/recycle.h"
 #include "engine/translate/code_cache.h"
 #include "engine/translate/memory/code_map.h"
+#include "protocol/newer_linux.h"
 
 #include <sys/mman.h>
 #include <time.h>
@@ -85,7 +86,7 @@ static bool save(const struct memory_piece pieces[PIECES], uint64_t block, size_
     char *saved = channel_try_to_map(NULL, block, 0, size);
     if (is_error((long)saved))
         return false;
-    SYS(madvise, saved, size, MADV_POPULATE_WRITE);
+    SYS(madvise, saved, size, ADVICE_POPULATE_WRITE);
     struct saved_image *header = (struct saved_image *)saved;
     header->cache = code_cache_place();
     header->stack_limit = engine.stack_limit;

@@ -3,6 +3,7 @@
 #include "base/io/descriptors.h"
 #include "base/text.h"
 #include "process/proc.h"
+#include "protocol/newer_linux.h"
 #include "record/session/tasks.h"
 #include "record/session/threads.h"
 
@@ -55,7 +56,7 @@ static void watch(struct process *p, pid_t pid) {
     if (p->watched_pid || !pid)
         return;
     p->watched_pid = pid;
-    p->pidfd = descriptor_keep((int)syscall(SYS_pidfd_open, pid, 0));
+    p->pidfd = descriptor_keep((int)syscall(NUMBER_PIDFD_OPEN, pid, 0));
 }
 
 bool process_is_image(const struct recorder *r, const struct process *p, pid_t pid) {

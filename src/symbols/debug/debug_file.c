@@ -4,9 +4,9 @@
 #include "symbols/debug/debuginfod.h"
 #include "symbols/internal.h"
 
-#include <libdeflate.h>
 #include <lzma.h>
 #include <string.h>
+#include <zlib.h>
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
@@ -61,7 +61,7 @@ static bool is_wanted(const struct binary *b, const struct debug_search *search)
     const char *id = b->info.build_id, *checksum, *link = read_supplement(b, &arena, &checksum);
     id = link && !*link ? checksum : id;
     bool is_same = *search->build_id && *id ? strcmp(search->build_id, id) == 0
-                                            : libdeflate_crc32(0, b->bytes, b->size) == search->crc;
+                                            : crc32_z(0, b->bytes, b->size) == search->crc;
     arena_free(&arena);
     return is_same;
 }

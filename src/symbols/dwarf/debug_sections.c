@@ -1,4 +1,4 @@
-/* Left to itself, libdw inflates every section with zlib, and older versions know no zstd. So it
+/* Left to itself, libdw inflates every section, and older versions know no zstd. So it
  * gets a private view of the file in which the sections that we need are already inflated, and the
  * others are gone. */
 #include "symbols/dwarf/debug_sections.h"
@@ -6,8 +6,8 @@
 #include "base/text.h"
 
 #include <gelf.h>
-#include <libdeflate.h>
 #include <string.h>
+#include <zlib.h>
 #include <zstd.h>
 
 enum { COMPRESS_ZSTD = 2, MAX_EXPANSION = 2048 };
@@ -35,11 +35,9 @@ static bool inflate_into(uint32_t method, const void *from, size_t from_size, vo
                          size_t size) {
     if (method == COMPRESS_ZSTD)
         return ZSTD_decompress(to, size, from, from_size) == size;
-    struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
-    bool done = method == ELFCOMPRESS_ZLIB && state &&
-                libdeflate_zlib_decompress(state, from, from_size, to, size, NULL) == 0;
-    libdeflate_free_decompressor(state);
-    return done;
+    uLongf made = size;
+    return method == ELFCOMPRESS_ZLIB && uncompress(to, &made, from, from_size) == Z_OK &&
+           made == size;
 }
 
 static bool inflate_section(struct debug_sections *d, Elf_Scn *scn, const struct section *raw) {

@@ -12,7 +12,8 @@
  *   struct arch_va_list   the C library's va_list
  *   struct machine_context   the kernel's ucontext, with at least `mask` and `stack`
  *   ARCH_ELF_MACHINE, ARCH_CALL_PUSHES (the bytes by which a call moves the stack pointer),
- * ARCH_ROOT_MODES, ARCH_LOW_ROOM_START and ARCH_LOW_ROOM_END
+ * ARCH_ROOT_MODES, ARCH_LOW_ROOM_START and ARCH_LOW_ROOM_END, ARCH_JUMP_REACH (of a direct jump)
+ *   and ARCH_SMALLEST_SIGNAL_STACK
  *
  * Translated code may keep the engine's values in some of the program's registers. A mode says in
  * which; it is a byte whose bits are the CPU's own. Calls, returns and the engine's ways into
@@ -127,7 +128,7 @@ bool arch_serve_kernel_entry(struct thread *t);
 enum request_form { REQUEST_ASKS, REQUEST_GETS_ORIGINAL, REQUEST_CALLS_ORIGINAL };
 enum request_form arch_request_form(const struct instruction *in);
 /* The address of a client request's words, or of the original that is to be called. */
-uint64_t arch_client_request(const struct registers *registers);
+uint64_t arch_client_request(const struct registers *registers, enum request_form form);
 /* The default answer is already in place. */
 void arch_answer_client_request(struct registers *registers, uint64_t answer);
 void arch_give_original(struct registers *registers, uint64_t address);
@@ -179,11 +180,19 @@ void arch_emit_branch(struct writer *w, const struct instruction *in, bool when_
 /* One of the CPU's own kinds that end a fragment, and what follows it. */
 void arch_emit_last(struct writer *w, const struct instruction *in);
 void arch_emit_mode(struct writer *w, unsigned mode);
+/* Whether the way on to `target` may have no counter, as inside an exclusive pair. */
+bool arch_must_follow_in_line(const struct writer *w, uint64_t target);
 /* Counts the path so far as an exit to `target`, and moves the clocks past it. `span` holds the
  * target if that is sure to run next; otherwise it is NULL. */
 void arch_emit_count(struct writer *w, uint64_t target, const struct located_span *span);
 
 /* ---- Jumps and exits ---- */
+
+/* Lets instructions that have just been written be fetched: by any thread that comes to them by a
+ * jump that is patched later, or from the engine. */
+void arch_flush_code(const uint8_t *start, const uint8_t *end);
+/* And by running threads that will load their address from memory. */
+void arch_synchronize_threads(void);
 
 void arch_emit_jump(struct emitter *e, const uint8_t *code);
 /* Jumps to `code`, which is for `pc`, unless the clock has reached cpu->layout_clock. Writes
@@ -239,8 +248,9 @@ bool arch_emit_bound_stub(struct writer *w, const struct instruction *in, uint64
 /* Finds the target, and does what else a call does. Then comes the head of the site it returns. */
 struct indirect_site *arch_emit_indirect(struct writer *w, const struct instruction *in);
 bool arch_can_check_in_line(uint64_t target);
-/* Goes on if the branch goes to `target`, and otherwise to the site's stub. */
-void arch_emit_target_check(struct emitter *e, const struct indirect_site *site, uint64_t target);
+/* Goes on if the branch goes to `target`, and otherwise to the site's stub. It may move the site's
+ * head to the way there. */
+void arch_emit_target_check(struct emitter *e, struct indirect_site *site, uint64_t target);
 /* Empties a new table of site->table_size buckets, and jumps to the edges that it has for the
  * target. */
 void arch_emit_table_lookup(struct emitter *e, struct indirect_site *site);
@@ -291,9 +301,10 @@ long switch_clone(long number, const uint64_t arguments[6], struct thread *child
 /* Sets `*is_gone`, and makes the system call (exit or exit_group) without using the stack. */
 _Noreturn void switch_exit_thread(long status, _Atomic uint32_t *is_gone, long number);
 /* Goes on in the program's own code. */
-_Noreturn void switch_leave(struct registers *registers, uint64_t pc);
-/* Faults at its first byte, so that the kernel writes a signal frame. */
+_Noreturn void switch_leave(struct thread *t, uint64_t pc);
+/* Faults at the second, so that the kernel writes a signal frame. */
 void switch_raise(void);
+extern const uint8_t switch_raise_fault[];
 
 /* Copies to or from the program's memory. A fault from guest_copy_access up to guest_copy_failed
  * goes on at the second, and it returns false. */
@@ -303,7 +314,7 @@ extern const uint8_t guest_copy_access[], guest_copy_failed[];
 /* ---- Signals, in the engine's handler ---- */
 
 /* The handler's first act. */
-void arch_enter_signal_handler(const struct machine_context *context);
+void arch_enter_signal_handler(struct machine_context *context);
 void switch_handler_restorer(void);
 uint64_t *arch_context_pc(struct machine_context *context);
 /* Where a system call leaves its result, and translated code its top frame in mode 0. */
@@ -314,7 +325,8 @@ void arch_context_from_thread(struct machine_context *context, const struct thre
 /* Makes the context go on with switch_run(t, body). */
 void arch_context_run(struct machine_context *context, struct thread *t,
                       void (*body)(struct thread *t));
-/* Moves past the instruction that faulted on purpose at switch_raise or switch_helper_attend. */
+/* Moves past the instruction that faulted on purpose at switch_raise_fault or switch_helper_attend.
+ */
 void arch_context_skip_fault(struct machine_context *context);
 /* Has translated code come back to the handler, with SIGTRAP, after one more instruction or
  * anywhere up to the next safe position; and ends that. How is each CPU's own affair. */

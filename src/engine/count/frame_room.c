@@ -89,8 +89,8 @@ static struct frame *compact(struct thread *t, struct twins *twins) {
         const struct arc *arc = frame_arc(frame);
         bool is_jump = !arc->call.return_pc;
         /* Go's system stack may lie above the goroutine's, whose calls are open all the same. */
-        while (!is_jump && !t->goroutine.record && kept != barrier && kept->sp <= frame->sp &&
-               is_inert(&frame_arc(kept)->call)) {
+        while (!is_jump && !t->goroutine.record && kept != barrier &&
+               kept->sp < frame->sp + ARCH_CALL_PUSHES && is_inert(&frame_arc(kept)->call)) {
             frame_settle(t, kept, frame->start, 1); /* its stack has been used again since */
             kept = frame_below(kept);
             make_slow(frame, arc);

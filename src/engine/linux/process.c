@@ -66,7 +66,8 @@ static void prepare_child(struct thread *child, struct thread *parent,
 static long run_clone(struct thread *t, const struct syscall *call, struct thread *child,
                       void (*body)(struct thread *t)) {
     long result = switch_clone(call->number, call->arguments, child, body);
-    return t->signals.is_held && result == call->number ? -ENOSYS : result;
+    const siginfo_t *held = &t->signals.held;
+    return t->signals.is_held && held->si_signo == SIGSYS && held->si_code > 0 ? -ENOSYS : result;
 }
 
 static void tell_origin(const struct thread *child, const struct thread *parent) {

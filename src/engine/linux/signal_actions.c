@@ -1,11 +1,6 @@
 /* Dispositions, masks and alternate stacks, as the program sets and sees them. */
 #include "engine/linux/syscalls.h"
 
-enum {
-    ACTION_RESTORER = 0x04000000,
-    ACTION_EXPOSE_TAG_BITS = 0x800,
-    KERNEL_MIN_STACK = 2048,
-};
 #define UNBLOCKABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 
 static struct actions process_actions;
@@ -31,7 +26,8 @@ static void install(int number, const struct action *wanted) {
     struct action real = *wanted;
     bool has_handler = wanted->handler > (uint64_t)SIG_IGN;
     if (comes_to_engine(number, wanted)) {
-        uint64_t kept_flags = wanted->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT);
+        uint64_t kept_flags =
+            wanted->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT | ACTION_EXPOSE_TAG_BITS);
         real = (struct action){(uint64_t)signals_handler,
                                SA_SIGINFO | SA_ONSTACK | ACTION_RESTORER |
                                    (has_handler ? kept_flags : SA_RESTART),
@@ -192,7 +188,7 @@ long signals_set_alternate_stack(struct thread *t, stack_t stack) {
         return -EPERM;
     if (mode != 0 && mode != SS_DISABLE && mode != SS_ONSTACK)
         return -EINVAL;
-    if (mode != SS_DISABLE && stack.ss_size < KERNEL_MIN_STACK)
+    if (mode != SS_DISABLE && stack.ss_size < ARCH_SMALLEST_SIGNAL_STACK)
         return -ENOMEM;
     stack.ss_flags &= ~SS_ONSTACK;
     t->signals.alternate_stack = mode == SS_DISABLE ? (stack_t){.ss_flags = stack.ss_flags} : stack;

@@ -115,7 +115,7 @@ static void on_fault(struct thread *t, siginfo_t *info, struct machine_context *
         *pc = (uint64_t)guest_copy_failed;
     } else if (*pc == (uint64_t)switch_helper_attend) {
         arch_context_skip_fault(context);
-    } else if (*pc == (uint64_t)switch_raise) {
+    } else if (*pc == (uint64_t)switch_raise_fault) {
         arch_context_skip_fault(context);
         if (!t->signals.is_held)
             hold(t, t->signals.raising, context, true);

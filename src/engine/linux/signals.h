@@ -27,6 +27,8 @@ struct action {
     uint64_t handler, flags, restorer, mask;
 };
 
+enum { ACTION_RESTORER = 0x04000000, ACTION_EXPOSE_TAG_BITS = 0x800 };
+
 struct actions {
     struct action of[SIGNAL_COUNT + 1];
 };

@@ -10,6 +10,7 @@
 
 enum {
     SET_SYSCALL_USER_DISPATCH = 59,
+    SET_SHADOW_STACK_STATUS = 75,
     URING_WAITS = 1,
     URING_MASK_IS_INDIRECT = 8,
     URING_MASK_IS_REGISTERED = 64,
@@ -54,7 +55,9 @@ static long sys_prctl(struct thread *t) {
         return sys_seccomp(t);
     if (option == PRCTL_SET_MDWE || option == PRCTL_GET_MDWE)
         return sys_write_execute_rule(t);
-    return option == SET_SYSCALL_USER_DISPATCH ? -EINVAL : syscall_pass_on(t);
+    return option == SET_SYSCALL_USER_DISPATCH || option == SET_SHADOW_STACK_STATUS
+               ? -EINVAL
+               : syscall_pass_on(t);
 }
 
 static bool read_mask(uint64_t *mask, uint64_t address, bool is_indirect) {

@@ -213,7 +213,7 @@ static void report_unknown(uint64_t code) {
 
 static void answer(struct thread *t) {
     struct client_request request;
-    uint64_t address = arch_client_request(&t->registers);
+    uint64_t address = arch_client_request(&t->registers, REQUEST_ASKS);
     /* Programs that spell out the request themselves may pass only the words that it needs. */
     for (size_t words = 0; words < sizeof request / 8; words++) {
         uint64_t word = 0;

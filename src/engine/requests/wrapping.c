@@ -42,6 +42,6 @@ void wrapping_call_original(struct thread *t, const struct instruction *in) {
         signals_raise_access_fault(t, sp - ARCH_CALL_PUSHES);
         return;
     }
-    t->pc = arch_client_request(&t->registers);
+    t->pc = arch_client_request(&t->registers, REQUEST_CALLS_ORIGINAL);
     transfer_call(t, &call, sp, false);
 }

@@ -160,7 +160,7 @@ static const uint8_t *on_return(struct thread *t, struct exit *exit) {
 
 static const uint8_t *on_stale(struct thread *t, struct exit *exit) {
     translate_discard(exit_fragment(exit));
-    count_up_to(t, exit_fragment(exit), 0);
+    count_up_to(t, exit_fragment(exit), exit->executed);
     return NULL;
 }
 

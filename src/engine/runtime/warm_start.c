@@ -71,6 +71,7 @@ bool warm_start_take(int session_fd) {
     offset += header_size();
     for (struct memory_piece *piece = pieces; piece < pieces + PIECES; offset += piece++->size)
         take_piece(*piece, session_fd, offset);
+    code_cache_flush();
     code_map_start_warm();
     code_taken = code_cache_code_size();
     return true;

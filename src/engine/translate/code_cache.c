@@ -18,6 +18,7 @@ struct cache_area {
     uint8_t *start, *end;
     struct emitter *next;
     const uint8_t *run_start; /* where the translator's run began */
+    const uint8_t *flushed;   /* code is ready to run up to here */
     unsigned fourteenths[2];  /* without probes, and with them */
 };
 
@@ -46,7 +47,7 @@ static bool has_probes(void) {
 static void divide(uint8_t *start, size_t size) {
     code_cache_origin = start - HOST_LINE;
     for (struct cache_area *area = areas; area < areas + AREAS; area++) {
-        area->next->at = area->start = start;
+        area->flushed = area->next->at = area->start = start;
         area->end = start += size / 14 * area->fourteenths[has_probes()];
         prefer_huge_pages(area->start, area->end);
     }
@@ -74,7 +75,15 @@ static bool create_ending_at(int64_t end, size_t size) {
         (struct memory_piece){.start = (void *)MAX(end - (int64_t)size, ALIGNMENT), .size = size});
 }
 
+/* Code and stubs jump to each other. */
+static size_t within_reach(size_t size) {
+    size_t share =
+        areas[AREA_CODE].fourteenths[has_probes()] + areas[AREA_STUBS].fourteenths[has_probes()];
+    return MIN(size, 14 * align_down(ARCH_JUMP_REACH / share, ALIGNMENT));
+}
+
 static bool create_of_size(size_t size) {
+    size = within_reach(size);
     if (size <= USUAL_SIZE &&
         create_ending_at(low_room_end() + HUGE_PAGE - SMALL_PAGES + USUAL_SIZE, size))
         return true;
@@ -131,7 +140,7 @@ void code_cache_clear(void) {
     for (struct cache_area *area = areas; area < areas + AREAS; area++) {
         if (area >= areas + AREA_DATA)
             memset(area->start, 0, used_in(area));
-        area->next->at = area->start;
+        area->flushed = area->next->at = area->start;
     }
     carried.mark_count = 0;
 }
@@ -176,10 +185,23 @@ void code_cache_check_room(void) {
         recycle_ask(RECYCLE_CODE_CACHE_LOW);
 }
 
+void code_cache_flush(void) {
+    for (struct cache_area *area = areas; area < areas + AREA_DATA; area++) {
+        arch_flush_code(area->flushed, area->next->at);
+        area->flushed = area->next->at;
+    }
+}
+
+void code_cache_take_back(uint8_t *code) {
+    main_code.at = code;
+    areas[AREA_CODE].flushed = MIN(areas[AREA_CODE].flushed, code);
+}
+
 /* Data and notes are checked as they are taken; code is written first. */
 void code_cache_end_run(void) {
     ENGINE_ASSERT(main_code.at - areas[AREA_CODE].run_start < ONE_RUN);
     ENGINE_ASSERT(stub_code.at - areas[AREA_STUBS].run_start < ONE_RUN);
+    code_cache_flush();
 }
 
 static void *take(const struct cache_area *area, size_t size) {

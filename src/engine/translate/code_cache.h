@@ -122,6 +122,10 @@ bool code_cache_overlaps(uint64_t start, uint64_t end);
 void code_cache_check_room(void);
 /* Each ends with this. */
 void code_cache_end_run(void);
+/* Makes all new code ready to run, before anything leads to it. The end of a run does that. */
+void code_cache_flush(void);
+/* The main code is to go on from this earlier address. */
+void code_cache_take_back(uint8_t *code);
 bool code_cache_is_stub(const void *code);
 uint64_t code_cache_slow_landing(void);
 

@@ -52,7 +52,8 @@ static bool unrolls(struct writer *w, uint64_t target) {
 
 static void emit_local(struct writer *w, const struct located_span *span, uint64_t target) {
     const struct fragment *fragment = w->fragment;
-    if (unrolls(w, target)) {
+    if (unrolls(w, target) ||
+        (fragment->before < 2 * MAX_PATH && arch_must_follow_in_line(w, target))) {
         follow_in_line(w, target, NULL);
         return;
     }

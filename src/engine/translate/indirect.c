@@ -5,6 +5,8 @@
  * the target into a table of its own, whose buckets lead to chains of edges. */
 #include "engine/translate/writer.h"
 
+#include "engine/runtime/world.h"
+
 enum { MAX_IN_SMALL_TABLE = 384 };
 
 static bool is_plt_code(uint64_t pc) {
@@ -97,6 +99,8 @@ const uint8_t *indirect_add_target(struct writer *w, struct exit *exit,
 }
 
 void indirect_publish(const struct indirect_link *link) {
+    if (link->bucket && !world_is_alone(arch_current_thread()))
+        arch_synchronize_threads();
     if (link->bucket)
         __atomic_store_n(link->bucket, link->bucket_value, __ATOMIC_RELEASE);
     if (link->chain)

@@ -41,7 +41,9 @@ void translate_discard(const struct fragment *fragment) {
                           .patch = root->trampoline,
                           .kind = EXIT_ENTRY,
                           .mode = root->mode};
-    arch_patch(code_cache_at(exit->patch), exit_stub(exit));
+    const uint8_t *stub = exit_stub(exit);
+    code_cache_flush();
+    arch_patch(code_cache_at(exit->patch), stub);
     arch_overwrite_with_jump(code_cache_at(root->code), code_cache_at(root->trampoline));
     *value = root->trampoline;
 }

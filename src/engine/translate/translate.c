@@ -13,6 +13,7 @@ void translate_forget(void) {
     carried.fragment_count = 0;
     map_free(&carried.lone_instructions);
     arch_emit_routines();
+    code_cache_flush();
 }
 
 static struct writer start_run(struct thread *t, struct translated_func *func, unsigned mode) {
@@ -61,7 +62,7 @@ const uint8_t *translate_entry(struct thread *t, struct translated_func *func, u
 bool translate_take_back_jump(uint8_t *jump) {
     bool can = arch_jump_ends_at(jump, main_code.at) && world_is_alone(arch_current_thread());
     if (can)
-        main_code.at = jump;
+        code_cache_take_back(jump);
     return can;
 }
 

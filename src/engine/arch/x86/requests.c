@@ -13,7 +13,8 @@ enum request_form arch_request_form(const struct instruction *in) {
                               : REQUEST_ASKS;
 }
 
-uint64_t arch_client_request(const struct registers *registers) {
+uint64_t arch_client_request(const struct registers *registers, enum request_form form) {
+    (void)form;
     return registers->gpr[RAX];
 }
 

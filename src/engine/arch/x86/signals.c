@@ -26,7 +26,7 @@ static const uint8_t context_index[16] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, RE
                                           REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                           REG_R12, REG_R13, REG_R14, REG_R15};
 
-void arch_enter_signal_handler(const struct machine_context *context) {
+void arch_enter_signal_handler(struct machine_context *context) {
     if (context->registers[REG_EFL] & FLAG_ALIGNMENT) /* the kernel leaves it on */
         switch_clear_flags();
 }

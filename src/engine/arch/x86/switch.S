@@ -246,6 +246,7 @@ FUNCTION(switch_clear_flags)
 END(switch_clear_flags)
 
 FUNCTION(switch_raise)
+LABEL(switch_raise_fault)
     hlt
     ret
 END(switch_raise)

@@ -79,9 +79,12 @@ void goroutines_resume(struct thread *t) {
     }
     goroutines_follow_move(t);
     /* A recovered panic ends many calls at once. */
-    while (calls_current_func(t) &&
-           (!is_on_stack(&t->goroutine, t->cpu->frame->sp) || t->cpu->frame->sp <= sp))
-        calls_leave(t);
+    for (bool has_returned = false; !has_returned && calls_current_func(t); calls_leave(t)) {
+        const struct frame *frame = t->cpu->frame;
+        if (is_on_stack(&t->goroutine, frame->sp) && frame->sp > sp)
+            break;
+        has_returned = frame->sp == sp && frame_arc(frame)->call.return_pc == t->pc;
+    }
     if (!is_new && !calls_current_func(t) && span.is_executable)
         go_on_in(t, symbol_at(&span, t->pc), t->goroutine.high);
 }

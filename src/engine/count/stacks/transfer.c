@@ -108,12 +108,40 @@ static bool find_stack(struct thread *t, uint64_t sp, uint64_t pc) {
     return true;
 }
 
+/* The call that made the top frame, or that the tail calls on top of it go back to. */
+static const struct call *call_at_same_sp(const struct frame *frame) {
+    while (!frame_arc(frame)->call.return_pc && frame_arc(frame_below(frame)) &&
+           frame_below(frame)->sp == frame->sp)
+        frame = frame_below(frame);
+    return &frame_arc(frame)->call;
+}
+
+/* Where a call pushes nothing, its callee starts and ends with the stack pointer that it returns
+ * with. So only `pc` can tell whether an arrival with that one ends the top call. */
+static bool ends_call(const struct thread *t, uint64_t pc, enum transfer_kind kind,
+                      bool has_unwound) {
+    const struct call *call = call_at_same_sp(t->cpu->frame);
+    struct located_span span = code_map_locate(pc);
+    if (pc == call->return_pc)
+        return true;
+    if (span_starts_function(&span, pc))
+        return kind == TRANSFER_RETURN;
+    if (call->caller && symbol_holds(call->caller->symbol, pc))
+        return true;
+    return !symbol_holds(calls_current_func(t)->symbol, pc) &&
+           (kind == TRANSFER_RETURN || has_unwound);
+}
+
 /* True if a call returned to `pc`. */
-static bool leave_passed_frames(struct thread *t, uint64_t sp, uint64_t pc) {
-    bool has_returned = false;
+static bool leave_passed_frames(struct thread *t, uint64_t sp, uint64_t pc,
+                                enum transfer_kind kind) {
+    bool has_returned = false, has_unwound = false;
     for (const struct arc *arc; (arc = frame_arc(t->cpu->frame)) && t->cpu->frame->sp <= sp;) {
         bool is_exact = t->cpu->frame->sp == sp;
+        if (is_exact && !ARCH_CALL_PUSHES && !ends_call(t, pc, kind, has_unwound))
+            break;
         has_returned = arc->call.return_pc == pc;
+        has_unwound = true;
         calls_leave(t);
         if (has_returned && is_exact)
             break;
@@ -134,7 +162,9 @@ static unsigned jumps_back(const struct thread *t, uint64_t target) {
 }
 
 bool transfer_is_jump_back(const struct thread *t, uint64_t target) {
-    return jumps_back(t, target) != 0;
+    bool may_end_call =
+        !ARCH_CALL_PUSHES && calls_current_func(t) && t->cpu->frame->sp == thread_sp(t);
+    return jumps_back(t, target) || (may_end_call && ends_call(t, target, TRANSFER_JUMP, false));
 }
 
 static void enter_by_jump(struct thread *t, const struct located_span *span, uint64_t site) {
@@ -165,7 +195,7 @@ void transfer_arrive(struct thread *t, enum transfer_kind kind, uint64_t site) {
     else
         goroutines_follow_move(t);
     bool has_switched = source && !func_is_go(source) && find_stack(t, sp, pc);
-    bool has_returned = leave_passed_frames(t, sp, pc);
+    bool has_returned = leave_passed_frames(t, sp, pc, kind);
     const struct translated_func *func = calls_current_func(t);
     if (has_returned && func)
         return;

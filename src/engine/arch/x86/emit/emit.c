@@ -48,6 +48,18 @@ void arch_emit_mode(struct writer *w, unsigned mode) {
     w->mode = mode;
 }
 
+bool arch_must_follow_in_line(const struct writer *w, uint64_t target) {
+    (void)w, (void)target;
+    return false;
+}
+
+/* Fetches see stores by themselves. */
+void arch_flush_code(const uint8_t *start, const uint8_t *end) {
+    (void)start, (void)end;
+}
+
+void arch_synchronize_threads(void) {}
+
 void arch_emit_jump(struct emitter *e, const uint8_t *code) {
     x64_jump(e, code);
 }

@@ -61,7 +61,7 @@ bool arch_can_check_in_line(uint64_t target) {
     return (uint32_t)target + 256 >= 512;
 }
 
-void arch_emit_target_check(struct emitter *e, const struct indirect_site *site, uint64_t target) {
+void arch_emit_target_check(struct emitter *e, struct indirect_site *site, uint64_t target) {
     emit_rcx_less(e, target);
     emit_jump_unless_match(e, stub_code.at);
     emit_rcx_plus(&stub_code, target);

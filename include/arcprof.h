@@ -7,7 +7,8 @@
  * Then: arcprof run --start=regions ./program
  *
  * There is nothing to link. Outside arcprof each call is a few instructions that do nothing, and
- * with ARCPROF_DISABLE defined, or on another processor than x86-64, it is no code at all. */
+ * with ARCPROF_DISABLE defined, or on a processor other than x86-64 and AArch64, it is no code at
+ * all. */
 #ifndef ARCPROF_H
 #define ARCPROF_H
 
@@ -30,6 +31,18 @@ ARCPROF_INLINE unsigned long arcprof_request(unsigned long code, const char *arg
                          : "+d"(result)
                          : "a"(words)
                          : "cc", "memory");
+#elif defined(__GNUC__) && defined(__aarch64__) && !defined(__ILP32__) && !defined(ARCPROF_DISABLE)
+    volatile unsigned long words[6] = {0, 0, 0, 0, 0, 0};
+    words[0] = 0x41500000UL + code;
+    words[1] = (unsigned long)argument;
+    /* Four rotations of x12 that add up to none, then one more instruction that does nothing. */
+    __asm__ __volatile__("mov x3, %0\n\tmov x4, %1\n\t"
+                         "ror x12, x12, #3\n\tror x12, x12, #13\n\t"
+                         "ror x12, x12, #51\n\tror x12, x12, #61\n\t"
+                         "orr x10, x10, x10\n\tmov %0, x3"
+                         : "+r"(result)
+                         : "r"(words)
+                         : "x3", "x4", "memory");
 #else
     (void)code;
     (void)argument;

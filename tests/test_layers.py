@@ -48,22 +48,29 @@ def sources():
     ]
 
 
+def cpu_of(path):
+    return path.parts[2] if path.parts[:2] == ("engine", "arch") and len(path.parts) > 3 else None
+
+
 def test_only_the_cpus_own_folders_know_its_headers_and_registers():
     headers = r"#include .(engine/arch/\w+/|cpuid|\w*intrin|asm/prctl|sys/(ucontext|user)|Zydis)"
     registers = r"\b(?i:r[abcd]x|r[sd]i|r[sb]p|r1[0-5])\b|\b(R[89]|RIP|REG_(R\w\w?|EFL))\b"
-    others = r"\bx64_|__builtin_ia32|__x86_64__"
+    others = r"\bx64_|__builtin_ia32|__x86_64__|\ba64_|__aarch64__|(?i:tpidr)"
     strays = [
         f"{path}: {match[0]}"
         for path, text in sources()
-        if not path.is_relative_to("engine/arch/x86") and not path.is_relative_to("cpu")
+        if not cpu_of(path) and not path.is_relative_to("cpu")
         for match in re.finditer("|".join([headers, registers, others]), text)
     ]
     assert strays == []
 
 
-def test_no_two_structs_have_one_name():
+@pytest.mark.parametrize("cpu", ["x86", "arm64"])
+def test_no_two_structs_have_one_name(cpu):
     files = defaultdict(list)
     for path, text in sources():
+        if cpu_of(path) not in (None, cpu):
+            continue
         for name in re.findall(r"(?m)^(?:static |typedef )?(?:const )?struct (\w+) \{", text):
             files[name].append(str(path))
     assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}

@@ -1,20 +1,13 @@
 # The engine has no C library and touches no vector register, so entering it from the program
-# costs only the general registers. Zydis is consulted at build time, for the decoder's tables.
+# costs only the general registers.
 enable_language(ASM)
 
-set(cpu arch/x86)
+set(cpu arch/${engine_cpu})
 set(freestanding -ffreestanding -fbuiltin -fPIE -fvisibility=hidden -mgeneral-regs-only
-                 -fno-stack-protector -fcf-protection=none -fno-sanitize=all -U_FORTIFY_SOURCE)
+                 -fno-stack-protector -fno-sanitize=all -U_FORTIFY_SOURCE)
 
-add_executable(make-forms ${cpu}/isa/make_forms.c ../cpu/arithmetic.c)
-target_link_libraries(make-forms PRIVATE ${LIB_Zydis})
-add_custom_command(OUTPUT forms.c COMMAND make-forms forms.c DEPENDS make-forms)
-
-# For the unit tests.
-add_library(arcprof_decoder STATIC ${cpu}/isa/decode.c ${cpu}/isa/encode.c ${cpu}/isa/rebase.c
-                                   forms.c)
-target_compile_options(arcprof_decoder PRIVATE ${freestanding})
-target_include_directories(arcprof_decoder PUBLIC ${cpu})
+# It may add to those flags, and set cpu_sources (from outside its folder) and cpu_targets.
+include(${cpu}/cpu.cmake)
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS runtime/*.c translate/*.c count/*.c simulate/*.c
      allocations/*.c data/*.c requests/*.c linux/*.c ${cpu}/*.c ${cpu}/*.S)
@@ -23,8 +16,10 @@ include(CheckIPOSupported)
 check_ipo_supported(RESULT has_lto LANGUAGES C)
 
 function(add_engine name)
-  add_executable(${name} ${ARGN} ${engine_sources} forms.c)
-  add_dependencies(${name} arcprof_decoder) # which makes forms.c
+  add_executable(${name} ${ARGN} ${engine_sources} ${cpu_sources})
+  foreach(target ${cpu_targets})
+    add_dependencies(${name} ${target})
+  endforeach()
   # Inlining across the seam turns most instructions that the translator writes into a store or two.
   set_target_properties(${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${has_lto}
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/arcprof)

@@ -1,0 +1,152 @@
+/* Fragments, and the instructions in them. Most are copied; a few cannot run from the cache. */
+#include "engine/arch/arm64/emit/emit.h"
+
+#include "engine/arch/arm64/isa/pairs.h"
+
+void arch_emit_routines(void) {
+    struct emitter *e = &main_code;
+    struct exit *miss = code_cache_alloc_note(sizeof *miss);
+    miss->kind = EXIT_RETURN;
+    carried.arch.next_relay = carried.arch.relays_end = NULL;
+
+    a64_move(e, VALUE_GPR, SPARE_GPR); /* the slow landing */
+    a64_move_immediate(e, ADDRESS_GPR, code_cache_offset(miss));
+    carried.arch.enter = e->at;
+    a64_store_sized(e, CPU(exit), ADDRESS_GPR, 4);
+    emit_jump_through(e, CPU(arch.enter));
+    emit_link_routines(e);
+    emit_totals_routines(e);
+}
+
+void arch_begin_root(struct writer *w) {
+    (void)w;
+}
+
+/* Leaves for the engine if a periodic dump is due; which then asks for it. */
+static void emit_block_check(struct writer *w) {
+    a64_load(w->e, VALUE_GPR, CPU(simulation.blocks_left));
+    uint8_t *is_early = a64_branch(w->e, a64_opposite(a64_if_negative(VALUE_GPR)), NULL);
+    emit_counted_exit(w, EXIT_DISPATCH, w->fragment->pc);
+    a64_land(w->e, is_early);
+    emit_mark(w, 0, 0);
+}
+
+void arch_begin_fragment(struct writer *w, const struct instruction *all) {
+    const struct fragment *fragment = w->fragment;
+    w->arch.unchecked = fragment->is_checked ? all : NULL;
+    if (fragment == fragment->root && fragment->is_checked)
+        a64_word(w->e, A64_NOP); /* for translate_discard() to overwrite */
+    if (fragment == fragment->root && fragment->path && engine.config.dump_every_blocks)
+        emit_block_check(w);
+}
+
+bool arch_must_follow_in_line(const struct writer *w, uint64_t target) {
+    return (w->mode & MODE_EXCLUSIVE) && pair_from(target, NULL).count;
+}
+
+/* The mode nearest to the writer's in which the instruction finds its registers. */
+static unsigned mode_for(const struct writer *w, const struct instruction *in) {
+    unsigned mode = w->mode | in->mode;
+    return (mode & MODE_GUEST_ALL) == MODE_GUEST_ALL ? in->mode : mode;
+}
+
+/* Each PLT stub starts so. The program's old value need not be loaded. */
+static bool only_sets_scratch(const struct writer *w, const struct instruction *in) {
+    return in->operation == OPERATION_ADDRESS && !(w->mode & MODE_GUEST_THREAD) &&
+           (in->mode & (MODE_GUEST_ADDRESS | MODE_GUEST_VALUE));
+}
+
+void arch_begin_instruction(struct writer *w, const struct instruction *in, uint32_t index) {
+    carried.arch.has_scalable_state |= in->operation == OPERATION_SCALABLE;
+    if (!arch_must_follow_in_line(w, in->pc)) {
+        w->mode &= ~(unsigned)MODE_EXCLUSIVE;
+        if (w->arch.unchecked)
+            emit_check(w, w->arch.unchecked, index);
+        w->arch.unchecked = NULL;
+    }
+    if (mode_for(w, in) != w->mode && !only_sets_scratch(w, in)) {
+        arch_emit_mode(w, mode_for(w, in));
+        emit_mark(w, index, 0);
+    }
+}
+
+/* Where an instruction's result for `reg` can go, and then how it gets to the program's. */
+static enum gpr result_register(const struct writer *w, enum gpr reg) {
+    return (mode_of(reg) & ~w->mode) ? ADDRESS_GPR : reg;
+}
+
+static void emit_pass_result(struct writer *w, enum gpr reg) {
+    if (mode_of(reg) & ~w->mode)
+        a64_store(w->e, guest_value(reg), ADDRESS_GPR);
+}
+
+/* It is loaded each time, since a program may change it. */
+static void emit_literal(struct writer *w, const struct instruction *in, uint32_t index) {
+    enum { PREFETCH = 0xd8 };
+    enum gpr reg = field_rd(in->word);
+    bool is_general = in->named && in->word >> 24 != PREFETCH;
+    emit_take_before(w, MODES_TO_LEAVE, index);
+    a64_move_address(w->e, ADDRESS_GPR, in->address);
+    a64_load_like_literal(w->e, in->word, is_general ? result_register(w, reg) : reg, ADDRESS_GPR);
+    if (is_general)
+        emit_pass_result(w, reg);
+}
+
+static void emit_tls_access(struct writer *w, const struct instruction *in) {
+    enum gpr reg = field_rd(in->word);
+    emit_take(w, MODE_GUEST_THREAD | (mode_of(reg) ? MODE_GUEST_ADDRESS : 0));
+    if (in->operation == OPERATION_WRITE_TLS) {
+        a64_store(w->e, CPU(arch.tls), emit_read(w, reg, ADDRESS_GPR));
+    } else {
+        a64_load(w->e, result_register(w, reg), CPU(arch.tls));
+        emit_pass_result(w, reg);
+    }
+}
+
+void arch_emit_instruction(struct writer *w, const struct instruction *in, uint32_t index) {
+    switch (in->operation) {
+    case OPERATION_ADDRESS:
+        a64_move_address(w->e, field_rd(in->word), in->address);
+        w->mode |= in->mode;
+        break;
+    case OPERATION_LITERAL:
+        emit_literal(w, in, index);
+        break;
+    case OPERATION_READ_TLS:
+    case OPERATION_WRITE_TLS:
+        emit_tls_access(w, in);
+        break;
+    default: /* without the hint that is left out, all signing is as on an older CPU */
+        a64_word(w->e, in->operation == OPERATION_SIGNS_WITH_PC ? A64_NOP : in->word);
+        w->mark->verbatim++;
+        return;
+    }
+    emit_mark(w, index + 1, 0);
+}
+
+void arch_emit_branch(struct writer *w, const struct instruction *in, bool when_taken) {
+    struct emitter *e = w->e;
+    if (in->kind == KIND_BRANCH) {
+        emit_exit_if(w, when_taken ? in->word : a64_opposite(in->word), EXIT_EDGE,
+                     when_taken ? in->address : instruction_end(in));
+        return;
+    }
+    a64_branch(e, in->word, e->at + 8);
+    uint8_t *not_taken = a64_jump(e, e->at);
+    emit_exit(w, EXIT_EDGE, in->address);
+    a64_land(e, not_taken);
+}
+
+void arch_emit_last(struct writer *w, const struct instruction *in) {
+    switch (in->kind) {
+    case KIND_ODD_RETURN:
+        arch_emit_return(w, in);
+        break;
+    case KIND_FAULTING:
+        arch_emit_instruction(w, in, w->executed - 1);
+        emit_counted_exit(w, EXIT_DISPATCH, instruction_end(in));
+        break;
+    default:
+        emit_counted_exit(w, EXIT_SPECIAL, instruction_end(in));
+    }
+}

@@ -1,0 +1,51 @@
+/* The decoder. It knows the instructions that depend on their own address or on TPIDR_EL0. Of any
+ * other it tells only which general registers it may use, and errs towards too many. So those of
+ * later extensions are copied like the rest. */
+#pragma once
+
+#include "engine/arch/arch.h"
+
+enum {
+    KIND_LOAD_EXCLUSIVE = KIND_FIRST_OWN_PLAIN,
+
+    KIND_ODD_RETURN = KIND_FIRST_OWN_END, /* signed, or through another register than x30 */
+    KIND_FAULTING,
+    KIND_BREAKPOINT,
+    KIND_MISALIGNED,
+    KIND_RANDOM,
+};
+
+enum operation {
+    OPERATION_OTHER,
+    OPERATION_ADDRESS, /* adr and adrp */
+    OPERATION_LITERAL,
+    OPERATION_READ_TLS,
+    OPERATION_WRITE_TLS,
+    OPERATION_STORE_EXCLUSIVE,
+    OPERATION_CLEAR_EXCLUSIVE,
+    OPERATION_SYNCHRONIZE,
+    OPERATION_SCALABLE, /* of SVE or SME */
+    OPERATION_SIGNS_WITH_PC,
+    /* Branches that authenticate their target, by the modifier. */
+    OPERATION_SIGNED_WITH_ZERO,
+    OPERATION_SIGNED_WITH_REGISTER,
+    OPERATION_SIGNED_RETURN,
+};
+
+/* Valgrind's: four rotations, and then `orr` of one of three registers with itself. */
+enum { CLIENT_REQUEST_LENGTH = 20, FIRST_REQUEST_REGISTER = 10, REQUEST_FORMS = 3 };
+
+#define A64_NOP 0xd503201fU
+
+/* The register fields that most instructions have. Loads and stores call the first Rt. */
+static inline enum gpr field_rd(uint32_t word) {
+    return word & 31;
+}
+
+static inline enum gpr field_rn(uint32_t word) {
+    return word >> 5 & 31;
+}
+
+struct instruction decode_word(uint32_t word, uint64_t pc);
+/* Reads at most `available` bytes at `pc`. */
+void decode(struct instruction *in, uint64_t pc, size_t available);

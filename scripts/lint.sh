@@ -32,15 +32,23 @@ check_layout() {
 
 own_code=('src/*.c' 'tests/unit/*.c' 'tests/tools/*.c' 'packaging/*.c' 'fuzz/*.c')
 
+# What only AArch64 compiles is not in the compile database of another CPU.
+arm_code=('src/engine/arch/arm64/*.c' src/cpu/aarch64.c 'tests/programs/arm64/*.c')
+
 check_c() {
-    files "${own_code[@]}" | tidy -p "$BUILD" --extra-arg=-Wno-error
+    local status=0
+    files "${own_code[@]}" "${arm_code[@]/#/:!}" | tidy -p "$BUILD" --extra-arg=-Wno-error || status=1
+    files "${arm_code[@]}" | tidy -- --target=aarch64-linux-gnu -isystem /usr/aarch64-linux-gnu/include \
+        -D_GNU_SOURCE -Isrc -Isrc/engine/arch/arm64 || status=1
+    return $status
 }
 
 # Clang lacks GCC's raw strings in C, so it gets copies in which they are empty.
 copy_guests() {
     local copies=$BUILD/guests
     rm -rf "$copies" && mkdir -p "$copies"
-    files .clang-tidy '*.[ch]' ':!src' "${own_code[@]/#/:!}" | xargs -0 cp --parents -t "$copies"
+    files .clang-tidy '*.[ch]' ':!src' "${own_code[@]/#/:!}" "${arm_code[@]/#/:!}" |
+        xargs -0 cp --parents -t "$copies"
     find "$copies" -name '*.[ch]' -exec \
         perl -0pi -e 's/\bR"\((.*?)\)"/q("") . "\n" x ($1 =~ tr#\n##)/gse' {} +
     find "$copies" -name '*.c' -print0

@@ -38,7 +38,7 @@ static const struct encoding reserved_and_sme[] = {
 static const struct encoding sve[] = {
     {0xc0000000, 0x40000000, .operation = OPERATION_SCALABLE},             /* vectors alone */
     {0x80000000, 0x80000000, RN | RM, .operation = OPERATION_SCALABLE},    /* loads and stores */
-    {0xff20c210, 0x25204000, X12_TO_X15, .operation = OPERATION_SCALABLE}, /* psel */
+    {0xff20c000, 0x25204000, X12_TO_X15, .operation = OPERATION_SCALABLE}, /* psel */
     {0, 0, RD | RN | RM, .operation = OPERATION_SCALABLE},
 };
 
@@ -105,7 +105,8 @@ static const struct encoding loads_and_stores[] = {
     {0xff000000, 0xdc000000, .kind = KIND_FAULTING},
     {0x3f000000, 0x18000000, RD, KIND_PLAIN, OPERATION_LITERAL, OFFSET_19},
     {0x3f000000, 0x1c000000, 0, KIND_PLAIN, OPERATION_LITERAL, OFFSET_19},
-    {0x04000000, 0x04000000, .fields = RN | RM}, /* all others of vector registers */
+    {0x3f000000, 0x1d000000, .fields = RD | RN | RM}, /* cpyp, setgp and their kin */
+    {0x04000000, 0x04000000, .fields = RN | RM},      /* all others of vector registers */
 
     {0xbfa00000, 0x08200000, .fields = RD | RD_PAIR | RN | RM | RM_PAIR}, /* casp */
     {0x3fc00000, 0x08400000, .fields = RD | RN | RA, KIND_LOAD_EXCLUSIVE},

@@ -10,11 +10,13 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 
+from machine import CPU
 from record_support import Dump, require_cpu
 from stacks import Stacks
 from support import ARCPROF, TESTS, arcprof, require, run, tells_of_damage
 
-SOURCES = sorted(p for p in (TESTS / "hazards").iterdir() if p.suffix in (".c", ".cc", ".S", ".go"))
+FILES = sorted([*TESTS.glob("hazards/*"), *TESTS.glob(f"hazards/{CPU}/*")])
+SOURCES = [path for path in FILES if path.suffix in (".c", ".cc", ".S", ".go")]
 FACTS = ("calls", "self", "inclusive", "absent")
 SETTINGS = ("hazard", "build", "needs", "options", "exit", "callgrind-fails")
 COMPILERS = ("go", "musl-gcc")  # whatever else a program needs is a flag of the CPU

@@ -4,7 +4,7 @@
 // exit: 0
 // calls: main divide 100
 // calls: handler leaf 100
-#include "hazard.h"
+#include "../hazard.h"
 
 extern char at_div[];
 long divide(long x); // returns xmm15 plus the carry flag, as the handler left them

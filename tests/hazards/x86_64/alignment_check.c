@@ -2,7 +2,7 @@
 // build: gcc -O1 -g {src} -o {exe}
 // calls: main leaf 100
 // calls: on_misaligned spin 1
-#include "hazard.h"
+#include "../hazard.h"
 
 extern const unsigned char probe[], probe_end[];
 __asm__(R"(

@@ -4,7 +4,7 @@
 // exit: 0
 // calls: main provoke 400
 // calls: handler leaf 400
-#include "hazard.h"
+#include "../hazard.h"
 
 extern char at_segv[], at_fpe[], at_ill[], after_trap[], recovered[];
 long raise_segv(long x), raise_fpe(long x), raise_ill(long x), raise_trap(long x);

@@ -5,7 +5,7 @@
 // inclusive: main apply 36000
 // calls: finish leaf 10
 // apply costs 5 + 3 + 3 and its target: 2 for leaf, 12 for spin(5).
-#include "hazard.h"
+#include "../hazard.h"
 
 long apply(long (*function)(long), long x);
 __asm__(R"(

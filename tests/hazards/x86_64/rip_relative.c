@@ -4,7 +4,7 @@
 // callgrind-fails: 3.19 cannot decode rorx with a rip-relative operand (3.27 passes)
 // exit: 0
 // self: operands 38000
-#include "hazard.h"
+#include "../hazard.h"
 
 _Alignas(32) uint64_t cell[24];
 void operands(void);

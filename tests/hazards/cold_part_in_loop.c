@@ -8,6 +8,7 @@
 #include "hazard.h"
 
 void busy(long turns);
+#ifdef __x86_64__
 __asm__(R"(
 FN busy
     sub $4104, %rsp
@@ -28,6 +29,28 @@ busy.cold:
 .size busy.cold, . - busy.cold
 .popsection
 )");
+#else
+__asm__(R"(
+FN busy
+    stp x29, x30, [sp, -496]!
+1:  b busy.cold
+.Lresume:
+    subs x0, x0, 2
+    b.ne 1b
+    ldp x29, x30, [sp], 496
+    ret
+END busy
+
+.pushsection .text.unlikely, "ax", @progbits
+.type busy.cold, @function
+busy.cold:
+    bl leaf
+    nop
+    b .Lresume
+.size busy.cold, . - busy.cold
+.popsection
+)");
+#endif
 
 int main(void) {
     IN_CONSTANT_MEMORY(busy(1000000));

@@ -12,10 +12,7 @@
 #include <dlfcn.h>
 
 #ifdef NAME
-#define TEXT(x) #x
-#define DEFINE(name, n)                                                                            \
-    "FN " TEXT(name) "; xor %eax, %eax; .rept " TEXT(n) "; inc %eax; .endr; ret; END " TEXT(name)
-__asm__(DEFINE(NAME, RESULT)); // returns RESULT in RESULT + 2 instructions
+#include "counting_function.h"
 #else
 KEEP void use(const char *path, const char *name, int result) {
     void *library = dlopen(path, RTLD_NOW);

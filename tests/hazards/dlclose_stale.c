@@ -9,10 +9,7 @@
 #include <dlfcn.h>
 
 #ifdef NAME
-#define TEXT(x) #x
-#define DEFINE(name, n)                                                                            \
-    "FN " TEXT(name) "; xor %eax, %eax; .rept " TEXT(n) "; inc %eax; .endr; ret; END " TEXT(name)
-__asm__(DEFINE(NAME, RESULT)); // returns RESULT in RESULT + 2 instructions
+#include "counting_function.h"
 #else
 static int (*function)(void);
 static Dl_info place;
@@ -32,7 +29,7 @@ static void load_and_use(void) {
 
 static void on_fault(int number, siginfo_t *info, void *context) {
     CHECK(info->si_code == SEGV_MAPERR && info->si_addr == function);
-    CHECK(((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] == (greg_t)function);
+    CHECK((void *)PROGRAM_COUNTER(context) == function);
     siglongjmp(back, 1);
 }
 

@@ -10,6 +10,7 @@
 #include "hazard.h"
 
 void ping(long rounds);
+#ifdef __x86_64__
 __asm__(R"(
 FN ping
     jmp pong
@@ -21,6 +22,19 @@ FN pong
     ret
 END pong
 )");
+#else
+__asm__(R"(
+FN ping
+    b pong
+END ping
+
+FN pong
+    subs x0, x0, 1
+    b.ne ping
+    ret
+END pong
+)");
+#endif
 
 int main(void) {
     IN_CONSTANT_MEMORY(ping(5000000));

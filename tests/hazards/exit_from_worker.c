@@ -21,7 +21,7 @@ KEEP void *worker(void *index) {
     if ((long)index == 1)
         pause();
     for (;;)
-        __asm__ volatile("pause");
+        __asm__ volatile("nop");
 }
 
 int main(void) {

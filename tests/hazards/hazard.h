@@ -19,8 +19,6 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define PAGE 4096
-
 // Keeps a function, its name and every call to it as written.
 #define KEEP __attribute__((noipa))
 
@@ -58,31 +56,14 @@ __asm__(R"(
     .size \name, . - \name
     .popsection
 .endm
-.macro SAVE_CALLEE_SAVED        # 6 instructions
-    .irp r, rbx, rbp, r12, r13, r14, r15
-    push %\r
-    .endr
-.endm
-.macro RESTORE_CALLEE_SAVED     # 6 instructions
-    .irp r, r15, r14, r13, r12, rbp, rbx
-    pop %\r
-    .endr
-.endm
-
-FN leaf
-    .hidden leaf
-    lea 1(%rdi), %rax
-    ret
-END leaf
-
-FN spin
-    .hidden spin
-    mov %rdi, %rax
-1:  dec %rdi
-    jnz 1b
-    ret
-END spin
 )");
+
+// Each has leaf and spin, PAGE, PROGRAM_COUNTER, RETURN_SIZE and write_return.
+#ifdef __x86_64__
+#include "x86_64/cpu.h"
+#else
+#include "aarch64/cpu.h"
+#endif
 
 static inline void on_signal(int number, void (*handler)(int, siginfo_t *, void *), int flags) {
     struct sigaction action;
@@ -102,6 +83,11 @@ static inline unsigned char *map_pages(size_t pages, int protection) {
     void *memory = mmap(NULL, pages * PAGE, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(memory != MAP_FAILED);
     return (unsigned char *)memory;
+}
+
+// To be called between writing code and running it.
+static inline void publish_code(void *code, size_t size) {
+    __builtin___clear_cache((char *)code, (char *)code + size);
 }
 
 // Runs body(0) ... body(count - 1) in threads and joins them.

@@ -6,10 +6,21 @@
 static unsigned char *writable, *executable;
 static _Atomic long started;
 
+#ifdef __x86_64__
+typedef uint16_t jump;
+static const jump stay = 0xfeeb, go_on = 0x00eb;
+#define FIRST_RESULT(turn) 0
+#else
+typedef uint32_t jump;
+static const jump stay = 0x14000000, go_on = NOP;
+#define FIRST_RESULT(turn) ((turn) + 1) // a mov may not be patched under a running thread
+#endif
+
 static void *runner(void *unused) {
     for (long turn = 0; turn < 20; turn = leaf(turn)) {
-        static const unsigned char code[] = {0xeb, 0xfe, 0xb8, 0, 0, 0, 0, 0xc3}; // jmp .; mov; ret
-        memcpy(writable, code, sizeof code);
+        *(volatile jump *)writable = stay;
+        write_return(writable + sizeof(jump), FIRST_RESULT(turn));
+        publish_code(executable, sizeof(jump) + RETURN_SIZE);
         started = turn + 1;
         CHECK(((int (*)(void))executable)() == turn + 1);
     }
@@ -26,8 +37,10 @@ int main(void) {
     for (int turn = 1; turn <= 20; turn++) {
         while (started != turn)
             usleep(200);
-        *(volatile unsigned char *)(writable + 3) = turn;
-        *(volatile unsigned char *)(writable + 1) = 0;
+        if (FIRST_RESULT(turn - 1) != turn)
+            write_return(writable + sizeof(jump), turn);
+        __atomic_store_n((jump *)writable, go_on, __ATOMIC_RELEASE);
+        publish_code(executable, sizeof(jump));
     }
     CHECK(pthread_join(thread, NULL) == 0);
 }

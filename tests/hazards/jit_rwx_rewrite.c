@@ -11,10 +11,9 @@ KEEP int run(unsigned char *code) {
 
 int main(void) {
     unsigned char *page = map_pages(1, PROT_READ | PROT_WRITE | PROT_EXEC);
-    page[0] = 0xb8; // mov $value, %eax
-    page[5] = 0xc3; // ret
     for (int32_t value = 0; value < 200; value = leaf(value)) {
-        memcpy(page + 1, &value, 4);
+        write_return(page, value);
+        publish_code(page, RETURN_SIZE);
         for (int i = 0; i < 20; i++) {
             page[2048] = i; // data that shares the page
             CHECK(run(page) == value);

@@ -9,6 +9,7 @@
 #include "hazard.h"
 
 long dispatch(long index);
+#ifdef __x86_64__
 __asm__(R"(
 FN dispatch
     lea 1f(%rip), %rax
@@ -24,6 +25,21 @@ FN dispatch
     .endr
 END dispatch
 )");
+#else
+__asm__(R"(
+FN dispatch
+    adr x1, 1f
+    add x1, x1, x0, lsl 3
+    br x1
+1:  .set index, 0
+    .rept 1024
+    mov x0, index * 3
+    ret
+    .set index, index + 1
+    .endr
+END dispatch
+)");
+#endif
 
 KEEP long interpret(const unsigned char *code) {
     static void *const handlers[] = {&&halt, &&increment, &&twice};

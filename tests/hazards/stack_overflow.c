@@ -9,9 +9,10 @@
 
 static sigjmp_buf escape;
 static char *alternate;
-enum { ALTERNATE_SIZE = 16 * PAGE };
+enum { ALTERNATE_SIZE = 1 << 16 };
 
 void overflow(void);
+#ifdef __x86_64__
 __asm__(R"(
 FN overflow
     push %rax
@@ -19,6 +20,15 @@ FN overflow
     ud2
 END overflow
 )");
+#else
+__asm__(R"(
+FN overflow
+    str x30, [sp, -16]!
+    bl overflow
+    udf 0
+END overflow
+)");
+#endif
 
 KEEP void handler(int signal, siginfo_t *info, void *context) {
     stack_t stack;

@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 
-from machine import CPU
+from machine import CPU, take_hardware_faults
 from record_support import Dump, require_cpu
 from stacks import Stacks
 from support import ARCPROF, TESTS, arcprof, require, run, tells_of_damage
@@ -87,16 +87,19 @@ def measure(paths):
 class Hazard:
     def __init__(self, source):
         self.source, self.header, self.facts = source, defaultdict(list), {}
-        for line in source.read_text().splitlines():
-            if not line.startswith("//"):
-                break
-            if match := re.fullmatch(r"// ([a-z-]+):\s*(.*)", line):
-                self._read(match[1], match[2])
+        self._read_header(source.read_text())
         assert self.header["hazard"] and self.header["build"] and self.facts
         ending = (self.header["exit"] or ["0"])[0]
         self.status = int(ending.replace("signal ", "-"))
         self.native_output = {}
         self.options = shlex.split(" ".join(self.header["options"]))
+
+    def _read_header(self, text):
+        for line in text.splitlines():
+            if not line.startswith("//"):
+                break
+            if match := re.fullmatch(rf"// (?:{CPU} )?([a-z-]+):\s*(.*)", line):
+                self._read(match[1], match[2])
 
     def _read(self, key, value):
         assert key in FACTS + SETTINGS, f"{self.source}: unknown key {key}"
@@ -122,6 +125,7 @@ class Hazard:
         assert not done.is_late, f"{launcher} hung"
         assert done.status == self.status, f"{launcher}: {done.stderr}"
         assert not tells_of_damage(done.stderr), f"{launcher}: {done.stderr}"
+        assert take_hardware_faults() == "", launcher
         return done
 
     def _check(self, launcher, environment, find_profiles):
@@ -130,7 +134,9 @@ class Hazard:
         key = str(environment)
         if key not in self.native_output:
             self.native_output[key] = self._run([], environment).stdout
-        assert self._run(launcher, environment).stdout == self.native_output[key]
+        done = self._run(launcher, environment)
+        assert done.stdout == self.native_output[key]
+        self._read_header(done.stderr)  # the facts that only the run itself knows
         deadline = time.monotonic() + (20 if self.status == -signal.SIGKILL else 0)
         while True:
             figures = measure(find_profiles())

@@ -33,6 +33,16 @@ class EmulatedPopen(subprocess.Popen):
         super().__init__(command, *arguments, **options)
 
 
+def take_hardware_faults():
+    """What the `strict` machine has noticed since this was last called."""
+    if EMULATED != "strict":
+        return ""
+    with open(os.environ["ARCPROF_ARM_FAULTS"], "r+") as log:
+        faults = log.read()
+        log.truncate(0)
+    return faults
+
+
 @functools.cache
 def cpu_flags():
     """As /proc/cpuinfo names them. Under qemu-user that file is the host's."""

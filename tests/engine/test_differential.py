@@ -7,9 +7,11 @@ import re
 from collections import Counter
 
 import pytest
+import random_aarch64
 import random_code
 from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES, SMALL_CACHE, TINY_CACHE
-from record_support import Dump, build, needs_engine, require_cpu
+from machine import CPU
+from record_support import Dump, allowed_method, build, needs_engine, require_cpu
 from stacks import Stacks
 from support import TESTS, arcprof, run
 
@@ -17,6 +19,8 @@ pytestmark = needs_engine
 
 FIRST = int(os.environ.get("ARCPROF_FIRST_SEED", 0))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("ARCPROF_SEEDS", 12)))
+WRITERS = {"x86_64": random_code.Writer, "aarch64": random_aarch64.Writer}
+NEEDS = {"x86_64": ["avx2", "bmi2"], "aarch64": ["atomics"]}
 INSTRUCTIONS = 2_000_000  # in each profiled run
 
 # Whether the code is in a library, and where it is copied to. All are at the same address in every
@@ -27,7 +31,7 @@ MODES = ["", "--separate-callers=2", "--cache-sim=yes --branch-sim=yes --collect
 
 def link(seed, is_library, folder, driver):
     source, program = folder / "random.s", folder / "random"
-    source.write_text(random_code.program(seed))
+    source.write_text(random_code.program(WRITERS[CPU](seed)))
     if is_library:
         library = folder / "librandom.so"
         run("gcc", "-shared", "-Wl,-Ttext-segment=0x100000000000", source, "-o", library)
@@ -55,7 +59,9 @@ def counts_by_offset(text):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_code(seed, tmp_path, tmp_path_factory):
-    require_cpu("avx2", "bmi2")
+    require_cpu(*NEEDS[CPU])
+    if CPU == "aarch64":  # which has no other way to step
+        allowed_method("ptrace")
     driver = build(tmp_path_factory, TESTS / "programs/engine/differential.c", "-O2", "-c")
     is_library, address = PLACES[seed % len(PLACES)]
     program = link(seed, is_library, tmp_path, driver)

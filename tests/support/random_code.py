@@ -1,4 +1,4 @@
-"""Writes a random assembly program from a seed. programs/engine/differential.c runs it.
+"""Writes a random x86-64 program from a seed. programs/engine/differential.c runs it.
 
 It always ends, and what it computes depends on nothing but its own address. Most results feed
 later ones, so that one wrong bit shows in the final state."""
@@ -36,6 +36,15 @@ andn {m}, {a}, {b}|shlx {a}, {m}, {b}|mulx {m}, {a}, {b}|rorx ${small}, {m}, {a}
 fildl {m}; fiaddl {v}; fistpll {m}
 """.strip().replace("\n", "|").split("|")
 
+HELPERS = {
+    "random_leaf": "adc {a}, {b}; ret",
+    "random_pops": "add 8(%rsp), {a}; ret $8",
+    "random_skips": "addq $2, (%rsp); ret",
+    "random_recurs": "jrcxz 1f; lea -1(%rcx), %rcx; call random_recurs; adc %r10, %r11; 1: ret",
+    "random_unwinds": "call random_jumps; ud2",
+    "random_jumps": "mov (%rsi), %rsp; jmp *%rdi",
+}
+
 
 def parts(register):
     if register[1].isdigit():
@@ -44,6 +53,9 @@ def parts(register):
 
 
 class Writer:
+    PLAIN, HELPERS, JUMP = PLAIN, HELPERS, "jmp"
+    RESERVED = []  # the registers that the helpers must leave alone
+
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.numbers = itertools.count()
@@ -80,7 +92,7 @@ class Writer:
 
     def plain(self, most=6, avoid=()):
         for _ in range(self.random.randrange(most + 1)):
-            self.emit(self.random.choice(PLAIN), avoid)
+            self.emit(self.random.choice(self.PLAIN), avoid)
 
     def block(self, depth):
         kinds = [self.branch] * 3 + [self.loop, self.tight_loop, self.switch, self.call, self.call]
@@ -89,14 +101,20 @@ class Writer:
         for _ in range(self.random.randrange(1, 3) if depth else 0):
             self.random.choice(kinds)(depth - 1)
             if self.random.random() < 0.5:
-                self.emit("set{cc} {a8}; adc {a}, {m}")  # whatever came before kept the flags
+                self.use_flags()  # whatever came before kept them
             self.plain()
+
+    def use_flags(self):
+        self.emit("set{cc} {a8}; adc {a}, {m}")
+
+    def jump_maybe(self, target):
+        self.emit("j{cc} " + target)
 
     def branch(self, depth):
         other, end = self.label(), self.label()
-        self.emit("j{cc} {other}", other=other)
+        self.jump_maybe(other)
         self.block(depth)
-        self.emit(f"jmp {end}; {other}:" if self.random.random() < 0.5 else f"{other}:")
+        self.emit(f"{self.JUMP} {end}; {other}:" if self.random.random() < 0.5 else f"{other}:")
         self.plain()
         self.emit(end + ":")
 
@@ -137,7 +155,7 @@ class Writer:
         for case in cases:
             self.emit(case + ":")
             self.block(depth // 2)
-            self.emit(f"jmp {end}" if self.random.random() < 0.7 else "")
+            self.emit(f"{self.JUMP} {end}" if self.random.random() < 0.7 else "")
         self.emit(end + ":")
 
     def callees(self):
@@ -176,8 +194,11 @@ class Writer:
     def cold_part(self, _):
         name, back = f"random_{next(self.numbers)}.cold", self.label()
         self.emit("j{cc} {name}; {back}:", name=name, back=back)
+        self.define_cold(name, back)
+
+    def define_cold(self, name, back):
         hot, self.lines = self.lines, []
-        self.define(name, lambda: (self.plain(), self.emit(f"jmp {back}")))
+        self.define(name, lambda: (self.plain(), self.emit(f"{self.JUMP} {back}")))
         self.cold_lines += self.lines
         self.lines = hot
 
@@ -206,24 +227,13 @@ class Writer:
         self.lines += ["vzeroupper; ret"]
 
 
-HELPERS = {
-    "random_leaf": "adc {a}, {b}; ret",
-    "random_pops": "add 8(%rsp), {a}; ret $8",
-    "random_skips": "addq $2, (%rsp); ret",
-    "random_recurs": "jrcxz 1f; lea -1(%rcx), %rcx; call random_recurs; adc %r10, %r11; 1: ret",
-    "random_unwinds": "call random_jumps; ud2",
-    "random_jumps": "mov (%rsi), %rsp; jmp *%rdi",
-}
-
-
-def program(seed):
-    writer = Writer(seed)
+def program(writer):
     writer.lines.append(".text; .balign 4096; .Lcode:")
     writer.define("random_entry", writer.entry)
     for writer.function in range(FUNCTIONS):
         writer.define(f"random_{writer.function}", writer.body)
-    for name, template in HELPERS.items():
-        writer.define(name, lambda: writer.emit(template))
+    for name, template in writer.HELPERS.items():
+        writer.define(name, lambda: writer.emit(template, writer.RESERVED))
     return "\n".join(
         [*writer.lines, *writer.cold_lines, "flag_bits: .quad 0x8d5; .Lcode_end:"]
         + [".data; .balign 4096; data: .skip 4096"]

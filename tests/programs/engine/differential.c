@@ -1,4 +1,4 @@
-/* Runs the code that tests/random_code.py wrote.
+/* Runs the code that tests/support/random_code.py wrote.
  *
  * Usage: differential ADDRESS ROUNDS [threads]
  * With an ADDRESS other than 0, the code runs from a copy there, as generated code. With ROUNDS 0,
@@ -6,7 +6,11 @@
  * under a storm of signals, and each round must end in the same state, which is printed. */
 #include "../../hazards/hazard.h"
 
+#include <elf.h>
 #include <stdbool.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
 
 enum { DATA_SIZE = 4096, FLAG_TRAP = 0x100, FLAG_ZERO = 0x40, LONGEST_CODE = 1 << 20 };
 
@@ -21,6 +25,7 @@ static void copy_to(uintptr_t address) {
                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(code == (unsigned char *)address);
     memcpy(code, layout.code, layout.code_end - layout.code);
+    publish_code(code, layout.code_end - layout.code);
     data = code + (layout.data - layout.code);
 }
 
@@ -31,6 +36,9 @@ KEEP static void run_once(void) {
     ((void (*)(void))code)();
     is_stepping = false;
 }
+
+#ifdef __x86_64__
+#define SPOIL_VECTORS "vzeroall; fninit"
 
 /* A repeated string instruction costs its turns, and one more if it runs out of count. */
 static long cost_of_step(const unsigned char *at, const greg_t *before, const greg_t *after) {
@@ -58,6 +66,33 @@ static void step(void) {
     on_signal(SIGTRAP, on_step, 0);
     is_stepping = true;
     run_once();
+}
+#else
+#define SPOIL_VECTORS "movi v0.2d, 0; movi v17.2d, 0; msr fpsr, xzr"
+
+static void step(void) {
+    pid_t child = fork();
+    if (child == 0) {
+        CHECK(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
+        is_stepping = true;
+        run_once();
+        _exit(0);
+    }
+    int status;
+    while (waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
+        struct user_regs_struct now;
+        CHECK(WSTOPSIG(status) == SIGTRAP);
+        CHECK(ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &(struct iovec){&now, sizeof now}) == 0);
+        if (now.pc - (uintptr_t)code < (uintptr_t)(layout.code_end - layout.code))
+            counts[now.pc - (uintptr_t)code]++;
+        CHECK(ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) == 0);
+    }
+    CHECK(status == 0);
+}
+#endif
+
+static void print_steps(void) {
+    step();
     for (long offset = 0; offset < LONGEST_CODE; offset++)
         if (counts[offset])
             printf("%ld %ld\n", offset, counts[offset]);
@@ -66,13 +101,13 @@ static void step(void) {
 /* Each signal asks for the next, and waits longer while the program does not get on. */
 static void on_alarm(int number, siginfo_t *info, void *context) {
     static unsigned turn;
-    static greg_t last_rip, patience;
-    greg_t rip = ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
-    patience = rip == last_rip ? (2 * patience + 10) % 100000 : patience * 7 / 8;
-    last_rip = rip;
+    static long last_pc, patience;
+    long pc = (long)PROGRAM_COUNTER(context);
+    patience = pc == last_pc ? (2 * patience + 10) % 100000 : patience * 7 / 8;
+    last_pc = pc;
     struct itimerval timer = {.it_value.tv_usec = 10 + turn++ * 7 % 90 + patience};
     setitimer(ITIMER_REAL, &timer, NULL);
-    __asm__ volatile("vzeroall; fninit" ::: "memory");
+    __asm__ volatile(SPOIL_VECTORS ::: "memory");
 }
 
 static void *idle(void *unused) {
@@ -109,5 +144,5 @@ int main(int argc, char **argv) {
     if (atol(argv[2]))
         repeat(atol(argv[2]));
     else
-        step();
+        print_steps();
 }

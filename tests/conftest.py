@@ -32,8 +32,13 @@ SCHEDULED = {
 }
 
 
+def is_for_this_machine(item):
+    marks = [(item.iter_markers("cpu"), CPU), (item.iter_markers("machine"), EMULATED)]
+    return all(name in mark.args for found, name in marks for mark in found)
+
+
 def pytest_collection_modifyitems(config, items):
-    others = {item for item in items for mark in item.iter_markers("cpu") if CPU not in mark.args}
+    others = {item for item in items if not is_for_this_machine(item)}
     config.hook.pytest_deselected(items=list(others))
     items[:] = [item for item in items if item not in others]
     for item in items:

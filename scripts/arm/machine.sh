@@ -5,7 +5,8 @@
 #
 #   max, neoverse-n1, a64fx   Linux on that CPU, under qemu-system
 #   16k                       max, with pages of 16 KiB
-#   counting                  max, with one core and an instruction counter for perf_event_open
+#   counting                  max, with one core, so that count.c is exact
+#   strict                    neoverse-n1, with one core that strict.c watches
 #   user, user-64k            qemu-user, which starts at once, but has neither ptrace nor perf
 #
 # A whole system sees two folders of ours: the project, which it cannot write and which must not
@@ -32,7 +33,9 @@ boot() { # PAGES CPU [QEMU_ARGUMENT...]
     cp "$HERE/init.sh" "$state/initrd/init"
     gcc -O1 -static -D_GNU_SOURCE "$HERE/agent.c" -o "$state/initrd/agent"
 
-    qemu=(-M "virt,gic-version=3" -cpu "$2" -smp 2 -m 3G -nic none -display none -monitor none
+    # With -icount the machine's clock counts instructions, however busy this one is, and an interrupt
+    # may come after any of them. Without, it comes only after a branch.
+    qemu=(-M "virt,gic-version=3" -cpu "$2" -icount shift=1 -smp 2 -m 3G -nic none -display none -monitor none
         -serial "file:$state/console" -no-reboot -device virtio-serial-device
         -kernel "$BED/kernel-$1/vmlinuz" -initrd "$state/initrd.cpio"
         -append "console=ttyAMA0 quiet panic=-1 mitigations=off cryptomgr.notests" "${@:3}")
@@ -96,7 +99,12 @@ case $1 in
 max) boot 4k $max ;;
 neoverse-n1 | a64fx) boot 4k "$1" ;;
 16k) boot 16k $max ;;
-counting) boot 4k $max -smp 1 -icount shift=0 ;;
+counting) boot 4k $max -smp 1 ;;
+strict)
+    export ARCPROF_ARM_FAULTS=$state/faults
+    cc -O2 -shared -fPIC "$HERE/strict.c" -o "$state/strict.so"
+    boot 4k neoverse-n1 -smp 1 -plugin "$state/strict.so,log=$ARCPROF_ARM_FAULTS"
+    ;;
 user) emulate $max ;;
 user-64k) emulate $max && export QEMU_PAGESIZE=65536 ;;
 *) fail "there is no machine '$1'; run this without arguments for the list" ;;

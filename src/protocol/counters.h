@@ -55,13 +55,16 @@ struct thread_block {
     int64_t totals[EVENT_KINDS]; /* by column: the running totals of the other clocked events */
 };
 
+enum { RECURSION_ID_BITS = 15 };
+
 /* Which counters an entry has. */
 struct entry_key {
     uint64_t ordinal : 20;  /* the nth run of COUNTER_BY_CONTEXT counters in the records, from 1 */
     uint64_t has_cells : 1; /* CELL_WORDS of the engine's own follow the counters */
-    /* The rest is the engine's own: the ordinal of the first arc that stands for the same call, a
-     * number for a callee that is not its function's outermost activation, and a cell plus 1. */
-    uint64_t call : 20, recursive_callee : 19, cell : 4;
+    uint64_t recursive_callee : RECURSION_ID_BITS; /* its `recursion_id`, as in record_func */
+    /* The rest is the engine's own: the ordinal of the first arc that stands for the same call, and
+     * how translated code finds the entry. */
+    uint64_t call : 20, slot : 8;
 };
 
 /* Each entry is this header and its counters, and is named by the position of the first of those in
@@ -81,6 +84,31 @@ enum { CELLS = 8, CELL_WORDS = CELLS / 2 };
 /* From an entry's id to the next one's. */
 static inline uint32_t entry_size(const struct context_entry *entry) {
     return entry->width + CELL_WORDS * entry->key.has_cells + ENTRY_HEADER_WORDS;
+}
+
+/* `table` is the start of a context table, or of a copy. */
+static inline struct context_entry *entry_in(int64_t *table, uint32_t id) {
+    return (struct context_entry *)(table + id) - 1;
+}
+
+/* The earlier context that a call from `context` leads back to, or 0. `callee` is a recursion id.
+ *
+ * Going back to an ancestor loses nothing if every function since then was already on the stack:
+ * each instruction still counts once for exactly the functions that are open. But an interpreter's
+ * functions do not go back past generated code, which stands for the script function that they work
+ * for. */
+static inline uint32_t context_of_recursion(int64_t *table, uint32_t context, uint32_t callee) {
+    while (callee) {
+        const struct context_entry *entry = entry_in(table, context);
+        uint32_t ancestor = entry->key.recursive_callee;
+        if (ancestor == callee)
+            return context;
+        bool is_damaged = entry->parent >= context; /* the program has written over it */
+        if (!ancestor || ancestor % 2 > callee % 2 || is_damaged)
+            break;
+        context = entry->parent;
+    }
+    return 0;
 }
 
 /* An open call. Frames run upwards from THREAD_FRAMES to the first whose `landing` is 0. Its cost

@@ -92,7 +92,8 @@ struct record_func {
     struct record header;
     uint64_t address; /* the start of its range; in a filler or generated code, its entry */
     uint32_t object;  /* 0 for generated code */
-    uint32_t depth;
+    uint16_t depth;
+    uint16_t recursion_id; /* numbers the funcs whose depth is not 0; odd in generated code */
 };
 
 enum instruction_trait {

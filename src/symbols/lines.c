@@ -125,6 +125,12 @@ void binary_prepare_lines(struct binary *b) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+bool binary_has_dwarf(struct binary *b) {
+    if (!b->lines)
+        make_lines(b);
+    return b->lines->dwarf_file != NULL;
+}
+
 static struct lines *settled_lines(struct binary *b) {
     if (!b->lines)
         make_lines(b);

@@ -35,6 +35,9 @@ bool binary_judge_optimisation(struct binary *b, uint64_t address, bool *is_opti
  * binary stays usable; a call that needs the result waits for it. */
 void binary_prepare_lines(struct binary *b);
 
+/* False if no address of it can have a line. */
+bool binary_has_dwarf(struct binary *b);
+
 /* A row of a line table, as the compiler wrote it. It holds until the next row's address. */
 struct line_table_row {
     uint64_t address;

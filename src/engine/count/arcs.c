@@ -21,12 +21,10 @@ static size_t index_size(void) {
 static struct entry_key key_of(const struct arc *arc) {
     const struct translated_func *callee = arc->call.callee;
     uint32_t ordinal = counter_ordinal(arc->counter);
-    uint32_t *first = map_at(&carried.first_ordinals, arc->call.site, callee->id);
+    uint32_t *first =
+        map_at(&carried.first_ordinals, context_site(arc->call.caller, arc->call.site), callee->id);
     *first = *first ? *first : ordinal;
-    struct entry_key key = {ordinal, func_has_cells(callee), *first, callee->recursion_id, 0};
-    if (key.recursive_callee != callee->recursion_id) /* its stacks are still true, only longer */
-        key.recursive_callee = 0;
-    return key;
+    return (struct entry_key){ordinal, func_has_cells(callee), callee->recursion_id, *first, 0};
 }
 
 struct record_arc arc_number(struct arc *arc, const struct call *call) {

@@ -19,6 +19,11 @@ static inline bool call_raises_depth(const struct call *call) {
     return func_raises_depth(call->callee) && !call_is_to_itself(call);
 }
 
+/* Calls to one func have one context if this is the same. */
+static inline uint64_t context_site(const struct translated_func *caller, uint64_t site) {
+    return caller && caller->symbol->shares_contexts ? caller->symbol->start : site;
+}
+
 /* Hooks act on a function's outermost activation. */
 static inline bool call_has_hooks(const struct call *call) {
     return call->callee->symbol->hooks && call->callee->depth == 0 && !call_is_to_itself(call);

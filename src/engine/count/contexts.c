@@ -11,6 +11,9 @@
 enum {
     /* A larger table is flushed less often, and fits the processor's caches less well. */
     USUAL_ENTRIES = 96 << 10,
+    /* A search tries a few of the NEAR_WORDS of its context, and then goes on among more. */
+    NEAR_WORDS = 16,
+    NEAR_TRIES = 3,
     INDEX_SPREAD = 1 << 10,
     PREFETCHED_WORDS = 64,
     ID_BITS = 24, /* a word of the index holds an entry's id, and above that some of its hash */
@@ -21,7 +24,8 @@ static struct context_table *table_of(const struct thread *t) {
 }
 
 static size_t links_size(size_t ordinals) {
-    return (LINK_ROWS + align_up(ordinals + 1, LINK_SPREAD)) * sizeof(struct context_link);
+    return (LINK_ROWS + NEAR_COLUMNS + align_up(ordinals + 1, FAR_SPREAD)) *
+           sizeof(struct context_link);
 }
 
 static size_t links_room(void) {
@@ -38,9 +42,15 @@ size_t contexts_private_size(void) {
     return has_contexts() ? links_room() + (index_size() + notes) * sizeof(uint32_t) : 0;
 }
 
-uint32_t contexts_take_cell(struct translated_func *func, uint64_t pc) {
+/* Funcs start at different groups, so that all groups fill alike. */
+uint32_t contexts_take_slot(struct translated_func *func, uint64_t pc) {
+    const uint32_t near_links = LINK_GROUPS * GROUP_LINKS;
     bool is_cold = heat_at(pc) == HEAT_UNKNOWN && heat_at(func->symbol->start) != HEAT_UNKNOWN;
-    return func_has_cells(func) && func->cells_taken < CELLS && !is_cold ? ++func->cells_taken : 0;
+    if (func_has_cells(func) && func->cells_taken < CELLS && !is_cold)
+        return ++func->cells_taken;
+    if (func->links_taken == near_links)
+        return 0;
+    return CELLS + 1 + (func->id % LINK_GROUPS * GROUP_LINKS + func->links_taken++) % near_links;
 }
 
 static struct context_link *links_of(const struct thread *t) {
@@ -57,8 +67,20 @@ uint32_t *contexts_notes(const struct thread *t) {
 
 static uint32_t next_entry(const struct thread *t, uint32_t id) {
     uint32_t end = id + entry_size(entry_at(t, id)) - ENTRY_HEADER_WORDS;
-    return (end == carried.pinned_words.count ? MAX(carried.pinned_room, end) : end) +
-           ENTRY_HEADER_WORDS;
+    return (end == pinned_gap_start() ? pinned_gap_end() : end) + ENTRY_HEADER_WORDS;
+}
+
+/* Searches for the entries of a context start here. So the index has
+ * them near those of the contexts that were made at about the same time. */
+static uint32_t index_window(uint32_t context) {
+    return context / 2;
+}
+
+/* The entries that will soon be made, and their words of the index, have not been
+ * touched since the last flush. */
+static void prefetch_room(const struct thread *t, uint32_t coming_id) {
+    __builtin_prefetch(entry_counters(t, coming_id), 1);
+    __builtin_prefetch(index_of(t) + index_window(coming_id) + NEAR_WORDS, 1);
 }
 
 static uint32_t append(struct thread *t, struct context_entry header) {
@@ -72,8 +94,7 @@ static uint32_t append(struct thread *t, struct context_entry header) {
     for (uint32_t i = 0; i < words; i++) /* a helper may not call memset() */
         ((volatile int64_t *)entry_counters(t, id))[i] = 0;
     table->end = id + words;
-    __builtin_prefetch(entry_counters(t, id + PREFETCHED_WORDS), 1);
-    __builtin_prefetch(index_of(t) + id / 2 + INDEX_SPREAD + PREFETCHED_WORDS, 1);
+    prefetch_room(t, id + PREFETCHED_WORDS);
     atomic_store_explicit(&thread_view_block(t)->entry_words, table->end, memory_order_release);
     if ((++table->count >= table->flush_count || id >= table->flush_words) && !table->is_full) {
         table->is_full = true;
@@ -102,9 +123,9 @@ void contexts_start(struct thread *t) {
         SYS(madvise, links_of(t), contexts_private_size(), MADV_HUGEPAGE);
         table->is_large = true;
     }
-    *table = (struct context_table){.end = pinned_copy_entries(t),
+    pinned_copy_entries(t);
+    *table = (struct context_table){.end = pinned_gap_end(),
                                     .is_large = table->is_large,
-
                                     .flush_count = engine.config.context_entries
                                                        ? engine.config.context_entries
                                                        : USUAL_ENTRIES,
@@ -114,42 +135,44 @@ void contexts_start(struct thread *t) {
     block->epoch++;
 }
 
-/* Going back to an ancestor loses nothing if every function since then was already on the stack:
- * each instruction still counts once for exactly the functions that are open. */
-static uint32_t same_stack_ancestor(const struct thread *t, uint32_t context, uint32_t callee) {
-    for (const struct context_entry *entry;
-         recursion_goes_back_past(callee, (entry = entry_at(t, context))->key.recursive_callee);
-         context = entry->parent) {
-        if (entry->key.recursive_callee == callee)
-            return context;
+/* The index has the first entry of each call from a context under that call, and the others under
+ * their own ordinals. */
+struct index_search {
+    uint32_t *word; /* that has the entry, or is free for it */
+    uint32_t tag, id;
+};
 
-        if (entry->parent >= context) /* the program has written over it */
-            break;
+static inline struct index_search search(const struct thread *t, uint32_t parent,
+                                         struct entry_key key, bool is_by_call) {
+    uint64_t number = is_by_call ? key.call << 1 : key.ordinal << 1 | 1;
+    uint32_t hash = (uint32_t)((number << ID_BITS | parent) * 0x9e3779b97f4a7c15U >> 32);
+    uint32_t *index = index_of(t), at = index_window(parent) + hash % NEAR_WORDS,
+             tag = hash >> ID_BITS << ID_BITS;
+    for (uint32_t step = 1; index[at &= index_size() - 1]; step++) {
+        uint32_t id = index[at] ^ tag;
+        const struct context_entry *entry = entry_at(t, id);
+        if (!(id >> ID_BITS) && entry->parent == parent &&
+            (is_by_call ? entry->key.call == key.call : entry->key.ordinal == key.ordinal))
+            return (struct index_search){index + at, tag, id};
+        at += step == NEAR_TRIES ? hash / NEAR_WORDS % INDEX_SPREAD : step;
     }
-    return 0;
+    return (struct index_search){index + at, tag, 0};
 }
 
-/* The index has a context's entries near those of the contexts that were made at about the same
- * time. All the arcs of one call start at one place, so that a search for one meets the others. */
 uint32_t contexts_find(struct thread *t, uint32_t from, struct entry_key key, uint32_t width) {
-    uint32_t parent = entry_at(t, from)->context, context = 0;
-    uint32_t hash =
-        (uint32_t)(((uint64_t)key.call << ID_BITS | parent) * 0x9e3779b97f4a7c15U >> 32);
-    uint32_t *index = index_of(t), at = parent / 2 + hash % INDEX_SPREAD,
-             tag = hash >> ID_BITS << ID_BITS;
-    for (uint32_t step = 1; index[at &= index_size() - 1]; at += step++) {
-        uint32_t id = index[at] ^ tag;
-        if (id >> ID_BITS || entry_at(t, id)->parent != parent ||
-            entry_at(t, id)->key.call != key.call)
-            continue;
-        if (entry_at(t, id)->key.ordinal == key.ordinal)
-            return id;
-        context = entry_at(t, id)->context;
-    }
-    context = context ? context : same_stack_ancestor(t, parent, key.recursive_callee);
+    uint32_t parent = entry_at(t, from)->context;
+    struct index_search found = search(t, parent, key, true);
+    uint32_t context =
+        found.id ? entry_at(t, found.id)->context
+                 : context_of_recursion(view_entries(t->view), parent, key.recursive_callee);
+    if (found.id && entry_at(t, found.id)->key.ordinal != key.ordinal)
+        found = search(t, parent, key, false);
+    if (found.id)
+        return found.id;
     uint32_t id = append(t, (struct context_entry){key, parent, width, context});
-    index[at] = tag | id;
-    table_of(t)->index_used = MAX(table_of(t)->index_used, at + 1);
+    *found.word = found.tag | id;
+    table_of(t)->index_used =
+        MAX(table_of(t)->index_used, (uint32_t)(found.word - index_of(t)) + 1);
     return id;
 }
 
@@ -157,11 +180,11 @@ void contexts_link(struct thread *t) {
     struct entry_key key = t->cpu->missed_link.key;
     uint32_t from = t->cpu->frame->entry,
              to = contexts_find(t, from, key, t->cpu->missed_link.width);
-    ENGINE_ASSERT(!key.cell || entry_at(t, from)->key.has_cells);
-    if (key.cell)
-        ((uint32_t *)(entry_counters(t, from) + arc_width()))[key.cell - 1] = to;
+    ENGINE_ASSERT(!key_has_cell(key) || entry_at(t, from)->key.has_cells);
+    if (key_has_cell(key))
+        ((uint32_t *)(entry_counters(t, from) + arc_width()))[key.slot - 1] = to;
     else
-        links_of(t)[from % LINK_ROWS + link_column(key.ordinal)] = (struct context_link){from, to};
+        links_of(t)[from % LINK_ROWS + link_column(key)] = (struct context_link){from, to};
 }
 
 bool contexts_want_flush(const struct thread *t) {

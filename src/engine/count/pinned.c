@@ -14,16 +14,12 @@ enum {
     MOST_THREADS = 64, /* each has a copy of every pinned entry, used or not */
 };
 
-static uint32_t used_words(void) {
-    return (uint32_t)carried.pinned_words.count;
-}
-
 static bool has_room(void) {
-    return used_words() + LARGEST_ENTRY <= carried.pinned_room;
+    return pinned_gap_start() + LARGEST_ENTRY <= carried.pinned_room;
 }
 
 static uint32_t append(struct context_entry header) {
-    uint32_t id = used_words() + ENTRY_HEADER_WORDS;
+    uint32_t id = pinned_gap_start() + ENTRY_HEADER_WORDS;
     header.context = header.context ? header.context : id;
     for (uint32_t word = 0; word < entry_size(&header); word++)
         VECTOR_PUSH(&carried.pinned_words, 0);
@@ -40,40 +36,36 @@ void pinned_forget(const struct thread *t) {
     carried.pinned_words.count = 0;
 }
 
-uint32_t pinned_copy_entries(const struct thread *t) {
+static void copy_entries(const struct thread_view *view, uint32_t start) {
+    memcpy(view_entries(view) + start, carried.pinned_words.items + start,
+           (pinned_gap_start() - start) * sizeof(int64_t));
+    atomic_store_explicit(&view_block(view)->gap_start, pinned_gap_start(), memory_order_release);
+}
+
+void pinned_copy_entries(const struct thread *t) {
     if (carried.pinned_room && engine.threads_alive > MOST_THREADS)
         recycle_ask(RECYCLE_HOT_LAYOUT);
-    if (!used_words())
+    if (!pinned_gap_start())
         append((struct context_entry){0});
-    memcpy(entry_counters(t, 0), carried.pinned_words.items, used_words() * sizeof(int64_t));
-    struct thread_block *block = thread_view_block(t);
-    block->gap_start = used_words();
-    block->gap_end = MAX(carried.pinned_room, used_words());
-    return MAX(carried.pinned_room, used_words());
+    copy_entries(t->view, 0);
+    thread_view_block(t)->gap_end = pinned_gap_end();
 }
 
 static uint32_t add_entry(struct context_entry header) {
-    uint32_t start = used_words(), id = append(header);
-    for (const struct thread *t = engine.threads; t; t = t->next) {
-        for (const struct thread_view *view = t->views; view < t->views + VIEWS; view++) {
-            if (!view->start)
-                continue;
-            struct thread_block *block = (struct thread_block *)(view->cpu + 1);
-            memcpy((int64_t *)((char *)block + entries_offset()) + start,
-                   carried.pinned_words.items + start, (used_words() - start) * sizeof(int64_t));
-            atomic_store_explicit(&block->gap_start, used_words(), memory_order_release);
-        }
-    }
+    uint32_t start = pinned_gap_start(), id = append(header);
+    for (const struct thread *t = engine.threads; t; t = t->next)
+        for (const struct thread_view *view = t->views; view < t->views + VIEWS; view++)
+            if (view->start)
+                copy_entries(view, start);
     return id;
 }
 
-static struct translated_func *same_stack_ancestor(struct translated_func *caller,
-                                                   const struct translated_func *general) {
-    for (; caller && recursion_goes_back_past(general->recursion_id, caller->recursion_id);
-         caller = caller->pin.caller)
-        if (caller->general == general)
-            return caller;
-    return NULL;
+/* The context that a call from a pinned func, or from the root, leads back to; or 0. */
+static uint32_t recursion_from(const struct translated_func *caller,
+                               const struct translated_func *callee) {
+    return caller ? context_of_recursion(carried.pinned_words.items, caller->pin.context,
+                                         callee->recursion_id)
+                  : 0;
 }
 
 static uint32_t copies_allowed(const struct code_symbol *symbol) {
@@ -86,10 +78,14 @@ struct translated_func *pinned_callee(struct translated_func *caller, uint64_t s
                                       struct translated_func *general) {
     if (!carried.pinned_room || (caller && !caller->pin.context) || !func_has_cells(general))
         return general;
-    struct translated_func *copy = same_stack_ancestor(caller, general);
-    if (copy)
-        return copy;
-    copy = general;
+    uint32_t ancestor = recursion_from(caller, general);
+    struct translated_func *copy = general;
+    if (ancestor) {
+        while (copy && copy->pin.context != ancestor)
+            copy = copy->next_copy;
+        return copy ? copy : general;
+    }
+    site = context_site(caller, site);
     for (uint32_t left = copies_allowed(general->symbol); left--;) {
         copy = func_next_copy(copy);
         if (copy->pin.context && copy->pin.caller == caller && copy->pin.site == site)
@@ -119,9 +115,9 @@ uint32_t pinned_add_arc(const struct arc *arc) {
     uint32_t parent = caller ? caller->pin.context : ROOT_ENTRY;
     if (!parent || !has_room())
         return 0;
-    const struct translated_func *known = same_stack_ancestor(caller, callee->general);
+    uint32_t ancestor = recursion_from(caller, callee);
     uint32_t id = add_entry((struct context_entry){arc->key, parent, arc_width(),
-                                                   (known ? known : callee)->pin.context});
+                                                   ancestor ? ancestor : callee->pin.context});
     if (callee != callee->general && !callee->pin.context)
         callee->pin.context = id;
     return id;

@@ -10,13 +10,22 @@
 #pragma once
 
 #include "engine/count/arcs.h"
+#include "engine/runtime/carried.h"
 
 /* As translations are recycled, before the threads' tables start again. `t` is the one that asks.
  */
 void pinned_forget(const struct thread *t);
-/* Copies the root and the pinned entries into the current view's table. Returns where the table's
- * other entries start. */
-uint32_t pinned_copy_entries(const struct thread *t);
+/* Copies the root and the pinned entries into the current view's table. */
+void pinned_copy_entries(const struct thread *t);
+
+/* The words of a table that are kept for pinned entries to come. Its other entries follow. */
+static inline uint32_t pinned_gap_start(void) {
+    return (uint32_t)carried.pinned_words.count;
+}
+
+static inline uint32_t pinned_gap_end(void) {
+    return MAX(carried.pinned_room, pinned_gap_start());
+}
 
 /* The func that a call to a general one enters: a pinned copy, if it can. `caller` is NULL for a
  * root. */

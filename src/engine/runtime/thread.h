@@ -109,8 +109,12 @@ struct thread {
     struct signal_state signals;
 };
 
+static inline struct thread_block *view_block(const struct thread_view *view) {
+    return (struct thread_block *)(view->cpu + 1);
+}
+
 static inline struct thread_block *thread_view_block(const struct thread *t) {
-    return (struct thread_block *)(t->cpu + 1);
+    return view_block(t->view);
 }
 
 static inline bool thread_is_counted(const struct thread *t) {

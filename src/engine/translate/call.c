@@ -27,7 +27,7 @@ static void emit_both_sides(struct writer *w, const struct call *call, uint64_t 
     struct arc *arc = code_cache_alloc_note(sizeof *arc);
     struct record_arc record = arc_number(arc, call);
     if (counter_is_by_context(arc->counter) && !arc->pinned_entry)
-        arc->key.cell = contexts_take_cell(call->caller, call->site);
+        arc->key.slot = contexts_take_slot(call->caller, call->site);
     uint8_t *opening = arch_emit_open_frame(w, arc, target);
     if (call_is_to_allocator(call) && target == call->callee->symbol->start)
         arch_emit_allocator_entry(w);

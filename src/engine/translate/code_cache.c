@@ -9,7 +9,7 @@ enum {
     USUAL_SIZE = 224 * MIB,
     SMALLEST_SIZE = 3584 * KIB, /* fits under a non-PIE program that fills the rest of 2 GiB */
     ALIGNMENT = 64 * KIB,
-    /* Short programs stay within small pages at the start of each area. */
+    /* Short programs stay within small pages at the start of the code. */
     SMALL_PAGES = 256 * KIB,
     ONE_RUN = 96 * KIB, /* the most that one run of the translator adds to an area */
 };
@@ -34,10 +34,12 @@ static struct position_mark *marks;
 static size_t mark_capacity;
 static long refusal; /* the last error in mapping it */
 
-static void prefer_huge_pages(uint8_t *start, const uint8_t *end) {
-    uint64_t huge = align_up((uint64_t)start + 1, HUGE_PAGE);
-    if (huge < (uint64_t)end)
-        SYS(madvise, huge, (uint64_t)end - huge, MADV_HUGEPAGE);
+/* Only code is used often enough to pay for them. On a virtual machine that gives its free memory
+ * back to the host, they take five times as long to get as small pages. */
+static void prefer_huge_pages(const struct cache_area *area) {
+    uint64_t huge = align_up((uint64_t)area->start + 1, HUGE_PAGE);
+    if (huge < (uint64_t)area->end)
+        SYS(madvise, huge, (uint64_t)area->end - huge, MADV_HUGEPAGE);
 }
 
 static bool has_probes(void) {
@@ -49,13 +51,10 @@ static void divide(uint8_t *start, size_t size) {
     for (struct cache_area *area = areas; area < areas + AREAS; area++) {
         area->flushed = area->next->at = area->start = start;
         area->end = start += size / 14 * area->fourteenths[has_probes()];
-        prefer_huge_pages(area->start, area->end);
     }
+    prefer_huge_pages(&areas[AREA_CODE]);
     mark_capacity = size / 64;
-    uint8_t *pages = pages_map(mark_capacity * sizeof *marks + 2 * HUGE_PAGE);
-    marks =
-        (struct position_mark *)(align_up((uint64_t)pages + SMALL_PAGES, HUGE_PAGE) - SMALL_PAGES);
-    prefer_huge_pages((uint8_t *)marks, (uint8_t *)(marks + mark_capacity));
+    marks = pages_map(mark_capacity * sizeof *marks);
 }
 
 bool code_cache_create_at(struct memory_piece place) {

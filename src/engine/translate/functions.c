@@ -3,17 +3,26 @@
 #include "engine/runtime/channel.h"
 #include "engine/translate/lookahead.h"
 
-static struct translated_func *add_func(struct code_symbol *symbol, uint32_t depth) {
+/* Once they have run out, stacks are still true, only longer. */
+static uint32_t take_recursion_id(const struct code_symbol *symbol) {
+    bool is_left = carried.recursive_funcs + 1 < 1U << (RECURSION_ID_BITS - 1);
+    return is_left ? 2 * ++carried.recursive_funcs + !symbol->object : 0;
+}
+
+static struct translated_func *add_func(struct code_symbol *symbol, uint32_t depth,
+                                        uint32_t recursion_id) {
     struct translated_func *func = heap_alloc(sizeof *func);
     VECTOR_PUSH(&carried.funcs, func);
-    *func = (struct translated_func){
-        .symbol = symbol, .id = (uint32_t)carried.funcs.count, .depth = depth};
+    *func = (struct translated_func){.symbol = symbol,
+                                     .id = (uint32_t)carried.funcs.count,
+                                     .depth = depth,
+                                     .recursion_id = recursion_id};
     func->general = func;
-    func->recursion_id = depth ? 2 * ++carried.recursive_funcs + !symbol->object : 0;
     struct record_func *record = channel_begin(RECORD_FUNC, sizeof *record);
     record->address = symbol->start;
     record->object = symbol->object ? symbol->object->id : 0;
-    record->depth = depth;
+    record->depth = (uint16_t)depth;
+    record->recursion_id = (uint16_t)recursion_id;
     channel_commit();
     return func;
 }
@@ -39,6 +48,7 @@ static struct code_symbol *add_symbol(const struct located_span *span, uint64_t 
         .object = span->object,
         .hooks = span->flags & RANGE_HOOKS,
         .go_flags = span->flags & RANGE_GO_FLAGS,
+        .shares_contexts = span->flags & RANGE_SHARES_CONTEXTS,
         .last_depth = (uint8_t)(MIN(MAX(depths, 2), INT8_MAX) - 1),
         .shape = is_named ? lookahead_shape(span) : SHAPE_ANY,
     };
@@ -46,7 +56,7 @@ static struct code_symbol *add_symbol(const struct located_span *span, uint64_t 
         symbol->allocator = span->object->ranges[span->range].allocator;
     if (symbol->shape == SHAPE_ANY)
         symbol->active_id = take_active_id();
-    symbol->outermost = add_func(symbol, 0);
+    symbol->outermost = add_func(symbol, 0, 0);
     return symbol;
 }
 
@@ -65,15 +75,14 @@ struct translated_func *symbol_func(struct code_symbol *symbol, uint32_t depth) 
     struct translated_func *func = symbol->outermost;
     for (; func->depth < depth; func = func->deeper)
         if (!func->deeper)
-            func->deeper = add_func(symbol, func->depth + 1);
+            func->deeper = add_func(symbol, func->depth + 1, take_recursion_id(symbol));
     return func;
 }
 
 struct translated_func *func_next_copy(struct translated_func *func) {
     if (!func->next_copy) {
-        func->next_copy = add_func(func->symbol, func->depth);
+        func->next_copy = add_func(func->symbol, func->depth, func->recursion_id);
         func->next_copy->general = func->general;
-        func->next_copy->recursion_id = func->recursion_id;
     }
     return func->next_copy;
 }
@@ -88,9 +97,9 @@ uint32_t functions_active_bytes(void) {
 
 void functions_forget_translations(void) {
     for (size_t i = 0; i < carried.funcs.count; i++) {
-
-        carried.funcs.items[i]->arch_note = carried.funcs.items[i]->cells_taken = 0;
-        carried.funcs.items[i]->pin.context = 0;
-        map_free(&carried.funcs.items[i]->roots);
+        struct translated_func *func = carried.funcs.items[i];
+        func->arch_note = func->cells_taken = func->links_taken = 0;
+        func->pin.context = 0;
+        map_free(&func->roots);
     }
 }

@@ -11,16 +11,16 @@ struct translated_func {
      */
     struct translated_func *general, *next_copy;
     uint32_t id, depth;
-    uint32_t recursion_id; /* numbers the funcs whose depth is not 0; odd in generated code */
+    uint32_t recursion_id; /* as in record_func */
     /* These last until translations are recycled. */
     struct {
         uint32_t context; /* 0 unless it is pinned; see count/pinned.h */
         uint64_t site;
         struct translated_func *caller;
     } pin;
-    uint8_t cells_taken; /* see count/contexts.h */
-    uint8_t arch_note;   /* the CPU's own, and 0 at first */
-    struct map roots;    /* see roots.c */
+    uint8_t cells_taken, links_taken; /* see count/contexts.h */
+    uint8_t arch_note;                /* the CPU's own, and 0 at first */
+    struct map roots;                 /* see roots.c */
 };
 
 enum symbol_shape {
@@ -40,7 +40,8 @@ struct code_symbol {
     uint8_t last_depth; /* deeper activations share this depth's func */
     uint8_t shape;
     struct allocator_arguments allocator;
-    bool is_resolver; /* of lazy binding: the jump that leaves it is its caller's call */
+    bool shares_contexts; /* RANGE_SHARES_CONTEXTS */
+    bool is_resolver;     /* of lazy binding: the jump that leaves it is its caller's call */
 };
 
 enum { MAX_ACTIVE_BYTES = 2 * MIB };

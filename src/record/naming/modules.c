@@ -8,6 +8,11 @@
 
 void modules_init(struct modules *m, const struct session_file *session, struct rules *rules) {
     *m = (struct modules){.session = session, .rules = rules};
+    /* The heap's stacks name the calling instructions, and so do skipped functions. Events without
+     * clocks reach an arc by way of its context. */
+    const struct engine_config *config = &session->shared->config;
+    m->knows_calls_by_line = !config->tracks_heap && !rules_need_contexts(rules) &&
+                             !(config->events & (EVENTS_DERIVED | EVENTS_OF_LINES));
     code_files_init(&m->files);
 }
 
@@ -96,19 +101,22 @@ static void publish_ranges(struct modules *m, struct module *module) {
         return;
     uint16_t usual_depths = MAX(m->rules->usual.depths, 2);
     bool is_go = binary && has_go_runtime(binary, ranges, count);
+    uint32_t shared =
+        m->knows_calls_by_line && binary && !binary_has_dwarf(binary) ? RANGE_SHARES_CONTEXTS : 0;
+    uint32_t filler = RANGE_FILLER | shared;
     for (size_t i = 0; i < count; i++) {
         *next++ = engine_range(m, &ranges[i],
                                module->treatments ? module->treatments[i] : m->rules->usual);
-        next[-1].flags |= is_go ? go_flags(&ranges[i]) : 0;
+        next[-1].flags |= shared | (is_go ? go_flags(&ranges[i]) : 0);
         if (m->session->shared->config.tracks_heap && ranges[i].kind == RANGE_FUNCTION)
             next[-1].allocator = allocator_of(binary, &ranges[i]);
         module->has_allocator |= next[-1].allocator.size != 0;
         if (i + 1 == count || ranges[i + 1].start != ranges[i].end)
             *next++ = (struct function_range){
-                .address = ranges[i].end, .flags = RANGE_FILLER, .depths = usual_depths};
+                .address = ranges[i].end, .flags = filler, .depths = usual_depths};
     }
     if (!count)
-        *next++ = (struct function_range){.flags = RANGE_FILLER, .depths = usual_depths};
+        *next++ = (struct function_range){.flags = filler, .depths = usual_depths};
     module->table_block = block;
     module->range_count = (uint64_t)(next - table);
     munmap(table, size);

@@ -21,6 +21,7 @@ struct module {
 struct modules {
     const struct session_file *session;
     struct rules *rules;
+    bool knows_calls_by_line; /* no cost depends on which of a line's calls led to a context */
     struct code_files files;
     struct globals globals;
     VEC(struct module *) all; /* by the file's index; NULL until added */

@@ -7,9 +7,7 @@ enum { SMALLEST_CLASS = 4, SLAB_SIZE = 256 * KIB, RESERVE = 32 * MIB };
 
 void heap_reserve(void) {
     carried.heap.reserve = pages_map(RESERVE);
-    uint64_t start = (uint64_t)carried.heap.reserve, huge = align_up(start + MIB, HUGE_PAGE);
-    SYS(madvise, start, huge - start, MADV_NOHUGEPAGE); /* a short program stays within that */
-    SYS(madvise, huge, start + RESERVE - huge, MADV_HUGEPAGE);
+    SYS(madvise, carried.heap.reserve, RESERVE, MADV_NOHUGEPAGE);
 }
 
 bool heap_reserve_holds(uint64_t address) {
@@ -110,8 +108,6 @@ static void grow(struct map *map) {
     size_t old_count = map->entries ? map->mask + 1 : 0, count = MAX(2 * old_count, 4);
     size_t size = count * sizeof(struct map_entry);
     struct map grown = {heap_alloc(size), count - 1, map->count};
-    if (size >= 4 * MIB)
-        SYS(madvise, grown.entries, size, MADV_HUGEPAGE);
     for (size_t i = 0; i < old_count; i++) {
         const struct map_entry *entry = &map->entries[i];
         if (entry->address_plus_one)

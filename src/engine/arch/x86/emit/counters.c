@@ -41,15 +41,15 @@ void emit_link_routines(struct emitter *e) {
 /* Loads the cell or the link into `reg`. Returns the condition under which it is missing. */
 static unsigned emit_try_link(struct emitter *e, enum gpr reg, struct x64_mem from,
                               struct entry_key key) {
-    if (key.cell) {
+    if (key_has_cell(key)) {
         x64_load32(e, reg, from);
         x64_load32(
             e, reg,
-            x64_offset(entry_operand(reg), (int32_t)(8 * arc_width() + 4 * (key.cell - 1U))));
+            x64_offset(entry_operand(reg), (int32_t)(8 * arc_width() + 4 * (key.slot - 1U))));
         x64_test32(e, reg);
         return IF_EQUAL;
     }
-    int32_t column = (int32_t)(link_column(key.ordinal) * sizeof(struct context_link));
+    int32_t column = (int32_t)(link_column(key) * sizeof(struct context_link));
     x64_load16(e, reg, from);
     x64_load(e, reg, words_from(thread_links_offset() + column, reg));
     x64_compare32(e, reg, from);
@@ -66,7 +66,7 @@ void emit_call_link(struct writer *w, const struct arc *arc) {
     w->arch.link_retry = w->e->at;
     unsigned if_missing = emit_try_link(w->e, CLOCK_GPR, FRAME(entry), arc->key);
     w->arch.link_miss = x64_short(w->e, SHORT_IF | if_missing, NULL);
-    if (arc->key.cell)
+    if (key_has_cell(arc->key))
         x64_store32(w->e, NEXT_FRAME(entry), CLOCK_GPR);
     else
         x64_store(w->e, NEXT_FRAME(scratch), CLOCK_GPR);
@@ -92,12 +92,12 @@ struct x64_mem emit_counter(struct writer *w, counter_id counter) {
     }
     const uint8_t *retry = e->at;
     struct entry_key key = entry_key_of(counter);
-    key.cell = contexts_take_cell(w->fragment->root->func, w->fragment->pc);
+    key.slot = contexts_take_slot(w->fragment->root->func, w->fragment->pc);
     x64_jump_if(e, emit_try_link(e, RCX, from, key), stub_code.at);
     emit_load_key(&stub_code, RCX, key);
     x64_store_immediate(&stub_code, CPU(link), low_address(retry));
     x64_jump(&stub_code, carried.arch.link_for_counter[lacks_frame]);
-    if (!key.cell)
+    if (!key_has_cell(key))
         x64_shift_right(e, RCX, 32);
     return entry_operand(RCX);
 }

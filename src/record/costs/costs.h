@@ -88,9 +88,7 @@ static inline void row_index_add(struct row_index *rows, enum cost_table kind, u
 /* Adds `from` into `into`, and empties it. The row index is closed before and after. */
 void cost_tables_move(struct cost_tables *into, struct cost_tables *from, struct row_index *rows,
                       size_t context_limit);
-/* Appends the rows to the symbolizer's profile, in order of function and address. If it `empties`
- * the tables, it does so as early as it can. Their events are the profile's from `first_event` on.
- */
-void cost_tables_publish(struct cost_tables *tables, size_t first_event, unit_id unit,
-                         const struct code_index *index, struct symbolizer *symbolizer,
-                         struct row_index *rows, size_t context_limit, bool empties);
+/* Appends the rows to the profile, in order of function and address. If it `empties` the tables, it
+ * does so as early as it can. */
+void cost_tables_publish(struct cost_tables *tables, struct publication to, struct row_index *rows,
+                         bool empties);

@@ -10,12 +10,9 @@ enum { ROWS_WORTH_A_THREAD = 50 * 1000 };
 
 struct cost_publisher {
     const struct cost_tables *tables;
-    const struct code_index *index;
     const struct row_index *rows;
-    struct symbolizer *symbolizer;
+    struct publication to;
     struct profile *p;
-    unit_id unit;
-    size_t first_event;
 };
 
 struct ranked {
@@ -68,23 +65,23 @@ static const int64_t *self_costs(const struct cost_publisher *b, uint32_t instru
 
 /* Adds the rows to the profile, unfilled, and returns their places by chunk. */
 static struct chunk_rows *place_chunks(const struct cost_publisher *b, size_t instruction_count) {
-    struct chunk_rows *placed = xcalloc(b->index->chunks.count, sizeof *placed);
+    struct chunk_rows *placed = xcalloc(b->to.index->chunks.count, sizeof *placed);
     for (uint32_t id = 1; id < instruction_count; id++) {
         const int64_t *costs = self_costs(b, id);
-        struct indexed_instruction instruction = b->index->instructions.items[id];
+        struct indexed_instruction instruction = b->to.index->instructions.items[id];
         if (costs && has_cost(costs, events_of(b)))
             placed[instruction.chunk].offsets |= 1U << instruction.offset;
     }
     ranked_list order = {0};
-    for (uint32_t chunk = 0; chunk < b->index->chunks.count; chunk++)
+    for (uint32_t chunk = 0; chunk < b->to.index->chunks.count; chunk++)
         if (placed[chunk].offsets)
-            VEC_PUSH(&order, (struct ranked){rank_of(b->index, chunk), chunk});
+            VEC_PUSH(&order, (struct ranked){rank_of(b->to.index, chunk), chunk});
     VEC_SORT_BY_ADDRESS(&order);
     size_t end = b->p->self.count;
     for (size_t i = 0; i < order.count; i++) {
         /* Once a func is named, its places only read the symbolizer, from any thread. */
-        symbolizer_func(b->symbolizer,
-                        (uint32_t)code_index_chunk(b->index, (uint32_t)order.items[i].id).key);
+        symbolizer_func(b->to.symbolizer,
+                        (uint32_t)code_index_chunk(b->to.index, (uint32_t)order.items[i].id).key);
         placed[order.items[i].id].first = (uint32_t)end;
         end += count_bits(placed[order.items[i].id].offsets);
     }
@@ -111,14 +108,14 @@ static void *fill_rows(void *context) {
         const int64_t *costs = self_costs(b, id);
         if (!costs || !has_cost(costs, events_of(b)))
             continue;
-        struct indexed_instruction instruction = b->index->instructions.items[id];
+        struct indexed_instruction instruction = b->to.index->instructions.items[id];
         struct chunk_rows chunk_rows = share.placed[instruction.chunk];
         size_t row =
             chunk_rows.first + count_bits(chunk_rows.offsets & ((1U << instruction.offset) - 1));
-        keys[row] = (struct self_key){symbolizer_place(b->symbolizer, id), b->unit, {0}};
+        keys[row] = (struct self_key){symbolizer_place(b->to.symbolizer, id), b->to.unit, {0}};
         if (events_of(b) < self->width)
             memset(table_values(self, row), 0, self->width * sizeof *costs);
-        copy_costs(table_values(self, row) + b->first_event, costs, events_of(b));
+        copy_costs(table_values(self, row) + b->to.first_event, costs, events_of(b));
     }
     return NULL;
 }
@@ -134,24 +131,26 @@ static void publish_arcs(const struct cost_publisher *b) {
     const struct table *arcs = &b->tables->of[TABLE_ARCS];
     ranked_list order = {0};
     for (size_t row = 0; row < arcs->count; row++) {
-        uint32_t site = code_index_arc(b->index, cost_tables_id(b->tables, TABLE_ARCS, row)).site;
+        uint32_t site =
+            code_index_arc(b->to.index, cost_tables_id(b->tables, TABLE_ARCS, row)).site;
         if (site)
-            VEC_PUSH(&order, (struct ranked){
-                                 rank_of(b->index, b->index->instructions.items[site].chunk), row});
+            VEC_PUSH(&order,
+                     (struct ranked){
+                         rank_of(b->to.index, b->to.index->instructions.items[site].chunk), row});
     }
     VEC_SORT_BY_ADDRESS(&order);
     for (size_t i = 0; i < order.count; i++) {
         size_t row = order.items[i].id;
         struct indexed_arc arc =
-            code_index_arc(b->index, cost_tables_id(b->tables, TABLE_ARCS, row));
-        struct arc_key key = {symbolizer_place(b->symbolizer, arc.site), b->unit,
-                              symbolizer_func(b->symbolizer, arc.callee)};
+            code_index_arc(b->to.index, cost_tables_id(b->tables, TABLE_ARCS, row));
+        struct arc_key key = {symbolizer_place(b->to.symbolizer, arc.site), b->to.unit,
+                              symbolizer_func(b->to.symbolizer, arc.callee)};
         const int64_t *values = table_values(arcs, row);
         if (!has_cost(values, arcs->width))
             continue;
         int64_t *added = table_append_sized(&b->p->arcs, &key, sizeof key);
         added[ARC_CALLS] = MAX(values[ARC_CALLS], 0);
-        copy_costs(added + ARC_INCLUSIVE + b->first_event, values + ARC_INCLUSIVE, events_of(b));
+        copy_costs(added + ARC_INCLUSIVE + b->to.first_event, values + ARC_INCLUSIVE, events_of(b));
     }
     VEC_FREE(&order);
 }
@@ -160,13 +159,13 @@ static void publish_jumps(const struct cost_publisher *b) {
     const struct table *jumps = &b->tables->of[TABLE_JUMPS];
     for (size_t row = 0; row < jumps->count; row++) {
         struct indexed_jump jump =
-            code_index_jump(b->index, cost_tables_id(b->tables, TABLE_JUMPS, row));
+            code_index_jump(b->to.index, cost_tables_id(b->tables, TABLE_JUMPS, row));
         int64_t taken = *table_values(jumps, row), counts[JUMP_WIDTH] = {taken, taken};
         const int64_t *costs = self_costs(b, jump.from);
         if (jump.is_conditional && costs)
             counts[JUMP_EXECUTED] = costs[0];
-        struct jump_key key = {symbolizer_place(b->symbolizer, jump.from),
-                               symbolizer_place(b->symbolizer, jump.to), b->unit,
+        struct jump_key key = {symbolizer_place(b->to.symbolizer, jump.from),
+                               symbolizer_place(b->to.symbolizer, jump.to), b->to.unit,
                                jump.is_conditional};
         if (has_cost(counts, JUMP_WIDTH))
             copy_costs(table_append_sized(&b->p->jumps, &key, sizeof key), counts, JUMP_WIDTH);
@@ -175,20 +174,19 @@ static void publish_jumps(const struct cost_publisher *b) {
 
 static void publish_origin(const struct cost_publisher *b) {
     for (uint32_t i = 0; i < ORIGIN_CALLS && b->tables->origin[i]; i++)
-        table_append(&b->p->thread_starts,
-                     &(struct thread_start){symbolizer_place(b->symbolizer, b->tables->origin[i]),
-                                            b->unit, i + 1});
+        table_append(
+            &b->p->thread_starts,
+            &(struct thread_start){symbolizer_place(b->to.symbolizer, b->tables->origin[i]),
+                                   b->to.unit, i + 1});
 }
 
-void cost_tables_publish(struct cost_tables *tables, size_t first_event, unit_id unit,
-                         const struct code_index *index, struct symbolizer *symbolizer,
-                         struct row_index *rows, size_t context_limit, bool empties) {
+void cost_tables_publish(struct cost_tables *tables, struct publication to, struct row_index *rows,
+                         bool empties) {
     /* The contexts go first, so that the other rows can have their memory. */
-    context_tree_publish(&tables->contexts, context_limit, first_event, unit, index, symbolizer);
+    context_tree_publish(&tables->contexts, to);
     if (empties)
         context_tree_free(&tables->contexts);
-    struct cost_publisher b = {tables, index,      rows, symbolizer, symbolizer_settle(symbolizer),
-                               unit,   first_event};
+    struct cost_publisher b = {tables, rows, to, symbolizer_settle(to.symbolizer)};
     row_index_open(rows, tables);
     struct self_rows self = lay_out_rows(&b);
     pthread_t helper;
@@ -203,9 +201,9 @@ void cost_tables_publish(struct cost_tables *tables, size_t first_event, unit_id
         pthread_join(helper, NULL);
     free(self.placed);
     row_index_close(rows);
+    to.first_event += events_of(&b);
     if (tables->heap)
-        cost_tables_publish(tables->heap, events_of(&b), unit, index, symbolizer, rows,
-                            context_limit, empties);
+        cost_tables_publish(tables->heap, to, rows, empties);
     if (empties)
         cost_tables_free(tables);
 }

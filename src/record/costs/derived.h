@@ -1,13 +1,11 @@
-/* The costs of calls in the events that have no clock. A call costs what was counted in its context
- * and in those below it. */
+/* The costs of calls in events that have no clocks. A context's own are those of its paths, by
+ * their weights; or those of the cache lines that it loaded, which are charged when they leave,
+ * perhaps long after the calls around it have returned. Those calls get them here.
+ *
+ * A call that leads back to an earlier context gets none of what is then counted in that. */
 #pragma once
 
 #include "record/costs/snapshot.h"
 
-/* Fills in those columns of the snapshot's entries, as if the engine had, and adds them to the
- * arcs' `counters`. The entries must have all their calls by now, the open ones too.
- *
- * A recursive call that leads back to an ancestor's context gets nothing: its cost is in the call
- * that made that context. So these events count an instruction once where a clock would count it
- * for each such call, and every call from or to an outermost activation is the same either way. */
-void derive_call_costs(struct snapshot *s, const struct snapshot_source *from, int64_t *counters);
+/* Completes the counters of the arcs' entries. */
+void derive_call_costs(struct snapshot *s, const struct snapshot_source *from);

@@ -25,6 +25,7 @@ void harvester_start(struct harvester *h) {
 void harvester_free(struct harvester *h) {
     row_index_free(&h->rows);
     VEC_FREE(&h->runs);
+    context_draft_free(&h->draft);
     table_free(&h->lines);
     VEC_FREE(&h->line_arcs);
     VEC_FREE(&h->line_instructions);

@@ -40,6 +40,7 @@ struct harvester {
 
     struct row_index rows;
     count_list runs; /* by fragment; all zero between harvests */
+    struct context_draft draft;
     /* A line, with a callee in place of its address: the arc that stands for its calls to that; or
      * with none, the instruction that stands for it. And the same by arc and by instruction, or 0.
      */

@@ -65,8 +65,8 @@ void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id un
         r->unbalanced_columns |=
             costs_find_imbalance(tables, &r->index) & ~unbalanced_by_design(&r->recording->engine);
     data_costs_publish(r, tables, unit);
-    cost_tables_publish(tables, 0, unit, &r->index, r->symbolizer, &r->harvester.rows,
-                        r->recording->context_limit, empties);
+    struct publication to = {&r->index, r->symbolizer, unit, 0, r->recording->context_limit};
+    cost_tables_publish(tables, to, &r->harvester.rows, empties);
 }
 
 static void warn_of_unsettled(struct profile *p, size_t context_limit) {

@@ -46,39 +46,66 @@ static void keep_lasting_frames(struct snapshot *s, const struct snapshot_source
     free(now);
 }
 
-static bool is_context(const struct snapshot *s, uint32_t id, uint32_t latest) {
-    return id <= latest && s->is_entry.items[id] && snapshot_entry(s, id)->context == id;
+/* Of an entry that has been listed. */
+static bool is_context(const struct snapshot *s, uint32_t id, uint32_t below) {
+    if (id < ROOT_ENTRY || id >= below)
+        return false;
+    uint32_t number = snapshot_entry(s, id)->context;
+    return number < s->contexts.count && s->contexts.items[number] == id;
 }
 
 static bool is_in_gap(const struct snapshot *s, uint32_t id) {
     return id > s->gap_start && id <= s->gap_end;
 }
 
-/* False if the entries must end before it. */
-static bool admit_entry(struct snapshot *s, const struct code *code, uint32_t id) {
+static bool names_context(const struct snapshot *s, uint32_t id, uint32_t below) {
+    return !is_in_gap(s, id) && is_context(s, id, below);
+}
+
+/* False if the entries must end before it. Those of its stretch of the table lie under `end`. */
+static bool list_entry(struct snapshot *s, const struct code *code, uint32_t id, uint32_t end) {
     struct context_entry *entry = snapshot_entry(s, id);
     if (entry->key.ordinal >= LAYER_END(code->context_counters))
         return false; /* its record may still be on its way */
-    if (is_in_gap(s, entry->parent) || is_in_gap(s, entry->context))
-        return false; /* and so may that of the pinned entry that it refers to */
     const struct context_counter *counter = code_context_counter(code, entry->key.ordinal);
-    if (!counter->arc)
+    bool is_first = entry->context == id;
+    if (!entry->key.ordinal || entry->width != counter->width ||
+        id + entry_size(entry) - ENTRY_HEADER_WORDS > end || !names_context(s, entry->parent, id) ||
+        (!is_first && counter->arc &&
+         (entry->context == ROOT_ENTRY || !names_context(s, entry->context, id)))) {
+        /* So may that of a pinned entry that it refers to. */
+        s->is_damaged |= !is_in_gap(s, entry->parent) && !is_in_gap(s, entry->context);
+        return false;
+    }
+    s->listed.items[s->listed.count++] =
+        (struct listed_entry){id,
+                              entry->width,
+                              counter->has_folded,
+                              snapshot_entry(s, entry->parent)->context,
+                              counter->counter,
+                              counter->arc};
+    if (!counter->arc) {
         entry->context = 0;
-    s->is_entry.items[id] = true;
-    bool is_sound =
-        entry->key.ordinal && entry->width == counter->width &&
-        id + entry_size(entry) - ENTRY_HEADER_WORDS <=
-            (id < s->gap_start ? s->gap_start : s->entries.count) &&
-        is_context(s, entry->parent, id - 1) &&
-        (!counter->arc || (entry->context != ROOT_ENTRY && is_context(s, entry->context, id)));
-    s->is_entry.items[id] = is_sound;
-    s->is_damaged |= !is_sound;
-    return is_sound;
+    } else if (is_first) {
+        entry->context = (uint32_t)s->contexts.count;
+        s->contexts.items[s->contexts.count++] = id;
+    } else {
+        entry->context = snapshot_entry(s, entry->context)->context;
+    }
+    return true;
+}
+
+/* Returns where the last one that was listed ends. */
+static uint32_t list_stretch(struct snapshot *s, const struct code *code, uint32_t start,
+                             uint32_t end) {
+    while (start + ENTRY_HEADER_WORDS < end && list_entry(s, code, start + ENTRY_HEADER_WORDS, end))
+        start += entry_size(snapshot_entry(s, start + ENTRY_HEADER_WORDS));
+    return start;
 }
 
 static void read_entries(struct snapshot *s, const struct snapshot_source *from) {
     size_t count = from->config->contexts == CONTEXTS_NONE ? 0 : s->thread.entry_words;
-    s->entries.count = s->is_entry.count = 0;
+    s->entries.count = 0;
     s->gap_start = s->thread.gap_start;
     s->gap_end = s->thread.gap_end;
     bool is_sound = !count || (count <= MOST_ENTRY_WORDS && s->gap_start >= ROOT_ENTRY &&
@@ -87,56 +114,31 @@ static void read_entries(struct snapshot *s, const struct snapshot_source *from)
     if (!is_sound || count < ENTRY_HEADER_WORDS || s->thread.epoch == from->flushed->epoch)
         return;
     VEC_RESERVE(&s->entries, count);
-    VEC_RESERVE(&s->is_entry, count);
-    s->entries.count = s->is_entry.count = count;
+    s->entries.count = count;
     uint64_t start = THREAD_COUNTERS + 8 * (uint64_t)s->thread.entries_start;
     session_read(from->file, from->block, start, s->entries.items, 8 * (size_t)s->gap_start);
     session_read(from->file, from->block, start + 8 * (uint64_t)s->gap_end,
                  s->entries.items + s->gap_end, 8 * (count - s->gap_end));
 }
 
-/* A cache line is charged when it leaves, which may be long after the calls that loaded it have
- * returned. So the engine charges only the innermost of them, and the others get the cost here. */
-static void pass_on_line_costs(struct snapshot *s, const struct snapshot_source *from) {
-    uint64_t events = from->config->events;
-    size_t first = ARC_COUNTER_EVENTS + event_column(events, EVENT_ACCOST1);
-    size_t count = events_count(events & EVENTS_OF_LINES);
-    for (uint32_t id = (uint32_t)s->entries.count; count && id-- > ROOT_ENTRY + 1;) {
-        const struct context_entry *entry = snapshot_entry(s, id);
-        if (s->is_entry.items[id] && entry->context && entry->parent != ROOT_ENTRY)
-            add_saturating(s->entries.items + entry->parent + first, s->entries.items + id + first,
-                           count);
-    }
-}
-
-static void check_entries(struct snapshot *s, const struct code *code) {
-    if (s->entries.count <= ENTRY_HEADER_WORDS) {
-        s->entries.count = s->is_entry.count = 0;
+static void list_entries(struct snapshot *s, const struct code *code) {
+    s->listed.count = s->contexts.count = 0;
+    if (!s->entries.count)
         return;
-    }
-    memset(s->is_entry.items, false, s->is_entry.count);
-    s->is_entry.items[ROOT_ENTRY] = true;
-    *snapshot_entry(s, ROOT_ENTRY) = (struct context_entry){.context = ROOT_ENTRY};
-    uint32_t id = snapshot_first_entry(s);
-    while (id < s->entries.count) {
-        if (admit_entry(s, code, id)) {
-            id = snapshot_next_entry(s, id);
-        } else if (id < s->gap_end) { /* the entries after the gap are no newer for that */
-            s->gap_start = id - ENTRY_HEADER_WORDS;
-            id = s->gap_end + ENTRY_HEADER_WORDS;
-        } else {
-            break;
-        }
-    }
-    s->entries.count = MIN(s->entries.count, id - ENTRY_HEADER_WORDS);
+    size_t most = (s->entries.count - (s->gap_end - s->gap_start)) / (ENTRY_HEADER_WORDS + 1) + 1;
+    VEC_RESERVE(&s->listed, most);
+    VEC_RESERVE(&s->contexts, most);
+    *snapshot_entry(s, ROOT_ENTRY) = (struct context_entry){0};
+    VEC_PUSH(&s->contexts, ROOT_ENTRY);
+    /* Where the pinned entries are cut short, those after the gap are no newer for that. */
+    s->gap_start = list_stretch(s, code, ROOT_ENTRY, s->gap_start);
+    list_stretch(s, code, s->gap_end, (uint32_t)s->entries.count);
 }
 
-static void add_entries(const struct snapshot *s, const struct code *code, int64_t *counters) {
-    for (uint32_t id = snapshot_first_entry(s); id < s->entries.count;
-         id = snapshot_next_entry(s, id)) {
-        const struct context_entry *entry = snapshot_entry(s, id);
-        add_saturating(counters + code_context_counter(code, entry->key.ordinal)->counter,
-                       s->entries.items + id, entry->width);
+static void add_entries(const struct snapshot *s, int64_t *counters) {
+    for (size_t i = 0; i < s->listed.count; i++) {
+        const struct listed_entry *entry = &s->listed.items[i];
+        add_saturating(counters + entry->counter, s->entries.items + entry->id, entry->width);
     }
 }
 
@@ -200,6 +202,21 @@ static void identify_calls(struct snapshot *s, const struct code *code) {
     table_free(&landings);
 }
 
+static int compare_id(const void *id, const void *entry) {
+    return COMPARE(*(const uint32_t *)id, (uint32_t)((const struct listed_entry *)entry)->id);
+}
+
+/* The frame's entry, if it is listed and has that counter; or 0. */
+static uint32_t entry_of_frame(const struct snapshot *s, const struct frame *frame,
+                               size_t counter) {
+    const struct listed_entry *entry =
+        s->listed.count
+            ? bsearch(&frame->entry, s->listed.items, s->listed.count, sizeof *entry, compare_id)
+            : NULL;
+    return entry && entry->arc && entry->counter == counter ? entry->id : 0;
+}
+
+/* In their entries, or else straight in the counters. */
 static void count_open_calls(struct snapshot *s, const struct code *code) {
     for (size_t i = 0; i < s->open.count; i++) {
         struct open_call *open = &s->open.items[i];
@@ -207,16 +224,12 @@ static void count_open_calls(struct snapshot *s, const struct code *code) {
             continue;
         const int64_t one = 1;
         open->counter = code_arc(code, open->call)->counter;
-        add_saturating(s->counters.items + open->counter + ARC_COUNTER_CALLS, &one, 1);
+        open->entry = entry_of_frame(s, frame_at(s, i), open->counter);
+        int64_t *counters =
+            open->entry ? s->entries.items + open->entry : s->counters.items + open->counter;
+        add_saturating(counters + ARC_COUNTER_CALLS, &one, 1);
         if (!code_arc(code, open->call)->landing)
             add_saturating(&s->thread.slow_calls, &one, 1);
-        uint32_t id = frame_at(s, i)->entry;
-        if (id < snapshot_first_entry(s) || id >= s->entries.count || !s->is_entry.items[id] ||
-            code_context_counter(code, snapshot_entry(s, id)->key.ordinal)->counter !=
-                open->counter)
-            continue;
-        open->entry = id;
-        add_saturating(s->entries.items + id + ARC_COUNTER_CALLS, &one, 1);
     }
 }
 
@@ -278,14 +291,13 @@ void snapshot_take(struct snapshot *s, const struct snapshot_source *from) {
     const count_list *flushed = &from->flushed->counters;
     s->open.count = 0;
     read_block(s, from);
-    check_entries(s, from->code);
-    pass_on_line_costs(s, from);
+    list_entries(s, from->code);
     add_saturating(s->counters.items, flushed->items, MIN(flushed->count, s->counters.count));
-    add_entries(s, from->code, s->counters.items);
     identify_calls(s, from->code);
     if (s->thread.is_collecting)
         count_open_calls(s, from->code);
-    derive_call_costs(s, from, s->counters.items);
+    derive_call_costs(s, from);
+    add_entries(s, s->counters.items);
     struct counter_totals sum = add_up(s, from);
     s->is_damaged |= s->is_exact && (sum.instructions != (uint64_t)s->thread.instructions ||
                                      sum.slow_calls != (uint64_t)s->thread.slow_calls);
@@ -300,18 +312,17 @@ void snapshot_take_entries(struct snapshot *s, const struct snapshot_source *fro
 }
 
 void snapshot_note_flush(struct snapshot *s, const struct snapshot_source *from) {
-    check_entries(s, from->code);
-    pass_on_line_costs(s, from);
-    int64_t *counters = count_list_extend(&from->flushed->counters, from->code->counter_count);
-    add_entries(s, from->code, counters);
-    derive_call_costs(s, from, counters);
+    list_entries(s, from->code);
+    derive_call_costs(s, from);
+    add_entries(s, count_list_extend(&from->flushed->counters, from->code->counter_count));
     from->flushed->epoch = s->thread.epoch;
 }
 
 void snapshot_free(struct snapshot *s) {
     VEC_FREE(&s->counters);
     VEC_FREE(&s->entries);
-    VEC_FREE(&s->is_entry);
+    VEC_FREE(&s->listed);
+    VEC_FREE(&s->contexts);
     VEC_FREE(&s->open);
     VEC_FREE(&s->frames);
 }

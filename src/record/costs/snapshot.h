@@ -23,16 +23,25 @@ struct flushed_counts {
     uint32_t epoch; /* of the last table that was taken */
 };
 
+/* What the passes over a table need of an entry, so that only the first has to look it up. */
+struct listed_entry {
+    uint32_t id : 24, width : 7, has_folded : 1;
+    uint32_t parent;       /* the number of its context */
+    uint32_t counter, arc; /* as in its context_counter */
+};
+
 /* All zero is fit for use, and taking another reuses its memory. */
 struct snapshot {
     struct thread_block thread;
     count_list counters; /* one that is kept by context has the sum of all its copies */
-    /* The words of the context table. Each entry is known to refer only to earlier ones, and to
-     * counters that the code describes. */
+    /* The words of the context table. Each listed entry is known to refer only to earlier ones, and
+     * to counters that the code describes. Its `context` has become a number, or 0 if it is no
+     * arc's. */
     count_list entries;
-    uint32_t gap_start, gap_end; /* as in the thread_block */
-    VEC(bool) is_entry;          /* by position */
-    bool is_exact;               /* the thread stood between two instructions */
+    uint32_t gap_start, gap_end;     /* as in the thread_block */
+    VEC(struct listed_entry) listed; /* in order, without the root */
+    VEC(uint32_t) contexts;          /* by number, with 0 for the root: the entry that names it */
+    bool is_exact;                   /* the thread stood between two instructions */
     /* The program has written over the block. What made no sense is left out, but the rest may be
      * wrong too. */
     bool is_damaged;
@@ -67,15 +76,5 @@ void snapshot_free(struct snapshot *s);
 const int64_t *snapshot_cost(const struct snapshot *s, size_t open_call);
 
 static inline struct context_entry *snapshot_entry(const struct snapshot *s, uint32_t id) {
-    return (struct context_entry *)(s->entries.items + id) - 1;
-}
-
-static inline uint32_t snapshot_next_entry(const struct snapshot *s, uint32_t id) {
-    id += entry_size(snapshot_entry(s, id));
-    return id == s->gap_start + ENTRY_HEADER_WORDS ? s->gap_end + ENTRY_HEADER_WORDS : id;
-}
-
-/* The one after the root. */
-static inline uint32_t snapshot_first_entry(const struct snapshot *s) {
-    return s->entries.count ? snapshot_next_entry(s, ROOT_ENTRY) : 0;
+    return entry_in(s->entries.items, id);
 }

@@ -8,6 +8,7 @@ struct code *code_new(void) {
     VEC_PUSH(&c->fragments, (struct loaded_fragment){0});
     VEC_PUSH(&c->calls, (struct loaded_arc){0});
     VEC_PUSH(&c->context_counters, (struct context_counter){0});
+    VEC_PUSH(&c->counter_weights, (struct counter_weights){0});
     return c;
 }
 
@@ -21,6 +22,7 @@ struct code *code_fork(struct code *parent) {
                        .calls.base = LAYER_END(parent->calls),
                        .edges.base = LAYER_END(parent->edges),
                        .context_counters.base = LAYER_END(parent->context_counters),
+                       .counter_weights.base = LAYER_END(parent->counter_weights),
                        .counter_count = parent->counter_count,
                        .inherited_counters = parent->counter_count};
     parent->references++;
@@ -46,6 +48,7 @@ void code_release(struct code *c) {
         VEC_FREE(&c->calls);
         VEC_FREE(&c->edges);
         VEC_FREE(&c->context_counters);
+        VEC_FREE(&c->counter_weights);
         VEC_FREE(&c->new_instructions);
         arena_free(&c->arena);
         free(c);
@@ -63,7 +66,8 @@ static bool add_func(struct code *c, const struct code_reader *reader,
     struct func_key key = {.module = object.module, .address = record->address - object.bias};
     struct treatment treatment = modules_treatment(reader->modules, object.module, key.address);
     key.depth = MIN(record->depth, treatment.depths - 1U);
-    VEC_PUSH(&c->funcs, (struct loaded_func){object.bias, code_index_add_func(reader->index, key)});
+    VEC_PUSH(&c->funcs, (struct loaded_func){object.bias, code_index_add_func(reader->index, key),
+                                             record->recursion_id});
     return true;
 }
 
@@ -85,21 +89,24 @@ static void weigh_path(const struct code *c, size_t stride, const struct path_ed
     }
 }
 
-static struct context_counter describe_counter(const struct code *c, uint64_t events,
-                                               const struct path_edge *edge, uint32_t width) {
-    struct context_counter counter = {
-        .counter = edge->counter,
-        .edge = (uint32_t)LAYER_END(c->edges),
-        .arc = edge->kind == EDGE_CALL ? code_arc(c, edge->detail)->arc : 0,
-        .width = (uint8_t)width,
-        .has_folded = code_fragment(c, edge->fragment)->has_folded};
-    if (!(events & EVENTS_DERIVED))
-        return counter;
+static struct counter_weights weigh_counter(const struct code *c, uint64_t events,
+                                            const struct path_edge *edge) {
+    struct counter_weights weights = {0};
     if (edge->kind != EDGE_COST)
-        weigh_path(c, events_count(events & EVENTS_WEIGHED), edge, counter.weights);
+        weigh_path(c, events_count(events & EVENTS_WEIGHED), edge, weights.of);
     for (uint32_t i = 0; edge->kind == EDGE_COST && i < DERIVED_EVENTS; i++)
-        counter.weights[i] = edge->detail == 1U << (events_count(events & EVENTS_CLOCKED) + i);
-    return counter;
+        weights.of[i] = edge->detail == 1U << (events_count(events & EVENTS_CLOCKED) + i);
+    return weights;
+}
+
+static struct context_counter describe_counter(const struct code *c, const struct path_edge *edge,
+                                               uint32_t width) {
+    return (struct context_counter){.counter = edge->counter,
+                                    .edge = (uint32_t)LAYER_END(c->edges),
+                                    .arc = edge->kind == EDGE_CALL ? code_arc(c, edge->detail)->arc
+                                                                   : 0,
+                                    .width = (uint8_t)width,
+                                    .has_folded = code_fragment(c, edge->fragment)->has_folded};
 }
 
 /* The edge has `width` counters, which its `counter` names as a record does. */
@@ -111,7 +118,9 @@ static bool add_edge(struct code *c, const struct code_reader *reader, struct pa
         return false;
     c->counter_count = MAX(c->counter_count, (size_t)edge.counter + width);
     if (is_by_context)
-        VEC_PUSH(&c->context_counters, describe_counter(c, reader->events, &edge, width));
+        VEC_PUSH(&c->context_counters, describe_counter(c, &edge, width));
+    if (is_by_context && reader->events & EVENTS_DERIVED)
+        VEC_PUSH(&c->counter_weights, weigh_counter(c, reader->events, &edge));
     VEC_PUSH(&c->edges, edge);
     return true;
 }

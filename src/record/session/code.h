@@ -13,6 +13,7 @@ struct loaded_object {
 struct loaded_func {
     uint64_t bias;
     uint32_t key; /* in the code index */
+    uint32_t recursion_id;
 };
 
 struct loaded_fragment {
@@ -51,8 +52,12 @@ struct context_counter {
     uint32_t counter, edge;
     uint32_t arc; /* in the code index, if they are an arc's */
     uint8_t width;
-    bool has_folded;                  /* they tell of a folded call */
-    uint32_t weights[DERIVED_EVENTS]; /* what each count in the first adds to those events */
+    bool has_folded; /* they tell of a folded call */
+};
+
+/* What each count in the first of those adds to the derived events. */
+struct counter_weights {
+    uint32_t of[DERIVED_EVENTS];
 };
 
 /* The ids below `base` are the parent's. */
@@ -72,6 +77,7 @@ struct code {
     LAYER(struct loaded_arc) calls;
     LAYER(struct path_edge) edges;
     LAYER(struct context_counter) context_counters; /* by ordinal */
+    LAYER(struct counter_weights) counter_weights;  /* likewise, if there are such events */
     size_t counter_count, inherited_counters;       /* in use, and in use by the parent */
     struct arena arena;
     VEC(uint32_t) new_instructions; /* of the fragment being read */
@@ -111,6 +117,7 @@ CODE_ITEM(fragment, loaded_fragment, fragments)
 CODE_ITEM(arc, loaded_arc, calls)
 CODE_ITEM(edge, path_edge, edges)
 CODE_ITEM(context_counter, context_counter, context_counters)
+CODE_ITEM(counter_weights, counter_weights, counter_weights)
 
 static inline uint32_t fragment_instruction(const struct loaded_fragment *f, size_t index) {
     return f->instructions ? f->instructions[index] : f->first_instruction + (uint32_t)index;

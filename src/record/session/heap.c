@@ -147,14 +147,13 @@ static struct stack_costs *take_costs(struct ledger_reader *l, bool with_levels)
 }
 
 /* A call that nothing made, as that of a signal's handler, has its blocks to itself. */
-static void add_stack(struct recorder *r, struct heap_call call, uint32_t parent_node,
-                      struct stack_costs *costs) {
+static void add_stack(struct recorder *r, struct context_draft *draft, struct heap_call call,
+                      uint32_t parent_node, struct stack_costs *costs) {
     struct row_index *rows = &r->harvester.rows;
-    struct context_tree *tree = &rows->tables->contexts;
     struct indexed_arc arc = code_index_arc(&r->index, call.arc);
     bool is_root = !parent_node || !arc.site;
     if (is_any(costs->below) || is_root) {
-        costs->node = context_tree_child(tree, parent_node, call.arc);
+        costs->node = context_draft_add_node(draft, parent_node, call.arc);
         add_saturating(row_index_at(rows, TABLE_ARCS, call.arc) + ARC_INCLUSIVE, costs->below,
                        HEAP_EVENTS);
     }
@@ -167,19 +166,24 @@ static void add_stack(struct recorder *r, struct heap_call call, uint32_t parent
             code_index_add_instruction(&r->index, arc.callee,
                                        code_index_func(&r->index, arc.callee).address)};
     row_index_add(rows, TABLE_SELF, line.instruction, costs->self);
-    context_tree_add_line(tree, line, costs->self);
+    add_saturating(context_draft_line(draft, line), costs->self, HEAP_EVENTS);
 }
 
 static void add_thread(struct recorder *r, struct process *p, uint32_t thread,
                        struct stack_costs *all) {
     uint32_t number = process_thread_number(r, &(struct recorded_thread){.number = thread});
-    row_index_open(&r->harvester.rows, cost_tables_of_heap(&process_costs(r, p, number)->tables));
+    struct cost_tables *tables = cost_tables_of_heap(&process_costs(r, p, number)->tables);
+    struct context_draft draft = {0};
+    context_draft_start(&draft, HEAP_EVENTS);
+    row_index_open(&r->harvester.rows, tables);
     for (size_t id = 1; id < p->heap.calls.count; id++) {
         struct heap_call call = p->heap.calls.items[id];
         if (call.thread == thread && call.arc && (is_any(all[id].self) || is_any(all[id].below)))
-            add_stack(r, call, all[call.parent].node, &all[id]);
+            add_stack(r, &draft, call, all[call.parent].node, &all[id]);
     }
     row_index_close(&r->harvester.rows);
+    context_tree_take_draft(&tables->contexts, &draft);
+    context_draft_free(&draft);
 }
 
 /* ---- What else the ledger tells ---- */

@@ -182,6 +182,7 @@ static void release_code(struct recorder *r, struct process *p) {
         return;
     snapshot_free(&r->snapshot);
     VEC_FREE(&r->harvester.runs);
+    context_draft_free(&r->harvester.draft);
     malloc_trim(0);
 }
 

@@ -8,7 +8,7 @@
 
 #include "protocol/events.h"
 
-enum { MOST_TRIES = 10 };
+enum { MOST_TRIES = 10, MOST_STEP = 16 };
 
 struct node_worth {
     union {
@@ -19,20 +19,23 @@ struct node_worth {
     uint32_t kept; /* nodes below it, if it stays open */
 };
 
-static struct node_worth *weigh(const struct context_tree *tree) {
+static void weigh(const struct context_tree *tree, struct node_worth *worth) {
     size_t columns = tree->lines.width;
-    double totals[EVENT_KINDS] = {0};
-    for (size_t node = 1; node < tree->nodes.count; node++)
-        for (size_t column = 0; column < columns; column++)
-            totals[column] += (double)MAX(table_values(&tree->nodes, node)[NODE_SELF + column], 0);
-    struct node_worth *worth = xcalloc(tree->nodes.count, sizeof *worth);
-    for (size_t node = 1; node < tree->nodes.count; node++) {
-        const int64_t *self = table_values(&tree->nodes, node) + NODE_SELF;
-        for (size_t column = 0; context_tree_key(tree, node).arc && column < columns; column++)
-            worth[node].share +=
-                self[column] > 0 ? (float)((double)self[column] / totals[column]) : 0;
+    float scales[EVENT_KINDS];
+    for (size_t column = 0; column < columns; column++) {
+        double total = 1;
+        for (size_t node = 1; node < tree->nodes.count; node++)
+            total += (double)MAX(table_values(&tree->nodes, node)[NODE_SELF + column], 0);
+        scales[column] = (float)(1 / total);
     }
-    return worth;
+    for (size_t node = 0; node < tree->nodes.count; node++) {
+        const int64_t *self = table_values(&tree->nodes, node) + NODE_SELF;
+        float share = 0;
+        for (size_t column = 0; column < columns; column++)
+            share += (float)MAX(self[column], 0) * scales[column];
+        worth[node] =
+            (struct node_worth){.share = share * (float)(context_tree_key(tree, node).arc != 0)};
+    }
 }
 
 /* A closed node still has one child. */
@@ -42,14 +45,11 @@ static bool stays_open(const struct node_worth *worth, float price) {
 
 /* Returns how many nodes would be left. */
 static size_t try_price(const struct context_tree *tree, struct node_worth *worth, float price) {
-    for (size_t node = 0; node < tree->nodes.count; node++)
-        worth[node] = (struct node_worth){.share = worth[node].share};
-    for (size_t node = tree->nodes.count; --node;) {
-        struct node_worth *own = &worth[node],
-                          *parent = &worth[context_tree_key(tree, node).parent];
-        bool is_open = stays_open(own, price);
-        parent->gain += own->share - price + (is_open ? own->gain : -price);
-        parent->kept += 1 + (is_open ? own->kept : 1);
+    for (size_t node = tree->nodes.count; --node;) { /* with no branch to mispredict */
+        const struct node_worth own = worth[node];
+        struct node_worth *parent = &worth[context_tree_key(tree, node).parent];
+        parent->gain += own.share - price + MAX(own.gain, -price);
+        parent->kept += 2 + ((own.kept - 1) & -(uint32_t)stays_open(&own, price));
     }
     return stays_open(worth, price) ? worth->kept : 1;
 }
@@ -65,15 +65,25 @@ static float find_price(const struct context_tree *tree, struct node_worth *wort
         size_t left = try_price(tree, worth, price);
         if (left <= limit && (left >= enough || tries >= MOST_TRIES))
             return price;
+        for (size_t node = 0; node < tree->nodes.count; node++)
+            worth[node] = (struct node_worth){.share = worth[node].share};
         *(left > limit ? &low : &high) = price;
-        price = !high ? 1.5F * low : tries >= MOST_TRIES ? high : (low + high) / 2;
+        /* The number of nodes goes roughly with the inverse root of the price. */
+        float excess = (float)left / ((float)(limit + enough) / 2);
+        price *= MIN(excess * excess, MOST_STEP);
+        if (high > 0 && tries >= MOST_TRIES)
+            price = high;
+        else if (high > 0 && (price <= low || price >= high || tries >= MOST_TRIES / 2))
+            price = (low + high) / 2;
+        else if (tries >= MOST_TRIES / 2)
+            price = MAX(price, 1.5F * low);
     }
 }
 
 /* Nodes keep their order, so none moves up. The first child of a closed node becomes its leaf. */
 static void close_nodes(struct context_tree *tree, struct node_worth *worth, float price) {
     struct table *nodes = &tree->nodes;
-    struct context_key *keys = (struct context_key *)(void *)nodes->keys;
+    struct context_key *keys = context_keys(nodes);
     uint32_t count = 1;
     worth[0].moved = worth[0].kept = 0; /* from here on `kept` is its leaf, once it has one */
     for (size_t node = 1; node < nodes->count; node++) {
@@ -81,7 +91,7 @@ static void close_nodes(struct context_tree *tree, struct node_worth *worth, flo
         struct node_worth *own = &worth[node], *parent = &worth[key.parent];
         if (parent->kept) {
             own->moved = own->kept = parent->kept;
-            context_tree_add_self(tree, own->moved, table_values(nodes, node) + NODE_SELF, 1);
+            context_add_self(nodes, own->moved, table_values(nodes, node) + NODE_SELF, 1);
             continue;
         }
         bool is_kept = stays_open(parent, price);
@@ -100,7 +110,7 @@ static void close_nodes(struct context_tree *tree, struct node_worth *worth, flo
 
 static void keep_lines(struct context_tree *tree, const struct node_worth *worth) {
     struct table *lines = &tree->lines;
-    struct context_line *keys = (struct context_line *)(void *)lines->keys;
+    struct context_line *keys = context_lines(lines);
     size_t count = 0;
     for (size_t row = 0; row < lines->count; row++) {
         struct context_line line = {worth[keys[row].node].moved, keys[row].instruction};
@@ -116,12 +126,14 @@ static void keep_lines(struct context_tree *tree, const struct node_worth *worth
 void context_tree_prune(struct context_tree *tree, size_t limit, bool is_last) {
     if (tree->nodes.count <= limit + 1)
         return;
-    VEC_FREE(&tree->index);
-    hash_free(&tree->lines.index);
-    struct node_worth *worth = weigh(tree);
+    /* The finders are of no more use, and fresh memory is slow to get. */
+    struct node_worth *worth =
+        xreallocarray(tree->node_finder.words, tree->nodes.count, sizeof *worth);
+    tree->line_finder.size = 0;
+    weigh(tree, worth);
     float price = find_price(tree, worth, limit, is_last);
     tree->price = price;
     close_nodes(tree, worth, price);
     keep_lines(tree, worth);
-    free(worth);
+    tree->node_finder = (struct row_finder){.words = (void *)worth};
 }

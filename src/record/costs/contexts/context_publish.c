@@ -5,16 +5,22 @@
 
 #define UNSETTLED_NAME "[calls not recorded]"
 
+/* What every context that an arc leads to has. Looking it up would miss the CPU's caches often. */
+struct named_arc {
+    func_id callee; /* 0 until asked for */
+    inline_id frame;
+    str_id file;
+    uint32_t line;
+};
+
 struct tree_publisher {
     struct context_tree *tree;
-    const struct code_index *index;
-    struct symbolizer *symbolizer;
+    struct publication to;
     struct profile *p;
-    unit_id unit;
-    size_t first_event;
-    bool is_all_new;      /* no context is in the profile yet, or comes twice */
-    func_id *outermost;   /* by func of the code index; 0 until asked for */
-    context_id *contexts; /* by node; 0 if nothing was counted in or below it */
+    bool is_all_new;        /* no context is in the profile yet, or comes twice */
+    func_id *outermost;     /* by func of the code index; 0 until asked for */
+    struct named_arc *arcs; /* by arc of the code index */
+    context_id *contexts;   /* by node; 0 if nothing was counted in or below it */
 };
 
 /* A self cost comes out below zero where a frame was closed while calls above it stayed open, as
@@ -29,7 +35,7 @@ static bool *settle_costs(struct context_tree *tree) {
         for (size_t i = 0; i < tree->nodes.width; i++)
             is_used[node] |= (values[i] = MAX(values[i], 0)) > 0;
         uint32_t parent = context_tree_key(tree, node).parent;
-        context_tree_add_self(tree, parent, debts, 1);
+        context_add_self(&tree->nodes, parent, debts, 1);
         is_used[parent] |= is_used[node];
     }
     return is_used;
@@ -37,26 +43,36 @@ static bool *settle_costs(struct context_tree *tree) {
 
 /* Contexts tell recursion by themselves, so they name each function at depth 0. */
 static func_id func_of(const struct tree_publisher *b, uint32_t arc) {
-    uint32_t callee = arc ? code_index_arc(b->index, arc).callee : 0;
+    uint32_t callee = arc ? code_index_arc(b->to.index, arc).callee : 0;
     if (b->outermost[callee].index)
         return b->outermost[callee];
     struct func func = {.flags = FUNC_UNSETTLED};
     if (arc)
-        func = *profile_func(b->p, symbolizer_func(b->symbolizer, callee));
+        func = *profile_func(b->p, symbolizer_func(b->to.symbolizer, callee));
     else
         func.name = profile_string(b->p, UNSETTLED_NAME);
     func.depth = 0;
     return b->outermost[callee] = profile_add_func(b->p, &func);
 }
 
+static struct named_arc name_arc(const struct tree_publisher *b, uint32_t arc) {
+    if (b->arcs[arc].callee.index)
+        return b->arcs[arc];
+    uint32_t site = code_index_arc(b->to.index, arc).site;
+    struct place place = site ? symbolizer_place(b->to.symbolizer, site) : (struct place){0};
+    return b->arcs[arc] = (struct named_arc){func_of(b, arc), place.frame, place.file, place.line};
+}
+
 static context_id add_context(const struct tree_publisher *b, struct context_key key) {
-    struct context context = {.parent = b->contexts[key.parent], .func = func_of(b, key.arc)};
-    if (key.parent && key.arc)
-        context.site = symbolizer_place(b->symbolizer, code_index_arc(b->index, key.arc).site);
-    context.site.address = 0;
+    struct named_arc arc = name_arc(b, key.arc);
+    struct context context = {.parent = b->contexts[key.parent], .func = arc.callee};
+    if (key.parent)
+        context.site = (struct place){.frame = arc.frame, .file = arc.file, .line = arc.line};
     context.site.func = profile_context(b->p, context.parent)->func;
-    return b->is_all_new ? (context_id){table_append(&b->p->contexts, &context)}
-                         : profile_add_context(b->p, &context);
+    if (!b->is_all_new)
+        return profile_add_context(b->p, &context);
+    table_append_sized(&b->p->contexts, &context, sizeof context);
+    return (context_id){(uint32_t)b->p->contexts.count - 1};
 }
 
 static void add_self(const struct tree_publisher *b, uint32_t node, struct place place,
@@ -69,8 +85,8 @@ static void add_self(const struct tree_publisher *b, uint32_t node, struct place
         return;
     place.address = 0;
     place.func = profile_context(b->p, b->contexts[node])->func;
-    struct self_key key = {place, b->unit, b->contexts[node]};
-    int64_t *row = table_append_sized(self, &key, sizeof key) + b->first_event;
+    struct self_key key = {place, b->to.unit, b->contexts[node]};
+    int64_t *row = table_append_sized(self, &key, sizeof key) + b->to.first_event;
     for (size_t column = 0; column < b->tree->lines.width; column++)
         row[column] = MAX(costs[column], 0);
 }
@@ -81,38 +97,35 @@ static void add_node(const struct tree_publisher *b, uint32_t node) {
     b->contexts[node] = add_context(b, key);
     if (!key.arc || !b->tree->lines.count)
         add_self(b, node, (struct place){0}, values + NODE_SELF);
-    struct stack_calls_key calls = {b->unit, b->contexts[node]};
+    struct stack_calls_key calls = {b->to.unit, b->contexts[node]};
     if (values[NODE_CALLS])
         *table_append_sized(&b->p->stack_calls, &calls, sizeof calls) = values[NODE_CALLS];
 }
 
-void context_tree_publish(struct context_tree *tree, size_t limit, size_t first_event, unit_id unit,
-                          const struct code_index *index, struct symbolizer *symbolizer) {
+void context_tree_publish(struct context_tree *tree, struct publication to) {
     if (!tree->nodes.count)
         return;
-    context_tree_prune(tree, limit, true);
+    context_tree_prune(tree, to.context_limit, true);
     table_truncate(&tree->nodes, tree->nodes.count);
-    struct tree_publisher b = {tree,
-                               index,
-                               symbolizer,
-                               symbolizer_settle(symbolizer),
-                               unit,
-                               first_event,
-                               false,
-                               xcalloc(index->funcs.count, sizeof *b.outermost),
-                               xcalloc(tree->nodes.count, sizeof *b.contexts)};
+    struct tree_publisher b = {.tree = tree,
+                               .to = to,
+                               .p = symbolizer_settle(to.symbolizer),
+                               .outermost = xcalloc(to.index->funcs.count, sizeof *b.outermost),
+                               .arcs = xcalloc(to.index->arcs.count, sizeof *b.arcs),
+                               .contexts = xcalloc(tree->nodes.count, sizeof *b.contexts)};
     b.is_all_new = b.p->contexts.count == 1 && !tree->has_line_twins;
-    VEC_FREE(&tree->index);
+    context_tree_drop_finders(tree);
     bool *is_used = settle_costs(tree);
     for (uint32_t node = 1; node < tree->nodes.count; node++)
         if (is_used[node])
             add_node(&b, node);
     for (size_t row = 0; row < tree->lines.count; row++) {
         const struct context_line *line = table_key(&tree->lines, row);
-        add_self(&b, line->node, symbolizer_place(symbolizer, line->instruction),
+        add_self(&b, line->node, symbolizer_place(to.symbolizer, line->instruction),
                  table_values(&tree->lines, row));
     }
     free(is_used);
     free(b.outermost);
+    free(b.arcs);
     free(b.contexts);
 }

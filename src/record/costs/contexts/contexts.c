@@ -2,70 +2,76 @@
 
 struct entry_pass {
     const struct harvester *h;
+    const struct snapshot *s;
     const struct code *code;
     struct context_sink *sink;
     size_t columns;
 };
 
-static void take_folded_call(const struct entry_pass *pass, uint32_t parent, uint32_t arc,
-                             int64_t *values) {
-    struct context_sink *sink = pass->sink;
-    sink->add_call(sink, parent, arc, sink->follow(sink, parent, arc), values);
-    memset(values, 0, (ARC_INCLUSIVE + pass->columns) * sizeof *values);
+/* The context in which a fragment ran, on a path that `entry` counts. */
+static uint32_t context_of(const struct entry_pass *pass, const struct listed_entry *entry,
+                           const struct loaded_fragment *f) {
+    if (!f->folded_arc)
+        return entry->parent;
+    const struct snapshot *s = pass->s;
+    uint32_t ancestor = context_of_recursion(s->entries.items, s->contexts.items[entry->parent],
+                                             code_func(pass->code, f->func)->recursion_id);
+    return ancestor ? snapshot_entry(s, ancestor)->context
+                    : pass->sink->add_context(pass->sink, entry->parent, f->folded_arc);
 }
 
-static uint32_t node_of_fragment(const struct entry_pass *pass, uint32_t parent,
-                                 const struct loaded_fragment *f) {
-    return f->folded_arc ? pass->sink->follow(pass->sink, parent, f->folded_arc) : parent;
-}
-
-static void take_instructions(const struct entry_pass *pass, uint32_t parent,
-                              const struct path_edge *edge, int64_t runs) {
-    const struct loaded_fragment *f = code_fragment(pass->code, edge->fragment);
+static void take_instructions(const struct entry_pass *pass, uint32_t context,
+                              const struct loaded_fragment *f, const struct path_edge *edge,
+                              int64_t runs) {
     struct context_sink *sink = pass->sink;
-    uint32_t node = node_of_fragment(pass, parent, f);
-    for (size_t i = edge->executed; i--;) {
-        int64_t costs[EVENT_KINDS];
-        memset(costs, 0, pass->columns * sizeof *costs);
-        harvest_weigh(pass->h, f, i, i + 1, runs, costs);
-        sink->add_self(sink, node, fragment_instruction(f, i), costs);
-    }
+    sink->add_runs(sink, context, f, edge->executed, runs);
     if (sink->add_jump && edge->kind != EDGE_CALL && edge->detail)
-        sink->add_jump(sink, node, edge->detail, runs);
+        sink->add_jump(sink, context, edge->detail, runs);
 }
 
 /* Goes back from the path's end to its root. A folded call that the path leaves unfinished is not
  * counted here: it gets a frame, and that counts it. */
-static void take_path(const struct entry_pass *pass, uint32_t parent, const struct path_edge *edge,
-                      int64_t runs) {
-    int64_t folded[ARC_INCLUSIVE + EVENT_KINDS] = {0};
-    for (const struct loaded_fragment *f = code_fragment(pass->code, edge->fragment);;) {
-        if (pass->sink->add_self)
-            take_instructions(pass, parent, edge, runs);
+static void take_path(const struct entry_pass *pass, const struct listed_entry *entry,
+                      const struct path_edge *edge, int64_t runs) {
+    struct context_sink *sink = pass->sink;
+    int64_t folded[ARC_INCLUSIVE + EVENT_KINDS];
+    size_t folded_size = (ARC_INCLUSIVE + pass->columns) * sizeof *folded;
+    const struct loaded_fragment *f = code_fragment(pass->code, edge->fragment);
+    if (f->folded_arc)
+        memset(folded, 0, folded_size);
+    for (uint32_t context = context_of(pass, entry, f);;) {
+        if (sink->add_runs)
+            take_instructions(pass, context, f, edge, runs);
         if (f->folded_arc)
             harvest_weigh(pass->h, f, 0, edge->executed, runs, folded + ARC_INCLUSIVE);
-        if (!f->entry_edge_plus_one || !(f->has_folded || pass->sink->add_self))
+        if (!f->entry_edge_plus_one || !(f->has_folded || sink->add_runs))
             return;
         edge = code_edge(pass->code, f->entry_edge_plus_one - 1);
         const struct loaded_fragment *before = code_fragment(pass->code, edge->fragment);
-        if (f->folded_arc && !before->folded_arc)
-            take_folded_call(pass, parent, f->folded_arc, folded);
-        else if (!f->folded_arc && before->folded_arc)
+        if (f->folded_arc && !before->folded_arc) {
+            sink->add_call(sink, entry->parent, f->folded_arc, context, folded);
+            context = entry->parent;
+        } else if (!f->folded_arc && before->folded_arc) {
+            memset(folded, 0, folded_size);
             folded[ARC_CALLS] = runs;
+            context = context_of(pass, entry, before);
+        }
         f = before;
     }
 }
 
-static void take_costs(const struct entry_pass *pass, uint32_t parent, const struct path_edge *edge,
-                       const int64_t *values) {
+static void take_costs(const struct entry_pass *pass, const struct listed_entry *entry,
+                       const struct path_edge *edge, const int64_t *values) {
+    struct context_sink *sink = pass->sink;
     const struct loaded_fragment *f = code_fragment(pass->code, edge->fragment);
+    uint32_t context = context_of(pass, entry, f);
     int64_t folded[ARC_INCLUSIVE + EVENT_KINDS] = {0};
     harvest_spread(edge->detail, values, folded + ARC_INCLUSIVE);
-    if (pass->sink->add_self)
-        pass->sink->add_self(pass->sink, node_of_fragment(pass, parent, f),
-                             fragment_instruction(f, edge->executed), folded + ARC_INCLUSIVE);
+    if (sink->add_self)
+        sink->add_self(sink, context, fragment_instruction(f, edge->executed),
+                       folded + ARC_INCLUSIVE);
     if (f->folded_arc)
-        take_folded_call(pass, parent, f->folded_arc, folded);
+        sink->add_call(sink, entry->parent, f->folded_arc, context, folded);
 }
 
 /* False if nothing has changed. */
@@ -79,64 +85,53 @@ static bool take_values(const int64_t *now, int64_t *seen, size_t count, int64_t
     return any;
 }
 
-/* In the snapshot's copy, each entry's `parent` and `context` become numbers of contexts. */
-static void number_contexts(const struct entry_pass *pass, struct snapshot *s) {
-    VEC(struct context_key) contexts = {0};
-    VEC_PUSH(&contexts, (struct context_key){0});
-    snapshot_entry(s, ROOT_ENTRY)->context = 0;
-    for (uint32_t id = snapshot_first_entry(s); id < s->entries.count;
-         id = snapshot_next_entry(s, id)) {
-        struct context_entry *entry = snapshot_entry(s, id);
-        entry->parent = snapshot_entry(s, entry->parent)->context;
-        if (entry->context == id) {
-            entry->context = (uint32_t)contexts.count;
-            VEC_PUSH(&contexts,
-                     (struct context_key){
-                         entry->parent, code_context_counter(pass->code, entry->key.ordinal)->arc});
-        } else if (entry->context) {
-            entry->context = snapshot_entry(s, entry->context)->context;
+static void add_contexts(const struct entry_pass *pass) {
+    const struct snapshot *s = pass->s;
+    const uint32_t *next = s->contexts.items + 1, *end = s->contexts.items + s->contexts.count;
+    for (const struct listed_entry *entry = s->listed.items; next < end; entry++) {
+        if (entry->id == *next) {
+            pass->sink->add_context(pass->sink, entry->parent, entry->arc);
+            next++;
         }
     }
-    pass->sink->start(pass->sink, contexts.items, contexts.count);
-    VEC_FREE(&contexts);
 }
 
-static void take_entries(const struct entry_pass *pass, const struct snapshot *s, int64_t *seen,
-                         uint32_t owed, uint32_t held) {
+static void take_entries(const struct entry_pass *pass, int64_t *seen, uint32_t owed,
+                         uint32_t held) {
     struct context_sink *sink = pass->sink;
-    for (uint32_t id = snapshot_first_entry(s); id < s->entries.count;
-         id = snapshot_next_entry(s, id)) {
-        const struct context_entry *entry = snapshot_entry(s, id);
-        const struct context_counter *counter =
-            code_context_counter(pass->code, entry->key.ordinal);
-        uint32_t parent = entry->parent;
+    const struct snapshot *s = pass->s;
+    for (size_t i = 0; i < s->listed.count; i++) {
+        const struct listed_entry *entry = &s->listed.items[i];
+        uint32_t id = entry->id;
         int64_t values[ARC_INCLUSIVE + EVENT_KINDS];
         if (!take_values(s->entries.items + id, seen ? seen + id : NULL, entry->width, values) &&
             id != owed)
             continue;
         int64_t runs = values[0];
-        if (counter->arc) {
+        if (entry->arc) {
             values[ARC_CALLS] += (id == owed) - (id == held);
-            sink->add_call(sink, parent, counter->arc, entry->context, values);
+            sink->add_call(sink, entry->parent, entry->arc, snapshot_entry(s, id)->context, values);
         }
-        if (!counter->has_folded && !sink->add_self)
+        if (!entry->has_folded && !sink->add_self)
             continue;
-        const struct path_edge *edge = code_edge(pass->code, counter->edge);
+        const struct path_edge *edge = code_edge(
+            pass->code, code_context_counter(pass->code, snapshot_entry(s, id)->key.ordinal)->edge);
         if (edge->kind == EDGE_COST)
-            take_costs(pass, parent, edge, values);
+            take_costs(pass, entry, edge, values);
         else if (runs && edge->fragment)
-            take_path(pass, parent, edge, runs);
+            take_path(pass, entry, edge, runs);
     }
 }
 
-void contexts_harvest(struct harvester *h, struct snapshot *s, const struct code *code,
+void contexts_harvest(struct harvester *h, const struct snapshot *s, const struct code *code,
                       struct counters_seen *seen, uint32_t held_entry, struct cost_tables *into) {
-    if (s->entries.count <= snapshot_first_entry(s))
+    if (!s->listed.count)
         return;
-    struct entry_pass pass = {h, code, NULL, events_count(h->config->events)};
-    pass.sink = harvest_renames(h) ? renaming_open(h, into) : stacks_open(h, &into->contexts);
-    number_contexts(&pass, s);
-    take_entries(&pass, s, seen ? count_list_extend(&seen->entries, s->entries.count) : NULL,
+    struct entry_pass pass = {h, s, code, NULL, events_count(h->config->events)};
+    pass.sink = harvest_renames(h) ? renaming_open(h, into)
+                                   : stacks_open(h, &into->contexts, s->contexts.count);
+    add_contexts(&pass);
+    take_entries(&pass, seen ? count_list_extend(&seen->entries, s->entries.count) : NULL,
                  seen ? seen->held_entry : 0, held_entry);
     pass.sink->close(pass.sink);
     if (seen)

@@ -14,7 +14,6 @@ struct renaming_sink {
     struct context_sink sink;
     struct harvester *h;
     VEC(struct renamed_context) nodes;
-    struct table folded; /* context_key: the number of its context */
     struct buffer name;
 };
 
@@ -63,22 +62,11 @@ static struct renamed_context describe(struct renaming_sink *s, uint32_t parent,
     return context;
 }
 
-static uint32_t add_context(struct renaming_sink *s, struct context_key key) {
-    struct renamed_context context = describe(s, key.parent, key.arc);
+static uint32_t add_context(struct context_sink *sink, uint32_t parent, uint32_t arc) {
+    struct renaming_sink *s = (struct renaming_sink *)sink;
+    struct renamed_context context = describe(s, parent, arc);
     VEC_PUSH(&s->nodes, context);
     return (uint32_t)s->nodes.count - 1;
-}
-
-static void start(struct context_sink *sink, const struct context_key *contexts, size_t count) {
-    for (size_t i = 1; i < count; i++)
-        add_context((struct renaming_sink *)sink, contexts[i]);
-}
-
-static uint32_t follow(struct context_sink *sink, uint32_t parent, uint32_t arc) {
-    struct renaming_sink *s = (struct renaming_sink *)sink;
-    struct context_key key = {parent, arc};
-    int64_t *known = table_values(&s->folded, table_intern(&s->folded, &key));
-    return (uint32_t)(*known ? *known : (*known = add_context(s, key)));
 }
 
 static void add_call(struct context_sink *sink, uint32_t parent, uint32_t arc_id, uint32_t node,
@@ -98,6 +86,15 @@ static void add_self(struct context_sink *sink, uint32_t node, uint32_t instruct
     row_index_add(&s->h->rows, TABLE_SELF, instruction_in(s, node, instruction), costs);
 }
 
+static void add_runs(struct context_sink *sink, uint32_t node, const struct loaded_fragment *f,
+                     size_t executed, int64_t runs) {
+    for (size_t i = executed; i--;) {
+        int64_t costs[EVENT_KINDS] = {0};
+        harvest_weigh(((struct renaming_sink *)sink)->h, f, i, i + 1, runs, costs);
+        add_self(sink, node, fragment_instruction(f, i), costs);
+    }
+}
+
 static void add_jump(struct context_sink *sink, uint32_t node, uint32_t jump_id, int64_t runs) {
     struct renaming_sink *s = (struct renaming_sink *)sink;
     if (s->nodes.items[node].payer)
@@ -111,7 +108,6 @@ static void add_jump(struct context_sink *sink, uint32_t node, uint32_t jump_id,
 static void close_sink(struct context_sink *sink) {
     struct renaming_sink *s = (struct renaming_sink *)sink;
     row_index_close(&s->h->rows);
-    table_free(&s->folded);
     VEC_FREE(&s->nodes);
     buffer_free(&s->name);
     free(s);
@@ -119,10 +115,8 @@ static void close_sink(struct context_sink *sink) {
 
 struct context_sink *renaming_open(struct harvester *h, struct cost_tables *into) {
     struct renaming_sink *s = xmalloc(sizeof *s);
-    *s = (struct renaming_sink){.sink = {start, follow, add_call, add_self, add_jump, close_sink},
-                                .h = h,
-                                .folded = table_make(sizeof(struct context_key), 1)};
-
+    *s = (struct renaming_sink){
+        .sink = {add_context, add_call, add_self, add_runs, add_jump, close_sink}, .h = h};
     VEC_PUSH(&s->nodes, (struct renamed_context){0});
     row_index_open(&h->rows, into);
     return &s->sink;

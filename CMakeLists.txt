@@ -23,6 +23,8 @@ option(ARCPROF_SANITIZE "Build all but the engine with ASan and UBSan" OFF)
 
 add_compile_definitions(_GNU_SOURCE ARCPROF_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+# So that a report has the same bytes on every processor.
+add_compile_options(-fsigned-char -ffp-contract=off)
 if(CMAKE_C_COMPILER_ID MATCHES Clang)
   # A row of a table may leave its last fields zero; unlike GCC, Clang warns even of `[key] = {x}`.
   add_compile_options(-Wno-missing-field-initializers)

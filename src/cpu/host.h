@@ -23,6 +23,15 @@ struct cpu_description {
     uint8_t link;
     uint8_t red_zone;    /* the bytes below the stack pointer that a function may use */
     uint8_t call_length; /* the bytes that cpu_ends_with_call() looks at */
+    /* The register by which unwind rules ask for the length of a vector, in words; or 0. */
+    uint8_t vector_granules;
+    /* Where cpu_returns_from_signal() holds: how far above the stack pointer the interrupted
+     * registers are, all in order. */
+    uint16_t signal_registers;
+
+    /* The kernel decides whether to restart a system call before a tracer sees the thread stop. It
+     * also forgets the call, so that `syscall` below goes by the instructions around the pc. */
+    bool restarts_before_stop;
 
     /* perf_event_open's sample_regs_user, and the register that each of its bits stands for. */
     uint64_t perf_mask;
@@ -35,6 +44,11 @@ extern const struct cpu_description host_cpu;
 
 /* Whether a call may end where these `call_length` bytes do. */
 bool cpu_ends_with_call(const uint8_t *code);
+/* The number of the system call that ends where these bytes do, if the registers still hold it
+ * during the call; else -1. */
+long cpu_syscall_in_registers(const uint8_t *code, const uint64_t registers[CPU_MAX_REGISTERS]);
+/* Whether this code is what a signal handler returns to, where that has no unwind rules. */
+bool cpu_returns_from_signal(const uint8_t *code, size_t size);
 /* A saved return address without the signature that a processor may put in its upper bits. */
 uint64_t cpu_plain_address(uint64_t return_address);
 /* From a signal handler's third argument. Safe in a handler. */
@@ -42,9 +56,11 @@ void cpu_read_signal_context(const void *context, uint64_t registers[CPU_MAX_REG
 
 /* ---- A thread that is stopped under ptrace ---- */
 
+enum { CPU_RESTART_SYSCALL = 512 }; /* the kernel's ERESTARTSYS */
+
 struct syscall_state {
     long number; /* -1 if the thread is not in a system call */
-    long result;
+    long result; /* -CPU_RESTART_SYSCALL if the kernel has set it up to be made again */
     uint64_t arguments[3];
 };
 
@@ -66,5 +82,7 @@ void cpu_repeat_syscall(pid_t tid, const struct stopped_thread *thread);
 extern const char cpu_level_names[];
 /* The highest of those whose instructions this one has. */
 unsigned cpu_highest_level(void);
+/* The length of its scalable vectors, as the programs that we start inherit it; 0 without any. */
+unsigned cpu_scalable_vector_bytes(void);
 /* Its maker's name for it; empty if there is none. */
 void cpu_read_model(char name[CPU_NAME_SIZE]);

@@ -2,7 +2,7 @@
  * and `run` refuse at EM_NONE, before they could ask for registers. */
 #include "cpu/host.h"
 
-#if !defined(__x86_64__)
+#if !defined(__x86_64__) && !defined(__aarch64__)
 
 #include <elf.h>
 #include <stdlib.h>
@@ -14,12 +14,26 @@ unsigned cpu_highest_level(void) {
     return 0;
 }
 
+unsigned cpu_scalable_vector_bytes(void) {
+    return 0;
+}
+
 void cpu_read_model(char name[CPU_NAME_SIZE]) {
     name[0] = '\0';
 }
 
 bool cpu_ends_with_call(const uint8_t *code) {
     (void)code;
+    abort();
+}
+
+long cpu_syscall_in_registers(const uint8_t *code, const uint64_t registers[CPU_MAX_REGISTERS]) {
+    (void)code, (void)registers;
+    abort();
+}
+
+bool cpu_returns_from_signal(const uint8_t *code, size_t size) {
+    (void)code, (void)size;
     abort();
 }
 

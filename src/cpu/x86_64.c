@@ -35,6 +35,16 @@ bool cpu_ends_with_call(const uint8_t *code) {
     return code[LONGEST_CALL - DIRECT_CALL_LENGTH] == 0xe8;
 }
 
+long cpu_syscall_in_registers(const uint8_t *code, const uint64_t registers[CPU_MAX_REGISTERS]) {
+    (void)code, (void)registers;
+    return -1;
+}
+
+bool cpu_returns_from_signal(const uint8_t *code, size_t size) {
+    (void)code, (void)size;
+    return false;
+}
+
 uint64_t cpu_plain_address(uint64_t return_address) {
     return return_address;
 }
@@ -100,6 +110,10 @@ unsigned cpu_highest_level(void) {
     unsigned saved_state; /* the kernel must also save the wide registers */
     __asm__ volatile("xgetbv" : "=a"(saved_state), "=d"(d) : "c"(0));
     return (saved_state & sse_and_avx_state) == sse_and_avx_state ? V3 : V2;
+}
+
+unsigned cpu_scalable_vector_bytes(void) {
+    return 0;
 }
 
 void cpu_read_model(char name[CPU_NAME_SIZE]) {

@@ -266,6 +266,10 @@ static const struct runtime_rule {
     {ROLE_KERNEL_ENTRY, .name = "entry_SYSCALL*", .object = "[kernel]"},
     {ROLE_KERNEL_ENTRY, .name = "do_syscall_*", .object = "[kernel]"},
     {ROLE_KERNEL_ENTRY, .name = "*_sys_call", .object = "[kernel]"},
+    {ROLE_KERNEL_ENTRY, .name = "el0t_64_sync*", .object = "[kernel]"},
+    {ROLE_KERNEL_ENTRY, .name = "el0_svc*", .object = "[kernel]"},
+    {ROLE_KERNEL_ENTRY, .name = "do_el0_svc", .object = "[kernel]"},
+    {ROLE_KERNEL_ENTRY, .name = "invoke_syscall*", .object = "[kernel]"},
 };
 
 /* One letter rules out nearly every text, which matters in a program of a million functions. */

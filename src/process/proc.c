@@ -43,14 +43,22 @@ char *proc_read(pid_t pid, const char *name, struct buffer *text) {
     return text->items;
 }
 
-pid_t proc_status_id(pid_t pid, const char *key) {
+static uint64_t status_number(pid_t pid, const char *key, int base) {
     struct buffer text = {0};
     char *label = xasprintf("\n%s:", key);
     const char *line = strstr(proc_read(pid, "status", &text), label);
-    pid_t id = line ? (pid_t)strtol(line + strlen(label), NULL, 10) : 0;
+    uint64_t number = line ? strtoull(line + strlen(label), NULL, base) : 0;
     free(label);
     buffer_free(&text);
-    return id;
+    return number;
+}
+
+pid_t proc_status_id(pid_t pid, const char *key) {
+    return (pid_t)status_number(pid, key, 10);
+}
+
+bool proc_catches_signal(pid_t pid, int signal_number) {
+    return status_number(pid, "SigCgt", 16) >> (signal_number - 1) & 1;
 }
 
 void proc_list_numbers(pid_t pid, const char *folder, pid_list *numbers) {

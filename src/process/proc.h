@@ -16,6 +16,7 @@ int proc_open(pid_t pid, const char *name);
 char *proc_read(pid_t pid, const char *name, struct buffer *text);
 /* A number from /proc/PID/status, such as "Tgid"; 0 if there is none. */
 pid_t proc_status_id(pid_t pid, const char *key);
+bool proc_catches_signal(pid_t pid, int signal_number);
 /* Appends the numbers that name the entries of /proc/PID/FOLDER, "task" or "fd"; with `pid` 0,
  * those of /proc itself. */
 void proc_list_numbers(pid_t pid, const char *folder, pid_list *numbers);

@@ -6,6 +6,8 @@
 #include "symbols/functions.h"
 #include "symbols/lines.h"
 
+#include <elf.h>
+
 enum { FRAMES_WHEN_FULL = 3 };
 
 void samples_init(struct samples *s) {
@@ -27,13 +29,29 @@ void samples_free(struct samples *s) {
     VEC_FREE(&s->last_path);
 }
 
-static bool follows_call(const struct sampled_process *process, uint64_t address) {
+/* The `call_length` bytes that end at an address; NULL if they are not in a file. */
+static const uint8_t *code_before(const struct sampled_process *process, uint64_t address) {
     const struct code_mapping *mapping = address_space_find(process, address - 1);
     const struct binary *b = mapping ? mapping->file->binary : NULL;
     size_t size;
     const uint8_t *code =
         b ? binary_bytes(b, address - mapping->bias - host_cpu.call_length, &size) : NULL;
-    return code && size >= host_cpu.call_length && cpu_ends_with_call(code);
+    return code && size >= host_cpu.call_length ? code : NULL;
+}
+
+static bool follows_call(const struct sampled_process *process, uint64_t address) {
+    const uint8_t *code = code_before(process, address);
+    return code && cpu_ends_with_call(code);
+}
+
+static const struct code_range *range_at(const struct sampled_process *process, uint64_t address) {
+    const struct code_mapping *mapping = address_space_find(process, address);
+    struct binary *b = mapping ? mapping->file->binary : NULL;
+    return b ? binary_range_at(b, address - mapping->bias) : NULL;
+}
+
+static bool is_stub(const struct code_range *range) {
+    return range && range->kind == RANGE_PLT;
 }
 
 static bool has_trampolines(struct samples *s, const struct code_file *file) {
@@ -58,11 +76,24 @@ static bool leave_trampoline(struct samples *s, const struct sampled_process *pr
            unwind_least_frame(u) == UNWIND_MOVED;
 }
 
+/* A link register looks the same once its function has made a frame. But then the frame's record
+ * has the same address, or a call has left one there that is in the function itself. */
+static bool has_saved_link(const struct sampled_process *process, struct unwinder trial,
+                           uint64_t link) {
+    const struct code_range *own = range_at(process, trial.registers[host_cpu.pc]);
+    if (host_cpu.link == host_cpu.pc || is_stub(own))
+        return false;
+    return own == range_at(process, link - 1) || (unwind_by_frame_pointer(&trial) == UNWIND_MOVED &&
+                                                  trial.registers[host_cpu.pc] == link);
+}
+
 static enum unwind_result guess_caller(const struct sampled_process *process, struct unwinder *u) {
-    struct unwinder trial = *u;
-    trial.stack.move = NULL;
+    struct unwinder start = *u;
+    start.stack.move = NULL;
+    struct unwinder trial = start;
     if (u->is_after_call || unwind_frameless(&trial) != UNWIND_MOVED ||
-        !follows_call(process, trial.registers[host_cpu.pc]))
+        !follows_call(process, trial.registers[host_cpu.pc]) ||
+        has_saved_link(process, start, trial.registers[host_cpu.pc]))
         return unwind_by_frame_pointer(u);
     return unwind_frameless(u);
 }
@@ -105,8 +136,8 @@ static bool unwind(struct samples *s, struct sampled_process *process, struct un
             continue;
         if (result == UNWIND_NO_RULE) {
             result = guess_caller(process, u);
-            *guessed |=
-                result == UNWIND_MOVED && address_space_find(process, u->registers[host_cpu.pc]);
+            *guessed |= result == UNWIND_MOVED && !is_stub(range_at(process, pc)) &&
+                        address_space_find(process, u->registers[host_cpu.pc]);
         }
         /* No call precedes a signal's trampoline. */
         if (result == UNWIND_MOVED && !u->is_after_call)
@@ -123,8 +154,7 @@ static void drop_stub(struct samples *s, size_t innermost) {
         return;
     struct stack_node *frame = &s->stack.items[innermost];
     struct binary *b = s->tasks.files.all.items[frame->file]->binary;
-    const struct code_range *range = b ? binary_range_at(b, frame->address) : NULL;
-    if (range && range->kind == RANGE_PLT)
+    if (b && is_stub(binary_range_at(b, frame->address)))
         memmove(frame, frame + 1, (--s->stack.count - innermost) * sizeof *frame);
 }
 
@@ -149,13 +179,19 @@ static bool find_path(struct samples *s, bool may_add, uint32_t *node) {
     return true;
 }
 
-/* perf does not tell which system call a thread is in, but the code that made it nearly always
- * does. */
+/* perf does not tell which system call a thread is in. On some processors its registers do. */
+static uint32_t syscall_in_registers(const struct sampled_process *process,
+                                     const uint64_t *registers) {
+    const uint8_t *code = code_before(process, registers[host_cpu.pc]);
+    return code ? (uint32_t)(cpu_syscall_in_registers(code, registers) + 1) : 0;
+}
+
+/* On the others, the code that made the call nearly always does. */
 static uint32_t syscall_before(struct samples *s, struct stack_node site) {
     size_t known = s->syscalls.count, size;
     int64_t *plus_one = table_values(&s->syscalls, table_intern(&s->syscalls, &site));
     struct binary *b = s->tasks.files.all.items[site.file]->binary;
-    if (s->syscalls.count == known || !b || binary_info(b)->machine != host_cpu.elf_machine)
+    if (s->syscalls.count == known || !b || binary_info(b)->machine != EM_X86_64)
         return (uint32_t)*plus_one;
     const struct code_range *range = binary_range_at(b, site.address - 1);
     const uint8_t *code = range ? binary_bytes(b, range->start, &size) : NULL;
@@ -181,10 +217,13 @@ static void describe_kernel(struct samples *s, const struct raw_sample *sample,
 void samples_add(struct samples *s, struct raw_sample *sample) {
     struct stack_hit hit = {.thread = tasks_thread(&s->tasks, sample->pid, sample->tid)};
     s->stack.count = 0;
+    struct sampled_process *process = tasks_process_of(&s->tasks, hit.thread);
     if (sample->is_in_kernel)
         VEC_PUSH(&s->stack, (struct stack_node){.file = FILE_KERNEL});
+    if (sample->is_in_kernel && !sample->syscall_plus_one)
+        sample->syscall_plus_one = syscall_in_registers(process, sample->user.registers);
     bool guessed = false;
-    bool is_whole = unwind(s, tasks_process_of(&s->tasks, hit.thread), &sample->user, &guessed);
+    bool is_whole = unwind(s, process, &sample->user, &guessed);
     if (sample->is_in_kernel)
         describe_kernel(s, sample, &hit);
     drop_stub(s, sample->is_in_kernel);

@@ -121,6 +121,11 @@ def test_system_calls_are_not_disturbed(method, shapes):
     assert sample(method, "--rate", "5000", shapes, "syscalls").stdout == "0 ended early\n"
 
 
+def test_only_a_signal_with_a_handler_ends_a_wait(shapes):
+    done = sample(allowed_method("ptrace"), "--rate", "10000", shapes, "signals")
+    assert done.stdout == "0 ended wrongly\n"
+
+
 def test_static_program_that_is_deleted_and_has_no_names(perf, tmp_path):
     flags = "-O2", "-static", "-s", "-pthread"
     compile_program(PROGRAMS / "shapes.c", tmp_path / "gone", *flags)

@@ -190,11 +190,9 @@ static void handle_stop(struct sampler *s, pid_t tid, int status) {
             if (!s->is_over)
                 take_sample(s, t, &r);
             interrupted_call_mend(tid, &t->resumed, r);
-        } else if (is_signal && r.syscall.result == -EINTR) {
-            interrupted_call_mend(
-                tid, &t->resumed,
-                r); /* a traced thread is woken even by a signal that it ignores */
         }
+        if (is_signal)
+            interrupted_call_signal(tid, &t->resumed, r, signal_number);
     }
     t->is_interrupted = false;
     long passed = is_signal ? signal_number : 0;

@@ -31,10 +31,10 @@ static bool x86_call_ends_at(const uint8_t *end) {
     return end[-5] == 0xe8;
 }
 
-/* BL or BLR. */
+/* BL, or BLR with or without authentication. */
 static bool aarch64_call_ends_at(const uint8_t *end) {
     uint32_t word = word_at(end - 4);
-    return (word & 0xfc000000) == 0x94000000 || (word & 0xfffffc1f) == 0xd63f0000;
+    return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
 }
 
 enum { LONGEST_CALL = 7 };

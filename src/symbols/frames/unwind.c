@@ -52,6 +52,9 @@ static struct rule_step step_of(const Dwarf_Op *op) {
         return (struct rule_step){DW_OP_consts, .number = number};
     if (atom >= DW_OP_breg0 && atom < DW_OP_breg0 + host_cpu.register_count)
         return (struct rule_step){DW_OP_bregx, atom - DW_OP_breg0, number};
+    if (atom == DW_OP_bregx && op->number && op->number == host_cpu.vector_granules)
+        return (struct rule_step){
+            DW_OP_consts, .number = (int32_t)(cpu_scalable_vector_bytes() / 8 + op->number2)};
     if (atom == DW_OP_bregx || atom == DW_OP_regx)
         return op->number < host_cpu.register_count
                    ? (struct rule_step){DW_OP_bregx, (uint8_t)number,
@@ -91,6 +94,28 @@ static uint8_t add_frame(struct frame_rules *rules, Dwarf_Frame *frame) {
                        (struct rule_step){is_value ? OP_SET : OP_RESTORE, reg, 0});
     }
     return is_signal ? OP_END_SIGNAL : OP_END;
+}
+
+/* `address` is the byte before such code, as for any return address, or in either of its two
+ * instructions. */
+static bool returns_from_signal(const struct binary *b, uint64_t address) {
+    uint64_t start = address + 1 - (address + 1) % host_cpu.call_length;
+    for (unsigned back = 0; host_cpu.signal_registers && back < 2; back++) {
+        size_t size;
+        const uint8_t *code = binary_bytes(b, start - (uint64_t)back * host_cpu.call_length, &size);
+        if (code && cpu_returns_from_signal(code, size))
+            return true;
+    }
+    return false;
+}
+
+static uint8_t add_signal_frame(struct frame_rules *rules) {
+    for (int reg = 0; reg < host_cpu.register_count; reg++) {
+        VEC_PUSH(&rules->steps,
+                 (struct rule_step){DW_OP_bregx, host_cpu.sp, host_cpu.signal_registers + 8 * reg});
+        VEC_PUSH(&rules->steps, (struct rule_step){OP_RESTORE, reg, 0});
+    }
+    return OP_END_SIGNAL;
 }
 
 static Dwarf_Frame *find_frame(struct binary *b, uint64_t address) {
@@ -133,9 +158,10 @@ static uint32_t add_rule(struct binary *b, uint64_t address) {
     VEC_RESERVE(&rules->steps, start + 1);
     memcpy(&rules->steps.items[rules->steps.count++], &address, sizeof address);
     Dwarf_Frame *frame = find_frame(b, address);
-    uint8_t last = starts_threads(b, address, frame) ? OP_ROOT
-                   : frame                           ? add_frame(rules, frame)
-                                                     : OP_NO_RULE;
+    uint8_t last = returns_from_signal(b, address)     ? add_signal_frame(rules)
+                   : starts_threads(b, address, frame) ? OP_ROOT
+                   : frame                             ? add_frame(rules, frame)
+                                                       : OP_NO_RULE;
     VEC_PUSH(&rules->steps, (struct rule_step){.op = last});
     free(frame);
     return start;
@@ -176,6 +202,8 @@ struct expression_machine {
     struct unwinder *frame;
     uint64_t caller[CPU_MAX_REGISTERS], cfa, values[MAX_DEPTH];
     size_t depth;
+    uint64_t fp_slot; /* where the caller's frame pointer was saved, if it was */
+    bool has_link;    /* the rule has told where the return address is */
 };
 
 static bool push(struct expression_machine *m, uint64_t value) {
@@ -211,6 +239,7 @@ static bool restore(struct expression_machine *m, uint8_t reg, uint64_t address)
     /* In an epilogue the rule still names the slot of a register that was already popped. */
     bool was_popped =
         m->frame->registers[host_cpu.sp] - 1 - address < host_cpu.red_zone && reg != host_cpu.link;
+    m->fp_slot = reg == host_cpu.fp ? address : m->fp_slot;
     return was_popped || read_word(&m->frame->stack, address, &m->caller[reg]);
 }
 
@@ -237,10 +266,12 @@ static bool run_step(struct expression_machine *m, struct rule_step step) {
         return true;
     case OP_SET:
         m->depth = 0;
+        m->has_link |= step.reg == host_cpu.link;
         m->caller[step.reg] = top;
         return true;
     case OP_RESTORE:
         m->depth = 0;
+        m->has_link |= step.reg == host_cpu.link;
         return restore(m, step.reg, top);
     default:
         return run_arithmetic(m, step.op, top);
@@ -251,12 +282,16 @@ static enum unwind_result run_rule(struct unwinder *u, const struct rule_step *s
     size_t size = host_cpu.register_count * sizeof *u->registers;
     struct expression_machine m = {.frame = u};
     memcpy(m.caller, u->registers, size);
+    m.caller[host_cpu.pc] = 0;
     for (; step->op < OP_END; step++)
         if (!run_step(&m, *step))
             return UNWIND_CUT;
     if (step->op == OP_NO_RULE)
         return UNWIND_NO_RULE;
-    m.caller[host_cpu.pc] = cpu_plain_address(m.caller[host_cpu.link]);
+    if (step->op == OP_END && u->is_after_call && !m.has_link) /* the call has overwritten it */
+        return UNWIND_CUT;
+    if (!m.caller[host_cpu.pc])
+        m.caller[host_cpu.pc] = cpu_plain_address(m.caller[host_cpu.link]);
     if (step->op == OP_ROOT || !m.caller[host_cpu.pc])
         return UNWIND_ROOT;
     if (m.caller[host_cpu.sp] == u->registers[host_cpu.sp] &&
@@ -264,11 +299,27 @@ static enum unwind_result run_rule(struct unwinder *u, const struct rule_step *s
         return UNWIND_CUT;
     memcpy(u->registers, m.caller, size);
     u->is_after_call = step->op == OP_END;
+    u->is_sp_guessed = false;
     return UNWIND_MOVED;
 }
 
+/* A frame pointer points to where its predecessor is saved, and the rule tells how far that is
+ * from the stack pointer. */
+static void find_sp(struct unwinder *u, const struct rule_step *step) {
+    enum { LARGEST_FRAME = 1 << 20 };
+    struct expression_machine m = {.frame = u};
+    while (step->op < OP_END && !m.fp_slot && run_step(&m, *step))
+        step++;
+    uint64_t error = u->registers[host_cpu.fp] - m.fp_slot;
+    if (m.fp_slot && error < LARGEST_FRAME)
+        u->registers[host_cpu.sp] += error;
+}
+
 enum unwind_result unwind_step(struct unwinder *u, struct binary *b, uint64_t address) {
-    return run_rule(u, rule_at(b, address));
+    const struct rule_step *rule = rule_at(b, address);
+    if (u->is_sp_guessed)
+        find_sp(u, rule);
+    return run_rule(u, rule);
 }
 
 /* Returns to the address that is stored at `slot`. */
@@ -294,6 +345,8 @@ enum unwind_result unwind_by_frame_pointer(struct unwinder *u) {
     if (base < u->registers[host_cpu.sp] || base % 8 ||
         !read_word(&u->stack, base, &u->registers[host_cpu.fp]))
         return UNWIND_CUT;
+    /* Only where a call pushes the return address must the record be at the top of its frame. */
+    u->is_sp_guessed = host_cpu.link != host_cpu.pc;
     return return_through(u, base + 8);
 }
 

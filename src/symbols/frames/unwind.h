@@ -18,6 +18,7 @@ struct stack_view {
 struct unwinder {
     uint64_t registers[CPU_MAX_REGISTERS];
     bool is_after_call; /* the instruction pointer is a return address: the call is just before */
+    bool is_sp_guessed; /* it is the end of the callee's frame record, and may really be higher */
     struct stack_view stack;
 };
 

@@ -16,6 +16,18 @@
 #define FUNCTION __attribute__((noinline, noclone)) static
 #define NO_TAIL_CALL() __asm__ volatile("")
 
+/* The generated code makes a frame with a frame pointer, and counts its argument down. */
+#ifdef __aarch64__
+#define COUNT_DOWN "1: subs %0, %0, 1; b.ne 1b"
+/* stp x29, x30, [sp, -32]!; mov x29, sp; 1: subs x0, x0, 1; b.ne 1b; ldp x29, x30, [sp], 32; ret */
+static const unsigned code[] = {0xa9be7bfd, 0x910003fd, 0xf1000400,
+                                0x54ffffe1, 0xa8c27bfd, 0xd65f03c0};
+#else
+#define COUNT_DOWN "1: dec %0; jnz 1b"
+/* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
+static const char code[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
+#endif
+
 static long cpu_ms(void) {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
@@ -23,7 +35,7 @@ static long cpu_ms(void) {
 }
 
 static inline __attribute__((always_inline)) void turns(long count) {
-    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(count));
+    __asm__ volatile(COUNT_DOWN : "+r"(count) : : "cc");
 }
 
 FUNCTION void spin(long ms) {
@@ -91,16 +103,15 @@ FUNCTION void coroutine(void) {
 }
 
 FUNCTION void generated(void) {
-    /* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
-    static const char code[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
     void *page = mmap(NULL, 4096, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(path, "w");
-    fprintf(map, "%lx 20 replaced\n%lx b jitted loop\n", (long)page, (long)page);
+    fprintf(map, "%lx 20 replaced\n%lx 18 jitted loop\n", (long)page, (long)page);
     fclose(map);
     puts(path);
     memcpy(page, code, sizeof code);
+    __builtin___clear_cache(page, (char *)page + sizeof code);
     for (long end = cpu_ms() + 50; cpu_ms() < end;)
         ((void (*)(long))page)(5000000);
 }
@@ -125,6 +136,38 @@ FUNCTION void syscalls(void) {
     printf("%d ended early\n", early);
 }
 
+static volatile sig_atomic_t caught;
+
+static void note_signal(int number) {
+    caught += number == SIGUSR1;
+}
+
+/* Counts the waits that do not end by the one signal that has a handler. */
+FUNCTION void signals(void) {
+    int poller = epoll_create(1), ends[2], wrong = 0;
+    sigset_t none, one;
+    sigemptyset(&none);
+    sigemptyset(&one);
+    sigaddset(&one, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+    signal(SIGUSR1, note_signal);
+    if (pipe(ends) != 0)
+        abort();
+    if (fork() == 0) {
+        close(ends[1]);
+        for (char byte; read(ends[0], &byte, 1) == 1; kill(getppid(), SIGUSR1)) {
+            kill(getppid(), SIGWINCH);
+            turns(1 + 1000L * (byte & 63));
+        }
+        _exit(0);
+    }
+    for (int i = 1; i <= 500 && !wrong; i++)
+        wrong += write(ends[1], &i, 1) != 1 ||
+                 epoll_pwait(poller, &(struct epoll_event){0}, 1, 20000, &none) != -1 ||
+                 caught != i;
+    printf("%d ended wrongly\n", wrong);
+}
+
 FUNCTION void *endless(void *unused) {
     spin(20000);
     return unused;
@@ -144,8 +187,9 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } shapes[] = {SHAPE(family),    SHAPE(in_handler), SHAPE(recursion), SHAPE(too_deep),
-                  SHAPE(generated), SHAPE(syscalls),   SHAPE(server),    SHAPE(coroutine)};
+    } shapes[] = {SHAPE(family),   SHAPE(in_handler), SHAPE(recursion),
+                  SHAPE(too_deep), SHAPE(generated),  SHAPE(syscalls),
+                  SHAPE(server),   SHAPE(coroutine),  SHAPE(signals)};
     for (size_t i = 0; argc > 1 && i < sizeof shapes / sizeof *shapes; i++)
         if (strcmp(argv[1], shapes[i].name) == 0)
             shapes[i].run();

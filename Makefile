@@ -42,7 +42,7 @@ test-programs: test-build ## profile large real programs
 test-arm: ## test the AArch64 port under QEMU; M=machine and T=word choose, SHORT=1 is CI's part
 	@$(NEED) build web arm
 	@$(MAKE) all
-	@cmake --build $(BUILD) -j $(JOBS) --target stacks-tool
+	@cmake --build $(BUILD) -j $(JOBS) --target stacks-tool a64-tool
 	@JOBS=$(JOBS) PYTHON=$(PYTHON) T='$(T)' scripts/arm/test.sh $(BUILD) $(if $(SHORT),short,$(M))
 
 golden: ## rewrite tests/golden from today's output

@@ -27,7 +27,7 @@ enum operation_kind {
 struct arithmetic {
     uint8_t length; /* of the instruction; 0 if the bytes are not one */
     /* Over all lanes, whatever the mask. If this is 0, so are the next four. */
-    uint8_t operations;
+    uint16_t operations;
     uint8_t kind;         /* an enum operation_kind */
     uint8_t precision;    /* an enum precision */
     uint16_t vector_bits; /* 0 for a scalar instruction */

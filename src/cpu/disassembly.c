@@ -18,6 +18,11 @@ struct instruction_facts instruction_facts(struct code_bytes code) {
     return code.bytes && set ? set->facts(code) : (struct instruction_facts){0};
 }
 
+struct arithmetic instruction_arithmetic(struct code_bytes code) {
+    const struct instruction_set *set = find_set(code.elf_machine);
+    return code.bytes && set ? set->arithmetic(code) : (struct arithmetic){0};
+}
+
 struct disassembled disassemble(struct code_bytes code, bool is_intel) {
     const struct instruction_set *set = find_set(code.elf_machine);
     return code.bytes && set ? set->disassemble(code, is_intel)

@@ -2,15 +2,17 @@
  * processor that arcprof runs on. */
 #pragma once
 
+#include "cpu/arithmetic.h"
 #include "model/profile.h"
 
 /* The code from some instruction on. */
 struct code_bytes {
     const uint8_t *bytes; /* NULL if there is none */
     size_t size;
-    uint64_t address;     /* at link time */
-    uint16_t elf_machine; /* EM_... */
-    const char *why;      /* may be a sentence that says why there is none */
+    uint64_t address;      /* at link time */
+    uint16_t elf_machine;  /* EM_... */
+    uint16_t vector_bytes; /* of the scalable vectors that it ran with; 0 if unknown */
+    const char *why;       /* may be a sentence that says why there is none */
 };
 
 struct machine_code {
@@ -41,6 +43,7 @@ struct instruction_facts {
 
 /* All zero where the code cannot be read. */
 struct instruction_facts instruction_facts(struct code_bytes code);
+struct arithmetic instruction_arithmetic(struct code_bytes code);
 
 struct disassembled {
     char text[160];  /* "?" where the code cannot be read */

@@ -147,11 +147,12 @@ enum profile_flag {
 
 /* How the profile was made. Keys may repeat. Those that more than one part of arcprof knows:
  * format (set by the reader), creator, command, directory, host, date (Unix seconds), cpu,
- * cpu_level, tunables, exit (a status, or "signal N"), wall_ns, cpu_ns, threads, processes,
- * peak_bytes (of the largest process), page_faults, major_faults, kernel_ns (its part of cpu_ns),
- * rep_turns (instructions that are turns of a repeating one), rep_function (which has the most),
- * heap_plot (a peak, the instructions in a step, and the most bytes held in each step),
- * profiler_ns (sampled time spent in the profiler's own code), and desc (a Callgrind desc: line).
+ * cpu_level, scalable_vector_bits, tunables, exit (a status, or "signal N"), wall_ns, cpu_ns,
+ * threads, processes, peak_bytes (of the largest process), page_faults, major_faults, kernel_ns
+ * (its part of cpu_ns), rep_turns (instructions that are turns of a repeating one), rep_function
+ * (which has the most), heap_plot (a peak, the instructions in a step, and the most bytes held in
+ * each step), profiler_ns (sampled time spent in the profiler's own code), and desc (a Callgrind
+ * desc: line).
  */
 struct fact {
     str_id key, value;

@@ -1,5 +1,7 @@
 #include "process/job.h"
 
+#include "cpu/host.h"
+
 #include "base/text.h"
 #include "process/proc.h"
 
@@ -114,6 +116,8 @@ void job_add_facts(struct profile *p, char *const *argv) {
     if (uname(&system) == 0)
         profile_add_fact(p, "host", "%s", system.nodename);
     profile_add_fact(p, "date", "%lld", (long long)time(NULL));
+    if (cpu_scalable_vector_bytes())
+        profile_add_fact(p, "scalable_vector_bits", "%u", 8 * cpu_scalable_vector_bytes());
 }
 
 void job_add_memory_facts(struct profile *p, struct memory_use use) {

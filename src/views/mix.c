@@ -1,7 +1,6 @@
 #include "views/mix.h"
 
-#include <elf.h>
-
+#include "base/text.h"
 #include "views/state.h"
 
 #include <math.h>
@@ -128,6 +127,11 @@ index_list mix_loops(const struct mix_view *m, double percent, size_t most) {
     return keep_busiest((struct ranking){v, cost_of_loop}, held, percent, most);
 }
 
+size_t mix_width_count(const struct mix_view *m) {
+    const char *cpu = profile_fact(view_analysis(m->events[MIX_FLOPS], NEW)->profile, "cpu");
+    return cpu && text_starts_with(cpu, "AArch64") ? VECTOR_WIDTHS : X86_VECTOR_WIDTHS;
+}
+
 static void add_if(int64_t *sum, bool holds, int64_t amount) {
     *sum = saturated_sum(*sum, holds ? amount : 0);
 }
@@ -138,10 +142,8 @@ struct loop_arithmetic loop_arithmetic(const struct view *v, const struct loop_r
     for (const struct loop_instruction *at = loop->instructions;
          at < loop->instructions + loop->instruction_count; at++) {
         object_id object = profile_func(view_analysis(v, NEW)->profile, at->place->func)->object;
-        struct code_bytes code = machine->read(machine->context, object, at->place->address);
-        struct arithmetic work = code.bytes && code.elf_machine == EM_X86_64
-                                     ? arithmetic_of(code.bytes, code.size)
-                                     : (struct arithmetic){0};
+        struct arithmetic work =
+            instruction_arithmetic(machine->read(machine->context, object, at->place->address));
         int64_t operations;
         if (!work.length || __builtin_mul_overflow(at->count, work.operations, &operations))
             return (struct loop_arithmetic){0};

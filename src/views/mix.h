@@ -38,12 +38,16 @@ struct mix_row mix_of_loop(const struct mix_view *m, uint32_t loop);
 index_list mix_functions(const struct mix_view *m, double percent, size_t most);
 index_list mix_loops(const struct mix_view *m, double percent, size_t most);
 
-enum { VECTOR_WIDTHS = 4 };
+enum { X86_VECTOR_WIDTHS = 4, VECTOR_WIDTHS = 7 };
 
 /* 0 is scalar. */
 static inline unsigned vector_width_bits(size_t width) {
-    return width ? 64U << width : 0;
+    static const uint16_t bits[VECTOR_WIDTHS] = {0, 128, 256, 512, 64, 1024, 2048};
+    return bits[width];
 }
+
+/* How many of those the profile's processor can have. */
+size_t mix_width_count(const struct mix_view *m);
 
 /* What a loop's own instructions are. All count operations, but for the last two. */
 struct loop_arithmetic {

@@ -54,6 +54,14 @@ static bool is_sampled(const struct profile *p) {
     return true;
 }
 
+/* Only x86-64 has fixed processors to show a program. */
+static const char *advice_for_other_cpu(const struct matching *m) {
+    return text_starts_with(fact(m, OLD, "cpu"), "AArch64") ||
+                   text_starts_with(fact(m, NEW, "cpu"), "AArch64")
+               ? "on the same kind of machine"
+               : "with --cpu x86-64-v3";
+}
+
 static void compare_machines(struct matching *m) {
     const char *level = fact(m, NEW, "cpu_level");
     if (facts_differ(m, "cpu_level"))
@@ -64,8 +72,8 @@ static void compare_machines(struct matching *m) {
     else if (facts_differ(m, "cpu") && (!level || text_starts_with(level, "native")))
         WARN(m,
              "The CPU differs (%s, then %s), so libraries may have chosen other routines. "
-             "Record both with --cpu x86-64-v3.",
-             fact(m, OLD, "cpu"), fact(m, NEW, "cpu"));
+             "Record both %s.",
+             fact(m, OLD, "cpu"), fact(m, NEW, "cpu"), advice_for_other_cpu(m));
     if (fact(m, OLD, "cpu_level") && level && tunables_differ(m))
         WARN(m, "GLIBC_TUNABLES differs (%s, then %s).", tunables(m, OLD), tunables(m, NEW));
     if (facts_differ(m, "exit"))

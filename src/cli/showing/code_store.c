@@ -14,6 +14,7 @@ struct code_store {
     const struct profile *profile;
     struct sources *sources;
     struct opened_object *objects; /* by object_id */
+    uint16_t vector_bytes;
     struct arena arena;
 };
 
@@ -60,7 +61,9 @@ static const struct opened_object *object_of(struct code_store *store, object_id
 
 static struct code_bytes read_code(void *context, object_id id, uint64_t address) {
     const struct opened_object *object = object_of(context, id);
-    struct code_bytes code = {.address = address, .why = object->why};
+    struct code_bytes code = {.address = address,
+                              .vector_bytes = ((struct code_store *)context)->vector_bytes,
+                              .why = object->why};
     if (object->binary) {
         code.bytes = binary_bytes(object->binary, address, &code.size);
         code.elf_machine = binary_info(object->binary)->machine;
@@ -73,10 +76,18 @@ static bool judge_optimisation(void *context, object_id id, uint64_t address, bo
     return binary && binary_judge_optimisation(binary, address, is_optimised);
 }
 
+static uint16_t vector_bytes_of(const struct profile *p) {
+    enum { SHORTEST = 128, LONGEST = 2048 };
+    const char *text = profile_fact(p, "scalable_vector_bits");
+    unsigned long bits = text ? strtoul(text, NULL, 10) : 0;
+    return bits >= SHORTEST && bits <= LONGEST && !(bits & (bits - 1)) ? (uint16_t)(bits / 8) : 0;
+}
+
 struct machine_code code_store_open(struct subject *s, bool is_intel) {
     struct code_store *store = xcalloc(1, sizeof *store);
     store->profile = s->options.sides[NEW].profile;
     store->sources = &s->sources[NEW];
+    store->vector_bytes = vector_bytes_of(store->profile);
     store->objects =
         arena_alloc(&store->arena, store->profile->objects.count, sizeof *store->objects);
     return (struct machine_code){read_code, judge_optimisation, store, is_intel};

@@ -1,3 +1,4 @@
+#include "cpu/a64/arithmetic.h"
 #include "cpu/a64/llvm.h"
 #include "cpu/instruction_set.h"
 
@@ -114,4 +115,10 @@ static struct disassembled a64_disassemble(struct code_bytes code, bool is_intel
     return result;
 }
 
-const struct instruction_set a64_instruction_set = {EM_AARCH64, a64_facts, a64_disassemble};
+static struct arithmetic a64_arithmetic(struct code_bytes code) {
+    return code.size < WORD_BYTES ? (struct arithmetic){0}
+                                  : a64_arithmetic_of(word_of(code), code.vector_bytes);
+}
+
+const struct instruction_set a64_instruction_set = {EM_AARCH64, a64_facts, a64_disassemble,
+                                                    a64_arithmetic};

@@ -80,7 +80,12 @@ static struct instruction_facts x86_facts(struct code_bytes code) {
     return facts;
 }
 
-const struct instruction_set x86_instruction_set = {EM_X86_64, x86_facts, x86_disassemble};
+static struct arithmetic x86_arithmetic(struct code_bytes code) {
+    return arithmetic_of(code.bytes, code.size);
+}
+
+const struct instruction_set x86_instruction_set = {EM_X86_64, x86_facts, x86_disassemble,
+                                                    x86_arithmetic};
 
 /* The constant that it leaves in rax, or -1; or `before` if it leaves rax alone. */
 static long rax_after(const ZydisDecodedInstruction *in, const ZydisDecodedOperand *operands,

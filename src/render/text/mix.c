@@ -48,7 +48,7 @@ void put_loop_mix(struct printer *p, struct grid *grid, const struct mix_view *m
     struct mix_row row = mix_of_loop(m, loop->id);
     struct loop_arithmetic work = loop_arithmetic(m->events[MIX_FLOPS], loop, machine);
     put_mix(p, grid, m, &row);
-    for (size_t width = 0; width < VECTOR_WIDTHS; width++)
+    for (size_t width = 0; width < mix_width_count(m); width++)
         put_kind(grid, NULL,
                  width ? grid_printf(grid, "flops_by_width.%u", vector_width_bits(width))
                        : "flops_by_width.scalar",

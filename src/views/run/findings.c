@@ -1,7 +1,5 @@
 #include "views/run/findings.h"
 
-#include <elf.h>
-
 #include "base/heap.h"
 #include "cpu/arithmetic.h"
 #include "views/source/lines.h"
@@ -124,9 +122,7 @@ static void find_unoptimised(struct finding_search *f) {
 
 /* All zero where the code cannot be read. */
 static struct arithmetic arithmetic_at(const struct finding_search *f, const struct place *place) {
-    struct code_bytes code = code_at(f, place);
-    return code.bytes && code.elf_machine == EM_X86_64 ? arithmetic_of(code.bytes, code.size)
-                                                       : (struct arithmetic){0};
+    return instruction_arithmetic(code_at(f, place));
 }
 
 /* A turn of such a loop does many of the source's, so that few turns do not make it a short one. */

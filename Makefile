@@ -3,13 +3,14 @@ PYTHON ?= /usr/bin/python3
 BUILD ?= $(if $(SAN),build-san,build)
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
+CPUS ?= $(shell uname -m | sed "s/x86_64/& aarch64/")
 
 NEED = scripts/install-packages.sh
 PYTEST = ARCPROF_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(if $(T),0,$(JOBS)) $(if $(T),-k '$(T)')
 CONFIGURE = $(if $(SAN),-DARCPROF_SANITIZE=ON) $(CMAKE_FLAGS)
 
-.PHONY: all configure help demo test test-build test-programs test-arm golden bench fuzz format \
-	lint install package compile_commands.json clean
+.PHONY: all configure help demo test test-build test-programs test-arm test-package golden bench \
+	fuzz format lint install package compile_commands.json clean
 MAKEFLAGS += --no-print-directory
 
 all: configure ## build build/arcprof; CMAKE_FLAGS=... reaches CMake
@@ -45,6 +46,13 @@ test-arm: ## test the AArch64 port under QEMU; M=machine and T=word choose, SHOR
 	@cmake --build $(BUILD) -j $(JOBS) --target stacks-tool a64-tool
 	@JOBS=$(JOBS) PYTHON=$(PYTHON) T='$(T)' scripts/arm/test.sh $(BUILD) $(if $(SHORT),short,$(M))
 
+test-package: package ## run each tarball on glibc 2.28, under QEMU if it is for another CPU
+	@$(NEED) arm
+	@for cpu in $(CPUS); do \
+		ARCPROF_BUILD=$(BUILD) $$([ $$cpu = $$(uname -m) ] || echo scripts/arm/machine.sh max) \
+			$(PYTHON) -m pytest -q tests/package || exit; \
+	done
+
 golden: ## rewrite tests/golden from today's output
 	@ARCPROF_UPDATE_GOLDEN=1 $(MAKE) test
 
@@ -68,10 +76,11 @@ lint: configure ## check layout, run the linters and type checkers; L=check choo
 install: all ## install under PREFIX (and DESTDIR)
 	cmake --install $(BUILD) --prefix "$$(echo '$(PREFIX)' | sed "s|^~/|$$HOME/|")"
 
-package: ## make a Debian package and a relocatable tarball in build/package
+package: ## make a Debian package, and tarballs for CPUS="x86_64 aarch64", in build/package
 	@$(NEED) build web package
 	@$(MAKE) all
-	@packaging/package.sh $(BUILD)
+	@packaging/deb.sh $(BUILD)
+	@for cpu in $(CPUS); do JOBS=$(JOBS) packaging/tarball.sh $(BUILD) $$cpu || exit; done
 
 compile_commands.json: configure ## for editors and clang-tidy
 	ln -sf $(BUILD)/compile_commands.json $@

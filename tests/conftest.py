@@ -9,6 +9,7 @@ from machine import CPU, EMULATED, EmulatedPopen
 from record_support import PROGRAMS, build
 
 pytest_plugins = ["expected_skips"]
+collect_ignore = ["package"]  # `make test-package` names it
 
 if EMULATED:
     subprocess.Popen = EmulatedPopen

@@ -119,22 +119,18 @@ def test_zsh_completion(prefix, tmp_path):
     assert "_arguments:" not in done.stdout
 
 
-def test_packages(tmp_path):
+def test_debian_package(tmp_path):
     require("dpkg-shlibdeps")
     if not (BUILD / "web/page.html").stat().st_size:
         pytest.skip("needs the browser view, which this build lacks")
-    tarball, deb = run(ROOT / "packaging/package.sh", BUILD, cwd=ROOT).stdout.splitlines()
-    unpacked = tmp_path / "a folder"
-    unpacked.mkdir()
-    run("tar", "-xf", tarball, "--strip-components=1", "-C", unpacked)
+    deb = run(ROOT / "packaging/deb.sh", BUILD, cwd=ROOT).stdout.strip()
     run("dpkg-deb", "--extract", deb, tmp_path / "deb")
     assert "libdw1" in run("dpkg-deb", "--field", deb, "Depends").stdout
-    assert f"libdw.so.1 => {unpacked}/" in run("ldd", unpacked / "bin/arcprof").stdout
-    assert (unpacked / "share/doc/arcprof/licenses/libdw1.txt").exists()
-    for root in unpacked, tmp_path / "deb/usr":
-        check_main_job(root, tmp_path)
-        assert (root / "include/arcprof.h").exists()
-        assert "dagre" in (root / "share/doc/arcprof/licenses/browser-view.txt").read_text()
+    root = tmp_path / "deb/usr"
+    check_main_job(root, tmp_path)
+    assert (root / "include/arcprof.h").exists()
+    assert "dagre" in (root / "share/doc/arcprof/licenses/browser-view.txt").read_text()
+    assert "apt-get source zydis=" in (root / "share/doc/arcprof/licenses/zydis.txt").read_text()
 
 
 def test_missing_packages_are_named(tmp_path):

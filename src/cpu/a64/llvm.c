@@ -13,7 +13,7 @@ static const char oldest_features[] =
     "sve2,"
     "+sve2-aes,+sve2-bitperm,+sve2-sha3,+sve2-sm4,+sme,+sme-f64,+sme-i64";
 
-/* The functions are those of llvm-c/Disassembler.h, which LLVM keeps stable. packaging/tarball.sh
+/* The functions are those of llvm-c/Disassembler.h, which LLVM keeps stable. packaging/toolchain.sh
  * names them too. */
 static struct {
     bool was_sought;

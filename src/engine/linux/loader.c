@@ -88,7 +88,7 @@ static uint64_t reserve(const struct image *image, int fd, uint64_t alignment) {
         return 0;
     }
     size += alignment - page_size;
-    long area = memory_map(placement_suggest(fd, size), size, PROT_NONE, flags, -1, 0);
+    long area = memory_map(placement_suggest(fd, size, alignment), size, PROT_NONE, flags, -1, 0);
     if (is_error(area))
         fail("The program", "there is no room for it");
     placement_note_mapped((uint64_t)area, size);
@@ -140,6 +140,7 @@ struct loaded loader_load(int fd) {
     if ((obstacle = read_elf(&elf, file_open(elf.interpreter, O_RDONLY | O_CLOEXEC))))
         fail("The program's dynamic loader", obstacle);
     loaded.interpreter = map_image(&elf);
+    placement_note_loader(loaded.interpreter.start, loaded.interpreter.end);
     SYS(close, elf.fd);
     return loaded;
 }

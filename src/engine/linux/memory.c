@@ -57,9 +57,15 @@ static long map(struct thread *t) {
     if (is_fixed)
         keep_off_code_cache(wanted, end_of(wanted, length));
     /* The GNU loader passes a flag that has long meant nothing. */
-    bool is_library = !wanted && flags == (MAP_PRIVATE | MAP_DENYWRITE);
+    bool is_direct = flags == (MAP_PRIVATE | MAP_DENYWRITE);
+    bool is_reservation = flags == (MAP_PRIVATE | MAP_ANONYMOUS) && protection == PROT_NONE;
+    int library = is_direct        ? (int)call.arguments[4]
+                  : is_reservation ? placement_file_to_come(t->pc)
+                                   : -1;
+    bool is_library = !wanted && library >= 0;
     if (is_library)
-        call.arguments[0] = placement_suggest((int)call.arguments[4], length);
+        call.arguments[0] =
+            placement_suggest(library, length, is_direct ? page_size : LARGEST_PAGE);
     if (!is_library && !(protection & PROT_EXEC) &&
         !(is_fixed && code_map_overlaps(wanted, end_of(wanted, length))))
         return syscall_run(t, &call);

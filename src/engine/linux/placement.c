@@ -29,7 +29,30 @@ void placement_start(uint64_t random) {
     lowest = top = ARCH_LOW_ROOM_END - align_down(random % SPREAD, page_size);
 }
 
-uint64_t placement_suggest(int fd, uint64_t size) {
+static struct {
+    uint64_t start, end;
+    int fd;
+} loader = {.fd = -1};
+
+void placement_note_loader(uint64_t start, uint64_t end) {
+    loader.start = start;
+    loader.end = end;
+}
+
+static bool is_in_loader(uint64_t pc) {
+    return pc >= loader.start && pc < loader.end;
+}
+
+void placement_note_opened(uint64_t pc, int fd) {
+    if (is_in_loader(pc))
+        loader.fd = fd;
+}
+
+int placement_file_to_come(uint64_t pc) {
+    return is_in_loader(pc) ? MAX(loader.fd, -1) : -1;
+}
+
+uint64_t placement_suggest(int fd, uint64_t size, uint64_t alignment) {
     uint64_t expected = objects_expected_bias(fd);
     if (expected)
         return expected;
@@ -37,7 +60,10 @@ uint64_t placement_suggest(int fd, uint64_t size) {
     size = align_up(size, page_size) + (size >= HUGE_PAGE ? HUGE_PAGE : 0);
     uint64_t end = objects_lowest_expected(low_room_end() - LARGEST_FIRST - SPREAD, lowest);
     bool is_first = end == top && size < LARGEST_FIRST; /* the cache will make way */
-    return is_first || (size < end && end - size >= low_room_start()) ? end - size : 0;
+    /* Aligned, it leaves the same room free above it when it is asked back there. */
+    return is_first || (size < end && end - size >= low_room_start())
+               ? align_down(end - size, MIN(alignment, LARGEST_PAGE))
+               : 0;
 }
 
 void placement_note_mapped(uint64_t start, uint64_t size) {

@@ -1,6 +1,7 @@
 #include "engine/linux/syscalls.h"
 
 #include "engine/count/time/timing.h"
+#include "engine/linux/placement.h"
 #include "engine/linux/repeatable.h"
 #include "engine/runtime/dispatch.h"
 #include "engine/runtime/world.h"
@@ -181,7 +182,10 @@ static long run_with_path(struct thread *t, const struct syscall_rule *rule) {
         identity_redirect(rule->path_argument == 2 ? (int)call.arguments[0] : AT_FDCWD, *path,
                           stand_in))
         *path = (uint64_t)stand_in;
-    return syscall_run(t, &call);
+    long result = syscall_run(t, &call);
+    if (call.number == SYS_openat)
+        placement_note_opened(t->pc, (int)result);
+    return result;
 }
 
 static long follow_rule(struct thread *t, const struct syscall_rule *rule) {

@@ -53,10 +53,14 @@ bool arch_goes_on(const struct instruction *in) {
     return in->kind == KIND_LOAD_EXCLUSIVE || in->kind == KIND_SYSCALL;
 }
 
-/* Earlier instructions have loaded it. */
+/* A PLT stub ends with: adrp x16, PAGE; ldr x17, [x16, OFFSET]; add x16, x16, OFFSET; br x17. */
 uint64_t arch_target_slot(const struct instruction *in) {
-    (void)in;
-    return 0;
+    uint32_t words[3];
+    if (in->word != 0xd61f0220 || !guest_read(words, in->pc - sizeof words, sizeof words) ||
+        (words[0] & 0x9f00001f) != 0x90000010 || !loads_plt_target(words[1]))
+        return 0;
+    return decode_word(words[0], in->pc - sizeof words).address +
+           8 * (uint64_t)(words[1] >> 10 & 0xfff);
 }
 
 void arch_carry_out(struct thread *t, const struct instruction *in) {

@@ -70,8 +70,8 @@ static void emit_follow_link(struct writer *w, struct entry_key key, const uint8
     a64_jump(&stub_code, routine);
 
     emit_load_top_entry(w);
-    if (key.cell) {
-        int32_t cell = (int32_t)(8 * arc_width() + 4 * (key.cell - 1U));
+    if (key_has_cell(key)) {
+        int32_t cell = (int32_t)(8 * arc_width() + 4 * (key.slot - 1U));
         a64_load_sized(e, VALUE_GPR, a64_offset(emit_entry_operand(e, VALUE_GPR), cell), 4);
         emit_far_branch(e, a64_if_zero(VALUE_GPR), miss);
         return;
@@ -81,7 +81,7 @@ static void emit_follow_link(struct writer *w, struct entry_key key, const uint8
     a64_add_low_half(e, ADDRESS_GPR, ADDRESS_GPR, VALUE_GPR, 3);
     a64_load(e, ADDRESS_GPR,
              emit_reach_counters(e, ADDRESS_GPR,
-                                 link_column(key.ordinal) * (int64_t)sizeof(struct context_link)));
+                                 link_column(key) * (int64_t)sizeof(struct context_link)));
     a64_subtract(e, VALUE_GPR, ADDRESS_GPR, VALUE_GPR);
     emit_far_branch(e, a64_if_low_word_not_zero(VALUE_GPR), miss);
     a64_shift_right(e, VALUE_GPR, ADDRESS_GPR, 32);
@@ -94,7 +94,7 @@ void emit_call_link(struct writer *w, const struct arc *arc) {
 struct a64_mem emit_counter(struct writer *w, counter_id counter) {
     if (counter_is_by_context(counter)) {
         struct entry_key key = entry_key_of(counter);
-        key.cell = contexts_take_cell(w->fragment->root->func, w->fragment->pc);
+        key.slot = contexts_take_slot(w->fragment->root->func, w->fragment->pc);
         emit_follow_link(w, key, carried.arch.link_for_counter[(w->mode & MODE_GUEST_FRAME) != 0]);
         return emit_entry_operand(w->e, VALUE_GPR);
     }

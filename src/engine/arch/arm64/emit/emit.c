@@ -50,8 +50,10 @@ static unsigned mode_for(const struct writer *w, const struct instruction *in) {
     return (mode & MODE_GUEST_ALL) == MODE_GUEST_ALL ? in->mode : mode;
 }
 
-/* Each PLT stub starts so. The program's old value need not be loaded. */
+/* Then the program's old value need not be loaded. Each PLT stub starts with two such. */
 static bool only_sets_scratch(const struct writer *w, const struct instruction *in) {
+    if (w->fragment->stub && loads_plt_target(in->word))
+        return (w->mode & MODES_TO_COUNT) == MODE_GUEST_ADDRESS;
     return in->operation == OPERATION_ADDRESS && !(w->mode & MODE_GUEST_THREAD) &&
            (in->mode & (MODE_GUEST_ADDRESS | MODE_GUEST_VALUE));
 }
@@ -107,7 +109,6 @@ void arch_emit_instruction(struct writer *w, const struct instruction *in, uint3
     switch (in->operation) {
     case OPERATION_ADDRESS:
         a64_move_address(w->e, field_rd(in->word), in->address);
-        w->mode |= in->mode;
         break;
     case OPERATION_LITERAL:
         emit_literal(w, in, index);
@@ -118,9 +119,12 @@ void arch_emit_instruction(struct writer *w, const struct instruction *in, uint3
         break;
     default: /* without the hint that is left out, all signing is as on an older CPU */
         a64_word(w->e, in->operation == OPERATION_SIGNS_WITH_PC ? A64_NOP : in->word);
-        w->mark->verbatim++;
-        return;
+        if (!(in->mode & ~w->mode)) {
+            w->mark->verbatim++;
+            return;
+        }
     }
+    w->mode |= in->mode;
     emit_mark(w, index + 1, 0);
 }
 

@@ -46,6 +46,11 @@ static inline enum gpr field_rn(uint32_t word) {
     return word >> 5 & 31;
 }
 
+/* ldr x17, [x16, OFFSET] */
+static inline bool loads_plt_target(uint32_t word) {
+    return (word & 0xffc003ff) == 0xf9400211;
+}
+
 struct instruction decode_word(uint32_t word, uint64_t pc);
 /* Reads at most `available` bytes at `pc`. */
 void decode(struct instruction *in, uint64_t pc, size_t available);

@@ -60,6 +60,8 @@ bool detach(const descriptor_list *kept) {
      * plain wait() does not see a child that has no exit signal. */
     bool is_init = getpid() == 1;
     pid_t child = (pid_t)syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
+    if (child < 0 && errno == EINVAL) /* qemu-user makes no such child */
+        child = fork();
     if (child == 0) {
         pid_t grandchild = fork();
         if (grandchild == 0) {

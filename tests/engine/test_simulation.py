@@ -205,6 +205,45 @@ def test_random_accesses_agree_with_a_plain_model(tmp_path, first, last):
     assert totals["Dr"] == 3000 * ROUNDS > expected["D1mr"] > expected["DLmr"] > 0
 
 
+def random_frames(chooser, top):
+    """Yields instructions, each with the address, size and miss event of its access."""
+    # Frames a multiple of 64 KiB apart compete for slots, and those near one have two sets of them.
+    frames = [top - block * 0x10000 + edge for block in (1, 2, 3) for edge in (-40, 0, 24, 900)]
+    for _ in range(200):
+        sp = chooser.choice(frames) + chooser.choice([0, 0, 0, 0, 3, 4])
+        bp = sp + 256
+        yield f"mov ${sp}, %esp; mov ${bp}, %ebp", 0, 0, None
+        for _ in range(chooser.randrange(30)):
+            offset = chooser.choice([8 * chooser.randrange(24), chooser.randrange(3000)])
+            far = top - 0x10000 + 64 * chooser.randrange(-99, 99)
+            text, address, size, event, step = chooser.choice(
+                [
+                    ("push %rax", sp - 8, 8, "D1mw", -8),
+                    ("pop %rax", sp, 8, "D1mr", 8),
+                    (f"adc {offset}(%rsp), %eax", sp + offset, 4, "D1mr", 0),
+                    (f"movups %xmm0, {offset}(%rsp)", sp + offset, 16, "D1mw", 0),
+                    (f"mov {-8 - offset}(%rbp), %rax", bp - 8 - offset, 8, "D1mr", 0),
+                    (f"mov {far}(%rbx), %al", far, 1, "D1mr", 0),
+                ]
+            )
+            sp += step
+            yield text, address, size, event
+
+
+@pytest.mark.parametrize("first", [(2048, 4, 64), (6144, 12, 64), (512, 1, 16), (256, 2, 64)])
+def test_random_frames_agree_with_a_plain_model(tmp_path, first):
+    base, cache, expected = 0x10000000, Cache(*first), Counter()
+    steps = list(random_frames(random.Random(8), base + 0x40000))
+    for _, address, size, event in steps * ROUNDS:
+        if size:
+            expected[event] += cache.misses(address, size)
+    lines = [text for text, *_ in steps] + [".pushsection .bss", ".skip 1 << 18", ".popsection"]
+    program = assemble_rounds(tmp_path, lines, f"-Wl,-Tbss={base:#x}")
+    totals = ours(tmp_path, "--cache-sim=yes", "--D1={},{},{}".format(*first), program).totals
+    assert {event: totals[event] for event in expected} == expected
+    assert min(totals["Dr"] - expected["D1mr"], *expected.values()) > 100
+
+
 @pytest.mark.parametrize(
     "first, last", [((2048, 8, 64), (8192, 4, 64)), ((1024, 2, 32), (16384, 16, 32))]
 )

@@ -10,7 +10,7 @@ enum { WORDS = SHARED_LINE / 8 };
 
 /* Others may be snooping, so it is never unmapped, but waits for a later thread. */
 struct line_holder {
-    struct held_line lines[1 << DATA_HINT_BITS];
+    struct held_line lines[1 << HELD_LINE_BITS];
     struct line_holder *next;
     _Atomic bool is_taken;
 };
@@ -114,7 +114,7 @@ static struct used_bytes snoop(const struct line_holder *own, size_t slot, uint6
 enum move { MOVE_NONE, MOVE_FALSE, MOVE_TRUE };
 
 static enum move use_line(struct line_holder *own, uint64_t line, uint64_t bits, bool is_write) {
-    size_t slot = hint_of(SIDE_DATA, line, SHARED_LINE);
+    size_t slot = line_hash(line, SHARED_LINE, HELD_LINE_BITS);
     struct held_line *held = &own->lines[slot];
     if (READ(held->permits[is_write]) == line) {
         note_bytes(held->used[is_write], bits, true);

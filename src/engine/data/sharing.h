@@ -13,8 +13,9 @@
 #include "engine/simulate/cache_model.h"
 
 enum { USE_READ, USE_WRITE, USES };
+enum { HELD_LINE_BITS = 13 };
 
-/* A thread has one for each hint_of() a data line. */
+/* A thread has one for each line_hash() of so many bits. */
 struct held_line {
     _Atomic uint64_t permits[USES]; /* the line, while the thread may use it in that way; else 0 */
     uint64_t line;                  /* even after another thread has taken it */

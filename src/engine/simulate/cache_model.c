@@ -2,10 +2,9 @@
 
 #include "engine/runtime/engine.h"
 #include "engine/simulate/cache_use.h"
+#include "engine/simulate/stack_slots.h"
 
 #include <sys/mman.h>
-
-#define NEVER_USED (INT64_MIN / 32) /* leaves room for ageing, and for a way's number */
 
 static struct cache_shape shape_of(struct cache_geometry geometry) {
     return (struct cache_shape){geometry.line, (uint32_t)__builtin_ctz(geometry.line),
@@ -95,9 +94,12 @@ struct touched cache_model_touch(struct cache_model *model, enum side side, uint
     const struct first_level *level = &model->first[side];
     struct hinted_ways *table = &model->tables->first[side];
     size_t ways = level->shape.ways, first = first_way_of(level->shape, line), way = first;
-    uint16_t *hint = &table->hints[hint_of(side, line, level->shape.line_size)];
+    uint16_t *hint = &table->hints[hint_of(line, level->shape.line_size)];
     if (!line) /* it can only fault, and would pass for an empty way */
         return (struct touched){0};
+    bool has_slots = side == SIDE_DATA && level->is_hinted;
+    if (has_slots)
+        stack_slots_collect(model, first, ways);
     if (now <= *table->latest)
         age(level->stamps + first, ways, *table->latest - now + 1);
     if (level->lines[*hint] == line)
@@ -107,6 +109,8 @@ struct touched cache_model_touch(struct cache_model *model, enum side side, uint
     bool misses = way == first + ways;
     if (misses) {
         way = first + oldest_of(level->stamps + first, ways);
+        if (has_slots)
+            stack_slots_drop(model, way);
         level->lines[way] = line;
     }
     *hint = level->is_hinted ? (uint16_t)way : 0;
@@ -156,6 +160,8 @@ enum outcome cache_model_access_last(const struct cache_model *model, uint64_t a
 }
 
 void cache_model_age(struct cache_model *model, int64_t instructions) {
+    if (model->first[SIDE_DATA].is_hinted)
+        stack_slots_collect(model, 0, ways_in(model->first[SIDE_DATA].shape));
     for (int side = 0; side < SIDES; side++) {
         struct first_level *level = &model->first[side];
         int64_t amount = stamp_at(side, instructions);

@@ -11,9 +11,7 @@
 
 #include <stddef.h>
 
-/* A line that loses its hint takes the slow way. Hints of code lie close together, so many cost the
- * host's cache no more than few; those of data are scattered. */
-enum { CODE_HINT_BITS = 16, DATA_HINT_BITS = 13, HINTS = 1 << CODE_HINT_BITS };
+enum { HINT_BITS = 16, HINTS = 1 << HINT_BITS }; /* a line that loses its hint takes the slow way */
 enum { MAX_HINTED_WAYS = 8192, NEWEST_WAYS = 2 };
 enum side { SIDE_CODE, SIDE_DATA, SIDES };
 
@@ -31,7 +29,21 @@ static inline bool cache_is_hinted(struct cache_geometry geometry) {
     return geometry.size / geometry.line + geometry.ways <= MAX_HINTED_WAYS;
 }
 
+/* ---- For stack_slots.h ---- */
+
+enum { SLOT = 8, SLOT_BLOCK_BITS = 16, SLOT_REACH = 8192 };
+enum { SLOTS = ((1 << SLOT_BLOCK_BITS) + 2 * SLOT_REACH) / SLOT };
+
+/* The gaps keep a word of the stack and its two entries at different places in their pages, or the
+ * host would make loads wait for unrelated stores. */
+struct stack_slots {
+    _Alignas(4096) bool has_slots[MAX_HINTED_WAYS]; /* by a way of the data cache */
+    uint64_t gap[168], blocks[SLOTS];
+    int64_t second_gap[168], stamps[SLOTS];
+};
+
 struct cache_tables {
+    struct stack_slots stack;
     struct hinted_ways first[SIDES];
     /* A last-level set has its lines in order of use. Most searches end among the NEWEST_WAYS, so
      * those of all sets lie together, where they take less of the host's cache. */
@@ -62,18 +74,20 @@ struct further_tables {
 
 /* ---- The model ---- */
 
-static inline unsigned hint_shift(enum side side) {
-    return 32 - (side == SIDE_CODE ? CODE_HINT_BITS : DATA_HINT_BITS);
+/* Neighbouring lines get neighbouring hashes, but arrays a power of two apart do not collide. */
+static inline uint32_t line_multiplier(uint32_t line_size, unsigned bits) {
+    return (1U << (32 - bits) >> __builtin_ctz(line_size)) + 25;
 }
 
-/* Neighbouring lines get neighbouring hints, but arrays a power of two apart do not collide. */
-static inline uint32_t hint_multiplier(enum side side, uint32_t line_size) {
-    return (1U << hint_shift(side) >> __builtin_ctz(line_size)) + 25;
+static inline uint32_t line_hash(uint64_t line, uint32_t line_size, unsigned bits) {
+    return (uint32_t)line * line_multiplier(line_size, bits) >> (32 - bits);
 }
 
-static inline uint32_t hint_of(enum side side, uint64_t line, uint32_t line_size) {
-    return (uint32_t)line * hint_multiplier(side, line_size) >> hint_shift(side);
+static inline uint32_t hint_of(uint64_t line, uint32_t line_size) {
+    return line_hash(line, line_size, HINT_BITS);
 }
+
+#define NEVER_USED (INT64_MIN / 32) /* a stamp; leaves room for ageing, and for a way's number */
 
 enum outcome { OUTCOME_HIT, OUTCOME_FIRST_MISS, OUTCOME_LAST_MISS, OUTCOME_DIRTY_MISS };
 

@@ -6,7 +6,7 @@
  * leads a hint to a way sets its `written` anew. */
 static void withdraw(const struct cache_model *model, uint64_t line) {
     uint32_t size = model->first[SIDE_DATA].shape.line_size;
-    uint32_t hint = hint_of(SIDE_DATA, align_down(line, size), size);
+    uint32_t hint = hint_of(align_down(line, size), size);
     model->further->written[model->tables->first[SIDE_DATA].hints[hint]] = 0;
 }
 

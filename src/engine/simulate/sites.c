@@ -5,6 +5,7 @@
 #include "engine/data/sharing.h"
 #include "engine/simulate/cache_use.h"
 #include "engine/simulate/last_level.h"
+#include "engine/simulate/stack_slots.h"
 #include "engine/translate/code_cache.h"
 
 enum {
@@ -171,6 +172,13 @@ static void simulate_access(struct thread *t, struct probe_site *site, uint64_t 
     charge_datum(t, site, address, site->miss == EVENT_D1MW, outcome);
 }
 
+static void simulate_run(struct thread *t, struct probe_site *first, uint64_t base, int64_t stamp) {
+    for (struct probe_site *site = first; site; site = code_cache_at(site->next)) {
+        simulate_access(t, site, base + site->address, stamp + site->stamp - first->stamp);
+        stack_slots_add(t->caches, base, (int64_t)site->address, site->size);
+    }
+}
+
 void site_simulate(struct thread *t, struct probe_site *site, int64_t stamp) {
     uint64_t address = site->kind == SITE_HINTED ? t->cpu->simulation.address : site->address;
     if (t->cpu->data.miss_outcome) { /* emitted code has done the rest */
@@ -182,11 +190,10 @@ void site_simulate(struct thread *t, struct probe_site *site, int64_t stamp) {
         site_share(t, site, address, site->size, site->miss == EVENT_D1MW);
         return;
     }
-    for (struct probe_site *skipped = code_cache_at(site->skipped); skipped;
-         skipped = code_cache_at(skipped->skipped))
-        simulate_access(t, skipped, address + skipped->address - site->address,
-                        stamp + skipped->stamp - site->stamp);
-    simulate_access(t, site, address, stamp);
+    if (site->is_in_frame)
+        simulate_run(t, site, address, stamp);
+    else
+        simulate_access(t, site, address, stamp);
 }
 
 void site_tally_access(struct site_tally *tally, uint64_t address, uint32_t size, bool is_write) {

@@ -200,6 +200,20 @@ void x64_widen_al(struct emitter *e, enum gpr to) {
     op_direct(e, false, 0x0fb6, to, RAX);
 }
 
+void x64_rotate_right(struct emitter *e, enum gpr to, enum gpr from, unsigned count) {
+    uint8_t *prefix = e->at;
+    x64_rotate_right32(e, to, from, count);
+    prefix[2] |= 0x80; /* VEX.W */
+}
+
+void x64_widen16(struct emitter *e, enum gpr to, enum gpr from) {
+    op_direct(e, false, 0x0fb7, to, from);
+}
+
+void x64_find_bit(struct emitter *e, enum gpr reg, bool is_highest) {
+    op_direct(e, true, 0x0fbc + is_highest, reg, reg);
+}
+
 void x64_widen_signed(struct emitter *e, enum gpr to, enum gpr from, unsigned size) {
     op_direct(e, true, size == 2 ? 0x0fbf : size == 4 ? 0x63 : 0x8b, to, from);
 }

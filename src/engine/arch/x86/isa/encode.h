@@ -113,6 +113,8 @@ void x64_multiply32(struct emitter *e, enum gpr to, enum gpr from, uint32_t valu
 void x64_multiply_loaded(struct emitter *e, enum gpr to, struct x64_mem from, int8_t value);
 void x64_or_immediate(struct emitter *e, enum gpr reg, int32_t value);
 void x64_multiply32_from(struct emitter *e, enum gpr to, struct x64_mem from, uint8_t value);
+/* The number of its lowest or its highest bit; IF_EQUAL if it has none. */
+void x64_find_bit(struct emitter *e, enum gpr reg, bool is_highest);
 void x64_shift_left(struct emitter *e, enum gpr reg, unsigned count);
 void x64_shift_right(struct emitter *e, enum gpr reg, unsigned count);
 void x64_shift_right32(struct emitter *e, enum gpr reg, unsigned count);
@@ -120,6 +122,8 @@ void x64_shift_right_signed(struct emitter *e, enum gpr reg, unsigned count);
 
 /* None of these changes the flags. */
 void x64_rotate_right32(struct emitter *e, enum gpr to, enum gpr from, unsigned count); /* rorx */
+void x64_rotate_right(struct emitter *e, enum gpr to, enum gpr from, unsigned count);
+void x64_widen16(struct emitter *e, enum gpr to, enum gpr from);
 void x64_set_if(struct emitter *e, unsigned condition,
                 enum gpr reg);                                /* the low byte of r8 to r15 */
 void x64_extract_eax(struct emitter *e, struct x64_mem mask); /* pext; `mask` has no register */

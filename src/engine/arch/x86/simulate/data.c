@@ -141,14 +141,12 @@ static void emit_sharing_probe(struct probe_group *g, const struct instruction *
         create_site(g, SITE_HINTED, sizeof *site, is_write ? EVENT_D1MW : EVENT_D1MR, 0);
     site->is_for_sharing = true;
     site->size = (uint16_t)MIN(access->size, SHARED_LINE);
-    const uint8_t *stub = stub_code.at;
-    emit_name_site(&stub_code, site);
-    x64_jump(&stub_code, carried.arch.simulate);
+    const uint8_t *stub = emit_helper_stub(site);
 
     emit_place(g, in, access);
     enum gpr held = group_borrow(g, g->second);
     x64_store(e, SIMULATION(address), g->first);
-    emit_hint_of(e, held, g->first, SHARED_LINE);
+    emit_line_hash(e, held, g->first, SHARED_LINE, HELD_LINE_BITS);
     x64_multiply32(e, held, held, sizeof(struct held_line));
     x64_add(e, held, DATA(held_lines));
     x64_subtract(e, g->first, x64_at(held, (int32_t)offsetof(struct held_line, permits[is_write])));

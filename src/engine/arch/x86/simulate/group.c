@@ -158,16 +158,6 @@ static bool can_probe_early(const struct probe_group *g, const struct instructio
     return true;
 }
 
-/* Whether a push or a pop lies between two others, all within a line's length of the last probe. */
-static bool is_inside_run(const struct probe_group *g, int32_t probed_sp_offset) {
-    const struct instruction *in = &plan.all[g->index];
-    int32_t step = accesses_stack_step(in), span = g->sp_offset + 2 * step - probed_sp_offset;
-    return step && !simulates(EVENTS_OF_LINES) && g->index > g->start &&
-           goes_straight_on(g, g->index) && accesses_stack_step(in - 1) == step &&
-           accesses_stack_step(in + 1) == step && may_move_here(g, g->index + 1) &&
-           MAX(span, -span) <= (int32_t)engine.config.d1.line;
-}
-
 static bool has_one_operand_access(const struct accesses *all) {
     return all->count == 1 && all->items[0].place == PLACE_OPERAND && !all->items[0].offset;
 }
@@ -202,36 +192,45 @@ static void emit_fetch_with_use(struct probe_group *g) {
 static void emit_fetch(struct probe_group *g) {
     if (g->index < plan.fetched)
         return;
+    const struct instruction *in = &plan.all[g->index];
+    if (((in->pc - 1) ^ (instruction_end(in) - 1)) >= engine.config.i1.line)
+        emit_frame_run(g); /* the last level must see their misses in order */
     if (simulates(EVENTS_USE))
         emit_fetch_with_use(g);
     else
-        emit_fetch_probes(g, &plan.all[g->index], &plan.known);
+        emit_fetch_probes(g, in, &plan.known);
     plan.fetched++;
 }
 
+static void emit_accesses(struct probe_group *g, const struct instruction *in,
+                          const struct accesses *all) {
+    for (uint32_t i = 0; i < all->count; i++) {
+        if (frame_run_add(g, in, &all->items[i], i))
+            continue;
+        emit_frame_run(g);
+        emit_access_probe(g, in, &all->items[i], i);
+        g->probes++;
+    }
+}
+
 static void emit_cache_probes(struct probe_group *g) {
-    uint32_t written = 0, probes = 0;
+    uint32_t written = 0;
     const struct instruction *last = NULL; /* whose operand was the last access, at this rsp */
-    for (int32_t probed_sp_offset = 0;; g->index++) {
+    for (;; g->index++) {
         const struct instruction *in = &plan.all[g->index];
         struct accesses all = accesses_of(in);
         bool is_early = g->index > g->start;
-        if (is_early && !g->last_skipped &&
-            (!may_move_here(g, g->index) || probes + all.count > MAX_GROUP_ACCESSES))
+        if (is_early && (!may_move_here(g, g->index) || g->probes + all.count > MAX_GROUP_ACCESSES))
             return;
         emit_fetch(g);
         if (is_early && !can_probe_early(g, in, &all, written))
             return;
         plan.probed++;
         if (all.lanes) {
+            emit_frame_run(g);
             emit_lanes_probe(g, in, &all);
-        } else if (is_inside_run(g, probed_sp_offset)) {
-            skip_access_probe(g, &all.items[0]);
         } else if (in->kind != KIND_REP_STRING && !repeats_access(in, &all, last)) {
-            for (uint32_t i = 0; i < all.count; i++)
-                emit_access_probe(g, in, &all.items[i], i);
-            probes += all.count;
-            probed_sp_offset = g->sp_offset;
+            emit_accesses(g, in, &all);
         }
         if (!goes_straight_on(g, g->index))
             return;
@@ -268,6 +267,7 @@ static void emit_group(struct writer *w, uint32_t index) {
     choose_registers(&g);
     if (has_cache_probes)
         emit_cache_probes(&g);
+    emit_frame_run(&g);
     emit_own_probes(&g, in);
     group_release_flags(&g);
 }

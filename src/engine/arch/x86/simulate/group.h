@@ -7,6 +7,20 @@
 
 #include "engine/arch/x86/simulate/probes.h"
 
+enum { MAX_FRAME_RUN = 16 };
+
+/* Accesses in a row at fixed offsets from one register, which wait to share a probe. */
+struct frame_run {
+    enum gpr base;
+    uint32_t count;
+    int32_t low, high; /* the offsets of the lowest byte, and just past the highest */
+    struct frame_access {
+        int32_t offset;
+        uint16_t size;
+        uint8_t index, order, miss;
+    } items[MAX_FRAME_RUN];
+};
+
 struct probe_group {
     struct writer *w;
     uint32_t start, index; /* that instruction, and the one being probed */
@@ -14,18 +28,22 @@ struct probe_group {
     bool must_keep_flags;
     bool holds_flags;  /* in ax */
     int32_t sp_offset; /* at `index`, from rsp at `start` */
-    /* Pushes or pops that the next one's probe answers for. */
-    struct probe_site *first_skipped, *last_skipped;
+    uint32_t probes;   /* of data */
+    struct frame_run run;
 };
 
-/* ---- simulate_group.c ---- */
+/* ---- group.c ---- */
 
 enum gpr group_borrow(struct probe_group *g, enum gpr reg);
 /* The flags may be changed between these two; rax is not the program's then. */
 void group_hold_flags(struct probe_group *g);
 void group_release_flags(struct probe_group *g);
 
-/* ---- simulate_probes.c ---- */
+/* ---- probes.c ---- */
+
+static inline enum engine_event miss_of(const struct access *access) {
+    return access->is_write ? EVENT_D1MW : EVENT_D1MR;
+}
 
 /* `size` lets it begin a larger struct. `order` is as for emit_access_probe(). */
 struct probe_site *create_site(const struct probe_group *g, enum site_kind kind, size_t size,
@@ -33,7 +51,12 @@ struct probe_site *create_site(const struct probe_group *g, enum site_kind kind,
 void emit_name_site(struct emitter *e, const struct probe_site *site);
 /* Puts the access's address in the first register, and holds the flags. */
 void emit_place(struct probe_group *g, const struct instruction *in, const struct access *access);
-void emit_hint_of(struct emitter *e, enum gpr hint, enum gpr address, uint32_t line);
+void emit_line_hash(struct emitter *e, enum gpr hash, enum gpr address, uint32_t line,
+                    unsigned bits);
+/* Puts the site's stamp in the first register. */
+void emit_time(const struct probe_group *g, const struct probe_site *site);
+/* Code out of line that takes the site to simulate_site(). */
+const uint8_t *emit_helper_stub(const struct probe_site *site);
 
 /* `known` describes the path up to the instruction, and is moved past it. */
 void emit_fetch_probes(struct probe_group *g, const struct instruction *in, struct fetched *known);
@@ -44,13 +67,19 @@ void emit_fetches_probe(struct probe_group *g, const struct instruction *in, uin
 /* `order` is 1 for an instruction's second access. */
 void emit_access_probe(struct probe_group *g, const struct instruction *in,
                        const struct access *access, uint32_t order);
-/* For a push or a pop that has no byte outside the lines of the probes before and after it. */
-void skip_access_probe(struct probe_group *g, const struct access *access);
 void emit_lanes_probe(struct probe_group *g, const struct instruction *in,
                       const struct accesses *all);
 /* Before a repeated string instruction. */
 void emit_turns_site(struct probe_group *g, const struct instruction *in,
                      const struct accesses *all);
+
+/* ---- frames.c ---- */
+
+/* In place of emit_access_probe(), if it returns true. */
+bool frame_run_add(struct probe_group *g, const struct instruction *in, const struct access *access,
+                   uint32_t order);
+/* Before any other probe, and at the group's end. */
+void emit_frame_run(struct probe_group *g);
 
 /* ---- models.c ---- */
 

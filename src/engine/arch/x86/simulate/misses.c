@@ -25,8 +25,8 @@ static bool has_quick_misses(enum side side) {
 void arch_admit_site(struct probe_site *site) {
     uint32_t line = geometry_of(side_of(site)).line;
     bool trains_prefetcher = site->is_second_line && engine.config.prefetches; /* with the first */
-    if (!counter_is_by_context((counter_id){site->counter_plus_one - 1}) && !site->skipped &&
-        !trains_prefetcher && site->size <= line && has_quick_misses(side_of(site)))
+    if (!counter_is_by_context((counter_id){site->counter_plus_one - 1}) && !trains_prefetcher &&
+        site->size <= line && has_quick_misses(side_of(site)))
         site->room = (uint8_t)(site->is_second_line ? line : line - site->size + 1);
 }
 
@@ -189,8 +189,8 @@ static void emit_choose_oldest(const struct miss_writer *r) {
 }
 
 struct x64_mem emit_hint(const struct miss_writer *r, enum gpr line) {
-    x64_multiply32(r->e, RCX, line, hint_multiplier(r->kind.side, r->first.line));
-    x64_shift_right32(r->e, RCX, hint_shift(r->kind.side));
+    x64_multiply32(r->e, RCX, line, line_multiplier(r->first.line, HINT_BITS));
+    x64_shift_right32(r->e, RCX, 32 - HINT_BITS);
     return WAYS(r->kind.side, hints, RCX);
 }
 
@@ -204,6 +204,12 @@ static void emit_first_level(const struct miss_writer *r) {
     }
     emit_take_time(r);
     emit_choose_oldest(r);
+    if (r->kind.side == SIDE_DATA && uses_stack_slots()) {
+        struct x64_mem has_slots = SIMULATION_TABLE(caches.stack.has_slots);
+        has_slots.base = r->way;
+        x64_compare8_immediate(e, has_slots, false);
+        x64_jump_if(e, IF_NOT_EQUAL, r->unusual);
+    }
     x64_store(e, line, r->line);
     x64_store16(e, emit_hint(r, r->line), r->way);
     x64_load(e, RCX, WAYS(r->kind.side, latest, NO_GPR));
@@ -240,8 +246,6 @@ static void emit_two_hits(struct miss_writer *r) {
     struct emitter *e = r->e;
     r->lacks_room = e->at;
     x64_store(e, SIMULATION(address), r->line);
-    x64_compare32_immediate(e, SITE(skipped), 0);
-    x64_jump_if(e, IF_NOT_EQUAL, r->unusual_at_address);
     for (int end = 0; end < 2; end++) {
         if (end) {
             x64_load32(e, RDX, SIMULATION(site));

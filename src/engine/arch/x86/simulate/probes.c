@@ -35,6 +35,13 @@ void emit_name_site(struct emitter *e, const struct probe_site *site) {
     x64_store32_immediate(e, SIMULATION(site), code_cache_offset(site));
 }
 
+const uint8_t *emit_helper_stub(const struct probe_site *site) {
+    const uint8_t *stub = stub_code.at;
+    emit_name_site(&stub_code, site);
+    x64_jump(&stub_code, carried.arch.simulate);
+    return stub;
+}
+
 static const uint8_t *site_stub(const struct probe_group *g, const struct probe_site *site) {
     const uint8_t *routine =
         side_of(site) == SIDE_CODE && site_notes_use(site)
@@ -48,14 +55,18 @@ static const uint8_t *site_stub(const struct probe_group *g, const struct probe_
     return stub;
 }
 
-/* stamp_at(), from the clock at the path's start, for the way in the second register. */
-static void emit_stamp(const struct probe_group *g, const struct probe_site *site) {
-    struct emitter *e = g->w->e;
+void emit_time(const struct probe_group *g, const struct probe_site *site) {
     enum gpr clock = CLOCK_GPR;
     if (g->w->mode & MODE_GUEST_R11)
-        x64_load(e, clock = g->first, CPU(clock));
-    x64_lea(e, g->first, x64_sum(clock, side_of(site) == SIDE_DATA ? clock : NO_GPR, site->stamp));
-    x64_store(e, WAYS(side_of(site), stamps, g->second), g->first);
+        x64_load(g->w->e, clock = g->first, CPU(clock));
+    x64_lea(g->w->e, g->first,
+            x64_sum(clock, side_of(site) == SIDE_DATA ? clock : NO_GPR, site->stamp));
+}
+
+/* For the way in the second register. */
+static void emit_stamp(const struct probe_group *g, const struct probe_site *site) {
+    emit_time(g, site);
+    x64_store(g->w->e, WAYS(side_of(site), stamps, g->second), g->first);
 }
 
 /* ---- Probes ---- */
@@ -84,7 +95,7 @@ static void emit_constant_probe(struct probe_group *g, struct probe_site *site, 
     struct emitter *e = g->w->e;
     enum side side = side_of(site);
     uint32_t size = side == SIDE_CODE ? engine.config.i1.line : engine.config.d1.line;
-    int32_t hint_offset = (int32_t)(sizeof(uint16_t) * hint_of(side, line, size));
+    int32_t hint_offset = (int32_t)(sizeof(uint16_t) * hint_of(line, size));
     group_borrow(g, g->first);
     group_hold_flags(g);
     x64_load16(e, group_borrow(g, g->second), x64_offset(WAYS(side, hints, NO_GPR), hint_offset));
@@ -174,39 +185,31 @@ void emit_place(struct probe_group *g, const struct instruction *in, const struc
         x64_add(e, to, CPU(arch.fs_base));
 }
 
-static enum engine_event miss_of(const struct access *access) {
-    return access->is_write ? EVENT_D1MW : EVENT_D1MR;
-}
-
-static struct probe_site *hinted_site(const struct probe_group *g, const struct access *access,
-                                      uint32_t order) {
-    struct probe_site *site = create_site(g, SITE_HINTED, sizeof *site, miss_of(access), order);
-    site->size = (uint16_t)access->size;
-    return site;
-}
-
-void skip_access_probe(struct probe_group *g, const struct access *access) {
-    struct probe_site *site = hinted_site(g, access, 0);
-    site->is_on_stack = true;
-    site->address = (uint64_t)(int64_t)g->sp_offset;
-    if (g->last_skipped)
-        g->last_skipped->skipped = code_cache_offset(site);
-    else
-        g->first_skipped = site;
-    g->last_skipped = site;
-}
-
-/* hint_of(). What rorx moves to the top, the multiplier's low zeros push out. */
-void emit_hint_of(struct emitter *e, enum gpr hint, enum gpr address, uint32_t line) {
+/* What rorx moves to the top, the multiplier's low zeros push out. */
+void emit_line_hash(struct emitter *e, enum gpr hash, enum gpr address, uint32_t line,
+                    unsigned bits) {
     if (cpu_features.has_rorx) {
-        x64_rotate_right32(e, hint, address, (unsigned)__builtin_ctz(line));
-        x64_multiply32(e, hint, hint, hint_multiplier(SIDE_DATA, line) * line);
+        x64_rotate_right32(e, hash, address, (unsigned)__builtin_ctz(line));
+        x64_multiply32(e, hash, hash, line_multiplier(line, bits) * line);
     } else {
-        x64_move32(e, hint, address);
-        x64_and32_immediate(e, hint, -(int32_t)line);
-        x64_multiply32(e, hint, hint, hint_multiplier(SIDE_DATA, line));
+        x64_move32(e, hash, address);
+        x64_and32_immediate(e, hash, -(int32_t)line);
+        x64_multiply32(e, hash, hash, line_multiplier(line, bits));
     }
-    x64_shift_right32(e, hint, hint_shift(SIDE_DATA));
+    x64_shift_right32(e, hash, 32 - bits);
+}
+
+/* Of the access at the address in the first register. Leaves its offset in the line there, and its
+ * way in the second. Goes on if it hits. */
+static void emit_lookup(const struct probe_group *g, const struct probe_site *site,
+                        const uint8_t *stub) {
+    struct emitter *e = g->w->e;
+    uint32_t line = engine.config.d1.line;
+    emit_line_hash(e, g->second, g->first, line, HINT_BITS);
+    x64_load16(e, g->second, WAYS(SIDE_DATA, hints, g->second));
+    x64_subtract(e, g->first, line_that_hits(site, g->second));
+    x64_compare_immediate(e, g->first, (int32_t)(line - site->size));
+    x64_jump_if(e, IF_ABOVE, stub);
 }
 
 void emit_access_probe(struct probe_group *g, const struct instruction *in,
@@ -224,25 +227,52 @@ void emit_access_probe(struct probe_group *g, const struct instruction *in,
     }
     emit_place(g, in, access);
     group_borrow(g, g->second);
-    struct probe_site *site = hinted_site(g, access, order);
+    struct probe_site *site = create_site(g, SITE_HINTED, sizeof *site, miss_of(access), order);
+    site->size = (uint16_t)access->size;
     site->is_on_stack = accesses_is_on_stack(in, access);
-    site->address = (uint64_t)(int64_t)g->sp_offset;
-    site->skipped = code_cache_offset(g->first_skipped);
-    g->first_skipped = g->last_skipped = NULL;
 
     if (!can_probe_size(access->size)) {
         x64_store(e, SIMULATION(address), g->first);
         emit_visit(g, site);
         return;
     }
-    emit_hint_of(e, g->second, g->first, line);
-    x64_load16(e, g->second, WAYS(SIDE_DATA, hints, g->second));
-    x64_subtract(e, g->first, line_that_hits(site, g->second));
-    x64_compare_immediate(e, g->first, (int32_t)(line - access->size));
-    x64_jump_if(e, IF_ABOVE, site_stub(g, site));
+    emit_lookup(g, site, site_stub(g, site));
     emit_use_at_offset(g, site);
     emit_stamp(g, site);
     site->resume = code_cache_offset(e->at);
+}
+
+/* The C library's string functions are full of masked moves. One that hits needs only the lines of
+ * its first and its last enabled lanes. */
+static void emit_span_probe(struct probe_group *g, struct lanes_site *site) {
+    struct emitter *e = g->w->e;
+    const uint8_t *stub = emit_helper_stub(&site->site);
+    group_borrow(g, g->second);
+    for (int is_last = 0; is_last < 2; is_last++) {
+        if (is_last)
+            x64_load(e, g->first, SIMULATION(address));
+        (site->count > 32   ? x64_load
+         : site->count > 16 ? x64_load32
+                            : x64_load16)(e, g->second, CPU(arch.mask));
+        if (site->count < 16)
+            x64_and32_immediate(e, g->second, (1 << site->count) - 1);
+        x64_find_bit(e, g->second, is_last);
+        if (!is_last)
+            x64_jump_if(e, IF_EQUAL, stub);
+        x64_lea(
+            e, g->first,
+            (struct x64_mem){0, g->first, g->second, (uint8_t)__builtin_ctz(site->site.size), 0});
+        emit_lookup(g, &site->site, stub);
+        emit_stamp(g, &site->site);
+    }
+    site->site.resume = code_cache_offset(e->at);
+}
+
+static bool can_probe_span(const struct lanes_site *site) {
+    struct cache_geometry d1 = engine.config.d1;
+    return site->lanes == LANES_SPANNED && !has_further_models() && !names_data() &&
+           site->site.size <= 8 && site->count * site->site.size <= d1.line &&
+           d1.size / d1.ways > d1.line;
 }
 
 void emit_lanes_probe(struct probe_group *g, const struct instruction *in,
@@ -275,7 +305,10 @@ void emit_lanes_probe(struct probe_group *g, const struct instruction *in,
         bool is_upper = is_evex && !(in->bytes[in->extension_at + 3] & 8);
         x64_store_vector(e, CPU(arch.indices), in->index + 16 * is_upper, length);
     }
-    emit_visit(g, &site->site);
+    if (can_probe_span(site))
+        emit_span_probe(g, site);
+    else
+        emit_visit(g, &site->site);
 }
 
 /* The site is named beforehand, for a signal that interrupts the instruction. */

@@ -44,6 +44,10 @@ void emit_turns_probe(struct writer *w);
  * takes back what they would count again. */
 void probes_undo(struct thread *t, const struct code_cache_position *stop);
 
+/* ---- frames.c ---- */
+
+bool uses_stack_slots(void);
+
 /* ---- branches.c ---- */
 
 /* Keeps the flags; changes the two registers. */

@@ -1,0 +1,20 @@
+/* A quicker way to hit, for accesses at fixed offsets from a stack or frame pointer.
+ *
+ * The low SLOT_BLOCK_BITS of such a base, plus the offset, lead straight to a slot, which stands
+ * for one aligned word. Its `blocks` entry holds the rest of the base for as long as the word's
+ * line is in the data cache, and a hit leaves its stamp in the slot. So there is nothing to hash,
+ * and a run of accesses to a frame shares most of one probe.
+ *
+ * A way with slots may therefore be newer than its own stamp says. That matters only when it seems
+ * to be the oldest of its set, and emitted code leaves such a miss to cache_model_touch(). */
+#pragma once
+
+#include "engine/simulate/cache_model.h"
+
+/* Gives slots to the lines of an access that has just been simulated. They must be in different
+ * sets, and the access within SLOT_REACH of its base. */
+void stack_slots_add(const struct cache_model *model, uint64_t base, int64_t offset, uint32_t size);
+/* Brings the stamps of these ways up to date. */
+void stack_slots_collect(const struct cache_model *model, size_t first_way, size_t count);
+/* The way's line is about to leave. */
+void stack_slots_drop(const struct cache_model *model, size_t way);

@@ -173,7 +173,7 @@ static void simulate_access(struct thread *t, struct probe_site *site, uint64_t 
 }
 
 static void simulate_run(struct thread *t, struct probe_site *first, uint64_t base, int64_t stamp) {
-    for (struct probe_site *site = first; site; site = code_cache_at(site->next)) {
+    for (struct probe_site *site = first; site < first + first->left_in_run; site++) {
         simulate_access(t, site, base + site->address, stamp + site->stamp - first->stamp);
         stack_slots_add(t->caches, base, (int64_t)site->address, site->size);
     }
@@ -190,7 +190,7 @@ void site_simulate(struct thread *t, struct probe_site *site, int64_t stamp) {
         site_share(t, site, address, site->size, site->miss == EVENT_D1MW);
         return;
     }
-    if (site->is_in_frame)
+    if (site->left_in_run)
         simulate_run(t, site, address, stamp);
     else
         simulate_access(t, site, address, stamp);

@@ -16,15 +16,15 @@ enum site_kind {
 struct probe_site {
     uint64_t address;
     uint32_t fragment, resume;
-    uint32_t next; /* in a run of accesses to a frame */
+    /* Unless 0, its probe is one of stack_slots.h: it begins an array of so many sites, and each one's
+     * `address` is an offset from cpu->simulation.address. */
+    uint32_t left_in_run;
     _Atomic uint32_t
         counter_plus_one; /* most sites never miss, so they get counters when they do */
     uint16_t stamp, size; /* the stamp is relative to the clock's */
     uint8_t kind : 2;
     bool has_clock_in_memory : 1, has_frame_in_memory : 1; /* rather than in their registers */
     bool is_second_line : 1; /* of an instruction whose first has just been fetched */
-    /* Its probe is one of stack_slots.h, and `address` an offset from cpu->simulation.address. */
-    bool is_in_frame : 1;
     bool is_on_stack : 1;    /* its datum is the thread's stack, whatever its address */
     bool is_for_sharing : 1; /* it is a probe of data/sharing.h, and not of the caches */
     uint8_t index;

@@ -79,24 +79,22 @@ static int32_t next_checked(const struct frame_run *run, int32_t checked) {
     return furthest > checked ? furthest : nearest;
 }
 
-/* Returns the first of the list. */
-static struct probe_site *create_sites(struct probe_group *g) {
+static struct probe_site *create_sites(const struct probe_group *g) {
     const struct frame_run *run = &g->run;
-    uint32_t index = g->index;
-    struct probe_site *site = NULL;
-    for (uint32_t i = run->count; i--;) {
+    struct probe_site *sites = create_site(g, SITE_HINTED, run->count * sizeof *sites, EVENT_D1MR, 0);
+    const struct probe_site model = *sites;
+    for (uint32_t i = 0; i < run->count; i++) {
         const struct frame_access *item = &run->items[i];
-        uint32_t next = code_cache_offset(site);
-        g->index = item->index;
-        site = create_site(g, SITE_HINTED, sizeof *site, item->miss, item->order);
+        struct probe_site *site = memcpy(&sites[i], &model, sizeof model);
         site->address = (uint64_t)(int64_t)item->offset;
         site->size = item->size;
-        site->next = next;
-        site->is_in_frame = true;
+        site->index = item->index;
+        site->stamp += stamp_at(SIDE_DATA, item->index - model.index) + item->order;
+        site->miss = item->miss;
+        site->left_in_run = run->count - i;
         site->is_on_stack = run->base == RSP;
     }
-    g->index = index;
-    return site;
+    return sites;
 }
 
 static struct x64_mem slot_entry(struct x64_mem array, enum gpr base_in_block, int32_t offset) {

@@ -106,9 +106,7 @@ static void emit_find_line(const struct miss_writer *r) {
     x64_store(e, CPU(arch.spill), RCX);
     x64_store(e, CPU(arch.saved_rdx), RDX);
     x64_load32(e, RDX, SIMULATION(site));
-    if (r->kind.is_constant)
-        x64_load(e, r->line, SITE(address));
-    else
+    if (!r->kind.is_constant)
         x64_add(e, r->line,
                 r->kind.writes_through ? written_line(r->way) : WAYS(SIDE_DATA, lines, r->way));
     if (r->kind.side == SIDE_DATA) /* the host will want these too, and should wait only once */

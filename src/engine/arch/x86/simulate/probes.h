@@ -96,7 +96,7 @@ void emit_end_datum_miss(struct emitter *e, enum gpr scratch, const uint8_t *unk
 
 struct miss_kind {
     uint8_t side;
-    uint8_t first, second; /* borrowed; unless the site is constant, as its probe has left them */
+    uint8_t first, second; /* as its probe has left them; a constant site has its address first */
     bool is_constant, is_second_line, has_clock_in_memory, writes_through;
 };
 

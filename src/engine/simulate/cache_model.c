@@ -74,9 +74,17 @@ void cache_model_release(struct cache_model *model) {
     pages_unmap(model, model->size);
 }
 
-static void age(int64_t *stamps, size_t count, int64_t amount) {
-    for (size_t way = 0; way < count; way++)
-        stamps[way] -= amount;
+static bool has_slots(const struct cache_model *model, enum side side, size_t way) {
+    return side == SIDE_DATA && way < MAX_HINTED_WAYS && model->tables->stack.has_slots[way];
+}
+
+static void age(const struct cache_model *model, enum side side, size_t first, size_t count,
+                int64_t amount) {
+    for (size_t way = first; way < first + count; way++) {
+        if (has_slots(model, side, way))
+            stack_slots_collect(model, way);
+        model->first[side].stamps[way] -= amount;
+    }
 }
 
 static size_t oldest_of(const int64_t *stamps, size_t ways) {
@@ -89,6 +97,19 @@ static size_t oldest_of(const int64_t *stamps, size_t ways) {
     return chosen;
 }
 
+static size_t vacate_oldest(const struct cache_model *model, enum side side, size_t first) {
+    const struct first_level *level = &model->first[side];
+    for (;;) {
+        size_t way = first + oldest_of(level->stamps + first, level->shape.ways);
+        if (!has_slots(model, side, way))
+            return way;
+        if (!stack_slots_collect(model, way)) {
+            stack_slots_drop(model, way);
+            return way;
+        }
+    }
+}
+
 struct touched cache_model_touch(struct cache_model *model, enum side side, uint64_t line,
                                  int64_t now) {
     const struct first_level *level = &model->first[side];
@@ -97,20 +118,15 @@ struct touched cache_model_touch(struct cache_model *model, enum side side, uint
     uint16_t *hint = &table->hints[hint_of(line, level->shape.line_size)];
     if (!line) /* it can only fault, and would pass for an empty way */
         return (struct touched){0};
-    bool has_slots = side == SIDE_DATA && level->is_hinted;
-    if (has_slots)
-        stack_slots_collect(model, first, ways);
     if (now <= *table->latest)
-        age(level->stamps + first, ways, *table->latest - now + 1);
+        age(model, side, first, ways, *table->latest - now + 1);
     if (level->lines[*hint] == line)
         way = *hint;
     while (way < first + ways && level->lines[way] != line)
         way++;
     bool misses = way == first + ways;
     if (misses) {
-        way = first + oldest_of(level->stamps + first, ways);
-        if (has_slots)
-            stack_slots_drop(model, way);
+        way = vacate_oldest(model, side, first);
         level->lines[way] = line;
     }
     *hint = level->is_hinted ? (uint16_t)way : 0;
@@ -160,12 +176,10 @@ enum outcome cache_model_access_last(const struct cache_model *model, uint64_t a
 }
 
 void cache_model_age(struct cache_model *model, int64_t instructions) {
-    if (model->first[SIDE_DATA].is_hinted)
-        stack_slots_collect(model, 0, ways_in(model->first[SIDE_DATA].shape));
     for (int side = 0; side < SIDES; side++) {
         struct first_level *level = &model->first[side];
         int64_t amount = stamp_at(side, instructions);
-        age(level->stamps, ways_in(level->shape), amount);
+        age(model, side, 0, ways_in(level->shape), amount);
         *model->tables->first[side].latest -= amount;
     }
 }

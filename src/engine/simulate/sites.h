@@ -16,8 +16,8 @@ enum site_kind {
 struct probe_site {
     uint64_t address;
     uint32_t fragment, resume;
-    /* Unless 0, its probe is one of stack_slots.h: it begins an array of so many sites, and each one's
-     * `address` is an offset from cpu->simulation.address. */
+    /* Unless 0, its probe is one of stack_slots.h: it begins an array of so many sites, and each
+     * one's `address` is an offset from cpu->simulation.address. */
     uint32_t left_in_run;
     _Atomic uint32_t
         counter_plus_one; /* most sites never miss, so they get counters when they do */

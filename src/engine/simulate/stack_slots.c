@@ -11,39 +11,48 @@ static uint64_t slot_of(uint64_t address, uint64_t block) {
     return (address - (block << SLOT_BLOCK_BITS) + SLOT_REACH) / SLOT;
 }
 
-/* A line near the edge of a block may have slots for the bases on either side. */
-static void settle(const struct cache_model *model, size_t way, bool keeps_slots) {
-    const struct first_level *level = &model->first[SIDE_DATA];
-    struct stack_slots *slots = &model->tables->stack;
-    uint64_t line = level->lines[way], last = (line + SLOT_REACH) >> SLOT_BLOCK_BITS;
-    for (uint64_t block = last - 1; block != last + 1; block++) {
-        uint64_t first = slot_of(line, block);
-        if (!block || first >= SLOTS || slots->blocks[first] != block)
-            continue;
-        for (uint64_t slot = first; slot < first + line_size_of(model) / SLOT; slot++) {
-            level->stamps[way] = MAX(level->stamps[way], slots->stamps[slot]);
-            slots->stamps[slot] = NEVER_USED;
-            slots->blocks[slot] = keeps_slots ? block : 0;
-        }
-    }
-    slots->has_slots[way] = keeps_slots;
+/* A line near the edge of a block may have slots for the bases on either side. Lists the first of
+ * each row of them, and returns their number. */
+static size_t find_rows(const struct cache_model *model, size_t way, uint64_t rows[2]) {
+    uint64_t line = model->first[SIDE_DATA].lines[way];
+    size_t count = 0;
+    for (uint64_t block = (line - SLOT_REACH) >> SLOT_BLOCK_BITS; slot_of(line, block) < SLOTS;
+         block++)
+        if (model->tables->stack.blocks[slot_of(line, block)] == block)
+            rows[count++] = slot_of(line, block);
+    return count;
 }
 
-void stack_slots_collect(const struct cache_model *model, size_t first_way, size_t count) {
-    for (size_t way = first_way; way < first_way + count; way++)
-        if (model->tables->stack.has_slots[way])
-            settle(model, way, true);
+bool stack_slots_collect(const struct cache_model *model, size_t way) {
+    int64_t *stamps = model->tables->stack.stamps, *own = &model->first[SIDE_DATA].stamps[way];
+    int64_t old = *own, latest = old;
+    uint64_t rows[2];
+    for (size_t row = find_rows(model, way, rows); row--;) {
+        for (uint64_t slot = rows[row], end = slot + line_size_of(model) / SLOT; slot < end;
+             slot++) {
+            latest = MAX(latest, stamps[slot]);
+            stamps[slot] = NEVER_USED;
+        }
+    }
+    *own = latest;
+    return latest != old;
 }
 
 void stack_slots_drop(const struct cache_model *model, size_t way) {
-    if (model->tables->stack.has_slots[way])
-        settle(model, way, false);
+    struct stack_slots *slots = &model->tables->stack;
+    uint64_t rows[2];
+    for (size_t row = find_rows(model, way, rows); row--;)
+        for (uint64_t slot = rows[row], end = slot + line_size_of(model) / SLOT; slot < end; slot++)
+            slots->blocks[slot] = 0;
+    slots->has_slots[way] = false;
 }
 
 /* The line is in the cache. */
 static size_t way_of(const struct cache_model *model, uint64_t line) {
     const struct first_level *level = &model->first[SIDE_DATA];
-    size_t way = first_way_of(level->shape, line);
+    size_t way = model->tables->first[SIDE_DATA].hints[hint_of(line, level->shape.line_size)];
+    if (level->lines[way] != line)
+        way = first_way_of(level->shape, line);
     while (level->lines[way] != line)
         way++;
     return way;
@@ -54,9 +63,12 @@ static void add_line(const struct cache_model *model, uint64_t line, uint64_t bl
     uint64_t first = slot_of(line, block), other = slots->blocks[first];
     if (other == block)
         return;
-    if (other)
-        settle(model, way_of(model, line + ((other - block) << SLOT_BLOCK_BITS)), false);
-    for (uint64_t slot = first; slot < first + line_size_of(model) / SLOT; slot++) {
+    if (other) {
+        size_t way = way_of(model, line + ((other - block) << SLOT_BLOCK_BITS));
+        stack_slots_collect(model, way);
+        stack_slots_drop(model, way);
+    }
+    for (uint64_t slot = first, end = slot + line_size_of(model) / SLOT; slot < end; slot++) {
         slots->blocks[slot] = block;
         slots->stamps[slot] = NEVER_USED;
     }
@@ -66,7 +78,7 @@ static void add_line(const struct cache_model *model, uint64_t line, uint64_t bl
 void stack_slots_add(const struct cache_model *model, uint64_t base, int64_t offset,
                      uint32_t size) {
     uint64_t block = base >> SLOT_BLOCK_BITS, address = base + (uint64_t)offset;
-    if (!block || block > INT32_MAX) /* a wild base, which is about to fault */
+    if (block < 2 || block > INT32_MAX) /* an empty slot has block 0, which must reach no line */
         return;
     add_line(model, align_down(address, line_size_of(model)), block);
     add_line(model, align_down(address + size - 1, line_size_of(model)), block);

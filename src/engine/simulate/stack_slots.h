@@ -14,7 +14,7 @@
 /* Gives slots to the lines of an access that has just been simulated. They must be in different
  * sets, and the access within SLOT_REACH of its base. */
 void stack_slots_add(const struct cache_model *model, uint64_t base, int64_t offset, uint32_t size);
-/* Brings the stamps of these ways up to date. */
-void stack_slots_collect(const struct cache_model *model, size_t first_way, size_t count);
-/* The way's line is about to leave. */
+/* These are for a way with slots. The first brings its stamp up to date; true if that changes it.
+ */
+bool stack_slots_collect(const struct cache_model *model, size_t way);
 void stack_slots_drop(const struct cache_model *model, size_t way);

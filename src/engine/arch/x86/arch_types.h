@@ -46,7 +46,7 @@ struct arch_cpu {
     uint32_t lanes_site;
     uint8_t old_history, old_counter;
     bool is_allocator_return; /* rather than its entry, for the helper */
-    uint64_t saved_rsi, saved_rdi;
+    uint64_t saved_rsi, saved_rdi, miss_stamp;
     uint64_t fs_base, guest_gs;
     const struct registers *interrupted; /* the program's, while int 0x80 is carried out */
     /* Translated code holds no address in the engine, which each image has somewhere else. */

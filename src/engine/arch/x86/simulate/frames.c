@@ -81,7 +81,8 @@ static int32_t next_checked(const struct frame_run *run, int32_t checked) {
 
 static struct probe_site *create_sites(const struct probe_group *g) {
     const struct frame_run *run = &g->run;
-    struct probe_site *sites = create_site(g, SITE_HINTED, run->count * sizeof *sites, EVENT_D1MR, 0);
+    struct probe_site *sites =
+        create_site(g, SITE_HINTED, run->count * sizeof *sites, EVENT_D1MR, 0);
     const struct probe_site model = *sites;
     for (uint32_t i = 0; i < run->count; i++) {
         const struct frame_access *item = &run->items[i];

@@ -145,13 +145,12 @@ static void emit_now(const struct miss_writer *r) {
     x64_lea(e, RCX, (struct x64_mem){0, RCX, clock, r->kind.side == SIDE_DATA, 0});
 }
 
-static void emit_take_time(const struct miss_writer *r) {
-    struct emitter *e = r->e;
-    struct x64_mem latest = WAYS(r->kind.side, latest, NO_GPR);
+/* The stamp waits in memory until the miss is sure to be a usual one. */
+static void emit_check_time(const struct miss_writer *r) {
     emit_now(r);
-    x64_compare(e, RCX, latest);
-    x64_jump_if(e, IF_NOT_GREATER, r->unusual);
-    x64_store(e, latest, RCX);
+    x64_compare(r->e, RCX, WAYS(r->kind.side, latest, NO_GPR));
+    x64_jump_if(r->e, IF_NOT_GREATER, r->unusual);
+    x64_store(r->e, CPU(arch.miss_stamp), RCX);
 }
 
 /* Leaves the least key of `count` ways in the first of the registers. A key is a stamp with its
@@ -200,7 +199,7 @@ static void emit_first_level(const struct miss_writer *r) {
         x64_compare(e, r->line, x64_offset(line, (int32_t)(8 * (r->first.ways + way))));
         x64_jump_if(e, IF_EQUAL, r->unusual);
     }
-    emit_take_time(r);
+    emit_check_time(r);
     emit_choose_oldest(r);
     if (r->kind.side == SIDE_DATA && uses_stack_slots()) {
         struct x64_mem has_slots = SIMULATION_TABLE(caches.stack.has_slots);
@@ -210,7 +209,8 @@ static void emit_first_level(const struct miss_writer *r) {
     }
     x64_store(e, line, r->line);
     x64_store16(e, emit_hint(r, r->line), r->way);
-    x64_load(e, RCX, WAYS(r->kind.side, latest, NO_GPR));
+    x64_load(e, RCX, CPU(arch.miss_stamp));
+    x64_store(e, WAYS(r->kind.side, latest, NO_GPR), RCX);
     x64_store(e, WAYS(r->kind.side, stamps, r->way), RCX);
 }
 

@@ -50,7 +50,8 @@ static const uint8_t *site_stub(const struct probe_group *g, const struct probe_
                   side_of(site), g->first, g->second, site->kind == SITE_CONSTANT,
                   site->is_second_line, site->has_clock_in_memory, site_writes_through(site)});
     const uint8_t *stub = stub_code.at;
-    if (site->kind == SITE_CONSTANT) /* so that the search need not wait for the site to be loaded */
+    if (site->kind ==
+        SITE_CONSTANT) /* so that the search need not wait for the site to be loaded */
         x64_move_immediate(&stub_code, g->first, site->address);
     emit_name_site(&stub_code, site);
     x64_jump(&stub_code, routine);

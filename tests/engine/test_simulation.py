@@ -244,6 +244,18 @@ def test_random_frames_agree_with_a_plain_model(tmp_path, first):
     assert min(totals["Dr"] - expected["D1mr"], *expected.values()) > 100
 
 
+def test_stack_that_keeps_missing_is_counted_exactly(tmp_path):
+    """Part of the way through, the engine gives up the stack's slots."""
+    words = 1 << 19
+    lines = [f"lea area + {8 * words}, %esp", ".pushsection .bss", ".balign 64"]
+    lines += [f"area: .skip {8 * words}", ".popsection"]
+    for step in "push", "pop":
+        lines += [f"mov ${words}, %ecx", f"1: {step} %rax", "dec %ecx", "jne 1b"]
+    totals = ours(tmp_path, *SIMULATE, assemble_rounds(tmp_path, lines)).totals
+    missed = ROUNDS * (words // 8 - 512)  # each turn finds the data cache's 512 lines
+    assert (totals["Dr"], totals["D1mr"], totals["D1mw"]) == (ROUNDS * words, missed, missed + 512)
+
+
 @pytest.mark.parametrize(
     "first, last", [((2048, 8, 64), (8192, 4, 64)), ((1024, 2, 32), (16384, 16, 32))]
 )

@@ -30,7 +30,9 @@ enum {
 
 /* The part of `struct cpu` that simulation uses. */
 struct simulation_cpu {
-
+    /* See stack_slots_note_failure(). */
+    int64_t slots_judged_at;
+    uint32_t slot_failures;
     int64_t blocks_left; /* until the next periodic dump */
     uint32_t site;       /* the struct probe_site that needs the engine's help */
     uint32_t filled_way; /* see site_finish_miss() */

@@ -177,6 +177,7 @@ static void simulate_run(struct thread *t, struct probe_site *first, uint64_t ba
         simulate_access(t, site, base + site->address, stamp + site->stamp - first->stamp);
         stack_slots_add(t->caches, base, (int64_t)site->address, site->size);
     }
+    stack_slots_note_failure(t, stamp);
 }
 
 void site_simulate(struct thread *t, struct probe_site *site, int64_t stamp) {

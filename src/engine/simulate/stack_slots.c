@@ -1,6 +1,36 @@
 #include "engine/simulate/stack_slots.h"
 
-#include "engine/runtime/engine.h"
+#include "engine/runtime/recycle.h"
+#include "engine/runtime/thread.h"
+
+enum { FAILURES_JUDGED = 1 << 16, INSTRUCTIONS_PER_FAILURE = 256 /* at which they break even */ };
+
+static bool has_given_up;
+
+static void give_up(struct thread *t, uint64_t flags) {
+    (void)flags;
+    lock_take(&engine.lock);
+    if (!has_given_up)
+        recycle_ask(RECYCLE_HOT_LAYOUT);
+    has_given_up = true;
+    t->shared->attention |= ATTENTION_CONTROL;
+    lock_release(&engine.lock);
+}
+
+void stack_slots_note_failure(struct thread *t, int64_t stamp) {
+    struct simulation_cpu *cpu = &t->cpu->simulation;
+    if (++cpu->slot_failures % FAILURES_JUDGED)
+        return;
+    uint64_t elapsed = (uint64_t)(stamp - cpu->slots_judged_at);
+    cpu->slots_judged_at = stamp;
+    if (elapsed <
+        (uint64_t)stamp_at(SIDE_DATA, (int64_t)FAILURES_JUDGED * INSTRUCTIONS_PER_FAILURE))
+        switch_plainly(t, give_up);
+}
+
+bool stack_slots_pay(void) {
+    return !has_given_up;
+}
 
 static uint32_t line_size_of(const struct cache_model *model) {
     return model->first[SIDE_DATA].shape.line_size;

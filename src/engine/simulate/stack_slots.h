@@ -11,6 +11,13 @@
 
 #include "engine/simulate/cache_model.h"
 
+struct thread;
+
+/* A probe has not found its slots, at the time of this stamp. Slots are dear to set up, so where
+ * that is common, as in a very deep recursion, the process is translated again without them. */
+void stack_slots_note_failure(struct thread *t, int64_t stamp);
+bool stack_slots_pay(void);
+
 /* Gives slots to the lines of an access that has just been simulated. They must be in different
  * sets, and the access within SLOT_REACH of its base. */
 void stack_slots_add(const struct cache_model *model, uint64_t base, int64_t offset, uint32_t size);

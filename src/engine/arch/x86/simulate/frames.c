@@ -2,6 +2,7 @@
 #include "engine/arch/x86/simulate/group.h"
 
 #include "engine/arch/x86/cpu_features.h"
+#include "engine/simulate/stack_slots.h"
 
 enum { MAX_FRAME_DISTANCE = 1 << 16 };
 
@@ -42,8 +43,9 @@ bool frame_run_add(struct probe_group *g, const struct instruction *in, const st
     int64_t low = access->offset + (access->place == PLACE_OPERAND ? in->displacement : 0) +
                   (base == RSP ? g->sp_offset : 0);
     int64_t high = low + access->size;
-    if (base == NO_GPR || !uses_stack_slots() || low < -SLOT_REACH || high > SLOT_REACH ||
-        access->size > engine.config.d1.line || (access->is_write && simulates(EVENTS_WRITE_BACKS)))
+    if (base == NO_GPR || !uses_stack_slots() || !stack_slots_pay() || low < -SLOT_REACH ||
+        high > SLOT_REACH || access->size > engine.config.d1.line ||
+        (access->is_write && simulates(EVENTS_WRITE_BACKS)))
         return false;
     if (base != run->base || run->count == MAX_FRAME_RUN ||
         MAX(high, run->high) - MIN(low, run->low) > longest_run())

@@ -19,7 +19,7 @@ static void rex(struct emitter *e, bool wide, unsigned reg, unsigned index, unsi
         x64_byte(e, 0x40 | bits);
 }
 
-/* With constant arguments, which most are, nearly all of these two folds away. */
+/* With constant arguments, which most are, nearly all of these folds away. */
 #define FOLDED __attribute__((always_inline)) inline
 
 FOLDED void x64_modrm(struct emitter *e, unsigned reg, struct x64_mem m) {
@@ -38,8 +38,22 @@ FOLDED void x64_modrm(struct emitter *e, unsigned reg, struct x64_mem m) {
         x64_dword(e, (uint32_t)m.displacement);
 }
 
-FOLDED void x64_op(struct emitter *e, bool wide, unsigned opcode, unsigned reg,
-                   struct x64_mem memory) {
+/* A segment's base is added to a rip-relative address too, so code in the low 2 GiB can name a
+ * fixed offset from gs that way. It is a byte shorter, and AMD's processors then forward a store to
+ * a load in one cycle. With an absolute address they take seven. */
+static FOLDED bool modrm_from_rip(struct emitter *e, unsigned reg, struct x64_mem m,
+                                  unsigned immediate_size) {
+    int64_t distance = m.displacement - (int64_t)(uintptr_t)(e->at + 5 + immediate_size);
+    if (!m.segment || m.base != NO_GPR || m.index != NO_GPR || distance != (int32_t)distance)
+        return false;
+    x64_byte(e, (reg & 7) << 3 | RBP);
+    x64_dword(e, (uint32_t)distance);
+    return true;
+}
+
+/* An immediate of this size is to follow. */
+static FOLDED void op_memory(struct emitter *e, bool wide, unsigned opcode, unsigned reg,
+                             struct x64_mem memory, unsigned immediate_size) {
     struct emitter local = *e; /* stays in a register: a store of a byte could alias *e */
     if (memory.segment)
         x64_byte(&local, memory.segment);
@@ -47,8 +61,14 @@ FOLDED void x64_op(struct emitter *e, bool wide, unsigned opcode, unsigned reg,
     if (opcode > 0xff)
         x64_byte(&local, opcode >> 8);
     x64_byte(&local, opcode);
-    x64_modrm(&local, reg, memory);
+    if (!modrm_from_rip(&local, reg, memory, immediate_size))
+        x64_modrm(&local, reg, memory);
     *e = local;
+}
+
+FOLDED void x64_op(struct emitter *e, bool wide, unsigned opcode, unsigned reg,
+                   struct x64_mem memory) {
+    op_memory(e, wide, opcode, reg, memory, 0);
 }
 
 static void op_direct(struct emitter *e, bool wide, unsigned opcode, unsigned reg, unsigned rm) {
@@ -65,17 +85,17 @@ void x64_store16(struct emitter *e, struct x64_mem memory, enum gpr reg) {
 }
 
 void x64_store_immediate(struct emitter *e, struct x64_mem memory, int32_t value) {
-    x64_op(e, true, 0xc7, 0, memory);
+    op_memory(e, true, 0xc7, 0, memory, 4);
     x64_dword(e, (uint32_t)value);
 }
 
 void x64_store32_immediate(struct emitter *e, struct x64_mem memory, uint32_t value) {
-    x64_op(e, false, 0xc7, 0, memory);
+    op_memory(e, false, 0xc7, 0, memory, 4);
     x64_dword(e, value);
 }
 
 void x64_store8_immediate(struct emitter *e, struct x64_mem memory, uint8_t value) {
-    x64_op(e, false, 0xc6, 0, memory);
+    op_memory(e, false, 0xc6, 0, memory, 1);
     x64_byte(e, value);
 }
 
@@ -87,27 +107,27 @@ static void short_immediate(struct emitter *e, int32_t value) {
 }
 
 void x64_add_immediate(struct emitter *e, struct x64_mem memory, int32_t value) {
-    x64_op(e, true, fits_8(value) ? 0x83 : 0x81, 0, memory);
+    op_memory(e, true, fits_8(value) ? 0x83 : 0x81, 0, memory, fits_8(value) ? 1 : 4);
     short_immediate(e, value);
 }
 
 void x64_add32_immediate(struct emitter *e, struct x64_mem memory, int32_t value) {
-    x64_op(e, false, fits_8(value) ? 0x83 : 0x81, 0, memory);
+    op_memory(e, false, fits_8(value) ? 0x83 : 0x81, 0, memory, fits_8(value) ? 1 : 4);
     short_immediate(e, value);
 }
 
 void x64_compare64_immediate(struct emitter *e, struct x64_mem memory, int32_t value) {
-    x64_op(e, true, 0x81, 7, memory);
+    op_memory(e, true, 0x81, 7, memory, 4);
     x64_dword(e, (uint32_t)value);
 }
 
 void x64_compare32_immediate(struct emitter *e, struct x64_mem memory, uint32_t value) {
-    x64_op(e, false, 0x81, 7, memory);
+    op_memory(e, false, 0x81, 7, memory, 4);
     x64_dword(e, value);
 }
 
 void x64_compare8_immediate(struct emitter *e, struct x64_mem memory, uint8_t value) {
-    x64_op(e, false, 0x80, 7, memory);
+    op_memory(e, false, 0x80, 7, memory, 1);
     x64_byte(e, value);
 }
 
@@ -148,7 +168,7 @@ void x64_multiply32(struct emitter *e, enum gpr to, enum gpr from, uint32_t valu
 }
 
 void x64_multiply_loaded(struct emitter *e, enum gpr to, struct x64_mem from, int8_t value) {
-    x64_op(e, true, 0x6b, to, from);
+    op_memory(e, true, 0x6b, to, from, 1);
     x64_byte(e, (uint8_t)value);
 }
 
@@ -157,7 +177,7 @@ void x64_or_immediate(struct emitter *e, enum gpr reg, int32_t value) {
 }
 
 void x64_multiply32_from(struct emitter *e, enum gpr to, struct x64_mem from, uint8_t value) {
-    x64_op(e, false, 0x6b, to, from);
+    op_memory(e, false, 0x6b, to, from, 1);
     x64_byte(e, value);
 }
 

@@ -9,20 +9,36 @@ enum {
     INSTRUCTIONS_PER_BYTE = 400,
     SIMULATED_PER_BYTE = 10,
     FIRST_INSTRUCTIONS = 100 * 1000 * 1000,
-    GROWTH = 4,                  /* of the clock, from one time to the next */
+    FEWEST_BETWEEN_LOOKS = FIRST_INSTRUCTIONS / 4,
+    LOOK_GROWTH = 8, /* the time since the last layout grows by one part in so many between looks */
+    UNFORESEEN_SHARE = 8, /* of the instructions since the last look */
+    /* Once layouts have taken one part in so many of the clock, the next waits until that has grown
+       by the second. */
+    SPENT_SHARE = 6,
+    GROWTH = 4,
     THREADS_PER_TRANSLATION = 8, /* harvesting so many takes as long as translating their code */
     MOST_THREADS_ASKED = 8,
     BUSY_SHARE = 16, /* of the asking thread's instructions */
     /* If the code grows by less than one part in so many between two looks, a layout is taken to
        cost one part in the second. */
-    SETTLED_GROWTH = 128,
+    SETTLED_GROWTH = 256,
     SETTLED_SHARE = 8,
     HOT_RUNS = 32,
     HIGH_SHARE = 2000, /* one in so many of all paths' runs */
-    NO_VOTES = 1 << 30,
+    ALL_VOTES = 1 << 20,
 };
 
-enum tag { TAG_VOTES, TAG_TARGET, TAG_TARGET_RUNS };
+enum tag { TAG_VOTES, TAG_TARGET, TAG_TARGET_VOTES };
+
+/* What is known of an instruction. It stands until a later layout has seen the instruction run, so
+ * a phase that comes back finds its code laid out. */
+union votes {
+    struct {
+        int32_t count : 24; /* for jumping, less those against; or for an indirect target */
+        uint32_t layout : 6, is_known : 1, is_high : 1;
+    };
+    uint32_t bits;
+};
 
 struct path_end {
     uint32_t fragment;
@@ -34,9 +50,16 @@ struct path_end {
 
 static int64_t *context_runs; /* by ordinal: the sums of counters that are kept by context */
 static struct map heats;
-static int64_t last_clock, all_runs;
-static int64_t clock_at_look; /* when a layout was last considered */
-static size_t size_at_look;
+static struct {
+    uint32_t count;
+    int64_t clock, price; /* at the last one */
+    int64_t spent;        /* on translating again, before that */
+} layouts;
+/* When a layout was last considered. */
+static struct look {
+    int64_t clock, unforeseen;
+    size_t size;
+} last_look;
 
 void heat_add_path(const struct fragment *fragment, uint32_t executed, uint64_t target,
                    counter_id counter) {
@@ -45,10 +68,14 @@ void heat_add_path(const struct fragment *fragment, uint32_t executed, uint64_t 
                                   (uint8_t)executed, target <= UINT32_MAX});
 }
 
-void heat_add_runs(uint32_t ordinal, int64_t runs) {
+static int64_t *all_context_runs(void) {
     if (!context_runs)
         context_runs = pages_map(engine.room.ordinals * sizeof *context_runs);
-    context_runs[ordinal] += runs;
+    return context_runs;
+}
+
+void heat_add_runs(uint32_t ordinal, int64_t runs) {
+    all_context_runs()[ordinal] += runs;
 }
 
 struct busy_threads {
@@ -81,50 +108,104 @@ static int64_t price_in_instructions(void) {
            (1 + engine.threads_alive / THREADS_PER_TRANSLATION);
 }
 
+static int64_t runs_of_all(const struct busy_threads *busy) {
+    int64_t runs = 0;
+    for (size_t i = 0; i < carried.path_ends.count; i++)
+        runs += runs_of(busy, carried.path_ends.items[i].counter);
+    return runs;
+}
+
+/* The instructions that the thread has run in code that is hot now, and was not laid out as such.
+ */
+static int64_t count_unforeseen(const struct thread *t) {
+    size_t size = (carried.ordinals_taken + 1) * sizeof *context_runs;
+    int64_t *flushed = memcpy(heap_alloc(size), all_context_runs(), size), instructions = 0;
+    contexts_report_heat(t);
+    struct busy_threads busy = {{t}, 1};
+    int64_t high = runs_of_all(&busy) / HIGH_SHARE;
+    for (const struct path_end *end = carried.path_ends.items;
+         end < carried.path_ends.items + carried.path_ends.count; end++) {
+        int64_t runs = runs_of(&busy, end->counter);
+        const struct fragment *f = code_cache_at(end->fragment);
+        if (runs >= HOT_RUNS &&
+            (runs > 2 * high ? !heat_is_high(f->pc) : heat_at(f->pc) == HEAT_UNKNOWN))
+            instructions += runs * (f->before + end->executed);
+    }
+    memcpy(context_runs, flushed, size);
+    heap_free(flushed, size);
+    return instructions;
+}
+
+/* What a layout has cost shows only later: the code that was there both before it and after it. */
+static int64_t spent_on_layouts(void) {
+    return layouts.spent + MIN(layouts.price, price_in_instructions());
+}
+
 /* A program that has stopped meeting new code has settled down in a small part of it, and only that
- * will be translated again. */
-static bool layout_pays(int64_t clock) {
-    size_t size = code_cache_code_size();
-    bool has_settled = size >= size_at_look && size - size_at_look < size / SETTLED_GROWTH;
-    size_at_look = size;
-    return engine.config.layout_after ||
-           clock - last_clock >= price_in_instructions() / (has_settled ? SETTLED_SHARE : 1);
+ * will be translated again. After the first layout, only a new phase is worth another. */
+static bool layout_pays(const struct thread *t) {
+    struct look before = last_look;
+    int64_t clock = last_look.clock = t->cpu->clock;
+    size_t size = last_look.size = code_cache_code_size();
+    if (engine.config.layout_after)
+        return true;
+    bool has_settled = size >= before.size && size - before.size < size / SETTLED_GROWTH;
+    int64_t price = price_in_instructions() / (has_settled ? SETTLED_SHARE : 1);
+    bool is_affordable =
+        spent_on_layouts() <= clock / SPENT_SHARE || clock >= GROWTH * layouts.clock;
+    if (clock - layouts.clock < price || !is_affordable)
+        return false;
+    if (!layouts.clock)
+        return true;
+    last_look.unforeseen = count_unforeseen(t);
+    return last_look.unforeseen >= MAX(price, FEWEST_BETWEEN_LOOKS) &&
+           last_look.unforeseen - before.unforeseen >= (clock - before.clock) / UNFORESEEN_SHARE;
 }
 
 static int64_t clock_of_next_look(const struct thread *t) {
     /* Periodic dumps would move, and the last level's lines would lose their owners' counters. */
     if (engine.config.dump_every_blocks || engine.config.events & EVENTS_USE || !thread_is_own(t))
         return INT64_MAX;
-    int64_t first = engine.config.layout_after ? engine.config.layout_after : FIRST_INSTRUCTIONS;
-    return MAX(MAX(first, GROWTH * last_clock), clock_at_look + clock_at_look / 4);
+    if (engine.config.layout_after)
+        return MAX((int64_t)engine.config.layout_after, GROWTH * layouts.clock);
+    int64_t step = MAX(FEWEST_BETWEEN_LOOKS, (last_look.clock - layouts.clock) / LOOK_GROWTH);
+    return MAX(FIRST_INSTRUCTIONS, last_look.clock + step);
 }
 
 void heat_check(struct thread *t) {
-    int64_t clock = t->cpu->clock;
-    if (clock >= clock_of_next_look(t)) {
-        clock_at_look = clock;
-        if (layout_pays(clock)) {
-            last_clock = clock;
-            recycle_ask(RECYCLE_HOT_LAYOUT);
-        }
+    if (t->cpu->clock >= clock_of_next_look(t) && layout_pays(t)) {
+        layouts.spent = spent_on_layouts();
+        layouts.price = price_in_instructions();
+        layouts.clock = t->cpu->clock;
+        recycle_ask(RECYCLE_HOT_LAYOUT);
     }
     t->cpu->layout_clock = clock_of_next_look(t);
 }
 
-static void vote(uint64_t pc, int64_t for_jumping) {
-    uint32_t *votes = map_at(&heats, pc, TAG_VOTES);
-    *votes = (uint32_t)MIN(MAX((*votes ? *votes : NO_VOTES) + for_jumping, 1), UINT32_MAX);
+/* Those of earlier layouts are dropped. */
+static union votes *votes_at(uint64_t pc, enum tag tag) {
+    union votes *votes = (union votes *)map_at(&heats, pc, tag);
+    union votes none = {.layout = layouts.count, .is_known = true, .is_high = votes->is_high};
+    if (votes->layout != none.layout || !votes->is_known)
+        *votes = none;
+    return votes;
 }
 
-static void note_target(uint64_t pc, uint64_t target, uint32_t runs) {
-    uint32_t *most = map_at(&heats, pc, TAG_TARGET_RUNS);
-    if (runs <= *most || target > UINT32_MAX)
+static void vote(uint64_t pc, int32_t for_jumping) {
+    union votes *votes = votes_at(pc, TAG_VOTES);
+    votes->count = MIN(MAX(votes->count + for_jumping, -ALL_VOTES), ALL_VOTES);
+    votes->is_high |= MAX(votes->count, -votes->count) > ALL_VOTES / HIGH_SHARE;
+}
+
+static void note_target(uint64_t pc, uint64_t target, int32_t count) {
+    union votes *most = votes_at(pc, TAG_TARGET_VOTES);
+    if (count <= most->count || target > UINT32_MAX)
         return;
-    *most = runs;
+    most->count = count;
     *map_at(&heats, pc, TAG_TARGET) = (uint32_t)target;
 }
 
-static void measure_path(const struct path_end *end, uint32_t runs) {
+static void measure_path(const struct path_end *end, int32_t votes) {
     uint32_t executed = end->executed;
     uint64_t target = end->has_low_target ? end->target : UINT64_MAX;
     for (const struct fragment *f = code_cache_at(end->fragment), *parent; f; f = parent) {
@@ -132,9 +213,9 @@ static void measure_path(const struct path_end *end, uint32_t runs) {
         for (uint32_t i = 0; i < executed; pc += f->lengths[i++]) {
             bool is_last = i + 1 == executed;
             bool jumps = is_last && target && target != pc + f->lengths[i];
-            vote(pc, jumps ? runs : -(int64_t)runs);
+            vote(pc, jumps ? votes : -votes);
             if (jumps && f->ends_indirect && executed == f->count)
-                note_target(pc, target, runs);
+                note_target(pc, target, votes);
         }
         target = f->pc;
         parent = code_cache_at(f->parent);
@@ -142,18 +223,23 @@ static void measure_path(const struct path_end *end, uint32_t runs) {
     }
 }
 
+static int32_t votes_for(int64_t runs, int64_t all_runs) {
+    return 1 + (int32_t)(runs < INT64_MAX / ALL_VOTES ? runs * ALL_VOTES / all_runs
+                                                      : runs / (all_runs / ALL_VOTES));
+}
+
 void heat_measure(const struct thread *t) {
-    map_free(&heats);
-    all_runs = 0;
+    layouts.count++;
+    last_look.unforeseen = 0;
     struct busy_threads busy = find_busy_threads(t);
     for (size_t i = 0; i < busy.count; i++)
         contexts_report_heat(busy.items[i]);
+    int64_t all_runs = runs_of_all(&busy);
     for (const struct path_end *end = carried.path_ends.items;
          end < carried.path_ends.items + carried.path_ends.count; end++) {
-        int64_t runs = runs_of(&busy, end->counter) / HOT_RUNS;
-        all_runs += runs;
-        if (runs > 0)
-            measure_path(end, (uint32_t)MIN(runs, NO_VOTES / 4));
+        int64_t runs = runs_of(&busy, end->counter);
+        if (runs >= HOT_RUNS && runs <= all_runs)
+            measure_path(end, votes_for(runs, all_runs));
     }
     carried.path_ends.count = 0;
     if (context_runs)
@@ -161,13 +247,12 @@ void heat_measure(const struct thread *t) {
 }
 
 enum heat heat_at(uint64_t pc) {
-    uint32_t votes = map_get(&heats, pc, TAG_VOTES);
-    return !votes ? HEAT_UNKNOWN : votes > NO_VOTES ? HEAT_JUMPS : HEAT_GOES_ON;
+    union votes votes = {.bits = map_get(&heats, pc, TAG_VOTES)};
+    return !votes.is_known ? HEAT_UNKNOWN : votes.count > 0 ? HEAT_JUMPS : HEAT_GOES_ON;
 }
 
 bool heat_is_high(uint64_t pc) {
-    int64_t votes = map_get(&heats, pc, TAG_VOTES);
-    return votes && MAX(votes - NO_VOTES, NO_VOTES - votes) > all_runs / HIGH_SHARE;
+    return (union votes){.bits = map_get(&heats, pc, TAG_VOTES)}.is_high;
 }
 
 uint64_t heat_target_of(uint64_t pc) {

@@ -1,6 +1,7 @@
 /* Code is first laid out by guesses. Once a program has run for long enough to pay for it, the
  * counts show which code is hot and which way its branches go, and all is translated again with
- * those ways in line. The moment follows from a thread's count of instructions alone. */
+ * those ways in line. That is repeated when other code becomes hot. The moments follow from a
+ * thread's counts alone. */
 #pragma once
 
 #include "engine/count/counters.h"

@@ -27,7 +27,6 @@ enum record_type {
     RECORD_RECYCLE, /* request: take every thread's counts; the counters then restart from zero */
     RECORD_END,     /* request: the process ends once it is answered */
     RECORD_WARNING,
-    RECORD_FOLD,
     RECORD_FLUSH,        /* request, in a record_thread: take the entries of its context table */
     RECORD_COPY,         /* request */
     RECORD_OFFER,        /* request */
@@ -111,16 +110,24 @@ struct fragment_instruction {
  *
  * So each count in an exit's or arc's counter stands for one run of the whole path from the root.
  * The last instruction before a child, or before an exit, jumped if the child's `pc`, or the exit's
- * `target`, is not the address after it; a conditional jump before an arc was taken. */
+ * `target`, is not the address after it; a conditional jump before an arc was taken.
+ *
+ * A path may run through folded calls, which have no frames. Its clocked costs there are also those
+ * of the calls that are open, and each run that gets past a return counts the calls that it ends.
+ */
 struct record_fragment {
     struct record header;
     uint64_t pc;
     uint64_t charged_to; /* PLT code: the address of the call that pays for it; otherwise 0 */
     uint32_t func, parent;
-    uint16_t parent_executed, count;
+    uint8_t parent_executed, count;
+    uint8_t starts_call; /* the parent's instruction has made a folded call to `func` */
+    uint8_t ends_calls;  /* so many of the innermost ones, by its last instruction */
     /* Then, for each instruction, a uint16_t weight for each of EVENTS_WEIGHED that is on. */
     struct fragment_instruction instructions[];
 };
+
+enum { MOST_FOLDED_CALLS = 7 }; /* that are open at once */
 
 static inline uint64_t record_fragment_size(uint32_t count, uint32_t weights) {
     return offsetof(struct record_fragment, instructions) +
@@ -150,15 +157,6 @@ struct record_arc {
     uint32_t counter, fragment, executed;
     uint32_t caller, callee; /* funcs; the caller is 0 for a root, such as a signal handler */
     uint32_t landing;        /* what its frames hold; 0 if they are all slow */
-};
-
-/* Comes straight after a fragment's record. From that fragment on, the path runs in a call that has
- * no frame, so its clocked costs are also that call's. With `caller` 0, the call has just returned
- * instead, and each run that gets here counts it. */
-struct record_fold {
-    struct record header;
-    uint64_t site;
-    uint32_t caller;
 };
 
 /* Counters from `counter` on hold self costs of one instruction that its count does not tell, one

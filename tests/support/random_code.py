@@ -11,7 +11,7 @@ REGISTERS = [*LEGACY, "rbp", *(f"r{number}" for number in range(8, 16))]
 OFTEN = ["r10", "r11", "rcx", "rax"] * 3  # the engine has uses of its own for these
 CALLEE_SAVED = ["rbx", "rbp", "r12", "r13", "r14", "r15"]
 CONDITIONS = "o no b ae e ne be a s ns p np l ge le g".split()
-FUNCTIONS = 12
+FUNCTIONS, FIRST_SHORT = 18, 10  # the short ones make trees of calls that can be folded
 
 # a, b and c are different registers; a32, a16 and a8 are parts of a; x, y and z are vector
 # registers; m is memory, and v is aligned memory.
@@ -208,7 +208,12 @@ class Writer:
         self.lines.append(f".size {name}, . - {name}")
 
     def body(self):
-        self.block(3 if self.function < 4 else 2)
+        if self.function < FIRST_SHORT:
+            self.block(3 if self.function < 4 else 2)
+        else:
+            self.plain(2)
+            kinds = [self.call] * 3 + [self.branch, self.switch, self.oddity, self.cold_part]
+            self.random.choice(kinds)(0)
         ending = self.random.choice(["ret", "ret", "jmp {to}", "j{cc} {to}; ret", None])
         if ending:
             self.emit(ending, to=self.random.choice(self.callees()))

@@ -13,7 +13,7 @@
  *   struct machine_context   the kernel's ucontext, with at least `mask` and `stack`
  *   ARCH_ELF_MACHINE, ARCH_CALL_PUSHES (the bytes by which a call moves the stack pointer),
  * ARCH_ROOT_MODES, ARCH_LOW_ROOM_START and ARCH_LOW_ROOM_END, ARCH_JUMP_REACH (of a direct jump)
- *   and ARCH_SMALLEST_SIGNAL_STACK
+ *   ARCH_SMALLEST_SIGNAL_STACK, and ARCH_MOST_FOLDS (how deep folded calls may nest)
  *
  * Translated code may keep the engine's values in some of the program's registers. A mode says in
  * which; it is a byte whose bits are the CPU's own. Calls, returns and the engine's ways into
@@ -219,6 +219,10 @@ void arch_remove_fault(uint8_t *code, uint32_t displaced);
 void arch_emit_call_instruction(struct writer *w, const struct instruction *in);
 /* Notes the stack pointer for a jump that turns out to be a call. Ends in mode 0. */
 void arch_emit_tail_sp(struct writer *w);
+/* Where ARCH_MOST_FOLDS is over 1, folded calls make calls, and tail calls fold. Within a folded
+ * call, the two above and an indirect call then note the callee's first stack pointer in
+ * cpu->folded_sp instead. This gives the next frame its `sp` from there. */
+void arch_emit_late_sp(struct writer *w, unsigned depth);
 /* Leaves by EXIT_GUARD unless the callee's next activation has this func's depth. */
 void arch_emit_guard(struct writer *w, const struct translated_func *callee, uint64_t target);
 /* Moves the clocks past the path that ends in this call. */
@@ -228,6 +232,8 @@ uint8_t *arch_emit_open_frame(struct writer *w, const struct arc *arc, uint64_t 
 /* The code that a return jumps to: checks that it is this call's, counts it and pops the frame.
  * The arc's offset in the code cache stands in the four bytes before it. */
 const uint8_t *arch_emit_landing(struct writer *w, const struct arc *arc, uint8_t *opening);
+/* From a folded tail call that may return elsewhere, leaves by EXIT_UNFOLD unless it gets back to
+ * the next frame's stack pointer. */
 void arch_emit_return(struct writer *w, const struct instruction *in);
 /* The return from a folded call. If `is_checked`, leaves by EXIT_UNFOLD if it goes elsewhere. */
 void arch_emit_folded_return(struct writer *w, uint64_t return_pc, bool is_checked);

@@ -137,6 +137,7 @@ static uint64_t last_instruction(const struct exit *exit) {
 static const uint8_t *on_transfer(struct thread *t, struct exit *exit) {
     const struct fragment *fragment = exit_fragment(exit);
     struct call call = fragment_call(fragment, exit->executed);
+    translate_unfold(t, fragment);
     wrapping_redirect(t);
     if (call.return_pc || fragment->stub)
         transfer_call(t, &call, thread_sp(t) + ARCH_CALL_PUSHES + fragment->stub_pushed,

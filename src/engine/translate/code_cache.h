@@ -13,9 +13,12 @@ struct stub {
 /* A call whose callee runs as part of the caller's path; see fold.c. */
 struct fold {
     struct call call;
-    uint32_t before; /* instructions on the path up to the callee's first */
-    uint16_t fragments;
-    bool is_whole; /* every way through the callee is folded */
+    struct fold *outer; /* the folded call that makes this one, or NULL */
+    uint64_t return_pc; /* for a tail call, that of `outer`; 0 if its return ends a frame too */
+    uint32_t before;    /* instructions on the path up to the callee's first */
+    uint8_t depth;      /* 1 without `outer` */
+    uint8_t side_ways;  /* of the outermost: those that are folded besides the usual one */
+    bool is_whole;      /* every way through the callee is folded */
 };
 
 /* Adjacent instructions, translated for one path through a func; see record_fragment. */
@@ -34,7 +37,7 @@ struct fragment {
     uint8_t stub_pushed; /* bytes, by the end of this fragment */
     bool is_checked : 1;
     bool is_unloaded : 1; /* see unload.h */
-    bool ends_in_call : 1, ends_indirect : 1;
+    bool ends_in_call : 1, ends_indirect : 1, ends_in_jump : 1;
     bool has_set_sp : 1; /* the path has loaded the stack pointer, perhaps with another stack */
     bool has_folded : 1; /* the path has entered a folded call */
     bool may_return_elsewhere : 1; /* in a folded call: it has stored, or moved the stack pointer */

@@ -32,7 +32,8 @@ void emit_goto_root(struct writer *w, struct translated_func *func, uint64_t pc,
 void emit_go_round(struct writer *w, struct translated_func *func, uint64_t pc, bool may_inline) {
     arch_emit_mode(w, w->mode & ARCH_ROOT_MODES);
     const uint8_t *code = roots_find(func, pc, w->mode);
-    if (code && !heat_is_high(pc) && arch_emit_jump_before_layout(w, pc, code))
+    bool is_foreseen = heat_is_high(pc) && heat_at(w->fragment->pc) != HEAT_UNKNOWN;
+    if (code && !is_foreseen && arch_emit_jump_before_layout(w, pc, code))
         arch_emit_leave(w->e, exit_create(w, EXIT_DISPATCH, pc, sizeof(struct exit)));
     else
         emit_goto_root(w, func, pc, may_inline);
@@ -52,6 +53,10 @@ static bool unrolls(struct writer *w, uint64_t target) {
 
 static void emit_local(struct writer *w, const struct located_span *span, uint64_t target) {
     const struct fragment *fragment = w->fragment;
+    if (fragment->fold) {
+        fold_edge(w, target);
+        return;
+    }
     if (unrolls(w, target) ||
         (fragment->before < 2 * MAX_PATH && arch_must_follow_in_line(w, target))) {
         follow_in_line(w, target, NULL);
@@ -98,11 +103,10 @@ static void emit_call_edge(struct writer *w, const struct located_span *span, ui
         emit_counted_exit(w, EXIT_TRANSFER, target);
         return;
     }
-    if (!is_jump && fold_call(w, span, callee, target))
-        return;
     if (is_jump)
         arch_emit_tail_sp(w);
-    emit_call(w, callee, target);
+    if (!fold_call(w, span, callee, target))
+        emit_call(w, callee, target);
 }
 
 /* A call within a function, as for its own address or in a retpoline, only pushes. */
@@ -120,7 +124,8 @@ static void emit_far_jump(struct writer *w, const struct located_span *span, uin
     if (!w->is_live && !is_plain_tail_call)
         emit_exit(w, EXIT_EDGE, target);
     else if (owner->is_resolver ||
-             (!is_plain_tail_call && !transfer_stack_is_unchanged(w->thread)) ||
+             (!is_plain_tail_call &&
+              (!transfer_stack_is_unchanged(w->thread) || fold_is_left_by(w, target))) ||
              (!is_start && transfer_is_jump_back(w->thread, target)))
         emit_counted_exit(w, EXIT_TRANSFER, target);
     else if (symbol_holds(owner, target) || (!is_start && span->object == owner->object))
@@ -133,8 +138,10 @@ void emit_edge(struct writer *w, uint64_t target) {
     const struct fragment *fragment = w->fragment;
     bool is_near = span_holds(&w->span, target);
     bool is_call = fragment->ends_in_call && w->executed == fragment->count;
-    if (fragment->fold) {
-        fold_edge(w, target);
+    bool is_jump = fragment->ends_in_jump && w->executed == fragment->count;
+    if (fragment->fold && !is_near && !is_call && !is_jump && !fragment->stub) {
+        /* The callee's own code is to take this branch. */
+        fold_leave(w, fragment_address(fragment, --w->executed));
         return;
     }
     if (is_near && !is_call && !fragment->stub) {

@@ -13,6 +13,9 @@ static bool is_mostly_taken(const struct writer *w, const struct instruction *in
     return heat == HEAT_UNKNOWN ? in->address <= in->pc : heat == HEAT_JUMPS;
 }
 
+/* Stands for an instruction that needs the frames of the folded calls. */
+enum { KIND_UNFOLDED = KIND_TRUNCATED + 1 };
+
 /* The last of them may be one that cannot run; it is not counted in. */
 static uint32_t read_instructions(const struct writer *w, uint64_t pc, struct instruction *all) {
     if (!w->span.is_executable) {
@@ -23,10 +26,8 @@ static uint32_t read_instructions(const struct writer *w, uint64_t pc, struct in
     for (uint32_t count = 0;;) {
         struct instruction *in = &all[count];
         arch_decode(in, pc, span_fetchable(&w->span, pc));
-        if (fold && !fold->is_whole && !fold_takes(&w->span, in)) {
-            in->kind = KIND_PLAIN;
-            return count;
-        }
+        if (fold && !fold->is_whole && !fold_takes(&w->span, in, fold->depth))
+            in->kind = KIND_UNFOLDED;
         if (in->kind >= KIND_REFUSED)
             return count;
         pc += in->length;
@@ -43,6 +44,18 @@ static uint8_t traits_of(const struct instruction *in) {
     return in->kind == KIND_JUMP || in->kind == KIND_JUMP_INDIRECT ? TRAIT_JUMP : 0;
 }
 
+static bool starts_folded_call(const struct fragment *fragment, const struct fragment *parent) {
+    return fragment->fold && fragment->fold->outer == parent->fold;
+}
+
+/* As the fragment starts. A call that has made another has moved the stack pointer. */
+static bool may_return_elsewhere(const struct fragment *fragment, const struct fragment *parent) {
+    if (starts_folded_call(fragment, parent))
+        return !fragment->fold->call.return_pc && parent->may_return_elsewhere;
+    return fragment->fold &&
+           (parent->may_return_elsewhere || parent->ends_in_call || parent->fold != fragment->fold);
+}
+
 static void announce(struct fragment *fragment, const struct fragment *parent, uint32_t executed,
                      const struct instruction *all) {
     uint32_t count = fragment->count, weights = events_count(engine.config.events & EVENTS_WEIGHED);
@@ -52,16 +65,17 @@ static void announce(struct fragment *fragment, const struct fragment *parent, u
     record->charged_to = fragment->stub ? fragment->stub->site : 0;
     record->func = fragment->func->id;
     record->parent = parent ? parent->id : 0;
-    record->parent_executed = parent ? (uint16_t)executed : 0;
-    record->count = (uint16_t)count;
+    record->parent_executed = parent ? (uint8_t)executed : 0;
+    record->count = (uint8_t)count;
+    record->starts_call = starts_folded_call(fragment, parent);
+    bool returns = fragment->fold && count && all[count - 1].kind == KIND_RETURN;
+    record->ends_calls = returns ? (uint8_t)fold_calls_ended(fragment->fold) : 0;
     for (uint32_t i = 0; i < count; i++)
         record->instructions[i] =
             (struct fragment_instruction){all[i].length, fragment->stub ? 0 : traits_of(&all[i])};
     if (weights || engine.config.dump_every_blocks)
         paths_describe(fragment, parent, executed, all, (uint16_t *)(record->instructions + count));
     channel_commit();
-    if (parent && parent->fold != fragment->fold)
-        fold_announce(fragment);
 }
 
 struct fragment *fragment_create(const struct writer *w, const struct instruction *all,
@@ -83,8 +97,7 @@ struct fragment *fragment_create(const struct writer *w, const struct instructio
         fragment->stub_pushed = parent->stub_pushed;
         fragment->before = parent->before + w->executed;
         fragment->has_set_sp = parent->has_set_sp;
-        fragment->may_return_elsewhere =
-            parent->may_return_elsewhere && parent->fold == fragment->fold;
+        fragment->may_return_elsewhere = may_return_elsewhere(fragment, parent);
     }
     for (uint32_t i = 0; i < count; i++) {
         fragment->lengths[i] = all[i].length;
@@ -95,6 +108,7 @@ struct fragment *fragment_create(const struct writer *w, const struct instructio
     uint8_t last = count ? all[count - 1].kind : KIND_PLAIN;
     fragment->ends_in_call = last == KIND_CALL || last == KIND_CALL_INDIRECT;
     fragment->ends_indirect = last == KIND_JUMP_INDIRECT || last == KIND_CALL_INDIRECT;
+    fragment->ends_in_jump = last == KIND_JUMP || last == KIND_JUMP_INDIRECT;
     announce(fragment, parent, w->executed, all);
     return fragment;
 }
@@ -119,7 +133,7 @@ static void emit_last(struct writer *w, const struct instruction *in) {
         break;
     case KIND_RETURN:
         if (w->fragment->fold)
-            fold_return(w);
+            fold_return(w, in);
         else
             arch_emit_return(w, in);
         break;
@@ -181,7 +195,9 @@ void emit_fragment(struct writer *w) {
         arch_begin_fragment(w, all);
     if (!emit_body(w, all, count))
         return;
-    if (all[count].kind >= KIND_REFUSED)
+    if (all[count].kind == KIND_UNFOLDED)
+        fold_leave(w, fragment_address(fragment, count));
+    else if (all[count].kind >= KIND_REFUSED)
         emit_counted_exit(w, EXIT_DISPATCH, fragment_address(fragment, count));
     else
         emit_edge(w, fragment_address(fragment, count));

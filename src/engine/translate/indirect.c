@@ -13,18 +13,20 @@ static bool is_plt_code(uint64_t pc) {
     return code_map_locate(pc).flags & RANGE_STUB;
 }
 
-/* A slot of the global offset table seldom changes, once it has been bound. Returns 0 if there is
- * no telling. */
-static uint64_t predict(const struct writer *w, const struct instruction *in) {
-    const struct fragment *fragment = w->fragment;
-    if (!(fragment->ends_in_call || fragment->stub) || fragment->is_checked)
-        return 0;
+/* A slot of the global offset table seldom changes, once it has been bound. */
+uint64_t indirect_usual_target(const struct instruction *in) {
     uint64_t slot = arch_target_slot(in), target;
     if (!slot)
         target = heat_target_of(in->pc);
     else if (!guest_read(&target, slot, sizeof target))
         return 0;
     return code_map_locate(target).is_executable && !is_plt_code(target) ? target : 0;
+}
+
+static uint64_t predict(const struct writer *w, const struct instruction *in) {
+    const struct fragment *fragment = w->fragment;
+    bool is_wanted = fragment->ends_in_call || fragment->stub || fragment->fold;
+    return is_wanted && !fragment->is_checked ? indirect_usual_target(in) : 0;
 }
 
 struct indirect_site *indirect_create_site(const struct writer *w) {

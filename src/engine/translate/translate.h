@@ -14,7 +14,7 @@ const uint8_t *translate_link(struct thread *t, struct exit *exit);
 /* Takes the tree that holds this fragment of checked code out of use. */
 void translate_discard(const struct fragment *fragment);
 
-/* If the thread has stopped in a folded call, and has counted up to there, opens its frame. */
+/* If the thread has stopped in folded calls, and has counted up to there, opens their frames. */
 void translate_unfold(struct thread *t, const struct fragment *fragment);
 
 /* A fragment of one instruction and no code, for the engine to charge. It is of the thread's

@@ -48,7 +48,7 @@ static inline void follow_in_line(struct writer *w, uint64_t target, const struc
     w->next = NEXT_CHILD;
     w->next_pc = target;
     w->next_stub = stub;
-    w->next_fold = NULL;
+    w->next_fold = w->fragment->fold;
 }
 
 /* ---- roots.c: the code for (address, func, mode) ---- */
@@ -92,20 +92,27 @@ struct translated_func *emit_choose_func(struct writer *w, struct code_symbol *c
                                          uint64_t target);
 /* The frame, the jump to `target`, the landing, and what follows the call. */
 void emit_call(struct writer *w, struct code_symbol *callee, uint64_t target);
-/* The same for a folded call, whose path has been counted, and which goes on at `target`. */
-void emit_late_call(struct writer *w, const struct call *call, uint64_t target);
+/* The same once the func has been chosen. */
+void emit_call_to(struct writer *w, struct translated_func *func, uint64_t target);
+/* The same for a folded call and those around it, whose path has been counted, and which goes on at
+ * `target`. */
+void emit_late_calls(struct writer *w, const struct fold *fold, uint64_t target);
 
 /* ---- fold.c ---- */
 
 /* Goes on in the callee, which is in `span`, if that pays. */
 bool fold_call(struct writer *w, const struct located_span *span, struct code_symbol *callee,
                uint64_t target);
-/* Whether the instruction may run without its function's frame. */
-bool fold_takes(const struct located_span *span, const struct instruction *in);
+/* Whether the instruction may run without frames for so many calls. */
+bool fold_takes(const struct located_span *span, const struct instruction *in, unsigned depth);
+/* A step within the callee. The second gives it its frame in any case. */
 void fold_edge(struct writer *w, uint64_t target);
-void fold_return(struct writer *w);
-/* For the first fragment in a folded call, and the first after it. */
-void fold_announce(const struct fragment *fragment);
+void fold_leave(struct writer *w, uint64_t target);
+void fold_return(struct writer *w, const struct instruction *in);
+/* By a return from it: more than one, after tail calls. */
+uint32_t fold_calls_ended(const struct fold *fold);
+/* Whether the thread, which stands at a jump, may be ending a folded call with it. */
+bool fold_is_left_by(const struct writer *w, uint64_t target);
 
 /* ---- indirect.c ---- */
 
@@ -130,6 +137,8 @@ struct indirect_link {
 };
 
 struct indirect_site *indirect_create_site(const struct writer *w);
+/* Where it is likely to go, or 0 if there is no telling. */
+uint64_t indirect_usual_target(const struct instruction *in);
 void emit_indirect(struct writer *w, const struct instruction *in);
 /* Starts the code for one more target of an EXIT_INDIRECT, and returns where the thread goes on. */
 const uint8_t *indirect_add_target(struct writer *w, struct exit *exit, struct indirect_link *link);

@@ -58,8 +58,20 @@ static int64_t take_growth(const struct edge_pass *pass, size_t counter) {
     return shrank ? 0 : take(pass, counter);
 }
 
-static int64_t *folded_costs(const struct edge_pass *pass, const struct loaded_fragment *f) {
-    return row_index_at(&pass->h->rows, TABLE_ARCS, f->folded_arc) + ARC_INCLUSIVE;
+static int64_t *folded_row(const struct edge_pass *pass, const struct loaded_fragment *f) {
+    return row_index_at(&pass->h->rows, TABLE_ARCS, f->folded_arc);
+}
+
+static void add_to_folded_calls(const struct edge_pass *pass, const struct loaded_fragment *f,
+                                size_t executed, int64_t runs) {
+    unsigned still_open = f->folded_calls - fragment_calls_ended(f, executed);
+    for (const struct loaded_fragment *in = f; in->folded_calls;
+         in = code_fragment(pass->code, in->folded_from)) {
+        int64_t *row = folded_row(pass, in);
+        harvest_weigh(pass->h, f, 0, executed, runs, row + ARC_INCLUSIVE);
+        if (in->folded_calls > still_open)
+            add_saturating(row + ARC_CALLS, &runs, 1);
+    }
 }
 
 static void add_runs(const struct edge_pass *pass, const struct path_edge *edge, int64_t runs) {
@@ -68,8 +80,7 @@ static void add_runs(const struct edge_pass *pass, const struct path_edge *edge,
     for (size_t i = 0; i < edge->executed; i++)
         harvest_weigh(h, f, i, i + 1, runs,
                       row_index_at(&h->rows, TABLE_SELF, fragment_instruction(f, i)));
-    if (f->folded_arc)
-        harvest_weigh(h, f, 0, edge->executed, runs, folded_costs(pass, f));
+    add_to_folded_calls(pass, f, edge->executed, runs);
     if (f->lead) /* otherwise nothing ran before it */
         add_saturating(&pass->runs[edge->fragment], &runs, 1);
     if (edge->kind != EDGE_CALL && edge->detail)
@@ -94,14 +105,6 @@ static int64_t take_call(const struct edge_pass *pass, const struct path_edge *e
     return runs;
 }
 
-/* The fragment's runs are complete by now, and its EDGE_CHILD comes next. */
-static void take_folded_call(const struct edge_pass *pass, const struct path_edge *edge) {
-    int64_t runs = pass->runs[edge->fragment];
-    if (runs)
-        add_saturating(row_index_at(&pass->h->rows, TABLE_ARCS, edge->detail) + ARC_CALLS, &runs,
-                       1);
-}
-
 static void take_costs(const struct edge_pass *pass, const struct path_edge *edge) {
     int64_t values[EVENT_KINDS], any = 0;
     for (size_t i = events_count(edge->detail); i--;)
@@ -112,8 +115,8 @@ static void take_costs(const struct edge_pass *pass, const struct path_edge *edg
     int64_t costs[EVENT_KINDS] = {0};
     harvest_spread(edge->detail, values, costs);
     row_index_add(&pass->h->rows, TABLE_SELF, fragment_instruction(f, edge->executed), costs);
-    if (f->folded_arc)
-        add_saturating(folded_costs(pass, f), costs, pass->clocked);
+    for (; f->folded_calls; f = code_fragment(pass->code, f->folded_from))
+        add_saturating(folded_row(pass, f) + ARC_INCLUSIVE, costs, pass->clocked);
 }
 
 /* An edge's fragment may be far older than the edge, and so are its instructions and their rows. */
@@ -138,8 +141,6 @@ static void take_edges(const struct edge_pass *pass, const struct path_edge *edg
             runs = take_child(pass, edge);
         else if (edge->kind == EDGE_CALL)
             runs = take_call(pass, edge);
-        else if (edge->kind == EDGE_FOLDED)
-            take_folded_call(pass, edge);
         else
             take_costs(pass, edge);
         if (runs)

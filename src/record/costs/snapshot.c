@@ -243,7 +243,7 @@ static struct counter_totals add_up(struct snapshot *s, const struct snapshot_so
     struct counter_totals sum = {0};
     for (size_t id = 0; id < LAYER_END(code->edges); id++) {
         const struct path_edge *edge = code_edge(code, id);
-        bool has_counter = edge->kind != EDGE_CHILD && edge->kind != EDGE_FOLDED;
+        bool has_counter = edge->kind != EDGE_CHILD;
         if (has_counter)
             bound_counters(s, from, edge, s->counters.items + edge->counter);
         uint64_t count = has_counter ? (uint64_t)s->counters.items[edge->counter] : 0;

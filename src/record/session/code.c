@@ -165,6 +165,38 @@ static void find_instructions(struct code *c, const struct code_reader *reader,
     memcpy(kept + f->count, record->instructions, f->count * more);
 }
 
+static bool join_parent(const struct code *c, const struct code_reader *reader,
+                        const struct record_fragment *record, struct loaded_fragment *f) {
+    const struct loaded_fragment *parent = code_fragment(c, record->parent), *within = parent;
+    unsigned executed = record->parent_executed, ended = fragment_calls_ended(parent, executed);
+    if (parent->lead + executed > UINT16_MAX ||
+        (record->starts_call && (!executed || ended || parent->folded_calls == MOST_FOLDED_CALLS)))
+        return false;
+    f->lead = (uint16_t)(parent->lead + executed);
+    f->has_folded = parent->has_folded || record->starts_call;
+    while (ended--)
+        within = code_fragment(c, within->folded_from);
+    f->folded_calls = within->folded_calls + (record->starts_call != 0);
+    f->folded_arc = within->folded_arc;
+    f->folded_from = within->folded_from;
+    if (record->starts_call) {
+        struct indexed_arc arc = {.site = fragment_instruction(parent, executed - 1),
+                                  .callee = code_func(c, record->func)->key};
+        f->folded_arc = code_index_add_arc(reader->index, arc);
+        f->folded_from = record->parent;
+    }
+    return true;
+}
+
+static void add_child_edge(struct code *c, const struct code_reader *reader,
+                           const struct record_fragment *record, struct loaded_fragment *f) {
+    uint32_t jump = jump_to(c, reader, record->parent, record->parent_executed,
+                            f->is_stub || record->starts_call ? 0 : record->pc);
+    VEC_PUSH(&c->edges, (struct path_edge){(uint32_t)LAYER_END(c->fragments), jump, record->parent,
+                                           record->parent_executed, EDGE_CHILD});
+    f->entry_edge_plus_one = (uint32_t)LAYER_END(c->edges);
+}
+
 static bool add_fragment(struct code *c, const struct code_reader *reader,
                          const struct record_fragment *record) {
     size_t count = record->count;
@@ -177,17 +209,13 @@ static bool add_fragment(struct code *c, const struct code_reader *reader,
         .func = record->func, .count = record->count, .is_stub = record->charged_to != 0};
     if (count)
         find_instructions(c, reader, record, &f);
-    if (record->parent) {
-        f.lead = code_fragment(c, record->parent)->lead + record->parent_executed;
-        f.folded_arc = code_fragment(c, record->parent)->folded_arc;
-        f.has_folded = code_fragment(c, record->parent)->has_folded;
-        f.entry_edge_plus_one = (uint32_t)LAYER_END(c->edges) + 1;
-        uint32_t jump =
-            jump_to(c, reader, record->parent, record->parent_executed, f.is_stub ? 0 : record->pc);
-        VEC_PUSH(&c->edges,
-                 (struct path_edge){(uint32_t)LAYER_END(c->fragments), jump, record->parent,
-                                    record->parent_executed, EDGE_CHILD});
-    }
+    if (record->parent && !join_parent(c, reader, record, &f))
+        return false;
+    if (record->ends_calls > f.folded_calls)
+        return false;
+    f.ends_calls = record->ends_calls;
+    if (record->parent)
+        add_child_edge(c, reader, record, &f);
     VEC_PUSH(&c->fragments, f);
     return true;
 }
@@ -226,22 +254,6 @@ static bool add_arc(struct code *c, const struct code_reader *reader,
     return add_edge(c, reader, edge, ARC_COUNTER_EVENTS + events_count(reader->events));
 }
 
-static bool add_fold(struct code *c, const struct code_reader *reader,
-                     const struct record_fold *record) {
-    if (!c->fragments.count || record->caller >= LAYER_END(c->funcs))
-        return false;
-    struct loaded_fragment *f = &c->fragments.items[c->fragments.count - 1];
-    if (!record->caller) {
-        uint32_t id = (uint32_t)LAYER_END(c->fragments) - 1;
-        VEC_PUSH(&c->edges, (struct path_edge){0, f->folded_arc, id, 0, EDGE_FOLDED});
-        f->folded_arc = 0;
-        return true;
-    }
-    f->folded_arc = code_add_arc(c, reader->index, record->caller, record->site, f->func);
-    f->has_folded = true;
-    return true;
-}
-
 static bool add_cost(struct code *c, const struct code_reader *reader,
                      const struct record_cost *record) {
     struct path_edge edge = {record->counter, record->columns, record->fragment, record->index,
@@ -267,8 +279,6 @@ bool code_add_record(struct code *c, const struct code_reader *reader,
         return add_exit(c, reader, (const void *)record);
     case RECORD_ARC:
         return add_arc(c, reader, (const void *)record);
-    case RECORD_FOLD:
-        return add_fold(c, reader, (const void *)record);
     default:
         return add_cost(c, reader, (const void *)record);
     }

@@ -22,12 +22,15 @@ struct loaded_fragment {
      */
     const uint32_t *instructions;
     uint32_t first_instruction, func;
-    uint32_t lead;       /* the instructions on the path from the root of its tree */
-    uint32_t folded_arc; /* in the code index: the call without a frame that it runs in, or 0 */
+    /* The innermost folded call that it runs in, if any: its arc in the code index, and the
+     * fragment that made it. */
+    uint32_t folded_arc, folded_from;
     uint32_t entry_edge_plus_one; /* its EDGE_CHILD, unless it is a root */
-    uint16_t count;
-    bool is_stub;
-    bool has_folded; /* it, or a fragment before it on its path, runs in a folded call */
+    uint16_t lead;                /* the instructions on the path from the root of its tree */
+    uint8_t count;
+    uint8_t folded_calls : 3, ends_calls : 3; /* all that it runs in; and as in its record */
+    bool is_stub : 1;
+    bool has_folded : 1; /* it, or a fragment before it on its path, runs in a folded call */
 };
 
 struct loaded_arc {
@@ -35,14 +38,14 @@ struct loaded_arc {
     uint32_t counter, landing;
 };
 
-enum edge_kind { EDGE_EXIT, EDGE_CALL, EDGE_CHILD, EDGE_COST, EDGE_FOLDED };
+enum edge_kind { EDGE_EXIT, EDGE_CALL, EDGE_CHILD, EDGE_COST };
 
 /* A way out of a fragment after `executed` instructions, or a cost of the instruction at that
  * index. An edge comes before all the edges of the fragment that it leads to, so one backward pass
  * carries every count to the root. */
 struct path_edge {
     uint32_t counter; /* instead, for EDGE_CHILD the child's id */
-    uint32_t detail;  /* CALL: the call; COST: its columns; FOLDED: the arc; else a jump, or 0 */
+    uint32_t detail;  /* CALL: the call; COST: its columns; else a jump, or 0 */
     uint32_t fragment;
     uint16_t executed, kind;
 };
@@ -118,6 +121,11 @@ CODE_ITEM(arc, loaded_arc, calls)
 CODE_ITEM(edge, path_edge, edges)
 CODE_ITEM(context_counter, context_counter, context_counters)
 CODE_ITEM(counter_weights, counter_weights, counter_weights)
+
+/* The folded calls that end when so many of its instructions run. */
+static inline unsigned fragment_calls_ended(const struct loaded_fragment *f, size_t executed) {
+    return executed == f->count ? f->ends_calls : 0;
+}
 
 static inline uint32_t fragment_instruction(const struct loaded_fragment *f, size_t index) {
     return f->instructions ? f->instructions[index] : f->first_instruction + (uint32_t)index;

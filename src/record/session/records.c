@@ -442,7 +442,6 @@ static const struct record_kind {
     [RECORD_EXIT] = {on_code, sizeof(struct record_exit), false, true},
     [RECORD_ARC] = {on_code, sizeof(struct record_arc), false, true},
     [RECORD_COST] = {on_code, sizeof(struct record_cost), false, true},
-    [RECORD_FOLD] = {on_code, sizeof(struct record_fold), false, true},
     [RECORD_THREAD_START] = {on_thread_start, sizeof(struct record_thread), false, true},
     [RECORD_THREAD_ORIGIN] = {on_thread_origin, sizeof(struct record_thread_origin), false, true},
     [RECORD_THREAD_END] = {on_thread_end, sizeof(struct record_thread), false, true},

@@ -4,6 +4,7 @@
 #include "engine/arch/arm64/registers.h"
 
 enum { ARCH_ELF_MACHINE = 183, ARCH_CALL_PUSHES = 0, ARCH_SMALLEST_SIGNAL_STACK = 5120 };
+enum { ARCH_MOST_FOLDS = 1 };
 enum { ARCH_JUMP_REACH = 128 << 20 };
 enum { ARCH_ROOT_MODES = MODE_GUEST_CLOCK | MODE_GUEST_FRAME | MODE_GUEST_SPARE };
 

@@ -5,7 +5,7 @@
 #include "engine/arch/x86/registers.h"
 
 enum { ARCH_ELF_MACHINE = 62, ARCH_CALL_PUSHES = 8, ARCH_SMALLEST_SIGNAL_STACK = 2048 };
-enum { ARCH_JUMP_REACH = INT32_MAX };
+enum { ARCH_JUMP_REACH = INT32_MAX, ARCH_MOST_FOLDS = 5 };
 enum { ARCH_ROOT_MODES = MODE_GUEST_R10 | MODE_GUEST_R11 };
 
 /* In the low 2 GiB, a 32-bit immediate reaches any of the code cache and of the program. */

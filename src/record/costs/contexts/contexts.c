@@ -8,16 +8,39 @@ struct entry_pass {
     size_t columns;
 };
 
-/* The context in which a fragment ran, on a path that `entry` counts. */
-static uint32_t context_of(const struct entry_pass *pass, const struct listed_entry *entry,
-                           const struct loaded_fragment *f) {
-    if (!f->folded_arc)
-        return entry->parent;
+/* The folded calls that are open at a place on a path, over the context that counts the path. */
+struct folded_stack {
+    unsigned depth;
+    struct folded_call {
+        uint32_t context, arc;
+        int64_t values[ARC_INCLUSIVE + EVENT_KINDS];
+    } calls[1 + MOST_FOLDED_CALLS];
+};
+
+/* Opens those that the fragment runs in. Recursion leads back only from the outermost: the engine
+ * folds no other call where it could. */
+static void open_folded_calls(const struct entry_pass *pass, struct folded_stack *stack,
+                              const struct loaded_fragment *f) {
+    if (f->folded_calls <= stack->depth)
+        return;
+    open_folded_calls(pass, stack, code_fragment(pass->code, f->folded_from));
     const struct snapshot *s = pass->s;
-    uint32_t ancestor = context_of_recursion(s->entries.items, s->contexts.items[entry->parent],
-                                             code_func(pass->code, f->func)->recursion_id);
-    return ancestor ? snapshot_entry(s, ancestor)->context
-                    : pass->sink->add_context(pass->sink, entry->parent, f->folded_arc);
+    uint32_t parent = stack->calls[stack->depth].context, ancestor = 0;
+    if (!stack->depth)
+        ancestor = context_of_recursion(s->entries.items, s->contexts.items[parent],
+                                        code_func(pass->code, f->func)->recursion_id);
+    struct folded_call *call = &stack->calls[++stack->depth];
+    call->arc = f->folded_arc;
+    call->context = ancestor ? snapshot_entry(s, ancestor)->context
+                             : pass->sink->add_context(pass->sink, parent, call->arc);
+    memset(call->values, 0, (ARC_INCLUSIVE + pass->columns) * sizeof *call->values);
+}
+
+static void close_folded_call(const struct entry_pass *pass, struct folded_stack *stack) {
+    struct folded_call *call = &stack->calls[stack->depth--], *outer = call - 1;
+    pass->sink->add_call(pass->sink, outer->context, call->arc, call->context, call->values);
+    if (stack->depth)
+        add_saturating(outer->values + ARC_INCLUSIVE, call->values + ARC_INCLUSIVE, pass->columns);
 }
 
 static void take_instructions(const struct entry_pass *pass, uint32_t context,
@@ -34,44 +57,42 @@ static void take_instructions(const struct entry_pass *pass, uint32_t context,
 static void take_path(const struct entry_pass *pass, const struct listed_entry *entry,
                       const struct path_edge *edge, int64_t runs) {
     struct context_sink *sink = pass->sink;
-    int64_t folded[ARC_INCLUSIVE + EVENT_KINDS];
-    size_t folded_size = (ARC_INCLUSIVE + pass->columns) * sizeof *folded;
-    const struct loaded_fragment *f = code_fragment(pass->code, edge->fragment);
-    if (f->folded_arc)
-        memset(folded, 0, folded_size);
-    for (uint32_t context = context_of(pass, entry, f);;) {
+    struct folded_stack stack;
+    stack.depth = 0;
+    stack.calls[0].context = entry->parent;
+    for (;;) {
+        const struct loaded_fragment *f = code_fragment(pass->code, edge->fragment);
+        if (f->folded_calls < stack.depth)
+            close_folded_call(pass, &stack);
+        open_folded_calls(pass, &stack, f);
+        struct folded_call *call = &stack.calls[stack.depth];
         if (sink->add_runs)
-            take_instructions(pass, context, f, edge, runs);
-        if (f->folded_arc)
-            harvest_weigh(pass->h, f, 0, edge->executed, runs, folded + ARC_INCLUSIVE);
+            take_instructions(pass, call->context, f, edge, runs);
+        if (stack.depth)
+            harvest_weigh(pass->h, f, 0, edge->executed, runs, call->values + ARC_INCLUSIVE);
+        for (unsigned ended = fragment_calls_ended(f, edge->executed); ended--; call--)
+            call->values[ARC_CALLS] = runs;
         if (!f->entry_edge_plus_one || !(f->has_folded || sink->add_runs))
             return;
         edge = code_edge(pass->code, f->entry_edge_plus_one - 1);
-        const struct loaded_fragment *before = code_fragment(pass->code, edge->fragment);
-        if (f->folded_arc && !before->folded_arc) {
-            sink->add_call(sink, entry->parent, f->folded_arc, context, folded);
-            context = entry->parent;
-        } else if (!f->folded_arc && before->folded_arc) {
-            memset(folded, 0, folded_size);
-            folded[ARC_CALLS] = runs;
-            context = context_of(pass, entry, before);
-        }
-        f = before;
     }
 }
 
 static void take_costs(const struct entry_pass *pass, const struct listed_entry *entry,
                        const struct path_edge *edge, const int64_t *values) {
-    struct context_sink *sink = pass->sink;
     const struct loaded_fragment *f = code_fragment(pass->code, edge->fragment);
-    uint32_t context = context_of(pass, entry, f);
-    int64_t folded[ARC_INCLUSIVE + EVENT_KINDS] = {0};
-    harvest_spread(edge->detail, values, folded + ARC_INCLUSIVE);
-    if (sink->add_self)
-        sink->add_self(sink, context, fragment_instruction(f, edge->executed),
-                       folded + ARC_INCLUSIVE);
-    if (f->folded_arc)
-        sink->add_call(sink, entry->parent, f->folded_arc, context, folded);
+    struct folded_stack stack;
+    stack.depth = 0;
+    stack.calls[0].context = entry->parent;
+    open_folded_calls(pass, &stack, f);
+    struct folded_call *call = &stack.calls[stack.depth];
+    int64_t *costs = memset(call->values + ARC_INCLUSIVE, 0, pass->columns * sizeof *costs);
+    harvest_spread(edge->detail, values, costs);
+    if (pass->sink->add_self)
+        pass->sink->add_self(pass->sink, call->context, fragment_instruction(f, edge->executed),
+                             costs);
+    while (stack.depth)
+        close_folded_call(pass, &stack);
 }
 
 /* False if nothing has changed. */

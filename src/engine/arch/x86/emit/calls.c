@@ -17,16 +17,28 @@ static struct x64_mem active_byte(const struct translated_func *func) {
     return x64_gs(active_byte_offset(func->symbol->active_id));
 }
 
-void emit_push_return(struct writer *w, uint64_t return_pc) {
-    x64_store(w->e, NEXT_FRAME(sp), RSP);
-    if (return_pc <= INT32_MAX) {
-        x64_push_immediate(w->e, (int32_t)return_pc);
+static struct x64_mem folded_sp(unsigned depth) {
+    return x64_offset(CPU(folded_sp), 8 * (int32_t)(depth - 1));
+}
+
+static void emit_push_address(struct emitter *e, uint64_t address) {
+    if (address <= INT32_MAX) {
+        x64_push_immediate(e, (int32_t)address);
         return;
     }
     /* Two 32-bit stores would stall the return's load. */
     uint64_t *literal = code_cache_alloc_data(sizeof *literal);
-    *literal = return_pc;
-    x64_push_from(w->e, x64_at(NO_GPR, low_address(literal)));
+    *literal = address;
+    x64_push_from(e, x64_at(NO_GPR, low_address(literal)));
+}
+
+void emit_push_return(struct writer *w, uint64_t return_pc) {
+    const struct fold *fold = w->fragment->fold;
+    if (!fold)
+        x64_store(w->e, NEXT_FRAME(sp), RSP);
+    emit_push_address(w->e, return_pc);
+    if (fold)
+        x64_store(w->e, folded_sp(fold->depth), RSP);
 }
 
 void arch_emit_call_instruction(struct writer *w, const struct instruction *in) {
@@ -39,9 +51,21 @@ void arch_emit_call_instruction(struct writer *w, const struct instruction *in) 
 
 void arch_emit_tail_sp(struct writer *w) {
     arch_emit_mode(w, 0);
+    if (w->fragment->fold) {
+        x64_store(w->e, folded_sp(w->fragment->fold->depth), RSP);
+        return;
+    }
     x64_lea(w->e, RSP, x64_at(RSP, 8)); /* safe: signals never use the program's stack here */
     x64_store(w->e, NEXT_FRAME(sp), RSP);
     x64_lea(w->e, RSP, x64_at(RSP, -8));
+}
+
+void arch_emit_late_sp(struct writer *w, unsigned depth) {
+    x64_store(w->e, CPU(arch.spill), RCX);
+    x64_load(w->e, RCX, folded_sp(depth));
+    x64_lea(w->e, RCX, x64_at(RCX, 8));
+    x64_store(w->e, NEXT_FRAME(sp), RCX);
+    x64_load(w->e, RCX, CPU(arch.spill));
 }
 
 void arch_emit_guard(struct writer *w, const struct translated_func *callee, uint64_t target) {
@@ -278,6 +302,15 @@ const uint8_t *arch_emit_landing(struct writer *w, const struct arc *arc, uint8_
     return landing;
 }
 
+/* Before a return, with the program's rcx spilled. */
+static void emit_unfold_unless_match(struct writer *w) {
+    emit_jump_unless_match(w->e, stub_code.at);
+    struct exit *exit = exit_create(w, EXIT_UNFOLD, 0, sizeof *exit);
+    exit->executed--;
+    x64_load(&stub_code, RCX, CPU(arch.spill));
+    exit_stub(exit);
+}
+
 void arch_emit_return(struct writer *w, const struct instruction *in) {
     struct emitter *e = w->e;
     uint32_t index = w->executed - 1;
@@ -286,6 +319,12 @@ void arch_emit_return(struct writer *w, const struct instruction *in) {
         emit_mark(w, index, 0);
     }
     x64_store(e, CPU(arch.spill), RCX);
+    if (w->fragment->may_return_elsewhere) {
+        x64_load(e, RCX, NEXT_FRAME(sp));
+        x64_not(e, RCX);
+        x64_lea(e, RCX, x64_sum(RSP, RCX, 8 + 1 + emit_rcx_match()));
+        emit_unfold_unless_match(w);
+    }
     if (!(w->mark_flags & MARK_COUNTED))
         emit_increment(w, path_counter(w, w->executed, 0), FLAGS_LIVE, RCX_IS_SPILLED);
     emit_mark(w, index, MARK_UNSAFE | MARK_COUNTED);
@@ -314,13 +353,8 @@ static void emit_check_return_address(struct writer *w, uint64_t return_pc) {
     x64_store(e, CPU(arch.spill), RCX);
     x64_load(e, RCX, x64_at(RSP, 0));
     emit_rcx_less(e, return_pc);
-    emit_jump_unless_match(e, stub_code.at);
+    emit_unfold_unless_match(w);
     x64_load(e, RCX, CPU(arch.spill));
-
-    struct exit *exit = exit_create(w, EXIT_UNFOLD, 0, sizeof *exit);
-    exit->executed--;
-    x64_load(&stub_code, RCX, CPU(arch.spill));
-    exit_stub(exit);
 }
 
 void arch_emit_folded_return(struct writer *w, uint64_t return_pc, bool is_checked) {

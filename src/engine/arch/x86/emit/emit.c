@@ -124,7 +124,9 @@ void arch_begin_root(struct writer *w) {
  * and cannot fault, it need not. */
 static void place_return_counter(struct writer *w, const struct instruction *all) {
     uint32_t count = w->arch.return_counter_at = w->fragment->count;
-    if (all[count - 1].kind != KIND_RETURN || w->fragment->fold)
+    const struct fold *fold = w->fragment->fold;
+    if (all[count - 1].kind != KIND_RETURN ||
+        (fold && (fold->return_pc || w->fragment->may_return_elsewhere)))
         return;
     for (uint32_t i = count - 1; i-- > 0 && all[i].kind == KIND_PLAIN;) {
         unsigned flags = all[i].form.flags;

@@ -265,6 +265,8 @@ void arch_emit_table_edge(struct emitter *e, struct indirect_site *site, uint64_
                           struct indirect_link *link);
 /* After either check: gives the program its registers back. */
 void arch_emit_target_found(struct emitter *e);
+/* Where a branch to this address leads, on a CPU that ignores some of its bits. */
+uint64_t arch_plain_target(uint64_t target);
 /* After EXIT_INDIRECT. */
 uint64_t arch_indirect_target(const struct thread *t);
 

@@ -148,7 +148,7 @@ static const uint8_t *on_transfer(struct thread *t, struct exit *exit) {
 }
 
 static const uint8_t *on_return(struct thread *t, struct exit *exit) {
-    t->pc = arch_return_target(t, exit);
+    t->pc = arch_plain_target(arch_return_target(t, exit));
     const struct frame *top = t->cpu->frame;
     const struct arc *arc = frame_arc(top);
     if (arc && arc->call.return_pc == t->pc && thread_sp(t) - top->sp - 1 < MAX_POPPED_ARGUMENTS)
@@ -205,7 +205,7 @@ void dispatch_exit(struct thread *t) {
     struct exit *exit = code_cache_at(t->cpu->exit);
     unsigned mode = exit->mode;
     arch_take_registers(t, mode);
-    t->pc = exit->target;
+    t->pc = arch_plain_target(exit->target);
     const uint8_t *code = exit_handlers[exit->kind](t, exit);
     if (code)
         resume_at(t, code, mode);

@@ -243,6 +243,7 @@ static _Noreturn void load_all_registers(const struct thread *t, stack_t stack, 
 }
 
 void arch_die(struct thread *t, uint64_t mask) {
+    arch_hand_over_thread(t);
     load_all_registers(t, t->signals.engine_stack, mask);
 }
 

@@ -31,6 +31,11 @@ struct indirect_site *arch_emit_indirect(struct writer *w, const struct instruct
     return site;
 }
 
+/* The top byte is a tag. */
+uint64_t arch_plain_target(uint64_t target) {
+    return (uint64_t)((int64_t)(target << 8) >> 8);
+}
+
 uint64_t arch_indirect_target(const struct thread *t) {
     return t->cpu->arch.target;
 }

@@ -52,6 +52,10 @@ struct indirect_site *arch_emit_indirect(struct writer *w, const struct instruct
     return site;
 }
 
+uint64_t arch_plain_target(uint64_t target) {
+    return target;
+}
+
 uint64_t arch_indirect_target(const struct thread *t) {
     return t->registers.gpr[RCX];
 }

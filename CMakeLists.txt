@@ -29,6 +29,10 @@ if(CMAKE_C_COMPILER_ID MATCHES Clang)
   # A row of a table may leave its last fields zero; unlike GCC, Clang warns even of `[key] = {x}`.
   add_compile_options(-Wno-missing-field-initializers)
 endif()
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 12)
+  # So does an older GCC, which also objects to a local variable called `main`.
+  add_compile_options(-Wno-missing-field-initializers -Wno-main)
+endif()
 if(ARCPROF_WERROR)
   add_compile_options(-Werror)
 endif()

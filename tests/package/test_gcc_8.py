@@ -18,7 +18,8 @@ def test_builds_and_counts(tmp_path):
     run(cmake, "-S", ROOT, "-B", build, f"-DCMAKE_C_COMPILER={compiler}",
         f"-DCMAKE_SYSROOT={sysroot}", "-DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY",
         "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY", timeout=600)
-    run(cmake, "--build", build, "-j", os.cpu_count(), timeout=3600)
+    done = run(cmake, "--build", build, "-j", os.cpu_count(), timeout=3600)
+    print(done.stderr)  # an old compiler's warnings, which fail nothing
 
     run(compiler, "-O1", "-pthread", TESTS / "programs/process/family.c", "-o", tmp_path / "family")
     run(build / "arcprof", "run", "./family", cwd=tmp_path)

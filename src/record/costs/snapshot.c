@@ -4,6 +4,7 @@
 #include "record/costs/derived.h"
 
 enum { FIRST_FRAMES = 64, MOST_ENTRY_WORDS = 1 << 24 };
+_Static_assert(ARC_COUNTER_EVENTS + EVENT_KINDS < 1 << 6, "a listed entry has its width");
 
 int64_t *count_list_extend(count_list *values, size_t count) {
     if (count > values->count) {
@@ -80,6 +81,7 @@ static bool list_entry(struct snapshot *s, const struct code *code, uint32_t id,
     s->listed.items[s->listed.count++] =
         (struct listed_entry){id,
                               entry->width,
+                              counter->is_path,
                               counter->has_folded,
                               snapshot_entry(s, entry->parent)->context,
                               counter->counter,

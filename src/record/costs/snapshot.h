@@ -25,7 +25,7 @@ struct flushed_counts {
 
 /* What the passes over a table need of an entry, so that only the first has to look it up. */
 struct listed_entry {
-    uint32_t id : 24, width : 7, has_folded : 1;
+    uint32_t id : 24, width : 6, is_path : 1, has_folded : 1;
     uint32_t parent;       /* the number of its context */
     uint32_t counter, arc; /* as in its context_counter */
 };

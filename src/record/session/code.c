@@ -106,6 +106,7 @@ static struct context_counter describe_counter(const struct code *c, const struc
                                     .arc = edge->kind == EDGE_CALL ? code_arc(c, edge->detail)->arc
                                                                    : 0,
                                     .width = (uint8_t)width,
+                                    .is_path = edge->kind != EDGE_COST && edge->fragment,
                                     .has_folded = code_fragment(c, edge->fragment)->has_folded};
 }
 

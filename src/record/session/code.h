@@ -55,6 +55,7 @@ struct context_counter {
     uint32_t counter, edge;
     uint32_t arc; /* in the code index, if they are an arc's */
     uint8_t width;
+    bool is_path;    /* the first counts the runs of a path */
     bool has_folded; /* they tell of a folded call */
 };
 

@@ -135,8 +135,13 @@ static void take_entries(const struct entry_pass *pass, int64_t *seen, uint32_t 
         }
         if (!entry->has_folded && !sink->add_self)
             continue;
-        const struct path_edge *edge = code_edge(
-            pass->code, code_context_counter(pass->code, snapshot_entry(s, id)->key.ordinal)->edge);
+        uint32_t ordinal = snapshot_entry(s, id)->key.ordinal;
+        if (sink->add_path && entry->is_path && !entry->has_folded) {
+            sink->add_path(sink, entry->parent, pass->code, ordinal, runs);
+            continue;
+        }
+        const struct path_edge *edge =
+            code_edge(pass->code, code_context_counter(pass->code, ordinal)->edge);
         if (edge->kind == EDGE_COST)
             take_costs(pass, entry, edge, values);
         else if (runs && edge->fragment)

@@ -21,6 +21,10 @@ struct context_sink {
                      const int64_t *costs);
     void (*add_runs)(struct context_sink *sink, uint32_t node, const struct loaded_fragment *f,
                      size_t executed, int64_t runs);
+    /* A quicker way for a whole path that has no folded call, and ends in the edge of that counter.
+     */
+    void (*add_path)(struct context_sink *sink, uint32_t node, const struct code *code,
+                     uint32_t ordinal, int64_t runs);
     void (*add_jump)(struct context_sink *sink, uint32_t node, uint32_t jump, int64_t runs);
     /* Ends the harvest, and frees the sink. */
     void (*close)(struct context_sink *sink);

@@ -116,7 +116,7 @@ static void close_sink(struct context_sink *sink) {
 struct context_sink *renaming_open(struct harvester *h, struct cost_tables *into) {
     struct renaming_sink *s = xmalloc(sizeof *s);
     *s = (struct renaming_sink){
-        .sink = {add_context, add_call, add_self, add_runs, add_jump, close_sink}, .h = h};
+        .sink = {add_context, add_call, add_self, add_runs, NULL, add_jump, close_sink}, .h = h};
     VEC_PUSH(&s->nodes, (struct renamed_context){0});
     row_index_open(&h->rows, into);
     return &s->sink;

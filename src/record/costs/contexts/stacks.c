@@ -14,11 +14,18 @@ struct stack_sink {
     struct context_draft *draft; /* its nodes have the contexts' numbers */
     struct context_tree *tree;
     bool knows_lines;
+    /* A table has each path in many contexts, so its lines are worked out once. They follow their
+     * number here, each as its instruction and then the costs of one run. */
+    count_list paths;
+    id_list path_starts; /* by ordinal: the place in `paths`, plus 1; or 0 */
 };
 
 static inline uint32_t *id_list_at(id_list *list, uint32_t id) {
-    while (list->count <= id)
-        VEC_PUSH(list, 0);
+    if (id >= list->count) {
+        VEC_RESERVE(list, (size_t)id + 1);
+        memset(list->items + list->count, 0, (list->capacity - list->count) * sizeof *list->items);
+        list->count = list->capacity;
+    }
     return &list->items[id];
 }
 
@@ -76,30 +83,84 @@ static void add_self(struct context_sink *sink, uint32_t node, uint32_t instruct
     add_saturating(sums, costs, s->draft->lines.width);
 }
 
+/* Where the line of the instruction at `first` ends, before `executed`. */
+static size_t end_of_line(struct harvester *h, const struct loaded_fragment *f, size_t first,
+                          size_t executed) {
+    uint32_t line = line_of(h, fragment_instruction(f, first));
+    while (++first < executed && line_of(h, fragment_instruction(f, first)) == line)
+        continue;
+    return first;
+}
+
 static void add_runs(struct context_sink *sink, uint32_t node, const struct loaded_fragment *f,
                      size_t executed, int64_t runs) {
     struct stack_sink *s = (struct stack_sink *)sink;
     for (size_t first = 0, end; first < executed; first = end) {
         struct context_line line = {node, line_of(s->h, fragment_instruction(f, first))};
-        for (end = first + 1;
-             end < executed && line_of(s->h, fragment_instruction(f, end)) == line.instruction;)
-            end++;
+        end = end_of_line(s->h, f, first, executed);
         harvest_weigh(s->h, f, first, end, runs, context_draft_line(s->draft, line));
+    }
+}
+
+/* The costs of a line in the last of the paths, which begins at `start`. */
+static int64_t *path_line(struct stack_sink *s, size_t start, uint32_t line) {
+    size_t stride = 1 + s->draft->lines.width, at = start + 1;
+    while (at < s->paths.count && s->paths.items[at] != line)
+        at += stride;
+    if (at == s->paths.count) {
+        count_list_extend(&s->paths, at + stride)[at] = line;
+        s->paths.items[start]++;
+    }
+    return s->paths.items + at + 1;
+}
+
+static size_t describe_path(struct stack_sink *s, const struct code *code, uint32_t ordinal) {
+    size_t start = s->paths.count;
+    VEC_PUSH(&s->paths, 0);
+    for (uint32_t next = code_context_counter(code, ordinal)->edge + 1; next;) {
+        const struct path_edge *edge = code_edge(code, next - 1);
+        const struct loaded_fragment *f = code_fragment(code, edge->fragment);
+        for (size_t first = 0, end; first < edge->executed; first = end) {
+            end = end_of_line(s->h, f, first, edge->executed);
+            harvest_weigh(s->h, f, first, end, 1,
+                          path_line(s, start, line_of(s->h, fragment_instruction(f, first))));
+        }
+        next = f->entry_edge_plus_one;
+    }
+    return start;
+}
+
+static void add_path(struct context_sink *sink, uint32_t node, const struct code *code,
+                     uint32_t ordinal, int64_t runs) {
+    struct stack_sink *s = (struct stack_sink *)sink;
+    uint32_t *known = id_list_at(&s->path_starts, ordinal);
+    *known = *known ? *known : (uint32_t)describe_path(s, code, ordinal) + 1;
+    const int64_t *next = s->paths.items + *known;
+    for (int64_t lines = next[-1]; lines--;) {
+        int64_t *sums =
+            context_draft_line(s->draft, (struct context_line){node, (uint32_t)*next++});
+        for (size_t column = 0; column < s->draft->lines.width; column++)
+            sums[column] = (int64_t)((uint64_t)sums[column] + (uint64_t)runs * (uint64_t)*next++);
     }
 }
 
 static void close_sink(struct context_sink *sink) {
     struct stack_sink *s = (struct stack_sink *)sink;
+    VEC_FREE(&s->paths);
+    VEC_FREE(&s->path_starts);
     context_tree_take_draft(s->tree, s->draft);
     context_tree_bound(s->tree, s->h->context_limit);
     free(s);
 }
 
+static const struct context_sink by_call = {add_context, add_call, .close = close_sink},
+                                 by_line = {add_context, add_call, add_self,
+                                            add_runs,    add_path, .close = close_sink};
+
 struct context_sink *stacks_open(struct harvester *h, struct context_tree *tree, size_t count) {
     struct stack_sink *s = xmalloc(sizeof *s);
     bool is_by_line = h->config->contexts == CONTEXTS_OF_ALL;
-    *s = (struct stack_sink){.sink = {add_context, add_call, is_by_line ? add_self : NULL,
-                                      is_by_line ? add_runs : NULL, NULL, close_sink},
+    *s = (struct stack_sink){.sink = is_by_line ? by_line : by_call,
                              .h = h,
                              .draft = &h->draft,
                              .tree = tree,

@@ -143,6 +143,31 @@ def test_arcs_alone_are_the_same_arcs():
     assert figures[0][0] and not figures[1][0] and figures[0][1] == figures[1][1]
 
 
+def arcs_of(program, *options):
+    """Callgrind's lines for the calls of a run, each with its inclusive costs."""
+    record("--repeatable", *options, program)
+    arcprof("export", "--to", "callgrind", "--instructions", "-o", "out")
+    lines = open("out").read().splitlines()
+    return [(a.split()[0], b.split()[2:]) for a, b in zip(lines, lines[1:]) if a[:6] == "calls="]
+
+
+@pytest.mark.parametrize("options", [[], ["--stacks"], ["--mix"], ["--cacheuse"]])
+def test_calls_from_code_without_lines_keep_their_own_arcs(options):
+    sites = 300  # more than a function has cells and near links
+    lines = ["volatile double sink; void leaf(int n) { while (n--) sink += 2; }"]
+    lines += ["void middle(int n) { leaf(n); sink = 0; }", "int main(void) {"]
+    lines += ["for (int i = 0; i < 3; i++) {", *(f"middle({n});" for n in range(sites)), "} }"]
+    with open("sites.c", "w") as source:
+        source.write("\n".join(lines))
+    program = compile_program(os.path.abspath("sites.c"), os.path.abspath("sites"), "-O0", "-g")
+    run("strip", "--strip-debug", program, "-o", "plain")  # a name of the same length
+    with_lines = arcs_of("./sites", *options)
+    costs = Stacks().below("main")
+    assert costs["main", "middle", "leaf"][0] == 3 * sites
+    assert sorted(arcs_of("./plain", *options)) == sorted(with_lines)
+    assert Stacks().below("main") == costs
+
+
 @pytest.mark.parametrize("options", [[], ["--stacks"]])
 def test_many_contexts_of_one_large_function(options):
     depth, cases = 13, 3000

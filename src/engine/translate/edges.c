@@ -43,7 +43,7 @@ static bool unrolls(struct writer *w, uint64_t target) {
     const struct fragment *root = w->fragment->root;
     uint32_t length = w->fragment->before + w->executed;
     if (root != w->loop.root || root->pc != target || root->mode != (w->mode & ARCH_ROOT_MODES) ||
-        root->is_checked)
+        root->is_checked || (w->saves_room && heat_at(target) == HEAT_UNKNOWN))
         return false;
     if (!w->loop.turn_length)
         w->loop.turn_length = length;

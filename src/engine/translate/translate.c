@@ -6,6 +6,8 @@
 /* Instructions to translate ahead of need. What follows in line saves a jump and a trip to the
  * engine if it runs, and wastes time and room if it does not. */
 enum { BUDGET = 24 };
+/* Beyond this many bytes, code runs at the speed at which the processor can fetch it. */
+enum { LARGE_CODE = 2 * MIB };
 
 void translate_forget(void) {
     code_cache_clear();
@@ -18,12 +20,14 @@ void translate_forget(void) {
 
 static struct writer start_run(struct thread *t, struct translated_func *func, unsigned mode) {
     code_cache_check_room();
+    bool is_large = code_cache_code_size() > LARGE_CODE;
     return (struct writer){.e = &main_code,
                            .thread = t,
                            .func = func,
                            .mode = mode,
                            .is_live = true,
-                           .budget = BUDGET};
+                           .saves_room = is_large,
+                           .budget = is_large ? 0 : BUDGET};
 }
 
 static void finish_run(struct writer *w) {

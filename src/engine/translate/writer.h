@@ -24,6 +24,7 @@ struct writer {
      * the run is written ahead of need, while the budget of instructions lasts. */
     bool is_live;
     int budget;
+    bool saves_room; /* only code that is known to be hot is unrolled, or written ahead of need */
     struct {
         const struct fragment *root; /* written in this run */
         uint32_t side_exits, turn_length;

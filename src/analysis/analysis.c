@@ -20,6 +20,16 @@ static void collect_sites(struct analysis *a) {
     site_finder_free(&f);
 }
 
+/* In these events, the costs of calls are sums over calling contexts, which fold deep recursion. So
+ * an arc between two inner activations may hold less than its calls cost, where another event's
+ * holds more. */
+static bool lacks_nested_costs(const char *name) {
+    for (int event = 0; event < MIX_EVENTS; event++)
+        if (strcmp(name, mix_event_name(event)) == 0)
+            return true;
+    return strcmp(name, "fetched_bytes") == 0 || strcmp(name, "wasted_bytes") == 0;
+}
+
 static void collect_calls(struct analysis *a) {
     const struct table *arcs = &a->profile->arcs;
     struct site_finder f = site_finder_make(a, &a->calls);
@@ -39,7 +49,7 @@ static void collect_calls(struct analysis *a) {
     for (size_t event = 0; event < a->event_count; event++) {
         const char *name = profile_text(a->profile, a->profile->events[event].name);
         a->state->without_nesting |=
-            event_set_if(a->totals[event] && event_lacks_nested_costs(name), event);
+            event_set_if(a->totals[event] && lacks_nested_costs(name), event);
     }
 }
 

@@ -198,3 +198,18 @@ def test_threads_that_are_always_busy_are_laid_out(arguments, function, calls):
     report = Report()
     assert report.calls(function) == calls and not report.warnings
     assert int(report.json["facts"]["recycled"].removeprefix("hot layout ")) >= 2
+
+
+def test_fetched_bytes_of_a_call_inside_a_recursion_are_never_exactly_too_few():
+    """Contexts fold the calls from b to b, which are open while 89 kilobytes are fetched."""
+    with open("deep.c", "w") as source:
+        source.write(
+            """char bytes[104 << 10], *at = bytes; void a(int), b(int);
+            void fetch(void) { for (int i = 0; i < 16; i++) *(volatile char *)at, at += 64; }
+            void a(int n) { fetch(); if (n > 100) a(n - 1); else if (n) b(n - 1); }
+            void b(int n) { fetch(); if (n > 90) a(n - 1); else if (n) b(n - 1); }
+            int main(void) { a(103); }"""
+        )
+    record("--cacheuse", compile_program("deep.c", os.path.abspath("deep"), "-O0", "-g"))
+    arc = Report().arcs["b", "b"]
+    assert arc["inclusive"]["fetched_bytes"] >= 89 << 10 and "fetched_bytes" in arc["estimated"]

@@ -48,7 +48,7 @@ struct analysis_state {
 
     event_set with_arcs;          /* the arcs have inclusive costs */
     event_set with_depths;        /* and recursion levels tell the outermost call from the others */
-    event_set without_nesting;    /* but see event_lacks_nested_costs() */
+    event_set without_nesting;    /* but see lacks_nested_costs() */
     event_set with_shares;        /* the source shared out inclusive costs among callers */
     event_set stacks_by_function; /* the stacks tell only a row's func, and not its line */
     event_set estimated_self;     /* the source says so */

@@ -1,16 +1,11 @@
-/* Symbols, .eh_frame, line tables and inlined calls. */
+/* Symbols, Go's table of functions, .eh_frame, line tables, inlined calls and variables. */
 #include "harness.h"
 
 #include "symbols/functions.h"
 #include "symbols/lines.h"
+#include "symbols/variables.h"
 
 enum { MAX_RANGES = 16, MAX_BYTES = 64 };
-
-/* Made-up build ids must reach neither a server nor the user's cache. */
-__attribute__((constructor)) static void keep_to_ourselves(void) {
-    unsetenv("DEBUGINFOD_URLS");
-    setenv("ARCPROF_NO_CACHE", "1", true);
-}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct error err;
@@ -19,9 +14,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const struct code_range *ranges = b ? binary_ranges(b, &count) : NULL;
     for (size_t i = 0; i < MIN(count, MAX_RANGES); i++) {
         binary_range_name(b, &ranges[i]);
+        binary_range_folded_names(b, &ranges[i]);
+        binary_judge_optimisation(b, ranges[i].start, &(bool){false});
         for (uint64_t at = 0; at < MIN(ranges[i].end - ranges[i].start, MAX_BYTES); at++)
             binary_locate(b, ranges[i].start + at);
     }
+    variable_list variables = b ? binary_variables(b) : (variable_list){0};
+    for (size_t i = 0; i < variables.count; i++)
+        free(variable_name(variables.items[i].name));
+    VEC_FREE(&variables);
     binary_close(b);
     return 0;
 }

@@ -16,6 +16,12 @@ struct binary *__wrap_binary_open(const char *path, struct error *err) {
     return fuzz_open_binary ? fuzz_open_binary(path, err) : NULL;
 }
 
+/* Made-up build ids must reach neither a server nor the user's cache. */
+__attribute__((constructor)) static void keep_to_ourselves(void) {
+    unsetenv("DEBUGINFOD_URLS");
+    setenv("ARCPROF_NO_CACHE", "1", true);
+}
+
 static void require(bool holds, const char *what) {
     if (holds)
         return;

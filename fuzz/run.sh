@@ -6,6 +6,11 @@ set -eu
 arcprof=$1/arcprof work=$1/fuzz seconds=$2
 shift 2
 
+# Without padding to pages, so that the file is within the fuzzer's longest input.
+small_elf() {
+    cc -O2 -nostdlib -Wl,-z,noseparate-code,-z,norelro "$@"
+}
+
 # Writes the inputs that target $1 starts from into the folder $2.
 seed() {
     for file in tests/fixtures/formats/* fuzz/seeds/*; do
@@ -23,11 +28,14 @@ seed() {
     fi
     if [ "$1" = elf ]; then
         for version in 4 5; do
-            cc -O2 -gdwarf-$version -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro \
-                -o "$2/$version.so" fuzz/seeds/library.c
+            small_elf -shared -gdwarf-$version -o "$2/$version.so" fuzz/seeds/library.c
         done
+        small_elf -static -s -o "$2/go" fuzz/seeds/go_table.c
         objcopy --only-keep-debug "$2/4.so" "$work/mini" && xz -f "$work/mini"
         objcopy -S --add-section .gnu_debugdata="$work/mini.xz" "$2/4.so" "$2/mini.so"
+    elif [ "$1" = unwind ]; then
+        small_elf -shared -s -o "$2/eh_frame.so" fuzz/seeds/frames.c
+        small_elf -shared -g1 -fno-asynchronous-unwind-tables -o "$2/debug_frame.so" fuzz/seeds/frames.c
     elif [ "$1" = dwp ]; then
         clang -O2 -gdwarf-5 -gsplit-dwarf -fPIC -c -o "$work/library.o" fuzz/seeds/library.c
         clang -shared -nostdlib -o "$work/fuzz_dwp.so" "$work/library.o"

@@ -2,7 +2,7 @@
 #include "render/text/compare/growth.h"
 
 #include "cli/compare/sizes.h"
-#include "cli/showing/view.h"
+#include "cli/showing/html_file.h"
 
 #include <math.h>
 
@@ -169,7 +169,7 @@ static bool gather_profiles(struct growth_job *job, const string_list *operands,
     string_list inputs = {0};
     for (size_t i = 0; !config->sizes && i < job->profiles.list.count; i++)
         VEC_PUSH(&inputs, job->profiles.list.items[i].path);
-    bool ok = !config->html || page_check_output(config->html, &inputs, err);
+    bool ok = !config->html || html_file_check(config->html, &inputs, err);
     VEC_FREE(&inputs);
     struct sized_command command = {operands, &config->run_options, config->keep, config->quiet};
     return ok && (!config->sizes || sizes_record(&job->profiles, &command, err));
@@ -204,7 +204,7 @@ static int run(const struct reading_config *reading, const string_list *operands
     struct html_options page = {.with_source = !config->no_source,
                                 .growth = &job->growth,
                                 .growth_rows = &job->report.rows};
-    ok = ok && (!config->html || page_write_file(&job->last, config->html, page, &err));
+    ok = ok && (!config->html || html_file_write(&job->last, config->html, page, &err));
     if (ok)
         write_growth(job);
     int status = !ok ? cli_fail(&err, EXIT_ERROR) : job->growth.failures ? EXIT_GATE : 0;

@@ -1,13 +1,9 @@
 /* arcprof view: writes the browser view, and opens it. */
-#include "cli/showing/view.h"
-
-#include "base/io/output.h"
 #include "base/text.h"
-#include "cli/showing/code_store.h"
+#include "cli/showing/html_file.h"
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct view_config {
@@ -54,76 +50,6 @@ static char *default_output(const struct view_config *config, const string_list 
     return path;
 }
 
-static bool check_not_input(const char *output, const string_list *inputs, struct error *err) {
-    struct stat out, in;
-    for (size_t i = 0; i < inputs->count && stat(output, &out) == 0; i++)
-        if (stat(inputs->items[i], &in) == 0 && S_ISREG(in.st_mode) && in.st_dev == out.st_dev &&
-            in.st_ino == out.st_ino) {
-            error_set_cause(err, "%s is the profile that is being read", output);
-            return error_set_remedy(err, "give the page another name, such as profile.html");
-        }
-    return true;
-}
-
-static void print_sources(const struct html_contents *contents) {
-    enum { MOST_NAMED = 3 };
-    size_t count = contents->sources.count;
-    if (!count) {
-        fputs("It holds no source text", stderr);
-    } else {
-        fprintf(stderr, "It holds source text from %zu file%s (", count, count == 1 ? "" : "s");
-        for (size_t i = 0; i < MIN(count, MOST_NAMED); i++) {
-            fputs(i ? ", " : "", stderr);
-            text_write_printable(stderr, text_base_name(contents->sources.items[i]));
-        }
-        fputs(count > MOST_NAMED ? ", ...)" : ")", stderr);
-    }
-    if (contents->has_machine_code)
-        fputs(count ? " and machine code" : ", but machine code", stderr);
-    fputs(count || contents->has_machine_code ? "; --no-source leaves that out.\n" : ".\n", stderr);
-    if (contents->missing_sources)
-        fprintf(stderr,
-                "%zu of your source files could not be found; --source-path or --prefix-map can "
-                "lead to them.\n",
-                contents->missing_sources);
-}
-
-static void print_summary(const char *path, const struct html_contents *contents) {
-    struct stat file;
-    if (strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode)) {
-        fputs("Wrote ", stderr);
-        text_write_printable(stderr, path);
-        fprintf(stderr, " (%.1f MB). ", (double)file.st_size / 1e6);
-    }
-    print_sources(contents);
-    if (contents->pruned)
-        fputs("To keep the page small, the cheapest functions, calls and lines are left out or "
-              "summed as \"(smaller)\".\n",
-              stderr);
-}
-
-bool page_check_output(const char *path, const string_list *inputs, struct error *err) {
-    return html_check_viewer(err) && check_not_input(path, inputs, err) && output_check(path, err);
-}
-
-bool page_write_file(struct reading *r, const char *path, struct html_options options,
-                     struct error *err) {
-    struct output out;
-    if (!output_open(&out, path, 0666, err))
-        return false;
-    struct machine_code code = code_store_open(&r->subject, false);
-    options.subject = &r->subject;
-    options.query = r->query;
-    options.code = &code;
-    struct html_contents contents = html_write(out.stream, &options);
-    bool ok = output_commit(&out, err);
-    if (ok)
-        print_summary(path, &contents);
-    VEC_FREE(&contents.sources);
-    code_store_close(&code);
-    return ok;
-}
-
 /* The browser outlives us, so it keeps neither our terminal's signals nor our pipes. */
 static bool start_detached(const char *program, char *argument) {
     posix_spawn_file_actions_t actions;
@@ -162,7 +88,7 @@ static void open_in_browser(const char *path) {
 
 static bool view(const struct view_config *config, const string_list *inputs, const char *output,
                  struct error *err) {
-    if (!page_check_output(output, inputs, err))
+    if (!html_file_check(output, inputs, err))
         return false;
     struct reading r;
     struct reading_config reading = config->reading;
@@ -172,7 +98,7 @@ static bool view(const struct view_config *config, const string_list *inputs, co
                   ? reading_open_pair(&r, &reading, inputs->items[0], inputs->items[1], err)
                   : reading_open(&r, &reading, inputs, err);
     ok = ok &&
-         page_write_file(&r, output, (struct html_options){.with_source = !config->no_source}, err);
+         html_file_write(&r, output, (struct html_options){.with_source = !config->no_source}, err);
     reading_free(&r);
     return ok;
 }

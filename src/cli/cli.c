@@ -8,6 +8,11 @@ const struct command *const commands[] = {
 #undef COMMAND
     NULL};
 
+const char *cli_temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
 /* In one write, so that the messages of a job's ranks do not mix within a line. */
 static void print_line(const char *prefix, const char *text) {
     struct buffer line = {0};

@@ -21,6 +21,9 @@ enum {
 /* Ends with NULL. */
 extern const struct command *const commands[];
 
+/* TMPDIR, or else /tmp. */
+const char *cli_temporary_folder(void);
+
 /* Prints the cause and the remedy on stderr, and returns `status`. */
 int cli_fail(const struct error *err, int status);
 /* Prints a sentence on stderr as a warning. */

@@ -126,12 +126,12 @@ const char *const *view_warnings(struct view *v, size_t *count) {
 }
 
 double view_percent(const struct view *v, enum side side, int64_t cost) {
-    return v->totals[side].whole ? 100 * (double)cost / (double)v->totals[side].whole : 0;
+    return percent_of(cost, v->totals[side].whole);
 }
 
 double view_percent_left(const struct view *v, enum side side) {
     const struct view_total *total = &v->totals[side];
-    return total->unnarrowed ? 100 * (double)total->cost.value / (double)total->unnarrowed : 0;
+    return percent_of(total->cost.value, total->unnarrowed);
 }
 
 bool view_reaches(const struct view *v, enum side side, int64_t cost, double percent) {

@@ -1,21 +1,19 @@
 /* A view is a subject under a query. It answers questions as rows of ids and figures, each figure
  * with its accuracy, and every renderer shows only those rows.
  *
- *     views/functions.h   the table, callers and callees, miss rates
- *     views/source/lines.h       the costliest lines; a function's source, with inlined calls that
- * unfold views/source/loops.h       loops: how often they ran, for how long, and at what cost
- *     views/tree.h        the call tree, which is also the flame graph; bottom-up; the hot path
- *     views/source/code.h        machine code
- *     views/groups.h      cost by file, object, process, thread or part
- *     views/source/annotation.h  the costliest regions of all source files
- *     views/run/run.h         how the run went, and how its ranks shared the work
- *     views/parallel/teams.h       how its threads shared the work
- *     views/parallel/mpi.h         the lines that call MPI
- *     views/data/         cost by datum, and the cache lines that threads share
- *     views/run/blind_spots.h where the counts do not tell what took the time
- *     views/run/outside.h     the cost that has none of the user's code on the stack
- *     views/changes.h     a comparison: what changed, and why
- *     views/compare/      many comparisons: growth with the input's size, and suites of benchmarks
+ *     functions.h          the table, callers and callees, miss rates
+ *     tree.h               the call tree, which is also the flame graph; bottom-up; the hot path
+ *     groups.h             cost by file, object, process, thread or part
+ *     mix.h, waste.h       arithmetic against memory traffic; the unused part of cache lines
+ *     source/lines.h       the costliest lines; a function's source and its inlined calls
+ *     source/annotation.h  the costliest regions of all source files
+ *     source/loops.h       loops: how often they ran, for how long, and at what cost
+ *     source/code.h        machine code
+ *     run/                 how the run went, why it is slow, and what its counts do not tell
+ *     parallel/            how threads shared the work, and the lines that call MPI
+ *     data/                cost by datum, and the cache lines that threads share
+ *     changes.h            a comparison: what changed, and why
+ *     compare/             many comparisons: growth with the input's size, and suites of benchmarks
  *
  * Work is done on first need and kept. Views that differ only in `event` or `my_code` share most of
  * it, so those are cheap to open. Asking a question of every function in turn takes about linear
@@ -85,6 +83,11 @@ size_t view_all_events(const struct view *v, size_t *events);
 /* The profiles' warnings and, in a comparison, why they may not compare. Whole sentences. */
 const char *const *view_warnings(struct view *v, size_t *count);
 
+/* 0 if `whole` is. */
+static inline double percent_of(int64_t part, int64_t whole) {
+    return whole ? 100 * (double)part / (double)whole : 0;
+}
+
 /* `cost` in percent of a side's whole; 0 if that is 0. */
 double view_percent(const struct view *v, enum side side, int64_t cost);
 /* The total in percent of what it was before units, focus and ignore. */
@@ -130,3 +133,9 @@ struct source_line {
     str_id file;   /* 0 if unknown */
     uint32_t line; /* 0 if unknown */
 };
+
+/* An order for look-ups: by the file's id, which is not that of its name, and then by line. */
+static inline int source_line_compare(struct source_line left, struct source_line right) {
+    return left.file.index != right.file.index ? COMPARE(left.file.index, right.file.index)
+                                               : COMPARE(left.line, right.line);
+}

@@ -178,10 +178,8 @@ static bool check_words(const string_list *words, struct error *err) {
 
 /* Returns NULL on failure. */
 static const char *make_folder(struct sized_profiles *p, const char *kept, struct error *err) {
-    const char *parent = getenv("TMPDIR");
-    char *folder =
-        kept ? arena_strdup(&p->arena, kept)
-             : arena_printf(&p->arena, "%s/arcprof-XXXXXX", parent && *parent ? parent : "/tmp");
+    char *folder = kept ? arena_strdup(&p->arena, kept)
+                        : arena_printf(&p->arena, "%s/arcprof-XXXXXX", cli_temporary_folder());
     if (kept ? mkdir(folder, 0777) != 0 && errno != EEXIST : !mkdtemp(folder)) {
         error_set_cause(err, "cannot make the folder %s: %s", folder, strerror(errno));
         error_set_remedy(err, "give --keep a folder that can be written");

@@ -100,8 +100,7 @@ bool destination_save(struct destination *d, const struct profile *p, struct err
 
 char *destination_rescue(const struct profile *p, struct error *err) {
     struct error second;
-    const char *folder = getenv("TMPDIR");
-    char *path = xasprintf("%s/arcprof-XXXXXX.arc", folder && *folder ? folder : "/tmp");
+    char *path = xasprintf("%s/arcprof-XXXXXX.arc", cli_temporary_folder());
     int fd = mkstemps(path, strlen(".arc"));
     bool ok = fd >= 0 && close(fd) == 0 && arc_write(p, path, &second);
     if (ok)

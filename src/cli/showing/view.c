@@ -42,8 +42,7 @@ static char *default_output(const struct view_config *config, const string_list 
     bool is_sum = inputs->count > 1 && !compares(config, inputs);
     const char *input = is_sum ? "-" : inputs->items[inputs->count - 1];
     const char *name = strcmp(input, "-") ? text_base_name(input) : DEFAULT_PROFILE;
-    const char *temporary = getenv("TMPDIR");
-    char *folder = xasprintf("%s/arcprof-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    char *folder = xasprintf("%s/arcprof-XXXXXX", cli_temporary_folder());
     char *path = access(".", W_OK) != 0 && mkdtemp(folder) ? xasprintf("%s/%s.html", folder, name)
                                                            : xasprintf("%s.html", name);
     free(folder);

@@ -51,13 +51,13 @@ static bool figure_of(const struct explorer *e, const struct pane_row *row,
     }
 }
 
-static double percent_of(const struct explorer *e, int64_t value) {
+static double shown_percent(const struct explorer *e, int64_t value) {
     return e->pane.is_compared ? view_change_percent(e->view, value)
                                : view_percent(e->view, NEW, value);
 }
 
 static void append_percent(const struct explorer *e, struct figure figure, struct buffer *b) {
-    double percent = percent_of(e, figure.value);
+    double percent = shown_percent(e, figure.value);
     buffer_puts(b, mark(figure.estimated));
     if (!e->pane.is_compared)
         buffer_printf(b, "%.2f%%", percent);
@@ -98,7 +98,7 @@ static void append_cell(const struct explorer *e, const struct figure_column *co
     if (column->form == AS_PERCENT)
         append_percent(e, figure, b);
     else if (column->form == AS_BAR)
-        append_bar(e, percent_of(e, figure.value), b);
+        append_bar(e, shown_percent(e, figure.value), b);
     else if (column->form == AS_MARGIN)
         buffer_printf(b, "%.1f", view_margin(e->view, NEW, figure.value));
     else

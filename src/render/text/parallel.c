@@ -29,8 +29,8 @@ static void write_verdict(struct printer *p, const struct process_load *load, bo
                    "%s %.1f%% of the run is serial (%.1f%% of the work), and even shares would "
                    "shorten it by %.1f%%.",
                    has_others ? "In the longest process," : "With a core for each thread,",
-                   load_percent(load->serial, load->length), load_percent(load->serial, load->work),
-                   load_percent(load->gain, load->length));
+                   percent_of(load->serial, load->length), percent_of(load->serial, load->work),
+                   percent_of(load->gain, load->length));
 }
 
 static void write_processes(struct printer *p, const struct team_table *table, size_t top) {
@@ -44,10 +44,10 @@ static void write_processes(struct printer *p, const struct team_table *table, s
         put_work(p, &grid, (struct column){.title = "length", .key = "length"}, load->length);
         put_work(p, &grid, (struct column){.key = "serial"}, load->serial);
         put_share(&grid, (struct column){.title = "serial", .key = "serial_percent"},
-                  load_percent(load->serial, load->length));
+                  percent_of(load->serial, load->length));
         put_work(p, &grid, (struct column){.key = "gain"}, load->gain);
         put_share(&grid, (struct column){.title = "gain", .key = "gain_percent"},
-                  load_percent(load->gain, load->length));
+                  percent_of(load->gain, load->length));
         grid_end_row(&grid);
     }
     if (table->processes.count > top)

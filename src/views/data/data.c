@@ -24,10 +24,6 @@ static int64_t weight_of(int event, const int64_t *costs) {
     return event < 0 ? d1_misses(costs) : costs[event];
 }
 
-static double percent_of(int64_t part, int64_t whole) {
-    return whole ? 100.0 * (double)part / (double)whole : 0;
-}
-
 struct datum_line_key {
     uint32_t datum;
     struct source_line at;
@@ -134,14 +130,9 @@ const char *view_datum_callers(struct view *v, uint32_t id) {
 
 /* ---- By line ---- */
 
-static int compare_places(struct source_line l, struct source_line r) {
-    int order = COMPARE(l.file.index, r.file.index);
-    return order ? order : COMPARE(l.line, r.line);
-}
-
 static int compare_line_data(const void *left, const void *right) {
     const struct line_datum *l = left, *r = right;
-    int order = compare_places(l->at, r->at);
+    int order = source_line_compare(l->at, r->at);
     order = order ? order : COMPARE(r->misses, l->misses);
     return order ? order : COMPARE(l->datum, r->datum);
 }
@@ -211,14 +202,14 @@ const char *view_line_data_text(struct view *v, struct source_line at, double pe
     const struct line_datum *all = view_lines_data(v, &count);
     for (size_t end = count; first < end;) {
         size_t middle = first + (end - first) / 2;
-        if (compare_places(all[middle].at, at) < 0)
+        if (source_line_compare(all[middle].at, at) < 0)
             first = middle + 1;
         else
             end = middle;
     }
     size_t end = first;
     int64_t misses = 0;
-    for (; end < count && compare_places(all[end].at, at) == 0; end++)
+    for (; end < count && source_line_compare(all[end].at, at) == 0; end++)
         misses = saturated_sum(misses, all[end].misses);
     if (!misses || percent_of(misses, view_narrowed(v, NEW)->data_misses) < percent)
         return NULL;

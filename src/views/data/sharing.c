@@ -177,12 +177,12 @@ static void list_rows(struct sharing_survey *s, struct sharing_table *table, dou
     VEC_SORT_WITH(&order, compare_groups, &s->groups);
     for (size_t i = 0; i < order.count; i++) {
         const int64_t *values = table_values(&s->groups, order.items[i]);
-        struct shared_row row = {
-            .kind = values[MOVES_FALSE] > values[MOVES_TRUE] ? "false" : "true",
-            .moves = moves_in(values),
-            .by_kind = {values[MOVES_FALSE], values[MOVES_TRUE]},
-            .percent = 100.0 * (double)moves_in(values) / (double)MAX(s->total, 1),
-            .cache_lines = (size_t)values[GROUP_LINES]};
+        struct shared_row row = {.kind =
+                                     values[MOVES_FALSE] > values[MOVES_TRUE] ? "false" : "true",
+                                 .moves = moves_in(values),
+                                 .by_kind = {values[MOVES_FALSE], values[MOVES_TRUE]},
+                                 .percent = percent_of(moves_in(values), s->total),
+                                 .cache_lines = (size_t)values[GROUP_LINES]};
         if (row.percent < percent || (percent && row.moves < FEWEST_MOVES) || i >= most) {
             table->other_count++;
             table->other_percent += row.percent;

@@ -55,7 +55,7 @@ static void add_to_team(struct team_lister *l, const struct team_key *key, const
     row->gain = gain_of(key, values);
     row->gain_percent = row->gain < 0 || key->kind == TEAM_GROUP
                             ? -1
-                            : load_percent(row->gain, process_of(l, key)->length);
+                            : percent_of(row->gain, process_of(l, key)->length);
 }
 
 static int compare_teams(const void *left, const void *right, void *profile) {

@@ -31,7 +31,3 @@ struct team_table {
 /* Empty if the view is narrowed, since teams tell of the whole. */
 struct team_table view_teams(struct view *v);
 void team_table_free(struct team_table *table);
-
-static inline double load_percent(int64_t part, int64_t whole) {
-    return whole ? 100 * (double)part / (double)whole : 0;
-}

@@ -88,7 +88,7 @@ double range_excess(const struct range *range, int64_t value) {
 }
 
 double range_share(const struct range *range, int64_t value) {
-    return range->max ? 100 * (double)value / (double)range->max : 0;
+    return percent_of(value, range->max);
 }
 
 bool view_is_uneven(const struct view *v, const struct balance *b, const struct function_load *f,

@@ -176,7 +176,7 @@ void view_scope_percents(const struct view *v, const scope_list *scopes, double 
         int64_t sum = 0;
         for (size_t unit = 0; unit < p->units.count; unit++)
             sum += !units || units[unit] ? costs[unit] : 0;
-        percents[i] = p->totals[event] ? 100 * (double)sum / (double)p->totals[event] : 0;
+        percents[i] = percent_of(sum, p->totals[event]);
     }
     free(costs);
 }

@@ -7,9 +7,7 @@ static size_t find_line(const struct annotation *an, size_t low, size_t high,
                         struct source_line at) {
     while (low < high) {
         size_t middle = (low + high) / 2;
-        struct source_line here = an->lines.items[middle].at;
-        if (here.file.index != at.file.index ? here.file.index < at.file.index
-                                             : here.line < at.line)
+        if (source_line_compare(an->lines.items[middle].at, at) < 0)
             low = middle + 1;
         else
             high = middle;

@@ -154,8 +154,7 @@ static struct line_span lines_of(struct view *v, uint32_t node) {
 static int compare_line_costs(const void *key, const void *line) {
     const struct source_line *l = key;
     const struct line_cost *r = line;
-    return l->file.index != r->file.index ? COMPARE(l->file.index, r->file.index)
-                                          : COMPARE(l->line, r->line);
+    return source_line_compare(*l, (struct source_line){r->file, r->line});
 }
 
 static const struct line_cost *find_line(struct view *v, uint32_t function, struct source_line at) {

@@ -43,9 +43,8 @@ const char *lack_text(enum lack lack) {
 }
 
 static int compare_places(const void *left, const void *right) {
-    const struct source_line *l = left, *r = right;
-    return l->file.index != r->file.index ? COMPARE(l->file.index, r->file.index)
-                                          : COMPARE(l->line, r->line);
+    return source_line_compare(*(const struct source_line *)left,
+                               *(const struct source_line *)right);
 }
 
 /* The entries are by file id and line. */

@@ -34,7 +34,7 @@ static bool load_one(struct joiner *joiner, const char *path, struct load_option
 }
 
 static bool load_files(struct reading *r, enum side side, const string_list *files,
-                       struct subject_side *loaded, struct error *err) {
+                       bool is_machine_view, struct subject_side *loaded, struct error *err) {
     const struct reading_config *config = r->config;
     const char *const *paths = files->items;
     size_t count = files->count;
@@ -48,7 +48,7 @@ static bool load_files(struct reading *r, enum side side, const string_list *fil
     struct profile joined;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = load_one(&joiner, paths[i], options, count == 1, !r->is_machine_view, err);
+        ok = load_one(&joiner, paths[i], options, count == 1, !is_machine_view, err);
     ok = ok && joiner_finish(&joiner, &joined, err);
     const char *how = joiner.groups.count > 1 ? "joined" : "summed";
     const char *origin = count == 1 ? (strcmp(paths[0], "-") == 0 ? "standard input" : paths[0])
@@ -141,41 +141,53 @@ static void set_page(struct reading *r) {
 }
 
 /* `files[OLD]` is NULL for a profile on its own. */
-static bool open_view_of_sides(struct reading *r, const string_list *const files[SIDES],
-                               struct error *err) {
+static bool open_subject(struct reading *r, const string_list *const files[SIDES],
+                         bool is_machine_view, struct error *err) {
     struct subject_options options = {.ownership = make_ownership(r)};
     for (enum side side = OLD; side < SIDES; side++)
-        if (files[side] && !load_files(r, side, files[side], &options.sides[side], err))
+        if (files[side] &&
+            !load_files(r, side, files[side], is_machine_view, &options.sides[side], err))
             return false;
     cli_begin_work("Analysing", &options.sides[NEW]);
-    bool ok = subject_open(&r->subject, &options, err) && narrowing_choose(r, err) &&
-              choose_events(r, err);
+    bool ok = subject_open(&r->subject, &options, err);
     cli_end_work();
-    r->query.my_code = r->config->my_code;
     return ok;
 }
 
-/* A name of something inside OpenMP or MPI can only mean the machine's view. */
-static bool open_sides(struct reading *r, const string_list *const files[SIDES],
-                       struct error *err) {
-    if (open_view_of_sides(r, files, err))
-        return true;
-    if (!r->may_name_hidden)
-        return false;
+/* A name of something inside OpenMP or MPI can only mean the machine's view. What is inside is
+ * known only once every file has been rewritten, and to keep both views would double the memory of
+ * each report for the sake of a rare one. So the files are read again. */
+static bool reopen_as_it_ran(struct reading *r, const string_list *const files[SIDES],
+                             const char *pattern, struct error *err) {
     subject_close(&r->subject);
-    r->subject = (struct subject){0};
-    r->query.focus.count = r->query.ignore.count = r->chosen.count = 0;
-    r->is_machine_view = true;
-    struct error again; /* the first error stands, as for a file that can be read only once */
-    if (!open_view_of_sides(r, files, &again))
-        return false;
+    if (!open_subject(r, files, true, err)) {
+        error_set_cause(err,
+                        "'%s' runs inside OpenMP or MPI, and the profile cannot be read a second "
+                        "time to show that",
+                        pattern);
+        return error_set_remedy(err, "add --machine-view");
+    }
     subject_warn(&r->subject, "A function that was asked for runs inside OpenMP or MPI, so this is "
                               "the machine's view, as with --machine-view.");
     return true;
 }
 
+static bool open_sides(struct reading *r, const string_list *const files[SIDES],
+                       struct error *err) {
+    if (!open_subject(r, files, r->config->machine_view, err))
+        return false;
+    const char *hidden = r->config->machine_view ? NULL : narrowing_hidden_pattern(r);
+    if (hidden && !reopen_as_it_ran(r, files, hidden, err))
+        return false;
+    cli_begin_work("Analysing", &r->subject.options.sides[NEW]);
+    bool ok = narrowing_choose(r, err) && choose_events(r, err);
+    cli_end_work();
+    r->query.my_code = r->config->my_code;
+    return ok;
+}
+
 void reading_init(struct reading *r, const struct reading_config *config) {
-    *r = (struct reading){.config = config, .is_machine_view = config->machine_view};
+    *r = (struct reading){.config = config};
     profile_init(&r->profiles[OLD]);
     profile_init(&r->profiles[NEW]);
     set_page(r);

@@ -78,8 +78,6 @@ struct reading {
     size_t events[PROFILE_MAX_EVENTS]; /* all that it names, or else those that say most */
     size_t event_count;
     index_list chosen; /* the functions that --function names, in a profile on its own */
-    bool is_machine_view;
-    bool may_name_hidden; /* a pattern matched nothing, but might in the machine's view */
 
     /* For output as text, CSV, Markdown or JSON. */
     struct page page;

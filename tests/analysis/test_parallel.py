@@ -143,7 +143,9 @@ def test_a_name_inside_the_runtime_gets_the_machines_view(build):
     )
     assert asked["functions"] == plain["functions"] != []
     assert "machine's view" in " ".join(asked["warnings"])
-    assert "no function" in arcprof("report", "--focus", "absent", "a.arc", status=2).stderr
+    for name, answer in ("absent", "no function"), ("pthread_create", "add --machine-view"):
+        with open("a.arc", "rb") as profile:
+            assert answer in arcprof("report", "--focus", name, "-", stdin=profile, status=2).stderr
 
 
 def test_imbalance_of_a_region(build):

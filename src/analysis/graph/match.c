@@ -8,7 +8,7 @@
 
 struct name_matcher {
     const struct profile *p;
-    const char *pattern;
+    char *pattern;
     regex_t regex;
     bool has_regex;
     struct buffer bare;
@@ -105,24 +105,46 @@ static bool passes(struct name_matcher *m, name_test *test, struct node node) {
     return found;
 }
 
-bool match_nodes(const struct analysis *a, const char *given, bool *matched) {
-    static name_test *const readings[] = {is_whole, is_bare,  is_unqualified, is_wildcard,
-                                          is_part,  is_regex, is_shortened};
+static name_test *const readings[] = {is_whole, is_bare,  is_unqualified, is_wildcard,
+                                      is_part,  is_regex, is_shortened};
+
+static void matcher_open(struct name_matcher *m, const struct profile *p, const char *given) {
     size_t length = strlen(given += strspn(given, " \t"));
     while (length && strchr(" \t", given[length - 1]))
         length--;
-    char *pattern = xasprintf("%.*s", (int)length, given);
-    pattern[same_code_name_length(pattern)] = '\0';
-    struct name_matcher m = {.p = a->profile, .pattern = pattern};
-    m.has_regex = regcomp(&m.regex, pattern, REG_EXTENDED | REG_NOSUB) == 0;
+    *m = (struct name_matcher){.p = p, .pattern = xasprintf("%.*s", (int)length, given)};
+    m->pattern[same_code_name_length(m->pattern)] = '\0';
+    m->has_regex = regcomp(&m->regex, m->pattern, REG_EXTENDED | REG_NOSUB) == 0;
+}
+
+static void matcher_close(struct name_matcher *m) {
+    if (m->has_regex)
+        regfree(&m->regex);
+    buffer_free(&m->bare);
+    free(m->pattern);
+}
+
+bool match_nodes(const struct analysis *a, const char *pattern, bool *matched) {
+    struct name_matcher m;
+    matcher_open(&m, a->profile, pattern);
     bool found = false;
-    for (size_t i = 0; i < COUNT_OF(readings) && !found && *pattern; i++)
+    for (size_t i = 0; i < COUNT_OF(readings) && !found && *m.pattern; i++)
         for (size_t node = 0; node < a->nodes.count; node++)
             if (a->nodes.items[node].ran && passes(&m, readings[i], a->nodes.items[node]))
                 found = matched[node] = true;
-    if (m.has_regex)
-        regfree(&m.regex);
-    buffer_free(&m.bare);
-    free(pattern);
+    matcher_close(&m);
+    return found;
+}
+
+bool match_any_func(const struct profile *p, const char *pattern) {
+    struct name_matcher m;
+    matcher_open(&m, p, pattern);
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(readings) && *m.pattern; i++)
+        for (func_id id = {1}; !found && id.index < p->funcs.count; id.index++)
+            found = passes(
+                &m, readings[i],
+                (struct node){.name = profile_text(p, profile_func(p, id)->name), .func = id});
+    matcher_close(&m);
     return found;
 }

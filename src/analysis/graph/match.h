@@ -9,3 +9,5 @@
  * a wildcard pattern; a part of the name; an extended regular expression; the name as a report has
  * shortened it. Spaces around the pattern do not count. */
 bool match_nodes(const struct analysis *a, const char *pattern, bool *matched);
+/* Whether `pattern` names any function that the profile knows, even one that has no cost. */
+bool match_any_func(const struct profile *p, const char *pattern);

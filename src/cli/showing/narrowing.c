@@ -1,5 +1,6 @@
 #include "cli/showing/narrowing.h"
 
+#include "analysis/graph/match.h"
 #include "analysis/runtimes/restate.h"
 #include "base/text.h"
 
@@ -89,10 +90,28 @@ static bool find_all(struct reading *r, const string_list *patterns, index_list 
             continue;
         error_set_cause(err, "no function that ran in %s matches '%s'", origin_of(r, NEW),
                         patterns->items[i]);
-        r->may_name_hidden = !r->is_machine_view && runtimes_are_in(&r->profiles[NEW]);
         return error_set_remedy(err, "'arcprof report --flat --all --full-names' lists them");
     }
     return true;
+}
+
+/* The author's view takes the cost from such functions, but leaves their names in the profile. */
+static const char *first_hidden(const struct reading *r, const string_list *patterns) {
+    const struct profile *p = &r->profiles[NEW];
+    for (size_t i = 0; i < patterns->count; i++) {
+        index_list found = {0};
+        bool is_shown = subject_find_functions(&r->subject, patterns->items[i], &found);
+        VEC_FREE(&found);
+        if (!is_shown && runtimes_are_in(p) && match_any_func(p, patterns->items[i]))
+            return patterns->items[i];
+    }
+    return NULL;
+}
+
+const char *narrowing_hidden_pattern(const struct reading *r) {
+    const char *pattern = first_hidden(r, &r->config->focus);
+    return pattern || subject_is_comparison(&r->subject) ? pattern
+                                                         : first_hidden(r, &r->config->functions);
 }
 
 bool narrowing_choose(struct reading *r, struct error *err) {

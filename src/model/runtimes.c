@@ -206,6 +206,7 @@ static const struct runtime_rule {
     {ROLE_LAUNCHER, .name = "_dl_start_user"},
     {ROLE_LAUNCHER, .name = "(below main)*"},
     {ROLE_LAUNCHER, .name = "__libc_start_*"},
+    {ROLE_CHORE, .name = "_dl_init", .says = "the libraries' constructors"},
     {ROLE_CHORE, .object = "ld-linux*", .says = "the dynamic loader"},
     {ROLE_CHORE, .name = "exit", .says = "exit handlers"},
     {ROLE_CHORE, .name = "[cut stack]", .says = "in stacks that were cut"},

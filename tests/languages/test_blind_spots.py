@@ -69,3 +69,11 @@ def test_cost_outside_your_code_is_named(unseen, options):
 def test_a_cut_stack_is_not_your_code():
     Path("a.folded").write_text("main;work 5\n[cut stack];_start 5\n")
     assert "50.00% is in stacks that were cut" in told("report", "--my-code", "a.folded")
+
+
+def test_a_librarys_constructor_is_not_the_loader():
+    Path("a.out").write_text(
+        "events: Ir\nob=/p\nfl=p.c\nfn=main\n1 5\nob=/lib/ld-linux.so.2\nfl=???\nfn=_dl_init\n"
+        "cob=/usr/lib/libz.so\ncfn=set_up\ncalls=1 0\n0 5\nob=/usr/lib/libz.so\nfn=set_up\n0 5\n"
+    )
+    assert "50.00% is the libraries' constructors" in told("report", "--my-code", "a.out")

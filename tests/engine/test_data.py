@@ -1,6 +1,7 @@
 """run --data and run --sharing, on programs whose answers are known."""
 
 import json
+import os
 
 import pytest
 from page_data import needs_viewer, view
@@ -150,6 +151,14 @@ def test_sharing_is_true_or_false(turns):
     assert block["kind"] == "false"
     assert sorted(use["offset"] for use in block["lines"]) == [8000, 8008]
     assert "depend on timing" in arcprof("report", "--sharing", turns).stdout
+
+
+def test_threads_that_took_turns_may_hide_sharing(turns, tmp_path):
+    one_core = {min(os.sched_getaffinity(0))}
+    for program, is_said in (turns.with_suffix(""), True), ("true", False):
+        options = {"cwd": tmp_path, "preexec_fn": lambda: os.sched_setaffinity(0, one_core)}
+        summary = arcprof("run", "--sharing", program, **options).stderr
+        assert ("sharing may be missed" in " ".join(summary.split())) == is_said
 
 
 def test_merge_keeps_both(turns, tmp_path):

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "views/data/names.h"
+#include "views/run/run.h"
 #include "views/state.h"
 
 #include <inttypes.h>
@@ -200,6 +201,20 @@ static void list_rows(struct sharing_survey *s, struct sharing_table *table, dou
     VEC_FREE(&order);
 }
 
+/* On a busy machine, or on one core, threads take turns and the worst fight leaves no trace. */
+static void remark_on_turns(struct view *v, struct sharing_table *table) {
+    static const double SIDE_BY_SIDE_CORES = 1.2;
+    struct run_summary run = view_run(v);
+    if (run.threads <= MAX(run.processes, 1) || !run.wall_ns ||
+        run.cores_busy >= SIDE_BY_SIDE_CORES)
+        return;
+    table->remark =
+        arena_printf(&table->arena,
+                     "%s%sLines move only while threads run side by side, and only %.2f cores were "
+                     "busy on average, so sharing may be missed. Two or more idle cores show it.",
+                     table->remark ? table->remark : "", table->remark ? " " : "", run.cores_busy);
+}
+
 struct sharing_table view_sharing(struct view *v, double percent, size_t most) {
     struct sharing_table table = {0};
     struct sharing_survey s = {view_analysis(v, NEW), data_names_of(v->subject),
@@ -223,6 +238,7 @@ struct sharing_table view_sharing(struct view *v, double percent, size_t most) {
                                     "%s of the %s moves are in no row, since a thread had more "
                                     "addresses to keep apart than it has room for.",
                                     text_grouped(s.unplaced).text, text_grouped(s.total).text);
+    remark_on_turns(v, &table);
     table_free(&s.lines);
     table_free(&s.groups);
     table_free(&s.uses);

@@ -35,7 +35,7 @@ struct sharing_table {
     VEC(struct shared_row) rows; /* the most moves first */
     size_t other_count;          /* of the rows that were left out */
     double other_percent;
-    const char *remark; /* a sentence on what it lacks, or NULL */
+    const char *remark; /* sentences on what it lacks, or NULL */
     struct arena arena;
 };
 

@@ -107,7 +107,8 @@ def test_diff_warns_of_another_cpu_level(tmp_path):
 
 def test_diff_recipe_for_ci_works(tmp_path):
     require("git", "make", "gcc")
-    recipe = re.search(r"```sh\n(#!/bin/sh.*?)```", (ROOT / "docs/diff.md").read_text(), re.S)
+    page = (ROOT / "docs/reports/diff.md").read_text()
+    recipe = re.search(r"```sh\n(#!/bin/sh.*?)```", page, re.S)
     (tmp_path / "profile-gate.sh").write_text(recipe.group(1))
     (tmp_path / "Makefile").write_text("CFLAGS = -O2 -g\nbenchmark:\n")
     text = (PLANTED / "planted.c").read_text()

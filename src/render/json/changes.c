@@ -1,4 +1,4 @@
-/* `arcprof diff --format json`, which docs/diff.md describes. */
+/* `arcprof diff --format json`, which docs/reports/diff.md describes. */
 #include "render/text/changes.h"
 
 enum { JSON_VERSION = 1 };

@@ -1,4 +1,4 @@
-/* The members that every JSON report has. docs/report.md describes them. */
+/* The members that every JSON report has. docs/reports/report.md describes them. */
 #include "render/text/printer.h"
 #include "views/run/run.h"
 

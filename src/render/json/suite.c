@@ -1,4 +1,4 @@
-/* `arcprof diff --format json` for two folders, which docs/suites.md describes. */
+/* `arcprof diff --format json` for two folders, which docs/reports/suites.md describes. */
 #include "render/text/compare/suite.h"
 
 enum { JSON_VERSION = 1 };

@@ -1,4 +1,4 @@
-/* The output of `arcprof growth`, which docs/growth.md describes. */
+/* The output of `arcprof growth`, which docs/reports/growth.md describes. */
 #pragma once
 
 #include "render/text/changes.h"

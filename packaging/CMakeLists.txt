@@ -18,8 +18,8 @@ add_custom_target(generated ALL DEPENDS ${generated}/share/man/man1/arcprof.1)
 install(DIRECTORY ${generated}/ DESTINATION .)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include OPTIONAL)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/arcprof OPTIONAL)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE
-        DESTINATION share/doc/arcprof OPTIONAL)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md
+              ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/arcprof OPTIONAL)
 install(FILES ${PROJECT_BINARY_DIR}/web/licenses.txt DESTINATION share/doc/arcprof/licenses
         RENAME browser-view.txt)
 

@@ -204,7 +204,7 @@ def test_recipe_for_google_benchmark(tmp_path):
     for edit in str, lambda commands: commands.replace("0.1", "0").replace("--per-call", ""):
         run("cp", "first", "benchmarks", cwd=tmp_path)
         summary = follow_recipe(
-            tmp_path, "Gate a Google Benchmark suite", "cp second benchmarks", edit
+            tmp_path, "Did a Google Benchmark get slower?", "cp second benchmarks", edit
         )
         assert summary.startswith("### 1 of 2 benchmarks FAILED: BM_digest\n")
         assert re.search(r"BM_steady.*/64 \| passed ", summary)
@@ -231,6 +231,6 @@ def test_recipe_for_cargo(tmp_path):
         )
     (tmp_path / "Cargo.toml").write_text(manifest)
     change = "sed -i s/1000000/1200000/ benches/planted.rs"
-    summary = follow_recipe(tmp_path, "Gate Cargo benchmarks", change)
+    summary = follow_recipe(tmp_path, "Did a Cargo benchmark get slower?", change)
     assert summary.startswith("### 1 of 2 benchmarks FAILED: planted\n")
     assert re.search(r"\| planted::count[^|]* \| dearer calls", summary)

@@ -80,5 +80,5 @@ def test_paths_as_trimpath_leaves_them():
 def test_the_guides_recipe():
     require("go")
     shutil.copy(PROGRAMS / "stack_growth.go", "main.go")
-    done = follow_guide("Profile Go")
+    done = follow_guide("Where is my Go program slow?")
     assert "main.spin" in done.stderr and "main.work" in done.stdout

@@ -52,7 +52,7 @@ def test_python_without_a_map_is_told_how_to_get_one():
 def test_the_guides_recipe_for_python(tmp_path):
     (tmp_path / "python3").symlink_to(recent_python())
     shutil.copy(PROGRAMS / "dear.py", "script.py")
-    done = follow_guide("Profile Python", tmp_path)
+    done = follow_guide("Where is my Python program slow?", tmp_path)
     assert "dear" in done.stdout and "_PyEval" not in done.stdout
 
 

@@ -5,7 +5,7 @@
 #include "views/source/lines.h"
 #include "views/state.h"
 
-/* docs/reports/report.md states these. */
+/* docs/reports/loops.md states these. */
 enum { LARGE_PERCENT = 20, LEAST_INSTRUCTIONS = 1000000, MANY_TIMES = 1000, LONG_TRIP = 8 };
 
 struct finding_search {

@@ -3,7 +3,7 @@
  */
 #include "graph/call_graph.h"
 
-#include "base/sort.h"
+#include "base/order/sort.h"
 
 enum {
     MOST_LOOPS = 100,

@@ -1,7 +1,7 @@
 /* Strongly connected components of a directed graph, in linear time and constant C stack. */
 #pragma once
 
-#include "base/buckets.h"
+#include "base/order/buckets.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 #include "model/addresses.h"
 
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 
 static const struct place *place_of(const struct table *table, size_t row) {
     return table_key(table, row); /* the keys of self costs and of jumps start with one */

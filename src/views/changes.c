@@ -1,6 +1,6 @@
 #include "views/changes.h"
 
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 #include "views/state.h"
 
 #include <math.h>

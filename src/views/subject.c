@@ -1,4 +1,4 @@
-#include "analysis/graph/match.h"
+#include "analysis/patterns/match.h"
 #include "model/folded_code.h"
 #include "views/data/names.h"
 #include "views/state.h"

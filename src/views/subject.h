@@ -85,7 +85,7 @@ int subject_find_spinning(const struct subject *s, size_t event);
 /* Whether it is an access or a miss in a simulated cache or branch predictor. */
 bool subject_event_is_simulated(const struct subject *s, size_t event);
 /* Adds the functions that `pattern` names to `found`, and returns whether there are any. See
- * analysis/graph/match.h for how it is read. */
+ * analysis/patterns/match.h for how it is read. */
 bool subject_find_functions(const struct subject *s, const char *pattern, index_list *found);
 
 /* The names of the functions that the linker folded into this one, one a line, and in `*count` how

@@ -3,7 +3,7 @@
 #include "views/tree.h"
 
 #include "analysis/graph/flow.h"
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 #include "base/text.h"
 #include "views/state.h"
 

@@ -2,7 +2,7 @@
  * of each edge is that flow. Any other loop, and the end of the loop around, stop it. */
 #include "analysis/control/loop_copies.h"
 
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 
 /* A remainder is never far away, and never as long as this. */
 enum { STEPS_PER_COPY = 1024, LONGEST_REMAINDER = 64 };

@@ -1,7 +1,7 @@
 #include "analysis/diff/parts.h"
 
 #include "analysis/control/entries.h"
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 
 #include <math.h>
 

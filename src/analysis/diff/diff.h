@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analysis/stacks/mine.h"
-#include "base/buckets.h"
+#include "base/order/buckets.h"
 
 enum side { OLD, NEW, SIDES };
 

@@ -1,7 +1,7 @@
 #include "analysis/diff/gate.h"
 
 #include "analysis/diff/per_call.h"
-#include "analysis/graph/aliases.h"
+#include "analysis/patterns/aliases.h"
 #include "base/text.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Whether two profiles can be compared: their events, and how each was recorded. */
 #include "analysis/diff/parts.h"
 
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 #include "base/text.h"
 
 #include <math.h>

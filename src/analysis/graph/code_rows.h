@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "base/buckets.h"
+#include "base/order/buckets.h"
 
 /* A profile's rows by instruction, indexed by the host whose code they are in. */
 struct code_rows {

@@ -1,7 +1,7 @@
 /* The way from `main` to a function. */
 #include "analysis/analysis.h"
 
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 
 bool analysis_is_root(const struct analysis *a, uint32_t node) {
     for (uint32_t i = a->first_in[node]; i < a->first_in[node + 1]; i++)

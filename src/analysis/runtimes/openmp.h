@@ -6,7 +6,7 @@
  * context that shows where its body was asked for. */
 #pragma once
 
-#include "base/buckets.h"
+#include "base/order/buckets.h"
 #include "model/runtimes.h"
 
 #define NO_BODY UINT32_MAX

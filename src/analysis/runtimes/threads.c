@@ -1,7 +1,7 @@
 #include "analysis/owner.h"
 #include "analysis/runtimes/steps.h"
 #include "analysis/runtimes/teams.h"
-#include "base/buckets.h"
+#include "base/order/buckets.h"
 #include "base/text.h"
 #include "model/stacks.h"
 

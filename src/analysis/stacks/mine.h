@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/owner.h"
-#include "base/buckets.h"
+#include "base/order/buckets.h"
 
 struct my_line {
     struct level at;  /* line 0 stands for the function as a whole */

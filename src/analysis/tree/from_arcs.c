@@ -2,7 +2,7 @@
  * in the same way on every path to it. */
 #include "analysis/graph/flow.h"
 #include "analysis/tree/grower.h"
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 
 /* Whole stacks are written frame by frame, so their size grows with the square of their depth. */
 enum { MOST_EXPORTED_DEPTH = 120 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/reading.h"
-#include "render/text/changes.h"
+#include "render/text/compare/changes.h"
 
 struct comparing_config {
     const struct reading_config *reading;

@@ -1,6 +1,6 @@
 #include "cli/showing/narrowing.h"
 
-#include "analysis/graph/match.h"
+#include "analysis/patterns/match.h"
 #include "analysis/runtimes/restate.h"
 #include "base/text.h"
 

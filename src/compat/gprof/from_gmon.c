@@ -1,7 +1,7 @@
 #include "compat/gprof/subject.h"
 
 #include "base/io/output.h"
-#include "base/sort.h"
+#include "base/order/sort.h"
 #include "cli/cli.h"
 #include "compat/gprof/object_map.h"
 #include "compat/gprof/symspec.h"

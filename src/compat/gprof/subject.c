@@ -1,6 +1,6 @@
 #include "compat/gprof/subject.h"
 
-#include "base/sort.h"
+#include "base/order/sort.h"
 #include "compat/gprof/symspec.h"
 #include "symbols/sort.h"
 

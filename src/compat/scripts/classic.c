@@ -1,6 +1,6 @@
 #include "compat/scripts/classic.h"
 
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 #include "base/text.h"
 
 enum { PERCENT_WIDTH = 9, LABEL_WIDTH = 18 };

@@ -2,7 +2,7 @@
  * function, known by their names alone, and the lines of each row. */
 #pragma once
 
-#include "base/buckets.h"
+#include "base/order/buckets.h"
 #include "compat/scripts/substitute.h"
 #include "model/profile.h"
 

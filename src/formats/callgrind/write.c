@@ -1,4 +1,4 @@
-#include "base/buckets.h"
+#include "base/order/buckets.h"
 #include "formats/callgrind/output.h"
 
 /* Callgrind writes a step of 100 or more as an absolute position. */

@@ -1,7 +1,7 @@
 /* Writes the machine code of the costliest functions once, and its costs for each view. */
 #include "views/source/code.h"
 
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 #include "render/html/document.h"
 #include "views/functions.h"
 

@@ -1,6 +1,6 @@
 /* Writes the source listings of one view: each function's, and one for each inlined call that
  * unfolds. The costliest come first, and each is written whole or not at all. */
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 #include "render/amount.h"
 #include "render/html/document.h"
 #include "views/functions.h"

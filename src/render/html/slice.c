@@ -1,5 +1,5 @@
 /* Writes the rows of one view: its totals, functions, arcs and trees. */
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 #include "render/html/document.h"
 #include "views/changes.h"
 #include "views/functions.h"

@@ -1,5 +1,5 @@
 /* `arcprof diff --format json`, which docs/reports/diff.md describes. */
-#include "render/text/changes.h"
+#include "render/text/compare/changes.h"
 
 enum { JSON_VERSION = 1 };
 

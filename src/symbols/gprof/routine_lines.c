@@ -2,7 +2,7 @@
  * whether or not it begins a statement. */
 #include "symbols/gprof/routines.h"
 
-#include "base/sort.h"
+#include "base/order/sort.h"
 #include "symbols/functions.h"
 #include "symbols/lines.h"
 #include "symbols/sort.h"

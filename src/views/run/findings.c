@@ -1,6 +1,6 @@
 #include "views/run/findings.h"
 
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 #include "cpu/arithmetic.h"
 #include "views/source/lines.h"
 #include "views/state.h"

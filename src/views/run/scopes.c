@@ -1,5 +1,5 @@
 /* The parts of a run that can be shown alone. */
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 #include "views/state.h"
 
 enum { FIELD_RANK = 1, FIELD_PROCESS = 2, FIELD_THREAD = 4, FIELD_PART = 8, LONGEST_NAME = 60 };

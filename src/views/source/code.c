@@ -1,7 +1,7 @@
 #include "views/source/code.h"
 
 #include "analysis/graph/flow.h"
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 #include "views/state.h"
 
 enum fact_kind { FACT_COST, FACT_JUMP, FACT_CALL };

@@ -1,6 +1,6 @@
 #include "compat/gprof/reports/reports.h"
 
-#include "base/sort.h"
+#include "base/order/sort.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
  * made from these lists, so every choice, however arbitrary, falls as in gprof. */
 #include "compat/gprof/reports/reports.h"
 
-#include "base/sort.h"
+#include "base/order/sort.h"
 
 enum side { FRONT, BACK };
 

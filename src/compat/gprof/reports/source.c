@@ -2,7 +2,7 @@
 #include "compat/gprof/reports/reports.h"
 
 #include "base/io/output.h"
-#include "base/sort.h"
+#include "base/order/sort.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "compat/gprof/symspec.h"

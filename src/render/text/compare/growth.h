@@ -1,7 +1,7 @@
 /* The output of `arcprof growth`, which docs/reports/growth.md describes. */
 #pragma once
 
-#include "render/text/changes.h"
+#include "render/text/compare/changes.h"
 #include "views/compare/growth.h"
 
 struct growth_report {

@@ -1,7 +1,7 @@
 /* The table of `arcprof diff --per-call`. */
 #include "views/compare/per_call.h"
 
-#include "render/text/changes.h"
+#include "render/text/compare/changes.h"
 
 #include <math.h>
 

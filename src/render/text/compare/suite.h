@@ -1,7 +1,7 @@
 /* The output of `arcprof diff` for two folders. */
 #pragma once
 
-#include "render/text/changes.h"
+#include "render/text/compare/changes.h"
 #include "views/compare/suite.h"
 
 struct suite_report {

@@ -1,6 +1,6 @@
-#include "analysis/graph/match.h"
+#include "analysis/patterns/match.h"
 
-#include "analysis/graph/aliases.h"
+#include "analysis/patterns/aliases.h"
 #include "base/text.h"
 #include "model/folded_code.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/graph/aliases.h"
+#include "analysis/patterns/aliases.h"
 
 #include "base/text.h"
 #include "model/runtimes.h"

@@ -1,4 +1,4 @@
-#include "base/heap.h"
+#include "base/order/priority_queue.h"
 
 int weighted_compare(const void *left, const void *right) {
     const struct weighted *l = left, *r = right;

@@ -1,4 +1,4 @@
-#include "base/sort.h"
+#include "base/order/sort.h"
 
 #include "base/alloc.h"
 

@@ -1,5 +1,5 @@
 /* The change of each line, beside the new source. */
-#include "render/text/changes.h"
+#include "render/text/compare/changes.h"
 #include "views/source/lines.h"
 
 struct line_writer {

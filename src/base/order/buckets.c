@@ -1,4 +1,4 @@
-#include "base/buckets.h"
+#include "base/order/buckets.h"
 
 static uint32_t key_at(const uint32_t *keys, size_t stride, size_t item) {
     return keys[item * (stride / sizeof *keys)];

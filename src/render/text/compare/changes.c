@@ -1,4 +1,4 @@
-#include "render/text/changes.h"
+#include "render/text/compare/changes.h"
 
 #include "render/shorten.h"
 

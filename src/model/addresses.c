@@ -56,12 +56,12 @@ static void tally(const struct profile *p, struct address_choice *choice) {
 }
 
 static void keep_costliest(struct name_tally *names, size_t count, size_t most_rows) {
-    struct heap costliest = {0};
+    struct priority_queue costliest = {0};
     for (uint32_t name = 0; name < count; name++)
         if (names[name].rows)
-            heap_push(&costliest, names[name].cost, name);
+            priority_queue_push(&costliest, names[name].cost, name);
     for (size_t rows = 0; costliest.count && rows < most_rows;) {
-        struct name_tally *name = &names[heap_pop(&costliest).item];
+        struct name_tally *name = &names[priority_queue_pop(&costliest).item];
         name->is_kept = true;
         rows += name->rows;
     }

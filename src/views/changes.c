@@ -187,16 +187,16 @@ struct remainder_row view_other_changes(struct view *v, const index_list *listed
 
 index_list view_only_in(struct view *v, enum side side) {
     const struct diff *d = view_diff(v);
-    struct heap alone = {0};
+    struct priority_queue alone = {0};
     index_list functions = {0};
     for (uint32_t i = 0; i < d->functions.count; i++) {
         const struct diff_function *f = &d->functions.items[i];
         if (f->in[side].node && !f->in[!side].node && !f->is_library &&
             f->inlined_into == NO_FUNCTION)
-            heap_push(&alone, f->in[side].inclusive, i);
+            priority_queue_push(&alone, f->in[side].inclusive, i);
     }
     while (alone.count)
-        VEC_PUSH(&functions, heap_pop(&alone).item);
+        VEC_PUSH(&functions, priority_queue_pop(&alone).item);
     VEC_FREE(&alone);
     return functions;
 }

@@ -42,10 +42,10 @@ struct builder {
     struct tree tree;
     index_list last_child; /* by row */
     VEC(struct candidate_row) candidates;
-    index_list spare;       /* places in `candidates` that are free again */
-    struct heap waiting;    /* candidates */
-    index_list fresh;       /* the candidates below the row at hand */
-    uint32_t *candidate_of; /* by function, and then by kind: one of `fresh`, plus one */
+    index_list spare;              /* places in `candidates` that are free again */
+    struct priority_queue waiting; /* candidates */
+    index_list fresh;              /* the candidates below the row at hand */
+    uint32_t *candidate_of;        /* by function, and then by kind: one of `fresh`, plus one */
 };
 
 const char *tree_row_name(const struct subject *s, const struct tree_row *row) {
@@ -220,7 +220,7 @@ static int compare_candidates(const void *left, const void *right, void *builder
     return order ? order : subject_compare_functions(b->v->subject, l->function, r->function);
 }
 
-/* Siblings wait in a chain, so that they are kept in their order and the heap stays small. */
+/* Siblings wait in a chain, so that they are kept in their order and the queue stays small. */
 static void queue_fresh(struct builder *b) {
     VEC_SORT_WITH(&b->fresh, compare_candidates, b);
     for (size_t i = 0; i < b->fresh.count; i++) {
@@ -229,8 +229,8 @@ static void queue_fresh(struct builder *b) {
         row->next_sibling = i + 1 < b->fresh.count ? b->fresh.items[i + 1] + 1 : 0;
     }
     if (b->fresh.count)
-        heap_push(&b->waiting, costs_weight(b->candidates.items[*b->fresh.items].row.in),
-                  *b->fresh.items);
+        priority_queue_push(&b->waiting, costs_weight(b->candidates.items[*b->fresh.items].row.in),
+                            *b->fresh.items);
     b->fresh.count = 0;
 }
 
@@ -269,7 +269,8 @@ static void keep(struct builder *b, uint32_t index) {
     struct candidate_row c = take_candidate(b, index);
     uint32_t row = add_row(b, c.row), next = c.row.next_sibling;
     if (next)
-        heap_push(&b->waiting, costs_weight(b->candidates.items[next - 1].row.in), next - 1);
+        priority_queue_push(&b->waiting, costs_weight(b->candidates.items[next - 1].row.in),
+                            next - 1);
     if (!b->tree.main && !b->is_bottom_up && c.row.kind == ROW_FUNCTION && is_main(b, &c.row))
         b->tree.main = row;
     for (const struct trail *trail = c.trails.items; trail < c.trails.items + c.trails.count;
@@ -339,7 +340,7 @@ static struct tree build(struct builder *b) {
     }
     queue_fresh(b);
     while (b->waiting.count) {
-        uint32_t next = heap_pop(&b->waiting).item;
+        uint32_t next = priority_queue_pop(&b->waiting).item;
         if (is_wanted(b, &b->candidates.items[next].row))
             keep(b, next);
         else

@@ -12,8 +12,8 @@ enum { LEAST, MOST, BOUNDS };
 
 struct handover_search {
     const struct loop_nest *nest;
-    struct table copies, reached; /* loops; steps */
-    struct heap waiting;          /* of the steps reached, the first in the flow's order on top */
+    struct table copies, reached;  /* loops; steps */
+    struct priority_queue waiting; /* of the steps reached, the first in the flow's order on top */
     int64_t handed[BOUNDS];
     bool has_repeats;
 };
@@ -38,7 +38,8 @@ static void follow(struct handover_search *s, uint32_t copy, const struct contro
         size_t known = s->reached.count;
         uint32_t row = table_intern(&s->reached, &edge->to);
         if (row == known)
-            heap_push(&s->waiting, -(int64_t)nest->flow->steps.items[edge->to].rank, edge->to);
+            priority_queue_push(&s->waiting, -(int64_t)nest->flow->steps.items[edge->to].rank,
+                                edge->to);
         sums = table_values(&s->reached, row);
     } else if (!table_find(&s->copies, &loop, &(uint32_t){0})) {
         return;
@@ -89,7 +90,7 @@ int64_t loop_copies_count_handovers(const struct loop_nest *nest, const uint32_t
         s.waiting.count = 0;
         leave_copy(&s, copies[i]);
         for (size_t steps = 0; s.waiting.count && steps < STEPS_PER_COPY; steps++)
-            pass_step(&s, copies[i], heap_pop(&s.waiting).item);
+            pass_step(&s, copies[i], priority_queue_pop(&s.waiting).item);
         table_free(&s.reached);
     }
     *estimated |= s.handed[LEAST] != s.handed[MOST] || s.has_repeats;

@@ -20,8 +20,8 @@ struct estimator {
     struct flow_edge *edges; /* by row of the analysis's `calls` */
     struct buckets calls;    /* those rows, by func */
     VEC(struct visit) visits;
-    struct heap waiting;  /* visits */
-    struct heap frontier; /* calls within the cycle at hand */
+    struct priority_queue waiting;  /* visits */
+    struct priority_queue frontier; /* calls within the cycle at hand */
     int64_t budget;
     uint32_t depth; /* of the visit at hand */
 
@@ -68,7 +68,7 @@ static void arrive(struct estimator *e, struct arrival arrival, uint32_t depth) 
                 inclusive_of(e, arrival.func) < g->options.least)) {
         cut_short(e, arrival);
     } else {
-        heap_push(&e->waiting, arrival.share.cost, (uint32_t)e->visits.count);
+        priority_queue_push(&e->waiting, arrival.share.cost, (uint32_t)e->visits.count);
         VEC_PUSH(&e->visits, (struct visit){arrival, depth});
     }
 }
@@ -89,7 +89,7 @@ static void spread_func(struct estimator *e, uint32_t func, struct splitter *spl
         const struct site *call = site_at(&a->calls, row);
         const struct flow_edge *edge = &e->edges[row];
         if (e->flow.components.of_node[edge->to] == e->flow.components.of_node[func])
-            heap_push(&e->frontier, edge->weight, row);
+            priority_queue_push(&e->frontier, edge->weight, row);
         struct share share = {splitter_take(splitter, edge->share), estimated || edge->estimated};
         is_split_guessed |=
             (edge->to == func && call->frame.index) || (edge->estimated && !share.cost);
@@ -136,7 +136,7 @@ static void spread(struct estimator *e, uint32_t number) {
     bool is_cycle = components_size(&e->flow.components, component) > 1;
     spread_func(e, func, &splitter, estimated || is_cycle);
     while (e->frontier.count) {
-        struct weighted next = heap_pop(&e->frontier);
+        struct weighted next = priority_queue_pop(&e->frontier);
         const struct site *call = site_at(&a->calls, next.item);
         if (e->placed_for[call->callee.index] == number + 1)
             continue;
@@ -341,7 +341,7 @@ void grow_from_arcs(struct grower *g) {
         find_opaque(&e);
     start_at_roots(&e);
     while (e.waiting.count && e.budget > 0)
-        spread(&e, heap_pop(&e.waiting).item);
+        spread(&e, priority_queue_pop(&e.waiting).item);
     for (size_t i = 0; i < e.waiting.count; i++)
         cut_short(&e, e.visits.items[e.waiting.items[i].item].arrival);
     if (g->options.by_line)

@@ -5,21 +5,21 @@ int weighted_compare(const void *left, const void *right) {
     return l->weight != r->weight ? COMPARE(r->weight, l->weight) : COMPARE(l->item, r->item);
 }
 
-void heap_push(struct heap *heap, int64_t weight, uint32_t item) {
+void priority_queue_push(struct priority_queue *queue, int64_t weight, uint32_t item) {
     struct weighted added = {weight, item};
-    VEC_PUSH(heap, added);
-    size_t at = heap->count - 1;
-    for (; at && weighted_compare(&added, &heap->items[(at - 1) / 2]) < 0; at = (at - 1) / 2)
-        heap->items[at] = heap->items[(at - 1) / 2];
-    heap->items[at] = added;
+    VEC_PUSH(queue, added);
+    size_t at = queue->count - 1;
+    for (; at && weighted_compare(&added, &queue->items[(at - 1) / 2]) < 0; at = (at - 1) / 2)
+        queue->items[at] = queue->items[(at - 1) / 2];
+    queue->items[at] = added;
 }
 
-struct weighted heap_pop(struct heap *heap) {
-    struct weighted *items = heap->items;
-    struct weighted top = items[0], last = items[--heap->count];
+struct weighted priority_queue_pop(struct priority_queue *queue) {
+    struct weighted *items = queue->items;
+    struct weighted top = items[0], last = items[--queue->count];
     size_t at = 0;
-    for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
-        child += child + 1 < heap->count && weighted_compare(&items[child + 1], &items[child]) < 0;
+    for (size_t child = 1; child < queue->count; at = child, child = 2 * at + 1) {
+        child += child + 1 < queue->count && weighted_compare(&items[child + 1], &items[child]) < 0;
         if (weighted_compare(&last, &items[child]) <= 0)
             break;
         items[at] = items[child];

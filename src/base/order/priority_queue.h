@@ -1,5 +1,5 @@
-/* A queue of numbered items that gives the heaviest first, and the lowest number among equals. All
- * zero is empty; VEC_FREE() frees it. */
+/* A binary heap of numbered items that gives the heaviest first, and the lowest number among
+ * equals. All zero is empty; VEC_FREE() frees it. */
 #pragma once
 
 #include "base/alloc.h"
@@ -9,14 +9,14 @@ struct weighted {
     uint32_t item;
 };
 
-struct heap {
+struct priority_queue {
     struct weighted *items;
     size_t count, capacity;
 };
 
-void heap_push(struct heap *heap, int64_t weight, uint32_t item);
-/* The heap must not be empty. */
-struct weighted heap_pop(struct heap *heap);
+void priority_queue_push(struct priority_queue *queue, int64_t weight, uint32_t item);
+/* The queue must not be empty. */
+struct weighted priority_queue_pop(struct priority_queue *queue);
 
 /* The same order, for qsort(). */
 int weighted_compare(const void *left, const void *right);

@@ -55,17 +55,18 @@ static void write_function(struct document *doc, struct json *json,
 }
 
 void code_write(struct document *doc, struct view *v, size_t budget) {
-    struct heap costliest = {0};
+    struct priority_queue costliest = {0};
     for (uint32_t function = 0; function < doc->subject->functions.count; function++) {
         int64_t cost = view_self_with_inlined(v, function).value;
         if (cost && view_reaches(v, NEW, cost, LEAST_PERCENT))
-            heap_push(&costliest, cost, function);
+            priority_queue_push(&costliest, cost, function);
     }
     struct chunk chunk;
     chunk_begin(&chunk);
     json_begin_array(&chunk.json, "functions");
     while (costliest.count && doc->addresses.count < budget) {
-        struct code_listing code = view_code(v, heap_pop(&costliest).item, doc->options->code);
+        struct code_listing code =
+            view_code(v, priority_queue_pop(&costliest).item, doc->options->code);
         /* At address 0 are the instructions that were summed as the profile was read. */
         if (code.rows.count && code.rows.items[code.hottest].address)
             write_function(doc, &chunk.json, &code);

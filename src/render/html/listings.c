@@ -22,14 +22,14 @@ struct listing_writer {
     struct columns listings, lines, calls;
     VEC(struct listing) written; /* those with calls that unfold */
     VEC(struct pending) pending;
-    struct heap costliest;        /* of `pending` */
-    VEC(struct source_line) gone; /* the lines that only OLD has */
+    struct priority_queue costliest; /* of `pending` */
+    VEC(struct source_line) gone;    /* the lines that only OLD has */
     loop_mark_list loops;
     VEC(struct waste) wastes;
 };
 
 static void add_pending(struct listing_writer *w, int64_t rank, struct pending pending) {
-    heap_push(&w->costliest, rank, (uint32_t)w->pending.count);
+    priority_queue_push(&w->costliest, rank, (uint32_t)w->pending.count);
     VEC_PUSH(&w->pending, pending);
 }
 
@@ -109,7 +109,7 @@ void listings_write(struct slice *slice) {
         add_pending(&w, rank, (struct pending){.outer = NO_LISTING, .item = function});
     }
     while (w.costliest.count && w.lines.count + w.calls.count < slice_budget(slice, LISTING_ROWS))
-        write_listing(&w, w.pending.items[heap_pop(&w.costliest).item]);
+        write_listing(&w, w.pending.items[priority_queue_pop(&w.costliest).item]);
     slice->doc->contents.pruned |= w.costliest.count > 0;
 
     columns_finish(&w.listings, slice->json, "listings");

@@ -111,12 +111,13 @@ static void write_explanations(const struct slice *slice) {
 static index_list choose_functions(struct slice *slice, bool *is_kept) {
     index_list by_self = view_functions(slice->v, SORT_SELF), others = {0};
     size_t budget = slice_budget(slice, FUNCTION_ROWS);
-    struct heap costliest = {0};
+    struct priority_queue costliest = {0};
     for (size_t i = 0; i < by_self.count; i++)
-        heap_push(&costliest, costs_rank(view_function(slice->v, by_self.items[i]).in),
-                  by_self.items[i]);
+        priority_queue_push(&costliest, costs_rank(view_function(slice->v, by_self.items[i]).in),
+                            by_self.items[i]);
     for (size_t turn = 0; slice->kept.count < MIN(budget, by_self.count); turn++) {
-        uint32_t function = turn % 2 ? heap_pop(&costliest).item : by_self.items[turn / 2];
+        uint32_t function =
+            turn % 2 ? priority_queue_pop(&costliest).item : by_self.items[turn / 2];
         if (!is_kept[function])
             VEC_PUSH(&slice->kept, function);
         is_kept[function] = true;
@@ -189,7 +190,7 @@ struct missing_arcs {
 static struct table choose_arcs(const struct slice *slice, const bool *is_kept,
                                 struct missing_arcs *missing) {
     struct table all = table_make(sizeof(struct diff_arc), 0), chosen = all;
-    struct heap costliest = {0};
+    struct priority_queue costliest = {0};
     const index_list *ran = view_functions_that_ran(slice->v);
     for (size_t n = 0; n < ran->count; n++) {
         uint32_t function = ran->items[n];
@@ -199,12 +200,13 @@ static struct table choose_arcs(const struct slice *slice, const bool *is_kept,
             missing[ends.caller].callees++;
             missing[ends.callee].callers++;
             if (is_kept[ends.caller] && is_kept[ends.callee])
-                heap_push(&costliest, costs_rank(arcs.items[i].in), table_append(&all, &ends));
+                priority_queue_push(&costliest, costs_rank(arcs.items[i].in),
+                                    table_append(&all, &ends));
         }
         VEC_FREE(&arcs);
     }
     while (costliest.count && chosen.count < slice_budget(slice, ARC_ROWS))
-        table_append(&chosen, table_key(&all, heap_pop(&costliest).item));
+        table_append(&chosen, table_key(&all, priority_queue_pop(&costliest).item));
     slice->doc->contents.pruned |= costliest.count > 0;
     VEC_FREE(&costliest);
     table_free(&all);

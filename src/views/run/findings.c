@@ -42,15 +42,15 @@ static int64_t host_cost(const struct finding_search *f, uint32_t host) {
 static void choose_hosts(struct finding_search *f) {
     enum { MOST_HOSTS = 64 };
     static const double LEAST_PERCENT = 0.25;
-    struct heap costliest = {0};
+    struct priority_queue costliest = {0};
     for (uint32_t host = 0; host < f->a->host_count; host++)
         if (view_reaches(f->v, NEW, host_cost(f, host), LEAST_PERCENT) &&
             (f->v->subject->functions.items[host].is_mine ||
              ownership_covers(&f->v->subject->options.ownership, "",
                               f->a->nodes.items[host].object)))
-            heap_push(&costliest, host_cost(f, host), host);
+            priority_queue_push(&costliest, host_cost(f, host), host);
     while (costliest.count && f->hosts.count < MOST_HOSTS)
-        VEC_PUSH(&f->hosts, heap_pop(&costliest).item);
+        VEC_PUSH(&f->hosts, priority_queue_pop(&costliest).item);
     VEC_FREE(&costliest);
 }
 

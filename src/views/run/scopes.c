@@ -107,11 +107,11 @@ static int compare_parts(const void *left, const void *right, void *parts) {
 static uint32_t *make_scopes(struct scope_finder *f, const struct scope_kind *kind,
                              struct table *parts, size_t most) {
     uint32_t *order = arena_alloc(f->arena, parts->count, sizeof *order), chosen_count = 0;
-    struct heap costliest = {0};
+    struct priority_queue costliest = {0};
     for (uint32_t part = 0; part < parts->count; part++)
-        heap_push(&costliest, *table_values(parts, part), part);
+        priority_queue_push(&costliest, *table_values(parts, part), part);
     while (costliest.count && (chosen_count < most || parts->count == most + 1))
-        order[chosen_count++] = heap_pop(&costliest).item;
+        order[chosen_count++] = priority_queue_pop(&costliest).item;
     VEC_FREE(&costliest);
     qsort_r(order, chosen_count, sizeof *order, compare_parts, parts);
     uint32_t *scope_of = arena_alloc(f->arena, parts->count, sizeof *scope_of);

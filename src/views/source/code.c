@@ -34,12 +34,13 @@ index_list view_code_holders(struct view *v, uint32_t function) {
     struct table costs = table_make(sizeof(uint32_t), 1), seen = table_make(sizeof(uint32_t), 0);
     for (size_t i = 0; i < list.count; i++)
         code_cost_by_host(view_analysis(v, NEW), list.nodes[i], v->event->index[NEW], &costs);
-    struct heap hosts = {0};
+    struct priority_queue hosts = {0};
     for (size_t row = 0; row < costs.count; row++)
-        heap_push(&hosts, *table_values(&costs, row), *(const uint32_t *)table_key(&costs, row));
+        priority_queue_push(&hosts, *table_values(&costs, row),
+                            *(const uint32_t *)table_key(&costs, row));
     index_list holders = {0};
     while (hosts.count) {
-        uint32_t holder = subject_function_of(v->subject, NEW, heap_pop(&hosts).item);
+        uint32_t holder = subject_function_of(v->subject, NEW, priority_queue_pop(&hosts).item);
         if (table_add_new(&seen, &holder))
             VEC_PUSH(&holders, holder);
     }

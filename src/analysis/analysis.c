@@ -74,7 +74,7 @@ static void mark_used(struct analysis *a) {
     for (size_t row = 0; row < p->stack_self.count; row++)
         use[((const struct place *)table_key(&p->stack_self, row))->func.index] = USED_AS_SYMBOL;
     for (uint32_t func = 0; func < p->funcs.count; func++)
-        use[func] = profile_func(p, (func_id){func})->flags & FUNC_UNSETTLED ? 0 : use[func];
+        use[func] = profile_func(p, (func_id){func})->flags & FUNC_UNRECORDED ? 0 : use[func];
     for (uint32_t func = 0; func < a->profile->funcs.count; func++)
         use[a->state->naming.plain[func].index] |= use[func];
 }
@@ -224,7 +224,7 @@ const char *analysis_explain_estimates(const struct analysis *a, size_t event) {
     if (has_shares_of_workers(a->profile))
         return "a region's workers are divided among its stacks in proportion; or recursion, or a "
                "lack of contexts, hides how a line's cost splits among its callers.";
-    if (event_set_has(a->with_stacks, event) && state->stacks->shape->unsettled_before)
+    if (event_set_has(a->with_stacks, event) && state->stacks->shape->unrecorded_before)
         return "some calls got no context (see --max-contexts), or the stacks do not tell how a "
                "line's cost splits among its callers.";
     if (event_set_has(a->with_stacks, event) &&

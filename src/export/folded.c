@@ -31,8 +31,8 @@ static struct table join_frames(const struct call_tree *tree, const struct analy
         const struct tree_node *t = &tree->nodes.items[i];
         rows[i] = rows[t->parent];
         if (t->node != NODE_LINE) {
-            str_id name = t->node == NODE_UNSETTLED ? frame_name(names, &scratch, UNSETTLED_NAME)
-                                                    : of_node[t->node];
+            str_id name = t->node == NODE_UNRECORDED ? frame_name(names, &scratch, UNRECORDED_NAME)
+                                                     : of_node[t->node];
             rows[i] = table_intern(&joined, &(struct named_frame){rows[i], name});
         }
         *table_values(&joined, rows[i]) += t->self;

@@ -138,8 +138,8 @@ static void put_samples(struct pprof_writer *w) {
 }
 
 static const struct node *node_of(const struct pprof_writer *w, uint32_t node) {
-    static const struct node unsettled = {.name = UNSETTLED_NAME};
-    return node == NODE_UNSETTLED ? &unsettled : &w->a->nodes.items[node];
+    static const struct node unrecorded = {.name = UNRECORDED_NAME};
+    return node == NODE_UNRECORDED ? &unrecorded : &w->a->nodes.items[node];
 }
 
 static uint32_t mapping_of(struct pprof_writer *w, uint32_t node) {

@@ -44,7 +44,7 @@ enum func_flag {
     FUNC_INLINED = 2, /* stands for inlined copies, so it appears only in inline frames */
     /* No real function. It appears only as the last context of a stack, and holds all the cost of
      * those calls from its parent that got no context of their own. `self` and `arcs` are whole. */
-    FUNC_UNSETTLED = 4,
+    FUNC_UNRECORDED = 4,
     /* Only in the author's view. The name ends in " at FILE:LINE]", which an edit may change. */
     FUNC_NAMED_BY_LINE = 8,
     /* Likewise, where the cost of a region's workers was divided among its stacks by estimate. */

@@ -87,7 +87,7 @@ static struct view_side *with_callbacks(struct view *v, enum side side) {
         for (uint32_t at = 1; at < tree->nodes.count; at++) {
             const struct tree_node *t = &tree->nodes.items[at];
             struct edge edge = edge_into(tree, at);
-            if (t->through_library && t->parent && t->node != NODE_UNSETTLED)
+            if (t->through_library && t->parent && t->node != NODE_UNRECORDED)
                 table_intern(&s->callbacks, &edge);
         }
         add_callbacks(&s->callbacks, tree);

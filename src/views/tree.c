@@ -51,7 +51,7 @@ struct builder {
 const char *tree_row_name(const struct subject *s, const struct tree_row *row) {
     static const char *const names[] = {[ROW_ROOT] = "all",
                                         [ROW_SMALLER] = "(smaller)",
-                                        [ROW_UNRECORDED] = UNSETTLED_NAME,
+                                        [ROW_UNRECORDED] = UNRECORDED_NAME,
                                         [ROW_OUTSIDE] = "(outside your code)"};
     return row->kind == ROW_FUNCTION ? function_label(&s->functions.items[row->function])
                                      : names[row->kind];
@@ -94,9 +94,9 @@ static struct candidate_row *candidate_for(struct builder *b, uint32_t parent,
 
 static struct candidate_row *candidate_for_node(struct builder *b, uint32_t parent, enum side side,
                                                 uint32_t node) {
-    return node == NODE_UNSETTLED ? candidate_for(b, parent, ROW_UNRECORDED, NO_FUNCTION)
-                                  : candidate_for(b, parent, ROW_FUNCTION,
-                                                  subject_function_of(b->v->subject, side, node));
+    return node == NODE_UNRECORDED ? candidate_for(b, parent, ROW_UNRECORDED, NO_FUNCTION)
+                                   : candidate_for(b, parent, ROW_FUNCTION,
+                                                   subject_function_of(b->v->subject, side, node));
 }
 
 /* `call` is the tree node whose call the row stands for. */
@@ -189,7 +189,7 @@ static void start_bottom_up(struct builder *b) {
         for (uint32_t at = 1; at < tree->nodes.count; at++) {
             const struct tree_node *t = &tree->nodes.items[at];
             b->links[side][at] = (struct tree_link){t->parent, t->node};
-            if ((t->self || t->self_estimated) && t->node != NODE_UNSETTLED)
+            if ((t->self || t->self_estimated) && t->node != NODE_UNRECORDED)
                 follow_up(b, 0, (struct trail){t->self, at, (uint8_t)side, t->self_estimated},
                           true);
         }

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from hazard import CHECKED, RUN_MODES
 from record_support import Report, needs_engine
-from stacks import UNSETTLED, Stacks
+from stacks import UNRECORDED, Stacks
 from support import TESTS, arcprof, compile_program, run
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
@@ -122,7 +122,7 @@ def test_limit_keeps_the_costly_contexts_and_their_exact_figures(options):
         cut.by_function[f"f{n}", 0] == whole.by_function[f"f{n}", 0] for n in range(FUNCTIONS)
     )
     exact, kept = inclusive(whole), inclusive(cut)
-    closed = {stack[:-1] for stack in kept if stack[-1] == UNSETTLED}
+    closed = {stack[:-1] for stack in kept if stack[-1] == UNRECORDED}
     settled = [s for s in kept if not any(s[:length] in closed for length in range(len(s)))]
     assert len(settled) > 40
     for stack in settled:

@@ -111,7 +111,7 @@ def write_data(folder):
 
 
 def write_agreement(folder):
-    generated = [write_random_profile(folder / f"{n}.arc", 1, "unsettled", n) for n in (0, 2)]
+    generated = [write_random_profile(folder / f"{n}.arc", 1, "unrecorded", n) for n in (0, 2)]
     recorded = [folder / build / "wordcount.arc" for build in ("old", "new")]
     subjects = generated[:1], generated, [record(folder / "sorting.c")], recorded
     cases = []

@@ -10,13 +10,13 @@ from formats_support import varint
 
 # By line, as `run --stacks`; by function, as `run`; the same past its limit of contexts; arcs with
 # recursion levels, as Callgrind; arcs alone.
-KINDS = "lines", "functions", "unsettled", "levels", "arcs"
+KINDS = "lines", "functions", "unrecorded", "levels", "arcs"
 EVENTS = "Ir", "Misses"
 REAL = "main parse eval emit lookup sort_range allocate copy_bytes".split()
 INLINED = "peek is_less swap_items".split()
 LIBRARY = {"sort_range", "allocate", "copy_bytes", "swap_items"}
 LINES = 4
-UNSETTLED = "[calls not recorded]"
+UNRECORDED = "[calls not recorded]"
 
 
 def random_stacks(seed, change=0):
@@ -59,7 +59,7 @@ class Recording:
         return self.strings["/usr/include/lib.h" if name in LIBRARY else f"{self.folder}/prog.c"]
 
     def func(self, name, depth=0):
-        if name == UNSETTLED:
+        if name == UNRECORDED:
             return self.funcs[0, 0, self.strings[name], 0, 0, 0, 0, 0, 0, 4]
         line, flags = 10 * (REAL + INLINED).index(name) + 1, 2 * (name in INLINED)
         return self.funcs[0, 0, self.strings[name], 0, 0, 1, self.file(name), line, depth, flags]
@@ -90,12 +90,12 @@ class Recording:
             if self.kind == "lines" or frame[0][0] != name:
                 name = frame[0][0]
                 key = (*site, context, self.func(name))
-                if self.kind == "unsettled" and context and zlib.crc32(repr(key).encode()) % 6 == 0:
-                    name, key = UNSETTLED, (0, 0, site[2], 0, 0, 0, context, self.func(UNSETTLED))
+                if self.kind == "unrecorded" and context and zlib.crc32(repr(key).encode()) % 6 == 0:
+                    name, key = UNRECORDED, (0, 0, site[2], 0, 0, 0, context, self.func(UNRECORDED))
                 context = self.contexts[key]
             if frame is not frames[0]:
                 self.add(b"STCL", (unit, context), 1)
-            if name == UNSETTLED:
+            if name == UNRECORDED:
                 break
             site = self.place(frame)
         place = site if self.kind == "lines" else (0, 0, self.func(name), 0, 0, 0)

@@ -4,7 +4,7 @@ from collections import Counter
 
 from support import READER_BUILD, run
 
-UNSETTLED = "[calls not recorded]"
+UNRECORDED = "[calls not recorded]"
 
 
 class Stacks:

@@ -81,9 +81,9 @@ static void add_stack(struct world *w, struct world_stack *s, bool recurses) {
 static void record_by_function(struct world *w) {
     struct profile *p = &w->p;
     struct table whole = p->contexts;
-    func_id unsettled =
+    func_id unrecorded =
         profile_add_func(p, &(struct func){.name = profile_string(p, "[calls not recorded]"),
-                                           .flags = FUNC_UNSETTLED});
+                                           .flags = FUNC_UNRECORDED});
     p->contexts = table_make(whole.key_size, whole.width);
     profile_add_context(p, &(struct context){0});
     context_id *now = xcalloc(whole.count, sizeof *now);
@@ -94,9 +94,9 @@ static void record_by_function(struct world *w) {
         bool is_lost = w->knowledge == KNOWS_SOME && c.parent.index &&
                        (hash_bytes(&c, sizeof c) >> 20) % 5 == 0;
         now[id] =
-            above.index == unsettled.index || above.index == c.func.index ? c.parent
+            above.index == unrecorded.index || above.index == c.func.index ? c.parent
             : is_lost
-                ? profile_add_context(p, &(struct context){.parent = c.parent, .func = unsettled})
+                ? profile_add_context(p, &(struct context){.parent = c.parent, .func = unrecorded})
                 : profile_add_context(p, &c);
     }
     struct table calls = p->stack_calls;

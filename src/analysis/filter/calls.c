@@ -23,7 +23,7 @@ struct call_filter {
     const struct analysis *a;
     const struct stacks *from, *kept;
     const struct table *calls; /* the shape's */
-    bool *ran_unsettled;       /* by func: some of its calls from other functions got no context */
+    bool *ran_unrecorded;      /* by func: some of its calls from other functions got no context */
 
     /* Of the column at hand. */
     size_t column;
@@ -68,8 +68,8 @@ static double part_of_unplaced(const struct call_filter *c, const struct filter_
     bool in_cycle =
         components[host_of(c->a, call->func)] == components[host_of(c->a, call->callee)];
     bool may_be_either =
-        in_cycle && callee.before && c->from->shape->unsettled_before &&
-        (call->func.index != call->callee.index || c->ran_unsettled[call->callee.index]);
+        in_cycle && callee.before && c->from->shape->unrecorded_before &&
+        (call->func.index != call->callee.index || c->ran_unrecorded[call->callee.index]);
     double part = callee.before && stacks_is_folded(c->a, call) ? by_contexts : by_arcs;
     *is_guess = is_fraction(part) || (in_cycle && part > 0 && callee.is_guessed);
     *is_guess |= may_be_either && by_arcs != by_contexts;
@@ -150,13 +150,13 @@ static void deal_column(struct call_filter *c) {
 
 void filter_calls(struct filterer *f, const struct stacks *kept, const struct filter_parts *parts) {
     struct call_filter c = {f, f->from, f->from->state->stacks, kept, .calls = &kept->shape->calls};
-    c.ran_unsettled = arena_alloc(&f->scratch, c.a->profile->funcs.count, sizeof(bool));
+    c.ran_unrecorded = arena_alloc(&f->scratch, c.a->profile->funcs.count, sizeof(bool));
     for (size_t i = 0; i < c.calls->count * c.a->event_count; i++) {
         size_t row = i / c.a->event_count;
         const struct site *call = site_at(c.calls, row);
         bool is_unplaced = c.from->unplaced_calls[i] ||
                            (c.from->unplaced_guesses && c.from->unplaced_guesses[row]);
-        c.ran_unsettled[call->callee.index] |= is_unplaced && !stacks_is_folded(c.a, call);
+        c.ran_unrecorded[call->callee.index] |= is_unplaced && !stacks_is_folded(c.a, call);
     }
     for (; c.column < f->from->calls.width; c.column++) {
         survey(&c);

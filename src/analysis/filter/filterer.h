@@ -26,8 +26,8 @@ struct filter_graph {
     double *weights;           /* by call */
     /* By func: the size of its own cost inside a match and outside one. */
     double *matching, *other;
-    /* By func: how much its unsettled contexts hold, in contexts below a match and in others. */
-    double *unsettled_under, *unsettled_other;
+    /* By func: how much its unrecorded contexts hold, in contexts below a match and in others. */
+    double *unrecorded_under, *unrecorded_other;
 };
 
 /* By func, from 0 to 1. */

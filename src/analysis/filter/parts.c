@@ -132,13 +132,13 @@ struct filter_parts filter_graph_solve(const struct filterer *f, const struct fi
     }
     for (uint32_t func = 0; func < count; func++) {
         unclaimed[func] += graph->matching[func] + graph->other[func] -
-                           graph->unsettled_under[func] - graph->unsettled_other[func];
+                           graph->unrecorded_under[func] - graph->unrecorded_other[func];
         add_link(&down, (struct func_link){func, NO_OTHER, graph->matching[func], true});
         add_link(&down, (struct func_link){func, NO_OTHER, graph->other[func], false});
-        add_link(&up, (struct func_link){func, NO_OTHER, graph->unsettled_under[func], true});
-        add_link(&up,
-                 (struct func_link){func, NO_OTHER,
-                                    graph->unsettled_other[func] + MAX(unclaimed[func], 0), false});
+        add_link(&up, (struct func_link){func, NO_OTHER, graph->unrecorded_under[func], true});
+        add_link(&up, (struct func_link){func, NO_OTHER,
+                                         graph->unrecorded_other[func] + MAX(unclaimed[func], 0),
+                                         false});
     }
     struct adjacency adjacency = adjacency_make(arena, edges, edge_count, count);
     struct components components = components_find(&adjacency);

@@ -36,7 +36,7 @@ struct stack_filter {
     struct filtered_cost *spots;
     size_t spot_count;
     struct reach *reaches;     /* by context; `last` is 0 if it has no guess */
-    int64_t unplaced_matching; /* the self cost that matches within unsettled contexts */
+    int64_t unplaced_matching; /* the self cost that matches within unrecorded contexts */
     bool is_unplaced_guessed;
 };
 
@@ -69,7 +69,7 @@ static void find_contexts_under(struct stack_filter *x) {
         x->is_under[c] =
             x->is_under[shape->parents[c]] ||
             (shape->entered_by[c] != NO_ROW && x->call_matches[shape->entered_by[c]]) ||
-            (!stacks_is_unsettled(x->a, c) && f->matched[host_of(x->a, shape->funcs[c])]);
+            (!stacks_is_unrecorded(x->a, c) && f->matched[host_of(x->a, shape->funcs[c])]);
 }
 
 /* The place of the event at hand in an array that has every event for each index. */
@@ -101,7 +101,7 @@ static void survey_spots(struct stack_filter *x) {
         uint32_t context = x->shape->rows[row].context;
         int64_t cost = x->from->row_costs[at(x, row)];
         bool is_guess = is_guessed(x, x->from->row_guesses, row);
-        if ((!cost && !is_guess) || stacks_is_unsettled(a, context))
+        if ((!cost && !is_guess) || stacks_is_unrecorded(a, context))
             continue;
         struct filtered_cost *spot = &x->spots[stacks_spot_of_row(a, row, x->event)];
         *(x->is_under[context] ? &spot->under : &spot->elsewhere) += cost;
@@ -133,10 +133,10 @@ static void solve_unplaced(struct stack_filter *x) {
         graph.matching[func_of_spot(x, i)] += unplaced * matching;
         graph.other[func_of_spot(x, i)] += unplaced * (1 - matching);
     }
-    for (uint32_t c = 1; shape->unsettled_before && c < shape->count; c++)
-        if (stacks_is_unsettled(x->a, c) && !stacks_is_unsettled(x->a, shape->parents[c]))
-            (x->is_under[c] ? graph.unsettled_under
-                            : graph.unsettled_other)[shape->funcs[shape->parents[c]].index] +=
+    for (uint32_t c = 1; shape->unrecorded_before && c < shape->count; c++)
+        if (stacks_is_unrecorded(x->a, c) && !stacks_is_unrecorded(x->a, shape->parents[c]))
+            (x->is_under[c] ? graph.unrecorded_under
+                            : graph.unrecorded_other)[shape->funcs[shape->parents[c]].index] +=
                 fabs((double)x->from->totals[c * events + guide]);
     x->parts = filter_graph_solve(x->f, &graph, &x->scratch);
 }
@@ -213,7 +213,7 @@ static void filter_rows(struct stack_filter *x) {
         uint32_t context = x->shape->rows[row].context;
         int64_t cost = x->from->row_costs[at(x, row)];
         bool was_guess = is_guessed(x, x->from->row_guesses, row);
-        if ((!cost && !was_guess) || stacks_is_unsettled(x->a, context))
+        if ((!cost && !was_guess) || stacks_is_unrecorded(x->a, context))
             continue;
         struct filtered_cost *spot = &x->spots[stacks_spot_of_row(x->a, row, x->event)];
         bool is_under = x->is_under[context];
@@ -229,7 +229,7 @@ static void filter_rows(struct stack_filter *x) {
     }
 }
 
-/* How much of what a func calls from its unsettled contexts reaches a match. */
+/* How much of what a func calls from its unrecorded contexts reaches a match. */
 static double *find_reaching(struct stack_filter *x) {
     const struct table *calls = &x->shape->calls;
     size_t count = x->a->profile->funcs.count;
@@ -253,9 +253,9 @@ static double *find_reaching(struct stack_filter *x) {
     return reaching;
 }
 
-/* Gives the unsettled contexts the matching cost that no other context has. Those that match only
+/* Gives the unrecorded contexts the matching cost that no other context has. Those that match only
  * in part share what the clear cases leave, in the order of their numbers if proportion fails. */
-static void filter_unsettled(struct stack_filter *x) {
+static void filter_unrecorded(struct stack_filter *x) {
     const struct stack_shape *shape = x->shape;
     const double *reaching = find_reaching(x);
     struct unclear {
@@ -266,7 +266,7 @@ static void filter_unsettled(struct stack_filter *x) {
     int64_t left = x->unplaced_matching;
     for (uint32_t row = 0; row < shape->row_count; row++) {
         uint32_t context = shape->rows[row].context;
-        if (!stacks_is_unsettled(x->a, context))
+        if (!stacks_is_unrecorded(x->a, context))
             continue;
         double part =
             x->is_under[context] ? 1 : reaching[shape->funcs[shape->parents[context]].index];
@@ -292,7 +292,8 @@ static void filter_unsettled(struct stack_filter *x) {
     x->unplaced_matching = left;
 }
 
-/* Takes what the unsettled contexts have no room for, or gives what they lack, from the guesses. */
+/* Takes what the unrecorded contexts have no room for, or gives what they lack, from the guesses.
+ */
 static void fit_guesses(struct stack_filter *x) {
     for (size_t i = 0; i < x->spot_count && x->unplaced_matching; i++) {
         struct splitter *sites = &x->spots[i].sites;
@@ -304,7 +305,7 @@ static void fit_guesses(struct stack_filter *x) {
         x->unplaced_matching -= less;
     }
     for (size_t row = 0; row < x->shape->row_count && x->unplaced_matching; row++) {
-        if (!stacks_is_unsettled(x->a, x->shape->rows[row].context))
+        if (!stacks_is_unrecorded(x->a, x->shape->rows[row].context))
             continue;
         int64_t cost = x->from->row_costs[at(x, row)], *kept = &x->to->row_costs[at(x, row)];
         int64_t matching = keep(x, cost, *kept),
@@ -337,8 +338,8 @@ static void filter_event(struct stack_filter *x) {
     for (size_t spot = 0; spot < x->spot_count; spot++)
         split_spot(x, spot);
     filter_rows(x);
-    if (x->shape->unsettled_before)
-        filter_unsettled(x);
+    if (x->shape->unrecorded_before)
+        filter_unrecorded(x);
     fit_guesses(x);
     filter_sites(x);
     mark_totals(x);

@@ -14,7 +14,7 @@ void mpi_restate(struct profile *p) {
         enum fate *fate = &g.destinies[id.index].fate;
         is_in_program[id.index] =
             is_in_program[c->parent.index] || !(role & (ROLE_SUPPORT | ROLE_THREAD_LIBRARY));
-        if (g.destinies[c->parent.index].fate != FATE_KEPT && !(func.flags & FUNC_UNSETTLED)) {
+        if (g.destinies[c->parent.index].fate != FATE_KEPT && !(func.flags & FUNC_UNRECORDED)) {
             *fate = FATE_ABSORBED;
         } else if (role & ROLE_MPI_TRANSPORT && !is_in_program[c->parent.index]) {
             /* Their constructors spin to time the clock, for longer on one rank than on another. */

@@ -113,7 +113,7 @@ static void place_context(struct placer *s, uint32_t old) {
     const struct context *way_in = profile_context(p, (context_id){openmp_way_in(&s->o, old)});
     struct destiny *destiny = &s->g.destinies[old];
     func_id func = at->entry == old ? shown_entry(s, c->func) : c->func;
-    bool is_lost = profile_func(p, func)->flags & FUNC_UNSETTLED;
+    bool is_lost = profile_func(p, func)->flags & FUNC_UNRECORDED;
     s->candidates.count = 0;
     if (at->entry && !is_lost) {
         destiny->fate = at->entry != old              ? FATE_ABSORBED

@@ -46,7 +46,7 @@ static bool is_landing(const struct openmp *o, const struct context *c) {
     bool is_sampled = !(p->flags & PROFILE_HAS_CALLS);
     if (roles & ROLE_OPENMP_BODY)
         return true;
-    if (!(roles_at(o, c->parent.index) & ROLE_OPENMP) || func->flags & FUNC_UNSETTLED)
+    if (!(roles_at(o, c->parent.index) & ROLE_OPENMP) || func->flags & FUNC_UNRECORDED)
         return false;
     if (roles & (ROLE_OPENMP | ROLE_SUPPORT | ROLE_THREAD_LIBRARY))
         return is_sampled && roles & ROLE_FILLS_MEMORY &&

@@ -51,7 +51,7 @@ struct rewriter {
     func_id *old_funcs, *new_funcs; /* by context, at their depths */
     func_id *plain, *levelled;      /* by func: at depth 0; and at the depth that a tree can tell */
     uint8_t *marks;                 /* by plain func */
-    bool has_unsettled;
+    bool has_unrecorded;
     int spin_events[PROFILE_MAX_EVENTS]; /* by event: where its waiting goes, or -1 */
 };
 
@@ -121,7 +121,7 @@ static void survey_funcs(struct rewriter *w) {
         enum fate fate = w->g->destinies[old].fate;
         w->marks[w->plain[w->old_funcs[old].index].index] |=
             (fate != FATE_KEPT ? WAS_HIDDEN : 0) | (fate == FATE_LEAF ? IS_LEAF : 0);
-        w->has_unsettled |= profile_func(p, w->old_funcs[old])->flags & FUNC_UNSETTLED;
+        w->has_unrecorded |= profile_func(p, w->old_funcs[old])->flags & FUNC_UNRECORDED;
     }
     for (context_id id = {1}; id.index < w->g->contexts.count; id.index++) {
         const struct context *context = regraft_at(w->g, id);
@@ -177,7 +177,7 @@ static void move_self(const struct rewriter *w, struct self_changes *changes, st
     struct profile *p = w->p;
     const struct destiny *destiny = &w->g->destinies[key.context.index];
     func_id was = w->old_funcs[key.context.index], is = w->new_funcs[to.index];
-    bool is_lost = profile_func(p, was)->flags & FUNC_UNSETTLED;
+    bool is_lost = profile_func(p, was)->flags & FUNC_UNRECORDED;
     bool arrives = !is_lost && (destiny->fate >= FATE_RENAMED || destiny->waits);
     struct place from = key.place;
     from.func = was;
@@ -307,13 +307,13 @@ static struct arc_key line_key(struct arc_key key, const func_id *variants) {
  * some calls got no context, it may be theirs. */
 static bool is_gone(const struct rewriter *w, const struct arc_key *key) {
     uint8_t caller = marks_of(w, key->site.func), callee = marks_of(w, key->callee);
-    return !w->has_unsettled && ((caller & WAS_HIDDEN && !(caller & MAKES_CALLS)) ||
-                                 (callee & WAS_HIDDEN && !(callee & IS_THERE)));
+    return !w->has_unrecorded && ((caller & WAS_HIDDEN && !(caller & MAKES_CALLS)) ||
+                                  (callee & WAS_HIDDEN && !(callee & IS_THERE)));
 }
 
 /* Likewise: the new stacks alone tell what its calls cost. */
 static bool is_remeasured(const struct rewriter *w, const struct arc_key *key) {
-    return !w->has_unsettled && (marks_of(w, key->callee) & (IS_LEAF | MAKES_CALLS)) == IS_LEAF;
+    return !w->has_unrecorded && (marks_of(w, key->callee) & (IS_LEAF | MAKES_CALLS)) == IS_LEAF;
 }
 
 /* Changes some columns of the arcs by the difference of the placed ones. Only rows whose functions
@@ -326,7 +326,7 @@ static void shift_arcs(const struct rewriter *w, const struct table placed[2],
         for (size_t row = 0; row < placed[is_new].count; row++) {
             struct arc_key key =
                 line_key(*(const struct arc_key *)table_key(&placed[is_new], row), variants);
-            if (profile_func(p, key.callee)->flags & FUNC_UNSETTLED ||
+            if (profile_func(p, key.callee)->flags & FUNC_UNRECORDED ||
                 (!is_new && first != ARC_CALLS && is_remeasured(w, &key)))
                 continue;
             int64_t *shift = table_values(&shifts, table_intern(&shifts, &key));

@@ -58,7 +58,7 @@ static void find_start_functions(struct grouper *g) {
         const struct func *func = profile_func(p, c->func);
         role_set roles = g->roles[c->func.index];
         bool is_plumbing =
-            roles & (ROLE_THREAD_LIBRARY | ROLE_SUPPORT) || func->flags & FUNC_UNSETTLED;
+            roles & (ROLE_THREAD_LIBRARY | ROLE_SUPPORT) || func->flags & FUNC_UNRECORDED;
         /* A stripped C library does not name its clone(). */
         g->is_started[id.index] = c->parent.index
                                       ? g->is_started[c->parent.index]

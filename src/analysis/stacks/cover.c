@@ -16,7 +16,7 @@ struct cover {
 
     /* The group at hand. */
     index_list tops, sorted; /* the contexts that its calls enter, and then only the outermost */
-    bool has_unsettled;      /* below them */
+    bool has_unrecorded;     /* below them */
     uint32_t stamp, *call_stamps;
     uint32_t *place_of_spot; /* in `spots`, if that has the spot there */
     index_list spots;
@@ -86,11 +86,11 @@ static void sort_tops(struct cover *c) {
 /* Keeps the outermost of the contexts, and makes their cost the bounds. */
 static void cover_tops(const struct analysis *a, struct cover *c, struct stack_bounds *bounds) {
     const struct stacks *s = a->state->stacks;
-    const uint32_t *unsettled = s->shape->unsettled_before;
+    const uint32_t *unrecorded = s->shape->unrecorded_before;
     size_t kept = 0, events = a->event_count;
     memset(bounds->events, 0, events * sizeof *bounds->events);
     bounds->guessed = 0;
-    c->has_unsettled = false;
+    c->has_unrecorded = false;
     sort_tops(c);
     for (uint32_t i = 0, end = 0; i < c->tops.count; i++) {
         uint32_t context = c->tops.items[i];
@@ -98,7 +98,7 @@ static void cover_tops(const struct analysis *a, struct cover *c, struct stack_b
             continue;
         c->tops.items[kept++] = context;
         end = s->shape->ends[context];
-        c->has_unsettled |= unsettled && unsettled[end] != unsettled[context];
+        c->has_unrecorded |= unrecorded && unrecorded[end] != unrecorded[context];
         bounds->guessed |= s->total_guesses ? s->total_guesses[context] : 0;
         for (size_t event = 0; event < events; event++)
             bounds->events[event].upper = bounds->events[event].lower +=
@@ -192,7 +192,7 @@ static void add_spot(const struct analysis *a, struct cover *c, size_t place,
             continue;
         int64_t own = c->own.items[place * events + event];
         int64_t all = s->recorded_self[spot * events + event];
-        int64_t unplaced = c->has_unsettled ? all - s->placed_self[spot * events + event] : 0;
+        int64_t unplaced = c->has_unrecorded ? all - s->placed_self[spot * events + event] : 0;
         struct bounds *b = &bounds->events[event];
         if (own == all && !unplaced) {
             b->lower = saturated_sum(b->lower, saturated_sum(own, -covered[event]));

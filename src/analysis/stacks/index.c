@@ -16,8 +16,8 @@ static struct site plain_site(const struct indexer *x, struct site site, bool is
     return site;
 }
 
-static bool is_unsettled(const struct profile *p, func_id func) {
-    return profile_func(p, func)->flags & FUNC_UNSETTLED;
+static bool is_unrecorded(const struct profile *p, func_id func) {
+    return profile_func(p, func)->flags & FUNC_UNRECORDED;
 }
 
 /* By context_id: how many contexts ran in and below it. */
@@ -42,17 +42,17 @@ static uint32_t *measure_subtrees(const struct indexer *x) {
     return sizes;
 }
 
-static void count_unsettled(struct indexer *x) {
+static void count_unrecorded(struct indexer *x) {
     struct stack_shape *shape = x->shape;
     uint32_t first = 1;
-    while (first < shape->count && !is_unsettled(x->p, shape->funcs[first]))
+    while (first < shape->count && !is_unrecorded(x->p, shape->funcs[first]))
         first++;
     if (first == shape->count)
         return;
     uint32_t *before = arena_alloc(&x->a->arena, shape->count + 1, sizeof *before);
     for (uint32_t context = first; context < shape->count; context++)
-        before[context + 1] = before[context] + is_unsettled(x->p, shape->funcs[context]);
-    shape->unsettled_before = before;
+        before[context + 1] = before[context] + is_unrecorded(x->p, shape->funcs[context]);
+    shape->unrecorded_before = before;
 }
 
 static void number_contexts(struct indexer *x, struct site_finder *calls) {
@@ -76,17 +76,17 @@ static void number_contexts(struct indexer *x, struct site_finder *calls) {
         uint32_t parent = shape->parents[number] = x->numbers[c->parent.index];
         shape->ends[number] = next[c->parent.index] += next[id];
         next[id] = number + 1;
-        /* Nothing can lie below an unsettled context but more of it. */
-        bool is_lost = parent && is_unsettled(p, shape->funcs[parent]);
+        /* Nothing can lie below an unrecorded context but more of it. */
+        bool is_lost = parent && is_unrecorded(p, shape->funcs[parent]);
         shape->funcs[number] = is_lost ? shape->funcs[parent] : x->plain[c->func.index];
         struct site call = {shape->funcs[parent], c->site.frame, c->site.file, c->site.line,
                             c->func};
-        shape->entered_by[number] = !parent || is_unsettled(p, shape->funcs[number])
+        shape->entered_by[number] = !parent || is_unrecorded(p, shape->funcs[number])
                                         ? NO_ROW
                                         : site_finder_row(calls, plain_site(x, call, true));
     }
     free(next);
-    count_unsettled(x);
+    count_unrecorded(x);
 }
 
 event_set stacks_find_events_by_function(const struct profile *p) {
@@ -132,7 +132,7 @@ static void index_rows(struct indexer *x, struct site_finder *lines) {
             continue;
         const struct place *at = &key->place;
         struct site site = {at->func, at->frame, at->file, at->line, {0}};
-        bool has_line = keeps_lines(shape) && !stacks_is_unsettled(x->a, context);
+        bool has_line = keeps_lines(shape) && !stacks_is_unrecorded(x->a, context);
         size_t row = first[context + 1]++;
         shape->rows[row] = (struct stack_row){
             context, x->plain[at->func.index],
@@ -180,7 +180,7 @@ static void compare_self(struct analysis *a, struct stacks *s) {
             s->recorded_self[stacks_spot_of_site(a, row, event) * events + event] +=
                 table_values(&a->sites, row)[event];
     for (size_t row = 0; row < shape->row_count; row++) {
-        if (stacks_is_unsettled(a, shape->rows[row].context))
+        if (stacks_is_unrecorded(a, shape->rows[row].context))
             continue;
         for (size_t event = 0; event < events; event++)
             s->placed_self[stacks_spot_of_row(a, row, event) * events + event] +=

@@ -240,7 +240,8 @@ static void doubt_mixed_spots(struct charger *c) {
     const struct stacks *s = c->stacks;
     for (size_t row = 0; row < s->shape->row_count; row++) {
         uint32_t context = s->shape->rows[row].context;
-        if (stacks_is_unsettled(c->a, context) || !s->row_costs[row * c->a->event_count + c->event])
+        if (stacks_is_unrecorded(c->a, context) ||
+            !s->row_costs[row * c->a->event_count + c->event])
             continue;
         uint32_t index = stacks_spot_of_row(c->a, row, c->event),
                  payer = c->of_context[context].line;
@@ -262,7 +263,7 @@ static void charge_rows(struct charger *c) {
     const struct stacks *s = c->stacks;
     for (size_t row = 0; row < s->shape->row_count; row++) {
         uint32_t context = s->shape->rows[row].context;
-        if (stacks_is_unsettled(a, context))
+        if (stacks_is_unrecorded(a, context))
             continue;
         uint32_t index = stacks_spot_of_row(a, row, c->event);
         struct unowned_cost *spot = &c->spots[index];
@@ -324,12 +325,12 @@ static void add_unplaced_calls(struct charger *c, struct remainder *r) {
     }
 }
 
-/* What reaches the function above an unsettled context goes on from that function's context. */
-static void add_unsettled(struct charger *c, struct remainder *r) {
+/* What reaches the function above an unrecorded context goes on from that function's context. */
+static void add_unrecorded(struct charger *c, struct remainder *r) {
     const struct stack_shape *shape = c->stacks->shape;
-    for (uint32_t context = 1; shape->unsettled_before && context < shape->count; context++) {
+    for (uint32_t context = 1; shape->unrecorded_before && context < shape->count; context++) {
         uint32_t parent = shape->parents[context];
-        if (parent && stacks_is_unsettled(c->a, context) && !stacks_is_unsettled(c->a, parent))
+        if (parent && stacks_is_unrecorded(c->a, context) && !stacks_is_unrecorded(c->a, parent))
             add_edge(r,
                      (struct flow_edge){.from = FLOW_SINK,
                                         .to = shape->funcs[parent].index,
@@ -350,7 +351,7 @@ static bool find_unpaid(struct charger *c, struct remainder *r, size_t spot_coun
         r->own[func] += spot->unowned - spot->paid_so_far;
         r->own_estimated[func] |=
             spot->doubt &&
-            (!is_placed || (c->a->is_filtered && c->stacks->shape->unsettled_before));
+            (!is_placed || (c->a->is_filtered && c->stacks->shape->unrecorded_before));
         r->own_estimated[func] |= c->stacks && c->is_called_back[func];
         has_any |= r->own[func] || r->own_estimated[func];
     }
@@ -366,7 +367,7 @@ static void charge_remainder(struct charger *c, size_t spot_count) {
         return;
     add_unplaced_calls(c, &r);
     if (c->stacks)
-        add_unsettled(c, &r);
+        add_unrecorded(c, &r);
     struct flow flow =
         flow_solve(r.own, r.own_estimated, func_count, r.edges.items, r.edges.count, &c->scratch);
     bool is_shared = event_set_has(a->state->with_shares, c->event) || r.has_guessed_weights ||

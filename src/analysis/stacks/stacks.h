@@ -2,7 +2,7 @@
  *
  * Stacks know a symbol by its plain func, whatever its recursion level. They may place only a part
  * of what `sites` and `calls` record: recursion that stays in a context is on no call of theirs,
- * and an unsettled context hides all that ran below it. Whoever uses them bounds or shares out the
+ * and an unrecorded context hides all that ran below it. Whoever uses them bounds or shares out the
  * rest from the arcs, just as for a profile without stacks. */
 #pragma once
 
@@ -23,8 +23,8 @@ struct stack_shape {
     uint32_t count;
     uint32_t *parents, *ends;
     func_id *funcs;
-    uint32_t *entered_by;       /* a row of `calls`; NO_ROW for a root or an unsettled context */
-    uint32_t *unsettled_before; /* how many have a lower number; NULL if there are none */
+    uint32_t *entered_by;        /* a row of `calls`; NO_ROW for a root or an unrecorded context */
+    uint32_t *unrecorded_before; /* how many have a lower number; NULL if there are none */
     struct buckets by_call;
 
     struct stack_row *rows; /* by context */
@@ -73,21 +73,21 @@ void stacks_add_up(struct analysis *a, struct stacks *s);
 void stacks_compare(struct analysis *a, struct stacks *s);
 void stacks_free(struct analysis *a);
 
-static inline bool stacks_is_unsettled(const struct analysis *a, uint32_t context) {
-    const uint32_t *before = a->state->stacks->shape->unsettled_before;
+static inline bool stacks_is_unrecorded(const struct analysis *a, uint32_t context) {
+    const uint32_t *before = a->state->stacks->shape->unrecorded_before;
     return before && before[context + 1] != before[context];
 }
 
 /* Whether what the stacks do not place of a call is recursion that stayed in its contexts, and not
- * a part of an unsettled one. */
+ * a part of an unrecorded one. */
 static inline bool stacks_is_folded(const struct analysis *a, const struct site *call) {
     const uint32_t *components = a->state->recursion.components.of_node;
     uint32_t caller = host_of(a, call->func), callee = host_of(a, call->callee);
-    return call->func.index == call->callee.index ||
-           (!a->state->stacks->shape->unsettled_before && components[caller] == components[callee]);
+    return call->func.index == call->callee.index || (!a->state->stacks->shape->unrecorded_before &&
+                                                      components[caller] == components[callee]);
 }
 
-/* NULL for a root or an unsettled context. */
+/* NULL for a root or an unrecorded context. */
 static inline const struct site *stacks_call_into(const struct stacks *s, uint32_t context) {
     uint32_t call = s->shape->entered_by[context];
     return call == NO_ROW ? NULL : site_at(&s->shape->calls, call);

@@ -59,8 +59,8 @@ static void enter(struct walker *w, uint32_t context) {
         if (!w->s->calls[context] || g->options.by_line)
             return;
     }
-    if (stacks_is_unsettled(g->a, context)) {
-        grower_add_unsettled(g, from, share);
+    if (stacks_is_unrecorded(g->a, context)) {
+        grower_add_unrecorded(g, from, share);
         return;
     }
     const struct site *call = stacks_call_into(w->s, context);

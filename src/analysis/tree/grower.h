@@ -58,11 +58,11 @@ struct position grower_call(struct grower *g, struct position from, const struct
 /* Adds the cost of a site of the symbol at `from`, and returns the tree node that got it. */
 uint32_t grower_add_self(struct grower *g, struct position from, const struct site *site,
                          struct share share);
-uint32_t grower_add_unsettled(struct grower *g, struct position from, struct share share);
+uint32_t grower_add_unrecorded(struct grower *g, struct position from, struct share share);
 
 void grow_from_stacks(struct grower *g);
 void grow_from_arcs(struct grower *g);
 /* Shares out the arrivals. */
 void grow_sites(struct grower *g);
-/* Marks the nodes that the calls in unsettled contexts could have added to. */
-void mark_unsettled(struct grower *g);
+/* Marks the nodes that the calls in unrecorded contexts could have added to. */
+void mark_unrecorded(struct grower *g);

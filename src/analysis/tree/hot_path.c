@@ -51,7 +51,7 @@ static uint32_t *find_chief_children(const struct call_tree *tree, const struct 
     uint32_t *chief = xcalloc(tree->nodes.count, sizeof *chief);
     for (uint32_t i = 1; i < tree->nodes.count; i++) {
         uint32_t *best = &chief[nodes[i].parent];
-        if (nodes[i].node == NODE_UNSETTLED || (*best && nodes[i].total < nodes[*best].total))
+        if (nodes[i].node == NODE_UNRECORDED || (*best && nodes[i].total < nodes[*best].total))
             continue;
         if (!*best || nodes[i].total > nodes[*best].total ||
             analysis_compare_nodes(&a->nodes.items[nodes[i].node],

@@ -117,8 +117,8 @@ uint32_t grower_add_self(struct grower *g, struct position from, const struct si
         g, g->options.by_line ? find_child(g, position.at, NODE_LINE, line) : position.at, share);
 }
 
-uint32_t grower_add_unsettled(struct grower *g, struct position from, struct share share) {
-    return add_cost(g, descend(g, from, NODE_UNSETTLED, (struct level){0}, share).at, share);
+uint32_t grower_add_unrecorded(struct grower *g, struct position from, struct share share) {
+    return add_cost(g, descend(g, from, NODE_UNRECORDED, (struct level){0}, share).at, share);
 }
 
 static bool is_inlined(const struct grower *g, const struct tree_node *t) {
@@ -162,8 +162,8 @@ void call_tree_build(struct call_tree *tree, const struct analysis *a,
     else
         grow_from_arcs(&g);
     grow_sites(&g);
-    if (tree->from_stacks && a->state->stacks->shape->unsettled_before && !options.by_line)
-        mark_unsettled(&g);
+    if (tree->from_stacks && a->state->stacks->shape->unrecorded_before && !options.by_line)
+        mark_unrecorded(&g);
     hash_free(&g.branches);
     VEC_FREE(&g.notes);
     VEC_FREE(&g.arrivals);

@@ -11,11 +11,11 @@
 
 /* In place of a node of the analysis. The root has NO_NODE. */
 enum {
-    NODE_UNSETTLED = INT32_MAX - 1, /* its parent's calls that got no context */
-    NODE_LINE,                      /* with `by_line`: its parent's own code on one line */
+    NODE_UNRECORDED = INT32_MAX - 1, /* its parent's calls that got no context */
+    NODE_LINE,                       /* with `by_line`: its parent's own code on one line */
 };
 
-#define UNSETTLED_NAME "[calls not recorded]"
+#define UNRECORDED_NAME "[calls not recorded]"
 
 struct tree_node {
     uint32_t node;
@@ -35,7 +35,7 @@ struct call_tree {
     bool from_stacks;
     bool estimated;     /* some node is */
     bool has_misplaced; /* with `owner`: folded recursion hides for whom some library code ran */
-    bool *lacks; /* by node of the analysis: some of it may lie in unsettled contexts; or NULL */
+    bool *lacks; /* by node of the analysis: some of it may lie in unrecorded contexts; or NULL */
     uint32_t *of_rows; /* private: with stacks by line, the tree node of each of their rows */
 };
 

@@ -69,16 +69,16 @@ void recorder_publish(struct recorder *r, struct cost_tables *tables, unit_id un
     cost_tables_publish(tables, to, &r->harvester.rows, empties);
 }
 
-static void warn_of_unsettled(struct profile *p, size_t context_limit) {
-    int64_t unsettled = 0;
+static void warn_of_unrecorded(struct profile *p, size_t context_limit) {
+    int64_t unrecorded = 0;
     for (size_t row = 0; row < p->stack_self.count; row++) {
         const struct self_key *key = table_key(&p->stack_self, row);
-        if (profile_func(p, key->place.func)->flags & FUNC_UNSETTLED)
-            unsettled += *table_values(&p->stack_self, row);
+        if (profile_func(p, key->place.func)->flags & FUNC_UNRECORDED)
+            unrecorded += *table_values(&p->stack_self, row);
     }
-    if (!unsettled)
+    if (!unrecorded)
         return;
-    double share = 100.0 * (double)unsettled / (double)MAX(p->totals[0], unsettled);
+    double share = 100.0 * (double)unrecorded / (double)MAX(p->totals[0], unrecorded);
     profile_warn(
         p,
         "A thread passed %s calling contexts, so the cheapest were given up: %s%.1f%% of the "
@@ -171,7 +171,7 @@ bool recorder_close_profile(struct recorder *r, struct error *err) {
         mark_all_estimated(p);
     else if (r->unbalanced_columns)
         mark_unbalanced_estimated(p, r->unbalanced_columns);
-    warn_of_unsettled(p, r->recording->context_limit);
+    warn_of_unrecorded(p, r->recording->context_limit);
     return true;
 }
 

@@ -54,7 +54,7 @@ static size_t try_price(const struct context_tree *tree, struct node_worth *wort
     return stays_open(worth, price) ? worth->kept : 1;
 }
 
-/* A node that is closed stays unsettled, so the price must leave nearly `limit` nodes. Very many
+/* A node that is closed stays unrecorded, so the price must leave nearly `limit` nodes. Very many
  * may be worth the same, and then none does. */
 static float find_price(const struct context_tree *tree, struct node_worth *worth, size_t limit,
                         bool is_last) {

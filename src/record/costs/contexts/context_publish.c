@@ -3,7 +3,7 @@
 
 #include "protocol/events.h"
 
-#define UNSETTLED_NAME "[calls not recorded]"
+#define UNRECORDED_NAME "[calls not recorded]"
 
 /* What every context that an arc leads to has. Looking it up would miss the CPU's caches often. */
 struct named_arc {
@@ -46,11 +46,11 @@ static func_id func_of(const struct tree_publisher *b, uint32_t arc) {
     uint32_t callee = arc ? code_index_arc(b->to.index, arc).callee : 0;
     if (b->outermost[callee].index)
         return b->outermost[callee];
-    struct func func = {.flags = FUNC_UNSETTLED};
+    struct func func = {.flags = FUNC_UNRECORDED};
     if (arc)
         func = *profile_func(b->p, symbolizer_func(b->to.symbolizer, callee));
     else
-        func.name = profile_string(b->p, UNSETTLED_NAME);
+        func.name = profile_string(b->p, UNRECORDED_NAME);
     func.depth = 0;
     return b->outermost[callee] = profile_add_func(b->p, &func);
 }

@@ -1,4 +1,4 @@
-/* An unsettled context holds calls of its parent that may be the same as some that did get a
+/* An unrecorded context holds calls of its parent that may be the same as some that did get a
  * context. The arcs tell which: those that the stacks do not place in full. */
 #include "analysis/tree/grower.h"
 
@@ -37,14 +37,14 @@ static struct table find_unplaced(const struct grower *g) {
     return calls;
 }
 
-void mark_unsettled(struct grower *g) {
+void mark_unrecorded(struct grower *g) {
     /* A node's calls may be short, or all of it may be. */
     enum { WHOLE, LACKS_CALLS, LACKS_ANYTHING };
     struct tree_node *nodes = g->tree->nodes.items;
     struct table calls = find_unplaced(g);
     uint8_t *states = xcalloc(g->tree->nodes.count, 1);
     for (size_t i = 1; i < g->tree->nodes.count; i++) {
-        if (nodes[i].node != NODE_UNSETTLED)
+        if (nodes[i].node != NODE_UNRECORDED)
             continue;
         /* Hidden code may call anything, and its own cost would have been the node's. */
         struct tree_node *parent = &nodes[nodes[i].parent];
@@ -57,7 +57,7 @@ void mark_unsettled(struct grower *g) {
     for (size_t i = 1; i < g->tree->nodes.count; i++) {
         struct tree_node *t = &nodes[i];
         uint8_t above = states[t->parent];
-        if (above == WHOLE || t->node == NODE_UNSETTLED || !g->tree->lacks[t->node] ||
+        if (above == WHOLE || t->node == NODE_UNRECORDED || !g->tree->lacks[t->node] ||
             (above == LACKS_CALLS &&
              !table_find(&calls, &(struct edge){nodes[t->parent].node, t->node}, &(uint32_t){0})))
             continue;

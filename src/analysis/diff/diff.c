@@ -352,9 +352,7 @@ index_list diff_changes_below(const struct diff *d, uint32_t function) {
 
 bool diff_is_string_routine(const struct diff *d, uint32_t function) {
     const struct diff_function *f = &d->functions.items[function];
-    struct buffer unused = {0};
-    bool is_variant = diff_node(f) && diff_append_stable_name(&unused, diff_node(f)->name);
-    buffer_free(&unused);
+    bool is_variant = diff_node(f) && diff_is_cpu_variant(diff_node(f)->name);
     return is_variant && (strncmp(f->name, "str", 3) == 0 || strstr(f->name, "mem") ||
                           strncmp(f->name, "wcs", 3) == 0 || strncmp(f->name, "stp", 3) == 0);
 }

@@ -7,6 +7,7 @@
 /* Appends a function's name without Rust's hashes, a symbol's version or the C library's suffix
  * for a CPU variant, and tells whether there was such a suffix. */
 bool diff_append_stable_name(struct buffer *b, const char *name);
+bool diff_is_cpu_variant(const char *name);
 
 /* Makes `runs_other_routine`, `warnings` and `changed_libraries`. */
 void matching_compare_settings(struct matching *m);

@@ -167,13 +167,6 @@ static void compare_libraries(struct matching *m) {
     strings_free(&names);
 }
 
-static bool is_variant(const struct node *node) {
-    struct buffer unused = {0};
-    bool has_suffix = diff_append_stable_name(&unused, node->name);
-    buffer_free(&unused);
-    return has_suffix;
-}
-
 /* The function's costliest node on a side, if that is a CPU variant; else NULL. A routine that was
  * never called may still have run its selector, which has the plain name. */
 static const struct node *chief_variant(const struct matching *m, uint32_t function,
@@ -184,7 +177,8 @@ static const struct node *chief_variant(const struct matching *m, uint32_t funct
             &m->wholes[side]->nodes.items[buckets_items(&m->nodes[side], function)[i]];
         chief = !chief || node->cost.self[0] > chief->cost.self[0] ? node : chief;
     }
-    return chief && strncmp(chief->name, "__", 2) == 0 && is_variant(chief) ? chief : NULL;
+    return chief && strncmp(chief->name, "__", 2) == 0 && diff_is_cpu_variant(chief->name) ? chief
+                                                                                           : NULL;
 }
 
 static bool ran_variant(const struct matching *m, uint32_t function, enum side side,

@@ -1,6 +1,7 @@
 #include "model/merge.h"
 
 #include "base/buffer.h"
+#include "model/caches.h"
 #include "model/data.h"
 #include "model/ranks.h"
 #include "model/runtimes.h"
@@ -120,6 +121,16 @@ static void combine_fact(struct profile *into, struct fact *ours, const char *th
         if (!amounts[i].takes_largest || b > a)
             ours->value = profile_string(into, amounts[i].takes_largest ? theirs : text);
     }
+}
+
+static void warn_of_other_caches(struct merger *m) {
+    char *difference = profile_compare_caches(m->into, m->from);
+    if (difference)
+        profile_warn(
+            m->into,
+            "The merged profiles simulate different caches (%s), and only the first's are named.",
+            difference);
+    free(difference);
 }
 
 static void merge_facts(struct merger *m) {
@@ -360,6 +371,7 @@ static bool merge_all(struct merger *m, enum merge_units units, const char *orig
     if (!merge_events(m, origin, err))
         return false;
     merge_flags(m->into, m->from->flags, is_first);
+    warn_of_other_caches(m);
     merge_facts(m);
     merge_code(m);
     if (units == MERGE_KEEP_UNITS) {

@@ -12,7 +12,7 @@ static int64_t cost_of(const struct profile *p, const int64_t *costs, const char
 
 static int64_t data_line_bytes(const struct subject *s) {
     struct cache_info caches[MAX_CACHES];
-    for (size_t i = subject_caches(s, caches); i--;)
+    for (size_t i = profile_caches(s->options.sides[NEW].profile, caches); i--;)
         if (strcmp(caches[i].name, "D1") == 0)
             return caches[i].line_bytes;
     return 0;

@@ -80,3 +80,17 @@ def test_other_library_calls_are_not_blamed_on_the_cpu(tmp_path):
         record(tmp_path, name, options=["--cpu=x86-64-v2"])
     result = compare(tmp_path, "diff")
     assert result["change"] < 0 and not [w for w in result["warnings"] if "CPU" in w]
+
+
+def test_misses_in_other_caches_get_a_warning(tmp_path):
+    for name, cache in ("a", "32768 B, 64 B"), ("b", "32768 B,   64 B"), ("c", "4096 B, 64 B"):
+        (tmp_path / name).write_text(
+            f"desc: D1 cache: {cache}, 8-way associative\nevents: Ir D1mr\nfn=main\n1 9 2\n"
+        )
+    for command in "diff", "report":
+        same, other = (
+            json.loads(arcprof(command, "--format=json", "a", name, cwd=tmp_path).stdout)
+            for name in "bc"
+        )
+        assert same["warnings"] == []
+        assert "(D1: 32768,8,64, then 4096,8,64)" in other["warnings"][0]

@@ -3,6 +3,7 @@
 
 #include "base/order/priority_queue.h"
 #include "base/text.h"
+#include "model/caches.h"
 
 #include <math.h>
 
@@ -85,6 +86,16 @@ static void compare_machines(struct matching *m) {
 static const char *without_folder(const char *command) {
     const char *slash = memrchr(command, '/', strcspn(command, " "));
     return slash ? slash + 1 : command;
+}
+
+static void compare_caches(struct matching *m) {
+    char *difference = profile_compare_caches(m->wholes[OLD]->profile, m->wholes[NEW]->profile);
+    if (difference)
+        WARN(m,
+             "The simulated caches differ (%s), so a change in misses need not be the program's. "
+             "Record both with the same --I1, --D1 and --LL.",
+             difference);
+    free(difference);
 }
 
 static void compare_commands(struct matching *m) {
@@ -244,6 +255,7 @@ static void take_warnings(struct matching *m, enum side side) {
 
 void matching_compare_settings(struct matching *m) {
     compare_machines(m);
+    compare_caches(m);
     compare_commands(m);
     compare_libraries(m);
     compare_routines(m);

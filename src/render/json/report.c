@@ -87,7 +87,7 @@ static void write_facts(const struct printer *p) {
 static void write_caches(const struct printer *p) {
     struct json *json = p->page->json;
     struct cache_info caches[MAX_CACHES];
-    size_t count = subject_caches(p->subject, caches);
+    size_t count = profile_caches(p->subject->options.sides[NEW].profile, caches);
     if (!count)
         return;
     json_begin_object(json, "caches");

@@ -100,7 +100,7 @@ static void write_caches(struct printer *p) {
     enum { KIB = 1024 };
     struct cache_info caches[MAX_CACHES];
     struct buffer list = {0};
-    size_t count = subject_caches(p->subject, caches);
+    size_t count = profile_caches(p->subject->options.sides[NEW].profile, caches);
     bool has_one_line_size = true;
     for (size_t i = 1; i < count; i++)
         has_one_line_size &= caches[i].line_bytes == caches->line_bytes;

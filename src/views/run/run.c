@@ -45,37 +45,6 @@ struct run_summary view_run(struct view *v) {
     return run;
 }
 
-/* Reads the next number of a text, and steps past it. */
-static int64_t next_number(const char **text) {
-    char *end;
-    int64_t number = strtoll(*text + strcspn(*text, "0123456789"), &end, 10);
-    *text = end;
-    return number;
-}
-
-/* Valgrind's words, and ours: "D1 cache: 32768 B, 64 B, 8-way associative", or "direct-mapped". */
-size_t subject_caches(const struct subject *s, struct cache_info *caches) {
-    static const char word[] = " cache:";
-    const struct profile *p = s->options.sides[NEW].profile;
-    size_t count = 0;
-    for (size_t i = 0; i < p->facts.count && count < MAX_CACHES; i++) {
-        const char *text = profile_text(p, p->facts.items[i].value), *rest = strstr(text, word);
-        if (strcmp(profile_text(p, p->facts.items[i].key), "desc") != 0 || rest != text + 2)
-            continue;
-        struct cache_info cache = {.name = {text[0], text[1]}};
-        cache.bytes = next_number(&rest);
-        cache.line_bytes = next_number(&rest);
-        cache.ways = next_number(&rest);
-        cache.ways = MAX(cache.ways, 1);
-        size_t known = 0;
-        while (known < count && strcmp(caches[known].name, cache.name) != 0)
-            known++;
-        if (cache.bytes > 0 && known == count)
-            caches[count++] = cache;
-    }
-    return count;
-}
-
 struct balance view_balance(struct view *v) {
     struct balance b = {0};
     if (view_analysis(v, NEW) == &v->subject->state->wholes[NEW])

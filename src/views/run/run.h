@@ -3,6 +3,7 @@
 
 #include "analysis/balance.h"
 #include "analysis/metrics.h"
+#include "model/caches.h"
 #include "views/view.h"
 
 /* A choice of units does not narrow these, but for the counts that the profile does not state.
@@ -24,17 +25,6 @@ struct run_summary {
 };
 
 struct run_summary view_run(struct view *v);
-
-/* A simulated cache. */
-struct cache_info {
-    char name[4]; /* "D1" */
-    int64_t bytes, line_bytes, ways;
-};
-
-enum { MAX_CACHES = 4 };
-
-/* Returns how many the profile describes. */
-size_t subject_caches(const struct subject *s, struct cache_info *caches);
 
 /* The caller frees it with balance_free(). It has no ranks if the view is narrowed, since they tell
  * of the whole. */

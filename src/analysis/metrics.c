@@ -109,9 +109,12 @@ void metrics_add_cycles(struct profile *p) {
     int event = profile_add_event(p, CYCLES_EVENT);
     if (event < 0)
         return;
-    const struct event *instructions = &p->events[profile_find_event(p, "Ir")];
-    p->events[event].self = instructions->self;
-    p->events[event].inclusive = instructions->inclusive;
+    for (int term = 0; term < event; term++) {
+        if (!model.prices[term])
+            continue;
+        p->events[event].self = MAX(p->events[event].self, p->events[term].self);
+        p->events[event].inclusive = MAX(p->events[event].inclusive, p->events[term].inclusive);
+    }
     p->events[event].description = profile_string(p, "estimated cycles");
     p->events[event].formula = profile_string(p, model.formula);
     for (size_t i = 0; i < COUNT_OF(tables); i++) {

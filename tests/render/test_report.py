@@ -324,3 +324,12 @@ def test_all_that_gprof_shares_out_is_marked():
     report = report_json("--exe", folder / "ring", folder / "gmon.out")
     callers = {arc["caller"] for arc in report["arcs"] if arc["caller"] != arc["callee"]}
     assert {f["name"] for f in report["functions"] if f["estimated"]} == callers
+
+
+def test_cycles_are_no_more_exact_than_their_misses(tmp_path):
+    (tmp_path / "a.out").write_text(
+        "desc: Estimated: the inclusive costs of D1mr\nevents: Ir D1mr\n"
+        "fn=main\n1 9 2\ncfn=f\ncalls=1 1\n1 5 1\nfn=f\n1 5 1\n"
+    )
+    main = next(f for f in report_json(tmp_path / "a.out")["functions"] if f["name"] == "main")
+    assert main["estimated"] == ["D1mr", "CEst"]

@@ -61,15 +61,15 @@ struct node_key {
 };
 
 static void split_name(struct namer *n, uint32_t func) {
-    struct naming *h = &n->a->state->naming;
+    struct naming *naming = &n->a->state->naming;
     const char *name = profile_text(n->p, profile_func(n->p, (func_id){func})->name);
     if (!*name)
         name = "???";
     size_t length = strlen(name);
     if (strchr(name, '.'))
         for (const struct suffix *s; (s = drop_suffix(name, &length));)
-            h->piece[func] = MAX(h->piece[func], (uint8_t)s->piece);
-    h->name[func] = strings_intern(&n->names, name, length).index;
+            naming->piece[func] = MAX(naming->piece[func], (uint8_t)s->piece);
+    naming->name[func] = strings_intern(&n->names, name, length).index;
 }
 
 static bool has_extension(const char *path, const char *const *extensions) {
@@ -146,12 +146,12 @@ static void match_objects(struct namer *n, struct arena *scratch) {
 }
 
 static void find_cold_entries(struct namer *n) {
-    const struct naming *h = &n->a->state->naming;
+    const struct naming *naming = &n->a->state->naming;
     for (size_t row = 0; row < n->a->calls.count; row++) {
         const struct site *call = site_at(&n->a->calls, row);
         uint32_t from = call->func.index, to = call->callee.index;
-        if (h->piece[to] == PIECE_COLD && h->piece[from] != PIECE_COLD &&
-            h->name[from] == h->name[to])
+        if (naming->piece[to] == PIECE_COLD && naming->piece[from] != PIECE_COLD &&
+            naming->name[from] == naming->name[to])
             n->entered_from[to] = call->func;
     }
 }
@@ -159,15 +159,15 @@ static void find_cold_entries(struct namer *n) {
 /* The symbols that say most about their function go first, so that the others can join them. */
 static void make_hosts(struct namer *n, struct arena *scratch) {
     enum { UNTELLING = PIECE_COLD, COLD = 2 * PIECE_COLD, RANK_COUNT };
-    struct naming *h = &n->a->state->naming;
+    struct naming *naming = &n->a->state->naming;
     size_t count = n->p->funcs.count;
     uint32_t *ranks = arena_alloc(scratch, count, sizeof *ranks);
     for (uint32_t func = 0; func < count; func++) {
         const struct func *f = profile_func(n->p, (func_id){func});
-        uint32_t rank = h->piece[func] == PIECE_COLD ? COLD
-                        : file_is_telling(n, f)      ? h->piece[func]
-                                                     : h->piece[func] + UNTELLING;
-        ranks[func] = h->use[func] & USED_AS_SYMBOL ? 2 * rank + (f->depth > 0) : UINT32_MAX;
+        uint32_t rank = naming->piece[func] == PIECE_COLD ? COLD
+                        : file_is_telling(n, f)           ? naming->piece[func]
+                                                          : naming->piece[func] + UNTELLING;
+        ranks[func] = naming->use[func] & USED_AS_SYMBOL ? 2 * rank + (f->depth > 0) : UINT32_MAX;
     }
     struct buckets ranked = buckets_make(scratch, ranks, sizeof *ranks, count, 2 * RANK_COUNT);
     for (uint32_t i = 0; i < ranked.first[2 * RANK_COUNT]; i++) {
@@ -178,25 +178,25 @@ static void make_hosts(struct namer *n, struct arena *scratch) {
 }
 
 static void make_inlined(struct namer *n, uint32_t func) {
-    struct naming *h = &n->a->state->naming;
+    struct naming *naming = &n->a->state->naming;
     const struct func *f = profile_func(n->p, (func_id){func});
-    struct node_key key = {h->name[func], n->objects[f->object.index],
+    struct node_key key = {naming->name[func], n->objects[f->object.index],
                            analysis_file(n->a, f->file).index, true,
                            f->flags & FUNC_SCRIPT ? f->line : 0};
-    h->inlined_node[func] = node_for(n, func, &key);
-    if (!(h->use[func] & USED_AS_SYMBOL))
-        n->a->node_of_func[func] = h->inlined_node[func];
+    naming->inlined_node[func] = node_for(n, func, &key);
+    if (!(naming->use[func] & USED_AS_SYMBOL))
+        n->a->node_of_func[func] = naming->inlined_node[func];
 }
 
 /* Marks the funcs of the inlined calls that lead to `frame`. A copy of a function within itself
  * needs no node. `seen` holds the last symbol's name that each frame was walked for. */
 static void use_frames(struct namer *n, const struct site *site, uint32_t *seen) {
-    struct naming *h = &n->a->state->naming;
-    uint32_t name = h->name[site->func.index];
+    struct naming *naming = &n->a->state->naming;
+    uint32_t name = naming->name[site->func.index];
     for (inline_id id = site->frame; id.index && seen[id.index] != name;) {
         const struct inline_frame *frame = profile_inline(n->p, id);
-        if (h->name[frame->func.index] != name)
-            h->use[frame->func.index] |= USED_INLINED;
+        if (naming->name[frame->func.index] != name)
+            naming->use[frame->func.index] |= USED_INLINED;
         seen[id.index] = name;
         id = frame->parent;
     }
@@ -242,7 +242,7 @@ void nodes_find_plain_funcs(struct analysis *a) {
 }
 
 void nodes_make(struct analysis *a) {
-    struct naming *h = &a->state->naming;
+    struct naming *naming = &a->state->naming;
     struct arena scratch = {0};
     size_t count = a->profile->funcs.count;
     struct namer n = {.a = a,
@@ -251,12 +251,12 @@ void nodes_make(struct analysis *a) {
                       .by_name = table_make(sizeof(struct node_key), 2),
                       .entered_from = arena_alloc(&scratch, count, sizeof *n.entered_from)};
     strings_init(&n.names);
-    h->piece = arena_alloc(&a->arena, count, sizeof *h->piece);
-    h->name = arena_alloc(&a->arena, count, sizeof *h->name);
-    h->inlined_node = arena_alloc(&a->arena, count, sizeof *h->inlined_node);
+    naming->piece = arena_alloc(&a->arena, count, sizeof *naming->piece);
+    naming->name = arena_alloc(&a->arena, count, sizeof *naming->name);
+    naming->inlined_node = arena_alloc(&a->arena, count, sizeof *naming->inlined_node);
     a->node_of_func = arena_alloc(&a->arena, count, sizeof *a->node_of_func);
     for (uint32_t func = 0; func < count; func++) {
-        a->node_of_func[func] = h->inlined_node[func] = NO_NODE;
+        a->node_of_func[func] = naming->inlined_node[func] = NO_NODE;
         split_name(&n, func);
     }
     match_objects(&n, &scratch);
@@ -264,7 +264,7 @@ void nodes_make(struct analysis *a) {
     make_hosts(&n, &scratch);
     use_all_frames(&n, &scratch);
     for (uint32_t func = 0; func < count; func++)
-        if (h->use[func] & USED_INLINED)
+        if (naming->use[func] & USED_INLINED)
             make_inlined(&n, func);
     strings_free(&n.names);
     table_free(&n.by_file);

@@ -32,16 +32,16 @@ static bool same_symbol(const struct profile *p, func_id left, func_id right) {
 }
 
 static void find_components(struct analysis *a, struct arena *scratch) {
-    struct recursion *h = &a->state->recursion;
+    struct recursion *recursion = &a->state->recursion;
     struct edge *edges = arena_alloc(scratch, a->calls.count, sizeof *edges);
     for (size_t row = 0; row < a->calls.count; row++) {
         const struct site *call = site_at(&a->calls, row);
         edges[row] = (struct edge){host_of(a, call->func), host_of(a, call->callee)};
     }
     struct adjacency graph = adjacency_make(scratch, edges, a->calls.count, a->host_count);
-    h->components = components_find(&graph);
+    recursion->components = components_find(&graph);
 
-    const struct components *c = &h->components;
+    const struct components *c = &recursion->components;
     uint32_t *last_from = arena_alloc(scratch, c->count, sizeof *last_from);
     size_t count = 0;
     for (uint32_t i = 0; i < a->host_count; i++) {
@@ -53,7 +53,7 @@ static void find_components(struct analysis *a, struct arena *scratch) {
             last_from[to] = from + 1;
         }
     }
-    h->condensed = adjacency_make(&a->arena, edges, count, c->count);
+    recursion->condensed = adjacency_make(&a->arena, edges, count, c->count);
 }
 
 static void add_self_costs(struct bounder *m) {
@@ -162,8 +162,9 @@ static bool is_recursive(const struct bounder *m, uint32_t host) {
 
 static void mark_outermost(struct bounder *m) {
     struct analysis *a = m->a;
-    struct recursion *h = &a->state->recursion;
-    h->outermost = arena_alloc(&a->arena, a->profile->funcs.count, sizeof *h->outermost);
+    struct recursion *recursion = &a->state->recursion;
+    recursion->outermost =
+        arena_alloc(&a->arena, a->profile->funcs.count, sizeof *recursion->outermost);
     for (func_id func = {0}; func.index < a->profile->funcs.count; func.index++) {
         if (!(a->state->naming.use[func.index] & USED_AS_SYMBOL))
             continue;
@@ -171,9 +172,10 @@ static void mark_outermost(struct bounder *m) {
         const struct shape *shape = &m->shapes[host_of(a, func)];
         bool may_nest = node->recursive || (shape->several_entries && shape->reentered);
         func_id chief = shape->has_entry ? shape->entry : node->func;
-        h->outermost[func.index] = !may_nest || (has_levels(a, host_of(a, func)) &&
-                                                 profile_func(a->profile, func)->depth == 0 &&
-                                                 same_symbol(a->profile, func, chief));
+        recursion->outermost[func.index] =
+            !may_nest ||
+            (has_levels(a, host_of(a, func)) && profile_func(a->profile, func)->depth == 0 &&
+             same_symbol(a->profile, func, chief));
     }
 }
 

@@ -8,14 +8,14 @@
 #include "model/stacks.h"
 
 /* A call of the new tree, but for its callee. */
-struct berth {
+struct call_slot {
     struct place site;
     context_id parent;
     uint32_t padding;
 };
 
 struct candidate {
-    struct berth berth;
+    struct call_slot call_slot;
     double weight;
 };
 
@@ -57,7 +57,8 @@ static void divide(struct placer *s, uint32_t old, func_id func) {
     for (size_t i = 0; i < count; i++) {
         const struct candidate *c = &s->candidates.items[i];
         if (count > 1 && s->is_guided)
-            guides[i] = *placed_at(s, regraft_find(&s->g, c->berth.parent, c->berth.site, func));
+            guides[i] =
+                *placed_at(s, regraft_find(&s->g, c->call_slot.parent, c->call_slot.site, func));
         for (size_t kind = 0; kind < SHARE_KINDS; kind++)
             seen[kind] += guides[i].amounts[kind];
         weights += c->weight;
@@ -74,7 +75,7 @@ static void divide(struct placer *s, uint32_t old, func_id func) {
         }
         if (any <= 0)
             continue;
-        move.to = regraft_context(&s->g, c->berth.parent, c->berth.site, func);
+        move.to = regraft_context(&s->g, c->call_slot.parent, c->call_slot.site, func);
         regraft_add_move(&s->g, (context_id){old}, move);
         struct placed *placed = placed_at(s, move.to);
         for (size_t kind = 0; kind < SHARE_KINDS; kind++)
@@ -154,12 +155,12 @@ static bool is_recursive(const struct placer *s, context_id context) {
 static int compare_weights(const void *left, const void *right) {
     const struct candidate *a = left, *b = right;
     int order = COMPARE(b->weight, a->weight);
-    return order ? order : COMPARE(a->berth.parent.index, b->berth.parent.index);
+    return order ? order : COMPARE(a->call_slot.parent.index, b->call_slot.parent.index);
 }
 
 /* The tasks of a recursion all go below its outermost level. */
 static void find_openers(struct placer *s, uint32_t body, bool takes_recursive) {
-    struct table berths = table_make(sizeof(struct berth), 0);
+    struct table call_slots = table_make(sizeof(struct call_slot), 0);
     s->openers.count = 0;
     for (size_t i = 0; i < buckets_size(&s->o.openings_by_body, body); i++) {
         context_id old = {opening_of(s, body, i)->context};
@@ -170,14 +171,14 @@ static void find_openers(struct placer *s, uint32_t body, bool takes_recursive) 
             const struct context *to = regraft_at(&s->g, move->to);
             if (!takes_recursive && is_recursive(s, to->parent))
                 continue;
-            struct berth berth = {openmp_directive(&s->o, to->site, body), to->parent, 0};
-            uint32_t row = table_intern(&berths, &berth);
+            struct call_slot call_slot = {openmp_directive(&s->o, to->site, body), to->parent, 0};
+            uint32_t row = table_intern(&call_slots, &call_slot);
             if (row == s->openers.count)
-                VEC_PUSH(&s->openers, (struct candidate){berth, 0});
+                VEC_PUSH(&s->openers, (struct candidate){call_slot, 0});
             s->openers.items[row].weight += weight * move->shares[SHARE_OF_WORK];
         }
     }
-    table_free(&berths);
+    table_free(&call_slots);
 }
 
 static void add_doubt(struct doubt *doubt, uint32_t body, double work) {
@@ -192,8 +193,8 @@ static void note_shares(struct placer *s, func_id body) {
     struct table funcs = table_make(sizeof(func_id), WIDTH),
                  calls = table_make(sizeof(struct place), 0);
     for (size_t i = 0; i < s->openers.count; i++) {
-        const struct berth *berth = &s->openers.items[i].berth;
-        const struct context opening = {berth->site, berth->parent, body};
+        const struct call_slot *call_slot = &s->openers.items[i].call_slot;
+        const struct context opening = {call_slot->site, call_slot->parent, body};
         for (const struct context *c = &opening; c;
              c = c->parent.index ? regraft_at(&s->g, c->parent) : NULL) {
             int64_t *seen = table_values(&funcs, table_intern(&funcs, &c->func));

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+/* Wildcard patterns for the sources that are not the user's. "~" is Python's profiler's file for
+ * built-in functions. */
 static const char *const system_files[] = {
     "/usr/include/*",
     "/usr/local/include/*",

@@ -21,7 +21,8 @@ void alloc_set_last_act(void (*act)(void));
 void *xmalloc(size_t size);
 void *xcalloc(size_t count, size_t size);
 void *xreallocarray(void *old, size_t count, size_t size);
-/* libiberty calls these by name. Without this one it would link in a clashing set of its own. */
+/* Only libiberty's demangler calls this. Without it, libiberty would link in its own xmalloc() and
+ * the rest, which clash with these. */
 void *xrealloc(void *old, size_t size);
 char *xstrdup(const char *text);
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -63,7 +63,8 @@ static const struct runtime_rule {
     {ROLE_FILLS_MEMORY, .name = "__memcpy_*"},
     {ROLE_FILLS_MEMORY, .name = "__memmove_*"},
 
-    /* Allocators. Fortran's allocate calls malloc. */
+    /* Allocators. Their `says` has a letter for each argument: see runtime_allocator_arguments().
+       Fortran's allocate calls malloc. */
     {ROLE_ALLOCATOR_PREFIX, .name = "__libc_"},
     {ROLE_ALLOCATOR_PREFIX, .name = "je_"},
     {ROLE_ALLOCATOR_PREFIX, .name = "_rjem_"},

@@ -4,6 +4,7 @@
 
 #include "analysis/graph/code_rows.h"
 
+/* A step is one instruction that ran. */
 struct control_step {
     const struct place *place;
     inline_id frame; /* code that the compiler merged has no line, and takes its neighbour's */

@@ -1,5 +1,5 @@
-/* A filter over stacks. Each event is taken in turn: first the self costs, spot by spot, and then
- * the contexts' totals. */
+/* A filter over stacks. Each event is taken in turn: first the self costs, spot by spot (stacks.h
+ * says what that is), and then the contexts' totals. */
 #include "analysis/filter/filterer.h"
 
 #include <math.h>

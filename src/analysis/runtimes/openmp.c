@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "model/stacks.h"
 
-/* A call of the new tree, but for its callee. */
+/* Where a context can go in the new tree: below this parent, at this site. */
 struct call_slot {
     struct place site;
     context_id parent;

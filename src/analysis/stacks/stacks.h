@@ -35,7 +35,8 @@ struct stack_shape {
     struct table lines, calls;
 };
 
-/* Self cost is placed on spots: on each func, and also on each line. */
+/* A spot is the finest thing that the stacks can place an event's self cost on: a func where they
+ * are by function, and else a line. Spots are numbered with all the funcs first. */
 static inline uint32_t stacks_line_spot(const struct analysis *a, uint32_t line) {
     return (uint32_t)a->profile->funcs.count + line;
 }

@@ -81,11 +81,11 @@ static void mark_used(struct analysis *a) {
 
 /* A symbol has the line of its first instruction. Where that was inlined from elsewhere, the line
  * that made the call says better where the function is. */
-static void place_hosts(struct analysis *a) {
+static void place_holders(struct analysis *a) {
     for (size_t row = 0; row < a->sites.count && a->profile->inlines.count > 1; row++) {
         const struct site *site = site_at(&a->sites, row);
         const struct func *func = profile_func(a->profile, site->func);
-        struct node *node = &a->nodes.items[host_of(a, site->func)];
+        struct node *node = &a->nodes.items[holder_of(a, site->func)];
         if (!site->frame.index || site->file.index != analysis_file(a, func->file).index ||
             site->line != func->line || node->func.index != site->func.index)
             continue;
@@ -140,8 +140,8 @@ static void add_up(struct analysis *a) {
                 event_set_if(table_values(&a->calls, row)[ARC_INCLUSIVE + event] < 0, event);
     a->estimated_totals |= a->state->estimated_self;
     const struct stacks *s = a->state->stacks;
-    for (uint32_t host = 0; !s && host < a->host_count; host++)
-        a->estimated_totals |= host_guesses(a, host);
+    for (uint32_t holder = 0; !s && holder < a->holder_count; holder++)
+        a->estimated_totals |= holder_guesses(a, holder);
     a->estimated_totals |= s && s->total_guesses ? s->total_guesses[0] : 0;
     a->with_inclusive = a->state->with_arcs | a->with_stacks;
 }
@@ -174,7 +174,7 @@ void analysis_build(struct analysis *a, const struct profile *p) {
     collect(a);
     mark_used(a);
     nodes_make(a);
-    place_hosts(a);
+    place_holders(a);
     analysis_measure(a);
     find_main(a);
 }
@@ -182,7 +182,7 @@ void analysis_build(struct analysis *a, const struct profile *p) {
 void analysis_begin_like(struct analysis *a, const struct analysis *from) {
     begin(a, from->profile);
     a->units = from->units;
-    a->host_count = from->host_count;
+    a->holder_count = from->holder_count;
     a->node_of_func = from->node_of_func;
     a->same_file = from->same_file;
     a->main = from->main;

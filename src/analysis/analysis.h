@@ -1,7 +1,7 @@
 /* The folded function graph of a profile, on which arcprof's own reports stand.
  *
  * A node is a source function: its recursion levels, 'caller variants, `.cold` parts and compiler
- * clones are joined. The inlined copies of a function are a node of their own; a host is a node
+ * clones are joined. The inlined copies of a function are a node of their own; a holder is a node
  * that has machine code of its own. An inclusive cost counts an instruction once. Where the profile
  * cannot settle it, the figure is an upper bound and is marked as an estimate.
  *
@@ -73,7 +73,7 @@ struct analysis {
     int64_t sizes[PROFILE_MAX_EVENTS]; /* the totals, with every cost below 0 taken as above */
 
     VEC(struct node) nodes;
-    uint32_t host_count;    /* the hosts are the first nodes */
+    uint32_t holder_count;  /* the holders are the first nodes */
     uint32_t *node_of_func; /* by func_id; NO_NODE if it never ran */
     str_id *same_file;      /* by str_id: see analysis_file() */
     uint32_t main;          /* the program's main function, or NO_NODE */
@@ -119,7 +119,7 @@ static inline const struct site *site_at(const struct table *table, size_t row) 
 }
 
 /* `func` is a symbol that ran. */
-static inline uint32_t host_of(const struct analysis *a, func_id func) {
+static inline uint32_t holder_of(const struct analysis *a, func_id func) {
     return a->node_of_func[func.index];
 }
 

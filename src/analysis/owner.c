@@ -107,7 +107,7 @@ static bool is_script(const struct analysis *a, size_t node) {
 bool owner_has_level(const struct owner *o, const struct analysis *a, func_id func,
                      const struct level *level) {
     return (o->is_mine[level->node] &&
-            (level->node == host_of(a, func) || is_script(a, level->node))) ||
+            (level->node == holder_of(a, func) || is_script(a, level->node))) ||
            owner_has_line(o, func, level);
 }
 
@@ -139,24 +139,24 @@ static void judge_nodes(struct owner *o, const struct analysis *a) {
         o->is_mine[i] = owner_has_source(o, func->file, func->object);
         has_my_source[func->object.index] |= o->is_mine[i];
     }
-    for (size_t host = 0; host < a->nodes.count; host++) {
-        if (host >= a->host_count && !is_script(a, host))
+    for (size_t holder = 0; holder < a->nodes.count; holder++) {
+        if (holder >= a->holder_count && !is_script(a, holder))
             continue;
-        const struct node *node = &a->nodes.items[host];
+        const struct node *node = &a->nodes.items[holder];
         const struct func *func = profile_func(p, node->func);
         uint32_t object = func->object.index;
         if (judge_file(o, func->file) == UNKNOWN)
-            o->is_mine[host] =
+            o->is_mine[holder] =
                 o->objects[object] && !has_my_source[object] &&
                 (has_patterns(&o->ownership) || !languages_disown_function(&o->languages, func)) &&
                 !matches_any(library_names, COUNT_OF(library_names), node->name);
         /* A symbol has the file of its first instruction, which may be inlined from elsewhere. */
         else if (node->file != profile_text(p, analysis_file(a, func->file)))
-            o->is_mine[host] =
+            o->is_mine[holder] =
                 ownership_covers(&o->ownership, node->file, node->object) &&
                 (has_patterns(&o->ownership) ||
                  (o->objects[object] && !languages_disown_file(&o->languages, node->file)));
-        o->is_mine[host] |= o->ownership.also_nodes && o->ownership.also_nodes[host];
+        o->is_mine[holder] |= o->ownership.also_nodes && o->ownership.also_nodes[holder];
     }
     free(has_my_source);
 }

@@ -40,7 +40,7 @@ static void group_paths(const struct analysis *a, enum grouping grouping, struct
         costs_add(values, table_values(&a->sites, row), a->event_count);
         values[a->event_count + GROUP_ESTIMATED] |=
             (int64_t)(by_file ? analysis_site_estimated(a, row)
-                              : a->nodes.items[host_of(a, site->func)].with_inlined_estimated);
+                              : a->nodes.items[holder_of(a, site->func)].with_inlined_estimated);
     }
 }
 

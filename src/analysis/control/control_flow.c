@@ -7,7 +7,7 @@ enum { LONGEST_INSTRUCTION = 15 };
 struct flow_builder {
     const struct analysis *a;
     const struct code_rows *rows;
-    uint32_t host;
+    uint32_t holder;
     struct control_flow flow;
     struct table jumps;              /* the ends of each edge so far */
     int64_t *jumped_in, *jumped_out; /* by step */
@@ -20,8 +20,8 @@ static int compare_steps(const void *left, const void *right) {
 
 static void list_steps(struct flow_builder *b, size_t event) {
     const struct table *self = &b->a->profile->self;
-    for (size_t i = 0; i < buckets_size(&b->rows->self, b->host); i++) {
-        uint32_t row = buckets_items(&b->rows->self, b->host)[i];
+    for (size_t i = 0; i < buckets_size(&b->rows->self, b->holder); i++) {
+        uint32_t row = buckets_items(&b->rows->self, b->holder)[i];
         const struct self_key *key = table_key(self, row);
         int64_t count = table_values(self, row)[event];
         if (count > 0 && analysis_has_unit(b->a, key->unit))
@@ -54,7 +54,7 @@ int control_flow_event(const struct profile *p) {
 
 bool control_flow_has_arc(const struct analysis *a, const struct arc_key *arc) {
     return a->state->naming.piece[arc->callee.index] == PIECE_COLD &&
-           host_of(a, arc->callee) == host_of(a, arc->site.func);
+           holder_of(a, arc->callee) == holder_of(a, arc->site.func);
 }
 
 /* Each thread and each recursion level has a row of its own for one jump. */
@@ -75,8 +75,8 @@ static void add_jump(struct flow_builder *b, struct control_step *from, uint64_t
 
 static void list_calls(struct flow_builder *b) {
     const struct profile *p = b->a->profile;
-    for (size_t i = 0; i < buckets_size(&b->rows->arcs, b->host); i++) {
-        uint32_t row = buckets_items(&b->rows->arcs, b->host)[i];
+    for (size_t i = 0; i < buckets_size(&b->rows->arcs, b->holder); i++) {
+        uint32_t row = buckets_items(&b->rows->arcs, b->holder)[i];
         const struct arc_key *key = table_key(&p->arcs, row);
         struct control_step *step = control_flow_find(&b->flow, key->site.address);
         if (step && !control_flow_has_arc(b->a, key))
@@ -89,8 +89,8 @@ static void list_calls(struct flow_builder *b) {
 
 static void list_jumps(struct flow_builder *b) {
     const struct table *jumps = &b->a->profile->jumps;
-    for (size_t i = 0; i < buckets_size(&b->rows->jumps, b->host); i++) {
-        uint32_t row = buckets_items(&b->rows->jumps, b->host)[i];
+    for (size_t i = 0; i < buckets_size(&b->rows->jumps, b->holder); i++) {
+        uint32_t row = buckets_items(&b->rows->jumps, b->holder)[i];
         const struct jump_key *key = table_key(jumps, row);
         struct control_step *from = control_flow_find(&b->flow, key->from.address);
         if (from)
@@ -166,8 +166,8 @@ static void rank_steps(struct control_flow *flow) {
 }
 
 struct control_flow control_flow_build(const struct analysis *a, const struct code_rows *rows,
-                                       uint32_t host, size_t event) {
-    struct flow_builder b = {a, rows, host, .flow = {.order = NULL}};
+                                       uint32_t holder, size_t event) {
+    struct flow_builder b = {a, rows, holder, .flow = {.order = NULL}};
     struct control_flow *flow = &b.flow;
     list_steps(&b, event);
     list_edges(&b);

@@ -1,4 +1,4 @@
-/* How often control went from each instruction of a host to each other one. The counts of
+/* How often control went from each instruction of a holder to each other one. The counts of
  * instructions and of jumps settle that exactly. */
 #pragma once
 
@@ -35,7 +35,7 @@ int control_flow_event(const struct profile *p);
 bool control_flow_has_arc(const struct analysis *a, const struct arc_key *arc);
 
 struct control_flow control_flow_build(const struct analysis *a, const struct code_rows *rows,
-                                       uint32_t host, size_t event);
+                                       uint32_t holder, size_t event);
 void control_flow_free(struct control_flow *flow);
 /* NULL if the instruction did not run. */
 struct control_step *control_flow_find(const struct control_flow *flow, uint64_t address);

@@ -1,6 +1,6 @@
 /* The compiler mixes a copy's instructions with those around it, hoists some out of loops and
  * duplicates others, so control crosses into the copy far more often than it is called. What holds
- * is that one call site runs at most once in a pass: a call of the host, or a turn of one of the
+ * is that one call site runs at most once in a pass: a call of the holder, or a turn of one of the
  * caller's loops. So the entries are the passes that touch the copy. Following the flow that has
  * yet to touch it through the graph bounds their number from both sides.
  *
@@ -11,7 +11,7 @@
 
 #include "analysis/control/control_flow.h"
 
-/* A host gets this many visits for each of its instructions, which keeps the work linear. */
+/* A holder gets this many visits for each of its instructions, which keeps the work linear. */
 enum { VISITS_PER_STEP = 2000, LONGEST_RUN = 64, LONGEST_GAP = 12 };
 
 struct entry_bounds {
@@ -32,7 +32,7 @@ struct entry_counter {
     struct entry_bounds
         *fresh; /* by step: the passes that leave it without having touched the copy */
     int64_t visits_left;
-    const bool *only; /* by node, if just these are counted, and summed by host; else NULL */
+    const bool *only; /* by node, if just these are counted, and summed by holder; else NULL */
 };
 
 /* A copy while its entries are counted. */
@@ -236,8 +236,8 @@ static copy_list list_copies(const struct entry_counter *c) {
     return copies;
 }
 
-static void count_host(const struct analysis *a, uint32_t host, struct entry_counter *c,
-                       struct inlined_entries *entries) {
+static void count_holder(const struct analysis *a, uint32_t holder, struct entry_counter *c,
+                         struct inlined_entries *entries) {
     c->visits_left = (int64_t)c->flow.steps.count * VISITS_PER_STEP;
     c->fresh = arena_alloc(&c->flow.arena, c->flow.steps.count, sizeof *c->fresh);
     describe_loops(c);
@@ -245,10 +245,10 @@ static void count_host(const struct analysis *a, uint32_t host, struct entry_cou
     copy_list copies = list_copies(c);
     for (size_t i = 0; i < copies.count; i++) {
         struct copy_count *copy = &copies.items[i];
-        uint32_t node = analysis_node_at(a, a->nodes.items[host].func, copy->frame);
+        uint32_t node = analysis_node_at(a, a->nodes.items[holder].func, copy->frame);
         if (node == NO_NODE || !a->nodes.items[node].inlined || (c->only && !c->only[node]))
             continue;
-        struct inlined_entries *sum = &entries[c->only ? host : node];
+        struct inlined_entries *sum = &entries[c->only ? holder : node];
         c->visits_left -= copy->last - copy->first;
         bool is_known = c->visits_left > 0 && (!sum->copies || sum->count >= 0);
         for (uint32_t rank = copy->first; is_known && rank <= copy->last; rank++)
@@ -272,17 +272,17 @@ static struct inlined_entries *count_entries(const struct analysis *a, const boo
     if (event < 0 || p->inlines.count == 1 || a->is_filtered)
         return entries;
     struct arena scratch = {0};
-    bool *has_copies = arena_alloc(&scratch, a->host_count, sizeof *has_copies);
+    bool *has_copies = arena_alloc(&scratch, a->holder_count, sizeof *has_copies);
     for (size_t row = 0; row < a->sites.count; row++)
-        has_copies[host_of(a, site_at(&a->sites, row)->func)] |=
+        has_copies[holder_of(a, site_at(&a->sites, row)->func)] |=
             site_at(&a->sites, row)->frame.index != 0;
     struct code_rows rows = code_rows_index(a, &scratch);
-    for (uint32_t host = 0; host < a->host_count; host++) {
-        if (!has_copies[host])
+    for (uint32_t holder = 0; holder < a->holder_count; holder++) {
+        if (!has_copies[holder])
             continue;
-        struct entry_counter c = {p, .flow = control_flow_build(a, &rows, host, (size_t)event),
+        struct entry_counter c = {p, .flow = control_flow_build(a, &rows, holder, (size_t)event),
                                   .only = only};
-        count_host(a, host, &c, entries);
+        count_holder(a, holder, &c, entries);
         control_flow_free(&c.flow);
     }
     arena_free(&scratch);
@@ -293,7 +293,7 @@ struct inlined_entries *inlined_count_entries(const struct analysis *a, struct a
     return count_entries(a, NULL, arena);
 }
 
-struct inlined_entries *inlined_count_by_host(const struct analysis *a, const bool *nodes,
-                                              struct arena *arena) {
+struct inlined_entries *inlined_count_by_holder(const struct analysis *a, const bool *nodes,
+                                                struct arena *arena) {
     return count_entries(a, nodes, arena);
 }

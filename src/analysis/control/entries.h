@@ -12,6 +12,6 @@ struct inlined_entries {
 
 /* By node, in `arena`. */
 struct inlined_entries *inlined_count_entries(const struct analysis *a, struct arena *arena);
-/* The entries to some inlined nodes together, by the host that they are inlined in. */
-struct inlined_entries *inlined_count_by_host(const struct analysis *a, const bool *nodes,
-                                              struct arena *arena);
+/* The entries to some inlined nodes together, by the holder that they are inlined in. */
+struct inlined_entries *inlined_count_by_holder(const struct analysis *a, const bool *nodes,
+                                                struct arena *arena);

@@ -40,7 +40,7 @@ static void charge(struct loop_charger *c, uint32_t loop, const struct place *pl
     const struct analysis *a = c->costs.a;
     const struct recursion *recursion = &a->state->recursion;
     const uint32_t *components = recursion->components.of_node;
-    bool reenters = callee && components[host_of(a, *callee)] == components[c->costs.host];
+    bool reenters = callee && components[holder_of(a, *callee)] == components[c->costs.holder];
     for (size_t event = 0; event < a->event_count; event++) {
         struct kept_part part = filter_effect_on(c->effect, place, callee, (int)event);
         int64_t cost = scaled(values[event], part.kept, part.whole);
@@ -106,24 +106,24 @@ static void charge_calls(struct loop_charger *c, const uint32_t *rows, size_t co
 }
 
 struct loop_costs loop_costs_tally(const struct loop_nest *nest, struct filter_effect *effect,
-                                   const struct code_rows *rows, uint32_t host,
+                                   const struct code_rows *rows, uint32_t holder,
                                    struct arena *arena) {
     const struct analysis *a = effect->after;
     size_t count = nest->loops.count;
     struct loop_charger c = {
         nest,
         effect,
-        {a, host, arena_alloc(arena, (count + 1) * a->event_count, sizeof(struct loop_tally)),
+        {a, holder, arena_alloc(arena, (count + 1) * a->event_count, sizeof(struct loop_tally)),
          count},
         table_make(sizeof(struct site), LINE_WIDTH)};
-    for (size_t i = 0; i < buckets_size(&rows->self, host); i++) {
-        uint32_t row = buckets_items(&rows->self, host)[i];
+    for (size_t i = 0; i < buckets_size(&rows->self, holder); i++) {
+        uint32_t row = buckets_items(&rows->self, holder)[i];
         const struct self_key *key = table_key(&a->profile->self, row);
         if (analysis_has_unit(a, key->unit))
             charge(&c, loop_at(&c, &key->place), &key->place, NULL,
                    table_values(&a->profile->self, row));
     }
-    charge_calls(&c, buckets_items(&rows->arcs, host), buckets_size(&rows->arcs, host));
+    charge_calls(&c, buckets_items(&rows->arcs, holder), buckets_size(&rows->arcs, holder));
     for (size_t loop = 0; loop < count; loop++)
         for (size_t event = 0; event < a->event_count; event++)
             add_tally(&tallies_of(&c.costs, nest->loops.items[loop].parent)[event],
@@ -132,24 +132,24 @@ struct loop_costs loop_costs_tally(const struct loop_nest *nest, struct filter_e
     return c.costs;
 }
 
-/* All that the host's outermost activations spend in the loop is the loop's. Deeper ones add to
+/* All that the holder's outermost activations spend in the loop is the loop's. Deeper ones add to
  * that only below the calls that lead back from outside the loop. Returns whether the bounds meet.
  */
 static bool bound_inclusive(const struct loop_costs *costs, const struct loop_tally *sum,
                             size_t event, int64_t *inclusive) {
     const struct analysis *a = costs->a;
-    const struct node *host = &a->nodes.items[costs->host];
+    const struct node *holder = &a->nodes.items[costs->holder];
     *inclusive = sum->raw;
     if (!sum->calls || !event_set_has(a->with_inclusive, event))
         return true;
     if (!event_set_has(a->state->with_arcs, event)) {
-        *inclusive += host->cost.inclusive[event] - host->self_with_inlined[event];
+        *inclusive += holder->cost.inclusive[event] - holder->self_with_inlined[event];
         return *inclusive == sum->raw;
     }
     bool is_sound = !event_set_has(a->state->with_shares, event);
     if (!sum->reentrant)
         return is_sound;
-    *inclusive = MIN(sum->raw, host->cost.inclusive[event]);
+    *inclusive = MIN(sum->raw, holder->cost.inclusive[event]);
     if (!event_set_has(a->state->with_depths, event))
         return false;
     int64_t outside =

@@ -136,34 +136,34 @@ static void find_parent(struct loop_lister *l, uint32_t key) {
 }
 
 /* Most functions never go back to a lower address, which spares their graphs. */
-static bool goes_back(const struct analysis *a, const struct code_rows *rows, uint32_t host) {
-    for (size_t i = 0; i < buckets_size(&rows->jumps, host); i++) {
+static bool goes_back(const struct analysis *a, const struct code_rows *rows, uint32_t holder) {
+    for (size_t i = 0; i < buckets_size(&rows->jumps, holder); i++) {
         const struct jump_key *jump =
-            table_key(&a->profile->jumps, buckets_items(&rows->jumps, host)[i]);
+            table_key(&a->profile->jumps, buckets_items(&rows->jumps, holder)[i]);
         if (jump->to.address < jump->from.address)
             return true;
     }
-    for (size_t i = 0; i < buckets_size(&rows->arcs, host); i++)
-        if (control_flow_has_arc(a,
-                                 table_key(&a->profile->arcs, buckets_items(&rows->arcs, host)[i])))
+    for (size_t i = 0; i < buckets_size(&rows->arcs, holder); i++)
+        if (control_flow_has_arc(
+                a, table_key(&a->profile->arcs, buckets_items(&rows->arcs, holder)[i])))
             return true;
     return false;
 }
 
-bool loops_add_host(struct loop_list *list, struct filter_effect *effect,
-                    const struct code_rows *rows, uint32_t host) {
+bool loops_add_holder(struct loop_list *list, struct filter_effect *effect,
+                      const struct code_rows *rows, uint32_t holder) {
     const struct profile *p = effect->after->profile;
-    if (!goes_back(effect->after, rows, host))
-        return !buckets_size(&rows->self, host) ||
-               ((const struct place *)table_key(&p->self, *buckets_items(&rows->self, host)))
+    if (!goes_back(effect->after, rows, holder))
+        return !buckets_size(&rows->self, holder) ||
+               ((const struct place *)table_key(&p->self, *buckets_items(&rows->self, holder)))
                    ->address;
     size_t event = (size_t)control_flow_event(p);
     struct loop_lister l = {list, effect, event,
-                            control_flow_build(effect->before, rows, host, event),
+                            control_flow_build(effect->before, rows, holder, event),
                             .keys = table_make(sizeof(struct loop_key), 1)};
     l.nest = loop_nest_find(&l.flow);
     if (l.nest.loops.count) {
-        l.costs = loop_costs_tally(&l.nest, effect, rows, host, &l.flow.arena);
+        l.costs = loop_costs_tally(&l.nest, effect, rows, holder, &l.flow.arena);
         group_copies(&l);
     }
     for (uint32_t key = 0; key < l.keys.count; key++)

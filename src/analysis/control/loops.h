@@ -21,7 +21,7 @@ struct loop_instruction {
 
 struct loop {
     struct site site; /* see loop_find_sites() */
-    uint32_t parent;  /* the loop around it in the same host, or NO_LOOP */
+    uint32_t parent;  /* the loop around it in the same holder, or NO_LOOP */
     uint32_t twins;   /* how many of the loops around it have the same site */
     /* To go on from one copy to the next is no entry. Iterations are those of all copies. */
     int64_t entries, iterations;
@@ -40,8 +40,9 @@ struct loop_list {
     struct arena arena;
 };
 
-/* Appends the loops of a host, as the filters of `effect` leave them. The profile has a
- * control_flow_event(). Returns false if the host's costs were summed by line as they were read. */
-bool loops_add_host(struct loop_list *list, struct filter_effect *effect,
-                    const struct code_rows *rows, uint32_t host);
+/* Appends the loops of a holder, as the filters of `effect` leave them. The profile has a
+ * control_flow_event(). Returns false if the holder's costs were summed by line as they were read.
+ */
+bool loops_add_holder(struct loop_list *list, struct filter_effect *effect,
+                      const struct code_rows *rows, uint32_t holder);
 void loop_list_free(struct loop_list *list);

@@ -1,4 +1,4 @@
-/* The loops of a host's machine code, each within the next. A loop is a step that edges lead back
+/* The loops of a holder's machine code, each within the next. A loop is a step that edges lead back
  * to, its head, and all that reaches those edges from there. It may have ways in at other steps. */
 #pragma once
 

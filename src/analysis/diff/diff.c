@@ -39,7 +39,7 @@ static void discount_continuations(struct diff *d, enum side side) {
     const uint32_t *functions = d->matching->function_of_node[side];
     for (size_t row = 0; row < a->calls.count; row++) {
         const struct site *call = site_at(&a->calls, row);
-        uint32_t function = functions[host_of(a, call->callee)], arc;
+        uint32_t function = functions[holder_of(a, call->callee)], arc;
         if (!analysis_continues_inlined(a, call) ||
             functions[analysis_node_at(a, call->func, call->frame)] != function ||
             !table_find(&d->arcs, &(struct diff_arc){function, function}, &arc))

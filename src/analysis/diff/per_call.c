@@ -35,9 +35,10 @@ void diff_count_iterations(struct diff *d, enum side side) {
     }
     if (!any)
         return;
-    const struct inlined_entries *entries = inlined_count_by_host(a, is_turn, &d->arena);
-    for (uint32_t host = 0; host < a->host_count; host++)
-        add_iterations(figures_of(d, side, host), entries[host].count, entries[host].estimated);
+    const struct inlined_entries *entries = inlined_count_by_holder(a, is_turn, &d->arena);
+    for (uint32_t holder = 0; holder < a->holder_count; holder++)
+        add_iterations(figures_of(d, side, holder), entries[holder].count,
+                       entries[holder].estimated);
     for (const struct node_arc *arc = a->arcs.items; arc < a->arcs.items + a->arcs.count; arc++)
         if (is_turn[arc->callee])
             add_iterations(figures_of(d, side, arc->caller), arc->calls, arc->calls_estimated);

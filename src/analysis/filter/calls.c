@@ -66,7 +66,7 @@ static double part_of_unplaced(const struct call_filter *c, const struct filter_
         filter_kept(c->f, c->column == ARC_CALLS ? filter_part_of_count(c->f, parts, call)
                                                  : filter_part_of_call(c->f, parts, call));
     bool in_cycle =
-        components[host_of(c->a, call->func)] == components[host_of(c->a, call->callee)];
+        components[holder_of(c->a, call->func)] == components[holder_of(c->a, call->callee)];
     bool may_be_either =
         in_cycle && callee.before && c->from->shape->unrecorded_before &&
         (call->func.index != call->callee.index || c->ran_unrecorded[call->callee.index]);
@@ -143,8 +143,8 @@ static void deal_column(struct call_filter *c) {
         bool was_guess = splitter->amount && event_set_has(call_guesses(a, row), event);
         guesses->calls[row] |= event_set_if(guess || was_guess, event);
         if (is_partial(splitter) && value != splitter->whole)
-            guesses->levels[host_of(a, call->func)] = guesses->levels[host_of(a, call->callee)] =
-                true;
+            guesses->levels[holder_of(a, call->func)] =
+                guesses->levels[holder_of(a, call->callee)] = true;
     }
 }
 

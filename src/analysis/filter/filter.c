@@ -38,7 +38,7 @@ static void filter_event_by_arcs(struct filterer *f, size_t event) {
             (kept > 0 ? site_guesses(a, row) | event_set_if(cost && kept < 1, event) : 0);
         f->sites[row * a->event_count + event] = filter_scale(cost, kept);
         f->guesses.sites[row] |= guessed;
-        f->guesses.hosts[host_of(a, func)] |= guessed;
+        f->guesses.holders[holder_of(a, func)] |= guessed;
         f->guesses.units |= guessed;
     }
     for (size_t row = 0; row < a->calls.count; row++) {
@@ -117,11 +117,11 @@ void filter_analysis(struct analysis *a, const struct analysis *from, const bool
     f.guesses = (struct guesses){arena_alloc(&a->arena, sites, sizeof(event_set)),
                                  arena_alloc(&a->arena, calls, sizeof(event_set)),
                                  arena_alloc(&a->arena, calls, sizeof(uint8_t)),
-                                 arena_alloc(&a->arena, a->host_count, sizeof(event_set)),
-                                 arena_alloc(&a->arena, a->host_count, sizeof(bool)),
+                                 arena_alloc(&a->arena, a->holder_count, sizeof(event_set)),
+                                 arena_alloc(&a->arena, a->holder_count, sizeof(bool)),
                                  from->state->guesses.units};
     if (from->state->guesses.levels)
-        memcpy(f.guesses.levels, from->state->guesses.levels, a->host_count * sizeof(bool));
+        memcpy(f.guesses.levels, from->state->guesses.levels, a->holder_count * sizeof(bool));
     for (size_t row = 0; row < sites; row++)
         f.site_matches[row] = filter_site_matches(&f, site_at(&from->sites, row));
     struct stacks *stacks = filter_can_use_stacks(&f) ? filter_by_stacks(&f) : NULL;

@@ -128,7 +128,7 @@ struct filter_parts filter_graph_solve(const struct filterer *f, const struct fi
         unclaimed[to] -= cost;
         VEC_PUSH(&up, (struct func_link){to, from, cost, matches});
         VEC_PUSH(&down, (struct func_link){from, to, cost,
-                                           matches || f->matched[host_of(a, call->callee)]});
+                                           matches || f->matched[holder_of(a, call->callee)]});
     }
     for (uint32_t func = 0; func < count; func++) {
         unclaimed[func] += graph->matching[func] + graph->other[func] -
@@ -155,7 +155,7 @@ struct filter_parts filter_graph_solve(const struct filterer *f, const struct fi
 
 static double part_under(const struct filterer *f, const struct filter_parts *parts,
                          const struct site *call) {
-    bool matches = filter_site_matches(f, call) || f->matched[host_of(f->from, call->callee)];
+    bool matches = filter_site_matches(f, call) || f->matched[holder_of(f->from, call->callee)];
     return matches ? 1 : parts->under[call->func.index];
 }
 

@@ -52,7 +52,7 @@ bool filter_can_use_stacks(const struct filterer *f) {
     for (size_t i = 0; i < s->shape->calls.count * a->event_count; i++) {
         const struct site *call = site_at(&s->shape->calls, i / a->event_count);
         if (s->unplaced_calls[i] && stacks_is_folded(a, call) &&
-            !f->matched[host_of(a, call->func)] && filter_site_matches(f, call))
+            !f->matched[holder_of(a, call->func)] && filter_site_matches(f, call))
             return false;
     }
     return true;
@@ -69,7 +69,7 @@ static void find_contexts_under(struct stack_filter *x) {
         x->is_under[c] =
             x->is_under[shape->parents[c]] ||
             (shape->entered_by[c] != NO_ROW && x->call_matches[shape->entered_by[c]]) ||
-            (!stacks_is_unrecorded(x->a, c) && f->matched[host_of(x->a, shape->funcs[c])]);
+            (!stacks_is_unrecorded(x->a, c) && f->matched[holder_of(x->a, shape->funcs[c])]);
 }
 
 /* The place of the event at hand in an array that has every event for each index. */
@@ -178,7 +178,7 @@ static void filter_sites(struct stack_filter *x) {
     bool by_function = event_set_has(x->shape->by_function, x->event);
     for (size_t row = 0; row < a->sites.count; row++) {
         struct filtered_cost *spot = &x->spots[stacks_spot_of_site(a, row, x->event)];
-        uint32_t host = host_of(a, site_at(&a->sites, row)->func);
+        uint32_t holder = holder_of(a, site_at(&a->sites, row)->func);
         int64_t cost = table_values(&a->sites, row)[x->event];
         bool matches = x->f->site_matches[row], is_split = !matches && is_partial(&spot->sites);
         int64_t kept = x->f->sites[at(x, row)] =
@@ -190,10 +190,10 @@ static void filter_sites(struct stack_filter *x) {
                                      (cost && !matches && spot->is_sum_guessed) ||
                                      (cost && is_split && by_function && spot->site_count > 1));
         guesses->sites[row] |= event_set_if(is_guess, x->event);
-        guesses->levels[host] |= is_split && spot->has_levels;
-        guesses->hosts[host] |=
+        guesses->levels[holder] |= is_split && spot->has_levels;
+        guesses->holders[holder] |=
             event_set_if(spot->is_sum_guessed, x->event) |
-            (may_stay ? host_guesses(a, host) & event_set_if(true, x->event) : 0);
+            (may_stay ? holder_guesses(a, holder) & event_set_if(true, x->event) : 0);
     }
 }
 
@@ -243,7 +243,7 @@ static double *find_reaching(struct stack_filter *x) {
                                                      (x->event + event) % x->a->event_count];
         if (!weight || stacks_is_folded(x->a, call))
             continue;
-        bool matches = x->call_matches[row] || x->f->matched[host_of(x->a, call->callee)];
+        bool matches = x->call_matches[row] || x->f->matched[holder_of(x->a, call->callee)];
         reaching[call->func.index] +=
             weight * (matches ? 1 : x->parts.reaching[call->callee.index]);
         wholes[call->func.index] += weight;

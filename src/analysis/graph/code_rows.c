@@ -5,11 +5,12 @@
 /* Every key of these tables starts with its place. */
 static struct buckets index_table(const struct analysis *a, const struct table *table,
                                   struct arena *arena) {
-    uint32_t *hosts = xcalloc(table->count, sizeof *hosts);
+    uint32_t *holders = xcalloc(table->count, sizeof *holders);
     for (size_t row = 0; row < table->count; row++)
-        hosts[row] = host_of(a, ((const struct place *)table_key(table, row))->func);
-    struct buckets rows = buckets_make(arena, hosts, sizeof *hosts, table->count, a->host_count);
-    free(hosts);
+        holders[row] = holder_of(a, ((const struct place *)table_key(table, row))->func);
+    struct buckets rows =
+        buckets_make(arena, holders, sizeof *holders, table->count, a->holder_count);
+    free(holders);
     return rows;
 }
 
@@ -19,11 +20,12 @@ struct code_rows code_rows_index(const struct analysis *a, struct arena *arena) 
                               index_table(a, &p->jumps, arena)};
 }
 
-void code_cost_by_host(const struct analysis *a, uint32_t node, size_t event, struct table *costs) {
+void code_cost_by_holder(const struct analysis *a, uint32_t node, size_t event,
+                         struct table *costs) {
     struct member_span span = members_of(a, node);
     for (size_t i = 0; i < span.count; i++) {
         struct item item = member_item(a, span.members[i]);
-        uint32_t host = host_of(a, item.site->func), row = table_intern(costs, &host);
+        uint32_t holder = holder_of(a, item.site->func), row = table_intern(costs, &holder);
         *table_values(costs, row) =
             saturated_sum(*table_values(costs, row), llabs(item.costs[event]));
     }
@@ -35,9 +37,9 @@ struct call_key {
     uint32_t line, callee;
 };
 
-struct call_sites call_sites_index(const struct analysis *a, uint32_t host) {
-    struct call_sites sites = {a, host, .keys = table_make(sizeof(struct call_key), 0)};
-    struct member_span span = members_of(a, host);
+struct call_sites call_sites_index(const struct analysis *a, uint32_t holder) {
+    struct call_sites sites = {a, holder, .keys = table_make(sizeof(struct call_key), 0)};
+    struct member_span span = members_of(a, holder);
     uint32_t *rows = xcalloc(span.count, sizeof *rows);
     for (size_t i = 0; i < span.count; i++) {
         struct item item = member_item(a, span.members[i]);
@@ -45,7 +47,7 @@ struct call_sites call_sites_index(const struct analysis *a, uint32_t host) {
         rows[i] =
             item.is_call
                 ? table_intern(&sites.keys, &(struct call_key){call->frame, call->file, call->line,
-                                                               host_of(a, call->callee)})
+                                                               holder_of(a, call->callee)})
                 : NO_ROW;
     }
     sites.members = buckets_make(&sites.arena, rows, sizeof *rows, span.count, sites.keys.count);
@@ -69,7 +71,7 @@ bool call_sites_bound(struct call_sites *sites, const struct place *at, uint32_t
     member_list group = {0};
     for (size_t i = 0; i < buckets_size(&sites->members, row); i++)
         VEC_PUSH(&group,
-                 members_of(a, sites->host).members[buckets_items(&sites->members, row)[i]]);
+                 members_of(a, sites->holder).members[buckets_items(&sites->members, row)[i]]);
     struct tally tally;
     inclusive_measure(a, (struct member_span){group.items, group.count}, &tally);
     VEC_FREE(&group);

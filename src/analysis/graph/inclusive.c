@@ -15,7 +15,7 @@ struct measurer {
 };
 
 static uint32_t component_of(const struct analysis *a, func_id func) {
-    return a->state->recursion.components.of_node[host_of(a, func)];
+    return a->state->recursion.components.of_node[holder_of(a, func)];
 }
 
 static void start_search(const struct analysis *a, struct member_span group) {
@@ -60,13 +60,13 @@ static bool may_reenter(const struct analysis *a, uint32_t start) {
 
 /* One event's sums over a group. */
 struct group_sums {
-    int64_t host_raw, host_outermost; /* within the host at hand */
+    int64_t holder_raw, holder_outermost; /* within the holder at hand */
     int64_t upper, lower;
     int64_t safe;    /* the group's own cost, and its calls that cannot lead back to it */
     int64_t entered; /* its calls that enter the outermost activation of its first callee */
 };
 
-/* Some of a host's sites. If they are all of them, only a guess of their sum counts. */
+/* Some of a holder's sites. If they are all of them, only a guess of their sum counts. */
 struct site_subset {
     uint32_t count;
     event_set guessed;
@@ -76,37 +76,38 @@ struct summer {
     const struct analysis *a;
     struct tally *tally;
     struct group_sums sums[PROFILE_MAX_EVENTS];
-    uint32_t callee; /* the host that the first call goes to, or NO_NODE */
+    uint32_t callee; /* the holder that the first call goes to, or NO_NODE */
     bool only_calls_it;
-    struct site_subset sites, own_sites; /* of the host at hand */
+    struct site_subset sites, own_sites; /* of the holder at hand */
     event_set guessed;
 };
 
-static event_set close_subset(const struct analysis *a, uint32_t host, struct site_subset *subset) {
-    bool is_all = subset->count && subset->count == a->state->members->site_counts[host];
-    event_set guessed = is_all ? host_guesses(a, host) : subset->guessed;
+static event_set close_subset(const struct analysis *a, uint32_t holder,
+                              struct site_subset *subset) {
+    bool is_all = subset->count && subset->count == a->state->members->site_counts[holder];
+    event_set guessed = is_all ? holder_guesses(a, holder) : subset->guessed;
     *subset = (struct site_subset){0};
     return guessed;
 }
 
-static void close_host(struct summer *s, uint32_t host) {
+static void close_holder(struct summer *s, uint32_t holder) {
     const struct analysis *a = s->a;
     for (size_t event = 0; event < a->event_count; event++) {
         struct group_sums *sums = &s->sums[event];
-        int64_t share = MIN(sums->host_raw, a->nodes.items[host].cost.inclusive[event]);
+        int64_t share = MIN(sums->holder_raw, a->nodes.items[holder].cost.inclusive[event]);
         sums->upper = saturated_sum(sums->upper, share);
-        sums->lower = MAX(sums->lower, sums->host_outermost);
-        sums->host_raw = sums->host_outermost = 0;
+        sums->lower = MAX(sums->lower, sums->holder_outermost);
+        sums->holder_raw = sums->holder_outermost = 0;
     }
-    s->guessed |= close_subset(a, host, &s->sites);
-    s->tally->self_estimated |= close_subset(a, host, &s->own_sites);
+    s->guessed |= close_subset(a, holder, &s->sites);
+    s->tally->self_estimated |= close_subset(a, holder, &s->own_sites);
 }
 
 /* `is_own` if the item is in the code of the member's node, and not in what is inlined there. */
 static void note_item(struct summer *s, struct item item, bool is_own) {
     const struct analysis *a = s->a;
     if (item.is_call) {
-        uint32_t callee = host_of(a, item.site->callee);
+        uint32_t callee = holder_of(a, item.site->callee);
         s->callee = s->callee == NO_NODE ? callee : s->callee;
         s->only_calls_it &= callee == s->callee;
         s->guessed |= call_guesses(a, item.row) | a->state->with_shares |
@@ -137,18 +138,18 @@ static void add_item(struct summer *s, struct item item) {
     bool is_safe = !item.is_call || !may_reenter(a, component_of(a, item.site->callee));
     bool is_outermost = outermost[item.site->func.index];
     bool enters = item.is_call && outermost[item.site->callee.index] &&
-                  host_of(a, item.site->callee) == s->callee;
+                  holder_of(a, item.site->callee) == s->callee;
     event_set unbounded = find_unbounded_events(a, item);
     for (size_t event = 0; event < a->event_count; event++) {
         struct group_sums *sums = &s->sums[event];
         int64_t cost = item.costs[event];
         bool has_depths = event_set_has(a->state->with_depths, event);
         s->tally->raw[event] = saturated_sum(s->tally->raw[event], cost);
-        sums->host_raw =
-            saturated_sum(sums->host_raw, event_set_has(unbounded, event) ? INT64_MAX : cost);
+        sums->holder_raw =
+            saturated_sum(sums->holder_raw, event_set_has(unbounded, event) ? INT64_MAX : cost);
         sums->safe = saturated_sum(sums->safe, is_safe ? cost : 0);
         if (has_depths && is_outermost)
-            sums->host_outermost = saturated_sum(sums->host_outermost, cost);
+            sums->holder_outermost = saturated_sum(sums->holder_outermost, cost);
         sums->entered += has_depths && enters ? cost : 0;
     }
 }
@@ -166,7 +167,7 @@ static struct bounds bound_by_arcs(const struct summer *s, size_t event) {
 }
 
 /* A group that calls within a cycle has at most all of that cycle's cost, however many of its
- * hosts the group lies in. To that comes only what is neither in such a cycle nor calls one. */
+ * holders the group lies in. To that comes only what is neither in such a cycle nor calls one. */
 static void bound_by_cycles(const struct analysis *a, struct member_span group,
                             struct bounds *bounds) {
     struct measurer *m = a->state->measurer;
@@ -245,20 +246,20 @@ static event_set settle(const struct analysis *a, const struct bounds *bounds, i
 
 static void sum_group(struct summer *s, struct member_span group) {
     const struct analysis *a = s->a;
-    uint32_t host = NO_NODE;
+    uint32_t holder = NO_NODE;
     for (size_t i = 0; i < group.count; i++) {
         struct item item = member_item(a, group.members[i]);
         bool is_own = !group.members[i].inner.index;
         while (i + 1 < group.count && group.members[i + 1].item == group.members[i].item)
             is_own |= !group.members[++i].inner.index;
-        if (host != NO_NODE && host != host_of(a, item.site->func))
-            close_host(s, host);
-        host = host_of(a, item.site->func);
+        if (holder != NO_NODE && holder != holder_of(a, item.site->func))
+            close_holder(s, holder);
+        holder = holder_of(a, item.site->func);
         note_item(s, item, is_own);
         add_item(s, item);
     }
-    if (host != NO_NODE)
-        close_host(s, host);
+    if (holder != NO_NODE)
+        close_holder(s, holder);
 }
 
 void inclusive_measure(const struct analysis *a, struct member_span group, struct tally *tally) {
@@ -301,30 +302,31 @@ void inclusive_measure(const struct analysis *a, struct member_span group, struc
     }
 }
 
-static int compare_hosts(const void *left, const void *right) {
+static int compare_holders(const void *left, const void *right) {
     return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-static bool is_among(const struct analysis *a, const index_list *hosts, func_id func) {
-    uint32_t host = host_of(a, func);
-    return hosts->count && bsearch(&host, hosts->items, hosts->count, sizeof host, compare_hosts);
+static bool is_among(const struct analysis *a, const index_list *holders, func_id func) {
+    uint32_t holder = holder_of(a, func);
+    return holders->count &&
+           bsearch(&holder, holders->items, holders->count, sizeof holder, compare_holders);
 }
 
-/* A host's recursive calls are in no context, so its members bound it far less well than its own
- * figure does. This takes the hosts among the nodes whole, and of the members only those that are
+/* A holder's recursive calls are in no context, so its members bound it far less well than its own
+ * figure does. This takes the holders among the nodes whole, and of the members only those that are
  * neither in one of them nor call one. */
-static struct bounds bound_with_whole_hosts(const struct analysis *a, const uint32_t *nodes,
-                                            size_t count, member_list *members, size_t event) {
-    index_list hosts = {0};
+static struct bounds bound_with_whole_holders(const struct analysis *a, const uint32_t *nodes,
+                                              size_t count, member_list *members, size_t event) {
+    index_list holders = {0};
     for (size_t i = 0; i < count; i++)
-        if (nodes[i] < a->host_count)
-            VEC_PUSH(&hosts, nodes[i]);
-    VEC_SORT(&hosts, compare_hosts);
+        if (nodes[i] < a->holder_count)
+            VEC_PUSH(&holders, nodes[i]);
+    VEC_SORT(&holders, compare_holders);
     size_t kept = 0;
     for (size_t i = 0; i < members->count; i++) {
         struct item item = member_item(a, members->items[i]);
-        if (!is_among(a, &hosts, item.site->func) &&
-            !(item.is_call && is_among(a, &hosts, item.site->callee)))
+        if (!is_among(a, &holders, item.site->func) &&
+            !(item.is_call && is_among(a, &holders, item.site->callee)))
             members->items[kept++] = members->items[i];
     }
     struct member_span rest = {members->items, kept};
@@ -332,19 +334,19 @@ static struct bounds bound_with_whole_hosts(const struct analysis *a, const uint
     inclusive_measure(a, rest, &tally);
     struct bounds bounds = {0, tally.inclusive[event]};
     event_set guessed = tally.estimated | a->state->guesses.units | a->state->with_shares;
-    for (size_t i = 0; i < hosts.count; i++) {
-        const struct figures *cost = &a->nodes.items[hosts.items[i]].cost;
+    for (size_t i = 0; i < holders.count; i++) {
+        const struct figures *cost = &a->nodes.items[holders.items[i]].cost;
         bounds.upper = saturated_sum(bounds.upper, cost->inclusive[event]);
         guessed |= cost->estimated;
     }
     if (event_set_has(a->with_stacks, event)) {
         struct stack_bounds stacked;
-        stacks_bound_group(a, rest, hosts.items, hosts.count, &stacked);
+        stacks_bound_group(a, rest, holders.items, holders.count, &stacked);
         bounds.upper = MIN(bounds.upper, stacked.events[event].upper);
         bounds.lower =
             event_set_has(guessed | stacked.guessed, event) ? 0 : stacked.events[event].lower;
     }
-    VEC_FREE(&hosts);
+    VEC_FREE(&holders);
     return bounds;
 }
 
@@ -368,7 +370,7 @@ int64_t analysis_joint_inclusive(const struct analysis *a, const uint32_t *nodes
     int64_t joint = tally.inclusive[event];
     *estimated = event_set_has(tally.estimated, event);
     if (*estimated && !event_set_has(a->with_negatives, event)) {
-        struct bounds bounds = bound_with_whole_hosts(a, nodes, count, &members, event);
+        struct bounds bounds = bound_with_whole_holders(a, nodes, count, &members, event);
         joint = MAX(MIN(MIN(joint, sum), bounds.upper), most);
         *estimated = !joint || joint != bounds.lower;
     }
@@ -389,19 +391,19 @@ struct figures inclusive_figures(const struct analysis *a, const struct tally *t
                             tally->estimated, tally->self_estimated};
 }
 
-/* Sums a host's self costs, and returns the events in which its cost rests on a guess. */
-static event_set survey_host(struct analysis *a, uint32_t host) {
-    struct node *node = &a->nodes.items[host];
+/* Sums a holder's self costs, and returns the events in which its cost rests on a guess. */
+static event_set survey_holder(struct analysis *a, uint32_t holder) {
+    struct node *node = &a->nodes.items[holder];
     int64_t *self = arena_alloc(&a->arena, 2 * a->event_count, sizeof *self);
     int64_t *with_inlined = self + a->event_count;
-    struct member_span members = members_of(a, host);
+    struct member_span members = members_of(a, holder);
     struct site_subset own = {0};
-    event_set guessed = host_guesses(a, host);
+    event_set guessed = holder_guesses(a, holder);
     for (size_t i = 0; i < members.count; i++) {
         struct item item = member_item(a, members.members[i]);
         if (item.is_call) {
             guessed |= call_guesses(a, item.row) |
-                       (host_of(a, item.site->callee) == host ? 0 : a->state->with_shares);
+                       (holder_of(a, item.site->callee) == holder ? 0 : a->state->with_shares);
             continue;
         }
         if (!i || members.members[i].item != members.members[i - 1].item)
@@ -413,18 +415,18 @@ static event_set survey_host(struct analysis *a, uint32_t host) {
         }
     }
     node->cost.self = self;
-    node->cost.self_estimated = a->state->estimated_self | close_subset(a, host, &own);
+    node->cost.self_estimated = a->state->estimated_self | close_subset(a, holder, &own);
     node->self_with_inlined = with_inlined;
-    node->with_inlined_estimated = a->state->estimated_self | host_guesses(a, host);
+    node->with_inlined_estimated = a->state->estimated_self | holder_guesses(a, holder);
     return guessed;
 }
 
-static void measure_host(struct analysis *a, uint32_t host, struct bounds *bounds) {
-    struct node *node = &a->nodes.items[host];
-    event_set guessed = survey_host(a, host), open = find_open_events(a, bounds, guessed);
+static void measure_holder(struct analysis *a, uint32_t holder, struct bounds *bounds) {
+    struct node *node = &a->nodes.items[holder];
+    event_set guessed = survey_holder(a, holder), open = find_open_events(a, bounds, guessed);
     if (open) {
         struct stack_bounds stacked;
-        stacks_bound_group(a, (struct member_span){0}, &host, 1, &stacked);
+        stacks_bound_group(a, (struct member_span){0}, &holder, 1, &stacked);
         for (size_t event = 0; event < a->event_count; event++)
             if (stacked.events[event].lower == stacked.events[event].upper)
                 guessed &= ~event_set_if(true, event) | stacked.guessed | a->state->with_shares;
@@ -457,17 +459,17 @@ static void open_measurer(struct analysis *a) {
 
 void inclusive_measure_nodes(struct analysis *a) {
     members_index(a);
-    struct bounds *bounds = recursion_bound_hosts(a);
+    struct bounds *bounds = recursion_bound_holders(a);
     open_measurer(a);
     for (uint32_t node = 0; node < a->nodes.count; node++) {
-        if (node < a->host_count)
-            measure_host(a, node, bounds + node * a->event_count);
+        if (node < a->holder_count)
+            measure_holder(a, node, bounds + node * a->event_count);
         else
             measure_inlined(a, node);
         a->nodes.items[node].ran |= members_of(a, node).count > 0;
     }
     for (size_t row = 0; row < a->calls.count; row++)
-        a->nodes.items[host_of(a, site_at(&a->calls, row)->callee)].ran = true;
+        a->nodes.items[holder_of(a, site_at(&a->calls, row)->callee)].ran = true;
     free(bounds);
 }
 

@@ -32,6 +32,7 @@ const int64_t *inclusive_copy(const struct analysis *a, const int64_t *costs, st
 void inclusive_measure_nodes(struct analysis *a);
 void inclusive_free(struct analysis *a);
 
-/* Fills the state's `recursion`, and the hosts' `calls` and `recursive`. Returns the bounds that
- * the arcs alone put on the hosts' inclusive costs, by host and event, for the caller to free. */
-struct bounds *recursion_bound_hosts(struct analysis *a);
+/* Fills the state's `recursion`, and the holders' `calls` and `recursive`. Returns the bounds that
+ * the arcs alone put on the holders' inclusive costs, by holder and event, for the caller to free.
+ */
+struct bounds *recursion_bound_holders(struct analysis *a);

@@ -6,7 +6,7 @@
 
 #define NO_ROW UINT32_MAX
 
-/* In the order in which they choose their host. */
+/* In the order in which they choose their holder. */
 enum piece { PIECE_WHOLE, PIECE_CLONE, PIECE_PART, PIECE_COLD };
 
 enum { USED_AS_SYMBOL = 1, USED_INLINED = 2 };
@@ -26,18 +26,18 @@ enum call_guess { CALLS_EXACT, CALLS_GUESSED_BY_ARC, CALLS_GUESSED };
 struct guesses {
     event_set *sites, *calls; /* by row */
     uint8_t *call_counts;     /* by row of `calls`: an enum call_guess */
-    event_set *hosts;         /* the sum of a host's sites, which may be exact where they are not */
-    bool *levels;             /* by host: how its cost splits among its recursion levels */
-    event_set units;          /* how the total splits among the units */
+    event_set *holders; /* the sum of a holder's sites, which may be exact where they are not */
+    bool *levels;       /* by holder: how its cost splits among its recursion levels */
+    event_set units;    /* how the total splits among the units */
 };
 
 /* What the arcs tell of recursion. */
 struct recursion {
-    struct components components; /* of the calls between hosts */
+    struct components components; /* of the calls between holders */
     struct adjacency condensed;   /* the calls between components */
     int64_t *totals; /* by component and event: its inclusive cost, since nothing leads back in */
-    bool *
-        outermost; /* by func_id: activations of a host's outermost funcs never lie in each other */
+    bool *outermost; /* by func_id: activations of a holder's outermost funcs never lie in each
+                        other */
 };
 
 struct analysis_state {
@@ -75,8 +75,8 @@ static inline enum call_guess call_count_guess(const struct analysis *a, size_t 
     return a->state->guesses.call_counts ? a->state->guesses.call_counts[row] : CALLS_EXACT;
 }
 
-static inline event_set host_guesses(const struct analysis *a, uint32_t host) {
-    return a->state->guesses.hosts ? a->state->guesses.hosts[host] : 0;
+static inline event_set holder_guesses(const struct analysis *a, uint32_t holder) {
+    return a->state->guesses.holders ? a->state->guesses.holders[holder] : 0;
 }
 
 /* Finds or makes rows of a table of sites, with a small index for each func. */

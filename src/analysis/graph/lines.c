@@ -87,9 +87,9 @@ void line_costs_of_call(struct line_costs *costs, const struct analysis *a,
 void line_call_list_copies(const struct analysis *a, const struct line_call *call,
                            struct table *copies) {
     for (size_t i = 0; i < call->member_count; i++)
-        table_intern(copies,
-                     &(struct inlined_copy){host_of(a, member_item(a, call->members[i]).site->func),
-                                            call->members[i].inner});
+        table_intern(copies, &(struct inlined_copy){
+                                 holder_of(a, member_item(a, call->members[i]).site->func),
+                                 call->members[i].inner});
 }
 
 void line_costs_joined(struct line_costs *costs, const struct analysis *a, const bool *chosen,

@@ -40,7 +40,7 @@ void line_costs_of_call(struct line_costs *costs, const struct analysis *a,
                         const struct line_call *call);
 /* One inlined call in one function's machine code. */
 struct inlined_copy {
-    uint32_t host;
+    uint32_t holder;
     inline_id frame;
 };
 

@@ -1,22 +1,23 @@
 #include "analysis/graph/members.h"
 
-static void order_by_host(struct analysis *a, struct members *m) {
+static void order_by_holder(struct analysis *a, struct members *m) {
     size_t count = a->sites.count + a->calls.count;
-    uint32_t *hosts = xcalloc(count, sizeof *hosts);
-    m->site_counts = arena_alloc(&a->arena, a->host_count, sizeof *m->site_counts);
+    uint32_t *holders = xcalloc(count, sizeof *holders);
+    m->site_counts = arena_alloc(&a->arena, a->holder_count, sizeof *m->site_counts);
     for (size_t row = 0; row < a->sites.count; row++) {
-        hosts[row] = host_of(a, site_at(&a->sites, row)->func);
-        m->site_counts[hosts[row]]++;
+        holders[row] = holder_of(a, site_at(&a->sites, row)->func);
+        m->site_counts[holders[row]]++;
     }
     for (size_t row = 0; row < a->calls.count; row++) {
         const struct site *call = site_at(&a->calls, row);
-        hosts[a->sites.count + row] =
-            analysis_is_continuation(a, call) ? NO_NODE : host_of(a, call->func);
+        holders[a->sites.count + row] =
+            analysis_is_continuation(a, call) ? NO_NODE : holder_of(a, call->func);
     }
-    struct buckets by_host = buckets_make(&a->arena, hosts, sizeof *hosts, count, a->host_count);
-    m->rows = by_host.order;
-    m->item_count = by_host.first[a->host_count];
-    free(hosts);
+    struct buckets by_holder =
+        buckets_make(&a->arena, holders, sizeof *holders, count, a->holder_count);
+    m->rows = by_holder.order;
+    m->item_count = by_holder.first[a->holder_count];
+    free(holders);
 }
 
 /* Counts each node's members in `next`, and once there is room for them also stores them. */
@@ -40,7 +41,7 @@ static void deal_members(const struct analysis *a, struct members *m, size_t *ne
 void members_index(struct analysis *a) {
     struct members *m = a->state->members = arena_alloc(&a->arena, 1, sizeof *m);
     size_t count = a->nodes.count;
-    order_by_host(a, m);
+    order_by_holder(a, m);
     size_t *next = xcalloc(count, sizeof *next);
     deal_members(a, m, next);
     m->first = arena_alloc(&a->arena, count + 1, sizeof *m->first);
@@ -82,7 +83,7 @@ struct level member_level(const struct analysis *a, struct member member) {
 uint32_t member_callee(const struct analysis *a, struct member member) {
     struct item item = member_item(a, member);
     if (!member.inner.index)
-        return item.is_call ? host_of(a, item.site->callee) : NO_NODE;
+        return item.is_call ? holder_of(a, item.site->callee) : NO_NODE;
     inline_id outer = profile_inline(a->profile, member.inner)->parent;
     uint32_t callee = analysis_node_at(a, item.site->func, member.inner);
     return callee == analysis_node_at(a, item.site->func, outer) ? NO_NODE : callee;

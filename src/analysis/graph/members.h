@@ -10,10 +10,10 @@ struct member {
 };
 
 struct members {
-    /* The rows of `sites` and `calls`, host by host. Calls are numbered after all the sites. */
+    /* The rows of `sites` and `calls`, holder by holder. Calls are numbered after all the sites. */
     uint32_t *rows;
     uint32_t item_count;
-    uint32_t *site_counts; /* by host */
+    uint32_t *site_counts; /* by holder */
     /* Node n has all[first[n]] to all[first[n + 1] - 1], in the order of their items. */
     struct member *all;
     size_t *first;

@@ -50,7 +50,7 @@ struct namer {
     const struct profile *p;
     struct strings names;
     struct table by_file;  /* node_key: the node */
-    struct table by_name;  /* node_key without its file: the first host, and how many there are */
+    struct table by_name;  /* node_key without its file: the first holder, and how many there are */
     uint32_t *objects;     /* by object: the first that has its path or its build id */
     func_id *entered_from; /* by func: for a cold piece, a symbol of its name that jumps to it */
 };
@@ -110,24 +110,24 @@ static uint32_t node_for(struct namer *n, uint32_t func, const struct node_key *
     return row;
 }
 
-static uint32_t choose_host(struct namer *n, uint32_t func, bool is_telling) {
-    enum { FIRST_HOST, HOST_COUNT };
+static uint32_t choose_holder(struct namer *n, uint32_t func, bool is_telling) {
+    enum { FIRST_HOLDER, HOLDER_COUNT };
     struct analysis *a = n->a;
     const struct func *f = profile_func(n->p, (func_id){func});
     func_id parent = n->entered_from[func];
-    if (parent.index && host_of(a, parent) != NO_NODE)
-        return host_of(a, parent);
+    if (parent.index && holder_of(a, parent) != NO_NODE)
+        return holder_of(a, parent);
     struct node_key key = {a->state->naming.name[func], n->objects[f->object.index], 0, false, 0};
     uint32_t row = table_intern(&n->by_name, &key);
     int64_t *namesakes = table_values(&n->by_name, row);
-    if (!is_telling && namesakes[HOST_COUNT] == 1)
-        return (uint32_t)namesakes[FIRST_HOST];
+    if (!is_telling && namesakes[HOLDER_COUNT] == 1)
+        return (uint32_t)namesakes[FIRST_HOLDER];
     key.file = analysis_file(a, f->file).index;
     key.line = f->flags & FUNC_SCRIPT ? f->line : 0;
     size_t known = a->nodes.count;
     uint32_t node = node_for(n, func, &key);
-    if (node == known && namesakes[HOST_COUNT]++ == 0)
-        namesakes[FIRST_HOST] = node;
+    if (node == known && namesakes[HOLDER_COUNT]++ == 0)
+        namesakes[FIRST_HOLDER] = node;
     return node;
 }
 
@@ -157,7 +157,7 @@ static void find_cold_entries(struct namer *n) {
 }
 
 /* The symbols that say most about their function go first, so that the others can join them. */
-static void make_hosts(struct namer *n, struct arena *scratch) {
+static void make_holders(struct namer *n, struct arena *scratch) {
     enum { UNTELLING = PIECE_COLD, COLD = 2 * PIECE_COLD, RANK_COUNT };
     struct naming *naming = &n->a->state->naming;
     size_t count = n->p->funcs.count;
@@ -172,9 +172,9 @@ static void make_hosts(struct namer *n, struct arena *scratch) {
     struct buckets ranked = buckets_make(scratch, ranks, sizeof *ranks, count, 2 * RANK_COUNT);
     for (uint32_t i = 0; i < ranked.first[2 * RANK_COUNT]; i++) {
         uint32_t func = ranked.order[i];
-        n->a->node_of_func[func] = choose_host(n, func, ranks[func] / 2 < UNTELLING);
+        n->a->node_of_func[func] = choose_holder(n, func, ranks[func] / 2 < UNTELLING);
     }
-    n->a->host_count = (uint32_t)n->a->nodes.count;
+    n->a->holder_count = (uint32_t)n->a->nodes.count;
 }
 
 static void make_inlined(struct namer *n, uint32_t func) {
@@ -261,7 +261,7 @@ void nodes_make(struct analysis *a) {
     }
     match_objects(&n, &scratch);
     find_cold_entries(&n);
-    make_hosts(&n, &scratch);
+    make_holders(&n, &scratch);
     use_all_frames(&n, &scratch);
     for (uint32_t func = 0; func < count; func++)
         if (naming->use[func] & USED_INLINED)
@@ -274,17 +274,17 @@ void nodes_make(struct analysis *a) {
 
 uint32_t analysis_node_at(const struct analysis *a, func_id func, inline_id frame) {
     if (!frame.index)
-        return host_of(a, func);
+        return holder_of(a, func);
     uint32_t inlined = profile_inline(a->profile, frame)->func.index;
     if (a->state->naming.name[inlined] == a->state->naming.name[func.index])
-        return host_of(a, func);
+        return holder_of(a, func);
     return a->state->naming.inlined_node[inlined];
 }
 
 bool analysis_is_continuation(const struct analysis *a, const struct site *call) {
     const uint8_t *piece = a->state->naming.piece;
-    uint32_t host = host_of(a, call->func);
-    if (host != host_of(a, call->callee))
+    uint32_t holder = holder_of(a, call->func);
+    if (holder != holder_of(a, call->callee))
         return false;
     return piece[call->callee.index] == PIECE_COLD ||
            (piece[call->callee.index] == PIECE_PART && piece[call->func.index] != PIECE_PART);
@@ -293,7 +293,7 @@ bool analysis_is_continuation(const struct analysis *a, const struct site *call)
 bool analysis_continues_inlined(const struct analysis *a, const struct site *call) {
     const struct naming *naming = &a->state->naming;
     return call->frame.index && naming->piece[call->callee.index] == PIECE_PART &&
-           host_of(a, call->func) != host_of(a, call->callee) &&
+           holder_of(a, call->func) != holder_of(a, call->callee) &&
            naming->name[profile_inline(a->profile, call->frame)->func.index] ==
                naming->name[call->callee.index];
 }
@@ -309,7 +309,7 @@ size_t analysis_levels(const struct analysis *a, const struct site *site, struct
             (struct level){.file = analysis_file(a, frame->call_file), .line = frame->call_line};
         id = frame->parent;
     }
-    level.node = host_of(a, site->func);
+    level.node = holder_of(a, site->func);
     levels[count++] = level;
     return count;
 }

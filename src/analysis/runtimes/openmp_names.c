@@ -18,7 +18,7 @@ struct body_namer {
     struct openmp *o;
     struct profile *p;
     size_t func_count;
-    func_id *hosts; /* by plain func: for a part of a body, that body */
+    func_id *wrappers; /* by plain func: for a part of a body, that body */
     str_id *owners; /* by plain func: for a body, the name of the function that it was cut from */
 };
 
@@ -36,27 +36,27 @@ static void find_inlined_parts(struct body_namer *n, struct place at) {
     for (; is_body(n, at.func) && at.frame.index; at.frame = profile_inline(p, at.frame)->parent) {
         func_id inlined = profile_inline(p, at.frame)->func;
         if (is_body(n, inlined) && profile_func(p, inlined)->flags & FUNC_INLINED)
-            n->hosts[inlined.index] = plain(n, at.func);
+            n->wrappers[inlined.index] = plain(n, at.func);
     }
 }
 
 /* Clang wraps a body in a second function, which calls it or has it inlined. */
-static void find_hosts(struct body_namer *n) {
+static void find_wrappers(struct body_namer *n) {
     struct profile *p = n->p;
     for (context_id id = {1}; id.index < p->contexts.count; id.index++) {
         const struct context *c = profile_context(p, id);
         if (n->o->roles[c->func.index] & ROLE_BODY_PART && is_body(n, c->site.func))
-            n->hosts[c->func.index] = c->site.func;
+            n->wrappers[c->func.index] = c->site.func;
         find_inlined_parts(n, c->site);
     }
     for (size_t row = 0; row < p->self.count; row++)
         find_inlined_parts(n, *(const struct place *)table_key(&p->self, row));
 }
 
-static func_id outermost_host(const struct body_namer *n, func_id func) {
+static func_id outermost_wrapper(const struct body_namer *n, func_id func) {
     enum { MOST_WRAPPERS = 3 };
-    for (int i = 0; i < MOST_WRAPPERS && n->hosts[func.index].index; i++)
-        func = n->hosts[func.index];
+    for (int i = 0; i < MOST_WRAPPERS && n->wrappers[func.index].index; i++)
+        func = n->wrappers[func.index];
     return func;
 }
 
@@ -89,8 +89,9 @@ static void find_owners(struct body_namer *n) {
             func_id body = n->o->bodies.items[opening->body].func, opener = opener_of(n, opening);
             if (!is_body(n, body) || n->owners[body.index].index)
                 continue;
-            n->owners[body.index] = is_body(n, opener) ? n->owners[outermost_host(n, opener).index]
-                                                       : profile_func(p, opener)->name;
+            n->owners[body.index] = is_body(n, opener)
+                                        ? n->owners[outermost_wrapper(n, opener).index]
+                                        : profile_func(p, opener)->name;
             is_learning |= n->owners[body.index].index != 0;
         }
     }
@@ -118,10 +119,10 @@ static str_id name_body(const struct body_namer *n, const struct openmp_body *bo
 str_id *openmp_choose_names(struct openmp *o) {
     struct profile *p = o->p;
     size_t count = p->funcs.count;
-    struct body_namer n = {o, p, count, arena_alloc(&o->arena, count, sizeof *n.hosts),
+    struct body_namer n = {o, p, count, arena_alloc(&o->arena, count, sizeof *n.wrappers),
                            arena_alloc(&o->arena, count, sizeof *n.owners)};
     str_id *names = arena_alloc(&o->arena, count, sizeof *names);
-    find_hosts(&n);
+    find_wrappers(&n);
     find_owners(&n);
     for (const struct openmp_body *body = o->bodies.items; body < o->bodies.items + o->bodies.count;
          body++)
@@ -129,8 +130,8 @@ str_id *openmp_choose_names(struct openmp *o) {
             names[body->func.index] = name_body(&n, body);
     /* The analysis joins a part to its function, and what is inlined to a function of its name. */
     for (func_id id = {1}; id.index < count; id.index++) {
-        str_id name = names[outermost_host(&n, id).index];
-        if (!n.hosts[id.index].index || !name.index)
+        str_id name = names[outermost_wrapper(&n, id).index];
+        if (!n.wrappers[id.index].index || !name.index)
             continue;
         bool is_inlined = profile_func(p, id)->flags & FUNC_INLINED;
         const char *part = arena_printf(&o->arena, "%s.part.0", profile_text(p, name));

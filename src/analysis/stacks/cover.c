@@ -12,7 +12,7 @@ struct spot_index {
 struct cover {
     struct arena arena;
     struct spot_index by_func, by_line;
-    struct buckets contexts_by_host, calls_by_callee;
+    struct buckets contexts_by_holder, calls_by_callee;
 
     /* The group at hand. */
     index_list tops, sorted; /* the contexts that its calls enter, and then only the outermost */
@@ -222,41 +222,41 @@ static void add_own_cost(const struct analysis *a, struct cover *c, struct item 
     }
 }
 
-static void index_hosts(const struct analysis *a, struct cover *c) {
+static void index_holders(const struct analysis *a, struct cover *c) {
     const struct stack_shape *shape = a->state->stacks->shape;
-    uint32_t *hosts = xcalloc(MAX(shape->count, shape->calls.count), sizeof *hosts);
+    uint32_t *holders = xcalloc(MAX(shape->count, shape->calls.count), sizeof *holders);
     for (uint32_t context = 0; context < shape->count; context++)
-        hosts[context] = context ? host_of(a, shape->funcs[context]) : NO_NODE;
-    c->contexts_by_host =
-        buckets_make(&c->arena, hosts, sizeof *hosts, shape->count, a->host_count);
+        holders[context] = context ? holder_of(a, shape->funcs[context]) : NO_NODE;
+    c->contexts_by_holder =
+        buckets_make(&c->arena, holders, sizeof *holders, shape->count, a->holder_count);
     for (size_t row = 0; row < shape->calls.count; row++) {
         const struct site *call = site_at(&shape->calls, row);
-        uint32_t callee = host_of(a, call->callee);
-        hosts[row] = callee == host_of(a, call->func) ? NO_NODE : callee;
+        uint32_t callee = holder_of(a, call->callee);
+        holders[row] = callee == holder_of(a, call->func) ? NO_NODE : callee;
     }
     c->calls_by_callee =
-        buckets_make(&c->arena, hosts, sizeof *hosts, shape->calls.count, a->host_count);
-    free(hosts);
+        buckets_make(&c->arena, holders, sizeof *holders, shape->calls.count, a->holder_count);
+    free(holders);
 }
 
 /* Returns the events in which a filter guessed at the calls to it that no context has. */
-static event_set add_host(const struct analysis *a, struct cover *c, uint32_t host,
-                          int64_t *unplaced) {
+static event_set add_holder(const struct analysis *a, struct cover *c, uint32_t holder,
+                            int64_t *unplaced) {
     const event_set *guesses = a->state->stacks->unplaced_guesses;
     event_set guessed = 0;
-    if (!c->contexts_by_host.first)
-        index_hosts(a, c);
-    for (size_t i = 0; i < buckets_size(&c->calls_by_callee, host); i++) {
-        uint32_t call = buckets_items(&c->calls_by_callee, host)[i];
+    if (!c->contexts_by_holder.first)
+        index_holders(a, c);
+    for (size_t i = 0; i < buckets_size(&c->calls_by_callee, holder); i++) {
+        uint32_t call = buckets_items(&c->calls_by_callee, holder)[i];
         add_unplaced(a, call, unplaced);
         guessed |= guesses ? guesses[call] : 0;
     }
-    add_tops(c, &c->contexts_by_host, host);
+    add_tops(c, &c->contexts_by_holder, holder);
     return guessed;
 }
 
-void stacks_bound_group(const struct analysis *a, struct member_span group, const uint32_t *hosts,
-                        size_t host_count, struct stack_bounds *bounds) {
+void stacks_bound_group(const struct analysis *a, struct member_span group, const uint32_t *holders,
+                        size_t holder_count, struct stack_bounds *bounds) {
     const struct stacks *s = a->state->stacks;
     struct cover *c = open_cover(a);
     int64_t unplaced[PROFILE_MAX_EVENTS];
@@ -276,8 +276,8 @@ void stacks_bound_group(const struct analysis *a, struct member_span group, cons
         }
     }
     event_set guessed = 0;
-    for (size_t i = 0; i < host_count; i++)
-        guessed |= add_host(a, c, hosts[i], unplaced);
+    for (size_t i = 0; i < holder_count; i++)
+        guessed |= add_holder(a, c, holders[i], unplaced);
     cover_tops(a, c, bounds);
     bounds->guessed |= guessed;
     for (size_t place = 0; place < c->spots.count; place++)

@@ -74,8 +74,9 @@ static struct charge find_charge(struct charger *c, const struct site *site, uin
 }
 
 static struct charge charge_of_call(struct charger *c, const struct site *call) {
-    return analysis_is_continuation(c->a, call) ? no_charge
-                                                : find_charge(c, call, host_of(c->a, call->callee));
+    return analysis_is_continuation(c->a, call)
+               ? no_charge
+               : find_charge(c, call, holder_of(c->a, call->callee));
 }
 
 static role_set roles_of(struct charger *c, uint32_t node) {
@@ -89,7 +90,7 @@ static role_set roles_of(struct charger *c, uint32_t node) {
 /* The charge for a func that is called under `above`, and not by a line of the user's. */
 static struct charge charge_below(struct charger *c, struct charge above, func_id func,
                                   bool is_root) {
-    uint32_t node = host_of(c->a, func);
+    uint32_t node = holder_of(c->a, func);
     if (above.line != NO_LINE || node == NO_NODE ||
         (above.library != NO_NODE && (roles_of(c, above.library) & ROLE_CHORE)))
         return above;
@@ -132,22 +133,22 @@ static uint32_t spot_of_site(const struct charger *c, size_t row) {
                      : site_at(&c->a->sites, row)->func.index;
 }
 
-/* A filter's guess of how a host's cost splits among its sites does not touch their sum. */
+/* A filter's guess of how a holder's cost splits among its sites does not touch their sum. */
 static void doubt_guessed_sites(struct charger *c, const struct charge *charges) {
     const struct analysis *a = c->a;
-    uint32_t *payers = arena_alloc(&c->scratch, a->host_count, sizeof *payers);
-    uint8_t *payer_counts = arena_alloc(&c->scratch, a->host_count, 1); /* 0, 1 or more */
+    uint32_t *payers = arena_alloc(&c->scratch, a->holder_count, sizeof *payers);
+    uint8_t *payer_counts = arena_alloc(&c->scratch, a->holder_count, 1); /* 0, 1 or more */
     for (size_t row = 0; row < a->sites.count; row++) {
-        uint32_t host = host_of(a, site_at(&a->sites, row)->func);
+        uint32_t holder = holder_of(a, site_at(&a->sites, row)->func);
         uint32_t payer = node_of_line(c, charges[row].line);
-        payer_counts[host] =
-            payer_counts[host] && payers[host] != payer ? 2 : MAX(payer_counts[host], 1);
-        payers[host] = payer;
+        payer_counts[holder] =
+            payer_counts[holder] && payers[holder] != payer ? 2 : MAX(payer_counts[holder], 1);
+        payers[holder] = payer;
     }
     for (size_t row = 0; row < a->sites.count; row++) {
-        uint32_t host = host_of(a, site_at(&a->sites, row)->func);
+        uint32_t holder = holder_of(a, site_at(&a->sites, row)->func);
         bool is_sum_guessed =
-            payer_counts[host] > 1 || event_set_has(host_guesses(a, host), c->event);
+            payer_counts[holder] > 1 || event_set_has(holder_guesses(a, holder), c->event);
         if (!event_set_has(site_guesses(a, row), c->event))
             continue;
         if (charges[row].line != NO_LINE)
@@ -193,7 +194,7 @@ static bool *find_folded_callbacks(struct charger *c) {
     for (size_t row = 0; row < calls->count; row++) {
         const struct site *call = site_at(calls, row);
         if (!c->stacks->unplaced_calls[row * a->event_count + c->event] ||
-            !stacks_is_folded(a, call) || c->owner->is_mine[host_of(a, call->callee)])
+            !stacks_is_folded(a, call) || c->owner->is_mine[holder_of(a, call->callee)])
             continue;
         struct charge charge = charge_of_call(c, call);
         bool calls_script = is_script(c, call->callee);
@@ -314,7 +315,7 @@ static void add_unplaced_calls(struct charger *c, struct remainder *r) {
         struct charge charge = charge_of_call(c, call);
         /* Nothing of the user's is above a launcher, so what it calls is settled too. */
         if (!c->stacks && charge.line == NO_LINE &&
-            (roles_of(c, host_of(a, call->func)) & ROLE_LAUNCHER))
+            (roles_of(c, holder_of(a, call->func)) & ROLE_LAUNCHER))
             charge = charge_below(c, charge, call->callee, false);
         bool is_settled = charge.line != NO_LINE || charge.library != NO_NODE;
         add_edge(r,
@@ -375,7 +376,7 @@ static void charge_remainder(struct charger *c, size_t spot_count) {
     for (size_t i = 0; i < r.edges.count; i++) {
         const struct flow_edge *edge = &r.edges.items[i];
         bool may_lack =
-            is_shared && a->is_filtered && !c->owner->is_mine[host_of(a, (func_id){edge->to})];
+            is_shared && a->is_filtered && !c->owner->is_mine[holder_of(a, (func_id){edge->to})];
         if (edge->from == FLOW_SINK && (edge->share || edge->estimated || may_lack))
             pay(c, r.charges.items[i], edge->share,
                 edge->estimated || is_shared ? DOUBTS_NODE : CERTAIN);

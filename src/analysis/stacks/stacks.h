@@ -83,7 +83,7 @@ static inline bool stacks_is_unrecorded(const struct analysis *a, uint32_t conte
  * a part of an unrecorded one. */
 static inline bool stacks_is_folded(const struct analysis *a, const struct site *call) {
     const uint32_t *components = a->state->recursion.components.of_node;
-    uint32_t caller = host_of(a, call->func), callee = host_of(a, call->callee);
+    uint32_t caller = holder_of(a, call->func), callee = holder_of(a, call->callee);
     return call->func.index == call->callee.index || (!a->state->stacks->shape->unrecorded_before &&
                                                       components[caller] == components[callee]);
 }
@@ -114,7 +114,7 @@ struct stack_bounds {
 };
 
 /* The bounds that the stacks put on the inclusive cost of a group together with some whole
- * hosts. Either may be empty. */
-void stacks_bound_group(const struct analysis *a, struct member_span group, const uint32_t *hosts,
-                        size_t host_count, struct stack_bounds *bounds);
+ * holders. Either may be empty. */
+void stacks_bound_group(const struct analysis *a, struct member_span group, const uint32_t *holders,
+                        size_t holder_count, struct stack_bounds *bounds);
 void stacks_free_cover(struct stacks *s);

@@ -36,7 +36,7 @@ struct estimator {
 
 static int64_t inclusive_of(const struct estimator *e, func_id func) {
     const struct analysis *a = e->g->a;
-    return a->nodes.items[host_of(a, func)].cost.inclusive[e->g->options.event];
+    return a->nodes.items[holder_of(a, func)].cost.inclusive[e->g->options.event];
 }
 
 static void add_own(struct estimator *e, struct arrival arrival) {
@@ -325,7 +325,7 @@ void grow_from_arcs(struct grower *g) {
     size_t funcs = a->profile->funcs.count;
     struct estimator e = {.g = g,
                           .budget = (g->options.by_line ? BUDGET_FOR_EXPORT : LEAST_BUDGET) +
-                                    2 * (int64_t)(a->calls.count + a->host_count)};
+                                    2 * (int64_t)(a->calls.count + a->holder_count)};
     e.budget = g->options.work ? MIN(e.budget, g->options.work) : e.budget;
     e.edges = arena_alloc(&e.scratch, a->calls.count, sizeof *e.edges);
     e.calls = buckets_of_table(&e.scratch, &a->calls, offsetof(struct site, func), funcs);

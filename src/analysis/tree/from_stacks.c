@@ -113,7 +113,7 @@ static void find_inlined_recursion(struct walker *w) {
         w->recurses_inlined[call->func.index] |=
             w->s->unplaced_calls[row * a->event_count + w->g->options.event] &&
             call->func.index == call->callee.index &&
-            analysis_node_at(a, call->func, call->frame) != host_of(a, call->func);
+            analysis_node_at(a, call->func, call->frame) != holder_of(a, call->func);
     }
 }
 

@@ -46,7 +46,7 @@ static inline struct tree_node *grower_node(const struct grower *g, uint32_t at)
 
 /* Whether calls of the symbol make a node. */
 static inline bool grower_shows(const struct grower *g, func_id func) {
-    return !g->options.owner || g->options.owner->is_mine[host_of(g->a, func)];
+    return !g->options.owner || g->options.owner->is_mine[holder_of(g->a, func)];
 }
 
 /* From the root into a symbol. */

@@ -26,7 +26,7 @@ struct sharer {
 static uint32_t find_way(const struct grower *g, const struct site *site) {
     const struct owner *owner = g->options.owner;
     if (!owner)
-        return analysis_node_at(g->a, site->func, site->frame) == host_of(g->a, site->func) &&
+        return analysis_node_at(g->a, site->func, site->frame) == holder_of(g->a, site->func) &&
                        !profile_inline(g->a->profile, site->frame)->parent.index
                    ? 0
                    : 2 * site->frame.index;

@@ -84,7 +84,7 @@ static struct position descend_levels(struct grower *g, struct position position
 
 struct position grower_start(struct grower *g, func_id func, struct share share) {
     struct position root = {0};
-    return grower_shows(g, func) ? descend(g, root, host_of(g->a, func), (struct level){0}, share)
+    return grower_shows(g, func) ? descend(g, root, holder_of(g->a, func), (struct level){0}, share)
                                  : hide(root, (struct level){0});
 }
 
@@ -96,7 +96,7 @@ struct position grower_call(struct grower *g, struct position from, const struct
     struct position caller = descend_levels(g, from, call, share, &line);
     if (!grower_shows(g, call->callee))
         return hide(caller, line);
-    struct position callee = descend(g, caller, host_of(g->a, call->callee), line, share);
+    struct position callee = descend(g, caller, holder_of(g->a, call->callee), line, share);
     struct tree_node *t = grower_node(g, callee.at);
     if (calls >= 0 && g->a->profile->flags & PROFILE_HAS_CALLS && callee.at != caller.at)
         t->calls = saturated_sum(MAX(t->calls, 0), calls);

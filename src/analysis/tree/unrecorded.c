@@ -6,7 +6,7 @@ static void note_levels(const struct grower *g, const struct site *site, struct 
     struct level levels[MAX_LEVELS];
     size_t count = analysis_levels(g->a, site, levels);
     for (size_t i = 0; i < count; i++) {
-        uint32_t callee = i ? levels[i - 1].node : calls ? host_of(g->a, site->callee) : NO_NODE;
+        uint32_t callee = i ? levels[i - 1].node : calls ? holder_of(g->a, site->callee) : NO_NODE;
         if (callee != NO_NODE)
             g->tree->lacks[callee] = true;
         if (calls)

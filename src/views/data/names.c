@@ -6,7 +6,7 @@
 /* One level of a call's inlined calls, below the step of the next outer one. Step 0 is none. */
 struct allocating_step {
     uint32_t outer;
-    func_id host, func;
+    func_id holder, func;
     inline_id frame;
     str_id file;
     uint32_t line;
@@ -37,22 +37,24 @@ static size_t list_steps(const struct data_names *names, const struct place *pla
 
 static bool is_mine(const struct data_names *names, const struct allocating_step *step) {
     const struct owner *owner = names->subject->state->owners[NEW];
-    uint32_t host = host_of(&names->subject->state->wholes[NEW], step->host);
+    uint32_t holder = holder_of(&names->subject->state->wholes[NEW], step->holder);
     if (!step->line)
-        return host != NO_NODE && owner->is_mine[host];
-    return owner_has_source(owner, step->file, profile_func(profile_of(names), step->host)->object);
+        return holder != NO_NODE && owner->is_mine[holder];
+    return owner_has_source(owner, step->file,
+                            profile_func(profile_of(names), step->holder)->object);
 }
 
 static struct code_line line_of(const struct data_names *names,
                                 const struct allocating_step *step) {
     const struct analysis *a = &names->subject->state->wholes[NEW];
     const struct profile *p = a->profile;
-    uint32_t node =
-        host_of(a, step->host) == NO_NODE ? NO_NODE : analysis_node_at(a, step->host, step->frame);
+    uint32_t node = holder_of(a, step->holder) == NO_NODE
+                        ? NO_NODE
+                        : analysis_node_at(a, step->holder, step->frame);
     return (struct code_line){
         step->func.index ? profile_text(p, profile_func(p, step->func)->name) : NULL,
         subject_function_of(names->subject, NEW, node),
-        profile_text(p, profile_object(p, profile_func(p, step->host)->object)->path),
+        profile_text(p, profile_object(p, profile_func(p, step->holder)->object)->path),
         {step->file, step->line}};
 }
 

@@ -27,8 +27,8 @@ static int compare_calls(const void *left, const void *right, void *subject) {
 }
 
 static bool has_mpi(const struct analysis *a) {
-    for (uint32_t host = 0; host < a->host_count; host++)
-        if (balance_is_mpi(&a->nodes.items[host]))
+    for (uint32_t holder = 0; holder < a->holder_count; holder++)
+        if (balance_is_mpi(&a->nodes.items[holder]))
             return true;
     return false;
 }
@@ -45,7 +45,7 @@ struct mpi_table view_mpi_calls(struct view *v) {
     for (size_t row = 0; row < a->calls.count; row++) {
         const struct site *site = site_at(&a->calls, row);
         const int64_t *values = table_values(&a->calls, row);
-        uint32_t caller = host_of(a, site->func), callee = host_of(a, site->callee);
+        uint32_t caller = holder_of(a, site->func), callee = holder_of(a, site->callee);
         if (!is_outside[caller] || !balance_is_mpi(&a->nodes.items[callee]))
             continue;
         struct mpi_call_key key = {calling_level(v, site), callee};

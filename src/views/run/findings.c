@@ -13,7 +13,7 @@ struct finding_search {
     const struct analysis *a;
     size_t event;
     const struct machine_code *machine;
-    index_list hosts; /* the costliest of those in the user's objects, by cost */
+    index_list holders; /* the costliest of those in the user's objects, by cost */
     VEC(struct finding) found;
 };
 
@@ -34,28 +34,28 @@ static void add_finding(struct finding_search *f, struct finding finding) {
         VEC_PUSH(&f->found, finding);
 }
 
-static int64_t host_cost(const struct finding_search *f, uint32_t host) {
-    return f->a->nodes.items[host].self_with_inlined[f->event];
+static int64_t holder_cost(const struct finding_search *f, uint32_t holder) {
+    return f->a->nodes.items[holder].self_with_inlined[f->event];
 }
 
 /* Unoptimised C++ and Rust spend their time in many small templates of the standard library. */
-static void choose_hosts(struct finding_search *f) {
-    enum { MOST_HOSTS = 64 };
+static void choose_holders(struct finding_search *f) {
+    enum { MOST_HOLDERS = 64 };
     static const double LEAST_PERCENT = 0.25;
     struct priority_queue costliest = {0};
-    for (uint32_t host = 0; host < f->a->host_count; host++)
-        if (view_reaches(f->v, NEW, host_cost(f, host), LEAST_PERCENT) &&
-            (f->v->subject->functions.items[host].is_mine ||
+    for (uint32_t holder = 0; holder < f->a->holder_count; holder++)
+        if (view_reaches(f->v, NEW, holder_cost(f, holder), LEAST_PERCENT) &&
+            (f->v->subject->functions.items[holder].is_mine ||
              ownership_covers(&f->v->subject->options.ownership, "",
-                              f->a->nodes.items[host].object)))
-            priority_queue_push(&costliest, host_cost(f, host), host);
-    while (costliest.count && f->hosts.count < MOST_HOSTS)
-        VEC_PUSH(&f->hosts, priority_queue_pop(&costliest).item);
+                              f->a->nodes.items[holder].object)))
+            priority_queue_push(&costliest, holder_cost(f, holder), holder);
+    while (costliest.count && f->holders.count < MOST_HOLDERS)
+        VEC_PUSH(&f->holders, priority_queue_pop(&costliest).item);
     VEC_FREE(&costliest);
 }
 
 struct stack_use {
-    const struct place *place; /* any of the host's */
+    const struct place *place; /* any of the holder's */
     bool spills;               /* much of its work is on the stack */
     bool spills_to_frame;      /* by the frame pointer, and though it has registers to spare */
 };
@@ -65,15 +65,15 @@ static struct code_bytes code_at(const struct finding_search *f, const struct pl
     return f->machine->read(f->machine->context, object, place->address);
 }
 
-static struct stack_use survey_stack_use(const struct finding_search *f, uint32_t host) {
+static struct stack_use survey_stack_use(const struct finding_search *f, uint32_t holder) {
     enum { SPILLS_ONE_IN = 5, SUSPECT_ONE_IN = 16 };
     const struct profile *p = f->a->profile;
     const struct buckets *rows = &subject_code_rows(f->v->subject)->self;
     const struct place *place = NULL;
     int64_t by_stack = 0, by_frame = 0;
     unsigned all_uses = 0;
-    for (size_t i = 0; i < buckets_size(rows, host); i++) {
-        uint32_t row = buckets_items(rows, host)[i];
+    for (size_t i = 0; i < buckets_size(rows, holder); i++) {
+        uint32_t row = buckets_items(rows, holder)[i];
         const struct self_key *key = table_key(&p->self, row);
         int64_t runs =
             analysis_has_unit(f->a, key->unit) ? table_values(&p->self, row)[f->event] : 0;
@@ -83,28 +83,28 @@ static struct stack_use survey_stack_use(const struct finding_search *f, uint32_
         by_stack += uses & USES_STACK_SLOT ? runs : 0;
         by_frame += uses & USES_FRAME_SLOT ? runs : 0;
     }
-    int64_t much = host_cost(f, host) / SPILLS_ONE_IN + 1;
+    int64_t much = holder_cost(f, holder) / SPILLS_ONE_IN + 1;
     by_frame = all_uses & SETS_FRAME_POINTER ? by_frame : 0;
     return (struct stack_use){place,
-                              by_stack + by_frame > host_cost(f, host) / SUSPECT_ONE_IN &&
+                              by_stack + by_frame > holder_cost(f, holder) / SUSPECT_ONE_IN &&
                                   (by_frame || by_stack >= much),
                               by_frame >= much && !(all_uses & USES_LAST_REGISTERS)};
 }
 
 /* Debug information can be slow to open, so the machine code has to give cause first. */
 static void find_unoptimised(struct finding_search *f) {
-    enum { ENOUGH_HOSTS = 12 }; /* each takes a walk through its compilation unit */
-    struct stack_use *uses = xcalloc(f->hosts.count, sizeof *uses);
+    enum { ENOUGH_HOLDERS = 12 }; /* each takes a walk through its compilation unit */
+    struct stack_use *uses = xcalloc(f->holders.count, sizeof *uses);
     int64_t suspect = 0;
-    for (size_t i = 0; i < f->hosts.count; i++)
-        suspect += host_cost(f, f->hosts.items[i]);
-    for (size_t i = 0; i < f->hosts.count && is_large(f, suspect); i++) {
-        uses[i] = survey_stack_use(f, f->hosts.items[i]);
-        suspect -= uses[i].spills ? 0 : host_cost(f, f->hosts.items[i]);
+    for (size_t i = 0; i < f->holders.count; i++)
+        suspect += holder_cost(f, f->holders.items[i]);
+    for (size_t i = 0; i < f->holders.count && is_large(f, suspect); i++) {
+        uses[i] = survey_stack_use(f, f->holders.items[i]);
+        suspect -= uses[i].spills ? 0 : holder_cost(f, f->holders.items[i]);
     }
     struct finding proven = {.kind = FINDING_UNOPTIMISED}, seen = {.kind = FINDING_ALL_ON_STACK};
-    for (size_t i = 0; i < f->hosts.count && is_large(f, suspect); i++) {
-        if (!uses[i].spills || (i >= ENOUGH_HOSTS && is_large(f, proven.cost)))
+    for (size_t i = 0; i < f->holders.count && is_large(f, suspect); i++) {
+        if (!uses[i].spills || (i >= ENOUGH_HOLDERS && is_large(f, proven.cost)))
             continue;
         bool is_optimised = false;
         bool is_known = f->machine->judge_optimisation(
@@ -113,8 +113,8 @@ static void find_unoptimised(struct finding_search *f) {
         struct finding *finding = is_known ? &proven : &seen;
         if (is_known ? is_optimised : !uses[i].spills_to_frame)
             continue;
-        finding->function = finding->cost ? finding->function : f->hosts.items[i];
-        finding->cost += host_cost(f, f->hosts.items[i]);
+        finding->function = finding->cost ? finding->function : f->holders.items[i];
+        finding->cost += holder_cost(f, f->holders.items[i]);
     }
     add_finding(f, is_large(f, proven.cost) ? proven : seen);
     free(uses);
@@ -175,8 +175,9 @@ static void judge_loop(struct finding_search *f, uint32_t id) {
 }
 
 static void find_loops(struct finding_search *f) {
-    for (size_t i = 0; i < f->hosts.count && is_large(f, host_cost(f, f->hosts.items[i])); i++) {
-        index_list loops = view_loops_held_by(f->v, f->hosts.items[i]);
+    for (size_t i = 0; i < f->holders.count && is_large(f, holder_cost(f, f->holders.items[i]));
+         i++) {
+        index_list loops = view_loops_held_by(f->v, f->holders.items[i]);
         for (size_t n = 0; n < loops.count; n++)
             judge_loop(f, loops.items[n]);
         VEC_FREE(&loops);
@@ -198,10 +199,10 @@ static struct table sum_library_calls(const struct finding_search *f) {
     struct level levels[MAX_LEVELS];
     for (size_t row = 0; row < a->calls.count; row++) {
         const struct site *call = site_at(&a->calls, row);
-        uint32_t callee = host_of(a, call->callee);
+        uint32_t callee = holder_of(a, call->callee);
         const struct node *node = &a->nodes.items[callee];
         if (owner->is_mine[callee] || !is_large(f, node->cost.inclusive[f->event]) ||
-            (node->recursive && a->nodes.items[host_of(a, call->func)].recursive))
+            (node->recursive && a->nodes.items[holder_of(a, call->func)].recursive))
             continue;
         size_t count = analysis_levels(a, call, levels), level = 0;
         while (level < count && !owner_has_level(owner, a, call->func, &levels[level]))
@@ -260,7 +261,7 @@ size_t view_findings(struct view *v, const struct machine_code *machine, struct 
     query.my_code = false;
     struct finding_search f = {view_open(v->subject, &query), view_analysis(v, NEW), query.event,
                                .machine = machine};
-    choose_hosts(&f);
+    choose_holders(&f);
     find_unoptimised(&f);
     /* The loops of unoptimised code will be other loops once it is built well. */
     if (!f.found.count)
@@ -272,7 +273,7 @@ size_t view_findings(struct view *v, const struct machine_code *machine, struct 
     for (size_t i = 0; i < count; i++)
         findings[i] = f.found.items[i];
     VEC_FREE(&f.found);
-    VEC_FREE(&f.hosts);
+    VEC_FREE(&f.holders);
     view_close(f.v);
     return count;
 }

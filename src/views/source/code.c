@@ -33,18 +33,18 @@ index_list view_code_holders(struct view *v, uint32_t function) {
     struct node_list list = subject_nodes_of(v->subject, NEW, function);
     struct table costs = table_make(sizeof(uint32_t), 1), seen = table_make(sizeof(uint32_t), 0);
     for (size_t i = 0; i < list.count; i++)
-        code_cost_by_host(view_analysis(v, NEW), list.nodes[i], v->event->index[NEW], &costs);
-    struct priority_queue hosts = {0};
+        code_cost_by_holder(view_analysis(v, NEW), list.nodes[i], v->event->index[NEW], &costs);
+    struct priority_queue costliest = {0};
     for (size_t row = 0; row < costs.count; row++)
-        priority_queue_push(&hosts, *table_values(&costs, row),
+        priority_queue_push(&costliest, *table_values(&costs, row),
                             *(const uint32_t *)table_key(&costs, row));
     index_list holders = {0};
-    while (hosts.count) {
-        uint32_t holder = subject_function_of(v->subject, NEW, priority_queue_pop(&hosts).item);
+    while (costliest.count) {
+        uint32_t holder = subject_function_of(v->subject, NEW, priority_queue_pop(&costliest).item);
         if (table_add_new(&seen, &holder))
             VEC_PUSH(&holders, holder);
     }
-    VEC_FREE(&hosts);
+    VEC_FREE(&costliest);
     table_free(&costs);
     table_free(&seen);
     return holders;
@@ -87,31 +87,31 @@ static int compare_facts(const void *left, const void *right) {
     return order ? order : COMPARE(l->place, r->place);
 }
 
-static void gather_facts(struct code_lister *l, uint32_t host) {
+static void gather_facts(struct code_lister *l, uint32_t holder) {
     const struct profile *p = l->a->profile;
     const struct code_rows *rows = subject_code_rows(l->v->subject);
     l->facts.count = 0;
-    for (size_t i = 0; i < buckets_size(&rows->self, host); i++) {
-        uint32_t row = buckets_items(&rows->self, host)[i];
+    for (size_t i = 0; i < buckets_size(&rows->self, holder); i++) {
+        uint32_t row = buckets_items(&rows->self, holder)[i];
         const struct self_key *key = table_key(&p->self, row);
         if (analysis_has_unit(l->a, key->unit))
             VEC_PUSH(&l->facts,
                      (struct code_fact){&key->place, table_values(&p->self, row), FACT_COST, 0});
     }
-    for (size_t i = 0; i < buckets_size(&rows->jumps, host); i++) {
-        uint32_t row = buckets_items(&rows->jumps, host)[i];
+    for (size_t i = 0; i < buckets_size(&rows->jumps, holder); i++) {
+        uint32_t row = buckets_items(&rows->jumps, holder)[i];
         const struct jump_key *key = table_key(&p->jumps, row);
         if (analysis_has_unit(l->a, key->unit))
             VEC_PUSH(&l->facts, (struct code_fact){&key->from, table_values(&p->jumps, row),
                                                    FACT_JUMP, key->to.address});
     }
-    for (size_t i = 0; i < buckets_size(&rows->arcs, host); i++) {
-        uint32_t row = buckets_items(&rows->arcs, host)[i];
+    for (size_t i = 0; i < buckets_size(&rows->arcs, holder); i++) {
+        uint32_t row = buckets_items(&rows->arcs, holder)[i];
         const struct arc_key *key = table_key(&p->arcs, row);
         /* Samples know a call by its line alone. */
         if (key->site.address && analysis_has_unit(l->a, key->unit))
             VEC_PUSH(&l->facts, (struct code_fact){&key->site, table_values(&p->arcs, row),
-                                                   FACT_CALL, host_of(l->a, key->callee)});
+                                                   FACT_CALL, holder_of(l->a, key->callee)});
     }
     VEC_SORT(&l->facts, compare_facts);
 }
@@ -292,7 +292,7 @@ struct code_listing view_code(struct view *v, uint32_t function,
     struct code_lister l = {v, view_analysis(v, NEW), v->event->index[NEW], machine, .code = &code};
     struct node_list list = subject_nodes_of(v->subject, NEW, function);
     for (size_t i = 0; view_has_code(v) && i < list.count; i++) {
-        if (list.nodes[i] >= l.a->host_count || !l.a->nodes.items[list.nodes[i]].ran)
+        if (list.nodes[i] >= l.a->holder_count || !l.a->nodes.items[list.nodes[i]].ran)
             continue;
         gather_facts(&l, list.nodes[i]);
         l.call_sites = call_sites_index(l.a, list.nodes[i]);

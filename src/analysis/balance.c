@@ -3,7 +3,7 @@
 #include "model/runtimes.h"
 
 bool balance_is_mpi(const struct node *node) {
-    return runtime_roles(node->name, node->object, node->file) & ROLE_MPI;
+    return runtime_roles(node->name, node->object) & ROLE_MPI;
 }
 
 static bool *find_mpi(const struct analysis *a) {

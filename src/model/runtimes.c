@@ -16,7 +16,6 @@ static const struct runtime_rule {
     role_set roles;
     const char *name;
     const char *object; /* its base name */
-    const char *file;   /* the whole path of the source */
     const char *says;   /* for people, but for an allocator's; the role tells what of */
 } rules[] = {
     /* Threads */
@@ -280,19 +279,17 @@ static bool fits(const char *pattern, const char *text) {
                         text_matches_wildcard(pattern, text));
 }
 
-role_set runtime_roles_among(role_set wanted, const char *name, const char *object,
-                             const char *file) {
+role_set runtime_roles_among(role_set wanted, const char *name, const char *object) {
     role_set roles = 0;
     object = text_base_name(object);
     for (const struct runtime_rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
-        if ((rule->roles & wanted) && fits(rule->object, object) && fits(rule->name, name) &&
-            fits(rule->file, file))
+        if ((rule->roles & wanted) && fits(rule->object, object) && fits(rule->name, name))
             roles |= rule->roles & wanted;
     return roles;
 }
 
-role_set runtime_roles(const char *name, const char *object, const char *file) {
-    return runtime_roles_among(~(role_set)0, name, object, file);
+role_set runtime_roles(const char *name, const char *object) {
+    return runtime_roles_among(~(role_set)0, name, object);
 }
 
 const char *runtime_says(role_set role, const char *name, const char *object) {
@@ -323,8 +320,7 @@ role_set *profile_roles(const struct profile *p) {
     for (func_id id = {1}; id.index < p->funcs.count; id.index++) {
         const struct func *func = profile_func(p, id);
         roles[id.index] = runtime_roles(profile_text(p, func->name),
-                                        profile_text(p, profile_object(p, func->object)->path),
-                                        profile_text(p, func->file));
+                                        profile_text(p, profile_object(p, func->object)->path));
     }
     return roles;
 }

@@ -56,11 +56,10 @@ static inline bool event_is_spinning(const char *name) {
     return strcmp(name, SPIN_EVENT) == 0 || strcmp(name, SPIN_TIME_EVENT) == 0;
 }
 
-/* `object` and `file` are paths. Any of the three may be empty. */
-role_set runtime_roles(const char *name, const char *object, const char *file);
+/* `object` is a path. It and the name may be empty. */
+role_set runtime_roles(const char *name, const char *object);
 /* The same, but quicker, for those of the roles that are `wanted`. */
-role_set runtime_roles_among(role_set wanted, const char *name, const char *object,
-                             const char *file);
+role_set runtime_roles_among(role_set wanted, const char *name, const char *object);
 /* The words of the first matching row that has `role` and any words; or NULL. */
 const char *runtime_says(role_set role, const char *name, const char *object);
 /* If the symbol is an allocator's, a letter for each argument: s for the size of a new block, n

@@ -90,7 +90,7 @@ static void warn_of_missing_names(struct places *places) {
     for (uint32_t i = 0; i < places->sources.count; i++) {
         const struct name_source *s = &places->sources.items[i];
         /* Reports show these only by the entries that the program calls, which have names. */
-        bool is_hidden = runtime_roles("", object_name(places->profile, (object_id){i}), "") &
+        bool is_hidden = runtime_roles("", object_name(places->profile, (object_id){i})) &
                          (ROLE_OPENMP | ROLE_MPI);
         if (!s->lacked_names || !matters[i] || is_hidden)
             continue;
@@ -230,7 +230,7 @@ static str_id file_id(struct places *places, const char *file) {
 
 /* An outlined body is known by its directive's line, which may have no instruction. */
 static struct location locate_function(struct binary *b, const struct code_range *range) {
-    bool is_body = range->symbol && runtime_roles(range->symbol, "", "") & ROLE_OPENMP_BODY;
+    bool is_body = range->symbol && runtime_roles(range->symbol, "") & ROLE_OPENMP_BODY;
     return is_body ? binary_locate_heading(b, range->start) : binary_locate(b, range->start);
 }
 
@@ -245,7 +245,7 @@ static func_id add_symbol(struct places *places, object_id object, const struct 
     func.line = where.line;
     /* An OpenMP runtime gives one entry several names on purpose. */
     const char *folded = binary_range_folded_names(s->binary, range);
-    bool are_aliases = *folded && runtime_roles(name, object_name(p, object), "") & ROLE_OPENMP;
+    bool are_aliases = *folded && runtime_roles(name, object_name(p, object)) & ROLE_OPENMP;
     func_set_folded_names(p, &func, are_aliases ? "" : folded);
     if (!range->symbol) {
         func.flags = FUNC_UNNAMED;

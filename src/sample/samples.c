@@ -57,7 +57,7 @@ static bool is_stub(const struct code_range *range) {
 static bool has_trampolines(struct samples *s, const struct code_file *file) {
     while (s->object_roles.count <= file->index) {
         const char *path = s->tasks.files.all.items[s->object_roles.count]->path;
-        VEC_PUSH(&s->object_roles, runtime_roles("", path, ""));
+        VEC_PUSH(&s->object_roles, runtime_roles("", path));
     }
     return s->object_roles.items[file->index] & ROLE_TRAMPOLINES;
 }

@@ -48,7 +48,7 @@ static uint64_t find_working_entry(struct binary *b, uint64_t target) {
     const struct code_range *ranges = binary_ranges(b, &count);
     for (const struct code_range *range = ranges; range < ranges + count; range++)
         if (range->symbol && range->end - range->start <= BARE_JUMP_BYTES &&
-            roles_never_wait(runtime_roles(binary_range_name(b, range), "", "")) &&
+            roles_never_wait(runtime_roles(binary_range_name(b, range), "")) &&
             jumps_to(b, range, target))
             return range->start;
     return 0;

@@ -70,7 +70,7 @@ static role_set roles_of(const struct sample_namer *c, func_id id) {
     const struct profile *p = c->profile;
     const struct func *func = profile_func(p, id);
     return runtime_roles(profile_text(p, func->name),
-                         profile_text(p, profile_object(p, func->object)->path), "");
+                         profile_text(p, profile_object(p, func->object)->path));
 }
 
 /* Puts the function that starts at `start` between a context and its parent. */
@@ -134,7 +134,7 @@ static void add_kernel_frames(struct sample_namer *c, const struct stack_hit *hi
         const struct stack_node *frame = table_key(&c->samples->kernel_nodes, node - 1);
         const char *name = kernel_function_at(&c->kernel, frame->address);
         call = name ? kernel_syscall_of_function(name) : NULL;
-        if (name && !call && !(runtime_roles(name, "[kernel]", "") & ROLE_KERNEL_ENTRY))
+        if (name && !call && !(runtime_roles(name, "[kernel]") & ROLE_KERNEL_ENTRY))
             names[count++] = name;
         node = frame->parent;
     }

@@ -8,7 +8,7 @@ char *func_machine_names(const struct profile *p, func_id id) {
     const char *name = profile_text(p, func->name), *symbol = profile_text(p, func->symbol);
     const char *region = strstr(name, "[parallel "),
                *mark = region ? region : strstr(name, "[task ");
-    if (!mark || !(runtime_roles(symbol, "", "") & ROLE_OPENMP_BODY))
+    if (!mark || !(runtime_roles(symbol, "") & ROLE_OPENMP_BODY))
         return NULL;
     const char *of_gcc = strstr(symbol, "._omp_fn."), *suffix = strchr(symbol, '.');
     const char *entry = !region ? "" : of_gcc ? "\nGOMP_parallel" : "\n__kmpc_fork_call";

@@ -41,9 +41,8 @@ void languages_survey(struct languages *l, const struct profile *p, struct arena
     *l = (struct languages){p, .objects = arena_alloc(arena, p->objects.count, sizeof *l->objects)};
     for (func_id id = {1}; id.index < p->funcs.count; id.index++) {
         const struct func *func = profile_func(p, id);
-        role_set roles =
-            runtime_roles_among(ROLE_GO_RUNTIME | ROLE_INTERPRETER, profile_text(p, func->name),
-                                path_of(l, func->object), "");
+        role_set roles = runtime_roles_among(ROLE_GO_RUNTIME | ROLE_INTERPRETER,
+                                             profile_text(p, func->name), path_of(l, func->object));
         uint8_t seen = (roles & ROLE_GO_RUNTIME ? HAS_GO : 0) |
                        (roles & ROLE_INTERPRETER ? HAS_INTERPRETER : 0) |
                        (func->flags & FUNC_SCRIPT ? HAS_SCRIPTS : 0);
@@ -77,7 +76,7 @@ bool languages_disown_file(const struct languages *l, const char *path) {
 bool languages_disown_function(const struct languages *l, const struct func *func) {
     const char *name = profile_text(l->profile, func->name);
     if (func->flags & FUNC_SCRIPT)
-        return runtime_roles(name, "", "") & ROLE_SCRIPT_LIBRARY;
+        return runtime_roles(name, "") & ROLE_SCRIPT_LIBRARY;
     /* What else a runtime generates is its stubs. */
     if (l->objects[func->object.index] & HAS_SCRIPTS)
         return true;

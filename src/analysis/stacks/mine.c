@@ -83,7 +83,7 @@ static role_set roles_of(struct charger *c, uint32_t node) {
     size_t known = c->roles.count;
     int64_t *roles = table_values(&c->roles, table_intern(&c->roles, &node));
     if (c->roles.count > known)
-        *roles = runtime_roles(c->a->nodes.items[node].name, c->a->nodes.items[node].object, "");
+        *roles = runtime_roles(c->a->nodes.items[node].name, c->a->nodes.items[node].object);
     return (role_set)*roles;
 }
 

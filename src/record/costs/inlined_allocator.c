@@ -8,7 +8,7 @@ static bool makes_blocks(const struct profile *p, func_id id) {
     const char *letters = runtime_allocator_arguments(
         profile_text(p, func->symbol.index ? func->symbol : func->name));
     /* The loader has inlined functions of these names for itself. */
-    return letters && strchr(letters, 's') && !runtime_roles_among(ROLE_SUPPORT, "", object, "");
+    return letters && strchr(letters, 's') && !runtime_roles_among(ROLE_SUPPORT, "", object);
 }
 
 /* By inline_id: the outermost such function that the call is in, or 0. */

@@ -60,7 +60,7 @@ static struct function_range engine_range(const struct modules *m, const struct 
 
 static uint32_t go_flags(const struct code_range *range) {
     const role_set wanted = ROLE_GO_RESUMES | ROLE_GO_SAVES | ROLE_GO_PARKS;
-    role_set roles = range->symbol ? runtime_roles_among(wanted, range->symbol, "", "") : 0;
+    role_set roles = range->symbol ? runtime_roles_among(wanted, range->symbol, "") : 0;
     return RANGE_GO | (roles & ROLE_GO_RESUMES ? RANGE_GO_RESUMES : 0) |
            (roles & ROLE_GO_SAVES ? RANGE_GO_SAVES : 0) |
            (roles & ROLE_GO_PARKS ? RANGE_GO_PARKS : 0);

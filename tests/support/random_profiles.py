@@ -90,8 +90,10 @@ class Recording:
             if self.kind == "lines" or frame[0][0] != name:
                 name = frame[0][0]
                 key = (*site, context, self.func(name))
-                if self.kind == "unrecorded" and context and zlib.crc32(repr(key).encode()) % 6 == 0:
-                    name, key = UNRECORDED, (0, 0, site[2], 0, 0, 0, context, self.func(UNRECORDED))
+                is_chosen = zlib.crc32(repr(key).encode()) % 6 == 0
+                if self.kind == "unrecorded" and context and is_chosen:
+                    name = UNRECORDED
+                    key = 0, 0, site[2], 0, 0, 0, context, self.func(name)
                 context = self.contexts[key]
             if frame is not frames[0]:
                 self.add(b"STCL", (unit, context), 1)

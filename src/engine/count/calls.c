@@ -76,7 +76,7 @@ static struct frame *push_slow(struct thread *t, uint32_t arc, uint64_t sp, uint
     frame->weight = 1;
     read_clocks(t, frame->start);
     frame->entry = entry;
-    atomic_signal_fence(memory_order_release); /* the recorder may be reading */
+    atomic_thread_fence(memory_order_release); /* the recorder may be reading */
     frame->landing = code_cache_slow_landing();
     return frame;
 }

@@ -85,6 +85,7 @@ bool session_is_mapped_by(const struct session_file *file, uint64_t block,
 
 void session_read(const struct session_file *file, uint64_t block, uint64_t offset, void *bytes,
                   size_t size) {
+    atomic_thread_fence(memory_order_acquire); /* an earlier read may have told what there is */
     for (size_t done = 0; done < size;) {
         ssize_t got =
             pread(file->fd, (char *)bytes + done, size - done, position(block, offset + done));

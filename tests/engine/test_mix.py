@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 from hazard import CHECKED, RUN_MODES
+from machine import CPU
 from record_support import Report, cpu_has, needs_engine, require_cpu
-from support import ROOT, arcprof, compile_program
+from support import ROOT, arcprof, compile_program, run
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
@@ -18,6 +19,8 @@ WIDTHS = {
     256: (["avx2", "fma"], ["-mavx2", "-mfma"]),
     512: (["avx512f"], ["-mavx512f", "-mprefer-vector-width=512"]),
 }
+if CPU == "aarch64":  # SVE's loops count their idle lanes too, so they are tested below
+    WIDTHS = {width: WIDTHS[width] for width in (0, 128)}
 
 
 def record(*arguments, variables={}):
@@ -58,7 +61,7 @@ def test_operations_equal_arithmetic(suffix, size, width):
 
 
 # What the processor needs, the code, and its operations, those in vectors, bytes read and written.
-INSTRUCTIONS = [
+X86_INSTRUCTIONS = [
     ("sse2", "addsd (%rdi), %xmm0", 1, 0, 8, 0),
     ("sse2", "mulps %xmm1, %xmm0; sqrtpd %xmm1, %xmm0; maxss %xmm1, %xmm0", 7, 6, 0, 0),
     ("sse2", "xorps %xmm0, %xmm0; ucomisd %xmm0, %xmm0; cvtps2pd %xmm0, %xmm0", 0, 0, 0, 0),
@@ -83,24 +86,58 @@ INSTRUCTIONS = [
     ("fpu", "mov $9, %ecx; mov %rdi, %rsi; repe cmpsq", 0, 0, 144, 0),
     ("fpu", "mov $9, %ecx; mov %rdi, %rsi; repne cmpsw", 0, 0, 4, 0),
 ]
+# `v` is the bytes in a vector of SVE, and `z` those that dc zva clears.
+A64_INSTRUCTIONS = [
+    ("fp", "ldr d1, [x0]; fadd d0, d0, d1; fmadd s0, s0, s1, s2; fsqrt d0, d0", 4, 0, 8, 0),
+    ("fp", "fneg d0, d0; fcmp d0, d1; fcvt s0, d0; frintn d0, d0; mul x1, x1, x1", 0, 0, 0, 0),
+    ("asimd", "fmla v0.4s, v1.4s, v2.s[1]; fdiv v0.2s, v0.2s, v1.2s; faddp d0, v0.2d",
+     11, 10, 0, 0),
+    ("asimd", "ld3 {v0.2d-v2.2d}, [x0]; ld1r {v0.4s}, [x0]; stp q0, q1, [x0]", 0, 0, 52, 32),
+    ("fp", "stp x1, x2, [sp, -16]!; ldp x1, x2, [sp], 16; prfm pldl1keep, [x0]", 0, 0, 16, 16),
+    ("fp", "ldr x1, .; ldrsh w1, [x0, xzr]; ldxr w1, [x0]; stxr w2, w1, [x0]", 0, 0, 14, 4),
+    ("atomics", "ldaddh w1, w2, [x0]; casp x2, x3, x4, x5, [x0]", 0, 0, 18, 18),
+    ("fp", "add x0, x0, 2048; dc zva, x0", 0, 0, 0, "z"),
+    ("sve", "pfalse p0.b; fmla z0.d, p0/m, z1.d, z2.d; ld1b z0.s, p0/z, [x0]",
+     "v/4", "v/4", "v/4", 0),
+    ("sve", "pfalse p0.b; ld1d z0.d, p0/z, [x0, z1.d]; st2w {z0.s, z1.s}, p0, [x0]",
+     0, 0, "v", "2*v"),
+]
+INSTRUCTIONS, RETURN_BYTES = (A64_INSTRUCTIONS, 0) if CPU == "aarch64" else (X86_INSTRUCTIONS, 8)
 ROUNDS = 2000
 MODES = [mode for mode in RUN_MODES if "--mix" in mode[0] or "--stacks" in mode[0]] + [([], {})]
+
+
+def a64_sizes():
+    Path("sizes.c").write_text(
+        """#include <stdio.h>
+        #include <sys/prctl.h>
+        int main(void) {
+            long id;
+            asm("mrs %0, dczid_el0" : "=r"(id));
+            printf("%d %d", prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK, 4 << (id & 15));
+        }"""
+    )
+    output = run(compile_program("sizes.c", Path.cwd() / "sizes")).stdout
+    return dict(zip("vz", map(int, output.split())))
 
 
 @pytest.mark.parametrize("options, variables", MODES)
 def test_each_class_of_instruction_in_every_mode(options, variables):
     rows = {f"f{n}": row for n, row in enumerate(INSTRUCTIONS) if cpu_has(row[0])}
-    lines = ["char data[4096];"]
+    lines = ["_Alignas(64) char data[4096];"]
     for name, (_, code, *_) in rows.items():
         body = f".type {name}, @function; {name}: {code}; ret; .size {name}, .-{name}"
         lines.append(f'asm("{body}"); void {name}(char *);')
     calls = "".join(f"{name}(data);" for name in rows)
     lines.append(f"int main(void) {{ for (int i = 0; i < {ROUNDS}; i++) {{ {calls} }} }}")
     Path("classes.c").write_text("\n".join(lines))
-    program = compile_program("classes.c", Path.cwd() / "classes", "-O1")
+    flags = ["-march=armv8.2-a+sve"] if CPU == "aarch64" else []
+    program = compile_program("classes.c", Path.cwd() / "classes", "-O1", *flags)
     report, _ = record(*options, program, variables=variables)
-    for name, (_, code, flops, in_vectors, read, written) in rows.items():
-        expected = [ROUNDS * count for count in (flops, in_vectors, read + 8, written)]
+    sizes = a64_sizes() if CPU == "aarch64" else {}
+    for name, (_, code, *counts) in rows.items():
+        flops, in_vectors, read, written = (eval(str(count), sizes) for count in counts)
+        expected = [ROUNDS * count for count in (flops, in_vectors, read + RETURN_BYTES, written)]
         for costs in report.functions[name]["self"], report.functions[name]["inclusive"]:
             assert [costs[event] for event in EVENTS] == expected, code
     assert report.functions["main"]["inclusive"]["flops"] == report.totals["flops"]
@@ -120,6 +157,7 @@ def test_a_call_inside_a_recursion_is_never_exactly_too_cheap():
     assert arc["inclusive"]["flops"] >= 89 and "flops" in arc["estimated"]
 
 
+@pytest.mark.cpu("x86_64")
 def test_an_intrinsic_counts_at_the_line_that_uses_it():
     Path("sum.c").write_text(
         """#include <emmintrin.h>
@@ -142,7 +180,11 @@ def test_forks_threads_and_signals_lose_nothing():
         #include <unistd.h>
         volatile double x; char big[1 << 24];
         void *work(void *unused) { for (int i = 0; i < 1000; i++) x = x * 3 + 1; return unused; }
+        #ifdef __x86_64__
         void fill(char *at, long n) { asm volatile("rep stosb" : "+D"(at), "+c"(n) :: "memory"); }
+        #else
+        void fill(volatile void *at, long n) { for (n /= 8; n--;) ((volatile long *)at)[n] = 0; }
+        #endif
         void tick(int number) {}
         int main(void) {
             pthread_t thread;
@@ -160,6 +202,13 @@ def test_forks_threads_and_signals_lose_nothing():
     assert functions["work"]["inclusive"]["flops"] == 4000
     assert functions["main"]["inclusive"]["flops"] == 2000
     assert functions["fill"]["inclusive"]["bytes_written"] == 1 << 24
+
+
+@pytest.mark.cpu("aarch64")
+def test_another_vector_length_is_told():
+    Path("resize.c").write_text("#include <sys/prctl.h>\nint main() { prctl(PR_SVE_SET_VL, 16); }")
+    report, _ = record(compile_program("resize.c", Path.cwd() / "resize"))
+    assert "changed the length of its vectors" in report.warnings
 
 
 def test_mix_needs_contexts():

@@ -20,6 +20,7 @@ int main(void) {
 
 
 @needs_engine
+@pytest.mark.cpu("x86_64")
 def test_a_loop_has_its_width_precision_and_slow_operations():
     require_cpu("avx2")
     Path("loops.c").write_text(LOOPS)
@@ -39,6 +40,36 @@ def test_a_loop_has_its_width_precision_and_slow_operations():
     program.unlink()
     gone = next(x for x in report_json("--by=loop", "--all")["loops"] if x["flops"] == 2048)
     assert gone["divisions"] is None
+
+
+A64_LOOPS = """#include <arm_neon.h>
+#include <arm_sve.h>
+double x[1024]; float y[1024];
+int main(void) {
+    for (double *at = x; at < x + 1024; at += svcntd())
+        svst1(svptrue_b64(), at, svsqrt_x(svptrue_b64(),
+              svld1_gather_index(svptrue_b64(), at, svindex_s64(0, 1))));
+    for (float *at = y; at < y + 1024; at += 2)
+        vst1_f32(at, vadd_f32(vld1_f32(at), vdup_n_f32(1)));
+}"""
+
+
+@needs_engine
+@pytest.mark.cpu("aarch64")
+def test_a_loop_has_the_width_of_the_vectors_that_it_ran_with():
+    require_cpu("sve")
+    Path("loops.c").write_text(A64_LOOPS)
+    program = compile_program("loops.c", Path.cwd() / "loops", "-O1", "-g", "-march=armv8-a+sve")
+    arcprof("run", "-q", "--mix", program)
+    report = report_json("--by=loop", "--all")
+    bits = report["facts"]["scalable_vector_bits"]
+    by_line = {loop["line"]: loop for loop in report["loops"] if loop["function"] == "main"}
+    wide, narrow = by_line[5], by_line[8]
+    keys = "flops", "flops_per_byte", "square_roots", "masked_flops", "gathers"
+    assert [wide[key] for key in keys] == [1024, 1 / 16, 1024, 1024, 1024 * 64 // int(bits)]
+    assert wide["flops_by_width"][bits] == narrow["flops_by_width"]["64"] == 1024
+    text = arcprof("report", "--by=loop", "--all", "--width=150").stdout
+    assert f"{bits} double" in text and "64 single" in text
 
 
 def test_speeds_are_per_nanosecond_and_need_time():

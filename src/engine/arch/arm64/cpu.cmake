@@ -8,3 +8,5 @@ foreach(flag -mbranch-protection=none -mno-outline-atomics)
     list(APPEND freestanding ${flag})
   endif()
 endforeach()
+
+set(cpu_sources ../cpu/a64/access.c ../cpu/a64/arithmetic.c)

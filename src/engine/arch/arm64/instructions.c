@@ -1,5 +1,6 @@
 /* What the portable translator asks about an instruction, and those that the engine carries out. */
 #include "engine/arch/arm64/isa/pairs.h"
+#include "engine/arch/arm64/mix.h"
 #include "engine/linux/repeatable.h"
 #include "engine/runtime/dispatch.h"
 
@@ -23,6 +24,8 @@ void arch_classify(const struct instruction *in, uint16_t weights[EVENT_KINDS]) 
     memset(weights, 0, EVENT_KINDS * sizeof *weights);
     weights[EVENT_BC] = in->kind == KIND_BRANCH || in->kind == KIND_FIXED_BRANCH;
     weights[EVENT_BI] = in->kind == KIND_JUMP_INDIRECT || in->kind == KIND_CALL_INDIRECT;
+    if (engine.config.events & EVENTS_MIX)
+        mix_weigh(in, weights);
 }
 
 /* `mov sp, x9` is an addition of 0. */

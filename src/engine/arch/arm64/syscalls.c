@@ -1,6 +1,7 @@
 /* The registers of the program's system calls, and the engine's own calls. */
 #include "engine/linux/syscalls.h"
 
+#include "engine/arch/arm64/mix.h"
 #include "engine/arch/arm64/vectors.h"
 
 /* switch.S: switch_syscall(), but for the vector registers. */
@@ -24,6 +25,8 @@ syscall_handler *arch_syscall_handler(uint32_t number) {
 }
 
 void arch_syscall(struct thread *t, uint64_t pc) {
+    if (engine.config.events & EVENTS_MIX)
+        mix_warn(&t->registers);
     syscalls_handle(t, pc, syscalls_carry_out);
 }
 

@@ -33,8 +33,8 @@ static uint64_t auxiliary_value(const uint64_t *entry, uint64_t type) {
 }
 
 void arch_start(uint64_t *auxiliary_vector) {
-    if (engine.config.events & (EVENTS_CACHE | EVENTS_BRANCHES | EVENTS_MIX))
-        engine_fail("--cache, --branches and --mix are not available on AArch64; leave them out.");
+    if (engine.config.events & (EVENTS_CACHE | EVENTS_BRANCHES))
+        engine_fail("--cache and --branches are not available on AArch64; leave them out.");
     vectors_start(auxiliary_value(auxiliary_vector, AT_HWCAP),
                   auxiliary_value(auxiliary_vector, AT_HWCAP2));
     signal_frame_start(auxiliary_value(auxiliary_vector, AT_SYSINFO_EHDR));

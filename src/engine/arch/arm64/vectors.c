@@ -1,5 +1,6 @@
 #include "engine/arch/arm64/vectors.h"
 
+#include "engine/arch/arm64/isa/decode.h"
 #include "engine/runtime/carried.h"
 
 /* SME's registers, by their numbers, since older assemblers lack the names. */
@@ -24,6 +25,15 @@ static uint64_t read_svcr(void) {
     if (has_sme && carried.arch.has_scalable_state)
         __asm__ volatile("mrs %0, " SVCR : "=r"(svcr));
     return svcr;
+}
+
+struct a64_sizes vectors_sizes(const struct instruction *in) {
+    register uint64_t vector __asm__("x0") = 0;
+    uint64_t zero_block;
+    __asm__("mrs %0, dczid_el0" : "=r"(zero_block));
+    if (in->operation == OPERATION_SCALABLE && (has_sve || read_svcr() & SVCR_STREAMING))
+        __asm__ volatile(".inst 0x04bf5020" : "=r"(vector)); /* rdvl x0, 1 */
+    return (struct a64_sizes){(uint16_t)vector, (uint16_t)(4U << (zero_block & 15))};
 }
 
 void scalable_save(struct scalable_state *state) {

@@ -21,10 +21,12 @@ enum {
     MIN_RING = 64 << 10,
     SMALL_RING = 256 << 10, /* below this, ptrace's whole stacks serve better */
     USUAL_RING = 512 << 10, /* what any user may lock for each CPU */
+    ROOMY_RING = 4 << 20,
     ALL_RINGS = 64 << 20,
     MAX_STACK = 65528, /* a record's size has 16 bits */
     USUAL_PERIOD_NS = 1000 * 1000,
-    IDLE_NS = 20 * 1000 * 1000,
+    SHORT_WAIT_NS = 20 * 1000 * 1000,
+    LONG_WAIT_NS = 160 * 1000 * 1000,
 };
 
 /* The first process of a user may take all that the sysctl allows, and leave the others ulimit -l.
@@ -44,6 +46,7 @@ struct perf {
     struct perf_ring *rings; /* by CPU */
     size_t cpu_count, page_size, ring_size;
     VEC(int) fds;
+    int64_t wait_ns; /* how long records may lie unread, unless samples fill a ring first */
     _Alignas(8) uint8_t whole_record[UINT16_MAX + 1]; /* for one that wraps around its ring */
 };
 
@@ -129,7 +132,8 @@ static void perf_free(struct perf *p) {
 
 static enum outcome watch_all(struct perf *p, const pid_list *tids) {
     p->attr.sample_stack_user = (uint32_t)MIN(MAX_STACK, p->ring_size / 8);
-    p->attr.wakeup_watermark = (uint32_t)(p->ring_size / 8);
+    /* Each wake-up costs as much as many samples, but a small ring has no room to wait. */
+    p->attr.wakeup_watermark = (uint32_t)(p->ring_size / 8 * (p->ring_size < ROOMY_RING ? 1 : 3));
     enum outcome outcome = OPENED;
     for (size_t i = 0; i < tids->count * p->cpu_count && outcome == OPENED; i++)
         outcome = watch(p, tids->items[i / p->cpu_count], i % p->cpu_count);
@@ -222,6 +226,8 @@ static void take_record(struct sampler *s, struct perf_ring *ring) {
         header = memcpy(p->whole_record, header, before_end);
     }
     perf_read_record(&s->samples, header);
+    if (header->type != PERF_RECORD_SAMPLE)
+        p->wait_ns = 0;
     ring->tail += size;
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
@@ -280,15 +286,17 @@ static void perf_run(struct sampler *s) {
         switch_events(p, PERF_EVENT_IOC_ENABLE);
         sampler_meet_tasks(s);
     }
-    int64_t timeout_ns = IDLE_NS;
-    while (!s->is_over) {
+    for (int64_t longest_ns = LONG_WAIT_NS; !s->is_over;) {
         drain(s);
-        sampler_wait(s, fds, p->cpu_count + 1, timeout_ns);
-        sampler_reap(s);
+        /* Files and command lines must be read while they are there, and come in bursts. */
+        p->wait_ns = MIN(p->wait_ns + SHORT_WAIT_NS, longest_ns);
+        sampler_wait(s, fds, p->cpu_count + 1, p->wait_ns);
+        if (fds[0].revents) /* a signal, such as SIGCHLD */
+            sampler_reap(s);
         for (size_t i = 1; i <= p->cpu_count; i++) {
             if (fds[i].revents & POLLHUP) { /* its thread has ended, but others may fill the ring */
                 fds[i].fd = -1;
-                timeout_ns = IDLE_NS / 10;
+                longest_ns = SHORT_WAIT_NS / 10;
             }
         }
     }

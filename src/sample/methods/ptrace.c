@@ -17,6 +17,7 @@
 enum {
     SYSCALL_STOP = SIGTRAP | 0x80,
     VIEW_SIZE = 16 << 10,
+    COMPARED_CODE = 32,
     SHORTEST_SLICE_NS = 100 * 1000,
     PARTING_NS = 100 * 1000 * 1000,
 };
@@ -108,12 +109,23 @@ static void move_view(struct stack_view *view, uint64_t address) {
     view->size = read_file(view->source, FILE_MEMORY, address, (void *)view->bytes, VIEW_SIZE);
 }
 
+/* Whether the thread runs other code than the file has that we take to be mapped there. */
+static bool mappings_are_stale(struct tasks *tasks, const struct tracee *t, uint64_t pc) {
+    const struct code_mapping *m =
+        address_space_find(tasks_process_of(tasks, tasks_thread(tasks, t->pid, t->tid)), pc);
+    uint8_t bytes[COMPARED_CODE];
+    size_t size = m && m->file->binary ? read_file(t, FILE_MEMORY, pc, bytes, sizeof bytes) : 0;
+    return size && !code_file_matches(m->file, pc - m->bias, bytes, size);
+}
+
 static void take_sample(struct sampler *s, struct tracee *t, const struct stopped_thread *r) {
     int64_t used_ns = cpu_time(t);
     int64_t weight = used_ns ? (used_ns - t->charged_ns + s->period_ns / 2) / s->period_ns : 1;
     if (weight <= 0)
         return;
     t->charged_ns += weight * s->period_ns;
+    if (mappings_are_stale(&s->samples.tasks, t, r->registers[host_cpu.pc]))
+        t->refreshed_ns = 0;
     sampler_refresh_task(s, t->pid, t->tid, &t->refreshed_ns);
     uint8_t bytes[VIEW_SIZE];
     struct raw_sample sample = {

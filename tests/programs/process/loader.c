@@ -157,6 +157,7 @@ static char *map_code(void *address) {
 /* Other code takes the place of the library's. */
 static void supplanted(void) {
     char *entry = (char *)load("./alpha.so");
+    ((code *)dlsym(dlopen("./alpha.so", RTLD_NOW), "leaf"))(); /* so a sampler has seen it */
     map_code(entry - (uintptr_t)entry % PAGE);
     spin_in(entry);
     _exit(0);

@@ -3,21 +3,19 @@
 #ifdef __aarch64__
 
 #include <elf.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <ucontext.h>
-#include <unistd.h>
 
 /* The kernel, perf and DWARF all number the registers alike. */
 enum { X8 = 8, FP = 29, LR, SP, PC, REGISTERS, DWARF_VECTOR_GRANULES = 46 };
 enum { INSTRUCTION_SIZE = 4, PC_OF_32_BITS = 15 };
+enum { GET_SYSCALL_INFO = 0x420e, INFO_OF_SECCOMP = 3 }; /* of ptrace, since Linux 5.3 */
 
 static const uint32_t svc = 0xd4000001, mov_x8_rt_sigreturn = 0xd2801168;
 
@@ -81,25 +79,23 @@ static size_t move_set(int request, pid_t tid, long set, void *bytes, size_t siz
     return ptrace(request, tid, set, &room) == 0 ? room.iov_len : 0;
 }
 
-static void set_syscall_number(pid_t tid, int number) {
-    move_set(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &number, sizeof number);
-}
-
-/* The result has taken its register. The kernel has a copy, but shows that only in /proc, and only
- * while it has the call's number, which it forgets before a stop. */
+/* The result has taken its register. The kernel has a copy, but shows it only at a stop on the way
+ * into a call, which it knows by the stop's code. So this stop has such a code for a moment. Giving
+ * the thread its call's number back, for /proc to show the copy, would overwrite that. */
 static bool read_first_argument(pid_t tid, struct syscall_state *call) {
-    char path[32], text[256] = "";
-    snprintf(path, sizeof path, "/proc/%d/syscall", tid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    struct {
+        uint8_t kind;
+        uint64_t pc, sp, number, arguments[6];
+    } info = {0};
+    siginfo_t stop;
+    if (ptrace(PTRACE_GETSIGINFO, tid, 0L, &stop) != 0)
         return false;
-    set_syscall_number(tid, (int)call->number);
-    const char *argument = read(fd, text, sizeof text - 1) > 0 ? strchr(text, ' ') : NULL;
-    set_syscall_number(tid, -1);
-    close(fd);
-    if (argument)
-        call->arguments[0] = strtoull(argument, NULL, 16);
-    return argument;
+    siginfo_t entry = {.si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8};
+    ptrace(PTRACE_SETSIGINFO, tid, 0L, &entry);
+    ptrace((int)GET_SYSCALL_INFO, tid, sizeof info, &info);
+    ptrace(PTRACE_SETSIGINFO, tid, 0L, &stop);
+    call->arguments[0] = info.arguments[0];
+    return info.kind == INFO_OF_SECCOMP;
 }
 
 static bool is_syscall_at(pid_t tid, uint64_t address) {

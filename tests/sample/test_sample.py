@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from machine import EMULATED, ON_MACHINE
 from record_support import allowed_method, allowed_to_attach, until_it_has_run
 from support import ARCPROF, TESTS, arcprof, compile_program, report_json, run
 
@@ -71,9 +72,11 @@ def test_threads_and_children(method, shapes):
     sample(method, "sh", "-c", f"{shapes} family; exit")
     least = 0.9 if method == "perf" else 0.1  # the others need the threads to be on a core
     for frames, ms in ("family;spin", 120), ("family;in_child;spin", 60), ("in_thread;spin", 60):
-        assert least * ms <= time_under(frames) <= 1.4 * ms
+        assert least * ms <= time_under(frames) <= (3 if EMULATED else 1.4) * ms
     facts = report_json()["facts"]
     assert facts["sampler"] == method and int(facts["cut_stacks"]) <= 2
+    if EMULATED:  # its cores share a clock, its shell is static, and its C library has no names
+        return
     assert int(facts["threads"]) == 4 and 240 * MS <= int(facts["cpu_ns"]) < 400 * MS
     assert time_under("_start") + time_under("start_thread") > 0.95 * sum(stacks().values())
 
@@ -113,7 +116,7 @@ def test_lost_samples_are_told(perf, shapes):
 
 
 def test_generated_code_is_named(method, shapes):
-    Path(sample(method, shapes, "generated").stdout.strip()).unlink()
+    run(*ON_MACHINE, "rm", sample(method, shapes, "generated").stdout.strip())
     assert time_under("main;generated;jitted loop") > 0
 
 

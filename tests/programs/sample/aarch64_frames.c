@@ -1,0 +1,86 @@
+/* Spends CPU time in the kind of AArch64 frame that argv[1] names. */
+#include <signal.h>
+#include <string.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FUNCTION __attribute__((noinline, noclone)) static
+#define NO_TAIL_CALL() __asm__ volatile("")
+#define LOOP "1: subs x0, x0, 1; b.ne 1b;"
+#define ASSEMBLY(name, code)                                                                       \
+    void name(long turns);                                                                         \
+    __asm__(".text; .global " #name "; .type " #name ", %function; " #name ":" code                \
+            "; .size " #name ", . - " #name)
+
+enum { TURNS = 1000000, MS = 150 };
+
+/* These four have no unwind rules. The mapping symbols around the literal name no function. */
+ASSEMBLY(bare_leaf, "b 1f; .word 0;" LOOP "ret");
+ASSEMBLY(nothing, "ret");
+ASSEMBLY(bare_frame, "stp x29, x30, [sp, -64]!; mov x29, sp;" LOOP "ldp x29, x30, [sp], 64; ret");
+ASSEMBLY(bare_caller,
+         "stp x29, x30, [sp, -64]!; mov x29, sp; bl nothing;" LOOP "ldp x29, x30, [sp], 64; ret");
+/* Its frame is two vectors and a record: sp + 16 * VG + 16. */
+ASSEMBLY(scalable, ".arch_extension sve; .cfi_startproc; stp x29, x30, [sp, -16]!;"
+                   ".cfi_def_cfa_offset 16; .cfi_offset 29, -16; .cfi_offset 30, -8;"
+                   "addvl sp, sp, -2; .cfi_escape 15, 9, 0x8f, 16, 0x92, 46, 0, 8, 16, 0x1e, 0x22;"
+                   "mov x30, 0;" LOOP "addvl sp, sp, 2; .cfi_def_cfa sp, 16;"
+                   "ldp x29, x30, [sp], 16; .cfi_restore 30; .cfi_def_cfa_offset 0; ret;"
+                   ".cfi_endproc");
+
+FUNCTION void leaf(long turns) {
+    __asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"(turns) : : "cc");
+}
+
+FUNCTION void repeat(void (*work)(long)) {
+    for (clock_t end = clock() + MS * CLOCKS_PER_SEC / 1000; clock() < end;)
+        work(TURNS);
+}
+
+static volatile sig_atomic_t was_handled;
+
+FUNCTION void handler(int number) {
+    repeat(leaf); /* NOLINT(bugprone-signal-handler) */
+    was_handled = number;
+}
+
+/* Its return address is nowhere but in the signal's frame. */
+FUNCTION void waiting_leaf(void) {
+    while (!was_handled)
+        continue;
+}
+
+FUNCTION void interrupted(long turns) {
+    (void)turns;
+    signal(SIGVTALRM, handler);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 20000}, NULL);
+    waiting_leaf();
+    NO_TAIL_CALL();
+}
+
+FUNCTION void through_stub(long turns) {
+    static const char *volatile empty = "";
+    for (turns /= 100; turns; turns -= 1 + (long)strlen(empty))
+        continue;
+}
+
+FUNCTION void in_kernel(long turns) {
+    for (turns /= 1000; turns--;)
+        getppid();
+}
+
+int main(int argc, char **argv) {
+#define KIND(name)                                                                                 \
+    { #name, name }
+    static const struct {
+        const char *name;
+        void (*work)(long);
+    } kinds[] = {KIND(leaf),     KIND(bare_leaf),   KIND(bare_frame),   KIND(bare_caller),
+                 KIND(scalable), KIND(interrupted), KIND(through_stub), KIND(in_kernel)};
+    for (int word = 1; word < argc; word++)
+        for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+            if (strcmp(argv[word], kinds[i].name) == 0)
+                repeat(kinds[i].work);
+    return 0;
+}

@@ -28,8 +28,6 @@ enum {
     ALL_VOTES = 1 << 20,
 };
 
-enum tag { TAG_VOTES, TAG_TARGET, TAG_TARGET_VOTES };
-
 /* What is known of an instruction. It stands until a later layout has seen the instruction run, so
  * a phase that comes back finds its code laid out. */
 union votes {
@@ -39,6 +37,14 @@ union votes {
     };
     uint32_t bits;
 };
+
+/* The translator asks about adjacent instructions, so their votes lie together. */
+enum { STRETCH = 64 };
+struct stretch {
+    union votes votes[STRETCH]; /* by byte */
+};
+
+enum tag { TAG_STRETCH /* its index plus 1 */, TAG_TARGET, TAG_TARGET_VOTES };
 
 struct path_end {
     uint32_t fragment;
@@ -50,6 +56,7 @@ struct path_end {
 
 static int64_t *context_runs; /* by ordinal: the sums of counters that are kept by context */
 static struct map heats;
+static VECTOR(struct stretch) stretches;
 static struct {
     uint32_t count;
     int64_t clock, price; /* at the last one */
@@ -182,23 +189,32 @@ void heat_check(struct thread *t) {
     t->cpu->layout_clock = clock_of_next_look(t);
 }
 
-/* Those of earlier layouts are dropped. */
-static union votes *votes_at(uint64_t pc, enum tag tag) {
-    union votes *votes = (union votes *)map_at(&heats, pc, tag);
+/* Drops the count of an earlier layout. */
+static union votes *renewed(union votes *votes) {
     union votes none = {.layout = layouts.count, .is_known = true, .is_high = votes->is_high};
     if (votes->layout != none.layout || !votes->is_known)
         *votes = none;
     return votes;
 }
 
+static union votes votes_at(uint64_t pc) {
+    uint32_t known = map_get(&heats, pc / STRETCH, TAG_STRETCH);
+    return known ? stretches.items[known - 1].votes[pc % STRETCH] : (union votes){.bits = 0};
+}
+
 static void vote(uint64_t pc, int32_t for_jumping) {
-    union votes *votes = votes_at(pc, TAG_VOTES);
+    uint32_t *known = map_at(&heats, pc / STRETCH, TAG_STRETCH);
+    if (!*known) {
+        VECTOR_PUSH(&stretches, (struct stretch){0});
+        *known = (uint32_t)stretches.count;
+    }
+    union votes *votes = renewed(&stretches.items[*known - 1].votes[pc % STRETCH]);
     votes->count = MIN(MAX(votes->count + for_jumping, -ALL_VOTES), ALL_VOTES);
     votes->is_high |= MAX(votes->count, -votes->count) > ALL_VOTES / HIGH_SHARE;
 }
 
 static void note_target(uint64_t pc, uint64_t target, int32_t count) {
-    union votes *most = votes_at(pc, TAG_TARGET_VOTES);
+    union votes *most = renewed((union votes *)map_at(&heats, pc, TAG_TARGET_VOTES));
     if (count <= most->count || target > UINT32_MAX)
         return;
     most->count = count;
@@ -247,12 +263,12 @@ void heat_measure(const struct thread *t) {
 }
 
 enum heat heat_at(uint64_t pc) {
-    union votes votes = {.bits = map_get(&heats, pc, TAG_VOTES)};
+    union votes votes = votes_at(pc);
     return !votes.is_known ? HEAT_UNKNOWN : votes.count > 0 ? HEAT_JUMPS : HEAT_GOES_ON;
 }
 
 bool heat_is_high(uint64_t pc) {
-    return (union votes){.bits = map_get(&heats, pc, TAG_VOTES)}.is_high;
+    return votes_at(pc).is_high;
 }
 
 uint64_t heat_target_of(uint64_t pc) {

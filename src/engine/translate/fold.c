@@ -146,7 +146,7 @@ bool fold_call(struct writer *w, const struct located_span *span, struct code_sy
 }
 
 static void leave(struct writer *w, const struct fold *fold, uint64_t target) {
-    arch_emit_count(w, target, NULL);
+    arch_emit_count(w, target, &w->span);
     emit_late_calls(w, fold, target);
 }
 

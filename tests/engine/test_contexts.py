@@ -213,3 +213,10 @@ def test_fetched_bytes_of_a_call_inside_a_recursion_are_never_exactly_too_few():
     record("--cacheuse", compile_program("deep.c", os.path.abspath("deep"), "-O0", "-g"))
     arc = Report().arcs["b", "b"]
     assert arc["inclusive"]["fetched_bytes"] >= 89 << 10 and "fetched_bytes" in arc["estimated"]
+
+
+@pytest.mark.parametrize("arguments, layouts", [([], 2), (["same"], 1)])
+def test_only_a_new_phase_gets_a_new_layout(arguments, layouts):
+    run("gcc", "-O1", "-pthread", TESTS / "programs/engine/phases.c", "-o", "phases")
+    arcprof("run", "./phases", *arguments)
+    assert Report().json["facts"]["recycled"] == f"hot layout {layouts}"

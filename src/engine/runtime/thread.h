@@ -59,6 +59,15 @@ struct thread_toggling {
     bool has_collected;
 };
 
+/* See translate/heat.c. */
+struct thread_heat {
+    uint32_t epoch;      /* of the translations that the rest is about */
+    int64_t first_clock; /* when it first ran them */
+    /* When it last considered a layout. */
+    int64_t clock, unforeseen;
+    size_t code_size;
+};
+
 enum { VIEW_DISCARDED, VIEW_COUNTED, VIEWS };
 
 struct thread {
@@ -94,6 +103,7 @@ struct thread {
     struct translated_func *dumps[DUMP_ZERO + 1]; /* by cause: asked for, but not yet made */
     bool must_stop_others;                        /* a region opened or closed */
 
+    struct thread_heat heat;
     struct thread_allocations allocations;
     struct sampling sampling;
     struct stopwatch stopwatch;

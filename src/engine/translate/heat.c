@@ -33,7 +33,7 @@ enum {
 union votes {
     struct {
         int32_t count : 24; /* for jumping, less those against; or for an indirect target */
-        uint32_t layout : 6, is_known : 1, is_high : 1;
+        uint32_t epoch : 6, is_known : 1, is_high : 1;
     };
     uint32_t bits;
 };
@@ -57,16 +57,13 @@ struct path_end {
 static int64_t *context_runs; /* by ordinal: the sums of counters that are kept by context */
 static struct map heats;
 static VECTOR(struct stretch) stretches;
+static uint32_t epoch = 1; /* goes up whenever translations are recycled */
 static struct {
-    uint32_t count;
-    int64_t clock, price; /* at the last one */
+    int64_t instructions; /* that the threads which asked for them had run in between */
+    int64_t price;        /* of the last one */
     int64_t spent;        /* on translating again, before that */
+    int64_t forced_clock; /* of the last one, with ARCPROF_LAYOUT_AFTER */
 } layouts;
-/* When a layout was last considered. */
-static struct look {
-    int64_t clock, unforeseen;
-    size_t size;
-} last_look;
 
 void heat_add_path(const struct fragment *fragment, uint32_t executed, uint64_t target,
                    counter_id counter) {
@@ -85,6 +82,11 @@ void heat_add_runs(uint32_t ordinal, int64_t runs) {
     all_context_runs()[ordinal] += runs;
 }
 
+/* With the current translations. */
+static int64_t instructions_run(const struct thread *t) {
+    return t->cpu->clock - t->heat.first_clock;
+}
+
 struct busy_threads {
     const struct thread *items[MOST_THREADS_ASKED];
     size_t count;
@@ -94,7 +96,8 @@ static struct busy_threads find_busy_threads(const struct thread *t) {
     struct busy_threads busy = {{t}, 1};
     for (const struct thread *each = engine.threads; each && busy.count < MOST_THREADS_ASKED;
          each = each->next)
-        if (each != t && each->cpu->clock > t->cpu->clock / BUSY_SHARE)
+        if (each != t && each->heat.epoch == epoch &&
+            instructions_run(each) > instructions_run(t) / BUSY_SHARE)
             busy.items[busy.count++] = each;
     return busy;
 }
@@ -108,11 +111,14 @@ static int64_t runs_of(const struct busy_threads *busy, counter_id counter) {
     return runs;
 }
 
-/* The recorder harvests every thread at a layout. */
+/* The recorder harvests every thread at a layout, and each thread looks for itself. */
+static int64_t factor_for_threads(void) {
+    return 1 + engine.threads_alive / THREADS_PER_TRANSLATION;
+}
+
 static int64_t price_in_instructions(void) {
     int64_t per_byte = simulates(EVENTS_CACHE) ? SIMULATED_PER_BYTE : INSTRUCTIONS_PER_BYTE;
-    return per_byte * (int64_t)code_cache_code_size() *
-           (1 + engine.threads_alive / THREADS_PER_TRANSLATION);
+    return per_byte * (int64_t)code_cache_code_size() * factor_for_threads();
 }
 
 static int64_t runs_of_all(const struct busy_threads *busy) {
@@ -150,23 +156,24 @@ static int64_t spent_on_layouts(void) {
 
 /* A program that has stopped meeting new code has settled down in a small part of it, and only that
  * will be translated again. After the first layout, only a new phase is worth another. */
-static bool layout_pays(const struct thread *t) {
-    struct look before = last_look;
-    int64_t clock = last_look.clock = t->cpu->clock;
-    size_t size = last_look.size = code_cache_code_size();
+static bool layout_pays(struct thread *t) {
+    struct thread_heat before = t->heat, *now = &t->heat;
+    now->clock = t->cpu->clock;
+    size_t size = now->code_size = code_cache_code_size();
     if (engine.config.layout_after)
         return true;
-    bool has_settled = size >= before.size && size - before.size < size / SETTLED_GROWTH;
+    bool has_settled = size - before.code_size < size / SETTLED_GROWTH;
     int64_t price = price_in_instructions() / (has_settled ? SETTLED_SHARE : 1);
+    int64_t all = layouts.instructions + instructions_run(t);
     bool is_affordable =
-        spent_on_layouts() <= clock / SPENT_SHARE || clock >= GROWTH * layouts.clock;
-    if (clock - layouts.clock < price || !is_affordable)
+        spent_on_layouts() <= all / SPENT_SHARE || all >= GROWTH * layouts.instructions;
+    if (instructions_run(t) < price || !is_affordable)
         return false;
-    if (!layouts.clock)
+    if (!layouts.instructions)
         return true;
-    last_look.unforeseen = count_unforeseen(t);
-    return last_look.unforeseen >= MAX(price, FEWEST_BETWEEN_LOOKS) &&
-           last_look.unforeseen - before.unforeseen >= (clock - before.clock) / UNFORESEEN_SHARE;
+    now->unforeseen = count_unforeseen(t);
+    return now->unforeseen >= MAX(price, FEWEST_BETWEEN_LOOKS) &&
+           now->unforeseen - before.unforeseen >= (now->clock - before.clock) / UNFORESEEN_SHARE;
 }
 
 static int64_t clock_of_next_look(const struct thread *t) {
@@ -174,16 +181,22 @@ static int64_t clock_of_next_look(const struct thread *t) {
     if (engine.config.dump_every_blocks || engine.config.events & EVENTS_USE || !thread_is_own(t))
         return INT64_MAX;
     if (engine.config.layout_after)
-        return MAX((int64_t)engine.config.layout_after, GROWTH * layouts.clock);
-    int64_t step = MAX(FEWEST_BETWEEN_LOOKS, (last_look.clock - layouts.clock) / LOOK_GROWTH);
-    return MAX(FIRST_INSTRUCTIONS, last_look.clock + step);
+        return MAX((int64_t)engine.config.layout_after, GROWTH * layouts.forced_clock);
+    const struct thread_heat *heat = &t->heat;
+    int64_t step = MAX(FEWEST_BETWEEN_LOOKS * factor_for_threads(),
+                       (heat->clock - heat->first_clock) / LOOK_GROWTH);
+    return MAX(heat->clock + step, layouts.instructions ? 0 : FIRST_INSTRUCTIONS);
 }
 
 void heat_check(struct thread *t) {
-    if (t->cpu->clock >= clock_of_next_look(t) && layout_pays(t)) {
+    int64_t clock = t->cpu->clock;
+    if (t->heat.epoch != epoch)
+        t->heat = (struct thread_heat){.epoch = epoch, .first_clock = clock, .clock = clock};
+    if (clock >= clock_of_next_look(t) && !recycle_is_wanted() && layout_pays(t)) {
         layouts.spent = spent_on_layouts();
         layouts.price = price_in_instructions();
-        layouts.clock = t->cpu->clock;
+        layouts.instructions += instructions_run(t);
+        layouts.forced_clock = clock;
         recycle_ask(RECYCLE_HOT_LAYOUT);
     }
     t->cpu->layout_clock = clock_of_next_look(t);
@@ -191,8 +204,8 @@ void heat_check(struct thread *t) {
 
 /* Drops the count of an earlier layout. */
 static union votes *renewed(union votes *votes) {
-    union votes none = {.layout = layouts.count, .is_known = true, .is_high = votes->is_high};
-    if (votes->layout != none.layout || !votes->is_known)
+    union votes none = {.epoch = epoch, .is_known = true, .is_high = votes->is_high};
+    if (votes->epoch != none.epoch || !votes->is_known)
         *votes = none;
     return votes;
 }
@@ -245,9 +258,8 @@ static int32_t votes_for(int64_t runs, int64_t all_runs) {
 }
 
 void heat_measure(const struct thread *t) {
-    layouts.count++;
-    last_look.unforeseen = 0;
     struct busy_threads busy = find_busy_threads(t);
+    epoch++;
     for (size_t i = 0; i < busy.count; i++)
         contexts_report_heat(busy.items[i]);
     int64_t all_runs = runs_of_all(&busy);

@@ -61,8 +61,9 @@ struct thread_toggling {
 
 /* See translate/heat.c. */
 struct thread_heat {
-    uint32_t epoch;      /* of the translations that the rest is about */
-    int64_t first_clock; /* when it first ran them */
+    uint32_t epoch;       /* of the translations that the rest is about */
+    int64_t first_clock;  /* when it first ran them */
+    int64_t growth_clock; /* when it last saw that the code had grown */
     /* When it last considered a layout. */
     int64_t clock, unforeseen;
     size_t code_size;

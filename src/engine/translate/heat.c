@@ -19,10 +19,10 @@ enum {
     THREADS_PER_TRANSLATION = 8, /* harvesting so many takes as long as translating their code */
     MOST_THREADS_ASKED = 8,
     BUSY_SHARE = 16, /* of the asking thread's instructions */
-    /* If the code grows by less than one part in so many between two looks, a layout is taken to
-       cost one part in the second. */
-    SETTLED_GROWTH = 256,
-    SETTLED_SHARE = 8,
+    /* While the code grows by less than one part in so many between looks, a layout is taken to
+       cost one part in the second; once it has been so for that long. */
+    SETTLED_GROWTH = 128,
+    SETTLED_SHARE = 10,
     HOT_RUNS = 32,
     HIGH_SHARE = 2000, /* one in so many of all paths' runs */
     ALL_VOTES = 1 << 20,
@@ -162,8 +162,11 @@ static bool layout_pays(struct thread *t) {
     size_t size = now->code_size = code_cache_code_size();
     if (engine.config.layout_after)
         return true;
-    bool has_settled = size - before.code_size < size / SETTLED_GROWTH;
-    int64_t price = price_in_instructions() / (has_settled ? SETTLED_SHARE : 1);
+    if (size - before.code_size >= size / SETTLED_GROWTH)
+        now->growth_clock = now->clock;
+    int64_t price = price_in_instructions();
+    if (now->clock - now->growth_clock >= price / SETTLED_SHARE)
+        price /= SETTLED_SHARE;
     int64_t all = layouts.instructions + instructions_run(t);
     bool is_affordable =
         spent_on_layouts() <= all / SPENT_SHARE || all >= GROWTH * layouts.instructions;

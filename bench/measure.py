@@ -77,6 +77,10 @@ def timed(command: Command, cwd: Path | None = None) -> Timing:
     return Job(command, cwd).finish()
 
 
+def output_of(command: Command, cwd: Path | None = None) -> str:
+    return timed(command, cwd).stdout.decode(errors="replace")
+
+
 def read_proc(pid: int, name: str) -> str:
     try:
         return Path(f"/proc/{pid}/{name}").read_text(errors="replace")

@@ -43,6 +43,12 @@ def under_arcprof(bench: Bench, *options: str) -> Command:
     return [bench.arcprof, "run", "--quiet", *options, "-o", PROFILE, "--"]
 
 
+def record_compiler(bench: Bench) -> Path:
+    workload = next(prepare(bench, only="compiler"))
+    timed([*under_arcprof(bench), *workload.command], workload.folder)
+    return workload.folder / PROFILE
+
+
 def record_chromium(bench: Bench) -> Path:
     """Profile Chromium's start with stacks. A baseline records it, so that both builds read it."""
     profile = bench.scratch / "chromium.arc"

@@ -1,10 +1,9 @@
 """Where the CPU time of `arcprof run` goes, by perf's samples."""
 
-import subprocess
 from collections import Counter
 
 from bench.harness import Bench, Table, have
-from bench.measure import BenchError, Command
+from bench.measure import Command, output_of, timed
 from bench.programs import Workload, prepare, under_arcprof
 
 PERF_RECORD = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "2000", "-o", "perf.data"]
@@ -21,16 +20,8 @@ def part_of(sample: str) -> str:
 
 
 def count_samples(workload: Workload, launcher: Command) -> Counter[str]:
-    def output_of(command: Command) -> str:
-        done = subprocess.run(
-            command, cwd=workload.folder, capture_output=True, text=True, errors="replace"
-        )
-        if done.returncode:
-            raise BenchError(f"{workload.name}: perf failed: {done.stderr.strip()[-200:]}")
-        return done.stdout
-
-    output_of([*PERF_RECORD, "--", *launcher, *workload.command])
-    return Counter(map(part_of, output_of(PERF_SCRIPT).splitlines()))
+    timed([*PERF_RECORD, "--", *launcher, *workload.command], workload.folder)
+    return Counter(map(part_of, output_of(PERF_SCRIPT, workload.folder).splitlines()))
 
 
 def run(bench: Bench) -> None:

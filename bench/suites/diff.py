@@ -16,10 +16,10 @@ def run(bench: Bench) -> None:
     commands: dict[str, Command] = {
         label: [build, "diff", old, new] for label, build in builds.items() if build
     }
-    best = bench.race(commands)
-    if len({timing.last.stdout.split(b"\n")[0] for timing in best.values()}) != 1:
+    raced = bench.race(commands)
+    if len({timing.last.stdout.split(b"\n")[0] for timing in raced.values()}) != 1:
         raise BenchError("the builds give different totals")
-    seconds = {label: timing.cpu for label, timing in best.items()}
+    seconds = {label: timing.cpu for label, timing in raced.items()}
     memory: dict[str, float] = {label: peak_memory(command) for label, command in commands.items()}
     table = Table(f"2 x {megabytes(new.stat().st_size)} MB", "s", "MB")
     for label in commands:

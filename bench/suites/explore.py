@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 from bench.harness import Bench, Table, megabytes
-from bench.measure import BenchError, memory_fields, read_proc, timed
-from bench.programs import PROFILE, prepare, under_arcprof
+from bench.measure import BenchError, memory_fields, read_proc
+from bench.programs import record_compiler
 
 LONGEST_WAIT = 120
 POLL_SECONDS = 0.001
@@ -86,12 +86,7 @@ class Session:
 
 
 def run(bench: Bench) -> None:
-    workload = next(prepare(bench, only="compiler"))
-    timed([*under_arcprof(bench), *workload.command], workload.folder)
-    measure(bench, workload.folder / PROFILE)
-
-
-def measure(bench: Bench, profile: Path) -> None:
+    profile = record_compiler(bench)
     seconds: dict[str, list[float]] = {}
     for _ in range(bench.runs):
         session = Session(bench, profile)

@@ -73,10 +73,10 @@ def measure_speed(bench: Bench) -> None:
         path = bench.scratch / name
         check_total(bench, path, write(path, 50 * MB))
         report: list[str | Path] = [bench.arcprof, "report", path]
-        best = bench.race({"ours": report, "theirs": ["callgrind_annotate", path]})
-        ours, theirs = best["ours"].cpu, best["theirs"].cpu
+        raced = bench.race({"ours": report, "theirs": ["callgrind_annotate", path]})
+        ours, theirs = raced["ours"].cpu, raced["theirs"].cpu
         memory = megabytes(peak_memory(report))
-        table.row(name, f"{theirs:.1f}", f"{ours:.2f}", str(best["theirs"].ratio), memory)
+        table.row(name, f"{theirs:.1f}", f"{ours:.2f}", str(raced["theirs"].ratio), memory)
 
 
 def measure_memory(bench: Bench) -> None:

@@ -76,13 +76,13 @@ def run(bench: Bench) -> None:
         if not bench.wants(name):
             continue
         ours: list[str | Path] = [bench.arcprof, "gprof", "-b", *options]
-        best = bench.race({
+        raced = bench.race({
             "ours": [*ours, *small],
             "theirs": ["gprof", "-b", *options, *small],
             "large": [*ours, *large],
         })
-        if best["ours"].last.stdout != best["theirs"].last.stdout:
+        if raced["ours"].last.stdout != raced["theirs"].last.stdout:
             raise BenchError(f"the {name} report differs from gprof's")
-        seconds = f"{best['theirs'].cpu:.2f}", f"{best['ours'].cpu:.3f}"
-        ratios = str(best["theirs"].ratio), str(best["large"].ratio)
+        seconds = f"{raced['theirs'].cpu:.2f}", f"{raced['ours'].cpu:.3f}"
+        ratios = str(raced["theirs"].ratio), str(raced["large"].ratio)
         table.row(name, *seconds, *ratios, megabytes(peak_memory([*ours, *small])))

@@ -35,16 +35,16 @@ def run(bench: Bench) -> None:
             continue
         words = ["--tool=callgrind", *CACHES, f"--{option}=yes"]
         program = ["./memory", KERNELS[kernels], ROUNDS]
-        best = bench.race(
+        raced = bench.race(
             {
                 name: [*launcher, *words, f"--callgrind-out-file={name}.out", *program]
                 for name, launcher in launchers.items()
             }
         )
-        if best["ours"].last.stdout != best["theirs"].last.stdout:
+        if raced["ours"].last.stdout != raced["theirs"].last.stdout:
             raise BenchError(f"{option}: the program's output differs")
         ours, theirs = totals(bench, "ours"), totals(bench, "theirs")
         many = [event for event in events if theirs[event] > MANY]
         difference = max(abs(ours[event] / theirs[event] - 1) for event in many)
-        cells = f"{best['ours'].cpu:.2f}", str(best["theirs"].ratio), f"{difference:.3%}"
+        cells = f"{raced['ours'].cpu:.2f}", str(raced["theirs"].ratio), f"{difference:.3%}"
         table.row(f"--{option}", kernels, *cells)

@@ -3,24 +3,15 @@
 import json
 import re
 import shlex
-import subprocess
-from pathlib import Path
 
 from bench.harness import Bench, Table, have
-from bench.measure import BenchError, Command
+from bench.measure import Command, output_of
 from bench.programs import PROFILE, Workload, prepare, race_workload
 
 LEAST_SHARE = 5
 PERF_RECORD = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "1000"]
 # With inlined frames, which arcprof does resolve, perf can take minutes.
 PERF_REPORT = ["perf", "report", "--stdio", "--no-inline"]
-
-
-def output_of(command: Command, folder: Path) -> str:
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        raise BenchError(f"{command[0]} failed: {done.stderr}")
-    return done.stdout
 
 
 def then_report(record: Command, report: Command) -> Command:

@@ -29,10 +29,10 @@ def make_plugins(bench: Bench) -> None:
 def measure(bench: Bench, job: str, count: int, options: list[str]) -> tuple[float, Figure]:
     """Return the native seconds, and the slowdown."""
     command = ["./scaling", job, str(count)]
-    best = bench.race({"native": command, "arcprof": [*under_arcprof(bench, *options), *command]})
-    if any(timing.last.stdout.split() != [b"%d" % count] for timing in best.values()):
+    raced = bench.race({"native": command, "arcprof": [*under_arcprof(bench, *options), *command]})
+    if any(timing.last.stdout.split() != [b"%d" % count] for timing in raced.values()):
         raise BenchError(f"{job}: not all {count} were done")
-    return best["native"].cpu, best["arcprof"].ratio
+    return raced["native"].cpu, raced["arcprof"].ratio
 
 
 def run(bench: Bench) -> None:

@@ -66,15 +66,15 @@ def run(bench: Bench) -> None:
             continue
         path = bench.scratch / name
         total = write(path, SIZE)
-        best = bench.race(
+        raced = bench.race(
             {
                 "ours": [bench.arcprof, script, *options, path],
                 "theirs": [folder + script, *options, path],
             }
         )
-        for label, timing in best.items():
+        for label, timing in raced.items():
             if not re.search(f"(?m)^{total:,} .*PROGRAM TOTALS".encode(), timing.last.stdout):
                 raise BenchError(f"{name}: {label} did not print the total {total:,}")
-        ours, theirs = best["ours"].cpu, best["theirs"].cpu
-        table.row(name, f"{theirs:.1f}", f"{ours:.2f}", str(best["theirs"].ratio))
+        ours, theirs = raced["ours"].cpu, raced["theirs"].cpu
+        table.row(name, f"{theirs:.1f}", f"{ours:.2f}", str(raced["theirs"].ratio))
         path.unlink()

@@ -5,13 +5,7 @@ from pathlib import Path
 
 from bench.harness import ROOT, Bench, Table, have, megabytes, ratio
 from bench.measure import Command, peak_memory, timed
-from bench.programs import PROFILE, prepare, record_chromium, under_arcprof
-
-
-def record_compiler(bench: Bench) -> Path:
-    workload = next(prepare(bench, only="compiler"))
-    timed([*under_arcprof(bench), *workload.command], workload.folder)
-    return workload.folder / PROFILE
+from bench.programs import record_chromium, record_compiler
 
 
 def measure(bench: Bench, name: str, profile: Path, baseline: Path | None) -> None:

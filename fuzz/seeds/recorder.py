@@ -25,13 +25,11 @@ def write(block: int, part: int, offset: int, layout: str, *fields: object) -> b
 def code(by_context: int) -> bytes:
     """A root calls one function, which calls another."""
     return b"".join([
-        record("FUNC", "QII", 0x1000, 0, 0),
-        record("FUNC", "QII", 0x2000, 0, 0),
-        record("FRAGMENT", "QQIIHH24s", 0x1000, 0, 1, 0, 0, 2, b"\2\3\5\0"),
-        record("FRAGMENT", "QQIIHH24s", 0x2000, 0, 2, 1, 2, 1, b"\1\0"),
-        record("FOLD", "QI", 0x1002, 1),
-        record("FRAGMENT", "QQIIHH24s", 0x1007, 0, 1, 2, 1, 1, b"\1\1"),
-        record("FOLD", "QI", 0, 0),
+        record("FUNC", "QI2H", 0x1000, 0, 0, 0),
+        record("FUNC", "QI2H", 0x2000, 0, 0, 0),
+        record("FRAGMENT", "QQII4B24s", 0x1000, 0, 1, 0, 0, 2, 0, 0, b"\2\3\5\0"),
+        record("FRAGMENT", "QQII4B24s", 0x2000, 0, 2, 1, 2, 1, 1, 1, b"\1\0"),
+        record("FRAGMENT", "QQII4B24s", 0x1007, 0, 1, 2, 1, 1, 0, 0, b"\1\1"),
         record("ARC", "Q6I", 0, 0 | by_context, 0, 0, 0, 1, 0),
         record("ARC", "Q6I", 0x1002, 8 | by_context, 1, 2, 1, 2, LANDING),
         record("EXIT", "Q3I", 0x1000, 16 | by_context, 3, 1),

@@ -176,3 +176,9 @@ def test_signal_does_not_change_what_a_wrapper_calls(tmp_path_factory):
 def test_wrapper_of_an_ifunc_is_said_to_do_nothing(tmp_path_factory):
     done = valgrind(with_wrappers(tmp_path_factory, "-DWRAP_IFUNC"))
     assert done.stdout == WRAPPED and "The wrapper of strlen has no effect" in done.stderr
+
+
+def test_search_for_wrappers_passes_over_a_file_without_symbols(tmp_path_factory):
+    wrappers = str(PROGRAMS / "wrappers.c")
+    valgrind(build(tmp_path_factory, PROGRAMS / "damaged_elf.c", "-O2", wrappers))
+    assert "damaged" in Path("out").read_text().replace("damaged_elf", "")

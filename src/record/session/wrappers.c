@@ -37,8 +37,9 @@ static char *decode_pattern(const char *text, size_t length) {
 
 static bool has_wrappers(struct module *module) {
     if (module->wrappers == WRAPPERS_UNKNOWN) {
-        size_t count;
-        const struct code_range *ranges = binary_ranges(module->file->binary, &count);
+        size_t count = 0;
+        struct binary *binary = module->file->binary;
+        const struct code_range *ranges = binary ? binary_ranges(binary, &count) : NULL;
         module->wrappers = WRAPPERS_NONE;
         for (size_t i = 0; i < count; i++)
             if (ranges[i].symbol && patterns_of(ranges[i].symbol))
@@ -89,7 +90,8 @@ static void find_functions(struct wrapper_search *s, struct wrapping wrapping, c
 static void pair_objects(struct wrapper_search *s, uint32_t wrapper_id, uint32_t function_id) {
     const struct loaded_object *wrappers = code_object(s->process->code, wrapper_id),
                                *functions = code_object(s->process->code, function_id);
-    if (!wrappers->module || !functions->module || !has_wrappers(wrappers->module))
+    if (!wrappers->module || !functions->module || !functions->module->file->binary ||
+        !has_wrappers(wrappers->module))
         return;
     symbolizer_settle(s->recorder->symbolizer); /* the binaries are its own while it works */
     const char *soname = binary_soname(functions->module->file->binary);

@@ -95,8 +95,8 @@ static bool open_function(struct callgrind_parser *r) {
  * only the rows of later or very long blocks are indexed, and a key may have a few rows. Every key
  * starts with a place; `rest` stands for its other fields. */
 static ALWAYS_INLINE int64_t *find_row(struct callgrind_parser *r, struct table *table,
-                                       struct row_finder *finder, const void *key, size_t key_size,
-                                       uint64_t rest) {
+                                       struct repeat_finder *finder, const void *key,
+                                       size_t key_size, uint64_t rest) {
     const struct place *place = key;
     uint64_t hash = hash_mix(place->address + ((uint64_t)place->line << 32), place->func.index);
     hash = hash_mix(hash_mix(hash, (uint64_t)place->file.index << 32 | r->unit.index), rest);

@@ -31,7 +31,7 @@ enum {
 };
 
 /* Finds rows that may repeat, without the cost of indexing the many that never do. */
-struct row_finder {
+struct repeat_finder {
     struct recent_row {
         uint32_t hash, row;
     } recent[RECENT_ROWS];
@@ -91,7 +91,7 @@ struct callgrind_parser {
     bool jump_is_conditional;
     int64_t counts[JUMP_WIDTH];
 
-    struct row_finder self_rows, arc_rows, jump_rows;
+    struct repeat_finder self_rows, arc_rows, jump_rows;
 };
 
 /* Sets an error that names the file and the line, and returns false. */

@@ -18,8 +18,6 @@ struct graph {
     bool has_estimates;
 };
 
-typedef void shortener(struct buffer *b, const char *printable, size_t width);
-
 /* Inside a quoted string Graphviz still reads backslash escapes and HTML entities. */
 static void put_text(FILE *out, const char *text, shortener *shorten, size_t width) {
     struct buffer printable = {0}, fitted = {0};

@@ -4,6 +4,9 @@
 
 #include "base/buffer.h"
 
+/* Any of those below. */
+typedef void shortener(struct buffer *b, const char *printable, size_t width);
+
 /* A C++ or Rust name loses, in turn: the standard library's spelling-out, nested template
  * arguments, its return type, its parameters, all template arguments, and outer namespaces. A
  * lambda keeps its number or line, and folded code its mark. */

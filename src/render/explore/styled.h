@@ -2,6 +2,7 @@
 #pragma once
 
 #include "render/page.h"
+#include "render/shorten.h"
 
 struct style {
     enum tone tone;
@@ -33,8 +34,6 @@ void styled_put(struct styled_line *line, struct style style, const char *text);
 void styled_printf(struct styled_line *line, struct style style, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-/* One of render/shorten.h. */
-typedef void shortener(struct buffer *b, const char *printable, size_t width);
 void styled_put_short(struct styled_line *line, struct style style, const char *text,
                       shortener *shorten, size_t width);
 /* Puts spaces up to a column. */

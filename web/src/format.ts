@@ -18,10 +18,10 @@ export function grouped(value: number): string {
   return Number.isInteger(value) ? GROUPED.format(value) : fixed(value, 1);
 }
 
-function scaled(value: number, units: string[]): string {
+function scaled(value: number, units: string[], ratio = 1000): string {
   let step = 0;
-  while (step < units.length - 1 && Math.abs(value) >= 999.5 * 1000 ** step) step++;
-  return THREE_DIGITS.format(value / 1000 ** step) + units[step];
+  while (step < units.length - 1 && Math.abs(value) >= 999.5 * ratio ** step) step++;
+  return THREE_DIGITS.format(value / ratio ** step) + units[step];
 }
 
 export function compact(value: number): string {
@@ -30,7 +30,7 @@ export function compact(value: number): string {
 
 export const duration = (ns: number) => scaled(ns, [" ns", " µs", " ms", " s"]);
 
-export const bytes = (count: number) => scaled(count, [" B", " kB", " MB", " GB", " TB"]);
+export const bytes = (count: number) => scaled(count, [" B", " KiB", " MiB", " GiB", " TiB"], 1024);
 
 const UNITS = { count: grouped, ns: duration, bytes };
 

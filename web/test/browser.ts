@@ -85,12 +85,12 @@ export async function expectSoon<T>(read: () => Promise<T>, expected: T): Promis
 export const textsOf = async (locator: Locator) =>
   (await locator.allTextContents()).map((text) => text.replace(/\s+/g, " ").trim());
 
-/** Waits until the elements hold these texts, white space aside. */
 export const textOf = async (locator: Locator) =>
   ((await locator.textContent()) ?? "").replace(/\s+/g, " ").trim();
 
 export const numberOf = (text: string) => Number(text.replace(/[,%~]/g, ""));
 
+/** Waits until the elements hold these texts, white space aside. */
 export const expectTexts = (locator: Locator, expected: (string | undefined)[]) =>
   expectSoon<(string | undefined)[]>(() => textsOf(locator), expected);
 

@@ -66,7 +66,7 @@ export const figures: Scenarios = {
     await page.getByRole("button", { name: "D1 miss" }).waitFor();
     assert.ok(numberOf(await textOf(page.locator(".functions [data-measure=rate]").first())) > 0);
     await open("xdebug.html", "#event=Memory_(bytes)");
-    await expectTexts(page.locator("#total b"), ["4 kB"]);
+    await expectTexts(page.locator("#total b"), ["3.91 KiB"]);
   },
 
   async "a function without lines says why"(page, open) {

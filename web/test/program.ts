@@ -20,7 +20,7 @@ const churn = readReport("inlined.json").functions.find((func) => func.name === 
 export const program: Scenarios = {
   async "a profile of the heap opens on its plot, which leads to who allocates"(page, open) {
     await open("heap.html");
-    await expectTexts(page.locator(".heap b"), ["Peak: 31.5 MB"]);
+    await expectTexts(page.locator(".heap b"), ["Peak: 30 MiB"]);
     await expectSelected(page, "hog");
     const steps = await textsOf(page.locator(".heap rect title"));
     assert.match(steps[steps.length >> 1] ?? "", /^Up to 64 B/);

@@ -30,6 +30,12 @@ function evenTicks(high: number): number[] {
   return Array.from({ length: Math.floor(high / gap) + 1 }, (_, i) => i * gap);
 }
 
+/** The same, round in the unit that bytes() shows them in. */
+function byteTicks(high: number): number[] {
+  const unit = 1024 ** Math.max(0, Math.floor(Math.log2(high / 4) / 10));
+  return evenTicks(high / unit).map((it) => it * unit);
+}
+
 function Plot({ now, old }: { now: Course; old?: Course }) {
   const courses = old ? [now, old] : [now];
   const end = Math.max(...courses.map(({ step, held }) => step * held.length));
@@ -41,7 +47,7 @@ function Plot({ now, old }: { now: Course; old?: Course }) {
   return (
     <svg viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="img" aria-label="The heap over the run">
       <g class="axes">
-        {evenTicks(high).map((size) => [
+        {byteTicks(high).map((size) => [
           <line key="line" x1={LEFT} x2={RIGHT} y1={y(size)} y2={y(size)} />,
           <text key="size" x={LEFT - 4} y={y(size) + 3} text-anchor="end">
             {bytes(size)}

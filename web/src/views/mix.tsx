@@ -12,8 +12,10 @@ type Point = MixRow & Record<"perByte" | "gflops", number>;
 
 const isPoint = (row: MixRow): row is Point => row.perByte !== null && row.gflops !== null;
 
+const markOf = (row: MixRow) => (row.estimated ? "~" : "");
+
 const figure = (row: MixRow, value: number | null) =>
-  value === null ? "" : `${row.estimated ? "~" : ""}${fixed(value, value < 1 ? 3 : 2)}`;
+  value === null ? "" : markOf(row) + fixed(value, value < 1 ? 3 : 2);
 
 const placeOf = ({ head }: View, { file, line }: MixRow) =>
   line ? `${head.paths[file]?.split("/").pop()}:${line}` : undefined;
@@ -93,7 +95,9 @@ function Key({ rows }: { rows: MixRow[] }) {
                 <Name func={view.func(row.func)} place={placeOf(view, row)} />
               </button>
             </td>
-            <td class="number" title={row.kinds}>{`${fixed(row.vectorPercent, 1)}%`}</td>
+            <td class="number" title={row.kinds}>
+              {`${markOf(row)}${fixed(row.vectorPercent, 1)}%`}
+            </td>
             <td class="number">{figure(row, row.perByte)}</td>
             <td class="number">{figure(row, row.gflops)}</td>
             <td class="number">{figure(row, row.gigabytes)}</td>

@@ -4,6 +4,7 @@ Only `make test-package` runs this; for AArch64, on an emulated machine.
 """
 
 import json
+import os
 import shutil
 import struct
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 from gmon import EM_AARCH64, EM_X86_64, GLOBAL_FUNCTION, elf
 from machine import CPU, ON_MACHINE
+from record_support import allowed_method
 from support import BUILD, ROOT, TESTS, run
 
 PREFIX = "/a folder"
@@ -38,7 +40,8 @@ def root(tmp_path_factory):
 
 
 def inside(root, *arguments, program="bin/arcprof"):
-    enter = *ON_MACHINE, "unshare", "-r", "-m", "-n", "sh", "-ec", ENTER, "sh"
+    become_root = [] if ON_MACHINE or os.getuid() == 0 else ["-r"]
+    enter = *ON_MACHINE, "unshare", *become_root, "-m", "-n", "sh", "-ec", ENTER, "sh"
     return run(*enter, f"{PREFIX}/{program}", *arguments, cwd=root).stdout
 
 
@@ -57,6 +60,7 @@ def test_counts(root):
 
 @pytest.mark.parametrize("method", ["perf", "ptrace", "timer"])
 def test_samples(method, root):
+    allowed_method(method)
     inside(root, "sample", "--method", method, "/work")
     assert functions(root)[0]["name"] == "alpha"
 

@@ -129,8 +129,9 @@ static void find_stretches(struct sheet_source *source) {
         while (end < self->count && place_at(self, end)->func.index == place->func.index &&
                place_at(self, end)->file.index == place->file.index)
             end++;
-        VEC_PUSH(&source->stretches,
-                 (struct stretch){sheet_source_row(source, place->func, place->file), first, end});
+        VEC_PUSH(
+            &source->stretches,
+            (struct self_stretch){sheet_source_row(source, place->func, place->file), first, end});
     }
 }
 
@@ -154,7 +155,7 @@ static bool add_costs(struct sheet_source *source) {
         sheet->totals[event] += (source->is_subtracted ? -1 : 1) * source->profile.totals[event];
     }
     for (size_t s = 0; s < source->stretches.count; s++) {
-        struct stretch stretch = source->stretches.items[s];
+        struct self_stretch stretch = source->stretches.items[s];
         for (size_t i = stretch.first; i < stretch.end; i++)
             add_signed(table_values(&sheet->rows, stretch.row), source, i);
     }
@@ -167,7 +168,7 @@ void sheet_source_add_lines(struct sheet_source *source, const bool *files) {
     uint32_t (*find_line)(struct table *, const void *) =
         sheet->lines.count ? table_intern : table_append;
     for (size_t s = 0; s < source->stretches.count; s++) {
-        struct stretch stretch = source->stretches.items[s];
+        struct self_stretch stretch = source->stretches.items[s];
         struct line_key key = {sheet_row(sheet, stretch.row)->file, stretch.row, 0};
         for (size_t i = stretch.first; (!files || files[key.file.index]) && i < stretch.end; i++) {
             key.line = place_at(&source->profile.self, i)->line;

@@ -56,7 +56,7 @@ struct sheet {
 };
 
 /* Rows `first` to `end` - 1 of a profile's `self`, which all go to one row of the sheet. */
-struct stretch {
+struct self_stretch {
     uint32_t row, first, end;
 };
 
@@ -68,7 +68,7 @@ struct sheet_source {
     bool needs_no_lines; /* no source will be annotated */
     bool keeps_levels;   /* f'2 and f'caller are rows of their own, as for Callgrind */
     bool is_subtracted;
-    VEC(struct stretch) stretches;
+    VEC(struct self_stretch) stretches;
     str_id *files, *functions; /* the sheet's names plus one, by str_id and by func_id */
 };
 

@@ -216,13 +216,13 @@ def chain_of(folder, count, pairs, seed=0):
     return prepare(folder, profile.bsd44(), program=elf(symbols, code=bytes(16 * count)))
 
 
-@pytest.mark.parametrize("command", ["gprof", "bsd-gprof"])
-def test_gprof_takes_a_very_deep_chain(tmp_path, command):
+def test_gprof_takes_a_very_deep_chain(tmp_path):
     count = 100_001
     operands = chain_of(tmp_path, count, [(i, i + 1) for i in range(count - 1)])
-    report = arcprof(command, "-b", *operands, cwd=tmp_path).stdout
-    assert re.search(r"^\[1\] +100\.0 +0\.01 +1000\.00 +f0 \[1\]$", report, re.M)
-    assert f"\n[{count}] " in report
+    for command in "gprof", "bsd-gprof":
+        report = arcprof(command, "-b", *operands, cwd=tmp_path).stdout
+        assert re.search(r"^\[1\] +100\.0 +0\.01 +1000\.00 +f0 \[1\]$", report, re.M)
+        assert f"\n[{count}] " in report
 
 
 @pytest.mark.parametrize("count, most", [(8, 1), (12, 3), (30, 2), (30, 10), (600, 5)])

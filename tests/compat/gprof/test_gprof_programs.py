@@ -35,11 +35,18 @@ def set_samples(folder, samples):
     (folder / "gmon.out").write_bytes(gmon.gnu())
 
 
+@pytest.fixture(scope="module")
+def recorded_parser(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parser")
+    record(folder, SOURCES / "parser.c", SOURCES / "driver.c", "-O0")
+    set_samples(folder, {"tick": 722, "sum": 78})
+    return folder
+
+
 @pytest.fixture
-def parser(tmp_path):
-    record(tmp_path, SOURCES / "parser.c", SOURCES / "driver.c", "-O0")
-    set_samples(tmp_path, {"tick": 722, "sum": 78})
-    return tmp_path
+def parser(recorded_parser, tmp_path):
+    """A copy that the test may change."""
+    return shutil.copytree(recorded_parser, tmp_path, dirs_exist_ok=True)
 
 
 def test_gprof_case_clone_symbols(tmp_path):

@@ -71,6 +71,8 @@ void arch_emit_table_lookup(struct emitter *e, struct indirect_site *site) {
     for (uint32_t i = 0; i < 1U << hash_bits(site); i++)
         site->table[i] = (uint32_t)(uint64_t)site->arch.miss;
 
+    if (e->at == site->head && site->table_size == SMALL_TABLE)
+        a64_word(e, A64_NOP); /* to become the jump to a large table */
     uint64_t table = (uint64_t)site->table;
     a64_keep_bits(e, ADDRESS_GPR, VALUE_GPR, 2, hash_bits(site));
     a64_insert_high_half(e, ADDRESS_GPR, (uint16_t)(table >> 16));

@@ -57,7 +57,7 @@ golden: ## rewrite tests/golden from today's output
 	@ARCPROF_UPDATE_GOLDEN=1 $(MAKE) test
 
 bench: ## measure speed and memory; B=suite chooses one, BENCH_FLAGS=--help lists more
-	@$(NEED) build bench
+	@$(NEED) build bench $(if $(filter-out arm,$(B)),,arm)
 	@$(MAKE) all
 	$(PYTHON) -m bench --build $(BUILD) $(BENCH_FLAGS) $(B)
 

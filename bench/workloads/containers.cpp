@@ -7,6 +7,10 @@
 #include <unordered_map>
 #include <vector>
 
+#ifndef ROUNDS
+#define ROUNDS 60
+#endif
+
 struct Shape {
     virtual ~Shape() = default;
     virtual double area() const = 0;
@@ -26,7 +30,7 @@ int main() {
     unsigned state = 1;
     auto next = [&] { return (state = state * 1664525u + 1013904223u) >> 8; };
     double sum = 0;
-    for (int round = 0; round < 60; round++) {
+    for (int round = 0; round < ROUNDS; round++) {
         std::map<std::string, int> ordered;
         std::unordered_map<unsigned, int> hashed;
         std::vector<std::unique_ptr<Shape>> shapes;

@@ -34,12 +34,12 @@ own_code=('src/*.c' 'tests/unit/*.c' 'tests/tools/*.c' 'packaging/*.c' 'fuzz/*.c
 
 # What only AArch64 compiles is not in the compile database of another CPU.
 arm_code=('src/engine/arch/arm64/*.c' src/cpu/aarch64.c 'tests/programs/arm64/*.c')
+arm_flags=(--target=aarch64-linux-gnu -isystem /usr/aarch64-linux-gnu/include)
 
 check_c() {
     local status=0
     files "${own_code[@]}" "${arm_code[@]/#/:!}" | tidy -p "$BUILD" --extra-arg=-Wno-error || status=1
-    files "${arm_code[@]}" | tidy -- --target=aarch64-linux-gnu -isystem /usr/aarch64-linux-gnu/include \
-        -D_GNU_SOURCE -Isrc -Isrc/engine/arch/arm64 || status=1
+    files "${arm_code[@]}" | tidy -- "${arm_flags[@]}" -D_GNU_SOURCE -Isrc -Isrc/engine/arch/arm64 || status=1
     return $status
 }
 
@@ -60,7 +60,8 @@ check_guests() {
     local checks='-performance-*,-bugprone-signal-handler,-misc-unused-parameters' status=0
     local flags=("--checks=$checks" -- -w -Iinclude -Isrc -D_GNU_SOURCE -fopenmp-simd)
     flags+=(-isystem "$(mpicc.openmpi --showme:incdirs | cut -d ' ' -f 1)")
-    copy_guests | tidy "${flags[@]}" || status=1
+    copy_guests | grep -zv /aarch64/ | tidy "${flags[@]}" || status=1
+    find "$BUILD/guests" -path '*/aarch64/*.c' -print0 | tidy "${flags[@]}" "${arm_flags[@]}" || status=1
     # Boost is installed only for `make test-programs`.
     files '*.cc' '*.cpp' ':!tests/programs/engine/fibers.cc' | tidy "${flags[@]}" -std=c++20 || status=1
     return $status

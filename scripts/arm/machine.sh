@@ -6,7 +6,7 @@
 #   max, neoverse-n1, a64fx   Linux on that CPU, under qemu-system
 #   16k                       max, with pages of 16 KiB
 #   counting                  max, with one core, so that count.c is exact
-#   strict                    neoverse-n1, with one core that strict.c watches
+#   strict                    cortex-a57, which needs all cache maintenance, watched by strict.c
 #   user, user-64k            qemu-user, which starts at once, but has neither ptrace nor perf
 #
 # A whole system sees two folders of ours: the project, which it cannot write and which must not
@@ -72,10 +72,13 @@ emulate() { # CPU
     qemu=$(PATH=$TOOLS/usr/bin:/usr/bin command -v qemu-aarch64)
     export LD_LIBRARY_PATH=$TOOLS/usr/lib/x86_64-linux-gnu
     ln -s "$(command -v env)" "$state/bin/on-arm"
+    mkdir "$state/loaders" # QEMU redirects only some system calls to the sysroot
+    ln -s "$SYSROOT"/lib/ld-*.so.1 "$state/loaders"
     # shellcheck disable=SC2016 # for the inner shell
     launcher=(unshare --map-root-user --mount sh -ec 'formats=/proc/sys/fs/binfmt_misc
-        mount -t binfmt_misc none $formats; printf %s "$0" >$formats/register; exec "$@"'
-        ":aarch64:M::${elf//\\0/\\x00}:${mask//\\0/\\x00}:$qemu:")
+        mount -t binfmt_misc none $formats; printf %s "$0" >$formats/register
+        mount -t overlay none -o "lowerdir=$1:/usr/lib" /usr/lib; shift; exec "$@"'
+        ":aarch64:M::${elf//\\0/\\x00}:${mask//\\0/\\x00}:$qemu:" "$state/loaders")
 }
 
 clean_up() {
@@ -102,8 +105,8 @@ neoverse-n1 | a64fx) boot 4k "$1" ;;
 counting) boot 4k $max -smp 1 ;;
 strict)
     export ARCPROF_ARM_FAULTS=$state/faults
-    cc -O2 -shared -fPIC "$HERE/strict.c" -o "$state/strict.so"
-    boot 4k neoverse-n1 -smp 1 -plugin "$state/strict.so,log=$ARCPROF_ARM_FAULTS"
+    PATH=/usr/bin:/bin cc -O2 -shared -fPIC "$HERE/strict.c" -o "$state/strict.so"
+    boot 4k cortex-a57 -smp 1 -plugin "$state/strict.so,log=$ARCPROF_ARM_FAULTS"
     ;;
 user) emulate $max ;;
 user-64k) emulate $max && export QEMU_PAGESIZE=65536 ;;

@@ -1,9 +1,20 @@
-"""arcprof built for AArch64 and for this machine give the same results."""
+"""arcprof for AArch64 agrees with arcprof for x86-64, and with the machine's own counter."""
+
+import os
 
 import pytest
-from support import BUILD, READER_BUILD, TESTS, run
+from hazard import measure
+from record_support import Report, needs_engine
+from support import ARCPROF, BUILD, READER_BUILD, ROOT, TESTS, arcprof, compile_program, run
 
-pytestmark = pytest.mark.cpu("aarch64")
+pytestmark = [pytest.mark.machine("counting"), pytest.mark.usefixtures("in_empty_folder")]
+
+WORKLOADS = ROOT / "bench/workloads"
+PROGRAMS = {
+    "c": (WORKLOADS / "calls.c", "-DDEPTH=22"),
+    "c++": (TESTS / "programs/engine/mixed.cc", "-std=c++17"),
+    "fortran": (TESTS / "programs/engine/mixed.f90",),
+}
 
 
 @pytest.mark.parametrize("name", ["version-1.arc", "features.out", "shop.perf"])
@@ -11,3 +22,39 @@ def test_report_is_the_same(name):
     command = ["report", "--format", "json", TESTS / "fixtures/formats" / name]
     there, here = (run(build / "arcprof", *command).stdout for build in (BUILD, READER_BUILD))
     assert there == here and '"functions"' in here
+
+
+@needs_engine
+@pytest.mark.parametrize("language", PROGRAMS)
+def test_total_is_that_of_the_counter(language, tmp_path):
+    """The counter also takes in a little for each interrupt and page fault."""
+    source, *flags = PROGRAMS[language]
+    program = compile_program(source, tmp_path / "program", "-O2", *flags)
+    count = compile_program(ROOT / "scripts/arm/count.c", tmp_path / "count", "-O2")
+    native = run(count, program)
+    assert arcprof("run", "-q", program).stdout == native.stdout
+    total = Report("profile.arc").totals["Ir"]
+    assert total == pytest.approx(int(native.stderr), rel=0.001)
+
+
+def own_calls(profiler, program):
+    """Those between the functions of the source file."""
+    run(profiler, "run", "-q", program)
+    arcprof("export", "--to", "callgrind", "-o", "exported", "profile.arc")
+    own = {
+        function["name"] for function in Report("profile.arc").json["functions"]
+        if function["object"] == str(program) and function["file"]
+    }
+    figures = measure([program.with_name("exported")])
+    return {key: n for key, n in figures.items() if key[0] == "calls" and own >= set(key[1:])}
+
+
+@needs_engine
+@pytest.mark.parametrize("language", PROGRAMS)
+def test_calls_are_those_on_x86_64(language, tmp_path, monkeypatch):
+    source, *flags = PROGRAMS[language]
+    there = own_calls(ARCPROF, compile_program(source, tmp_path / "a", "-O0", "-g", *flags))
+    monkeypatch.setenv("PATH", os.defpath)  # this machine's compilers
+    program = compile_program(source, tmp_path / "b", "-O0", "-g", *flags)
+    assert there == own_calls(READER_BUILD / "arcprof", program)
+    assert sum(there.values()) > 1000

@@ -27,6 +27,7 @@ INSTRUCTIONS = 2_000_000  # in each profiled run
 # run, and either within reach of the code cache or far from it.
 PLACES = [(False, 0), (True, 0), (False, 0x20000000), (False, 0x200000000000)]
 MODES = ["", "--separate-callers=2", "--cache-sim=yes --branch-sim=yes --collect-systime=yes"]
+RANDOM_NAME = r"random_|0x0*20000"
 
 
 def link(seed, is_library, folder, driver):
@@ -46,7 +47,7 @@ def counts_by_offset(text):
         if match := re.fullmatch(r"(c?fn|jfn)=(?:\((\d+)\) ?)?(.*)", line):
             name = names[match[2]] = match[3] or names[match[2]]
             if match[1] == "fn":
-                is_random = re.search(r"random_|0x0*20000", name)
+                is_random = re.search(RANDOM_NAME, name)
         elif re.match(r"0x|[-+*]", line):
             position, _, cost = (line.split() + ["0"])[:3]
             if position != "*":
@@ -76,8 +77,10 @@ def test_random_code(seed, tmp_path, tmp_path_factory):
     def check(done):
         assert done.stdout == native
         assert counts_by_offset(output.read_text()) == {at: n * rounds for at, n in steps.items()}
-        inclusive = Dump(output).inclusive
-        called = [cost for (caller, _), cost in inclusive.items() if caller.startswith("run_once")]
+        called = [
+            cost for (caller, callee), cost in Dump(output).inclusive.items()
+            if caller.startswith("run_once") and re.search(RANDOM_NAME, callee)
+        ]
         assert sum(called) == sum(steps.values()) * rounds
 
     options = ["--dump-instr=yes", f"--callgrind-out-file={output}"]

@@ -1,7 +1,12 @@
 """The programs of tests/hazards, which its README describes."""
 
+import os
+import random
+from functools import partial
+
 import pytest
 from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES, SOURCES, TINY_CACHE, Hazard
+from machine import EMULATED
 from record_support import needs_engine
 
 pytestmark = needs_engine
@@ -9,6 +14,8 @@ pytestmark = needs_engine
 # Their facts hold only under Valgrind's options, client requests and rules for exec.
 ONLY_VALGRIND = {"client_dump_zero", "instr_atstart", "toggle_collect", "vfork_spawn"}
 LONG = {"endless_tail_calls", "cold_part_in_loop"}
+# With fewer than all, each hazard has other modes on each machine.
+MOST_MODES = int(os.environ.get("ARCPROF_HAZARD_MODES", 100))
 
 
 def each(sources):
@@ -19,12 +26,15 @@ def each(sources):
 def test_hazard(source, tmp_path):
     hazard = Hazard(source)
     hazard.build(tmp_path)
-    hazard.check_valgrind()
-    if source.stem not in LONG:
-        hazard.check_valgrind({**CHECKED, **TINY_CACHE})
-        hazard.check_valgrind({**CHECKED, **EARLY_LAYOUT})
+    checks = [hazard.check_valgrind]
+    for environment in [] if source.stem in LONG else [TINY_CACHE, EARLY_LAYOUT]:
+        checks.append(partial(hazard.check_valgrind, {**CHECKED, **environment}))
     for options, environment in [] if source.stem in ONLY_VALGRIND else RUN_MODES:
-        hazard.check_run(*options, environment={**CHECKED, **environment})
+        checks.append(partial(hazard.check_run, *options, environment={**CHECKED, **environment}))
+    if MOST_MODES < len(checks):
+        checks = random.Random(source.stem + EMULATED).sample(checks, MOST_MODES)
+    for check in checks:
+        check()
 
 
 @pytest.mark.programs

@@ -125,7 +125,7 @@ class Hazard:
         assert not done.is_late, f"{launcher} hung"
         assert done.status == self.status, f"{launcher}: {done.stderr}"
         assert not tells_of_damage(done.stderr), f"{launcher}: {done.stderr}"
-        assert take_hardware_faults() == "", launcher
+        assert not (faults := take_hardware_faults()), f"{launcher}: {faults}"
         return done
 
     def _check(self, launcher, environment, find_profiles):

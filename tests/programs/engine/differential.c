@@ -79,12 +79,16 @@ static void step(void) {
         _exit(0);
     }
     int status;
+    uintptr_t last_offset = UINTPTR_MAX;
     while (waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
         struct user_regs_struct now;
         CHECK(WSTOPSIG(status) == SIGTRAP);
         CHECK(ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &(struct iovec){&now, sizeof now}) == 0);
-        if (now.pc - (uintptr_t)code < (uintptr_t)(layout.code_end - layout.code))
-            counts[now.pc - (uintptr_t)code]++;
+        uintptr_t offset = now.pc - (uintptr_t)code;
+        /* A system call may stop it twice, and no loop here has only one instruction. */
+        if (offset < (uintptr_t)(layout.code_end - layout.code) && offset != last_offset)
+            counts[offset]++;
+        last_offset = offset;
         CHECK(ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) == 0);
     }
     CHECK(status == 0);

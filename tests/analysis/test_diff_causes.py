@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from machine import on_x86_64
 from record_support import needs_engine
 from support import TESTS, arcprof, compile_program, report_json, require, run
 
@@ -65,6 +66,7 @@ def test_an_edited_line_is_paired_by_what_it_calls(tmp_path):
     assert gone["new"]["line"] is None
 
 
+@on_x86_64
 def test_a_string_routine_that_got_dearer_points_to_moved_data(tmp_path):
     for name, text in ("old", "usage"), ("new", "usage: a FILE [more options] [and yet more ones]"):
         flags = "-O2", "-g", "-fno-builtin", f'-DMSG="{text}"'
@@ -74,6 +76,7 @@ def test_a_string_routine_that_got_dearer_points_to_moved_data(tmp_path):
     assert "in strncmp; the same calls, so data may have moved" in text
 
 
+@on_x86_64
 def test_other_library_calls_are_not_blamed_on_the_cpu(tmp_path):
     for name in "old", "new":
         compile_program(PROGRAMS / "other_calls.c", tmp_path / "prog", "-O2", f"-D{name.upper()}")

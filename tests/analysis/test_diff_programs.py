@@ -5,6 +5,7 @@ import os
 import re
 
 import pytest
+from machine import on_x86_64
 from record_support import needs_engine, require_cpu
 from support import ARCPROF, ROOT, TESTS, arcprof, compile_program, require, run
 
@@ -83,6 +84,7 @@ def test_diff_matches_a_function_that_is_no_longer_inlined(tmp_path):
     assert function["old"]["calls"] == function["new"]["calls"] == 1000
 
 
+@on_x86_64
 def test_diff_pairs_the_routines_that_the_c_library_chooses(tmp_path):
     require_cpu("avx2")
     compile_program(TESTS / "cases/cpu-dependent-counts/prog.c", tmp_path / "prog", "-O2", "-g")
@@ -99,6 +101,7 @@ def test_diff_pairs_the_routines_that_the_c_library_chooses(tmp_path):
     assert "chose other routines" in result["warnings"][1]
 
 
+@on_x86_64
 def test_diff_warns_of_another_cpu_level(tmp_path):
     for level in "native", "x86-64-v2":
         arcprof("run", "--quiet", f"--cpu={level}", "true", cwd=tmp_path)

@@ -94,7 +94,7 @@ def test_callgrind_annotate_sums_every_part():
 def test_callgrind_annotate_counts_recursion_once(levels, tmp_path):
     require("valgrind")
     shutil.copy(TESTS / "cases/recursion-over-100/prog.c", tmp_path)
-    compile_program("prog.c", tmp_path / "prog", "-O2", "-g")
+    compile_program("prog.c", tmp_path / "prog", "-O2", "-g", f"-I{TESTS}/cases/recursion-over-100")
     options = ["--tool=callgrind", f"--separate-recs={levels}", "--callgrind-out-file=out"]
     run("valgrind", *options, "./prog", cwd=tmp_path)
     annotate = ["callgrind_annotate", "--threshold=100", "out"]

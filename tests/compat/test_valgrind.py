@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from machine import CPU
 from record_support import LINKS, PROGRAMS, Dump, build, needs_engine
 from support import ROOT, TESTS, require, run
 
@@ -93,7 +94,7 @@ def test_later_sources_of_options_win(modes, monkeypatch):
     Path("home").mkdir()
     Path("home/.valgrindrc").write_text("# mine\r\n--callgrind:callgrind-out-file=a -q\r\n")
     valgrind("--tool=callgrind", modes)
-    monkeypatch.setenv("VALGRIND_OPTS", "--callgrind-out-file=b --cpu=x86-64-v2")
+    monkeypatch.setenv("VALGRIND_OPTS", "--callgrind-out-file=b --cpu=native")
     valgrind("--tool=callgrind", modes)
     Path(".valgrindrc").write_text("--callgrind-out-file=c\n--repeatable")
     assert valgrind("--tool=callgrind", modes).stderr == ""
@@ -345,7 +346,7 @@ def test_gungraun_command_line(modes, tmp_path_factory):
         --fair-sched=try --error-exitcode=0 --log-file=bench.log.#%p
         --callgrind-out-file=bench.out.#%p --toggle-collect=*::__iai_callgrind_wrapper_mod::*"""
     command = [LINKS / "valgrind", "--tool=callgrind", *CACHES, *options.split(), program]
-    assert run("setarch", "x86_64", "-R", *command, env={}).stderr == ""
+    assert run("setarch", CPU, "-R", *command, env={}).stderr == ""
     pid = files("*.log*")[0].split("#")[1]
     assert files() == [f"bench.log.#{pid}", f"bench.out.#{pid}", f"bench.out.#{pid}-01"]
     assert f"=={pid}== Command: {program}\n" in Path(files()[0]).read_text()

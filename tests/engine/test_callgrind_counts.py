@@ -4,10 +4,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from machine import on_x86_64
 from record_support import needs_engine
 from support import ARCPROF, TESTS, compile_program, require, run
 
-pytestmark = needs_engine
+pytestmark = [needs_engine, on_x86_64]  # on AArch64, Callgrind takes branches for calls
 
 SOURCES = TESTS / "programs/engine"
 

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 from hazard import CHECKED, Hazard, Outcome
+from machine import CPU
 from record_support import Report, build, needs_engine
 from support import ARCPROF, TESTS, require, run
 
@@ -15,7 +16,7 @@ CASES = {
     "filters": "refusals short_list own_answers traps strict",
     "executable": "replaced moved nameless spellings flags busy",
     "memory": "far_break locked limited no_writable_code few_mappings",
-    "entries": "interrupt vsyscall ring_mask",
+    "entries": "interrupt vsyscall ring_mask" if CPU == "x86_64" else "ring_mask",
 }
 
 

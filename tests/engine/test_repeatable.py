@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from machine import on_x86_64
 from record_support import Report, build, cpu_has, needs_engine, require_cpu
 from support import TESTS, arcprof, assert_golden, compile_program, require, run
 
@@ -13,6 +14,7 @@ PYTHON = "d = {str(n): n for n in range(500)}; s = set(d); print(next(iter(s)), 
 PERL = "my %h = map { $_ => rand } 1 .. 500; my @k = sort keys %h; print((keys %h)[0], \\%h)"
 
 
+@on_x86_64
 @pytest.mark.parametrize("level, flag", [("x86-64-v2", "sse4_2"), ("x86-64-v3", "avx2")])
 def test_fixed_processor_has_no_trace_of_the_host(tmp_path_factory, level, flag):
     require_cpu(flag)
@@ -22,6 +24,7 @@ def test_fixed_processor_has_no_trace_of_the_host(tmp_path_factory, level, flag)
     assert_golden(f"cpu-{level}.txt", dropped_in.stdout)
 
 
+@on_x86_64
 def test_auxiliary_vector_describes_the_fixed_processor():
     variables = {"LD_SHOW_AUXV": "1"}
     shown = arcprof("run", "-q", "--cpu=x86-64-v2", "/bin/true", env=variables).stdout
@@ -30,6 +33,7 @@ def test_auxiliary_vector_describes_the_fixed_processor():
     assert entries.get("AT_MINSIGSTKSZ:", "12288") == "12288"
 
 
+@on_x86_64
 def test_library_chooses_the_same_routines_on_an_older_machine(tmp_path):
     source = TESTS / "cases/cpu-dependent-counts/prog.c"
     program = compile_program(source, tmp_path / "prog", "-O2", "-g")
@@ -45,6 +49,7 @@ def test_library_chooses_the_same_routines_on_an_older_machine(tmp_path):
         assert cost_of_main("native", {}) != cost_of_main("native", older)
 
 
+@on_x86_64
 def test_every_source_of_randomness_is_fixed(tmp_path_factory):
     command = [build(tmp_path_factory, PROGRAMS / "randomness.c", "-O1")]
     command += ["rdrand"] if cpu_has("rdrand") else []

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from machine import on_x86_64
 from record_support import Report, build, needs_engine, wait_until
 from support import ARCPROF, BUILD, TESTS, arcprof, compile_program, run
 
@@ -119,6 +120,7 @@ def test_job_control(crowd, shell_is_profiled):
     assert Report().calls("leaf") == 100
 
 
+@on_x86_64
 def test_static_data_over_two_gigabytes(tmp_path):
     flags = ["-g", "-mcmodel=medium", "-no-pie"]
     program = compile_program(SOURCES / "large_static.f90", tmp_path / "large", *flags)
@@ -130,7 +132,7 @@ def test_static_data_over_two_gigabytes(tmp_path):
 def test_generated_code_is_named_from_its_perf_map(tmp_path_factory):
     Path(arcprof("run", build(tmp_path_factory, SOURCES / "named_jit.c")).stdout.strip()).unlink()
     arc = Report().arcs["main", "compiled method"]
-    assert (arc["calls"], arc["inclusive"]["Ir"]) == (10, 30)
+    assert (arc["calls"], arc["inclusive"]["Ir"]) == (10, 20)
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from languages import PROGRAMS
+from machine import on_x86_64
 from page_data import view
 from record_support import Report, allowed_method, build, needs_engine
 from support import arcprof
@@ -24,6 +25,7 @@ def told(*arguments):
     return " ".join((done.stdout + done.stderr).split())
 
 
+@on_x86_64
 def test_turns_of_rep(unseen):
     summary = told("run", unseen, "rep")
     report = Report()

@@ -1,6 +1,7 @@
 """Programs of tests/cases on which other profilers go wrong, with counts known by reasoning."""
 
 import pytest
+from machine import CPU, on_x86_64
 from record_support import Report, needs_engine
 from support import TESTS, arcprof, compile_program
 
@@ -25,6 +26,7 @@ def self_cost(report, name):
     return report.functions[name]["self"]["Ir"]
 
 
+@on_x86_64
 def test_instructions_after_a_loop_count_once(profile):
     assert self_cost(profile("skipped-instructions"), "drain") == 4000005
 
@@ -63,6 +65,6 @@ def test_stacks_tell_which_caller_reached_which_loop(profile):
 def test_program_built_for_gprof_still_writes_its_file(profile):
     report = profile("abrupt-exit", "-pg")
     counted = {callee: arc["calls"] for (by, callee), arc in report.arcs.items() if by == "serve"}
-    assert counted == {"mcount": 1000}
+    assert counted == {"mcount" if CPU == "x86_64" else "_mcount": 1000}
     written = Report("--exe", "prog", "gmon.out")
     assert written.arcs["main", "serve"]["calls"] == 1000

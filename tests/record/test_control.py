@@ -7,6 +7,7 @@ import socket
 from pathlib import Path
 
 import pytest
+from machine import EMULATED
 from record_support import LINKS, Dump, Report, needs_engine, order, require_namespaces, started
 from record_support import wait_until
 from support import ARCPROF, arcprof, run
@@ -22,6 +23,11 @@ def control(*arguments, **options):
 
 def callgrind_control(*arguments, **options):
     return run(LINKS / "callgrind_control", *arguments, **options).stdout
+
+
+def target(server):
+    """An emulated machine has pids of its own, but no other run."""
+    return [] if EMULATED else [server.pid]
 
 
 def finish(server):
@@ -43,9 +49,9 @@ def test_blocked_program_is_listed_with_its_counts_and_stack(modes):
 def test_zero_and_dump_cut_out_an_interval(modes):
     with started(ARCPROF, "run", modes, "serve") as server:
         order(server, 1000)
-        control("zero", server.pid)
+        control("zero", *target(server))
         order(server, 30)
-        assert "wrote profile.arc.1" in control("dump", "--label", "thirty", server.pid)
+        assert "wrote profile.arc.1" in control("dump", "--label", "thirty", *target(server))
         assert Report("profile.arc.1").calls("leaf") == 30
         assert "wall time" in arcprof("report", "profile.arc.1").stdout
         order(server, 4)
@@ -56,7 +62,7 @@ def test_zero_and_dump_cut_out_an_interval(modes):
 def test_counting_is_switched_while_the_program_is_blocked(modes):
     with started(ARCPROF, "run", "--start=off", modes, "serve") as server:
         for action, count in (("off", 1000), ("on", 30), ("off", 1000), ("on", 4)):
-            control(action, server.pid)
+            control(action, *target(server))
             order(server, count)
         finish(server)
     assert Report().calls("leaf") == 34

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from machine import for_x86_64, on_x86_64
 from record_support import PROGRAMS, Report, build, needs_engine, started, wait_until
 from support import ARCPROF, IS_SANITIZED, ROOT, TESTS, arcprof, require, run
 
@@ -101,7 +102,7 @@ def test_script_without_an_interpreter_line_goes_to_the_shell(modes, command):
         (["-o", "-"], "standard output"),
         (["--D1=30000,8,64"], "power of two"),
         (["--LL=1,2"], "three numbers"),
-        (["--cpu", "pentium"], "x86-64-v2"),
+        (["--cpu", "pentium"], "native"),
         (["--max-contexts=9999999"], "from 0 to"),
         (["--max-contexts=0", "--stacks"], "leave out one"),
     ],
@@ -151,6 +152,7 @@ def test_wrapper_script_is_followed(modes):
     assert Report("--process", "1").calls("leaf") == 0
 
 
+@on_x86_64
 def test_child_that_cannot_be_followed_is_named_only_if_it_ran(modes):
     source = 'void _start(void) { __asm__("int $0x80" :: "a"(1), "b"(5)); }'
     run("gcc", "-m32", "-nostdlib", "-static", "-xc", "-", "-o", "old", input=source)
@@ -277,7 +279,9 @@ def test_header_zeroes_and_dumps(modes):
     assert report.calls("leaf") == 300 * 301 // 2 + 100 and "later dumps" in report.warnings
 
 
-@pytest.mark.parametrize("flags", ["-std=c89", "-masm=intel", "-xc++", "-DARCPROF_DISABLE"])
+@pytest.mark.parametrize(
+    "flags", ["-std=c89", for_x86_64("-masm=intel"), "-xc++", "-DARCPROF_DISABLE"]
+)
 def test_header_compiles_cleanly(tmp_path, flags):
     source = '#include "arcprof.h"\nint main(void) { return arcprof_is_running(); }'
     strict = ["-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{ROOT}/include"]
@@ -321,6 +325,7 @@ def test_repeatable_runs_agree_and_say_what_is_not_real(modes):
     assert "random numbers are not real" in done.stderr and "Clocks" in done.stderr
 
 
+@on_x86_64
 def test_other_cpu_level_is_on_record(modes):
     arcprof("run", "--cpu=x86-64-v2", modes)
     assert not [name for name in Report().functions if "avx" in name]

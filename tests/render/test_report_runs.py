@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from machine import CPU
 from record_support import needs_engine
 from support import TESTS, arcprof, compile_program, report_json, require, run
 
@@ -13,6 +14,7 @@ pytestmark = needs_engine
 
 PROGRAMS = TESTS / "programs" / "report"
 CASES = TESTS / "cases"
+BRANCH = {"x86_64": "jnz", "aarch64": "b.ne"}[CPU]
 
 
 def record(source, folder, *flags, options=()):
@@ -62,7 +64,7 @@ def test_a_line_has_the_cost_of_what_is_inlined_on_it(inlined):
 
 def test_machine_code_has_counts_and_branches(inlined):
     rows = annotate_json(inlined, "--asm", "--function=burn")["instructions"]
-    loops = [(row["self"]["Ir"], row["taken"]) for row in rows if row["instruction"][:3] == "jnz"]
+    loops = [(row["self"]["Ir"], row["taken"]) for row in rows if BRANCH in row["instruction"]]
     assert loops == [(1_000_000, 999_000), (9_000_000, 8_999_000)]
     assert "1,000 calls to handle" in arcprof("annotate", "--asm", "-f", "main", cwd=inlined).stdout
 
@@ -73,7 +75,7 @@ def test_machine_code_of_another_build_is_not_shown(tmp_path):
     compile_program(source, tmp_path / "prog", "-O0", "-Wl,--build-id")
     text = arcprof("annotate", "--asm", cwd=tmp_path).stdout
     assert "not the build" in " ".join(text.split())  # it wraps where the path's length has it
-    assert "8,999,000 (99.9%)" in text and "jnz" not in text
+    assert "8,999,000 (99.9%)" in text and BRANCH not in text
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])

@@ -11,10 +11,18 @@ import platform
 import subprocess
 from pathlib import Path
 
+import pytest
+
 EMULATED = os.environ.get("ARCPROF_MACHINE", "")
 IS_QEMU_USER = EMULATED.startswith("user")
 CPU = "aarch64" if EMULATED else platform.machine()
 ON_MACHINE = ["on-arm"] if EMULATED else []  # goes before a program that is to be found there
+on_x86_64 = pytest.mark.cpu("x86_64")
+
+
+def for_x86_64(*values):
+    """One case of `parametrize`."""
+    return pytest.param(*values, marks=on_x86_64)
 
 
 def is_foreign(program, cwd):

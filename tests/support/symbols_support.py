@@ -36,7 +36,8 @@ def addresses_of(path, function):
 def pause_in(path, function="main"):
     span = addresses_of(path, function)
     limits = f"--start-address={span.start}", f"--stop-address={span.stop}"
-    return int(re.search(r"(\w+):.*\bpause", run("objdump", "-d", *limits, path).stdout)[1], 16)
+    listing = run("objdump", "-d", *limits, path).stdout
+    return int(re.search(r"(\w+):.*\b(pause|isb)", listing)[1], 16)
 
 
 def assert_chain(path, address, **variables):

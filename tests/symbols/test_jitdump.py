@@ -3,10 +3,11 @@
 import pytest
 from formats_support import costs
 from jitdump import V8_MARK, jitdump, lines, load, move
+from machine import on_x86_64
 from support import arcprof, compile_program, report_json, require
 from symbols_support import PROGRAMS
 
-pytestmark = pytest.mark.usefixtures("in_empty_folder")
+pytestmark = [on_x86_64, pytest.mark.usefixtures("in_empty_folder")]
 
 STUB, LOOP, TURNS = 0x7100000000, 0x7100000010, 1000000
 

@@ -2,7 +2,7 @@
 
 import pytest
 from formats_support import costs
-from support import arcprof, compile_program, report_json, require, run
+from support import TESTS, arcprof, compile_program, report_json, require, run
 from symbols_support import PROGRAMS
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -22,9 +22,10 @@ def collected(program, pattern):
 def spinning(folder, symbol):
     """A program that spends 2,000,002 instructions in a function with this symbol."""
     (folder / "a.c").write_text(
+        f'#include "{TESTS}/programs/count_down.h"\n'
         f'void spin(long n) __asm__("{symbol}");\n'
         "__attribute__((noipa)) "
-        'void spin(long n) { asm volatile("nop; 1: dec %0; jnz 1b" : "+r"(n)); }'
+        'void spin(long n) { asm volatile("nop;" COUNT_DOWN : "+r"(n)); }'
         "\nint main(void) { spin(1000000); }\n"
     )
     return compile_program(folder / "a.c", folder / "a", "-O2")

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from machine import for_x86_64, on_x86_64
 from support import BUILD, TESTS, compile_program, require, run
 from symbols_support import INLINED, PROGRAMS, addresses_of, assert_chain, locate, pause_in, tool
 
@@ -69,6 +70,7 @@ def test_discarded_code_does_not_shadow_real_code(tmp_path):
     assert "dead.cc" not in str(locate(program, range(0x1000, 0x1200)) + tool("rows", program))
 
 
+@on_x86_64
 def test_assembly_labels(tmp_path):
     program = compile_program(PROGRAMS / "labels.S", tmp_path / "a", "-nostdlib", "-static")
     rows = [(int(b, 16) - int(a, 16), kind, name) for a, b, kind, name in tool("ranges", program)]
@@ -84,7 +86,7 @@ def test_assembly_labels(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("flags", ["-static", "-fcf-protection -Wl,-z,ibtplt"])
+@pytest.mark.parametrize("flags", ["-static", for_x86_64("-fcf-protection -Wl,-z,ibtplt")])
 def test_ranges_tile_the_code_and_mark_stubs(flags, tmp_path):
     (tmp_path / "a.c").write_text('int puts(const char *);\nint main(void) { puts("a"); }\n')
     program = compile_program(tmp_path / "a.c", tmp_path / "a", *flags.split())
@@ -107,6 +109,7 @@ def test_stripped_code_is_still_divided(library, keep_sections, tmp_path):
     assert len(named) > 3 and all(stripped[a, b] == f"a+0x{a}" for a, b in named)
 
 
+@on_x86_64
 def test_32_bit_file(tmp_path):
     flags = "-m32", "-O2", "-g", "-nostdlib", "-Wl,-e,main"
     program = compile_program(INLINED, tmp_path / "a", *flags)

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from machine import on_x86_64
 from page_data import needs_viewer, view
 from record_support import needs_engine
 from support import TESTS, arcprof, compile_program, report_json, require, run
@@ -104,6 +105,7 @@ def test_annotate_marks_lines_and_instructions(shapes):
     assert "loop: 5 entries, 50 iterations, 10 each" in code
 
 
+@on_x86_64
 def test_a_vector_body_and_its_remainder_are_one_loop(tmp_path):
     record("vectors.c", tmp_path, "-O2", "-g", "-fno-unroll-loops", compiler="clang")
     (row,) = at(loops(tmp_path), "vectors.c", "axpy")

@@ -1,7 +1,9 @@
+#include "../../programs/count_down.h"
+
 #define INLINE static inline __attribute__((always_inline))
 
 INLINE void burn(unsigned long n) {
-    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(n)); /* 2 instructions a turn */
+    __asm__ volatile(COUNT_DOWN : "+r"(n) : : "cc");
 }
 
 INLINE void parse(void) {

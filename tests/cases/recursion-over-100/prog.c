@@ -1,8 +1,10 @@
 /* A tiny evaluator: eval and apply call each other 20 deep; the work is at the bottom. */
+#include "../../programs/count_down.h"
+
 #define FN __attribute__((noipa)) unsigned long
 
 FN leaf(unsigned long n) {
-    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(n)); /* 2 instructions a turn */
+    __asm__ volatile(COUNT_DOWN : "+r"(n) : : "cc");
     return n;
 }
 

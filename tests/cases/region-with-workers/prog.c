@@ -1,7 +1,9 @@
 /* setup is not of interest; region hands its work to two threads. */
+#include "../../programs/count_down.h"
+
 #include <pthread.h>
 
-#define SPIN(n) __asm__ volatile("1: dec %0; jnz 1b" : "+r"(n)) /* 2 instructions a turn */
+#define SPIN(n) __asm__ volatile(COUNT_DOWN : "+r"(n) : : "cc")
 
 __attribute__((noipa)) unsigned long mix(unsigned long x) {
     return x * 31 + 7;

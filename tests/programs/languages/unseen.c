@@ -6,9 +6,11 @@
 static char buffer[1 << 16];
 
 static __attribute__((noinline)) void clear(void) {
+#ifdef __x86_64__
     char *at = buffer;
     size_t count = sizeof buffer;
     __asm__ volatile("rep stosb" : "+D"(at), "+c"(count) : "a"(0) : "memory");
+#endif
 }
 
 static __attribute__((noinline)) void compute(int turns) {

@@ -62,10 +62,12 @@ APART void twice(void) {
 }
 
 APART void clear(void) {
+#ifdef __x86_64__
     static char bytes[100];
     void *to = bytes;
     unsigned long count = sizeof bytes;
     __asm__ volatile("rep stosb" : "+D"(to), "+c"(count) : "a"(0) : "memory");
+#endif
 }
 
 int main(void) {

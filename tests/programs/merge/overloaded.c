@@ -1,10 +1,12 @@
 /* Rank 2 has three times the work of the others, which spin in MPI while they wait for it.
  * Built only where MPI is installed. */
+#include "../count_down.h"
+
 #if __has_include(<mpi.h>)
 #include <mpi.h>
 
 __attribute__((noinline)) static void solve(unsigned long turns) {
-    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns)); /* 2 instructions a turn */
+    __asm__ volatile(COUNT_DOWN : "+r"(turns) : : "cc");
 }
 
 int main(int argc, char **argv) {

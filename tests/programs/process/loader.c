@@ -142,9 +142,15 @@ static void copied_under_a_caller(void) {
 }
 
 static void spin_in(char *address) {
+#ifdef __x86_64__
     /* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
     static const char loop[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
+#else
+    /* 1: subs x0, x0, 1; b.ne 1b; ret */
+    static const unsigned loop[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0};
+#endif
     memcpy(address, loop, sizeof loop);
+    __builtin___clear_cache(address, address + sizeof loop);
     for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;)
         ((void (*)(long))address)(2000000);
 }

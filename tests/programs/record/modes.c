@@ -13,11 +13,17 @@
 
 #define KEEP __attribute__((noinline))
 
+#ifdef __x86_64__
+#define SPIN "dec %rdi; jnz spin"
+#else
+#define SPIN "subs x0, x0, 1; b.ne spin"
+#endif
+
 void leaf(void);
 void spin(long turns);
-__asm__(".text\n"
+__asm__(".text\n.globl leaf, spin\n"
         ".type leaf, @function\nleaf: nop\n ret\n.size leaf, . - leaf\n"
-        ".type spin, @function\nspin: dec %rdi\n jnz spin\n ret\n.size spin, . - spin\n");
+        ".type spin, @function\nspin:" SPIN "\n ret\n.size spin, . - spin\n");
 
 KEEP static void work(long count) {
     for (long i = 0; i < count; i++)

@@ -1,3 +1,5 @@
+#include "../count_down.h"
+
 #include <coroutine>
 struct Task {
     struct promise_type {
@@ -14,7 +16,7 @@ struct Task {
 __attribute__((noinline)) Task produce(int rounds) {
     for (int i = 0; i < rounds; i++) {
         unsigned long n = 10000;
-        __asm__ volatile("nop; 1: dec %0; jnz 1b" : "+r"(n));
+        __asm__ volatile("nop; " COUNT_DOWN : "+r"(n) : : "cc");
         co_await std::suspend_always{};
     }
 }

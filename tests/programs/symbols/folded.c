@@ -1,5 +1,7 @@
 /* Two functions with the same code, of which only hash_key is called, and one with two names. */
-#define SPIN(n) __asm__ volatile("nop; 1: dec %0; jnz 1b" : "+r"(n))
+#include "../count_down.h"
+
+#define SPIN(n) __asm__ volatile("nop; " COUNT_DOWN : "+r"(n) : : "cc")
 
 __attribute__((noinline)) void hash_key(unsigned long n) {
     SPIN(n);

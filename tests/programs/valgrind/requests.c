@@ -12,6 +12,20 @@
 
 #define STEP __attribute__((noipa)) static
 
+#ifdef __x86_64__
+#define VECTOR "xmm7"
+#define IN_VECTOR "+x"
+#define CLEAR_VECTOR "xorps %%xmm7, %%xmm7"
+#define RETURN_ONE "\xb8\1\0\0\0\xc3"
+#define RETURN_TWO "\xb8\2\0\0\0\xc3"
+#else
+#define VECTOR "v7"
+#define IN_VECTOR "+w"
+#define CLEAR_VECTOR "movi v7.2d, 0"
+#define RETURN_ONE "\x20\0\x80\x52\xc0\3\x5f\xd6"
+#define RETURN_TWO "\x40\0\x80\x52\xc0\3\x5f\xd6"
+#endif
+
 enum { GET_TOOLNAME = 0x1004, REPLACES_MALLOC = 0x1003, CACHEGRIND_START = 0x43470000 };
 
 /* For those that older headers lack. */
@@ -70,7 +84,7 @@ STEP void asks(void) {
 
 STEP long sums(long thread, long a, long b, long c) {
     calls_leaf((void *)100);
-    __asm__ volatile("xorps %%xmm7, %%xmm7" ::: "xmm7");
+    __asm__ volatile(CLEAR_VECTOR ::: VECTOR);
     return 1000 * thread + 100 * a + 10 * b + c;
 }
 
@@ -79,10 +93,10 @@ STEP long names_thread(long thread) {
 }
 
 STEP void calls_aside(void) {
-    register double kept __asm__("xmm7") = 2.5;
-    __asm__ volatile("" : "+x"(kept));
+    register double kept __asm__(VECTOR) = 2.5;
+    __asm__ volatile("" : IN_VECTOR(kept));
     unsigned long sum = VALGRIND_NON_SIMD_CALL3(sums, 2, 3, 4);
-    __asm__ volatile("" : "+x"(kept));
+    __asm__ volatile("" : IN_VECTOR(kept));
     double seen = kept;
     printf("%lu %lu %.1f\n", sum, (unsigned long)VALGRIND_NON_SIMD_CALL0(names_thread), seen);
     calls_leaf((void *)3);
@@ -132,12 +146,13 @@ STEP void asks_in_vain(void) {
 /* Nothing but the request tells that this code has changed. */
 STEP void discards(void) {
     FILE *file = fopen("code", "w+");
-    fwrite("\xb8\1\0\0\0\xc3", 1, 6, file); /* mov $1, %eax; ret */
+    size_t size = fwrite(RETURN_ONE, 1, sizeof RETURN_ONE - 1, file);
     fflush(file);
-    int (*code)(void) = mmap(NULL, 6, PROT_READ | PROT_EXEC, MAP_SHARED, fileno(file), 0);
+    int (*code)(void) = mmap(NULL, size, PROT_READ | PROT_EXEC, MAP_SHARED, fileno(file), 0);
     int first = code();
-    pwrite(fileno(file), "\2", 1, 1);
-    VALGRIND_DISCARD_TRANSLATIONS(code, 6);
+    pwrite(fileno(file), RETURN_TWO, size, 0);
+    __builtin___clear_cache((char *)code, (char *)code + size);
+    VALGRIND_DISCARD_TRANSLATIONS(code, size);
     printf("%d %d\n", first, code());
 }
 

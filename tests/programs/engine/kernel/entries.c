@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#ifdef __x86_64__
 static long old_call(long number, long first, long second) {
     __asm__ volatile("int $0x80" : "+a"(number) : "b"(first), "c"(second) : "memory");
     return number;
@@ -30,6 +31,7 @@ static void vsyscall(void) {
     time_t before = time(NULL), stored, now = old_time(&stored);
     CHECK(now == stored && now >= before && now <= time(NULL) + 1);
 }
+#endif
 
 static sigset_t in_handler;
 
@@ -67,6 +69,12 @@ static void bad_clones(void) {
 
 int main(int argc, char **argv) {
     const struct test_case cases[] = {
-        CASE(interrupt), CASE(vsyscall), CASE(ring_mask), CASE(bad_clones), {0}};
+#ifdef __x86_64__
+        CASE(interrupt),
+        CASE(vsyscall),
+#endif
+        CASE(ring_mask),
+        CASE(bad_clones),
+        {0}};
     return run_case(cases, argv);
 }

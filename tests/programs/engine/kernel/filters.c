@@ -17,6 +17,14 @@
         NEED(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);                            \
     } while (0)
 
+#ifdef __x86_64__
+#define RESULT(context) ((ucontext_t *)(context))->uc_mcontext.gregs[REG_RAX]
+#else
+#define RESULT(context) ((ucontext_t *)(context))->uc_mcontext.regs[0]
+#define SYS_open SYS_openat2 /* the nearest that the C library has no use for */
+#define SYS_fork SYS_clone
+#endif
+
 static void still_refused(void) {
     FAILS_WITH(syscall(SYS_remap_file_pages, 0, 0, 0, 0, 0), EDOM);
 }
@@ -49,7 +57,7 @@ static void own_answers(void) {
 }
 
 static void answer_instead(int number, siginfo_t *info, void *context) {
-    ((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] = 1000 + info->si_syscall;
+    RESULT(context) = 1000 + info->si_syscall;
 }
 
 static void traps(void) {

@@ -1,7 +1,9 @@
 /* Debuggers in small. */
 #include "cases.h"
 
+#include <elf.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 
 KEEP static void target(void) {}
@@ -24,16 +26,25 @@ static pid_t start_traced(void (*body)(void)) {
     return child;
 }
 
+#ifdef __x86_64__
+#define WITH_BREAKPOINT(word) (((word) & ~0xffL) | 0xcc)
+#define BACK_AT_BREAKPOINT(registers) (--(registers).rip)
+#else
+#define WITH_BREAKPOINT(word) (((word) & ~0xffffffffL) | 0xd4200000)
+#define BACK_AT_BREAKPOINT(registers) ((registers).pc)
+#endif
+
 /* Also checks that no other signal comes first. */
 static void run_to_target(pid_t child) {
     long word = ptrace(PTRACE_PEEKTEXT, child, target, 0);
     struct user_regs_struct registers;
-    ptrace(PTRACE_POKETEXT, child, target, (word & ~255L) | 0xcc);
+    struct iovec all = {&registers, sizeof registers};
+    ptrace(PTRACE_POKETEXT, child, target, WITH_BREAKPOINT(word));
     ptrace(PTRACE_CONT, child, 0, 0);
-    CHECK(next_stop(child) == SIGTRAP && ptrace(PTRACE_GETREGS, child, 0, &registers) == 0);
-    CHECK(--registers.rip == (uintptr_t)target);
+    CHECK(next_stop(child) == SIGTRAP && ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &all) == 0);
+    CHECK(BACK_AT_BREAKPOINT(registers) == (uintptr_t)target);
     ptrace(PTRACE_POKETEXT, child, target, word);
-    ptrace(PTRACE_SETREGS, child, 0, &registers);
+    ptrace(PTRACE_SETREGSET, child, NT_PRSTATUS, &all);
     ptrace(PTRACE_DETACH, child, 0, 0);
     expect_exit(child, 0);
 }

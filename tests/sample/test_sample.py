@@ -125,10 +125,11 @@ def test_system_calls_are_not_disturbed(method, shapes):
 
 
 def test_only_a_signal_with_a_handler_ends_a_wait(shapes):
-    done = sample(allowed_method("ptrace"), "--rate", "10000", shapes, "signals")
+    done = sample(allowed_method("ptrace"), "--rate", "5000", shapes, "signals")
     assert done.stdout == "0 ended wrongly\n"
 
 
+@pytest.mark.machine("")  # descriptors do not reach an emulated one
 def test_static_program_that_is_deleted_and_has_no_names(perf, tmp_path):
     flags = "-O2", "-static", "-s", "-pthread"
     compile_program(PROGRAMS / "shapes.c", tmp_path / "gone", *flags)

@@ -31,6 +31,7 @@ struct tracee {
     bool is_interrupted, is_in_group_stop;
     int64_t charged_ns;   /* of its CPU time */
     int64_t refreshed_ns; /* when its name and its mappings were read */
+    int64_t released_ns;  /* when it last left a stop that we had asked for */
     struct resumed_call resumed;
 };
 
@@ -206,6 +207,7 @@ static void handle_stop(struct sampler *s, pid_t tid, int status) {
         if (is_signal)
             interrupted_call_signal(tid, &t->resumed, r, signal_number);
     }
+    t->released_ns = t->is_interrupted ? monotonic_ns() : t->released_ns;
     t->is_interrupted = false;
     long passed = is_signal ? signal_number : 0;
     if (t->resumed.transfer) {
@@ -241,10 +243,12 @@ static bool is_running(const struct tracee *t) {
     return name_end && name_end[2] == 'R';
 }
 
-static void interrupt_running(struct tracer *tracer) {
+/* Where a stop takes longer than a period, a thread must still get to run between two. */
+static void interrupt_running(struct tracer *tracer, int64_t released_by_ns) {
     for (size_t i = 0; i < tracer->tracees.count; i++) {
         struct tracee *t = &tracer->tracees.items[i];
-        if (!t->is_interrupted && !t->resumed.transfer && !t->is_in_group_stop && is_running(t))
+        if (!t->is_interrupted && !t->resumed.transfer && !t->is_in_group_stop &&
+            t->released_ns <= released_by_ns && is_running(t))
             t->is_interrupted = ptrace(PTRACE_INTERRUPT, t->tid, 0L, 0L) == 0;
     }
 }
@@ -290,7 +294,7 @@ static void ptrace_run(struct sampler *s) {
         handle_stops(s);
         int64_t now = monotonic_ns();
         if (now >= next_ns && !s->is_over) {
-            interrupt_running(tracer);
+            interrupt_running(tracer, now - s->period_ns / 2);
             next_ns = MAX(next_ns, now - s->period_ns / 2) + s->period_ns;
         }
     }

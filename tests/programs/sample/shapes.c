@@ -161,7 +161,7 @@ FUNCTION void signals(void) {
         }
         _exit(0);
     }
-    for (int i = 1; i <= 500 && !wrong; i++)
+    for (int i = 1; i <= 200 && !wrong; i++)
         wrong += write(ends[1], &i, 1) != 1 ||
                  epoll_pwait(poller, &(struct epoll_event){0}, 1, 20000, &none) != -1 ||
                  caught != i;

@@ -215,8 +215,11 @@ def test_fetched_bytes_of_a_call_inside_a_recursion_are_never_exactly_too_few():
     assert arc["inclusive"]["fetched_bytes"] >= 89 << 10 and "fetched_bytes" in arc["estimated"]
 
 
-@pytest.mark.parametrize("arguments, layouts", [([], 2), (["same"], 1)])
-def test_only_a_new_phase_gets_a_new_layout(arguments, layouts):
+def test_new_phase_in_a_new_thread_gets_a_layout():
     run("gcc", "-O1", "-pthread", TESTS / "programs/engine/phases.c", "-o", "phases")
-    arcprof("run", "./phases", *arguments)
-    assert Report().json["facts"]["recycled"] == f"hot layout {layouts}"
+
+    def layouts(*arguments):
+        arcprof("run", "./phases", *arguments)
+        return int(Report().json["facts"]["recycled"].removeprefix("hot layout "))
+
+    assert layouts() == layouts("same") + 1

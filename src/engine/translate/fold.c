@@ -10,7 +10,7 @@
 enum {
     MAX_PATH_BEFORE_FOLD = 200,
     MAX_FOLDED_PATH = 110,
-    MAX_SIDE_WAYS = 8,
+    MAX_SIDE_WAYS = 4,
     MAX_STUB = 3,
 };
 _Static_assert((int)ARCH_MOST_FOLDS <= (int)MOST_FOLDED_CALLS, "the recorder has room for them");

@@ -16,6 +16,7 @@ enum {
        by the second. */
     SPENT_SHARE = 6,
     GROWTH = 4,
+    TRIFLING_SHARE = 32,
     THREADS_PER_TRANSLATION = 8, /* harvesting so many takes as long as translating their code */
     MOST_THREADS_ASKED = 8,
     BUSY_SHARE = 16, /* of the asking thread's instructions */
@@ -155,7 +156,8 @@ static int64_t spent_on_layouts(void) {
 }
 
 /* A program that has stopped meeting new code has settled down in a small part of it, and only that
- * will be translated again. After the first layout, only a new phase is worth another. */
+ * will be translated again. After the first layout, another is for a new phase; or, if it costs
+ * a trifle, for branches that may have changed their ways. */
 static bool layout_pays(struct thread *t) {
     struct thread_heat before = t->heat, *now = &t->heat;
     now->clock = t->cpu->clock;
@@ -168,11 +170,10 @@ static bool layout_pays(struct thread *t) {
     if (now->clock - now->growth_clock >= price / SETTLED_SHARE)
         price /= SETTLED_SHARE;
     int64_t all = layouts.instructions + instructions_run(t);
-    bool is_affordable =
-        spent_on_layouts() <= all / SPENT_SHARE || all >= GROWTH * layouts.instructions;
-    if (instructions_run(t) < price || !is_affordable)
+    bool has_grown = all >= GROWTH * layouts.instructions;
+    if (instructions_run(t) < price || (!has_grown && spent_on_layouts() > all / SPENT_SHARE))
         return false;
-    if (!layouts.instructions)
+    if (!layouts.instructions || (has_grown && instructions_run(t) / TRIFLING_SHARE > price))
         return true;
     now->unforeseen = count_unforeseen(t);
     return now->unforeseen >= MAX(price, FEWEST_BETWEEN_LOOKS) &&

@@ -16,6 +16,26 @@ enum {
     DATA_EVENTS = ((EVENTS_CACHE | EVENTS_WRITE_BACKS) & ~CODE_MISSES) | EVENTS_OF_LINES,
 };
 
+void site_describe(struct probe_site *site, const struct fragment *fragment, uint32_t index,
+                   enum site_kind kind, enum engine_event miss, uint32_t order) {
+    site->fragment = code_cache_offset(fragment);
+    site->kind = kind;
+    site->index = (uint8_t)index;
+    site->miss = (uint8_t)miss;
+    site->stamp = (uint16_t)(stamp_at(side_of(site), fragment->before + index) + order);
+}
+
+void site_describe_fetches(struct fetches_site *site, const struct instruction *in, uint32_t count,
+                           uint64_t line) {
+    uint64_t start = MAX(in->pc, line), end = instruction_end(in + count - 1);
+    site->site.address = in->pc;
+    site->site.size = in->length;
+    site->line = line;
+    site->use = (struct line_use){
+        cache_use_mask(engine.config.i1.line, (uint32_t)(start - line), (uint32_t)(end - start)),
+        count};
+}
+
 /* The events in a site's counters. */
 static uint32_t site_events(const struct probe_site *site) {
     if (site->kind == SITE_TURNS)
@@ -206,6 +226,12 @@ void site_tally_access(struct site_tally *tally, uint64_t address, uint32_t size
     tally->costs[is_write ? EVENT_DLMW : EVENT_DLMR] += outcome >= OUTCOME_LAST_MISS;
     tally->costs[is_write ? EVENT_DLDMW : EVENT_DLDMR] += outcome == OUTCOME_DIRTY_MISS;
     charge_datum(t, tally->site, address, is_write, outcome);
+}
+
+void site_tally_lanes(struct site_tally *tally, uint64_t address, uint32_t size) {
+    bool is_write = tally->site->miss == EVENT_D1MW;
+    site_tally_access(tally, address, size, is_write);
+    site_share(tally->thread, tally->site, address, size, is_write);
 }
 
 void site_tally_use(const struct site_tally *tally, enum side side, uint64_t address, uint32_t size,

@@ -51,6 +51,12 @@ static inline bool site_writes_through(const struct probe_site *site) {
     return site->miss == EVENT_D1MW && engine.config.events & EVENTS_WRITE_BACKS;
 }
 
+/* For a zeroed site. `order` is 1 for an instruction's second access. */
+void site_describe(struct probe_site *site, const struct fragment *fragment, uint32_t index,
+                   enum site_kind kind, enum engine_event miss, uint32_t order);
+/* After that: it is for `count` instructions that run in a row and have bytes in the line. */
+void site_describe_fetches(struct fetches_site *site, const struct instruction *in, uint32_t count,
+                           uint64_t line);
 /* With the lock held. */
 void site_take_counters(struct probe_site *site);
 /* The time of the site's access, given what the clock's register holds. */
@@ -74,6 +80,8 @@ struct site_tally {
 };
 
 void site_tally_access(struct site_tally *tally, uint64_t address, uint32_t size, bool is_write);
+/* For SITE_LANES: one lane, or several side by side. */
+void site_tally_lanes(struct site_tally *tally, uint64_t address, uint32_t size);
 /* Further accesses to the line of the last one, which change nothing but its use. */
 void site_tally_use(const struct site_tally *tally, enum side side, uint64_t address, uint32_t size,
                     uint64_t accesses);

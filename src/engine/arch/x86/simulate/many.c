@@ -117,12 +117,6 @@ static uint64_t lane_offset(const struct arch_cpu *cpu, const struct lanes_site 
     return (uint64_t)wide << site->scale_log2;
 }
 
-static void tally_lanes_access(struct site_tally *tally, uint64_t address, uint32_t size) {
-    bool is_write = tally->site->miss == EVENT_D1MW;
-    site_tally_access(tally, address, size, is_write);
-    site_share(tally->thread, tally->site, address, size, is_write);
-}
-
 /* Adds `sign` for each enabled lane. */
 static void count_lanes(struct site_tally *tally, const struct lanes_site *site, int sign) {
     struct thread *t = tally->thread;
@@ -144,14 +138,14 @@ static void simulate_lanes(struct thread *t, const struct lanes_site *site, int6
     if (!bits)
         return;
     if (site->lanes == LANES_PACKED) {
-        tally_lanes_access(&tally, address, (uint32_t)__builtin_popcountl(bits) * size);
+        site_tally_lanes(&tally, address, (uint32_t)__builtin_popcountl(bits) * size);
     } else if (site->lanes == LANES_SPANNED) {
         uint32_t start = (uint32_t)__builtin_ctzl(bits), end = 64 - (uint32_t)__builtin_clzl(bits);
-        tally_lanes_access(&tally, address + (uint64_t)start * size, (end - start) * size);
+        site_tally_lanes(&tally, address + (uint64_t)start * size, (end - start) * size);
     } else {
         for (; bits; bits &= bits - 1)
-            tally_lanes_access(
-                &tally, address + lane_offset(cpu, site, (size_t)__builtin_ctzl(bits)), size);
+            site_tally_lanes(&tally, address + lane_offset(cpu, site, (size_t)__builtin_ctzl(bits)),
+                             size);
         count_lanes(&tally, site, 1);
     }
     site_charge(&tally);

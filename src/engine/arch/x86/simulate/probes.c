@@ -2,7 +2,6 @@
 #include "engine/arch/x86/simulate/group.h"
 
 #include "engine/arch/x86/cpu_features.h"
-#include "engine/simulate/cache_use.h"
 
 static struct probe_site *turns_site; /* of the instruction being written */
 
@@ -17,17 +16,12 @@ void emit_simulate_routine(struct emitter *e) {
 
 struct probe_site *create_site(const struct probe_group *g, enum site_kind kind, size_t size,
                                enum engine_event miss, uint32_t order) {
-    const struct fragment *fragment = g->w->fragment;
     /* In one line with its stub, so that a miss waits for the host's memory only once. */
     struct probe_site *site = memset((void *)align_up((uint64_t)stub_code.at, HOST_LINE), 0, size);
     stub_code.at = (uint8_t *)site + size;
-    site->fragment = code_cache_offset(fragment);
-    site->kind = kind;
-    site->index = (uint8_t)g->index;
+    site_describe(site, g->w->fragment, g->index, kind, miss, order);
     site->has_clock_in_memory = g->w->mode & MODE_GUEST_R11;
     site->has_frame_in_memory = g->w->mode & MODE_GUEST_R10;
-    site->miss = (uint8_t)miss;
-    site->stamp = (uint16_t)(stamp_at(side_of(site), fragment->before + g->index) + order);
     return site;
 }
 
@@ -140,15 +134,9 @@ void emit_fetch_probes(struct probe_group *g, const struct instruction *in, stru
 
 void emit_fetches_probe(struct probe_group *g, const struct instruction *in, uint32_t count,
                         uint64_t line, struct fetched *known) {
-    uint64_t start = MAX(in->pc, line), end = instruction_end(in + count - 1);
     struct fetches_site *site =
         (struct fetches_site *)create_site(g, SITE_CONSTANT, sizeof *site, EVENT_I1MR, 0);
-    site->site.address = in->pc;
-    site->site.size = in->length;
-    site->line = line;
-    site->use = (struct line_use){
-        cache_use_mask(engine.config.i1.line, (uint32_t)(start - line), (uint32_t)(end - start)),
-        count};
+    site_describe_fetches(site, in, count, line);
     emit_constant_probe(g, &site->site, line, fetched_add(known, line));
 }
 

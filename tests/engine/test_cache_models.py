@@ -40,6 +40,7 @@ def callgrind(launcher, *arguments):
     ],
     ids=["write-backs", "prefetches", "use"],
 )
+@pytest.mark.cpu("x86_64")
 def test_kernels_agree_with_callgrind(tmp_path_factory, tmp_path, options, events):
     require("valgrind")
     program = build(tmp_path_factory, TESTS.parent / "bench/workloads/memory.c", "-O2")
@@ -88,6 +89,7 @@ def assemble_walks(folder):
     "first, last",
     [("4096,4,64", "32768,8,64"), ("1536,3,32", "8192,1,32"), ("16384,32,256", "65536,64,256")],
 )
+@pytest.mark.cpu("x86_64")
 def test_random_walks_have_callgrinds_very_numbers(tmp_path, options, first, last):
     require("valgrind")
     arguments = f"--I1={first}", f"--D1={first}", f"--LL={last}", *options, assemble_walks(tmp_path)

@@ -4,6 +4,7 @@ import json
 import os
 
 import pytest
+from machine import CPU, EMULATED
 from page_data import needs_viewer, view
 from record_support import build, needs_engine, require_cpu
 from support import TESTS, arcprof, compile_program, report_json
@@ -15,6 +16,7 @@ PROGRAMS = TESTS / "programs/data"
 CACHES = "--D1=32768,8,64", "--LL=262144,8,64"
 EVENTS = "Dr", "Dw", "D1mr", "D1mw", "DLmr", "DLmw"
 TURNS = 100
+TICKS = 50_000 if EMULATED else 3_000_000  # enough for many signals
 
 
 def line_of(source, words):
@@ -28,7 +30,7 @@ def record(program, *options):
 
 
 def record_source(factory, source, *options):
-    flags = "-O1", "-g", "-pthread", "-fno-toplevel-reorder"
+    flags = "-O1", "-g", "-pthread", "-fno-toplevel-reorder", f"-DTICKS={TICKS}"
     program = compile_program(PROGRAMS / source, factory.mktemp("data") / "program", *flags)
     return record(program, *options)
 
@@ -66,7 +68,7 @@ def test_each_global_has_its_own_reads_and_writes(kinds):
         "copied_from": (1000, 0),
         "copied_to": (0, 1000),
         "guarded": (0, 10),
-        "ticked": (3_000_000, 3_000_000),
+        "ticked": (TICKS, TICKS),
     }
     assert {name: accesses(data[name]) for name in expected} == expected
     large = data["large"]
@@ -78,7 +80,8 @@ def test_each_global_has_its_own_reads_and_writes(kinds):
 def test_a_stack_is_its_threads_whoever_reads_it(kinds):
     data = data_of("--thread", "2", kinds)
     assert 300_000 <= data["stack of thread 1"]["self"]["Dr"] < 300_010
-    assert 300_000 <= data["stack of thread 2"]["self"]["Dw"] < 301_000  # its calls
+    pushes = 300_000 if CPU == "x86_64" else 0  # of its calls
+    assert pushes < data["stack of thread 2"]["self"]["Dw"] < pushes + 1000
 
 
 @pytest.mark.parametrize("option", ["--stacks", "--region=sweep", "--time", "--cacheuse"])
@@ -88,6 +91,7 @@ def test_data_add_up_with_other_options(tmp_path_factory, option):
     assert ("ticked" in data) == ("--region" not in option)
 
 
+@pytest.mark.cpu("x86_64")
 def test_every_kind_of_access_adds_up_and_changes_no_total(tmp_path_factory):
     require_cpu("avx2")
     sources = TESTS / "programs/simulation"

@@ -6,25 +6,16 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from machine import CPU
 from record_support import Report, build, needs_engine, require_cpu
-from support import ARCPROF, TESTS, arcprof, require, run
+from simulated import CACHES, PROGRAMS, SIMULATE, Cache, ours, profile
+from support import arcprof, require, run
 
 pytestmark = needs_engine
+x86 = pytest.mark.cpu("x86_64")
 
-PROGRAMS = TESTS / "programs/simulation"
-CACHES = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=262144,8,64"]
-SIMULATE = ["--cache-sim=yes", "--branch-sim=yes", *CACHES]
+RETURN_READS = CPU == "x86_64"  # from a function that calls nothing
 MISSES = ["I1mr", "D1mr", "D1mw", "ILmr", "DLmr", "DLmw", "Bcm", "Bim"]
-
-
-def profile(folder, launcher, tool, *arguments, **options):
-    output = folder / "out"
-    run(*launcher, f"--tool={tool}", f"--{tool}-out-file={output}", *arguments, **options)
-    return Report(output)
-
-
-def ours(folder, *arguments, tool="callgrind", **options):
-    return profile(folder, [ARCPROF, "valgrind"], tool, *arguments, **options)
 
 
 def build_accesses(factory):
@@ -79,12 +70,14 @@ def record(*arguments):
         ("uses_thread_storage", dict(Dr=5, D1mr=1)),
     ],
 )
+@x86
 def test_counts_follow_by_reasoning(accesses, name, expected):
     costs = accesses.functions[name]["self"]
     assert {event: costs[event] for event in expected} == expected
     assert accesses.arcs["main", name]["inclusive"] == costs
 
 
+@x86
 def test_miss_in_a_run_of_pushes_goes_to_its_own_line(tmp_path_factory, tmp_path):
     options = ["--compress-pos=no", "--compress-strings=no", build_accesses(tmp_path_factory)]
     ours(tmp_path, *SIMULATE, *options)
@@ -102,6 +95,7 @@ def test_periodic_dumps_come_as_often_as_asked(scenes):
     assert len(parts) in (11, 12)  # a block for each of 2 ** 20 lines, and a few to start
 
 
+@x86
 def test_cachegrind_counts_a_modification_as_a_read(tmp_path_factory, tmp_path):
     report = ours(tmp_path, *SIMULATE, build_accesses(tmp_path_factory), tool="cachegrind")
     for name, reads, misses in ("modifies", 3, 2), ("locks", 7, 3), ("compares_and_swaps", 3, 2):
@@ -109,6 +103,7 @@ def test_cachegrind_counts_a_modification_as_a_read(tmp_path_factory, tmp_path):
         assert (costs["Dr"], costs["D1mr"], costs["Dw"]) == (reads, misses, 0)
 
 
+@x86
 def test_each_kind_of_event_stands_alone(tmp_path_factory, tmp_path, accesses):
     program = build_accesses(tmp_path_factory)
     for option, event in ("--branch-sim=yes", "Bc"), ("--collect-bus=yes", "Ge"):
@@ -119,6 +114,7 @@ def test_each_kind_of_event_stands_alone(tmp_path_factory, tmp_path, accesses):
 
 
 @pytest.mark.parametrize("tool, level", [("callgrind", "-O2"), ("cachegrind", "-O1")])
+@x86
 def test_kernels_agree_with_valgrind(tmp_path_factory, tmp_path, tool, level):
     require("valgrind")
     program = build(tmp_path_factory, PROGRAMS / "kernels.c", level)
@@ -136,21 +132,6 @@ def test_kernels_agree_with_valgrind(tmp_path_factory, tmp_path, tool, level):
             assert found[event] == pytest.approx(expected[event], rel=0.03), (name, event)
             compared[event] += 1
     assert compared.keys() >= {"D1mr", "D1mw", "DLmr", "DLmw", "Bcm", "Bim"}
-
-
-class Cache:
-    """The model in its plainest form."""
-
-    def __init__(self, size, ways, line):
-        self.sets, self.ways, self.line = [[] for _ in range(size // ways // line)], ways, line
-
-    def misses(self, address, size):
-        missed = False
-        for line in range(address // self.line, (address + size - 1) // self.line + 1):
-            lines = self.sets[line % len(self.sets)]
-            missed |= line not in lines
-            lines[:] = [line, *(other for other in lines if other != line)][: self.ways]
-        return missed
 
 
 ROUNDS = 3  # an instruction's first miss is simulated by other code than its later ones
@@ -178,6 +159,7 @@ def assemble_rounds(folder, lines, *flags):
         ((512, 1, 32), (3072, 3, 32)),
     ],
 )
+@x86
 def test_random_accesses_agree_with_a_plain_model(tmp_path, first, last):
     base, chooser = 0x10000000, random.Random(6)
     near = [chooser.randrange(1 << 24) for _ in range(first[0] // first[2] // 2 % 3000 + 8)]
@@ -231,6 +213,7 @@ def random_frames(chooser, top):
 
 
 @pytest.mark.parametrize("first", [(2048, 4, 64), (6144, 12, 64), (512, 1, 16), (256, 2, 64)])
+@x86
 def test_random_frames_agree_with_a_plain_model(tmp_path, first):
     base, cache, expected = 0x10000000, Cache(*first), Counter()
     steps = list(random_frames(random.Random(8), base + 0x40000))
@@ -244,6 +227,7 @@ def test_random_frames_agree_with_a_plain_model(tmp_path, first):
     assert min(totals["Dr"] - expected["D1mr"], *expected.values()) > 100
 
 
+@x86
 def test_stack_that_keeps_missing_is_counted_exactly(tmp_path):
     """Part of the way through, the engine gives up the stack's slots."""
     words = 1 << 19
@@ -259,6 +243,7 @@ def test_stack_that_keeps_missing_is_counted_exactly(tmp_path):
 @pytest.mark.parametrize(
     "first, last", [((2048, 8, 64), (8192, 4, 64)), ((1024, 2, 32), (16384, 16, 32))]
 )
+@x86
 def test_random_fetches_agree_with_a_plain_model(tmp_path, first, last):
     chooser = random.Random(7)
     starts = [0x400000 + 23 * place for place in [0, *chooser.sample(range(1, 600), 500), 600]]
@@ -329,8 +314,9 @@ def test_signals_lose_no_access(scenes, options):
     report = record("--branches", *options, scenes, "interrupted")
     turns, lines = report.calls("sweep"), (1 << 20) // 64
     sweep, fill = (report.arcs["interrupted", name]["inclusive"] for name in ("sweep", "fill"))
-    assert (sweep["Dr"], sweep["Bc"]) == (turns * (lines + 2), turns * (lines + 1))
-    assert (fill["Dw"], fill["Bc"]) == (turns << 20, (turns << 20) + turns)
+    assert (sweep["Dr"], sweep["Bc"]) == (turns * (lines + 1 + RETURN_READS), turns * (lines + 1))
+    last_test = CPU == "x86_64"  # of a repeated string instruction
+    assert (fill["Dw"], fill["Bc"]) == (turns << 20, turns * ((1 << 20) + last_test))
     assert fill["D1mw"] == turns * lines
     assert 0 <= sweep["D1mr"] - turns * lines <= 2 * turns  # the returns may miss too
     assert fill == report.functions["fill"]["self"]
@@ -342,10 +328,11 @@ def test_lines_of_a_handler_grow_old(scenes):
 
 def test_retried_access_counts_once(scenes):
     costs = record(scenes, "retried").functions["touch"]["self"]
-    assert (costs["Dr"], costs["DLmr"]) == (64 + 1, 64)
+    assert (costs["Dr"], costs["DLmr"]) == (64 + RETURN_READS, 64)
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])
+@x86
 def test_interrupted_instruction_counts_once_in_every_event(tmp_path_factory, scenes, options):
     require_cpu("avx2")
     program = build(tmp_path_factory, PROGRAMS / "interrupted.c", "-O2", "-Wl,-z,now")
@@ -365,5 +352,6 @@ def test_interrupted_instruction_counts_once_in_every_event(tmp_path_factory, sc
 def test_generated_code_is_simulated(scenes):
     costs = record("--branches", scenes, "generated").functions["run_generated"]
     called = Counter(costs["inclusive"]) - Counter(costs["self"])
-    assert [called[event] for event in ("Dr", "Dw", "D1mr", "D1mw")] == [64 + 128, 64, 64, 0]
+    expected = [64 + 128 * RETURN_READS, 64, 64, 0]
+    assert [called[event] for event in ("Dr", "Dw", "D1mr", "D1mw")] == expected
     assert costs["self"]["Bi"] == 128

@@ -185,6 +185,7 @@ static void lanes(struct access_reading *r, unsigned in_memory, unsigned in_regi
     r->a.kind = A64_ACCESS_PREDICATED;
     r->a.predicate = (uint8_t)bits(r, 12, 10);
     r->a.lanes = r->sizes.vector >> in_register;
+    r->a.lane_width = (uint8_t)(1U << in_register);
     transfer(r, bits(r, 31, 29) != 7, registers * r->a.lanes << in_memory);
 }
 

@@ -38,7 +38,7 @@ struct a64_access {
     bool moves_base;
     bool is_base_signed; /* it bears a signature in its upper bits */
     /* If it is predicated or gathered: a lane has `size / lanes` bytes of memory. */
-    uint8_t predicate;
+    uint8_t predicate, lane_width; /* the second in the register */
     uint16_t lanes;
 };
 

@@ -23,6 +23,11 @@ static void registers(struct emitter *e) {
     SAMPLE("add x1, x2, x3, lsl #3", a64_add(e, X1, X2, X3, 3));
     SAMPLE("add x1, x2, w3, uxth #3", a64_add_low_half(e, X1, X2, X3, 3));
     SAMPLE("and x16, x17, #0xfffc", a64_keep_bits(e, X16, X17, 2, 14));
+    SAMPLE("add x17, sp, w16, sxtw #3", a64_add_extended(e, X17, SP, X16, A64_SXTW, 3));
+    SAMPLE("mul w15, w15, w16", a64_multiply_low_words(e, X15, X15, X16));
+    SAMPLE("lsr x15, x16, x17", a64_shift_right_by(e, X15, X16, X17));
+    SAMPLE("str p7, [x17]", a64_store_predicate(e, X17, 7));
+    SAMPLE("str z31, [x17]", a64_store_vector(e, X17, 31));
     SAMPLE("lsr x17, x16, #32", a64_shift_right(e, X17, X16, 32));
     SAMPLE("autib x15, sp", a64_authenticate(e, X15, true, SP, false));
     SAMPLE("autiza x17", a64_authenticate(e, X17, false, X1, true));

@@ -8,6 +8,10 @@
 #define NOT_INLINED __attribute__((noinline))
 enum { WORDS = 1 << 17, PAGE = 4096, STACK_READS = 300000 };
 
+#ifndef TICKS
+#define TICKS 3000000
+#endif
+
 volatile char first_byte, second_byte;
 volatile long large[WORDS], ticked;
 long locked;
@@ -42,7 +46,7 @@ static void use_under_signals(void) {
     }
     signal(SIGALRM, ignore);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
-    for (int i = 0; i < 3000000; i++)
+    for (int i = 0; i < TICKS; i++)
         ticked = ticked + 1;
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
 }
@@ -53,9 +57,14 @@ int main(void) {
         __atomic_fetch_add(&locked, 1, __ATOMIC_SEQ_CST);
     }
     sweep(large, WORDS);
+#ifdef __x86_64__
     void *from = copied_from, *to = copied_to;
     size_t count = sizeof copied_to;
     __asm__ volatile("rep movsb" : "+S"(from), "+D"(to), "+c"(count) : : "memory");
+#else
+    for (size_t i = 0; i < sizeof copied_to; i++)
+        ((volatile char *)copied_to)[i] = copied_from[i];
+#endif
     use_under_signals();
     long on_stack = 0;
     pthread_t thread;

@@ -1,22 +1,6 @@
-/* One function for each way of touching memory. Each starts on a line of its own, and has 64 KiB
- * that nothing has touched, at rdi. test_simulation.py reasons out their counts. */
-    .section .note.GNU-stack, "", @progbits
-    .section .data.rel.ro, "aw"
-    .globl cases
-cases:
+/* One function for each way of touching memory. test_simulation.py reasons out their counts. */
+#include "cases.inc"
 
-.macro CASE name
-    .section .data.rel.ro
-    .quad \name
-    .text
-    .balign 64
-    .type \name, @function
-\name:
-.endm
-.macro END name
-    ret
-    .size \name, . - \name
-.endm
 .macro TIMES count, instruction:vararg
     mov $\count, %ecx
     \instruction

@@ -35,9 +35,14 @@ APART void finishes_lines(void) {
 
 APART void strings(void) {
     for (int line = 0; line < LINES; line++) {
-        volatile void *to = table[line];
+        volatile char *to = (volatile char *)table[line];
+#ifdef __x86_64__
         uint64_t count = 48;
         __asm__ volatile("rep stosb" : "+D"(to), "+c"(count) : "a"(0) : "memory");
+#else
+        for (int i = 0; i < 48; i++)
+            to[i] = 0;
+#endif
     }
 }
 

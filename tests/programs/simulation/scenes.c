@@ -31,12 +31,16 @@ static void warm(void) {
 }
 
 static void switch_instrumentation(int is_on) {
-    uint64_t request[6] = {0x43540005 - is_on}, answer = 0;
+    uint64_t request[6] = {0x43540005 - is_on};
+#ifdef __aarch64__
+    __asm__ volatile("mov x4, %0; ror x12, x12, 3; ror x12, x12, 13; ror x12, x12, 51\n"
+                     "ror x12, x12, 61; orr x10, x10, x10" ::"r"(request)
+                     : "x3", "x4", "memory");
+#else
     __asm__ volatile("rol $3, %%rdi; rol $13, %%rdi; rol $61, %%rdi; rol $51, %%rdi\n"
-                     "xchg %%rbx, %%rbx"
-                     : "+d"(answer)
-                     : "a"(request)
-                     : "cc", "memory");
+                     "xchg %%rbx, %%rbx" ::"a"(request)
+                     : "rdx", "cc", "memory");
+#endif
 }
 
 static void switched(void) {
@@ -71,7 +75,14 @@ static void count_signal(int number) {
 STEP void fill(void) {
     void *at = large;
     size_t size = LARGE;
+#ifdef __aarch64__
+    __asm__ volatile("1: strb wzr, [%0], 1; subs %1, %1, 1; b.ne 1b"
+                     : "+r"(at), "+r"(size)
+                     :
+                     : "cc", "memory");
+#else
     __asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(0) : "memory");
+#endif
 }
 
 STEP void sweep(void) {
@@ -131,10 +142,17 @@ STEP void run_generated(void (*code)(void *)) {
 static void generated(void) {
     char *code =
         mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memcpy(code, "\x8a\x07\xc3", 4); /* mov (%rdi), %al; ret */
-    run_generated((void (*)(void *))code);
-    code[0] = '\x88'; /* now a store */
-    run_generated((void (*)(void *))code);
+    /* A load of a byte, or a store, and then a return. */
+#ifdef __aarch64__
+    static const uint32_t versions[2][2] = {{0x39400001, 0xd65f03c0}, {0x39000001, 0xd65f03c0}};
+#else
+    static const uint8_t versions[2][3] = {{0x8a, 0x07, 0xc3}, {0x88, 0x07, 0xc3}};
+#endif
+    for (int i = 0; i < 2; i++) {
+        memcpy(code, versions[i], sizeof *versions);
+        __builtin___clear_cache(code, code + sizeof *versions);
+        run_generated((void (*)(void *))code);
+    }
 }
 
 int main(int argc, char **argv) {

@@ -34,8 +34,11 @@ struct instruction {
 };
 
 struct arch_cpu {
+    /* The operands of the last access of SVE, for its probe. */
+    uint8_t vector[256], predicate[32];
+    uint64_t index;
     /* Translated code holds no address in the engine, which each image has somewhere else. */
-    void (*enter)(void), (*follow_link)(void), (*follow_allocator)(void);
+    void (*enter)(void), (*simulate)(void), (*follow_link)(void), (*follow_allocator)(void);
     int64_t *entries; /* of the view's context table */
     void *links;
     uint64_t guest[TAKEN_REGISTERS]; /* the program's values, while the engine has the registers */
@@ -57,7 +60,8 @@ struct arch_site {
 
 struct arch_carried {
     /* Code that translations share. */
-    const uint8_t *enter, *link_for_call, *link_for_counter[2], *save_totals, *charge_totals;
+    const uint8_t *enter, *simulate, *link_for_call, *link_for_counter[2], *save_totals,
+        *charge_totals;
     uint8_t *next_relay, *relays_end; /* see emit_far_branch() */
     bool has_scalable_state;          /* the program has used SVE or SME; see vectors.h */
 };

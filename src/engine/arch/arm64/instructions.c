@@ -1,6 +1,7 @@
 /* What the portable translator asks about an instruction, and those that the engine carries out. */
 #include "engine/arch/arm64/isa/pairs.h"
 #include "engine/arch/arm64/mix.h"
+#include "engine/arch/arm64/simulate/probes.h"
 #include "engine/linux/repeatable.h"
 #include "engine/runtime/dispatch.h"
 
@@ -26,6 +27,7 @@ void arch_classify(const struct instruction *in, uint16_t weights[EVENT_KINDS]) 
     weights[EVENT_BI] = in->kind == KIND_JUMP_INDIRECT || in->kind == KIND_CALL_INDIRECT;
     if (engine.config.events & EVENTS_MIX)
         mix_weigh(in, weights);
+    accesses_weigh(in, weights);
 }
 
 /* `mov sp, x9` is an addition of 0. */
@@ -83,7 +85,7 @@ void arch_carry_out(struct thread *t, const struct instruction *in) {
 
 /* No sequence changes anything of the program's before the last place where it can fault. */
 void arch_finish_stop(struct thread *t, const struct code_cache_position *stop) {
-    (void)t, (void)stop;
+    probes_undo(t, stop);
 }
 
 void arch_admit_site(struct probe_site *site) {

@@ -111,6 +111,7 @@ END(\name)
 .endm
 
     HELPER switch_follow_link, contexts_link
+    HELPER switch_simulate, simulate_site
     HELPER switch_follow_allocator, follow_allocator
 
 FUNCTION(leave_helper)

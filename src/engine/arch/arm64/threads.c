@@ -23,6 +23,7 @@ _Static_assert(INTERRUPTED == SYSCALL_INTERRUPTED, "assembly.h");
 /* switch.S. Translated code jumps to them. The helpers keep the flags, and all registers but x16.
  */
 void switch_enter(void);
+void switch_simulate(void);
 void switch_follow_link(void);
 void switch_follow_allocator(void);
 
@@ -33,8 +34,6 @@ static uint64_t auxiliary_value(const uint64_t *entry, uint64_t type) {
 }
 
 void arch_start(uint64_t *auxiliary_vector) {
-    if (engine.config.events & (EVENTS_CACHE | EVENTS_BRANCHES))
-        engine_fail("--cache and --branches are not available on AArch64; leave them out.");
     vectors_start(auxiliary_value(auxiliary_vector, AT_HWCAP),
                   auxiliary_value(auxiliary_vector, AT_HWCAP2));
     signal_frame_start(auxiliary_value(auxiliary_vector, AT_SYSINFO_EHDR));
@@ -43,6 +42,7 @@ void arch_start(uint64_t *auxiliary_vector) {
 
 void arch_prepare_thread(struct thread *t) {
     t->cpu->arch.enter = switch_enter;
+    t->cpu->arch.simulate = switch_simulate;
     t->cpu->arch.follow_link = switch_follow_link;
     t->cpu->arch.follow_allocator = switch_follow_allocator;
 }

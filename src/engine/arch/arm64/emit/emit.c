@@ -2,6 +2,7 @@
 #include "engine/arch/arm64/emit/emit.h"
 
 #include "engine/arch/arm64/isa/pairs.h"
+#include "engine/arch/arm64/simulate/probes.h"
 
 void arch_emit_routines(void) {
     struct emitter *e = &main_code;
@@ -14,6 +15,7 @@ void arch_emit_routines(void) {
     carried.arch.enter = e->at;
     a64_store_sized(e, CPU(exit), ADDRESS_GPR, 4);
     emit_jump_through(e, CPU(arch.enter));
+    emit_simulate_routine(e);
     emit_link_routines(e);
     emit_totals_routines(e);
 }
@@ -38,6 +40,8 @@ void arch_begin_fragment(struct writer *w, const struct instruction *all) {
         a64_word(w->e, A64_NOP); /* for translate_discard() to overwrite */
     if (fragment == fragment->root && fragment->path && engine.config.dump_every_blocks)
         emit_block_check(w);
+    if (fragment->path)
+        probes_start(w);
 }
 
 bool arch_must_follow_in_line(const struct writer *w, uint64_t target) {
@@ -66,10 +70,13 @@ void arch_begin_instruction(struct writer *w, const struct instruction *in, uint
             emit_check(w, w->arch.unchecked, index);
         w->arch.unchecked = NULL;
     }
-    if (mode_for(w, in) != w->mode && !only_sets_scratch(w, in)) {
+    const uint8_t *start = w->e->at;
+    unsigned old_mode = w->mode;
+    uint8_t flags = w->fragment->path ? emit_probes_before(w, in, index) : 0;
+    if (!only_sets_scratch(w, in))
         arch_emit_mode(w, mode_for(w, in));
-        emit_mark(w, index, 0);
-    }
+    if (w->e->at != start || w->mode != old_mode)
+        emit_mark(w, index, flags);
 }
 
 /* Where an instruction's result for `reg` can go, and then how it gets to the program's. */
@@ -106,6 +113,7 @@ static void emit_tls_access(struct writer *w, const struct instruction *in) {
 }
 
 void arch_emit_instruction(struct writer *w, const struct instruction *in, uint32_t index) {
+    bool has_probes = w->fragment->path && probes_come_after(in);
     switch (in->operation) {
     case OPERATION_ADDRESS:
         a64_move_address(w->e, field_rd(in->word), in->address);
@@ -119,12 +127,14 @@ void arch_emit_instruction(struct writer *w, const struct instruction *in, uint3
         break;
     default: /* without the hint that is left out, all signing is as on an older CPU */
         a64_word(w->e, in->operation == OPERATION_SIGNS_WITH_PC ? A64_NOP : in->word);
-        if (!(in->mode & ~w->mode)) {
+        if (!(in->mode & ~w->mode) && !has_probes) {
             w->mark->verbatim++;
             return;
         }
     }
     w->mode |= in->mode;
+    if (has_probes)
+        emit_probes_after(w, in, index);
     emit_mark(w, index + 1, 0);
 }
 

@@ -2,6 +2,8 @@
  * end of a check, the target is in VALUE_GPR. */
 #include "engine/arch/arm64/emit/emit.h"
 
+#include "engine/arch/arm64/simulate/probes.h"
+
 void emit_load_target(struct writer *w, const struct instruction *in, unsigned bits, enum gpr to) {
     bool is_signed_return = in->operation == OPERATION_SIGNED_RETURN;
     enum gpr from = is_signed_return ? X30 : field_rn(in->word);
@@ -24,6 +26,7 @@ bool arch_emit_bound_stub(struct writer *w, const struct instruction *in, uint64
 struct indirect_site *arch_emit_indirect(struct writer *w, const struct instruction *in) {
     bool is_call = in->kind == KIND_CALL_INDIRECT;
     emit_load_target(w, in, is_call ? MODE_GUEST_ALL : MODES_TO_COUNT, VALUE_GPR);
+    emit_indirect_probe(w, in);
     if (is_call)
         emit_link_register(w, instruction_end(in));
     struct indirect_site *site = indirect_create_site(w);

@@ -102,6 +102,15 @@ void a64_add_low_half(struct emitter *e, enum gpr to, enum gpr left, enum gpr ri
     emit(e, 0x8b202000 | right_shift_left << 10, to, left, right);
 }
 
+void a64_add_extended(struct emitter *e, enum gpr to, enum gpr left, enum gpr right,
+                      enum a64_extension extension, unsigned right_shift_left) {
+    emit(e, 0x8b200000 | extension << 13 | right_shift_left << 10, to, left, right);
+}
+
+void a64_multiply_low_words(struct emitter *e, enum gpr to, enum gpr left, enum gpr right) {
+    emit(e, 0x1b007c00, to, left, right);
+}
+
 void a64_subtract(struct emitter *e, enum gpr to, enum gpr left, enum gpr right) {
     emit(e, 0xcb000000, to, left, right);
 }
@@ -116,6 +125,10 @@ void a64_keep_bits(struct emitter *e, enum gpr to, enum gpr from, unsigned lowes
 
 void a64_shift_right(struct emitter *e, enum gpr to, enum gpr from, unsigned bits) {
     emit(e, 0xd340fc00 | bits << 16, to, from, 0);
+}
+
+void a64_shift_right_by(struct emitter *e, enum gpr to, enum gpr from, enum gpr bits) {
+    emit(e, 0x9ac02400, to, from, bits);
 }
 
 void a64_authenticate(struct emitter *e, enum gpr reg, bool is_key_b, enum gpr modifier,
@@ -187,6 +200,14 @@ void a64_move_and_store(struct emitter *e, struct a64_mem to, enum gpr from) {
 
 void a64_store_and_move(struct emitter *e, enum gpr base, enum gpr from, int32_t amount) {
     emit_unscaled(e, STORE | MOVE_AFTER, from, (struct a64_mem){base, amount}, 8);
+}
+
+void a64_store_predicate(struct emitter *e, enum gpr base, unsigned predicate) {
+    a64_word(e, 0xe5800000 | base << 5 | predicate);
+}
+
+void a64_store_vector(struct emitter *e, enum gpr base, unsigned vector) {
+    a64_word(e, 0xe5804000 | base << 5 | vector);
 }
 
 void a64_load_literal(struct emitter *e, enum gpr to, const uint8_t *literal) {

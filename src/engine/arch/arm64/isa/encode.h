@@ -44,11 +44,17 @@ void a64_add(struct emitter *e, enum gpr to, enum gpr left, enum gpr right,
 /* The same, with only the low 16 bits of `right`. */
 void a64_add_low_half(struct emitter *e, enum gpr to, enum gpr left, enum gpr right,
                       unsigned right_shift_left);
+enum a64_extension { A64_UXTW = 2, A64_UXTX, A64_SXTW = 6 };
+void a64_add_extended(struct emitter *e, enum gpr to, enum gpr left, enum gpr right,
+                      enum a64_extension extension, unsigned right_shift_left);
+/* Keeps 32 bits of the product. */
+void a64_multiply_low_words(struct emitter *e, enum gpr to, enum gpr left, enum gpr right);
 void a64_subtract(struct emitter *e, enum gpr to, enum gpr left, enum gpr right);
 void a64_or(struct emitter *e, enum gpr to, enum gpr left, enum gpr right);
 /* Keeps `count` bits in their places, from `lowest` up. */
 void a64_keep_bits(struct emitter *e, enum gpr to, enum gpr from, unsigned lowest, unsigned count);
 void a64_shift_right(struct emitter *e, enum gpr to, enum gpr from, unsigned bits);
+void a64_shift_right_by(struct emitter *e, enum gpr to, enum gpr from, enum gpr bits);
 /* autia or autib. A modifier of 31 is sp, unless `is_zero`. */
 void a64_authenticate(struct emitter *e, enum gpr reg, bool is_key_b, enum gpr modifier,
                       bool is_zero);
@@ -75,6 +81,9 @@ void a64_store_pair(struct emitter *e, struct a64_mem to, enum gpr first, enum g
 /* Both move the base by up to 255 bytes: to the operand, or on from it. */
 void a64_move_and_store(struct emitter *e, struct a64_mem to, enum gpr from);
 void a64_store_and_move(struct emitter *e, enum gpr base, enum gpr from, int32_t amount);
+/* Of SVE, as long as the vectors are. */
+void a64_store_predicate(struct emitter *e, enum gpr base, unsigned predicate);
+void a64_store_vector(struct emitter *e, enum gpr base, unsigned vector);
 void a64_load_literal(struct emitter *e, enum gpr to, const uint8_t *literal);
 /* What the program's load of a literal does, from the address in `base`. */
 void a64_load_like_literal(struct emitter *e, uint32_t literal_load, enum gpr to, enum gpr base);

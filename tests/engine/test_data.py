@@ -86,6 +86,8 @@ def test_a_stack_is_its_threads_whoever_reads_it(kinds):
 
 @pytest.mark.parametrize("option", ["--stacks", "--region=sweep", "--time", "--cacheuse"])
 def test_data_add_up_with_other_options(tmp_path_factory, option):
+    if EMULATED and "--region" in option:
+        pytest.skip("entering a region 300,000 times takes minutes under emulation")
     data = data_of(record_source(tmp_path_factory, "kinds.c", "--data", option))
     assert accesses(data["large"]) == (1 << 17, 0)
     assert ("ticked" in data) == ("--region" not in option)

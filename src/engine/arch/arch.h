@@ -11,7 +11,8 @@
  *   struct arch_aside     all the registers, during a call that the program asked for
  *   struct arch_va_list   the C library's va_list
  *   struct machine_context   the kernel's ucontext, with at least `mask` and `stack`
- *   ARCH_ELF_MACHINE, ARCH_CALL_PUSHES (the bytes by which a call moves the stack pointer),
+ *   ARCH_ELF_MACHINE, ARCH_ADDRESS_BITS (of a program's addresses, unless it asks for more),
+ * ARCH_CALL_PUSHES (the bytes by which a call moves the stack pointer),
  * ARCH_ROOT_MODES, ARCH_LOW_ROOM_START and ARCH_LOW_ROOM_END, ARCH_JUMP_REACH (of a direct jump)
  *   ARCH_SMALLEST_SIGNAL_STACK, and ARCH_MOST_FOLDS (how deep folded calls may nest)
  *

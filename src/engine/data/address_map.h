@@ -10,10 +10,11 @@
  * Reading takes no lock. Changes take one of their own, and suit a helper. */
 #pragma once
 
+#include "engine/arch/arch.h"
 #include "engine/runtime/base/runtime.h"
 #include "protocol/data.h"
 
-enum { MAP_PAGE_BITS = 12, MAP_PAGE = 1 << MAP_PAGE_BITS, MAP_ADDRESS_BITS = 47 };
+enum { MAP_PAGE_BITS = 12, MAP_PAGE = 1 << MAP_PAGE_BITS, MAP_ADDRESS_BITS = ARCH_ADDRESS_BITS };
 enum map_scale { SCALE_PAGE = 0, SCALE_WORD = 1, SCALE_BYTE = 8 };
 
 struct map_page {

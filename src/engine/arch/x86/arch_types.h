@@ -4,7 +4,12 @@
 #include "engine/arch/x86/isa/forms.h"
 #include "engine/arch/x86/registers.h"
 
-enum { ARCH_ELF_MACHINE = 62, ARCH_CALL_PUSHES = 8, ARCH_SMALLEST_SIGNAL_STACK = 2048 };
+enum {
+    ARCH_ELF_MACHINE = 62,
+    ARCH_ADDRESS_BITS = 47,
+    ARCH_CALL_PUSHES = 8,
+    ARCH_SMALLEST_SIGNAL_STACK = 2048
+};
 enum { ARCH_JUMP_REACH = INT32_MAX, ARCH_MOST_FOLDS = 5 };
 enum { ARCH_ROOT_MODES = MODE_GUEST_R10 | MODE_GUEST_R11 };
 

@@ -39,7 +39,7 @@ static uint64_t lane_address(const struct cpu *cpu, const struct a64_access *acc
     if (access->extension != A64_INDEX_WHOLE)
         index = access->extension == A64_INDEX_SXTW ? (uint64_t)(int32_t)index : (uint32_t)index;
     uint64_t address = base + (index << access->shift) + (uint64_t)access->offset;
-    return address & (((uint64_t)1 << ADDRESS_BITS) - 1);
+    return address & (((uint64_t)1 << UNTAGGED_BITS) - 1);
 }
 
 /* Each enabled lane is an access. */

@@ -180,7 +180,7 @@ static void emit_note_address(struct writer *w, const struct instruction *in,
     unsigned lowest =
         access.kind == A64_ACCESS_ZERO_BLOCK ? (unsigned)__builtin_ctz(access.size) : 0;
     a64_keep_bits(e, VALUE_GPR, VALUE_GPR, lowest,
-                  (access.is_base_signed ? SIGNED_ADDRESS_BITS : ADDRESS_BITS) - lowest);
+                  (access.is_base_signed ? ARCH_ADDRESS_BITS : UNTAGGED_BITS) - lowest);
     a64_store(e, SIMULATION(address), VALUE_GPR);
 }
 

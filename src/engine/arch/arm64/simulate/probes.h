@@ -12,8 +12,8 @@
 #include "engine/simulate/paths.h"
 #include "engine/simulate/sites.h"
 
-enum { MARK_COUNTED_DATUM = 2 * MARK_FIRST_OWN };     /* at a load-exclusive */
-enum { ADDRESS_BITS = 56, SIGNED_ADDRESS_BITS = 48 }; /* the others are a tag or a signature */
+enum { MARK_COUNTED_DATUM = 2 * MARK_FIRST_OWN }; /* at a load-exclusive */
+enum { UNTAGGED_BITS = 56 };                      /* of an address */
 enum { MODES_TO_PROBE = MODES_TO_COUNT | MODE_GUEST_SPARE };
 
 #define SIMULATION(field) CPU(simulation.field)

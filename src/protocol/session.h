@@ -138,9 +138,9 @@ enum range_flag {
     RANGE_ZERO_BEFORE = 64,
     RANGE_HOOKS =
         RANGE_TOGGLE | RANGE_REGION | RANGE_DUMP_BEFORE | RANGE_DUMP_AFTER | RANGE_ZERO_BEFORE,
-    /* Nobody will tell this function's call sites apart, so its calls to one callee can share a
-     * context. */
-    RANGE_SHARES_CONTEXTS = 128,
+    /* It has no lines, and nothing else will tell its instructions apart by context. So its calls
+     * to one callee share a context, and it is counted as under CONTEXTS_OF_CALLS. */
+    RANGE_IS_ONE_LINE = 128,
     RANGE_GO = 1 << 16, /* on every function of an object that has Go's runtime */
     /* See the roles of these names in model/runtimes.h. */
     RANGE_GO_RESUMES = 1 << 17,

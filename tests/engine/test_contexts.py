@@ -5,7 +5,7 @@ import random
 from collections import Counter
 
 import pytest
-from hazard import CHECKED, RUN_MODES
+from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES
 from record_support import Report, needs_engine
 from stacks import UNRECORDED, Stacks
 from support import TESTS, arcprof, compile_program, run
@@ -96,7 +96,7 @@ def record(*arguments, variables={}):
 def test_every_context_has_its_calls_and_the_same_cost_in_every_mode(seed):
     calls = random_calls(seed)
     program, expected, costs = write_program(calls), expected_calls(calls), []
-    for options, variables in RUN_MODES:
+    for options, variables in [*RUN_MODES, (["--stacks"], EARLY_LAYOUT)]:
         if "--max-contexts=0" not in options:
             stacks = record(*options, program, variables=variables)
             assert {stack: n for stack, (n, _) in stacks.below("main").items()} == expected

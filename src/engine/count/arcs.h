@@ -21,7 +21,7 @@ static inline bool call_raises_depth(const struct call *call) {
 
 /* Calls to one func have one context if this is the same. */
 static inline uint64_t context_site(const struct translated_func *caller, uint64_t site) {
-    return caller && caller->symbol->shares_contexts ? caller->symbol->start : site;
+    return caller && caller->symbol->is_one_line ? caller->symbol->start : site;
 }
 
 /* Hooks act on a function's outermost activation. */

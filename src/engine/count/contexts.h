@@ -48,9 +48,13 @@ static inline struct entry_key entry_key_of(counter_id counter) {
                               .call = counter_ordinal(counter)};
 }
 
+static inline bool func_has_paths_by_context(const struct translated_func *func) {
+    return engine.config.contexts >= CONTEXTS_OF_PATHS && !func->symbol->is_one_line;
+}
+
 /* A leaf's entries have none, unless its paths are counted by context. */
 static inline bool func_has_cells(const struct translated_func *func) {
-    return func->symbol->shape == SHAPE_ANY || engine.config.contexts >= CONTEXTS_OF_PATHS;
+    return func->symbol->shape == SHAPE_ANY || func_has_paths_by_context(func);
 }
 
 /* For a counter that the code of `func` has at `pc`. */

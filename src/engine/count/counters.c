@@ -36,14 +36,15 @@ void counters_forget(void) {
 
 /* A folded call has no counters but those of the code around it, so for its calls and its cost to
  * be known by context, those must be kept by context. */
-static bool is_by_context(bool tells_of_folded_call) {
-    return engine.config.contexts >= (tells_of_folded_call ? CONTEXTS_OF_CALLS : CONTEXTS_OF_PATHS);
+static bool is_by_context(const struct fragment *fragment, bool tells_of_folded_call) {
+    return tells_of_folded_call ? has_contexts() : func_has_paths_by_context(fragment->func);
 }
 
 counter_id counters_add_exit(const struct fragment *fragment, uint32_t executed, uint64_t target) {
     struct record_exit *record = channel_begin(RECORD_EXIT, sizeof *record);
     *record = (struct record_exit){record->header, target, 0, fragment->id, executed};
-    counter_id counter = counters_take(1, is_by_context(fragment->has_folded), &record->counter);
+    counter_id counter =
+        counters_take(1, is_by_context(fragment, fragment->has_folded), &record->counter);
     channel_commit();
     return counter;
 }
@@ -54,8 +55,8 @@ counter_id counters_add_cost(const struct fragment *fragment, uint32_t index, ui
         columns |= 1U << event_column(engine.config.events, __builtin_ctzl(left));
     struct record_cost *record = channel_begin(RECORD_COST, sizeof *record);
     *record = (struct record_cost){record->header, 0, fragment->id, index, columns};
-    counter_id counter =
-        counters_take(events_count(events), is_by_context(fragment->fold), &record->counter);
+    counter_id counter = counters_take(events_count(events),
+                                       is_by_context(fragment, fragment->fold), &record->counter);
     channel_commit();
     return counter;
 }

@@ -40,8 +40,8 @@ struct code_symbol {
     uint8_t last_depth; /* deeper activations share this depth's func */
     uint8_t shape;
     struct allocator_arguments allocator;
-    bool shares_contexts; /* RANGE_SHARES_CONTEXTS */
-    bool is_resolver;     /* of lazy binding: the jump that leaves it is its caller's call */
+    bool is_one_line; /* RANGE_IS_ONE_LINE */
+    bool is_resolver; /* of lazy binding: the jump that leaves it is its caller's call */
 };
 
 enum { MAX_ACTIVE_BYTES = 2 * MIB };

@@ -67,6 +67,12 @@ static inline struct func_key code_index_func(const struct code_index *index, ui
     return ((const struct func_key *)(const void *)index->funcs.keys)[id];
 }
 
+/* Whether the costs of its contexts are never kept by line. */
+static inline bool code_index_is_one_line(const struct code_index *index, uint32_t func) {
+    const struct module *module = code_index_func(index, func).module;
+    return module && module->has_one_line_funcs;
+}
+
 #define CODE_INDEX_ITEM(name, type, field)                                                         \
     static inline struct type code_index_##name(const struct code_index *index, uint32_t id) {     \
         return index->field.items[id];                                                             \

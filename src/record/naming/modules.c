@@ -101,8 +101,8 @@ static void publish_ranges(struct modules *m, struct module *module) {
         return;
     uint16_t usual_depths = MAX(m->rules->usual.depths, 2);
     bool is_go = binary && has_go_runtime(binary, ranges, count);
-    uint32_t shared =
-        m->knows_calls_by_line && binary && !binary_has_dwarf(binary) ? RANGE_SHARES_CONTEXTS : 0;
+    module->has_one_line_funcs = m->knows_calls_by_line && binary && !binary_has_dwarf(binary);
+    uint32_t shared = module->has_one_line_funcs ? RANGE_IS_ONE_LINE : 0;
     uint32_t filler = RANGE_FILLER | shared;
     for (size_t i = 0; i < count; i++) {
         *next++ = engine_range(m, &ranges[i],

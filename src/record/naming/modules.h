@@ -14,6 +14,7 @@ struct module {
     uint64_t table_block, range_count; /* 0 for generated code */
     struct global_table globals;       /* empty unless the run names data */
     struct treatment *treatments;      /* by range; NULL if all are usual */
+    bool has_one_line_funcs;           /* its ranges have RANGE_IS_ONE_LINE */
     bool has_allocator;                /* known only while the heap is tracked */
     enum { WRAPPERS_UNKNOWN, WRAPPERS_NONE, WRAPPERS_SOME } wrappers; /* see session/wrappers.h */
 };

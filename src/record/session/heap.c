@@ -166,6 +166,7 @@ static void add_stack(struct recorder *r, struct context_draft *draft, struct he
             code_index_add_instruction(&r->index, arc.callee,
                                        code_index_func(&r->index, arc.callee).address)};
     row_index_add(rows, TABLE_SELF, line.instruction, costs->self);
+    context_add_self(&draft->nodes, line.node, costs->self, 1);
     add_saturating(context_draft_line(draft, line), costs->self, HEAP_EVENTS);
 }
 

@@ -21,7 +21,7 @@ struct context_line {
 
 /* All zero can be started. */
 struct context_draft {
-    struct table nodes, lines; /* as in a tree; but a node's self cost leaves out its lines' */
+    struct table nodes, lines; /* as in a tree */
     VEC(uint32_t) last_rows;   /* by node: that of its latest line, plus 1; or 0 */
 };
 

@@ -28,6 +28,8 @@ struct tree_publisher {
  * what the parent's self cost has too much. Returns which nodes lead to any count. */
 static bool *settle_costs(struct context_tree *tree) {
     bool *is_used = xcalloc(tree->nodes.count, sizeof *is_used);
+    for (size_t row = 0; row < tree->lines.count; row++)
+        is_used[context_lines(&tree->lines)[row].node] = true;
     for (size_t node = tree->nodes.count; --node;) {
         int64_t *values = table_values(&tree->nodes, node), debts[EVENT_KINDS];
         for (size_t column = 0; column < tree->lines.width; column++)
@@ -95,7 +97,8 @@ static void add_node(const struct tree_publisher *b, uint32_t node) {
     struct context_key key = context_tree_key(b->tree, node);
     const int64_t *values = table_values(&b->tree->nodes, node);
     b->contexts[node] = add_context(b, key);
-    if (!key.arc || !b->tree->lines.count)
+    if (!key.arc || !b->tree->lines.count ||
+        code_index_is_one_line(b->to.index, code_index_arc(b->to.index, key.arc).callee))
         add_self(b, node, (struct place){0}, values + NODE_SELF);
     struct stack_calls_key calls = {b->to.unit, b->contexts[node]};
     if (values[NODE_CALLS])

@@ -165,9 +165,6 @@ static void add_rows(struct context_tree *tree, const struct table *nodes, struc
 }
 
 void context_tree_take_draft(struct context_tree *tree, struct context_draft *draft) {
-    for (size_t row = 0; row < draft->lines.count; row++)
-        context_add_self(&draft->nodes, context_lines(&draft->lines)[row].node,
-                         table_values(&draft->lines, row), 1);
     add_rows(tree, &draft->nodes, &draft->lines);
 }
 

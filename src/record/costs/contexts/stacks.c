@@ -14,6 +14,7 @@ struct stack_sink {
     struct context_draft *draft; /* its nodes have the contexts' numbers */
     struct context_tree *tree;
     bool knows_lines;
+    VEC(bool) has_lines; /* by node, if any are kept by line */
     /* A table has each path in many contexts, so its lines are worked out once. They follow their
      * number here, each as its instruction and then the costs of one run. */
     count_list paths;
@@ -53,18 +54,19 @@ static uint32_t arc_by_line(struct stack_sink *s, uint32_t id) {
 
 static uint32_t add_context(struct context_sink *sink, uint32_t parent, uint32_t arc) {
     struct stack_sink *s = (struct stack_sink *)sink;
+    if (sink->add_self)
+        VEC_PUSH(&s->has_lines,
+                 !code_index_is_one_line(s->h->index, code_index_arc(s->h->index, arc).callee));
     return context_draft_add_node(s->draft, parent, arc_by_line(s, arc));
 }
 
-/* Unless it is known by line, a context's self cost is that of the calls that led to it, less that
- * of the calls that it made. */
+/* A context's self cost is that of the calls that led to it, less that of the calls that it made.
+ */
 static void add_call(struct context_sink *sink, uint32_t parent, uint32_t arc, uint32_t node,
                      const int64_t *values) {
     (void)arc;
     struct table *nodes = &((struct stack_sink *)sink)->draft->nodes;
     add_saturating(table_values(nodes, node) + NODE_CALLS, values + ARC_CALLS, 1);
-    if (sink->add_self)
-        return;
     context_add_self(nodes, node, values + ARC_INCLUSIVE, 1);
     context_add_self(nodes, parent, values + ARC_INCLUSIVE, -1);
 }
@@ -78,6 +80,8 @@ static inline uint32_t line_of(struct harvester *h, uint32_t instruction) {
 static void add_self(struct context_sink *sink, uint32_t node, uint32_t instruction,
                      const int64_t *costs) {
     struct stack_sink *s = (struct stack_sink *)sink;
+    if (!s->has_lines.items[node])
+        return;
     int64_t *sums =
         context_draft_line(s->draft, (struct context_line){node, line_of(s->h, instruction)});
     add_saturating(sums, costs, s->draft->lines.width);
@@ -95,7 +99,7 @@ static size_t end_of_line(struct harvester *h, const struct loaded_fragment *f, 
 static void add_runs(struct context_sink *sink, uint32_t node, const struct loaded_fragment *f,
                      size_t executed, int64_t runs) {
     struct stack_sink *s = (struct stack_sink *)sink;
-    for (size_t first = 0, end; first < executed; first = end) {
+    for (size_t first = 0, end; s->has_lines.items[node] && first < executed; first = end) {
         struct context_line line = {node, line_of(s->h, fragment_instruction(f, first))};
         end = end_of_line(s->h, f, first, executed);
         harvest_weigh(s->h, f, first, end, runs, context_draft_line(s->draft, line));
@@ -133,6 +137,8 @@ static size_t describe_path(struct stack_sink *s, const struct code *code, uint3
 static void add_path(struct context_sink *sink, uint32_t node, const struct code *code,
                      uint32_t ordinal, int64_t runs) {
     struct stack_sink *s = (struct stack_sink *)sink;
+    if (!s->has_lines.items[node])
+        return;
     uint32_t *known = id_list_at(&s->path_starts, ordinal);
     *known = *known ? *known : (uint32_t)describe_path(s, code, ordinal) + 1;
     const int64_t *next = s->paths.items + *known;
@@ -146,6 +152,7 @@ static void add_path(struct context_sink *sink, uint32_t node, const struct code
 
 static void close_sink(struct context_sink *sink) {
     struct stack_sink *s = (struct stack_sink *)sink;
+    VEC_FREE(&s->has_lines);
     VEC_FREE(&s->paths);
     VEC_FREE(&s->path_starts);
     context_tree_take_draft(s->tree, s->draft);
@@ -170,5 +177,6 @@ struct context_sink *stacks_open(struct harvester *h, struct context_tree *tree,
     if (s->knows_lines)
         symbolizer_settle(h->symbolizer);
     context_draft_start(s->draft, tree->lines.width);
+    VEC_PUSH(&s->has_lines, false);
     return &s->sink;
 }

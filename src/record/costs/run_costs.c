@@ -112,12 +112,26 @@ void run_costs_publish_part(struct recorder *r, struct process *p, const struct 
 
 void run_costs_publish(struct run_costs *a, struct recorder *r, int rank, bool empties) {
     struct profile *p = symbolizer_settle(r->symbolizer);
+    /* A very large tree goes last, since the contexts that come before a tree must be indexed. */
+    enum { MANY_CONTEXTS = 1 << 16 };
+    struct cost_tables *last = NULL;
+    unit_id last_unit = {0};
     for (size_t i = 0; i < a->units.count; i++) {
         struct unit_costs *v = &a->units.items[i];
         if (v->is_sum)
             harvest_sum(&r->harvester, &v->sum, &v->tables);
-        recorder_publish(r, &v->tables, add_unit(p, v, rank), empties);
+        unit_id unit = add_unit(p, v, rank);
+        if (v->tables.contexts.nodes.count <= (last ? last->contexts.nodes.count : MANY_CONTEXTS)) {
+            recorder_publish(r, &v->tables, unit, empties);
+            continue;
+        }
+        if (last)
+            recorder_publish(r, last, last_unit, empties);
+        last = &v->tables;
+        last_unit = unit;
     }
+    if (last)
+        recorder_publish(r, last, last_unit, empties);
     if (a->summed_processes)
         profile_warn(p,
                      "%s later processes are summed by program and not listed one by one; all "

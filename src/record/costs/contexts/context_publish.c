@@ -17,7 +17,7 @@ struct tree_publisher {
     struct context_tree *tree;
     struct publication to;
     struct profile *p;
-    bool is_all_new;        /* no context is in the profile yet, or comes twice */
+    size_t known_contexts;  /* that the profile had before */
     func_id *outermost;     /* by func of the code index; 0 until asked for */
     struct named_arc *arcs; /* by arc of the code index */
     context_id *contexts;   /* by node; 0 if nothing was counted in or below it */
@@ -71,7 +71,8 @@ static context_id add_context(const struct tree_publisher *b, struct context_key
     if (key.parent)
         context.site = (struct place){.frame = arc.frame, .file = arc.file, .line = arc.line};
     context.site.func = profile_context(b->p, context.parent)->func;
-    if (!b->is_all_new)
+    bool may_be_known = b->known_contexts > 1 && context.parent.index < b->known_contexts;
+    if (may_be_known || b->tree->has_line_twins)
         return profile_add_context(b->p, &context);
     table_append_sized(&b->p->contexts, &context, sizeof context);
     return (context_id){(uint32_t)b->p->contexts.count - 1};
@@ -116,7 +117,7 @@ void context_tree_publish(struct context_tree *tree, struct publication to) {
                                .outermost = xcalloc(to.index->funcs.count, sizeof *b.outermost),
                                .arcs = xcalloc(to.index->arcs.count, sizeof *b.arcs),
                                .contexts = xcalloc(tree->nodes.count, sizeof *b.contexts)};
-    b.is_all_new = b.p->contexts.count == 1 && !tree->has_line_twins;
+    b.known_contexts = b.p->contexts.count;
     context_tree_drop_finders(tree);
     bool *is_used = settle_costs(tree);
     for (uint32_t node = 1; node < tree->nodes.count; node++)

@@ -160,6 +160,21 @@ static void close_sink(struct context_sink *sink) {
     free(s);
 }
 
+/* Once lines are known, a small tree is made again with them. One twin would make publishing look
+ * up every context of the large tree that it may become. */
+static void join_twins(struct stack_sink *s) {
+    struct table *nodes = &s->tree->nodes;
+    context_draft_start(s->draft, s->tree->lines.width);
+    for (uint32_t node = 1; node < nodes->count; node++) {
+        struct context_key key = context_tree_key(s->tree, node);
+        context_draft_add_node(s->draft, key.parent, arc_by_line(s, key.arc));
+        memcpy(table_values(&s->draft->nodes, node), table_values(nodes, node),
+               nodes->width * sizeof(int64_t));
+    }
+    context_tree_free(s->tree);
+    context_tree_take_draft(s->tree, s->draft);
+}
+
 static const struct context_sink by_call = {add_context, add_call, .close = close_sink},
                                  by_line = {add_context, add_call, add_self,
                                             add_runs,    add_path, .close = close_sink};
@@ -176,6 +191,9 @@ struct context_sink *stacks_open(struct harvester *h, struct context_tree *tree,
     tree->has_line_twins |= !s->knows_lines;
     if (s->knows_lines)
         symbolizer_settle(h->symbolizer);
+    if (s->knows_lines && tree->has_line_twins &&
+        tree->nodes.count <= 2 * (size_t)CONTEXTS_WORTH_LINES)
+        join_twins(s);
     context_draft_start(s->draft, tree->lines.width);
     VEC_PUSH(&s->has_lines, false);
     return &s->sink;

@@ -10,7 +10,7 @@
 
 enum {
     /* A larger table is flushed less often, and fits the processor's caches less well. */
-    USUAL_ENTRIES = 160 << 10,
+    USUAL_ENTRIES = 128 << 10,
     /* A search tries a few of the NEAR_WORDS of its context, and then goes on among more. */
     NEAR_WORDS = 16,
     NEAR_TRIES = 3,

@@ -178,6 +178,6 @@ void context_tree_move(struct context_tree *into, struct context_tree *from) {
 /* The slack lets a new context show what it costs before it has to compete with the old ones. */
 void context_tree_bound(struct context_tree *tree, size_t limit) {
     enum { LEAST_SLACK = 1 << 14 };
-    if (tree->nodes.count > limit + MAX(limit / 4, LEAST_SLACK))
+    if (tree->nodes.count > limit + MAX(limit / 6, LEAST_SLACK))
         context_tree_prune(tree, limit, false);
 }

@@ -11,10 +11,12 @@
  *   struct arch_aside     all the registers, during a call that the program asked for
  *   struct arch_va_list   the C library's va_list
  *   struct machine_context   the kernel's ucontext, with at least `mask` and `stack`
- *   ARCH_ELF_MACHINE, ARCH_ADDRESS_BITS (of a program's addresses, unless it asks for more),
- * ARCH_CALL_PUSHES (the bytes by which a call moves the stack pointer),
- * ARCH_ROOT_MODES, ARCH_LOW_ROOM_START and ARCH_LOW_ROOM_END, ARCH_JUMP_REACH (of a direct jump)
- *   ARCH_SMALLEST_SIGNAL_STACK, and ARCH_MOST_FOLDS (how deep folded calls may nest)
+ *   ARCH_ELF_MACHINE, ARCH_SMALLEST_SIGNAL_STACK, ARCH_ROOT_MODES
+ *   ARCH_ADDRESS_BITS     of a program's addresses, unless it asks for more
+ *   ARCH_CALL_PUSHES      the bytes by which a call moves the stack pointer
+ *   ARCH_JUMP_REACH       of a direct jump
+ *   ARCH_UNROLLED_LENGTH  the instructions of a short loop that one counter should serve
+ *   ARCH_LOW_ROOM_START and ARCH_LOW_ROOM_END   see linux/placement.h
  *
  * Translated code may keep the engine's values in some of the program's registers. A mode says in
  * which; it is a byte whose bits are the CPU's own. Calls, returns and the engine's ways into
@@ -220,8 +222,7 @@ void arch_remove_fault(uint8_t *code, uint32_t displaced);
 void arch_emit_call_instruction(struct writer *w, const struct instruction *in);
 /* Notes the stack pointer for a jump that turns out to be a call. Ends in mode 0. */
 void arch_emit_tail_sp(struct writer *w);
-/* Where ARCH_MOST_FOLDS is over 1, folded calls make calls, and tail calls fold. Within a folded
- * call, the two above and an indirect call then note the callee's first stack pointer in
+/* Within a folded call, the two above and an indirect call note the callee's first stack pointer in
  * cpu->folded_sp instead. This gives the next frame its `sp` from there. */
 void arch_emit_late_sp(struct writer *w, unsigned depth);
 /* Leaves by EXIT_GUARD unless the callee's next activation has this func's depth. */

@@ -14,7 +14,7 @@
 
 struct cpu {
     /* By the depth of a folded call, from 1: the stack pointer as the call that it made began. */
-    uint64_t folded_sp[ARCH_MOST_FOLDS];
+    uint64_t folded_sp[MOST_FOLDED_CALLS];
     int64_t layout_clock; /* see translate/heat.h */
     struct data_cpu data;
     struct simulation_cpu simulation;

@@ -9,11 +9,9 @@
 
 enum {
     MAX_PATH = 400, /* instructions between two counters */
-    /* A counter's update takes some seven cycles before the next can start, so short loops are
-     * repeated until one update serves this many instructions. */
-    UNROLLED_LENGTH = 48,
-    MAX_UNROLLED_TURN = 20,
-    MAX_UNROLLED_EXITS = 8,
+    /* Short loops are repeated, so that one update of a counter serves many turns. */
+    MAX_UNROLLED_TURN = ARCH_UNROLLED_LENGTH * 5 / 12,
+    MAX_UNROLLED_EXITS = ARCH_UNROLLED_LENGTH / 6,
 };
 
 void emit_goto_root(struct writer *w, struct translated_func *func, uint64_t pc, bool may_inline) {
@@ -48,7 +46,7 @@ static bool unrolls(struct writer *w, uint64_t target) {
     if (!w->loop.turn_length)
         w->loop.turn_length = length;
     return w->loop.turn_length <= MAX_UNROLLED_TURN && w->loop.side_exits < MAX_UNROLLED_EXITS &&
-           length + w->loop.turn_length <= UNROLLED_LENGTH;
+           length + w->loop.turn_length <= ARCH_UNROLLED_LENGTH;
 }
 
 static void emit_local(struct writer *w, const struct located_span *span, uint64_t target) {

@@ -11,12 +11,14 @@ enum {
     MAX_PATH_BEFORE_FOLD = 200,
     MAX_FOLDED_PATH = 110,
     MAX_SIDE_WAYS = 4,
-    MAX_STUB = 3,
+    MAX_FOLD_DEPTH = 5,
+    MAX_STUB = 6, /* instructions */
 };
-_Static_assert((int)ARCH_MOST_FOLDS <= (int)MOST_FOLDED_CALLS, "the recorder has room for them");
+
+_Static_assert((int)MAX_FOLD_DEPTH <= (int)MOST_FOLDED_CALLS, "the recorder has room for them");
 
 bool fold_takes(const struct located_span *span, const struct instruction *in, unsigned depth) {
-    bool goes_on = span_holds(span, instruction_end(in)), may_call = depth < ARCH_MOST_FOLDS;
+    bool goes_on = span_holds(span, instruction_end(in)), may_call = depth < MAX_FOLD_DEPTH;
     if (span->flags & RANGE_STUB)
         return in->kind == KIND_PLAIN || in->kind == KIND_JUMP || in->kind == KIND_JUMP_INDIRECT;
     switch (in->kind) {
@@ -108,7 +110,7 @@ static void go_on(struct writer *w, struct fold *fold, uint64_t target) {
 
 static bool can_return_to(uint64_t return_pc) {
     if (!return_pc)
-        return ARCH_MOST_FOLDS > 1;
+        return true;
     struct located_span after = code_map_locate(return_pc);
     return after.is_executable && !after.is_checked && !span_starts_function(&after, return_pc);
 }
@@ -210,7 +212,9 @@ bool fold_is_left_by(const struct writer *w, uint64_t target) {
     for (; fold && !fold->call.return_pc; fold = fold->outer)
         if (symbol_holds(fold->call.caller->symbol, target))
             return true;
-    return false;
+    /* Where a call pushes nothing, a jump can return from it without moving the stack pointer. */
+    return fold && !ARCH_CALL_PUSHES && thread_sp(w->thread) == sp_of(w->thread, fold) &&
+           symbol_holds(fold->call.caller->symbol, target);
 }
 
 static void unfold(struct thread *t, const struct fold *fold) {

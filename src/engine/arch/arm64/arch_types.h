@@ -9,7 +9,7 @@ enum {
     ARCH_CALL_PUSHES = 0,
     ARCH_SMALLEST_SIGNAL_STACK = 5120
 };
-enum { ARCH_MOST_FOLDS = 1 };
+enum { ARCH_UNROLLED_LENGTH = 96 }; /* a counter, the clock and a jump take six instructions */
 enum { ARCH_JUMP_REACH = 128 << 20 };
 enum { ARCH_ROOT_MODES = MODE_GUEST_CLOCK | MODE_GUEST_FRAME | MODE_GUEST_SPARE };
 

@@ -10,7 +10,8 @@ enum {
     ARCH_CALL_PUSHES = 8,
     ARCH_SMALLEST_SIGNAL_STACK = 2048
 };
-enum { ARCH_JUMP_REACH = INT32_MAX, ARCH_MOST_FOLDS = 5 };
+enum { ARCH_JUMP_REACH = INT32_MAX };
+enum { ARCH_UNROLLED_LENGTH = 48 }; /* a counter takes some seven cycles between two updates */
 enum { ARCH_ROOT_MODES = MODE_GUEST_R10 | MODE_GUEST_R11 };
 
 /* In the low 2 GiB, a 32-bit immediate reaches any of the code cache and of the program. */

@@ -17,7 +17,7 @@
 enum thread_state { THREAD_RUNNING, THREAD_IN_SYSCALL, THREAD_PARKED, THREAD_DEAD };
 
 /* To get a thread's attention, set a bit in `attention`; then, if it is THREAD_RUNNING, send it
- * SIGSEGV through rt_tgsigqueueinfo with si_code SI_QUEUE and si_errno POKE_MARK. */
+ * SIGSEGV through rt_tgsigqueueinfo with si_code SI_QUEUE and the value POKE_MARK. */
 enum { ATTENTION_CONTROL = 1, ATTENTION_STOP = 2, ATTENTION_SIGNAL = 4, ATTENTION_SAMPLE = 8 };
 enum { POKE_MARK = 0x61726370 };
 

@@ -146,9 +146,8 @@ static void on_own_signal(struct thread *t, const siginfo_t *info, struct machin
 }
 
 static bool is_own_signal(const siginfo_t *info) {
-    return info->si_signo == SIGSEGV &&
-           ((info->si_code == SI_QUEUE && info->si_errno == POKE_MARK) ||
-            (info->si_code == SI_TIMER && info->si_value.sival_int == POKE_MARK));
+    return info->si_signo == SIGSEGV && (info->si_code == SI_QUEUE || info->si_code == SI_TIMER) &&
+           info->si_value.sival_int == POKE_MARK;
 }
 
 void signals_handler(int number, siginfo_t *info, void *raw_context) {

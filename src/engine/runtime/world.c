@@ -7,7 +7,8 @@
 static _Atomic uint32_t resumptions;
 
 void world_poke(const struct thread *t) {
-    siginfo_t info = {.si_signo = SIGSEGV, .si_errno = POKE_MARK, .si_code = SI_QUEUE};
+    siginfo_t info = {.si_signo = SIGSEGV, .si_code = SI_QUEUE};
+    info.si_value.sival_int = POKE_MARK;
     SYS(rt_tgsigqueueinfo, t->pid, t->tid, SIGSEGV, &info);
 }
 

@@ -50,7 +50,8 @@ void tasks_get_attention(const struct recorder *r, const struct process *p, bool
             continue;
         atomic_fetch_or(&shared->attention, ATTENTION_CONTROL);
         uint32_t state = atomic_load(&shared->state);
-        siginfo_t info = {.si_signo = SIGSEGV, .si_code = SI_QUEUE, .si_errno = POKE_MARK};
+        siginfo_t info = {.si_signo = SIGSEGV, .si_code = SI_QUEUE};
+        info.si_value.sival_int = POKE_MARK;
         if (shared->tid && (state == THREAD_RUNNING ||
                             (interrupts && state == THREAD_IN_SYSCALL && !shared->is_deaf)))
             syscall(SYS_rt_tgsigqueueinfo, p->watched_pid, shared->tid, SIGSEGV, &info);

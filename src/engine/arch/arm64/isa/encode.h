@@ -75,7 +75,7 @@ static inline void a64_store(struct emitter *e, struct a64_mem to, enum gpr from
     a64_store_sized(e, to, from, 8);
 }
 
-/* These reach 504 bytes up and 512 down. */
+enum { A64_PAIR_REACH = 504 }; /* both ways */
 void a64_load_pair(struct emitter *e, enum gpr first, enum gpr second, struct a64_mem from);
 void a64_store_pair(struct emitter *e, struct a64_mem to, enum gpr first, enum gpr second);
 /* Both move the base by up to 255 bytes: to the operand, or on from it. */

@@ -251,9 +251,7 @@ void thread_clear_counters(struct thread *t) {
         if (!t->views[view].start)
             continue;
         enter_view(t, view);
-        if (SYS(madvise, thread_counters(t), size,
-                view == VIEW_COUNTED ? MADV_REMOVE : MADV_DONTNEED))
-            memset(thread_counters(t), 0, size);
+        (view == VIEW_COUNTED ? pages_zero_shared : pages_zero)(thread_counters(t), size);
         thread_view_block(t)->slow_calls = 0;
         contexts_start(t);
     }

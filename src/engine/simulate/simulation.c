@@ -37,9 +37,8 @@ static void adopt_caches(const struct thread *t) {
 }
 
 static void empty(struct thread *t) {
-    if (has_tables() &&
-        SYS(madvise, simulation_tables(t->shared), SIMULATION_SIZE, MADV_REMOVE) != 0)
-        memset(simulation_tables(t->shared), 0, SIMULATION_SIZE);
+    if (has_tables())
+        pages_zero_shared(simulation_tables(t->shared), SIMULATION_SIZE);
     cache_model_release(t->caches);
     t->caches = engine.config.events & EVENTS_CACHE ? create_caches(t) : NULL;
 }

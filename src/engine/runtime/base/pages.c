@@ -53,9 +53,23 @@ void pages_unmap(void *pages, size_t size) {
     limits_note_own(-(int64_t)size, true);
 }
 
+/* The kernel refuses if the program has locked them, and qemu-user may only say that it has done
+ * it.
+ */
+static void zero_by_advice(volatile char *pages, size_t size, int advice) {
+    if (!size)
+        return;
+    pages[0] = 1;
+    if (SYS(madvise, pages, size, advice) != 0 || pages[0])
+        memset((char *)pages, 0, size);
+}
+
 void pages_zero(void *pages, size_t size) {
-    if (SYS(madvise, pages, size, MADV_DONTNEED) != 0) /* the program may have locked them */
-        memset(pages, 0, size);
+    zero_by_advice(pages, size, MADV_DONTNEED);
+}
+
+void pages_zero_shared(void *pages, size_t size) {
+    zero_by_advice(pages, size, MADV_REMOVE);
 }
 
 void page_guard(void *page) {

@@ -106,6 +106,8 @@ long pages_try_to_map(uint64_t address, size_t size, int protection);
 void pages_unmap(void *pages, size_t size);
 /* Gives the memory of private pages back, which leaves them zero. */
 void pages_zero(void *pages, size_t size);
+/* The same for pages of the file that the recorder shares. */
+void pages_zero_shared(void *pages, size_t size);
 /* Makes a page fault when it is touched. */
 void page_guard(void *page);
 bool page_is_mapped(uint64_t address);

@@ -228,6 +228,19 @@ def test_random_frames_agree_with_a_plain_model(tmp_path, first):
 
 
 @x86
+def test_unaligned_frame_is_not_taken_for_another(tmp_path):
+    """Both frames lead to one slot, and its entry, read one byte late, names the second's block."""
+    frames = {".first": 0x50000000, ".second": 0x500001}
+    lines, flags = [], []
+    for section, start in frames.items():
+        lines += [f"lea {start}(%r13), %esp", "mov (%rsp), %al", "jmp 1f", "1:"]
+        lines += [f'.pushsection {section}, "aw"', ".skip 4096", ".popsection"]
+        flags.append(f"-Wl,--section-start={section}={start & -4096:#x}")
+    program = assemble_rounds(tmp_path, [*lines, "add $64, %r13"], *flags)
+    assert ours(tmp_path, *SIMULATE, program).totals["D1mr"] == 2 * ROUNDS
+
+
+@x86
 def test_stack_that_keeps_missing_is_counted_exactly(tmp_path):
     """Part of the way through, the engine gives up the stack's slots."""
     words = 1 << 19

@@ -84,6 +84,7 @@ TEST(encoder_writes_what_each_name_says) {
     WRITES(x64_store_vector(e, x64_gs(8), 31, 64), "vmovdqu32 zmmword ptr gs:[0x8], zmm31");
     WRITES(x64_rotate_right(e, R9, RSP, 16), "rorx r9, rsp, 0x10");
     WRITES(x64_widen16(e, R8, RBP), "movzx r8d, bp");
+    WRITES(x64_test8_immediate(e, RBP, 7), "test bpl, 0x07");
     WRITES(x64_find_bit(e, R12, true), "bsr r12, r12");
     WRITES(x64_store_mask(e, x64_gs(8), 7, true), "kmovq qword ptr gs:[0x8], k7");
     for (unsigned length = 1; length <= 8; length++) {

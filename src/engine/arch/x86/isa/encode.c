@@ -145,6 +145,13 @@ void x64_test32(struct emitter *e, enum gpr reg) {
     op_direct(e, false, 0x85, reg, reg);
 }
 
+void x64_test8_immediate(struct emitter *e, enum gpr reg, uint8_t bits) {
+    if (reg >= RSP && reg <= RDI)
+        x64_byte(e, 0x40); /* without a REX prefix, these would be ah to bh */
+    op_direct(e, false, 0xf6, 0, reg);
+    x64_byte(e, bits);
+}
+
 void x64_compare_registers(struct emitter *e, enum gpr left, enum gpr right) {
     op_direct(e, true, 0x3b, left, right);
 }

@@ -105,6 +105,7 @@ void x64_compare8_immediate(struct emitter *e, struct x64_mem memory, uint8_t va
 
 void x64_compare_immediate(struct emitter *e, enum gpr reg, int32_t value);
 void x64_test32(struct emitter *e, enum gpr reg);
+void x64_test8_immediate(struct emitter *e, enum gpr reg, uint8_t bits);
 void x64_compare_registers(struct emitter *e, enum gpr left, enum gpr right);
 void x64_keep_lesser(struct emitter *e, enum gpr kept, enum gpr other); /* signed */
 void x64_and_immediate(struct emitter *e, enum gpr reg, int32_t value);

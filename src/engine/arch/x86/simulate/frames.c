@@ -105,7 +105,6 @@ static struct x64_mem slot_entry(struct x64_mem array, enum gpr base_in_block, i
     return x64_offset(array, SLOT_REACH + offset);
 }
 
-/* A base that is not aligned reads parts of two entries, which match no block. */
 void emit_frame_run(struct probe_group *g) {
     struct frame_run *run = &g->run;
     struct emitter *e = g->w->e;
@@ -117,6 +116,9 @@ void emit_frame_run(struct probe_group *g) {
     emit_helper_stub(site);
 
     enum gpr block = group_borrow(g, g->first), in_block = group_borrow(g, g->second);
+    /* A base that is not aligned would read part of an entry, which may equal its own block. */
+    x64_test8_immediate(e, run->base, SLOT - 1);
+    x64_jump_if(e, IF_NOT_EQUAL, stub);
     if (cpu_features.has_rorx) {
         x64_rotate_right(e, block, run->base, SLOT_BLOCK_BITS);
     } else {

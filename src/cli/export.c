@@ -9,7 +9,12 @@
 #include "formats/arc.h"
 #include "formats/callgrind_writer.h"
 
+#include <stdlib.h>
 #include <unistd.h>
+
+/* Percentages, set after parsing so that a threshold which was given can be told from none. */
+#define NODE_THRESHOLD "0.5"
+#define ARC_THRESHOLD "0.1"
 
 struct export_config {
     int format; /* -1 until chosen */
@@ -96,14 +101,12 @@ static const struct option_spec options[] = {
      .offset = offsetof(struct export_config, instructions)},
     {.name = "threshold",
      .arg = "PERCENT",
-     .default_text = "0.5",
-     .help = "In dot, leave out functions with less inclusive cost",
+     .help = "In dot, leave out functions with less inclusive cost [" NODE_THRESHOLD "]",
      .parse = parse_percent,
      .offset = offsetof(struct export_config, options.node_threshold)},
     {.name = "arc-threshold",
      .arg = "PERCENT",
-     .default_text = "0.1",
-     .help = "In dot, leave out arcs with less cost",
+     .help = "In dot, leave out arcs with less cost [" ARC_THRESHOLD "]",
      .parse = parse_percent,
      .offset = offsetof(struct export_config, options.edge_threshold)},
     {.name = "exe",
@@ -156,6 +159,20 @@ static bool check_profile(const struct profile *p, const char *path, struct expo
     return false;
 }
 
+/* Other formats only warn, since scripts that give them a threshold must go on working. */
+static void settle_thresholds(struct export_config *config) {
+    struct export_options *given = &config->options;
+    bool is_dot = formats[config->format].export == export_dot;
+    if (given->node_threshold < 0)
+        given->node_threshold = strtod(NODE_THRESHOLD, NULL);
+    else if (!is_dot)
+        cli_warn("--threshold applies only to --to dot, so no function is left out.");
+    if (given->edge_threshold < 0)
+        given->edge_threshold = strtod(ARC_THRESHOLD, NULL);
+    else if (!is_dot)
+        cli_warn("--arc-threshold applies only to --to dot, so no arc is left out.");
+}
+
 static void warn_of_stacks(const struct analysis *a, enum stack_accuracy accuracy) {
     if (accuracy == STACKS_INLINING_SHARED)
         cli_warn(INLINING_SHARED_NOTE);
@@ -168,12 +185,13 @@ static void warn_of_stacks(const struct analysis *a, enum stack_accuracy accurac
                   "totals and self costs are kept. 'arcprof run --stacks' records true ones.");
 }
 
-static bool write_profile(const struct profile *p, const struct export_config *config,
+static bool write_profile(const struct profile *p, struct export_config *config,
                           struct error *err) {
     const struct format *format = &formats[config->format];
     struct output out;
     if (!output_open(&out, config->output, 0666, err))
         return false;
+    settle_thresholds(config);
     for (size_t i = 0; i < p->warnings.count; i++)
         cli_warn(profile_text(p, p->warnings.items[i]));
     if (format->write) {
@@ -196,7 +214,8 @@ static bool choose_view(struct profile *p, const char *path, const struct export
 }
 
 static int export_main(int argc, char **argv) {
-    struct export_config config = {.format = -1};
+    struct export_config config = {.format = -1,
+                                   .options = {.node_threshold = -1, .edge_threshold = -1}};
     string_list files = {0};
     int status;
     if (cli_parse(&export_command, argc, argv, &config, &files, EXIT_ERROR, &status)) {

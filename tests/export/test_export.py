@@ -156,6 +156,21 @@ def test_graphviz_agrees():
     assert "(below main)" not in text and any("2 of 3 functions" in line for line in text)
 
 
+@pytest.mark.parametrize("option", ["--threshold", "--arc-threshold"])
+@pytest.mark.parametrize("to", ["callgrind", "pprof", "folded", "arc"])
+def test_threshold_outside_dot_is_a_warning(to, option, tmp_path):
+    whole, asked = tmp_path / "whole", tmp_path / "asked"
+    assert "threshold" not in arcprof("export", "--to", to, "-o", whole, FEATURES).stderr
+    done = arcprof("export", "--to", to, option, "50", "-o", asked, FEATURES)
+    assert f"warning: {option} applies only to --to dot" in done.stderr
+    assert asked.read_bytes() == whole.read_bytes()
+
+
+def test_dot_takes_thresholds_quietly():
+    usual = arcprof("export", "--to=dot", "--threshold=0.5", "--arc-threshold=0.1", FEATURES)
+    assert "threshold" not in usual.stderr and usual.stdout == export("dot", FEATURES)
+
+
 def test_odd_names_stay_text(tmp_path):
     blocks = (f"fn=({n}) {name}\n1 1\n" for n, name in enumerate(ODD_NAMES))
     path = write(tmp_path, "events: Ir\n" + "".join(blocks), "source")

@@ -8,9 +8,9 @@ import signal
 
 import pytest
 from random_profiles import KINDS, write_random_profile
-from record_support import HAS_ENGINE
+from record_support import HAS_ENGINE, wait_until
 from support import ARCPROF, IS_SANITIZED, TESTS, arcprof, compile_program, report_json
-from terminal import AS_FOUND, Tmux, printed_screens, wait_until
+from terminal import AS_FOUND, Tmux, printed_screens
 
 pytestmark = pytest.mark.sanitized
 SOURCE = TESTS / "programs/view/walk.c"

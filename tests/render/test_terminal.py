@@ -45,7 +45,7 @@ def test_further_events_go_before_the_source_is_cut(tmp_path):
 
 
 def test_run_points_to_sample_for_a_running_process():
-    assert "arcprof sample --pid 1" in arcprof("run", "--pid", "1", status=None).stderr
+    assert "arcprof sample --pid 1" in arcprof("run", "--pid", "1", status=125).stderr
 
 
 def test_reading_a_large_file_shows_progress_on_a_terminal_only(large):

@@ -16,6 +16,7 @@ from support import BUILD, TESTS, compile_program, report_json, require, run
 
 LINKS = BUILD / "libexec/arcprof/bin"
 PROGRAMS = TESTS / "programs/record"
+LONGEST_WAIT = 60  # seconds
 
 HAS_ENGINE = (BUILD / "libexec/arcprof/arcprof-engine").exists()
 needs_engine = pytest.mark.skipif(not HAS_ENGINE, reason="this build has no engine")
@@ -114,11 +115,13 @@ class Dump:
         return re.findall(rf"^{key}: *(.*)", self.text, re.MULTILINE)
 
 
-def wait_until(condition, seconds=20):
+def wait_until(condition, seconds=LONGEST_WAIT, explain=lambda: "it never happened"):
+    """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
+    while not (result := condition()):
+        assert time.monotonic() < deadline, explain()
+        time.sleep(0.005)
+    return result
 
 
 def until_it_has_run(pid, seconds):

@@ -9,21 +9,12 @@ import struct
 import subprocess
 import termios
 import threading
-import time
 from pathlib import Path
 
+from record_support import LONGEST_WAIT, wait_until
 from support import ARCPROF, require, run
 
-LONGEST_WAIT = 60
 AS_FOUND = ["0", "1", "0"]  # see Tmux.flags()
-
-
-def wait_until(condition, explain=lambda: ""):
-    deadline = time.monotonic() + LONGEST_WAIT
-    while not (result := condition()):
-        assert time.monotonic() < deadline, explain()
-        time.sleep(0.005)
-    return result
 
 
 class Tmux:
@@ -68,7 +59,7 @@ class Tmux:
             screen = self.screen()
             return all(re.search(it, screen, re.MULTILINE) for it in patterns) and screen
 
-        return wait_until(has_all, lambda: f"{patterns} did not show in:\n{self.screen()}")
+        return wait_until(has_all, explain=lambda: f"{patterns} did not show in:\n{self.screen()}")
 
     def variable(self, name):
         return self("display-message", "-p", f"#{{{name}}}").strip()

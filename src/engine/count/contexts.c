@@ -4,7 +4,7 @@
 #include "engine/count/pinned.h"
 #include "engine/runtime/channel.h"
 #include "engine/runtime/invariants.h"
-#include "engine/translate/heat.h"
+#include "engine/translate/layout/heat.h"
 
 #include <sys/mman.h>
 

@@ -2,7 +2,7 @@
 
 #include "engine/count/contexts.h"
 #include "engine/runtime/recycle.h"
-#include "engine/translate/heat.h"
+#include "engine/translate/layout/heat.h"
 
 enum {
     PINNED_WORDS = 1 << 17,

@@ -13,7 +13,7 @@
 #include "engine/runtime/recycle.h"
 #include "engine/runtime/world.h"
 #include "engine/simulate/paths.h"
-#include "engine/translate/heat.h"
+#include "engine/translate/layout/heat.h"
 #include "engine/translate/translate.h"
 
 enum { MAX_POPPED_ARGUMENTS = 512 };

@@ -4,7 +4,7 @@
 #include "engine/count/pinned.h"
 #include "engine/runtime/channel.h"
 #include "engine/runtime/world.h"
-#include "engine/translate/heat.h"
+#include "engine/translate/layout/heat.h"
 #include "engine/translate/translate.h"
 
 enum { LONG_RETURNS_TO_ADAPT = 2000 };

@@ -15,7 +15,7 @@
 struct cpu {
     /* By the depth of a folded call, from 1: the stack pointer as the call that it made began. */
     uint64_t folded_sp[MOST_FOLDED_CALLS];
-    int64_t layout_clock; /* see translate/heat.h */
+    int64_t layout_clock; /* see translate/layout/heat.h */
     struct data_cpu data;
     struct simulation_cpu simulation;
     struct arch_cpu arch;
@@ -59,7 +59,7 @@ struct thread_toggling {
     bool has_collected;
 };
 
-/* See translate/heat.c. */
+/* See translate/layout/heat.c. */
 struct thread_heat {
     uint32_t epoch;       /* of the translations that the rest is about */
     int64_t first_clock;  /* when it first ran them */

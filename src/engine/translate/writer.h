@@ -1,7 +1,7 @@
 /* What the parts of the translator share while they write one run of code. */
 #pragma once
 
-#include "engine/translate/heat.h"
+#include "engine/translate/layout/heat.h"
 #include "engine/translate/translate.h"
 
 enum { MAX_FRAGMENT = 48, HOT_BUDGET = 300 /* more, for code that is known to be hot */ };

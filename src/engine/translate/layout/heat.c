@@ -1,4 +1,4 @@
-#include "engine/translate/heat.h"
+#include "engine/translate/layout/heat.h"
 
 #include "engine/count/contexts.h"
 #include "engine/runtime/recycle.h"

@@ -13,7 +13,7 @@
 #include "engine/runtime/recycle.h"
 #include "engine/runtime/world.h"
 #include "engine/simulate/paths.h"
-#include "engine/translate/layout/heat.h"
+#include "engine/translate/layout/schedule.h"
 #include "engine/translate/translate.h"
 
 enum { MAX_POPPED_ARGUMENTS = 512 };
@@ -65,7 +65,7 @@ static const uint8_t *find_code(struct thread *t) {
 }
 
 static void resume_at(struct thread *t, const uint8_t *code, unsigned mode) {
-    heat_check(t);
+    schedule_check(t);
     if (recycle_is_wanted())
         t->shared->attention |= ATTENTION_CONTROL;
     arch_give_registers(t, mode);

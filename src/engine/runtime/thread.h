@@ -15,7 +15,7 @@
 struct cpu {
     /* By the depth of a folded call, from 1: the stack pointer as the call that it made began. */
     uint64_t folded_sp[MOST_FOLDED_CALLS];
-    int64_t layout_clock; /* see translate/layout/heat.h */
+    int64_t layout_clock; /* see translate/layout/schedule.h */
     struct data_cpu data;
     struct simulation_cpu simulation;
     struct arch_cpu arch;

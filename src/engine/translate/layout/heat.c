@@ -1,29 +1,11 @@
 #include "engine/translate/layout/heat.h"
 
 #include "engine/count/contexts.h"
-#include "engine/runtime/recycle.h"
 #include "engine/translate/code_cache.h"
 
 enum {
-    /* Running so many instructions takes a few times as long as translating a byte of the cache. */
-    INSTRUCTIONS_PER_BYTE = 400,
-    SIMULATED_PER_BYTE = 10,
-    FIRST_INSTRUCTIONS = 100 * 1000 * 1000,
-    FEWEST_BETWEEN_LOOKS = FIRST_INSTRUCTIONS / 4,
-    LOOK_GROWTH = 8, /* the time since the last layout grows by one part in so many between looks */
-    UNFORESEEN_SHARE = 8, /* of the instructions since the last look */
-    /* Once layouts have taken one part in so many of the clock, the next waits until that has grown
-       by the second. */
-    SPENT_SHARE = 6,
-    GROWTH = 4,
-    TRIFLING_SHARE = 32,
-    THREADS_PER_TRANSLATION = 8, /* harvesting so many takes as long as translating their code */
     MOST_THREADS_ASKED = 8,
     BUSY_SHARE = 16, /* of the asking thread's instructions */
-    /* While the code grows by less than one part in so many between looks, a layout is taken to
-       cost one part in the second; once it has been so for that long. */
-    SETTLED_GROWTH = 128,
-    SETTLED_SHARE = 10,
     HOT_RUNS = 32,
     HIGH_SHARE = 2000, /* one in so many of all paths' runs */
     ALL_VOTES = 1 << 20,
@@ -59,12 +41,6 @@ static int64_t *context_runs; /* by ordinal: the sums of counters that are kept 
 static struct map heats;
 static VECTOR(struct stretch) stretches;
 static uint32_t epoch = 1; /* goes up whenever translations are recycled */
-static struct {
-    int64_t instructions; /* that the threads which asked for them had run in between */
-    int64_t price;        /* of the last one */
-    int64_t spent;        /* on translating again, before that */
-    int64_t forced_clock; /* of the last one, with ARCPROF_LAYOUT_AFTER */
-} layouts;
 
 void heat_add_path(const struct fragment *fragment, uint32_t executed, uint64_t target,
                    counter_id counter) {
@@ -83,9 +59,14 @@ void heat_add_runs(uint32_t ordinal, int64_t runs) {
     all_context_runs()[ordinal] += runs;
 }
 
-/* With the current translations. */
-static int64_t instructions_run(const struct thread *t) {
+int64_t heat_instructions_run(const struct thread *t) {
     return t->cpu->clock - t->heat.first_clock;
+}
+
+void heat_notice_recycling(struct thread *t) {
+    int64_t clock = t->cpu->clock;
+    if (t->heat.epoch != epoch)
+        t->heat = (struct thread_heat){.epoch = epoch, .first_clock = clock, .clock = clock};
 }
 
 struct busy_threads {
@@ -98,7 +79,7 @@ static struct busy_threads find_busy_threads(const struct thread *t) {
     for (const struct thread *each = engine.threads; each && busy.count < MOST_THREADS_ASKED;
          each = each->next)
         if (each != t && each->heat.epoch == epoch &&
-            instructions_run(each) > instructions_run(t) / BUSY_SHARE)
+            heat_instructions_run(each) > heat_instructions_run(t) / BUSY_SHARE)
             busy.items[busy.count++] = each;
     return busy;
 }
@@ -112,16 +93,6 @@ static int64_t runs_of(const struct busy_threads *busy, counter_id counter) {
     return runs;
 }
 
-/* The recorder harvests every thread at a layout, and each thread looks for itself. */
-static int64_t factor_for_threads(void) {
-    return 1 + engine.threads_alive / THREADS_PER_TRANSLATION;
-}
-
-static int64_t price_in_instructions(void) {
-    int64_t per_byte = simulates(EVENTS_CACHE) ? SIMULATED_PER_BYTE : INSTRUCTIONS_PER_BYTE;
-    return per_byte * (int64_t)code_cache_code_size() * factor_for_threads();
-}
-
 static int64_t runs_of_all(const struct busy_threads *busy) {
     int64_t runs = 0;
     for (size_t i = 0; i < carried.path_ends.count; i++)
@@ -129,9 +100,7 @@ static int64_t runs_of_all(const struct busy_threads *busy) {
     return runs;
 }
 
-/* The instructions that the thread has run in code that is hot now, and was not laid out as such.
- */
-static int64_t count_unforeseen(const struct thread *t) {
+int64_t heat_count_unforeseen(const struct thread *t) {
     size_t size = (carried.ordinals_taken + 1) * sizeof *context_runs;
     int64_t *flushed = memcpy(heap_alloc(size), all_context_runs(), size), instructions = 0;
     contexts_report_heat(t);
@@ -148,62 +117,6 @@ static int64_t count_unforeseen(const struct thread *t) {
     memcpy(context_runs, flushed, size);
     heap_free(flushed, size);
     return instructions;
-}
-
-/* What a layout has cost shows only later: the code that was there both before it and after it. */
-static int64_t spent_on_layouts(void) {
-    return layouts.spent + MIN(layouts.price, price_in_instructions());
-}
-
-/* A program that has stopped meeting new code has settled down in a small part of it, and only that
- * will be translated again. After the first layout, another is for a new phase; or, if it costs
- * a trifle, for branches that may have changed their ways. */
-static bool layout_pays(struct thread *t) {
-    struct thread_heat before = t->heat, *now = &t->heat;
-    now->clock = t->cpu->clock;
-    size_t size = now->code_size = code_cache_code_size();
-    if (engine.config.layout_after)
-        return true;
-    if (size - before.code_size >= size / SETTLED_GROWTH)
-        now->growth_clock = now->clock;
-    int64_t price = price_in_instructions();
-    if (now->clock - now->growth_clock >= price / SETTLED_SHARE)
-        price /= SETTLED_SHARE;
-    int64_t all = layouts.instructions + instructions_run(t);
-    bool has_grown = all >= GROWTH * layouts.instructions;
-    if (instructions_run(t) < price || (!has_grown && spent_on_layouts() > all / SPENT_SHARE))
-        return false;
-    if (!layouts.instructions || (has_grown && instructions_run(t) / TRIFLING_SHARE > price))
-        return true;
-    now->unforeseen = count_unforeseen(t);
-    return now->unforeseen >= MAX(price, FEWEST_BETWEEN_LOOKS) &&
-           now->unforeseen - before.unforeseen >= (now->clock - before.clock) / UNFORESEEN_SHARE;
-}
-
-static int64_t clock_of_next_look(const struct thread *t) {
-    /* Periodic dumps would move, and the last level's lines would lose their owners' counters. */
-    if (engine.config.dump_every_blocks || engine.config.events & EVENTS_USE || !thread_is_own(t))
-        return INT64_MAX;
-    if (engine.config.layout_after)
-        return MAX((int64_t)engine.config.layout_after, GROWTH * layouts.forced_clock);
-    const struct thread_heat *heat = &t->heat;
-    int64_t step = MAX(FEWEST_BETWEEN_LOOKS * factor_for_threads(),
-                       (heat->clock - heat->first_clock) / LOOK_GROWTH);
-    return MAX(heat->clock + step, layouts.instructions ? 0 : FIRST_INSTRUCTIONS);
-}
-
-void heat_check(struct thread *t) {
-    int64_t clock = t->cpu->clock;
-    if (t->heat.epoch != epoch)
-        t->heat = (struct thread_heat){.epoch = epoch, .first_clock = clock, .clock = clock};
-    if (clock >= clock_of_next_look(t) && !recycle_is_wanted() && layout_pays(t)) {
-        layouts.spent = spent_on_layouts();
-        layouts.price = price_in_instructions();
-        layouts.instructions += instructions_run(t);
-        layouts.forced_clock = clock;
-        recycle_ask(RECYCLE_HOT_LAYOUT);
-    }
-    t->cpu->layout_clock = clock_of_next_look(t);
 }
 
 /* Drops the count of an earlier layout. */

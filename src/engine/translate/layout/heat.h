@@ -1,7 +1,5 @@
-/* Code is first laid out by guesses. Once a program has run for long enough to pay for it, the
- * counts show which code is hot and which way its branches go, and all is translated again with
- * those ways in line. That is repeated when other code becomes hot. The moments follow from a
- * thread's counts alone. */
+/* Code is first laid out by guesses. Later the counts show which code is hot and which way its
+ * branches go, and all is translated again with those ways in line; schedule.h says when. */
 #pragma once
 
 #include "engine/count/counters.h"
@@ -13,8 +11,12 @@ void heat_add_path(const struct fragment *fragment, uint32_t executed, uint64_t 
                    counter_id counter);
 /* Adds to a counter that is kept by context, as a context table is about to go. */
 void heat_add_runs(uint32_t ordinal, int64_t runs);
-/* Asks for recycling if it is time, and sets cpu->layout_clock to when to look again. */
-void heat_check(struct thread *t);
+/* Starts t->heat again if translations have been recycled since it was last called. */
+void heat_notice_recycling(struct thread *t);
+/* With the current translations: all of the thread's; and those in code that is hot now, and was
+ * not laid out as such. */
+int64_t heat_instructions_run(const struct thread *t);
+int64_t heat_count_unforeseen(const struct thread *t);
 /* As translations are recycled, before the counters are cleared. */
 void heat_measure(const struct thread *t);
 

@@ -23,7 +23,7 @@ help: ## list these targets
 	@sed -n 's/^\([a-z_.-]*\):.*## /\1\t/p' Makefile | expand -t 24
 
 demo: ## install what is missing, build, and profile examples/wordcount.c
-	@$(NEED) build web asm
+	@$(NEED) build web asm demo
 	@$(MAKE) all
 	@scripts/demo.sh $(BUILD)
 

@@ -39,6 +39,7 @@ uint64_t arch_end_aside(struct thread *t, const struct arch_aside *kept) {
     t->registers = kept->registers;
     simd_restore(&kept->simd);
     scalable_restore(&kept->scalable);
+    t->signals.arch.is_stale = true; /* a signal that is held has seen the other call's */
     return result;
 }
 

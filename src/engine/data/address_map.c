@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 
 #define STARTS_BLOCK 0x80000000U
-#define MAP_PAGES ((uint64_t)1 << (MAP_ADDRESS_BITS - MAP_PAGE_BITS))
 #define MAP_CELLS ((uint64_t)1 << 32)
 
 enum { MANY_PAGES = 1 << 16 };
@@ -13,6 +12,7 @@ enum { MANY_PAGES = 1 << 16 };
 struct address_map address_map;
 
 static struct lock lock;
+static uint64_t address_end; /* a power of two */
 static uint64_t cells_taken = DATUM_IDS;
 static uint32_t spare_cells[SCALE_BYTE + 1]; /* by scale: lists, linked through their first cells */
 
@@ -23,13 +23,23 @@ static void *map_sparse(size_t size) {
     return memory;
 }
 
+/* Some kernels for AArch64 give a process 39 bits of addresses, which a map of 48 would fill. */
+static uint64_t find_address_end(void) {
+    const uint64_t narrow_end = (uint64_t)1 << 39;
+    long page = pages_try_to_map(2 * narrow_end, page_size, PROT_NONE);
+    if (!is_error(page))
+        pages_unmap((void *)page, page_size);
+    return (uint64_t)page < narrow_end ? narrow_end : (uint64_t)1 << MAP_ADDRESS_BITS;
+}
+
 void address_map_create(void) {
-    address_map.pages = map_sparse(MAP_PAGES * sizeof(struct map_page));
+    address_end = find_address_end();
+    address_map.pages = map_sparse(address_end / MAP_PAGE * sizeof(struct map_page));
     address_map.cells = map_sparse(MAP_CELLS * sizeof(uint32_t));
 }
 
 static _Atomic struct map_page *page_at(uint64_t address) {
-    return &address_map.pages[(address >> MAP_PAGE_BITS) % MAP_PAGES];
+    return &address_map.pages[(address & (address_end - 1)) >> MAP_PAGE_BITS];
 }
 
 static struct map_page read_page(uint64_t address) {
@@ -89,7 +99,7 @@ static uint64_t clear_many_pages(uint64_t start, uint64_t end) {
 }
 
 static void set_range(uint64_t at, uint64_t end, uint32_t id, enum map_scale scale) {
-    end = MIN(end, MAP_PAGES * MAP_PAGE);
+    end = MIN(end, address_end);
     while ((at = id ? at : clear_many_pages(at, end)) < end) {
         uint64_t next = MIN(align_down(at, MAP_PAGE) + MAP_PAGE, end);
         struct map_page page = read_page(at);

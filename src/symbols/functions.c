@@ -74,6 +74,15 @@ static bool is_cold_name(const char *name) {
     return false;
 }
 
+/* To avoid errata of the Cortex-A53, a linker moves one instruction out of its function, with a
+ * jump there and a jump back. That is no call. */
+static bool is_erratum_stub(const struct binary *b, const struct symbol *s) {
+    return b->info.machine == EM_AARCH64 && s->binding == STB_LOCAL &&
+           (text_starts_with(s->name, "e843419@") ||
+            text_starts_with(s->name, "__erratum_835769_veneer_") ||
+            text_starts_with(s->name, "__CortexA53843419_"));
+}
+
 static bool names_code(const struct binary *b, const struct symbol *s) {
     if (s->section == SHN_UNDEF || s->section == SHN_ABS)
         return false;
@@ -87,7 +96,7 @@ static bool names_code(const struct binary *b, const struct symbol *s) {
 static void mark_symbols(const struct binary *b, struct symbol_reader reader, mark_list *marks) {
     uint64_t thumb_bit = b->info.machine == EM_ARM;
     for (struct symbol s; symbol_reader_next(&reader, &s);) {
-        if (!names_code(b, &s))
+        if (!names_code(b, &s) || is_erratum_stub(b, &s))
             continue;
         bool is_local = s.binding == STB_LOCAL;
         enum mark_kind label = is_local && s.type == STT_NOTYPE ? MARK_LOCAL_LABEL : MARK_LABEL;

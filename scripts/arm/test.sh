@@ -12,7 +12,8 @@ hazards=tests/engine/test_hazards.py
 tests_for() {
     case $1 in
     max)
-        echo $hazards tests/{arm,sample} tests/engine/test_{differential,mix}.py \
+        echo $hazards tests/{arm,sample} \
+            tests/engine/test_{differential,mix,simulation,cache_models,data}.py \
             tests/views/test_mix_figures.py tests/compat/test_client_requests.py \
             tests/engine/test_timing.py::test_only_blocking_is_waiting \
             tests/record/test_run.py::test_{region_takes_in_worker_threads,header_marks_regions} \

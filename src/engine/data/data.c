@@ -21,8 +21,9 @@ void data_start(void) {
     if (!names_data())
         return;
     if (engine.address_limit != UINT64_MAX)
-        engine_fail("--data and --sharing reserve 300 GB of addresses, of which they use little; "
-                    "lift the limit on them (ulimit -v, ulimit -d).");
+        engine_fail(
+            "--data and --sharing reserve hundreds of GB of addresses, of which they use little; "
+            "lift the limit on them (ulimit -v, ulimit -d).");
     address_map_create();
     no_misses = pages_map(RECENT_MISSES_SIZE);
     discarded = pages_map(DATUM_IDS * sizeof *discarded);

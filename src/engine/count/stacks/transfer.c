@@ -108,6 +108,18 @@ static bool find_stack(struct thread *t, uint64_t sp, uint64_t pc) {
     return true;
 }
 
+static unsigned jumps_back(const struct thread *t, uint64_t target) {
+    const struct frame *frame = t->cpu->frame;
+    for (unsigned count = 1; count <= MAX_JUMPS_BACK; count++, frame = frame_below(frame)) {
+        const struct arc *arc = frame_arc(frame);
+        if (!arc || arc->call.return_pc || !arc->call.caller)
+            break;
+        if (symbol_holds(arc->call.caller->symbol, target))
+            return count;
+    }
+    return 0;
+}
+
 /* The call that made the top frame, or that the tail calls on top of it go back to. */
 static const struct call *call_at_same_sp(const struct frame *frame) {
     while (!frame_arc(frame)->call.return_pc && frame_arc(frame_below(frame)) &&
@@ -124,7 +136,7 @@ static bool ends_call(const struct thread *t, uint64_t pc, enum transfer_kind ki
     struct located_span span = code_map_locate(pc);
     if (pc == call->return_pc)
         return true;
-    if (span_starts_function(&span, pc))
+    if (span_starts_function(&span, pc) || (!has_unwound && jumps_back(t, pc)))
         return kind == TRANSFER_RETURN;
     if (call->caller && symbol_holds(call->caller->symbol, pc))
         return true;
@@ -147,18 +159,6 @@ static bool leave_passed_frames(struct thread *t, uint64_t sp, uint64_t pc,
             break;
     }
     return has_returned;
-}
-
-static unsigned jumps_back(const struct thread *t, uint64_t target) {
-    const struct frame *frame = t->cpu->frame;
-    for (unsigned count = 1; count <= MAX_JUMPS_BACK; count++, frame = frame_below(frame)) {
-        const struct arc *arc = frame_arc(frame);
-        if (!arc || arc->call.return_pc || !arc->call.caller)
-            break;
-        if (symbol_holds(arc->call.caller->symbol, target))
-            return count;
-    }
-    return 0;
 }
 
 bool transfer_is_jump_back(const struct thread *t, uint64_t target) {

@@ -13,7 +13,7 @@ extern const char _end[] __attribute__((visibility("hidden")));
 static _Atomic uint64_t zone_used;
 
 static uint64_t zone_end(void) {
-    return (uint64_t)&carried - ((uint64_t)256 << 30);
+    return (uint64_t)&carried - MIN((uint64_t)256 << 30, (uint64_t)&carried / 2);
 }
 
 static uint64_t zone_size(void) {

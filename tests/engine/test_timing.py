@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import pytest
+from machine import on_x86_64
 from record_support import Report, build, needs_engine
 from support import ARCPROF, TESTS, require, run
 
@@ -43,5 +44,6 @@ def test_time_stays_with_its_phase_among_many_calls(waits):
     assert costs["computes"]["cpu_ns"] > 50 * MS
 
 
+@on_x86_64
 def test_program_may_switch_off_the_time_stamp_counter(waits):
     assert inclusive_costs(waits, "no-ticks")["naps"]["wait_ns"] > 40 * MS

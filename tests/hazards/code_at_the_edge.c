@@ -12,6 +12,8 @@ static void *volatile fault_address;
 int patched(void);
 #ifdef __x86_64__
 __asm__(R"(
+.text
+.balign 8
 FN patched
     mov $1, %eax
     ret
@@ -19,6 +21,8 @@ END patched
 )");
 #else
 __asm__(R"(
+.text
+.balign 8
 FN patched
     mov w0, 1
     ret
@@ -73,10 +77,10 @@ static void check_detached(void) {
 
 static void check_own_text(void) {
     unsigned char *code = (unsigned char *)patched, *page = code - (uintptr_t)code % PAGE;
-    CHECK(patched() == 1 && mprotect(page, 2 * PAGE, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
+    CHECK(patched() == 1 && mprotect(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
     write_return(code, 2);
     publish_code(code, RETURN_SIZE);
-    CHECK(mprotect(page, 2 * PAGE, PROT_READ | PROT_EXEC) == 0 && patched() == 2);
+    CHECK(mprotect(page, PAGE, PROT_READ | PROT_EXEC) == 0 && patched() == 2);
 }
 
 int main(void) {

@@ -86,8 +86,10 @@ int main(void) {
     on_signal(SIGTRAP, on_trap, 0);
     start_storm(NULL);
     for (int round = 0; round < 60; round++) {
-        const int wanted[] = {LONGEST, 16, 64};
-        length = prctl(PR_SVE_SET_VL, wanted[round / 20]) & PR_SVE_VL_LEN_MASK;
+        static const int wanted[] = {LONGEST, 16, 64};
+        if (round % 20 == 0)
+            length = prctl(PR_SVE_SET_VL, wanted[round / 20]) & PR_SVE_VL_LEN_MASK;
+        CHECK(length <= LONGEST);
         for (size_t i = 0; i < state_size(); i++)
             before[i] = i < 34 * (size_t)length ? (unsigned char)lrand48() : 0;
         before[34 * length] = 7; // only a run of ones is valid there

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES, SOURCES, TINY_CACHE, Hazard
-from machine import EMULATED
+from machine import EMULATED, IS_QEMU_USER
 from record_support import needs_engine
 
 pytestmark = needs_engine
@@ -17,8 +17,17 @@ LONG = {"endless_tail_calls", "cold_part_in_loop"}
 # With fewer than all, each hazard has other modes on each machine.
 MOST_MODES = int(os.environ.get("ARCPROF_HAZARD_MODES", 100))
 
+# Those known to work there: it only roughly imitates signal frames, exec and the ends of mappings.
+FOR_QEMU_USER = """
+    backtrace client_dump_zero close_all_chdir cold_parts cxx_exceptions death_by_sigkill
+    death_by_sigterm exclusive_pairs exclusive_registers fork host_unchanged instr_atstart
+    jit_without_ic landing_pads literal_loads no_libc odd_returns registers_live signed_backtrace
+    signed_branches tagged_targets thread_pointer
+""".split()
+
 
 def each(sources):
+    sources = [path for path in sources if path.stem in FOR_QEMU_USER or not IS_QEMU_USER]
     return pytest.mark.parametrize("source", sources, ids=lambda source: source.stem)
 
 

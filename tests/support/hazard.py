@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 
-from machine import CPU, take_hardware_faults
+from machine import CPU, PATIENCE, take_hardware_faults
 from record_support import Dump, require_cpu
 from stacks import Stacks
 from support import ARCPROF, TESTS, arcprof, require, run, tells_of_damage
@@ -55,7 +55,7 @@ class Outcome:
                 start_new_session=True,
                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)),
             )
-            deadline = time.monotonic() + seconds
+            deadline = time.monotonic() + seconds * PATIENCE
             while not (ended := os.waitpid(process.pid, os.WNOHANG))[0]:
                 if time.monotonic() > deadline:
                     os.killpg(process.pid, signal.SIGKILL)

@@ -15,6 +15,7 @@ import pytest
 
 EMULATED = os.environ.get("ARCPROF_MACHINE", "")
 IS_QEMU_USER = EMULATED.startswith("user")
+PATIENCE = 5 if EMULATED else 1  # multiplies the time after which a command is taken to hang
 CPU = "aarch64" if EMULATED else platform.machine()
 ON_MACHINE = ["on-arm"] if EMULATED else []  # goes before a program that is to be found there
 on_x86_64 = pytest.mark.cpu("x86_64")

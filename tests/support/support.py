@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from machine import PATIENCE
 
 ROOT = Path(__file__).resolve().parents[2]
 TESTS = ROOT / "tests"
@@ -38,7 +39,7 @@ def run(*command, status=0, timeout=180, is_damaged=False, **options):
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     words = [str(word) for word in command]
-    done = subprocess.run(words, capture_output=True, timeout=timeout, **options)
+    done = subprocess.run(words, capture_output=True, timeout=timeout * PATIENCE, **options)
     assert status in (None, done.returncode), f"{words}: exit {done.returncode}\n{done.stderr}"
     assert is_damaged or not tells_of_damage(done.stdout, done.stderr), f"{words}: {done.stderr}"
     return done

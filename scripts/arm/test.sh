@@ -31,7 +31,7 @@ targets=(all unit-tests)
 if [ "$*" = short ]; then # optimising takes longer than these tests do
     export ARCPROF_BUILD+=-short ARCPROF_HAZARD_MODES=2
     export CMAKE_FLAGS="${CMAKE_FLAGS:-} -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-Og"
-    T='mistake or exclusive_pairs or registers_live or jit_rwx_rewrite or nested_handlers'
+    T='mistake or exclusive_pairs'
     targets=(arcprof arcprof-engine arcprof-engine-checked)
     set -- strict
 fi

@@ -5,11 +5,13 @@
 static volatile long storm_signals;
 static void (*storm_watcher)(ucontext_t *context);
 
-// Each signal asks for the next, and waits longer while the program stays where it was.
+// Each signal asks for the next, and waits longer while the program hardly gets on.
 static void on_storm(int number, siginfo_t *info, void *context) {
     static uint64_t last_pc, patience;
-    patience =
-        PROGRAM_COUNTER(context) == last_pc ? (2 * patience + 10) % 100000 : patience * 7 / 8;
+    enum { A_FEW_INSTRUCTIONS = 8 };
+    patience = PROGRAM_COUNTER(context) - last_pc <= A_FEW_INSTRUCTIONS
+                   ? (2 * patience + 10) % 100000
+                   : patience * 7 / 8;
     last_pc = PROGRAM_COUNTER(context);
     if (storm_watcher)
         storm_watcher(context);

@@ -22,7 +22,8 @@ SETTINGS = ("hazard", "build", "needs", "options", "exit", "callgrind-fails")
 COMPILERS = ("go", "musl-gcc")  # whatever else a program needs is a flag of the CPU
 TINY_CACHE = {"ARCPROF_CODE_CACHE": "32768"}
 EARLY_LAYOUT = {"ARCPROF_LAYOUT_AFTER": "20000"}
-SMALL_CACHE = {"ARCPROF_CODE_CACHE": "200000"}  # as tight, for the longer code of simulation
+# As tight, for the longer code of simulation. AArch64's is the longest.
+SMALL_CACHE = {"ARCPROF_CODE_CACHE": "800000" if CPU == "aarch64" else "200000"}
 SMALL_TABLE = {"ARCPROF_CONTEXT_ENTRIES": "40"}
 CHECKED = {"ARCPROF_CHECKED": "1"}  # the engine that asserts its invariants
 

@@ -29,7 +29,7 @@ export const figures: Scenarios = {
 
   async "with my code only, the call graph follows calls through a library"(page, open) {
     await open("containers.html", "#mine=true&overview=graph");
-    const sorting = await textOf(node(page, "lambda at line 42").locator("small"));
+    const sorting = await textOf(node(page, "lambda at line 46").locator("small"));
     const cost = sorting.split(" ")[0] as string;
     assert.ok(numberOf(cost) > 8, cost);
     await page.locator(".edge-label", { hasText: cost }).getByText("through a library").waitFor();
@@ -41,7 +41,7 @@ export const figures: Scenarios = {
     await page.setViewportSize({ width: 1000, height: 800 });
     await open("containers.html", "#mine=true");
     const names = await textsOf(page.locator(".functions td .leaf"));
-    assert.ok(names.includes("{lambda at line 27}") && names.includes("{lambda at line 42}"));
+    assert.ok(names.includes("{lambda at line 31}") && names.includes("{lambda at line 46}"));
     assert.ok(!names.includes("_start") && !names.includes("frame_dummy"), names.join());
     const isWhole = (it: Element) => it.scrollWidth <= it.clientWidth;
     for (const name of await page.locator(".functions .leaf", { hasText: "lambda" }).all())

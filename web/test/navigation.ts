@@ -149,7 +149,7 @@ export const navigation: Scenarios = {
     await page.setViewportSize({ width: 1000, height: 800 });
     await open("containers.html");
     const answer = page.locator(".start");
-    assert.match((await textsOf(answer)).join(), /at containers.cpp:34 in main$/);
+    assert.match((await textsOf(answer)).join(), /at containers.cpp:38 in main$/);
     const isWhole = (it: Element) =>
       it.scrollWidth <= it.clientWidth && it.getBoundingClientRect().right <= innerWidth;
     assert.ok(await answer.evaluate(isWhole));

@@ -1,5 +1,6 @@
 #include "analysis/owner.h"
 
+#include "base/rust_library.h"
 #include "base/text.h"
 
 /* Wildcard patterns for the sources that are not the user's. "~" is Python's profiler's file for
@@ -18,7 +19,8 @@ static const char *const system_files[] = {
     "*/lib/gcc/*",
     "*/lib/clang/*",
     "*/sysdeps/*",
-    "/rustc/*",
+    RUST_LIBRARY_OFFICIAL,
+    RUST_LIBRARY_PACKAGED,
     "/rust/deps/*",
     "/cargo/registry/*",
     "library/*/src/*.rs",

@@ -158,6 +158,8 @@ def test_view_in(pages, programs, scenarios):
     browser = next(filter(None, map(shutil.which, programs.split())), None)
     if not browser:
         pytest.skip(f"needs {programs.split()[0]}")
+    if re.search(r"Firefox (\d\d|1[0-3]\d|140)\.", run(browser, "--version").stdout):
+        pytest.skip("needs a Firefox newer than 140, for Playwright to drive it")
     environment = os.environ | {"NODE_PATH": str(ROOT / "web/node_modules"), "BROWSER": browser}
     environment.setdefault("SCENARIO", scenarios)
     done = run("node", "all.cjs", cwd=pages, env=environment, status=None, timeout=600)

@@ -138,6 +138,9 @@ def test_dwo_files_are_found_after_a_move_and_checked(tmp_path):
 
 
 def test_rust_packed_debug_information(tmp_path):
+    require("rustc")
+    if int(run("rustc", "--version").stdout.split(".")[1]) < 65:
+        pytest.skip("needs Rust 1.65, for packed debug information")
     flags = "-O", "-g", "-Csplit-debuginfo=packed"
     program = compile_program(PROGRAMS / "names.rs", tmp_path / "a", *flags)
     assert "names::shapes::wait" in locate(program, [pause_in(program, "names::shapes::rest")])[0]

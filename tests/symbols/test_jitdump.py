@@ -4,7 +4,7 @@ import pytest
 from formats_support import costs
 from jitdump import V8_MARK, jitdump, lines, load, move
 from machine import on_x86_64
-from support import arcprof, compile_program, report_json, require
+from support import arcprof, compile_program, report_json, require, run
 from symbols_support import PROGRAMS
 
 pytestmark = [on_x86_64, pytest.mark.usefixtures("in_empty_folder")]
@@ -78,4 +78,6 @@ def test_node(tmp_path):
     arcprof("sample", "-q", "-o", "a.arc", "node", "--perf-prof", "hot.js")
     top = report_json("--by", "line", "a.arc")["lines"][0]
     assert "hotLoop" in top["function"]
-    assert (top["file"], top["line"]) == (str(tmp_path / "hot.js"), 3)
+    assert top["file"] == str(tmp_path / "hot.js")
+    is_old = int(run("node", "--version").stdout[1:].split(".")[0]) < 20
+    assert top["line"] == 3 or (is_old and top["line"] is None)

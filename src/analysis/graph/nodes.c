@@ -1,6 +1,7 @@
 /* Which symbols are one source function. */
 #include "analysis/stacks/stacks.h"
 
+#include "base/rust_library.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -87,7 +88,7 @@ static bool file_is_telling(const struct namer *n, const struct func *func) {
                                           "inc", "inl", "ipp", "def", NULL};
     const char *file = profile_text(n->p, func->file);
     return file_is_known(file) && !has_extension(file, headers) && !strstr(file, "/include/c++/") &&
-           !text_starts_with(file, "/rustc/");
+           !is_rust_library(file);
 }
 
 static uint32_t node_for(struct namer *n, uint32_t func, const struct node_key *key) {

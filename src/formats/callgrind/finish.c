@@ -2,6 +2,7 @@
  * events, whether calls and depths can be trusted, and whether anything is missing. */
 #include "formats/callgrind/parser.h"
 
+#include "base/rust_library.h"
 #include "base/text.h"
 #include "formats/callgrind_name.h"
 #include "formats/callgrind_writer.h"
@@ -33,8 +34,7 @@ static void choose_files(struct callgrind_parser *r, struct func *funcs) {
     for (size_t row = 0; row < costs.count; row++) {
         const struct place *key = table_key(&costs, row);
         const char *path = profile_text(r->p, key->file);
-        struct choice choice = {text_starts_with(path, "/rustc/") ? 1 : 2,
-                                *table_values(&costs, row)};
+        struct choice choice = {is_rust_library(path) ? 1 : 2, *table_values(&costs, row)};
         for (size_t i = 0; i < COUNT_OF(sources); i++)
             choice.rank += text_ends_with(path, sources[i]);
         struct choice *held = &best[key->func.index];

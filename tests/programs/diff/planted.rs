@@ -1,7 +1,5 @@
 // A tenth of the cost is in checksum(), which is inlined, and most of that in the library's
 // iterators and arithmetic. The tests raise either constant.
-use std::hint::black_box;
-
 const CHECKSUM_LENGTH: usize = 100;
 const CHECKSUM_CALLS: u32 = 1000;
 
@@ -27,4 +25,10 @@ fn handle(words: &[u32], mut seed: u32) -> u32 {
 fn main() {
     let words: Vec<u32> = (0..256).collect();
     println!("{}", handle(black_box(&words), 1) == 1);
+}
+
+// As std::hint::black_box, which Debian 12's compiler lacks.
+#[inline(always)]
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
 }

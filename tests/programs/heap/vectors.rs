@@ -12,5 +12,6 @@ fn main() {
         table.insert(count % 100, Box::new(squares(count * 10)));
     }
     let zeros = vec![0u8; 5000 + table.len()];
-    println!("{}", std::hint::black_box(zeros).leak().len());
+    let leaked = zeros.leak();
+    println!("{}", leaked.len() + unsafe { std::ptr::read_volatile(&leaked[0]) } as usize);
 }

@@ -5,8 +5,9 @@ import signal
 import subprocess
 
 import pytest
+from compiling import build
 from machine import CPU, EMULATED, EmulatedPopen
-from record_support import PROGRAMS, build
+from paths import TESTS
 
 pytest_plugins = ["expected_skips"]
 collect_ignore = ["package"]  # `make test-package` names it
@@ -57,4 +58,4 @@ def modes(in_empty_folder, tmp_path_factory, tmp_path, monkeypatch):
     """programs/record/modes.c. The test runs in an empty folder, with no standing options."""
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
-    return build(tmp_path_factory, PROGRAMS / "modes.c", "-O0")
+    return build(tmp_path_factory, TESTS / "programs/record/modes.c", "-O0")

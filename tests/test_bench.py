@@ -2,7 +2,8 @@
 
 import sys
 
-from support import ROOT, run
+from commands import run
+from paths import ROOT
 
 # The parent ends only once the grandchild holds its memory; the grandchild then lives on.
 DETACHING = """

@@ -4,7 +4,8 @@ import os
 import sys
 
 import pytest
-from support import TESTS, run
+from commands import run
+from paths import TESTS
 
 
 @pytest.mark.parametrize("module, status", [

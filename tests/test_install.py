@@ -6,8 +6,9 @@ import shlex
 import shutil
 
 import pytest
-from record_support import HAS_ENGINE
-from support import BUILD, ROOT, arcprof, require, run
+from commands import arcprof, run
+from needs import HAS_ENGINE, require
+from paths import BUILD, ROOT
 
 PROFILE = "events: Ir\nfn=main\n1 7\n"
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 import pytest
-from support import ROOT
+from paths import ROOT
 
 FOLDERS = sorted(path.name for path in (ROOT / "src").iterdir())
 

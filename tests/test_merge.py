@@ -6,8 +6,10 @@ import socket
 import subprocess
 
 import pytest
-from made_profiles import write_profile
-from support import ARCPROF, arcprof, assert_golden, report_json
+from commands import arcprof, report_json
+from golden import assert_golden
+from paths import ARCPROF
+from writers.callgrind import write_profile
 
 pytestmark = pytest.mark.sanitized
 

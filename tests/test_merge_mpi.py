@@ -3,8 +3,10 @@
 import os
 
 import pytest
-from record_support import needs_engine
-from support import ARCPROF, MPI_LAUNCHERS, TESTS, arcprof, report_json, require, run
+from commands import arcprof, report_json, run
+from mpi import MPI_LAUNCHERS
+from needs import needs_engine, require
+from paths import ARCPROF, TESTS
 
 pytestmark = needs_engine
 

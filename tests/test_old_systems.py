@@ -5,8 +5,10 @@ import shlex
 import shutil
 
 import pytest
+from commands import run
+from compiling import compile_program
+from paths import BUILD, ROOT
 from rhel_8 import make_sysroot
-from support import BUILD, ROOT, compile_program, run
 
 # `make test-package` builds all of the source so, which takes much longer.
 NEAR_THE_KERNEL = tuple(

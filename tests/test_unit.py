@@ -1,7 +1,8 @@
 """Runs each test in tests/unit in a process of its own."""
 
 import pytest
-from support import BUILD, run
+from commands import run
+from paths import BUILD
 
 pytestmark = pytest.mark.sanitized
 

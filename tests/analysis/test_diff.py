@@ -5,8 +5,9 @@ import random
 import re
 
 import pytest
-from made_profiles import write_profile
-from support import arcprof, assert_golden
+from commands import arcprof
+from golden import assert_golden
+from writers.callgrind import write_profile
 
 pytestmark = pytest.mark.sanitized
 

@@ -4,9 +4,11 @@ import json
 import re
 
 import pytest
+from commands import arcprof, report_json, run
+from compiling import compile_program
 from machine import on_x86_64
-from record_support import needs_engine
-from support import TESTS, arcprof, compile_program, report_json, require, run
+from needs import needs_engine, require
+from paths import TESTS
 
 pytestmark = needs_engine
 

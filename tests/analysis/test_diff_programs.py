@@ -5,9 +5,11 @@ import os
 import re
 
 import pytest
+from commands import arcprof, run
+from compiling import compile_program
 from machine import on_x86_64
-from record_support import needs_engine, require_cpu
-from support import ARCPROF, ROOT, TESTS, arcprof, compile_program, require, run
+from needs import needs_engine, require, require_cpu
+from paths import ARCPROF, ROOT, TESTS
 
 pytestmark = needs_engine
 

@@ -6,9 +6,12 @@ import os
 import re
 
 import pytest
-from made_profiles import write_profile
-from record_support import needs_engine, require_cpu
-from support import ARCPROF, ROOT, TESTS, arcprof, assert_golden, compile_program, require, run
+from commands import arcprof, run
+from compiling import compile_program
+from golden import assert_golden
+from needs import needs_engine, require, require_cpu
+from paths import ARCPROF, ROOT, TESTS
+from writers.callgrind import write_profile
 
 
 def write_suites(folder, costs):

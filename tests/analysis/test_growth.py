@@ -4,9 +4,11 @@ import json
 import os
 
 import pytest
-from made_profiles import write_profile
-from record_support import needs_engine
-from support import TESTS, arcprof, compile_program
+from commands import arcprof
+from compiling import compile_program
+from needs import needs_engine
+from paths import TESTS
+from writers.callgrind import write_profile
 
 SIZES = 100, 200, 400, 800
 LIBC = "/usr/lib/libc.so.6|/usr/src/debug/string.c|"

@@ -6,8 +6,11 @@ import os
 import re
 
 import pytest
-from record_support import Report, needs_engine
-from support import ARCPROF, MPI_LAUNCHERS, TESTS, arcprof, report_json, require, run
+from commands import arcprof, report_json, run
+from mpi import MPI_LAUNCHERS
+from needs import needs_engine, require
+from paths import ARCPROF, TESTS
+from readers.report import Report
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 

@@ -4,10 +4,10 @@ import random
 from collections import Counter
 
 import pytest
+from commands import arcprof, report_json, run
+from compiling import build
 from machine import cpu_flags
-from record_support import build
-from simulated import CACHES, PROGRAMS, SIMULATE, Cache, ours
-from support import arcprof, report_json, run
+from simulation import CACHES, PROGRAMS, SIMULATE, Cache, ours
 
 pytestmark = pytest.mark.cpu("aarch64")
 

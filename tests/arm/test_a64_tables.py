@@ -6,7 +6,8 @@ import re
 import subprocess
 
 import pytest
-from support import READER_BUILD, run
+from commands import run
+from paths import READER_BUILD
 
 pytestmark = pytest.mark.cpu("aarch64")
 

@@ -5,7 +5,8 @@ import re
 import struct
 
 import pytest
-from support import BUILD, ROOT, TESTS, run
+from commands import run
+from paths import BUILD, ROOT, TESTS
 
 pytestmark = pytest.mark.cpu("aarch64")
 

@@ -3,9 +3,12 @@
 import os
 
 import pytest
+from commands import arcprof, run
+from compiling import compile_program
 from hazard import measure
-from record_support import Report, needs_engine
-from support import ARCPROF, BUILD, READER_BUILD, ROOT, TESTS, arcprof, compile_program, run
+from needs import needs_engine
+from paths import ARCPROF, BUILD, READER_BUILD, ROOT, TESTS
+from readers.report import Report
 
 pytestmark = [pytest.mark.machine("counting"), pytest.mark.usefixtures("in_empty_folder")]
 

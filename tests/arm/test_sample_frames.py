@@ -1,8 +1,11 @@
 """arcprof sample finds its way through the frames that only AArch64 has."""
 
 import pytest
-from record_support import allowed_method, cpu_has
-from support import TESTS, arcprof, compile_program, report_json
+from commands import arcprof, report_json
+from compiling import compile_program
+from needs import cpu_has
+from paths import TESTS
+from permissions import allowed_method
 
 pytestmark = [pytest.mark.cpu("aarch64"), pytest.mark.usefixtures("in_empty_folder")]
 

@@ -1,9 +1,10 @@
 """The `strict` machine notices what it is there for, so its silence about the hazards counts."""
 
 import pytest
+from commands import run
+from compiling import build
 from machine import take_hardware_faults
-from record_support import build
-from support import TESTS, run
+from paths import TESTS
 
 pytestmark = pytest.mark.machine("strict")
 

@@ -4,8 +4,8 @@ import os
 import struct
 
 import pytest
-from formats_support import FIXTURES
-from support import arcprof
+from commands import arcprof
+from profile_files import FIXTURES
 
 pytestmark = pytest.mark.sanitized
 

@@ -4,8 +4,12 @@ import re
 from pathlib import Path
 
 import pytest
-from record_support import LINKS, Dump, Report, build, needs_engine
-from support import TESTS, arcprof, require, run
+from commands import arcprof, run
+from compiling import build
+from needs import needs_engine, require
+from paths import LINKS, TESTS
+from readers.callgrind import Dump
+from readers.report import Report
 
 pytestmark = [needs_engine, pytest.mark.sanitized]
 

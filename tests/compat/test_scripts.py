@@ -5,8 +5,12 @@ import re
 import shutil
 
 import pytest
-from scripts_support import OLD_LAYOUT, assert_same_as, current_script, without_hash_order
-from support import ARCPROF, TESTS, arcprof, assert_golden, compile_program, require, run
+from commands import arcprof, run
+from compiling import compile_program
+from golden import assert_golden
+from needs import require
+from paths import ARCPROF, TESTS
+from valgrind_scripts import OLD_LAYOUT, assert_same_as, current_script, without_hash_order
 
 pytestmark = pytest.mark.sanitized
 

@@ -4,17 +4,14 @@ import os
 import random
 
 import pytest
-from scripts_support import (
-    EVENTS,
+from valgrind_scripts import (
     OLD_LAYOUT,
     assert_same_as,
     current_script,
     old_script,
-    random_cachegrind,
-    random_callgrind,
     without_hash_order,
-    write_sources,
 )
+from writers.random_valgrind import EVENTS, random_cachegrind, random_callgrind, write_sources
 
 SEEDS = range(int(os.environ.get("ARCPROF_SEEDS", 10)))
 

@@ -7,12 +7,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from commands import run
+from compiling import build
 from machine import CPU
-from record_support import LINKS, PROGRAMS, Dump, build, needs_engine
-from support import ROOT, TESTS, require, run
+from needs import needs_engine, require
+from paths import LINKS, ROOT, TESTS
+from readers.callgrind import Dump
 
 pytestmark = [needs_engine, pytest.mark.sanitized]
 
+PROGRAMS = TESTS / "programs/record"
 CACHES = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64"]
 
 

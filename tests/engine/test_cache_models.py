@@ -4,8 +4,12 @@ import random
 from collections import Counter
 
 import pytest
-from record_support import Dump, Report, build, needs_engine
-from support import ARCPROF, TESTS, arcprof, require, run
+from commands import arcprof, run
+from compiling import build
+from needs import needs_engine, require
+from paths import ARCPROF, TESTS
+from readers.callgrind import Dump
+from readers.report import Report
 
 pytestmark = needs_engine
 

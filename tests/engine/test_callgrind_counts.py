@@ -4,9 +4,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from commands import run
+from compiling import compile_program
 from machine import on_x86_64
-from record_support import needs_engine
-from support import ARCPROF, TESTS, compile_program, require, run
+from needs import needs_engine, require
+from paths import ARCPROF, TESTS
 
 pytestmark = [needs_engine, on_x86_64]  # on AArch64, Callgrind takes branches for calls
 

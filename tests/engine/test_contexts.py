@@ -5,10 +5,13 @@ import random
 from collections import Counter
 
 import pytest
+from commands import arcprof, run
+from compiling import compile_program
 from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES
-from record_support import Report, needs_engine
-from stacks import UNRECORDED, Stacks
-from support import TESTS, arcprof, compile_program, run
+from needs import needs_engine
+from paths import TESTS
+from readers.report import Report
+from readers.stacks import UNRECORDED, Stacks
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 

@@ -4,10 +4,12 @@ import json
 import os
 
 import pytest
+from commands import arcprof, report_json
+from compiling import build, compile_program
 from machine import CPU, EMULATED
-from page_data import needs_viewer, view
-from record_support import build, needs_engine, require_cpu
-from support import TESTS, arcprof, compile_program, report_json
+from needs import needs_engine, require_cpu
+from paths import TESTS
+from readers.page_data import needs_viewer, view
 from terminal import printed_screens
 
 pytestmark = [needs_engine, pytest.mark.sanitized]

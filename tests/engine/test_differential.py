@@ -7,13 +7,16 @@ import re
 from collections import Counter
 
 import pytest
-import random_aarch64
-import random_code
+from commands import arcprof, run
+from compiling import build
 from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES, SMALL_CACHE, TINY_CACHE
 from machine import CPU
-from record_support import Dump, allowed_method, build, needs_engine, require_cpu
-from stacks import Stacks
-from support import TESTS, arcprof, run
+from needs import needs_engine, require_cpu
+from paths import TESTS
+from permissions import allowed_method
+from readers.callgrind import Dump
+from readers.stacks import Stacks
+from writers import random_aarch64, random_code
 
 pytestmark = needs_engine
 

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES, SOURCES, TINY_CACHE, Hazard
 from machine import EMULATED, IS_QEMU_USER
-from record_support import needs_engine
+from needs import needs_engine
 
 pytestmark = needs_engine
 

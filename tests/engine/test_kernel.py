@@ -3,10 +3,13 @@
 import signal
 
 import pytest
+from commands import run
+from compiling import build
 from hazard import CHECKED, Hazard, Outcome
 from machine import CPU
-from record_support import Report, build, needs_engine
-from support import ARCPROF, TESTS, require, run
+from needs import needs_engine, require
+from paths import ARCPROF, TESTS
+from readers.report import Report
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 

@@ -4,10 +4,13 @@ import os
 from pathlib import Path
 
 import pytest
+from commands import arcprof, run
+from compiling import compile_program
 from hazard import CHECKED, RUN_MODES
 from machine import CPU
-from record_support import Report, cpu_has, needs_engine, require_cpu
-from support import ROOT, arcprof, compile_program, run
+from needs import cpu_has, needs_engine, require_cpu
+from paths import ROOT
+from readers.report import Report
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 

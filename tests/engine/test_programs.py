@@ -9,8 +9,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from record_support import Report, build, needs_engine, started, wait_until
-from support import ARCPROF, ROOT, TESTS, arcprof, compile_program, require, run
+from commands import arcprof, run
+from compiling import build, compile_program
+from needs import needs_engine, require
+from paths import ARCPROF, ROOT, TESTS
+from readers.report import Report
+from waiting import started, wait_until
 
 pytestmark = [needs_engine, pytest.mark.programs, pytest.mark.usefixtures("in_empty_folder")]
 

@@ -3,9 +3,13 @@
 import os
 
 import pytest
+from commands import arcprof, run
+from compiling import build, compile_program
+from golden import assert_golden
 from machine import on_x86_64
-from record_support import Report, build, cpu_has, needs_engine, require_cpu
-from support import TESTS, arcprof, assert_golden, compile_program, require, run
+from needs import cpu_has, needs_engine, require, require_cpu
+from paths import TESTS
+from readers.report import Report
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 

@@ -6,10 +6,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from commands import arcprof, run
+from compiling import build
 from machine import CPU
-from record_support import Report, build, needs_engine, require_cpu
-from simulated import CACHES, PROGRAMS, SIMULATE, Cache, ours, profile
-from support import arcprof, require, run
+from needs import needs_engine, require, require_cpu
+from readers.report import Report
+from simulation import CACHES, PROGRAMS, SIMULATE, Cache, ours, profile
 
 pytestmark = needs_engine
 x86 = pytest.mark.cpu("x86_64")

@@ -9,9 +9,13 @@ import time
 from pathlib import Path
 
 import pytest
+from commands import arcprof, run
+from compiling import build, compile_program
 from machine import on_x86_64
-from record_support import Report, build, needs_engine, wait_until
-from support import ARCPROF, BUILD, TESTS, arcprof, compile_program, run
+from needs import needs_engine
+from paths import ARCPROF, BUILD, TESTS
+from readers.report import Report
+from waiting import wait_until
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("modes")]
 

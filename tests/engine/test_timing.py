@@ -4,9 +4,12 @@ import os
 import subprocess
 
 import pytest
+from commands import run
+from compiling import build
 from machine import on_x86_64
-from record_support import Report, build, needs_engine
-from support import ARCPROF, TESTS, require, run
+from needs import needs_engine, require
+from paths import ARCPROF, TESTS
+from readers.report import Report
 
 pytestmark = needs_engine
 

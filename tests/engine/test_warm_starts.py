@@ -4,8 +4,13 @@ import time
 from pathlib import Path
 
 import pytest
-from record_support import Dump, Report, needs_engine, wait_until
-from support import TESTS, arcprof, compile_program
+from commands import arcprof
+from compiling import compile_program
+from needs import needs_engine
+from paths import TESTS
+from readers.callgrind import Dump
+from readers.report import Report
+from waiting import wait_until
 
 pytestmark = needs_engine
 

@@ -6,18 +6,11 @@ import re
 from collections import Counter
 
 import pytest
-from formats_support import (
-    ESTIMATED,
-    FIXTURES,
-    costs,
-    export,
-    figures,
-    inlined_pprof,
-    parse_folded,
-    read,
-    write,
-)
-from support import arcprof, report_json, require, run
+from commands import arcprof, report_json, run
+from needs import require
+from profile_files import ESTIMATED, FIXTURES, export, parse_folded, read, write
+from readers.report import costs, figures
+from writers.pprof import inlined_pprof
 
 pytestmark = pytest.mark.sanitized
 

@@ -4,8 +4,10 @@ import struct
 import zlib
 
 import pytest
-from formats_support import FIXTURES, costs, export, figures, inlined_pprof, read, refusal, write
-from support import report_json
+from commands import report_json
+from profile_files import FIXTURES, export, read, refusal, write
+from readers.report import costs, figures
+from writers.pprof import inlined_pprof
 
 pytestmark = pytest.mark.sanitized
 

@@ -4,8 +4,11 @@ import gzip
 import random
 
 import pytest
-from formats_support import FIXTURES, calls, costs, export, figures, read, refusal, write
-from support import TESTS, arcprof, report_json, require, run
+from commands import arcprof, report_json, run
+from needs import require
+from paths import TESTS
+from profile_files import FIXTURES, export, read, refusal, write
+from readers.report import calls, costs, figures
 
 pytestmark = pytest.mark.sanitized
 

@@ -5,8 +5,10 @@ import re
 from collections import Counter
 
 import pytest
-from formats_support import costs, export, parse_folded, write
-from support import corpus, report_json, require, run
+from commands import report_json, run
+from needs import corpus, require
+from profile_files import export, parse_folded, write
+from readers.report import costs
 
 pytestmark = pytest.mark.sanitized
 

@@ -5,8 +5,12 @@ import re
 import shutil
 
 import pytest
-from formats_support import costs, gperftools, message, read, write
-from support import arcprof, compile_program, report_json, require, run
+from commands import arcprof, report_json, run
+from compiling import compile_program
+from needs import require
+from profile_files import read, write
+from readers.report import costs
+from writers.pprof import gperftools, message
 
 pytestmark = pytest.mark.sanitized
 

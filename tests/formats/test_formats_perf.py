@@ -4,9 +4,12 @@ import gzip
 import re
 
 import pytest
-from formats_support import FIXTURES, costs, export, parse_folded, read, refusal, write
-from record_support import allowed_method
-from support import arcprof, compile_program, report_json, require, run
+from commands import arcprof, report_json, run
+from compiling import compile_program
+from needs import require
+from permissions import allowed_method
+from profile_files import FIXTURES, export, parse_folded, read, refusal, write
+from readers.report import costs
 
 pytestmark = pytest.mark.sanitized
 

@@ -4,8 +4,10 @@ import math
 import struct
 
 import pytest
-from formats_support import FIXTURES, costs, export, parse_folded, read, refusal, write
-from support import arcprof, report_json, require, run
+from commands import arcprof, report_json, run
+from needs import require
+from profile_files import FIXTURES, export, parse_folded, read, refusal, write
+from readers.report import costs
 
 pytestmark = pytest.mark.sanitized
 

@@ -6,8 +6,9 @@ with --stacks --cache --branches, and samples.arc is from `arcprof sample`.
 """
 
 import pytest
-from formats_support import FIXTURES, calls, costs, export, parse_folded
-from support import report_json
+from commands import report_json
+from profile_files import FIXTURES, export, parse_folded
+from readers.report import calls, costs
 
 pytestmark = pytest.mark.sanitized
 

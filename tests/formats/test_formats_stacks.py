@@ -3,19 +3,12 @@
 import gzip
 
 import pytest
-from formats_support import (
-    FIXTURES,
-    costs,
-    export,
-    gperftools,
-    inlined_pprof,
-    message,
-    parse_folded,
-    read,
-    refusal,
-    write,
-)
-from support import compile_program, report_json, require, run
+from commands import report_json, run
+from compiling import compile_program
+from needs import require
+from profile_files import FIXTURES, export, parse_folded, read, refusal, write
+from readers.report import costs
+from writers.pprof import gperftools, inlined_pprof, message
 
 pytestmark = pytest.mark.sanitized
 

@@ -5,11 +5,14 @@ import re
 from pathlib import Path
 
 import pytest
+from commands import arcprof
+from compiling import build
 from languages import PROGRAMS
 from machine import on_x86_64
-from page_data import view
-from record_support import Report, allowed_method, build, needs_engine
-from support import arcprof
+from needs import needs_engine
+from permissions import allowed_method
+from readers.page_data import view
+from readers.report import Report
 from terminal import printed_screens
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]

@@ -4,9 +4,10 @@ import os
 import shutil
 
 import pytest
+from commands import arcprof
 from languages import PROGRAMS, build_go, follow_guide, my_lines
-from record_support import Report, needs_engine
-from support import arcprof, require
+from needs import needs_engine, require
+from readers.report import Report
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 each_go = pytest.mark.parametrize("go", ["system", "recent"])

@@ -4,9 +4,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from commands import arcprof, run
 from languages import PROGRAMS, follow_guide, my_lines, recent_python
-from record_support import Report, allowed_method, needs_engine
-from support import arcprof, require, run
+from needs import needs_engine, require
+from permissions import allowed_method
+from readers.report import Report
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 each_command = pytest.mark.parametrize("command", ["run", "sample"])

@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 import pytest
+from commands import report_json, run
+from paths import ROOT, TESTS
 from rhel_8 import make_sysroot
-from support import ROOT, TESTS, report_json, run
 
 
 @pytest.mark.cpu("x86_64")

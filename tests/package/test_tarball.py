@@ -10,10 +10,11 @@ import struct
 from pathlib import Path
 
 import pytest
-from gmon import EM_AARCH64, EM_X86_64, GLOBAL_FUNCTION, elf
+from commands import run
 from machine import CPU, ON_MACHINE
-from record_support import allowed_method
-from support import BUILD, ROOT, TESTS, run
+from paths import BUILD, ROOT, TESTS
+from permissions import allowed_method
+from writers.gmon import EM_AARCH64, EM_X86_64, GLOBAL_FUNCTION, elf
 
 PREFIX = "/a folder"
 ENTER = 'for name in proc dev; do mount -o rbind /$name ./$name; done; exec chroot . "$@"'

@@ -4,9 +4,13 @@ import os
 import shutil
 
 import pytest
-from record_support import HAS_ENGINE, Report, allowed_method, allowed_to_attach, build
-from record_support import require_namespaces, started, until_it_has_run
-from support import TESTS, arcprof
+from commands import arcprof
+from compiling import build
+from needs import HAS_ENGINE
+from paths import TESTS
+from permissions import allowed_method, allowed_to_attach, require_namespaces
+from readers.report import Report
+from waiting import started, until_it_has_run
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 

@@ -5,8 +5,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from record_support import HAS_ENGINE, needs_engine
-from support import ARCPROF, arcprof, report_json, run
+from commands import arcprof, report_json, run
+from needs import HAS_ENGINE, needs_engine
+from paths import ARCPROF
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 

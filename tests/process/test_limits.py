@@ -5,9 +5,13 @@ import shutil
 from pathlib import Path
 
 import pytest
-from record_support import HAS_ENGINE, Report, allowed_method, build, needs_engine
-from record_support import allowed_to_attach, require_namespaces, started, until_it_has_run
-from support import ARCPROF, TESTS, require, run
+from commands import run
+from compiling import build
+from needs import HAS_ENGINE, needs_engine, require
+from paths import ARCPROF, TESTS
+from permissions import allowed_method, allowed_to_attach, require_namespaces
+from readers.report import Report
+from waiting import started, until_it_has_run
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 

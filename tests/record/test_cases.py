@@ -1,9 +1,12 @@
 """Programs of tests/cases on which other profilers go wrong, with counts known by reasoning."""
 
 import pytest
+from commands import arcprof
+from compiling import compile_program
 from machine import CPU, on_x86_64
-from record_support import Report, needs_engine
-from support import TESTS, arcprof, compile_program
+from needs import needs_engine
+from paths import TESTS
+from readers.report import Report
 
 pytestmark = needs_engine
 

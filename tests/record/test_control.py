@@ -7,10 +7,14 @@ import socket
 from pathlib import Path
 
 import pytest
+from commands import arcprof, run
 from machine import EMULATED
-from record_support import LINKS, Dump, Report, needs_engine, order, require_namespaces, started
-from record_support import wait_until
-from support import ARCPROF, arcprof, run
+from needs import needs_engine
+from paths import ARCPROF, LINKS
+from permissions import require_namespaces
+from readers.callgrind import Dump
+from readers.report import Report
+from waiting import started, wait_until
 
 pytestmark = [needs_engine, pytest.mark.sanitized]
 
@@ -23,6 +27,13 @@ def control(*arguments, **options):
 
 def callgrind_control(*arguments, **options):
     return run(LINKS / "callgrind_control", *arguments, **options).stdout
+
+
+def order(server, count):
+    """Have the `serve` scene call leaf() so often."""
+    server.stdin.write(f"{count}\n")
+    server.stdin.flush()
+    assert server.stdout.readline() == "ready\n"
 
 
 def target(server):

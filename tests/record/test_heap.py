@@ -6,10 +6,14 @@ import os
 from pathlib import Path
 
 import pytest
+from commands import arcprof, report_json, run
+from compiling import build, compile_program
 from hazard import CHECKED, EARLY_LAYOUT, SMALL_TABLE, TINY_CACHE
-from record_support import Report, build, needs_engine, started
-from stacks import Stacks
-from support import ARCPROF, TESTS, arcprof, compile_program, report_json, require, run
+from needs import needs_engine, require
+from paths import ARCPROF, TESTS
+from readers.report import Report
+from readers.stacks import Stacks
+from waiting import started
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 

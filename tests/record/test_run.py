@@ -8,9 +8,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from commands import arcprof, run
+from compiling import build
 from machine import for_x86_64, on_x86_64
-from record_support import PROGRAMS, Report, build, needs_engine, started, wait_until
-from support import ARCPROF, IS_SANITIZED, ROOT, TESTS, arcprof, require, run
+from needs import IS_SANITIZED, needs_engine, require
+from paths import ARCPROF, ROOT, TESTS
+from readers.report import Report
+from waiting import started, wait_until
 
 pytestmark = [needs_engine, pytest.mark.sanitized]
 
@@ -255,7 +259,7 @@ def test_region_takes_in_worker_threads(modes, tmp_path_factory):
     [("*::solve", 1), ("Box<int>::get", 10), ("twice", 100), ("_Z5twiceIiET_S0_", 100)],
 )
 def test_region_is_named_as_people_write_it(modes, tmp_path_factory, pattern, calls):
-    program = build(tmp_path_factory, PROGRAMS / "names.cc", "-O0")
+    program = build(tmp_path_factory, TESTS / "programs/record/names.cc", "-O0")
     assert record("--region", pattern, program).calls("leaf") == calls
 
 

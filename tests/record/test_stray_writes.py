@@ -8,8 +8,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from record_support import LINKS, PROGRAMS, build, needs_engine, wait_until
-from support import ARCPROF, ROOT, arcprof, run
+from commands import arcprof, run
+from compiling import build
+from needs import needs_engine
+from paths import ARCPROF, LINKS, ROOT, TESTS
+from waiting import wait_until
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder"), pytest.mark.sanitized]
 
@@ -18,7 +21,7 @@ VALUES = ["0", "0xff", "0x41"]
 
 @pytest.fixture
 def scribble(tmp_path_factory):
-    return build(tmp_path_factory, PROGRAMS / "scribble.c", "-O1", f"-I{ROOT}/src")
+    return build(tmp_path_factory, TESTS / "programs/record/scribble.c", "-O1", f"-I{ROOT}/src")
 
 
 class Outcome:

@@ -4,11 +4,11 @@ import json
 import struct
 
 import pytest
-
-from gmon import EM_AARCH64, GLOBAL_FUNCTION, elf
-from page_data import view
-from support import arcprof, compile_program
+from commands import arcprof
+from compiling import compile_program
+from readers.page_data import view
 from terminal import printed_screens
+from writers.gmon import EM_AARCH64, GLOBAL_FUNCTION, elf
 
 pytestmark = pytest.mark.sanitized
 

@@ -5,8 +5,9 @@ import os
 import shutil
 
 import pytest
-
-from support import TESTS, arcprof, assert_golden
+from commands import arcprof
+from golden import assert_golden
+from paths import TESTS
 
 pytestmark = pytest.mark.sanitized
 

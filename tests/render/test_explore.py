@@ -7,10 +7,13 @@ import resource
 import signal
 
 import pytest
-from random_profiles import KINDS, write_random_profile
-from record_support import HAS_ENGINE, wait_until
-from support import ARCPROF, IS_SANITIZED, TESTS, arcprof, compile_program, report_json
+from commands import arcprof, report_json
+from compiling import compile_program
+from needs import HAS_ENGINE, IS_SANITIZED
+from paths import ARCPROF, TESTS
 from terminal import AS_FOUND, Tmux, printed_screens
+from waiting import wait_until
+from writers.random_profiles import KINDS, write_random_profile
 
 pytestmark = pytest.mark.sanitized
 SOURCE = TESTS / "programs/view/walk.c"

@@ -4,12 +4,21 @@ That the page shows what it holds is checked in the browsers, by web/test/agreem
 """
 
 import pytest
-from explorer_figures import explorer_figures
-from page_data import SELF_IS_ESTIMATE, TOTAL_IS_ESTIMATE, listings, needs_viewer, rows, view
-from random_profiles import KINDS, write_random_profile
-from record_support import HAS_ENGINE
-from reported_figures import figure, in_order, reported_figures
-from support import IS_SANITIZED, TESTS, arcprof, compile_program, corpus
+from commands import arcprof
+from compiling import compile_program
+from needs import HAS_ENGINE, IS_SANITIZED, corpus
+from paths import TESTS
+from readers.explorer_figures import explorer_figures
+from readers.page_data import (
+    SELF_IS_ESTIMATE,
+    TOTAL_IS_ESTIMATE,
+    listings,
+    needs_viewer,
+    rows,
+    view,
+)
+from readers.reported_figures import figure, in_order, reported_figures
+from writers.random_profiles import KINDS, write_random_profile
 
 pytestmark = needs_viewer
 

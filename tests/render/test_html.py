@@ -6,9 +6,21 @@ import random
 import shutil
 
 import pytest
-from page_data import SMALLER, TOTAL_IS_ESTIMATE, chunks, frames, listings, needs_viewer, rows, view
-from record_support import HAS_ENGINE, wait_until
-from support import TESTS, arcprof, compile_program, corpus, report_json
+from commands import arcprof, report_json
+from compiling import compile_program
+from needs import HAS_ENGINE, corpus
+from paths import TESTS
+from readers.page_data import (
+    SMALLER,
+    TOTAL_IS_ESTIMATE,
+    chunks,
+    frames,
+    listings,
+    needs_viewer,
+    rows,
+    view,
+)
+from waiting import wait_until
 
 FIXTURES = TESTS / "fixtures/view"
 

@@ -9,11 +9,13 @@ import re
 import shutil
 
 import pytest
-from page_data import needs_viewer
-from random_profiles import write_random_profile
-from record_support import HAS_ENGINE
-from reported_figures import reported_figures
-from support import ROOT, TESTS, arcprof, compile_program, report_json, require, run
+from commands import arcprof, report_json, run
+from compiling import compile_program
+from needs import HAS_ENGINE, require
+from paths import ROOT, TESTS
+from readers.page_data import needs_viewer
+from readers.reported_figures import reported_figures
+from writers.random_profiles import write_random_profile
 
 pytestmark = [needs_viewer, pytest.mark.skipif(not HAS_ENGINE, reason="needs the engine")]
 

@@ -11,8 +11,10 @@ import subprocess
 import termios
 
 import pytest
-
-from support import ARCPROF, TESTS, arcprof, assert_golden, corpus, report_json, run
+from commands import arcprof, report_json, run
+from golden import assert_golden
+from needs import corpus
+from paths import ARCPROF, TESTS
 
 pytestmark = pytest.mark.sanitized
 

@@ -7,8 +7,9 @@ import resource
 import subprocess
 
 import pytest
-from made_profiles import write_profile
-from support import ARCPROF, arcprof
+from commands import arcprof
+from paths import ARCPROF
+from writers.callgrind import write_profile
 
 
 @pytest.fixture(scope="module")

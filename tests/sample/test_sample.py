@@ -7,9 +7,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from commands import arcprof, report_json, run
+from compiling import compile_program
 from machine import EMULATED, ON_MACHINE
-from record_support import allowed_method, allowed_to_attach, until_it_has_run
-from support import ARCPROF, TESTS, arcprof, compile_program, report_json, run
+from paths import ARCPROF, TESTS
+from permissions import allowed_method, allowed_to_attach
+from waiting import until_it_has_run
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 

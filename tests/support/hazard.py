@@ -10,10 +10,12 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 
+from commands import arcprof, run, tells_of_damage
 from machine import CPU, PATIENCE, take_hardware_faults
-from record_support import Dump, require_cpu
-from stacks import Stacks
-from support import ARCPROF, TESTS, arcprof, require, run, tells_of_damage
+from needs import require, require_cpu
+from paths import ARCPROF, TESTS
+from readers.callgrind import Dump
+from readers.stacks import Stacks
 
 FILES = sorted([*TESTS.glob("hazards/*"), *TESTS.glob(f"hazards/{CPU}/*")])
 SOURCES = [path for path in FILES if path.suffix in (".c", ".cc", ".S", ".go")]

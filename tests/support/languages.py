@@ -5,7 +5,9 @@ import re
 import shutil
 
 import pytest
-from support import BUILD, ROOT, TESTS, report_json, require, run
+from commands import report_json, run
+from needs import require
+from paths import BUILD, ROOT, TESTS
 
 PROGRAMS = TESTS / "programs/languages"
 INSTALLED = BUILD / "languages/bin"

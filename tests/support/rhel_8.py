@@ -3,8 +3,9 @@ other libraries laid out as there."""
 
 from pathlib import Path
 
+from commands import run
 from machine import CPU
-from support import require, run
+from needs import require
 
 PLATFORM = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}.get(CPU)
 LIBRARY_HEADERS = """elfutils dwarf.h libelf.h gelf.h lzma lzma.h zstd.h zlib.h zconf.h curses.h

@@ -11,8 +11,10 @@ import termios
 import threading
 from pathlib import Path
 
-from record_support import LONGEST_WAIT, wait_until
-from support import ARCPROF, require, run
+from commands import run
+from needs import require
+from paths import ARCPROF
+from waiting import LONGEST_WAIT, wait_until
 
 AS_FOUND = ["0", "1", "0"]  # see Tmux.flags()
 

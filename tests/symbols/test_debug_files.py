@@ -8,8 +8,10 @@ import shutil
 import socket
 
 import pytest
-from support import compile_program, report_json, require, run
-from symbols_support import (
+from commands import report_json, run
+from compiling import compile_program
+from needs import require
+from symbols_tool import (
     INLINED,
     PROGRAMS,
     addresses_of,

@@ -1,11 +1,13 @@
 """Names and lines of generated code from a jitdump, under run and sample."""
 
 import pytest
-from formats_support import costs
-from jitdump import V8_MARK, jitdump, lines, load, move
+from commands import arcprof, report_json, run
+from compiling import compile_program
 from machine import on_x86_64
-from support import arcprof, compile_program, report_json, require, run
-from symbols_support import PROGRAMS
+from needs import require
+from readers.report import costs
+from symbols_tool import PROGRAMS
+from writers.jitdump import V8_MARK, jitdump, lines, load, move
 
 pytestmark = [on_x86_64, pytest.mark.usefixtures("in_empty_folder")]
 

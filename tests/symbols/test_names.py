@@ -1,9 +1,12 @@
 """Which name a function gets in a run, and which names select it."""
 
 import pytest
-from formats_support import costs
-from support import TESTS, arcprof, compile_program, report_json, require, run
-from symbols_support import PROGRAMS
+from commands import arcprof, report_json, run
+from compiling import compile_program
+from needs import require
+from paths import TESTS
+from readers.report import costs
+from symbols_tool import PROGRAMS
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 

@@ -7,9 +7,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from commands import run
+from compiling import compile_program
 from machine import for_x86_64, on_x86_64
-from support import BUILD, TESTS, compile_program, require, run
-from symbols_support import INLINED, PROGRAMS, addresses_of, assert_chain, locate, pause_in, tool
+from needs import require
+from paths import BUILD, TESTS
+from symbols_tool import INLINED, PROGRAMS, addresses_of, assert_chain, locate, pause_in, tool
 
 pytestmark = pytest.mark.sanitized
 

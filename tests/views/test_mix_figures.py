@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import pytest
-from record_support import needs_engine, require_cpu
-from support import arcprof, compile_program, report_json
+from commands import arcprof, report_json
+from compiling import compile_program
+from needs import needs_engine, require_cpu
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 

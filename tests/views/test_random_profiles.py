@@ -1,8 +1,8 @@
 """The report of a random profile, against the stacks that it was made from."""
 
 import pytest
-from random_profiles import KINDS, LIBRARY, random_stacks, write_random_profile
-from support import report_json
+from commands import report_json
+from writers.random_profiles import KINDS, LIBRARY, random_stacks, write_random_profile
 
 pytestmark = pytest.mark.sanitized
 

@@ -1,10 +1,11 @@
 """The share of each fetched cache line that a source line wastes, wherever it is shown."""
 
 import pytest
-
-from page_data import needs_viewer, view
-from record_support import build, needs_engine
-from support import TESTS, arcprof, report_json
+from commands import arcprof, report_json
+from compiling import build
+from needs import needs_engine
+from paths import TESTS
+from readers.page_data import needs_viewer, view
 
 pytestmark = needs_engine
 

@@ -1,5 +1,5 @@
 // The page shows the report's figure and mark for every function and line. The cases are in
-// agreement.json, in the form that tests/support/reported_figures.py gives.
+// agreement.json, in the form that tests/support/readers/reported_figures.py gives.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import type { Scenarios } from "./browser";

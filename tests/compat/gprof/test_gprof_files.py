@@ -6,10 +6,10 @@ import re
 from dataclasses import replace
 
 import pytest
-
-import gmon
-from gmon import GLOBAL_FUNCTION, LOCAL_FUNCTION, LOCAL_LABEL, Gmon, elf, flat_rows
-from support import arcprof, assert_golden, report_json
+from commands import arcprof, report_json
+from golden import assert_golden
+from writers import gmon
+from writers.gmon import GLOBAL_FUNCTION, LOCAL_FUNCTION, LOCAL_LABEL, Gmon, elf, flat_rows
 
 pytestmark = pytest.mark.sanitized
 

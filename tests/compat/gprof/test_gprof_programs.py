@@ -5,9 +5,11 @@ import re
 import shutil
 
 import pytest
-
-from gmon import flat_rows, read_gmon, symbols_of
-from support import TESTS, arcprof, compile_program, report_json, require, run
+from commands import arcprof, report_json, run
+from compiling import compile_program
+from needs import require
+from paths import TESTS
+from writers.gmon import flat_rows, read_gmon, symbols_of
 
 pytestmark = pytest.mark.sanitized
 

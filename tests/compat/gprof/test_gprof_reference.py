@@ -7,9 +7,10 @@ import shlex
 import shutil
 
 import pytest
-
-from gmon import GLOBAL_FUNCTION, LOCAL_FUNCTION, Gmon, elf, read_gmon, sprinkle, symbols_of
-from support import TESTS, arcprof, corpus, require, run
+from commands import arcprof, run
+from needs import corpus, require
+from paths import TESTS
+from writers.gmon import GLOBAL_FUNCTION, LOCAL_FUNCTION, Gmon, elf, read_gmon, sprinkle, symbols_of
 
 pytestmark = pytest.mark.sanitized
 

@@ -3,10 +3,11 @@
 import re
 
 import pytest
-
-from gmon import flat_rows
-from record_support import needs_engine
-from support import TESTS, arcprof, compile_program, report_json
+from commands import arcprof, report_json
+from compiling import compile_program
+from needs import needs_engine
+from paths import TESTS
+from writers.gmon import flat_rows
 
 pytestmark = needs_engine
 

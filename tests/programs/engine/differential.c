@@ -1,4 +1,4 @@
-/* Runs the code that tests/support/random_code.py wrote.
+/* Runs the code that tests/support/writers/random_code.py wrote.
  *
  * Usage: differential ADDRESS ROUNDS [threads]
  * With an ADDRESS other than 0, the code runs from a copy there, as generated code. With ROUNDS 0,

@@ -7,7 +7,7 @@ that went has a negative number. Lines with no figure but 0 are left out.
 
 import json
 
-from support import arcprof, report_json
+from commands import arcprof, report_json
 
 
 def figure(value, is_estimate):

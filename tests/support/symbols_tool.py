@@ -3,7 +3,8 @@
 import os
 import re
 
-from support import BUILD, TESTS, run
+from commands import run
+from paths import BUILD, TESTS
 
 PROGRAMS = TESTS / "programs" / "symbols"
 INLINED = PROGRAMS / "inlined.cc"

@@ -1,7 +1,8 @@
 """What the tests of simulation on each CPU share."""
 
-from record_support import Report
-from support import ARCPROF, TESTS, run
+from commands import run
+from paths import ARCPROF, TESTS
+from readers.report import Report
 
 PROGRAMS = TESTS / "programs/simulation"
 CACHES = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=262144,8,64"]

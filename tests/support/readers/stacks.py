@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from support import READER_BUILD, run
+from commands import run
+from paths import READER_BUILD
 
 UNRECORDED = "[calls not recorded]"
 

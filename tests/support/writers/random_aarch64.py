@@ -1,7 +1,7 @@
 """As random_code.py, for AArch64. Each function saves x30, and may then use all 31 registers."""
 
-import random_code
-from random_code import FUNCTIONS
+from writers import random_code
+from writers.random_code import FUNCTIONS
 
 REGISTERS = list(range(31))
 OFTEN = [13, 14, 15, 16, 17, 18, 30] * 4  # the engine has uses of its own for these

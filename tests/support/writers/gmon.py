@@ -5,7 +5,7 @@ import re
 import struct
 from dataclasses import dataclass, field
 
-from support import run
+from commands import run
 
 EM_386, EM_PPC, EM_PPC64, EM_ARM, EM_X86_64, EM_AARCH64 = 3, 20, 21, 40, 62, 183
 GLOBAL_FUNCTION, LOCAL_FUNCTION, LOCAL_LABEL = 0x12, 0x02, 0x00

@@ -6,7 +6,7 @@ import struct
 import zlib
 from collections import Counter
 
-from formats_support import varint
+from writers.pprof import varint
 
 # By line, as `run --stacks`; by function, as `run`; the same past its limit of contexts; arcs with
 # recursion levels, as Callgrind; arcs alone.

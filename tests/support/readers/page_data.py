@@ -6,7 +6,8 @@ import json
 import re
 
 import pytest
-from support import BUILD, arcprof
+from commands import arcprof
+from paths import BUILD
 
 needs_viewer = pytest.mark.skipif(
     not (BUILD / "web/page.html").stat().st_size, reason="needs Node.js when arcprof is built"

@@ -2,7 +2,7 @@
 
 import re
 
-from reported_figures import figure, in_order
+from readers.reported_figures import figure, in_order
 from terminal import printed_screens
 
 WIDTH = 400  # for every column and whole names

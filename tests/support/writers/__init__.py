@@ -1,0 +1,1 @@
+"""Makes inputs for arcprof: profiles, other tools' files, and random programs."""

@@ -21,6 +21,7 @@ for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, sign
         signal.signal(number, signal.SIG_DFL)
 signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
+# The user's settings would change what arcprof does or prints.
 for name in "DEBUGINFOD_URLS", "VALGRIND_OPTS", "GPROF_PATH", "ARCPROF_CG_LAYOUT", "COLUMNS":
     os.environ.pop(name, None)
 os.environ.setdefault("ASAN_OPTIONS", "quarantine_size_mb=16")  # fresh pages are slow
@@ -35,6 +36,7 @@ SCHEDULED = {
 
 
 def is_for_this_machine(item):
+    """By its marks `cpu` and `machine`. The machine "" is the one that is not emulated."""
     marks = [(item.iter_markers("cpu"), CPU), (item.iter_markers("machine"), EMULATED)]
     return all(name in mark.args for found, name in marks for mark in found)
 
@@ -55,7 +57,13 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def modes(in_empty_folder, tmp_path_factory, tmp_path, monkeypatch):
-    """programs/record/modes.c. The test runs in an empty folder, with no standing options."""
+    """programs/record/modes.c. The test runs in an empty folder, with no ~/.valgrindrc."""
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     return build(tmp_path_factory, TESTS / "programs/record/modes.c", "-O0")
+
+
+@pytest.fixture
+def line_use(tmp_path_factory):
+    """programs/simulation/line_use.c. Lazy binding would add the loader's misses to its calls."""
+    return build(tmp_path_factory, TESTS / "programs/simulation/line_use.c", "-O1", "-Wl,-z,now")

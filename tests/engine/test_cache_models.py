@@ -11,23 +11,13 @@ from paths import ARCPROF, TESTS
 from readers.callgrind import Dump
 from readers.report import Report
 
-pytestmark = needs_engine
+pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
 USUAL = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=1048576,16,64"]
 KERNELS = "fill copy backwards one_field transpose histogram across_lines".split()
 WRITE_BACKS, PREFETCHES, USE = "--simulate-wb=yes", "--simulate-hwpref=yes", "--cacheuse=yes"
 LINES = 4096
 ONE_WORD_RUNS = 6 + 1 + 1  # in the recursion, the thread and the child
-
-
-@pytest.fixture(autouse=True)
-def in_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def line_use(tmp_path_factory):
-    return build(tmp_path_factory, TESTS / "programs/simulation/line_use.c", "-O1", "-Wl,-z,now")
 
 
 def callgrind(launcher, *arguments):

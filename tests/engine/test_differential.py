@@ -16,13 +16,13 @@ from paths import TESTS
 from permissions import allowed_method
 from readers.callgrind import Dump
 from readers.stacks import Stacks
-from writers import random_aarch64, random_code
+from writers import random_aarch64, random_code, random_x86
 
 pytestmark = needs_engine
 
 FIRST = int(os.environ.get("ARCPROF_FIRST_SEED", 0))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("ARCPROF_SEEDS", 12)))
-WRITERS = {"x86_64": random_code.Writer, "aarch64": random_aarch64.Writer}
+WRITERS = {"x86_64": random_x86.Writer, "aarch64": random_aarch64.Writer}
 NEEDS = {"x86_64": ["avx2", "bmi2"], "aarch64": ["atomics"]}
 INSTRUCTIONS = 2_000_000  # in each profiled run
 

@@ -14,7 +14,7 @@ from commands import run
 from machine import CPU, ON_MACHINE
 from paths import BUILD, ROOT, TESTS
 from permissions import allowed_method
-from writers.gmon import EM_AARCH64, EM_X86_64, GLOBAL_FUNCTION, elf
+from writers.elf import EM_AARCH64, EM_X86_64, GLOBAL_FUNCTION, elf
 
 PREFIX = "/a folder"
 ENTER = 'for name in proc dev; do mount -o rbind /$name ./$name; done; exec chroot . "$@"'

@@ -8,7 +8,7 @@ from commands import arcprof
 from compiling import compile_program
 from readers.page_data import view
 from terminal import printed_screens
-from writers.gmon import EM_AARCH64, GLOBAL_FUNCTION, elf
+from writers.elf import EM_AARCH64, GLOBAL_FUNCTION, elf
 
 pytestmark = pytest.mark.sanitized
 

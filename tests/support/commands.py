@@ -16,7 +16,10 @@ def tells_of_damage(*outputs):
 
 
 def run(*command, status=0, timeout=180, is_damaged=False, **options):
-    """Run a command and check its exit status (None accepts any). Output is text by default."""
+    """Run a command and check its exit status (None accepts any). Output is text by default.
+
+    Unless the test means to damage the counters, a warning that they are damaged fails it too.
+    """
     if options.setdefault("text", True):
         options.setdefault("errors", "surrogateescape")
     if "input" not in options:
@@ -29,9 +32,15 @@ def run(*command, status=0, timeout=180, is_damaged=False, **options):
 
 
 def arcprof(*arguments, **options):
+    """Takes the options of run()."""
     build = BUILD if arguments and arguments[0] in RECORDING_COMMANDS else READER_BUILD
     return run(build / "arcprof", *arguments, **options)
 
 
 def report_json(*arguments, **options):
     return json.loads(arcprof("report", "--format", "json", *arguments, **options).stdout)
+
+
+def unwrapped(text):
+    """On one line, so that a sentence is found wherever arcprof has wrapped it."""
+    return " ".join(text.split())

@@ -11,6 +11,7 @@ from paths import ARCPROF, BUILD
 IS_SANITIZED = ARCPROF.exists() and b"__asan_init" in ARCPROF.read_bytes()
 HAS_ENGINE = (BUILD / "libexec/arcprof/arcprof-engine").exists()
 needs_engine = pytest.mark.skipif(not HAS_ENGINE, reason="this build has no engine")
+PROFILING_COMMANDS = ["run", "sample"] if HAS_ENGINE else ["sample"]
 
 
 def require(*programs):

@@ -9,4 +9,4 @@ BUILD = Path(os.environ.get("ARCPROF_BUILD", ROOT / "build")).resolve()
 ARCPROF = BUILD / "arcprof"
 # Under emulation, the build for this machine reads the profiles, and does so much faster.
 READER_BUILD = Path(os.environ.get("ARCPROF_READER_BUILD", BUILD)).resolve()
-LINKS = BUILD / "libexec/arcprof/bin"
+LINKS = BUILD / "libexec/arcprof/bin"  # the drop-ins, under the names of the tools they replace

@@ -8,16 +8,28 @@ from dataclasses import replace
 import pytest
 from commands import arcprof, report_json
 from golden import assert_golden
-from writers import gmon
-from writers.gmon import GLOBAL_FUNCTION, LOCAL_FUNCTION, LOCAL_LABEL, Gmon, elf, flat_rows
+from readers.gprof import flat_rows
+from writers.elf import (
+    EM_386,
+    EM_AARCH64,
+    EM_ARM,
+    EM_PPC,
+    EM_PPC64,
+    EM_X86_64,
+    GLOBAL_FUNCTION,
+    LOCAL_FUNCTION,
+    LOCAL_LABEL,
+    elf,
+)
+from writers.gmon import Gmon
 
 pytestmark = pytest.mark.sanitized
 
 NAMES = ["main", "even", "odd", "leaf"]
 SYMBOLS = [(name, 0x1000 + 0x100 * i, GLOBAL_FUNCTION) for i, name in enumerate(NAMES)]
 ROWS = {"leaf": (4.0, 30), "odd": (3.0, 9), "even": (2.0, 10), "main": (1.0, None)}
-MACHINES = {"x86-64": (8, "<", gmon.EM_X86_64), "x86": (4, "<", gmon.EM_386),
-            "ppc": (4, ">", gmon.EM_PPC), "ppc64": (8, ">", gmon.EM_PPC64)}
+MACHINES = {"x86-64": (8, "<", EM_X86_64), "x86": (4, "<", EM_386),
+            "ppc": (4, ">", EM_PPC), "ppc64": (8, ">", EM_PPC64)}
 LAYOUTS = {
     "gnu": Gmon.gnu,
     "bsd44": Gmon.bsd44,
@@ -77,7 +89,7 @@ def test_gmon_thumb_bit_and_mapping_symbols(tmp_path):
     marks = [("$t", 0x1100, LOCAL_LABEL), ("$d", 0x1110, LOCAL_LABEL), (".L1", 0x1204, LOCAL_LABEL)]
     profile = sample(4)
     profile.arcs = [(caller, callee & ~0xFF, calls) for caller, callee, calls in profile.arcs]
-    operands = prepare(tmp_path, profile.gnu(), program=elf(thumb + marks, 4, "<", gmon.EM_ARM))
+    operands = prepare(tmp_path, profile.gnu(), program=elf(thumb + marks, 4, "<", EM_ARM))
     assert flat_rows(gprof(tmp_path, *operands).stdout) == ROWS
     assert "x86-64" in gprof(tmp_path, "-c", *operands, status=2).stderr
 
@@ -85,7 +97,7 @@ def test_gmon_thumb_bit_and_mapping_symbols(tmp_path):
 def test_gmon_function_descriptors(tmp_path):
     symbols = [(name, 0x800 + 24 * i, LOCAL_FUNCTION if i == 3 else GLOBAL_FUNCTION)
                for i, name in enumerate(NAMES)]
-    program = elf(symbols, 8, ">", gmon.EM_PPC64, descriptors=[at for _, at, _ in SYMBOLS])
+    program = elf(symbols, 8, ">", EM_PPC64, descriptors=[at for _, at, _ in SYMBOLS])
     operands = prepare(tmp_path, sample(8, ">").gnu(), program=program)
     assert flat_rows(gprof(tmp_path, *operands).stdout) == {f".{n}": ROWS[n] for n in ROWS}
     functions = report_json("--exe", *operands, cwd=tmp_path)["functions"]
@@ -95,7 +107,7 @@ def test_gmon_function_descriptors(tmp_path):
 def test_gprof_static_calls_on_aarch64(tmp_path):
     code = bytearray(0x400)
     code[0x320:0x324] = (0x94000000 | -0x320 // 4 & 0x3FFFFFF).to_bytes(4, "little")  # bl main
-    program = elf(SYMBOLS, machine=gmon.EM_AARCH64, code=bytes(code))
+    program = elf(SYMBOLS, machine=EM_AARCH64, code=bytes(code))
     operands = prepare(tmp_path, sample().gnu(), program=program)
     assert "leaf <cycle" not in gprof(tmp_path, *operands).stdout
     assert re.search(r" 0 +main <cycle 1>", gprof(tmp_path, "-c", *operands).stdout)
@@ -140,7 +152,7 @@ def test_gmon_rates_that_differ_are_told(tmp_path):
 @pytest.mark.parametrize("order", "<>")
 def test_gmon_basic_blocks_in_both_byte_orders(tmp_path, order):
     profile = Gmon(blocks=[(0x1104 + i, i + 1) for i in range(12)], width=4, order=order)
-    operands = prepare(tmp_path, profile.gnu(), program=elf(SYMBOLS, 4, order, gmon.EM_PPC))
+    operands = prepare(tmp_path, profile.gnu(), program=elf(SYMBOLS, 4, order, EM_PPC))
     lines = gprof(tmp_path, "-l", *operands).stdout.splitlines()
     assert lines == [f"<unknown>:0: (even:{0x1104 + i:#x}) {i + 1} executions" for i in range(12)]
     assert "-l" in gprof(tmp_path, *operands).stderr

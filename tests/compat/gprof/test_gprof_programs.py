@@ -9,7 +9,8 @@ from commands import arcprof, report_json, run
 from compiling import compile_program
 from needs import require
 from paths import TESTS
-from writers.gmon import flat_rows, read_gmon, symbols_of
+from readers.gprof import flat_rows, symbols_of
+from writers.gmon import read_gmon
 
 pytestmark = pytest.mark.sanitized
 

@@ -10,7 +10,9 @@ import pytest
 from commands import arcprof, run
 from needs import corpus, require
 from paths import TESTS
-from writers.gmon import GLOBAL_FUNCTION, LOCAL_FUNCTION, Gmon, elf, read_gmon, sprinkle, symbols_of
+from readers.gprof import symbols_of
+from writers.elf import GLOBAL_FUNCTION, LOCAL_FUNCTION, elf
+from writers.gmon import Gmon, read_gmon, sprinkle
 
 pytestmark = pytest.mark.sanitized
 

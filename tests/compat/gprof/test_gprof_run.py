@@ -7,7 +7,7 @@ from commands import arcprof, report_json
 from compiling import compile_program
 from needs import needs_engine
 from paths import TESTS
-from writers.gmon import flat_rows
+from readers.gprof import flat_rows
 
 pytestmark = needs_engine
 

@@ -1,4 +1,5 @@
-"""As random_code.py, for AArch64. Each function saves x30, and may then use all 31 registers."""
+"""The instructions of random_code.py's programs on AArch64. Each function saves x30, and may then
+use all 31 registers."""
 
 from writers import random_code
 from writers.random_code import FUNCTIONS
@@ -40,7 +41,8 @@ def pairs(operation, kind, numbers, base, start, size):
 
 
 class Writer(random_code.Writer):
-    PLAIN, JUMP, RESERVED = PLAIN, "b", [30]
+    PLAIN, RESERVED = PLAIN, [30]
+    JUMP, CALL, JUMP_IF = "b", "bl", "b.{cc}"
     HELPERS = {
         "random_leaf": "adc x{a}, x{a}, x{b}; ret",
         "random_skips": "add x30, x30, 4; ret",
@@ -97,12 +99,6 @@ class Writer(random_code.Writer):
             table=table,
         )
 
-    def call(self, _):
-        if self.random.random() < 0.4:
-            self.indirect("call", self.callees())
-        else:
-            self.emit("bl " + self.random.choice(self.callees()))
-
     def string(self, _):
         self.emit(
             "{point}; mov x{a}, 5; add x{b}, x{f}, 40; 1: ldr x{c}, [x{f}], 8; str x{c}, [x{b}], 8;"
@@ -119,11 +115,6 @@ class Writer(random_code.Writer):
             "mov x8, 1000; svc 0",
         ]
         self.emit(self.random.choice(oddities))
-
-    def cold_part(self, _):
-        name, back = f"random_{next(self.numbers)}.cold", self.label()
-        self.emit("b.{cc} {name}; {back}:", name=name, back=back)
-        self.define_cold(name, back)
 
     def body(self):
         """A signed return address differs from run to run, so it stays in no register."""

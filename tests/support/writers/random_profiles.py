@@ -2,11 +2,11 @@
 events, as each way of recording would have made them."""
 
 import random
-import struct
 import zlib
 from collections import Counter
 
-from writers.pprof import varint
+from readers.stacks import UNRECORDED
+from writers.arc import arc_file
 
 # By line, as `run --stacks`; by function, as `run`; the same past its limit of contexts; arcs with
 # recursion levels, as Callgrind; arcs alone.
@@ -16,12 +16,11 @@ REAL = "main parse eval emit lookup sort_range allocate copy_bytes".split()
 INLINED = "peek is_less swap_items".split()
 LIBRARY = {"sort_range", "allocate", "copy_bytes", "swap_items"}
 LINES = 4
-UNRECORDED = "[calls not recorded]"
 
 
 def random_stacks(seed, change=0):
     """A list of (thread, frames, costs). A frame is a tuple of (name, line): a real function, and
-    then the calls inlined in it. Each `change` drops a stack and makes another dearer."""
+    then the calls inlined in it. Each `change` drops a stack and makes another costlier."""
     rng = random.Random(seed)
     stacks = []
     for _ in range(30):
@@ -50,6 +49,8 @@ class Numbers(dict):
 
 
 class Recording:
+    """The tables of an .arc file, as they fill up. docs/arc-format.md lists their columns."""
+
     def __init__(self, kind, folder):
         self.kind, self.folder = kind, folder
         self.strings, self.funcs, self.inlines, self.contexts = (Numbers() for _ in range(4))
@@ -104,24 +105,6 @@ class Recording:
         self.add(b"STSF", (*place, unit, context), *costs)
 
 
-def step(difference):
-    return varint(2 * difference if difference >= 0 else -2 * difference - 1)
-
-
-def table(rows):
-    """`rows` maps keys to lists of values."""
-    key, values = next(iter(rows.items()))
-    data, last = varint(len(key)) + varint(len(values)), ([0] * len(key), [0] * len(values))
-    for key, values in rows.items():
-        for first in range(0, len(key), 8):
-            changes = [a - b for a, b in zip(key[first:], last[0][first:])][:8]
-            data += bytes([sum(1 << n for n, change in enumerate(changes) if change)])
-            data += b"".join(step(change) for change in changes if change)
-        data += b"".join(step(a - b) for a, b in zip(values, last[1]))
-        last = key, values
-    return data
-
-
 def write_random_profile(path, seed, kind, change=0):
     """Writes an .arc file of one of KINDS, and its source, prog.c, beside it. Profiles of one seed
     are of one run; with a `change` above 0, of a run that differs a little. Odd seeds recurse."""
@@ -134,6 +117,7 @@ def write_random_profile(path, seed, kind, change=0):
         r.add_arcs(unit, frames, costs)
         if has_stacks:
             r.add_stack(unit, frames, costs)
+    # It has calls; recursion depths; stacks; and those by function, not by line.
     flags = 1 | 2 * (kind != "arcs") | 4 * has_stacks | 32 * (kind in KINDS[1:3])
     events = [number for name in EVENTS for number in (r.strings[name], 0, 0, 0, 0, 0)]
     head = [flags, len(EVENTS), *events, 1, r.strings["command"], r.strings["./prog"], 0]
@@ -145,17 +129,5 @@ def write_random_profile(path, seed, kind, change=0):
         b"CTXT": r.contexts,
     }
     tables = {tag: dict.fromkeys(keys, []) for tag, keys in things.items()} | r.tables
-    sections = [
-        (b"STRS", b"".join(text.encode() + b"\0" for text in r.strings)),
-        (b"HEAD", b"".join(map(varint, head))),
-        *((tag, table(rows)) for tag, rows in tables.items() if rows),
-        (b"DONE", b""),
-    ]
-    data = b"\x89ARC\r\n\x1a\n" + struct.pack("<I", 1)
-    checksum = zlib.crc32(data)
-    for tag, payload in sections:
-        part = tag + struct.pack("<II", len(payload), len(payload)) + payload
-        checksum = zlib.crc32(part, checksum)
-        data += part + struct.pack("<I", checksum)
-    path.write_bytes(data)
+    path.write_bytes(arc_file(r.strings, head, tables))
     return path

@@ -16,7 +16,7 @@ tests_for() {
             tests/engine/test_{differential,mix,simulation,cache_models,data}.py \
             tests/views/test_mix_figures.py tests/compat/test_client_requests.py \
             tests/engine/test_timing.py::test_time_stays_with_its_phase_among_many_calls \
-            tests/record/test_run.py::test_{region_takes_in_worker_threads,header_marks_regions} \
+            tests/record/test_regions.py::test_{region_takes_in_worker_threads,header_marks_regions} \
             tests/record/test_control.py::test_zero_and_dump_cut_out_an_interval \
             tests/record/test_control.py::test_counting_is_switched_while_the_program_is_blocked \
             tests/record/test_heap.py::test_{new_counts_once_and_may_throw,signals_lose_no_block}

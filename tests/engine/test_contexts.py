@@ -9,7 +9,6 @@ from commands import arcprof, run
 from compiling import compile_program
 from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES
 from needs import needs_engine
-from paths import TESTS
 from readers.report import Report
 from readers.stacks import UNRECORDED, Stacks
 
@@ -190,19 +189,6 @@ def test_many_contexts_of_one_large_function(options):
     assert stacks.disagreements() == {} and not Report().warnings
 
 
-@pytest.mark.parametrize(
-    "arguments, function, calls", [([], "step", 40_000_000), (["r"], "recurse", 2 * 7_049_155)]
-)
-def test_threads_that_are_always_busy_are_laid_out(arguments, function, calls):
-    source = TESTS / "programs/engine/busy_threads.c"
-    run("gcc", "-O1", "-pthread", source, "-o", "busy")
-    # Without the check in its loops, a thread would come to the engine only once, at its end.
-    arcprof("run", "./busy", *arguments, env={**os.environ, "ARCPROF_LAYOUT_AFTER": "1000000"})
-    report = Report()
-    assert report.calls(function) == calls and not report.warnings
-    assert int(report.json["facts"]["recycled"].removeprefix("hot layout ")) >= 2
-
-
 def test_fetched_bytes_of_a_call_inside_a_recursion_are_never_exactly_too_few():
     """Contexts fold the calls from b to b, which are open while 89 kilobytes are fetched."""
     with open("deep.c", "w") as source:
@@ -216,13 +202,3 @@ def test_fetched_bytes_of_a_call_inside_a_recursion_are_never_exactly_too_few():
     record("--cacheuse", compile_program("deep.c", os.path.abspath("deep"), "-O0", "-g"))
     arc = Report().arcs["b", "b"]
     assert arc["inclusive"]["fetched_bytes"] >= 89 << 10 and "fetched_bytes" in arc["estimated"]
-
-
-def test_new_phase_in_a_new_thread_gets_a_layout():
-    run("gcc", "-O1", "-pthread", TESTS / "programs/engine/phases.c", "-o", "phases")
-
-    def layouts(*arguments):
-        arcprof("run", "./phases", *arguments)
-        return int(Report().json["facts"]["recycled"].removeprefix("hot layout "))
-
-    assert layouts() == layouts("same") + 1

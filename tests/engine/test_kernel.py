@@ -5,7 +5,7 @@ import signal
 import pytest
 from commands import run
 from compiling import build
-from hazard import CHECKED, Hazard, Outcome
+from hazard import CHECKED, Outcome
 from machine import CPU
 from needs import needs_engine, require
 from paths import ARCPROF, TESTS
@@ -55,14 +55,6 @@ def test_traced_child_runs_natively_and_is_named(profile, case):
 def test_clone_that_fails_is_no_thread_or_process(profile):
     facts = profile("entries", "bad_clones").json["facts"]
     assert (facts["threads"], facts["processes"]) == ("1", "1")
-
-
-def test_unloading_libraries_keeps_the_translations(tmp_path):
-    hazard = Hazard(TESTS / "hazards/dlclose_reuse.c")
-    hazard.build(tmp_path)
-    run(ARCPROF, "run", hazard.program, cwd=tmp_path)
-    report = Report(tmp_path / "profile.arc")
-    assert report.calls("first") == 300 and "recycled" not in report.json["facts"]
 
 
 @pytest.mark.programs

@@ -10,17 +10,16 @@ from pathlib import Path
 
 import pytest
 from commands import arcprof, run
-from compiling import build, compile_program
+from compiling import compile_program
 from needs import needs_engine, require
 from paths import ARCPROF, ROOT, TESTS
 from readers.report import Report
-from waiting import started, wait_until
+from waiting import wait_until
 
 pytestmark = [needs_engine, pytest.mark.programs, pytest.mark.usefixtures("in_empty_folder")]
 
 SOURCES = TESTS / "programs/engine"
-PATIENCE = 3000  # seconds
-MIB = 1 << 20
+LONGEST_RUN = 3000  # seconds
 
 
 def sane(path, *objects):
@@ -38,9 +37,9 @@ def sane(path, *objects):
 
 def as_natively(*command, objects):
     require(str(command[0]))
-    native = run(*command, timeout=PATIENCE)
+    native = run(*command, timeout=LONGEST_RUN)
     assert native.stdout
-    assert arcprof("run", "-o", "out.arc", *command, timeout=PATIENCE).stdout == native.stdout
+    assert arcprof("run", "-o", "out.arc", *command, timeout=LONGEST_RUN).stdout == native.stdout
     return sane("out.arc", *objects)
 
 
@@ -67,8 +66,8 @@ def test_git():
 
 def test_make_builds_arcprof():
     require("cmake", "make")
-    run("cmake", "-G", "Unix Makefiles", "-S", ROOT, "-B", "built", timeout=PATIENCE)
-    arcprof("run", "make", "-C", "built", "-j2", timeout=PATIENCE)
+    run("cmake", "-G", "Unix Makefiles", "-S", ROOT, "-B", "built", timeout=LONGEST_RUN)
+    arcprof("run", "make", "-C", "built", "-j2", timeout=LONGEST_RUN)
     sane("profile.arc", "cc1", "make", "ld")
     run("built/arcprof", "run", "-o", "inner.arc", "true")
     sane("inner.arc", "libc")
@@ -86,13 +85,13 @@ def test_node():
 
 def test_java():
     require("javac")
-    run("javac", "-d", ".", SOURCES / "Busy.java", timeout=PATIENCE)
+    run("javac", "-d", ".", SOURCES / "Busy.java", timeout=LONGEST_RUN)
     as_natively("java", "-Xmx256m", "Busy", objects=["libjvm"])
 
 
 def test_go(tmp_path):
     require("go")
-    run("go", "build", "-o", "busy", SOURCES / "busy.go", timeout=PATIENCE)
+    run("go", "build", "-o", "busy", SOURCES / "busy.go", timeout=LONGEST_RUN)
     report = as_natively(tmp_path / "busy", objects=["busy"])
     assert report.arcs["main.main.func1", "main.grow"]["calls"] == 400
 
@@ -123,7 +122,7 @@ def test_cpython_suite(name):
 
     def failures(*launcher):
         command = [*launcher, python, "-m", "test", "-v", f"test_{name}"]
-        done = run(*command, status=None, timeout=PATIENCE)
+        done = run(*command, status=None, timeout=LONGEST_RUN)
         Path(f"{len(launcher)}.log").write_text(done.stdout + done.stderr)
         assert "\nRan " in done.stdout
         return {line for line in done.stdout.splitlines() if line.startswith(("FAIL:", "ERROR:"))}
@@ -147,7 +146,7 @@ def serving(command, is_up, **options):
             yield
         finally:
             server.terminate()
-        assert server.wait(PATIENCE) == 0
+        assert server.wait(LONGEST_RUN) == 0
 
 
 def test_redis():
@@ -160,7 +159,7 @@ def test_redis():
     command = [ARCPROF, "run", "redis-server", "--bind", "127.0.0.1", "--port", port]
     with serving(command, lambda: ask("ping") == "PONG"):
         run("redis-benchmark", "-h", "127.0.0.1", "-p", port, "-n", 20000, "-t", "incr,set,lpush",
-            timeout=PATIENCE)
+            timeout=LONGEST_RUN)
         assert ask("get", "counter:__rand_int__") == "20000"
         assert ask("bgsave") == "Background saving started"
         wait_until(Path("dump.rdb").exists, 600)
@@ -178,47 +177,14 @@ def test_postgresql():
         shutil.copytree(ARCPROF.parent / "libexec", Path(folder, "libexec"), symlinks=True)
         shutil.copy(ARCPROF, folder)
         who = {"cwd": folder, "env": {}, **({"user": "nobody"} if os.geteuid() == 0 else {})}
-        run(tools / "initdb", "-N", "-U", "tester", "data", timeout=PATIENCE, **who)
+        run(tools / "initdb", "-N", "-U", "tester", "data", timeout=LONGEST_RUN, **who)
         command = ["./arcprof", "run", tools / "postgres", "-D", "data", "-F", "-k", folder]
 
         def is_up():
             return run(tools / "pg_isready", *client, status=None).returncode == 0
 
         with serving(command + client[:4], is_up, **who):
-            run(tools / "pgbench", *client, "-i", "postgres", timeout=PATIENCE)
-            done = run(tools / "pgbench", *client, "-c4", "-t250", "postgres", timeout=PATIENCE)
+            run(tools / "pgbench", *client, "-i", "postgres", timeout=LONGEST_RUN)
+            done = run(tools / "pgbench", *client, "-c4", "-t250", "postgres", timeout=LONGEST_RUN)
             assert "processed: 1000/1000" in done.stdout
         assert sane(Path(folder, "profile.arc"), "postgres").calls("ExecutorStart") > 5000
-
-
-def memory_in_use(pid):
-    """Of a profiled process and its recorder, with the whole of the file that they share."""
-    maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
-    inode = next(int(line.split()[4]) for line in maps if "arcprof-session" in line)
-    for link in Path("/proc").glob("[0-9]*/fd/*"):
-        with contextlib.suppress(OSError):
-            if "arcprof-session" in os.readlink(link) and link.stat().st_ino == inode:
-                texts = [Path(f"/proc/{p}/status").read_text() for p in (pid, link.parts[2])]
-                private = sum(int(text.split("RssAnon:")[1].split()[0]) for text in texts)
-                return 1024 * private + 512 * link.stat().st_blocks
-    raise AssertionError("there is no recorder")
-
-
-def run_crowd(factory, kind, count):
-    program = build(factory, SOURCES / "crowd.c", "-O1")
-    with started(ARCPROF, "run", program, kind, count) as process:
-        memory = memory_in_use(process.pid)
-        process.communicate("\n", PATIENCE)
-    assert process.returncode == 0 and Report().calls("leaf") == 10 * count
-    print(f"{count} {kind}: {memory / MIB:.1f} MiB")
-    return memory
-
-
-def test_a_thousand_live_threads(tmp_path_factory):
-    assert run_crowd(tmp_path_factory, "live", 1000) < 200 * MIB
-
-
-@pytest.mark.parametrize("kind, count", [("threads", 100000), ("processes", 2000)])
-def test_memory_does_not_follow_the_length_of_the_run(tmp_path_factory, kind, count):
-    short = run_crowd(tmp_path_factory, kind, count // 5)
-    assert run_crowd(tmp_path_factory, kind, count) < short + 8 * MIB

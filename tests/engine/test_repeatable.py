@@ -13,7 +13,7 @@ from readers.report import Report
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
-PROGRAMS = TESTS / "programs/simulation"
+PROGRAMS = TESTS / "programs/engine/repeatable"
 PYTHON = "d = {str(n): n for n in range(500)}; s = set(d); print(next(iter(s)), len(sorted(s)))"
 PERL = "my %h = map { $_ => rand } 1 .. 500; my @k = sort keys %h; print((keys %h)[0], \\%h)"
 
@@ -86,3 +86,8 @@ def test_simulated_events_repeat_too():
         arcprof("run", "-q", "--repeatable", "--cache", "--branches", "perl", "-e", PERL)
         totals.append(Report().totals)
     assert totals[0] == totals[1] and totals[0]["D1mr"] > 0
+
+
+def test_quiet_repeatable_run_says_nothing():
+    assert "random numbers are not real" in arcprof("run", "--repeatable", "true").stderr
+    assert arcprof("run", "-q", "--repeatable", "true").stderr == ""

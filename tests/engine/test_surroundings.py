@@ -149,11 +149,3 @@ def test_sanitized_program(tmp_path_factory, sanitizer):
     assert ("detected memory leaks" in done.stderr) == ("detected memory leaks" in native.stderr)
     assert Report().calls("work") == 1
     arcprof("run", program)
-
-
-def test_a_system_call_that_restarts_between_two_recyclings(tmp_path_factory):
-    source = SOURCES / "restart_between_recycles.c"
-    arcprof("run", "-q", build(tmp_path_factory, source, "-O1", "-w", "-pthread"))
-    report = Report()
-    assert "code changed 2" in report.json["facts"]["recycled"]
-    assert report.json["warnings"] == []

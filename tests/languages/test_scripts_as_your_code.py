@@ -22,10 +22,10 @@ def summary(*command):
 @each_command
 def test_python(command):
     allowed_method("perf")
-    text = summary(command, recent_python(), "-X", "perf", PROGRAMS / "dear.py")
+    text = summary(command, recent_python(), "-X", "perf", PROGRAMS / "costly.py")
     lines = my_lines("--all")
-    assert lines[0]["function"] == "dear"
-    assert {line["file"] for line in lines} == {str(PROGRAMS / "dear.py")}
+    assert lines[0]["function"] == "costly"
+    assert {line["file"] for line in lines} == {str(PROGRAMS / "costly.py")}
     assert "Most of the cost is in Python" not in text
     facts = Report().json["facts"]
     assert command == "run" or int(facts["cut_stacks"]) < int(facts["samples"]) / 10
@@ -53,30 +53,30 @@ def test_python_without_a_map_is_told_how_to_get_one():
 
 def test_the_guides_recipe_for_python(tmp_path):
     (tmp_path / "python3").symlink_to(recent_python())
-    shutil.copy(PROGRAMS / "dear.py", "script.py")
+    shutil.copy(PROGRAMS / "costly.py", "script.py")
     done = follow_guide("Where is my Python program slow?", tmp_path)
-    assert "dear" in done.stdout and "_PyEval" not in done.stdout
+    assert "costly" in done.stdout and "_PyEval" not in done.stdout
 
 
 def test_node():
     require("node")
     allowed_method("perf")
-    arcprof("sample", "-q", "node", *NODE_FLAGS, PROGRAMS / "dear.js")
+    arcprof("sample", "-q", "node", *NODE_FLAGS, PROGRAMS / "costly.js")
     lines = my_lines("--all")
-    assert lines[0]["function"] == "dear"
-    assert {line["file"] for line in lines} == {str(PROGRAMS / "dear.js")}
-    assert "add --perf-basic-prof" in summary("sample", "node", PROGRAMS / "dear.js")
+    assert lines[0]["function"] == "costly"
+    assert {line["file"] for line in lines} == {str(PROGRAMS / "costly.js")}
+    assert "add --perf-basic-prof" in summary("sample", "node", PROGRAMS / "costly.js")
 
 
 @pytest.mark.programs
 @each_command
 def test_java(command):
     require("java", "javac")
-    run("javac", "-d", ".", PROGRAMS / "Dear.java")
-    advice = summary(command, "java", "Dear").split("for your own methods, add ")[1]
-    arcprof(command, "-q", "java", *(flag.rstrip(".") for flag in advice.split()[:3]), "Dear")
+    run("javac", "-d", ".", PROGRAMS / "Costly.java")
+    advice = summary(command, "java", "Costly").split("for your own methods, add ")[1]
+    arcprof(command, "-q", "java", *(flag.rstrip(".") for flag in advice.split()[:3]), "Costly")
     names = [line["function"] for line in my_lines("--all")]
-    assert names[0] == "Dear.dear(int)" and all(name.startswith("Dear.") for name in names)
+    assert names[0] == "Costly.costly(int)" and all(name.startswith("Costly.") for name in names)
 
 
 def read_perf_script(*stacks):

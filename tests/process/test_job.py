@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from commands import arcprof, report_json, run
-from needs import HAS_ENGINE, needs_engine
+from needs import HAS_ENGINE
 from paths import ARCPROF
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -80,9 +80,3 @@ def test_sampled_profile_is_rescued_when_its_folder_goes(tmp_path):
     done = arcprof("sample", "-o", "out/a.arc", "rmdir", "out", env=env, status=125)
     (rescued,) = tmp_path.glob("arcprof-*.arc")
     assert str(rescued) in done.stderr and report_json(rescued)["facts"]["exit"] == "0"
-
-
-@needs_engine
-def test_quiet_repeatable_run_says_nothing():
-    assert "random numbers are not real" in arcprof("run", "--repeatable", "true").stderr
-    assert arcprof("run", "-q", "--repeatable", "true").stderr == ""

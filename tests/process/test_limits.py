@@ -20,8 +20,8 @@ COMMANDS = ["run", "sample"] if HAS_ENGINE else ["sample"]
 
 
 @pytest.fixture
-def crowd(tmp_path_factory):
-    return build(tmp_path_factory, PROGRAMS / "crowd.c", "-O1")
+def holds_many(tmp_path_factory):
+    return build(tmp_path_factory, PROGRAMS / "holds_many.c", "-O1")
 
 
 @pytest.fixture
@@ -100,10 +100,10 @@ def test_proc_of_an_outer_pid_namespace(command, alpha):
     assert "another pid namespace" in done.stderr
 
 
-def test_more_threads_than_descriptors(crowd):
+def test_more_threads_than_descriptors(holds_many):
     allowed_method("perf")
     allowed_to_attach("ptrace")
-    with started(crowd, "threads", 100) as server:
+    with started(holds_many, "threads", 100) as server:
         wait = "sh", "-c", until_it_has_run(server.pid, 0.2)
         attach = ARCPROF, "sample", "--pid", server.pid, *wait
         done = after("ulimit -n 64", *attach, status=None)
@@ -112,18 +112,18 @@ def test_more_threads_than_descriptors(crowd):
 
 
 @needs_engine
-def test_more_processes_than_descriptors(crowd):
-    after("ulimit -n 32", ARCPROF, "run", crowd, "processes", 60)
+def test_more_processes_than_descriptors(holds_many):
+    after("ulimit -n 32", ARCPROF, "run", holds_many, "processes", 60)
     assert Report().calls("busy") == 60 and not Report().warnings
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_more_libraries_than_descriptors(command, crowd, tmp_path_factory):
+def test_more_libraries_than_descriptors(command, holds_many, tmp_path_factory):
     flags = "-O1", "-DNAME=alpha", "-shared", "-fPIC"
     library = build(tmp_path_factory, PROGRAMS / "work.c", *flags)
     for number in range(60):
         shutil.copy(library, f"{number}.so")
-    after("ulimit -n 32", ARCPROF, command, crowd, "libraries", 60)
+    after("ulimit -n 32", ARCPROF, command, holds_many, "libraries", 60)
     top = Report().json["functions"][0]
     assert top["name"] == "alpha" and top["file"].endswith("work.c")
 

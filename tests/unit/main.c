@@ -1,4 +1,4 @@
-/* With no argument, lists the tests; with a name, runs that one. tests/test_unit.py drives it. */
+/* With no argument, lists the tests; with a name, runs that one. test_unit.py drives it. */
 #include "unit.h"
 
 #include "base/alloc.h"

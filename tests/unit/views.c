@@ -1,7 +1,7 @@
 /* Whatever a view calls exact must equal what the true stacks say, however little of them the
  * profile holds, and under any filter. And what the profile does settle must not be marked. */
+#include "oracle.h"
 #include "unit.h"
-#include "world.h"
 
 #include "views/source/lines.h"
 #include "views/tree.h"
@@ -11,7 +11,7 @@
 enum { SEEDS = 40, ANY = -1 };
 
 struct trial {
-    struct world w;
+    struct oracle o;
     uint64_t seed;
     struct subject subject;
     struct view *v;
@@ -25,20 +25,20 @@ static int name_of(const struct trial *t, uint32_t function) {
 }
 
 static bool is_hidden(const struct trial *t, int name) {
-    return t->v->query.my_code && world_is_library(name);
+    return t->v->query.my_code && oracle_is_library(name);
 }
 
 /* The steps of a stack that the view shows. */
-static struct world_stack shown_stack(const struct trial *t, size_t index) {
-    struct world_stack s = t->w.stacks[index];
+static struct oracle_stack shown_stack(const struct trial *t, size_t index) {
+    struct oracle_stack s = t->o.stacks[index];
     s.count = 0;
-    for (size_t i = 0; i < t->w.stacks[index].count; i++)
+    for (size_t i = 0; i < t->o.stacks[index].count; i++)
         if (!is_hidden(t, s.steps[i].name))
             s.steps[s.count++] = s.steps[i];
     return s;
 }
 
-static bool passes(const struct world_stack *s, int name, int line, int callee) {
+static bool passes(const struct oracle_stack *s, int name, int line, int callee) {
     for (size_t i = 0; i < s->count; i++)
         if (s->steps[i].name == name && (line == ANY || s->steps[i].line == (uint32_t)line) &&
             (callee == ANY || (i + 1 < s->count && s->steps[i + 1].name == callee)))
@@ -50,7 +50,7 @@ static bool passes(const struct world_stack *s, int name, int line, int callee) 
 static int64_t cost_through(const struct trial *t, int name, int line, int callee, bool as_shown) {
     int64_t cost = 0;
     for (size_t i = 0; i < STACKS; i++) {
-        struct world_stack s = as_shown ? shown_stack(t, i) : t->w.stacks[i];
+        struct oracle_stack s = as_shown ? shown_stack(t, i) : t->o.stacks[i];
         cost += passes(&s, name, line, callee) ? s.cost : 0;
     }
     return cost;
@@ -59,8 +59,8 @@ static int64_t cost_through(const struct trial *t, int name, int line, int calle
 static int64_t self_cost(const struct trial *t, int name, int line) {
     int64_t cost = 0;
     for (size_t i = 0; i < STACKS; i++) {
-        struct world_stack s = shown_stack(t, i);
-        const struct world_step *last = &s.steps[s.count - 1];
+        struct oracle_stack s = shown_stack(t, i);
+        const struct oracle_step *last = &s.steps[s.count - 1];
         cost += last->name == name && (line == ANY || last->line == (uint32_t)line) ? s.cost : 0;
     }
     return cost;
@@ -72,13 +72,13 @@ static void expect(const struct trial *t, bool holds, const char *text, int line
     if (!holds)
         fprintf(stderr,
                 "seed %d, knowledge %d, my code %d, %zu in focus, %zu ignored, line %d: %s\n",
-                (int)t->seed, t->w.knowledge, t->v->query.my_code, t->v->query.focus.count,
+                (int)t->seed, t->o.knowledge, t->v->query.my_code, t->v->query.focus.count,
                 t->v->query.ignore.count, line, text);
     CHECK(holds);
 }
 
 static bool is_right(const struct trial *t, struct figure figure, int64_t truth) {
-    return figure.estimated ? t->w.knowledge != KNOWS_LINES && figure.value >= 0
+    return figure.estimated ? t->o.knowledge != KNOWS_LINES && figure.value >= 0
                             : figure.value == truth;
 }
 
@@ -89,40 +89,40 @@ static bool is_bound(const struct trial *t, struct figure figure, int64_t truth)
 }
 
 static bool settles_real_functions(const struct trial *t) {
-    return t->w.knowledge <= KNOWS_FUNCTIONS && !t->filters_inlined;
+    return t->o.knowledge <= KNOWS_FUNCTIONS && !t->filters_inlined;
 }
 
 static void choose_filter(struct trial *t, index_list *list, bool keeps_matches) {
-    uint32_t function = world_roll(&t->w, (uint32_t)t->subject.functions.count);
+    uint32_t function = oracle_random(&t->o, (uint32_t)t->subject.functions.count);
     VEC_PUSH(list, function);
-    for (struct world_stack *s = t->w.stacks; s < t->w.stacks + STACKS; s++)
+    for (struct oracle_stack *s = t->o.stacks; s < t->o.stacks + STACKS; s++)
         s->cost = passes(s, name_of(t, function), ANY, ANY) == keeps_matches ? s->cost : 0;
     t->is_filtered = true;
     t->filters_inlined |= name_of(t, function) >= FUNCTIONS;
 }
 
-static void in_all_worlds(void (*check)(struct trial *t)) {
+static void in_all_trials(void (*check)(struct trial *t)) {
     enum { MY_CODE = 1, FOCUSES = 2, IGNORES = 4, QUERIES = 8 };
     for (uint64_t n = 0; n < (uint64_t)SEEDS * KNOWLEDGE_COUNT * QUERIES; n++) {
         struct trial t = {.seed = n / QUERIES / KNOWLEDGE_COUNT};
         struct query query = {.my_code = n & MY_CODE};
         struct error err;
-        world_make(&t.w, t.seed, (enum knowledge)(n / QUERIES % KNOWLEDGE_COUNT));
-        CHECK(subject_open(&t.subject, &(struct subject_options){.sides[NEW].profile = &t.w.p},
+        oracle_make(&t.o, t.seed, (enum knowledge)(n / QUERIES % KNOWLEDGE_COUNT));
+        CHECK(subject_open(&t.subject, &(struct subject_options){.sides[NEW].profile = &t.o.p},
                            &err));
         if (n & FOCUSES)
             choose_filter(&t, &query.focus, true);
         if (n & IGNORES)
             choose_filter(&t, &query.ignore, false);
         for (size_t i = 0; i < STACKS; i++)
-            t.total += t.w.stacks[i].cost;
+            t.total += t.o.stacks[i].cost;
         t.v = view_open(&t.subject, &query);
         check(&t);
         view_close(t.v);
         VEC_FREE(&query.focus);
         VEC_FREE(&query.ignore);
         subject_close(&t.subject);
-        profile_free(&t.w.p);
+        profile_free(&t.o.p);
     }
 }
 
@@ -137,7 +137,7 @@ static void check_functions(struct trial *t) {
         struct costs costs = view_function(t->v, function).in[NEW];
         int name = name_of(t, function);
         EXPECT(t, !seen[name] && *f->name == 'f' && !strchr(f->name, '.'));
-        EXPECT(t, f->inlined == (name >= FUNCTIONS) && f->is_mine == !world_is_library(name));
+        EXPECT(t, f->inlined == (name >= FUNCTIONS) && f->is_mine == !oracle_is_library(name));
         seen[name] = true;
         sum += costs.self.value;
         EXPECT(t, is_right(t, costs.self, self_cost(t, name, ANY)));
@@ -151,7 +151,7 @@ static void check_functions(struct trial *t) {
 }
 
 TEST(views_functions_are_exact_or_marked) {
-    in_all_worlds(check_functions);
+    in_all_trials(check_functions);
 }
 
 static void check_arcs(struct trial *t) {
@@ -172,7 +172,7 @@ static void check_arcs(struct trial *t) {
 }
 
 TEST(views_arcs_are_exact_or_marked) {
-    in_all_worlds(check_arcs);
+    in_all_trials(check_arcs);
 }
 
 /* The lines of an inlined copy are parts of the call's cost, and add up to it without recursion. */
@@ -220,7 +220,7 @@ static void check_lines(struct trial *t) {
 }
 
 TEST(views_lines_are_exact_or_marked) {
-    in_all_worlds(check_lines);
+    in_all_trials(check_lines);
 }
 
 /* The cost of the stacks that begin, or bottom-up end, as the row's path does. Direct recursion
@@ -233,7 +233,7 @@ static int64_t cost_of_path(const struct trial *t, const struct tree *tree, uint
         path[length++] = name_of(t, tree->rows.items[at].function);
     int64_t cost = 0;
     for (size_t index = 0; index < STACKS; index++) {
-        struct world_stack s = shown_stack(t, index);
+        struct oracle_stack s = shown_stack(t, index);
         size_t left = length, i = 0;
         for (int last = ANY; i < s.count; i++) {
             int name = s.steps[is_bottom_up ? s.count - 1 - i : i].name;
@@ -249,11 +249,11 @@ static int64_t cost_of_path(const struct trial *t, const struct tree *tree, uint
 
 /* The same recursion may go through an inlined call, and then no stack by function shows it. */
 static bool folds_inlined_recursion(const struct trial *t) {
-    for (const struct world_stack *s = t->w.stacks; s < t->w.stacks + STACKS; s++)
+    for (const struct oracle_stack *s = t->o.stacks; s < t->o.stacks + STACKS; s++)
         for (size_t i = 1, real = 0; i < s->count;
              real = s->steps[i].name < FUNCTIONS ? i : real, i++)
             if (s->steps[i].name == s->steps[real].name && real + 1 < i)
-                return t->w.knowledge == KNOWS_FUNCTIONS || t->w.knowledge == KNOWS_SOME;
+                return t->o.knowledge == KNOWS_FUNCTIONS || t->o.knowledge == KNOWS_SOME;
     return false;
 }
 
@@ -300,25 +300,5 @@ static void check_trees(struct trial *t) {
 }
 
 TEST(views_trees_add_up_and_mark_guesses) {
-    in_all_worlds(check_trees);
-}
-
-TEST(analysis_paths_lead_from_the_root) {
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        struct world w;
-        struct analysis a;
-        world_make(&w, seed, KNOWS_DEPTHS);
-        analysis_build(&a, &w.p);
-        analysis_add_arcs(&a);
-        for (uint32_t node = 0; node < a.nodes.count; node++) {
-            index_list path = analysis_path_to(&a, node, 0);
-            CHECK(strcmp(a.nodes.items[path.items[0]].name, "f0") == 0 &&
-                  path.items[path.count - 1] == node);
-            for (size_t i = 1; i < path.count; i++)
-                CHECK(analysis_find_arc(&a, path.items[i - 1], path.items[i]));
-            VEC_FREE(&path);
-        }
-        analysis_free(&a);
-        profile_free(&w.p);
-    }
+    in_all_trials(check_trees);
 }

@@ -1,4 +1,4 @@
-/* One function for each way of touching memory. test_simulation.py reasons out their counts. */
+/* One function for each way of touching memory. test_x86_simulation.py has their counts. */
 #include "cases.inc"
 
 .macro TIMES count, instruction:vararg

@@ -16,26 +16,26 @@ enum knowledge {
 };
 
 /* A source function, named "fN", at one of its lines. */
-struct world_step {
+struct oracle_step {
     int name;
     uint32_t line;
 };
 
-struct world_stack {
-    struct world_step steps[3 * MOST_DEPTH];
+struct oracle_stack {
+    struct oracle_step steps[3 * MOST_DEPTH];
     size_t count;
     int64_t cost; /* a test that filters the stack away sets it to 0 */
     struct self_key key;
 };
 
-struct world {
+struct oracle {
     struct profile p;
     enum knowledge knowledge;
-    struct world_stack stacks[STACKS];
+    struct oracle_stack stacks[STACKS];
     uint64_t random;
 };
 
 /* Odd seeds recurse. The caller frees the profile. */
-void world_make(struct world *w, uint64_t seed, enum knowledge knowledge);
-uint32_t world_roll(struct world *w, uint32_t sides);
-bool world_is_library(int name);
+void oracle_make(struct oracle *o, uint64_t seed, enum knowledge knowledge);
+uint32_t oracle_random(struct oracle *o, uint32_t sides);
+bool oracle_is_library(int name);

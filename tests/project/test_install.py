@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 
 import pytest
 from commands import arcprof, run
@@ -132,22 +131,3 @@ def test_debian_package(tmp_path):
     assert (root / "include/arcprof.h").exists()
     assert "dagre" in (root / "share/doc/arcprof/licenses/browser-view.txt").read_text()
     assert "apt-get source zydis=" in (root / "share/doc/arcprof/licenses/zydis.txt").read_text()
-
-
-def test_missing_packages_are_named(tmp_path):
-    script = shutil.copy(ROOT / "scripts/install-packages.sh", tmp_path)
-    (tmp_path / "packages.txt").write_text(
-        "build no-such-library <no/such.h>\nbuild known-by-its-sign sh\ntest no-such-tool no-such\n"
-    )
-    said = run(script, "--check", "build", status=1).stderr
-    assert "no-such-library <no/such.h>" in said
-    assert "known-by-its-sign" not in said and "no-such-tool" not in said
-    assert "no-such-tool" in run(script, "--check", "test").stderr
-
-
-def test_build_goes_on_without_node(tmp_path):
-    for program in "dirname", "mkdir":
-        (tmp_path / program).symlink_to(shutil.which(program))
-    done = run(ROOT / "scripts/build-web.sh", tmp_path / "web", env={"PATH": str(tmp_path)})
-    assert "npm is not installed" in done.stderr
-    assert (tmp_path / "web/page.html").read_text() == ""

@@ -1,7 +1,7 @@
 import java.util.HashMap;
 
-public class Dear {
-    static long dear(int n) {
+public class Costly {
+    static long costly(int n) {
         long total = 0;
         for (int i = 0; i < n; i++)
             total = (total + (long) i * i) % 1000003;
@@ -18,7 +18,7 @@ public class Dear {
     public static void main(String[] arguments) {
         long total = 0;
         for (int i = 0; i < 1000; i++)
-            total += dear(200000) + modest();
+            total += costly(200000) + modest();
         System.out.println(total);
     }
 }

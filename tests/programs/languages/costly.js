@@ -1,4 +1,4 @@
-function dear(n) {
+function costly(n) {
   let total = 0;
   for (let i = 0; i < n; i++) total = (total + i * i) % 1000003;
   return total;
@@ -10,7 +10,7 @@ function modest() {
 
 function outer() {
   let total = modest();
-  for (let i = 0; i < 100; i++) total += dear(200000);
+  for (let i = 0; i < 100; i++) total += costly(200000);
   return total;
 }
 

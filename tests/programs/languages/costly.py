@@ -1,7 +1,7 @@
 import json
 
 
-def dear() -> int:
+def costly() -> int:
     total = 0
     for i in range(1_000_000):
         total += i * i % 7
@@ -12,5 +12,5 @@ def modest() -> None:
     json.loads(json.dumps([{"a": i} for i in range(5_000)]))
 
 
-dear()
+costly()
 modest()

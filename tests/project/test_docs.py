@@ -1,6 +1,7 @@
 """The manual's links lead to files and headings that exist."""
 
 import re
+
 from paths import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("bench/*.md")])

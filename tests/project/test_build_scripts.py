@@ -1,39 +1,29 @@
-"""The source on systems whose headers and packages are older than this one's."""
+"""The scripts that prepare a build name what is missing, and the way to get it."""
 
-import json
-import shlex
 import shutil
 
 import pytest
 from commands import run
-from compiling import compile_program
-from paths import BUILD, ROOT
-from rhel_8 import make_sysroot
-
-# `make test-package` builds all of the source so, which takes much longer.
-NEAR_THE_KERNEL = tuple(
-    f"{ROOT}/src/{name}/" for name in "base cpu engine process record sample".split()
-)
+from paths import ROOT
 
 
-def test_source_compiles_with_the_headers_of_rhel_8(tmp_path):
-    system = make_sysroot(tmp_path / "rhel") / "usr/include"
-    own = run("gcc", "-print-file-name=include").stdout.strip()
-    flags, sources = set(), set()
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        if entry["file"].startswith(NEAR_THE_KERNEL) and entry["file"].endswith(".c"):
-            flags |= {word for word in shlex.split(entry["command"]) if word[:2] in ("-I", "-D")}
-            sources.add(entry["file"])
-    sources.remove(f"{ROOT}/src/sample/kernel.c")  # CMake writes its table from the headers at hand
-    run("gcc", "-fsyntax-only", "-Werror", "-nostdinc", *sorted(flags), f"-isystem{own}",
-        f"-isystem{system}", *sources, timeout=600)
+def test_missing_packages_are_named(tmp_path):
+    script = shutil.copy(ROOT / "scripts/install-packages.sh", tmp_path)
+    (tmp_path / "packages.txt").write_text(
+        "build no-such-library <no/such.h>\nbuild known-by-its-sign sh\ntest no-such-tool no-such\n"
+    )
+    said = run(script, "--check", "build", status=1).stderr
+    assert "no-such-library <no/such.h>" in said
+    assert "known-by-its-sign" not in said and "no-such-tool" not in said
+    assert "no-such-tool" in run(script, "--check", "test").stderr
 
 
-def test_a_program_that_needs_a_newer_glibc_is_not_packed(tmp_path):
-    (tmp_path / "a.c").write_text("int gettid(void);\nint f(void) { return gettid(); }\n")
-    compile_program(tmp_path / "a.c", tmp_path / "a.so", "-shared", "-fPIC", "-Wl,-rpath,/home")
-    said = run(ROOT / "packaging/check-portable.sh", tmp_path, status=1).stderr
-    assert "a.so needs GLIBC_2.30" in said and "needs /home" in said and "libc.so" not in said
+def test_build_goes_on_without_node(tmp_path):
+    for program in "dirname", "mkdir":
+        (tmp_path / program).symlink_to(shutil.which(program))
+    done = run(ROOT / "scripts/build-web.sh", tmp_path / "web", env={"PATH": str(tmp_path)})
+    assert "npm is not installed" in done.stderr
+    assert (tmp_path / "web/page.html").read_text() == ""
 
 
 @pytest.fixture

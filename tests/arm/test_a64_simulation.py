@@ -7,10 +7,12 @@ import pytest
 from commands import arcprof, report_json, run
 from compiling import build
 from machine import cpu_flags
-from simulation import CACHES, PROGRAMS, SIMULATE, Cache, ours
+from needs import needs_engine
+from simulation import CACHES, PROGRAMS, SIMULATE, Cache, cache_options, ours
 
-pytestmark = pytest.mark.cpu("aarch64")
+pytestmark = [needs_engine, pytest.mark.cpu("aarch64")]
 
+# The functions of accesses_a64.S, and their self costs.
 CASES = {
     "reads_lines": dict(Dr=200, D1mr=100, DLmr=100, Bc=100),
     "straddles": dict(Dr=4, D1mr=2, Dw=1, D1mw=1),
@@ -95,8 +97,7 @@ def test_random_accesses_agree_with_a_plain_model(tmp_path, first, last):
         if caches[side].misses(*access):
             expected[f"{side}1m{how}"] += 1
             expected[f"{side}Lm{how}"] += caches["L"].misses(*access)
-    levels = ("I1", first), ("D1", first), ("LL", last)
-    geometry = [f"--{name}={a},{b},{c}" for name, (a, b, c) in levels]
+    geometry = cache_options(I1=first, D1=first, LL=last)
     totals = ours(tmp_path, "--cache-sim=yes", *geometry, assemble_rounds(tmp_path, lines)).totals
     assert {event: totals[event] for event in expected} == expected
     assert totals["Dr"] > expected["D1mr"] > expected["DLmr"] > 0

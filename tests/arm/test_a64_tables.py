@@ -12,11 +12,12 @@ from paths import READER_BUILD
 pytestmark = pytest.mark.cpu("aarch64")
 
 VECTOR, ZERO_BLOCK = 32, 64  # bytes
+# As the enums of src/cpu/a64/access.h number them.
 NONE, PLAIN, EXCLUSIVE, ATOMIC, PREDICATED, GATHERED, ZEROED, OPEN_ENDED = range(8)
 SP, PC, NO_REGISTER, Z0 = range(31, 35)
 BYTES = {"b": 1, "h": 2, "s": 4, "w": 4, "d": 8, "x": 8, "q": 16}
 ATOMICS = r"(cas|swp|(ld|st)(add|clr|eor|set|[su]max|[su]min))a?l?[bh]?|caspa?l?"
-# By the operation's number: what each lane counts, and the mnemonics.
+# The kind of operation, as a64-tool numbers it; how many each lane counts; and the mnemonics.
 OPERATIONS = [
     (1, 1, r"f(add[pav]?|subr?|n?mul|mulx|abd|scale|(max|min)(nm)?[pv]?|recpe|rsqrte|cadd|tsmul)"),
     (2, 2, r"fn?m(add|sub|la|ls|ad|sb)|frecps|frsqrts|fcmla|ftmad|b?fml[as]l[2bt]?"),

@@ -6,6 +6,7 @@ import struct
 
 import pytest
 from commands import run
+from needs import needs_engine
 from paths import BUILD, ROOT, TESTS
 
 pytestmark = pytest.mark.cpu("aarch64")
@@ -32,7 +33,7 @@ IMPLIED = {
 }
 
 
-def build(name, folder):
+def build_with_isa(name, folder):
     sources = [TESTS / f"programs/arm64/{name}.c", ARM64 / "isa/decode.c", ARM64 / "isa/encode.c"]
     run("gcc", "-O1", "-D_GNU_SOURCE", f"-I{ROOT}/src", f"-I{ARM64}", *sources, "-o", folder / name)
     return folder / name
@@ -45,6 +46,7 @@ def disassemble(*arguments):
 
 
 def raw(path, origin=0):
+    """Disassembles a file of bare instructions."""
     return disassemble("-D", "-z", "-b", "binary", "-m", "aarch64", f"--adjust-vma={origin}", path)
 
 
@@ -65,7 +67,7 @@ def some_words():
 def test_decoder_finds_every_register_and_every_use_of_the_pc(tmp_path):
     words = some_words()
     (tmp_path / "words").write_bytes(struct.pack(f"<{len(words)}I", *words))
-    run(build("decode_words", tmp_path), tmp_path / "words", tmp_path / "decoded")
+    run(build_with_isa("decode_words", tmp_path), tmp_path / "words", tmp_path / "decoded")
     decoded = (tmp_path / "decoded").read_text().splitlines()
     wrong, mnemonics = [], set()
     for (_, mnemonic, operands), line in zip(raw(tmp_path / "words"), decoded, strict=True):
@@ -95,13 +97,14 @@ def test_decoder_finds_every_register_and_every_use_of_the_pc(tmp_path):
 
 
 def test_encoder_on_both_sides_of_its_limits(tmp_path):
-    wanted = run(build("encode_samples", tmp_path), tmp_path / "code").stdout
+    wanted = run(build_with_isa("encode_samples", tmp_path), tmp_path / "code").stdout
     wanted = re.split(r"; |\n", wanted.strip())
     for (pc, *text), line in zip(raw(tmp_path / "code", 0x40000000), wanted, strict=True):
         line = re.sub(r" ([-+]0x\w+)$", lambda m: f" {pc + int(m[1], 16):#x}", line)
         assert " ".join(text) == line
 
 
+@needs_engine
 def test_engine_keeps_off_the_vector_registers():
     """They hold the program's values. The compiler's own library might use them too."""
     engine = BUILD / "libexec/arcprof/arcprof-engine"

@@ -23,8 +23,8 @@ PROGRAMS = {
 @pytest.mark.parametrize("name", ["version-1.arc", "features.out", "shop.perf"])
 def test_report_is_the_same(name):
     command = ["report", "--format", "json", TESTS / "fixtures/formats" / name]
-    there, here = (run(build / "arcprof", *command).stdout for build in (BUILD, READER_BUILD))
-    assert there == here and '"functions"' in here
+    on_arm, on_host = (run(each / "arcprof", *command).stdout for each in (BUILD, READER_BUILD))
+    assert on_arm == on_host and '"functions"' in on_host
 
 
 @needs_engine
@@ -56,8 +56,8 @@ def own_calls(profiler, program):
 @pytest.mark.parametrize("language", PROGRAMS)
 def test_calls_are_those_on_x86_64(language, tmp_path, monkeypatch):
     source, *flags = PROGRAMS[language]
-    there = own_calls(ARCPROF, compile_program(source, tmp_path / "a", "-O0", "-g", *flags))
+    on_arm = own_calls(ARCPROF, compile_program(source, tmp_path / "a", "-O0", "-g", *flags))
     monkeypatch.setenv("PATH", os.defpath)  # this machine's compilers
     program = compile_program(source, tmp_path / "b", "-O0", "-g", *flags)
-    assert there == own_calls(READER_BUILD / "arcprof", program)
-    assert sum(there.values()) > 1000
+    assert on_arm == own_calls(READER_BUILD / "arcprof", program)
+    assert sum(on_arm.values()) > 1000

@@ -6,6 +6,7 @@ from compiling import compile_program
 from needs import cpu_has
 from paths import TESTS
 from permissions import allowed_method
+from recording import folded_stacks
 
 pytestmark = [pytest.mark.cpu("aarch64"), pytest.mark.usefixtures("in_empty_folder")]
 
@@ -16,8 +17,7 @@ def stacks_below_main(method, protection, *kinds):
     flags = "-O2", "-fomit-frame-pointer" if "b-key" in protection else "-fno-omit-frame-pointer"
     compile_program(SOURCE, "frames", *flags, f"-mbranch-protection={protection}")
     arcprof("sample", "--method", allowed_method(method), "./frames", *kinds)
-    lines = arcprof("export", "--to", "folded", "-o", "-").stdout.splitlines()
-    stacks = {line.rsplit(" ", 1)[0] for line in lines}
+    stacks = folded_stacks()
     assert all(stack.startswith("_start;") for stack in stacks if "repeat" in stack)
     return {stack.partition(";main;")[2] for stack in stacks}
 

@@ -7,7 +7,7 @@ import pytest
 from commands import arcprof, run
 from compiling import build
 from needs import needs_engine, require
-from paths import ARCPROF, TESTS
+from paths import ARCPROF, ROOT
 from readers.callgrind import Dump
 from readers.report import Report
 
@@ -16,7 +16,7 @@ pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 USUAL = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=1048576,16,64"]
 KERNELS = "fill copy backwards one_field transpose histogram across_lines".split()
 WRITE_BACKS, PREFETCHES, USE = "--simulate-wb=yes", "--simulate-hwpref=yes", "--cacheuse=yes"
-LINES = 4096
+LINES = 4096  # in the table of line_use.c
 ONE_WORD_RUNS = 6 + 1 + 1  # in the recursion, the thread and the child
 
 
@@ -37,7 +37,7 @@ def callgrind(launcher, *arguments):
 @pytest.mark.cpu("x86_64")
 def test_kernels_agree_with_callgrind(tmp_path_factory, tmp_path, options, events):
     require("valgrind")
-    program = build(tmp_path_factory, TESTS.parent / "bench/workloads/memory.c", "-O2")
+    program = build(tmp_path_factory, ROOT / "bench/workloads/memory.c", "-O2")
     theirs = callgrind(["valgrind"], *USUAL, *options, program, "all")
     header = Dump(tmp_path / "out").header
     mine = callgrind([ARCPROF, "valgrind"], *USUAL, *options, program, "all")
@@ -84,7 +84,7 @@ def assemble_walks(folder):
     [("4096,4,64", "32768,8,64"), ("1536,3,32", "8192,1,32"), ("16384,32,256", "65536,64,256")],
 )
 @pytest.mark.cpu("x86_64")
-def test_random_walks_have_callgrinds_very_numbers(tmp_path, options, first, last):
+def test_random_walks_have_exactly_callgrinds_numbers(tmp_path, options, first, last):
     require("valgrind")
     arguments = f"--I1={first}", f"--D1={first}", f"--LL={last}", *options, assemble_walks(tmp_path)
     # Its optimiser would drop some loads.

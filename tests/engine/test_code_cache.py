@@ -41,6 +41,8 @@ def test_new_phase_in_a_new_thread_gets_a_layout():
 
 @pytest.mark.sanitized
 def test_recycled_code_cache_loses_no_count(modes):
+    """The sizes have one length, so that the program's start-up costs the same."""
+
     def counts(**variables):
         report = record("--repeatable", modes, "descend", 50, env=variables)
         return {n: (f["calls"], f["self"], f["inclusive"]) for n, f in report.functions.items()}

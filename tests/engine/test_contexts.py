@@ -3,10 +3,11 @@
 import os
 import random
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from commands import arcprof, run
-from compiling import compile_program
+from compiling import compile_text
 from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES
 from needs import needs_engine
 from readers.report import Report
@@ -18,7 +19,8 @@ FUNCTIONS, LEAVES, ROUNDS, DEPTH = 9, 4, 300, 7
 
 
 def random_calls(seed):
-    """By function: (callee, condition, how it is called). A few have more calls than cells."""
+    """By function: (callee, one time in how many, how it is called). A few make more calls than a
+    context has cells for (docs/engine.md), so that the slower way to a callee's is taken too."""
     rng = random.Random(seed)
     names = [f"f{n}" for n in range(FUNCTIONS)] + [f"leaf{n}" for n in range(LEAVES)] * 2
     return {
@@ -48,18 +50,8 @@ def write_program(calls):
         lines.append("}")
     lines.append(f"int main(void) {{ for (int i = 0; i < {ROUNDS}; i++) {{")
     lines += [f"{name}(i, {DEPTH});" for name in calls] + ["} }"]
-    with open("program.c", "w") as source:
-        source.write("\n".join(lines))
-    return compile_program(
-        os.path.abspath("program.c"),
-        os.path.abspath("program"),
-        "-O2",
-        "-fno-inline",
-        "-fno-ipa-cp",
-        "-fno-ipa-sra",
-        "-fno-ipa-icf",
-        "-fno-optimize-sibling-calls",
-    )
+    unwanted = "inline", "ipa-cp", "ipa-sra", "ipa-icf", "optimize-sibling-calls"
+    return compile_text("program", "\n".join(lines), "-O2", *(f"-fno-{it}" for it in unwanted))
 
 
 def stack_after(stack, open_functions, callee):
@@ -89,8 +81,8 @@ def expected_calls(calls):
     return counts
 
 
-def record(*arguments, variables={}):
-    arcprof("run", "-q", *arguments, env={**os.environ, **CHECKED, **variables})
+def record(*arguments, variables=None):
+    arcprof("run", "-q", *arguments, env={**os.environ, **CHECKED, **(variables or {})})
     return Stacks()
 
 
@@ -139,29 +131,27 @@ def test_arcs_alone_are_the_same_arcs():
     for options in [], ["--max-contexts=0"]:
         has_stacks = bool(record("--repeatable", *options, program).calls)
         arcprof("export", "--to", "callgrind", "-o", "out")
-        figures.append(
-            (has_stacks, sorted(line for line in open("out") if line.startswith("calls=")))
-        )
-    assert figures[0][0] and not figures[1][0] and figures[0][1] == figures[1][1]
+        assert has_stacks == (not options)
+        lines = Path("out").read_text().splitlines()
+        figures.append(sorted(line for line in lines if line.startswith("calls=")))
+    assert figures[0] == figures[1] != []
 
 
 def arcs_of(program, *options):
     """Callgrind's lines for the calls of a run, each with its inclusive costs."""
     record("--repeatable", *options, program)
     arcprof("export", "--to", "callgrind", "--instructions", "-o", "out")
-    lines = open("out").read().splitlines()
+    lines = Path("out").read_text().splitlines()
     return [(a.split()[0], b.split()[2:]) for a, b in zip(lines, lines[1:]) if a[:6] == "calls="]
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"], ["--mix"], ["--cacheuse"]])
 def test_calls_from_code_without_lines_keep_their_own_arcs(options):
-    sites = 300  # more than a function has cells and near links
+    sites = 300  # more than the engine's quick ways to find a callee's context can hold
     lines = ["volatile double sink; void leaf(int n) { while (n--) sink += 2; }"]
     lines += ["void middle(int n) { leaf(n); sink = 0; }", "int main(void) {"]
     lines += ["for (int i = 0; i < 3; i++) {", *(f"middle({n});" for n in range(sites)), "} }"]
-    with open("sites.c", "w") as source:
-        source.write("\n".join(lines))
-    program = compile_program(os.path.abspath("sites.c"), os.path.abspath("sites"), "-O0", "-g")
+    program = compile_text("sites", "\n".join(lines), "-O0", "-g")
     run("strip", "--strip-debug", program, "-o", "plain")  # a name of the same length
     with_lines = arcs_of("./sites", *options)
     costs = Stacks().below("main")
@@ -179,11 +169,7 @@ def test_many_contexts_of_one_large_function(options):
     lines += [f"void f{n + 1}(void) {{ f{n}(); sink++;\n f{n}(); sink++; }}" for n in range(depth)]
     lines += [f"int main(void) {{ for (which = 0; which < {cases}; which++) big();"]
     lines += [f"for (which = 0; which < {cases}; which += 999) f{depth}(); }}"]
-    with open("big.c", "w") as source:
-        source.write("\n".join(lines))
-    program = compile_program(
-        os.path.abspath("big.c"), os.path.abspath("big"), "-O1", "-fno-inline", "-g"
-    )
+    program = compile_text("big", "\n".join(lines), "-O1", "-fno-inline", "-g")
     stacks = record(*options, program)
     assert sum(n for stack, n in stacks.calls.items() if stack[-1] == "big") == cases + 4 * 2**depth
     assert stacks.disagreements() == {} and not Report().warnings
@@ -191,14 +177,11 @@ def test_many_contexts_of_one_large_function(options):
 
 def test_fetched_bytes_of_a_call_inside_a_recursion_are_never_exactly_too_few():
     """Contexts fold the calls from b to b, which are open while 89 kilobytes are fetched."""
-    with open("deep.c", "w") as source:
-        source.write(
-            """char bytes[104 << 10], *at = bytes; void a(int), b(int);
-            void fetch(void) { for (int i = 0; i < 16; i++) *(volatile char *)at, at += 64; }
-            void a(int n) { fetch(); if (n > 100) a(n - 1); else if (n) b(n - 1); }
-            void b(int n) { fetch(); if (n > 90) a(n - 1); else if (n) b(n - 1); }
-            int main(void) { a(103); }"""
-        )
-    record("--cacheuse", compile_program("deep.c", os.path.abspath("deep"), "-O0", "-g"))
+    source = """char bytes[104 << 10], *at = bytes; void a(int), b(int);
+        void fetch(void) { for (int i = 0; i < 16; i++) *(volatile char *)at, at += 64; }
+        void a(int n) { fetch(); if (n > 100) a(n - 1); else if (n) b(n - 1); }
+        void b(int n) { fetch(); if (n > 90) a(n - 1); else if (n) b(n - 1); }
+        int main(void) { a(103); }"""
+    record("--cacheuse", compile_text("deep", source, "-O0", "-g"))
     arc = Report().arcs["b", "b"]
     assert arc["inclusive"]["fetched_bytes"] >= 89 << 10 and "fetched_bytes" in arc["estimated"]

@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from commands import arcprof, report_json
+from commands import arcprof, report_json, unwrapped
 from compiling import build, compile_program
 from machine import CPU, EMULATED
 from needs import needs_engine, require_cpu
@@ -166,10 +166,10 @@ def test_threads_that_took_turns_may_hide_sharing(turns, tmp_path):
     for program, is_said in (turns.with_suffix(""), True), ("true", False):
         options = {"cwd": tmp_path, "preexec_fn": lambda: os.sched_setaffinity(0, one_core)}
         summary = arcprof("run", "--sharing", program, **options).stderr
-        assert ("sharing may be missed" in " ".join(summary.split())) == is_said
+        assert ("sharing may be missed" in unwrapped(summary)) == is_said
 
 
-def test_merge_keeps_both(turns, tmp_path):
+def test_merge_keeps_data_and_sharing(turns, tmp_path):
     merged = tmp_path / "merged.arc"
     (tmp_path / "again.arc").write_bytes(turns.read_bytes())
     arcprof("merge", "-o", merged, turns, tmp_path / "again.arc")
@@ -178,7 +178,7 @@ def test_merge_keeps_both(turns, tmp_path):
     assert (twice["moves"], twice["threads"]) == (2 * once["moves"], 2)
 
 
-def test_a_profile_without_them_says_how_to_get_them(tmp_path_factory, turns):
+def test_a_profile_without_data_or_sharing_says_how_to_get_them(tmp_path_factory, turns):
     profile = record_source(tmp_path_factory, "turns.c", "--cache")
     advice = "does not model sharing"
     assert advice in arcprof("report", profile).stdout

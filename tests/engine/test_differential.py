@@ -70,6 +70,7 @@ def test_random_code(seed, tmp_path, tmp_path_factory):
     is_library, address = PLACES[seed % len(PLACES)]
     program = link(seed, is_library, tmp_path, driver)
     steps = dict(map(int, line.split()) for line in run(program, address, 0).stdout.splitlines())
+    # The seed's remainders choose the settings. Their moduli differ, so that the settings mix.
     is_recycling = seed % 5 == 4
     rounds = 1 + INSTRUCTIONS // (20 if is_recycling else 1) // sum(steps.values())
 

@@ -14,7 +14,8 @@ from readers.report import Report
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
 SOURCES = TESTS / "programs/engine/kernel"
-LACKING = 77, -signal.SIGSEGV  # the second, where the kernel has no such entry point
+# How a case ends if this kernel lacks its feature: as cases.h says, or at a missing entry point.
+LACKING = 77, -signal.SIGSEGV
 CASES = {
     "filters": "refusals short_list own_answers traps strict",
     "executable": "replaced moved nameless spellings flags busy",
@@ -44,7 +45,8 @@ def profile(tmp_path_factory, tmp_path):
 @pytest.mark.parametrize("source, case", [(s, case) for s in CASES for case in CASES[s].split()])
 def test_as_natively(profile, source, case):
     warnings = profile(source, case).warnings
-    assert not warnings or case in ("strict", "few_mappings")  # SIGKILL; threads are summed
+    # These are warned of: a child that SIGKILL ends, and so many threads that they are summed.
+    assert not warnings or case in ("strict", "few_mappings")
 
 
 @pytest.mark.parametrize("case", ["breakpoint", "attach", "held_clone", "vfork_exec"])

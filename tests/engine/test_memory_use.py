@@ -1,7 +1,5 @@
 """The memory of a run stays small with many threads, and does not grow with the run's length."""
 
-import contextlib
-import os
 from pathlib import Path
 
 import pytest
@@ -9,6 +7,7 @@ from compiling import build
 from needs import needs_engine
 from paths import ARCPROF, TESTS
 from readers.report import Report
+from recording import recorder_of, session_file
 from waiting import started
 
 pytestmark = [needs_engine, pytest.mark.programs, pytest.mark.usefixtures("in_empty_folder")]
@@ -19,15 +18,9 @@ MIB = 1 << 20
 
 def memory_in_use(pid):
     """Of a profiled process and its recorder, with the whole of the file that they share."""
-    maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
-    inode = next(int(line.split()[4]) for line in maps if "arcprof-session" in line)
-    for link in Path("/proc").glob("[0-9]*/fd/*"):
-        with contextlib.suppress(OSError):
-            if "arcprof-session" in os.readlink(link) and link.stat().st_ino == inode:
-                texts = [Path(f"/proc/{p}/status").read_text() for p in (pid, link.parts[2])]
-                private = sum(int(text.split("RssAnon:")[1].split()[0]) for text in texts)
-                return 1024 * private + 512 * link.stat().st_blocks
-    raise AssertionError("there is no recorder")
+    texts = [Path(f"/proc/{each}/status").read_text() for each in (pid, recorder_of(pid))]
+    private_kib = sum(int(text.split("RssAnon:")[1].split()[0]) for text in texts)
+    return 1024 * private_kib + 512 * session_file(pid).stat().st_blocks
 
 
 def run_crowd(factory, kind, count):

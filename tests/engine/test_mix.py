@@ -5,17 +5,18 @@ from pathlib import Path
 
 import pytest
 from commands import arcprof, run
-from compiling import compile_program
+from compiling import compile_program, compile_text
 from hazard import CHECKED, RUN_MODES
 from machine import CPU
 from needs import cpu_has, needs_engine, require_cpu
-from paths import ROOT
+from paths import TESTS
 from readers.report import Report
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
 EVENTS = ("flops", "vector_flops", "bytes_read", "bytes_written")
-N, POINTS, STAGES = 64, 256, 8
+N, POINTS, STAGES = 64, 256, 8  # as in programs/mix/kernels.c
+# By the bits in a vector: what the CPU needs, and the compiler's flags.
 WIDTHS = {
     0: ([], ["-fno-tree-vectorize"]),
     128: ([], []),
@@ -26,8 +27,9 @@ if CPU == "aarch64":  # SVE's loops count their idle lanes too, so they are test
     WIDTHS = {width: WIDTHS[width] for width in (0, 128)}
 
 
-def record(*arguments, variables={}):
-    output = arcprof("run", "-q", "--mix", *arguments, env={**os.environ, **CHECKED, **variables})
+def record(*arguments, variables=None):
+    environment = os.environ | CHECKED | (variables or {})
+    output = arcprof("run", "-q", "--mix", *arguments, env=environment)
     report = Report()
     assert all(each["accuracy"] != "estimated" for each in report.json["event_details"].values())
     return report, output.stdout
@@ -39,7 +41,7 @@ def build_kernels(suffix, size, width):
     real = [f"-DREAL={'float' if size == 4 else 'double'}", f"-DBYTES={size}", "-cpp"]
     # A remainder in half of a register would count the idle lanes too.
     whole = ["-fno-inline", "-fno-ipa-cp", "--param=vect-epilogues-nomask=0"]
-    source = ROOT / f"tests/programs/mix/kernels.{suffix}"
+    source = TESTS / f"programs/mix/kernels.{suffix}"
     options = ["-O3", "-g", *real, *whole, *flags, "-lm"]
     return compile_program(source, Path.cwd() / "kernels", *options)
 
@@ -111,16 +113,14 @@ MODES = [mode for mode in RUN_MODES if "--mix" in mode[0] or "--stacks" in mode[
 
 
 def a64_sizes():
-    Path("sizes.c").write_text(
-        """#include <stdio.h>
+    source = """#include <stdio.h>
         #include <sys/prctl.h>
         int main(void) {
             long id;
             asm("mrs %0, dczid_el0" : "=r"(id));
             printf("%d %d", prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK, 4 << (id & 15));
         }"""
-    )
-    output = run(compile_program("sizes.c", Path.cwd() / "sizes")).stdout
+    output = run(compile_text("sizes", source)).stdout
     return dict(zip("vz", map(int, output.split())))
 
 
@@ -133,9 +133,9 @@ def test_each_class_of_instruction_in_every_mode(options, variables):
         lines.append(f'asm("{body}"); void {name}(char *);')
     calls = "".join(f"{name}(data);" for name in rows)
     lines.append(f"int main(void) {{ for (int i = 0; i < {ROUNDS}; i++) {{ {calls} }} }}")
-    Path("classes.c").write_text("\n".join(lines))
+    source = "\n".join(lines)
     flags = ["-march=armv8.2-a+sve"] if CPU == "aarch64" else []
-    program = compile_program("classes.c", Path.cwd() / "classes", "-O1", *flags)
+    program = compile_text("classes", source, "-O1", *flags)
     report, _ = record(*options, program, variables=variables)
     sizes = a64_sizes() if CPU == "aarch64" else {}
     for name, (_, code, *counts) in rows.items():
@@ -148,13 +148,11 @@ def test_each_class_of_instruction_in_every_mode(options, variables):
 
 def test_a_call_inside_a_recursion_is_never_exactly_too_cheap():
     """Contexts fold the calls from b to b, which are open for 89 of the operations."""
-    Path("deep.c").write_text(
-        """volatile double x; void a(int), b(int);
+    source = """volatile double x; void a(int), b(int);
         void a(int n) { x += 1; if (n > 100) a(n - 1); else if (n) b(n - 1); }
         void b(int n) { x += 1; if (n > 90) a(n - 1); else if (n) b(n - 1); }
         int main(void) { a(103); }"""
-    )
-    report, _ = record(compile_program("deep.c", Path.cwd() / "deep", "-O0", "-g"))
+    report, _ = record(compile_text("deep", source, "-O0", "-g"))
     assert [report.functions[name]["inclusive"]["flops"] for name in "ab"] == [104, 100]
     arc = report.arcs["b", "b"]
     assert arc["inclusive"]["flops"] >= 89 and "flops" in arc["estimated"]
@@ -162,21 +160,18 @@ def test_a_call_inside_a_recursion_is_never_exactly_too_cheap():
 
 @pytest.mark.cpu("x86_64")
 def test_an_intrinsic_counts_at_the_line_that_uses_it():
-    Path("sum.c").write_text(
-        """#include <emmintrin.h>
+    source = """#include <emmintrin.h>
         __m128d x;
         int main(void) {
             x = _mm_add_pd(x, x);
         }"""
-    )
-    report, _ = record(compile_program("sum.c", Path.cwd() / "sum", "-O2", "-g"))
+    report, _ = record(compile_text("sum", source, "-O2", "-g"))
     assert report.functions["main"]["self"]["vector_flops"] == 2
     assert "_mm_add_pd" not in report.functions
 
 
 def test_forks_threads_and_signals_lose_nothing():
-    Path("busy.c").write_text(
-        """#include <pthread.h>
+    source = """#include <pthread.h>
         #include <signal.h>
         #include <sys/time.h>
         #include <sys/wait.h>
@@ -199,8 +194,7 @@ def test_forks_threads_and_signals_lose_nothing():
             setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, 0);
             fill(big, sizeof big);
         }"""
-    )
-    program = compile_program("busy.c", Path.cwd() / "busy", "-O1", "-fno-inline", "-pthread")
+    program = compile_text("busy", source, "-O1", "-fno-inline", "-pthread")
     functions = record(program)[0].functions
     assert functions["work"]["inclusive"]["flops"] == 4000
     assert functions["main"]["inclusive"]["flops"] == 2000
@@ -209,8 +203,8 @@ def test_forks_threads_and_signals_lose_nothing():
 
 @pytest.mark.cpu("aarch64")
 def test_another_vector_length_is_told():
-    Path("resize.c").write_text("#include <sys/prctl.h>\nint main() { prctl(PR_SVE_SET_VL, 16); }")
-    report, _ = record(compile_program("resize.c", Path.cwd() / "resize"))
+    source = "#include <sys/prctl.h>\nint main() { prctl(PR_SVE_SET_VL, 16); }"
+    report, _ = record(compile_text("resize", source))
     assert "changed the length of its vectors" in report.warnings
 
 

@@ -2,10 +2,8 @@
 
 import contextlib
 import os
-import shutil
 import socket
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,6 +11,7 @@ from commands import arcprof, run
 from compiling import compile_program
 from needs import needs_engine, require
 from paths import ARCPROF, ROOT, TESTS
+from permissions import folder_for_anyone
 from readers.report import Report
 from waiting import wait_until
 
@@ -172,10 +171,7 @@ def test_postgresql():
         pytest.skip("needs PostgreSQL")
     port = free_port()
     client = ["-h", "127.0.0.1", "-p", port, "-U", "tester"]
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        shutil.copytree(ARCPROF.parent / "libexec", Path(folder, "libexec"), symlinks=True)
-        shutil.copy(ARCPROF, folder)
+    with folder_for_anyone() as folder:
         who = {"cwd": folder, "env": {}, **({"user": "nobody"} if os.geteuid() == 0 else {})}
         run(tools / "initdb", "-N", "-U", "tester", "data", timeout=LONGEST_RUN, **who)
         command = ["./arcprof", "run", tools / "postgres", "-D", "data", "-F", "-k", folder]

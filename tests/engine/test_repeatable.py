@@ -53,7 +53,6 @@ def test_library_chooses_the_same_routines_on_an_older_machine(tmp_path):
         assert cost_of_main("native", {}) != cost_of_main("native", older)
 
 
-@on_x86_64
 def test_every_source_of_randomness_is_fixed(tmp_path_factory):
     command = [build(tmp_path_factory, PROGRAMS / "randomness.c", "-O1")]
     command += ["rdrand"] if cpu_has("rdrand") else []

@@ -9,22 +9,19 @@ from compiling import build
 from machine import CPU, on_x86_64
 from needs import needs_engine, require_cpu
 from readers.report import Report
-from simulation import CACHES, PROGRAMS, SIMULATE, ours
+from recording import record
+from simulation import CACHES, PROGRAMS, RETURN_READS, SIMULATE, ours
 
-pytestmark = needs_engine
-
-RETURN_READS = CPU == "x86_64"  # from a function that calls nothing
+pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
 
 @pytest.fixture
-def scenes(tmp_path_factory, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def scenes(tmp_path_factory):
     return build(tmp_path_factory, PROGRAMS / "scenes.c", "-O1", "-Wl,-z,now")
 
 
-def record(*arguments):
-    arcprof("run", "-q", *CACHES, *arguments)
-    return Report()
+def simulate(*arguments):
+    return record(*CACHES, *arguments)
 
 
 def test_periodic_dumps_come_as_often_as_asked(scenes):
@@ -35,10 +32,9 @@ def test_periodic_dumps_come_as_often_as_asked(scenes):
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])
-def test_inclusive_costs_add_up(tmp_path_factory, tmp_path, monkeypatch, options):
-    monkeypatch.chdir(tmp_path)
+def test_inclusive_costs_add_up(tmp_path_factory, options):
     program = build(tmp_path_factory, PROGRAMS / "kernels.c", "-O1")
-    report = record("--branches", *options, program)
+    report = simulate("--branches", *options, program)
     for caller, callees in ("searches", ["search"]), ("dispatch", ["twice", "thrice"]):
         parts = [Counter(report.functions[name]["self"]) for name in (caller, *callees)]
         assert +Counter(report.arcs["main", caller]["inclusive"]) == sum(parts, Counter())
@@ -46,10 +42,11 @@ def test_inclusive_costs_add_up(tmp_path_factory, tmp_path, monkeypatch, options
 
 
 def test_recycling_code_changes_no_event(scenes, monkeypatch):
+    """The two values have one length, so that the program's stack lies at the same address."""
     monkeypatch.setenv("ARCPROF_CODE_CACHE", "0000000")
-    plain = record("--branches", "--repeatable", scenes, "warm").totals
+    plain = simulate("--branches", "--repeatable", scenes, "warm").totals
     monkeypatch.setenv("ARCPROF_CODE_CACHE", "0x10000")
-    assert record("--branches", "--repeatable", scenes, "warm").totals == plain
+    assert simulate("--branches", "--repeatable", scenes, "warm").totals == plain
 
 
 def measured(report):
@@ -57,8 +54,8 @@ def measured(report):
 
 
 def test_caches_stay_warm_while_not_collecting(scenes):
-    costs = measured(record("--region=measured", scenes, "warm"))
-    assert (costs["Dr"] > 64, costs["DLmr"]) == (True, 0)
+    costs = measured(simulate("--region=measured", scenes, "warm"))
+    assert costs["Dr"] > 64 and costs["DLmr"] == 0
 
 
 def test_switching_instrumentation_empties_the_caches(scenes, tmp_path):
@@ -67,19 +64,19 @@ def test_switching_instrumentation_empties_the_caches(scenes, tmp_path):
 
 
 def test_each_thread_starts_cold(scenes):
-    assert measured(record(scenes, "threads"))["DLmr"] == 3 * 64
+    assert measured(simulate(scenes, "threads"))["DLmr"] == 3 * 64
 
 
 def test_forked_child_starts_warm(scenes):
     arcprof("valgrind", "--tool=callgrind", *SIMULATE, scenes, "forked")
     reports = [Report(path) for path in Path().glob("callgrind.out.*")]
     [child] = [report for report in reports if report.calls("measured")]
-    assert (measured(child)["Dr"] > 64, measured(child)["DLmr"]) == (True, 0)
+    assert measured(child)["Dr"] > 64 and measured(child)["DLmr"] == 0
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])
 def test_signals_lose_no_access(scenes, options):
-    report = record("--branches", *options, scenes, "interrupted")
+    report = simulate("--branches", *options, scenes, "interrupted")
     turns, lines = report.calls("sweep"), (1 << 20) // 64
     sweep, fill = (report.arcs["interrupted", name]["inclusive"] for name in ("sweep", "fill"))
     assert (sweep["Dr"], sweep["Bc"]) == (turns * (lines + 1 + RETURN_READS), turns * (lines + 1))
@@ -91,22 +88,22 @@ def test_signals_lose_no_access(scenes, options):
 
 
 def test_lines_of_a_handler_grow_old(scenes):
-    assert record(scenes, "after_handler").functions["reuse"]["inclusive"]["D1mr"] == 2
+    assert simulate(scenes, "after_handler").functions["reuse"]["inclusive"]["D1mr"] == 2
 
 
 def test_retried_access_counts_once(scenes):
-    costs = record(scenes, "retried").functions["touch"]["self"]
+    costs = simulate(scenes, "retried").functions["touch"]["self"]
     assert (costs["Dr"], costs["DLmr"]) == (64 + RETURN_READS, 64)
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])
 @on_x86_64
-def test_interrupted_instruction_counts_once_in_every_event(tmp_path_factory, scenes, options):
+def test_interrupted_instruction_counts_once_in_every_event(tmp_path_factory, options):
     require_cpu("avx2")
     program = build(tmp_path_factory, PROGRAMS / "interrupted.c", "-O2", "-Wl,-z,now")
 
     def costs(how):
-        functions = record("--branches", "--repeatable", *options, program, how).functions
+        functions = simulate("--branches", "--repeatable", *options, program, how).functions
         names, events = ("gathers", "masks", "locks", "copies"), ("Ir", "Dr", "Dw", "Bc", "Bcm")
         return {name: {event: functions[name]["self"][event] for event in events} for name in names}
 
@@ -118,7 +115,7 @@ def test_interrupted_instruction_counts_once_in_every_event(tmp_path_factory, sc
 
 
 def test_generated_code_is_simulated(scenes):
-    costs = record("--branches", scenes, "generated").functions["run_generated"]
+    costs = simulate("--branches", scenes, "generated").functions["run_generated"]
     called = Counter(costs["inclusive"]) - Counter(costs["self"])
     expected = [64 + 128 * RETURN_READS, 64, 64, 0]
     assert [called[event] for event in ("Dr", "Dw", "D1mr", "D1mw")] == expected

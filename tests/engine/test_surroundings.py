@@ -4,7 +4,6 @@ import os
 import pty
 import select
 import shutil
-import tempfile
 import time
 from pathlib import Path
 
@@ -13,9 +12,10 @@ from commands import arcprof, run
 from compiling import build, compile_program
 from machine import on_x86_64
 from needs import needs_engine
-from paths import ARCPROF, BUILD, TESTS
+from paths import ARCPROF, TESTS
+from permissions import folder_for_anyone
 from readers.report import Report
-from waiting import wait_until
+from waiting import LONGEST_WAIT, wait_until
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("modes")]
 
@@ -40,8 +40,10 @@ def test_under_a_limit(crowd, limit):
 
 
 def test_in_a_container(crowd, tmp_path_factory):
-    contained = build(tmp_path_factory, SOURCES / "contained.c")
-    run(contained, ARCPROF, "run", "sh", "-c", threads_and_processes(crowd))
+    """Without the system calls that a container's default filter may refuse."""
+    refuse = build(tmp_path_factory, TESTS / "programs/process/refuse.c")
+    calls = "ptrace,perf_event_open,process_vm_readv,pidfd_getfd,personality,unshare,clone3"
+    run(refuse, calls, ARCPROF, "run", "sh", "-c", threads_and_processes(crowd))
     assert Report().calls("leaf") == 240
 
 
@@ -50,12 +52,9 @@ def open_folder(crowd):
     """A copy of arcprof and a program, which any user can reach."""
     if os.geteuid() != 0:
         pytest.skip("needs root, to become another user")
-    with tempfile.TemporaryDirectory() as name:
-        os.chmod(name, 0o777)
-        shutil.copytree(BUILD / "libexec", Path(name, "libexec"), symlinks=True)
-        for program in ARCPROF, crowd:
-            shutil.copy(program, name)
-        yield Path(name)
+    with folder_for_anyone() as folder:
+        shutil.copy(crowd, folder)
+        yield folder
 
 
 def as_nobody(folder, *command):
@@ -86,14 +85,17 @@ def test_program_that_drops_its_privileges(open_folder):
 
 
 class Terminal:
+    """A command on a pseudo-terminal of its own."""
+
     def __init__(self, *command):
         self.pid, self.fd = pty.fork()
         if self.pid == 0:
             os.execvpe(command[0], command, {**os.environ, "PS1": "prompt> ", "TERM": "dumb"})
 
     def answer(self, typed, wanted):
+        """Types, and waits until the wanted text has been printed."""
         os.write(self.fd, typed.encode())
-        seen, deadline = "", time.monotonic() + 60
+        seen, deadline = "", time.monotonic() + LONGEST_WAIT
         while wanted not in seen:
             assert select.select([self.fd], [], [], max(deadline - time.monotonic(), 0))[0], seen
             seen += os.read(self.fd, 4096).decode(errors="replace")

@@ -17,7 +17,7 @@ MS = 1_000_000
 
 
 @pytest.fixture
-def waits(tmp_path_factory):
+def waits(in_empty_folder, tmp_path_factory):
     return build(tmp_path_factory, TESTS / "programs/engine/waits.c", "-O1")
 
 

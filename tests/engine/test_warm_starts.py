@@ -18,16 +18,17 @@ SOURCE = TESTS / "programs/engine/again.c"
 
 
 def is_settled():
-    """Whether the program, which is built last, is old enough for file_is_settled()."""
+    """Whether the program, which is built last, is old enough that a change would show in its
+    timestamp. Until then the engine does not trust it; see src/protocol/file_identity.h."""
     changed = Path("again").stat().st_ctime_ns
     return time.time_ns() > changed + (20_000_000 if changed % 10**9 else 2 * 10**9)
 
 
 @pytest.fixture(autouse=True)
-def programs(tmp_path, monkeypatch):
+def programs(in_empty_folder, tmp_path):
+    """Builds again.c as a program, as its library, and as a library that gives another answer."""
     if Path("/proc/sys/kernel/randomize_va_space").read_text().strip() == "0":
         pytest.skip("needs random addresses, to tell a warm start from a cold one")
-    monkeypatch.chdir(tmp_path)
     for name, says in ("libsays.so", 1), ("other.so", 2):
         compile_program(SOURCE, tmp_path / name, "-O1", "-shared", "-fPIC", f"-DSAYS={says}")
     linking = ["-L.", "-lsays", f"-Wl,-rpath,{tmp_path}"]

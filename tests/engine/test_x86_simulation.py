@@ -10,7 +10,7 @@ from commands import run
 from compiling import build
 from machine import on_x86_64
 from needs import needs_engine, require, require_cpu
-from simulation import PROGRAMS, SIMULATE, Cache, ours, profile
+from simulation import PROGRAMS, SIMULATE, Cache, cache_options, ours, profile
 
 pytestmark = [needs_engine, on_x86_64]
 
@@ -156,7 +156,7 @@ def test_random_accesses_agree_with_a_plain_model(tmp_path, first, last):
             expected["DLmr"] += caches[1].misses(address, size)
     lines += [".pushsection .bss", "area: .skip 17 << 20", ".popsection"]
     program = assemble_rounds(tmp_path, lines, f"-Wl,-Tbss={base:#x}")  # rbx starts at 0
-    geometry = [f"--{name}={a},{b},{c}" for name, (a, b, c) in (("D1", first), ("LL", last))]
+    geometry = cache_options(D1=first, LL=last)
     totals = ours(tmp_path, "--cache-sim=yes", "--I1=1048576,16,64", *geometry, program).totals
     assert {event: totals[event] for event in expected} == expected
     assert totals["Dr"] == 3000 * ROUNDS > expected["D1mr"] > expected["DLmr"] > 0
@@ -164,6 +164,7 @@ def test_random_accesses_agree_with_a_plain_model(tmp_path, first, last):
 
 def random_frames(chooser, top):
     """Yields instructions, each with the address, size and miss event of its access."""
+    # The engine keeps a slot for each word of the stack, by its low bits (docs/simulation.md).
     # Frames a multiple of 64 KiB apart compete for slots, and those near one have two sets of them.
     frames = [top - block * 0x10000 + edge for block in (1, 2, 3) for edge in (-40, 0, 24, 900)]
     for _ in range(200):
@@ -196,7 +197,7 @@ def test_random_frames_agree_with_a_plain_model(tmp_path, first):
             expected[event] += cache.misses(address, size)
     lines = [text for text, *_ in steps] + [".pushsection .bss", ".skip 1 << 18", ".popsection"]
     program = assemble_rounds(tmp_path, lines, f"-Wl,-Tbss={base:#x}")
-    totals = ours(tmp_path, "--cache-sim=yes", "--D1={},{},{}".format(*first), program).totals
+    totals = ours(tmp_path, "--cache-sim=yes", *cache_options(D1=first), program).totals
     assert {event: totals[event] for event in expected} == expected
     assert min(totals["Dr"] - expected["D1mr"], *expected.values()) > 100
 
@@ -244,7 +245,7 @@ def test_random_fetches_agree_with_a_plain_model(tmp_path, first, last):
         if caches[0].misses(*fetch):
             expected["I1mr"] += 1
             expected["ILmr"] += caches[1].misses(*fetch)
-    geometry = [f"--{name}={a},{b},{c}" for name, (a, b, c) in (("I1", first), ("LL", last))]
+    geometry = cache_options(I1=first, LL=last)
     totals = ours(tmp_path, "--cache-sim=yes", f"--D1=1024,2,{first[2]}", *geometry, program).totals
     assert {event: totals[event] for event in expected} == expected
     assert totals["Ir"] > expected["I1mr"] > expected["ILmr"] > 0

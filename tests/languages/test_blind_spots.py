@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from commands import arcprof
+from commands import arcprof, unwrapped
 from compiling import build
 from languages import PROGRAMS
 from machine import on_x86_64
@@ -25,7 +25,7 @@ def unseen(tmp_path_factory):
 
 def told(*arguments):
     done = arcprof(*arguments)
-    return " ".join((done.stdout + done.stderr).split())
+    return unwrapped(done.stdout + done.stderr)
 
 
 @on_x86_64

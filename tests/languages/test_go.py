@@ -4,8 +4,9 @@ import os
 import shutil
 
 import pytest
-from commands import arcprof
+from commands import arcprof, unwrapped
 from languages import PROGRAMS, build_go, follow_guide, my_lines
+from machine import CPU
 from needs import needs_engine, require
 from readers.report import Report
 
@@ -19,8 +20,11 @@ def test_a_stack_that_moves_keeps_its_callers(go, flags, tmp_path):
     arcprof("run", "-q", build_go(go, "stack_growth.go", tmp_path / "program", *flags))
     report = Report()
     assert {line["function"].split(".")[0] for line in my_lines("--all")} == {"main"}
+    turns = 10_000_000
+    per_turn = report.functions["main.spin"]["self"]["Ir"] // turns
+    assert per_turn in ([4] if CPU == "x86_64" else range(4, 10))
     for name in "main.main", "main.work":
-        assert 40_000_000 <= report.functions[name]["inclusive"]["Ir"] < 42_000_000
+        assert 0 <= report.functions[name]["inclusive"]["Ir"] - per_turn * turns < 2_000_000
         assert report.calls(name) == 1
     assert report.calls("main.deep") == 201
 
@@ -52,7 +56,7 @@ def test_calls_equal_the_programs_own_counts(go, cores, tmp_path):
         "runtime.doInit1",
     }
     assert {os.path.basename(line["file"]) for line in my_lines("--all")} == {"self_counting.go"}
-    assert "is Go's garbage collector" in " ".join(arcprof("report", "--my-code").stdout.split())
+    assert "is Go's garbage collector" in unwrapped(arcprof("report", "--my-code").stdout)
     # What runs on the system stack lies below the call that went there.
     assert report.arcs["runtime.systemstack.abi0", "runtime.newproc.func1"]["calls"] > 24
     assert report.arcs["main.main", "runtime.newproc"]["inclusive"]["Ir"] > 12 * 200

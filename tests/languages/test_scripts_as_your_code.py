@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from commands import arcprof, run
+from commands import arcprof, run, unwrapped
 from languages import PROGRAMS, follow_guide, my_lines, recent_python
 from needs import needs_engine, require
 from permissions import allowed_method
@@ -16,7 +16,7 @@ NODE_FLAGS = "--perf-basic-prof", "--interpreted-frames-native-stack"
 
 
 def summary(*command):
-    return " ".join(arcprof(*command).stderr.split())
+    return unwrapped(arcprof(*command).stderr)
 
 
 @each_command
@@ -29,7 +29,7 @@ def test_python(command):
     assert "Most of the cost is in Python" not in text
     facts = Report().json["facts"]
     assert command == "run" or int(facts["cut_stacks"]) < int(facts["samples"]) / 10
-    assert "is Python's start-up" in " ".join(arcprof("report", "--my-code").stdout.split())
+    assert "is Python's start-up" in unwrapped(arcprof("report", "--my-code").stdout)
 
 
 @pytest.mark.parametrize("layout", ["0", "1000000"], ids=["general", "pinned"])

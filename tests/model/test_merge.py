@@ -17,6 +17,7 @@ MPI = "/usr/lib/libmpi.so.40|???|"
 
 
 def write_rank(path, work, waiting, extra=None):
+    """The arguments are the costs of solve(), of the wait inside MPI, and of report() if any."""
     calls = {"solve": 1, MPI + "PMPI_Barrier": 1, **({"report": 1} if extra else {})}
     functions = {
         "main": (10, calls),

@@ -20,7 +20,7 @@ NO_ID = "-Wl,--build-id=none"
 
 
 @pytest.fixture(params=["run", "perf", "ptrace"])
-def record(request):
+def profiler(request):
     """The words that start a recording."""
     if request.param != "run":
         return "sample", "-q", "--method", allowed_method(request.param)
@@ -56,33 +56,33 @@ def costly():
 
 
 @pytest.mark.parametrize("flags", [(), (NO_ID,)])
-def test_file_of_the_same_size_and_time_is_another(record, place, flags):
+def test_file_of_the_same_size_and_time_is_another(profiler, place, flags):
     place("", *flags)
-    arcprof(*record, "sh", "-c", "cp -p alpha x; ./x; cp -p omega x; ./x; : >x")
+    arcprof(*profiler, "sh", "-c", "cp -p alpha x; ./x; cp -p omega x; ./x; : >x")
     assert costly() == {"alpha", "omega"}
     assert "no names" not in Report().warnings
 
 
-def test_file_whose_mode_changes_stays_one_object(record, place):
+def test_file_whose_mode_changes_stays_one_object(profiler, place):
     place("", NO_ID)
-    arcprof(*record, "sh", "-c", "./alpha; chmod 700 alpha; ./alpha")
+    arcprof(*profiler, "sh", "-c", "./alpha; chmod 700 alpha; ./alpha")
     assert [f["name"] for f in Report().json["functions"]].count("alpha") == 1
 
 
 @pytest.mark.parametrize("change", ["cp -p omega alpha", ": >alpha"])
-def test_large_file_that_is_overwritten_gives_no_other_names(record, place, change):
+def test_large_file_that_is_overwritten_gives_no_other_names(profiler, place, change):
     place("", "-DBULK")
-    arcprof(*record, "sh", "-c", f"./alpha; {change}")
+    arcprof(*profiler, "sh", "-c", f"./alpha; {change}")
     report = Report()
     assert "omega" not in report.functions
     assert "alpha" in costly() or "alpha was overwritten during the run" in report.warnings
 
 
 @pytest.mark.parametrize("flags", [(), (NO_ID,)])
-def test_container_has_its_own_file_at_a_path(record, place, flags):
+def test_container_has_its_own_file_at_a_path(profiler, place, flags):
     require_namespaces()
     place("", *flags)
-    arcprof(*record, *CONTAINER, "sh", "-c", "mount --bind alpha omega && ./omega; exit")
+    arcprof(*profiler, *CONTAINER, "sh", "-c", "mount --bind alpha omega && ./omega; exit")
     assert costly() == {"alpha"}
 
 
@@ -90,12 +90,12 @@ SCENES = ["deleted", "nameless", "replaced", "main_thread_gone", "remapped", "co
 
 
 @pytest.mark.parametrize("scene", SCENES)
-def test_library_keeps_its_names(record, loader, scene):
-    arcprof(*record, loader, scene)
+def test_library_keeps_its_names(profiler, loader, scene):
+    arcprof(*profiler, loader, scene)
     report = Report()
     assert costly() == {"alpha"} and "no names" not in report.warnings
     assert not report.functions["alpha"]["object"].endswith("(deleted)")
-    assert record[0] != "run" or report.calls("alpha") == 1
+    assert profiler[0] != "run" or report.calls("alpha") == 1
 
 
 @pytest.mark.parametrize("scene", SCENES)
@@ -108,53 +108,54 @@ def test_library_keeps_its_names_when_we_come_late(method, loader, scene):
     assert Report().json["facts"]["command"] == f"{loader} {scene}"
 
 
-def test_file_that_becomes_executable_later_keeps_its_names(record, loader):
-    arcprof(*record, loader, "protected_later")
+def test_file_that_becomes_executable_later_keeps_its_names(profiler, loader):
+    arcprof(*profiler, loader, "protected_later")
     assert costly() == {"leaf"}
 
 
-def test_code_keeps_its_names_while_it_is_being_copied(record, loader):
-    arcprof(*record, loader, "copied_under_a_caller")
+def test_code_keeps_its_names_while_it_is_being_copied(profiler, loader):
+    arcprof(*profiler, loader, "copied_under_a_caller")
     names = Report().functions
     assert "alpha" in names and "through" in names and "[generated]" not in " ".join(names)
 
 
-def test_library_that_is_rewritten_and_loaded_again(record, loader):
-    arcprof(*record, loader, "reloaded")
+def test_library_that_is_rewritten_and_loaded_again(profiler, loader):
+    arcprof(*profiler, loader, "reloaded")
     assert costly() == {"alpha", "omega"}
 
 
-def test_other_code_in_a_librarys_place_does_not_get_its_names(record, loader):
-    arcprof(*record, loader, "supplanted")
+def test_other_code_in_a_librarys_place_does_not_get_its_names(profiler, loader):
+    arcprof(*profiler, loader, "supplanted")
     assert all(name.startswith("[generated]") for name in costly())
     assert "generated at run time" in Report().warnings
 
 
-def test_perf_maps_of_two_containers_with_the_same_pid(record, loader):
+def test_perf_maps_of_two_containers_with_the_same_pid(profiler, loader):
     require_namespaces()
     shutil.copy(loader, "loader")
     script = "mount -t tmpfs none /tmp && ./loader generated; exit"
     each = f"JITTED=$name {' '.join(CONTAINER)} sh -c '{script}'"
-    arcprof(*record, "sh", "-c", f"for name in first second; do {each}; done")
+    arcprof(*profiler, "sh", "-c", f"for name in first second; do {each}; done")
     assert costly() == {"first", "second"}
 
 
-def in_own_tmp(record, loader, script):
+def in_own_tmp(profiler, loader, script):
+    """Profiles the script in a container whose /tmp, where perf maps go, is empty."""
     require_namespaces()
     shutil.copy(loader, "loader")
-    arcprof(*record, *CONTAINER, "sh", "-c", f"mount -t tmpfs none /tmp && {script}; exit")
+    arcprof(*profiler, *CONTAINER, "sh", "-c", f"mount -t tmpfs none /tmp && {script}; exit")
 
 
-def test_forked_child_has_its_own_map_and_its_parents(record, loader):
-    in_own_tmp(record, loader, "./loader generated_in_child")
+def test_forked_child_has_its_own_map_and_its_parents(profiler, loader):
+    in_own_tmp(profiler, loader, "./loader generated_in_child")
     assert costly() == {"in_parent", "in_child"}
 
 
-def test_map_of_an_earlier_process_is_not_used(record, loader):
+def test_map_of_an_earlier_process_is_not_used(profiler, loader):
     leave = "for pid in $(seq 50); do echo 200000000 b stale >/tmp/perf-$pid.map; done"
     # Older by more than the ticks in which files and processes get their times.
     age = "$(($(date +%s%3N) - $(date -r /tmp/perf-50.map +%s%3N)))"
     let_age = f"until [ {age} -gt 50 ]; do sleep 0.01; done"
-    in_own_tmp(record, loader, f"{leave}; {let_age}; ./loader generated_unnamed")
+    in_own_tmp(profiler, loader, f"{leave}; {let_age}; ./loader generated_unnamed")
     assert "stale" not in Report().functions
     assert "is older than its process" in Report().warnings

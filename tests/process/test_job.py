@@ -6,13 +6,12 @@ from pathlib import Path
 
 import pytest
 from commands import arcprof, report_json, run
-from needs import HAS_ENGINE
+from needs import PROFILING_COMMANDS
 from paths import ARCPROF
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
-COMMANDS = ["run", "sample"] if HAS_ENGINE else ["sample"]
-STEP = "SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS"
+STEP = "SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS"  # and then =N: a step of srun with N tasks
 
 
 def files():
@@ -45,7 +44,7 @@ def test_rank_is_the_innermost_launchers(launchers, file):
     assert files() == [file]
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", PROFILING_COMMANDS)
 @pytest.mark.parametrize("output", [[], ["-o", "profile.arc"]])
 def test_runs_that_overlap_lose_no_profile(command, output):
     arcprof(command, "echo", "before")
@@ -66,7 +65,7 @@ def test_runs_that_overlap_lose_no_profile(command, output):
     ]
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", PROFILING_COMMANDS)
 def test_runs_in_turn_replace_the_file_in_silence(command):
     script = "chmod -f 600 out.arc; true"
     for _ in range(2):

@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from commands import run
+from commands import run, unwrapped
 from compiling import build
-from needs import HAS_ENGINE, needs_engine, require
+from needs import PROFILING_COMMANDS, needs_engine, require
 from paths import ARCPROF, TESTS
 from permissions import allowed_method, allowed_to_attach, require_namespaces
 from readers.report import Report
@@ -16,7 +16,6 @@ from waiting import started, until_it_has_run
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 PROGRAMS = TESTS / "programs/process"
-COMMANDS = ["run", "sample"] if HAS_ENGINE else ["sample"]
 
 
 @pytest.fixture
@@ -35,6 +34,7 @@ def refuse(tmp_path_factory):
 
 
 def after(script, *command, **options):
+    """Runs the command from a shell that has first run the script."""
     return run("sh", "-c", f'{script} && exec "$@"', "sh", *command, **options)
 
 
@@ -43,10 +43,10 @@ def costliest():
 
 
 def said(done):
-    return " ".join(done.stderr.split())
+    return unwrapped(done.stderr)
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", PROFILING_COMMANDS)
 def test_calls_that_a_recording_can_do_without(command, refuse, alpha):
     calls = "pidfd_open,fallocate,sendfile,socket,flock,sched_setattr,remap_file_pages"
     run(refuse, calls, ARCPROF, command, "sh", "-c", f"{alpha}; exit")
@@ -89,7 +89,7 @@ def test_calls_that_it_needs_are_named(command, calls, status, named, refuse, al
     assert named in said(run(refuse, calls, ARCPROF, command, alpha, status=status))
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", PROFILING_COMMANDS)
 def test_proc_of_an_outer_pid_namespace(command, alpha):
     require_namespaces()
     allowed_method("perf")
@@ -117,7 +117,7 @@ def test_more_processes_than_descriptors(holds_many):
     assert Report().calls("busy") == 60 and not Report().warnings
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", PROFILING_COMMANDS)
 def test_more_libraries_than_descriptors(command, holds_many, tmp_path_factory):
     flags = "-O1", "-DNAME=alpha", "-shared", "-fPIC"
     library = build(tmp_path_factory, PROGRAMS / "work.c", *flags)
@@ -128,7 +128,7 @@ def test_more_libraries_than_descriptors(command, holds_many, tmp_path_factory):
     assert top["name"] == "alpha" and top["file"].endswith("work.c")
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", PROFILING_COMMANDS)
 def test_too_few_descriptors_for_anything(command):
     assert "ulimit -n allows 8" in after("ulimit -n 8", ARCPROF, command, "true", status=125).stderr
 

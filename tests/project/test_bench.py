@@ -5,7 +5,8 @@ import sys
 from commands import run
 from paths import ROOT
 
-# The parent ends only once the grandchild holds its memory; the grandchild then lives on.
+# The parent ends only once the grandchild holds its memory; the grandchild then lives on, for
+# many of the harness's polls.
 DETACHING = """
 import os, time
 ready, told = os.pipe()

@@ -8,6 +8,7 @@ import pytest
 from commands import arcprof, run
 from needs import HAS_ENGINE, require
 from paths import BUILD, ROOT
+from readers.page_data import needs_viewer
 
 PROFILE = "events: Ir\nfn=main\n1 7\n"
 
@@ -119,10 +120,9 @@ def test_zsh_completion(prefix, tmp_path):
     assert "_arguments:" not in done.stdout
 
 
+@needs_viewer
 def test_debian_package(tmp_path):
     require("dpkg-shlibdeps")
-    if not (BUILD / "web/page.html").stat().st_size:
-        pytest.skip("needs the browser view, which this build lacks")
     deb = run(ROOT / "packaging/deb.sh", BUILD, cwd=ROOT).stdout.strip()
     run("dpkg-deb", "--extract", deb, tmp_path / "deb")
     assert "libdw1" in run("dpkg-deb", "--field", deb, "Depends").stdout

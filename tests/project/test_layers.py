@@ -1,4 +1,5 @@
-"""Each folder of src includes only what the table in docs/architecture.md allows it."""
+"""Each folder of src includes only what the table in docs/architecture.md allows it. A CPU's
+registers stay in its own folders, and no two structs have one name."""
 
 import re
 from collections import defaultdict
@@ -21,6 +22,7 @@ def read_table():
 
 
 def allowed(folder):
+    """What its row names, and what the folders there may use in turn."""
     table, found, waiting = read_table(), set(), [folder]
     assert folder in table, f"docs/architecture.md has no row for src/{folder}"
     while waiting:

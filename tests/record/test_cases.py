@@ -7,6 +7,7 @@ from machine import CPU, on_x86_64
 from needs import needs_engine
 from paths import TESTS
 from readers.report import Report
+from recording import folded_stacks
 
 pytestmark = needs_engine
 
@@ -14,9 +15,7 @@ CASES = TESTS / "cases"
 
 
 @pytest.fixture
-def profile(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
+def profile(in_empty_folder, tmp_path):
     def build_and_run(case, *flags, options=()):
         program = compile_program(CASES / case / "prog.c", tmp_path / "prog", "-O2", "-g", *flags)
         arcprof("run", *options, program)
@@ -56,10 +55,8 @@ def test_library_is_counted(profile, tmp_path):
 
 def test_stacks_tell_which_caller_reached_which_loop(profile):
     profile("unequal-calls", options=["--stacks"])
-    arcprof("export", "--to", "folded", "-o", "folded")
-    with open("folded") as lines:
-        rows = [line.rsplit(" ", 1) for line in lines if ";dispatch;" in line]
-    assert {stack.partition(";main;")[2]: int(cost) // 1000 for stack, cost in rows} == {
+    rows = [(stack, cost) for stack, cost in folded_stacks().items() if ";dispatch;" in stack]
+    assert {stack.partition(";main;")[2]: cost // 1000 for stack, cost in rows} == {
         "nightly;dispatch;rebuild": 990000,
         "interactive;dispatch;lookup": 10000,
     }

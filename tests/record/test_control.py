@@ -37,7 +37,7 @@ def order(server, count):
 
 
 def target(server):
-    """An emulated machine has pids of its own, but no other run."""
+    """The words that choose this run. An emulated machine has other pids, but no other run."""
     return [] if EMULATED else [server.pid]
 
 
@@ -125,6 +125,7 @@ def test_mistakes_are_named():
 
 
 def sockets():
+    """The abstract sockets on which recorders listen."""
     return set(re.findall(r"@(arcprof/\S+)", Path("/proc/net/unix").read_text()))
 
 
@@ -139,7 +140,7 @@ def ask(name, request):
             return ""
 
 
-def socket_of():
+def own_socket():
     """The socket of the recorder that was started in this test's folder."""
     for name in sockets():
         folder = Path(f"/proc/{name.rsplit('/', 1)[1].split('-')[0]}/cwd")
@@ -150,7 +151,7 @@ def socket_of():
 
 def test_garbage_is_ignored_and_nothing_is_left_behind(modes):
     with started(ARCPROF, "run", modes, "serve") as server:
-        name = socket_of()
+        name = own_socket()
         assert [ask(name, text) for text in ("", "dump", "\n", "fly\t\n")] == [""] * 4
         assert ask(name, "list\t\n").startswith(f"process\t{server.pid}\t")
         finish(server)
@@ -160,7 +161,7 @@ def test_garbage_is_ignored_and_nothing_is_left_behind(modes):
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as a second user")
 def test_other_user_gets_no_answer(modes):
     with started(ARCPROF, "run", modes, "serve"):
-        name = socket_of()
+        name = own_socket()
         if (child := os.fork()) == 0:
             status = 2
             try:

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 import pytest
-from commands import arcprof, report_json, run
+from commands import arcprof, report_json, run, unwrapped
 from compiling import build, compile_program
 from hazard import CHECKED, EARLY_LAYOUT, SMALL_TABLE, TINY_CACHE
 from needs import needs_engine, require
@@ -20,10 +20,10 @@ pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 PROGRAMS = TESTS / "programs/heap"
 EVENTS = "allocs", "alloc_bytes", "temporary_allocs", "peak_bytes", "leaked_bytes"
 MIB = 1 << 20
-# Allocations, bytes, temporary blocks, bytes at the peak and at the end.
-# The last of hog()'s is temporary.
+# The inclusive costs of functions of scenes.c and objects.cc, in the order of EVENTS. A block is
+# temporary if it is freed before its thread allocates another, as hog()'s last one is in `basics`.
 HOG, FORGET = (30, 30 * MIB, 1, 30 * MIB, 0), (10, 4000, 0, 0, 4000)
-HELD = 30, 30 * MIB, 0, 30 * MIB, 30 * MIB
+HELD = 30, 30 * MIB, 0, 30 * MIB, 30 * MIB  # hog()'s, where nothing frees its blocks
 BASICS = {"hog": HOG, "forget": FORGET, "churn": (100000, 6400000, 100000, 0, 0)}
 FORMS = {
     "by_tail_call": (1, 10, 1, 0, 0),
@@ -76,10 +76,10 @@ def test_each_way_of_counting_gives_the_same_heap(scenes, options, environment):
         assert_figures(expected)
 
 
-@pytest.mark.parametrize("compiler, flag", [("gcc", "-static"), ("musl-gcc", "-static")])
-def test_static_programs(compiler, flag):
+@pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
+def test_static_programs(compiler):
     require(compiler)
-    run(compiler, "-O2", "-fno-builtin", flag, PROGRAMS / "scenes.c", "-o", "static")
+    run(compiler, "-O2", "-fno-builtin", "-static", PROGRAMS / "scenes.c", "-o", "static")
     for scene, expected in ("basics", BASICS), ("forms", FORMS):
         record("./static", scene)
         assert_figures(expected)
@@ -136,7 +136,7 @@ def test_a_region_has_the_blocks_that_it_made(scenes):
     assert [Report().totals[event] for event in EVENTS] == [10, 4000, 1, 4000, 3600]
 
 
-def test_levels_are_in_the_last_part_alone(scenes):
+def test_peak_and_leaks_are_in_the_last_part_alone(scenes):
     record(scenes, "dump")
     assert_figures({"hog": HELD})
     assert_figures({"hog": (*HELD[:3], 0, 0), "forget": (0, 0, 0, 0, 0)}, "--part", 1)
@@ -180,12 +180,11 @@ def test_an_operator_new_of_its_own_is_counted_or_told_of():
 
 
 def test_a_wrapper_is_shown_with_its_callers(scenes):
-    assert "wrap is called from wrap_much (75.00%), wrappers (25.00%)" in " ".join(
-        record(scenes, "wrappers").stderr.split()
-    )
+    summary = unwrapped(record(scenes, "wrappers").stderr)
+    assert "wrap is called from wrap_much (75.00%), wrappers (25.00%)" in summary
 
 
-def test_it_needs_contexts():
+def test_heap_needs_contexts():
     done = arcprof("run", "--heap", "--max-contexts=0", "true", status=125)
     assert "--heap needs calling contexts" in done.stderr
 

@@ -8,11 +8,15 @@ from pathlib import Path
 
 import pytest
 from commands import arcprof, run
+from machine import CPU
 from needs import needs_engine
 from paths import ARCPROF
 from waiting import started
+from writers.elf import EM_386, EM_AARCH64, EM_X86_64
 
 pytestmark = [needs_engine, pytest.mark.sanitized]
+
+OTHER_MACHINE = EM_AARCH64 if CPU == "x86_64" else EM_X86_64
 
 
 def test_program_inherits_what_it_would_natively(modes):
@@ -34,6 +38,7 @@ def test_recorder_holds_none_of_the_programs_pipes(modes):
 
 
 def elf_header(size_class, machine):
+    """The class is 1 for 32 bits, and 2 for 64."""
     return b"\x7fELF" + bytes([size_class, 1, 1, *[0] * 9, 2, 0, machine]) + bytes(61)
 
 
@@ -42,8 +47,8 @@ def elf_header(size_class, machine):
     [
         (None, 0, 127, "No such file"),
         (b"#!/bin/sh\n", 0o644, 126, "chmod +x"),
-        (elf_header(1, 3), 0o755, 126, "32-bit"),
-        (elf_header(2, 183), 0o755, 126, "another processor"),
+        (elf_header(1, EM_386), 0o755, 126, "32-bit"),
+        (elf_header(2, OTHER_MACHINE), 0o755, 126, "another processor"),
         (b"\x7fELF\x02", 0o755, 126, "./program"),
         (b"MZ\0\0", 0o755, 126, "neither an ELF program nor"),
         (b"#!/bin/sh\r\n", 0o755, 127, "CRLF"),
@@ -94,6 +99,7 @@ def test_soft_limits_reach_the_program(modes):
     assert arcprof("run", "bash", "-c", "ulimit -f", preexec_fn=limit).stdout == "16384\n"
 
 
+# Where the code cache lies, and where the program and its libraries do.
 @pytest.mark.parametrize("start, megabytes", [(0x7C000000, 16), (0x68000000, 156)])
 def test_claim_on_the_profilers_addresses_is_refused(modes, start, megabytes):
     source = f"""#include <sys/mman.h>

@@ -11,6 +11,7 @@ from compiling import build
 from machine import on_x86_64
 from needs import needs_engine
 from paths import ARCPROF, TESTS
+from permissions import require_namespaces
 from readers.report import Report
 from recording import record, recorder_of
 from waiting import started, wait_until
@@ -48,9 +49,8 @@ def test_child_that_cannot_be_followed_is_named_only_if_it_ran(modes):
 
 
 def test_pids_of_another_namespace_do_not_mislead(modes):
+    require_namespaces()
     unshare = ["unshare", "--pid", "--fork"]
-    if run(*unshare, "true", status=None).returncode:
-        pytest.skip("needs the right to make a pid namespace")
     report = record(*unshare, "sh", "-c", f"{modes} forks 40; exec {modes} paths 1")
     assert report.calls("leaf") == 1000 + 40 * 7 + 4
     assert "killed" not in report.warnings and "outlived" not in report.warnings

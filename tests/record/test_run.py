@@ -3,7 +3,6 @@
 import os
 import resource
 import subprocess
-from pathlib import Path
 
 import pytest
 from commands import arcprof
@@ -11,7 +10,8 @@ from machine import on_x86_64
 from needs import IS_SANITIZED, needs_engine, require
 from paths import ARCPROF
 from readers.report import Report
-from recording import record
+from recording import folded_stacks, record
+from simulation import RETURN_READS
 
 pytestmark = [needs_engine, pytest.mark.sanitized]
 
@@ -50,16 +50,14 @@ def test_profile_that_cannot_be_written_is_saved_elsewhere(modes, monkeypatch):
     assert Report(name).calls("leaf") == 4
 
 
-def folded_stacks():
-    arcprof("export", "--to", "folded", "-o", "stacks")
-    rows = (line.rsplit(" ", 1) for line in Path("stacks").read_text().splitlines())
-    return {stack.split(";main;")[-1]: int(cost) for stack, cost in rows}
+def stacks_below_main():
+    return {stack.split(";main;")[-1]: cost for stack, cost in folded_stacks().items()}
 
 
 def test_stacks_tell_callers_apart(modes):
     plain = record(modes, "paths", 10).functions["paths"]
     assert record("--stacks", modes, "paths", 10).functions["paths"] == plain
-    stacks = folded_stacks()
+    stacks = stacks_below_main()
     assert (stacks["paths;left;work;leaf"], stacks["paths;right;work;leaf"]) == (20, 60)
 
 
@@ -80,7 +78,7 @@ def test_simulation_adds_its_events(modes):
     events = "Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw Bc Bcm Bi Bim"
     assert report.json["events"][:13] == events.split()
     spin = report.functions["spin"]["self"]
-    assert [spin[event] for event in ("Ir", "Dr", "Dw", "Bc")] == [2001, 1, 0, 1000]
+    assert [spin[event] for event in ("Ir", "Dr", "Dw", "Bc")] == [2001, RETURN_READS, 0, 1000]
     assert report.arcs["main", "spin"]["inclusive"]["Bc"] == 1000
 
 
@@ -90,7 +88,8 @@ def test_stacks_and_simulation_together_fit_in_memory(modes):
         resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
 
     report = record("--stacks", "--cache", modes, "paths", 10, preexec_fn=limit)
-    assert report.arcs["work", "leaf"]["inclusive"]["Dr"] == 40
+    costs = report.arcs["work", "leaf"]["inclusive"]
+    assert (costs["Ir"], costs["Dr"]) == (80, 40 * RETURN_READS)
 
 
 def test_time_tells_work_from_waiting(modes):
@@ -100,7 +99,7 @@ def test_time_tells_work_from_waiting(modes):
     assert report.functions["spin"]["self"]["Ir"] == 600_000_001
 
 
-def test_repeatable_runs_agree_and_say_what_is_not_real(modes):
+def test_repeatable_runs_agree_and_say_what_is_not_real(in_empty_folder):
     require("perl")
     script = "my %h = map { $_ => rand } 1 .. 500; print((keys %h)[0], \\%h)"
     runs = []

@@ -7,11 +7,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from commands import arcprof, report_json, run
+from commands import arcprof, report_json, run, unwrapped
 from compiling import compile_program
 from machine import EMULATED, ON_MACHINE
 from paths import ARCPROF, TESTS
 from permissions import allowed_method, allowed_to_attach
+from recording import folded_stacks
 from waiting import until_it_has_run
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -39,11 +40,11 @@ def perf():
 
 def stacks():
     """Milliseconds by stack, in profile.arc."""
-    lines = arcprof("export", "--to", "folded", "-o", "-").stdout.splitlines()
-    return {stack: int(cost) / MS for stack, cost in (line.rsplit(" ", 1) for line in lines)}
+    return {stack: cost / MS for stack, cost in folded_stacks().items()}
 
 
 def time_under(frames):
+    """Milliseconds in the stacks that have these frames, such as "main;work", in a row."""
     return sum(cost for stack, cost in stacks().items() if f";{frames};" in f";{stack};")
 
 
@@ -106,7 +107,7 @@ def test_coroutine_has_a_root_of_its_own(perf, shapes):
 
 def test_cut_stacks_are_told(method, shapes):
     done = sample(method, shapes, "too_deep")
-    assert "do not reach the start of their thread" in " ".join(done.stderr.split())
+    assert "do not reach the start of their thread" in unwrapped(done.stderr)
     assert time_under("[cut stack];descend") >= time_under("spin") > 0
 
 
@@ -132,7 +133,7 @@ def test_only_a_signal_with_a_handler_ends_a_wait(shapes):
     assert done.stdout == "0 ended wrongly\n"
 
 
-@pytest.mark.machine("")  # descriptors do not reach an emulated one
+@pytest.mark.machine("")  # not an emulated machine, which descriptors do not reach
 def test_static_program_that_is_deleted_and_has_no_names(perf, tmp_path):
     flags = "-O2", "-static", "-s", "-pthread"
     compile_program(PROGRAMS / "shapes.c", tmp_path / "gone", *flags)
@@ -150,13 +151,16 @@ def test_debugger_sees_only_its_childs_signals(method, how, tmp_path):
     debugger = compile_program(PROGRAMS / "debugger.c", tmp_path / "debugger", "-O1")
     assert sample(method, debugger, how).stdout == run(debugger, how).stdout == "0 other stops\n"
     told = any("that the program traces" in warning for warning in report_json()["warnings"])
-    assert time_under("debuggee") > 20 and not told if method == "perf" else told
+    if method == "perf":
+        assert time_under("debuggee") > 20 and not told
+    else:
+        assert told
 
 
 def test_static_program_is_told_to_be_beyond_the_timer(tmp_path):
     program = compile_program(PROGRAMS / "shapes.c", tmp_path / "static", "-O2", "-static")
     said = sample("timer", program, "recursion").stderr
-    assert "as a static one cannot" in " ".join(said.split())
+    assert "as a static one cannot" in unwrapped(said)
 
 
 @pytest.mark.parametrize("forbidden, used", [

@@ -23,3 +23,10 @@ def build(factory, source, *flags):
         output = factory.mktemp("program") / source.stem
         _built[source, flags] = compile_program(source, output, "-g", "-pthread", *flags)
     return _built[source, flags]
+
+
+def compile_text(name, text, *flags):
+    """Write NAME.c in the current folder, build it as NAME, and return the program's path."""
+    source = Path(f"{name}.c").resolve()
+    source.write_text(text)
+    return compile_program(source, source.with_suffix(""), *flags)

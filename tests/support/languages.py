@@ -28,8 +28,10 @@ def recent_python():
 
 def build_go(which, source, output, *flags, cgo=False):
     """`which` is "system" or "recent"."""
-    go = INSTALLED / "go" if which == "recent" else require("go") or "go"
-    if not shutil.which(go):
+    go = INSTALLED / "go" if which == "recent" else "go"
+    if which == "system":
+        require("go")
+    elif not shutil.which(go):
         skip_without("a recent Go")
     environment = {**os.environ, "CGO_ENABLED": str(int(cgo)), "CC": "gcc"}
     run(go, "build", *flags, "-o", output, PROGRAMS / source, env=environment, timeout=600)

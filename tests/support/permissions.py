@@ -1,7 +1,9 @@
-"""Skips a test where the kernel forbids what it does: perf events, ptrace or namespaces."""
+"""For tests that depend on rights: to perf events, ptrace or namespaces, or of other users."""
 
+import contextlib
 import functools
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import pytest
 from commands import run
 from compiling import compile_program
 from needs import require
-from paths import TESTS
+from paths import ARCPROF, BUILD, TESTS
 
 
 @functools.cache
@@ -41,3 +43,13 @@ def require_namespaces():
     require("unshare")
     if run("unshare", "--mount", "--pid", "--net", "--fork", "true", status=None).returncode:
         pytest.skip("needs the right to make namespaces")
+
+
+@contextlib.contextmanager
+def folder_for_anyone():
+    """With a working copy of arcprof. Other users can reach neither the build nor tmp_path."""
+    with tempfile.TemporaryDirectory() as name:
+        os.chmod(name, 0o777)
+        shutil.copytree(BUILD / "libexec", Path(name, "libexec"), symlinks=True)
+        shutil.copy(ARCPROF, name)
+        yield Path(name)

@@ -16,7 +16,7 @@ from needs import require
 from paths import ARCPROF
 from waiting import LONGEST_WAIT, wait_until
 
-AS_FOUND = ["0", "1", "0"]  # see Tmux.flags()
+AS_FOUND = ["0", "1", "0"]  # Tmux.flags() at a shell's prompt
 
 
 class Tmux:
@@ -67,6 +67,7 @@ class Tmux:
         return self("display-message", "-p", f"#{{{name}}}").strip()
 
     def flags(self):
+        """Whether the alternate screen, the cursor and the application keypad are on."""
         return [self.variable(it) for it in ("alternate_on", "cursor_flag", "keypad_cursor_flag")]
 
     def explorer_pid(self):

@@ -26,7 +26,7 @@ def until_it_has_run(pid, seconds):
 
 @contextlib.contextmanager
 def started(*command):
-    """Start a scene that says "ready", and yield its process once it has."""
+    """Start a program that says "ready", and yield its process once it has."""
     pipe = subprocess.PIPE
     words = [str(word) for word in command]
     with subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:

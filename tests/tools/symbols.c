@@ -2,9 +2,10 @@
  *
  *     symbols-tool ranges FILE     START END KIND NAME
  *     symbols-tool rows FILE       ADDRESS FILE LINE
- *     symbols-tool locate FILE     for each hexadecimal address on stdin: ADDRESS FUNCTION FILE
- * LINE, then NAME DECL_FILE DECL_LINE CALL_FILE CALL_LINE for each inlined call
- */
+ *     symbols-tool locate FILE     ADDRESS FUNCTION FILE LINE
+ *
+ * `locate` reads hexadecimal addresses from stdin. For each inlined call at an address, its line
+ * goes on with NAME DECL_FILE DECL_LINE CALL_FILE CALL_LINE. */
 #include "base/alloc.h"
 #include "symbols/functions.h"
 #include "symbols/lines.h"

@@ -2,7 +2,7 @@
 
 #include "model/merge.h"
 
-/* One process in which `name` costs `cost` of each event. */
+/* One process in which `name` costs `cost` of the first event, and 1 of the second. */
 static void make(struct profile *p, const char *first_event, const char *second_event,
                  const char *name, uint32_t pid, int64_t cost) {
     profile_init(p);
@@ -37,7 +37,7 @@ TEST(merge_matches_events_by_name_and_keeps_processes_apart) {
     profile_free(&sum);
 }
 
-TEST(merge_warns_of_unshared_events_and_refuses_strangers_and_overflow) {
+TEST(merge_warns_of_unshared_events_and_refuses_disjoint_events_and_overflow) {
     struct profile sum, part;
     profile_init(&sum);
     make(&part, "Ir", "Dr", "f", 10, INT64_MAX - 5);

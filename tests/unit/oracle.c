@@ -7,9 +7,9 @@
 
 enum { LINES = 3, LIBRARY_FROM = 4 };
 
-uint32_t oracle_random(struct oracle *o, uint32_t sides) {
+uint32_t oracle_random(struct oracle *o, uint32_t limit) {
     o->random = hash_mix(o->random, 0x5851f42d4c957f2d);
-    return (uint32_t)(o->random >> 33) % sides;
+    return (uint32_t)(o->random >> 33) % limit;
 }
 
 bool oracle_is_library(int name) {
@@ -81,6 +81,8 @@ static void add_stack(struct oracle *o, struct oracle_stack *s, bool recurses) {
     add_one(&o->p.stack_self, &s->key, s->cost);
 }
 
+/* Folds direct recursion and drops the lines, as a plain run does. With KNOWS_SOME, a fifth of the
+ * contexts are lost too. */
 static void record_by_function(struct oracle *o) {
     struct profile *p = &o->p;
     struct table whole = p->contexts;
@@ -124,6 +126,7 @@ static void record_by_function(struct oracle *o) {
     free(now);
 }
 
+/* Sets the recursion depth to 0 in the func at that offset of each key. */
 static void forget_depths(struct profile *p, struct table *table, size_t offset) {
     for (size_t row = 0; row < table->count; row++) {
         func_id *id = (func_id *)(void *)(table->keys + row * table->key_size + offset);

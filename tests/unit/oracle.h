@@ -4,14 +4,16 @@
 
 #include "model/profile.h"
 
+/* Names below FUNCTIONS are real functions, and the rest are always inlined. */
 enum { FUNCTIONS = 7, INLINED = 3, NAMES = FUNCTIONS + INLINED, STACKS = 12, MOST_DEPTH = 6 };
 
+/* How much of the true stacks the profile holds, from the most to the least. */
 enum knowledge {
     KNOWS_LINES,     /* whole stacks by line */
     KNOWS_FUNCTIONS, /* stacks by function, with direct recursion folded, as a plain run has them */
     KNOWS_SOME,      /* the same, but some calls got no context */
     KNOWS_DEPTHS,    /* arcs and recursion levels */
-    KNOWS_ARCS,
+    KNOWS_ARCS,      /* arcs alone */
     KNOWLEDGE_COUNT
 };
 
@@ -37,5 +39,7 @@ struct oracle {
 
 /* Odd seeds recurse. The caller frees the profile. */
 void oracle_make(struct oracle *o, uint64_t seed, enum knowledge knowledge);
-uint32_t oracle_random(struct oracle *o, uint32_t sides);
+/* The seed's next number, which is less than `limit`. */
+uint32_t oracle_random(struct oracle *o, uint32_t limit);
+/* Whether the function "fN" lies in a system header, and so is not the user's code. */
 bool oracle_is_library(int name);

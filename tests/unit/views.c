@@ -10,6 +10,7 @@
 
 enum { SEEDS = 40, ANY = -1 };
 
+/* One view of one random profile. */
 struct trial {
     struct oracle o;
     uint64_t seed;
@@ -77,6 +78,7 @@ static void expect(const struct trial *t, bool holds, const char *text, int line
     CHECK(holds);
 }
 
+/* Exact and true, or marked as an estimate, which whole stacks by line never need. */
 static bool is_right(const struct trial *t, struct figure figure, int64_t truth) {
     return figure.estimated ? t->o.knowledge != KNOWS_LINES && figure.value >= 0
                             : figure.value == truth;
@@ -92,6 +94,7 @@ static bool settles_real_functions(const struct trial *t) {
     return t->o.knowledge <= KNOWS_FUNCTIONS && !t->filters_inlined;
 }
 
+/* Adds a random function to the filter, and takes the cost off the true stacks that this drops. */
 static void choose_filter(struct trial *t, index_list *list, bool keeps_matches) {
     uint32_t function = oracle_random(&t->o, (uint32_t)t->subject.functions.count);
     VEC_PUSH(list, function);

@@ -1,4 +1,4 @@
-module grids
+module grids ! One array each lies in a module, in a common block and on the heap.
   real(8) :: in_module(20000)
 end module
 

@@ -102,7 +102,7 @@ static void print_steps(void) {
             printf("%ld %ld\n", offset, counts[offset]);
 }
 
-/* Each signal asks for the next, and waits longer while the program does not get on. */
+/* Each signal sets the timer for the next, and for longer while the program makes no progress. */
 static void on_alarm(int number, siginfo_t *info, void *context) {
     static unsigned turn;
     static long last_pc, patience;

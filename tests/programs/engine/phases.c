@@ -1,5 +1,5 @@
 /* A long phase, and then a shorter one in a new thread: of other code, or with an argument of the
- * same. Both come to the engine now and then. */
+ * same. Both make a system call now and then, at which the engine may lay their code out. */
 #include <pthread.h>
 #include <unistd.h>
 

@@ -1,5 +1,6 @@
 /* Scenes for run --heap. The first argument names one; test_heap.py has the right figures. */
 #define _GNU_SOURCE
+#include "../scenes.h"
 #include "../../../include/arcprof.h"
 
 #include <malloc.h>
@@ -211,13 +212,10 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"basics", basics},    {"forms", forms}, {"to_nothing", to_nothing},
-                  {"threads", threads},  {"forks", forks}, {"recursion", recursion},
-                  {"signals", signals},  {"dump", dump},   {"region", region},
-                  {"waits", waits},      {"maps", maps},   {"fills", fills},
-                  {"wrappers", wrappers}};
-    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
-        if (strcmp(argv[1], scenes[i].name) == 0)
-            scenes[i].play();
+    } scenes[] = {SCENE(basics),    SCENE(forms),   SCENE(to_nothing), SCENE(threads), SCENE(forks),
+                  SCENE(recursion), SCENE(signals), SCENE(dump),       SCENE(region),  SCENE(waits),
+                  SCENE(maps),      SCENE(fills),   SCENE(wrappers)};
+    if (argc > 1)
+        FIND_SCENE(scenes, argv[1])();
     return 0;
 }

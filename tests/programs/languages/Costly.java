@@ -1,3 +1,4 @@
+// costly() is the hot spot. modest() spends its time in the class library.
 import java.util.HashMap;
 
 public class Costly {

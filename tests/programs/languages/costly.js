@@ -1,3 +1,4 @@
+// costly() is the hot spot. modest() spends its time in the runtime's library.
 function costly(n) {
   let total = 0;
   for (let i = 0; i < n; i++) total = (total + i * i) % 1000003;

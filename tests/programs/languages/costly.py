@@ -1,3 +1,4 @@
+# costly() is the hot spot. modest() spends its time in the standard library.
 import json
 
 

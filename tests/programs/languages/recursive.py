@@ -1,3 +1,4 @@
+# Mutual and direct recursion, with known numbers of calls.
 def light(n):
     return heavy(n - 1) if n else 0
 

@@ -1,5 +1,5 @@
-/* holds_many threads|processes|libraries COUNT: holds that many, and spins in busy(). With threads,
- * it says "ready" and goes on until it is killed. */
+/* holds_many threads|processes|libraries COUNT: holds that many at once, and spins in busy().
+ * With threads, it says "ready" and goes on until it is killed. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>

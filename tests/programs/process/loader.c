@@ -1,6 +1,8 @@
 /* Loads, moves or generates code in the way that argv[1] names, and then runs it. With WAITS set it
  * says "ready" first, and runs the code until it is killed. */
 #define _GNU_SOURCE
+#include "../scenes.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -15,7 +17,8 @@
 #include <unistd.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : (perror(#condition), exit(9)))
-enum { PAGE = 4096, ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS };
+#define PAGE ((size_t)getpagesize())
+enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS, LARGEST_PAGE = 64 << 10 };
 
 typedef void code(void);
 
@@ -84,7 +87,7 @@ static void main_thread_gone(void) {
 /* The library's page of code goes to anonymous memory, as for huge pages. */
 static void move_code(int by_remap) {
     code *entry = load("./alpha.so");
-    char *page = (char *)((uintptr_t)entry & -(uintptr_t)PAGE);
+    char *page = (char *)((uintptr_t)entry & -PAGE);
     char *copy = memcpy(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, ANONYMOUS, -1, 0), page, PAGE);
     if (by_remap) {
         CHECK(mprotect(copy, PAGE, PROT_READ | PROT_EXEC) == 0);
@@ -123,8 +126,8 @@ static void protected_later(void) {
 static code *moving;
 
 static void copy_slowly(void) {
-    static char copy[PAGE];
-    char *page = (char *)((uintptr_t)moving & -(uintptr_t)PAGE);
+    static char copy[LARGEST_PAGE];
+    char *page = (char *)((uintptr_t)moving & -PAGE);
     memcpy(copy, page, PAGE);
     CHECK(mmap(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, ANONYMOUS | MAP_FIXED, -1, 0) ==
           page);
@@ -132,6 +135,7 @@ static void copy_slowly(void) {
         for (volatile int i = 0; i < 100000; i++)
             continue;
     memcpy(page, copy, PAGE);
+    __builtin___clear_cache(page, page + PAGE);
 }
 
 /* As in Node.js, a caller waits in the code while it is gone. */
@@ -174,7 +178,7 @@ static void name_and_spin(char *address, const char *name) {
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(path, "w");
     CHECK(map);
-    fprintf(map, "%lx b %s\n", (long)address, name);
+    fprintf(map, "%lx c %s\n", (long)address, name); /* the 12 bytes of spin_in()'s loop */
     fclose(map);
     spin_in(address);
 }
@@ -200,18 +204,15 @@ static void generated_unnamed(void) {
 }
 
 int main(int argc, char **argv) {
-#define SCENE(name)                                                                                \
-    { #name, name }
     static const struct {
         const char *name;
-        code *run;
+        code *play;
     } scenes[] = {SCENE(deleted),          SCENE(nameless),         SCENE(replaced),
                   SCENE(reloaded),         SCENE(main_thread_gone), SCENE(remapped),
                   SCENE(copied_back),      SCENE(protected_later),  SCENE(copied_under_a_caller),
                   SCENE(supplanted),       SCENE(generated),        SCENE(generated_in_child),
                   SCENE(generated_unnamed)};
-    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
-        if (strcmp(argv[1], scenes[i].name) == 0)
-            scenes[i].run();
+    if (argc > 1)
+        FIND_SCENE(scenes, argv[1])();
     return 0;
 }

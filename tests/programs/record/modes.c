@@ -2,6 +2,7 @@
  * is its size. leaf() is 2 instructions, and spin(n) 2n + 1. */
 #define _GNU_SOURCE
 #include "../../../include/arcprof.h"
+#include "../scenes.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -156,14 +157,11 @@ static void print_pid(long status) {
 static const struct {
     const char *name;
     void (*play)(long);
-} scenes[] = {{"paths", paths},  {"descend", descend}, {"threads", threads},
-              {"forks", forks},  {"outlive", outlive}, {"serve", serve},
-              {"busy", busy},    {"regions", regions}, {"parts", parts},
-              {"nap", nap},      {"spin", spin},       {"inheritance", inheritance},
-              {"pid", print_pid}};
+} scenes[] = {SCENE(paths), SCENE(descend),     SCENE(threads),    SCENE(forks), SCENE(outlive),
+              SCENE(serve), SCENE(busy),        SCENE(regions),    SCENE(parts), SCENE(nap),
+              SCENE(spin),  SCENE(inheritance), {"pid", print_pid}};
 
 int main(int argc, char **argv) {
-    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
-        if (strcmp(argv[1], scenes[i].name) == 0)
-            scenes[i].play(argc > 2 ? strtol(argv[2], NULL, 10) : 0);
+    if (argc > 1)
+        FIND_SCENE(scenes, argv[1])(argc > 2 ? strtol(argv[2], NULL, 10) : 0);
 }

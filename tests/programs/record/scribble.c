@@ -1,9 +1,16 @@
 /* scribble PART VALUE [ENDING]: writes over one part of the memory that its engine shares with the
- * recorder, between rounds of the same work. A VALUE of +N adds N to each word that is not 0, and
- * any other is a byte to fill with. PART:N is only the Nth such word; the exit status is 3 if there
- * is none. The ENDING is "alone", "pause" (so that the recorder sees the write) "kill", "filter" (a
- * seccomp filter kills it), "keep_on" (another thread goes on writing), or "fork_first" (the write
- * comes just after a fork). */
+ * recorder, between rounds of the same work.
+ *
+ * PART is a name in spoil_part()'s table, or "nothing". PART:N is only its Nth word that is not 0.
+ * The exit status is 3 if there is no such part or word.
+ * A VALUE of +N adds N to each word that is not 0. Any other is a byte to fill the part with.
+ * An ENDING changes what happens around the write:
+ *     alone       no thread or child is started afterwards
+ *     pause       it waits until the recorder has seen the write
+ *     kill        it ends by SIGKILL
+ *     filter      a seccomp filter kills it
+ *     keep_on     another thread goes on writing
+ *     fork_first  the write comes just after a fork */
 #include "protocol/counters.h"
 #include "protocol/records.h"
 
@@ -28,7 +35,7 @@ static struct process_block *process;
 static struct thread_block *thread;
 static struct frame *frames;
 static const struct session *session;
-static int writable_others;
+static int writable_others; /* shared mappings that the program should not be able to write to */
 static const char *value;
 static _Atomic long rounds_spoilt;
 
@@ -122,7 +129,10 @@ static void spoil_part(const char *part) {
             spoil(nth_used(parts[i].start, parts[i].size / 8, part + length + 1), 8);
         else
             spoil(parts[i].start, parts[i].size);
+        return;
     }
+    if (strcmp(part, "nothing") != 0)
+        exit(3);
 }
 
 FUNCTION int leaf(int n) {
@@ -135,7 +145,7 @@ FUNCTION void *work(void *unused) {
     return unused;
 }
 
-/* It needs new blocks, new records and answers. */
+/* A new thread and a child need blocks of shared memory, and replies from the recorder. */
 FUNCTION void work_in_family(void) {
     pthread_t other;
     pthread_create(&other, NULL, work, NULL);

@@ -1,4 +1,6 @@
-/* Spends CPU time in the kind of AArch64 frame that argv[1] names. */
+/* Spends CPU time in the kinds of AArch64 frame that its arguments name. */
+#include "../scenes.h"
+
 #include <signal.h>
 #include <string.h>
 #include <sys/time.h>
@@ -71,16 +73,12 @@ FUNCTION void in_kernel(long turns) {
 }
 
 int main(int argc, char **argv) {
-#define KIND(name)                                                                                 \
-    { #name, name }
     static const struct {
         const char *name;
-        void (*work)(long);
-    } kinds[] = {KIND(leaf),     KIND(bare_leaf),   KIND(bare_frame),   KIND(bare_caller),
-                 KIND(scalable), KIND(interrupted), KIND(through_stub), KIND(in_kernel)};
+        void (*play)(long);
+    } scenes[] = {SCENE(leaf),     SCENE(bare_leaf),   SCENE(bare_frame),   SCENE(bare_caller),
+                  SCENE(scalable), SCENE(interrupted), SCENE(through_stub), SCENE(in_kernel)};
     for (int word = 1; word < argc; word++)
-        for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-            if (strcmp(argv[word], kinds[i].name) == 0)
-                repeat(kinds[i].work);
+        repeat(FIND_SCENE(scenes, argv[word]));
     return 0;
 }

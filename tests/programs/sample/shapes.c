@@ -1,5 +1,8 @@
 /* Spends CPU time in the way that argv[1] names. Build it with -O2, so without frame pointers. */
 #define _GNU_SOURCE
+#include "../count_down.h"
+#include "../scenes.h"
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -18,12 +21,10 @@
 
 /* The generated code makes a frame with a frame pointer, and counts its argument down. */
 #ifdef __aarch64__
-#define COUNT_DOWN "1: subs %0, %0, 1; b.ne 1b"
 /* stp x29, x30, [sp, -32]!; mov x29, sp; 1: subs x0, x0, 1; b.ne 1b; ldp x29, x30, [sp], 32; ret */
 static const unsigned code[] = {0xa9be7bfd, 0x910003fd, 0xf1000400,
                                 0x54ffffe1, 0xa8c27bfd, 0xd65f03c0};
 #else
-#define COUNT_DOWN "1: dec %0; jnz 1b"
 /* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
 static const char code[] = "\x55\x48\x89\xe5\x48\xff\xcf\x75\xfb\x5d\xc3";
 #endif
@@ -182,16 +183,13 @@ FUNCTION void server(void) {
 }
 
 int main(int argc, char **argv) {
-#define SHAPE(name)                                                                                \
-    { #name, name }
     static const struct {
         const char *name;
-        void (*run)(void);
-    } shapes[] = {SHAPE(family),   SHAPE(in_handler), SHAPE(recursion),
-                  SHAPE(too_deep), SHAPE(generated),  SHAPE(syscalls),
-                  SHAPE(server),   SHAPE(coroutine),  SHAPE(signals)};
-    for (size_t i = 0; argc > 1 && i < sizeof shapes / sizeof *shapes; i++)
-        if (strcmp(argv[1], shapes[i].name) == 0)
-            shapes[i].run();
+        void (*play)(void);
+    } scenes[] = {SCENE(family),   SCENE(in_handler), SCENE(recursion),
+                  SCENE(too_deep), SCENE(generated),  SCENE(syscalls),
+                  SCENE(server),   SCENE(coroutine),  SCENE(signals)};
+    if (argc > 1)
+        FIND_SCENE(scenes, argv[1])();
     return 0;
 }

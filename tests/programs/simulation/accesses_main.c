@@ -1,4 +1,4 @@
-/* Runs each case of accesses.S on memory of its own. */
+/* Runs each case of accesses.S or accesses_a64.S on memory of its own. */
 enum { CASES = 32, ROOM = 65536 };
 
 extern void (*const cases[])(char *memory);

@@ -1,4 +1,6 @@
 /* The simulated caches across regions, threads, forks, signals, faults and generated code. */
+#include "../scenes.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -158,17 +160,10 @@ static void generated(void) {
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
-        void (*run)(void);
-    } scenes[] = {{"warm", warm},
-                  {"sweeps", sweeps},
-                  {"switched", switched},
-                  {"threads", threads},
-                  {"forked", forked},
-                  {"interrupted", interrupted},
-                  {"after_handler", after_handler},
-                  {"retried", retried},
-                  {"generated", generated}};
-    for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++)
-        if (strcmp(argv[1], scenes[i].name) == 0)
-            scenes[i].run();
+        void (*play)(void);
+    } scenes[] = {SCENE(warm),          SCENE(sweeps),  SCENE(switched),
+                  SCENE(threads),       SCENE(forked),  SCENE(interrupted),
+                  SCENE(after_handler), SCENE(retried), SCENE(generated)};
+    if (argc > 1)
+        FIND_SCENE(scenes, argv[1])();
 }

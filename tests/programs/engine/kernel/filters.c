@@ -68,16 +68,16 @@ static void traps(void) {
 }
 
 static void strict(void) {
-    for (int is_naughty = 0, status; is_naughty < 2; is_naughty++) {
+    for (int breaks_the_rule = 0, status; breaks_the_rule < 2; breaks_the_rule++) {
         pid_t child = fork();
         if (!child) {
             NEED(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
-            syscall(is_naughty ? SYS_getppid : SYS_write, 1, "", 0);
+            syscall(breaks_the_rule ? SYS_getppid : SYS_write, 1, "", 0);
             syscall(SYS_exit, 0);
         }
         CHECK(waitpid(child, &status, 0) == child);
         NEED(WEXITSTATUS(status) != 77);
-        CHECK(status == (is_naughty ? SIGKILL : 0));
+        CHECK(status == (breaks_the_rule ? SIGKILL : 0));
     }
 }
 

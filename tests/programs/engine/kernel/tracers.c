@@ -1,4 +1,4 @@
-/* Debuggers in small. */
+/* Tiny debuggers: each case traces a child in another way. */
 #include "cases.h"
 
 #include <elf.h>

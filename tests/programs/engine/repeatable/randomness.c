@@ -27,10 +27,12 @@ int main(int argc, char **argv) {
         dprintf(1, "read %lx\n", word);
     if (readv(fd, &(struct iovec){&word, sizeof word}, 1) == sizeof word)
         dprintf(1, "readv %lx\n", word);
-    if (argc > 1) {
+#ifdef __x86_64__
+    if (argc > 1) { /* the CPU has the instruction */
         __asm__ volatile("1: rdrand %0; jnc 1b" : "=r"(word));
         dprintf(1, "rdrand %lx\n", word);
     }
+#endif
     pthread_t thread;
     pthread_create(&thread, NULL, print_random, "thread");
     pthread_join(thread, NULL);

@@ -23,8 +23,8 @@ seed() {
         pprof:*) "$arcprof" export --to pprof "$file" | gzip -d >"$2/$name.pb" ;;
         esac
     done
-    if [ "$1" = recorder ]; then
-        python3 fuzz/seeds/recorder.py "$2"
+    if [ -f "fuzz/seeds/$1.py" ]; then
+        python3 "fuzz/seeds/$1.py" "$2"
     fi
     if [ "$1" = elf ]; then
         for version in 4 5; do
@@ -33,6 +33,9 @@ seed() {
         small_elf -static -s -o "$2/go" fuzz/seeds/go_table.c
         objcopy --only-keep-debug "$2/4.so" "$work/mini" && xz -f "$work/mini"
         objcopy -S --add-section .gnu_debugdata="$work/mini.xz" "$2/4.so" "$2/mini.so"
+    elif [ "$1" = gprof_symbols ]; then
+        small_elf -shared -g -o "$2/library.so" fuzz/seeds/library.c
+        (cd "$2" && nm library.so && printf '\f' && nm -g --defined-only -v -A library.so) >"$2/nm"
     elif [ "$1" = unwind ]; then
         small_elf -shared -s -o "$2/eh_frame.so" fuzz/seeds/frames.c
         small_elf -shared -g1 -fno-asynchronous-unwind-tables -o "$2/debug_frame.so" fuzz/seeds/frames.c

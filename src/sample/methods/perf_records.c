@@ -38,9 +38,9 @@ static void read_sample(struct samples *samples, struct cursor *c, uint16_t misc
 
 /* The last field of every record but a sample is its time, on the monotonic clock. */
 static uint64_t real_time_of(const struct cursor *c) {
-    int64_t time_ns;
+    uint64_t time_ns;
     memcpy(&time_ns, c->data + c->size - sizeof time_ns, sizeof time_ns);
-    return (uint64_t)(time_ns - monotonic_ns() + clock_ns(CLOCK_REALTIME));
+    return time_ns + (uint64_t)(clock_ns(CLOCK_REALTIME) - monotonic_ns());
 }
 
 static void read_mapping(struct samples *samples, struct cursor *c, uint16_t misc) {

@@ -1,7 +1,7 @@
 """Names and lines of generated code from a jitdump, under run and sample."""
 
 import pytest
-from commands import arcprof, report_json, run
+from commands import arcprof, report_json
 from compiling import compile_program
 from machine import on_x86_64
 from needs import require
@@ -54,10 +54,18 @@ def test_dump_that_is_not_mapped(jit, command, turns):
     assert report["functions"][0]["name"] == "spin"
 
 
-def test_file_name_that_v8_garbled(jit):
-    rows = [(0x40, 3, b"\x13]\0\0\0\0\0\0\xeb"), (0x41, 4, b"\x13]\0\0\0\0\0\0\xeb")]
-    dump = jitdump(lines(LOOP, *rows), load(LOOP, 7, "JS:*spin /src/a.js:3:1"), mark=V8_MARK)
-    assert lines_in(profile(jit, dump), "/src/a.js") == {3: 1, 4: 2 * TURNS + 1}
+@pytest.mark.parametrize("script", ["/src/a.js", "/a b/c:d.js", "file:///src/a.mjs"])
+@pytest.mark.parametrize("node", [18, 20])
+def test_file_name_that_v8_garbled(jit, node, script):
+    """V8 writes freed memory of the name's length. Node 18 then has a mark for "the same again"."""
+    garbled = b"\x13]".ljust(len(script) - 1, b"\0") + b"\xeb"
+    name, again = {
+        18: (f"LazyCompile:*spin {script}:3", b"\xff"),
+        20: (f"JS:*spin {script}:3:1", garbled),
+    }[node]
+    rows = lines(LOOP, (0x40, 3, garbled), (0x41, 4, again))
+    report = profile(jit, jitdump(rows, load(LOOP, 7, name), mark=V8_MARK))
+    assert lines_in(report, script.removeprefix("file://")) == {3: 1, 4: 2 * TURNS + 1}
 
 
 def test_moved_code_and_a_reused_address(jit):
@@ -80,6 +88,4 @@ def test_node(tmp_path):
     arcprof("sample", "-q", "-o", "a.arc", "node", "--perf-prof", "hot.js")
     top = report_json("--by", "line", "a.arc")["lines"][0]
     assert "hotLoop" in top["function"]
-    assert top["file"] == str(tmp_path / "hot.js")
-    is_old = int(run("node", "--version").stdout[1:].split(".")[0]) < 20
-    assert top["line"] == 3 or (is_old and top["line"] is None)
+    assert (top["file"], top["line"]) == (str(tmp_path / "hot.js"), 3)

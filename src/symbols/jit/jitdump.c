@@ -32,15 +32,22 @@ static void keep_lines(struct jitdump_reader *r, struct cursor *c) {
     buffer_append(&r->waiting_bytes, c->data + c->pos, cursor_left(c));
 }
 
-/* The script in a name of V8's, "JS:*hot /src/hot.js:1:17". Its length is 0 if there is none. */
+/* Where the text from `start` to `end` ends once a last ":NUMBER" is taken off. */
+static const char *end_without_number(const char *start, const char *end) {
+    const char *colon = memrchr(start, ':', (size_t)(end - start));
+    return colon && colon + 1 + strspn(colon + 1, "0123456789") == end ? colon : end;
+}
+
+/* The script in a name of V8's: "JS:*hot /src/hot.js:1:17", or without the column, as Node.js 18
+ * has it. Its length is 0 if there is none. */
 static struct cursor script_in(const char *name) {
-    const char *start = strstr(name, " /"), *end = strchr(name, '\0');
-    start = start ? start : strrchr(name, ' ');
-    for (int numbers = 0; start && end && numbers < 2; numbers++)
-        end = memrchr(start, ':', (size_t)(end - start));
-    return start && end
-               ? (struct cursor){(const uint8_t *)start + 1, .size = (size_t)(end - start - 1)}
-               : (struct cursor){0};
+    const char *space = strstr(name, " /"), *name_end = strchr(name, '\0');
+    space = space ? space : strrchr(name, ' ');
+    const char *end =
+        space ? end_without_number(space, end_without_number(space, name_end)) : name_end;
+    if (end == name_end)
+        return (struct cursor){0};
+    return (struct cursor){(const uint8_t *)space + 1, .size = (size_t)(end - space - 1)};
 }
 
 /* Whether the cursor is at a line of the function, or with `is_last` at the record's padding. */
@@ -51,7 +58,7 @@ static bool is_at_line(struct cursor c, const struct jit_function *function, boo
            !c.failed;
 }
 
-/* Node.js 20 often writes freed memory in place of the name, as many bytes as the name has. Then it
+/* Node.js often writes freed memory in place of the name, as many bytes as the name has. Then it
  * is the function's own script, if that has the length. Returns false if nothing fits. */
 static bool read_file_name(const struct jitdump_reader *r, struct cursor *c,
                            const struct jit_function *function, bool is_last, str_id *file) {

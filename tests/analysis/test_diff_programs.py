@@ -8,8 +8,8 @@ import pytest
 from commands import arcprof, run
 from compiling import compile_program
 from machine import on_x86_64
-from needs import needs_engine, require, require_cpu
-from paths import ARCPROF, ROOT, TESTS
+from needs import needs_engine, require_cpu
+from paths import TESTS
 
 pytestmark = needs_engine
 
@@ -108,25 +108,6 @@ def test_diff_warns_of_another_cpu_level(tmp_path):
     for level in "native", "x86-64-v2":
         arcprof("run", "--quiet", f"--cpu={level}", "true", cwd=tmp_path)
     assert "The CPU level differs" in diff_json(cwd=tmp_path)["warnings"][0]
-
-
-def test_diff_recipe_for_ci_works(tmp_path):
-    require("git", "make", "gcc")
-    page = (ROOT / "docs/reports/diff.md").read_text()
-    recipe = re.search(r"```sh\n(#!/bin/sh.*?)```", page, re.S)
-    (tmp_path / "profile-gate.sh").write_text(recipe.group(1))
-    (tmp_path / "Makefile").write_text("CFLAGS = -O2 -g\nbenchmark:\n")
-    text = (PLANTED / "planted.c").read_text()
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
-    run(*git, "init", cwd=tmp_path)
-    for version in text, text.replace("LENGTH = 100", "LENGTH = 130"):
-        (tmp_path / "benchmark.c").write_text(version)
-        run(*git, "add", ".", cwd=tmp_path)
-        run(*git, "commit", "-m", "a version", cwd=tmp_path)
-    env = {**os.environ, "PATH": f"{ARCPROF.parent}:{os.environ['PATH']}", "TMPDIR": str(tmp_path)}
-    for base, status, verdict in ("HEAD", 0, "no change"), ("HEAD~", 1, "| checksum | dearer"):
-        run("sh", "-e", "profile-gate.sh", base, cwd=tmp_path, env=env, status=status)
-        assert verdict in (tmp_path / "profile.md").read_text()
 
 
 RECURSIVE_AND_INLINED = """

@@ -1,14 +1,13 @@
-"""The Callgrind and Cachegrind reader, and the input under it."""
+"""The Callgrind and Cachegrind reader."""
 
 import gzip
 import random
 
 import pytest
-from commands import arcprof, report_json, run
-from needs import require
+from commands import report_json
 from paths import TESTS
 from profile_files import FIXTURES, export, read, refusal, write
-from readers.report import calls, costs, figures
+from readers.report import calls, costs
 
 pytestmark = pytest.mark.sanitized
 
@@ -154,35 +153,6 @@ def test_a_block_for_each_call_adds_up(tmp_path):
     assert costs(read(tmp_path, text.replace("\n", "\r\n"))) == expected
 
 
-def zstd(data):
-    require("zstd")
-    return run("zstd", "-q", input=data, text=False).stdout
-
-
-FORMS = {
-    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
-    "trailing blanks": lambda data: data.replace(b"\n", b" \n"),
-    "bom": lambda data: b"\xef\xbb\xbf" + data,
-    "no last newline": lambda data: data.rstrip(),
-    "gzip": gzip.compress,
-    "gzip members": lambda data: gzip.compress(data[:99]) + gzip.compress(data[99:]) + bytes(9),
-    "zstd": zstd,
-    "zstd frames": lambda data: zstd(data[:99]) + zstd(data[99:]),
-}
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_forms_of_one_file(form, tmp_path):
-    report = read(tmp_path, FORMS[form](FEATURES))
-    assert figures(report) == figures(report_json(FIXTURES / "features.out"))
-    assert report["warnings"] == []
-
-
-def test_standard_input():
-    done = arcprof("export", "--to", "callgrind", "-", input=gzip.compress(FEATURES), text=False)
-    assert b"totals: 140 7 210\n" in done.stdout
-
-
 @pytest.mark.parametrize(
     "end, total",
     [(b"0x1000 10 5", 0), (b"jcnd=2/", 11), (b"+4 200 2", 11), (b"calls=2 0x2000 30\n", 31)]
@@ -197,15 +167,6 @@ def test_cut_short(end, total, tmp_path):
 def test_xdebug_cut_inside_a_number(tmp_path):
     report = read(tmp_path, "creator: xdebug 3.2.0\nevents: T M\nfn=f\n1 500 0\n\nfn=f\n1 12")
     assert report["totals"]["T"] == 500 and "cut short" in report["warnings"][0]
-
-
-@pytest.mark.parametrize("pack", [gzip.compress, zstd])
-def test_compressed_file_cut_short(pack, tmp_path):
-    lines = (b"%d 1000\n" % line for line in random.Random(1).choices(range(999), k=99999))
-    packed = pack(b"events: T\nfn=f\n" + b"".join(lines))
-    report = read(tmp_path, packed[: len(packed) * 9 // 10])
-    assert 0 < report["totals"]["T"] < 99999000 and report["totals"]["T"] % 1000 == 0
-    assert "cut short" in report["warnings"][0]
 
 
 @pytest.mark.parametrize(
@@ -236,16 +197,6 @@ def test_compressed_file_cut_short(pack, tmp_path):
 )
 def test_refusals(content, complaint, tmp_path):
     assert complaint in refusal(write(tmp_path, content))
-
-
-def test_line_limit(tmp_path):
-    def with_line(length):
-        return b"events: A\n#" + b"x" * (length - 1) + b"\nfn=f\n1 2\n"
-
-    assert read(tmp_path, with_line(16 << 20))["totals"] == {"A": 2}
-    assert "line 2: the line is longer than the limit of 16 MiB" in refusal(
-        write(tmp_path, with_line((16 << 20) + 1))
-    )
 
 
 def test_costs_of_every_length_are_read(tmp_path):

@@ -1,15 +1,27 @@
-"""What a terminal user meets: narrow pages, deep trees, namesakes and large files."""
+"""What a terminal user meets: narrow pages, colour, the pager, namesakes and large files."""
 
+import fcntl
 import os
 import pty
 import re
 import resource
+import struct
 import subprocess
+import termios
 
 import pytest
 from commands import arcprof
-from paths import ARCPROF
+from paths import ARCPROF, TESTS
+from profile_files import write
 from writers.callgrind import write_profile
+
+SHOP = TESTS / "fixtures/report/shop.out"
+
+
+@pytest.fixture(autouse=True)
+def plain_environment(monkeypatch):
+    for name in ("COLUMNS", "NO_COLOR", "PAGER", "ARCPROF_PAGER"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture(scope="module")
@@ -66,3 +78,46 @@ def test_running_out_of_memory_names_the_file_and_a_remedy(large):
 
     told = arcprof("diff", large, large, preexec_fn=limit, status=2).stderr
     assert re.search(r"out of memory while working on .*large.out.*\n  to fix: ", told)
+
+
+LONG_NAME = (
+    "void app::Index<std::vector<std::pair<int, long>, std::allocator<std::pair<int, long> > >, "
+    "std::less<int> >::rebuild<char const*>(char const*, char const*, unsigned long) const"
+)
+
+
+@pytest.mark.parametrize("width", [60, 80, 120])
+@pytest.mark.sanitized
+def test_text_fits_the_width(width, tmp_path):
+    path = write(tmp_path, SHOP.read_text().replace("fn=total", f"fn={LONG_NAME}"), "profile.out")
+    text = arcprof("report", path.name, f"--width={width}", cwd=tmp_path).stdout
+    assert max(map(len, text.splitlines())) <= width and "rebuild" in text
+    assert LONG_NAME in arcprof("report", path, f"--width={width}", "--full-names").stdout
+    assert "rebuild" in arcprof("report", path, "--function=Index::rebuild").stdout
+
+
+def on_terminal(*arguments, **environment):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
+    environment = {**os.environ, "TERM": "xterm", "LC_ALL": "C.UTF-8", **environment}
+    with subprocess.Popen([ARCPROF, "report", *arguments], stdout=theirs, env=environment):
+        os.close(theirs)
+        output = b""
+        try:
+            while chunk := os.read(ours, 65536):
+                output += chunk
+        except OSError:  # a terminal whose other end is closed
+            pass
+    os.close(ours)
+    return output.decode()
+
+
+@pytest.mark.sanitized
+def test_colour_bars_and_pager_on_a_terminal_only():
+    shown = on_terminal(SHOP, PAGER="sed s/^/paged:/")
+    assert shown.startswith("paged:\x1b[1m") and "█" in shown
+    plain = on_terminal(SHOP, "--no-pager", PAGER="sed s/^/paged:/", NO_COLOR="1")
+    assert plain.startswith("Profile of") and "\x1b" not in plain
+    assert "price" in on_terminal(SHOP, PAGER="a-pager-that-is-not-installed")
+    piped = arcprof("report", SHOP, env={**os.environ, "PAGER": "false"}).stdout
+    assert "price" in piped and piped.isascii() and "\x1b" not in piped

@@ -25,11 +25,6 @@ from symbols_tool import (
 pytestmark = pytest.mark.sanitized
 
 
-@pytest.fixture(scope="module")
-def inlined(tmp_path_factory):
-    return compile_program(INLINED, tmp_path_factory.mktemp("inlined") / "inlined", "-O2", "-g")
-
-
 def require_debuginfod():
     if "libdebuginfod.so.1" not in run("/sbin/ldconfig", "-p").stdout:
         pytest.skip("needs libdebuginfod")

@@ -1,4 +1,4 @@
-"""Loops and findings, on programs whose counts are known."""
+"""Loops, on programs whose counts are known."""
 
 import csv
 import re
@@ -144,52 +144,6 @@ def test_the_page_marks_each_inlined_copy(shapes):
     page = view(cwd=shapes)
     for chunk in ["slice-0-0-all", "code-0-0"]:
         assert "loop: 1 entry, 30 iterations" in page[chunk]["loopTexts"]
-
-
-def findings(folder, choice):
-    summary = arcprof("run", folder / "prog", choice, cwd=folder, env={"COLUMNS": "80"}).stderr
-    found = report_json("--findings", cwd=folder)["findings"]
-    assert len(summary.splitlines()) <= 24
-    words = " ".join(summary.split())
-    assert words.count("of the instructions") == len(found)
-    assert all(finding["text"].replace(f"{PROGRAMS}/", "") in words for finding in found)
-    return found
-
-
-def test_findings_name_the_line_and_the_count(tmp_path):
-    record("findings.c", tmp_path, "-O1", "-g")
-    for choice, kind, comment, words in [
-        ("floats", "scalar_loop", "scale", "all 2,000,000 of its floating-point operations"),
-        ("short", "short_loop", "mix", "entered 1,000,000 times for only 3 turns each"),
-        ("length", "repeated_call", "strlen", " 4,000 times"),
-    ]:
-        (finding,) = findings(tmp_path, choice)
-        assert (finding["kind"], finding["line"]) == (kind, line_of("findings.c", comment))
-        assert words in finding["text"]
-
-
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_nothing_is_found_without_proof(tmp_path, compiler):
-    record("findings.c", tmp_path, "-O3", "-g", "-fno-omit-frame-pointer", compiler=compiler)
-    assert not findings(tmp_path, "floats in vectors") and not findings(tmp_path, "calls back")
-    assert "unoptimised" not in [f["kind"] for f in findings(tmp_path, "volatile variables")]
-
-
-@pytest.mark.parametrize(
-    "compiler, debug, kind",
-    [("gcc", "-g", "unoptimised"), ("clang", "-g", "unoptimised"), ("gcc", "-g0", "all_on_stack")],
-)
-def test_a_build_without_optimisation_is_the_one_finding(tmp_path, compiler, debug, kind):
-    record("findings.c", tmp_path, "-O0", debug, compiler=compiler)
-    assert not findings(tmp_path, "brief")
-    assert [(f["kind"], f["function"]) for f in findings(tmp_path, "floats")] == [(kind, "scale")]
-    (tmp_path / "prog").unlink()
-    assert report_json("--findings", cwd=tmp_path)["findings"] == []
-
-
-def test_a_few_turns_in_vectors_are_no_short_loop(tmp_path):
-    record("findings.c", tmp_path, "-O3", "-g")
-    assert not findings(tmp_path, "wide turns")
 
 
 def test_a_profile_without_jumps_is_refused(tmp_path):

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from commands import arcprof, report_json
 from golden import assert_golden
-from readers.gprof import flat_rows
+from readers.gprof import flat_rows, gprof
 from writers.elf import (
     EM_386,
     EM_AARCH64,
@@ -55,10 +55,6 @@ def prepare(folder, *profiles, program=None):
     for name, data in zip(names, profiles):
         (folder / name).write_bytes(data)
     return ["a.out", *names]
-
-
-def gprof(folder, *words, **options):
-    return arcprof("gprof", "-b", *words, cwd=folder, **options)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

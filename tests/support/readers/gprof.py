@@ -1,8 +1,13 @@
-"""Reads what the tests of gprof compare: a flat profile, and a program's symbols."""
+"""What the tests of gprof compare: the drop-in's report, its rows and a program's symbols."""
 
 import re
 
-from commands import run
+from commands import arcprof, run
+
+
+def gprof(folder, *words, **options):
+    """Runs the drop-in there, without the explanations of its columns."""
+    return arcprof("gprof", "-b", *words, cwd=folder, **options)
 
 
 def symbols_of(program):

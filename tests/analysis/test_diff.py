@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from commands import arcprof
+from commands import arcprof, diff_json
 from golden import assert_golden
 from writers.callgrind import write_profile
 
@@ -31,16 +31,13 @@ NEW = {
 
 
 def write_pair(folder, old=OLD, new=NEW):
+    """Under the names that diff reads when it is given none."""
     write_profile(folder / "profile.arc.old", old)
     write_profile(folder / "profile.arc", new)
 
 
-def diff_json(folder, *options, status=0):
-    done = arcprof("diff", "--format=json", *options, cwd=folder, status=status)
-    return json.loads(done.stdout)
-
-
 def changes(result):
+    """(change, cause) by name, of the functions that changed."""
     return {f["name"]: (f["change"], f["cause"]) for f in result["functions"] if f["change"]}
 
 
@@ -55,7 +52,7 @@ def test_diff_layout(form, tmp_path):
 
 def test_diff_explains_each_change(tmp_path):
     write_pair(tmp_path)
-    result = diff_json(tmp_path)
+    result = diff_json(cwd=tmp_path)
     assert (result["old"], result["new"], result["percent"]) == (10000, 13550, 35.5)
     assert changes(result) == {
         "step": (3000, "more calls"),
@@ -65,7 +62,7 @@ def test_diff_explains_each_change(tmp_path):
         "check<T>": (250, "appeared"),
     }
     assert result["functions"][0]["path"] == ["main", "solve", "step"]
-    assert changes(diff_json(tmp_path, "--self"))["malloc"] == (1000, "more calls")
+    assert changes(diff_json("--self", cwd=tmp_path))["malloc"] == (1000, "more calls")
 
 
 def test_diff_path_follows_the_change_not_the_cost(tmp_path):
@@ -78,7 +75,7 @@ def test_diff_path_follows_the_change_not_the_cost(tmp_path):
         }
 
     write_pair(tmp_path, program(10), program(20))
-    assert diff_json(tmp_path)["functions"][0]["path"] == ["main", "light", "leaf"]
+    assert diff_json(cwd=tmp_path)["functions"][0]["path"] == ["main", "light", "leaf"]
 
 
 @pytest.mark.parametrize(
@@ -98,14 +95,14 @@ def test_diff_path_follows_the_change_not_the_cost(tmp_path):
 )
 def test_diff_matches_across_builds(old, new, tmp_path):
     write_pair(tmp_path, *({"main": (5, {f: 3}), f: (30, {})} for f in (old, new)))
-    result = diff_json(tmp_path, "--self", "--all")
+    result = diff_json("--self", "--all", cwd=tmp_path)
     assert len(result["functions"]) == 2 and not changes(result)
 
 
 def test_diff_does_not_blame_the_caller_for_another_routine(tmp_path):
     routines = [(LIBC + "__strlen_avx2", 30), (LIBC + "__strlen_sse2", 50)]
     write_pair(tmp_path, *({"main": (5, {f: 3}), f: (cost, {})} for f, cost in routines))
-    assert changes(diff_json(tmp_path)) == {"strlen": (20, "other routine")}
+    assert changes(diff_json(cwd=tmp_path)) == {"strlen": (20, "other routine")}
 
 
 def test_diff_keeps_namesakes_apart(tmp_path):
@@ -114,7 +111,7 @@ def test_diff_keeps_namesakes_apart(tmp_path):
         return {"main": (1, {a: 1, b: 1}), a: (first, {}), b: (second, {})}
 
     write_pair(tmp_path, program("/one", 10, 50), program("/two", 40, 20))
-    changed = [f for f in diff_json(tmp_path)["functions"] if f["change"]]
+    changed = [f for f in diff_json(cwd=tmp_path)["functions"] if f["change"]]
     assert [(f["new"]["file"], f["change"]) for f in changed] == [
         ("/two/a/mod.rs", 30),
         ("/two/b/mod.rs", -30),
@@ -124,7 +121,7 @@ def test_diff_keeps_namesakes_apart(tmp_path):
 def test_diff_sees_through_inlining_that_a_profile_does_not_record(tmp_path):
     old = {"main": (100, {"f": 10}), "f": (500, {"g": 10}), "g": (400, {})}
     write_pair(tmp_path, old, {"main": (980, {})})
-    assert changes(diff_json(tmp_path)) == {"main": (-20, "costs less")}
+    assert changes(diff_json(cwd=tmp_path)) == {"main": (-20, "costs less")}
     assert "seems to inline" in arcprof("diff", cwd=tmp_path).stdout
 
 
@@ -140,10 +137,10 @@ def test_diff_shares_add_up_to_the_total(seed, tmp_path):
         }
 
     write_pair(tmp_path, program(), program())
-    result = diff_json(tmp_path)
+    result = diff_json(cwd=tmp_path)
     shares = sum(f["change"] for f in result["functions"])
     assert shares + result["change_outside"] == result["new"] - result["old"] != 0
-    assert diff_json(tmp_path, "profile.arc", "profile.arc")["functions"] == []
+    assert diff_json("profile.arc", "profile.arc", cwd=tmp_path)["functions"] == []
 
 
 @pytest.mark.parametrize(
@@ -162,14 +159,14 @@ def test_diff_shares_add_up_to_the_total(seed, tmp_path):
 def test_diff_gate(options, status, tmp_path):
     name = "app::work(int)"
     write_pair(tmp_path, *({"main": (900, {name: 1}), name: (cost, {})} for cost in (100, 103)))
-    assert diff_json(tmp_path, *options, status=status)["passed"] == (status == 0)
+    assert diff_json(*options, cwd=tmp_path, status=status)["passed"] == (status == 0)
 
 
 def test_diff_gates_each_named_event(tmp_path):
     (tmp_path / "a").write_text("events: Ir Dr\nfn=f\n1 100 10\n")
     (tmp_path / "b").write_text("events: Bc Dr Ir\nfn=f\n1 7 12 100\n")
-    assert diff_json(tmp_path, "--fail-above=1%", "a", "b")["event"] == "Ir"
-    result = diff_json(tmp_path, "--fail-above=1%", "--events=Ir,Dr", "a", "b", status=1)
+    assert diff_json("--fail-above=1%", "a", "b", cwd=tmp_path)["event"] == "Ir"
+    result = diff_json("--fail-above=1%", "--events=Ir,Dr", "a", "b", cwd=tmp_path, status=1)
     assert [(c["event"], c["passed"]) for c in result["checks"]] == [("Ir", True), ("Dr", False)]
 
 
@@ -177,8 +174,8 @@ def test_diff_warns_of_other_commands_and_libraries(tmp_path):
     write_profile(tmp_path / "a", OLD, "cmd: /one/p 5")
     write_profile(tmp_path / "b", OLD, "cmd: /two/p 5")
     write_profile(tmp_path / "c", {**OLD, "/usr/lib/libz.so.1|z.c|crc": (1, {})}, "cmd: /one/p 6")
-    assert diff_json(tmp_path, "a", "b")["warnings"] == []
-    assert diff_json(tmp_path, "a", "c")["warnings"] == [
+    assert diff_json("a", "b", cwd=tmp_path)["warnings"] == []
+    assert diff_json("a", "c", cwd=tmp_path)["warnings"] == [
         "The commands differ: '/one/p 5', then '/one/p 6'.",
         "The libraries differ: libz.so.1 (only in the new run).",
     ]
@@ -218,7 +215,7 @@ def test_annotate_diff_follows_moved_lines(tmp_path):
 def test_diff_of_samples_does_not_claim_that_a_function_went(tmp_path):
     for name, stacks in ("old", "main;seen 5\nmain;rare 1\n"), ("new", "main;seen 6\n"):
         (tmp_path / name).write_text(stacks)
-    assert changes(diff_json(tmp_path, "old", "new"))["rare"] == (-1, "costs less")
+    assert changes(diff_json("old", "new", cwd=tmp_path))["rare"] == (-1, "costs less")
 
 
 def test_a_failed_function_is_explained_by_what_it_calls(tmp_path):
@@ -264,4 +261,4 @@ def test_variants_that_both_runs_have_are_not_blamed_on_the_cpu(tmp_path):
         return {"main": (1, dict.fromkeys(variants, 1)), **variants}
 
     write_pair(tmp_path, program(900, 100), program(100, 2000))
-    assert diff_json(tmp_path)["warnings"] == []
+    assert diff_json(cwd=tmp_path)["warnings"] == []

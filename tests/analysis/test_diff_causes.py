@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from commands import arcprof, report_json, run
+from commands import arcprof, diff_json, report_json, run
 from compiling import compile_program
 from machine import on_x86_64
 from needs import needs_engine, require
@@ -18,10 +18,6 @@ PROGRAMS = TESTS / "programs/diff"
 def record(folder, name, *arguments, options=()):
     command = "run", "--quiet", "--repeatable", *options, "-o", name, "./prog", *arguments
     arcprof(*command, cwd=folder, env={})
-
-
-def compare(folder, *command):
-    return json.loads(arcprof(*command, "--format=json", "old", "new", cwd=folder).stdout)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -48,7 +44,7 @@ def test_an_inlined_function_that_runs_more_often_has_more_calls(tmp_path):
     compile_program(PROGRAMS / "inlined_node.c", tmp_path / "prog", "-O2", "-g")
     record(tmp_path, "old", 50)
     record(tmp_path, "new", 200)
-    first = compare(tmp_path, "diff")["functions"][0]
+    first = diff_json("old", "new", cwd=tmp_path)["functions"][0]
     assert (first["name"], first["cause"]) == ("node", "more calls")
     assert (first["old"]["calls"], first["new"]["calls"]) == (52, 202)
 
@@ -83,7 +79,7 @@ def test_other_library_calls_are_not_blamed_on_the_cpu(tmp_path):
     for name in "old", "new":
         compile_program(PROGRAMS / "other_calls.c", tmp_path / "prog", "-O2", f"-D{name.upper()}")
         record(tmp_path, name, options=["--cpu=x86-64-v2"])
-    result = compare(tmp_path, "diff")
+    result = diff_json("old", "new", cwd=tmp_path)
     assert result["change"] < 0 and not [w for w in result["warnings"] if "CPU" in w]
 
 

@@ -1,11 +1,10 @@
 """`arcprof diff --per-call`, for harnesses that choose their own number of iterations."""
 
 import csv
-import json
 import re
 
 import pytest
-from commands import arcprof
+from commands import arcprof, diff_json
 from writers.callgrind import write_profile
 
 
@@ -32,7 +31,7 @@ def test_per_call_sees_through_the_number_of_iterations(tmp_path, limit):
     write_timed_loop(tmp_path / "new", 500, 13)
     text = diff(tmp_path, *options, status=1).stdout
     assert re.search(r"\+30 .* step +more calls +10 -> 13", text)
-    result = json.loads(diff(tmp_path, *options, "--format=json", status=1).stdout)
+    result = diff_json(*options, "old", "new", cwd=tmp_path, status=1)
     (check,) = result["checks"]
     assert (check["old"], check["new"], check["percent"], check["new_calls"]) == (200, 230, 15, 500)
     rows = csv.DictReader(diff(tmp_path, *options, "--format=csv", status=1).stdout.splitlines())
@@ -49,7 +48,7 @@ def test_per_call_divides_a_timed_loop_by_its_iterations(tmp_path):
             loops[1]: (9999 * 3 * turns, {turn: 3 * turns}),
             turn: (4 * turns, {}),
         })
-    checks = json.loads(diff(tmp_path, "--per-call", "--format=json").stdout)["checks"]
+    checks = diff_json("--per-call", "old", "new", cwd=tmp_path)["checks"]
     assert {check["function"]: (check["per"], check["old"], check["new"]) for check in checks} == {
         loops[0]: ("iteration", 10, 13), loops[1]: ("iteration", 10000, 10000)
     }

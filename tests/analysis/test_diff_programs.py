@@ -1,11 +1,10 @@
 """`arcprof diff` on what `arcprof run` records of real builds."""
 
-import json
 import os
 import re
 
 import pytest
-from commands import arcprof, run
+from commands import arcprof, diff_json, report_json, run
 from compiling import compile_program
 from machine import on_x86_64
 from needs import needs_engine, require_cpu
@@ -27,16 +26,14 @@ def profile_build(folder, name, text, *flags):
     return folder / "profile.arc"
 
 
-def diff_json(*arguments, **options):
-    return json.loads(arcprof("diff", "--format=json", *arguments, **options).stdout)
-
-
 def differences(result):
+    """The warnings that tell the two runs apart."""
     return [warning for warning in result["warnings"] if not warning.startswith("Both profiles")]
 
 
 @pytest.fixture(scope="module", params=["planted.c", "planted.cc", "planted.rs"])
 def baseline(request, tmp_path_factory):
+    """One program in each language: its file's name, its text and its profile."""
     text = (PLANTED / request.param).read_text()
     folder = tmp_path_factory.mktemp("builds")
     return request.param, text, profile_build(folder / "base", request.param, text)
@@ -172,7 +169,7 @@ int main(void) {
 
 def test_a_function_inlined_all_over_a_cycle_has_no_more_than_the_cycle(tmp_path):
     profile = profile_build(tmp_path / "build", "parser.c", PARSER)
-    report = json.loads(arcprof("report", "--format=json", profile).stdout)
+    report = report_json(profile)
     atom, main = (next(f for f in report["functions"] if f["name"] == n) for n in ("atom", "main"))
     assert atom["inclusive"]["Ir"] == main["inclusive"]["Ir"] - main["self"]["Ir"]
     assert not atom["estimated"]

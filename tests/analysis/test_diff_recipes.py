@@ -1,18 +1,17 @@
 """The scripts that the docs give for gating a change in CI, run as they are printed."""
 
-import json
 import os
 import re
 
 import pytest
-from commands import arcprof, run
+from commands import arcprof, diff_json, run
 from compiling import compile_program
 from needs import needs_engine, require, require_cpu
 from paths import ARCPROF, ROOT, TESTS
 
 pytestmark = needs_engine
 
-PLANTED = TESTS / "programs/diff"
+PROGRAMS = TESTS / "programs/diff"
 
 
 def test_diff_recipe_for_ci_works(tmp_path):
@@ -21,7 +20,7 @@ def test_diff_recipe_for_ci_works(tmp_path):
     recipe = re.search(r"```sh\n(#!/bin/sh.*?)```", page, re.S)
     (tmp_path / "profile-gate.sh").write_text(recipe.group(1))
     (tmp_path / "Makefile").write_text("CFLAGS = -O2 -g\nbenchmark:\n")
-    text = (PLANTED / "planted.c").read_text()
+    text = (PROGRAMS / "planted.c").read_text()
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
     run(*git, "init", cwd=tmp_path)
     for version in text, text.replace("LENGTH = 100", "LENGTH = 130"):
@@ -34,7 +33,16 @@ def test_diff_recipe_for_ci_works(tmp_path):
         assert verdict in (tmp_path / "profile.md").read_text()
 
 
-def follow_recipe(folder, heading, change, edit=lambda commands: commands):
+def as_printed(commands):
+    return commands
+
+
+def with_one_iteration(commands):
+    """With no least time, Google Benchmark runs each loop once, so whole runs compare."""
+    return commands.replace("0.1", "0").replace("--per-call", "")
+
+
+def follow_recipe(folder, heading, change, edit=as_printed):
     """Runs a section of the guide, with `change` in place of its comment. Returns the summary."""
     require_cpu("avx2", "bmi2", "fma")
     section = (ROOT / "docs/guide.md").read_text().split(f"## {heading}\n")[1]
@@ -51,10 +59,10 @@ def test_recipe_for_google_benchmark(tmp_path):
     require("g++")
     if "/" not in run("g++", "-print-file-name=libbenchmark.so").stdout:
         pytest.skip("needs Google Benchmark")
-    source = TESTS / "programs/diff/google_benchmark.cc"
+    source = PROGRAMS / "google_benchmark.cc"
     compile_program(source, tmp_path / "first", "-O2", "-g", "-lbenchmark")
     compile_program(source, tmp_path / "second", "-O2", "-g", "-DROUNDS=130", "-lbenchmark")
-    for edit in str, lambda commands: commands.replace("0.1", "0").replace("--per-call", ""):
+    for edit in as_printed, with_one_iteration:
         run("cp", "first", "benchmarks", cwd=tmp_path)
         summary = follow_recipe(
             tmp_path, "Did a Google Benchmark get slower?", "cp second benchmarks", edit
@@ -65,8 +73,7 @@ def test_recipe_for_google_benchmark(tmp_path):
     for name in "first", "second":
         whole = f"./{name}", "--benchmark_min_time=0.05"
         arcprof("run", "-q", "-o", f"{name}.arc", *whole, cwd=tmp_path)
-    options = "--per-call", "--format=json", "first.arc", "second.arc"
-    checks = json.loads(arcprof("diff", *options, cwd=tmp_path).stdout)["checks"]
+    checks = diff_json("--per-call", "first.arc", "second.arc", cwd=tmp_path)["checks"]
     rises = {re.search(r"BM_\w+", check["function"])[0]: check["percent"] for check in checks}
     assert rises == pytest.approx({"BM_digest": 29, "BM_steady": 0}, abs=2)
 

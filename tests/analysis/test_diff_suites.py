@@ -1,9 +1,7 @@
 """`arcprof diff` on two folders of benchmarks."""
 
-import json
-
 import pytest
-from commands import arcprof
+from commands import arcprof, diff_json, report_json
 from golden import assert_golden
 from needs import needs_engine
 from writers.callgrind import write_profile
@@ -22,8 +20,9 @@ def diff(folder, *options, status=0):
     return arcprof("diff", *options, "old", "new", cwd=folder, status=status)
 
 
-def diff_json(folder, *options, status=0):
-    result = json.loads(diff(folder, "--format=json", *options, status=status).stdout)
+def suite_json(folder, *options, status=0):
+    """The whole result, and its benchmarks by name."""
+    result = diff_json(*options, "old", "new", cwd=folder, status=status)
     return result, {benchmark["name"]: benchmark for benchmark in result["benchmarks"]}
 
 
@@ -46,12 +45,12 @@ def test_suite_report(suites, form):
 
 
 def test_suite_json(suites):
-    result, by_name = diff_json(suites, "--fail-above=2%", status=1)
+    result, by_name = suite_json(suites, "--fail-above=2%", status=1)
     assert (result["failed"], result["new"], result["missing"]) == (["parse"], ["fresh"], ["gone"])
     assert by_name["parse"]["diff"]["functions"][0]["name"] == by_name["parse"]["chief"] == "parse"
     assert by_name["io/read"]["cause"] == "cheaper calls" and "diff" not in by_name["io/read"]
     assert by_name["lock"]["verdict"] == "within noise"
-    assert diff_json(suites)[1]["parse"]["checks"][0]["percent"] == 30
+    assert suite_json(suites)[1]["parse"]["checks"][0]["percent"] == 30
 
 
 @pytest.mark.parametrize(
@@ -67,7 +66,7 @@ def test_suite_json(suites):
 def test_suite_takes_the_spread_of_runs_for_noise(tmp_path, old, new, verdict, noise):
     for side, costs in ("old", old), ("new", new):
         write_suites(tmp_path, {f"{side}/b.{n}": cost for n, cost in enumerate(costs, 1)})
-    result, by_name = diff_json(tmp_path, "--fail-above=2%", status=int(verdict == "failed"))
+    result, by_name = suite_json(tmp_path, "--fail-above=2%", status=int(verdict == "failed"))
     (check,) = by_name["b"]["checks"]
     median = sorted(new)[(len(new) - 1) // 2]
     assert (check["verdict"], check["noise"], check["new"]) == (verdict, noise, median)
@@ -77,7 +76,7 @@ def test_suite_takes_the_spread_of_runs_for_noise(tmp_path, old, new, verdict, n
 
 def test_suite_keeps_numbered_benchmarks_apart(tmp_path):
     write_suites(tmp_path, {"old/s.1": 10, "new/s.1": 20, "old/s.100": 9000, "new/s.100": 9000})
-    assert diff_json(tmp_path, "--fail-above=2%", status=1)[0]["failed"] == ["s.1"]
+    assert suite_json(tmp_path, "--fail-above=2%", status=1)[0]["failed"] == ["s.1"]
 
 
 @needs_engine
@@ -86,8 +85,8 @@ def test_suite_sums_the_ranks_of_a_job(tmp_path):
         (tmp_path / side).mkdir()
         for rank in "01":
             arcprof("run", "-q", "true", cwd=tmp_path / side, env={"OMPI_COMM_WORLD_RANK": rank})
-    job = diff_json(tmp_path)[1]["profile"]
-    whole = json.loads(arcprof("report", "--format=json", tmp_path / "new").stdout)
+    job = suite_json(tmp_path)[1]["profile"]
+    whole = report_json(tmp_path / "new")
     assert (job["new_runs"], job["checks"][0]["new"]) == (1, whole["totals"]["Ir"])
 
 
@@ -103,10 +102,10 @@ def test_suite_explains_a_function_by_what_it_calls(tmp_path):
 
 
 def test_suite_limits_a_function_where_it_is(suites):
-    result, by_name = diff_json(suites, "--fail-above=print=1%")
+    result, by_name = suite_json(suites, "--fail-above=print=1%")
     assert by_name["print"]["verdict"] == "passed" and by_name["parse"]["verdict"] == "not checked"
     assert "1 of 4 benchmarks passed; 3 not checked" in diff(suites, "--fail-above=print=1%").stdout
-    assert diff_json(suites, "--fail-above=1%", "-f", "pa*", status=1)[0]["failed"] == ["parse"]
+    assert suite_json(suites, "--fail-above=1%", "-f", "pa*", status=1)[0]["failed"] == ["parse"]
     assert "'absent' is no function" in diff(suites, "--fail-above=absent=1%", status=2).stderr
 
 

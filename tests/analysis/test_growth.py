@@ -14,7 +14,8 @@ SIZES = 100, 200, 400, 800
 LIBC = "/usr/lib/libc.so.6|/usr/src/debug/string.c|"
 
 
-def made(folder, describe, sizes=SIZES):
+def write_series(folder, describe, sizes=SIZES):
+    """Writes `describe(n)` as a profile for each size. Returns growth's SIZE=FILE arguments."""
     return [
         f"{n}={write_profile(folder / f'{n}.out', describe(n), f'cmd: ./p {n}')}" for n in sizes
     ]
@@ -26,6 +27,7 @@ def growth_json(*arguments, **options):
 
 
 def usual(n):
+    """load is linear and leads. dedupe is quadratic, through strcmp, and will overtake it."""
     return {
         "main": (10, {"load": 1, "dedupe": 1, "probe": n, "setup": 1}),
         "load": (9000 * n, {}),
@@ -37,7 +39,7 @@ def usual(n):
 
 
 def test_growth_fits_each_function_with_its_library_code(tmp_path):
-    result, rows = growth_json(*reversed(made(tmp_path, usual)))
+    result, rows = growth_json(*reversed(write_series(tmp_path, usual)))
     assert result["sizes"] == list(SIZES) and result["warnings"] == []
     assert list(rows)[:2] == ["dedupe", "load"] and "strcmp" not in rows
     assert rows["dedupe"]["costs"] == [3 * n * n for n in SIZES]
@@ -47,14 +49,19 @@ def test_growth_fits_each_function_with_its_library_code(tmp_path):
         row = rows[name]
         assert (row["exponent"], row["calls_exponent"]) == pytest.approx((exponent, calls))
         assert (row["cause"], row["fit"]) == (cause, "good")
+    # Where dedupe's 3 n^2 equals the 9005 n + 50010 of all else.
     crossing = (9005 + (9005**2 + 12 * 50010) ** 0.5) / 6
     assert rows["dedupe"]["overtakes_at"] == pytest.approx(crossing)
     assert rows["load"]["leads"] and rows["probe"]["overtakes_at"] is None
-    assert growth_json("--self", *made(tmp_path, usual))[1]["strcmp"]["cause"] == "more calls"
+    _, rows = growth_json("--self", *write_series(tmp_path, usual))
+    assert rows["strcmp"]["cause"] == "more calls"
 
 
 def test_growth_tells_where_a_leader_took_over(tmp_path):
-    profiles = made(tmp_path, lambda n: {"main": (300 * n, {"square": 1}), "square": (n * n, {})})
+    def describe(n):
+        return {"main": (300 * n, {"square": 1}), "square": (n * n, {})}
+
+    profiles = write_series(tmp_path, describe)
     assert growth_json(*profiles)[1]["square"]["overtakes_at"] == pytest.approx(300)
     assert "since 300" in arcprof("growth", *profiles).stdout
 
@@ -65,7 +72,7 @@ def test_growth_says_when_a_fit_is_poor_and_gates_on_its_end(tmp_path):
         return {"main": (9, {"search": 1} | dict.fromkeys(late, 1)),
                 "search": (10**6 + 2 ** (n // 32), {})} | late
 
-    profiles = made(tmp_path, describe)
+    profiles = write_series(tmp_path, describe)
     result, rows = growth_json("--fail-above=2", *profiles, status=1)
     assert rows["search"]["fit"] == rows["late"]["fit"] == "poor"
     assert rows["search"]["exponent"] < 2 < rows["search"]["last_exponent"]
@@ -80,7 +87,8 @@ def test_growth_leaves_a_small_size_its_own_algorithm(tmp_path):
         small = {"insertion_sort": (5000, {})} if n < 200 else {}
         return {"main": (100 * n, dict.fromkeys(small, 1))} | small
 
-    assert growth_json(*made(tmp_path, describe))[1]["main"]["costs"] == [100 * n for n in SIZES]
+    _, rows = growth_json(*write_series(tmp_path, describe))
+    assert rows["main"]["costs"] == [100 * n for n in SIZES]
 
 
 def test_growth_charges_library_code_at_all_sizes_or_at_none(tmp_path):
@@ -88,7 +96,7 @@ def test_growth_charges_library_code_at_all_sizes_or_at_none(tmp_path):
         return {LIBC + "start": (1 if n == 100 else 10**6, {"main": 1}),
                 "main": (n, {LIBC + "memset": 1}), LIBC + "memset": (n, {})}
 
-    result, rows = growth_json(*made(tmp_path, describe))
+    result, rows = growth_json(*write_series(tmp_path, describe))
     assert not result["charges_libraries"] and rows["main"]["costs"] == list(SIZES)
 
 
@@ -107,7 +115,7 @@ def test_growth_charges_library_code_at_all_sizes_or_at_none(tmp_path):
     ],
 )
 def test_growth_gate(tmp_path, options, status, words):
-    done = arcprof("growth", *options.split(), *made(tmp_path, usual), status=status)
+    done = arcprof("growth", *options.split(), *write_series(tmp_path, usual), status=status)
     assert words in done.stdout + done.stderr
 
 

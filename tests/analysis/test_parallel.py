@@ -1,16 +1,18 @@
 """OpenMP, plain threads and MPI, as their authors wrote them."""
 
-import json
 import functools
 import os
 import re
 
 import pytest
-from commands import arcprof, report_json, run
+from commands import arcprof, diff_json, report_json, run
 from mpi import MPI_LAUNCHERS
 from needs import needs_engine, require
 from paths import ARCPROF, TESTS
+from profile_files import export, parse_folded
 from readers.report import Report
+from recording import folded_stacks
+from sources import line_of
 
 pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
@@ -38,29 +40,20 @@ def record(*command, how="run", threads=3, policy="passive", output="profile.arc
     return Report(output)
 
 
-def line_of(source, words):
-    lines = (PROGRAMS / source).read_text().splitlines()
-    (number,) = [n for n, text in enumerate(lines, 1) if words in text]
-    return number
-
-
 def body(owner, kind, word):
-    return f"{owner} [{kind} at regions.c:{line_of('regions.c', f'/* {word} */')}]"
+    """The name of the region or task whose directive has this word in its comment."""
+    line = line_of(PROGRAMS / "regions.c", f"/* {word} */")
+    return f"{owner} [{kind} at regions.c:{line}]"
 
 
 def inclusive(report, name, event="Ir"):
     return report.functions[name]["inclusive"][event]
 
 
-def stacks(*arguments):
-    lines = arcprof("export", "--to", "folded", *arguments).stdout.splitlines()
-    return {line.rpartition(" ")[0]: int(line.rpartition(" ")[2]) for line in lines}
-
-
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_workers_lie_below_the_directive(build, compiler):
     report = record(build(compiler, "regions.c"))
-    turn = inclusive(report, "work") / 1_588_000
+    turn = inclusive(report, "work") / 1_588_000  # one of all the turns of its loop
     for name, turns in dict(light=40, heavy=360, uneven=500, tasks=368, nested=200).items():
         assert inclusive(report, name) / turn == pytest.approx(1000 * turns, rel=0.12), name
         assert bool(report.functions[name]["estimated"]) == (name in ("light", "heavy")), name
@@ -72,18 +65,17 @@ def test_workers_lie_below_the_directive(build, compiler):
     assert report.arcs["producer", body("producer", "task", "produced")]["calls"] == 30
     assert report.arcs[body("nested", "parallel", "outer"), inner]["calls"] == 4
     assert report.calls(body("fibonacci", "task", "left")) == 33
-    assert all(";main;" in stack for stack in stacks() if stack.endswith(";work"))
+    assert all(";main;" in stack for stack in folded_stacks() if stack.endswith(";work"))
 
     machine = Report("--machine-view")
     assert machine.totals["Ir"] == report.totals["Ir"] + report.totals["spin"]
     assert inclusive(machine, "uneven") < inclusive(report, "uneven") / 2 + report.totals["spin"]
     for name in "work", "fibonacci", "shared_loop":
-        for figure in "calls", "self":
-            ours, theirs = report.functions[name][figure], machine.functions[name][figure]
-            assert ours == theirs if figure == "calls" else ours["Ir"] == theirs["Ir"]
+        assert report.calls(name) == machine.calls(name)
+        assert report.functions[name]["self"]["Ir"] == machine.functions[name]["self"]["Ir"]
 
 
-def test_a_stripped_program_keeps_its_workers(build, tmp_path):
+def test_a_stripped_program_keeps_its_workers(build):
     run("strip", "-o", "stripped", build("gcc -O2", "regions.c"))
     report = record("./stripped")
     assert inclusive(report, "__libc_start_main") > 0.95 * report.totals["Ir"]
@@ -176,8 +168,7 @@ def test_a_region_that_moves_is_the_same_function(build, tmp_path):
     (tmp_path / "regions.c").write_text("\n\n" + (PROGRAMS / "regions.c").read_text())
     record(build("gcc -O2", "regions.c"), "1", "static", output="old.arc")
     record(build("gcc -O2", tmp_path / "regions.c"), "1", "static", output="new.arc")
-    compared = arcprof("diff", "--all", "--format", "json", "old.arc", "new.arc")
-    rows = json.loads(compared.stdout)["functions"]
+    rows = diff_json("--all", "old.arc", "new.arc")["functions"]
     regions = [row for row in rows if "[parallel #" in row["name"]]
     assert regions and all(row["old"]["calls"] == row["new"]["calls"] for row in regions)
 
@@ -208,6 +199,7 @@ def test_csv_keeps_its_first_columns(build):
 
 
 def test_all_below_a_divided_region_is_an_estimate(build):
+    """light and heavy open one region, so its workers' cost must be shared out between them."""
     record(build("gcc -O2", "regions.c"))
     for caller, is_divided in ("heavy", True), ("uneven", False):
         tree = arcprof("report", "--tree", "--focus", caller).stdout.splitlines()
@@ -220,7 +212,7 @@ def test_the_drop_in_gives_a_body_its_first_instructions_line(build):
     arcprof("valgrind", *options, "--compress-pos=no", build("gcc -O2", "regions.c"))
     with open("out") as file:
         (line,) = set(re.findall(r"cfn=producer._omp_fn.\d\ncalls=\d+ (\d+)", file.read()))
-    assert int(line) > line_of("regions.c", "/* produced */")
+    assert int(line) > line_of(PROGRAMS / "regions.c", "/* produced */")
 
 
 def test_waiting_of_threads_says_what_it_includes(build, tmp_path):
@@ -245,7 +237,8 @@ def test_few_contexts_lose_no_cost(build):
 
 def test_threads_say_which_line_started_them(build):
     report = record(build("g++ -O2", "threads.cc"))
-    lines = {who: line_of("threads.cc", f"// the {who}") for who in ("reader", "writers", "lambda")}
+    source = PROGRAMS / "threads.cc"
+    lines = {who: line_of(source, f"// the {who}") for who in ("reader", "writers", "lambda")}
     threads = sorted(report_json("--by", "thread")["threads"], key=lambda t: t["thread"])
     starts = [(t["start"], t["started_at"].rpartition(":")[2]) for t in threads[1:]]
     assert starts[0] == ("reader", str(lines["reader"]))
@@ -259,7 +252,7 @@ def test_threads_say_which_line_started_them(build):
     (group,) = report.json["thread_imbalance"]["regions"]
     assert (group["name"], group["threads"]) == (writers, 3)
     assert group["most"] / group["least"] == pytest.approx(6, rel=0.01)
-    assert not any(" threads" in stack for stack in stacks("--machine-view"))
+    assert not any(" threads" in line for line in parse_folded(export("folded", "--machine-view")))
 
 
 def test_a_hybrid_job(build):
@@ -278,7 +271,8 @@ def test_a_hybrid_job(build):
         copies = [f for f in report["functions"] if re.search("mem(cpy|move)", f["name"])]
         assert sum(f["self"]["Ir"] for f in copies) < 20_000
         (exchange,) = [call for call in report["mpi_calls"] if "Sendrecv" in call["callee"]]
-        assert (exchange["line"], exchange["calls"]) == (line_of("hybrid.c", "MPI_Sendrecv"), 20)
+        assert exchange["line"] == line_of(PROGRAMS / "hybrid.c", "MPI_Sendrecv")
+        assert exchange["calls"] == 20
         assert exchange["cost"]["Ir"] > 200_000
         gains = {p["rank"]: p["gain"] for p in report["thread_imbalance"]["processes"]}
         assert gains[0] < 100 and gains[1] > 1_000_000

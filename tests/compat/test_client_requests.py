@@ -18,6 +18,7 @@ PROGRAMS = TESTS / "programs/valgrind"
 
 @pytest.fixture(autouse=True)
 def checked(in_empty_folder, tmp_path, monkeypatch):
+    """The engine that checks itself, and no standing options."""
     require("valgrind")  # for its headers
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("ARCPROF_CHECKED", "1")
@@ -39,6 +40,7 @@ def leaves(path="out"):
 
 
 def log_lines(done):
+    """Without the pid in each line's prefix, and without addresses."""
     return [re.sub(r"^(..)\d+..|0x\w{6,}", r"\1", line) for line in done.stderr.splitlines()]
 
 

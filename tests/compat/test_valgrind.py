@@ -79,7 +79,8 @@ def test_later_sources_of_options_win(modes, monkeypatch):
 @pytest.mark.parametrize("quoted", ["--toggle-collect='leaf'", '"--toggle-collect=leaf"'])
 def test_quotes_are_taken_off_standing_options(modes, monkeypatch, quoted):
     monkeypatch.setenv("VALGRIND_OPTS", f"{quoted} --log-file=\"it's a \"log")
-    assert +callgrind(modes, "paths", 1).self_cost == {"leaf": 8}
+    self_cost = callgrind(modes, "paths", 1).self_cost
+    assert {name: cost for name, cost in self_cost.items() if cost} == {"leaf": 8}
     assert "warning" not in Path("it's a log").read_text()
     Path(".valgrindrc").write_text("--callgrind-out-file='a b\n")
     assert "not closed" in valgrind("--tool=callgrind", modes, "pid").stderr

@@ -1,7 +1,6 @@
 """What the Valgrind drop-in writes in its profiles, and the options that shape that."""
 
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ from compiling import build
 from needs import needs_engine, require
 from paths import TESTS
 from readers.callgrind import Dump
+from symbols_tool import build_id
 from valgrind_drop_in import CACHES, callgrind, files, valgrind
 
 pytestmark = [needs_engine, pytest.mark.sanitized]
@@ -164,16 +164,15 @@ def test_valgrinds_own_reader_has_no_complaint(modes):
     if not Path("/usr/bin/callgrind_annotate").exists():
         pytest.skip("needs Valgrind's callgrind_annotate")
     callgrind("--collect-jumps=yes", "--dump-instr=yes", modes, "descend", 3)
-    done = subprocess.run(["/usr/bin/callgrind_annotate", "out"], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert run("/usr/bin/callgrind_annotate", "out").stderr == ""
 
 
 def test_debug_files_are_found_in_the_extra_folder(modes):
     require("objcopy", "readelf")
-    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", modes).stdout)[1]
-    folder = Path("debug/.build-id", build_id[:2])
+    name = build_id(modes)
+    folder = Path("debug/.build-id", name[:2])
     folder.mkdir(parents=True)
-    run("objcopy", "--only-keep-debug", modes, folder / f"{build_id[2:]}.debug")
+    run("objcopy", "--only-keep-debug", modes, folder / f"{name[2:]}.debug")
     run("objcopy", "--strip-all", modes, "bare")
     assert "work" not in callgrind("./bare", "paths", 1).self_cost
     assert "work" in callgrind("--extra-debuginfo-path=debug", "./bare", "paths", 1).self_cost

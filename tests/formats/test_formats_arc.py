@@ -15,6 +15,7 @@ VERSION_1 = (FIXTURES / "version-1.arc").read_bytes()
 
 
 def sections(data):
+    """Each with its tag and its two sizes, but without the checksum that follows it."""
     at = 12
     while at < len(data):
         end = at + 12 + struct.unpack_from("<I", data, at + 4)[0]
@@ -23,6 +24,7 @@ def sections(data):
 
 
 def assemble(parts):
+    """A file of these sections. Each checksum covers the header and all sections so far."""
     data = VERSION_1[:12]
     checksum = zlib.crc32(data)
     for part in parts:
@@ -32,6 +34,7 @@ def assemble(parts):
 
 
 def with_section(tag, payload):
+    """VERSION_1 with one more section. A reader may pass over a tag in lower case."""
     *parts, done = sections(VERSION_1)
     return assemble([*parts, tag + struct.pack("<II", len(payload), len(payload)) + payload, done])
 

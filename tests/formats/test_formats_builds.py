@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from commands import arcprof, report_json, run
+from commands import arcprof, report_json, run, unwrapped
 from compiling import compile_program
 from needs import require
 from profile_files import read, write
@@ -39,6 +39,7 @@ def stack_in(program):
 
 
 def mapped_profile(kind, path, stack, build_id=""):
+    """A profile of addresses alone, in a program that was loaded from `path` at BASE."""
     maps = f"{BASE:x}-{2 * BASE:x} r-xp 00000000 00:00 1 {path}\n"
     if kind == "cpu":
         return gperftools([(4, *stack)], maps)
@@ -83,4 +84,4 @@ def test_machine_code_is_not_taken_from_an_older_build(builds, tmp_path):
     words = "annotate", "--asm", "--function", "main", path
     assert "call" in arcprof(*words).stdout
     shutil.copy2(builds / "b", program)
-    assert "has other functions" in " ".join(arcprof(*words).stdout.split())
+    assert "has other functions" in unwrapped(arcprof(*words).stdout)

@@ -200,8 +200,8 @@ def test_refusals(content, complaint, tmp_path):
 
 
 def test_costs_of_every_length_are_read(tmp_path):
-    costs = [int("9081726354091827364"[:length]) // 10 + 1 for length in range(1, 20)]
-    lines = [f"fn=f{cost}\n1 {cost} 0{cost}\n2 0x{cost:x}\t{cost}\r\n" for cost in costs]
+    numbers = [int("9081726354091827364"[:length]) // 10 + 1 for length in range(1, 20)]
+    lines = [f"fn=f{cost}\n1 {cost} 0{cost}\n2 0x{cost:x}\t{cost}\r\n" for cost in numbers]
     (tmp_path / "p").write_text("events: A B\n" + "".join(lines))
     found = {f["name"]: f["self"] for f in report_json(tmp_path / "p")["functions"]}
-    assert found == {f"f{cost}": {"A": 2 * cost, "B": 2 * cost} for cost in costs}
+    assert found == {f"f{cost}": {"A": 2 * cost, "B": 2 * cost} for cost in numbers}

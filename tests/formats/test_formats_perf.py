@@ -16,7 +16,9 @@ pytestmark = pytest.mark.sanitized
 SHOP = (FIXTURES / "shop.perf").read_text()
 
 
-@pytest.mark.parametrize("text", [SHOP, SHOP.replace("\n", "\r\n"), SHOP.expandtabs()], ids="abc")
+@pytest.mark.parametrize(
+    "text", [SHOP, SHOP.replace("\n", "\r\n"), SHOP.expandtabs()], ids=["plain", "crlf", "no tabs"]
+)
 def test_stacks_are_weighed_by_period(text, tmp_path):
     path = write(tmp_path, text)
     assert parse_folded(export("folded", path)) == {

@@ -4,7 +4,7 @@ import json
 import struct
 
 import pytest
-from commands import arcprof
+from commands import arcprof, unwrapped
 from compiling import compile_program
 from readers.page_data import view
 from terminal import printed_screens
@@ -70,5 +70,5 @@ def test_without_llvm_the_way_out_is_named(profile, tmp_path):
     (tmp_path / "empty.c").write_text("int nothing;\n")
     compile_program(tmp_path / "empty.c", tmp_path / "libLLVM-aarch64.so.14", "-shared")
     text = arcprof("annotate", "--asm", profile, env={"LD_LIBRARY_PATH": str(tmp_path)}).stdout
-    assert "dnf install llvm-libs" in " ".join(text.split())
+    assert "dnf install llvm-libs" in unwrapped(text)
     assert "retaa" not in text and "1048" in text

@@ -11,13 +11,14 @@ from commands import arcprof, report_json
 from compiling import compile_program
 from needs import HAS_ENGINE, IS_SANITIZED
 from paths import ARCPROF, TESTS
+from sources import line_of
 from terminal import AS_FOUND, Tmux, printed_screens
 from waiting import wait_until
 from writers.random_profiles import KINDS, write_random_profile
 
 pytestmark = pytest.mark.sanitized
 SOURCE = TESTS / "programs/view/walk.c"
-INLINED_LINE = next(n for n, it in enumerate(SOURCE.open(), 1) if "the inlined line" in it)
+INLINED_LINE = line_of(SOURCE, "the inlined line")
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def tmux(tmp_path):
 
 
 @pytest.fixture
-def made(tmp_path):
+def random_profile(tmp_path):
     return write_random_profile(tmp_path / "made.arc", 1, "lines")
 
 
@@ -117,8 +118,8 @@ def test_comparison(tmux, walks):
     tmux.see(r"\+\d\d\.\d\d% +sink = sink")
 
 
-def test_events_help_and_printing(tmux, made, tmp_path):
-    tmux.explore(made)
+def test_events_help_and_printing(tmux, random_profile, tmp_path):
+    tmux.explore(random_profile)
     tmux.see("instructions")
     tmux.type("ej\n1?")
     assert "..." not in tmux.see(r"^\d+ Misses", "open \\$EDITOR")
@@ -129,8 +130,8 @@ def test_events_help_and_printing(tmux, made, tmp_path):
     assert rows.count("\n") > 10 and (tmp_path / "explore.1.txt").read_text().startswith(rows)
 
 
-def test_resizing(tmux, made):
-    tmux.explore(made, before="COLUMNS=80 LINES=24")
+def test_resizing(tmux, random_profile):
+    tmux.explore(random_profile, before="COLUMNS=80 LINES=24")
     tmux.see("Source")
     tmux.type("1")
     tmux.resize(170, 40)
@@ -176,10 +177,11 @@ def test_editor_gets_the_line_and_the_terminal(tmux, tmp_path):
     tmux.see("'no-such-editor' could not be started")
 
 
-def test_terminal_is_given_back(tmux, made):
+def test_terminal_is_given_back(tmux, random_profile):
     """Through a shell of its own, as an interactive one would mend the modes by itself."""
     for ending in "q", "C-c", signal.SIGTERM, signal.SIGHUP, signal.SIGABRT, signal.SIGUSR1:
-        script = f"trap : INT; ulimit -c 0; stty -g; {ARCPROF} explore {made}; echo $?; stty -g"
+        explore = f"{ARCPROF} explore {random_profile}"
+        script = f"trap : INT; ulimit -c 0; stty -g; {explore}; echo $?; stty -g"
         tmux.type(f"clear; sh -c '{script}'; echo over\n")
         tmux.see("Source")
         if isinstance(ending, str):
@@ -195,8 +197,8 @@ def test_terminal_is_given_back(tmux, made):
         tmux.see(r"\Aready>")
 
 
-def test_suspending(tmux, made):
-    tmux.explore(made)
+def test_suspending(tmux, random_profile):
+    tmux.explore(random_profile)
     tmux.see("Source")
     tmux.press("C-z")
     assert "Source" not in tmux.see("Stopped")
@@ -208,17 +210,18 @@ def test_suspending(tmux, made):
     tmux.see(r"\[1 Functions\](.*\n){28}.*q quit")
 
 
-def test_leaves_when_the_terminal_goes(tmp_path, made):
+def test_leaves_when_the_terminal_goes(tmp_path, random_profile):
     tmux = Tmux(tmp_path)
     # The leak checker stops the process at its end, and hangs if the hang-up's SIGCONT comes then.
-    tmux.type(f"(trap '' HUP; ASAN_OPTIONS=detect_leaks=0 exec {ARCPROF} explore {made})\n")
+    explore = f"ASAN_OPTIONS=detect_leaks=0 exec {ARCPROF} explore {random_profile}"
+    tmux.type(f"(trap '' HUP; {explore})\n")
     tmux.see("Source")
-    status = f"/proc/{tmux.explorer_pid()}/cmdline"
+    command_line = f"/proc/{tmux.explorer_pid()}/cmdline"
     tmux("kill-server")
 
     def is_gone():
         try:
-            with open(status) as file:
+            with open(command_line) as file:
                 return not file.read()
         except OSError:
             return True
@@ -226,18 +229,18 @@ def test_leaves_when_the_terminal_goes(tmp_path, made):
     wait_until(is_gone)
 
 
-def test_errors_and_pipes(tmux, made):
-    said = arcprof("explore", made, status=2).stderr
+def test_errors_and_pipes(tmux, random_profile):
+    said = arcprof("explore", random_profile, status=2).stderr
     assert "needs a terminal" in said and "arcprof report" in said
     for before, arguments, words in (
-        ("TERM=dumb", [made], "TERM is 'dumb'"),
-        ("TERM=no-such", [made], "TERM is 'no-such'"),
+        ("TERM=dumb", [random_profile], "TERM is 'dumb'"),
+        ("TERM=no-such", [random_profile], "TERM is 'no-such'"),
         ("", [], "there is no profile.arc"),
-        ("", [made, "-f", "nobody"], "matches 'nobody'"),
+        ("", [random_profile, "-f", "nobody"], "matches 'nobody'"),
     ):
         tmux.explore(*arguments, before=before)
         tmux.see(words, "status=2")
-    tmux.explore("-", before=f"cat {made} |")
+    tmux.explore("-", before=f"cat {random_profile} |")
     tmux.see("Source")
     tmux.type("q")
     tmux.see("status=0")

@@ -6,7 +6,7 @@ That the page shows what it holds is checked in the browsers, by web/test/agreem
 import pytest
 from commands import arcprof
 from compiling import compile_program
-from needs import HAS_ENGINE, IS_SANITIZED, corpus
+from needs import IS_SANITIZED, corpus, needs_engine
 from paths import TESTS
 from readers.explorer_figures import explorer_figures
 from readers.page_data import (
@@ -67,7 +67,7 @@ def test_generated_profiles(kind, tmp_path):
         assert check_agreement(tmp_path, old, new)["slice-0-0-mine"]["explanations"]
 
 
-@pytest.mark.skipif(not HAS_ENGINE, reason="needs the engine")
+@needs_engine
 @pytest.mark.parametrize("options", [[], ["--stacks"], ["--max-contexts=0"], ["--max-contexts=20"]])
 def test_recorded_profiles(options, tmp_path):
     profiles = []
@@ -82,5 +82,7 @@ def test_recorded_profiles(options, tmp_path):
 
 @pytest.mark.sanitized
 def test_third_party_profiles(tmp_path):
-    for path in sorted(corpus().glob("callgrind/*xdebug*")):
+    paths = sorted(corpus().glob("callgrind/*xdebug*"))
+    assert paths
+    for path in paths:
         check_agreement(tmp_path, path)

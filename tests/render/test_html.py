@@ -8,7 +8,7 @@ import shutil
 import pytest
 from commands import arcprof, report_json
 from compiling import compile_program
-from needs import HAS_ENGINE, corpus
+from needs import corpus, needs_engine
 from paths import TESTS
 from readers.page_data import (
     SMALLER,
@@ -28,6 +28,7 @@ pytestmark = needs_viewer
 
 
 def scopes(data):
+    """The label and the total of each choice of thread, process or rank. The first is all."""
     labels = [scope["label"] for scope in data["head"]["scopes"]]
     totals = (rows(data[f"slice-{n}-0-all"]["total"])[0]["total"] for n in range(len(labels)))
     return labels, list(totals)
@@ -162,14 +163,16 @@ def test_a_choice_of_rank(tmp_path):
 
 
 @pytest.mark.sanitized
-def test_third_party_profiles():
-    patterns = "callgrind/xdebug*", "cachegrind/*", "other/*.folded"
-    for path in (path for pattern in patterns for path in corpus().glob(pattern)):
+@pytest.mark.parametrize("pattern", ["callgrind/xdebug*", "cachegrind/*", "other/*.folded"])
+def test_third_party_profiles(pattern):
+    paths = sorted(corpus().glob(pattern))
+    assert paths
+    for path in paths:
         report = report_json(path)
         assert check_sums(view(path)) == report["totals"][report["events"][0]], path
 
 
-@pytest.mark.skipif(not HAS_ENGINE, reason="needs the engine")
+@needs_engine
 @pytest.mark.parametrize("options", [[], ["--stacks"], ["--max-contexts", "3"]])
 def test_the_lines_of_each_unfolded_copy_add_up_to_its_call(tmp_path, options):
     program = compile_program(TESTS / "programs/view/copies.c", tmp_path / "copies", "-O2", "-g")
@@ -184,7 +187,7 @@ def test_the_lines_of_each_unfolded_copy_add_up_to_its_call(tmp_path, options):
         assert sum(line["total"] for line in found[call["listing"] - 1]["lines"]) == call["total"]
 
 
-@pytest.mark.skipif(not HAS_ENGINE, reason="needs the engine")
+@needs_engine
 def test_the_flame_graph_of_a_stripped_program_opens_at_main(tmp_path):
     costs = []
     for flag in "-g", "-s":

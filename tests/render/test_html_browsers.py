@@ -11,13 +11,13 @@ import shutil
 import pytest
 from commands import arcprof, report_json, run
 from compiling import compile_program
-from needs import HAS_ENGINE, require
+from needs import needs_engine, require
 from paths import ROOT, TESTS
 from readers.page_data import needs_viewer
 from readers.reported_figures import reported_figures
 from writers.random_profiles import write_random_profile
 
-pytestmark = [needs_viewer, pytest.mark.skipif(not HAS_ENGINE, reason="needs the engine")]
+pytestmark = [needs_viewer, needs_engine]
 
 
 def write_page_and_report(profile):
@@ -167,4 +167,5 @@ def test_view_in(pages, programs, scenarios):
     done = run("node", "all.cjs", cwd=pages, env=environment, status=None, timeout=600)
     print(done.stdout, done.stderr)
     assert done.returncode == 0
+    # The test that holds the scenarios counts as one, even if none of them ran.
     assert re.search(r" pass ([2-9]|\d\d)", done.stdout)

@@ -9,6 +9,7 @@ from commands import arcprof, report_json, run
 from golden import assert_golden
 from needs import corpus
 from paths import ARCPROF, TESTS
+from profile_files import write
 
 pytestmark = pytest.mark.sanitized
 
@@ -17,18 +18,13 @@ SHOP = FIXTURES / "shop.out"
 TWO_PARTS = TESTS / "cases" / "combined-dumps" / "two-parts.out"
 
 
-def write(folder, text, name="profile.out"):
-    (folder / name).write_text(text, encoding="utf-8", errors="surrogateescape")
-    return folder / name
-
-
 def by_name(report):
     functions = {function["name"]: function for function in report["functions"]}
     assert len(functions) == len(report["functions"])
     return functions
 
 
-def costs(report, event="Ir"):
+def self_inclusive_calls(report, event="Ir"):
     return {
         name: (function["self"][event], function["inclusive"][event], function["calls"])
         for name, function in by_name(report).items()
@@ -42,7 +38,7 @@ def table(*arguments):
 def test_recursion_clones_and_cold_parts_are_one_row():
     report = report_json(SHOP)
     assert report["totals"] == {"Ir": 10000} and report["warnings"] == []
-    assert costs(report) == {
+    assert self_inclusive_calls(report) == {
         "main": (20, 10000, None),
         "total": (40, 7040, 4),
         "price": (7950, 7950, 2),
@@ -127,7 +123,7 @@ def test_stacks_settle_what_arcs_would_share_out(tmp_path):
 def test_focus_and_ignore_on_arcs():
     assert report_json(SHOP, "--focus=puts")["totals"] == {"Ir": 1990}
     without = report_json(SHOP, "--ignore=^(total|puts)$")
-    assert costs(without) == {"main": (20, 970, None), "price": (950, 950, 1)}
+    assert self_inclusive_calls(without) == {"main": (20, 970, None), "price": (950, 950, 1)}
     assert "Narrowed to 19.90%" in arcprof("report", SHOP, "--focus=puts").stdout
     assert "drops nothing" in report_json(SHOP, "--ignore=absent")["warnings"][0]
 
@@ -154,7 +150,8 @@ def test_groups():
 
 def test_parts_are_summed_and_can_be_picked():
     whole = report_json(TWO_PARTS)
-    assert whole["totals"] == {"Ir": 10015} and costs(whole)["main"][:2] == (15, 10015)
+    assert whole["totals"] == {"Ir": 10015}
+    assert self_inclusive_calls(whole)["main"][:2] == (15, 10015)
     assert [row["self.Ir"] for row in table(TWO_PARTS, "--by=part")] == ["8005", "2010"]
     assert report_json(TWO_PARTS, "--part=1")["totals"] == {"Ir": 2010}
 
@@ -190,7 +187,7 @@ def test_miss_rates_and_estimated_cycles(tmp_path):
 
 
 def test_files_with_the_same_events_are_summed_and_others_joined(tmp_path):
-    assert costs(report_json(SHOP, SHOP))["total"] == (80, 14080, 8)
+    assert self_inclusive_calls(report_json(SHOP, SHOP))["total"] == (80, 14080, 8)
     time = write(
         tmp_path,
         "events: cpu_ns\nob=/opt/shop/shop\nfl=/opt/shop/shop.c\n"
@@ -209,7 +206,8 @@ HOSTILE = '=a|b<i>"c",\x1b[31m\udcff`*x*'
 
 
 def test_names_stay_text(tmp_path):
-    path = write(tmp_path, f"cmd: {HOSTILE}\nevents: Ir\nfl={HOSTILE}\nfn={HOSTILE}\n1 5\n")
+    text = f"cmd: {HOSTILE}\nevents: Ir\nfl={HOSTILE}\nfn={HOSTILE}\n1 5\n"
+    path = write(tmp_path, text.encode(errors="surrogateescape"))
     assert report_json(path)["functions"][0]["name"] == HOSTILE.replace("\udcff", "\\xff")
     assert table(path)[0]["function"] == '\'=a|b<i>"c",\\x1b[31m\\xff`*x*'
     assert "\x1b" not in arcprof("report", path).stdout

@@ -5,16 +5,18 @@ import json
 import re
 
 import pytest
-from commands import arcprof, report_json, run
+from commands import arcprof, report_json, run, unwrapped
 from compiling import compile_program
 from machine import CPU
 from needs import needs_engine, require
 from paths import TESTS
+from sources import line_of
 
 pytestmark = needs_engine
 
 PROGRAMS = TESTS / "programs" / "report"
 CASES = TESTS / "cases"
+COSTLY = "the costly line"  # a comment in each of PROGRAMS
 BRANCH = {"x86_64": "jnz", "aarch64": "b.ne"}[CPU]
 
 
@@ -31,11 +33,6 @@ def functions(folder):
 
 def annotate_json(folder, *options):
     return json.loads(arcprof("annotate", "--format=json", *options, cwd=folder).stdout)
-
-
-def marked_line(source):
-    lines = source.read_text().splitlines()
-    return next(number for number, text in enumerate(lines, 1) if "the costly line" in text)
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +72,7 @@ def test_machine_code_of_another_build_is_not_shown(tmp_path):
     record(source, tmp_path, "-O2", "-Wl,--build-id")
     compile_program(source, tmp_path / "prog", "-O0", "-Wl,--build-id")
     text = arcprof("annotate", "--asm", cwd=tmp_path).stdout
-    assert "not the build" in " ".join(text.split())  # it wraps where the path's length has it
+    assert "not the build" in unwrapped(text)
     assert "8,999,000 (99.9%)" in text and BRANCH not in text
 
 
@@ -105,7 +102,7 @@ def test_the_summary_names_the_costly_line(name, flags, tmp_path):
     summary = record(PROGRAMS / name, tmp_path, *flags)
     lines = summary.splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 80, summary
-    assert re.search(r"\w:(\d+) ", summary)[1] == str(marked_line(PROGRAMS / name)), summary
+    assert re.search(r"\w:(\d+) ", summary)[1] == str(line_of(PROGRAMS / name, COSTLY)), summary
     assert re.search(r"wall time, .* CPU time, \d+ threads?, [\d.]+ cores busy", summary)
     assert "arcprof report" in lines[-1]
 
@@ -125,7 +122,7 @@ def test_stacks_past_their_limit_keep_the_costly_contexts(tmp_path):
     cut = report_json("--my-code", cwd=tmp_path)
     assert any("--max-contexts" in warning for warning in cut["warnings"])
     top, whole = cut["my_code"][0], report_json("--my-code", "arcs.arc", cwd=tmp_path)["my_code"][0]
-    assert (top["line"], top["cost"]) == (marked_line(source), whole["cost"])
+    assert (top["line"], top["cost"]) == (line_of(source, COSTLY), whole["cost"])
     share = re.search(r"([\d.]+)% with its library", arcprof("annotate", cwd=tmp_path).stdout)
     assert 80 < float(share[1]) <= 100
 
@@ -172,7 +169,7 @@ def test_a_library_that_only_misses_when_cold_is_not_called_costly(tmp_path):
 
 
 def test_the_header_has_memory_and_page_faults(inlined):
-    header = " ".join(arcprof("report", cwd=inlined).stdout.split())
+    header = unwrapped(arcprof("report", cwd=inlined).stdout)
     assert re.search(r"MiB peak memory with the profiler's, [\d,]+ page faults", header)
 
 

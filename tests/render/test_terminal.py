@@ -20,7 +20,7 @@ SHOP = TESTS / "fixtures/report/shop.out"
 
 @pytest.fixture(autouse=True)
 def plain_environment(monkeypatch):
-    for name in ("COLUMNS", "NO_COLOR", "PAGER", "ARCPROF_PAGER"):
+    for name in ("NO_COLOR", "PAGER", "ARCPROF_PAGER"):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -41,6 +41,10 @@ def report_json(*arguments, **options):
     return json.loads(arcprof("report", "--format", "json", *arguments, **options).stdout)
 
 
+def diff_json(*arguments, **options):
+    return json.loads(arcprof("diff", "--format", "json", *arguments, **options).stdout)
+
+
 def unwrapped(text):
     """On one line, so that a sentence is found wherever arcprof has wrapped it."""
     return " ".join(text.split())

@@ -34,6 +34,10 @@ def addresses_of(path, function):
     return range(int(start, 16), int(end, 16))
 
 
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
+
+
 def pause_in(path, function="main"):
     span = addresses_of(path, function)
     limits = f"--start-address={span.start}", f"--stop-address={span.stop}"

@@ -2,7 +2,6 @@
 
 import lzma
 import os
-import re
 import select
 import shutil
 import socket
@@ -16,6 +15,7 @@ from symbols_tool import (
     PROGRAMS,
     addresses_of,
     assert_chain,
+    build_id,
     locate,
     pause_in,
     tool,
@@ -34,10 +34,6 @@ def split_debug(program, stripped, debug, *options):
     debug.parent.mkdir(parents=True, exist_ok=True)
     run("objcopy", "--only-keep-debug", program, debug)
     run("objcopy", "--strip-all", *options, program, stripped)
-
-
-def build_id(path):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
 
 
 def test_debug_file_by_build_id(inlined, tmp_path):

@@ -4,13 +4,14 @@ import pytest
 from commands import arcprof, report_json
 from compiling import compile_program
 from machine import on_x86_64
-from needs import require
+from needs import needs_engine, require
 from readers.report import costs
 from symbols_tool import PROGRAMS
 from writers.jitdump import V8_MARK, jitdump, lines, load, move
 
-pytestmark = [on_x86_64, pytest.mark.usefixtures("in_empty_folder")]
+pytestmark = [on_x86_64, needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
+# jit.c makes a stub of 2 bytes, and a loop of 7: nop at 0, dec and jnz at 1, ret at 6.
 STUB, LOOP, TURNS = 0x7100000000, 0x7100000010, 1000000
 
 

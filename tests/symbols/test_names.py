@@ -3,12 +3,12 @@
 import pytest
 from commands import arcprof, report_json, run
 from compiling import compile_program
-from needs import require
+from needs import needs_engine, require
 from paths import TESTS
 from readers.report import costs
 from symbols_tool import PROGRAMS
 
-pytestmark = pytest.mark.usefixtures("in_empty_folder")
+pytestmark = [needs_engine, pytest.mark.usefixtures("in_empty_folder")]
 
 
 def profile(program, *options):
@@ -17,6 +17,7 @@ def profile(program, *options):
 
 
 def collected(program, pattern):
+    """The instructions that the Valgrind drop-in counts inside the functions that match."""
     options = "--callgrind-out-file=out", f"--toggle-collect={pattern}"
     arcprof("valgrind", "-q", "--tool=callgrind", *options, program)
     return report_json("out")["totals"]["Ir"]

@@ -93,7 +93,7 @@ def test_stripped_code_is_still_divided(library, keep_sections, tmp_path):
     run("strip", library, "-o", tmp_path / "a")
     if not keep_sections:
         data = bytearray((tmp_path / "a").read_bytes())
-        data[0x28:0x30], data[0x3C:0x40] = bytes(8), bytes(4)
+        data[0x28:0x30], data[0x3C:0x40] = bytes(8), bytes(4)  # e_shoff; e_shnum and e_shstrndx
         (tmp_path / "a").write_bytes(data)
     named = [row[:2] for row in tool("ranges", library) if row[3] == "main" or "std::" in row[3]]
     stripped = {(a, b): name for a, b, _, name in tool("ranges", tmp_path / "a")}
@@ -172,13 +172,13 @@ def test_lines_and_names_equal_callgrinds(library, tmp_path):
 
 
 def test_damaged_files_do_not_crash(inlined, tmp_path):
-    whole, chance = inlined.read_bytes(), random.Random(1)
+    whole, rng = inlined.read_bytes(), random.Random(1)
     used = [at for at in range(len(whole)) if any(whole[at:at + 8])]
     text = "".join(f"{address:x}\n" for address in addresses_of(inlined, "main"))
     for turn in range(int(os.environ.get("ARCPROF_FUZZ_TURNS", 60))):
-        data = bytearray(whole[: chance.randrange(len(whole))] if turn % 10 == 0 else whole)
-        for at in chance.sample(used, 25):
-            data[at:at + 1] = [chance.choice([0, 1, 0x80, 0xFF, chance.randrange(256)])]
+        data = bytearray(whole[: rng.randrange(len(whole))] if turn % 10 == 0 else whole)
+        for at in rng.sample(used, 25):
+            data[at:at + 1] = [rng.choice([0, 1, 0x80, 0xFF, rng.randrange(256)])]
         (tmp_path / "a").write_bytes(data)
         done = run(BUILD / "symbols-tool", "locate", tmp_path / "a", input=text, status=None,
                    env={**os.environ, "DEBUGINFOD_URLS": ""})

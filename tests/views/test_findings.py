@@ -1,31 +1,19 @@
 """Findings: what the summary says is slow about a loop or a build, and when it says nothing."""
 
 import pytest
-from commands import arcprof, report_json, run
-from needs import needs_engine, require
-from paths import TESTS
+from commands import arcprof, report_json, unwrapped
+from loop_programs import PROGRAMS, loop_line, record
+from needs import needs_engine
 
 pytestmark = needs_engine
 
-PROGRAMS = TESTS / "programs" / "loops"
-
-
-def record(source, folder, *flags, compiler="gcc"):
-    require(compiler)
-    run(compiler, *flags, PROGRAMS / source, "-o", folder / "prog")
-    arcprof("run", "-q", folder / "prog", cwd=folder)
-
-
-def line_of(source, comment):
-    lines = (PROGRAMS / source).read_text().splitlines()
-    return next(number for number, text in enumerate(lines, 1) if f"/* {comment} */" in text)
-
 
 def findings(folder, choice):
+    """Those of one run, which its summary must have too. The program reads the first letter."""
     summary = arcprof("run", folder / "prog", choice, cwd=folder, env={"COLUMNS": "80"}).stderr
     found = report_json("--findings", cwd=folder)["findings"]
     assert len(summary.splitlines()) <= 24
-    words = " ".join(summary.split())
+    words = unwrapped(summary)
     assert words.count("of the instructions") == len(found)
     assert all(finding["text"].replace(f"{PROGRAMS}/", "") in words for finding in found)
     return found
@@ -39,7 +27,7 @@ def test_findings_name_the_line_and_the_count(tmp_path):
         ("length", "repeated_call", "strlen", " 4,000 times"),
     ]:
         (finding,) = findings(tmp_path, choice)
-        assert (finding["kind"], finding["line"]) == (kind, line_of("findings.c", comment))
+        assert (finding["kind"], finding["line"]) == (kind, loop_line("findings.c", comment))
         assert words in finding["text"]
 
 

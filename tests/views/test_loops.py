@@ -6,25 +6,12 @@ import re
 import pytest
 from commands import arcprof, report_json, run
 from compiling import compile_program
+from loop_programs import PROGRAMS, loop_line, record
 from machine import on_x86_64
 from needs import needs_engine, require
-from paths import TESTS
 from readers.page_data import needs_viewer, view
 
 pytestmark = needs_engine
-
-PROGRAMS = TESTS / "programs" / "loops"
-
-
-def record(source, folder, *flags, compiler="gcc"):
-    require(compiler)
-    run(compiler, *flags, PROGRAMS / source, "-o", folder / "prog")
-    arcprof("run", "-q", folder / "prog", cwd=folder)
-
-
-def line_of(source, comment):
-    lines = (PROGRAMS / source).read_text().splitlines()
-    return next(number for number, text in enumerate(lines, 1) if f"/* {comment} */" in text)
 
 
 def loops(folder, *options):
@@ -33,7 +20,8 @@ def loops(folder, *options):
 
 
 def at(rows, source, comment):
-    return [row for row in rows if row["line"] == line_of(source, comment)]
+    """The rows of the loop that has this comment."""
+    return [row for row in rows if row["line"] == loop_line(source, comment)]
 
 
 def counts(rows):
@@ -120,7 +108,7 @@ def test_a_copy_with_the_line_of_its_body_joins_the_others(tmp_path):
     record("vectors.c", tmp_path, "-O3", "-g")
     rows = [row for row in loops(tmp_path) if row["function"] == "multiply"]
     assert [row["depth"] for row in rows] == [0, 1, 2]
-    assert rows[2]["line"] == line_of("vectors.c", "multiply")
+    assert rows[2]["line"] == loop_line("vectors.c", "multiply")
 
 
 def test_loops_in_the_library_and_through_exceptions(tmp_path):

@@ -5,11 +5,12 @@ from pathlib import Path
 import pytest
 from commands import arcprof, report_json
 from compiling import compile_program
+from machine import on_x86_64
 from needs import needs_engine, require_cpu
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
-LOOPS = """#include <immintrin.h>
+X86_LOOPS = """#include <immintrin.h>
 double x[1024]; float y[1024];
 int main(void) {
     __m128i where = _mm_set_epi32(3, 2, 1, 0);
@@ -21,10 +22,10 @@ int main(void) {
 
 
 @needs_engine
-@pytest.mark.cpu("x86_64")
+@on_x86_64
 def test_a_loop_has_its_width_precision_and_slow_operations():
     require_cpu("avx2")
-    Path("loops.c").write_text(LOOPS)
+    Path("loops.c").write_text(X86_LOOPS)
     program = compile_program("loops.c", Path.cwd() / "loops", "-O1", "-g", "-mavx2")
     arcprof("run", "-q", "--mix", program)
     loops = report_json("--by=loop", "--all")["loops"]

@@ -1,10 +1,10 @@
 """The share of each fetched cache line that a source line wastes, wherever it is shown."""
 
+import re
+
 import pytest
 from commands import arcprof, report_json
-from compiling import build
 from needs import needs_engine
-from paths import TESTS
 from readers.page_data import needs_viewer, view
 
 pytestmark = needs_engine
@@ -13,14 +13,9 @@ ONE_WORD = "wastes 88% of each cache line that it fetches: 1.75 MiB of 2.00 MiB"
 
 
 @pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    return build(tmp_path_factory, TESTS / "programs/simulation/line_use.c", "-O1", "-Wl,-z,now")
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory, program):
+def folder(tmp_path_factory, line_use):
     folder = tmp_path_factory.mktemp("waste")
-    arcprof("run", "-q", "--cacheuse", "--D1=1024,2,64", program, cwd=folder)
+    arcprof("run", "-q", "--cacheuse", "--D1=1024,2,64", line_use, cwd=folder)
     return folder
 
 
@@ -48,8 +43,8 @@ def test_the_page_marks_the_lines(folder):
     assert any(ONE_WORD in page[chunk]["wasteTexts"] for chunk in page if "slice" in chunk)
 
 
-def test_a_callgrind_file_gives_an_estimate(program, tmp_path):
+def test_a_callgrind_file_gives_an_estimate(line_use, tmp_path):
     options = "--tool=callgrind", "--cacheuse=yes", "--D1=1024,2,64"
-    arcprof("valgrind", *options, f"--callgrind-out-file={tmp_path}/out.%n", program)
+    arcprof("valgrind", *options, f"--callgrind-out-file={tmp_path}/out.%n", line_use)
     text = arcprof("annotate", tmp_path / "out.1", env={"COLUMNS": "200"}).stdout
-    assert "wastes ~87% of" in remark_after(text, "one word").replace("~88", "~87")
+    assert re.search("wastes ~8[78]% of", remark_after(text, "one word"))

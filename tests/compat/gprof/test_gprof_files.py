@@ -1,4 +1,4 @@
-"""gmon.out in every layout, width and byte order; sums; and damaged files."""
+"""The gprof drop-ins on made-up programs and gmon.out files, of every layout and machine."""
 
 import gzip
 import random
@@ -41,6 +41,7 @@ LAYOUTS = {
 
 
 def sample(width=8, order="<"):
+    """The profile behind ROWS: main calls even; even and odd call each other, and leaf."""
     bins = [0] * 256
     for i in range(4):
         bins[64 * i + 5] = 100 * (i + 1)
@@ -50,6 +51,7 @@ def sample(width=8, order="<"):
 
 
 def prepare(folder, *profiles, program=None):
+    """Writes a program and these profiles. Returns their names, as gprof's operands."""
     (folder / "a.out").write_bytes(program or elf(SYMBOLS))
     names = [f"gmon.{i}" for i in range(len(profiles))]
     for name, data in zip(names, profiles):
@@ -195,7 +197,7 @@ def test_gmon_truncated_anywhere(tmp_path, layout):
     (Gmon().gnu() + Gmon().pack("BI", 2, 2**32 - 1), "basic-block record at offset 20"),
     (Gmon([(0x1400, 0x1000, [1])]).gnu(), "offset 20"),
     (sample(4, ">").gnu(), "32-bit big-endian"),
-], ids=range(9))
+], ids=["tag", "version", "sprof", "text", "program", "bins", "blocks", "range", "byte order"])
 def test_gmon_foreign_or_damaged(tmp_path, data, message):
     done = gprof(tmp_path, *prepare(tmp_path, data), status=2)
     assert done.stdout == "" and message in done.stderr and "to fix" in done.stderr
@@ -216,17 +218,18 @@ def test_gprof_drops_every_named_arc(tmp_path):
     assert (rows["leaf"][1], rows["even"][1]) == (10, 2)
 
 
-def chain_of(folder, count, pairs, seed=0):
-    chance = random.Random(seed)
+def prepare_graph(folder, count, pairs, seed=0):
+    """`count` functions with one sample each. `pairs` has the numbers of callers and callees."""
+    rng = random.Random(seed)
     symbols = [(f"f{i}", 0x1000 + 16 * i, GLOBAL_FUNCTION) for i in range(count)]
-    arcs = [(0x1008 + 16 * a, 0x1004 + 16 * b, chance.randint(1, 50)) for a, b in pairs]
+    arcs = [(0x1008 + 16 * a, 0x1004 + 16 * b, rng.randint(1, 50)) for a, b in pairs]
     profile = Gmon([(0x1000, 0x1000 + 16 * count, [0, 1, 0, 0] * count)], arcs)
     return prepare(folder, profile.bsd44(), program=elf(symbols, code=bytes(16 * count)))
 
 
 def test_gprof_takes_a_very_deep_chain(tmp_path):
     count = 100_001
-    operands = chain_of(tmp_path, count, [(i, i + 1) for i in range(count - 1)])
+    operands = prepare_graph(tmp_path, count, [(i, i + 1) for i in range(count - 1)])
     for command in "gprof", "bsd-gprof":
         report = arcprof(command, "-b", *operands, cwd=tmp_path).stdout
         assert re.search(r"^\[1\] +100\.0 +0\.01 +1000\.00 +f0 \[1\]$", report, re.M)
@@ -236,10 +239,10 @@ def test_gprof_takes_a_very_deep_chain(tmp_path):
 @pytest.mark.parametrize("count, most", [(8, 1), (12, 3), (30, 2), (30, 10), (600, 5)])
 @pytest.mark.parametrize("seed", range(3))
 def test_bsd_gprof_cuts_cycles_and_loses_no_time(tmp_path, count, most, seed):
-    chance = random.Random(seed)
-    pairs = [(chance.randrange(i), i) for i in range(1, count)]
-    pairs += [(chance.randrange(1, count), chance.randrange(1, count)) for _ in range(3 * count)]
-    operands = chain_of(tmp_path, count, pairs, seed)
+    rng = random.Random(seed)
+    pairs = [(rng.randrange(i), i) for i in range(1, count)]
+    pairs += [(rng.randrange(1, count), rng.randrange(1, count)) for _ in range(3 * count)]
+    operands = prepare_graph(tmp_path, count, pairs, seed)
     report = arcprof("bsd-gprof", "-b", "-C", most, *operands, cwd=tmp_path).stdout
     assert re.search(r"^\tf\d+ to f\d+ with \d+ calls$", report, re.M)
     for entry in report.split("-" * 47):
@@ -294,6 +297,7 @@ def test_report_of_a_gmon_without_samples_shows_its_calls(tmp_path):
 
 
 def listing(folder, symbols):
+    """Writes the symbols as nm would. Returns the options for a flat profile by them."""
     (folder / "symbols").write_text("".join(f"{at:016x} T {name}\n" for name, at, *_ in symbols))
     return "-p", "-S", "symbols"
 

@@ -45,6 +45,7 @@ FOR_C = [
 
 
 def record(folder, command):
+    """Builds and runs a program. Its gmon.out and second.out get seeded samples."""
     require("gprof", "nm", command.split()[0])
     shutil.copytree(SOURCES, folder, dirs_exist_ok=True)
     run(*command.split(), "-pg", cwd=folder, timeout=180)
@@ -191,11 +192,11 @@ def test_gprof_finds_moved_sources_and_writes_separate_files(tmp_path):
 
 @pytest.mark.parametrize("options", ["-l -C", "-l -C -z", "-l -A", "-l -A -x", "-l -A -m 3", "-C"])
 def test_gprof_shows_basic_blocks(built, options):
-    folder, chance = built("c"), random.Random(3)
+    folder, rng = built("c"), random.Random(3)
     gmon = read_gmon(folder / "gmon.out")
-    gmon.blocks = [(address + offset, chance.choice([0, 1, 5, 5]))
+    gmon.blocks = [(address + offset, rng.choice([0, 1, 5, 5]))
                    for address, size in sorted(symbols_of(folder / "a.out").values())
-                   for offset in range(0, size, 13) if chance.random() < 0.5]
+                   for offset in range(0, size, 13) if rng.random() < 0.5]
     (folder / "blocks.out").write_bytes(gmon.gnu())
     assert_same(folder, f"{options} a.out blocks.out")
 
@@ -204,22 +205,22 @@ def test_gprof_shows_basic_blocks(built, options):
 def test_gprof_matches_on_random_graphs(tmp_path, seed):
     """Few distinct counts and times, so that every tie-break matters."""
     require("gprof")
-    chance = random.Random(seed)
-    count = chance.choice([12, 60, 400])
-    names = [chance.choice(["f", "g", "_h"]) + str(i) for i in range(count)]
+    rng = random.Random(seed)
+    count = rng.choice([12, 60, 400])
+    names = [rng.choice(["f", "g", "_h"]) + str(i) for i in range(count)]
     kinds = [GLOBAL_FUNCTION, GLOBAL_FUNCTION, LOCAL_FUNCTION]
-    symbols = [(name, 0x1000 + 32 * i, chance.choice(kinds)) for i, name in enumerate(names)]
+    symbols = [(name, 0x1000 + 32 * i, rng.choice(kinds)) for i, name in enumerate(names)]
     end = 0x1000 + 32 * count
     program = elf(symbols + [("etext", end, GLOBAL_FUNCTION)], code=bytes(32 * count + 8))
     (tmp_path / "a.out").write_bytes(program)
-    bins = [chance.choice([0] * 12 + [1, 2]) for _ in range(8 * count + seed % 3)]
-    gmon = Gmon([(0x1000, end, bins)], rate=chance.choice([60, 100, 10000]))
-    for _ in range(count * chance.choice([1, 2, 4])):
-        caller = chance.randrange(count)
-        callee = min(max(caller + chance.randrange(-2, 9), 0), count - 1)
-        gmon.arcs.append((0x1010 + 32 * caller, 0x1008 + 32 * callee, chance.choice([1, 1, 2, 90])))
+    bins = [rng.choice([0] * 12 + [1, 2]) for _ in range(8 * count + seed % 3)]
+    gmon = Gmon([(0x1000, end, bins)], rate=rng.choice([60, 100, 10000]))
+    for _ in range(count * rng.choice([1, 2, 4])):
+        caller = rng.randrange(count)
+        callee = min(max(caller + rng.randrange(-2, 9), 0), count - 1)
+        gmon.arcs.append((0x1010 + 32 * caller, 0x1008 + 32 * callee, rng.choice([1, 1, 2, 90])))
     (tmp_path / "gmon.out").write_bytes(gmon.gnu())
-    a, b, c = chance.sample(names, 3)
+    a, b, c = rng.sample(names, 3)
     choices = [f"-E {a} -e {b}", f"-F {a} -F {b} -N {c}", f"-P{a} -q"]
     for options in ["", "-T -z", "-r", "-a", *choices]:
         assert_same(tmp_path, options)
@@ -240,7 +241,7 @@ def test_bsd_gprof_matches_the_corpus(tmp_path):
     for name, command, _ in rows:
         expected = (tmp_path / name).read_text().removeprefix("\tNone\n")
         report = arcprof("bsd-gprof", *command.split()[1:], cwd=tmp_path).stdout
-        if " with " in expected:
+        if " with " in expected:  # arcs were cut (-C), and arcprof may choose other ones
             assert report.splitlines()[:4] == expected.splitlines()[:4], command
             assert "[1]    100.0" in report, command
         else:

@@ -6,7 +6,7 @@ import re
 import pytest
 from commands import arcprof, diff_json, run
 from compiling import compile_program
-from needs import needs_engine, require, require_cpu
+from needs import cpu_has, needs_engine, require
 from paths import ARCPROF, ROOT, TESTS
 
 pytestmark = needs_engine
@@ -14,11 +14,17 @@ pytestmark = needs_engine
 PROGRAMS = TESTS / "programs/diff"
 
 
+def for_this_cpu(script):
+    """The recipes fix the processor at a level that older ones and AArch64 do not have."""
+    has_level = all(map(cpu_has, ["avx2", "bmi2", "fma"]))
+    return script if has_level else script.replace("x86-64-v3", "native")
+
+
 def test_diff_recipe_for_ci_works(tmp_path):
     require("git", "make", "gcc")
     page = (ROOT / "docs/reports/diff.md").read_text()
     recipe = re.search(r"```sh\n(#!/bin/sh.*?)```", page, re.S)
-    (tmp_path / "profile-gate.sh").write_text(recipe.group(1))
+    (tmp_path / "profile-gate.sh").write_text(for_this_cpu(recipe[1]))
     (tmp_path / "Makefile").write_text("CFLAGS = -O2 -g\nbenchmark:\n")
     text = (PROGRAMS / "planted.c").read_text()
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
@@ -44,11 +50,10 @@ def with_one_iteration(commands):
 
 def follow_recipe(folder, heading, change, edit=as_printed):
     """Runs a section of the guide, with `change` in place of its comment. Returns the summary."""
-    require_cpu("avx2", "bmi2", "fma")
     section = (ROOT / "docs/guide.md").read_text().split(f"## {heading}\n")[1]
     script, commands = re.findall(r"(?s)```sh\n(.*?)```", section)[:2]
     path = folder / re.search(r"Usage: (\S+)", script)[1]
-    path.write_text(script)
+    path.write_text(for_this_cpu(script))
     path.chmod(0o755)
     env = os.environ | {"PATH": f"{ARCPROF.parent}:{os.environ['PATH']}"}
     run("sh", "-ec", re.sub(r"(?m)^#.*", change, edit(commands)), cwd=folder, env=env, status=1)

@@ -7,6 +7,7 @@ import shutil
 import pytest
 from commands import arcprof, report_json, run, unwrapped
 from compiling import compile_program
+from machine import CPU
 from needs import require
 from profile_files import read, write
 from readers.report import costs
@@ -29,13 +30,15 @@ def builds(tmp_path_factory):
 
 
 BASE = 0x500000
+CALL, CALL_SIZE = {"x86_64": ("call", 5), "aarch64": ("bl", 4)}[CPU]
 
 
 def stack_in(program):
+    """The start of leaf, and the address in main to which it returns."""
     require("objdump")
     code = run("objdump", "-d", program).stdout
-    call, leaf = re.search(r"(\w+):.*\bcall +(\w+) <leaf>", code).groups()
-    return BASE + int(leaf, 16), BASE + int(call, 16) + 5
+    call, leaf = re.search(rf"(\w+):.*\b{CALL}\s+(\w+) <leaf>", code).groups()
+    return BASE + int(leaf, 16), BASE + int(call, 16) + CALL_SIZE
 
 
 def mapped_profile(kind, path, stack, build_id=""):
@@ -80,8 +83,8 @@ def test_machine_code_is_not_taken_from_an_older_build(builds, tmp_path):
     program = shutil.copy2(builds / "a", tmp_path / "a")
     leaf, after_call = (address - BASE for address in stack_in(program))
     text = f"positions: instr\nevents: Ir\nob={program}\nfn=leaf\n{leaf:#x} 1\n"
-    path = write(tmp_path, f"{text}fn=main\n{after_call - 5:#x} 1\n")
+    path = write(tmp_path, f"{text}fn=main\n{after_call - CALL_SIZE:#x} 1\n")
     words = "annotate", "--asm", "--function", "main", path
-    assert "call" in arcprof(*words).stdout
+    assert re.search(rf"\b{CALL}\b", arcprof(*words).stdout)
     shutil.copy2(builds / "b", program)
     assert "has other functions" in unwrapped(arcprof(*words).stdout)

@@ -91,7 +91,8 @@ def recorded(tmp_path_factory):
     require(allowed_method("perf"))
     folder = tmp_path_factory.mktemp("perf")
     source = "void spin(int n) { while (n--); }\nint main() { spin(30000000); }\n"
-    program = compile_program(write(folder, source, "a.cc"), folder / "a", "-g")
+    flags = "-g", "-mno-omit-leaf-frame-pointer"  # or on AArch64 perf misses the caller of spin
+    program = compile_program(write(folder, source, "a.cc"), folder / "a", *flags)
     options = "-q", "-N", "-g", "-e", "cpu-clock:u", "-o", folder / "perf.data"
     run("perf", "record", *options, program)
     return folder / "perf.data"

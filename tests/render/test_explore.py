@@ -59,7 +59,7 @@ def test_opens_on_the_costliest_line_and_follows_calls(tmux, walks):
     tmux.see(rf"- inlined stir\n>.* {INLINED_LINE} .*the inlined line")
     tmux.type("A")
     tmux.see(r"^grind ", r"loop: 11 entries, 1,020,000 iterations", r"┌─*> ")
-    tmux.see(r"└─+ j.* 1,019,989 \(99\.9%\)")
+    tmux.see(r"└─+ (j|b\.).* 1,019,989 \(99\.9%\)")
     tmux.press("BSpace", "BSpace")
     tmux.see(r"^>.*== grind")
     tmux.type("q")

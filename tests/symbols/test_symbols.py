@@ -58,7 +58,9 @@ def test_discarded_code_does_not_shadow_real_code(tmp_path):
     flags = "-O2", "-g", "-ffunction-sections", "-Wl,--gc-sections"
     program = compile_program(tmp_path / "dead.cc", tmp_path / "a", *flags)
     assert_chain(program, pause_in(program))
-    assert "dead.cc" not in str(locate(program, range(0x1000, 0x1200)) + tool("rows", program))
+    start = int(tool("ranges", program)[0][0], 16)
+    places = locate(program, range(start, start + 0x200))
+    assert "dead.cc" not in str(places + tool("rows", program))
 
 
 @on_x86_64

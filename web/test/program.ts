@@ -109,7 +109,7 @@ export const program: Scenarios = {
     assert.ok(cost > all / 2 && cost <= all, `${cost} of ${all}`);
     const above = (kind: string) =>
       call.locator(`xpath=preceding-sibling::tr[contains(@class, "${kind}")][1]`);
-    assert.match(await textOf(above("line")), /call .*memcmp/);
+    assert.match(await textOf(above("line")), /(call|bl) .*memcmp/);
     assert.match(await textOf(above("origin")), /^char_traits.h:\d+ return __builtin_memcmp/);
     assert.match((await textsOf(page.locator(".code .taken"))).join(), /taken [\d,]+ \(\d+\.\d%\)/);
   },

@@ -61,7 +61,8 @@ def test_gprof_case_clone_symbols(tmp_path):
 def test_gprof_cold_part_keeps_its_cost_and_calls(tmp_path, padding):
     filler = tmp_path / "filler.s"
     filler.write_text(f'.section .note.GNU-stack\n.section .text.unlikely,"ax"\n.skip {padding}\n')
-    record(tmp_path, filler, SOURCES / "cold.c")
+    # GCC splits off cold parts unasked on x86-64, but not on AArch64.
+    record(tmp_path, filler, SOURCES / "cold.c", "-freorder-blocks-and-partition")
     set_samples(tmp_path, {"check.cold": 100})
     report = gprof(tmp_path).stdout
     assert flat_rows(report)["check.cold"][0] == pytest.approx(1, abs=0.01)

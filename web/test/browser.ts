@@ -45,6 +45,7 @@ function watch(page: Page): string[] {
   return faults;
 }
 
+/** Waits until the page shows a selection, or says why it cannot. */
 export const drawn = (page: Page) => page.locator("#selection, [role=alert]").first().waitFor();
 
 /** Plays the scenarios whose names match $SCENARIO, in one tab of the program that $BROWSER names. */
@@ -115,6 +116,7 @@ export async function doubleClick(locator: Locator): Promise<void> {
   });
 }
 
+/** Opens the tab of this name. */
 export const tab = (page: Page, name: string) => page.getByRole("tab", { name }).click();
 
 export const tableNames = (page: Page) => page.locator(".functions td .leaf");

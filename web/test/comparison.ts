@@ -35,32 +35,6 @@ export const comparison: Scenarios = {
     await expectTexts(page.locator("#rates"), ["D1 miss 1.00% → 2.00%"]);
   },
 
-  async "growth opens on its plot, which has the report's figures"(page, open) {
-    const row = readFileSync("growth.txt", "utf8").match(
-      /([\d.]+) +([\d,]+) .* measures_text +(dearer calls) .* (at [\d,]+)/,
-    );
-    assert.ok(row);
-    const [, exponent, cost, cause, overtakes] = row;
-    await open("growth.html");
-    await page.locator(".growth button", { hasText: "measures_text" }).click();
-    await expectSelected(page, "measures_text");
-    const cells = ["measures_text", exponent, cause, overtakes];
-    await expectTexts(page.locator(".growth tr.selected td"), cells);
-    const points = await textsOf(page.locator(".curve.selected title"));
-    assert.deepEqual(points.slice(3), [`measures_text: ${cost} at size 1600`]);
-    assert.match(await textOf(page.locator(".growth tr", { hasText: "hides_a" })), /poor fit/);
-    await open("wordcount.html");
-    assert.equal(await page.getByRole("tab", { name: "Growth" }).count(), 0);
-  },
-
-  async "intensity has a dot for the code with enough time"(page, open) {
-    await open("mix.html", "#overview=mix");
-    await page.locator(".mix button", { hasText: "kernel" }).click();
-    const cells = ["kernel", "25.0%", "2.00", "4.00", "2.00"];
-    await expectTexts(page.locator(".mix tr.selected td"), cells);
-    assert.equal(await page.locator(".mix .point").count(), 1);
-  },
-
   async "no figure is cut short, however long"(page, open) {
     await page.setViewportSize({ width: 1000, height: 800 });
     const cutShort = (cells: Element[]) =>

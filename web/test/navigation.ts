@@ -20,10 +20,11 @@ const eventOf = (page: Page) => page.getByLabel("Event").inputValue();
 /** Runs in the page: the lowest contrast between a frame's text and its fill. */
 function lowestContrast(frames: Element[]): number {
   const canvas = document.createElement("canvas");
-  const pen = canvas.getContext("2d", { willReadFrequently: true }) as CanvasRenderingContext2D;
+  const ctx = canvas.getContext("2d", { willReadFrequently: true }) as CanvasRenderingContext2D;
+  // Paints over what is there, and returns the luminance as WCAG's ratio of contrast takes it.
   const paint = (colour: string, opacity: number) => {
-    Object.assign(pen, { fillStyle: colour, globalAlpha: opacity }).fillRect(0, 0, 1, 1);
-    const [r = 0, g = 0, b = 0] = [...pen.getImageData(0, 0, 1, 1).data].map(
+    Object.assign(ctx, { fillStyle: colour, globalAlpha: opacity }).fillRect(0, 0, 1, 1);
+    const [r = 0, g = 0, b = 0] = [...ctx.getImageData(0, 0, 1, 1).data].map(
       (it) => ((it / 255 + 0.055) / 1.055) ** 2.4,
     );
     return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;

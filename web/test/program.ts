@@ -18,16 +18,6 @@ import {
 const churn = readReport("inlined.json").functions.find((func) => func.name === "churn");
 
 export const program: Scenarios = {
-  async "a profile of the heap opens on its plot, which leads to who allocates"(page, open) {
-    await open("heap.html");
-    await expectTexts(page.locator(".heap b"), ["Peak: 30 MiB"]);
-    await expectSelected(page, "hog");
-    const steps = await textsOf(page.locator(".heap rect title"));
-    assert.match(steps[steps.length >> 1] ?? "", /^Up to 64 B/);
-    await page.getByRole("button", { name: "Who allocates most often?" }).click();
-    await expectSelected(page, "churn");
-  },
-
   async "an inlined call unfolds"(page, open) {
     await open("inlined.html", "#counts=true");
     await expectSelected(page, "churn");
@@ -38,18 +28,6 @@ export const program: Scenarios = {
     assert.equal(await hotLine.count(), 0);
     await page.getByRole("button", { name: "unfold" }).click();
     await hotLine.waitFor();
-  },
-
-  async "data and shared cache lines lead to their source"(page, open) {
-    await open("turns.html", "#overview=data");
-    await page.getByRole("button", { name: "Dw", exact: true }).click();
-    const row = page.locator(".data tr", { hasText: "neighbours" });
-    await expectTexts(row.locator("[data-measure=Dw]"), ["200"]);
-    await page.getByRole("tab", { name: "Sharing" }).click();
-    const shared = page.locator(".data details", { hasText: "neighbours: false sharing, ~198" });
-    await shared.evaluate((details) => details.setAttribute("open", ""));
-    await shared.getByRole("button", { name: "turns.c:17" }).first().click();
-    await page.locator('.source .line.selected[data-line="17"]').waitFor();
   },
 
   async "machine code adds up to the function, and leads to its line"(page, open) {

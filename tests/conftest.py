@@ -63,7 +63,7 @@ def modes(in_empty_folder, tmp_path_factory, tmp_path, monkeypatch):
     return build(tmp_path_factory, TESTS / "programs/record/modes.c", "-O0")
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def line_use(tmp_path_factory):
     """programs/simulation/line_use.c. Lazy binding would add the loader's misses to its calls."""
     return build(tmp_path_factory, TESTS / "programs/simulation/line_use.c", "-O1", "-Wl,-z,now")

@@ -1,4 +1,4 @@
-# costly() is the hot spot. modest() spends its time in the standard library.
+# The first function is the hot spot. The second spends its time in the standard library.
 import json
 
 

@@ -1,4 +1,6 @@
 /* Valgrind's client requests. The argument names a scene. */
+#include "../scenes.h"
+
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -170,7 +172,6 @@ static const struct {
 int main(int argc, char **argv) {
     if (argc > 1 && strcmp(argv[1], "commands") == 0)
         commands(argv + 2);
-    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
-        if (strcmp(argv[1], scenes[i].name) == 0)
-            scenes[i].play();
+    else if (argc > 1)
+        FIND_SCENE(scenes, argv[1])();
 }

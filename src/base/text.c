@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -29,6 +30,21 @@ bool text_ends_with(const char *text, const char *suffix) {
 const char *text_base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+char *text_decode_file_url(char *text) {
+    if (!text_starts_with(text, "file://"))
+        return text;
+    char *to = text;
+    for (const char *from = text + strlen("file://"); *from;) {
+        bool is_escape =
+            *from == '%' && isxdigit((unsigned char)from[1]) && isxdigit((unsigned char)from[2]);
+        long byte = is_escape ? strtol((char[]){from[1], from[2], '\0'}, NULL, 16) : 0;
+        *to++ = (char)(byte ? byte : *from);
+        from += byte ? 3 : 1;
+    }
+    *to = '\0';
+    return text;
 }
 
 bool text_matches_wildcard(const char *pattern, const char *text) {

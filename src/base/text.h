@@ -16,6 +16,8 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash. */
 const char *text_base_name(const char *path);
+/* Turns "file:///a%20b" into "/a b", in place. Other text stays as it is. Returns `text`. */
+char *text_decode_file_url(char *text);
 /* Whether all of `text` fits `pattern`, in which `*` is any run of bytes and `?` any one. */
 bool text_matches_wildcard(const char *pattern, const char *text);
 

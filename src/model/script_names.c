@@ -59,7 +59,7 @@ static bool read_v8(char *text, struct script_name *result) {
     *result = (struct script_name){name, "", .line = line ? line : last};
     if (space) {
         *space = '\0';
-        result->file = space + 1 + (text_starts_with(space + 1, "file://") ? strlen("file://") : 0);
+        result->file = text_decode_file_url(space + 1);
     }
     if (!*name) {
         snprintf(result->made_up, sizeof result->made_up, "(anonymous at line %u)", result->line);

@@ -96,6 +96,7 @@ def read_perf_script(*stacks):
         ("py::A.f.<locals>.<lambda>:/a b/c:d.py", "A.f.<locals>.<lambda>", "/a b/c:d.py"),
         ("JS:*get size /a b/c.js:3:9", "get size", "/a b/c.js"),
         ("LazyCompile:~f file:///m.mjs:3", "f", "/m.mjs"),
+        ("JS:~f file:///a%20%C3%A4%00%.mjs:3:1", "f", "/a ä%00%.mjs"),
         ("JS:^ /c.js:8:66", "(anonymous at line 8)", "/c.js"),
         ("Eval:~ /c.js:1:1", "(top level)", "/c.js"),
         ("int[] org.example.A$B.f(long, int)", "org.example.A$B.f(long, int)", ""),

@@ -55,9 +55,12 @@ def test_dump_that_is_not_mapped(jit, command, turns):
     assert report["functions"][0]["name"] == "spin"
 
 
-@pytest.mark.parametrize("script", ["/src/a.js", "/a b/c:d.js", "file:///src/a.mjs"])
+@pytest.mark.parametrize(
+    "script, file",
+    [("/src/a.js", "/src/a.js"), ("/a b/c:%20", "/a b/c:%20"), ("file:///a%20b.mjs", "/a b.mjs")],
+)
 @pytest.mark.parametrize("node", [18, 20])
-def test_file_name_that_v8_garbled(jit, node, script):
+def test_file_name_that_v8_garbled(jit, node, script, file):
     """V8 writes freed memory of the name's length. Node 18 then has a mark for "the same again"."""
     garbled = b"\x13]".ljust(len(script) - 1, b"\0") + b"\xeb"
     name, again = {
@@ -66,7 +69,7 @@ def test_file_name_that_v8_garbled(jit, node, script):
     }[node]
     rows = lines(LOOP, (0x40, 3, garbled), (0x41, 4, again))
     report = profile(jit, jitdump(rows, load(LOOP, 7, name), mark=V8_MARK))
-    assert lines_in(report, script.removeprefix("file://")) == {3: 1, 4: 2 * TURNS + 1}
+    assert lines_in(report, file) == {3: 1, 4: 2 * TURNS + 1}
 
 
 def test_moved_code_and_a_reused_address(jit):

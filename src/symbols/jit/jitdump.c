@@ -73,10 +73,11 @@ static bool read_file_name(const struct jitdump_reader *r, struct cursor *c,
     }
     if (!path)
         return false;
-    size_t scheme =
-        length >= strlen("file://") && text_starts_with(path, "file://") ? strlen("file://") : 0;
-    if (strcmp(path, "\xff") != 0) /* which stands for the one before */
-        *file = strings_intern(&r->code->strings, path + scheme, length - scheme);
+    if (strcmp(path, "\xff") == 0) /* which stands for the one before */
+        return true;
+    char *name = text_decode_file_url(xasprintf("%.*s", (int)length, path));
+    *file = strings_intern(&r->code->strings, name, strlen(name));
+    free(name);
     return true;
 }
 

@@ -25,6 +25,7 @@
 
 #include "protocol/events.h"
 
+#include <elf.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -58,6 +59,7 @@ enum instruction_kind {
     KIND_RETURN,
     KIND_SYSCALL,
     KIND_CLIENT_REQUEST,
+    KIND_FAULTING,      /* it is there to raise a signal */
     KIND_FIRST_OWN_END, /* a CPU's own kinds, for arch_emit_last(), count from here */
     /* These cannot run. */
     KIND_REFUSED = 32,
@@ -79,9 +81,7 @@ static inline uint64_t instruction_end(const struct instruction *in) {
 /* ---- The process and its threads ---- */
 
 /* Learns what the CPU can do, and changes what the auxiliary vector tells the program of it. */
-void arch_start(uint64_t *auxiliary_vector);
-/* Fills in a new thread's `struct cpu`. */
-void arch_prepare_thread(struct thread *t);
+void arch_start(Elf64_auxv_t *auxiliary_vector);
 /* Called on a new thread, and whenever its view has changed: lets translated code reach t->cpu. */
 void arch_load_view(const struct thread *t);
 /* Called on a new thread, before it runs any of the program. */
@@ -174,14 +174,17 @@ void arch_begin_root(struct writer *w);
 /* Before the fragment's instructions. In checked code, leaves by EXIT_STALE if they have changed.
  */
 void arch_begin_fragment(struct writer *w, const struct instruction *all);
+/* After that, in a root: leaves by EXIT_DISPATCH if a periodic dump is due. */
+void arch_emit_block_check(struct writer *w);
 /* Before each of them: its registers, and its probes. */
 void arch_begin_instruction(struct writer *w, const struct instruction *in, uint32_t index);
 /* One that does not branch. */
 void arch_emit_instruction(struct writer *w, const struct instruction *in, uint32_t index);
 /* Leaves by an EXIT_EDGE if the branch is taken; or, with `when_taken` false, if it is not. */
 void arch_emit_branch(struct writer *w, const struct instruction *in, bool when_taken);
-/* One of the CPU's own kinds that end a fragment, and what follows it. */
-void arch_emit_last(struct writer *w, const struct instruction *in);
+/* One of the CPU's own kinds that end a fragment, and what follows it. False, with nothing written,
+ * if the engine is to carry it out. */
+bool arch_emit_last(struct writer *w, const struct instruction *in);
 void arch_emit_mode(struct writer *w, unsigned mode);
 /* Whether the way on to `target` may have no counter, as inside an exclusive pair. */
 bool arch_must_follow_in_line(const struct writer *w, uint64_t target);
@@ -285,8 +288,13 @@ void arch_admit_site(struct probe_site *site);
 
 /* ---- The ways into and out of the engine ---- */
 
-/* Translated code leaves for a routine that saves the registers and calls dispatch_exit(). It also
- * calls helpers without saving as much: contexts_link(), simulate_site(), and the allocator's. */
+/* Translated code jumps to these, through its `struct cpu`. The first saves the registers and calls
+ * dispatch_exit(). The others are helpers, which save less: they call contexts_link(),
+ * simulate_site(), and the allocator's functions. */
+void switch_enter(void);
+void switch_follow_link(void);
+void switch_simulate(void);
+void switch_follow_allocator(void);
 
 /* Calls `body` on the thread's engine stack, and then resumes: restores the saved registers and
  * jumps to cpu->link. If the thread's attention is wanted by then, it faults at switch_attend. */
@@ -310,8 +318,8 @@ long switch_clone(long number, const uint64_t arguments[6], struct thread *child
                   void (*body)(struct thread *t));
 /* Sets `*is_gone`, and makes the system call (exit or exit_group) without using the stack. */
 _Noreturn void switch_exit_thread(long status, _Atomic uint32_t *is_gone, long number);
-/* Goes on in the program's own code. */
-_Noreturn void switch_leave(struct thread *t, uint64_t pc);
+/* Goes on in the program's own code, at t->pc. */
+_Noreturn void switch_leave(struct thread *t);
 /* Faults at the second, so that the kernel writes a signal frame. */
 void switch_raise(void);
 extern const uint8_t switch_raise_fault[];

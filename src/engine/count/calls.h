@@ -29,6 +29,12 @@ static inline struct frame *barrier_frame(const struct thread *t, const struct b
     return (struct frame *)(t->frames + barrier->offset);
 }
 
+/* Of those that a frame has room for. While instrumentation is off, nobody reads any but the first.
+ */
+static inline uint32_t running_clocks(void) {
+    return engine.is_instrumenting ? engine.clocked_count : 1;
+}
+
 static inline uint32_t frame_weight(const struct frame *frame) {
     return frame_is_slow(frame) ? frame->weight : 1;
 }

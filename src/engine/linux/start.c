@@ -53,14 +53,6 @@ static struct initial_stack read_stack(uint64_t *sp) {
     return stack;
 }
 
-/* A missing entry gives the final one, whose value is 0. */
-static uint64_t *auxiliary(const struct initial_stack *stack, uint64_t type) {
-    Elf64_auxv_t *entry = stack->auxv;
-    while (entry->a_type != AT_NULL && entry->a_type != type)
-        entry++;
-    return &entry->a_un.a_val;
-}
-
 static uint64_t read_handover(const char *path) {
     const char *text = path_base_name(path) - HANDOVER_LENGTH;
     uint64_t number = 0;
@@ -94,7 +86,7 @@ static void configure(const struct initial_stack *stack) {
     if (engine.address_limit == UINT64_MAX && is_randomised())
         heap_reserve(); /* otherwise there are no warm starts */
     threads_plan_room();
-    arch_start((uint64_t *)stack->auxv);
+    arch_start(stack->auxv);
 }
 
 static void announce(const struct initial_stack *stack, bool is_warm) {
@@ -115,7 +107,7 @@ static void take_identity(const struct initial_stack *stack, int fd) {
     static char name[PROTOCOL_PATH_MAX];
     memcpy(name, process->exec_name[0] ? process->exec_name : process->program, sizeof name);
     SYS(prctl, PR_SET_NAME, path_base_name(name));
-    uint64_t *exec_name = auxiliary(stack, AT_EXECFN);
+    uint64_t *exec_name = auxiliary_value(stack->auxv, AT_EXECFN);
     if (strlen(name) <= strlen((char *)*exec_name))
         memcpy((char *)*exec_name, name, strlen(name) + 1);
     else
@@ -149,7 +141,8 @@ static void describe_to_kernel(const struct initial_stack *stack, const struct i
         .env_start = environment,
         .env_end = end_of_strings(stack->envp, environment),
         .auxv = (__u64 *)stack->auxv,
-        .auxv_size = (uint32_t)((char *)(auxiliary(stack, AT_NULL) + 1) - (char *)stack->auxv),
+        .auxv_size =
+            (uint32_t)((char *)(auxiliary_value(stack->auxv, AT_NULL) + 1) - (char *)stack->auxv),
         .exe_fd = UINT32_MAX,
     };
     SYS(prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map);
@@ -159,16 +152,16 @@ static struct loaded load(const struct initial_stack *stack, int fd) {
     uint64_t random = is_randomised() ? (uint64_t)stack->sp / 16 * 0x9e3779b97f4a7c15U >> 32 : 0;
     placement_start(random);
     struct loaded loaded = loader_load(fd);
-    *auxiliary(stack, AT_PHDR) = loaded.program.headers;
-    *auxiliary(stack, AT_PHNUM) = loaded.program.header_count;
-    *auxiliary(stack, AT_ENTRY) = loaded.program.entry;
-    *auxiliary(stack, AT_BASE) = loaded.interpreter.bias;
+    *auxiliary_value(stack->auxv, AT_PHDR) = loaded.program.headers;
+    *auxiliary_value(stack->auxv, AT_PHNUM) = loaded.program.header_count;
+    *auxiliary_value(stack->auxv, AT_ENTRY) = loaded.program.entry;
+    *auxiliary_value(stack->auxv, AT_BASE) = loaded.interpreter.bias;
     /* The vdso's clocks start again whenever the kernel ticks, so their cost varies. */
     for (Elf64_auxv_t *entry = stack->auxv; entry->a_type != AT_NULL; entry++)
         if (entry->a_type == AT_SYSINFO_EHDR && engine.config.repeatable)
             *entry = (Elf64_auxv_t){AT_IGNORE, {0}};
-    if (*auxiliary(stack, AT_SYSINFO_EHDR))
-        loader_add_vdso(*auxiliary(stack, AT_SYSINFO_EHDR));
+    if (*auxiliary_value(stack->auxv, AT_SYSINFO_EHDR))
+        loader_add_vdso(*auxiliary_value(stack->auxv, AT_SYSINFO_EHDR));
     code_cache_create();
     describe_to_kernel(stack, &loaded.program, random);
     return loaded;
@@ -189,15 +182,15 @@ static struct thread *create_first_thread(const struct initial_stack *stack,
         code_map_protect(t->stack_low, stack_high, protection);
     }
     if (engine.config.repeatable)
-        repeatable_fill(t, *auxiliary(stack, AT_RANDOM), RANDOM_BYTES);
+        repeatable_fill(t, *auxiliary_value(stack->auxv, AT_RANDOM), RANDOM_BYTES);
     return t;
 }
 
 void engine_start(uint64_t *sp) {
     relocate_self();
     struct initial_stack stack = read_stack(sp);
-    page_size = *auxiliary(&stack, AT_PAGESZ);
-    const char *own_path = (const char *)*auxiliary(&stack, AT_EXECFN);
+    page_size = *auxiliary_value(stack.auxv, AT_PAGESZ);
+    const char *own_path = (const char *)*auxiliary_value(stack.auxv, AT_EXECFN);
     uint64_t stack_high = align_up((uint64_t)own_path + strlen(own_path), page_size);
     uint64_t handover = read_handover(own_path), block = handover >> HANDOVER_FD_BITS;
     int session_fd = (int)(handover & ((1U << HANDOVER_FD_BITS) - 1));

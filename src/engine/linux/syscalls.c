@@ -108,6 +108,7 @@ static const struct syscall_rule {
     uint8_t path_argument;  /* a path that is followed through /proc/self/exe ... */
     uint8_t flags_argument; /* ... unless this has `no_follow` */
     uint32_t no_follow;
+    bool opens_libraries; /* the dynamic loader does that with it */
 } rules[] = {
     [SYS_mmap] = {sys_mmap},
     [SYS_munmap] = {sys_munmap},
@@ -147,7 +148,10 @@ static const struct syscall_rule {
 
     [SYS_readlinkat] = {sys_readlink},
 
-    [SYS_openat] = {.path_argument = 2, .flags_argument = 3, .no_follow = O_NOFOLLOW},
+    [SYS_openat] = {.path_argument = 2,
+                    .flags_argument = 3,
+                    .no_follow = O_NOFOLLOW,
+                    .opens_libraries = true},
     [NUMBER_OPENAT2] = {.path_argument = 2},
 
     [SYS_newfstatat] = {.path_argument = 2, .flags_argument = 4, .no_follow = AT_SYMLINK_NOFOLLOW},
@@ -183,7 +187,7 @@ static long run_with_path(struct thread *t, const struct syscall_rule *rule) {
                           stand_in))
         *path = (uint64_t)stand_in;
     long result = syscall_run(t, &call);
-    if (call.number == SYS_openat)
+    if (rule->opens_libraries)
         placement_note_opened(t->pc, (int)result);
     return result;
 }

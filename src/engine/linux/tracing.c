@@ -133,5 +133,5 @@ void tracing_leave_engine(struct thread *t) {
     }
     arch_hand_over_thread(t);
     signals_hand_over_thread(t);
-    switch_leave(t, t->pc);
+    switch_leave(t);
 }

@@ -77,7 +77,10 @@ struct thread *thread_create(void) {
     enter_view(t, VIEW_COUNTED);
     t->cpu->self = t;
     t->cpu->stack = (uint64_t)t->stack_top;
-    arch_prepare_thread(t);
+    t->cpu->enter = switch_enter;
+    t->cpu->follow_link = switch_follow_link;
+    t->cpu->simulate = switch_simulate;
+    t->cpu->follow_allocator = switch_follow_allocator;
     t->block = channel_take_block();
     t->shared = channel_map(t->cpu + 1, t->block, 0, shared_size());
     limits_note_own((int64_t)shared_size(), false);

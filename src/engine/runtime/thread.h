@@ -13,6 +13,8 @@
 #include "engine/simulate/simulation.h"
 
 struct cpu {
+    /* Translated code holds no address in the engine, which each image has somewhere else. */
+    void (*enter)(void), (*follow_link)(void), (*simulate)(void), (*follow_allocator)(void);
     /* By the depth of a folded call, from 1: the stack pointer as the call that it made began. */
     uint64_t folded_sp[MOST_FOLDED_CALLS];
     int64_t layout_clock; /* see translate/layout/schedule.h */
@@ -72,12 +74,12 @@ struct thread_heat {
 enum { VIEW_DISCARDED, VIEW_COUNTED, VIEWS };
 
 struct thread {
-    /* The CPU's assembly knows where these three are. */
+    /* The CPU's assembly knows where these four are. */
     struct registers registers;
     void *stack_top;
     struct thread_block *shared;
-
     uint64_t pc;
+
     struct thread_view *view, views[VIEWS];
     struct cpu *cpu; /* of the current view */
     uint64_t block;

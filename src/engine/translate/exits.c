@@ -1,6 +1,8 @@
 /* Marks, counters and ways out, at the writer's place. */
 #include "engine/translate/writer.h"
 
+#include "engine/count/contexts.h"
+
 void emit_mark(struct writer *w, uint32_t index, uint8_t flags) {
     w->mark = code_cache_add_mark((struct position_mark){
         code_cache_offset(w->e->at), code_cache_offset(w->fragment), (uint8_t)index, 0,
@@ -13,6 +15,12 @@ counter_id path_counter(const struct writer *w, uint32_t executed, uint64_t targ
     return counter;
 }
 
+struct entry_key path_counter_key(const struct writer *w, counter_id counter) {
+    struct entry_key key = entry_key_of(counter);
+    key.slot = contexts_take_slot(w->fragment->root->func, w->fragment->pc);
+    return key;
+}
+
 struct exit *exit_create(const struct writer *w, enum exit_kind kind, uint64_t target,
                          size_t size) {
     struct exit *exit = code_cache_alloc_note(size);
@@ -21,6 +29,12 @@ struct exit *exit_create(const struct writer *w, enum exit_kind kind, uint64_t t
     exit->kind = (uint8_t)kind;
     exit->executed = (uint8_t)w->executed;
     exit->mode = (uint8_t)w->mode;
+    return exit;
+}
+
+struct exit *exit_create_unfold(const struct writer *w) {
+    struct exit *exit = exit_create(w, EXIT_UNFOLD, 0, sizeof *exit);
+    exit->executed--;
     return exit;
 }
 

@@ -5,7 +5,7 @@
  * callee's own code. */
 #include "engine/translate/writer.h"
 
-#include "engine/count/calls.h"
+#include "engine/count/stacks/transfer.h"
 
 enum {
     MAX_PATH_BEFORE_FOLD = 200,
@@ -212,8 +212,7 @@ bool fold_is_left_by(const struct writer *w, uint64_t target) {
     for (; fold && !fold->call.return_pc; fold = fold->outer)
         if (symbol_holds(fold->call.caller->symbol, target))
             return true;
-    /* Where a call pushes nothing, a jump can return from it without moving the stack pointer. */
-    return fold && !ARCH_CALL_PUSHES && thread_sp(w->thread) == sp_of(w->thread, fold) &&
+    return fold && transfer_target_decides(thread_sp(w->thread), sp_of(w->thread, fold)) &&
            symbol_holds(fold->call.caller->symbol, target);
 }
 

@@ -140,11 +140,13 @@ static void emit_last(struct writer *w, const struct instruction *in) {
     case KIND_SYSCALL:
         emit_counted_exit(w, EXIT_SYSCALL, instruction_end(in));
         break;
-    case KIND_CLIENT_REQUEST:
-        emit_counted_exit(w, EXIT_SPECIAL, instruction_end(in));
+    case KIND_FAULTING:
+        arch_emit_instruction(w, in, w->executed - 1);
+        emit_counted_exit(w, EXIT_DISPATCH, instruction_end(in));
         break;
     default:
-        arch_emit_last(w, in);
+        if (!arch_emit_last(w, in))
+            emit_counted_exit(w, EXIT_SPECIAL, instruction_end(in));
     }
 }
 
@@ -193,6 +195,8 @@ void emit_fragment(struct writer *w) {
         unload_note_fragment(w->span.object, fragment, w->e->at);
     if (count)
         arch_begin_fragment(w, all);
+    if (count && fragment == fragment->root && engine.config.dump_every_blocks)
+        arch_emit_block_check(w);
     if (!emit_body(w, all, count))
         return;
     if (all[count].kind == KIND_UNFOLDED)

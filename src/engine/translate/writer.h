@@ -66,8 +66,12 @@ void roots_add(struct fragment *root);
 void emit_mark(struct writer *w, uint32_t index, uint8_t flags);
 /* The counter of the path that ends after `executed` instructions of the fragment. */
 counter_id path_counter(const struct writer *w, uint32_t executed, uint64_t target);
+/* How translated code finds such a counter in the current context, if it is kept by context. */
+struct entry_key path_counter_key(const struct writer *w, counter_id counter);
 /* `size` lets the note be a larger struct. */
 struct exit *exit_create(const struct writer *w, enum exit_kind kind, uint64_t target, size_t size);
+/* Just before the return that is the writer's last instruction. */
+struct exit *exit_create_unfold(const struct writer *w);
 const uint8_t *exit_stub(const struct exit *exit);
 /* A jump to a new exit, which can be patched later. */
 struct exit *emit_exit(struct writer *w, enum exit_kind kind, uint64_t target);

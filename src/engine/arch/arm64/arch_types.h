@@ -42,8 +42,6 @@ struct arch_cpu {
     /* The operands of the last access of SVE, for its probe. */
     uint8_t vector[256], predicate[32];
     uint64_t index;
-    /* Translated code holds no address in the engine, which each image has somewhere else. */
-    void (*enter)(void), (*simulate)(void), (*follow_link)(void), (*follow_allocator)(void);
     int64_t *entries; /* of the view's context table */
     void *links;
     uint64_t guest[TAKEN_REGISTERS]; /* the program's values, while the engine has the registers */

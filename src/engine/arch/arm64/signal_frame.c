@@ -248,7 +248,6 @@ void arch_die(struct thread *t, uint64_t mask) {
 }
 
 /* No jump could do this, for it would need a register. */
-void switch_leave(struct thread *t, uint64_t pc) {
-    t->pc = pc;
+void switch_leave(struct thread *t) {
     load_all_registers(t, t->signals.alternate_stack, t->signals.mask);
 }

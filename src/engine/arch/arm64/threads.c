@@ -5,8 +5,6 @@
 #include "engine/arch/arm64/vectors.h"
 #include "engine/count/contexts.h"
 
-#include <elf.h>
-
 _Static_assert(sizeof(struct cpu) <= VIEW_BIAS && VIEW_BIAS + CPU_OFFSET(self) == CPU_SELF &&
                    VIEW_BIAS + CPU_OFFSET(link) == CPU_LINK &&
                    VIEW_BIAS + CPU_OFFSET(stack) == CPU_STACK &&
@@ -20,31 +18,11 @@ _Static_assert(offsetof(struct thread, registers.flags) == THREAD_FLAGS &&
                "assembly.h");
 _Static_assert(INTERRUPTED == SYSCALL_INTERRUPTED, "assembly.h");
 
-/* switch.S. Translated code jumps to them. The helpers keep the flags, and all registers but x16.
- */
-void switch_enter(void);
-void switch_simulate(void);
-void switch_follow_link(void);
-void switch_follow_allocator(void);
-
-static uint64_t auxiliary_value(const uint64_t *entry, uint64_t type) {
-    while (entry[0] != AT_NULL && entry[0] != type)
-        entry += 2;
-    return entry[1];
-}
-
-void arch_start(uint64_t *auxiliary_vector) {
-    vectors_start(auxiliary_value(auxiliary_vector, AT_HWCAP),
-                  auxiliary_value(auxiliary_vector, AT_HWCAP2));
-    signal_frame_start(auxiliary_value(auxiliary_vector, AT_SYSINFO_EHDR));
+void arch_start(Elf64_auxv_t *auxiliary_vector) {
+    vectors_start(*auxiliary_value(auxiliary_vector, AT_HWCAP),
+                  *auxiliary_value(auxiliary_vector, AT_HWCAP2));
+    signal_frame_start(*auxiliary_value(auxiliary_vector, AT_SYSINFO_EHDR));
     step_start();
-}
-
-void arch_prepare_thread(struct thread *t) {
-    t->cpu->arch.enter = switch_enter;
-    t->cpu->arch.simulate = switch_simulate;
-    t->cpu->arch.follow_link = switch_follow_link;
-    t->cpu->arch.follow_allocator = switch_follow_allocator;
 }
 
 static void set_thread_pointer(uint64_t pointer) {
@@ -56,6 +34,8 @@ static uint64_t view_pointer(const struct thread *t) {
 }
 
 void arch_load_view(const struct thread *t) {
+    t->cpu->arch.entries = entry_counters(t, 0);
+    t->cpu->arch.links = (char *)thread_view_block(t) + thread_links_offset();
     set_thread_pointer(view_pointer(t));
 }
 
@@ -142,6 +122,4 @@ void arch_give_registers(struct thread *t, unsigned mode) {
         gpr[THREAD_GPR] = view_pointer(t);
     cpu->arch.lacks_way_back = mode & MODE_GUEST_ADDRESS;
     cpu->arch.tls = t->registers.tls;
-    cpu->arch.entries = entry_counters(t, 0);
-    cpu->arch.links = (char *)thread_view_block(t) + thread_links_offset();
 }

@@ -55,9 +55,7 @@ struct arch_cpu {
     uint64_t saved_rsi, saved_rdi, miss_stamp;
     uint64_t fs_base, guest_gs;
     const struct registers *interrupted; /* the program's, while int 0x80 is carried out */
-    /* Translated code holds no address in the engine, which each image has somewhere else. */
-    void (*enter)(void), (*simulate)(void), (*follow_link)(void), (*follow_allocator)(void);
-    uint64_t rep_count; /* rcx before a string instruction */
+    uint64_t rep_count;                  /* rcx before a string instruction */
     uint64_t saved_flags, spill_rax, saved_rdx;
     uint64_t guest_r10, guest_r11; /* while the engine has those registers */
     uint64_t target;               /* of an indirect branch */

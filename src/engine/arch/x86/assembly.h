@@ -13,6 +13,7 @@
 #define THREAD_FLAGS 128
 #define THREAD_STACK_TOP 136
 #define THREAD_SHARED 144
+#define THREAD_PC 152
 
 #define INTERRUPTED (-512)
 #define LEGACY_FAULTED (-514) /* the kernel has no 32-bit system calls */

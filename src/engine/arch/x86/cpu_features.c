@@ -33,14 +33,13 @@ static void detect(void) {
     }
 }
 
-void arch_start(uint64_t *auxiliary_vector) {
+void arch_start(Elf64_auxv_t *auxiliary_vector) {
     detect();
-    for (uint64_t *entry = auxiliary_vector; entry[0] != AT_NULL; entry += 2) {
-        if (entry[0] == AT_HWCAP2)
-            cpu_features.has_gs_base_instructions = entry[1] & HWCAP2_GS_BASE;
-        if (cpu_is_fixed())
-            entry[1] = fixed_cpu_auxiliary(entry[0], entry[1]);
-    }
+    cpu_features.has_gs_base_instructions =
+        *auxiliary_value(auxiliary_vector, AT_HWCAP2) & HWCAP2_GS_BASE;
+    for (Elf64_auxv_t *entry = auxiliary_vector; cpu_is_fixed() && entry->a_type != AT_NULL;
+         entry++)
+        entry->a_un.a_val = fixed_cpu_auxiliary(entry->a_type, entry->a_un.a_val);
 }
 
 void cpu_features_answer(uint64_t gpr[16]) {

@@ -195,7 +195,7 @@ FUNCTION(switch_leave)
     push THREAD_FLAGS(%rdi)
     mov %cs, %eax
     push %rax
-    push %rsi
+    push THREAD_PC(%rdi)
     mov %rdi, %rax
     mov %rsp, %rsi
     xchg %rsi, THREAD_GPR(4)(%rax)  /* so that the stack stays */

@@ -12,22 +12,10 @@ _Static_assert(CPU_OFFSET(self) == CPU_SELF && CPU_OFFSET(link) == CPU_LINK &&
                "assembly.h");
 _Static_assert(offsetof(struct thread, registers.flags) == THREAD_FLAGS &&
                    offsetof(struct thread, stack_top) == THREAD_STACK_TOP &&
-                   offsetof(struct thread, shared) == THREAD_SHARED,
+                   offsetof(struct thread, shared) == THREAD_SHARED &&
+                   offsetof(struct thread, pc) == THREAD_PC,
                "assembly.h");
 _Static_assert(INTERRUPTED == SYSCALL_INTERRUPTED, "assembly.h");
-
-/* switch.S. Translated code jumps to them. The helpers keep all but the arithmetic flags. */
-void switch_enter(void);
-void switch_simulate(void);
-void switch_follow_link(void);
-void switch_follow_allocator(void);
-
-void arch_prepare_thread(struct thread *t) {
-    t->cpu->arch.enter = switch_enter;
-    t->cpu->arch.simulate = switch_simulate;
-    t->cpu->arch.follow_link = switch_follow_link;
-    t->cpu->arch.follow_allocator = switch_follow_allocator;
-}
 
 void arch_load_view(const struct thread *t) {
     if (cpu_features.has_gs_base_instructions)

@@ -128,8 +128,7 @@ static const struct call *call_at_same_sp(const struct frame *frame) {
     return &frame_arc(frame)->call;
 }
 
-/* Where a call pushes nothing, its callee starts and ends with the stack pointer that it returns
- * with. So only `pc` can tell whether an arrival with that one ends the top call. */
+/* Whether an arrival at `pc` ends the top call, where transfer_target_decides(). */
 static bool ends_call(const struct thread *t, uint64_t pc, enum transfer_kind kind,
                       bool has_unwound) {
     const struct call *call = call_at_same_sp(t->cpu->frame);
@@ -150,7 +149,7 @@ static bool leave_passed_frames(struct thread *t, uint64_t sp, uint64_t pc,
     bool has_returned = false, has_unwound = false;
     for (const struct arc *arc; (arc = frame_arc(t->cpu->frame)) && t->cpu->frame->sp <= sp;) {
         bool is_exact = t->cpu->frame->sp == sp;
-        if (is_exact && !ARCH_CALL_PUSHES && !ends_call(t, pc, kind, has_unwound))
+        if (transfer_target_decides(sp, t->cpu->frame->sp) && !ends_call(t, pc, kind, has_unwound))
             break;
         has_returned = arc->call.return_pc == pc;
         has_unwound = true;
@@ -163,7 +162,7 @@ static bool leave_passed_frames(struct thread *t, uint64_t sp, uint64_t pc,
 
 bool transfer_is_jump_back(const struct thread *t, uint64_t target) {
     bool may_end_call =
-        !ARCH_CALL_PUSHES && calls_current_func(t) && t->cpu->frame->sp == thread_sp(t);
+        calls_current_func(t) && transfer_target_decides(thread_sp(t), t->cpu->frame->sp);
     return jumps_back(t, target) || (may_end_call && ends_call(t, target, TRANSFER_JUMP, false));
 }
 

@@ -16,6 +16,12 @@ void transfer_start_root(struct thread *t);
 /* After sigreturn, with the registers restored. */
 void transfer_leave_handler(struct thread *t);
 
+/* Where a call pushes nothing, its callee starts and ends with the stack pointer that it returns
+ * with, `call_sp`. So only its target can tell whether a jump with that one ends the call. */
+static inline bool transfer_target_decides(uint64_t sp, uint64_t call_sp) {
+    return !ARCH_CALL_PUSHES && sp == call_sp;
+}
+
 /* Whether the stack pointer is still inside the top frame. */
 bool transfer_stack_is_unchanged(const struct thread *t);
 /* Whether a jump to the middle of a function at `target` leads back out of a `.cold` part. */

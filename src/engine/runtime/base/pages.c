@@ -53,9 +53,7 @@ void pages_unmap(void *pages, size_t size) {
     limits_note_own(-(int64_t)size, true);
 }
 
-/* The kernel refuses if the program has locked them, and qemu-user may only say that it has done
- * it.
- */
+/* The kernel refuses if the program has locked them, and qemu-user may only claim success. */
 static void zero_by_advice(volatile char *pages, size_t size, int advice) {
     if (!size)
         return;

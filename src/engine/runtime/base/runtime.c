@@ -6,6 +6,12 @@
 
 size_t page_size;
 
+uint64_t *auxiliary_value(Elf64_auxv_t *vector, uint64_t type) {
+    while (vector->a_type != AT_NULL && vector->a_type != type)
+        vector++;
+    return &vector->a_un.a_val;
+}
+
 uint64_t clock_ns(int clock) {
     struct timespec now = {0};
     SYS(clock_gettime, clock, &now);

@@ -24,6 +24,9 @@ enum { HOST_LINE = 64, KIB = 1 << 10, MIB = 1 << 20, HUGE_PAGE = 2 * MIB };
 enum { LARGEST_PAGE = 64 * KIB };
 extern size_t page_size;
 
+/* A missing entry gives the final one, whose value is 0. */
+uint64_t *auxiliary_value(Elf64_auxv_t *vector, uint64_t type);
+
 static inline uint64_t align_down(uint64_t value, uint64_t alignment) {
     return value & ~(alignment - 1);
 }

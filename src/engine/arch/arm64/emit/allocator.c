@@ -12,7 +12,7 @@ void follow_allocator(struct thread *t, const struct pushed_registers *pushed) {
 
 void emit_allocator_hook(struct emitter *e, bool is_return) {
     a64_move_immediate(e, VALUE_GPR, is_return);
-    emit_run_helper(e, CPU(arch.follow_allocator));
+    emit_run_helper(e, CPU(follow_allocator));
 }
 
 void arch_emit_allocator_entry(struct writer *w) {

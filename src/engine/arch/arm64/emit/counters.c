@@ -11,25 +11,12 @@ struct a64_mem emit_entry_operand(struct emitter *e, enum gpr entry) {
     return (struct a64_mem){ADDRESS_GPR, 0};
 }
 
-/* A run of counters may be read through it, so it stays well within a load's reach. */
-static struct a64_mem emit_reach_counters(struct emitter *e, enum gpr base, int64_t offset) {
-    enum { NEAR = 16 * KIB };
-    int64_t far = offset < NEAR ? 0 : (int64_t)align_down((uint64_t)offset, 4096);
-    if (far >= 1 << 24) {
-        a64_move_immediate(e, ADDRESS_GPR, (uint64_t)far);
-        a64_add(e, ADDRESS_GPR, base, ADDRESS_GPR, 0);
-    } else if (far) {
-        a64_add_immediate(e, ADDRESS_GPR, base, (int32_t)far);
-    }
-    return (struct a64_mem){far ? ADDRESS_GPR : base, (int32_t)(offset - far)};
-}
-
 struct a64_mem emit_fixed_entry_operand(struct emitter *e, uint32_t entry) {
     if (entry >= 1 << 21)
-        return emit_reach_counters(e, THREAD_GPR,
-                                   VIEW_BIAS + entries_offset() + 8 * (int64_t)entry);
+        return a64_reach_words(e, ADDRESS_GPR, THREAD_GPR,
+                               VIEW_BIAS + entries_offset() + 8 * (int64_t)entry);
     a64_load(e, ADDRESS_GPR, CPU(arch.entries));
-    return emit_reach_counters(e, ADDRESS_GPR, 8 * (int64_t)entry);
+    return a64_reach_words(e, ADDRESS_GPR, ADDRESS_GPR, 8 * (int64_t)entry);
 }
 
 /* The key is in VALUE_GPR, and ADDRESS_GPR tells where to try again. The helper wants the top frame
@@ -42,7 +29,7 @@ static const uint8_t *emit_link_routine(struct emitter *e, uint32_t width, bool 
     a64_store(e, CPU(missed_link.key), VALUE_GPR);
     a64_move_immediate(e, VALUE_GPR, width);
     a64_store_sized(e, CPU(missed_link.width), VALUE_GPR, 4);
-    emit_jump_through(e, CPU(arch.follow_link));
+    emit_jump_through(e, CPU(follow_link));
     return routine;
 }
 
@@ -80,8 +67,8 @@ static void emit_follow_link(struct writer *w, struct entry_key key, const uint8
     a64_load(e, ADDRESS_GPR, CPU(arch.links));
     a64_add_low_half(e, ADDRESS_GPR, ADDRESS_GPR, VALUE_GPR, 3);
     a64_load(e, ADDRESS_GPR,
-             emit_reach_counters(e, ADDRESS_GPR,
-                                 link_column(key) * (int64_t)sizeof(struct context_link)));
+             a64_reach_words(e, ADDRESS_GPR, ADDRESS_GPR,
+                             link_column(key) * (int64_t)sizeof(struct context_link)));
     a64_subtract(e, VALUE_GPR, ADDRESS_GPR, VALUE_GPR);
     emit_far_branch(e, a64_if_low_word_not_zero(VALUE_GPR), miss);
     a64_shift_right(e, VALUE_GPR, ADDRESS_GPR, 32);
@@ -93,15 +80,14 @@ void emit_call_link(struct writer *w, const struct arc *arc) {
 
 struct a64_mem emit_counter(struct writer *w, counter_id counter) {
     if (counter_is_by_context(counter)) {
-        struct entry_key key = entry_key_of(counter);
-        key.slot = contexts_take_slot(w->fragment->root->func, w->fragment->pc);
+        struct entry_key key = path_counter_key(w, counter);
         emit_follow_link(w, key, carried.arch.link_for_counter[(w->mode & MODE_GUEST_FRAME) != 0]);
         return emit_entry_operand(w->e, VALUE_GPR);
     }
     if (counter.bits >= engine.room.counters)
         return emit_fixed_entry_operand(w->e, counter.bits - (uint32_t)engine.room.counters);
-    return emit_reach_counters(w->e, THREAD_GPR,
-                               VIEW_BIAS + (int64_t)THREAD_COUNTERS + 8 * (int64_t)counter.bits);
+    return a64_reach_words(w->e, ADDRESS_GPR, THREAD_GPR,
+                           VIEW_BIAS + (int64_t)THREAD_COUNTERS + 8 * (int64_t)counter.bits);
 }
 
 void emit_add(struct emitter *e, struct a64_mem sum, int32_t amount) {

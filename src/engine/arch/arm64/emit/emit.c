@@ -14,7 +14,7 @@ void arch_emit_routines(void) {
     a64_move_immediate(e, ADDRESS_GPR, code_cache_offset(miss));
     carried.arch.enter = e->at;
     a64_store_sized(e, CPU(exit), ADDRESS_GPR, 4);
-    emit_jump_through(e, CPU(arch.enter));
+    emit_jump_through(e, CPU(enter));
     emit_simulate_routine(e);
     emit_link_routines(e);
     emit_totals_routines(e);
@@ -24,8 +24,7 @@ void arch_begin_root(struct writer *w) {
     (void)w;
 }
 
-/* Leaves for the engine if a periodic dump is due; which then asks for it. */
-static void emit_block_check(struct writer *w) {
+void arch_emit_block_check(struct writer *w) {
     a64_load(w->e, VALUE_GPR, CPU(simulation.blocks_left));
     uint8_t *is_early = a64_branch(w->e, a64_opposite(a64_if_negative(VALUE_GPR)), NULL);
     emit_counted_exit(w, EXIT_DISPATCH, w->fragment->pc);
@@ -38,8 +37,6 @@ void arch_begin_fragment(struct writer *w, const struct instruction *all) {
     w->arch.unchecked = fragment->is_checked ? all : NULL;
     if (fragment == fragment->root && fragment->is_checked)
         a64_word(w->e, A64_NOP); /* for translate_discard() to overwrite */
-    if (fragment == fragment->root && fragment->path && engine.config.dump_every_blocks)
-        emit_block_check(w);
     if (fragment->path)
         probes_start(w);
 }
@@ -151,16 +148,8 @@ void arch_emit_branch(struct writer *w, const struct instruction *in, bool when_
     a64_land(e, not_taken);
 }
 
-void arch_emit_last(struct writer *w, const struct instruction *in) {
-    switch (in->kind) {
-    case KIND_ODD_RETURN:
+bool arch_emit_last(struct writer *w, const struct instruction *in) {
+    if (in->kind == KIND_ODD_RETURN)
         arch_emit_return(w, in);
-        break;
-    case KIND_FAULTING:
-        arch_emit_instruction(w, in, w->executed - 1);
-        emit_counted_exit(w, EXIT_DISPATCH, instruction_end(in));
-        break;
-    default:
-        emit_counted_exit(w, EXIT_SPECIAL, instruction_end(in));
-    }
+    return in->kind == KIND_ODD_RETURN;
 }

@@ -141,18 +141,30 @@ static bool fits_scaled(int64_t offset, unsigned size) {
     return offset >= 0 && offset % size == 0 && offset / size < 4096;
 }
 
-struct a64_mem a64_reach(struct emitter *e, enum gpr scratch, enum gpr base, int64_t offset,
-                         unsigned size) {
-    if (fits_scaled(offset, size) || fits_signed(offset, 9))
-        return (struct a64_mem){base, (int32_t)offset};
-    int32_t low = offset % size ? 0 : (int32_t)low_bits(offset, 12);
-    if (fits_signed(offset - low, 24)) {
+/* Leaves `low` of the offset for the operand. */
+static struct a64_mem reach_through(struct emitter *e, enum gpr scratch, enum gpr base,
+                                    int64_t offset, int32_t low) {
+    if (offset - low > -(1 << 24) && offset - low < 1 << 24) {
         a64_add_immediate(e, scratch, base, (int32_t)(offset - low));
     } else {
         a64_move_immediate(e, scratch, (uint64_t)(offset - low));
         a64_add(e, scratch, base, scratch, 0);
     }
     return (struct a64_mem){scratch, low};
+}
+
+struct a64_mem a64_reach(struct emitter *e, enum gpr scratch, enum gpr base, int64_t offset,
+                         unsigned size) {
+    if (fits_scaled(offset, size) || fits_signed(offset, 9))
+        return (struct a64_mem){base, (int32_t)offset};
+    return reach_through(e, scratch, base, offset,
+                         offset % size ? 0 : (int32_t)low_bits(offset, 12));
+}
+
+struct a64_mem a64_reach_words(struct emitter *e, enum gpr scratch, enum gpr base, int64_t offset) {
+    if (fits_scaled(offset + A64_RUN_OF_WORDS, 8))
+        return (struct a64_mem){base, (int32_t)offset};
+    return reach_through(e, scratch, base, offset, (int32_t)low_bits(offset, 12));
 }
 
 enum {

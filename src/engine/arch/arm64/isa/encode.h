@@ -64,6 +64,9 @@ void a64_authenticate(struct emitter *e, enum gpr reg, bool is_key_b, enum gpr m
 /* An operand for that many bytes at any offset. Goes through `scratch` if it is out of reach. */
 struct a64_mem a64_reach(struct emitter *e, enum gpr scratch, enum gpr base, int64_t offset,
                          unsigned size);
+/* The same for a word at a positive offset, and those in the A64_RUN_OF_WORDS bytes after it. */
+enum { A64_RUN_OF_WORDS = 16384 };
+struct a64_mem a64_reach_words(struct emitter *e, enum gpr scratch, enum gpr base, int64_t offset);
 void a64_load_sized(struct emitter *e, enum gpr to, struct a64_mem from, unsigned size);
 void a64_store_sized(struct emitter *e, struct a64_mem to, enum gpr from, unsigned size);
 

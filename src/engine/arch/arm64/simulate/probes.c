@@ -20,7 +20,7 @@ static struct {
 void emit_simulate_routine(struct emitter *e) {
     carried.arch.simulate = e->at;
     a64_store_sized(e, SIMULATION(site), ADDRESS_GPR, 4);
-    emit_jump_through(e, CPU(arch.simulate));
+    emit_jump_through(e, CPU(simulate));
 }
 
 /* ---- Sites ---- */

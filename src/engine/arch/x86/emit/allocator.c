@@ -20,7 +20,7 @@ void emit_allocator_hook(struct emitter *e, bool is_return) {
     x64_store8_immediate(e, CPU(arch.is_allocator_return), is_return);
     x64_store_immediate(e, CPU(link), 0);
     uint8_t *link = e->at - sizeof(int32_t);
-    x64_jump_through(e, CPU(arch.follow_allocator));
+    x64_jump_through(e, CPU(follow_allocator));
     int32_t address = low_address(e->at);
     memcpy(link, &address, sizeof address);
     emit_release_flags(e);

@@ -8,11 +8,6 @@ static struct x64_mem frame_start(struct x64_mem first, uint32_t column) {
     return x64_offset(first, 8 * (int32_t)column);
 }
 
-/* While instrumentation is off, nobody reads the others. */
-static uint32_t running_clocks(void) {
-    return engine.is_instrumenting ? engine.clocked_count : 1;
-}
-
 static struct x64_mem active_byte(const struct translated_func *func) {
     return x64_gs(active_byte_offset(func->symbol->active_id));
 }
@@ -305,10 +300,8 @@ const uint8_t *arch_emit_landing(struct writer *w, const struct arc *arc, uint8_
 /* Before a return, with the program's rcx spilled. */
 static void emit_unfold_unless_match(struct writer *w) {
     emit_jump_unless_match(w->e, stub_code.at);
-    struct exit *exit = exit_create(w, EXIT_UNFOLD, 0, sizeof *exit);
-    exit->executed--;
     x64_load(&stub_code, RCX, CPU(arch.spill));
-    exit_stub(exit);
+    exit_stub(exit_create_unfold(w));
 }
 
 void arch_emit_return(struct writer *w, const struct instruction *in) {

@@ -24,7 +24,7 @@ static void emit_link_routine(struct emitter *e, enum gpr reg, uint32_t width) {
         x64_load32(e, reg, NEXT_FRAME(scratch));
         x64_store(e, CPU(link), reg);
     }
-    x64_jump_through(e, CPU(arch.follow_link));
+    x64_jump_through(e, CPU(follow_link));
 }
 
 /* The helper wants the top frame in memory, where it is already if the program has r10. */
@@ -91,8 +91,7 @@ struct x64_mem emit_counter(struct writer *w, counter_id counter) {
         x64_store32(e, from = CPU(arch.saved_rdx), RCX);
     }
     const uint8_t *retry = e->at;
-    struct entry_key key = entry_key_of(counter);
-    key.slot = contexts_take_slot(w->fragment->root->func, w->fragment->pc);
+    struct entry_key key = path_counter_key(w, counter);
     x64_jump_if(e, emit_try_link(e, RCX, from, key), stub_code.at);
     emit_load_key(&stub_code, RCX, key);
     x64_store_immediate(&stub_code, CPU(link), low_address(retry));

@@ -15,7 +15,7 @@ void arch_emit_routines(void) {
     carried.arch.return_miss = e->at; /* the slow landing */
     x64_store32_immediate(e, CPU(exit), code_cache_offset(miss));
     carried.arch.enter = e->at;
-    x64_jump_through(e, CPU(arch.enter));
+    x64_jump_through(e, CPU(enter));
     emit_simulate_routine(e);
     emit_link_routines(e);
     emit_totals_routines(e);
@@ -183,20 +183,16 @@ void arch_emit_branch(struct writer *w, const struct instruction *in, bool when_
     x64_land(e, not_taken);
 }
 
-void arch_emit_last(struct writer *w, const struct instruction *in) {
+bool arch_emit_last(struct writer *w, const struct instruction *in) {
     switch (in->kind) {
     case KIND_XBEGIN: /* a transaction may always abort */
         x64_move_immediate(w->e, RAX, 0);
         emit_edge(w, in->address);
-        break;
+        return true;
     case KIND_RETURN_POP:
         arch_emit_return(w, in);
-        break;
-    case KIND_FAULTING:
-        arch_emit_instruction(w, in, w->executed - 1);
-        emit_counted_exit(w, EXIT_DISPATCH, instruction_end(in));
-        break;
+        return true;
     default:
-        emit_counted_exit(w, EXIT_SPECIAL, instruction_end(in));
+        return false;
     }
 }

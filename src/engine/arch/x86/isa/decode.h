@@ -8,7 +8,6 @@ enum { KIND_REP_STRING = KIND_FIRST_OWN_PLAIN, KIND_GS_BASE /* rdgsbase, wrgsbas
 enum {
     KIND_RETURN_POP = KIND_FIRST_OWN_END, /* ret imm16 */
     KIND_XBEGIN,
-    KIND_FAULTING, /* ud2, hlt */
     /* The engine carries these out. */
     KIND_CPUID,
     KIND_XGETBV,

@@ -38,8 +38,7 @@ static uint64_t live_flags(const struct writer *w, const struct instruction *all
     return live;
 }
 
-/* Leaves for the engine if a periodic dump is due; which then asks for it. */
-static void emit_block_check(struct writer *w) {
+void arch_emit_block_check(struct writer *w) {
     struct emitter *e = w->e;
     x64_store(e, CPU(arch.spill), RCX);
     x64_load8(e, RCX, x64_offset(SIMULATION(blocks_left), 7)); /* its sign, without the flags */
@@ -57,8 +56,6 @@ void probes_start(struct writer *w, const struct instruction *all) {
     plan.used = 0;
     plan.known = paths_fetched_before(w->fragment);
     plan.flags_live = simulates(EVENTS_CACHE) ? live_flags(w, all) : 0;
-    if (engine.config.dump_every_blocks && w->fragment == w->fragment->root)
-        emit_block_check(w);
 }
 
 /* ---- Registers and flags ---- */

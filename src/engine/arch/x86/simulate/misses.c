@@ -66,7 +66,7 @@ static void emit_ways_out(struct miss_writer *r) {
     x64_store(r->e, SIMULATION(address), r->line);
     r->unusual_at_address = r->e->at;
     emit_restore(r->e);
-    x64_jump_through(r->e, CPU(arch.simulate));
+    x64_jump_through(r->e, CPU(simulate));
 
     r->misses_last = r->e->at;
     emit_count_miss(r, 1);

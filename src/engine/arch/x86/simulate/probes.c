@@ -7,7 +7,7 @@ static struct probe_site *turns_site; /* of the instruction being written */
 
 void emit_simulate_routine(struct emitter *e) {
     carried.arch.simulate = e->at;
-    x64_jump_through(e, CPU(arch.simulate));
+    x64_jump_through(e, CPU(simulate));
     memset(carried.arch.miss_routines, 0, sizeof carried.arch.miss_routines);
     branch_probes_start();
 }

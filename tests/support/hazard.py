@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter, defaultdict
+from itertools import takewhile
 
 from commands import arcprof, run, tells_of_damage
 from machine import CPU, PATIENCE, take_hardware_faults
@@ -90,17 +91,16 @@ def measure(paths):
 class Hazard:
     def __init__(self, source):
         self.source, self.header, self.facts = source, defaultdict(list), {}
-        self._read_header(source.read_text())
+        lines = source.read_text().splitlines()
+        self._read_lines(takewhile(lambda line: line.startswith("//"), lines))
         assert self.header["hazard"] and self.header["build"] and self.facts
         ending = (self.header["exit"] or ["0"])[0]
         self.status = int(ending.replace("signal ", "-"))
         self.native_output = {}
         self.options = shlex.split(" ".join(self.header["options"]))
 
-    def _read_header(self, text):
-        for line in text.splitlines():
-            if not line.startswith("//"):
-                break
+    def _read_lines(self, lines):
+        for line in lines:
             if match := re.fullmatch(rf"// (?:{CPU} )?([a-z-]+):\s*(.*)", line):
                 self._read(match[1], match[2])
 
@@ -139,7 +139,7 @@ class Hazard:
             self.native_output[key] = self._run([], environment).stdout
         done = self._run(launcher, environment)
         assert done.stdout == self.native_output[key]
-        self._read_header(done.stderr)  # the facts that only the run itself knows
+        self._read_lines(done.stderr.splitlines())  # the facts that only the run itself knows
         deadline = time.monotonic() + (20 if self.status == -signal.SIGKILL else 0)
         while True:
             figures = measure(find_profiles())

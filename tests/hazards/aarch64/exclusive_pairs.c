@@ -10,7 +10,8 @@ enum { THREADS = 2, ROUNDS = 1000 };
 
 // Each adds 1 to both words or to the first, and returns how many tries that took.
 typedef long adder(uint64_t *cell);
-adder plain, retry_outside, compare_and_swap, two_stores, rejoining, both_words, narrow, locked;
+adder plain, retry_outside, compare_and_swap, two_stores, rejoining, store_behind, both_words,
+    narrow, locked;
 long mismatch(uint64_t *cell), never_stored(uint64_t *cell), never_loaded(uint64_t *cell);
 __asm__(R"(
 .macro ADDER name, code
@@ -29,6 +30,7 @@ ADDER retry_outside, "b 1f; 2: b 1f; udf 0; 1: add x9, x9, 1; ldxr x1, [x0]; add
 ADDER compare_and_swap, "1: add x9, x9, 1; ldr x3, [x0]; add x4, x3, 1; ldaxr x1, [x0]; cmp x1, x3; b.ne 2f; stlxr w2, x4, [x0]; cbnz w2, 1b; b 8f; 2: clrex; b 1b"
 ADDER two_stores, "1: add x9, x9, 1; ldxr x1, [x0]; add x1, x1, 1; tbz x1, 0, 2f; stxr w2, x1, [x0]; cbnz w2, 1b; b 8f; 2: stlxr w2, x1, [x0]; cbnz w2, 1b; nop"
 ADDER rejoining, "1: add x9, x9, 1; ldxr x1, [x0]; tst x1, 1; b.eq 2f; add x1, x1, 1; b 3f; 2: orr x1, x1, 1; nop; 3: stxr w2, x1, [x0]; cbnz w2, 1b"
+ADDER store_behind, "b 1f; 2: stxr w2, x1, [x0]; cbz w2, 8f; 1: add x9, x9, 1; ldxr x1, [x0]; add x1, x1, 1; b 2b"
 // The second word is a lock, whose waiter goes back to the load without a store.
 ADDER locked, "add x5, x0, 8; mov w3, 1; 1: ldaxr w1, [x5]; cbnz w1, 1b; stxr w2, w3, [x5]; cbnz w2, 1b; ldr x1, [x0]; add x1, x1, 1; str x1, [x0]; stlr wzr, [x5]"
 
@@ -65,7 +67,7 @@ static struct {
     { {0}, name, #name, each_call, each_try }
     SHAPE(plain, 3, 5),         SHAPE(narrow, 3, 5),           SHAPE(both_words, 3, 6),
     SHAPE(retry_outside, 3, 6), SHAPE(compare_and_swap, 4, 8), SHAPE(two_stores, 4, 6),
-    SHAPE(rejoining, 3, 8),     SHAPE(locked, 0, 0),
+    SHAPE(rejoining, 3, 8),     SHAPE(store_behind, 4, 6),     SHAPE(locked, 0, 0),
 };
 enum { SHAPES = sizeof shapes / sizeof *shapes };
 

@@ -4,6 +4,8 @@
 #include "symbols/internal.h"
 #include "symbols/sort.h"
 
+#include <fnmatch.h>
+
 enum { SMALLEST_FRAME_ENTRY = 20 };
 
 /* Evidence that something starts at an address, from the weakest to the strongest. */
@@ -83,6 +85,13 @@ static bool is_erratum_stub(const struct binary *b, const struct symbol *s) {
             text_starts_with(s->name, "__CortexA53843419_"));
 }
 
+/* It takes a call further than the 128 MiB that the instruction reaches. */
+static bool is_veneer(const struct binary *b, const struct symbol *s) {
+    return b->info.machine == EM_AARCH64 && s->binding == STB_LOCAL &&
+           (fnmatch("__*_veneer", s->name, 0) == 0 ||
+            fnmatch("__AArch64*Thunk_*", s->name, 0) == 0);
+}
+
 static bool names_code(const struct binary *b, const struct symbol *s) {
     if (s->section == SHN_UNDEF || s->section == SHN_ABS)
         return false;
@@ -98,6 +107,10 @@ static void mark_symbols(const struct binary *b, struct symbol_reader reader, ma
     for (struct symbol s; symbol_reader_next(&reader, &s);) {
         if (!names_code(b, &s) || is_erratum_stub(b, &s))
             continue;
+        if (is_veneer(b, &s)) {
+            add_mark(marks, s.address, s.size, NULL, MARK_PLT);
+            continue;
+        }
         bool is_local = s.binding == STB_LOCAL;
         enum mark_kind label = is_local && s.type == STT_NOTYPE ? MARK_LOCAL_LABEL : MARK_LABEL;
         add_mark(marks, s.address & ~thumb_bit, s.size, s.name, s.size ? MARK_SIZED : label);

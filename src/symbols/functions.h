@@ -8,7 +8,7 @@ enum range_kind {
     RANGE_FUNCTION, /* begins at a function's first instruction */
     RANGE_COLD,    /* a part split off a function: f.cold, or nameless code that begins mid-frame */
     RANGE_UNKNOWN, /* padding, or code of which nothing is known; its start means nothing */
-    RANGE_PLT,     /* a whole section of stubs: .plt, .plt.sec, .plt.got or .iplt */
+    RANGE_PLT,     /* a whole section of stubs, such as .plt or .iplt; or a linker's veneer */
 };
 
 struct code_range {

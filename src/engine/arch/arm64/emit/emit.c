@@ -59,6 +59,20 @@ static bool only_sets_scratch(const struct writer *w, const struct instruction *
            (in->mode & (MODE_GUEST_ADDRESS | MODE_GUEST_VALUE));
 }
 
+/* If a thread moves to another kind of core amid a copy or a fill, the kernel steps back by one or
+ * two instructions to start it again. So the earlier stages must be there, wherever a path starts.
+ */
+static void emit_earlier_stages(struct writer *w, const struct instruction *in, uint32_t index) {
+    uint32_t unit = stage_unit(in->word);
+    if (!stage_of(in) || ((const uint32_t *)w->e->at)[-1] == in->word - unit)
+        return;
+    emit_mark(w, index, MARK_UNSAFE);
+    uint8_t *over = a64_jump(w->e, w->e->at);
+    for (unsigned back = stage_of(in); back; back--)
+        a64_word(w->e, in->word - back * unit);
+    a64_land(w->e, over);
+}
+
 void arch_begin_instruction(struct writer *w, const struct instruction *in, uint32_t index) {
     carried.arch.has_scalable_state |= in->operation == OPERATION_SCALABLE;
     if (!arch_must_follow_in_line(w, in->pc)) {
@@ -72,6 +86,7 @@ void arch_begin_instruction(struct writer *w, const struct instruction *in, uint
     uint8_t flags = w->fragment->path ? emit_probes_before(w, in, index) : 0;
     if (!only_sets_scratch(w, in))
         arch_emit_mode(w, mode_for(w, in));
+    emit_earlier_stages(w, in, index);
     if (w->e->at != start || w->mode != old_mode)
         emit_mark(w, index, flags);
 }

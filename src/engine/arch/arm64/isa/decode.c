@@ -105,8 +105,8 @@ static const struct encoding loads_and_stores[] = {
     {0xff000000, 0xdc000000, .kind = KIND_FAULTING},
     {0x3f000000, 0x18000000, RD, KIND_PLAIN, OPERATION_LITERAL, OFFSET_19},
     {0x3f000000, 0x1c000000, 0, KIND_PLAIN, OPERATION_LITERAL, OFFSET_19},
-    {0x3f000000, 0x1d000000, .fields = RD | RN | RM}, /* cpyp, setgp and their kin */
-    {0x04000000, 0x04000000, .fields = RN | RM},      /* all others of vector registers */
+    {0x3b200c00, 0x19000400, RD | RN | RM, .operation = OPERATION_COPY_OR_FILL},
+    {0x04000000, 0x04000000, .fields = RN | RM}, /* all others of vector registers */
 
     {0xbfa00000, 0x08200000, .fields = RD | RD_PAIR | RN | RM | RM_PAIR}, /* casp */
     {0x3fc00000, 0x08400000, .fields = RD | RN | RA, KIND_LOAD_EXCLUSIVE},

@@ -24,6 +24,7 @@ enum operation {
     OPERATION_STORE_EXCLUSIVE,
     OPERATION_CLEAR_EXCLUSIVE,
     OPERATION_SYNCHRONIZE,
+    OPERATION_COPY_OR_FILL,
     OPERATION_SCALABLE, /* of SVE or SME */
     OPERATION_SIGNS_WITH_PC,
     /* Branches that authenticate their target, by the modifier. */
@@ -49,6 +50,18 @@ static inline enum gpr field_rn(uint32_t word) {
 /* ldr x17, [x16, OFFSET] */
 static inline bool loads_plt_target(uint32_t word) {
     return (word & 0xffc003ff) == 0xf9400211;
+}
+
+/* A copy or a fill takes three instructions in a row, which differ only in their stage: a field of
+ * two bits. This is its lowest. */
+static inline uint32_t stage_unit(uint32_t word) {
+    bool is_fill = (word >> 22 & 3) == 3;
+    return is_fill ? 1 << 14 : 1 << 22;
+}
+
+/* From 0 to 2; 0 for any other instruction. */
+static inline unsigned stage_of(const struct instruction *in) {
+    return in->operation == OPERATION_COPY_OR_FILL ? in->word / stage_unit(in->word) % 4 : 0;
 }
 
 struct instruction decode_word(uint32_t word, uint64_t pc);

@@ -104,12 +104,6 @@ static void emit_access_lookup(struct writer *w, struct probe_site *site) {
 
 /* ---- Fetches ---- */
 
-/* The second and third instructions of a copy or a fill must directly follow the first. */
-static bool continues_copy(const struct instruction *in) {
-    unsigned stage = (in->word >> 22 & 3) == 3 ? in->word >> 14 & 3 : in->word >> 22 & 3;
-    return access_of(in).kind == A64_ACCESS_OPEN_ENDED && stage;
-}
-
 /* One probe for each line notes the use of all that runs in it until the next branch. */
 static void emit_fetch_with_use(struct writer *w, const struct instruction *in, uint32_t index) {
     uint64_t size = engine.config.i1.line;
@@ -256,7 +250,7 @@ static void warn_of_unfollowed(const struct instruction *in, bool is_copy) {
 static uint8_t emit_cache_probes_before(struct writer *w, const struct instruction *in,
                                         uint32_t index) {
     struct a64_access access = access_of(in);
-    if (!continues_copy(in))
+    if (!stage_of(in)) /* nothing should come between the stages of a copy */
         emit_fetch(w, in, index);
     if (access.kind == A64_ACCESS_OPEN_ENDED || is_matrix_access(in))
         warn_of_unfollowed(in, access.kind == A64_ACCESS_OPEN_ENDED);

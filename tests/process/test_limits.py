@@ -133,6 +133,12 @@ def test_too_few_descriptors_for_anything(command):
     assert "ulimit -n allows 8" in after("ulimit -n 8", ARCPROF, command, "true", status=125).stderr
 
 
+@needs_engine
+def test_no_addresses_left_for_a_thread(holds_many):
+    done = run(ARCPROF, "run", holds_many, "addresses", 64, status=125)
+    assert "has run out of addresses" in unwrapped(done.stderr)
+
+
 def test_locked_memory_that_another_rank_has_taken(tmp_path, tmp_path_factory):
     require("setpriv")
     paranoia = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())

@@ -1,9 +1,11 @@
 /* holds_many threads|processes|libraries COUNT: holds that many at once, and spins in busy().
- * With threads, it says "ready" and goes on until it is killed. */
+ * With threads, it says "ready" and goes on until it is killed.
+ * holds_many addresses COUNT: leaves no gap of that many MiB, and then starts a thread. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,11 +62,20 @@ static void libraries(int count) {
     ((void (*)(void))dlsym(library, "entry"))();
 }
 
+static void addresses(int count) {
+    for (size_t size = (size_t)1 << 46; size >= (size_t)count << 20; size /= 2)
+        while (mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED)
+            continue;
+    pthread_t thread;
+    pthread_create(&thread, NULL, idle, NULL);
+}
+
 int main(int argc, char **argv) {
     if (argc < 3)
         return 1;
     (*argv[1] == 't'   ? threads
      : *argv[1] == 'p' ? processes
+     : *argv[1] == 'a' ? addresses
                        : libraries)((int)strtol(argv[2], NULL, 10));
     return 0;
 }

@@ -113,6 +113,23 @@ bool pages_are_too_scattered(void) {
            mappings_visit(count_mapping, &count) && count + MARGIN > text_number(limit, 10);
 }
 
+struct address_use {
+    uint64_t mapped, highest;
+};
+
+static void add_mapping(uint64_t start, uint64_t end, void *context) {
+    struct address_use *use = context;
+    use->mapped += end - start;
+    if (end <= (uint64_t)1 << ARCH_ADDRESS_BITS)
+        use->highest = end;
+}
+
+/* Each thread takes some 200 MiB of them, and some kernels give a process only 512 GiB. */
+static bool addresses_are_used_up(void) {
+    struct address_use use = {0};
+    return mappings_visit(add_mapping, &use) && use.mapped > use.highest / 8 * 7;
+}
+
 static const char *cause_of(long error) {
     if (error == -EAGAIN)
         return "the limit on locked memory is reached; raise it (ulimit -l)";
@@ -125,6 +142,8 @@ static const char *cause_of(long error) {
         return "the process has too many mappings; raise the limit (sysctl vm.max_map_count)";
     if (limits_on_addresses() != UINT64_MAX)
         return "the limit on memory is reached; raise it (ulimit -v, ulimit -d)";
+    if (addresses_are_used_up())
+        return "the process has run out of addresses; use fewer threads, or try 'arcprof sample'";
     return "the system has none left to promise (sysctl vm.overcommit_memory)";
 }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from commands import arcprof, run
 from compiling import compile_text
-from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES
+from engine_modes import CHECKED, EARLY_LAYOUT, RUN_MODES
 from needs import needs_engine
 from readers.report import Report
 from readers.stacks import UNRECORDED, Stacks

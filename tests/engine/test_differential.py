@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 from commands import arcprof, run
 from compiling import build
-from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES, SMALL_CACHE, TINY_CACHE
+from engine_modes import CHECKED, EARLY_LAYOUT, RUN_MODES, SMALL_CACHE, TINY_CACHE
 from machine import CPU
 from needs import needs_engine, require_cpu
 from paths import TESTS

@@ -5,7 +5,8 @@ import random
 from functools import partial
 
 import pytest
-from hazard import CHECKED, EARLY_LAYOUT, RUN_MODES, SOURCES, TINY_CACHE, Hazard
+from engine_modes import CHECKED, EARLY_LAYOUT, RUN_MODES, TINY_CACHE
+from hazard import SOURCES, Hazard
 from machine import EMULATED, IS_QEMU_USER
 from needs import needs_engine
 

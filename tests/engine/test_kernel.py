@@ -5,7 +5,8 @@ import signal
 import pytest
 from commands import run
 from compiling import build
-from hazard import CHECKED, Outcome
+from engine_modes import CHECKED
+from hazard import Outcome
 from machine import CPU
 from needs import needs_engine, require
 from paths import ARCPROF, TESTS

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from commands import arcprof, run
 from compiling import compile_program, compile_text
-from hazard import CHECKED, RUN_MODES
+from engine_modes import CHECKED, RUN_MODES
 from machine import CPU
 from needs import cpu_has, needs_engine, require_cpu
 from paths import TESTS

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from commands import arcprof, report_json, run, unwrapped
 from compiling import build, compile_program
-from hazard import CHECKED, EARLY_LAYOUT, SMALL_TABLE, TINY_CACHE
+from engine_modes import CHECKED, EARLY_LAYOUT, SMALL_TABLE, TINY_CACHE
 from needs import needs_engine, require
 from paths import ARCPROF, TESTS
 from readers.report import Report

@@ -23,25 +23,6 @@ SOURCES = [path for path in FILES if path.suffix in (".c", ".cc", ".S", ".go")]
 FACTS = ("calls", "self", "inclusive", "absent")
 SETTINGS = ("hazard", "build", "needs", "options", "exit", "callgrind-fails")
 COMPILERS = ("go", "musl-gcc")  # whatever else a program needs is a flag of the CPU
-TINY_CACHE = {"ARCPROF_CODE_CACHE": "32768"}
-EARLY_LAYOUT = {"ARCPROF_LAYOUT_AFTER": "20000"}
-# As tight, for the longer code of simulation. AArch64's is the longest.
-SMALL_CACHE = {"ARCPROF_CODE_CACHE": "800000" if CPU == "aarch64" else "200000"}
-SMALL_TABLE = {"ARCPROF_CONTEXT_ENTRIES": "40"}
-CHECKED = {"ARCPROF_CHECKED": "1"}  # the engine that asserts its invariants
-
-# Each way of counting, and each again with the rare events that are hardest on it.
-RUN_MODES = [
-    ([], {}),
-    ([], {**EARLY_LAYOUT, **SMALL_TABLE}),
-    (["--max-contexts=0"], EARLY_LAYOUT),
-    (["--stacks", "--heap"], {**EARLY_LAYOUT, **SMALL_TABLE}),
-    (["--time"], {}),
-    (["--mix"], {**EARLY_LAYOUT, **SMALL_TABLE}),
-    (["--cache", "--branches"], EARLY_LAYOUT),
-    (["--data", "--sharing"], EARLY_LAYOUT),
-    (["--stacks", "--time", "--cache", "--branches", "--mix"], SMALL_CACHE),
-]
 
 
 class Outcome:

@@ -6,7 +6,7 @@
 #include <sys/time.h>
 
 #define NOT_INLINED __attribute__((noinline))
-enum { WORDS = 1 << 17, PAGE = 4096, STACK_READS = 300000 };
+enum { WORDS = 1 << 17, PAGE = 65536 /* the largest */, STACK_READS = 300000 };
 
 #ifndef TICKS
 #define TICKS 3000000

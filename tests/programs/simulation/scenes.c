@@ -14,7 +14,7 @@
 
 enum { LINE = 64, PAGE = 4096, LINES = 64, LARGE = 1 << 20, SIGNALS = 40 };
 
-static _Alignas(PAGE) char data[16 * PAGE], large[LARGE];
+static _Alignas(16 * PAGE) char data[16 * PAGE], large[LARGE]; /* as for the largest page */
 static volatile sig_atomic_t signals;
 
 STEP void touch(const volatile char *first, int count, long stride) {

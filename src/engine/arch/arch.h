@@ -103,6 +103,8 @@ void arch_inherit_registers(struct thread *child, const struct thread *parent);
 uint64_t arch_sp(const struct registers *registers);
 /* What Go's calling convention keeps in a register: the running goroutine's record. */
 uint64_t arch_goroutine(const struct registers *registers);
+/* Where a return would go, if a call leaves that in a register; otherwise 0. */
+uint64_t arch_link(const struct registers *registers);
 void arch_set_sp(struct registers *registers, uint64_t sp);
 /* Between the saved registers, as translated code has them in `mode`, and the program's. */
 void arch_take_registers(struct thread *t, unsigned mode);

@@ -48,6 +48,7 @@ static struct code_symbol *add_symbol(const struct located_span *span, uint64_t 
         .object = span->object,
         .hooks = span->flags & RANGE_HOOKS,
         .go_flags = span->flags & RANGE_GO_FLAGS,
+        .is_named = is_named,
         .is_one_line = span->flags & RANGE_IS_ONE_LINE,
         .last_depth = (uint8_t)(MIN(MAX(depths, 2), INT8_MAX) - 1),
         .shape = is_named ? lookahead_shape(span) : SHAPE_ANY,

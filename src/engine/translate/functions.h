@@ -40,6 +40,7 @@ struct code_symbol {
     uint8_t last_depth; /* deeper activations share this depth's func */
     uint8_t shape;
     struct allocator_arguments allocator;
+    bool is_named;    /* otherwise it is taken to reach to the end of its range or mapping */
     bool is_one_line; /* RANGE_IS_ONE_LINE */
     bool is_resolver; /* of lazy binding: the jump that leaves it is its caller's call */
 };

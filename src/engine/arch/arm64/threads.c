@@ -89,6 +89,10 @@ uint64_t arch_goroutine(const struct registers *registers) {
     return registers->gpr[X28];
 }
 
+uint64_t arch_link(const struct registers *registers) {
+    return registers->gpr[X30];
+}
+
 void arch_set_sp(struct registers *registers, uint64_t sp) {
     registers->gpr[SP] = sp;
 }

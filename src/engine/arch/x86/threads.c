@@ -77,6 +77,11 @@ uint64_t arch_goroutine(const struct registers *registers) {
     return registers->gpr[R14];
 }
 
+uint64_t arch_link(const struct registers *registers) {
+    (void)registers;
+    return 0;
+}
+
 void arch_set_sp(struct registers *registers, uint64_t sp) {
     registers->gpr[RSP] = sp;
 }

@@ -137,8 +137,11 @@ static bool ends_call(const struct thread *t, uint64_t pc, enum transfer_kind ki
         return true;
     if (span_starts_function(&span, pc) || (!has_unwound && jumps_back(t, pc)))
         return kind == TRANSFER_RETURN;
+    /* Nameless code has no known end. But a tail call keeps the way back. */
+    bool may_be_tail_call =
+        kind == TRANSFER_JUMP && !has_unwound && arch_link(&t->registers) == call->return_pc;
     if (call->caller && symbol_holds(call->caller->symbol, pc))
-        return true;
+        return call->caller->symbol->is_named || !may_be_tail_call;
     return !symbol_holds(calls_current_func(t)->symbol, pc) &&
            (kind == TRANSFER_RETURN || has_unwound);
 }

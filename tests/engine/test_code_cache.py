@@ -61,8 +61,11 @@ def test_a_system_call_that_restarts_between_two_recyclings(tmp_path_factory):
     assert report.json["warnings"] == []
 
 
-def test_unloading_libraries_keeps_the_translations(tmp_path):
+@pytest.mark.parametrize("linking", ["", "-Wl,-z,noseparate-code,-z,max-page-size=0x20000"])
+def test_unloading_libraries_keeps_the_translations(linking, tmp_path):
+    """The second way leaves a hole between a library's code and its data, as is usual on Arm."""
     hazard = Hazard(TESTS / "hazards/dlclose_reuse.c")
+    hazard.header["build"] = [f"{command} {linking}" for command in hazard.header["build"]]
     hazard.build(tmp_path)
     run(ARCPROF, "run", hazard.program, cwd=tmp_path)
     report = Report(tmp_path / "profile.arc")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from commands import arcprof
 from compiling import compile_program
-from needs import needs_engine
+from needs import needs_engine, require_cpu
 from paths import TESTS
 from readers.callgrind import Dump
 from readers.report import Report
@@ -54,6 +54,17 @@ def test_warm_processes_count_as_cold_ones_do(options):
     costs = [main["self"]["Ir"] for main in mains]
     assert costs[2] == costs[0] < costs[1] == costs[4]
     assert (Report().calls("for_even"), Report().calls("for_odd")) == (60, 31)
+
+
+@pytest.mark.cpu("aarch64")
+def test_library_that_is_mapped_again_for_its_landing_pads():
+    require_cpu("bti")
+    flags = "-mbranch-protection=standard", "-nostartfiles", "-Wl,-z,force-bti", "-DSAYS=1"
+    compile_program(SOURCE, Path.cwd() / "libsays.so", "-O1", "-shared", "-fPIC", *flags)
+    Path("again").touch()
+    wait_until(is_settled)
+    addresses, _ = record(each_of(1, 1, 1, 1))
+    assert len(set(addresses[1:])) == 1 and "recycled" not in Report().json["facts"]
 
 
 def test_each_warm_process_gets_its_own_callgrind_file():

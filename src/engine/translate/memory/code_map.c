@@ -222,6 +222,11 @@ static void unload(const struct code_region *region) {
 
 void code_map_remove(uint64_t start, uint64_t end) {
     size_t i = split_at(start);
+    /* These were distrusted as they ceased to be executable, like the hole before a library's data.
+     */
+    for (size_t each = split_at(end); each-- > i;)
+        if (!carried.regions.items[each].is_executable)
+            erase(each);
     for (size_t count = split_at(end) - i; count; count--) {
         struct code_region *region = &carried.regions.items[i];
         if (!region->is_checked && is_all_of_its_object(region))
@@ -277,13 +282,25 @@ void code_map_protect(uint64_t start, uint64_t end, int protection) {
     join_neighbours();
 }
 
+/* A loader may map code a second time, to change its protection: glibc's does so for BTI. */
+static bool is_mapped_already(uint64_t start, uint64_t end, int fd, uint64_t file_offset) {
+    size_t i = first_ending_after(start);
+    const struct code_region *region = carried.regions.items + i;
+    return i < carried.regions.count && region->start <= start && region->end >= end &&
+           region->is_executable && !region->is_checked &&
+           objects_is_mapping(region->object, start, fd, file_offset);
+}
+
 void code_map_add(uint64_t start, uint64_t end, int protection, bool is_shared, int fd,
                   uint64_t file_offset) {
+    bool is_steady = fd >= 0 && !is_shared && !(protection & PROT_WRITE);
+    if (is_steady && (protection & PROT_EXEC) && is_mapped_already(start, end, fd, file_offset))
+        return;
     code_map_remove(start, end);
     if (!(protection & PROT_EXEC))
         return;
     struct mapped_object *object = fd >= 0 ? objects_map(start, end, fd, file_offset) : NULL;
-    add_region(start, end, object, !object || is_shared || (protection & PROT_WRITE));
+    add_region(start, end, object, !object || !is_steady);
     join_neighbours();
 }
 

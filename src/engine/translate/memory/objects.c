@@ -127,6 +127,15 @@ struct mapped_object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t
     return object;
 }
 
+bool objects_is_mapping(const struct mapped_object *object, uint64_t address, int fd,
+                        uint64_t file_offset) {
+    const struct file_mapping *mapping = &object->mapping;
+    if (!object->may_return || address - mapping->start != file_offset - mapping->file_offset)
+        return false;
+    struct file_identity file = file_identity_of(fd);
+    return memcmp(&file, &mapping->file, sizeof file) == 0;
+}
+
 void objects_unload(struct mapped_object *object) {
     if (!object->is_unloaded)
         unload_close_fragments(object);

@@ -31,6 +31,9 @@ struct file_identity file_identity_of(int fd);
 
 /* NULL if the file holds no ELF object. `fd` is -1 for the vdso. */
 struct mapped_object *objects_map(uint64_t start, uint64_t end, int fd, uint64_t file_offset);
+/* Whether the object is sure to have this part of this file at `address`. */
+bool objects_is_mapping(const struct mapped_object *object, uint64_t address, int fd,
+                        uint64_t file_offset);
 /* For memory that is no file's: the object that was mapped at `pc`, if this is a copy of its code.
  */
 struct mapped_object *objects_find_original(uint64_t pc);

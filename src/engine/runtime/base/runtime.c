@@ -45,7 +45,7 @@ void lock_release(struct lock *lock) {
 }
 
 bool guest_read_string(char *to, uint64_t address, size_t size) {
-    enum { STEP = 64 }; /* aligned steps never read into the next page */
+    enum { STEP = 16 }; /* aligned steps never read into the next page, or under another tag */
     to[0] = '\0';
     for (size_t done = 0; done < size;) {
         size_t step = MIN(STEP - (address + done) % STEP, size - done);

@@ -6,6 +6,7 @@
 #include "symbols/variables.h"
 
 #include <assert.h>
+#include <unistd.h>
 
 static_assert((int)SHARED_LINE == MOVED_LINE_SIZE && (int)SITE_TRUE_MOVES == MOVES_TRUE &&
                   DATA_D1MR + SITE_DLMW == DATA_DLMW,
@@ -145,6 +146,12 @@ void data_costs_harvest(struct recorder *r, struct process *p, struct recorded_t
     struct data_harvest h = {r, p, thread, into};
     if (!config->counts_data && !config->finds_sharing)
         return;
+    long line = config->finds_sharing ? sysconf(_SC_LEVEL1_DCACHE_LINESIZE) : 0;
+    if (line > SHARED_LINE)
+        process_warn(r, p,
+                     "This processor's cache lines have %ld bytes, but sharing is judged for lines "
+                     "of %d. Some false sharing may be missed, and padding must be to %ld.",
+                     line, SHARED_LINE, line);
     process_follow_heap(r, p);
     if (config->counts_data) {
         take_accesses(&h, 0, named_ids(r), &thread->data_seen.named_accesses);

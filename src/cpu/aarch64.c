@@ -43,12 +43,6 @@ static uint32_t instruction_at(const uint8_t *code) {
     return word;
 }
 
-/* bl; blr; or blraa and its kin, which authenticate the target. */
-bool cpu_ends_with_call(const uint8_t *code) {
-    uint32_t word = instruction_at(code);
-    return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
-}
-
 long cpu_syscall_in_registers(const uint8_t *code, const uint64_t registers[CPU_MAX_REGISTERS]) {
     return instruction_at(code) == svc && (int)registers[X8] >= 0 ? (int)registers[X8] : -1;
 }

@@ -22,7 +22,7 @@ struct cpu_description {
     /* Where a call leaves the return address; `pc` if it pushes it on the stack. */
     uint8_t link;
     uint8_t red_zone;    /* the bytes below the stack pointer that a function may use */
-    uint8_t call_length; /* the bytes that cpu_ends_with_call() looks at */
+    uint8_t call_length; /* in bytes, at most */
     /* The register by which unwind rules ask for the length of a vector, in words; or 0. */
     uint8_t vector_granules;
     /* Where cpu_returns_from_signal() holds: how far above the stack pointer the interrupted
@@ -42,8 +42,6 @@ extern const struct cpu_description host_cpu;
 
 /* ---- Unwinding ---- */
 
-/* Whether a call may end where these `call_length` bytes do. */
-bool cpu_ends_with_call(const uint8_t *code);
 /* The number of the system call that ends where these bytes do, if the registers still hold it
  * during the call; else -1. */
 long cpu_syscall_in_registers(const uint8_t *code, const uint64_t registers[CPU_MAX_REGISTERS]);

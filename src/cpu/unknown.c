@@ -22,11 +22,6 @@ void cpu_read_model(char name[CPU_NAME_SIZE]) {
     name[0] = '\0';
 }
 
-bool cpu_ends_with_call(const uint8_t *code) {
-    (void)code;
-    abort();
-}
-
 long cpu_syscall_in_registers(const uint8_t *code, const uint64_t registers[CPU_MAX_REGISTERS]) {
     (void)code, (void)registers;
     abort();

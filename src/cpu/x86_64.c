@@ -11,7 +11,7 @@
 #include <ucontext.h>
 
 enum { AX, DX, CX, BX, SI, DI, BP, SP, R8, R9, R10, R11, R12, R13, R14, R15, IP, REGISTERS };
-enum { LONGEST_CALL = 7, DIRECT_CALL_LENGTH = 5, SYSCALL_LENGTH = 2 };
+enum { LONGEST_CALL = 7, SYSCALL_LENGTH = 2 };
 
 const struct cpu_description host_cpu = {
     .name = "x86-64",
@@ -27,13 +27,6 @@ const struct cpu_description host_cpu = {
     .perf_mask = ((2 << PERF_REG_X86_IP) - 1) | 0xff << PERF_REG_X86_R8,
     .perf_order = {AX, BX, CX, DX, SI, DI, BP, SP, IP, R8, R9, R10, R11, R12, R13, R14, R15},
 };
-
-bool cpu_ends_with_call(const uint8_t *code) {
-    for (size_t i = 0; i + 1 < LONGEST_CALL; i++)
-        if (code[i] == 0xff && (code[i + 1] & 0x38) == 0x10) /* indirect */
-            return true;
-    return code[LONGEST_CALL - DIRECT_CALL_LENGTH] == 0xe8;
-}
 
 long cpu_syscall_in_registers(const uint8_t *code, const uint64_t registers[CPU_MAX_REGISTERS]) {
     (void)code, (void)registers;

@@ -3,6 +3,7 @@
 #include "cpu/disassembly.h"
 #include "model/runtimes.h"
 #include "sample/address_space.h"
+#include "symbols/frames/call_sites.h"
 #include "symbols/functions.h"
 #include "symbols/lines.h"
 
@@ -40,8 +41,9 @@ static const uint8_t *code_before(const struct sampled_process *process, uint64_
 }
 
 static bool follows_call(const struct sampled_process *process, uint64_t address) {
-    const uint8_t *code = code_before(process, address);
-    return code && cpu_ends_with_call(code);
+    const struct code_mapping *mapping = address_space_find(process, address - 1);
+    const struct binary *b = mapping ? mapping->file->binary : NULL;
+    return b && call_site_may_return_to(b, address - mapping->bias);
 }
 
 static const struct code_range *range_at(const struct sampled_process *process, uint64_t address) {

@@ -81,9 +81,18 @@ bool call_site_find(const struct binary *b, uint64_t start, uint64_t end, struct
     return false;
 }
 
-bool call_site_cannot_return_to(const struct binary *b, uint64_t address) {
-    const struct call_encoding *machine = machine_of(b);
+/* The bytes at `address`, if a call's worth can be read before them; or NULL. */
+static const uint8_t *after_possible_call(const struct binary *b, uint64_t address) {
     size_t size;
-    const uint8_t *code = machine ? binary_bytes(b, address - LONGEST_CALL, &size) : NULL;
-    return code && size >= LONGEST_CALL && !machine->call_ends_at(code + LONGEST_CALL);
+    const uint8_t *code = machine_of(b) ? binary_bytes(b, address - LONGEST_CALL, &size) : NULL;
+    return code && size >= LONGEST_CALL ? code + LONGEST_CALL : NULL;
+}
+
+bool call_site_may_return_to(const struct binary *b, uint64_t address) {
+    const uint8_t *end = after_possible_call(b, address);
+    return end && machine_of(b)->call_ends_at(end);
+}
+
+bool call_site_cannot_return_to(const struct binary *b, uint64_t address) {
+    return after_possible_call(b, address) && !call_site_may_return_to(b, address);
 }

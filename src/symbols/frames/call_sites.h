@@ -16,5 +16,7 @@ bool call_sites_are_known(const struct binary *b);
 /* Finds the first call that begins in [start, end). On AArch64 a plain branch counts too. */
 bool call_site_find(const struct binary *b, uint64_t start, uint64_t end, struct call_site *site);
 
+/* True only where the code before `address` can be read, and may be a call. */
+bool call_site_may_return_to(const struct binary *b, uint64_t address);
 /* True only where it is certain that no call instruction ends at `address`. */
 bool call_site_cannot_return_to(const struct binary *b, uint64_t address);

@@ -110,14 +110,28 @@ static uint64_t final_argv(struct exec_plan *plan, uint64_t argv) {
     return (uint64_t)plan->argv.items;
 }
 
-#define ENGINE_FOLDER "/proc/self/"
-enum { ENGINE_PATH_SIZE = sizeof ENGINE_FOLDER "exe" + HANDOVER_LENGTH };
+enum { ENGINE_PATH_SIZE = PROTOCOL_PATH_MAX + HANDOVER_LENGTH };
+
+/* The link works even if the file has been replaced. But under qemu-user it leads to the emulator,
+ * unless it is spelled just so. */
+static const char *find_engine(char file[PROTOCOL_PATH_MAX]) {
+    char other[PROTOCOL_PATH_MAX];
+    long length = file_read_link("/proc/self/exe", file, PROTOCOL_PATH_MAX - 1);
+    if (length <= 0 || (file_read_link("/proc/self/./exe", other, sizeof other) == length &&
+                        memcmp(file, other, (size_t)length) == 0))
+        return "/proc/self/exe";
+    file[length] = '\0';
+    return file;
+}
 
 static struct syscall engine_exec(struct exec_plan *plan, char path[ENGINE_PATH_SIZE],
                                   uint64_t block, int session_fd, uint64_t argv, uint64_t envp) {
-    size_t length = text_format(path, ENGINE_PATH_SIZE, ENGINE_FOLDER);
+    char file[PROTOCOL_PATH_MAX];
+    const char *engine_path = find_engine(file), *name = path_base_name(engine_path);
+    size_t length = (size_t)(name - engine_path);
+    memcpy(path, engine_path, length);
     handover_spell(path + length, block, session_fd);
-    memcpy(path + length + HANDOVER_LENGTH, "exe", sizeof "exe");
+    memcpy(path + length + HANDOVER_LENGTH, name, strlen(name) + 1);
     SYS(fcntl, plan->fd, F_SETFD, 0);
     return (struct syscall){SYS_execve, {(uint64_t)path, final_argv(plan, argv), envp}};
 }

@@ -56,9 +56,20 @@ static struct initial_stack read_stack(uint64_t *sp) {
 static uint64_t read_handover(const char *path) {
     const char *text = path_base_name(path) - HANDOVER_LENGTH;
     uint64_t number = 0;
-    for (int bit = 0; text >= path && bit < HANDOVER_BITS; bit++)
+    for (int bit = 0; text >= path && bit < HANDOVER_BITS; bit++) {
+        if (text[2 * bit + 1] != '/')
+            return 0;
         number |= (uint64_t)(text[2 * bit] == '.') << bit;
+    }
     return number;
+}
+
+/* qemu-user tidies the path. But the kernel has passed it on as it was, in the emulator's own first
+ * argument. */
+static uint64_t read_emulated_handover(void) {
+    char words[2 * PROTOCOL_PATH_MAX];
+    size_t size = file_read_start("/proc/thread-self/cmdline", words, sizeof words);
+    return strlen(words) < size ? read_handover(words + strlen(words) + 1) : 0;
 }
 
 static uint64_t soft_limit(int resource) {
@@ -192,7 +203,9 @@ void engine_start(uint64_t *sp) {
     page_size = *auxiliary_value(stack.auxv, AT_PAGESZ);
     const char *own_path = (const char *)*auxiliary_value(stack.auxv, AT_EXECFN);
     uint64_t stack_high = align_up((uint64_t)own_path + strlen(own_path), page_size);
-    uint64_t handover = read_handover(own_path), block = handover >> HANDOVER_FD_BITS;
+    uint64_t handover = read_handover(own_path);
+    handover = handover ? handover : read_emulated_handover();
+    uint64_t block = handover >> HANDOVER_FD_BITS;
     int session_fd = (int)(handover & ((1U << HANDOVER_FD_BITS) - 1));
     if (!block || !channel_open(session_fd, block))
         engine_fail("This is the engine of 'arcprof run', which starts it; run that instead.");

@@ -70,9 +70,18 @@ void pages_zero_shared(void *pages, size_t size) {
     zero_by_advice(pages, size, MADV_REMOVE);
 }
 
+/* qemu-user accepts any advice, and follows little. */
+static bool is_advice_heeded(void) {
+    static _Atomic long answer = 1;
+    if (answer == 1)
+        answer = SYS(madvise, 0, 0, -1);
+    return answer != 0;
+}
+
 void page_guard(void *page) {
     /* The first way, where the kernel has it, does not split the mapping. */
-    long result = SYS(madvise, page, page_size, ADVICE_GUARD_INSTALL);
+    long result =
+        is_advice_heeded() ? SYS(madvise, page, page_size, ADVICE_GUARD_INSTALL) : -EINVAL;
     if (result != 0 && (result = SYS(mprotect, page, page_size, PROT_NONE)) != 0)
         pages_fail(result);
 }

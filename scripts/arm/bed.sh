@@ -73,7 +73,7 @@ wrap() {
 make_tools() {
     local tool suite=
     ! debian_sources | grep -q backports || suite=/bookworm-backports
-    unpack amd64 "$TOOLS" "$@" qemu-system-{arm,common,data}$suite
+    unpack amd64 "$TOOLS" "$@" qemu-{user,system-{arm,common,data}}$suite
     for tool in gcc g++ gfortran; do
         wrap $tool aarch64-linux-gnu-$tool "--sysroot='$SYSROOT'"
     done
@@ -121,6 +121,26 @@ make_kernel() {
     rm -r unpacked
 }
 
+# make_own_kernel PAGES CHECKSUM: from Debian's source and kernel-PAGES.config, in a few minutes.
+make_own_kernel() {
+    local folder=$BED/kernel-$1 package
+    "$PROJECT/scripts/install-packages.sh" kernel
+    package=$(bed_apt arm64 apt-cache depends linux-source | awk '/Depends: linux-source/ {print $2}')
+    mkdir -p "$folder"/{source,modules} && cd "$folder" || return
+    bed_apt arm64 apt-get -qq download "$package"
+    dpkg-deb --fsys-tarfile "$package"_*.deb | tar -xO "./usr/src/$package.tar.xz" |
+        tar -xJ -C source --strip-components=1
+    local make=(env LD_LIBRARY_PATH="$TOOLS/usr/lib/x86_64-linux-gnu" PATH="$TOOLS/usr/bin:/usr/bin:/bin"
+        make -s -C source -j "${JOBS:-$(nproc)}" ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
+    "${make[@]}" KCONFIG_ALLCONFIG="$HERE/kernel-$1.config" allnoconfig
+    ! grep ^CONFIG "$HERE/kernel-$1.config" | grep -vxFf source/.config ||
+        fail "those options need others; add them to kernel-$1.config"
+    "${make[@]}" Image
+    cp source/arch/arm64/boot/Image vmlinuz
+    : >modules/order
+    rm -r source "$package"_*.deb
+}
+
 # need PART ARGUMENT...: runs make_PART, unless it has been run with these arguments.
 need() {
     local stamp
@@ -137,7 +157,7 @@ need() {
 }
 
 need_tools() {
-    need tools {gcc,g++,gfortran}-aarch64-linux-gnu qemu-user
+    need tools {gcc,g++,gfortran}-aarch64-linux-gnu
     # shellcheck disable=SC2046 # a list of words
     need sysroot $(awk '$1 == "build" && $2 ~ /-dev$/ {print $2}' "$PROJECT/scripts/packages.txt") \
         libstdc++6 libgfortran5 libgomp1 libatomic1 musl-dev busybox-static

@@ -4,10 +4,10 @@
 # and go build for that machine, and `on-arm PROGRAM ARGUMENT...` runs a program there.
 #
 #   max, neoverse-n1, a64fx   Linux on that CPU, under qemu-system
-#   16k                       max, with pages of 16 KiB
+#   16k, 64k                  max, with pages of so many KiB; the first also has memory tagging
 #   counting                  max, with one core, so that count.c is exact
 #   strict                    cortex-a57, which needs all cache maintenance, watched by strict.c
-#   user, user-64k            qemu-user, which starts at once, but has neither ptrace nor perf
+#   user                      qemu-user, which starts at once, but has neither ptrace nor perf
 #
 # A whole system sees two folders of ours: the project, which it cannot write and which must not
 # change meanwhile, and TMPDIR, which is SHARE or else a fresh folder. QEMU_ARGS reaches QEMU.
@@ -25,9 +25,12 @@ share() { # TAG FOLDER MOUNT_POINT [readonly]
 }
 
 boot() { # PAGES CPU [QEMU_ARGUMENT...]
-    local port pattern=linux-image-arm64
-    [ "$1" = 4k ] || pattern="linux-image-([0-9]+\.[0-9]+-)?arm64-$1"
-    need kernel "$1" "$pattern"
+    local port
+    case $1 in
+    4k) need kernel "$1" linux-image-arm64 ;;
+    16k) need kernel "$1" "linux-image-([0-9]+\.[0-9]+-)?arm64-$1" ;;
+    *) need own_kernel "$1" "$(cksum <"$HERE/kernel-$1.config")" ;;
+    esac
     mkdir "$state"/{initrd,ports}
     cp -r "$BED/kernel-$1/modules" "$SYSROOT"/*bin/busybox "$state/initrd"
     cp "$HERE/init.sh" "$state/initrd/init"
@@ -70,7 +73,6 @@ emulate() { # CPU
     local mask='\xff\xff\xff\xff\xff\xff\xff\0\xff\xff\xff\xff\xff\xff\xff\xff\xfe\xff\xff\xff'
     # Not through its wrapper, which would change the program's environment.
     qemu=$(PATH=$TOOLS/usr/bin:/usr/bin command -v qemu-aarch64)
-    export LD_LIBRARY_PATH=$TOOLS/usr/lib/x86_64-linux-gnu
     ln -s "$(command -v env)" "$state/bin/on-arm"
     mkdir "$state/loaders" # QEMU redirects only some system calls to the sysroot
     ln -s "$SYSROOT"/lib/ld-*.so.1 "$state/loaders"
@@ -78,7 +80,7 @@ emulate() { # CPU
     launcher=(unshare --map-root-user --mount sh -ec 'formats=/proc/sys/fs/binfmt_misc
         mount -t binfmt_misc none $formats; printf %s "$0" >$formats/register
         mount -t overlay none -o "lowerdir=$1:/usr/lib" /usr/lib; shift; exec "$@"'
-        ":aarch64:M::${elf//\\0/\\x00}:${mask//\\0/\\x00}:$qemu:" "$state/loaders")
+        ":aarch64:M::${elf//\\0/\\x00}:${mask//\\0/\\x00}:$qemu:P" "$state/loaders")
 }
 
 clean_up() {
@@ -101,7 +103,8 @@ max=max,pauth-impdef=on # the architected cipher is very slow to emulate
 case $1 in
 max) boot 4k $max ;;
 neoverse-n1 | a64fx) boot 4k "$1" ;;
-16k) boot 16k $max ;;
+16k) boot 16k $max -M mte=on ;;
+64k) boot 64k $max ;;
 counting) boot 4k $max -smp 1 ;;
 strict)
     export ARCPROF_ARM_FAULTS=$state/faults
@@ -109,7 +112,6 @@ strict)
     boot 4k cortex-a57 -smp 1 -plugin "$state/strict.so,log=$ARCPROF_ARM_FAULTS"
     ;;
 user) emulate $max ;;
-user-64k) emulate $max && export QEMU_PAGESIZE=65536 ;;
 *) fail "there is no machine '$1'; run this without arguments for the list" ;;
 esac
 "${launcher[@]}" "${@:2}"

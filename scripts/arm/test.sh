@@ -14,6 +14,7 @@ tests_for() {
     max)
         echo $hazards tests/{arm,sample} \
             tests/engine/test_{differential,mix,simulation,cache_models,data}.py \
+            tests/engine/test_code_cache.py::test_unloading_libraries_keeps_the_translations \
             tests/views/test_mix_figures.py tests/compat/test_client_requests.py \
             tests/engine/test_timing.py::test_time_stays_with_its_phase_among_many_calls \
             tests/record/test_regions.py::test_{region_takes_in_worker_threads,header_marks_regions} \
@@ -21,6 +22,7 @@ tests_for() {
             tests/record/test_control.py::test_counting_is_switched_while_the_program_is_blocked \
             tests/record/test_heap.py::test_{new_counts_once_and_may_throw,signals_lose_no_block}
         ;;
+    a64fx) echo $hazards tests/arm/test_long_lines.py ;;
     counting) echo tests/arm/test_other_cpu.py ;;
     strict) echo $hazards tests/arm/test_strict_machine.py ;;
     *) echo $hazards ;;
@@ -35,7 +37,7 @@ if [ "$*" = short ]; then # optimising takes longer than these tests do
     targets=(arcprof arcprof-engine arcprof-engine-checked)
     set -- strict
 fi
-[ $# -gt 0 ] || set -- max neoverse-n1 a64fx 16k user-64k counting strict
+[ $# -gt 0 ] || set -- max neoverse-n1 a64fx 16k 64k user counting strict
 scripts/arm/build.sh "$ARCPROF_BUILD" "${targets[@]}"
 
 failed=()

@@ -18,17 +18,17 @@ LONG = {"endless_tail_calls", "cold_part_in_loop"}
 # With fewer than all, each hazard has other modes on each machine.
 MOST_MODES = int(os.environ.get("ARCPROF_HAZARD_MODES", 100))
 
-# Those known to work there: it only roughly imitates signal frames, exec and the ends of mappings.
-FOR_QEMU_USER = """
-    backtrace client_dump_zero close_all_chdir cold_parts cxx_exceptions death_by_sigkill
-    death_by_sigterm exclusive_pairs exclusive_registers fork host_unchanged instr_atstart
-    jit_without_ic landing_pads literal_loads no_libc odd_returns registers_live signed_backtrace
-    signed_branches tagged_targets thread_pointer
+# qemu-user imitates the kernel only roughly. The first seven fail there with no profiler too; the
+# others need the kernel's own signal frames, /proc, break, vfork or memory figures.
+NOT_FOR_QEMU_USER = """
+    code_at_the_edge exec_traced exit_during_spawn fault_context jit_patched_by_thread odd_processes
+    traced_by_own_child handler_never_returns non_pie_brk process_identity sve_live tight_limits
+    vfork_spawn
 """.split()
 
 
 def each(sources):
-    sources = [path for path in sources if path.stem in FOR_QEMU_USER or not IS_QEMU_USER]
+    sources = [path for path in sources if not (IS_QEMU_USER and path.stem in NOT_FOR_QEMU_USER)]
     return pytest.mark.parametrize("source", sources, ids=lambda source: source.stem)
 
 

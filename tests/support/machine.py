@@ -56,5 +56,5 @@ def take_hardware_faults():
 def cpu_flags():
     """As /proc/cpuinfo names them. Under qemu-user that file is the host's."""
     if IS_QEMU_USER:
-        return {"atomics", "paca", "bti", "sve", "sve2"}
+        return {"atomics", "paca", "bti", "sve", "sve2", "sme"}
     return set(subprocess.check_output([*ON_MACHINE, "cat", "/proc/cpuinfo"], text=True).split())

@@ -121,7 +121,7 @@ make_kernel() {
     rm -r unpacked
 }
 
-# make_own_kernel PAGES CHECKSUM: from Debian's source and kernel-PAGES.config, in a few minutes.
+# make_own_kernel PAGES CHECKSUM: from Debian's source and kernel-PAGES.config, in ten minutes of CPU.
 make_own_kernel() {
     local folder=$BED/kernel-$1 package
     "$PROJECT/scripts/install-packages.sh" kernel

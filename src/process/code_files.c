@@ -174,11 +174,23 @@ struct code_file *code_files_add_generated(struct code_files *files, pid_t pid, 
 }
 
 bool code_file_bias(const struct code_file *file, const struct memory_mapping *mapping,
-                    uint64_t *bias) {
-    uint64_t address = mapping->offset;
-    bool is_known = !file->binary || binary_address_of_offset(file->binary, address, &address);
-    *bias = mapping->start - address;
-    return is_known;
+                    uint64_t likely, uint64_t *bias) {
+    const struct binary_info *info = file->binary ? binary_info(file->binary) : NULL;
+    uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE), offset = mapping->offset;
+    int best = 0;
+    *bias = mapping->start - offset;
+    for (size_t i = 0; info && i < info->segment_count; i++) {
+        const struct segment *s = &info->segments[i];
+        if (offset < s->offset - s->offset % page_size || offset >= s->offset + s->file_size)
+            continue;
+        uint64_t own = mapping->start - (s->address + (offset - s->offset));
+        int rank = 1 + 4 * s->is_executable + 2 * (own == likely) + (offset >= s->offset);
+        if (rank > best) {
+            best = rank;
+            *bias = own;
+        }
+    }
+    return !info || best;
 }
 
 bool code_file_covers(const struct code_file *file, uint64_t address) {

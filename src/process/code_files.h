@@ -46,9 +46,10 @@ struct code_file *code_files_add_generated(struct code_files *files, pid_t pid, 
                                            struct code_file *inherited);
 
 /* A run-time address less the file's own, for a mapping of it. False if no segment lies there. The
- * addresses of a file that could not be read are its offsets. */
+ * addresses of a file that could not be read are its offsets. Two segments may start in one page of
+ * the file; `likely`, the bias of the mapping before this one, then tells which is meant. */
 bool code_file_bias(const struct code_file *file, const struct memory_mapping *mapping,
-                    uint64_t *bias);
+                    uint64_t likely, uint64_t *bias);
 /* Whether the file has code at its own `address`. */
 bool code_file_covers(const struct code_file *file, uint64_t address);
 /* Whether that code is these bytes, as far as it reaches. Programs copy their code to huge pages,

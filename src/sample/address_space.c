@@ -74,7 +74,9 @@ static struct code_mapping describe(struct code_files *files, struct sampled_pro
     const struct memory_mapping *m = &mapped->mapping;
     struct code_mapping mapping = {m->start, m->end, .file = open_file(files, process, *mapped),
                                    .inode = m->inode};
-    if (mapping.file && code_file_bias(mapping.file, m, &mapping.bias)) {
+    size_t below = VEC_COUNT_UP_TO(&process->mappings, m->start);
+    uint64_t likely = below ? process->mappings.items[below - 1].bias : 0;
+    if (mapping.file && code_file_bias(mapping.file, m, likely, &mapping.bias)) {
         process->executable = process->executable ? process->executable : mapping.file;
         return mapping;
     }
@@ -117,7 +119,7 @@ static bool is_known(const struct sampled_process *process, const struct memory_
     return known && known->end >= m->end && known->inode == m->inode &&
            (!changed_ns || changed_ns == known->changed_ns) &&
            (known->file->names || !m->inode ||
-            (code_file_bias(known->file, m, &bias) && bias == known->bias));
+            (code_file_bias(known->file, m, known->bias, &bias) && bias == known->bias));
 }
 
 /* When a file's code was moved before we looked, the mappings of its other parts still show where
@@ -131,7 +133,7 @@ static void suspect_neighbours(struct code_files *files, const struct sampled_pr
         struct code_file *file =
             i == at ? NULL : open_file(files, process, (struct mapped_file){.mapping = *m});
         uint64_t bias;
-        if (file && code_file_bias(file, m, &bias))
+        if (file && code_file_bias(file, m, 0, &bias))
             suspect_copy(mapping, file, bias);
     }
 }

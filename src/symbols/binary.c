@@ -224,18 +224,14 @@ const struct section *binary_section(const struct binary *b, const char *name) {
 }
 
 bool binary_address_of_offset(const struct binary *b, uint64_t offset, uint64_t *address) {
-    const struct segment *best = NULL;
-    uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE);
     for (size_t i = 0; i < b->info.segment_count; i++) {
         const struct segment *s = &b->info.segments[i];
-        if (offset >= s->offset - s->offset % page_size && offset < s->offset + s->file_size &&
-            (!best || s->is_executable > best->is_executable ||
-             (s->is_executable == best->is_executable && offset >= s->offset)))
-            best = s;
+        if (s->is_executable && offset - s->offset < s->file_size) {
+            *address = s->address + (offset - s->offset);
+            return true;
+        }
     }
-    if (best)
-        *address = best->address + (offset - best->offset);
-    return best;
+    return false;
 }
 
 const uint8_t *binary_bytes(const struct binary *b, uint64_t address, size_t *size) {

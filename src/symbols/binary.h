@@ -74,8 +74,7 @@ bool binary_was_overwritten(const struct binary *b);
 bool binary_is_same(const struct binary *a, const struct binary *b);
 /* NULL if there is none of that name. */
 const struct section *binary_section(const struct binary *b, const char *name);
-/* The address of the byte at `offset` in the file, where an executable segment is preferred. The
- * start of a segment's first page, as in /proc/PID/maps, counts as part of it. */
+/* The address of the code at `offset` in the file. */
 bool binary_address_of_offset(const struct binary *b, uint64_t offset, uint64_t *address);
 /* The file's bytes at `address`, with `*size` set to how many follow in the segment; or NULL. */
 const uint8_t *binary_bytes(const struct binary *b, uint64_t address, size_t *size);

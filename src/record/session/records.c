@@ -132,7 +132,10 @@ static bool on_object(struct recorder *r, struct process *p, const void *record)
     struct mapped_file mapped = mapped_file_of(object);
     struct code_file *file = open_object(r, p, object, &mapped);
     struct loaded_object loaded = {.module = file ? modules_add(&r->modules, file) : NULL};
-    if (file && loaded.module->table_block && code_file_bias(file, &mapped.mapping, &loaded.bias))
+    size_t count = p->code->objects.count;
+    uint64_t likely = count ? p->code->objects.items[count - 1].bias : 0;
+    if (file && loaded.module->table_block &&
+        code_file_bias(file, &mapped.mapping, likely, &loaded.bias))
         p->ring.reply =
             (struct reply){.block = loaded.module->table_block,
                            .range_count = loaded.module->range_count,

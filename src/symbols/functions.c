@@ -25,7 +25,8 @@ struct code_mark {
     uint32_t size; /* 0 if unknown */
     uint8_t kind;  /* enum mark_kind */
     bool is_cold;
-    bool is_weak; /* or the symbol of an indirect function, which stands at its resolver */
+    bool may_end_clone; /* see goes_on_from_clone() */
+    bool is_weak;       /* or the symbol of an indirect function, which stands at its resolver */
 };
 
 typedef VEC(struct code_mark) mark_list;
@@ -85,11 +86,13 @@ static bool is_erratum_stub(const struct binary *b, const struct symbol *s) {
             text_starts_with(s->name, "__CortexA53843419_"));
 }
 
-/* It takes a call further than the 128 MiB that the instruction reaches. */
+/* A linker's veneer takes a call further than the 128 MiB that the instruction reaches. The C
+ * library has a like jump to main(), in the middle of _start. */
 static bool is_veneer(const struct binary *b, const struct symbol *s) {
     return b->info.machine == EM_AARCH64 && s->binding == STB_LOCAL &&
            (fnmatch("__*_veneer", s->name, 0) == 0 ||
-            fnmatch("__AArch64*Thunk_*", s->name, 0) == 0);
+            fnmatch("__AArch64*Thunk_*", s->name, 0) == 0 ||
+            (s->type == STT_NOTYPE && strcmp(s->name, "__wrap_main") == 0));
 }
 
 static bool names_code(const struct binary *b, const struct symbol *s) {
@@ -115,6 +118,8 @@ static void mark_symbols(const struct binary *b, struct symbol_reader reader, ma
         enum mark_kind label = is_local && s.type == STT_NOTYPE ? MARK_LOCAL_LABEL : MARK_LABEL;
         add_mark(marks, s.address & ~thumb_bit, s.size, s.name, s.size ? MARK_SIZED : label);
         marks->items[marks->count - 1].is_cold = is_local && is_cold_name(s.name);
+        marks->items[marks->count - 1].may_end_clone =
+            is_local && strcmp(s.name, "thread_start") == 0;
         marks->items[marks->count - 1].is_weak = s.binding == STB_WEAK || s.type == STT_GNU_IFUNC;
     }
 }
@@ -154,6 +159,14 @@ static void note_shared(struct binary *b, const struct code_mark *marks, size_t 
         b->shared_symbols.count = before;
 }
 
+/* On some CPUs, glibc gives the part of clone() that the new thread runs a name of its own.
+ * Programs use that name too, so later nothing could tell that this one is the thread library's. */
+static bool goes_on_from_clone(const struct code_mark *mark, const struct code_mark *before) {
+    const char *name =
+        mark->may_end_clone && before->name ? before->name + strspn(before->name, "_") : "";
+    return strcmp(name, "clone") == 0 || strcmp(name, "clone3") == 0;
+}
+
 /* Leaves one mark an address: the best, with the greatest size that any of them had. */
 static void join_marks(struct binary *b, mark_list *marks) {
     size_t kept = 0;
@@ -168,7 +181,11 @@ static void join_marks(struct binary *b, mark_list *marks) {
         }
         note_shared(b, &marks->items[first], i - first);
         best.size = size;
-        marks->items[kept++] = best;
+        struct code_mark *before = kept ? &marks->items[kept - 1] : NULL;
+        if (before && goes_on_from_clone(&best, before))
+            before->size = (uint32_t)(best.address + size - before->address);
+        else
+            marks->items[kept++] = best;
     }
     marks->count = kept;
 }

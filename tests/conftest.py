@@ -29,9 +29,9 @@ os.environ.setdefault("ASAN_OPTIONS", "quarantine_size_mb=16")  # fresh pages ar
 # What these see depends on how a busy machine schedules samples, spinning threads or a screen. A
 # failure there gets a second try, which the summary lists. The hazards get none.
 SCHEDULED = {
-    "test_sample", "test_timing", "test_blind_spots", "test_parallel", "test_limits", "test_bench",
-    "test_code_files", "test_scripts_as_your_code", "test_formats_perf", "test_explore",
-    "test_html_browsers",
+    "test_sample", "test_sample_frames", "test_timing", "test_blind_spots", "test_parallel",
+    "test_limits", "test_bench", "test_code_files", "test_scripts_as_your_code",
+    "test_formats_perf", "test_explore", "test_html_browsers",
 }
 
 

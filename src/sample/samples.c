@@ -46,6 +46,12 @@ static bool follows_call(const struct sampled_process *process, uint64_t address
     return b && call_site_may_return_to(b, address - mapping->bias);
 }
 
+/* Generated code cannot be read here. */
+static bool may_follow_call(const struct sampled_process *process, uint64_t address) {
+    const struct code_mapping *mapping = address_space_find(process, address - 1);
+    return mapping && (!mapping->file->binary || follows_call(process, address));
+}
+
 static const struct code_range *range_at(const struct sampled_process *process, uint64_t address) {
     const struct code_mapping *mapping = address_space_find(process, address);
     struct binary *b = mapping ? mapping->file->binary : NULL;
@@ -89,6 +95,21 @@ static bool has_saved_link(const struct sampled_process *process, struct unwinde
                                                   trial.registers[host_cpu.pc] == link);
 }
 
+/* LLVM's OpenMP runtime for AArch64 calls each region from assembly that saves one more pair of
+ * registers under its frame's record, and points at that pair. */
+static enum unwind_result leave_framed(const struct sampled_process *process, struct unwinder *u) {
+    struct unwinder usual = *u;
+    usual.stack.move = NULL;
+    struct unwinder higher = usual;
+    higher.registers[host_cpu.fp] += 2 * sizeof *u->registers;
+    if (host_cpu.link != host_cpu.pc && unwind_by_frame_pointer(&usual) == UNWIND_MOVED &&
+        !may_follow_call(process, usual.registers[host_cpu.pc]) &&
+        unwind_by_frame_pointer(&higher) == UNWIND_MOVED &&
+        follows_call(process, higher.registers[host_cpu.pc]))
+        u->registers[host_cpu.fp] += 2 * sizeof *u->registers;
+    return unwind_by_frame_pointer(u);
+}
+
 static enum unwind_result guess_caller(const struct sampled_process *process, struct unwinder *u) {
     struct unwinder start = *u;
     start.stack.move = NULL;
@@ -96,7 +117,7 @@ static enum unwind_result guess_caller(const struct sampled_process *process, st
     if (u->is_after_call || unwind_frameless(&trial) != UNWIND_MOVED ||
         !follows_call(process, trial.registers[host_cpu.pc]) ||
         has_saved_link(process, start, trial.registers[host_cpu.pc]))
-        return unwind_by_frame_pointer(u);
+        return leave_framed(process, u);
     return unwind_frameless(u);
 }
 

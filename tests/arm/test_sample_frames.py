@@ -45,6 +45,11 @@ def test_code_without_unwind_rules():
     assert any("guessed" in warning for warning in report_json()["warnings"])
 
 
+def test_caller_whose_rules_and_frame_pointer_are_both_wrong():
+    stacks = stacks_below_main("perf", "none", "careless_caller")
+    assert ending_in(stacks, "bare_leaf") == {"repeat;careless_caller;bare_leaf"}
+
+
 @pytest.mark.parametrize("method", ["perf", "ptrace"])
 def test_stubs_and_system_calls(method):
     stacks = stacks_below_main(method, "none", "through_stub", "in_kernel")

@@ -289,7 +289,7 @@ static enum unwind_result run_rule(struct unwinder *u, const struct rule_step *s
     if (step->op == OP_NO_RULE)
         return UNWIND_NO_RULE;
     if (step->op == OP_END && u->is_after_call && !m.has_link) /* the call has overwritten it */
-        return UNWIND_CUT;
+        return UNWIND_NO_RULE;
     if (!m.caller[host_cpu.pc])
         m.caller[host_cpu.pc] = cpu_plain_address(m.caller[host_cpu.link]);
     if (step->op == OP_ROOT || !m.caller[host_cpu.pc])

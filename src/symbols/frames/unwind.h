@@ -26,7 +26,7 @@ enum unwind_result {
     UNWIND_MOVED,   /* the registers are now the caller's */
     UNWIND_ROOT,    /* the thread started here */
     UNWIND_CUT,     /* the caller lies beyond the view, or the rule leads nowhere */
-    UNWIND_NO_RULE, /* nothing has changed */
+    UNWIND_NO_RULE, /* or only one that cannot be right; nothing has changed */
 };
 
 /* Leaves the frame of the instruction at the link-time `address` in `b`. */

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
@@ -23,6 +24,10 @@ ASSEMBLY(nothing, "ret");
 ASSEMBLY(bare_frame, "stp x29, x30, [sp, -64]!; mov x29, sp;" LOOP "ldp x29, x30, [sp], 64; ret");
 ASSEMBLY(bare_caller,
          "stp x29, x30, [sp, -64]!; mov x29, sp; bl nothing;" LOOP "ldp x29, x30, [sp], 64; ret");
+/* As in LLVM's OpenMP runtime: its rules are empty, and x29 points under its record. */
+ASSEMBLY(careless_caller,
+         ".cfi_startproc; stp x29, x30, [sp, -16]!; stp x19, x20, [sp, -16]!;"
+         "mov x29, sp; bl bare_leaf; add sp, sp, 16; ldp x29, x30, [sp], 16; ret; .cfi_endproc");
 /* Its frame is two vectors and a record: sp + 16 * VG + 16. */
 ASSEMBLY(scalable, ".arch_extension sve; .cfi_startproc; stp x29, x30, [sp, -16]!;"
                    ".cfi_def_cfa_offset 16; .cfi_offset 29, -16; .cfi_offset 30, -8;"
@@ -35,8 +40,15 @@ FUNCTION void leaf(long turns) {
     __asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"(turns) : : "cc");
 }
 
+/* Not clock(), which goes through the vdso; that has no unwind rules. */
+static long cpu_ms(void) {
+    struct timespec now;
+    syscall(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 FUNCTION void repeat(void (*work)(long)) {
-    for (clock_t end = clock() + MS * CLOCKS_PER_SEC / 1000; clock() < end;)
+    for (long end = cpu_ms() + MS; cpu_ms() < end;)
         work(TURNS);
 }
 
@@ -76,8 +88,9 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*play)(long);
-    } scenes[] = {SCENE(leaf),     SCENE(bare_leaf),   SCENE(bare_frame),   SCENE(bare_caller),
-                  SCENE(scalable), SCENE(interrupted), SCENE(through_stub), SCENE(in_kernel)};
+    } scenes[] = {SCENE(leaf),         SCENE(bare_leaf), SCENE(bare_frame),
+                  SCENE(bare_caller),  SCENE(scalable),  SCENE(interrupted),
+                  SCENE(through_stub), SCENE(in_kernel), SCENE(careless_caller)};
     for (int word = 1; word < argc; word++)
         repeat(FIND_SCENE(scenes, argv[word]));
     return 0;

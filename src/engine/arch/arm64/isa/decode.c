@@ -36,9 +36,10 @@ static const struct encoding reserved_and_sme[] = {
 };
 
 static const struct encoding sve[] = {
-    {0xc0000000, 0x40000000, .operation = OPERATION_SCALABLE},             /* vectors alone */
-    {0x80000000, 0x80000000, RN | RM, .operation = OPERATION_SCALABLE},    /* loads and stores */
-    {0xff20c010, 0x25204000, X12_TO_X15, .operation = OPERATION_SCALABLE}, /* psel */
+    {0xc0000000, 0x40000000, .operation = OPERATION_SCALABLE},          /* vectors alone */
+    {0x80000000, 0x80000000, RN | RM, .operation = OPERATION_SCALABLE}, /* loads and stores */
+    {0xff20c000, 0x25204000, RN | RM | X12_TO_X15,
+     .operation = OPERATION_SCALABLE}, /* psel and its neighbours */
     {0, 0, RD | RN | RM, .operation = OPERATION_SCALABLE},
 };
 

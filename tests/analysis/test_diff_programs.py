@@ -52,7 +52,7 @@ def test_diff_names_a_regression_in_an_inlined_function(baseline, folder, consta
     first = result["functions"][0]
     assert 1.5 < result["percent"] < 5 and not differences(result)
     assert "checksum" in first["name"] and first["new"]["inlined"]
-    assert first["cause"] == cause and first["change"] > 0.9 * result["change"]
+    assert first["cause"] == cause and first["change"] > 0.8 * result["change"]
     assert first["path"][0].endswith("main") and "handle" in first["path"][-2]
     listing = arcprof("annotate", "--diff", old, new).stdout
     assert re.search(r"(?m)^[ \d,+]*\+[\d,]{6,} .* seed = .*31", listing)

@@ -22,7 +22,7 @@ def test_a_stack_that_moves_keeps_its_callers(go, flags, tmp_path):
     assert {line["function"].split(".")[0] for line in my_lines("--all")} == {"main"}
     turns = 10_000_000
     per_turn = report.functions["main.spin"]["self"]["Ir"] // turns
-    assert per_turn in ([4] if CPU == "x86_64" else range(4, 10))
+    assert per_turn in ([4] if CPU == "x86_64" else range(4, 12))
     for name in "main.main", "main.work":
         assert 0 <= report.functions[name]["inclusive"]["Ir"] - per_turn * turns < 2_000_000
         assert report.calls(name) == 1

@@ -10,6 +10,8 @@ enum {
     SAVED_REGISTERS = 256,
     LARGE_FRAME = 64 * KIB,
     MAX_JUMPS_BACK = 4,
+    /* Where a call pushes nothing, a handler that makes one first pushes the link register. */
+    GO_SAVED_LINK = 16,
 };
 
 static struct frame *segment_root(const struct thread *t) {
@@ -32,8 +34,11 @@ static bool is_on_top_segment(const struct thread *t, uint64_t sp) {
 bool transfer_stack_is_unchanged(const struct thread *t) {
     uint64_t sp = thread_sp(t);
     const struct translated_func *func = calls_current_func(t);
-    if (func_is_go(func)) /* it comes back from the system stack by itself */
-        return !(func->symbol->go_flags & RANGE_GO_RESUMES);
+    /* Go comes back from the system stack by itself. But a call that its signal handler has made
+     * may end with a jump. */
+    if (func_is_go(func))
+        return !(func->symbol->go_flags & RANGE_GO_RESUMES) &&
+               sp + ARCH_CALL_PUSHES != t->cpu->frame->sp + GO_SAVED_LINK;
     return sp + ARCH_CALL_PUSHES <= t->cpu->frame->sp && is_on_top_segment(t, sp) &&
            !suspended_find(sp);
 }
@@ -137,13 +142,14 @@ static bool ends_call(const struct thread *t, uint64_t pc, enum transfer_kind ki
         return true;
     if (span_starts_function(&span, pc) || (!has_unwound && jumps_back(t, pc)))
         return kind == TRANSFER_RETURN;
-    /* Nameless code has no known end. But a tail call keeps the way back. */
-    bool may_be_tail_call =
-        kind == TRANSFER_JUMP && !has_unwound && arch_link(&t->registers) == call->return_pc;
-    if (call->caller && symbol_holds(call->caller->symbol, pc))
-        return call->caller->symbol->is_named || !may_be_tail_call;
-    return !symbol_holds(calls_current_func(t)->symbol, pc) &&
-           (kind == TRANSFER_RETURN || has_unwound);
+    /* While the way back is kept, a recursion may be going on where it was interrupted; or this is
+     * a tail call, which a nameless caller seems to hold since it has no known end. */
+    bool keeps_way_back = kind == TRANSFER_JUMP && arch_link(&t->registers) == call->return_pc;
+    const struct code_symbol *caller = call->caller ? call->caller->symbol : NULL,
+                             *callee = calls_current_func(t)->symbol;
+    if (caller && symbol_holds(caller, pc))
+        return !keeps_way_back || (caller != callee && (caller->is_named || has_unwound));
+    return !symbol_holds(callee, pc) && (kind == TRANSFER_RETURN || has_unwound);
 }
 
 /* True if a call returned to `pc`. */

@@ -23,11 +23,13 @@ static struct lasting_code read_list(struct kernel_symbols *k) {
     for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
         line[strcspn(line, "\t\n")] = '\0';
         uint64_t address = strtoull(line, &rest, 16);
-        if (!address || strlen(rest) <= 3 || !strchr("tTwW", rest[1]))
+        if (!address || strlen(rest) <= 3)
             continue;
         const char *name = rest + 3;
         lasting.start = strcmp(name, "_stext") == 0 ? address : lasting.start;
         lasting.end = strcmp(name, "_etext") == 0 ? address : lasting.end;
+        if (!strchr("tTwW", rest[1])) /* on AArch64, _etext is listed as data */
+            continue;
         VEC_PUSH(&k->all, (struct kernel_symbol){address, k->names.count});
         buffer_append(&k->names, name, strlen(name) + 1);
     }

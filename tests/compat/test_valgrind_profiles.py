@@ -39,6 +39,7 @@ def test_recursion_is_separated_as_asked(modes, options, calls):
     assert {caller: n for (caller, callee), n in dump.calls.items() if callee == "leaf"} == calls
 
 
+@pytest.mark.cpu("x86_64")  # on AArch64, Callgrind takes plain branches for calls
 def test_direct_recursion_is_skipped_as_in_callgrind(tmp_path_factory, in_empty_folder):
     require("valgrind")
     program = build(tmp_path_factory, TESTS / "programs/valgrind/mixed_recursion.c", "-O0")

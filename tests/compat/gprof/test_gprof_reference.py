@@ -201,6 +201,7 @@ def test_gprof_shows_basic_blocks(built, options):
     assert_same(folder, f"{options} a.out blocks.out")
 
 
+@pytest.mark.cpu("x86_64")  # on AArch64, gprof's fused arithmetic breaks some ties another way
 @pytest.mark.parametrize("seed", range(12))
 def test_gprof_matches_on_random_graphs(tmp_path, seed):
     """Few distinct counts and times, so that every tie-break matters."""

@@ -2,6 +2,7 @@
  * says "ready" first, and runs the code until it is killed. */
 #define _GNU_SOURCE
 #include "../scenes.h"
+#include "repeat.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -13,7 +14,6 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : (perror(#condition), exit(9)))
@@ -52,7 +52,9 @@ static void deleted(void) {
 
 static void nameless(void) {
     int fd = memfd_create("plugin", 0);
-    CHECK(sendfile(fd, open("alpha.so", O_RDONLY), NULL, 1 << 20) > 0);
+    int from = open("alpha.so", O_RDONLY);
+    while (sendfile(fd, from, NULL, 1 << 20) > 0) /* a stop by ptrace may cut one short */
+        continue;
     run(load_descriptor(fd));
 }
 
@@ -119,8 +121,8 @@ static void protected_later(void) {
     char *image = mmap(NULL, offset + PAGE, PROT_READ, MAP_PRIVATE, fd, 0);
     close(fd);
     CHECK(mprotect(image + offset - offset % PAGE, PAGE, PROT_READ | PROT_EXEC) == 0);
-    for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;)
-        run((code *)(image + offset));
+    REPEAT_FOR(100, 40)
+    run((code *)(image + offset));
 }
 
 static code *moving;
@@ -131,9 +133,9 @@ static void copy_slowly(void) {
     memcpy(copy, page, PAGE);
     CHECK(mmap(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, ANONYMOUS | MAP_FIXED, -1, 0) ==
           page);
-    for (clock_t end = clock() + CLOCKS_PER_SEC / 5; clock() < end;)
-        for (volatile int i = 0; i < 100000; i++)
-            continue;
+    REPEAT_FOR(200, 0)
+    for (volatile int i = 0; i < 100000; i++)
+        continue;
     memcpy(page, copy, PAGE);
     __builtin___clear_cache(page, page + PAGE);
 }
@@ -155,8 +157,8 @@ static void spin_in(char *address) {
 #endif
     memcpy(address, loop, sizeof loop);
     __builtin___clear_cache(address, address + sizeof loop);
-    for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;)
-        ((void (*)(long))address)(2000000);
+    REPEAT_FOR(100, 100)
+    ((void (*)(long))address)(2000000);
 }
 
 static char *map_code(void *address) {

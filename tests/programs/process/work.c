@@ -1,15 +1,15 @@
 /* A program or a library whose one costly function is called NAME. With BULK it is too large to be
  * worth copying. */
-#include <time.h>
+#include "repeat.h"
 
 #ifdef BULK
 const char bulk[20 << 20] = {1};
 #endif
 
 __attribute__((noipa)) void NAME(void) {
-    for (clock_t end = clock() + CLOCKS_PER_SEC / 20; clock() < end;)
-        for (volatile int i = 0; i < 1000000; i++)
-            continue;
+    REPEAT_FOR(50, 40)
+    for (volatile int i = 0; i < 1000000; i++)
+        continue;
 }
 
 void leaf(void) {

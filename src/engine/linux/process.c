@@ -62,12 +62,10 @@ static void prepare_child(struct thread *child, struct thread *parent,
     repeatable_seed_child(child, parent);
 }
 
-/* A seccomp filter may have raised SIGSYS instead. */
 static long run_clone(struct thread *t, const struct syscall *call, struct thread *child,
                       void (*body)(struct thread *t)) {
     long result = switch_clone(call->number, call->arguments, child, body);
-    const siginfo_t *held = &t->signals.held;
-    return t->signals.is_held && held->si_signo == SIGSYS && held->si_code > 0 ? -ENOSYS : result;
+    return signals_hold_trapped_call(&t->signals) ? -ENOSYS : result;
 }
 
 static void tell_origin(const struct thread *child, const struct thread *parent) {
@@ -163,7 +161,7 @@ long sys_clone(struct thread *t) {
     long result = (request.flags & CLONE_VM) ? clone_in_this_memory(t, &call, &request)
                                              : fork_process(t, &call, &request);
     signals_restore_mask(t);
-    return result;
+    return signals_hold_trapped_call(&t->signals) ? SYSCALL_NO_RESULT : result;
 }
 
 /* For a thread, or a child in borrowed memory, while the address space lives on. */

@@ -37,7 +37,7 @@ static uint64_t write_frame(struct thread *t, const struct action *action) {
         top = (uint64_t)stack.ss_sp + stack.ss_size;
         is_on_alternate = true;
     }
-    if (s->held.si_signo == SIGSYS && s->held.si_code > 0)
+    if (signals_hold_trapped_call(s))
         s->held.si_call_addr = (void *)t->pc;
     uint64_t low = is_on_alternate ? (uint64_t)stack.ss_sp : 0;
     uint64_t frame = arch_write_signal_frame(t, action, low, top);

@@ -77,6 +77,10 @@ void signals_prepare_exec(struct thread *t, bool is_preparing);
 void signals_hand_over_actions(const struct thread *t);
 void signals_hand_over_thread(struct thread *t);
 void signals_set_action(struct thread *t, int number, struct action action);
+/* Whether the held signal is that of a seccomp filter, in place of a system call. */
+static inline bool signals_hold_trapped_call(const struct signal_state *s) {
+    return s->is_held && s->held.si_signo == SIGSYS && s->held.si_code > 0;
+}
 bool signal_kills_by_default(int number);
 /* What sigaltstack reports at this stack pointer. */
 stack_t signals_alternate_stack(const struct thread *t, uint64_t sp);

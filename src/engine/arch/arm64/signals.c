@@ -4,7 +4,7 @@
 #include "engine/runtime/thread.h"
 
 extern const uint8_t switch_sigreturn_window[], switch_sigreturn_instruction[],
-    switch_sigreturn_interrupted[];
+    switch_sigreturn_interrupted[], switch_clone_done[];
 
 void arch_enter_signal_handler(struct machine_context *context) {
     step_return(arch_current_thread(), context);
@@ -57,4 +57,9 @@ void arch_interrupt_call(struct machine_context *context) {
     if (context->pc >= (uint64_t)switch_sigreturn_window &&
         context->pc <= (uint64_t)switch_sigreturn_instruction)
         context->pc = (uint64_t)switch_sigreturn_interrupted;
+    /* A trapped clone leaves its flags in x0. Were they 0, the thread would take itself for the
+     * child. */
+    if (context->pc == (uint64_t)switch_clone_done &&
+        signals_hold_trapped_call(&arch_current_thread()->signals))
+        context->gpr[X0] = (uint64_t)-ENOSYS;
 }

@@ -209,6 +209,7 @@ FUNCTION(switch_clone)
     mrs x11, tpidr_el0
     SYSCALL_ARGUMENTS
     svc 0
+LABEL(switch_clone_done)
     cbz x0, 1f
     ret
 1:  mrs x12, tpidr_el0

@@ -19,8 +19,10 @@
 
 #ifdef __x86_64__
 #define RESULT(context) ((ucontext_t *)(context))->uc_mcontext.gregs[REG_RAX]
+#define UNANSWERED(info) ((info)->si_syscall)
 #else
 #define RESULT(context) ((ucontext_t *)(context))->uc_mcontext.regs[0]
+#define UNANSWERED(info) 0   /* the first argument */
 #define SYS_open SYS_openat2 /* the nearest that the C library has no use for */
 #define SYS_fork SYS_clone
 #endif
@@ -57,14 +59,15 @@ static void own_answers(void) {
 }
 
 static void answer_instead(int number, siginfo_t *info, void *context) {
+    CHECK(RESULT(context) == UNANSWERED(info));
     RESULT(context) = 1000 + info->si_syscall;
 }
 
 static void traps(void) {
     on_signal(SIGSYS, answer_instead, 0);
     FILTER(SECCOMP_RET_ALLOW, ON(getppid, SECCOMP_RET_TRAP), ON(fork, SECCOMP_RET_TRAP));
-    CHECK(syscall(SYS_getppid) == 1000 + SYS_getppid);
-    CHECK(syscall(SYS_fork) == 1000 + SYS_fork);
+    CHECK(syscall(SYS_getppid, 0) == 1000 + SYS_getppid);
+    CHECK(syscall(SYS_fork, 0, 0) == 1000 + SYS_fork);
 }
 
 static void strict(void) {

@@ -12,11 +12,12 @@ from machine import CPU
 from needs import needs_engine
 from paths import ARCPROF
 from waiting import started
-from writers.elf import EM_386, EM_AARCH64, EM_X86_64
+from writers.elf import EM_386, EM_AARCH64, EM_ARM, EM_X86_64
 
 pytestmark = [needs_engine, pytest.mark.sanitized]
 
 OTHER_MACHINE = EM_AARCH64 if CPU == "x86_64" else EM_X86_64
+NARROW_MACHINE = EM_386 if CPU == "x86_64" else EM_ARM
 
 
 def test_program_inherits_what_it_would_natively(modes):
@@ -47,7 +48,7 @@ def elf_header(size_class, machine):
     [
         (None, 0, 127, "No such file"),
         (b"#!/bin/sh\n", 0o644, 126, "chmod +x"),
-        (elf_header(1, EM_386), 0o755, 126, "32-bit"),
+        (elf_header(1, NARROW_MACHINE), 0o755, 126, "32-bit"),
         (elf_header(2, OTHER_MACHINE), 0o755, 126, "another processor"),
         (b"\x7fELF\x02", 0o755, 126, "./program"),
         (b"MZ\0\0", 0o755, 126, "neither an ELF program nor"),

@@ -12,8 +12,11 @@ extern const char _end[] __attribute__((visibility("hidden")));
  * the program has just made and means to use again. */
 static _Atomic uint64_t zone_used;
 
+/* Just under where the kernel would have put a position-independent program: at two thirds of the
+ * addresses. ThreadSanitizer refuses to start if it finds memory in most other places. */
 static uint64_t zone_end(void) {
-    return (uint64_t)&carried - MIN((uint64_t)256 << 30, (uint64_t)&carried / 2);
+    uint64_t all = (uint64_t)1 << (64 - __builtin_clzl((uint64_t)&carried));
+    return align_down(all / 3 * 2, HUGE_PAGE) - HUGE_PAGE;
 }
 
 static uint64_t zone_size(void) {

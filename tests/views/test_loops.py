@@ -150,6 +150,27 @@ def test_counts_that_callgrind_leaves_open_are_marked(shapes):
     assert cold["entries_estimated"] or counts([cold]) == [(5, 500)]
 
 
+NESTED = [(12, 5, 100), (13, 100, 3000)]
+
+
+@pytest.mark.parametrize("first_line, tests, way_back, expected", [
+    (14, 3000, "jcnd=95/95 0x14 14", NESTED),
+    (14, 3095, "jump=95 0x18 13", NESTED),  # later rounds enter the inner loop at its test
+    (12, 3000, "jcnd=95/95 0x14 12", [(12, 5, 3000)]),  # so line 13 is a `continue`
+])
+def test_outer_loop_with_no_code_before_the_inner(first_line, tests, way_back, expected, tmp_path):
+    (tmp_path / "made").write_text(
+        "positions: instr line\nevents: Ir\nob=/prog\nfl=made.c\n"
+        f"fn=main\n0x4 1 5\ncfn=nest\ncalls=5 0x10 11\n0x4 1 {3205 + tests}\n"
+        f"fn=nest\n0x10 11 5\n0x14 {first_line} 3000\n"
+        f"0x18 13 {tests}\njcnd={tests - 100}/{tests} 0x14 {first_line}\n0x18 13\n"
+        "0x1c 12 100\njcnd=5/100 0x24 17\n0x1c 12\n"
+        f"0x20 13 95\n{way_back}\n0x20 13\n0x24 17 5\n"
+    )
+    rows = loops(tmp_path, "--all", "made")
+    assert sorted((row["line"], row["entries"], row["iterations"]) for row in rows) == expected
+
+
 def test_loops_have_time_too(tmp_path):
     record("findings.c", tmp_path, "-O1", "-g")
     arcprof("run", "-q", "--time", tmp_path / "prog", "short", cwd=tmp_path)

@@ -3,6 +3,8 @@
  * and goes on from the edges that enter that. */
 #include "analysis/control/nest.h"
 
+#include "analysis/control/shared_head.h"
+
 struct nest_finder {
     const struct control_flow *flow;
     struct loop_nest nest;
@@ -49,7 +51,8 @@ static void take_step(struct nest_finder *f, uint32_t loop, uint32_t step) {
     VEC_FREE(&f->ways_in[inner]);
 }
 
-static void add_loop(struct nest_finder *f, uint32_t head) {
+/* If only one of the edges back to the head is this loop's, that is `closing`. */
+static void add_loop(struct nest_finder *f, uint32_t head, const struct control_edge *closing) {
     const struct control_step *steps = f->flow->steps.items;
     uint32_t index = (uint32_t)f->nest.loops.count;
     struct machine_loop loop = {head, NO_LOOP, steps[head].called, steps[head].called,
@@ -59,7 +62,8 @@ static void add_loop(struct nest_finder *f, uint32_t head) {
     while (f->waiting.count) {
         uint32_t number = f->waiting.items[--f->waiting.count];
         const struct control_edge *edge = &f->flow->edges.items[number];
-        bool is_inside = steps[edge->from].rank >= steps[head].rank;
+        bool is_inside = steps[edge->from].rank >= steps[head].rank &&
+                         (!closing || edge->to != head || edge == closing);
         bool resumes = steps[edge->from].is_stranded && !steps[head].is_stranded;
         bool enters = !is_inside && !resumes;
         if (is_inside)
@@ -84,25 +88,39 @@ static bool is_head(const struct control_flow *flow, uint32_t step) {
     return false;
 }
 
+static void list_own_steps(struct control_flow *flow, struct loop_nest *nest) {
+    nest->own_steps = buckets_make(&flow->arena, nest->loop_of_step, sizeof(uint32_t),
+                                   flow->steps.count, nest->loops.count);
+}
+
 struct loop_nest loop_nest_find(struct control_flow *flow) {
     size_t count = flow->steps.count;
     struct nest_finder f = {
         flow,
         {flow, .loop_of_step = arena_alloc(&flow->arena, count, sizeof(uint32_t))},
-        .outermost = arena_alloc(&flow->arena, count, sizeof *f.outermost),
-        .ways_in = arena_alloc(&flow->arena, count, sizeof *f.ways_in)};
+        .outermost = arena_alloc(&flow->arena, 2 * count, sizeof *f.outermost),
+        .ways_in = arena_alloc(&flow->arena, 2 * count, sizeof *f.ways_in)};
     for (size_t step = 0; step < count; step++)
         f.nest.loop_of_step[step] = NO_LOOP;
-    for (size_t rank = count; rank--;)
-        if (is_head(flow, flow->order[rank]))
-            add_loop(&f, flow->order[rank]);
+    uint32_t *seen = arena_alloc(&flow->arena, count, sizeof *seen);
+    for (size_t rank = count; rank--;) {
+        uint32_t head = flow->order[rank];
+        if (!is_head(flow, head))
+            continue;
+        const struct control_edge *inner = shared_head_find_inner(flow, head, seen);
+        if (inner)
+            add_loop(&f, head, inner);
+        add_loop(&f, head, NULL);
+    }
     for (size_t loop = 0; loop < f.nest.loops.count; loop++)
         VEC_FREE(&f.ways_in[loop]);
     VEC_FREE(&f.waiting);
     for (uint32_t step = 0; step < count; step++)
         if (f.nest.loop_of_step[step] != NO_LOOP && leaves_too_often(flow, step))
             f.nest.loops.items[f.nest.loop_of_step[step]].is_broken = true;
-    f.nest.own_steps = buckets_make(&flow->arena, f.nest.loop_of_step, sizeof(uint32_t), count,
-                                    f.nest.loops.count);
+    list_own_steps(flow, &f.nest);
+    for (uint32_t loop = 0; loop < f.nest.loops.count; loop++)
+        shared_head_turn_round(&f.nest, loop, seen);
+    list_own_steps(flow, &f.nest);
     return f.nest;
 }

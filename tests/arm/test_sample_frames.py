@@ -45,8 +45,9 @@ def test_code_without_unwind_rules():
     assert any("guessed" in warning for warning in report_json()["warnings"])
 
 
-def test_caller_whose_rules_and_frame_pointer_are_both_wrong():
-    stacks = stacks_below_main("perf", "none", "careless_caller")
+def test_wrong_rules_of_common_libraries():
+    stacks = stacks_below_main("perf", "none", "careless_caller", "through_binding")
+    assert ending_in(stacks, "bound") == {"repeat;bound"}
     assert ending_in(stacks, "bare_leaf") == {"repeat;careless_caller;bare_leaf"}
 
 

@@ -202,8 +202,9 @@ struct expression_machine {
     struct unwinder *frame;
     uint64_t caller[CPU_MAX_REGISTERS], cfa, values[MAX_DEPTH];
     size_t depth;
-    uint64_t fp_slot; /* where the caller's frame pointer was saved, if it was */
-    bool has_link;    /* the rule has told where the return address is */
+    uint64_t fp_slot;   /* where the caller's frame pointer was saved, if it was */
+    uint64_t link_slot; /* likewise the return address */
+    bool has_link;      /* the rule has told where the return address is */
 };
 
 static bool push(struct expression_machine *m, uint64_t value) {
@@ -240,6 +241,7 @@ static bool restore(struct expression_machine *m, uint8_t reg, uint64_t address)
     bool was_popped =
         m->frame->registers[host_cpu.sp] - 1 - address < host_cpu.red_zone && reg != host_cpu.link;
     m->fp_slot = reg == host_cpu.fp ? address : m->fp_slot;
+    m->link_slot = reg == host_cpu.link ? address : m->link_slot;
     return was_popped || read_word(&m->frame->stack, address, &m->caller[reg]);
 }
 
@@ -290,6 +292,9 @@ static enum unwind_result run_rule(struct unwinder *u, const struct rule_step *s
         return UNWIND_NO_RULE;
     if (step->op == OP_END && u->is_after_call && !m.has_link) /* the call has overwritten it */
         return UNWIND_NO_RULE;
+    /* The rules of glibc's lazy binding on AArch64 leave out what its stub has pushed. */
+    if (step->op == OP_END && m.link_slot == m.cfa + 8)
+        m.caller[host_cpu.sp] = m.link_slot + 8;
     if (!m.caller[host_cpu.pc])
         m.caller[host_cpu.pc] = cpu_plain_address(m.caller[host_cpu.link]);
     if (step->op == OP_ROOT || !m.caller[host_cpu.pc])

@@ -28,6 +28,10 @@ ASSEMBLY(bare_caller,
 ASSEMBLY(careless_caller,
          ".cfi_startproc; stp x29, x30, [sp, -16]!; stp x19, x20, [sp, -16]!;"
          "mov x29, sp; bl bare_leaf; add sp, sp, 16; ldp x29, x30, [sp], 16; ret; .cfi_endproc");
+/* As in glibc's lazy binding: the rules of `bound` leave out two words that were pushed for it. */
+ASSEMBLY(through_binding, "stp x16, x30, [sp, -16]!; b bound");
+ASSEMBLY(bound,
+         ".cfi_startproc; .cfi_offset 30, 8;" LOOP "ldp x16, x30, [sp], 16; ret; .cfi_endproc");
 /* Its frame is two vectors and a record: sp + 16 * VG + 16. */
 ASSEMBLY(scalable, ".arch_extension sve; .cfi_startproc; stp x29, x30, [sp, -16]!;"
                    ".cfi_def_cfa_offset 16; .cfi_offset 29, -16; .cfi_offset 30, -8;"
@@ -88,9 +92,10 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*play)(long);
-    } scenes[] = {SCENE(leaf),         SCENE(bare_leaf), SCENE(bare_frame),
-                  SCENE(bare_caller),  SCENE(scalable),  SCENE(interrupted),
-                  SCENE(through_stub), SCENE(in_kernel), SCENE(careless_caller)};
+    } scenes[] = {SCENE(leaf),           SCENE(bare_leaf), SCENE(bare_frame),
+                  SCENE(bare_caller),    SCENE(scalable),  SCENE(interrupted),
+                  SCENE(through_stub),   SCENE(in_kernel), SCENE(careless_caller),
+                  SCENE(through_binding)};
     for (int word = 1; word < argc; word++)
         repeat(FIND_SCENE(scenes, argv[word]));
     return 0;

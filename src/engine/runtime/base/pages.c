@@ -95,6 +95,9 @@ bool page_is_mapped(uint64_t address) {
 }
 
 bool mappings_visit(void (*visit)(uint64_t start, uint64_t end, void *context), void *context) {
+    /* The kernel joins like neighbours, such as the engine's last variables and a mapping of the
+     * program's. This makes them unlike. */
+    SYS(madvise, align_down((uint64_t)_end - 1, page_size), page_size, MADV_DONTDUMP);
     int fd = file_open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
     char text[4 * KIB], line[40] = "";
     size_t column = 0, dash = 0;

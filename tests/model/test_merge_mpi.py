@@ -17,7 +17,7 @@ def test_merge_names_the_overloaded_rank(mpi, tmp_path):
     source = TESTS / "programs/merge/overloaded.c"
     run(f"mpicc.{mpi}", "-O2", "-g", source, "-o", "solver", cwd=tmp_path)
     launcher = [f"mpirun.{mpi}", *MPI_LAUNCHERS[mpi].split(), "-n", "4"]
-    done = run(*launcher, ARCPROF, "run", "./solver", cwd=tmp_path, timeout=120)
+    done = run(*launcher, ARCPROF, "run", "./solver", cwd=tmp_path)
     files = sorted(name for name in os.listdir(tmp_path) if name.endswith(".arc"))
     assert files == [f"profile.{rank}.arc" for rank in range(4)]
     assert (done.stdout + done.stderr).count("Saved.") <= 1

@@ -43,12 +43,13 @@ def test_a_failed_command_gives_no_figure():
 def test_paired_commands_keep_their_cpu_times_apart():
     """Each spins until its own CPU clock reads a given time, so the ratio holds on any machine."""
     script = """
-import os, sys
+import os, sys, time
 from bench.paired import run_paired
-def spin(seconds):
-    loop = f"import time\\nwhile time.process_time() < {seconds}: pass"
+unit = max(0.1, time.process_time())  # longer than Python takes to start
+def spin(units):
+    loop = f"import time\\nwhile time.process_time() < {units * unit}: pass"
     return [sys.executable, "-S", "-c", loop], "."
-results = run_paired({"a": spin(0.1), "b": spin(0.3)}, 2, [min(os.sched_getaffinity(0))])
+results = run_paired({"a": spin(1), "b": spin(3)}, 2, [min(os.sched_getaffinity(0))])
 print(results["b"].ratio.value)
 """
     assert 2.4 < float(run(sys.executable, "-c", script, cwd=ROOT).stdout) < 3.1

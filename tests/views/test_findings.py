@@ -3,6 +3,7 @@
 import pytest
 from commands import arcprof, report_json, unwrapped
 from loop_programs import PROGRAMS, loop_line, record
+from machine import for_x86_64
 from needs import needs_engine
 
 pytestmark = needs_engine
@@ -40,7 +41,11 @@ def test_nothing_is_found_without_proof(tmp_path, compiler):
 
 @pytest.mark.parametrize(
     "compiler, debug, kind",
-    [("gcc", "-g", "unoptimised"), ("clang", "-g", "unoptimised"), ("gcc", "-g0", "all_on_stack")],
+    [
+        ("gcc", "-g", "unoptimised"),
+        ("clang", "-g", "unoptimised"),
+        for_x86_64("gcc", "-g0", "all_on_stack"),  # on AArch64 it uses no frame pointer for them
+    ],
 )
 def test_a_build_without_optimisation_is_the_one_finding(tmp_path, compiler, debug, kind):
     record("findings.c", tmp_path, "-O0", debug, compiler=compiler)

@@ -154,6 +154,7 @@ def read_callgrind_places(path):
     return objects
 
 
+@on_x86_64  # on AArch64, Callgrind files some instructions under another object
 def test_lines_and_names_equal_callgrinds(library, tmp_path):
     require("valgrind")
     options = "--dump-instr=yes --compress-pos=no --compress-strings=no --show-below-main=yes"

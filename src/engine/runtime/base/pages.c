@@ -5,7 +5,7 @@
 
 enum { ADVICE_GUARD_INSTALL = 102 };
 
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
 extern const char _end[] __attribute__((visibility("hidden")));
 
 /* They go in a zone far under the kernel's own choices, so that the engine never fills a hole that
@@ -30,9 +30,20 @@ static uint64_t next_hint(size_t size) {
     return align_up(align_down(hint, page_size), alignment);
 }
 
+/* The program may have mappings in the gaps between the segments. */
+static bool is_in_engine_image(uint64_t page) {
+    uint64_t base = (uint64_t)&__ehdr_start;
+    const Elf64_Phdr *first = (const Elf64_Phdr *)(base + __ehdr_start.e_phoff);
+    for (const Elf64_Phdr *s = first; s < first + __ehdr_start.e_phnum; s++)
+        if (s->p_type == PT_LOAD && page >= align_down(base + s->p_vaddr, page_size) &&
+            page < base + s->p_vaddr + s->p_memsz)
+            return true;
+    return false;
+}
+
 bool pages_are_own(uint64_t start) {
     return zone_end() - start <= MIN(zone_used, zone_size()) + page_size ||
-           (start >= (uint64_t)__ehdr_start && start < (uint64_t)_end) || heap_reserve_holds(start);
+           is_in_engine_image(start) || heap_reserve_holds(start);
 }
 
 long pages_try_to_map(uint64_t address, size_t size, int protection) {

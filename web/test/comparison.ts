@@ -63,7 +63,11 @@ export const comparison: Scenarios = {
   async "a line that went is shown with its text"(page, open) {
     await open("wordcount.html");
     await choose(page, "first_letter");
-    await page.locator(".gone del", { hasText: "(unsigned char)text[0] % BUCKETS" }).waitFor();
+    // For AArch64, GCC gives the whole function its last line.
+    await page
+      .locator(".gone del", { hasText: /text\[0\] % BUCKETS|^}$/ })
+      .first()
+      .waitFor();
     await choose(page, "make_word");
     await expectTexts(page.locator(".gone del"), ["idle = idle * 7 + length;"]);
     assert.match(await textOf(page.locator(".gone [data-measure=self]")), /^−/);

@@ -45,7 +45,7 @@ export const navigation: Scenarios = {
   async "a deep zoom is in sight after a reload, and from a copied address"(page, open) {
     await page.setViewportSize({ width: 1400, height: 600 });
     await open("containers.html");
-    await page.locator("#search").fill("memcmp");
+    await page.locator("#search").fill("/memcmp|^bcmp/"); // the second on AArch64
     await page.locator("#search").press("Enter");
     await page.getByRole("button", { name: "Zoom to selection" }).click();
     await expectInSight(page.locator(".frame.cursor"));

@@ -7,7 +7,7 @@ import { expectSelected, expectTexts, textOf, textsOf } from "./browser";
 export const overviews: Scenarios = {
   async "growth opens on its plot, which has the report's figures"(page, open) {
     const row = readFileSync("growth.txt", "utf8").match(
-      /([\d.]+) +([\d,]+) .* measures_text +(dearer calls) .* (at [\d,]+)/,
+      /([\d.]+) +([\d,]+) .* measures_text +(dearer calls) .* ((?:at|since) [\d,]+)/,
     );
     assert.ok(row);
     const [, exponent, cost, cause, overtakes] = row;

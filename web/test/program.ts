@@ -77,17 +77,17 @@ export const program: Scenarios = {
   async "machine code names a call's target, its own line and its branches"(page, open) {
     const report = readReport("containers.json");
     const arc = report.arcs.find(
-      (it) => /char_traits.*compare/.test(it.caller) && /memcmp/.test(it.callee),
+      (it) => /char_traits.*compare/.test(it.caller) && /(mem|b)cmp/.test(it.callee),
     );
     await open("containers.html", "#code=true&counts=true&event=Ir");
-    const call = page.locator(".code .call.selected", { hasText: "memcmp" }).first();
+    const call = page.locator(".code .call.selected", { hasText: /(mem|b)cmp/ }).first();
     await expectInSight(call);
     const cost = numberOf(await textOf(call.locator("[data-measure]")));
     const all = arc?.inclusive.Ir ?? 0;
     assert.ok(cost > all / 2 && cost <= all, `${cost} of ${all}`);
     const above = (kind: string) =>
       call.locator(`xpath=preceding-sibling::tr[contains(@class, "${kind}")][1]`);
-    assert.match(await textOf(above("line")), /(call|bl) .*memcmp/);
+    assert.match(await textOf(above("line")), /(call|bl) .*(mem|b)cmp/);
     assert.match(await textOf(above("origin")), /^char_traits.h:\d+ return __builtin_memcmp/);
     assert.match((await textsOf(page.locator(".code .taken"))).join(), /taken [\d,]+ \(\d+\.\d%\)/);
   },

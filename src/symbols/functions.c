@@ -4,8 +4,6 @@
 #include "symbols/internal.h"
 #include "symbols/sort.h"
 
-#include <fnmatch.h>
-
 enum { SMALLEST_FRAME_ENTRY = 20 };
 
 /* Evidence that something starts at an address, from the weakest to the strongest. */
@@ -90,8 +88,8 @@ static bool is_erratum_stub(const struct binary *b, const struct symbol *s) {
  * library has a like jump to main(), in the middle of _start. */
 static bool is_veneer(const struct binary *b, const struct symbol *s) {
     return b->info.machine == EM_AARCH64 && s->binding == STB_LOCAL &&
-           (fnmatch("__*_veneer", s->name, 0) == 0 ||
-            fnmatch("__AArch64*Thunk_*", s->name, 0) == 0 ||
+           (text_matches_wildcard("__*_veneer", s->name) ||
+            text_matches_wildcard("__AArch64*Thunk_*", s->name) ||
             (s->type == STT_NOTYPE && strcmp(s->name, "__wrap_main") == 0));
 }
 

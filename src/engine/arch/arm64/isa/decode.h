@@ -9,7 +9,8 @@ enum {
     KIND_LOAD_EXCLUSIVE = KIND_FIRST_OWN_PLAIN,
 
     KIND_ODD_RETURN = KIND_FIRST_OWN_END, /* signed, or through another register than x30 */
-                                          /* The engine carries these out. */
+
+    /* The engine carries these out. */
     KIND_BREAKPOINT,
     KIND_MISALIGNED,
     KIND_RANDOM,

@@ -4,6 +4,7 @@
 // calls: streaming obstacles 20
 // self: obstacles 8020
 // Any system call ends that mode, so the engine's own must put it back.
+#include "obstacles.h"
 #include "storm.h"
 
 enum { LONGEST = 256 };
@@ -42,15 +43,6 @@ FN streaming_length
     .inst 0x04bf5820 // rdsvl x0, 1
     ret
 END streaming_length
-
-FN obstacles
-    .rept 200
-    adr x4, 1f
-    br x4
-1:
-    .endr
-    ret
-END obstacles
 .arch armv8-a
 )");
 

@@ -5,6 +5,7 @@
 // calls: on_trap leaf 30
 // self: obstacles 24060
 // A system call may clear these registers, so the engine's own must not come between.
+#include "obstacles.h"
 #include "state.h"
 #include "storm.h"
 
@@ -50,15 +51,6 @@ FN with_sve
     ldp x29, x30, [sp], 176
     ret
 END with_sve
-
-FN obstacles
-    .rept 200
-    adr x4, 1f
-    br x4
-1:
-    .endr
-    ret
-END obstacles
 )");
 
 static size_t state_size(void) {

@@ -6,7 +6,7 @@ import re
 import pytest
 from commands import arcprof, diff_json, report_json, run
 from compiling import compile_program
-from machine import on_x86_64
+from machine import CPU, on_x86_64
 from needs import needs_engine, require
 from paths import TESTS
 
@@ -59,7 +59,7 @@ def test_an_edited_line_is_paired_by_what_it_calls(tmp_path):
     command = "annotate", "--format=json", "-f", "work", "--diff", "old", "new"
     lines = json.loads(arcprof(*command, cwd=tmp_path).stdout)["lines"]
     (edited,) = [line for line in lines if "fib(14)" in (line["source"] or "")]
-    assert edited["inclusive_change"] > 500_000
+    assert edited["inclusive_change"] > (1_000_000 if CPU == "x86_64" else 500_000)
     (gone,) = [line for line in lines if line["inclusive_change"] < -10_000_000]
     assert gone["new"]["line"] is None
 

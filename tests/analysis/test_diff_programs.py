@@ -6,7 +6,7 @@ import re
 import pytest
 from commands import arcprof, diff_json, report_json, run
 from compiling import compile_program
-from machine import on_x86_64
+from machine import CPU, on_x86_64
 from needs import needs_engine, require_cpu
 from paths import TESTS
 
@@ -52,7 +52,8 @@ def test_diff_names_a_regression_in_an_inlined_function(baseline, folder, consta
     first = result["functions"][0]
     assert 1.5 < result["percent"] < 5 and not differences(result)
     assert "checksum" in first["name"] and first["new"]["inlined"]
-    assert first["cause"] == cause and first["change"] > 0.8 * result["change"]
+    share = 0.9 if CPU == "x86_64" else 0.8
+    assert first["cause"] == cause and first["change"] > share * result["change"]
     assert first["path"][0].endswith("main") and "handle" in first["path"][-2]
     listing = arcprof("annotate", "--diff", old, new).stdout
     assert re.search(r"(?m)^[ \d,+]*\+[\d,]{6,} .* seed = .*31", listing)
